@@ -1,0 +1,3 @@
+from memadmin.cli.main import run
+
+run()

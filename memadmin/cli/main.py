@@ -1,0 +1,91 @@
+"""The entry point: finds the command, and turns every failure into a message and a status."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from memadmin.cli import output, secret_arguments
+from memadmin.cli.options import Group
+from memadmin.errors import Interrupted, MemadminError, UsageError, explain
+
+# Listed here so that `--help` imports none of them. Each is the attribute of its own module.
+COMMANDS = {
+    "token": "Mint, check, rotate and revoke credentials.",
+    "registry": "Validate, edit and deploy the registry of credentials.",
+    "profile": "Work out and list profile names.",
+    "migrate": "Copy legacy profiles to user-bound ones.",
+    "store": "Inspect, copy, compare, back up and restore memory stores.",
+    "journal": "Show what earlier copies recorded.",
+    "sandbox": "Rehearse against a local stand-in for Cloudflare and the Worker.",
+    "demo": "Watch the main job run in a throwaway sandbox.",
+    "doctor": "Check the configuration and say how to mend it.",
+}
+
+
+class _Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f"memadmin.cli.{cmd_name}"), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="memadmin", message="memadmin %(version)s")
+def root() -> None:
+    """Credentials, backups and verified migrations for AI agents' memory services.
+
+    A command that changes a remote system or a memory store prints its plan and stops, unless
+    it is given --execute.
+    """
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        secret_arguments.refuse(arguments)
+        # Not `root.main`, which would print errors and handle Ctrl-C in its own way.
+        with root.make_context("memadmin", list(arguments)) as context:
+            root.invoke(context)
+        return 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as bare:
+        bare.show()
+        return UsageError.exit_status
+    except click.UsageError as misuse:
+        command = misuse.ctx.command_path if misuse.ctx else "memadmin"
+        message = secret_arguments.withhold_long(misuse.format_message(), arguments)
+        error: MemadminError = UsageError(message, hint=f"See `{command} --help`.")
+    except click.Abort:
+        error = Interrupted()
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explain(raised)
+    error.message = secret_arguments.withhold_random(error.message, arguments)
+    error.hint = secret_arguments.withhold_random(error.hint, arguments)
+    with suppress(OSError):  # the failure may be that nobody reads our output any more
+        output.failure(error, as_json="--json" in arguments)
+    return error.exit_status
+
+
+def run() -> NoReturn:
+    status = main(sys.argv[1:])
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:  # or Python would report the broken pipe again, and exit with 120
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

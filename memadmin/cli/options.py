@@ -1,0 +1,116 @@
+"""Options and value types that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from memadmin import logs
+
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        context.meta[str(option.name)] = value
+
+
+def _log_options() -> list[click.Option]:
+    shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    return [
+        click.Option(["-v", "--verbose"], is_flag=True, help="Log events to stderr.", **shared),
+        click.Option(
+            ["--log-format"],
+            type=click.Choice(["text", "json"]),
+            help="The form of those events.",
+            **shared,
+        ),
+    ]
+
+
+class Command(click.Command):
+    """A command that takes the logging options, whether they come before or after its name."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _log_options()
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logs.configure(verbose="verbose" in ctx.meta, as_json=ctx.meta.get("log_format") == "json")
+        logs.event("command", command=ctx.command_path)
+        return super().invoke(ctx)
+
+
+class Group(click.Group):
+    command_class = Command
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _log_options()
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # as defined, which is the order of use
+
+
+def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
+    """Several option decorators as one."""
+
+    def decorate(callback: Callback) -> Callback:
+        for option in reversed(options):
+            callback = option(callback)
+        return callback
+
+    return decorate
+
+
+def seconds(text: str) -> float:
+    """A value type: `10`, `0.5`, `10s` or `2m`."""
+    from memadmin.times import parse_duration
+
+    duration = parse_duration(text if text[-1:].isalpha() else f"{text}s")
+    if duration is None:
+        raise click.BadParameter("give seconds, or a duration such as 10s or 2m")
+    return duration.total_seconds()
+
+
+def rate_limit(text: str) -> tuple[int, float] | str:
+    """A value type: `1200/300`, or `off`."""
+    if text == "off":
+        return text
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,6}(?:\.[0-9]+)?)s?", text)
+    if not match or not int(match[1]) or not float(match[2]):
+        raise click.BadParameter("give REQUESTS/SECONDS, such as 1200/300, or off")
+    return int(match[1]), float(match[2])
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+execute_option = click.option("--execute", is_flag=True, help="Carry out the plan.")
+namespace_option = click.option(
+    "--namespace", default="memory", show_default=True, help="The Agent Memory namespace."
+)
+timeout_option = click.option(
+    "--timeout",
+    type=seconds,
+    default="20",
+    envvar="MEMADMIN_TIMEOUT",
+    metavar="SECONDS",
+    show_default=True,
+    help="How long to wait for a reply, and to keep retrying a read.",
+)
+network_options = stack(
+    click.option(
+        "--concurrency",
+        type=click.IntRange(1, 256),
+        default=16,
+        metavar="N",
+        help="Requests in flight at once.  [default: 16]",
+    ),
+    click.option(
+        "--rate-limit",
+        type=rate_limit,
+        metavar="REQUESTS/SECONDS",
+        help="A pace to keep, or off.  [default: Cloudflare's limits less 5%]",
+    ),
+    timeout_option,
+)

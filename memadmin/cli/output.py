@@ -1,0 +1,72 @@
+"""Printing. The result goes to stdout and all else to stderr; users' text stays text."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from memadmin.cli.secret_arguments import CREDENTIAL
+from memadmin.errors import MemadminError
+
+# Control characters, line and direction overrides, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], _masked(text))
+
+
+def _masked(text: str) -> str:
+    """A last guard, for a credential that someone pasted into a name."""
+    return CREDENTIAL.sub("[a credential, not shown]", text)
+
+
+def say(line: str = "", *, colour: str | None = None) -> None:
+    """One line of the result."""
+    _write(line, colour=colour, to_stderr=False)
+
+
+def note(line: str, *, colour: str | None = None) -> None:
+    _write(line, colour=colour, to_stderr=True)
+
+
+def warn(line: str) -> None:
+    note(f"warning: {line}", colour="yellow")
+
+
+def document(fields: Mapping[str, Any]) -> None:
+    """The whole of stdout under `--json`."""
+    click.echo(_masked(json.dumps(fields, indent=2)))
+
+
+def facts(pairs: Iterable[tuple[str, object]]) -> None:
+    """Labelled values in two columns, leaving out those that are None."""
+    table([(label, value) for label, value in pairs if value is not None])
+
+
+def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
+    """Aligned columns. A value is never wrapped or cut, so that it can be copied and searched."""
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        text = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True))
+        say(text.rstrip(), colour="cyan" if header and line is lines[0] else None)
+
+
+def failure(error: MemadminError, *, as_json: bool) -> None:
+    note(f"error: {error.message}", colour="red")
+    note(f"hint: {error.hint}")
+    if as_json:
+        document({**error.details, "error": error.to_json()})
+
+
+def _write(line: str, *, colour: str | None, to_stderr: bool) -> None:
+    encoding = getattr(sys.stderr if to_stderr else sys.stdout, "encoding", None) or "utf-8"
+    line = printable(line).encode(encoding, "backslashreplace").decode(encoding)
+    if colour and not os.environ.get("NO_COLOR"):
+        line = click.style(line, fg=colour)  # click drops it again unless this is a terminal
+    click.echo(line, err=to_stderr)

@@ -1,0 +1,98 @@
+"""Checks on where a secret is about to be sent, and in what form."""
+
+import ipaddress
+import os
+import re
+from urllib.parse import urlsplit
+
+from memadmin.errors import MemadminError
+
+PAT_FORM = re.compile(r"memory_pat_[A-Za-z0-9_-]{43}")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def base_url(text: str, *, what: str) -> str:
+    """The address in one spelling. It is not quoted when refused, as it may hold a password."""
+    try:
+        parts = urlsplit(text.strip())
+        port = parts.port
+    except ValueError:
+        parts, port = urlsplit(""), None
+    plain = re.fullmatch(r"[!-~]+", text.strip()) and not (parts.query or parts.fragment)
+    if not (plain and parts.hostname and parts.scheme in ("http", "https")) or "@" in parts.netloc:
+        raise MemadminError(
+            f"{what} is not a plain http(s) address",
+            code="bad-url",
+            hint="Give it as https://HOST[/PATH], with no login, query or fragment.",
+        )
+    if parts.scheme == "http" and not is_loopback(parts.geturl()):
+        raise MemadminError(
+            f"{what} would send a secret unencrypted to {parts.hostname}",
+            code="insecure-url",
+            hint="Use HTTPS. Plain HTTP is allowed only on loopback.",
+        )
+    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+    if port and port != {"http": 80, "https": 443}[parts.scheme]:
+        host += f":{port}"
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+def variable(name: str, *, purpose: str) -> str:
+    """A required variable, without the line end or byte-order mark that a pipe may have added."""
+    value = os.environ.get(name, "").strip("\ufeff \t\r\n")
+    if not value:
+        raise MemadminError(
+            f"{name} is not set",
+            code="missing-variable",
+            hint=f"Set it to {purpose}. To rehearse, `memadmin sandbox serve` prints values.",
+        )
+    if value.startswith(("pass://", "op://")):
+        raise MemadminError(
+            f"{name} holds a secret manager's address, not the value behind it",
+            code="unresolved-reference",
+            hint="Run memadmin through the manager, as in `pass-cli run -- memadmin ...`.",
+        )
+    return value
+
+
+def header_secret(value: str, *, what: str) -> str:
+    """httpx would quote a malformed header value in its error, so none may reach it."""
+    if not re.fullmatch(r"[!-~]{1,4096}", value):
+        raise MemadminError(
+            f"{what} holds a space, a line break or a non-ASCII character",
+            code="malformed-secret",
+            hint="Copy the secret again, alone and on one line.",
+        )
+    return value
+
+
+def api_base_url() -> str:
+    text = os.environ.get("CLOUDFLARE_API_BASE_URL") or "https://api.cloudflare.com/client/v4"
+    return base_url(text, what="CLOUDFLARE_API_BASE_URL")
+
+
+def account_id() -> str:
+    account = variable("CLOUDFLARE_ACCOUNT_ID", purpose="your account id").lower()
+    if not re.fullmatch(r"[0-9a-f]{32}", account):
+        raise MemadminError(
+            "CLOUDFLARE_ACCOUNT_ID is not 32 hexadecimal characters",
+            code="bad-account-id",
+            hint="Copy the account id from the dashboard, or from `wrangler whoami`.",
+        )
+    return account
+
+
+def destination() -> dict[str, str | None]:
+    """The API host and account for a plan or result to name. An offline plan needs no account."""
+    try:
+        account = account_id()
+    except MemadminError:
+        account = None
+    return {"apiHost": urlsplit(api_base_url()).netloc, "accountId": account}

@@ -1,0 +1,97 @@
+"""Every failure that memadmin expects. The class decides the exit status; `main` prints it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+class MemadminError(Exception):
+    """A check found a problem, or something failed that a rerun will not cure.
+
+    `code` is a stable name for programs, `hint` is what to do next, and `details` are further
+    fields of the `--json` document. None of them may hold a secret or a memory's text.
+    """
+
+    exit_status = 1
+    code = "failed"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        hint: str,
+        code: str | None = None,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.code = code or self.code
+        self.details = dict(details or {})
+
+    def to_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "hint": self.hint}
+
+
+class UsageError(MemadminError):
+    exit_status = 2
+    code = "usage"
+
+
+class Refused(MemadminError):
+    """Stopped for safety, before this run wrote anything."""
+
+    exit_status = 3
+    code = "refused"
+
+    @staticmethod
+    def of_all(refusals: Sequence["Refused"], *, details: Mapping[str, Any]) -> "Refused":
+        """Every reason at once, so that one rerun is enough."""
+        return Refused(
+            "; ".join(refusal.message for refusal in refusals) + "; nothing was written",
+            code=refusals[0].code,
+            hint=" ".join(refusal.hint for refusal in refusals),
+            details=details,
+        )
+
+
+class NotVerified(MemadminError):
+    exit_status = 4
+    code = "not-verified"
+
+
+class Temporary(MemadminError):
+    exit_status = 5
+    code = "temporary"
+
+
+class Interrupted(MemadminError):
+    exit_status = 130
+    code = "interrupted"
+
+    def __init__(self) -> None:
+        super().__init__("interrupted", hint="Run the same command again to resume.")
+
+
+def explain(error: BaseException) -> MemadminError:
+    """Any exception as one that is safe to print."""
+    if isinstance(error, MemadminError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted()
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return MemadminError(
+            f"{place}{error.strerror or type(error).__name__}",
+            code="io-error",
+            hint="Check the path, its permissions and the free space, then run this again.",
+        )
+    # An unforeseen exception's message may quote a secret or a memory, so give only its place.
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" at {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}" if frame else ""
+    return MemadminError(
+        f"unexpected {type(error).__name__}{place}",
+        code="internal-error",
+        hint="This is a fault in memadmin. Please report it with this message.",
+    )
