@@ -1,0 +1,1 @@
+"""HTTP: one transport and one pacer under the Cloudflare and Worker clients."""

@@ -1,0 +1,68 @@
+"""Rate limits as values, and the reply headers that announce them."""
+
+import math
+import re
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    requests: int
+    seconds: float
+
+    def with_margin(self) -> "Limit":
+        """5% less, which leaves room for the dashboard and Wrangler."""
+        return Limit(max(1, math.floor(self.requests * 0.95)), self.seconds)
+
+
+PER_USER = Limit(1200, 300)
+PER_ADDRESS = Limit(200, 1)
+DOCUMENTED_BLOCK_SECONDS = 300.0
+
+
+class Quota(NamedTuple):
+    """What one reply said about the limit."""
+
+    policies: tuple[Limit, ...] = ()
+    remaining: int | None = None
+    refill_seconds: float = 0  # how long to wait once nothing remains
+    blocked_seconds: float | None = None  # set by a 429
+
+
+def read_quota(status: int, headers: Mapping[str, str], *, now: float) -> Quota:
+    policies = {
+        name: Limit(item["q"], item["w"])
+        for name, item in _items(headers.get("ratelimit-policy", ""))
+        if item.get("q") and item.get("w")
+    }
+    left = [
+        (item["r"], _refill_seconds(item.get("t", 0), policies.get(name, PER_USER)))
+        for name, item in _items(headers.get("ratelimit", ""))
+        if "r" in item
+    ]
+    remaining, refill = min(left, key=lambda pair: (pair[0], -pair[1]), default=(None, 0))
+    blocked = _retry_after(headers.get("retry-after", ""), now) if status == 429 else None
+    return Quota(tuple(policies.values()), remaining, refill, blocked)
+
+
+def _refill_seconds(reset: int, policy: Limit) -> float:
+    # Cloudflare sends t=1 whatever the state of the quota, so then only a whole window is safe.
+    return reset if reset > 1 else policy.seconds
+
+
+def _retry_after(value: str, now: float) -> float:
+    if re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value.strip()):
+        return float(value)
+    try:
+        return max(0, parsedate_to_datetime(value).timestamp() - now)
+    except ValueError:
+        return DOCUMENTED_BLOCK_SECONDS
+
+
+def _items(header: str) -> list[tuple[str, dict[str, int]]]:
+    """`"default";q=1200;w=300, "burst";q=50;w=1`"""
+    return [
+        (name, {key: int(value) for key, value in re.findall(r";\s*(\w+)=([0-9]{1,9})", rest)})
+        for name, rest in re.findall(r'("[^"]*"|[^\s,;"]+)((?:\s*;[^,;]*)*)', header)
+    ]

@@ -1,0 +1,187 @@
+"""Sends requests through the pacer, and repeats those that are safe to repeat."""
+
+import json
+import random
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from memadmin import logs
+from memadmin.endpoints import is_loopback
+from memadmin.errors import MemadminError, Temporary
+from memadmin.halt import Halt
+from memadmin.javascript import stringify
+from memadmin.net.limits import read_quota
+from memadmin.net.pacer import Pacer
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How one run uses the network."""
+
+    timeout: float = 20
+    concurrency: int = 16
+    rate_limit: tuple[int, float] | str | None = None
+    notify: Callable[[str], None] = lambda _: None
+    halt: Halt = field(default_factory=Halt)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    query: Mapping[str, str | int] | None = None
+    body: object = field(default=None, repr=False)
+    answers: tuple[int, ...] = ()  # 5xx statuses that are an answer on this route, not a fault
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: Mapping[str, Any] = field(repr=False)  # empty if an error page was not JSON
+    ray: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}" + (f" (cf-ray {self.ray})" if self.ray else "")
+
+
+class NoAnswer(Temporary):
+    """The request may or may not have been carried out."""
+
+    code = "unavailable"
+
+    def __init__(self, host: str, cause: str) -> None:
+        super().__init__(
+            f"no usable answer from {host}: {cause}",
+            hint="Check the address and the service's status, then run this again to resume.",
+        )
+
+
+class Transport:
+    def __init__(
+        self, base_url: str, *, headers: Mapping[str, str], pacer: Pacer, settings: Settings
+    ) -> None:
+        self.base_url = base_url
+        self.host = urlsplit(base_url).netloc
+        self.pacer = pacer
+        self.requests = 0
+        self._headers = {"user-agent": "memadmin", "accept": "application/json", **headers}
+        self._settings = settings
+        # A client for each thread, since a shared one is slower and races when it closes a
+        # connection. They share the TLS context, which is slow to load and unused on plain HTTP.
+        secure = base_url.startswith("https:")
+        self._tls = (
+            httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
+        self._clients: dict[int, httpx.Client] = {}
+        self._counting = threading.Lock()
+        self._slots = threading.Semaphore(settings.concurrency)
+
+    def close(self) -> None:
+        while self._clients:
+            self._clients.popitem()[1].close()
+
+    def send(self, request: Request, *, safe_to_repeat: bool) -> Reply:
+        """The server's answer, or NoAnswer. A 429 carried nothing out, so it is always repeated."""
+        attempts = self.attempts()
+        next(attempts)
+        while True:
+            try:
+                return self._send_until_admitted(request)
+            except NoAnswer:
+                if not safe_to_repeat or next(attempts, None) is None:
+                    raise
+
+    def attempts(self) -> Iterator[int]:
+        """Yields at once, then after growing pauses, until the time-out has passed.
+
+        The clock starts at the first failure, so time spent waiting for the pacer is not lost.
+        """
+        yield 1
+        patience = self._settings.timeout
+        deadline = time.monotonic() + patience
+        attempt = 1
+        while attempt < 3 or time.monotonic() < deadline:
+            pause = patience * min(2**attempt / 200, 0.2)
+            self._settings.halt.sleep(pause * random.uniform(0.5, 1))
+            attempt += 1
+            yield attempt
+
+    def _send_until_admitted(self, request: Request) -> Reply:
+        with self._slots:
+            while (response := self._exchange(request)).status_code == 429:
+                pass  # the pacer now holds every request back, and gives up on the third in a row
+        try:
+            body = json.loads(response.content)
+        except (ValueError, RecursionError):
+            body = None
+        reply = Reply(
+            response.status_code,
+            body if isinstance(body, dict) else {},
+            response.headers.get("cf-ray"),
+        )
+        if (reply.status >= 500 or reply.status == 408) and reply.status not in request.answers:
+            raise NoAnswer(self.host, str(reply))
+        if reply.ok and response.content and not isinstance(body, dict):
+            raise NoAnswer(self.host, f"{reply} with malformed JSON")
+        if 300 <= reply.status < 400:
+            raise MemadminError(
+                f"{self.host} answered with a redirect, {reply}",
+                code="redirect",
+                hint="Following it could hand the secret to another host. Give the final address.",
+            )
+        return reply
+
+    def _exchange(self, request: Request) -> httpx.Response:
+        client = self._client()
+        has_body = request.body is not None
+        quota = None
+        started = self.pacer.acquire()
+        try:
+            with self._counting:
+                self.requests += 1
+            response = client.request(
+                request.method,
+                self.base_url + request.path,
+                params=request.query,
+                content=stringify(request.body) if has_body else None,
+                headers={"content-type": "application/json"} if has_body else None,
+            )
+            quota = read_quota(response.status_code, response.headers, now=time.time())
+        except httpx.RequestError as error:
+            cause = _cause(error)
+            logs.event("no-reply", method=request.method, path=request.path, cause=cause)
+            raise NoAnswer(self.host, cause) from None
+        finally:
+            self.pacer.release(started, quota)
+        logs.event("reply", method=request.method, path=request.path, status=response.status_code)
+        return response
+
+    def _client(self) -> httpx.Client:
+        thread = threading.get_ident()
+        if thread not in self._clients:
+            self._clients[thread] = httpx.Client(
+                headers=self._headers,
+                timeout=self._settings.timeout,
+                verify=self._tls,
+                trust_env=not is_loopback(self.base_url),  # a proxy would see plain HTTP's secrets
+            )
+        return self._clients[thread]
+
+
+def _cause(error: httpx.RequestError) -> str:
+    if isinstance(error, httpx.TimeoutException):
+        return "timed out"
+    if isinstance(error, httpx.ConnectError):
+        return f"cannot connect ({error})"
+    return "the connection broke"  # these errors' own messages may quote what was sent

@@ -1,0 +1,135 @@
+"""The memory Worker's REST API, as one credential sees it."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from memadmin import endpoints
+from memadmin.errors import MemadminError, Refused
+from memadmin.net.memories import PAGE_SIZE, Declined, Page, segment
+from memadmin.net.pacer import Pacer, schedule_for
+from memadmin.net.transport import Reply, Request, Settings, Transport
+
+
+def credential_from_environment(variable: str | None = None) -> str:
+    """From the named variable, or else from the one that the Worker's own clients would read."""
+    usual = [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if os.environ.get(name)]
+    if not variable and len(usual) > 1:
+        raise MemadminError(
+            "MEMORY_PAT and MEMORY_API_KEY are both set", code="two-credentials", hint="Unset one."
+        )
+    name = variable or (usual[0] if usual else "MEMORY_PAT")
+    return endpoints.header_secret(endpoints.variable(name, purpose="a credential"), what=name)
+
+
+@dataclass(frozen=True)
+class Session:
+    entry_id: str
+    kind: str
+    permissions: tuple[str, ...]
+
+
+class Worker:
+    def __init__(
+        self, url: str, credential: str | None, settings: Settings, *, application: str = ""
+    ) -> None:
+        headers = {}
+        if credential is not None:
+            scheme = "Bearer" if endpoints.PAT_FORM.fullmatch(credential) else "ApiKey"
+            headers["authorization"] = f"{scheme} {credential}"
+        if application:
+            if not re.fullmatch(r"[ -~]+", application):
+                raise MemadminError(
+                    "MEMORY_APPLICATION is not plain ASCII, so it cannot be sent as a header",
+                    hint="Reach this profile by its agent-memory: address.",
+                )
+            headers["x-memory-application"] = application
+        self._tag = hashlib.sha256(f"identity {credential} {application}".encode()).hexdigest()[:12]
+        # The Worker reaches Agent Memory by a binding, so the API's per-user limit is not assumed.
+        schedule = schedule_for(settings.rate_limit, assumed=None, usage_file=None)
+        self.transport = Transport(
+            endpoints.base_url(url, what="the Worker's address"),
+            headers=headers,
+            pacer=Pacer(schedule, halt=settings.halt, notify=settings.notify),
+            settings=settings,
+        )
+
+    def check_health(self) -> None:
+        reply = self.transport.send(Request("GET", "/healthz"), safe_to_repeat=True)
+        if not reply.body.get("ok") or reply.body.get("service") != "memory-server":
+            raise self._failure(reply)
+
+    def ask_session(self) -> Session | None:
+        """Who the Worker takes the credential for at this moment; None if it is refused."""
+        reply = self.transport.send(Request("GET", "/api/session"), safe_to_repeat=True)
+        if reply.status == 401:
+            return None
+        match reply.body:
+            case {"user": {"id": str(entry)}, "authMode": str(kind), "permissions": list(granted)}:
+                return Session(entry, kind, tuple(map(str, granted)))
+        raise self._failure(reply)
+
+    @cached_property
+    def session(self) -> Session:
+        if session := self.ask_session():
+            return session
+        raise self._failure(Reply(401, {}))
+
+    @property
+    def identity(self) -> str:
+        # The Worker does not say which profile it opens, so the credential stands for it.
+        return f"worker:{self.transport.base_url} (key {self.session.entry_id}, {self._tag})"
+
+    def require(self, *permissions: str) -> None:
+        if lacking := [name for name in permissions if name not in self.session.permissions]:
+            raise Refused(
+                f"the credential {self.session.entry_id} lacks the {' and '.join(lacking)} "
+                "permission; nothing was written",
+                code="missing-permission",
+                hint=f"Use a credential minted with --permissions {','.join(permissions)}.",
+            )
+
+    def page(self, cursor: str | None) -> Page:
+        query: dict[str, str | int] = {"limit": PAGE_SIZE}
+        if cursor:
+            query["cursor"] = cursor
+        reply = self._call(Request("GET", "/api/memories", query), tolerate=())
+        return Page(reply.body.get("memories"), reply.body.get("cursor"))
+
+    def get(self, memory_id: str) -> object | None:
+        reply = self._by_id("GET", memory_id)
+        return reply.body if reply.ok else None
+
+    def remember(self, content: str, session_id: str | None) -> object | Declined:
+        body = {"content": content} | ({} if session_id is None else {"sessionId": session_id})
+        reply = self._call(Request("POST", "/api/memories", body=body), tolerate=(400, 413, 422))
+        return reply.body if reply.ok else Declined(str(reply))
+
+    def delete(self, memory_id: str) -> None:
+        self._by_id("DELETE", memory_id)
+
+    def _by_id(self, method: str, memory_id: str) -> Reply:
+        request = Request(method, f"/api/memories/{segment(memory_id)}", answers=(500,))
+        return self._call(request, tolerate=(404, 500))
+
+    def _call(self, request: Request, *, tolerate: tuple[int, ...]) -> Reply:
+        reply = self.transport.send(request, safe_to_repeat=request.method != "POST")
+        if not reply.ok and reply.status not in tolerate:
+            raise self._failure(reply)
+        return reply
+
+    def _failure(self, reply: Reply) -> MemadminError:
+        if reply.status in (401, 403):
+            return MemadminError(
+                f"the Worker at {self.transport.host} refused the credential: {reply}",
+                code="unauthorized",
+                hint="Check it with `memadmin token verify`: it may be expired, revoked, short of "
+                "a permission, or not pushed yet.",
+            )
+        return MemadminError(
+            f"{self.transport.host} did not answer as the memory Worker does: {reply}",
+            code="not-a-worker",
+            hint="Give the Worker's public address, without /api or /mcp.",
+        )
