@@ -1,0 +1,153 @@
+"""`memadmin sandbox`"""
+
+import random
+import shlex
+import signal
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memadmin.cli import options, output
+from memadmin.errors import MemadminError
+from memadmin.profiles import check_name
+from memadmin.sandbox import seeds
+from memadmin.sandbox.behaviour import FAULTS, SCRIPT, Behaviour
+from memadmin.sandbox.database import Database, Profile
+from memadmin.sandbox.server import Sandbox
+from memadmin.words import count
+
+_FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
+
+
+def _fault(text: str) -> tuple[str, float]:
+    name, _, share = text.partition("=")
+    with suppress(ValueError):
+        if name in FAULTS and 0 <= float(share or 1) <= 1:
+            return name, float(share or 1)
+    raise click.BadParameter(f"give NAME=CHANCE, a chance from 0 to 1 of: {', '.join(FAULTS)}")
+
+
+def _time(
+    flag: str, text: str, default: str | None = "0"
+) -> Callable[[options.Callback], options.Callback]:
+    return click.option(flag, type=options.seconds, default=default, metavar="SECONDS", help=text)
+
+
+@click.group(cls=options.Group)
+def sandbox() -> None:
+    """Rehearse against a local stand-in for Cloudflare and the Worker."""
+
+
+@sandbox.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option("--db", type=_FILE, help="Keep the data in this file, not in a temporary one.")
+@click.option(
+    "--namespace",
+    "namespaces",
+    multiple=True,
+    default=["memory"],
+    help="Repeatable. The Worker uses the first.  [default: memory]",
+)
+@click.option(
+    "--rate-limit",
+    type=options.rate_limit,
+    default="1200/300",
+    show_default=True,
+    metavar="REQUESTS/SECONDS",
+    help="The limit to enforce, or off.",
+)
+@click.option("--advertise-limit/--hide-limit", default=True, help="Whether replies announce it.")
+@_time("--block-seconds", "How long a breach blocks.  [default: the limit's window]", None)
+@_time("--read-latency", "Delay every other request.")
+@_time("--write-latency", "Delay every write.")
+@click.option("--page-size", type=click.IntRange(1, 500), default=500, help="Cut pages short.")
+@click.option("--newest-first", is_flag=True, help="Reverse the listings.")
+@_time("--listing-lag", "Keep a write out of listings for this long.")
+@click.option("--unknown-profile-404", is_flag=True, help="Answer 404, not an empty list.")
+@click.option("--account-token", is_flag=True, help="Treat the token as an account's.")
+@click.option("--undeployed-version", is_flag=True, help="Refuse secrets with code 10215.")
+@_time("--secret-delay", "How long a pushed secret takes to come into effect.")
+@click.option(
+    "--fault",
+    "faults",
+    type=_fault,
+    multiple=True,
+    metavar="NAME=CHANCE",
+    help=f"Repeatable. One of: {', '.join(FAULTS)}.",
+)
+@_time("--late-write-delay", "When a late-write lands after its 504.  [default: 2]", "2")
+@click.option("--random-seed", type=int, help="Draw the same faults each time.")
+@options.json_option
+def serve(
+    port: int,
+    db: Path | None,
+    rate_limit: tuple[int, float] | str,
+    faults: tuple[tuple[str, float], ...],
+    random_seed: int | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Serve on loopback until stopped, and print the variables to export."""
+    for namespace in settings["namespaces"]:
+        check_name(namespace, "namespace")
+    behaviour = Behaviour(
+        rate_limit=None if isinstance(rate_limit, str) else rate_limit,
+        faults=dict(faults),
+        chance=random.Random(random_seed),
+        **settings,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="memadmin-sandbox-") as folder:
+        server = Sandbox(db or Path(folder, "sandbox.sqlite"), behaviour, port=port)
+        with server, suppress(KeyboardInterrupt):
+            if as_json:
+                output.document({"url": server.url, "variables": server.variables})
+            else:
+                for name, value in server.variables.items():
+                    output.say(f"export {name}={shlex.quote(value)}")
+            output.note(f"Serving {server.url} with the script {SCRIPT}. Ctrl-C stops it.")
+            threading.Event().wait()
+
+
+@sandbox.command()
+@click.argument("profile")
+@click.option("--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many.")
+@click.option("--size", type=click.IntRange(0, 32_768), default=0, help="Pad each to these bytes.")
+@click.option("--from", "file", metavar="FILE", help="JSON Lines of {content, sessionId}, or -.")
+@options.namespace_option
+@click.option("--db", type=_FILE, envvar="MEMADMIN_SANDBOX_DB", help="The sandbox's database.")
+@options.json_option
+def seed(
+    profile: str,
+    number: int | None,
+    size: int,
+    file: str | None,
+    namespace: str,
+    db: Path | None,
+    as_json: bool,
+) -> None:
+    """Add memories to a profile of a sandbox.
+
+    This writes to the sandbox's database, so it cannot reach a real account.
+    """
+    if (number is None) == (file is None):
+        raise click.UsageError("Give either --count or --from.")
+    if db is None:
+        raise MemadminError(
+            "MEMADMIN_SANDBOX_DB is not set",
+            code="missing-variable",
+            hint="Export the variables that `memadmin sandbox serve` prints, or give --db.",
+        )
+    place = Profile(check_name(namespace, "namespace"), check_name(profile, "profile"))
+    memories = list(seeds.from_file(file)) if file else seeds.generated(number or 0, size=size)
+    with closing(Database(db)) as database:
+        seeded = len(database.seed(place, memories))
+    if as_json:
+        output.document({"namespace": namespace, "profile": profile, "seeded": seeded})
+    else:
+        output.say(f"Seeded {count(seeded, 'memory')} into {namespace}/{profile}.")

@@ -1,0 +1,101 @@
+"""How a sandbox behaves, and the requests and replies that its parts pass around."""
+
+import json
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+ACCOUNT = "5a4db0c5" * 4
+TOKEN = "sandbox-token"
+SCRIPT = "memory-server"
+FRONT_SCRIPT = "memory-ui"
+
+Action = Literal["list", "read", "write", "delete", "other"]
+
+# Each fault, and the actions that it can strike.
+FAULTS: Mapping[str, tuple[Action, ...]] = {
+    "bad-gateway": ("list", "read", "write", "delete", "other"),
+    "server-error": ("list", "read", "write", "delete"),
+    "reset": ("list", "read", "write", "delete"),
+    "malformed-json": ("list", "read", "write"),
+    "lost-reply": ("write", "delete"),
+    "late-write": ("write",),
+    "altered-echo": ("write",),
+    "empty-page": ("list",),
+    "repeated-cursor": ("list",),
+    "listing-404": ("list",),
+}
+
+
+@dataclass
+class Behaviour:
+    """Times are in seconds."""
+
+    namespaces: tuple[str, ...] = ("memory",)
+    read_latency: float = 0
+    write_latency: float = 0
+    rate_limit: tuple[int, float] | None = (1200, 300)
+    advertise_limit: bool = True
+    block_seconds: float | None = None  # after a breach; by default, the limit's window
+    page_size: int = 500
+    newest_first: bool = False
+    listing_lag: float = 0
+    unknown_profile_404: bool = False
+    late_write_delay: float = 2
+    account_token: bool = False
+    undeployed_version: bool = False
+    secret_delay: float = 0
+    faults: Mapping[str, float] = field(default_factory=dict)  # the chance of each
+    chance: random.Random = field(default_factory=random.Random)
+
+    def draw_fault(self, action: Action) -> str | None:
+        for name, share in self.faults.items():
+            if action in FAULTS[name] and self.chance.random() < share:
+                return name
+        return None
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    body: bytes
+    fault: str | None = None
+
+    @property
+    def action(self) -> Action:
+        if self.method == "POST":
+            return "write"
+        if self.path.endswith("/memories"):
+            return "list"
+        if "/memories/" in self.path:
+            return "delete" if self.method == "DELETE" else "read"
+        return "other"
+
+    def json(self) -> dict[str, Any]:
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise Problem(400, "the body must be a JSON object")
+        return value
+
+
+@dataclass
+class Answer:
+    status: int
+    body: object  # bytes are sent as they are, and anything else as JSON
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Problem(Exception):
+    """An error reply, which each API puts in its own envelope."""
+
+    def __init__(self, status: int, message: str, code: int = 10000) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code

@@ -1,0 +1,67 @@
+"""Memories to fill a sandbox with."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from datetime import timedelta
+
+from memadmin import textinput, times
+from memadmin.errors import MemadminError
+from memadmin.sandbox.database import fault_in
+
+Seed = tuple[str, str | None, str | None]  # content, session, createdAt
+
+MAX_FILE_BYTES = 256 << 20
+
+_NOTES = (
+    "Agreed to review the release notes on Thursday.",
+    "Moved the staging database to the new cluster.",
+    "Asked for the café's invoice in euros.",
+    "Renamed the greenhouse project to 温室.",
+    "Finished the on-call handover checklist.",
+)
+
+
+def generated(count: int, *, size: int = 0) -> Iterator[Seed]:
+    """Distinct memories a second apart, each padded to `size` bytes."""
+    start = times.now() - timedelta(seconds=count)
+    batch = uuid.uuid4().hex[:6]
+    for number in range(count):
+        content = f"Note {batch}-{number}: {_NOTES[number % len(_NOTES)]}"
+        content += "." * (size - len(content.encode()))
+        session = f"session-{number // 50}" if number % 3 else None
+        yield content, session, times.iso(start + timedelta(seconds=number))
+
+
+def from_file(path: str) -> Iterator[Seed]:
+    """JSON Lines of {content, sessionId, createdAt}; only `content` is required."""
+    data = textinput.read_bytes(path, what="the seed file", limit=MAX_FILE_BYTES)
+    text = textinput.decode(data, what="the seed file")
+    # Not splitlines(): a JSON string may hold U+2028 unescaped.
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if line.strip():
+            yield _parse(line, number)
+
+
+def _parse(line: str, number: int) -> Seed:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        fields = None
+    fault: str | None = "it is not a JSON object"
+    if isinstance(fields, dict):
+        created = times.parse_time(fields.get("createdAt"))
+        fault = fault_in(fields.get("content"), fields.get("sessionId"))
+        if fields.get("createdAt") is not None and not created:
+            fault = "createdAt is not an ISO 8601 time"
+        if not fault:
+            return (
+                fields["content"],
+                fields.get("sessionId"),
+                times.iso(created) if created else None,
+            )
+    raise MemadminError(
+        f"line {number} of the seed file: {fault}; nothing was seeded",
+        code="bad-seed",
+        hint='Give one object a line, such as {"content": "Prefers tea", "sessionId": null}.',
+    )

@@ -1,0 +1,148 @@
+"""The sandbox's loopback server: routing, latency and faults."""
+
+import json
+import secrets
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from memadmin import logs
+from memadmin.sandbox.api import PREFIX, Api
+from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call
+from memadmin.sandbox.database import Database
+from memadmin.sandbox.worker import Worker
+
+_MAX_BODY_BYTES = 1 << 20
+_ERROR_PAGE = b"<html><body><h1>The gateway had no answer</h1></body></html>"
+
+
+class Sandbox(ThreadingHTTPServer):
+    """Serves from a thread for the length of a `with` block."""
+
+    request_queue_size = 256
+
+    def __init__(self, path: Path, behaviour: Behaviour, *, port: int = 0) -> None:
+        self.path = path
+        self.behaviour = behaviour
+        self.database = Database(path)
+        self.counts: Counter[str] = Counter()
+        # Sees each admitted call first. It may set the call's fault, or answer in our place.
+        self.intercept: Callable[[Call], Answer | None] = lambda _: None
+        self._api = Api(self.database, behaviour)
+        self._worker = Worker(self.database, behaviour)
+        self._counting = threading.Lock()
+        super().__init__(("127.0.0.1", port), _Handler)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+        self.database.close()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
+            "CLOUDFLARE_API_BASE_URL": self.url + PREFIX,
+            "CLOUDFLARE_ACCOUNT_ID": ACCOUNT,
+            "CLOUDFLARE_API_TOKEN": TOKEN,
+            "MEMORY_SERVER_URL": self.url,
+            "MEMADMIN_SANDBOX_DB": str(self.path),
+        }
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        logs.event("connection-dropped")  # a client that hangs up is part of a rehearsal
+
+    def answer(self, call: Call) -> Answer | None:
+        """None drops the connection."""
+        if call.path == "/sandbox/counts":
+            return Answer(200, {"requests": self.counts["requests"], **self.counts})
+        to_api = call.path.startswith(PREFIX)
+        refusal, headers = self._api.admit() if to_api else (None, {})
+        with self._counting:
+            self.counts.update(["requests", "rateLimited" if refusal else call.action])
+            call.fault = self.behaviour.draw_fault(call.action)
+        serve = self._api.answer if to_api else self._worker.answer
+        answer = refusal or self.intercept(call) or self._with_faults(call, serve)
+        if answer and answer.body is not _ERROR_PAGE:
+            answer.headers = headers | answer.headers
+        return answer
+
+    def _with_faults(self, call: Call, serve: Callable[[Call], Answer]) -> Answer | None:
+        writes = call.action == "write"
+        if latency := self.behaviour.write_latency if writes else self.behaviour.read_latency:
+            time.sleep(latency)
+        match call.fault:
+            case "bad-gateway":
+                return Answer(502, _ERROR_PAGE)
+            case "server-error":
+                return Answer(500, _ERROR_PAGE)
+            case "reset":
+                return None
+            case "late-write":
+                timer = threading.Timer(self.behaviour.late_write_delay, _if_open, (serve, call))
+                timer.daemon = True
+                timer.start()
+                return Answer(504, _ERROR_PAGE)
+        answer = serve(call)
+        if call.fault == "malformed-json":
+            answer.body = json.dumps(answer.body).encode()[:-2]
+        return None if call.fault == "lost-reply" else answer
+
+
+def _if_open(serve: Callable[[Call], Answer], call: Call) -> None:
+    with suppress(sqlite3.ProgrammingError):  # the sandbox has closed meanwhile
+        serve(call)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Sandbox
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1  # so that a reply's head and body leave together
+
+    def do_GET(self) -> None:
+        size = int(self.headers.get("content-length", 0))
+        if not 0 <= size <= _MAX_BODY_BYTES:
+            self.send_error(413)
+            return
+        url = urlsplit(self.path)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        query = dict(parse_qsl(url.query))
+        call = Call(self.command, unquote(url.path), query, headers, self.rfile.read(size))
+        answer = self.server.answer(call)
+        status = answer and answer.status
+        logs.event("served", method=call.method, path=call.path, status=status, fault=call.fault)
+        if answer:
+            self._send(answer)
+        else:
+            self.close_connection = True
+
+    do_POST = do_PUT = do_DELETE = do_GET
+
+    def _send(self, answer: Answer) -> None:
+        body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        self.send_response_only(answer.status)
+        self.send_header("content-type", "text/html" if body[:1] == b"<" else "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.send_header("cf-ray", f"{secrets.token_hex(8)}-SBX")
+        for name, value in answer.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Silent: `-v` logs each request instead."""

@@ -1,0 +1,74 @@
+"""Runs memadmin as its users do."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from memadmin.cli.main import main
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+EXECUTABLE = [sys.executable, "-m", "memadmin"]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def code(self):
+        return self.json["error"]["code"]
+
+    def expect(self, status):
+        assert self.status == status, f"exit {self.status}\n{self.out}\n{self.err}"
+        return self
+
+
+class Memadmin:
+    def __call__(self, *arguments, stdin=b""):
+        """In this process, which is quick."""
+        with CliRunner().isolation(input=stdin) as (out, err, _):
+            status = main([str(argument) for argument in arguments])
+            sys.stdout.flush()
+            sys.stderr.flush()
+            return Result(status, out.getvalue().decode(), err.getvalue().decode())
+
+    def start(self, *arguments, **options):
+        """In a process of its own, for signals, pipes and locks."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([*EXECUTABLE, *map(str, arguments)], text=True, **pipes | options)
+
+    def on_terminal(self, *arguments):
+        """With stdout and stderr on one terminal, whose whole output is `out`."""
+        ours, theirs = pty.openpty()
+        environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+        process = self.start(*arguments, stdout=theirs, stderr=theirs, env=environment)
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):  # how Linux reports that the other end has closed
+            while chunk := os.read(ours, 65536):
+                screen += chunk
+        os.close(ours)
+        return Result(process.wait(), screen.decode(), "")
+
+
+def finish(process):
+    out, err = process.communicate(timeout=60)
+    return Result(process.returncode, out, err)
+
+
+def vectors(name):
+    return json.loads((DATA / "vectors" / f"{name}.json").read_text(encoding="utf-8"))
