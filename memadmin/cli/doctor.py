@@ -1,0 +1,43 @@
+"""`memadmin doctor`"""
+
+from dataclasses import asdict
+
+import click
+
+from memadmin.cli import options, output
+from memadmin.cli.registry_options import finds_registry
+from memadmin.credentials.storage import Home
+from memadmin.doctor import examine
+from memadmin.errors import MemadminError
+from memadmin.net.transport import Settings
+from memadmin.words import count
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@click.command(cls=options.Command)
+@options.namespace_option
+@click.option("--script", help="Also check that this Worker script has a registry.")
+@options.timeout_option
+@options.json_option
+@finds_registry(positional=False, edits=False)
+def doctor(home: Home, namespace: str, script: str | None, timeout: float, as_json: bool) -> None:
+    """Check the configuration and say how to mend it. Nothing is changed."""
+    settings = Settings(timeout=timeout, notify=output.note)
+    checks = []
+    for check in examine(home, namespace=namespace, script=script, settings=settings):
+        checks.append(asdict(check))
+        if not as_json:
+            line = f"{check.status:<8} {check.name:<17} {check.detail}"
+            output.say(line, colour=_COLOURS.get(check.status))
+            if check.remedy:
+                output.say(f"{'':<26} {check.remedy}")
+    if failed := sum(check["status"] == "failed" for check in checks):
+        raise MemadminError(
+            f"{count(failed, 'check')} failed",
+            code="checks-failed",
+            hint="Each gives its remedy.",
+            details={"checks": checks},
+        )
+    if as_json:
+        output.document({"checks": checks})

@@ -1,0 +1,76 @@
+"""How a secret comes in, and how a new one goes out."""
+
+import getpass
+import sys
+from collections.abc import Callable
+
+import click
+
+from memadmin import textinput
+from memadmin.cli import options
+from memadmin.credentials import secret as secrets
+from memadmin.credentials.program import Program
+from memadmin.credentials.secret import Secret
+from memadmin.errors import MemadminError, Refused, UsageError
+
+delivery_options = options.stack(
+    click.option("--deliver", metavar="COMMAND", help="Give the secret to this command's stdin."),
+    click.option(
+        "--secret-format",
+        type=click.Choice(["plain", "proton-pass"]),
+        default="plain",
+        help="The secret alone, or a Proton Pass item titled with the id.",
+    ),
+    click.option("--show", is_flag=True, help="Allow the secret onto a terminal."),
+    click.option("--json", "as_json", is_flag=True, help="With --deliver, describe the entry."),
+)
+
+
+def read_secret(*, stdin_is_taken: bool) -> Secret:
+    if stdin_is_taken:
+        raise UsageError(
+            "the secret and the registry cannot both come from stdin",
+            code="stdin-used-twice",
+            hint="Read the registry with --registry-read 'COMMAND', or from a file.",
+        )
+    if sys.stdin.isatty():
+        return secrets.parse(getpass.getpass("Secret: ").encode(errors="replace"))
+    return secrets.parse(
+        textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
+    )
+
+
+def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes], None]:
+    """Where a new secret will go. Chosen and checked before there is one."""
+    if deliver is not None:
+        if show:
+            raise click.UsageError("--deliver never prints the secret, so drop --show.")
+        program = Program.parse(deliver, option="--deliver")
+        return lambda payload: program.feed(payload, otherwise="no entry was saved")
+    if as_json:
+        raise click.UsageError("--json needs --deliver, since stdout is otherwise the secret's.")
+    if sys.stdout is None:
+        raise _unwritten("stdout is closed")
+    if sys.stdout.isatty() and not show:
+        raise Refused(
+            "stdout is a terminal, whose scrollback would keep the secret; nothing was changed",
+            code="secret-to-terminal",
+            hint="Use --deliver 'COMMAND' or a pipe, or add --show to see it anyway.",
+        )
+    return _print
+
+
+def _print(payload: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(payload + b"\n" * sys.stdout.isatty())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise _unwritten(str(error.strerror)) from None
+
+
+def _unwritten(cause: str) -> MemadminError:
+    return MemadminError(
+        f"the secret could not be written out ({cause}), so no entry was saved",
+        code="secret-not-written",
+        hint="Mend what stdout leads to, and run this again.",
+    )

@@ -1,0 +1,1 @@
+"""Credentials, and the registry of their digests that the Worker authenticates against."""

@@ -1,0 +1,67 @@
+"""What differs between two registries, and which of it lets anyone do more."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from memadmin.credentials.registry import Entry, Registry
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    kind: Literal["added", "removed", "changed"]
+    details: tuple[str, ...]
+    widens: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "change": self.kind, "details": self.details, "widens": self.widens}
+
+
+def compare(before: Registry, after: Registry, *, now: datetime) -> list[Change]:
+    old = {entry.id: entry for entry in before.entries}
+    new = {entry.id: entry for entry in after.entries}
+    changes = [
+        Change(e.id, "removed", _summary(e, now), False) for e in old.values() if e.id not in new
+    ]
+    for entry in new.values():
+        # Access belongs to the secret, so a renamed entry is judged against its former self.
+        widens = _widens(before.with_digest(entry.digest), entry, now)
+        if entry.id not in old:
+            changes.append(Change(entry.id, "added", _summary(entry, now), widens))
+        elif details := tuple(_differences(old[entry.id], entry)):
+            changes.append(Change(entry.id, "changed", details, widens))
+    return changes
+
+
+def _widens(old: Entry | None, new: Entry, now: datetime) -> bool:
+    return new.is_live(now=now) and (
+        old is None
+        or new.ends > old.ends
+        or not set(new.permissions) <= set(old.permissions)
+        or (new.kind, new.user_id, new.scope) != (old.kind, old.user_id, old.scope)
+    )
+
+
+def _summary(entry: Entry, now: datetime) -> tuple[str, ...]:
+    return f"{entry.kind} for {entry.user_id}", ",".join(entry.permissions), entry.state(now=now)
+
+
+def _differences(old: Entry, new: Entry) -> Iterator[str]:
+    if old.digest != new.digest:
+        yield "a different secret"
+    for name, was, is_now in (
+        ("kind", old.kind, new.kind),
+        ("userId", old.user_id, new.user_id),
+        ("logicalScope", old.scope, new.scope),
+        ("permissions", ",".join(old.permissions), ",".join(new.permissions)),
+    ):
+        if was != is_now:
+            yield f"{name} {was or 'none'} -> {is_now or 'none'}"
+    for name, moved in (
+        ("expiresAt", old.expires != new.expires),
+        ("disabledAt", old.disabled != new.disabled),
+    ):
+        if moved:
+            yield f"{name} {old.fields.get(name, 'none')} -> {new.fields.get(name, 'none')}"

@@ -1,0 +1,177 @@
+"""Edits to a registry, as pure functions. None returns one that the Worker would reject."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+
+from memadmin.credentials import timestamps, validation
+from memadmin.credentials.registry import PERMISSIONS, Entry, Registry, shown
+from memadmin.errors import MemadminError, Refused, UsageError
+
+# Stands in while an entry is checked, before its secret exists.
+NO_DIGEST_YET = "sha256:" + "f" * 64
+
+# The Worker rejects an empty registry. This entry is expired, and no secret has its digest.
+PLACEHOLDER = Entry(
+    {
+        "id": "placeholder",
+        "kind": "api-key",
+        "digest": "sha256:" + "0" * 64,
+        "userId": "nobody",
+        "permissions": ["read"],
+        "expiresAt": "1970-01-01T00:00:00Z",
+    }
+)
+
+_OPTION_OF = {"userId": "--user-id", "logicalScope": "--logical-scope", "digest": "--digest"}
+
+
+@dataclass(frozen=True)
+class Revocation:
+    registry: Registry
+    removed: tuple[str, ...]  # ids that had to go, as `disabledAt` could not be added
+
+
+def new_entry(
+    entry_id: str,
+    *,
+    kind: str,
+    digest: str,
+    user_id: str,
+    scope: str | None,
+    permissions: Sequence[str],
+    expires: datetime,
+) -> Entry:
+    fields = {"id": entry_id, "kind": kind, "digest": digest, "userId": user_id}
+    if scope is not None:
+        fields["logicalScope"] = scope
+    entry = Entry({**fields, "permissions": permissions, "expiresAt": timestamps.write(expires)})
+    for fault in validation.read(Registry(entries=(entry,)).text).faults:
+        option = _OPTION_OF.get(fault.path.rpartition(".")[2], "the id")
+        raise UsageError(
+            f"{option} is invalid: {fault.message}", code=fault.code, hint="Nothing was changed."
+        )
+    return entry
+
+
+def add(registry: Registry, entry: Entry, *, now: datetime) -> Registry:
+    require_current(registry)
+    if any(other.id == entry.id for other in registry.entries):
+        raise Refused(
+            f"the registry already has an entry {shown(entry.id)}; nothing was changed",
+            code="duplicate-id",
+            hint="Choose another id, or replace that credential with `memadmin token rotate`.",
+        )
+    if twin := registry.with_digest(entry.digest):
+        raise Refused(
+            f"that secret is already registered as {shown(twin.id)}; nothing was changed",
+            code="duplicate-digest",
+            hint="Each entry needs a secret of its own. Mint one.",
+        )
+    kept = [other for other in registry.entries if other != PLACEHOLDER]
+    return within_limits(registry.holding([*kept, entry]), now=now)
+
+
+def successor(registry: Registry, old: Entry, *, new_id: str | None, expires: datetime) -> Entry:
+    """An entry with the old one's identity and rights, and no digest yet."""
+    if "disabledAt" in old.fields:
+        raise Refused(
+            f"{shown(old.id)} is already being retired, as of {old.fields['disabledAt']}; "
+            "nothing was changed",
+            code="already-retiring",
+            hint="Find its successor with `memadmin token list`, or mint a new credential.",
+        )
+    rotated = re.fullmatch(r"(.+)\.r([0-9]{1,4})", old.id)
+    stem, generation = (rotated[1], int(rotated[2])) if rotated else (old.id, 1)
+    names = (f"{stem[:58]}.r{number}" for number in count(generation + 1))
+    taken = {entry.id for entry in registry.entries}
+    return new_entry(
+        next(name for name in names if name not in taken) if new_id is None else new_id,
+        kind=old.kind,
+        digest=NO_DIGEST_YET,
+        user_id=old.user_id,
+        scope=old.scope,
+        permissions=old.permissions,
+        expires=expires,
+    )
+
+
+def retire(
+    registry: Registry, entries: Sequence[Entry], *, at: datetime, now: datetime
+) -> Registry:
+    """Schedule a revocation."""
+    if registry.version == 1:
+        raise MemadminError(
+            "a version-1 registry cannot hold a time of revocation; nothing was changed",
+            code="old-version",
+            hint="Run `memadmin registry upgrade` first, or revoke at once.",
+        )
+    return within_limits(_disable(registry, entries, at), now=now)
+
+
+def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Revocation:
+    """Revoke at once. Whatever the Worker accepted, it accepts the result."""
+    result = _disable(registry, entries, now)
+    removed: list[str] = []
+    for entry in entries:
+        if registry.version == 1 or result.excess:
+            removed.append(entry.id)
+            result = result.holding(other for other in result.entries if other.id != entry.id)
+    if not result.entries:
+        result = Registry(entries=(PLACEHOLDER,))
+    return Revocation(within_limits(result, now=now), tuple(removed))
+
+
+def prune(registry: Registry, *, now: datetime) -> Registry:
+    live = [entry for entry in registry.entries if entry.is_live(now=now)]
+    return within_limits(registry.holding(live or registry.entries[-1:]), now=now)
+
+
+def upgrade(registry: Registry, *, expires: datetime | None, now: datetime) -> Registry:
+    """Version 3, with each secret keeping the kind and rights that its version implied."""
+    implied: dict[str, object] = {"kind": "api-key"}
+    if registry.version == 1:
+        if expires is None:
+            raise UsageError(
+                "version 1 keys never expire, and version 3 keys must; nothing was changed",
+                code="expiry-needed",
+                hint="Say when with --expires, such as --expires 90d.",
+            )
+        implied |= {"permissions": PERMISSIONS, "expiresAt": timestamps.write(expires)}
+    entries = (e if "kind" in e.fields else e.changed(**implied) for e in registry.entries)
+    return within_limits(Registry(entries=tuple(entries)), now=now)
+
+
+def require_current(registry: Registry) -> None:
+    if registry.version != 3:
+        raise MemadminError(
+            f"the registry is version {registry.version}, not 3; nothing was changed",
+            code="old-version",
+            hint="Run `memadmin registry upgrade`. Its secrets will keep working.",
+        )
+
+
+def within_limits(registry: Registry, *, now: datetime) -> Registry:
+    if not registry.excess:
+        return registry
+    dead = sum(not entry.is_live(now=now) for entry in registry.entries)
+    raise Refused(
+        f"the registry would have {registry.excess}; nothing was changed",
+        code="registry-full",
+        hint=f"Drop its dead entries ({dead}) with `memadmin registry prune`."
+        if dead
+        else "Make room with `memadmin token revoke`, then `memadmin registry prune`. People can "
+        "sign in by SSO: only headless clients need a key.",
+    )
+
+
+def _disable(registry: Registry, entries: Sequence[Entry], at: datetime) -> Registry:
+    """An earlier revocation is never put off."""
+    return registry.holding(
+        entry.changed(disabledAt=timestamps.write(at))
+        if entry in entries and at < entry.disabled
+        else entry
+        for entry in registry.entries
+    )

@@ -1,0 +1,79 @@
+"""What the Worker would accept but an operator should hear about, or has ruled out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from memadmin.credentials import timestamps
+from memadmin.credentials.registry import Entry, shown
+from memadmin.credentials.validation import Finding, Reading
+from memadmin.times import roughly
+
+SOON = timedelta(days=14)
+EMAIL_ADVICE = (
+    "the user id looks like an email address. It must be the person's JWT `sub`: any other value "
+    "opens a profile that their browser never sees."
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    expiring_within: timedelta | None = None
+    max_lifetime: timedelta | None = None
+    forbidden: tuple[str, ...] = ()
+    strict: bool = False
+
+
+def looks_like_email(user_id: str) -> bool:
+    return bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", user_id))
+
+
+def review(reading: Reading, policy: Policy, *, now: datetime) -> list[Finding]:
+    """Every finding, errors first."""
+    findings = list(reading.findings)
+    if reading.version in (1, 2):
+        message = f"version {reading.version} cannot hold PATs. Run `memadmin registry upgrade`."
+        findings.append(Finding("warning", "old-version", "version", message))
+    for path, entry in reading.entries:
+        findings += _oddities(path, entry)
+        findings += (_live if entry.is_live(now=now) else _dead)(path, entry, policy, now)
+    if policy.strict:
+        findings = [replace(finding, severity="error") for finding in findings]
+    return sorted(findings, key=lambda finding: finding.severity)
+
+
+def _oddities(path: str, entry: Entry) -> Iterator[Finding]:
+    for name, value in entry.fields.items():
+        if name.endswith("At") and timestamps.rolls_over(value):
+            meant = timestamps.write(timestamps.read(value))
+            message = f"this is no real date or hour; the Worker takes it as {meant}. Write that."
+            yield Finding("warning", "odd-timestamp", f"{path}.{name}", message)
+        elif re.search(r"memory_(pat|key)_[\w-]{32}", str(value)):
+            message = "this looks like a credential. Change it, and replace that credential."
+            yield Finding("warning", "pasted-secret", f"{path}.{name}", message)
+
+
+def _dead(path: str, entry: Entry, _: Policy, now: datetime) -> Iterator[Finding]:
+    state = entry.state(now=now)
+    field = "disabledAt" if state == "disabled" else "expiresAt"
+    message = f"{shown(entry.id)} is {state}. `memadmin registry prune` frees its place."
+    yield Finding("warning", state, f"{path}.{field}", message)
+
+
+def _live(path: str, entry: Entry, policy: Policy, now: datetime) -> Iterator[Finding]:
+    name = shown(entry.id)
+    left = entry.expires - now
+    expiring = f"{name} expires in {roughly(left.total_seconds())}. Run `memadmin token rotate`."
+    if policy.expiring_within is not None and left <= policy.expiring_within:
+        yield Finding("error", "expiring", f"{path}.expiresAt", expiring)
+    elif policy.expiring_within is None and left <= SOON:
+        yield Finding("warning", "expiring", f"{path}.expiresAt", expiring)
+    # A registry does not say when a key was made, so its lifetime is the time that it has left.
+    if policy.max_lifetime is not None and entry.ends - now > policy.max_lifetime:
+        message = f"{name} outlives --max-lifetime. Rotate it, with a nearer --expires."
+        yield Finding("error", "lifetime-too-long", f"{path}.expiresAt", message)
+    for permission in entry.permissions:
+        if permission in policy.forbidden:
+            message = f"{name} has {permission}, which is forbidden. Revoke it, and mint another."
+            yield Finding("error", "forbidden-permission", f"{path}.permissions", message)

@@ -1,0 +1,134 @@
+"""A registry as a value, and what the Worker decides from it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from memadmin.credentials import timestamps
+from memadmin.errors import MemadminError
+from memadmin.javascript import stringify
+from memadmin.profiles import current_name
+
+MAX_KEYS = 20
+MAX_BYTES = 5120
+PERMISSIONS = ("read", "write", "delete")
+
+State = Literal["active", "retiring", "expired", "disabled"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One key of any version. `fields` is kept as written, so an edit changes nothing else."""
+
+    fields: Mapping[str, Any]
+
+    @property
+    def id(self) -> str:
+        return str(self.fields["id"])
+
+    @property
+    def digest(self) -> str:
+        return str(self.fields["digest"])
+
+    @property
+    def kind(self) -> str:
+        return str(self.fields.get("kind", "api-key"))
+
+    @property
+    def user_id(self) -> str:
+        return str(self.fields["userId"])
+
+    @property
+    def scope(self) -> str | None:
+        return self.fields.get("logicalScope")
+
+    @property
+    def permissions(self) -> tuple[str, ...]:
+        return tuple(p for p in PERMISSIONS if p in self.fields.get("permissions", PERMISSIONS))
+
+    @property
+    def expires(self) -> datetime:
+        return self._time("expiresAt")
+
+    @property
+    def disabled(self) -> datetime:
+        return self._time("disabledAt")
+
+    @property
+    def ends(self) -> datetime:
+        return min(self.expires, self.disabled)
+
+    @property
+    def profile(self) -> str:
+        return current_name(self.user_id, self.scope)
+
+    def is_live(self, *, now: datetime) -> bool:
+        return now < self.ends
+
+    def state(self, *, now: datetime) -> State:
+        if self.is_live(now=now):
+            return "retiring" if "disabledAt" in self.fields else "active"
+        return "disabled" if self.disabled <= now else "expired"
+
+    def changed(self, **fields: object) -> "Entry":
+        return Entry({**self.fields, **fields})
+
+    def to_json(self, *, now: datetime) -> dict[str, Any]:
+        left = max(0, int((self.ends - now).total_seconds()))
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "userId": self.user_id,
+            "logicalScope": self.scope,
+            "profile": self.profile,
+            "permissions": self.permissions,
+            "state": self.state(now=now),
+            "expiresAt": self.fields.get("expiresAt"),
+            "disabledAt": self.fields.get("disabledAt"),
+            "secondsLeft": left if "expiresAt" in self.fields else None,
+        }
+
+    def _time(self, name: str) -> datetime:
+        return timestamps.read(self.fields[name]) if name in self.fields else timestamps.NEVER
+
+
+@dataclass(frozen=True)
+class Registry:
+    version: int = 3
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def text(self) -> bytes:
+        """The compact text that the Worker takes."""
+        return stringify({"version": self.version, "keys": [e.fields for e in self.entries]})
+
+    @property
+    def excess(self) -> str | None:
+        """The limit that it breaks, if any."""
+        if len(self.entries) > MAX_KEYS:
+            return f"{len(self.entries)} keys, and the Worker takes {MAX_KEYS}"
+        if len(self.text) > MAX_BYTES:
+            return f"{len(self.text):,} bytes, and the Worker takes {MAX_BYTES:,}"
+        return None
+
+    def holding(self, entries: Iterable[Entry]) -> "Registry":
+        return Registry(self.version, tuple(entries))
+
+    def with_digest(self, digest: str) -> Entry | None:
+        return next((entry for entry in self.entries if entry.digest == digest), None)
+
+    def with_id(self, entry_id: str) -> Entry:
+        for entry in self.entries:
+            if entry.id == entry_id:
+                return entry
+        raise MemadminError(
+            f"the registry has no entry {shown(entry_id)}; nothing was changed",
+            code="no-such-entry",
+            hint="Ids are case-sensitive. See them with `memadmin token list`.",
+        )
+
+
+def shown(name: str) -> str:
+    """A name from a registry or an argument, unless it is long enough to be a pasted secret."""
+    return repr(name) if len(name) < 32 else "(name not shown)"

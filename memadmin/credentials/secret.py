@@ -1,0 +1,66 @@
+"""The secrets themselves: making, reading and digesting them."""
+
+import hashlib
+import json
+import re
+import secrets
+from dataclasses import dataclass, field
+
+from memadmin import textinput
+from memadmin.endpoints import PAT_FORM
+from memadmin.errors import MemadminError
+
+MAX_INPUT_BYTES = 8192
+
+_PREFIXES = {"pat": "memory_pat_", "api-key": "memory_key_"}
+
+
+@dataclass(frozen=True)
+class Secret:
+    text: str = field(repr=False)
+
+    @property
+    def kind(self) -> str:
+        return "pat" if PAT_FORM.fullmatch(self.text) else "api-key"
+
+    @property
+    def digest(self) -> str:
+        # A fast hash is what the Worker computes, and is enough for 256 random bits.
+        return "sha256:" + hashlib.sha256(self.text.encode()).hexdigest()
+
+    @property
+    def is_damaged_pat(self) -> bool:
+        return self.text.startswith(_PREFIXES["pat"]) and self.kind != "pat"
+
+    def payload(self, form: str, *, title: str) -> bytes:
+        """What a secret manager takes on its stdin."""
+        item = {"title": title, "password": self.text}
+        return (json.dumps(item) if form == "proton-pass" else self.text).encode()
+
+
+def generate(kind: str) -> Secret:
+    return Secret(_PREFIXES[kind] + secrets.token_urlsafe(32))
+
+
+def parse(data: bytes) -> Secret:
+    """One credential, as a pipe or a prompt gives it."""
+    text = textinput.decode(data, what="the secret").strip(" \t\r\n")
+    if not text:
+        raise _bad("no secret was given on stdin", "Check that the command before the pipe ran.")
+    if "\n" in text or "\r" in text:
+        raise _bad("stdin has several lines where one secret belongs", "Pipe the secret alone.")
+    if text.startswith(("pass://", "op://")):
+        raise _bad(
+            "stdin holds a secret manager's address (pass:// or op://), not the secret behind it",
+            "Resolve it first, as in `pass-cli item view ADDRESS | memadmin ...`.",
+        )
+    if not re.fullmatch(r"[!-~]{32,512}", text):
+        raise _bad(
+            "the secret is not 32 to 512 visible ASCII characters, so the Worker would refuse it",
+            "Check that it was copied whole, and with nothing around it.",
+        )
+    return Secret(text)
+
+
+def _bad(message: str, hint: str) -> MemadminError:
+    return MemadminError(message, code="bad-secret", hint=hint)

@@ -1,0 +1,72 @@
+"""The registry's timestamps: read as the Worker reads them, and written plainly."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from memadmin.errors import UsageError
+from memadmin.times import parse_duration
+
+NEVER = datetime.max.replace(tzinfo=UTC)
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+_PARTS = re.compile(r"(....)-(..)-(..)T(..):(..):(..)(?:\.([0-9]+))?(?:Z|(.)(..):(..))")
+_TYPED = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d))?", re.ASCII
+)
+
+
+def read(text: str) -> datetime:
+    """A timestamp that the schema has passed. A day or hour past its end rolls over."""
+    parts = _PARTS.fullmatch(text)
+    assert parts
+    year, month, day, hour, minute, second = map(int, parts.groups()[:6])
+    offset = timedelta(hours=int(parts[9] or 0), minutes=int(parts[10] or 0))
+    into_month = timedelta(
+        days=day - 1,
+        hours=hour,
+        minutes=minute,
+        seconds=second,
+        milliseconds=int((parts[7] or "")[:3].ljust(3, "0")),
+    ) + (offset if parts[8] == "-" else -offset)
+    try:
+        return datetime(year, month, 1, tzinfo=UTC) + into_month
+    except (ValueError, OverflowError):  # beyond Python's years 1 to 9999
+        return NEVER if year > 1 else LONG_AGO
+
+
+def rolls_over(text: str) -> bool:
+    """Whether it names a day that its month lacks, or 24:00."""
+    try:
+        datetime.fromisoformat(text[:10])
+    except ValueError:
+        return True
+    return text[11:13] == "24"
+
+
+def write(moment: datetime) -> str:
+    """To the second, rounding down: every byte of a registry counts."""
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def future(text: str, *, option: str, now: datetime) -> datetime:
+    """What an operator typed: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
+    try:
+        if (duration := parse_duration(text)) is not None:
+            moment = now + duration
+        elif _TYPED.fullmatch(text.upper()):
+            typed = datetime.fromisoformat(text.upper())
+            moment = typed.replace(tzinfo=typed.tzinfo or UTC).astimezone(UTC)
+        else:
+            raise ValueError
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{option} is not a duration, a real date or a time with a zone",
+            code="bad-time",
+            hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00:00+01:00.",
+        ) from None
+    moment = moment.replace(microsecond=0)
+    if moment <= now:
+        raise UsageError(
+            f"{option} is in the past: {write(moment)}", code="past-time", hint="Give a later time."
+        )
+    return moment

@@ -1,0 +1,192 @@
+"""Reads a registry's bytes, and finds everything in them that the Worker would reject."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from memadmin import javascript, schema, textinput
+from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, shown
+from memadmin.errors import MemadminError
+
+MAX_FILE_BYTES = 1_000_000
+_MAX_DEPTH = 32
+_MAX_VALUES = 10_000  # a full registry has about 250
+
+_EMIT = "`memadmin registry emit` prints it as the Worker needs it."
+_MAKE_ROOM = "Drop dead entries with `memadmin registry prune`, or remove some by hand."
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Literal["error", "warning"]
+    code: str
+    path: str
+    message: str  # the problem and its remedy; it quotes no value
+    readable: bool = False  # an error in how the file was saved or in its size, not in its entries
+
+    def to_json(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in ("severity", "code", "path", "message")}
+
+
+@dataclass(frozen=True)
+class Reading:
+    findings: Sequence[Finding]
+    version: int | None = None
+    entries: Sequence[tuple[str, Entry]] = ()  # those that are sound, each with its path
+
+    @property
+    def worker_accepts(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [f for f in self.findings if f.severity == "error" and not f.readable]
+
+
+def load(data: bytes, *, what: str = "the registry") -> Registry:
+    """The registry, however it was saved. One that is too full loads, so that it can be mended."""
+    reading = read(data)
+    if reading.faults or not reading.version:
+        first, *others = reading.faults
+        raise MemadminError(
+            f"{what} is invalid at {first.path}: {first.message}",
+            code="invalid-registry",
+            hint="Nothing was changed."
+            + (f" `memadmin registry validate` lists {len(others)} more." if others else ""),
+        )
+    return Registry(reading.version, tuple(entry for _, entry in reading.entries))
+
+
+def read(data: bytes) -> Reading:
+    try:
+        text = textinput.decode(data, what="it")
+    except MemadminError as error:
+        return Reading([_error("bad-encoding", "$", f"{error.message}. {error.hint}")])
+    findings = list(_how_it_was_saved(data, text))
+    if fault := _refuse_unparsed(text):
+        return Reading([*findings, fault])
+    try:
+        document = _parse(text, findings)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        return Reading([*findings, _error("not-json", "$", f"it is not JSON at {place}. Mend it.")])
+
+    stated = document.get("version") if isinstance(document, dict) else None
+    version = int(stated) if isinstance(stated, float) and stated in (1, 2, 3) else None
+    keys = document.get("keys") if isinstance(document, dict) else None
+    keys = keys if isinstance(keys, list) else []
+    findings += dict.fromkeys(_against_schema(document, version or _likeliest_version(keys)))
+    findings += (f for f in _beyond_schema(keys) if all(f.path != g.path for g in findings))
+    unsound = {f.path.partition("]")[0] + "]" for f in findings if f.severity == "error"}
+    entries = ((f"keys[{index}]", Entry(key)) for index, key in enumerate(keys))
+    return Reading(findings, version, [pair for pair in entries if pair[0] not in unsound])
+
+
+def _error(code: str, path: str, message: str, *, readable: bool = False) -> Finding:
+    return Finding("error", code, path, message, readable)
+
+
+def _how_it_was_saved(data: bytes, text: str) -> Iterator[Finding]:
+    if text.encode() != data:
+        message = f"it is UTF-16 or starts with a byte-order mark. {_EMIT}"
+        yield _error("byte-order-mark", "$", message, readable=True)
+    if (size := len(text.encode())) > MAX_BYTES:
+        remedy = f"If whitespace is the cause, {_EMIT}" if "\n" in text else _MAKE_ROOM
+        message = f"it is {size:,} bytes, and the Worker takes {MAX_BYTES:,}. {remedy}"
+        yield _error("too-large", "$", message, readable=True)
+
+
+def _refuse_unparsed(text: str) -> Finding | None:
+    """Input that is no registry at all, or that would be slow or unsafe to parse."""
+    if not text.strip():
+        return _error("empty", "$", "it is empty. Check the file, or the command that gave it.")
+    if text.lstrip().startswith(("pass://", "op://")):
+        message = "it is a secret manager's address (pass:// or op://). Resolve it first."
+        return _error("unresolved-reference", "$", message)
+    depth = 0
+    marks = re.findall(r"[][{},]", re.sub(r'(?s)"(?:[^"\\]|\\.)*+"?', "", text))
+    for number, mark in enumerate(marks):
+        depth += (mark in "[{") - (mark in "]}")
+        if depth > _MAX_DEPTH or number > _MAX_VALUES:
+            message = "it is too deeply nested or too long to be a registry. Check the file."
+            return _error("too-complex", "$", message)
+    return None
+
+
+def _parse(text: str, findings: list[Finding]) -> Any:
+    """As `JSON.parse` does: every number is a float, NaN is no number, the last member wins."""
+
+    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for name, times in Counter(name for name, _ in pairs).items():
+            if times > 1:
+                entry_id = dict(pairs).get("id")
+                where = f" in entry {shown(entry_id)}" if isinstance(entry_id, str) else ""
+                message = f"{shown(name)} is repeated{where}, and the last wins. Keep only one."
+                findings.append(Finding("warning", "repeated-member", "$", message))
+        return dict(pairs)
+
+    def constant(name: str) -> None:
+        raise json.JSONDecodeError("not a number", text, text.index(name))
+
+    return json.loads(text, object_pairs_hook=members, parse_int=float, parse_constant=constant)
+
+
+def _likeliest_version(keys: list[Any]) -> int:
+    """Which rules to report against when the version is itself wrong."""
+    names = {name for key in keys if isinstance(key, dict) for name in key}
+    return 3 if "kind" in names else 2 if names & {"permissions", "expiresAt"} else 1
+
+
+def _against_schema(document: Any, version: int) -> Iterator[Finding]:
+    """jsonschema's own messages quote the value, so these are made from the descriptions."""
+    validator = Draft202012Validator(schema.load(f"registry-v{version}"))
+    for error in validator.iter_errors(document):
+        yield from _describe(error, version)
+
+
+def _describe(error: ValidationError, version: int) -> Iterator[Finding]:
+    rules: Any = error.schema
+    value: Any = error.instance
+    path = error.json_path.removeprefix("$.")
+    within = "" if path == "$" else f"{path}."
+    if error.validator == "required":
+        for name in (name for name in rules["required"] if name not in value):
+            yield _error("missing-field", within + name, "it is missing. Add it.")
+    elif error.validator == "additionalProperties":
+        for number, name in enumerate(value, start=1):
+            if name not in rules["properties"]:
+                label = name if re.fullmatch(r"\w{1,24}", name) else f"(field {number})"
+                message = f"version {version} has no such field. Remove it; if it holds a secret, "
+                yield _error("unknown-field", within + label, message + "replace that secret.")
+    elif error.validator == "maxItems":
+        message = f"there are {len(value)}, and the Worker takes {MAX_KEYS}. {_MAKE_ROOM}"
+        yield _error("too-many-keys", path, message, readable=True)
+    elif path == "version":
+        yield _error("bad-version", path, "it must be the number 1, 2 or 3.")
+    else:
+        remedy = " Leave an optional field out; null is not allowed." if value is None else ""
+        yield _error("bad-value", path, f"it must be {rules['description']}.{remedy}")
+
+
+def _beyond_schema(keys: list[Any]) -> Iterator[Finding]:
+    first_use: dict[tuple[str, str], int] = {}
+    for index, key in enumerate(keys):
+        texts = (
+            {n: v for n, v in key.items() if isinstance(v, str)} if isinstance(key, dict) else {}
+        )
+        for name, longest in (("userId", 256), ("logicalScope", 128)):
+            if javascript.length(texts.get(name, "")) > longest:
+                message = f"it must be at most {longest} UTF-16 units long; an emoji counts as two."
+                yield _error("bad-value", f"keys[{index}].{name}", message)
+        for name in ("id", "digest"):
+            if (
+                name in texts
+                and (first := first_use.setdefault((name, texts[name]), index)) < index
+            ):
+                message = f"keys[{first}] has the same {name}. Remove or change one of them."
+                yield _error(f"duplicate-{name}", f"keys[{index}].{name}", message)

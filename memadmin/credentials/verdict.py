@@ -1,0 +1,70 @@
+"""Whether a secret is accepted: by a registry, as the Worker would decide, or by the Worker."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memadmin.credentials import timestamps
+from memadmin.credentials.registry import Registry, shown
+from memadmin.credentials.secret import Secret
+from memadmin.net.transport import NoAnswer
+from memadmin.net.worker import Worker
+
+_POLL_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    refusal: str | None = None  # a code, such as `expired`
+    explanation: str = ""
+    entry: dict[str, Any] = field(default_factory=dict)  # what is known of the matching entry
+
+    @property
+    def accepted(self) -> bool:
+        return self.refusal is None
+
+    def requiring(self, permissions: tuple[str, ...]) -> "Verdict":
+        lacking = [name for name in permissions if name not in self.entry.get("permissions", ())]
+        if self.accepted and lacking:
+            return Verdict("missing-permission", f"it lacks {' and '.join(lacking)}", self.entry)
+        return self
+
+
+def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict:
+    entry = registry.with_digest(secret.digest)
+    if not entry:
+        damage = ", and it starts like a PAT but is cut or padded" if secret.is_damaged_pat else ""
+        return Verdict("unknown", f"no entry has its digest{damage}")
+    facts = entry.to_json(now=now)
+    if entry.kind != secret.kind:
+        reason = f"{shown(entry.id)} is of kind {entry.kind}, and the secret of kind {secret.kind}"
+        return Verdict("wrong-kind", reason, facts)
+    if not entry.is_live(now=now):
+        state = entry.state(now=now)
+        since = timestamps.write(entry.disabled if state == "disabled" else entry.expires)
+        return Verdict(state, f"{shown(entry.id)} is {state}, since {since}", facts)
+    return Verdict(entry=facts)
+
+
+def by_worker(worker: Worker, *, required: tuple[str, ...], expected: bool, wait: float) -> Verdict:
+    """Ask until the answer is the expected one, or `wait` seconds have passed."""
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            verdict = _ask(worker).requiring(required)
+            if verdict.accepted == expected or time.monotonic() >= deadline:
+                return verdict
+        except NoAnswer:  # an outage is never taken for a refusal
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
+
+
+def _ask(worker: Worker) -> Verdict:
+    session = worker.ask_session()
+    if not session:
+        return Verdict("unauthorized", "the Worker answered 401, and does not say why")
+    return Verdict(
+        entry={"id": session.entry_id, "kind": session.kind, "permissions": session.permissions}
+    )
