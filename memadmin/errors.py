@@ -37,6 +37,10 @@ class UsageError(MemadminError):
     code = "usage"
 
 
+class BadArchive(MemadminError):
+    code = "bad-archive"
+
+
 class Refused(MemadminError):
     """Stopped for safety, before this run wrote anything."""
 

@@ -137,8 +137,8 @@ class CloudflareProfile:
         reply = self.api.call(request, tolerate=(400, 413, 422))
         return reply.body.get("result") if reply.ok else Declined(str(reply))
 
-    def delete(self, memory_id: str) -> None:
-        self._by_id("DELETE", memory_id)
+    def delete(self, memory_id: str) -> bool:
+        return self._by_id("DELETE", memory_id).ok
 
     def _by_id(self, method: str, memory_id: str) -> Reply:
         request = Request(method, f"{self._path}/memories/{segment(memory_id)}", answers=(500,))

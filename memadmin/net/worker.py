@@ -107,8 +107,8 @@ class Worker:
         reply = self._call(Request("POST", "/api/memories", body=body), tolerate=(400, 413, 422))
         return reply.body if reply.ok else Declined(str(reply))
 
-    def delete(self, memory_id: str) -> None:
-        self._by_id("DELETE", memory_id)
+    def delete(self, memory_id: str) -> bool:
+        return self._by_id("DELETE", memory_id).ok
 
     def _by_id(self, method: str, memory_id: str) -> Reply:
         request = Request(method, f"/api/memories/{segment(memory_id)}", answers=(500,))

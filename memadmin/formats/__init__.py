@@ -1,0 +1,1 @@
+"""What each kind of record means. Nothing here does I/O."""

@@ -1,0 +1,39 @@
+"""An Agent Memory entry. The service assigns all but the pair of its content and its session."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from memadmin.formats.base import Fields, Format, Memory, Part, Record, Unfit, digest, memory_of
+from memadmin.javascript import stringify
+from memadmin.times import parse_time
+
+MAX_CONTENT_BYTES = 32_768
+
+
+class AgentMemoryFormat(Format):
+    name = "agent-memory"
+    lost_fields = ("id", "type", "summary", "sessionId", "updatedAt")
+    reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
+
+    def substance(self, record_id: str, fields: Fields) -> bytes:
+        return digest(stringify([fields["content"], fields.get("sessionId")]))
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        fields = record.fields
+        title = fields.get("sessionId") or "memory"
+        yield memory_of(
+            record.id, title, fields["content"], time=parse_time(fields.get("createdAt"))
+        )
+
+    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+        if (size := len(memory.text.encode())) > MAX_CONTENT_BYTES:
+            return Unfit(memory.name, f"{size:,} bytes, over Agent Memory's 32 KiB")
+        return self.record(memory.key, {"content": memory.text, "sessionId": None})
+
+    def is_sound(self, record_id: str, fields: Fields) -> bool:
+        content, session = fields.get("content"), fields.get("sessionId")
+        return isinstance(content, str) and isinstance(session, str | None)
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        fields = record.fields
+        return {"type": str(fields.get("type")), "session": fields.get("sessionId") or "(none)"}

@@ -1,0 +1,142 @@
+"""Records, memories, and the interface that turns one into the other."""
+
+import hashlib
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memadmin.javascript import stringify, well_formed
+
+Fields = dict[str, Any]
+Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences
+
+_PRIVACY_MARKER = re.compile(r"\[(private|confidential|do not share|personal)\]", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Record:
+    """A store's own unit, exactly: a file, a row, an Agent Memory entry."""
+
+    id: str
+    version: str
+    fields: Fields = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Readable text. `name` says where it is in its store, and `title` what it is about."""
+
+    name: str
+    title: str
+    text: str = field(repr=False)
+    time: datetime | None = None
+    expired: bool = False
+
+    @property
+    def private(self) -> bool:
+        return has_privacy_marker(self.text) or has_privacy_marker(self.title)
+
+    @property
+    def key(self) -> str:
+        """A name that any store can take, and that the same memory gets on every run."""
+        plain = unicodedata.normalize("NFKD", self.title).encode("ascii", "ignore").decode()
+        slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[-48:].strip("-") or "memory"
+        return f"{slug}-{digest(stringify([self.title, self.text])).hex()[:16]}"
+
+
+class LeftOut(NamedTuple):
+    """Something that is not a memory, such as an index."""
+
+    name: str
+    reason: str
+
+
+class Unfit(NamedTuple):
+    """A memory that cannot be carried over."""
+
+    name: str
+    reason: str
+
+
+class Chore(NamedTuple):
+    """A record that its owner should look at."""
+
+    code: str
+    remedy: str
+    name: str
+    rank: tuple[float, ...] = ()  # its place in the order that the program itself would give
+
+
+Part = Memory | LeftOut | Unfit
+
+
+class Format(ABC):
+    name: str
+    lost_fields: tuple[str, ...]  # what a copy to another kind of store does not carry
+    reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
+
+    @abstractmethod
+    def substance(self, record_id: str, fields: Fields) -> bytes:
+        """A digest that two records share exactly when a copy of one stands for the other."""
+
+    @abstractmethod
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]: ...
+
+    @abstractmethod
+    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+        """The record for a memory from elsewhere. Its one memory has exactly that text."""
+
+    @abstractmethod
+    def is_sound(self, record_id: str, fields: Fields) -> bool:
+        """Whether a record from an archive is one that such a store could have held."""
+
+    @abstractmethod
+    def groups(self, record: Record) -> Mapping[str, str]:
+        """What `store inspect` counts it under, such as {"type": "fact"}."""
+
+    def is_sound_layout(self, layout: Layout) -> bool:
+        return not layout
+
+    def needs(self, record: Record) -> str | None:
+        """The id of the record without which this one would mislead."""
+        return None
+
+    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+        yield from ()
+
+    def record(self, record_id: str, fields: Fields) -> Record:
+        """A record whose version is the hash of its content."""
+        return Record(record_id, self.substance(record_id, fields).hex(), fields)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
+
+
+def has_privacy_marker(text: str) -> bool:
+    return bool(_PRIVACY_MARKER.search(text))
+
+
+def memory_of(
+    name: str,
+    title: str,
+    body: str,
+    details: Mapping[str, object] | None = None,
+    *,
+    time: datetime | None = None,
+    expired: bool = False,
+) -> Memory | LeftOut:
+    """The body, then a `label: value` line for each detail that says something."""
+    if not body.strip():
+        return LeftOut(name, "empty")
+    lines = [
+        f"{label}: {value if isinstance(value, str) else stringify(value).decode()}"
+        for label, value in (details or {}).items()
+        if value not in (None, "", "{}", [], {})
+    ]
+    text = "\n".join([body, "", *lines]) if lines else body
+    return Memory(name, title, well_formed(text), time, expired)

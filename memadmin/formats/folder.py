@@ -1,0 +1,82 @@
+"""A folder of files. As it stands this is the memory tool's format; monok's builds on it.
+
+A record's id is its path, and its fields are `modified` and either `text` or `base64`.
+"""
+
+import base64
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import PurePath, PurePosixPath
+
+from memadmin import times
+from memadmin.formats.base import (
+    Fields,
+    Format,
+    Layout,
+    Memory,
+    Part,
+    Record,
+    Unfit,
+    digest,
+    memory_of,
+)
+
+
+def fields_of(data: bytes, modified: datetime) -> Fields:
+    try:
+        content = {"text": data.decode()}
+    except UnicodeDecodeError:
+        content = {"base64": base64.b64encode(data).decode()}
+    return {"modified": times.iso(modified), **content}
+
+
+def bytes_of(fields: Fields) -> bytes:
+    if "text" in fields:
+        return str.encode(fields["text"])
+    return base64.b64decode(fields["base64"], validate=True)
+
+
+def stays_inside(path: object) -> bool:
+    """Whether a path names something below a folder, on this system."""
+    return (
+        isinstance(path, str)
+        and "\0" not in path
+        and all(
+            part not in ("", ".", "..") and PurePath(part).name == part for part in path.split("/")
+        )
+    )
+
+
+class FolderFormat(Format):
+    name = "memory-tool"
+    lost_fields: tuple[str, ...] = ("path",)
+    imports = "imported"
+
+    def substance(self, record_id: str, fields: Fields) -> bytes:
+        return digest(record_id.encode("utf-8", "surrogatepass") + b"\0" + bytes_of(fields))
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        if "text" not in record.fields:
+            yield Unfit(record.id, "not UTF-8 text")
+        else:
+            title = record.id.removesuffix(PurePosixPath(record.id).suffix)
+            modified = times.parse_time(record.fields.get("modified"))
+            yield memory_of(record.id, title, record.fields["text"], time=modified)
+
+    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+        fields = fields_of(memory.text.encode(), memory.time or now)
+        return self.record(f"{self.imports}/{memory.key}.md", fields)
+
+    def is_sound(self, record_id: str, fields: Fields) -> bool:
+        try:
+            bytes_of(fields)
+        except (KeyError, TypeError, ValueError):
+            return False
+        return stays_inside(record_id)
+
+    def is_sound_layout(self, layout: Layout) -> bool:
+        folders = layout.get("folders", [])
+        return isinstance(folders, list) and all(map(stays_inside, folders))
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        return {"type": "file"}

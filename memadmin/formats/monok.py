@@ -1,0 +1,114 @@
+"""A monok-memory user folder: free files, transcripts, and JSON files that the program manages."""
+
+import json
+from collections.abc import Container, Iterator, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memadmin.formats.base import Chore, LeftOut, Part, Record, memory_of
+from memadmin.formats.folder import FolderFormat
+from memadmin.times import parse_time
+
+
+class _Managed(NamedTuple):
+    kind: str
+    text_field: str
+    list_name: str | None  # None if every list in the file is a category of entries
+
+
+MANAGED = {
+    "files/memory_tags.json": _Managed("tag entry", "summary", "entries"),
+    "files/user_insights.json": _Managed("insight", "insight", None),
+    "files/self_improvement/learnings.json": _Managed("learning", "insight", None),
+    "files/pending_items.json": _Managed("pending item", "item", "items"),
+    "session_summaries.json": _Managed("session summary", "summary", "summaries"),
+}
+IDENTITY = "identity.json"
+DERIVED = "history/summary.txt"
+
+# Left out of a memory's text, which would otherwise change whenever the program merely saw it.
+_BOOKKEEPING = (
+    *("id", "timestamp", "date", "created", "resolved_at", "first_observed", "last_observed"),
+    *("observation_count", "confidence", "messageCount", "mergedFrom"),
+)
+_TIMES = ("timestamp", "created", "first_observed")
+
+
+class MonokFormat(FolderFormat):
+    name = "monok"
+    lost_fields = ("path", *_BOOKKEEPING)
+    imports = "files/imported"
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        if record.id == DERIVED:
+            yield LeftOut(record.id, "derived from the transcripts")
+        elif record.id == IDENTITY and (identity := _parse(record)) is not None:
+            filled = any(identity.values())
+            yield memory_of(record.id, "identity", "Assistant's identity" * filled, identity)
+        elif (entries := _entries(record)) is not None:
+            yield from (_memory(record.id, *entry) for entry in entries)
+            if not entries:
+                yield LeftOut(record.id, "empty")
+            if MANAGED[record.id].list_name == "entries":
+                yield LeftOut(f"{record.id}#tags", "an index")
+        else:  # also a managed file that cannot be read as one, so that its text is not lost
+            yield from super().memories(record, now=now)
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        if record.id in MANAGED or record.id == IDENTITY:
+            return {"type": "managed file"}
+        return {"type": "history" if record.id.startswith("history/") else "file"}
+
+    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+        if record.id in MANAGED and _entries(record) is None:
+            yield Chore(
+                "unparsable-managed-file",
+                "monok takes a file that is not JSON for empty, and replaces it at its next "
+                "update; JSON of another shape makes its calls fail. Back up now, then mend the "
+                "file. A byte-order mark is enough to break it.",
+                record.id,
+            )
+
+
+def _parse(record: Record) -> dict[str, Any] | None:
+    try:  # int() fails on NaN and Infinity, as the program's parser does
+        document = json.loads(record.fields.get("text", ""), parse_constant=int)
+    except (ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def _entries(record: Record) -> list[tuple[str, int, dict[str, Any]]] | None:
+    """Each entry with its list's name and its place; None unless the whole file is as expected."""
+    if record.id not in MANAGED or (document := _parse(record)) is None:
+        return None
+    managed = MANAGED[record.id]
+    lists = {k: v for k, v in document.items() if k not in ("tags", "last_updated", "lastUpdated")}
+    if managed.list_name and managed.list_name not in lists:
+        return None
+    entries = []
+    for name, listed in lists.items():
+        if isinstance(listed, list) and managed.list_name in (None, name):
+            entries += [(name, index, entry) for index, entry in enumerate(listed)]
+        elif name == managed.list_name:
+            return None
+        else:  # a key that the program keeps without knowing it
+            entries.append((name, 0, {managed.text_field: json.dumps(listed, ensure_ascii=False)}))
+    sound = all(
+        isinstance(entry, dict) and isinstance(entry.get(managed.text_field), str)
+        for _, _, entry in entries
+    )
+    return entries if sound else None
+
+
+def _memory(path: str, list_name: str, index: int, entry: dict[str, Any]) -> Part:
+    managed = MANAGED[path]
+    kind = managed.kind if list_name == managed.list_name else f"{managed.kind} ({list_name})"
+    details = {k: v for k, v in entry.items() if k not in (*_BOOKKEEPING, managed.text_field)}
+    return memory_of(
+        f"{path}#{list_name}/{index}",
+        kind,
+        entry[managed.text_field],
+        {"kind": kind, **details},
+        time=next(filter(None, (parse_time(entry.get(name)) for name in _TIMES)), None),
+    )

@@ -1,0 +1,154 @@
+"""OpenCode Memory's table. A record is one row, and its fields are the columns.
+
+Times, `metadata` and `embedding` are PostgreSQL's own text, so that nothing is rounded. A record
+is known by its namespace, category and key, not by its number, which another database may have
+given to another row.
+"""
+
+import json
+import math
+from collections.abc import Container, Iterator, Mapping
+from datetime import datetime
+
+from memadmin import times
+from memadmin.formats.base import (
+    Chore,
+    Fields,
+    Format,
+    Layout,
+    Memory,
+    Part,
+    Record,
+    Unfit,
+    digest,
+    memory_of,
+)
+from memadmin.javascript import stringify
+
+IMPORT_CATEGORY = "imported"
+EMBEDDING_INDEXES = ("hnsw", "ivfflat")
+
+_NONE = type(None)
+_TYPES: Mapping[str, tuple[type, ...]] = {
+    "id": (int, _NONE),
+    "namespace": (str,),
+    "category": (str,),
+    "key": (str, _NONE),
+    "content": (str,),
+    "metadata": (str,),
+    "importance": (int,),
+    "confidence": (int, float, str),  # text for NaN and infinity
+    "created_at": (str,),
+    "updated_at": (str,),
+    "last_accessed_at": (str, _NONE),
+    "access_count": (int, _NONE),
+    "last_confirmed_at": (str, _NONE),
+    "expires_at": (str, _NONE),
+    "embedding": (str, _NONE),
+}
+# A search moves the access columns, and the backfill fills the embedding: neither is an edit.
+_MEANING = [n for n in _TYPES if n not in ("id", "last_accessed_at", "access_count", "embedding")]
+
+_DAY = 86_400
+_PERMANENT = ("profile", "preference", "decision")
+
+
+def keyed_id(fields: Fields) -> str:
+    return stringify([fields["namespace"], fields["category"], fields["key"]]).decode()
+
+
+class OpenCodeFormat(Format):
+    name = "opencode"
+    lost_fields = (
+        *("id", "importance", "confidence", "updated_at", "last_accessed_at", "access_count"),
+        *("last_confirmed_at", "expires_at", "embedding"),
+    )
+
+    def substance(self, record_id: str, fields: Fields) -> bytes:
+        if _is_import(fields):  # its time may be that of the copy, so cannot count
+            return digest(stringify([record_id, fields["content"]]))
+        return digest(stringify([record_id, *[fields.get(name) for name in _MEANING]]))
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        row = record.fields
+        shown = () if _is_import(row) else ("namespace", "category", "key", "metadata")
+        yield memory_of(
+            str(row.get("id")),
+            row.get("key") or row["category"],
+            row["content"],
+            {name: row.get(name) for name in shown},
+            time=times.parse_time(row["created_at"]),
+            expired=_seconds(row.get("expires_at"), math.inf) <= now.timestamp(),
+        )
+
+    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+        if "\0" in memory.text:
+            return Unfit(memory.name, "it holds NUL, which PostgreSQL refuses")
+        time = times.iso(memory.time or now)
+        row = {
+            "namespace": "global",
+            "category": IMPORT_CATEGORY,  # cleanup takes stale notes and tools, even if permanent
+            "key": memory.key,
+            "content": memory.text,
+            "metadata": json.dumps({"importedBy": "memadmin"}),
+            "importance": 3,  # the server's default, which is above cleanup's
+            "confidence": 1,
+            "created_at": time,
+            "updated_at": time,
+        }
+        return self.record(keyed_id(row), row)
+
+    def is_sound(self, record_id: str, fields: Fields) -> bool:
+        return all(isinstance(fields.get(name), types) for name, types in _TYPES.items())
+
+    def is_sound_layout(self, layout: Layout) -> bool:
+        return (
+            isinstance(layout.get("sequence", 0), int)
+            and isinstance(layout.get("dimensions", 0), int)
+            and layout.get("embeddingIndex") in (None, *EMBEDDING_INDEXES)
+        )
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        return {"type": record.fields["category"], "namespace": record.fields["namespace"]}
+
+    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+        """The server's own rules, at their default settings and without their limits."""
+        row, name, today = record.fields, str(record.fields.get("id")), now.timestamp()
+        category = row["category"]
+        created, updated = _seconds(row["created_at"], 0), _seconds(row["updated_at"], 0)
+        expires = _seconds(row.get("expires_at"), math.inf)
+        accessed = _seconds(row.get("last_accessed_at"), -math.inf)
+        confirmed = _seconds(row.get("last_confirmed_at"), -math.inf)
+
+        stale = max(updated, accessed) < today - 30 * _DAY
+        if expires < today or (category in ("note", "tool") and row["importance"] <= 2 and stale):
+            remedy = (
+                "memory_cleanup will delete these for good. To keep one, clear its expiry or "
+                "raise its importance with memory_update."
+            )
+            yield Chore("cleanup-candidate", remedy, name, (row["importance"], updated))
+        doubted = confirmed < today - 90 * _DAY or float(row["confidence"]) < 0.8
+        if expires > today and category in (*_PERMANENT, "project") and doubted:
+            remedy = "Check that each still holds, then memory_confirm or memory_update it."
+            yield Chore("review-candidate", remedy, name, (confirmed, updated))
+        # The last add, which set the expiry, lies between the two times; the clocks may differ.
+        if category in _PERMANENT and created - 300 <= expires - 30 * _DAY <= updated + 300:
+            remedy = (
+                "These categories are documented as permanent, but the server gives them 30 days "
+                "unless told otherwise. Set expires_at to null with memory_update."
+            )
+            yield Chore("permanent-with-expiry", remedy, name)
+
+
+def _is_import(row: Fields) -> bool:
+    return bool(
+        row["category"] == IMPORT_CATEGORY and '"importedBy": "memadmin"' in row["metadata"]
+    )
+
+
+def _seconds(time: str | None, if_absent: float) -> float:
+    if moment := times.parse_time(time):
+        return moment.timestamp()
+    if time is None:
+        return if_absent
+    return -math.inf if time.startswith("-") or time.endswith("BC") else math.inf

@@ -1,0 +1,134 @@
+"""Encryption under a passphrase, as a stream. `docs/sealed-archives.md` is the specification."""
+
+import hmac
+import io
+import os
+import struct
+import unicodedata
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
+
+from argon2.low_level import Type, hash_secret_raw
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
+from memadmin.errors import BadArchive
+
+MAGIC = b"memadmin-sealed\n"
+VERSION = 1
+CHUNK_BYTES = 1 << 16
+
+# These are read from the header before it can be authenticated.
+MAX_KDF_MEMORY_KIB = 1 << 20
+MAX_KDF_PASSES = 10
+MAX_KDF_LANES = 16
+
+_PARAMETERS = struct.Struct(">16sBIIB16s")  # magic, version, memory, passes, lanes, salt
+_HEADER_BYTES = _PARAMETERS.size + 32
+_SEALED_CHUNK_BYTES = CHUNK_BYTES + 16
+
+
+class Cost(NamedTuple):
+    memory_kib: int = 1 << 16
+    passes: int = 3
+    lanes: int = 4
+
+
+def _keys(passphrase: str, salt: bytes, cost: Cost) -> tuple[bytes, ChaCha20Poly1305]:
+    """The header's key and the chunks' cipher."""
+    secret = unicodedata.normalize("NFC", passphrase).encode("utf-8", "surrogateescape")
+    keys = hash_secret_raw(secret, salt, cost.passes, cost.memory_kib, cost.lanes, 64, Type.ID)
+    return keys[:32], ChaCha20Poly1305(keys[32:])
+
+
+def _nonce(index: int, *, last: bool) -> bytes:
+    return index.to_bytes(11) + bytes([last])
+
+
+class Sealer:
+    def __init__(self, file: IO[bytes], passphrase: str, cost: Cost) -> None:
+        salt = os.urandom(16)
+        parameters = _PARAMETERS.pack(MAGIC, VERSION, *cost, salt)
+        header_key, self._cipher = _keys(passphrase, salt, cost)
+        file.write(parameters + hmac.digest(header_key, parameters, "sha256"))
+        self._file = file
+        self._pending = bytearray()
+        self._index = 0
+
+    def write(self, data: bytes) -> None:
+        self._pending += data
+        while len(self._pending) > CHUNK_BYTES:  # a full chunk waits, in case it is the last
+            self._flush(last=False)
+
+    def finish(self) -> None:
+        self._flush(last=True)
+
+    def _flush(self, *, last: bool) -> None:
+        chunk = bytes(self._pending[:CHUNK_BYTES])
+        self._file.write(self._cipher.encrypt(_nonce(self._index, last=last), chunk, None))
+        del self._pending[:CHUNK_BYTES]
+        self._index += 1
+
+
+def unseal(file: IO[bytes], passphrase: Callable[[], str]) -> IO[bytes]:
+    """The plaintext as a seekable file. No byte is handed out before its chunk is authenticated."""
+    header = file.read(_HEADER_BYTES)
+    if len(header) < _HEADER_BYTES:
+        raise _damaged("its header is cut short")
+    _, version, memory_kib, passes, lanes, salt = _PARAMETERS.unpack_from(header)
+    if version != VERSION:
+        raise BadArchive(f"the archive's seal is of version {version}", hint="Upgrade memadmin.")
+    if not (
+        1 <= lanes <= MAX_KDF_LANES
+        and 1 <= passes <= MAX_KDF_PASSES
+        and 8 * lanes <= memory_kib <= MAX_KDF_MEMORY_KIB
+    ):
+        raise _damaged("its key-derivation parameters are out of bounds")
+    header_key, cipher = _keys(passphrase(), salt, Cost(memory_kib, passes, lanes))
+    expected = hmac.digest(header_key, header[: _PARAMETERS.size], "sha256")
+    if not hmac.compare_digest(expected, header[_PARAMETERS.size :]):
+        raise BadArchive(
+            "the passphrase is wrong, or the sealed archive's header was altered",
+            code="wrong-passphrase",
+            hint="Check MEMADMIN_PASSPHRASE or --passphrase-file.",
+        )
+    return io.BufferedReader(_Plaintext(file, cipher), CHUNK_BYTES)
+
+
+class _Plaintext(io.RawIOBase):
+    def __init__(self, file: IO[bytes], cipher: ChaCha20Poly1305) -> None:
+        self._file = file
+        self._cipher = cipher
+        self._position = 0
+        size = file.seek(0, os.SEEK_END) - _HEADER_BYTES
+        self._last = max(0, size - 1) // _SEALED_CHUNK_BYTES
+        self._chunk(self._last)  # so that a cut file fails at once
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        index, start = divmod(self._position, CHUNK_BYTES)
+        data = self._chunk(index)[start : start + len(buffer)] if index <= self._last else b""
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def _chunk(self, index: int) -> bytes:
+        self._file.seek(_HEADER_BYTES + index * _SEALED_CHUNK_BYTES)
+        sealed = self._file.read(_SEALED_CHUNK_BYTES)
+        try:
+            return self._cipher.decrypt(_nonce(index, last=index == self._last), sealed, None)
+        except InvalidTag:
+            raise _damaged(f"chunk {index} was cut short, moved or altered") from None
+
+
+def _damaged(how: str) -> BadArchive:
+    return BadArchive(f"the sealed archive is unusable: {how}", hint="Use another copy.")

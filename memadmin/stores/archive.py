@@ -1,0 +1,150 @@
+"""Reads a backup. The whole file is checked before any record is handed out."""
+
+import codecs
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+from memadmin import sealing, textinput
+from memadmin.errors import BadArchive
+from memadmin.formats.base import Layout, LeftOut, Record
+from memadmin.formats.catalogue import FORMATS
+from memadmin.stores.archive_writer import VERSION, closing_digest
+from memadmin.stores.base import Source, Stub, not_a_store
+
+_MAX_HEADER_BYTES = 1 << 16
+_MAX_LINE_BYTES = 400 << 20  # the largest file that a store may hold, with every byte escaped
+
+
+class Section(Source):
+    """The records of one store in an archive."""
+
+    batch_size = 2000
+
+    def __init__(self, path: Path, file: IO[bytes], heading: dict[str, Any]) -> None:
+        self.path = path
+        self.format = FORMATS[heading["format"]]
+        self.origin = str(heading["identity"])
+        self.profile = heading["profile"] and str(heading["profile"])
+        self.left_out = [LeftOut(str(o["name"]), str(o["reason"])) for o in heading["leftOut"]]
+        self._layout = dict(heading["layout"])
+        self._file = file
+        self._places: dict[str, tuple[str, bytes, int]] = {}  # id: version, substance, offset
+        if not self.format.is_sound_layout(self._layout):
+            raise ValueError
+
+    @property
+    def identity(self) -> str:
+        return f"archive:{self.path}" + (f" (profile {self.profile})" if self.profile else "")
+
+    def index(self, line: dict[str, Any], offset: int) -> None:
+        record_id, version, fields = line["id"], line["version"], line["fields"]
+        if not (
+            isinstance(record_id, str)
+            and isinstance(version, str)
+            and isinstance(fields, dict)
+            and record_id not in self._places
+            and self.format.is_sound(record_id, fields)
+        ):
+            raise ValueError
+        self._places[record_id] = version, self.format.substance(record_id, fields), offset
+
+    def listing(self) -> Iterator[Stub]:
+        return (
+            Stub(each, version, substance) for each, (version, substance, _) in self._places.items()
+        )
+
+    def read(self, ids: Sequence[str]) -> list[Record]:
+        records = []
+        for record_id in ids:
+            version, _, offset = self._places[record_id]
+            self._file.seek(offset)
+            records.append(Record(record_id, version, json.loads(self._file.readline())["fields"]))
+        return records
+
+    def layout(self) -> Layout:
+        return self._layout
+
+
+class Archive:
+    def __init__(self, path: Path, passphrase: Callable[[], str]) -> None:
+        self.path = path.resolve()
+        self.sections: list[Section] = []
+        if not self.path.is_file():
+            cause = "is not a file" if self.path.exists() else "does not exist"
+            raise not_a_store(f"the archive {self.path} {cause}", "Check the path.")
+        with ExitStack() as stack:
+            file: IO[bytes] = stack.enter_context(self.path.open("rb"))
+            start = file.read(len(sealing.MAGIC))
+            file.seek(0)
+            self.sealed = start == sealing.MAGIC
+            if self.sealed:
+                file = sealing.unseal(file, passphrase)
+            elif (encoding := textinput.detect_encoding(start)) != "utf-8":
+                text = codecs.iterdecode(file, encoding, "replace")
+                file = stack.enter_context(tempfile.TemporaryFile())  # offsets are UTF-8's
+                file.writelines(piece.encode() for piece in text)
+                file.seek(0)
+            self._check(file)
+            self.close = stack.pop_all().close
+
+    def _check(self, file: IO[bytes]) -> None:
+        running = hashlib.sha256(self._read_header(file) + b"\n")
+        count = 0
+        number = 1
+        offset = file.tell()
+        end = None
+        try:
+            while raw := file.readline(_MAX_LINE_BYTES):
+                number += 1
+                if text := raw.strip():
+                    line = json.loads(text)
+                    if end is None and line["type"] == "record":
+                        self.sections[-1].index(line, offset)
+                        count += 1
+                    elif end is None and line["type"] == "store":
+                        self.sections.append(Section(self.path, file, line))
+                    elif end is None and line["type"] == "end":
+                        end = line["count"], line["stable"], line["digest"]
+                        continue
+                    else:
+                        raise ValueError
+                    running.update(text + b"\n")
+                offset += len(raw)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise self._damaged(f"line {number} is cut, damaged or not allowed there") from None
+        if end is None:
+            raise self._damaged("it is cut short: its closing line is missing")
+        self.stable = end[1] is True
+        if not self.sections or end != (
+            count,
+            self.stable,
+            closing_digest(running, count, self.stable),
+        ):
+            raise self._damaged("it was altered: its count or digest does not match")
+
+    def _read_header(self, file: IO[bytes]) -> bytes:
+        text = file.readline(_MAX_HEADER_BYTES).removeprefix(codecs.BOM_UTF8).strip()
+        try:
+            header = json.loads(text)
+        except (ValueError, RecursionError):
+            header = None
+        match header:
+            case {"type": "memadmin-archive", "version": version} if version != VERSION:
+                raise BadArchive(
+                    f"{self.path} is in a later archive format than this memadmin reads",
+                    hint="Upgrade memadmin.",
+                )
+            case {"type": "memadmin-archive", "version": _, "createdAt": str(created_at)}:
+                self.created_at = created_at
+                return text
+        raise BadArchive(
+            f"{self.path} is not a memadmin archive", hint="Give a file that `store backup` made."
+        )
+
+    def _damaged(self, how: str) -> BadArchive:
+        return BadArchive(f"the archive {self.path} is unusable: {how}", hint="Use another copy.")

@@ -1,0 +1,218 @@
+"""A Memedge SQLite file."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from memadmin.errors import MemadminError, Temporary
+from memadmin.formats.base import Layout, LeftOut, Record
+from memadmin.formats.catalogue import MEMEDGE
+from memadmin.formats.memedge import TABLES, from_field, table_of, to_field
+from memadmin.stores.base import (
+    Rejected,
+    Store,
+    Stored,
+    Stub,
+    WriteOutcome,
+    not_a_store,
+    require_place,
+)
+
+_BUSY_SECONDS = 10
+
+
+class MemedgeStore(Store):
+    format = MEMEDGE
+    batch_size = 2000
+    path: Path
+
+    def __init__(self, path: Path, *, may_create: bool) -> None:
+        self.path = path.resolve()
+        require_place(self.path, may_create=may_create)
+        self.exists = self.path.exists()
+        if self.exists and not self.path.is_file():
+            raise not_a_store(f"{self.path} is not a file", "Give the object's .sqlite file.")
+        self._may_create = may_create
+        self._snapshot: sqlite3.Connection | None = None
+        self._writer: sqlite3.Connection | None = None
+        self._rowids: dict[str, int] = {}
+        self._layout: Layout = {}
+
+    @property
+    def identity(self) -> str:
+        return f"memedge:{self.path}"
+
+    def listing(self) -> Iterator[Stub]:
+        """Begins the snapshot that `read` and `layout` use."""
+        self.close()
+        self._rowids, self._layout = {}, {}
+        if not self.path.exists():
+            return
+        with self._explained():
+            self._snapshot = db = self._open_snapshot()
+            self._layout = self._survey(db)
+            for table in self._layout:
+                odd_keys = 0
+                for rowid, *row in db.execute(f"{_select(table)} ORDER BY {TABLES[table].order}"):
+                    key = row[0]
+                    if not isinstance(key, str | int):  # SQLite lets a key be null, even twice
+                        odd_keys += 1
+                        key = f"\0{odd_keys}"
+                    record = self._record(f"{table}/{key}", row)
+                    self._rowids[record.id] = rowid
+                    yield Stub.of(record)
+
+    def read(self, ids: Sequence[str]) -> list[Record]:
+        assert self._snapshot
+        records = []
+        with self._explained():
+            for record_id in ids:
+                query = f"{_select(table_of(record_id))} WHERE rowid = ?"
+                _, *row = self._snapshot.execute(query, (self._rowids[record_id],)).fetchone()
+                records.append(self._record(record_id, row))
+        return records
+
+    def layout(self) -> Layout:
+        return self._layout
+
+    def prepare(self, layout: Layout) -> None:
+        with self._transaction() as db:
+            for table, wanted in layout.items():
+                _create(db, table, wanted["indexes"])
+                if wanted["sequence"] > _sequence(db, table):
+                    db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+                    db.execute(
+                        "INSERT INTO sqlite_sequence VALUES (?, ?)", (table, wanted["sequence"])
+                    )
+
+    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
+        with self._transaction() as db:
+            for table in {table_of(record.id) for record in records}:
+                if not _columns(db, table):
+                    _create(db, table, list(TABLES[table].indexes))
+            return [_insert(db, record) for record in records]
+
+    def close(self) -> None:
+        for db in (self._snapshot, self._writer):
+            if db:
+                db.close()
+        self._snapshot = self._writer = None
+
+    def _record(self, record_id: str, row: list[object]) -> Record:
+        columns = TABLES[table_of(record_id)].columns
+        return self.format.record(record_id, dict(zip(columns, map(to_field, row), strict=True)))
+
+    def _open_snapshot(self) -> sqlite3.Connection:
+        """In place, since the data may all be in the -wal file, and so as to change no file."""
+        if Path(f"{self.path}-wal").exists():
+            # Read-only, or closing would fold the log into the main file.
+            shared_index = Path(f"{self.path}-shm").exists()
+            mode = "ro&readonly_shm=1" if shared_index else "ro"
+        else:
+            # A read-only connection could not remove the -wal and -shm files that it makes.
+            crashed = Path(f"{self.path}-journal").exists() and not self._may_create
+            mode = "rw" if os.access(self.path, os.W_OK) and not crashed else "ro"
+        db = sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
+        db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+        db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF; BEGIN")
+        return db
+
+    def _survey(self, db: sqlite3.Connection) -> Layout:
+        objects = db.execute("SELECT type, name, tbl_name FROM sqlite_master").fetchall()
+        tables = [name for kind, name, _ in objects if kind == "table"]
+        layout: Layout = {}
+        left_out: list[LeftOut] = []
+        for name, table in TABLES.items():
+            columns = _columns(db, name) if name in tables else []
+            if set(columns) >= set(table.columns):
+                indexes = [i for _, i, of in objects if of == name and i in table.indexes]
+                layout[name] = {"indexes": indexes, "sequence": _sequence(db, name)}
+                added = (column for column in columns if column not in table.columns)
+                left_out += (LeftOut(f"{name}.{column}", "a host's own column") for column in added)
+        others = [name for name in tables if name not in layout and not name.startswith("sqlite_")]
+        left_out += (LeftOut(name, "a host's own table") for name in others)
+        self.left_out = left_out
+        if not layout and not self._may_create:
+            raise not_a_store(
+                f"{self.path} has none of Memedge's tables",
+                "Check the file. If it is a copy, its -wal file must be beside it.",
+            )
+        return layout
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained():
+            if not self._writer:
+                self.close()  # our own snapshot would hold the write back
+                if not self.path.exists():
+                    self.path.touch(mode=0o600)
+                self._writer = sqlite3.connect(self.path, timeout=_BUSY_SECONDS)
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                yield self._writer
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+                raise Temporary(
+                    f"{self.path} is locked by another program",
+                    code="locked",
+                    hint="Stop the dev server, then run this again to resume.",
+                ) from None
+            if error.sqlite_errorname == "SQLITE_NOTADB":
+                hint = "Give the object's .sqlite file, unzipped."
+                raise not_a_store(f"{self.path} is not a SQLite database", hint) from None
+            raise MemadminError(
+                f"{self.path}: {error}",
+                code="database-error",
+                hint="Check that it is Memedge's file, its permissions, and the free space.",
+            ) from None
+
+
+# Every name in these statements comes from TABLES, never from a store or an archive.
+
+
+def _select(table: str) -> str:
+    return f"SELECT rowid, {', '.join(TABLES[table].columns)} FROM {table}"
+
+
+def _columns(db: sqlite3.Connection, table: str) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,))]
+
+
+def _sequence(db: sqlite3.Connection, table: str) -> int:
+    if not _columns(db, "sqlite_sequence"):
+        return 0
+    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def _create(db: sqlite3.Connection, table: str, indexes: list[str]) -> None:
+    columns = ", ".join(f"{name} {rule}" for name, rule in TABLES[table].columns.items())
+    db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+    for index in indexes:
+        db.execute(f"CREATE INDEX IF NOT EXISTS {index} ON {table}({TABLES[table].indexes[index]})")
+
+
+def _insert(db: sqlite3.Connection, record: Record) -> WriteOutcome:
+    table = table_of(record.id)
+    columns = TABLES[table].columns
+    values = [from_field(record.fields[name]) for name in columns]
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES"
+    try:
+        try:
+            db.execute(f"{statement} ({', '.join('?' * len(values))})", values)
+        except UnicodeEncodeError:  # text that is not UTF-8 goes back as the bytes that it was
+            marks = ("CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values)
+            raw = [
+                v.encode("utf-8", "surrogateescape") if isinstance(v, str) else v for v in values
+            ]
+            db.execute(f"{statement} ({', '.join(marks)})", raw)
+    except sqlite3.IntegrityError as error:
+        return Rejected(error.sqlite_errorname)
+    return Stored(record)

@@ -1,0 +1,213 @@
+"""OpenCode Memory's table in PostgreSQL."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.rows import dict_row
+
+from memadmin.errors import MemadminError, Refused, Temporary
+from memadmin.formats.base import Fields, Layout, LeftOut, Record
+from memadmin.formats.catalogue import OPENCODE
+from memadmin.formats.opencode import keyed_id
+from memadmin.javascript import stringify
+from memadmin.stores import opencode_sql as statements
+from memadmin.stores.base import Rejected, Store, Stored, Stub, WriteOutcome, not_a_store
+from memadmin.stores.postgres import connect
+
+_ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
+
+
+class OpenCodeStore(Store):
+    format = OPENCODE
+    batch_size = 2000
+
+    def __init__(self, variable: str, *, may_create: bool) -> None:
+        self._db = connect(variable)
+        self._db.row_factory = dict_row
+        self._numbers: dict[str, int] = {}
+        self._layout: Layout = {}
+        self._identity = "the database"
+        try:
+            with self._explained():
+                self._find_table(may_create)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def identity(self) -> str:
+        return self._identity
+
+    def listing(self) -> Iterator[Stub]:
+        """Begins the snapshot that `read` and `layout` use."""
+        self._numbers, self._layout = {}, {}
+        with self._explained():
+            self._db.rollback()
+            self._db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            self._survey()
+            if not self._columns:
+                return
+            self._layout = self._read_layout()
+            twins: Counter[bytes] = Counter()
+            with self._db.cursor("memadmin") as cursor:
+                cursor.itersize = self.batch_size
+                cursor.execute(statements.select(self._columns, embedding=False) + " ORDER BY id")
+                for row in map(_plain, cursor):
+                    if row["key"] is None:  # nothing stops two such rows from being identical
+                        content = self.format.substance("", row)
+                        twins[content] += 1
+                        record_id = f"keyless/{content.hex()}/{twins[content]}"
+                    else:
+                        record_id = keyed_id(row)
+                    self._numbers[record_id] = row["id"]
+                    yield Stub.of(self.format.record(record_id, row))
+
+    def read(self, ids: Sequence[str]) -> list[Record]:
+        query = statements.select(self._columns, embedding=True) + " WHERE id = ANY(%s)"
+        with self._explained():
+            found = self._db.execute(query, ([self._numbers[each] for each in ids],))
+            rows = {row["id"]: _plain(row) for row in found}
+        return [self.format.record(each, rows[self._numbers[each]]) for each in ids]
+
+    def layout(self) -> Layout:
+        return self._layout
+
+    def obstacle(self, record: Record) -> str | None:
+        if len(record.fields["content"]) > _ALWAYS_INDEXABLE:
+            try:
+                with self._explained(), self._db.transaction():
+                    self._db.execute(statements.TRY_INDEXING, (record.fields["content"],))
+            except _Unstorable:
+                return "its text-search vector would be over PostgreSQL's 1 MiB"
+        return None
+
+    def prepare(self, layout: Layout) -> None:
+        with self._transaction():
+            if not self._columns:
+                self._db.execute(statements.CREATE)
+            elif not self._columns.keys() >= set(statements.LATER_COLUMNS):
+                self._db.execute(statements.ADD_LATER_COLUMNS)
+            if "dimensions" in layout:
+                self._prepare_embeddings(layout)
+            self._db.execute(statements.ADVANCE_SEQUENCE, (layout.get("sequence", 0),))
+            self._survey()
+
+    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
+        try:
+            with self._transaction():
+                rows = stringify([record.fields for record in records]).decode()
+                insert = statements.insert(embedding="embedding" in self._columns)
+                keys = {keyed_id(row) for row in self._db.execute(insert, (rows,))}
+        except _Unstorable as error:
+            if len(records) == 1:
+                return [Rejected(error.message)]
+            half = len(records) // 2  # find the row at fault, and keep the others
+            return self.write(records[:half]) + self.write(records[half:])
+        return [
+            Stored(record)
+            if keyed_id({"key": None} | record.fields) in keys
+            else Rejected("its key is taken")
+            for record in records
+        ]
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _one(self, query: str) -> Fields:
+        row: Any = self._db.execute(query).fetchone()
+        return dict(row)
+
+    def _find_table(self, may_create: bool) -> None:
+        info, schema = self._db.info, self._one("SELECT current_schema()")["current_schema"]
+        self._identity = f"opencode:{info.host}:{info.port}/{info.dbname} (schema {schema})"
+        self._db.execute(statements.SESSION)
+        self._db.commit()
+        self._survey()
+        self.exists = bool(self._columns)
+        if not self.exists and not (may_create and schema):
+            raise not_a_store(
+                f"{self.identity} has no agent_memories table",
+                "Check the database and the search_path in its URL.",
+            )
+        lacking = statements.COLUMNS.keys() - self._columns.keys() - set(statements.LATER_COLUMNS)
+        if self.exists and lacking:
+            raise not_a_store(
+                f"agent_memories in {self.identity} is not OpenCode Memory's: it lacks "
+                + ", ".join(sorted(lacking)),
+                "Check the database in the URL.",
+            )
+
+    def _survey(self) -> None:
+        """Column names, each with its type modifier, which for a vector is its dimensions."""
+        found: Any = self._db.execute(statements.TABLE_COLUMNS)
+        self._columns: dict[str, int] = {row["attname"]: row["atttypmod"] for row in found}
+        added = self._columns.keys() - statements.COLUMNS.keys() - {"embedding"}
+        self.left_out = [
+            LeftOut(f"agent_memories.{n}", "a host's own column") for n in sorted(added)
+        ]
+        self.left_out += [
+            LeftOut(name, "a host's own table")
+            for name in self._one(statements.OTHER_TABLES)["names"]
+        ]
+
+    def _read_layout(self) -> Layout:
+        layout = self._one(statements.LAYOUT)
+        if "embedding" in self._columns:
+            return layout | {"dimensions": self._columns["embedding"]}
+        return {"sequence": layout["sequence"]}
+
+    def _prepare_embeddings(self, layout: Layout) -> None:
+        dimensions = layout["dimensions"]
+        if self._columns.get("embedding", dimensions) != dimensions:
+            raise Refused(
+                f"the source's embeddings have {dimensions} dimensions, and the target's "
+                f"{self._columns['embedding']}; nothing was written",
+                code="embeddings-do-not-fit",
+                hint="Use a database that has no agent_memories table yet.",
+            )
+        if "embedding" not in self._columns:
+            if not self._one(statements.HAS_PGVECTOR)["available"]:
+                raise Refused(
+                    "the source has embeddings, and the target's server lacks pgvector; nothing "
+                    "was written",
+                    code="embeddings-do-not-fit",
+                    hint="Install pgvector there, then run this again.",
+                )
+            self._db.execute(statements.add_embeddings(dimensions, layout.get("embeddingIndex")))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._explained():
+            self._db.rollback()  # ends the read-only snapshot
+            with self._db.transaction():
+                yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """By the error's class: PostgreSQL's messages may quote the row."""
+        try:
+            yield
+        except psycopg.Error as error:
+            message = f"{self.identity} answered {type(error).__name__}"
+            if (error.sqlstate or "").startswith(("22", "23", "54")):
+                raise _Unstorable(message, hint="The row does not suit the table.") from None
+            if isinstance(error, psycopg.OperationalError):
+                hint = "Check the database, then run this again to resume."
+                raise Temporary(message, code="unavailable", hint=hint) from None
+            hint = "Use the role that OpenCode Memory's server uses, which owns the table."
+            raise MemadminError(message, code="database-error", hint=hint) from None
+
+
+class _Unstorable(MemadminError):
+    code = "database-error"
+
+
+def _plain(row: Any) -> Fields:
+    """JSON has no NaN or infinity."""
+    if not math.isfinite(row["confidence"]):
+        row["confidence"] = str(row["confidence"])
+    return dict(row)
