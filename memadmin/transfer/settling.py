@@ -1,0 +1,192 @@
+"""Keeps track of a target that assigns its own ids, and whose writes can go unanswered.
+
+A write is not idempotent, so nothing is sent again until the first has had time to land and has
+been looked for. Nor does a listing show everything: a record that it lacks may be hidden, late or
+gone, and only reading it by id tells which.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+from memadmin.errors import Temporary
+from memadmin.stores.base import HidingStore
+from memadmin.times import roughly
+from memadmin.transfer.job import Copy
+from memadmin.transfer.sender import Sender
+from memadmin.transfer.source import Write
+from memadmin.transfer.target import TargetView, same_store
+from memadmin.words import count, some
+
+_MAX_FRUITLESS_ROUNDS = 8
+_MAX_FRUITLESS_SECONDS = 45
+
+
+class SettlingTarget(TargetView):
+    store: HidingStore
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.copies = self._job.copies()
+        self._sender = Sender(self.store, self.copies, self._job, self._pool, self._report)
+        self._deleted: set[str] = set()  # by this run; a lagging listing may still show them
+        self._progress = (len(self.copies), time.monotonic())
+        self._fruitless_rounds = 0
+
+    def survey(self) -> None:
+        if not self.copies and not self._job.last_write_time():
+            listing = {stub.id: stub.version for stub in self.store.listing()}
+            if not listing:
+                return
+            if self._source.store.remote and listing.items() & self._source.versions.items():
+                raise same_store(self._source.store.identity, self.store.identity)
+            self._settle("The target has memories and no journal, so writes may be in flight")
+        self.look()
+        # What was lost before this run is simply copied again.
+        self._report.target.removed.clear()
+        self._sender.given_up.clear()
+        if not self._options.prune:  # sending these again would only add another altered copy
+            for _, source_id, pair, target_id in self._job.writes("altered"):
+                if target_id in self.copies and self._source.fingerprints.get(source_id) == pair:
+                    self._sender.given_up.add(pair)
+                    self._report.target.changed.append(target_id)
+
+    def held(self) -> set[bytes]:
+        return super().held() | self._sender.given_up
+
+    def prepare(self) -> None:
+        self._source.save()  # the journal maps old ids to new ones by way of their fingerprints
+
+    def write(self, writes: Iterable[Write]) -> None:
+        self._sender.send(writes, "copy")
+
+    def look(self) -> None:
+        if unanswered := self._job.writes("sent", "unanswered"):
+            self._settle(f"{count(len(unanswered), 'write')} went unanswered")
+        late, gone = self._probe(self._list())
+        if late or (gone and time.time() < self._job.last_write_time() + self._options.settle):
+            self._settle("The listing lacks a copy, and may be lagging")
+            late, gone = self._probe(self._list())
+        self._accept_ties(late)
+        for target_id in gone:
+            copy = self._forget(target_id)
+            if copy.ours:
+                self._sender.given_up.add(copy.fingerprint)
+                self._report.target.removed.append(target_id)
+        if unanswered:
+            self._sender.unanswered_copies.clear()
+            self._job.end_writes(
+                (n, "lost", None) for n, *_ in self._job.writes("sent", "unanswered")
+            )
+
+    def has_writes_to_resend(self) -> bool:
+        """Asked after each round of writing and looking. It gives up on a lasting outage."""
+        known, since = self._progress
+        if self._sender.silence is None or len(self.copies) > known:
+            self._progress, self._fruitless_rounds = (len(self.copies), time.monotonic()), 0
+            return self._sender.silence is not None
+        self._fruitless_rounds += 1
+        too_long = self._fruitless_rounds > 1 and time.monotonic() - since > _MAX_FRUITLESS_SECONDS
+        if too_long or self._fruitless_rounds >= _MAX_FRUITLESS_ROUNDS:
+            raise Temporary(
+                f"writes keep going unanswered: {self._sender.silence}",
+                code="unavailable",
+                hint="Check the service's status, then run this again to resume.",
+            )
+        return True
+
+    def _settle(self, why: str) -> None:
+        if self._options.execute and self._options.settle:
+            self._pool.observer.note(f"{why}; looking again in {roughly(self._options.settle)}.")
+            self._pool.halt.sleep(self._options.settle)
+
+    def _list(self) -> list[str]:
+        """Read whatever is new in the listing. Returns the known ids that it no longer has."""
+        listing = {s.id: s.version for s in self.store.listing() if s.id not in self._deleted}
+        unknown = [
+            each
+            for each, version in listing.items()
+            if each not in self.copies or self.copies[each].version != version
+        ]
+        # A profile that is restored from its own backup has the very records of the source.
+        known = {
+            each: pair
+            for each in unknown
+            if self._source.versions.get(each) == listing[each]
+            and (pair := self._source.fingerprints.get(each))
+        }
+        for each, pair in known.items():
+            self._learn(each, Copy(listing[each], pair), {})
+        self._read([each for each in unknown if each not in known], listing)
+        for each, copy in self.copies.items():
+            if each in listing:
+                copy.state = "active"
+        return [e for e, copy in self.copies.items() if copy.state == "active" and e not in listing]
+
+    def _read(self, ids: list[str], listing: dict[str, str]) -> set[str]:
+        """Returns the ids that could not be read, being gone."""
+        unread = set(ids)
+        if not unread:
+            return unread
+        unanswered: dict[bytes, list[int]] = {}
+        for number, source_id, pair, _ in self._job.writes("lost", "sent", "unanswered"):
+            if source_id is not None:
+                unanswered.setdefault(pair, []).append(number)
+        with closing(self._pool.read(self.store, ids)) as records:
+            for record in self._pool.watch(records, len(ids)):
+                pair = self._job.fingerprint(self.store.format.substance(record.id, record.fields))
+                self._learn(record.id, Copy(listing[record.id], pair), unanswered)
+                unread.remove(record.id)
+        return unread
+
+    def _learn(self, target_id: str, copy: Copy, unanswered: dict[bytes, list[int]]) -> None:
+        """A new record that matches an unanswered write is that write."""
+        number = None
+        if before := self.copies.get(target_id):
+            copy.ours = before.ours and before.fingerprint == copy.fingerprint
+            if before.ours and not copy.ours:
+                self._report.target.changed.append(target_id)
+        elif unanswered.get(copy.fingerprint):
+            number = unanswered[copy.fingerprint].pop()
+            copy.ours = True
+            self._report.copied += number in self._sender.unanswered_copies
+        self._job.save_copy(target_id, copy, write=(number, "stored") if number else None)
+        self.copies[target_id] = copy
+
+    def _probe(self, unlisted: list[str]) -> tuple[list[str], list[str]]:
+        """Mark the hidden. Returns those that may be late, and those that seem to be gone."""
+        if unlisted and not self._job.get("unrepaired"):
+            # No write of ours can have hidden these: their owner replaced or deleted them.
+            for each in [each for each in unlisted if not self.copies[each].ours]:
+                self._forget(each)
+        unlisted = [each for each in unlisted if each in self.copies]
+        late, gone = [], []
+        with closing(self._pool.map(self.store.recall, unlisted, parallel=True)) as records:
+            for each, record in zip(unlisted, records, strict=True):
+                if record is None:
+                    gone.append(each)
+                elif record.version == self.copies[each].version:
+                    late.append(each)
+                else:  # hiding a record moves its updatedAt to its successor's createdAt
+                    self.copies[each].state = "hidden"
+        return late, gone
+
+    def _accept_ties(self, unmoved: list[str]) -> None:
+        """A successor from the same instant hides a record without moving its updatedAt."""
+        if not unmoved:
+            return
+        versions = Counter(copy.version for copy in self.copies.values())
+        if late := [each for each in unmoved if versions[self.copies[each].version] == 1]:
+            raise Temporary(
+                f"the target's listing still lacks {some(late)}, which nothing has hidden",
+                code="listing-lags",
+                hint="Run this again, with a longer --settle if it happens again.",
+            )
+        for each in unmoved:
+            self.copies[each].state = "hidden"
+
+    def _forget(self, target_id: str, *, pruned: bool = False) -> Copy:
+        self._job.forget_copy(target_id, pruned=pruned)
+        return self.copies.pop(target_id)
