@@ -48,6 +48,11 @@ def facts(pairs: Iterable[tuple[str, object]]) -> None:
     table([(label, value) for label, value in pairs if value is not None])
 
 
+def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
+    """The facts that keep a leftover sandbox variable from passing for production."""
+    return [("API host", fields["apiHost"]), ("Account", fields["accountId"] or "(not set)")]
+
+
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
     """Aligned columns. A value is never wrapped or cut, so that it can be copied and searched."""
     lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]

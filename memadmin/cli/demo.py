@@ -1,0 +1,15 @@
+"""`memadmin demo`"""
+
+import click
+
+from memadmin.cli import options, output
+from memadmin.demo import run
+
+
+@click.command(cls=options.Command)
+def demo() -> None:
+    """Watch the main job run in a throwaway sandbox. Nothing outside it is read or changed."""
+    for kind, line in run():
+        if kind == "step":
+            output.say()
+        output.say(line, colour={"step": "green", "command": "cyan"}.get(kind))

@@ -1,0 +1,63 @@
+"""`memadmin profile`"""
+
+from typing import Any
+
+import click
+
+from memadmin import endpoints, profiles
+from memadmin.cli import options, output
+
+_MEANINGS = {
+    "legacy": "named after a scope or subject, and unreachable since Worker 2.0",
+    "default": "shared by everyone whose scope had no usable name",
+    "uuid": "a UUID subject's personal profile, or a legacy scope that looked like one",
+    "user-bound": "named after a hash of user, scope and application",
+}
+
+
+@click.group(cls=options.Group)
+def profile() -> None:
+    """Work out and list profile names."""
+
+
+@profile.command()
+@click.option("--user-id", required=True, help="The person's JWT `sub`.")
+@click.option("--logical-scope", help="Case-sensitive.")
+@click.option("--application", help="Needs Worker 3.2.0 or later.")
+@options.json_option
+def name(user_id: str, logical_scope: str | None, application: str | None, as_json: bool) -> None:
+    """Print the name of the profile that the Worker opens."""
+    found = profiles.current_name(user_id, logical_scope, application)
+    if as_json:
+        identity = {"userId": user_id, "logicalScope": logical_scope, "application": application}
+        output.document({**identity, "profile": found})
+    else:
+        output.say(found)
+
+
+@profile.command("list")
+@options.namespace_option
+@options.network_options
+@options.json_option
+def list_profiles(namespace: str, as_json: bool, **settings: Any) -> None:
+    """Show a namespace's profiles by kind of name."""
+    from memadmin.cli.session import session
+
+    with session(**settings) as run:
+        kinds = {
+            n: profiles.kind_of(n) for n in sorted(run.opener.cloudflare.profile_names(namespace))
+        }
+    by_kind = {kind: [name for name in kinds if kinds[name] == kind] for kind in _MEANINGS}
+    place = {**endpoints.destination(), "namespace": namespace}
+    if as_json:
+        listed = [{"name": name, "kind": kind} for name, kind in kinds.items()]
+        counts = {kind: len(names) for kind, names in by_kind.items()}
+        output.document({**place, "counts": counts, "profiles": listed})
+        return
+    output.facts([*output.destination(place), ("Namespace", namespace), ("Profiles", len(kinds))])
+    for kind, names in by_kind.items():
+        if names:
+            output.say()
+            output.say(f"{kind} ({len(names):,}): {_MEANINGS[kind]}", colour="cyan")
+            for each in names:
+                output.say(f"  {each}")

@@ -1,0 +1,96 @@
+"""What a command that reads or moves memories needs: stores, workers, progress and Ctrl-C."""
+
+import getpass
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from memadmin import textinput
+from memadmin.cli import output
+from memadmin.errors import Interrupted, MemadminError
+from memadmin.halt import Halt
+from memadmin.net.transport import Settings
+from memadmin.stores.addresses import Opener
+from memadmin.transfer.report import Options
+from memadmin.transfer.workers import Observer, Pool
+
+
+@dataclass(frozen=True)
+class Session:
+    opener: Opener
+    pool: Pool
+    options: Options
+
+
+class _Notes(Observer):
+    def note(self, text: str) -> None:
+        output.note(text)
+
+
+@contextmanager
+def session(
+    *,
+    concurrency: int,
+    rate_limit: tuple[int, float] | str | None,
+    timeout: float,
+    passphrase_file: str | None = None,
+    known_passphrase: str | None = None,
+    wait_out_interrupt: bool = False,
+    **options: Any,
+) -> Iterator[Session]:
+    """With `wait_out_interrupt`, Ctrl-C halts the workers and this thread collects them."""
+    halt = Halt()
+    with ExitStack() as stack:
+        observer: Observer = _Notes()
+        if sys.stderr.isatty():
+            from memadmin.cli.progress import ProgressBar
+
+            observer = stack.enter_context(closing(ProgressBar()))
+
+        def interrupt(*_: object) -> None:
+            if halt.is_set():
+                os._exit(Interrupted.exit_status)  # the journal has every write that is in flight
+            halt.set()
+            os.write(2, b"\nLetting writes in flight settle. Ctrl-C again stops at once.\n")
+            if not wait_out_interrupt:
+                raise KeyboardInterrupt
+
+        for each in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, each, signal.signal(each, interrupt))
+        settings = Settings(timeout, concurrency, rate_limit, observer.note, halt)
+        ask = cache(lambda: known_passphrase or passphrase(passphrase_file))
+        opener = stack.enter_context(Opener(settings, ask))
+        pool = stack.enter_context(closing(Pool(concurrency, halt, observer)))
+        yield Session(opener, pool, Options(**options))
+
+
+def passphrase(file: str | None, *, twice: bool = False) -> str:
+    """From the file, the environment or a prompt. A final line end is not part of it."""
+    if file is not None:
+        data = textinput.read_bytes(file, what="the passphrase file", limit=4096)
+        text = textinput.decode(data, what="the passphrase file")
+    elif "MEMADMIN_PASSPHRASE" in os.environ or not sys.stdin.isatty():
+        text = os.environ.get("MEMADMIN_PASSPHRASE", "")
+    else:
+        text = getpass.getpass("Passphrase: ")
+        if twice and text != getpass.getpass("The same again: "):
+            raise _no_passphrase("the two passphrases differ")
+    text = text.lstrip("\ufeff").rstrip("\r\n")
+    if not text:
+        raise _no_passphrase("a sealed archive needs a passphrase, and none was given")
+    if "\n" in text or text.startswith(("pass://", "op://")):
+        raise _no_passphrase("the passphrase has several lines, or is an unresolved address")
+    return text
+
+
+def _no_passphrase(message: str) -> MemadminError:
+    return MemadminError(
+        message,
+        code="bad-passphrase",
+        hint="Give it on one line: in MEMADMIN_PASSPHRASE, by --passphrase-file or at the prompt.",
+    )

@@ -1,0 +1,1 @@
+"""Legacy profiles to user-bound ones: one at a time, or a whole deployment."""

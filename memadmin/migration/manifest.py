@@ -1,0 +1,194 @@
+"""Reads a manifest, as CSV the way spreadsheets save it, or as JSON.
+
+Identifiers are hashed, so one wrong character sends memories to a profile that nobody opens.
+Nothing is guessed: a doubtful row carries its fault, and a doubtful file is refused.
+"""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from memadmin import textinput
+from memadmin.errors import MemadminError, UsageError
+from memadmin.javascript import trim
+from memadmin.migration.plan import Claim
+
+MAX_ROWS = 100_000
+MAX_BYTES = 64 << 20
+
+_COLUMNS = {
+    name.replace("_", ""): name
+    for name in ("owner_sub", "logical_scope", "personal", "application")
+}
+_DELIMITERS = ",;\t"
+_HEADER_WITHIN_ROWS = 50
+_ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0", ""), False),
+}
+_MANGLED = re.compile(
+    r"""
+      -?[0-9]([.,][0-9]+)?[Ee][+-][0-9]{2,3}    # a long number in scientific notation
+    | [0-9]{15}0{3,}([.,]0+)?                   # or rounded to a spreadsheet's 15 digits
+    | [0-9]{1,3}([,\u00a0\u202f][0-9]{3}){2,}   # or given thousands separators
+    | \#(NAME\?|N/A|REF!|VALUE!|NUM!|DIV/0!|\#{2,})
+    | .*[\ufffd\x00].*                          # a character lost to the wrong encoding
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
+
+
+class Row(NamedTuple):
+    line: int
+    owner: str
+    scope: str  # empty if none was given
+    personal: bool | None  # None if the cell is neither yes nor no
+    application: str
+    fault: str | None
+
+    @property
+    def claim(self) -> Claim:
+        return Claim.of(self.owner, self.scope or None, self.application)
+
+
+def read(path: str, *, encoding: str | None) -> list[Row]:
+    text = _decode(textinput.read_bytes(path, what="the manifest", limit=MAX_BYTES), encoding)
+    is_json = path.lower().endswith(".json") or re.match(r'\s*(\[\s*[]{]|\{\s*")', text)
+    rows = list(islice(_json_rows(text) if is_json else _csv_rows(text), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise _bad(
+            f"has more than {MAX_ROWS:,} rows", "Split it, keeping each scope's rows together."
+        )
+    if not rows:
+        raise _bad("has no rows", "Add one for each owner and scope.")
+    return rows
+
+
+def _bad(problem: str, hint: str) -> MemadminError:
+    return MemadminError(f"the manifest {problem}", code="bad-manifest", hint=hint)
+
+
+def _decode(data: bytes, encoding: str | None) -> str:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise _bad("is a spreadsheet's own file", "Save the sheet as CSV UTF-8.")
+    try:
+        if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            encoding = None  # the file's own word is the better one
+        return textinput.decode(data, what="the manifest", encoding=encoding, hint=_ENCODING_HINT)
+    except LookupError:
+        raise UsageError(f"{encoding!r} is not a text encoding", hint=_ENCODING_HINT) from None
+
+
+def _column(heading: str) -> str | None:
+    return _COLUMNS.get(re.sub(r"[\W_]", "", heading).lower())
+
+
+def _row(line: int, cells: Mapping[str, object]) -> Row:
+    fault = None
+    texts = []
+    for name in ("owner_sub", "logical_scope", "application"):
+        value = cells.get(name)
+        if not isinstance(value, str | None):
+            fault = f"{name} is not text: put it in quotes"
+        texts.append(text := trim("" if value is None else str(value)))
+        if _MANGLED.fullmatch(text):
+            fault = (
+                f"{name} looks mangled by a spreadsheet: format the column as text, and retype it"
+            )
+    owner, scope, application = texts
+    answer = cells.get("personal")
+    personal = _ANSWERS.get(trim("" if answer is None else str(answer)).lower())
+    if personal is None:
+        fault = "personal is neither yes nor no"
+    elif personal == bool(scope):
+        fault = f"it has {'both a scope and' if personal else 'neither a scope nor'} personal set"
+    return Row(line, owner, scope, personal, application, fault)
+
+
+def _csv_rows(text: str) -> Iterator[Row]:
+    delimiter, header_line, headings = _find_header(text)
+    columns = [_column(heading) for heading in headings]
+    if repeated := {name for name in columns if name and columns.count(name) > 1}:
+        raise _bad(f"has two {min(repeated)} columns", "Remove or rename one.")
+    for line, cells in _records(text, delimiter, strict=True):
+        named = {name: _unwrap(cell) for name, cell in zip(columns, cells, strict=False) if name}
+        if line > header_line and cells != headings and any(map(trim, named.values())):
+            row = _row(line, named)
+            if any(map(trim, cells[len(columns) :])):
+                row = row._replace(
+                    fault=f"it has more cells than the header: quote any {delimiter!r}"
+                )
+            yield row
+
+
+def _find_header(text: str) -> tuple[str, int, list[str]]:
+    """The delimiter is whichever gives a header, near the top, with the columns that are needed."""
+    declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text, re.IGNORECASE)
+    for delimiter in (declared[1] if declared else "") + _DELIMITERS:
+        for line, cells in islice(_records(text, delimiter, strict=False), _HEADER_WITHIN_ROWS):
+            named = set(map(_column, cells))
+            if "owner_sub" in named and named & {"logical_scope", "personal"}:
+                return delimiter, line, cells
+    raise _bad(
+        "has no header with the columns owner_sub and logical_scope",
+        "Add that row above the others, with commas, semicolons or tabs between the cells.",
+    )
+
+
+def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each record that is not blank, with the line on which it starts."""
+    lines = io.StringIO(text.rstrip("\x1a"), newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        if strict:
+            raise _bad(
+                f"has a stray or unclosed quote in the row at line {line}",
+                "Mend it, or save the sheet again.",
+            ) from None
+
+
+def _unwrap(cell: str) -> str:
+    """`="007"` is how exports keep a spreadsheet from making a number of text."""
+    return cell[2:-1] if re.fullmatch(r'="[^"]*"', cell) else cell
+
+
+def _json_rows(text: str) -> Iterator[Row]:
+    for line, item in _json_items(text):
+        if not isinstance(item, tuple):
+            raise _bad(f"has an item at line {line} that is not an object", "Mend that item.")
+        cells = [(column, value) for name, value in item if (column := _column(name))]
+        row = _row(line, dict(cells))
+        yield row if len(dict(cells)) == len(cells) else row._replace(fault="it repeats a field")
+
+
+def _json_items(text: str) -> Iterator[tuple[int, object]]:
+    """Each item of an array with its line, and objects as pairs, so that repeats show."""
+    decoder = json.JSONDecoder(object_pairs_hook=tuple)
+    opening = re.compile(r"\s*\[\s*").match(text)
+    separator = re.compile(r"\s*(?:,\s*|(?=\]\s*\Z))")
+    if not opening:
+        raise _bad("is not a JSON array", "Give an array with an object for each row.")
+    position, counted, line = opening.end(), 0, 1
+    try:
+        while not text.startswith("]", position) or text[position + 1 :].strip():
+            line += text.count("\n", counted, position)
+            item, end = decoder.raw_decode(text, counted := position)
+            if not (after := separator.match(text, end)):
+                raise json.JSONDecodeError("no comma", text, end)
+            position = after.end()
+            yield line, item
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", line)
+        raise _bad(f"is not valid JSON at line {line}", "Mend it there.") from None
