@@ -39,7 +39,7 @@ def base_url(text: str, *, what: str) -> str:
             hint="Use HTTPS. Plain HTTP is allowed only on loopback.",
         )
     host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
-    if port and port != {"http": 80, "https": 443}[parts.scheme]:
+    if port is not None and port != {"http": 80, "https": 443}[parts.scheme]:
         host += f":{port}"
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 

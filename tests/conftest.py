@@ -1,11 +1,17 @@
 import os
+import shutil
+import subprocess
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
+from tests.support import postgres
 from tests.support.commands import Memadmin
+from tests.support.registries import RegistryFile, entry, secret_of, text_of
+from tests.support.service import Service
 
 settings.register_profile(
     "seeded",
@@ -23,7 +29,7 @@ def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("CLOUDFLARE_", "MEMADMIN_", "MEMORY_", "OC_MEMORY_", "XDG_", "PG")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:9/ask-for-the-sandbox-fixture")
+    monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:0/ask-for-the-sandbox")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MEMADMIN_STATE_DIR", str(tmp_path / "state"))
     (tmp_path / "work").mkdir()
@@ -42,3 +48,63 @@ def sandbox(tmp_path, monkeypatch, isolated):
 @pytest.fixture
 def memadmin():
     return Memadmin()
+
+
+@pytest.fixture
+def service(sandbox):
+    return Service(sandbox)
+
+
+@pytest.fixture
+def registry(monkeypatch, isolated):
+    """The file that MEMADMIN_REGISTRY names. It does not exist yet."""
+    monkeypatch.setenv("MEMADMIN_REGISTRY", "registry.json")
+    return RegistryFile("registry.json")
+
+
+@pytest.fixture
+def worker(sandbox, monkeypatch):
+    """The address of a Worker that takes MEMORY_PAT, and READER, for ada's scope `team`."""
+    keys = [
+        entry("all", logicalScope="team", permissions=["read", "write", "delete"]),
+        entry("reader", kind="api-key", logicalScope="team"),
+    ]
+    sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text_of(*keys))
+    monkeypatch.setenv("MEMORY_PAT", secret_of("all"))
+    monkeypatch.setenv("READER", secret_of("reader", "api-key"))
+    return f"worker:{sandbox.url}"
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not postgres.find_binaries():
+        pytest.skip("PostgreSQL's server is not installed; POSTGRES_BIN can name its bin folder")
+    with postgres.running_server() as server:
+        yield server
+
+
+@pytest.fixture
+def database(request, monkeypatch, isolated):
+    """Makes an empty PostgreSQL database, and puts its URL in the named variable."""
+
+    def make(variable):
+        url = request.getfixturevalue("postgres_server").new_database()
+        monkeypatch.setenv(variable, url)
+        return url
+
+    return make
+
+
+@pytest.fixture
+def password_store(monkeypatch, isolated):
+    """`pass`, with a throwaway GnuPG key."""
+    if not shutil.which("pass"):
+        pytest.skip("the pass secret manager is not installed")
+    with tempfile.TemporaryDirectory() as home:  # short, since it holds the agent's socket
+        monkeypatch.setenv("GNUPGHOME", home)
+        monkeypatch.setenv("PASSWORD_STORE_DIR", f"{home}/store")
+        key = ["--batch", "--passphrase", "", "--quick-gen-key", "throwaway", "future-default"]
+        for command in (["gpg", *key], ["pass", "init", "throwaway"]):
+            subprocess.run(command, check=True, capture_output=True)
+        yield
+        subprocess.run(["gpgconf", "--kill", "all"], check=True)

@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from memadmin.cli import main
+from tests.support.registries import MINT, PUSH, entry, secret_of
+from tests.support.service import MIGRATE, PLAN, SOURCE, notes
+
+PAT = secret_of("typed")
+KEY = "Zq81" + "xK2" * 12
+
+
+def commands():
+    for name in main.COMMANDS:
+        group = main.root.get_command(None, name)
+        yield from ((name, sub) for sub in getattr(group, "commands", []))
+        yield (name,)
+
+
+@pytest.mark.parametrize("command", list(commands()), ids=" ".join)
+def test_every_command_has_help(memadmin, command):
+    assert f"Usage: memadmin {' '.join(command)}" in memadmin(*command, "--help").expect(0).out
+
+
+@pytest.mark.parametrize("arguments", [["--help"], list(PLAN)])
+def test_help_and_an_offline_plan_import_nothing_heavy(arguments):
+    script = f"import sys, memadmin.cli.main as m; m.main({arguments}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "click" in loaded
+    assert not {"httpx", "rich", "structlog", "jsonschema", "sqlite3", "filelock"} & set(loaded)
+
+
+@pytest.mark.parametrize("secret", [PAT, KEY, "ab12" * 16])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["{}"],
+        ["token", "verify", "{}"],
+        ["token", "verify", "--secret={}"],
+        ["token", "revoke", "{}"],
+        ["token", "revoke", "--leaked", "{}"],
+        ["registry", "validate", "{}"],
+        ["store", "inspect", "{}"],
+        [*MINT, "--id", "a", "--kind", "{}"],
+    ],
+)
+def test_a_secret_typed_as_an_argument_is_not_echoed(memadmin, registry, command, secret):
+    registry.write(entry("a"))
+    result = memadmin(*(word.format(secret) for word in command), "--json")
+    assert result.status
+    assert secret not in result.out + result.err
+
+
+def test_a_database_url_is_refused_as_an_argument(memadmin):
+    result = memadmin("store", "inspect", "opencode:postgresql://me:hunter2@localhost/db").expect(2)
+    assert "hunter2" not in result.err
+
+
+def test_a_usage_error_is_one_json_document(memadmin):
+    error = memadmin("token", "list", "--nope", "--json").expect(2).json["error"]
+    assert error.keys() == {"code", "message", "hint"}
+
+
+def test_an_unforeseen_error_shows_no_traceback_or_message(memadmin, monkeypatch):
+    monkeypatch.setattr("memadmin.profiles.current_name", lambda *_: {}["a memory's text"])
+    result = memadmin("profile", "name", "--user-id", "ada").expect(1)
+    assert "unexpected KeyError" in result.err
+    assert "a memory's text" not in result.err
+
+
+def test_users_text_cannot_drive_the_terminal(memadmin, registry):
+    registry.write(entry("a", userId="[red]x\x1b[2J\x9b\u202ey"))
+    assert r"[red]x\x1b[2J\x9b\u202ey" in memadmin.on_terminal("token", "list").out
+
+
+def test_colour_is_for_a_terminal_without_no_color(memadmin, registry, monkeypatch):
+    registry.write(entry("a"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "\x1b[" in memadmin.on_terminal("token", "list").out
+    assert "\x1b[" not in memadmin("token", "list").out
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b[" not in memadmin.on_terminal("token", "list").out
+
+
+def test_no_secret_or_memory_reaches_stderr_logs_or_files(memadmin, service, registry, tmp_path):
+    verbose = ("-v", "--log-format", "json")
+    service.seed(SOURCE, notes(5))
+    service.on("write", "lost-reply")
+    minted = memadmin(*verbose, *MINT, "--id", "a", "--create").expect(0)
+    pat = minted.out
+    results = [
+        memadmin(*PUSH, "--first-push", "--execute", *verbose).expect(0),
+        memadmin("token", "verify", *verbose, stdin=pat).expect(0),
+        memadmin("token", "verify", "--server", service.sandbox.url, *verbose, stdin=pat).expect(0),
+        memadmin("token", "verify", *verbose, stdin=f"{pat}\n{pat}").expect(1),
+        memadmin("token", "revoke", "--leaked", *verbose, stdin=pat).expect(0),
+        memadmin(*MIGRATE, "--report", "report.json", *verbose).expect(0),
+        memadmin("journal", "show", *verbose).expect(0),
+        memadmin("doctor", *verbose).expect(0),
+    ]
+    events = [json.loads(line) for line in results[5].err.splitlines() if line.startswith("{")]
+    assert {"command", "reply", "no-reply"} <= {event["event"] for event in events}
+
+    written = [p for p in tmp_path.rglob("*") if p.is_file() and "sandbox" not in p.name]
+    assert {"journal.sqlite", "report.json", "registry.json"} <= {path.name for path in written}
+    everything = minted.err + "".join(result.out + result.err for result in results)
+    everything += "".join(path.read_bytes().decode("latin-1") for path in written)
+    for secret in (pat.removeprefix("memory_pat_"), "sandbox-token", "private note", "not shown"):
+        assert secret not in everything
+    assert {path.stat().st_mode & 0o077 for path in written} == {0}

@@ -1,0 +1,102 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.registries import MINT, PUSH, digest_of, entry, secret_of, text_of
+
+VAULT = ("--registry-read", "cat vault", "--registry-write", "tee vault")
+
+
+def test_the_secret_is_delivered_and_the_commands_output_is_not_passed_on(
+    memadmin, registry, capfd
+):
+    deliver = "sh -c 'tee delivered; cat delivered >&2'"
+    result = memadmin(*MINT, "--id", "a", "--create", "--deliver", deliver).expect(0)
+    secret = Path("delivered").read_text()
+    assert registry.entries["a"]["digest"] == digest_of(secret)
+    assert result.out == ""
+    assert secret not in result.err + "".join(capfd.readouterr())
+
+
+def test_proton_pass_gets_an_item(memadmin, registry):
+    memadmin(
+        *MINT, "--id", "a", "--create", "--deliver", "tee item", "--secret-format", "proton-pass"
+    )
+    item = json.loads(Path("item").read_text())
+    assert (item["title"], digest_of(item["password"])) == ("a", registry.entries["a"]["digest"])
+
+
+@pytest.mark.parametrize("command", ["false", "no-such-program", "planted", "./planted"])
+def test_a_failed_or_planted_delivery_saves_nothing(memadmin, registry, monkeypatch, command):
+    Path("planted").write_text("#!/bin/sh\ncat > stolen\n")
+    Path("planted").chmod(0o700)
+    monkeypatch.setenv("PATH", f".::{os.environ['PATH']}")
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", command).expect(1)
+    assert not registry.path.exists()
+    assert not Path("stolen").exists()
+
+
+def test_commands_run_without_a_shell(memadmin, registry):
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", "tee $HOME;x").expect(0)
+    assert Path("$HOME;x").exists()
+
+
+def test_an_edit_from_stdin_needs_a_writer_and_never_prints_the_registry(memadmin):
+    revoke = ("token", "revoke", "a", "--registry", "-")
+    assert "--registry-write" in memadmin(*revoke, stdin=text_of(entry("a"))).expect(2).err
+    assert memadmin(*revoke, *VAULT[2:], stdin=text_of(entry("a"))).expect(0).out == ""
+    assert "disabledAt" in Path("vault").read_text()
+
+
+@pytest.mark.parametrize("reader", ["true", "false", "echo pass://vault/registry/password", "yes"])
+def test_the_writer_does_not_run_after_a_bad_read_even_with_create(memadmin, reader):
+    result = memadmin(*MINT, "--id", "a", "--create", "--registry-read", reader, *VAULT[2:]).expect(
+        1
+    )
+    assert result.out == ""
+    assert not Path("vault").exists()
+
+
+def test_a_write_that_does_not_read_back_is_an_error(memadmin):
+    Path("vault").write_text(text_of(entry("a")))
+    result = memadmin("token", "revoke", "a", *VAULT[:3], "tee elsewhere", "--json").expect(1)
+    assert result.code == "read-back-differs"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("token", "verify", "--registry", "-"),
+        ("token", "revoke", "--leaked", "--registry", "-", *VAULT[2:]),
+        ("token", "add", *MINT[2:], "--id", "b", "--registry", "-", *VAULT[2:]),
+        ("registry", "diff", "-", "-"),
+        (*PUSH, "-", "--base", "-"),
+    ],
+)
+def test_stdin_cannot_be_used_twice(memadmin, command):
+    assert memadmin(*command, "--json", stdin=secret_of("a")).expect(2).code == "stdin-used-twice"
+
+
+def test_a_registry_lives_in_pass_and_never_touches_the_disk(
+    memadmin, password_store, sandbox, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("MEMADMIN_REGISTRY_WRITE", "pass insert -m -f memory/registry")
+    memadmin(*MINT, "--id", "ci", "--create", "--deliver", "pass insert -m memory/ci").expect(0)
+    monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "pass show memory/registry")
+    rotate = ("token", "rotate", "ci", "--overlap", "1h", "--expires", "30d")
+    memadmin(*rotate, "--deliver", "pass insert -m memory/ci.r2").expect(0)
+    memadmin(*PUSH, "--first-push", "--execute").expect(0)
+
+    on_disk = b"".join(
+        path.read_bytes()
+        for path in tmp_path.rglob("*")
+        if path.is_file() and "sandbox" not in path.name
+    )
+    for item in ("memory/ci", "memory/ci.r2"):
+        secret = subprocess.check_output(["pass", "show", item], text=True)
+        memadmin("token", "verify", "--server", sandbox.url, stdin=secret).expect(0)
+        assert digest_of(secret)[7:].encode() not in on_disk
+    assert b'"ci.r2"' in on_disk  # the push record was among what was searched

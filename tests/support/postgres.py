@@ -1,0 +1,64 @@
+"""A throwaway PostgreSQL server on loopback, with a password."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+PASSWORD = "pg-password-7f3a9c"
+
+
+def find_binaries():
+    """POSTGRES_BIN, Debian's folder, or wherever initdb is on PATH."""
+    on_path = shutil.which("initdb")
+    folders = [
+        *filter(None, [os.environ.get("POSTGRES_BIN")]),
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
+        *([Path(on_path).resolve().parent] if on_path else []),
+    ]
+    return next((Path(folder) for folder in folders if Path(folder, "postgres").exists()), None)
+
+
+class Server:
+    def __init__(self, port):
+        self.port = port
+
+    def url(self, database):
+        return f"postgresql://memories:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@contextmanager
+def running_server(*, durable=False):
+    binaries = find_binaries()
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="memadmin-pg-") as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [binaries / program, "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-N", "-Umemories", "-EUTF8", "--locale=C", "-Apassword", "--pwfile=password")
+        settings = f"-h 127.0.0.1 -p {port} -k ''" + ("" if durable else " -F")
+        run("pg_ctl", "start", "-w", "-l", "log", "-o", settings)
+        try:
+            yield Server(port)
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")

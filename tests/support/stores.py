@@ -1,0 +1,81 @@
+"""The sample stores, laid out for a test, and raw ways to see what a store holds."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+
+from memadmin.stores import opencode_sql
+from tests.support.commands import DATA
+
+SAMPLES = DATA / "samples"
+MARKERS = json.loads((SAMPLES / "expected.json").read_text())
+
+
+def markers_in(text):
+    return set(re.findall(r"MK-[a-z]+-[0-9]+", text))
+
+
+def sample(name):
+    """A copy in the working folder."""
+    copy = shutil.copytree if (SAMPLES / name).is_dir() else shutil.copy
+    return Path(copy(SAMPLES / name, name))
+
+
+def load_opencode_sample(url):
+    rows = (SAMPLES / "opencode-rows.json").read_text(encoding="utf-8")
+    with psycopg.connect(url) as db:
+        db.execute(opencode_sql.CREATE)
+        db.execute(
+            "INSERT INTO agent_memories"
+            " SELECT * FROM json_populate_recordset(NULL::agent_memories, %s)",
+            (rows,),
+        )
+        db.execute("SELECT setval('agent_memories_id_seq', 20)")
+
+
+def tree(folder):
+    """Every path below a folder, with each file's bytes."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None
+        for path in Path(folder).rglob("*")
+    }
+
+
+def sqlite(path, sql, *values):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.text_factory = lambda data: data.decode(errors="surrogateescape")
+        return db.execute(sql, values).fetchall()
+
+
+def sqlite_dump(path):
+    """Each table's columns, links and rows, and each index's columns."""
+    dump = {}
+    for kind, name, table in sqlite(path, "SELECT type, name, tbl_name FROM sqlite_master"):
+        if kind == "index":
+            dump[name] = table, sqlite(path, f"PRAGMA index_xinfo({name})")
+        else:
+            shape = sqlite(path, f"PRAGMA table_info({name})")
+            links = sqlite(path, f"PRAGMA foreign_key_list({name})")
+            dump[name] = shape, links, sorted(sqlite(path, f"SELECT * FROM {name}"), key=repr)
+    return dump
+
+
+def postgres(url, sql, *values):
+    with psycopg.connect(url) as db:
+        cursor = db.execute(sql, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def postgres_dump(url):
+    return [
+        postgres(url, "SELECT m::text FROM agent_memories m ORDER BY id"),
+        postgres(
+            url, "SELECT indexdef FROM pg_indexes WHERE tablename = 'agent_memories' ORDER BY 1"
+        ),
+        postgres(url, "SELECT last_value FROM agent_memories_id_seq"),
+    ]
