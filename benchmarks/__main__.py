@@ -1,0 +1,30 @@
+"""`make bench`, or `make bench ONLY="speed batch"`. Exits 1 if a figure misses its target."""
+
+import sys
+
+from benchmarks import migration, stores
+
+BENCHMARKS = {
+    "requests": migration.requests,
+    "speed": migration.speed,
+    "pacing": migration.pacing,
+    "startup": migration.startup,
+    "batch": migration.batch,
+    "scale": migration.scale,
+    "sealing": stores.sealing,
+    "restore": stores.restore,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    missed = 0
+    for name in names or BENCHMARKS:
+        for figure in BENCHMARKS[name]():
+            print(figure, flush=True)
+            missed += not figure.met
+    return 1 if missed else 0
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,113 @@
+"""Requests, speed and memory of migrations, against the sandbox."""
+
+import json
+import statistics
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.harness import Figure, bench
+from memadmin.sandbox import seeds
+from memadmin.sandbox.database import Database, Profile
+
+PLAN = ("migrate", "legacy-scope", "--owner-sub", "owner", "--logical-scope", "team")
+MIGRATE = (*PLAN, "--execute", "--confirm-exclusive-owner", "owner")
+UNLIMITED = ("--rate-limit", "off")
+SLOW = ("--read-latency", "0.02", "--write-latency", "0.1")
+
+
+def requests() -> Iterator[Figure]:
+    with bench(*UNLIMITED) as b:
+        b.seed("team", 1000)
+        for work, most in (("1,000 memories", 2020), ("The same, when finished", 15)):
+            detail = f"baseline {b.baseline('team:plain').requests:,}"
+            yield Figure(
+                work, b.memadmin(*MIGRATE, *UNLIMITED).requests, "requests", most, detail=detail
+            )
+    with bench(*UNLIMITED) as b:
+        backup = ("store", "backup", "agent-memory:memory/team", *UNLIMITED)
+        b.seed("team", 990)
+        b.memadmin(*MIGRATE, *UNLIMITED, "--precopy")
+        b.memadmin(*backup, "first.jsonl")
+        b.seed("team", 10)
+        final = b.memadmin(*MIGRATE, *UNLIMITED)
+        yield Figure("Final pass after --precopy, 10 new of 1,000", final.requests, "requests", 40)
+        nightly = b.memadmin(*backup, "second.jsonl", "--since", "first.jsonl")
+        yield Figure("Backup --since, 10 new of 1,000", nightly.requests, "requests", 25)
+
+
+def speed() -> Iterator[Figure]:
+    with bench(*UNLIMITED, *SLOW) as b:  # the baseline would breach the limit
+        b.seed("team", 300)
+        plain = b.baseline("team:plain").seconds
+    with bench(*SLOW) as b:
+        b.seed("team", 300)
+        ours = b.memadmin(*MIGRATE).seconds
+    detail = f"{ours:.1f} s against {plain:.1f} s"
+    yield Figure("300 slow memories: speed-up", plain / ours, "x", at_least=10, detail=detail)
+
+
+def pacing() -> Iterator[Figure]:
+    with bench("--rate-limit", "120/5", *SLOW) as b:
+        b.seed("team", 300)
+        run = b.memadmin(*MIGRATE)
+    detail = f"{run.requests} requests in {run.seconds:.1f} s"
+    share = 100 * run.requests / run.seconds / 24
+    yield Figure("The same under 120/5: 429s", run.rate_limited, "replies", 0)
+    yield Figure("The same under 120/5: quota used", share, "%", at_least=87, detail=detail)
+
+
+def scale() -> Iterator[Figure]:
+    runs = {}
+    for count in (10_000, 100_000):
+        with bench(*UNLIMITED) as b:
+            b.seed("team", count, size=1024)
+            runs[count] = b.memadmin(*MIGRATE, *UNLIMITED)
+    small, large = runs.values()
+    detail = f"{small.seconds:.0f} s and {large.seconds:.0f} s"
+    yield Figure("100,000 memories of 1 KB: memory", large.megabytes, "MB", 150)
+    growth = large.seconds / small.seconds / 10
+    yield Figure("Time per memory, 100,000 against 10,000", growth, "x", 1.3, detail=detail)
+
+
+def startup() -> Iterator[Figure]:
+    with bench() as b:
+        rounds = [
+            (
+                b.measure(sys.executable, "-c", "import click"),
+                b.memadmin("--help"),
+                b.memadmin(*PLAN),
+            )
+            for _ in range(31)
+        ]
+    click, *ours = (
+        statistics.median(run.seconds for run in runs) for runs in zip(*rounds, strict=True)
+    )
+    for work, seconds in zip(("--help", "An offline plan"), ours, strict=True):
+        detail = f"{seconds * 1000:.0f} ms against {click * 1000:.0f} ms"
+        yield Figure(f"{work}, against importing click", seconds / click, "x", 2, detail=detail)
+
+
+def batch() -> Iterator[Figure]:
+    scopes = [f"scope-{number}" for number in range(200)]
+    with bench(*UNLIMITED, *SLOW) as b:
+        with closing(Database(Path(b.environment["MEMADMIN_SANDBOX_DB"]))) as database:
+            for scope in scopes:
+                database.seed(Profile("memory", scope), seeds.generated(5))
+        for name, rows in (("small.csv", scopes), ("large.csv", map(str, range(100_000)))):
+            lines = "".join(f"owner-{scope},{scope}\n" for scope in rows)
+            (b.folder / name).write_text(f"owner_sub,logical_scope\n{lines}")
+        b.memadmin("migrate", "audit", "small.csv", "--json")
+        confirmed = ("--execute", "--confirm-plan", json.loads(b.output())["planDigest"])
+        ours = b.memadmin("migrate", "batch", "small.csv", *confirmed, *UNLIMITED)
+        plain = b.baseline(*(f"{scope}:plain-{scope}" for scope in scopes))
+        audit = b.memadmin("migrate", "audit", "large.csv", "--json")
+    detail = f"{ours.seconds:.1f} s against {plain.seconds:.1f} s"
+    yield Figure(
+        "200 profiles of 5", ours.requests, "requests", 2850, detail=f"baseline {plain.requests:,}"
+    )
+    yield Figure(
+        "The same: speed-up", plain.seconds / ours.seconds, "x", at_least=10, detail=detail
+    )
+    yield Figure("Auditing 100,000 rows", audit.seconds, "s", 5)

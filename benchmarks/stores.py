@@ -1,0 +1,64 @@
+"""Memory and speed of sealing and restoring 100,000 records of 1 KB."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Bench, Figure, Run, bench
+from tests.support import postgres
+
+COUNTS = (10_000, 100_000)
+LINEAR = 1.3  # the most that the time per record may grow from the one count to the other
+
+
+def sealing() -> Iterator[Figure]:
+    sealed, read = [], []
+    for count in COUNTS:
+        with bench() as b:
+            b.environment["MEMADMIN_PASSPHRASE"] = "a benchmark's passphrase"
+            _fill(b, "memedge", "source", count)
+            sealed.append(b.memadmin("store", "backup", "memedge:source", "sealed", "--seal"))
+            read.append(b.memadmin("store", "inspect", "archive:sealed"))
+    yield from _growth("Sealing", *sealed)
+    yield from _growth("Reading sealed", *read)
+
+
+def restore() -> Iterator[Figure]:
+    yield from _restore("memory-tool", None)
+    yield from _restore("memedge", None)
+    if not postgres.find_binaries():
+        sys.exit("PostgreSQL's server is not installed, so its figures cannot be measured")
+    with postgres.running_server(durable=True) as server:
+        yield from _restore("opencode", server)
+
+
+def _restore(kind: str, server: postgres.Server | None) -> Iterator[Figure]:
+    runs = []
+    for count in COUNTS:
+        with bench() as b:
+            if server:
+                b.environment |= {"source": server.new_database(), "target": server.new_database()}
+            bare = _fill(b, kind, "source", count)
+            b.memadmin("store", "backup", f"{kind}:source", "backup.jsonl")
+            runs.append(
+                b.memadmin("store", "restore", "backup.jsonl", f"{kind}:target", "--execute")
+            )
+    yield from _growth(f"Restoring {kind}", *runs)
+    if kind != "memory-tool":
+        seconds = runs[-1].seconds
+        detail = f"{seconds:.1f} s against {bare:.2f} s"
+        yield Figure(
+            f"Restoring {kind}, against bare inserts", seconds / bare, "x", 15, detail=detail
+        )
+
+
+def _fill(b: Bench, kind: str, place: str, count: int) -> float:
+    b.measure(sys.executable, Path(__file__).with_name("rows.py"), kind, place, count)
+    return float(b.output())
+
+
+def _growth(work: str, small: Run, large: Run) -> Iterator[Figure]:
+    detail = f"{small.seconds:.1f} s and {large.seconds:.1f} s"
+    yield Figure(f"{work}: memory", large.megabytes, "MB", 200)
+    growth = large.seconds / small.seconds * COUNTS[0] / COUNTS[1]
+    yield Figure(f"{work}: time per record, against 10,000", growth, "x", LINEAR, detail=detail)
