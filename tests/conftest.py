@@ -10,6 +10,7 @@ from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support import postgres
 from tests.support.commands import Memadmin
+from tests.support.kinds import KINDS
 from tests.support.registries import RegistryFile, entry, secret_of, text_of
 from tests.support.service import Service
 
@@ -56,6 +57,11 @@ def service(sandbox):
 
 
 @pytest.fixture
+def lose_journal(tmp_path):
+    return lambda: shutil.rmtree(tmp_path / "state")
+
+
+@pytest.fixture
 def registry(monkeypatch, isolated):
     """The file that MEMADMIN_REGISTRY names. It does not exist yet."""
     monkeypatch.setenv("MEMADMIN_REGISTRY", "registry.json")
@@ -93,6 +99,12 @@ def database(request, monkeypatch, isolated):
         return url
 
     return make
+
+
+@pytest.fixture
+def new_store(request):
+    """Gives the address of an empty store of a kind."""
+    return lambda kind, name: KINDS[kind](name, request.getfixturevalue)
 
 
 @pytest.fixture

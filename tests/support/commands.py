@@ -1,6 +1,7 @@
 """Runs memadmin as its users do."""
 
 import json
+import multiprocessing
 import os
 import pty
 import subprocess
@@ -63,6 +64,19 @@ class Memadmin:
                 screen += chunk
         os.close(ours)
         return Result(process.wait(), screen.decode(), "")
+
+
+def fork(*arguments):
+    """A process to start and kill, forked from one that has done the imports, which is quick."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "memadmin.cli.migrate_jobs", "httpcore"])
+    return context.Process(target=_run_quietly, args=(arguments, dict(os.environ)))
+
+
+def _run_quietly(arguments, environment):
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.exit(Memadmin()(*arguments).status)
 
 
 def finish(process):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from memadmin.profiles import current_name
 from memadmin.sandbox.database import Profile
 from memadmin.times import iso
+from tests.support.stores import sqlite
 
 SOURCE = "team"
 TARGET = current_name("ada", "team")
@@ -27,13 +28,16 @@ class Service:
         self._hooks = []
         self._lock = threading.Lock()
         self._seconds = itertools.count()
+        self._in_flight = self.most_in_flight = 0
+        self._answer, sandbox.answer = sandbox.answer, self._answer_counting
         sandbox.intercept = self._intercept
 
-    def seed(self, profile, memories):
+    def seed(self, profile, memories, *, times=None):
         """Each is content, or (content, session). They are a second apart, and all active."""
         pairs = [(each, None) if isinstance(each, str) else each for each in memories]
         start = datetime(2025, 1, 1, tzinfo=UTC)
-        rows = [(*pair, iso(start + timedelta(seconds=next(self._seconds)))) for pair in pairs]
+        times = times or [iso(start + timedelta(seconds=next(self._seconds))) for _ in pairs]
+        rows = [(*pair, time) for pair, time in zip(pairs, times, strict=True)]
         return self.sandbox.database.seed(Profile("memory", profile), rows)
 
     def remember(self, profile, content):
@@ -42,6 +46,12 @@ class Service:
 
     def delete(self, profile, memory_id):
         assert self.sandbox.database.delete(Profile("memory", profile), memory_id)
+
+    def edit(self, memory_id, content):
+        """Behind the listing's back: `updatedAt` stays."""
+        sqlite(
+            self.sandbox.path, "UPDATE memories SET content = ? WHERE id = ?", content, memory_id
+        )
 
     def memories(self, profile):
         database, place = self.sandbox.database, Profile("memory", profile)
@@ -69,6 +79,16 @@ class Service:
     def calm(self):
         self._hooks.clear()
         self.calls.clear()
+
+    def _answer_counting(self, call):
+        with self._lock:
+            self._in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self._in_flight)
+        try:
+            return self._answer(call)
+        finally:
+            with self._lock:
+                self._in_flight -= 1
 
     def _intercept(self, call):
         with self._lock:

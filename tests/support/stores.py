@@ -1,15 +1,21 @@
 """The sample stores, laid out for a test, and raw ways to see what a store holds."""
 
+import hashlib
 import json
 import re
 import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import psycopg
 
+from memadmin import times
+from memadmin.formats.base import Memory
+from memadmin.net.transport import Settings
 from memadmin.stores import opencode_sql
+from memadmin.stores.addresses import Opener
 from tests.support.commands import DATA
 
 SAMPLES = DATA / "samples"
@@ -36,6 +42,22 @@ def load_opencode_sample(url):
             (rows,),
         )
         db.execute("SELECT setval('agent_memories_id_seq', 20)")
+
+
+def fill(memadmin, address, texts):
+    """Put these memories into a store of any kind."""
+    with tempfile.TemporaryDirectory() as folder:
+        for text in texts:
+            Path(folder, hashlib.sha256(text.encode()).hexdigest()).write_bytes(text.encode())
+        memadmin("store", "copy", f"memory-tool:{folder}", address, "--execute").expect(0)
+
+
+def texts_of(address):
+    with Opener(Settings(rate_limit="off"), str) as opener:
+        store = opener.source(address)
+        records = store.read([stub.id for stub in store.listing()])
+    parts = (part for each in records for part in store.format.memories(each, now=times.now()))
+    return sorted(part.text for part in parts if isinstance(part, Memory))
 
 
 def tree(folder):

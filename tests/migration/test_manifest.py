@@ -1,0 +1,119 @@
+import json
+from pathlib import Path
+
+import pytest
+from jsonschema import validate
+
+from memadmin import schema
+
+CLEAN = "owner_sub,logical_scope,personal\n007,Café,no\nauth0|1,,yes\n"
+AS_JSON = [
+    {"owner_sub": "007", "logical_scope": "Café", "note": "ignored"},
+    {"owner_sub": "auth0|1", "logical_scope": None, "personal": True},
+]
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "a mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR alone": CLEAN.replace("\n", "\r").encode(),
+    "a sep line": f"sep=;\n{CLEAN.replace(',', ';')}".encode(),
+    "a title and blank rows": f"Who used what; March,,\n\n{CLEAN},,\n\n".encode(),
+    "other headers and order": (
+        'Personal, Notes ,LOGICAL SCOPE,Owner-Sub\nYES,,,auth0|1\n,"a, b\nc",Café ,007'.encode()
+    ),
+    "text formulas": CLEAN.replace("007", '"=""007"""').encode(),
+    "JSON": json.dumps(AS_JSON, indent=2).encode(),
+    "JSON from PowerShell": json.dumps(AS_JSON).encode("utf-16"),
+}
+
+
+def audit(memadmin, data, *more):
+    Path("manifest").write_bytes(data.encode() if isinstance(data, str) else data)
+    return memadmin("migrate", "audit", "manifest", "--json", *more)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_sheet_means_the_same_however_it_was_saved(memadmin, form):
+    clean, saved = (audit(memadmin, data).expect(0).json for data in (CLEAN, SAVED[form]))
+    assert {(row["ownerSub"], row["logicalScope"]) for row in saved["rows"]} == {
+        ("007", "Café"),
+        ("auth0|1", None),
+    }
+    assert saved["planDigest"] == clean["planDigest"]
+
+
+def test_lines_are_those_of_the_file(memadmin):
+    text = 'A title\n\nowner_sub,logical_scope,note\na,one,"two\nlines"\n\nb,two,\n'
+    assert [row["line"] for row in audit(memadmin, text).json["rows"]] == [4, 7]
+
+
+def test_an_uncertain_encoding_is_refused_until_it_is_named(memadmin):
+    refused = audit(memadmin, CLEAN.encode("cp1252")).expect(1)
+    assert "--encoding" in refused.err
+    named = audit(memadmin, CLEAN.encode("cp1252"), "--encoding", "cp1252").expect(0)
+    assert named.json["rows"][0]["logicalScope"] == "Café"
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("1.08E+20,team,", "mangled"),
+        ('"1,08E+20",team,', "mangled"),
+        ("108234567890123000000,team,", "mangled"),
+        ("a,#NAME?,", "mangled"),
+        ("a,caf\ufffd,", "mangled"),
+        ("a,team,yes", "both"),
+        ("a,,no", "neither a scope"),
+        ("a,team,maybe", "neither yes nor no"),
+        (",team,", "owner is empty"),
+        ("a,team,no,more", "more cells"),
+    ],
+)
+def test_a_doubtful_row_is_blocked(memadmin, row, reason):
+    [found] = audit(memadmin, f"owner_sub,logical_scope,personal\n{row}\n").expect(1).json["rows"]
+    assert found["status"] == "blocked"
+    assert reason in found["reason"]
+
+
+def test_a_json_number_is_not_taken_for_an_identifier(memadmin):
+    [row] = audit(memadmin, '[{"owner_sub": 7, "logical_scope": "a"}]').expect(1).json["rows"]
+    assert "not text" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("", "no header"),
+        ("owner,scope\na,b\n", "no header"),
+        ("owner_sub,logical_scope\n", "no rows"),
+        ("owner_sub,logical_scope,Owner Sub\na,b,c\n", "two owner_sub"),
+        ('owner_sub,logical_scope\na,"b\nc,d\n', "line 2"),
+        (b"PK\x03\x04", "spreadsheet's own file"),
+        ('{"owner_sub": "a"}', "not a JSON array"),
+        ('[{"owner_sub": "a"},\n{]', "line 2"),
+        ("owner_sub,logical_scope\n" + "a,b\n" * 100_001, "100,000 rows"),
+    ],
+    ids=lambda value: repr(value[:30]),
+)
+def test_a_file_that_is_no_manifest_is_refused_with_the_cause(memadmin, data, cause):
+    result = audit(memadmin, data).expect(1)
+    assert result.code == "bad-manifest"
+    assert cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("row", "sound"),
+    [
+        *((row, True) for row in AS_JSON),
+        ({"owner_sub": "a", "personal": "yes", "logical_scope": "", "application": "app"}, True),
+        ({"owner_sub": "a", "personal": "no", "logical_scope": "b"}, True),
+        ({"owner_sub": "a", "personal": "yes", "logical_scope": "b"}, False),
+        ({"owner_sub": "a", "personal": False}, False),
+        ({"owner_sub": 7, "logical_scope": "b"}, False),
+        ({"logical_scope": "b"}, False),
+    ],
+)
+def test_the_schema_and_the_reader_agree(memadmin, row, sound):
+    audit(memadmin, json.dumps([row])).expect(0 if sound else 1)
+    validate([row], schema.load("manifest") if sound else {"not": schema.load("manifest")})

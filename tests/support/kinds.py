@@ -1,0 +1,35 @@
+"""Each kind of writable store, with how to get the address of a new, empty one."""
+
+import json
+
+from tests.support.registries import entry, secret_of, text_of
+
+
+def agent_memory(name, fixture):
+    fixture("sandbox")
+    return f"agent-memory:memory/{name}"
+
+
+def worker(name, fixture):
+    sandbox = fixture("sandbox")
+    place = "memory-server", "MEMORY_API_KEY_REGISTRY"
+    others = json.loads(sandbox.database.secrets(place[0]).get(place[1], text_of()))["keys"]
+    key = entry(name, logicalScope=name, permissions=["read", "write"])
+    sandbox.database.put_secret(*place, text_of(*others, key))
+    fixture("monkeypatch").setenv(name, secret_of(name))
+    return f"worker:{sandbox.url}#{name}"
+
+
+def opencode(name, fixture):
+    fixture("database")(name)
+    return f"opencode:{name}"
+
+
+KINDS = {
+    "agent-memory": agent_memory,
+    "worker": worker,
+    "monok": lambda name, _: f"monok:{name}",
+    "memory-tool": lambda name, _: f"memory-tool:{name}",
+    "memedge": lambda name, _: f"memedge:{name}.sqlite",
+    "opencode": opencode,
+}

@@ -1,0 +1,178 @@
+"""Copies between kinds of store, from the samples that the real programs wrote."""
+
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.kinds import KINDS
+from tests.support.service import QUICK
+from tests.support.stores import (
+    MARKERS,
+    load_opencode_sample,
+    markers_in,
+    postgres,
+    sample,
+    sqlite,
+    texts_of,
+    tree,
+)
+
+SAMPLE_KINDS = {
+    "monok": "monok",
+    "memories": "memory-tool",
+    "memedge": "memedge",
+    "opencode": "opencode",
+}
+ACROSS = [
+    pair for pair in itertools.product(SAMPLE_KINDS, KINDS) if SAMPLE_KINDS[pair[0]] != pair[1]
+]
+
+
+@pytest.fixture
+def samples(database):
+    def addresses(name):
+        if name == "opencode":
+            load_opencode_sample(database("OC_MEMORY_DATABASE_URL"))
+            return ["opencode:"]
+        if name == "monok":
+            return [f"monok:{user}" for user in sorted(sample(name).iterdir())]
+        return [
+            "memedge:" + str(sample("memedge.sqlite"))
+            if name == "memedge"
+            else f"memory-tool:{sample(name)}"
+        ]
+
+    return addresses
+
+
+def copy(memadmin, source, target, *more):
+    return memadmin("store", "copy", source, target, "--execute", "--json", *QUICK, *more)
+
+
+def markers(name, *groups):
+    return {marker for group in groups for marker in MARKERS[name][group]}
+
+
+@pytest.mark.parametrize("name", SAMPLE_KINDS)
+def test_a_backup_holds_active_expired_and_private_records(memadmin, samples, name):
+    for number, source in enumerate(samples(name)):
+        memadmin("store", "backup", source, f"{number}.jsonl").expect(0)
+    saved = "".join(path.read_text(encoding="utf-8") for path in Path().glob("*.jsonl"))
+    assert markers_in(saved) >= markers(name, "active", "expired", "private")
+
+
+@pytest.mark.parametrize(("name", "kind"), ACROSS)
+def test_every_memory_arrives_as_text_once(memadmin, samples, new_store, name, kind):
+    arrived = set()
+    for number, source in enumerate(samples(name)):
+        target = new_store(kind, f"to{number}")
+        flags = ("--private", "include", "--skip-unfit")
+        done = copy(memadmin, source, target, *flags).expect(0).json
+        assert copy(memadmin, source, target, *flags).expect(0).json["copied"] == 0
+        difference = memadmin("store", "diff", source, target, "--json").json
+        assert difference["onlyInA"] == [each["name"] for each in done["unfit"]]
+        assert not difference["onlyInB"]
+        texts = [
+            *texts_of(target),
+            *(text for text in texts_of(source) if done["unfit"] and len(text.encode()) > 32_768),
+        ]
+        arrived |= markers_in("".join(texts))
+    assert arrived == markers(name, "active", "private")
+
+
+@pytest.mark.parametrize("name", SAMPLE_KINDS)
+def test_private_records_need_a_decision_and_can_be_skipped(memadmin, samples, new_store, name):
+    source = samples(name)[0]
+    target = new_store("monok" if name == "memories" else "memory-tool", "target")
+    assert copy(memadmin, source, target).expect(3).code == "private-records"
+    assert not Path("target").exists()
+    copy(memadmin, source, target, "--private", "skip").expect(0)
+    assert not markers_in(str(tree("target"))) & markers(name, "private", "expired")
+
+
+def test_private_records_can_be_skipped_within_a_kind_too(memadmin, samples):
+    source = samples("monok")[0]
+    copy(memadmin, source, "monok:all").expect(0)
+    copy(memadmin, source, "monok:public", "--private", "skip").expect(0)
+    everything = markers_in(str(tree("all")))
+    assert markers_in(str(tree("public"))) == everything - markers("monok", "private") != everything
+
+
+def test_expired_records_stay_behind_unless_included(memadmin, samples, database):
+    [source] = samples("opencode")
+    database("TARGET")
+    for target, flags in (("opencode:TARGET", ()), ("memory-tool:notes", ("--private", "include"))):
+        assert len(copy(memadmin, source, target, *flags).expect(0).json["expired"]) == 4
+        memadmin("store", "diff", source, target).expect(0)
+        memadmin("store", "diff", source, target, "--include-expired").expect(1)
+        assert copy(memadmin, source, target, *flags, "--include-expired").json["copied"] == 4
+
+
+def test_the_plan_states_counts_losses_and_misfits_and_no_text(
+    memadmin, samples, service, tmp_path
+):
+    source = samples("monok")[0]
+    plan = ("store", "copy", source, "agent-memory:memory/new", "--private", "include")
+    refused = memadmin(*plan).expect(3)
+    assert "Does not fit: files/topics/garden-log.md" in refused.out
+    planned = memadmin(*plan, "--skip-unfit", "--json").expect(0)
+    assert "observation_count" in planned.json["lostFields"]
+    assert {each["name"] for each in planned.json["leftOut"]} >= {
+        *("history/summary.txt", "files/empty.txt", "files/memory_tags.json#tags")
+    }
+    assert not service.count("write")
+    assert not (tmp_path / "state/journal.sqlite").exists()
+    assert not markers_in(refused.out + refused.err + planned.out + planned.err)
+    assert (
+        memadmin(*plan, "--skip-unfit", "--execute", "--json").json["copied"]
+        == planned.json["toCopy"]
+    )
+
+
+def test_each_entry_of_a_managed_file_is_one_memory(memadmin, samples):
+    source = samples("monok")[0]
+    copy(memadmin, source, "memory-tool:notes", "--private", "include").expect(0)
+    items = json.loads(Path("monok/1/files/pending_items.json").read_bytes())["items"]
+    pending = [path.read_text() for path in Path("notes/imported").glob("pending-item-*.md")]
+    assert sorted(text.split("\n\n")[0] for text in pending) == sorted(i["item"] for i in items)
+
+
+def test_copies_land_where_their_program_finds_and_keeps_them(memadmin, service, database):
+    service.seed("team", ["one", ("two", "../a session")])
+    url = database("TARGET")
+    for target in ("monok:user", "memedge:object.sqlite", "opencode:TARGET"):
+        copy(memadmin, "agent-memory:memory/team", target).expect(0)
+    assert sorted(p.read_text() for p in Path("user/files/imported").glob("[!.]*.md")) == [
+        "one",
+        "two",
+    ]
+    assert sqlite("object.sqlite", "SELECT name FROM sqlite_master WHERE type = 'table'") == [
+        ("archival_memory",)
+    ]
+    kept = "key IS NOT NULL AND expires_at IS NULL AND category NOT IN ('note', 'tool')"
+    assert postgres(url, f"SELECT count(*) FROM agent_memories WHERE {kept}") == [(2,)]
+
+
+def test_a_copy_that_its_owner_edited_is_not_overwritten(memadmin, service):
+    service.seed("team", ["one"])
+    copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(0)
+    [path] = Path("notes/imported").iterdir()
+    path.write_text("edited")
+    service.seed("team", ["two"])
+    copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(3)
+    copy(memadmin, "agent-memory:memory/team", "memory-tool:notes", "--merge").expect(0)
+    assert texts_of("memory-tool:notes") == ["edited", "two"]
+
+
+def test_a_local_source_that_changes_during_the_copy_is_not_verified(memadmin, service):
+    Path("notes").mkdir()
+    Path("notes/one.md").write_text("before")
+    service.on("write", lambda _: Path("notes/one.md").write_text("after"))
+    assert (
+        copy(memadmin, "memory-tool:notes", "agent-memory:memory/new").expect(4).code
+        == "source-changed"
+    )
+    copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--prune").expect(0)
+    assert service.contents("new") == ["after"]
