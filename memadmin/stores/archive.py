@@ -2,7 +2,9 @@
 
 import codecs
 import hashlib
+import io
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -79,23 +81,28 @@ class Archive:
             raise not_a_store(f"the archive {self.path} {cause}", "Check the path.")
         with ExitStack() as stack:
             file: IO[bytes] = stack.enter_context(self.path.open("rb"))
-            start = file.read(len(sealing.MAGIC))
+            start = file.read(_MAX_HEADER_BYTES)
             file.seek(0)
-            self.sealed = start == sealing.MAGIC
+            encoding = textinput.detect_encoding(start)
+            self.sealed = start.startswith(sealing.MAGIC)
             if self.sealed:
                 file = sealing.unseal(file, passphrase)
-            elif (encoding := textinput.detect_encoding(start)) != "utf-8":
-                text = codecs.iterdecode(file, encoding, "replace")
-                file = stack.enter_context(tempfile.TemporaryFile())  # offsets are UTF-8's
-                file.writelines(piece.encode() for piece in text)
+            elif encoding != "utf-8" or re.match(rb"[^\n]*\r[^\n]", start):  # or bare CRs
+                text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
+                file = stack.enter_context(tempfile.TemporaryFile())  # records are read by offset
+                while piece := text.read(1 << 20):
+                    file.write(piece.encode())
                 file.seek(0)
             self._check(file)
             self.close = stack.pop_all().close
 
     def _check(self, file: IO[bytes]) -> None:
-        running = hashlib.sha256(self._read_header(file) + b"\n")
-        count = 0
         number = 1
+        while (header := file.readline(_MAX_HEADER_BYTES).removeprefix(codecs.BOM_UTF8)).isspace():
+            number += 1
+        self._check_header(header)
+        running = hashlib.sha256(header.strip() + b"\n")
+        count = 0
         offset = file.tell()
         end = None
         try:
@@ -127,8 +134,7 @@ class Archive:
         ):
             raise self._damaged("it was altered: its count or digest does not match")
 
-    def _read_header(self, file: IO[bytes]) -> bytes:
-        text = file.readline(_MAX_HEADER_BYTES).removeprefix(codecs.BOM_UTF8).strip()
+    def _check_header(self, text: bytes) -> None:
         try:
             header = json.loads(text)
         except (ValueError, RecursionError):
@@ -141,7 +147,7 @@ class Archive:
                 )
             case {"type": "memadmin-archive", "version": _, "createdAt": str(created_at)}:
                 self.created_at = created_at
-                return text
+                return
         raise BadArchive(
             f"{self.path} is not a memadmin archive", hint="Give a file that `store backup` made."
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from memadmin.errors import MemadminError
+from memadmin.errors import MemadminError, Refused
 from memadmin.formats.base import Format, Layout, LeftOut, Record
 
 
@@ -84,6 +84,10 @@ class Store(Source):
     def prepare(self, layout: Layout) -> None:
         """Create whatever is missing of the store and of a source's layout."""
         return
+
+    def objections(self, layout: Layout) -> Iterable[Refused]:
+        """Why this store cannot take on a source's layout."""
+        return ()
 
     def obstacle(self, record: Record) -> str | None:
         """Why a record whose id is free still cannot be written here."""

@@ -76,6 +76,25 @@ class OpenCodeStore(Store):
     def layout(self) -> Layout:
         return self._layout
 
+    def objections(self, layout: Layout) -> Iterator[Refused]:
+        if "dimensions" not in layout:
+            return
+        theirs, ours = layout["dimensions"], self._columns.get("embedding")
+        with self._explained():
+            has_pgvector = self._one(statements.HAS_PGVECTOR)["available"]
+        if ours not in (None, theirs):
+            yield Refused(
+                f"the source's embeddings have {theirs} dimensions, and the target's {ours}",
+                code="embeddings-do-not-fit",
+                hint="Use a database that has no agent_memories table yet.",
+            )
+        elif not has_pgvector:
+            yield Refused(
+                "the source has embeddings, and the target's server lacks pgvector",
+                code="embeddings-do-not-fit",
+                hint="Install pgvector there, then run this again.",
+            )
+
     def obstacle(self, record: Record) -> str | None:
         if len(record.fields["content"]) > _ALWAYS_INDEXABLE:
             try:
@@ -91,8 +110,9 @@ class OpenCodeStore(Store):
                 self._db.execute(statements.CREATE)
             elif not self._columns.keys() >= set(statements.LATER_COLUMNS):
                 self._db.execute(statements.ADD_LATER_COLUMNS)
-            if "dimensions" in layout:
-                self._prepare_embeddings(layout)
+            if "dimensions" in layout and "embedding" not in self._columns:
+                index = layout.get("embeddingIndex")
+                self._db.execute(statements.add_embeddings(layout["dimensions"], index))
             self._db.execute(statements.ADVANCE_SEQUENCE, (layout.get("sequence", 0),))
             self._survey()
 
@@ -159,25 +179,6 @@ class OpenCodeStore(Store):
         if "embedding" in self._columns:
             return layout | {"dimensions": self._columns["embedding"]}
         return {"sequence": layout["sequence"]}
-
-    def _prepare_embeddings(self, layout: Layout) -> None:
-        dimensions = layout["dimensions"]
-        if self._columns.get("embedding", dimensions) != dimensions:
-            raise Refused(
-                f"the source's embeddings have {dimensions} dimensions, and the target's "
-                f"{self._columns['embedding']}; nothing was written",
-                code="embeddings-do-not-fit",
-                hint="Use a database that has no agent_memories table yet.",
-            )
-        if "embedding" not in self._columns:
-            if not self._one(statements.HAS_PGVECTOR)["available"]:
-                raise Refused(
-                    "the source has embeddings, and the target's server lacks pgvector; nothing "
-                    "was written",
-                    code="embeddings-do-not-fit",
-                    hint="Install pgvector there, then run this again.",
-                )
-            self._db.execute(statements.add_embeddings(dimensions, layout.get("embeddingIndex")))
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -71,7 +71,7 @@ class Transfer:
             self.source.read_the_rest()
 
     def _refuse(self, objections: Sequence[Refused]) -> None:
-        refusals = list(objections)
+        refusals = [*objections, *self._target.store.objections(self.source.store.layout())]
         if not (self.source.versions or self.source.store.layout() or refusals):
             refusals.append(empty_source(self.source.store))
         self.report.unrelated = self._target.strangers(self._pairs())

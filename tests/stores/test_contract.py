@@ -1,0 +1,130 @@
+"""What every writable store must do. A new kind joins by an entry in support/kinds.py."""
+
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from memadmin.formats.base import Memory
+from memadmin.net.transport import Settings
+from memadmin.stores.addresses import Opener
+from memadmin.stores.base import HidingStore, Rejected, Stored
+from tests.support.kinds import KINDS
+from tests.support.service import QUICK
+from tests.support.stores import fill, texts_of
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+TEXTS = [
+    "plain",
+    " odd \r\n\tspace\u2028\n",
+    "温室 🌱 é",
+    "'); DROP TABLE x; -- %s ../../a",
+    "x" * 30_000,
+]
+
+pytestmark = pytest.mark.parametrize("kind", KINDS)
+
+
+@pytest.fixture
+def address(kind, new_store):
+    return new_store(kind, "one")
+
+
+@pytest.fixture
+def opened(address):
+    """Opens the store anew, as the next run would."""
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(Opener(Settings(rate_limit="off"), str)).target(address)
+
+
+def write(store, texts):
+    records = [store.format.place(Memory("name", "../a title", text), now=NOW) for text in texts]
+    list(store.listing())
+    store.prepare({})
+    return records, store.write(records)
+
+
+def test_a_new_store_is_empty_and_looking_creates_nothing(opened):
+    assert not list(opened().listing())
+    assert not list(Path().iterdir())
+
+
+def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
+    records, outcomes = write(opened(), TEXTS)
+    assert [type(outcome) for outcome in outcomes] == [Stored] * len(TEXTS)
+
+    store = opened()
+    found = store.read([stub.id for stub in store.listing()])
+    assert sorted(m.text for r in found for m in store.format.memories(r, now=NOW)) == sorted(TEXTS)
+    substance = store.format.substance
+    assert {substance(r.id, r.fields) for r in found} == {
+        substance(r.id, r.fields) for r in records
+    }
+
+
+def test_identity_and_versions_stay_as_other_records_arrive(opened):
+    first = opened()
+    write(first, TEXTS[:2])
+    before = set(first.listing())
+    first.close()
+    second = opened()
+    write(second, TEXTS[2:])
+    assert before < set(second.listing())
+    assert first.identity == second.identity
+
+
+def test_a_write_never_overwrites(opened):
+    store = opened()
+    [record], _ = write(store, ["first"])
+    before = list(store.listing())
+    field = "text" if "text" in record.fields else "content"
+    record.fields[field] = "second"
+
+    [outcome] = store.write([record])
+
+    assert isinstance(outcome, Stored if isinstance(store, HidingStore) else Rejected)
+    assert set(before) <= set(store.listing())
+    assert store.read([before[0].id])[0].fields[field] == "first"
+
+
+def test_a_backup_restores_into_a_new_store_once(memadmin, kind, address, new_store):
+    fill(memadmin, address, TEXTS)
+    other = new_store(kind, "two")
+    memadmin("store", "backup", address, "backup.jsonl").expect(0)
+    restore = ("store", "restore", "backup.jsonl", other, "--json", *QUICK)
+
+    assert memadmin(*restore).expect(0).json["toCopy"] == len(TEXTS)
+    assert memadmin(*restore, "--execute").expect(0).json["copied"] == len(TEXTS)
+    again = memadmin(*restore, "--execute").expect(0).json
+    assert (again["copied"], again["outcome"]) == (0, "verified")
+    assert texts_of(other) == sorted(TEXTS)
+    memadmin("store", "diff", address, other).expect(0)
+    memadmin("store", "diff", "archive:backup.jsonl", other).expect(0)
+
+
+def test_other_data_in_the_target_needs_merge_and_is_kept(memadmin, kind, address, new_store):
+    other = new_store(kind, "two")
+    fill(memadmin, address, ["ours", "both"])
+    fill(memadmin, other, ["theirs", "both"])
+    copy = ("store", "copy", address, other, "--execute", "--json", *QUICK)
+
+    assert memadmin(*copy).expect(3).code == "unrelated-data"
+    assert texts_of(other) == ["both", "theirs"]
+    memadmin(*copy, "--merge").expect(0)
+    assert memadmin(*copy, "--merge").expect(0).json["copied"] == 0
+    assert texts_of(other) == ["both", "ours", "theirs"]
+    difference = memadmin("store", "diff", address, other, "--json").expect(1).json
+    assert [difference[name] for name in ("inBoth", "onlyInACount", "onlyInBCount")] == [2, 0, 1]
+
+
+def test_a_store_is_not_copied_onto_itself(memadmin, address):
+    fill(memadmin, address, ["one"])
+    result = memadmin("store", "copy", address, address, "--execute", "--json").expect(3)
+    assert result.code == "same-store"
+
+
+def test_a_source_that_is_not_there_is_an_error_and_no_backup(memadmin, address):
+    result = memadmin("store", "backup", address, "backup.jsonl", "--json")
+    assert (result.status, result.code) in ((1, "not-a-store"), (3, "empty-source"))
+    assert not list(Path().iterdir())
