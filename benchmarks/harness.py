@@ -105,7 +105,6 @@ def bench(*sandbox_options: str) -> Iterator[Bench]:
     ):
         assert server.stdout
         try:
-            lines = b"".join(iter(server.stdout.readline, b"}\n"))
-            yield Bench(Path(folder), json.loads(lines + b"}")["variables"])
+            yield Bench(Path(folder), json.loads(server.stdout.readline())["variables"])
         finally:
             server.terminate()

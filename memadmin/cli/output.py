@@ -17,12 +17,13 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], _masked(text))
+    text = _masked(text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(lambda c: ascii(c[0])[1:-1], text)
 
 
 def _masked(text: str) -> str:
     """A last guard, for a credential that someone pasted into a name."""
-    return CREDENTIAL.sub("[a credential, not shown]", text)
+    return CREDENTIAL.sub("[a credential, not shown]", text) if "memory_" in text else text
 
 
 def say(line: str = "", *, colour: str | None = None) -> None:
@@ -39,8 +40,8 @@ def warn(line: str) -> None:
 
 
 def document(fields: Mapping[str, Any]) -> None:
-    """The whole of stdout under `--json`."""
-    click.echo(_masked(json.dumps(fields, indent=2)))
+    """The whole of stdout under `--json`: one line for a program, and indented for a person."""
+    click.echo(_masked(json.dumps(fields, indent=2 if sys.stdout.isatty() else None)))
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:

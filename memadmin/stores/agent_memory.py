@@ -1,6 +1,5 @@
 """An Agent Memory profile, through Cloudflare's API or through the Worker."""
 
-import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -42,16 +41,10 @@ class AgentMemoryStore(HidingStore):
 
     def listing(self) -> Iterator[Stub]:
         """Oldest first, whatever order the service gives."""
-        self._kept, self._room, self._told = {}, self._budget, None
-        found = []
-        for entry in self.entries():
-            created, updated = parse_time(entry.get("createdAt")), entry.get("updatedAt")
-            if not created or not isinstance(updated, str):
-                raise NoAnswer(self._api.transport.host, "a listed memory lacks its times")
-            # Interned, so that a second listing of a large profile costs little more memory.
-            found.append((created.timestamp(), sys.intern(entry["id"]), sys.intern(updated)))
-        found.sort()
-        return (Stub(memory_id, version) for _, memory_id, version in found)
+        return (stub for _, stub in sorted(self._dated_stubs()))
+
+    def glance(self) -> Iterator[Stub]:
+        return (stub for _, stub in self._dated_stubs())
 
     def read(self, ids: Sequence[str]) -> list[Record]:
         return [record for each in ids if (record := self._kept.get(each) or self._read(each))]
@@ -65,6 +58,14 @@ class AgentMemoryStore(HidingStore):
 
     def delete(self, record_id: str) -> bool:
         return self._api.delete(record_id)
+
+    def _dated_stubs(self) -> Iterator[tuple[float, Stub]]:
+        self._kept, self._room, self._told = {}, self._budget, None
+        for entry in self.entries():
+            created, updated = parse_time(entry.get("createdAt")), entry.get("updatedAt")
+            if not created or not isinstance(updated, str):
+                raise NoAnswer(self._api.transport.host, "a listed memory lacks its times")
+            yield created.timestamp(), Stub(entry["id"], updated)
 
     def _read(self, memory_id: str) -> Record | None:
         """The service answers 500 both when it fails and for an unknown id, so list to tell."""
@@ -112,5 +113,5 @@ class AgentMemoryStore(HidingStore):
             return None
         match fields:
             case {"id": str(memory_id), "updatedAt": str(version)}:
-                return Record(sys.intern(memory_id), sys.intern(version), fields)
+                return Record(memory_id, version, fields)
         return None

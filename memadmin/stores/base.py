@@ -62,6 +62,10 @@ class Source(ABC):
     def listing(self) -> Iterable[Stub]:
         """Every record, in the order in which to write them. Later reads are no older than it."""
 
+    def glance(self) -> Iterable[Stub]:
+        """A listing in any order, which may be had without holding it all in memory."""
+        return self.listing()
+
     @abstractmethod
     def read(self, ids: Sequence[str]) -> list[Record]:
         """Those of the listed records that still exist."""

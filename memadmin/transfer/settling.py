@@ -7,7 +7,7 @@ gone, and only reading it by id tells which.
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -37,7 +37,7 @@ class SettlingTarget(TargetView):
 
     def survey(self) -> None:
         if not self.copies and not self._job.last_write_time():
-            listing = {stub.id: stub.version for stub in self.store.listing()}
+            listing = {stub.id: stub.version for stub in self.store.glance()}
             if not listing:
                 return
             if self._source.store.remote and listing.items() & self._source.versions.items():
@@ -104,40 +104,33 @@ class SettlingTarget(TargetView):
 
     def _list(self) -> list[str]:
         """Read whatever is new in the listing. Returns the known ids that it no longer has."""
-        listing = {s.id: s.version for s in self.store.listing() if s.id not in self._deleted}
-        unknown = [
-            each
-            for each, version in listing.items()
-            if each not in self.copies or self.copies[each].version != version
-        ]
-        # A profile that is restored from its own backup has the very records of the source.
-        known = {
-            each: pair
-            for each in unknown
-            if self._source.versions.get(each) == listing[each]
-            and (pair := self._source.fingerprints.get(each))
-        }
-        for each, pair in known.items():
-            self._learn(each, Copy(listing[each], pair), {})
-        self._read([each for each in unknown if each not in known], listing)
-        for each, copy in self.copies.items():
-            if each in listing:
+        unlisted = dict.fromkeys(e for e, copy in self.copies.items() if copy.state == "active")
+        unknown = {}
+        for each, version, _ in self.store.glance():
+            unlisted.pop(each, None)
+            if (copy := self.copies.get(each)) and copy.version == version:
                 copy.state = "active"
-        return [e for e, copy in self.copies.items() if copy.state == "active" and e not in listing]
+            elif self._source.versions.get(each) == version and each in self._source.fingerprints:
+                # A profile that is restored from its own backup has the very records of the source.
+                self._learn(each, Copy(version, self._source.fingerprints[each]), {})
+            elif each not in self._deleted:
+                unknown[each] = version
+        self._read(unknown)
+        return list(unlisted)
 
-    def _read(self, ids: list[str], listing: dict[str, str]) -> set[str]:
-        """Returns the ids that could not be read, being gone."""
-        unread = set(ids)
+    def _read(self, versions: Mapping[str, str]) -> set[str]:
+        """Read these listed records. Returns the ids that could not be read, being gone."""
+        unread = set(versions)
         if not unread:
             return unread
         unanswered: dict[bytes, list[int]] = {}
         for number, source_id, pair, _ in self._job.writes("lost", "sent", "unanswered"):
             if source_id is not None:
                 unanswered.setdefault(pair, []).append(number)
-        with closing(self._pool.read(self.store, ids)) as records:
-            for record in self._pool.watch(records, len(ids)):
+        with closing(self._pool.read(self.store, versions)) as records:
+            for record in self._pool.watch(records, len(versions)):
                 pair = self._job.fingerprint(self.store.format.substance(record.id, record.fields))
-                self._learn(record.id, Copy(listing[record.id], pair), unanswered)
+                self._learn(record.id, Copy(versions[record.id], pair), unanswered)
                 unread.remove(record.id)
         return unread
 

@@ -26,7 +26,7 @@ class SourceView:
     def survey(self) -> None:
         """List, and take from the journal whatever it knows of records that have not changed."""
         for stub in self.store.listing():
-            self.versions[stub.id] = stub.version
+            self.versions[sys.intern(stub.id)] = stub.version  # so that both maps share one id
             if stub.substance:
                 self.fingerprints[stub.id] = self._job.fingerprint(stub.substance)
         for record_id, version, fingerprint in self._job.sources():
@@ -55,7 +55,8 @@ class SourceView:
         with closing(self._pool.read(self.store, ids)) as records:
             for record in records:
                 if record.id not in self.fingerprints:
-                    fingerprint = self.fingerprints[record.id] = self._fingerprint(record)
+                    fingerprint = self._fingerprint(record)
+                    self.fingerprints[sys.intern(record.id)] = fingerprint
                     self._job.save_sources([(record.id, self.versions[record.id], fingerprint)])
                 elif record.version != self.versions[record.id]:
                     continue
@@ -70,7 +71,7 @@ class SourceView:
         """List again, and compare with the survey."""
         changes = Changes()
         listed = []
-        for stub in self.store.listing():
+        for stub in self.store.glance():
             if stub.id not in self.versions:
                 changes.added.append(stub.id)
             elif stub.version != self.versions[stub.id]:

@@ -34,7 +34,7 @@ class HidingTarget(SettlingTarget):
 
     def _read_again(self) -> None:
         listed = {each: c.version for each, c in self.copies.items() if c.state == "active"}
-        unread = self._read(list(listed), listed)
+        unread = self._read(listed)
         for each in unread:
             self._forget(each)
         self._report.target.removed += sorted(unread)
