@@ -1,0 +1,135 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from memadmin.profiles import current_name
+from tests.support.commands import ROOT
+from tests.support.registries import entry, secret_of, text_of
+from tests.support.runbooks import run_runbook
+from tests.support.service import QUICK, notes
+from tests.support.stores import sample, texts_of
+
+OWNER = "auth0|64f1c2"
+SOURCE, TARGET = "team-memory", current_name(OWNER, "Team_Memory")
+NO_WAIT = "sleep() { :; }"
+
+
+def deploy(sandbox, text):
+    sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text)
+
+
+def deployed(sandbox):
+    text = sandbox.database.secrets("memory-server")["MEMORY_API_KEY_REGISTRY"]
+    return {each["id"]: each for each in json.loads(text)["keys"]}
+
+
+def store_in_pass(name, text):
+    subprocess.run(["pass", "insert", "-m", name], input=text.encode(), check=True)
+
+
+def test_every_runbook_has_a_test():
+    for path in (ROOT / "runbooks").iterdir():
+        assert f"test_{path.stem.replace('-', '_')}" in globals()
+
+
+def test_provision_a_credential(sandbox):
+    run_runbook("provision-a-credential.md")
+    assert deployed(sandbox)["build-agent"]["permissions"] == ["read", "write"]
+
+
+@pytest.mark.usefixtures("password_store")
+def test_rotate_a_credential(memadmin, sandbox, registry):
+    registry.write(entry("build-agent"))
+    store_in_pass("memory/build-agent", secret_of("build-agent"))
+    memadmin("registry", "push", "--script", "memory-server", "--first-push", "--execute").expect(0)
+    run_runbook("rotate-a-credential.md")
+    assert list(deployed(sandbox)) == ["build-agent-2"]
+
+
+@pytest.mark.usefixtures("password_store")
+def test_handle_a_leaked_credential(sandbox, monkeypatch):
+    deploy(sandbox, text := text_of(entry("laptop"), entry("monitor")))
+    store_in_pass("memory/registry", text)
+    store_in_pass("memory/monitor", secret_of("monitor"))
+    monkeypatch.setenv("LEAKED", secret_of("laptop"))
+    run_runbook("handle-a-leaked-credential.md")
+    assert [name for name, key in deployed(sandbox).items() if "disabledAt" in key] == ["laptop"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_adopt_or_upgrade_a_registry(sandbox, monkeypatch, version):
+    deploy(sandbox, text := text_of(entry("old", version), version=version))
+    Path("deployed.json").write_text(text)
+    monkeypatch.setenv("MEMORY_API_KEY", secret_of("old", "api-key"))
+    run_runbook("adopt-or-upgrade-a-registry.md")
+    assert json.loads(Path("registry.json").read_bytes())["version"] == 3
+    assert list(deployed(sandbox)) == ["importer"]
+
+
+@pytest.mark.usefixtures("password_store")
+def test_secret_manager_pipelines(sandbox):
+    run_runbook("secret-manager-pipelines.md")
+    assert list(deployed(sandbox)) == ["monitor", "importer"]
+    assert not list(Path().iterdir())
+
+
+def test_migrate_a_legacy_scope(service):
+    service.seed(SOURCE, notes(3))
+    run_runbook("migrate-a-legacy-scope.md", before=NO_WAIT)
+    assert service.contents(TARGET) == texts_of("archive:team-memory.jsonl") == notes(3)
+
+
+def test_migrate_with_a_short_pause(service):
+    ids = service.seed(SOURCE, notes(3))
+    service.on("write", lambda _: service.remember(SOURCE, "under live traffic"))
+    service.on("list", lambda _: service.delete(SOURCE, ids[0]), profile=TARGET, after=1)
+    assert "Pruned" in run_runbook("migrate-with-a-short-pause.md", before=NO_WAIT).out
+    assert service.contents(TARGET) == [*notes(2, start=1), "under live traffic"]
+
+
+def test_recover_a_failed_migration(memadmin, service):
+    ids = service.seed(SOURCE, ["deleted", "[fact:a] old", "[fact:a] new", "plain"])
+    service.on("list", lambda _: service.delete(SOURCE, ids[0]), profile=SOURCE, after=1)
+    migrate = ("migrate", "legacy-scope", "--owner-sub", OWNER, "--logical-scope", "Team_Memory")
+    memadmin(*migrate, "--execute", "--confirm-exclusive-owner", OWNER, *QUICK).expect(4)
+    assert "exit 4" in run_runbook("recover-a-failed-migration.md").out
+    assert service.contents(TARGET) == ["[fact:a] new", "plain"]
+
+
+def test_migrate_a_deployment(service):
+    other = "auth0|9b07d4"
+    for profile in ("research", "auth0-64f1c2", "support"):
+        service.seed(profile, [f"in {profile}"])
+    service.seed(SOURCE, [("one's", "laptop"), ("the other's", "helpdesk"), "nobody knows whose"])
+    run_runbook("migrate-a-deployment.md", before=NO_WAIT)
+    for claim, content in {
+        (OWNER, "Research"): "in research",
+        (OWNER, None): "in auth0-64f1c2",
+        (other, "Support"): "in support",
+        (OWNER, "Team_Memory"): "one's",
+        (other, "team-memory"): "the other's",
+    }.items():
+        assert service.contents(current_name(*claim)) == [content]
+
+
+def test_back_up_and_restore(service, monkeypatch):
+    key = entry("own", userId=OWNER, logicalScope="Team_Memory", permissions=["read", "write"])
+    deploy(service.sandbox, text_of(key))
+    monkeypatch.setenv("MEMORY_PAT", secret_of("own"))
+    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "correct horse")
+    lost, *_ = service.seed(TARGET, notes(3))
+    service.seed("another", notes(1))
+    service.on("list", lambda _: service.delete(TARGET, lost), profile=TARGET, after=4)
+    quickly = 'memadmin() { command memadmin "$@" $([ "$2" != restore ] || echo --settle 0); }'
+    assert "they differ" in run_runbook("back-up-and-restore.md", before=quickly).out
+    assert service.contents(TARGET) == notes(3)
+
+
+def test_move_between_stores(database):
+    database("OC_MEMORY_DATABASE_URL")
+    sample("monok"), sample("memedge.sqlite")
+    assert "there are decisions" in run_runbook("move-between-stores.md").out
+    assert texts_of("opencode:") == texts_of("monok:monok/1")
+    assert set(texts_of("archive:memedge.jsonl")) < set(texts_of("memedge:memedge.sqlite"))
