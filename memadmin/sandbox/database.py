@@ -81,7 +81,8 @@ class Database:
     def remember(self, profile: Profile, content: str, session_id: str | None) -> Memory:
         """Store a memory, hiding any other that has its topic."""
         with self._lock, self._db:
-            memory = self._insert(profile, content, session_id, None, written=time.time())
+            created = times.iso(times.now())
+            memory = self._insert(profile, content, session_id, created, written=time.time())
             if topic := _TOPIC.match(content):
                 self._db.execute(
                     "UPDATE memories INDEXED BY by_topic SET hidden = 1, updatedAt = ? WHERE"
@@ -90,9 +91,7 @@ class Database:
                 )
             return memory
 
-    def seed(
-        self, profile: Profile, memories: Iterable[tuple[str, str | None, str | None]]
-    ) -> list[str]:
+    def seed(self, profile: Profile, memories: Iterable[tuple[str, str | None, str]]) -> list[str]:
         """Store (content, session, createdAt), all active whatever their topics. Returns ids."""
         with self._lock, self._db:
             return [self._insert(profile, *memory, written=0)["id"] for memory in memories]
@@ -162,11 +161,10 @@ class Database:
         profile: Profile,
         content: str,
         session_id: str | None,
-        created: str | None,
+        created: str,
         *,
         written: float,
     ) -> Memory:
-        created = created or times.iso(times.now())
         topic = _TOPIC.match(content)
         memory = {
             "id": str(uuid.uuid4()),

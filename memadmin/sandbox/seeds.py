@@ -1,15 +1,16 @@
 """Memories to fill a sandbox with."""
 
 import json
+import re
 import uuid
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from memadmin import textinput, times
 from memadmin.errors import MemadminError
 from memadmin.sandbox.database import fault_in
 
-Seed = tuple[str, str | None, str | None]  # content, session, createdAt
+Seed = tuple[str, str | None, str]  # content, session, createdAt
 
 MAX_FILE_BYTES = 256 << 20
 
@@ -34,16 +35,17 @@ def generated(count: int, *, size: int = 0) -> Iterator[Seed]:
 
 
 def from_file(path: str) -> Iterator[Seed]:
-    """JSON Lines of {content, sessionId, createdAt}; only `content` is required."""
+    """JSON Lines of {content, sessionId, createdAt}. Without a time, a later line is newer."""
     data = textinput.read_bytes(path, what="the seed file", limit=MAX_FILE_BYTES)
-    text = textinput.decode(data, what="the seed file")
     # Not splitlines(): a JSON string may hold U+2028 unescaped.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    lines = re.split(r"\r\n?|\n", textinput.decode(data, what="the seed file"))
+    start = times.now() - timedelta(milliseconds=len(lines))
+    for number, line in enumerate(lines, start=1):
         if line.strip():
-            yield _parse(line, number)
+            yield _parse(line, number, default_time=start + timedelta(milliseconds=number))
 
 
-def _parse(line: str, number: int) -> Seed:
+def _parse(line: str, number: int, *, default_time: datetime) -> Seed:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):
@@ -55,11 +57,7 @@ def _parse(line: str, number: int) -> Seed:
         if fields.get("createdAt") is not None and not created:
             fault = "createdAt is not an ISO 8601 time"
         if not fault:
-            return (
-                fields["content"],
-                fields.get("sessionId"),
-                times.iso(created) if created else None,
-            )
+            return fields["content"], fields.get("sessionId"), times.iso(created or default_time)
     raise MemadminError(
         f"line {number} of the seed file: {fault}; nothing was seeded",
         code="bad-seed",

@@ -146,6 +146,13 @@ def test_serve_prints_variables_that_seed_and_the_other_commands_use(memadmin, m
     assert not Path(os.environ["MEMADMIN_SANDBOX_DB"]).exists()
 
 
+def test_a_later_line_of_a_seed_file_is_newer(memadmin, service):
+    lines = "\n".join(json.dumps({"content": content}) for content in notes(9))
+    memadmin("sandbox", "seed", "team", "--from", "-", stdin=lines).expect(0)
+    times = [memory["createdAt"] for memory in service.memories("team")]
+    assert times == sorted(set(times))
+
+
 def test_a_bad_seed_file_names_its_line_and_seeds_nothing(memadmin, service):
     result = memadmin(
         "sandbox", "seed", "team", "--from", "-", stdin='{"content":"a"}\n{"text":"b"}'
