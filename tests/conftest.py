@@ -30,6 +30,7 @@ def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("CLOUDFLARE_", "MEMADMIN_", "MEMORY_", "OC_MEMORY_", "XDG_", "PG")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it slows every child process
     monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:0/ask-for-the-sandbox")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MEMADMIN_STATE_DIR", str(tmp_path / "state"))

@@ -1,0 +1,66 @@
+"""Files as each format's version first wrote them. They must open, whole, in every release."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from jsonschema import validate
+
+from memadmin import schema
+from memadmin.sandbox.behaviour import Behaviour
+from memadmin.sandbox.server import Sandbox
+from tests.support.commands import DATA
+from tests.support.registries import PUSH, entry
+from tests.support.service import MIGRATE
+from tests.support.stores import texts_of
+
+RELEASED = DATA / "released"
+THEN = "http://127.0.0.1:18787"  # where the sandbox was; the state folder is keyed by it
+
+
+def load(script, path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+
+
+@pytest.fixture
+def url(tmp_path, monkeypatch):
+    """The sandbox, as it was when the journal and the push record were made."""
+    load((RELEASED / "sandbox-v1.sql").read_text(), tmp_path / "sandbox.sqlite")
+    with Sandbox(tmp_path / "sandbox.sqlite", Behaviour()) as sandbox:
+        for name, value in sandbox.variables.items():
+            monkeypatch.setenv(name, value)
+        yield sandbox.url
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("archive-v1/*")), ids=lambda path: path.stem)
+def test_a_version_1_archive_restores(memadmin, new_store, path):
+    target = new_store(path.stem, "restored")
+    lines = [json.loads(line) for line in path.read_bytes().splitlines()]
+    for line in lines:
+        validate(line, schema.load("archive-v1"))
+    restore = ("store", "restore", path, target, "--execute", "--json", "--accept-superseded")
+    assert memadmin(*restore, "--settle", "0").expect(0).json["copied"] == lines[-1]["count"]
+    assert any(text.strip() == "Prefers tea." for text in texts_of(target))
+
+
+def test_a_version_1_journal_keeps_its_migration_final_and_its_verdicts(memadmin, url, tmp_path):
+    state = shutil.copytree(RELEASED / "journal-v1", tmp_path / "state")
+    load((state / "journal.sql").read_text().replace(THEN, url), state / "journal.sqlite")
+    assert len(memadmin("journal", "show", "1", "--json").expect(0).json["idMap"]) == 3
+    for more in ([], ["--reopen", "--accept-superseded", "--verify", "full"]):
+        again = memadmin(*MIGRATE, *more).expect(0).json
+        assert (again["copied"], again["rewritten"], len(again["superseded"])) == (0, 0, 1)
+
+
+def test_a_version_1_push_record_still_guards(memadmin, url, registry, tmp_path):
+    text = (RELEASED / "push-record-v1.json").read_text().replace(THEN, url)
+    name = hashlib.sha256(json.loads(text)["destination"].encode()).hexdigest()[:32]
+    (tmp_path / "state/pushes").mkdir(parents=True)
+    (tmp_path / f"state/pushes/{name}.json").write_text(text)
+    registry.write(entry("revoked"))
+    refusals = memadmin(*PUSH).expect(3).json["refusals"]
+    assert [each["code"] for each in refusals] == ["would-drop", "would-revive"]
