@@ -1,5 +1,6 @@
 """What Cloudflare's API and the Worker's have in common: paged lists and a profile's memories."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
@@ -68,6 +69,7 @@ def every_entry(fetch: Callable[[str | None], Page | None], *, key: str) -> Iter
             if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
                 raise _broken(f"has an entry without its {key}")
             if entry[key] not in seen:  # pages overlap when a write shifts them
+                entry[key] = sys.intern(entry[key])  # the caller may hold a copy of every id
                 seen.add(entry[key])
                 fruitless = 0
                 yield entry

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memadmin.errors import MemadminError, UsageError
 from memadmin.formats.catalogue import MEMORY_TOOL, MONOK
@@ -14,11 +15,13 @@ from memadmin.net.transport import Settings
 from memadmin.net.worker import Worker, credential_from_environment
 from memadmin.profiles import check_name
 from memadmin.stores.agent_memory import AgentMemoryStore
-from memadmin.stores.archive import Archive
 from memadmin.stores.base import Source, Store, not_a_store
 from memadmin.stores.folder import FolderStore
 from memadmin.stores.memedge import MemedgeStore
 from memadmin.words import some
+
+if TYPE_CHECKING:
+    from memadmin.stores.archive import Archive
 
 _FORMS = (
     "agent-memory:NAMESPACE/PROFILE, worker:URL, monok:BASE/USER, memory-tool:DIR, memedge:FILE, "
@@ -45,7 +48,9 @@ class Opener(ExitStack):
         api = CloudflareProfile(self.cloudflare, namespace, name)
         return AgentMemoryStore(api, profile=name, read_twice=read_twice)
 
-    def archive(self, path: Path) -> Archive:
+    def archive(self, path: Path) -> "Archive":
+        from memadmin.stores.archive import Archive  # late, as its ciphers take 7 MB
+
         self.archives.append(Archive(path, self._passphrase))
         self.callback(self.archives[-1].close)
         return self.archives[-1]

@@ -1,5 +1,6 @@
 """An Agent Memory profile, through Cloudflare's API or through the Worker."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -113,5 +114,5 @@ class AgentMemoryStore(HidingStore):
             return None
         match fields:
             case {"id": str(memory_id), "updatedAt": str(version)}:
-                return Record(memory_id, version, fields)
+                return Record(sys.intern(memory_id), version, fields)
         return None

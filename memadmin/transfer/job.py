@@ -1,5 +1,6 @@
 """One source and target's entries in the journal."""
 
+import sys
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -113,7 +114,9 @@ class Job:
         """In the order in which they were first seen."""
         sql = "SELECT id, version, fingerprint, ours, excused FROM copies WHERE job = ?"
         return {
-            each: Copy(version, fingerprint, bool(ours), "excused" if excused else "active")
+            sys.intern(each): Copy(
+                version, fingerprint, bool(ours), "excused" if excused else "active"
+            )
             for each, version, fingerprint, ours, excused in self._journal.rows(
                 f"{sql} ORDER BY number", self.id
             )

@@ -26,7 +26,7 @@ class SourceView:
     def survey(self) -> None:
         """List, and take from the journal whatever it knows of records that have not changed."""
         for stub in self.store.listing():
-            self.versions[sys.intern(stub.id)] = stub.version  # so that both maps share one id
+            self.versions[stub.id] = stub.version
             if stub.substance:
                 self.fingerprints[stub.id] = self._job.fingerprint(stub.substance)
         for record_id, version, fingerprint in self._job.sources():
@@ -55,8 +55,7 @@ class SourceView:
         with closing(self._pool.read(self.store, ids)) as records:
             for record in records:
                 if record.id not in self.fingerprints:
-                    fingerprint = self._fingerprint(record)
-                    self.fingerprints[sys.intern(record.id)] = fingerprint
+                    fingerprint = self.fingerprints[record.id] = self._fingerprint(record)
                     self._job.save_sources([(record.id, self.versions[record.id], fingerprint)])
                 elif record.version != self.versions[record.id]:
                     continue
