@@ -39,6 +39,8 @@ def from_file(path: str) -> Iterator[Seed]:
     data = textinput.read_bytes(path, what="the seed file", limit=MAX_FILE_BYTES)
     # Not splitlines(): a JSON string may hold U+2028 unescaped.
     lines = re.split(r"\r\n?|\n", textinput.decode(data, what="the seed file"))
+    if not any(line.strip() for line in lines):
+        raise _bad("the seed file is empty")
     start = times.now() - timedelta(milliseconds=len(lines))
     for number, line in enumerate(lines, start=1):
         if line.strip():
@@ -58,8 +60,12 @@ def _parse(line: str, number: int, *, default_time: datetime) -> Seed:
             fault = "createdAt is not an ISO 8601 time"
         if not fault:
             return fields["content"], fields.get("sessionId"), times.iso(created or default_time)
-    raise MemadminError(
-        f"line {number} of the seed file: {fault}; nothing was seeded",
+    raise _bad(f"line {number} of the seed file: {fault}")
+
+
+def _bad(problem: str) -> MemadminError:
+    return MemadminError(
+        f"{problem}; nothing was seeded",
         code="bad-seed",
         hint='Give one object a line, such as {"content": "Prefers tea", "sessionId": null}.',
     )

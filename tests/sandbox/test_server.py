@@ -158,6 +158,7 @@ def test_a_bad_seed_file_names_its_line_and_seeds_nothing(memadmin, service):
         "sandbox", "seed", "team", "--from", "-", stdin='{"content":"a"}\n{"text":"b"}'
     )
     assert "line 2" in result.expect(1).err
+    assert "is empty" in memadmin("sandbox", "seed", "team", "--from", "-").expect(1).err
     assert service.contents("team") == []
 
 
