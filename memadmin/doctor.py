@@ -24,11 +24,11 @@ class Check:
 
 
 def examine(
-    home: storage.Home, *, namespace: str, script: str | None, settings: Settings
+    find_home: Callable[[], storage.Home], *, namespace: str, script: str | None, settings: Settings
 ) -> Iterator[Check]:
     yield from _guarded("variables", lambda: _cloudflare(namespace, script, settings))
     yield from _guarded("worker", lambda: _worker(settings))
-    yield from _guarded("registry", lambda: _registry(home))
+    yield from _guarded("registry", lambda: _registry(find_home()))
     yield from _guarded("state folder", _state_folder)
 
 

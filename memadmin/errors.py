@@ -82,6 +82,10 @@ def explain(error: BaseException) -> MemadminError:
         return error
     if isinstance(error, KeyboardInterrupt):
         return Interrupted()
+    if isinstance(error, EOFError):
+        return MemadminError(
+            "the prompt got no answer", code="no-input", hint="Type it, or give it another way."
+        )
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         return MemadminError(

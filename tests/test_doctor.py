@@ -46,3 +46,10 @@ def test_a_wrong_namespace_and_an_open_file_are_both_reported(memadmin, sandbox,
     result = memadmin("doctor", "--namespace", "memroy").expect(1)
     assert "no namespace memroy" in result.out
     assert "chmod 600" in result.out
+
+
+def test_a_wrong_registry_variable_is_one_failed_check(memadmin, sandbox, monkeypatch):
+    monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "no-such-program show")
+    checks = memadmin("doctor", "--json").expect(1).json["checks"]
+    assert [check["name"] for check in checks if check["status"] == "failed"] == ["registry"]
+    assert len(checks) > 3

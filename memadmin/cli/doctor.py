@@ -1,5 +1,6 @@
 """`memadmin doctor`"""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 import click
@@ -20,12 +21,14 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @click.option("--script", help="Also check that this Worker script has a registry.")
 @options.timeout_option
 @options.json_option
-@finds_registry(positional=False, edits=False)
-def doctor(home: Home, namespace: str, script: str | None, timeout: float, as_json: bool) -> None:
+@finds_registry(positional=False, edits=False, optional=True)
+def doctor(
+    find_home: Callable[[], Home], namespace: str, script: str | None, timeout: float, as_json: bool
+) -> None:
     """Check the configuration and say how to mend it. Nothing is changed."""
     settings = Settings(timeout=timeout, notify=output.note)
     checks = []
-    for check in examine(home, namespace=namespace, script=script, settings=settings):
+    for check in examine(find_home, namespace=namespace, script=script, settings=settings):
         checks.append(asdict(check))
         if not as_json:
             line = f"{check.status:<8} {check.name:<17} {check.detail}"

@@ -1,7 +1,9 @@
 """The entry point: finds the command, and turns every failure into a message and a status."""
 
 import importlib
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -82,6 +84,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # a closed stdin is an empty one
     status = main(sys.argv[1:])
     try:
         if sys.stdout:

@@ -60,8 +60,13 @@ def validate(
     as_json: bool,
 ) -> None:
     """Report every problem, and whether the Worker would accept these exact bytes."""
-    registry_options.warn_if_exposed(home)
-    reading = validation.read(home.read())
+    try:
+        reading = validation.read(home.read())
+    except MemadminError as error:
+        if error.code != "too-large":
+            raise
+        finding = validation.Finding("error", error.code, "$", f"{error.message}. {error.hint}")
+        reading = validation.Reading([finding])
     rules = policy.Policy(expiring_within, max_lifetime, sum(forbid_permission, ()), strict)
     findings = policy.review(reading, rules, now=times.now())
     fields = {"workerAccepts": reading.worker_accepts, "findings": [f.to_json() for f in findings]}
@@ -91,8 +96,7 @@ def emit(home: Home) -> None:
     """Print the compact version-3 text, for `wrangler secret put`."""
     loaded = registry_options.load_deployable(home)
     lifecycle.require_current(loaded)
-    sys.stdout.buffer.write(loaded.text + b"\n" * sys.stdout.isatty())
-    sys.stdout.buffer.flush()
+    click.echo(loaded.text, nl=bool(sys.stdout and sys.stdout.isatty()))
 
 
 @registry.command()
@@ -133,18 +137,19 @@ def prune(home: Home, as_json: bool) -> None:
 
 @registry.command()
 @click.argument("before", metavar="A")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there are any.")
 @options.json_option
 @finds_registry(positional=True, edits=False)
-def diff(home: Home, before: str, as_json: bool) -> None:
-    """Show the changes from A to FILE, marking those that widen access. Exit 1 if there are any."""
-    old, new = _other(before, home), registry_options.load(home)
+def diff(home: Home, before: str, exit_code: bool, as_json: bool) -> None:
+    """Show the changes from A to FILE, marking those that widen access."""
+    old, new = _other(before, home), validation.load(home.read())
     found = changes.compare(old, new, now=times.now())
     fields = {"changes": [c.to_json() for c in found], "widens": any(c.widens for c in found)}
     if as_json:
         output.document(fields)
     else:
         _show(found)
-    if found:
+    if found and exit_code:
         raise click.exceptions.Exit(1)
 
 
@@ -205,8 +210,8 @@ def push(
                 ]
             )
             _show(plan.changes)
-        if not any(entry.is_live(now=now) for entry in new.entries):
-            output.warn("no entry is live, so every PAT and API key will be refused.")
+        for warning in plan.warnings:
+            output.warn(warning)
         if plan.refusals:
             raise Refused.of_all(plan.refusals, details=fields)
         if execute:
@@ -227,7 +232,9 @@ def _other(file: str, home: Home) -> Registry:
             code="stdin-used-twice",
             hint="Read one from a file, or with --registry-read 'COMMAND'.",
         )
-    return validation.load(storage.locate(file).read(), what="the registry to compare with")
+    other = storage.locate(file)
+    registry_options.warn_if_exposed(other)
+    return validation.load(other.read(), what="the registry to compare with")
 
 
 def _show(found: Sequence[Change]) -> None:

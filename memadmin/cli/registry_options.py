@@ -32,8 +32,11 @@ def permissions(text: str) -> tuple[str, ...]:
     return tuple(name for name in PERMISSIONS if name in named)
 
 
-def finds_registry(*, positional: bool, edits: bool) -> Decorator:
-    """Adds the options that say where the registry is, and passes that on as `home`."""
+def finds_registry(*, positional: bool, edits: bool, optional: bool = False) -> Decorator:
+    """Adds the options that say where the registry is, and passes that on as `home`.
+
+    A command for which it is `optional` gets `find_home`, to call if it needs it.
+    """
     where = [
         click.argument("file", required=False)
         if positional
@@ -58,7 +61,15 @@ def finds_registry(*, positional: bool, edits: bool) -> Decorator:
         def with_home(
             file: str | None, registry_read: str | None, registry_write: str | None, **rest: Any
         ) -> None:
-            command(home=storage.locate(file, read=registry_read, write=registry_write), **rest)
+            find = functools.partial(storage.locate, file, read=registry_read, write=registry_write)
+            if optional:
+                command(find_home=find, **rest)
+                return
+            home = find()
+            try:
+                command(home=home, **rest)
+            finally:  # afterwards, since an edit makes the file private
+                warn_if_exposed(home)
 
         return options.stack(*where)(with_home)
 
@@ -74,13 +85,8 @@ def warn_if_exposed(home: Home) -> None:
         output.warn(f"{problem}. {remedy}")
 
 
-def load(home: Home) -> Registry:
-    warn_if_exposed(home)
-    return validation.load(home.read())
-
-
 def load_deployable(home: Home) -> Registry:
-    registry = load(home)
+    registry = validation.load(home.read())
     if registry.excess:
         raise MemadminError(
             f"the registry has {registry.excess}, so every credential would be refused",
@@ -95,7 +101,6 @@ def save(home: Home, registry: Registry, summary: str) -> None:
     output.note(summary)
     output.note(f"Saved to {home}: {usage(registry)}.")
     output.note("This takes effect only once pushed: `memadmin registry push --script NAME`.")
-    warn_if_exposed(home)
 
 
 def usage(registry: Registry) -> str:

@@ -2,7 +2,6 @@
 
 import random
 import shlex
-import signal
 import tempfile
 import threading
 from collections.abc import Callable
@@ -101,7 +100,6 @@ def serve(
         chance=random.Random(random_seed),
         **settings,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="memadmin-sandbox-") as folder:
         server = Sandbox(db or Path(folder, "sandbox.sqlite"), behaviour, port=port)
         with server, suppress(KeyboardInterrupt):
@@ -144,7 +142,7 @@ def seed(
             hint="Export the variables that `memadmin sandbox serve` prints, or give --db.",
         )
     place = Profile(check_name(namespace, "namespace"), check_name(profile, "profile"))
-    memories = list(seeds.from_file(file)) if file else seeds.generated(number or 0, size=size)
+    memories = seeds.generated(number, size=size) if number else list(seeds.from_file(str(file)))
     with closing(Database(db)) as database:
         seeded = len(database.seed(place, memories))
     if as_json:

@@ -40,7 +40,7 @@ def withhold_long(message: str, arguments: Sequence[str]) -> str:
 def withhold_random(message: str, arguments: Sequence[str]) -> str:
     """For memadmin's messages, where a long path or name is worth showing and a key is not."""
     for value in _long_values(arguments):
-        hexadecimal = re.fullmatch(r"[0-9a-f]{40,}", value)
+        hexadecimal = re.fullmatch(r"[0-9a-f]{32,}", value)
         base64 = re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[\w+-][\w+/-]*=*", value)
         if hexadecimal or (base64 and not os.path.lexists(value.split("/")[0])):
             message = message.replace(value, _WITHHELD)

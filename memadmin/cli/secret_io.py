@@ -7,7 +7,7 @@ from collections.abc import Callable
 import click
 
 from memadmin import textinput
-from memadmin.cli import options
+from memadmin.cli import options, output
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.program import Program
 from memadmin.credentials.secret import Secret
@@ -33,11 +33,17 @@ def read_secret(*, stdin_is_taken: bool) -> Secret:
             code="stdin-used-twice",
             hint="Read the registry with --registry-read 'COMMAND', or from a file.",
         )
-    if sys.stdin.isatty():
-        return secrets.parse(getpass.getpass("Secret: ").encode(errors="replace"))
-    return secrets.parse(
-        textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
+    secret = secrets.parse(
+        getpass.getpass("Secret: ").encode(errors="replace")
+        if sys.stdin.isatty()
+        else textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
     )
+    if secret.is_damaged_pat:
+        output.warn(
+            "this looks like a PAT that is cut, or has something around it. It counts as an API "
+            "key, and what follows says nothing of the PAT."
+        )
+    return secret
 
 
 def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes], None]:

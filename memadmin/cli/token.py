@@ -12,7 +12,7 @@ import click
 from memadmin import times
 from memadmin.cli import options, output, registry_options, secret_io
 from memadmin.cli.registry_options import finds_registry, uses_stdin
-from memadmin.credentials import lifecycle, policy, timestamps
+from memadmin.credentials import lifecycle, policy, timestamps, validation
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
 from memadmin.credentials.storage import Home
@@ -98,8 +98,6 @@ def add(
         secret = secret_io.read_secret(stdin_is_taken=uses_stdin(home))
         if kind not in (None, secret.kind):
             raise click.UsageError(f"The secret is of kind {secret.kind}, so drop --kind.")
-        if secret.is_damaged_pat:
-            output.warn("the secret starts like a PAT but is cut or padded: it is an API key.")
         digest, kind = secret.digest, secret.kind
     elif kind is None:
         raise click.UsageError("--digest needs --kind.")
@@ -117,7 +115,7 @@ def add(
 def list_entries(home: Home, as_json: bool) -> None:
     """Show the entries, the soonest to end first."""
     now = times.now()
-    registry = registry_options.load(home)
+    registry = validation.load(home.read())
     entries = sorted(registry.entries, key=lambda entry: entry.ends)
     if as_json:
         used = {"keys": len(entries), "maxKeys": MAX_KEYS}
@@ -155,9 +153,9 @@ def list_entries(home: Home, as_json: bool) -> None:
 )
 @options.timeout_option
 @options.json_option
-@finds_registry(positional=False, edits=False)
+@finds_registry(positional=False, edits=False, optional=True)
 def verify(
-    home: Home,
+    find_home: Callable[[], Home],
     required: tuple[str, ...] | None,
     server: str | None,
     expect: str,
@@ -175,12 +173,13 @@ def verify(
         raise click.UsageError("--wait needs --server.")
     if required and not expected:
         raise click.UsageError("--require cannot go with --expect refused.")
-    secret = secret_io.read_secret(stdin_is_taken=uses_stdin(home) and server is None)
     if server is None:
-        now = times.now()
+        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(home := find_home()))
+        registry_options.warn_if_exposed(home)
         registry = registry_options.load_deployable(home)
-        found = verdict.by_registry(registry, secret, now=now).requiring(required or ())
+        found = verdict.by_registry(registry, secret, now=times.now()).requiring(required or ())
     else:
+        secret = secret_io.read_secret(stdin_is_taken=False)
         worker = Worker(server, secret.text, Settings(timeout=timeout, notify=output.note))
         with closing(worker.transport):
             found = verdict.by_worker(
@@ -246,7 +245,8 @@ def rotate(
         registry = lifecycle.retire(registry, [old], at=now + overlap, now=now)
         _issue(home, registry, entry, outlet, secret_format, now)
     retired = registry.with_id(entry_id)
-    output.note(f"{retired.id} will stop at {timestamps.write(retired.ends)}: switch before then.")
+    if retired.is_live(now=now):
+        output.note(f"{retired.id} stops at {timestamps.write(retired.ends)}: switch before then.")
     if as_json:
         output.document({**entry.to_json(now=now), "retired": retired.to_json(now=now)})
 
@@ -288,7 +288,8 @@ def revoke(
         else:
             done = lifecycle.Revocation(lifecycle.retire(registry, entries, at=moment, now=now), ())
         ids = [entry.id for entry in entries]
-        when = timestamps.write(moment)
+        kept = [entry.disabled for entry in done.registry.entries if entry.id in ids]
+        when = timestamps.write(moment if done.removed else max(kept))  # an earlier one stands
         summary = f"Revoked {count(len(ids), 'entry')} from {when}: {', '.join(ids)}."
         registry_options.save(home, done.registry, summary)
     if done.removed:

@@ -121,7 +121,14 @@ def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Re
             result = result.holding(other for other in result.entries if other.id != entry.id)
     if not result.entries:
         result = Registry(entries=(PLACEHOLDER,))
-    return Revocation(within_limits(result, now=now), tuple(removed))
+    if result.excess:
+        raise Refused(
+            f"even without that entry the registry has {result.excess}, so it cannot be the "
+            "deployed one; nothing was changed",
+            code="registry-full",
+            hint="Revoke in the deployed registry, or remove entries by hand until this one fits.",
+        )
+    return Revocation(result, tuple(removed))
 
 
 def prune(registry: Registry, *, now: datetime) -> Registry:

@@ -65,6 +65,9 @@ def _live(path: str, entry: Entry, policy: Policy, now: datetime) -> Iterator[Fi
     name = shown(entry.id)
     left = entry.expires - now
     expiring = f"{name} expires in {roughly(left.total_seconds())}. Run `memadmin token rotate`."
+    if "disabledAt" in entry.fields:
+        stops = roughly((entry.ends - now).total_seconds())
+        expiring = f"{name} is being retired, and stops in {stops}. Switch its clients before then."
     if policy.expiring_within is not None and left <= policy.expiring_within:
         yield Finding("error", "expiring", f"{path}.expiresAt", expiring)
     elif policy.expiring_within is None and left <= SOON:

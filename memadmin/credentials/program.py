@@ -59,6 +59,8 @@ class Program:
             ).returncode
         except subprocess.TimeoutExpired:
             status = -1
+        except OSError:  # such as a script without a #! line; a shell would say 126
+            status = 126
         self._check(status, otherwise)
 
     def read(self, *, limit: int, otherwise: str) -> bytes:
@@ -89,5 +91,6 @@ class Program:
                 f"{Path(self.words[0]).name} ({self.option}) {how}; {otherwise}",
                 code="program-failed",
                 hint="Its output is not shown, as it may hold a secret. Try it by hand, and check "
-                "that the secret manager is unlocked and has the item.",
+                "that the secret manager is unlocked and has the item. It runs without a shell, "
+                "so | and > are plain arguments.",
             )

@@ -29,7 +29,9 @@ class Plan:
     compared_with: str | None
     changes: list[Change]
     refusals: list[Refused]
+    warnings: list[str]
     revoked: Mapping[str, str]  # for the push record
+    replaces_unknown_keys: bool
 
 
 def plan(
@@ -42,34 +44,59 @@ def plan(
     now: datetime,
 ) -> Plan:
     """`deployed` is whether the script has the secret, which is all that Cloudflare will say."""
+    recorded = record.registry(known=registry) if record else None
     compared_with = "--base" if base else None
     if record and not base:
-        base = record.registry(known=registry)
         doubt = "" if record.confirmed else " (never confirmed)"
         compared_with = f"this machine's push of {record.pushed_at}{doubt}"
-    before = base or Registry()
-    kept = {(entry.digest, entry.kind) for entry in registry.entries}
-    dropped = [e for e in before.entries if e.is_live(now=now) and (e.digest, e.kind) not in kept]
+    before = base or recorded or Registry()
+    live = [entry for entry in before.entries if entry.is_live(now=now)]
+    kept = {(entry.digest, entry.kind): entry for entry in registry.entries}
+    dropped = [entry for entry in live if (entry.digest, entry.kind) not in kept]
+    # What this machine pushed and the base lacks was taken out by someone else.
+    taken_out = [
+        entry
+        for entry in (recorded.entries if recorded else ())
+        if entry.is_live(now=now) and _key(entry) not in map(_key, before.entries)
+    ]
 
     revoked = dict(record.revoked if record else {})
     for entry in before.entries:
         _note(revoked, entry, entry.disabled)
+    for entry in taken_out:
+        _note(revoked, entry, now)
     revived = [
         entry
         for entry in registry.entries
-        if (since := revoked.get(blind(entry.digest)))
-        and entry.ends > max(timestamps.read(since), now)
+        if (since := revoked.get(_key(entry))) and entry.ends > max(timestamps.read(since), now)
     ]
     for entry in revived:
-        del revoked[blind(entry.digest)]
+        del revoked[_key(entry)]
     for entry in registry.entries:
         _note(revoked, entry, entry.disabled)
     for entry in dropped:
-        _note(revoked, entry, now)
+        if not registry.with_digest(entry.digest):
+            _note(revoked, entry, now)
 
-    refusals = list(_refusals(deployed, bool(base), dropped, revived, consent))
+    warnings = [
+        f"this machine last pushed a live {entry.id}, which --base lacks. Is the base current?"
+        for entry in taken_out
+    ]
+    warnings += (
+        f"{entry.id} works now, and has expired in this copy. Is the copy current?"
+        for entry in live
+        if kept.get((entry.digest, entry.kind), entry).expires <= now
+    )
+    if not any(entry.is_live(now=now) for entry in registry.entries):
+        warnings.append("no entry is live, so every PAT and API key will be refused.")
     return Plan(
-        registry, compared_with, changes.compare(before, registry, now=now), refusals, revoked
+        registry,
+        compared_with,
+        changes.compare(before, registry, now=now),
+        list(_refusals(deployed, bool(compared_with), dropped, revived, consent)),
+        warnings,
+        revoked,
+        replaces_unknown_keys=deployed and not compared_with,
     )
 
 
@@ -77,7 +104,8 @@ def execute(plan: Plan, script: Script, file: PushFile, *, now: datetime) -> Non
     """The record is written first, so that a push whose answer is lost is still remembered."""
     previous = file.load()
     record = PushRecord.of(plan.registry, plan.revoked, at=timestamps.write(now))
-    file.save(record)
+    if not plan.replaces_unknown_keys:  # if that push fails, they are still there, and unknown
+        file.save(record)
     try:
         script.put_secret(SECRET_NAME, plan.registry.text.decode())
     except Temporary as error:
@@ -89,9 +117,13 @@ def execute(plan: Plan, script: Script, file: PushFile, *, now: datetime) -> Non
     file.save(replace(record, confirmed=True))
 
 
+def _key(entry: Entry) -> str:
+    """Its blinded digest. An entry from a push record may have it blinded already."""
+    return blind(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
+
+
 def _note(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
-    # An entry from a push record may have its digest blinded already.
-    key = blind(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
+    key = _key(entry)
     if since < (timestamps.read(revoked[key]) if key in revoked else timestamps.NEVER):
         revoked[key] = times.iso(since)
 

@@ -1,5 +1,6 @@
 """A registry as a value, and what the Worker decides from it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -130,5 +131,6 @@ class Registry:
 
 
 def shown(name: str) -> str:
-    """A name from a registry or an argument, unless it is long enough to be a pasted secret."""
-    return repr(name) if len(name) < 32 else "(name not shown)"
+    """A name from a registry or an argument, unless it could be a pasted secret."""
+    words = (re.fullmatch(r"[a-z]{0,15}[0-9]{0,4}", word) for word in re.split(r"[._-]", name))
+    return repr(name) if len(name) < 32 or (len(name) <= 64 and all(words)) else "(name not shown)"

@@ -30,7 +30,7 @@ class Secret:
 
     @property
     def is_damaged_pat(self) -> bool:
-        return self.text.startswith(_PREFIXES["pat"]) and self.kind != "pat"
+        return _PREFIXES["pat"] in self.text and self.kind != "pat"
 
     def payload(self, form: str, *, title: str) -> bytes:
         """What a secret manager takes on its stdin."""

@@ -39,6 +39,11 @@ class InFile:
                 hint="Name the real one. Only if the Worker has none yet, start one with "
                 "`token mint --create`: a fresh registry locks out every key that it lacks.",
             )
+        if self.path.exists() and not self.path.is_file():
+            raise UsageError(
+                f"{self.path} is not a regular file, so an edit cannot be saved there",
+                hint="Name a file, or give --registry-read and --registry-write.",
+            )
         real = self.path.resolve()
         lock = files.make_private_dir(real.parent) / f".{real.name}.lock"
         with files.locked(lock, what=str(self), wait=_LOCK_WAIT_SECONDS):
@@ -72,13 +77,15 @@ class InManager:
     writer: Program | None
 
     def __str__(self) -> str:
-        return "the secret manager" if self.reader or self.writer else "stdin"
+        if self.reader:
+            return "the secret manager"
+        return "the secret manager (not read back)" if self.writer else "stdin"
 
     def read(self) -> bytes:
-        if self.reader:
-            return self.reader.read(limit=MAX_FILE_BYTES, otherwise="nothing was changed")
         if self.stdin:
             return textinput.read_bytes("-", what="the registry", limit=MAX_FILE_BYTES)
+        if self.reader:
+            return self.reader.read(limit=MAX_FILE_BYTES, otherwise="nothing was changed")
         raise UsageError(
             "--registry-write is set, but nothing says how to read the registry",
             hint="Add --registry-read 'COMMAND', or give the registry on stdin with -.",
@@ -93,23 +100,34 @@ class InManager:
                 hint="Add --registry-write 'COMMAND'. An edit never prints the registry: if it "
                 "failed, the next stage of a pipe would store nothing in the registry's place.",
             )
-        name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
-        lock = files.make_private_dir(files.state_dir() / "locks") / f"registry-{name}"
+        lock = files.make_private_dir(files.state_dir() / "locks") / self._saved_mark.name
         with files.locked(lock, what="the registry", wait=_LOCK_WAIT_SECONDS):
             if create and not (self.reader or self.stdin):
+                if self._saved_mark.exists():
+                    raise Refused(
+                        "this machine has already saved a registry with that command, and a new "
+                        "one would replace it; nothing was changed",
+                        code="registry-exists",
+                        hint="Add --registry-read 'COMMAND' to edit it, or name a new item.",
+                    )
                 yield Registry()
                 return
             try:
                 data = self.read()
             except MemadminError as error:
                 if create:  # a locked vault fails just as a missing item does
-                    error.hint += " To start a new registry, give --registry-write alone."
+                    error.hint += (
+                        " Only if you are sure that there is no such item, start it with"
+                        " --registry-write and no reader: that replaces whatever is there."
+                    )
                 raise
             yield validation.load(data)
 
     def save(self, registry: Registry) -> None:
         assert self.writer
         self.writer.feed(registry.text, otherwise="the edit was not saved")
+        files.make_private_dir(self._saved_mark.parent)
+        self._saved_mark.touch(mode=0o600)
         if self.reader:
             stored = self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit may not be saved")
             if (
@@ -126,6 +144,13 @@ class InManager:
     def exposures(self) -> Iterator[tuple[str, str]]:
         yield from ()
 
+    @property
+    def _saved_mark(self) -> Path:
+        """An empty file which shows that the writer's item holds a registry."""
+        assert self.writer
+        name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
+        return files.state_dir() / "registries" / name
+
 
 Home = InFile | InManager
 
@@ -137,16 +162,24 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
             "the registry was given in two ways",
             hint="Give a file, or - with --registry-write, or --registry-read with it.",
         )
-    if file is None and read is None and write is None:
-        file = os.environ.get("MEMADMIN_REGISTRY") or None
-        if file and os.environ.get("MEMADMIN_REGISTRY_READ"):
+    variables = {
+        name: os.environ.get(f"MEMADMIN_REGISTRY{name}") or None for name in ("", "_READ", "_WRITE")
+    }
+    if file is None and read is None and (write is None or variables[""] == "-"):
+        file = variables[""]
+        if file and variables["_READ"]:
             raise UsageError(
                 "MEMADMIN_REGISTRY and MEMADMIN_REGISTRY_READ are both set", hint="Unset one."
             )
     if file is not None and file != "-":
         return InFile(Path(file))
-    reader = None if file else _program(read, "--registry-read", "MEMADMIN_REGISTRY_READ")
-    writer = _program(write, "--registry-write", "MEMADMIN_REGISTRY_WRITE")
+    # The variables name one item. An option that overrides either is for another item, which
+    # must not be read or written with the variable that remains.
+    given = {"_READ": read, "_WRITE": write}
+    if any(c is not None and variables[name] not in (None, c) for name, c in given.items()):
+        variables = dict.fromkeys(variables)
+    reader = _program(read, "--registry-read", variables["_READ"])
+    writer = _program(write, "--registry-write", variables["_WRITE"])
     if file or reader or writer:
         return InManager(stdin=file == "-", reader=reader, writer=writer)
     return default_home()
@@ -156,9 +189,8 @@ def default_home() -> InFile:
     return InFile(platformdirs.user_data_path("memadmin") / "registry.json")
 
 
-def _program(command: str | None, option: str, variable: str) -> Program | None:
+def _program(command: str | None, option: str, from_variable: str | None) -> Program | None:
     if command is not None:
         return Program.parse(command, option=option)
-    return (
-        Program.parse(os.environ[variable], option=variable) if os.environ.get(variable) else None
-    )
+    variable = "MEMADMIN_" + option.removeprefix("--").replace("-", "_").upper()
+    return Program.parse(from_variable, option=variable) if from_variable else None

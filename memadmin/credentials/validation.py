@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from memadmin import javascript, schema, textinput
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, shown
@@ -16,8 +16,9 @@ from memadmin.errors import MemadminError
 MAX_FILE_BYTES = 1_000_000
 _MAX_DEPTH = 32
 _MAX_VALUES = 10_000  # a full registry has about 250
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 
-_EMIT = "`memadmin registry emit` prints it as the Worker needs it."
+_EMIT = "`memadmin registry emit` prints version 3 as the Worker needs it."
 _MAKE_ROOM = "Drop dead entries with `memadmin registry prune`, or remove some by hand."
 
 
@@ -93,10 +94,11 @@ def _error(code: str, path: str, message: str, *, readable: bool = False) -> Fin
 
 def _how_it_was_saved(data: bytes, text: str) -> Iterator[Finding]:
     if text.encode() != data:
-        message = f"it is UTF-16 or starts with a byte-order mark. {_EMIT}"
+        message = f"it is UTF-16 or starts with a byte-order mark. Save it as plain UTF-8; {_EMIT}"
         yield _error("byte-order-mark", "$", message, readable=True)
     if (size := len(text.encode())) > MAX_BYTES:
-        remedy = f"If whitespace is the cause, {_EMIT}" if "\n" in text else _MAKE_ROOM
+        padding = len(re.findall(r"\s", _STRING.sub("", text)))
+        remedy = f"Whitespace is the cause; {_EMIT}" if size - padding <= MAX_BYTES else _MAKE_ROOM
         message = f"it is {size:,} bytes, and the Worker takes {MAX_BYTES:,}. {remedy}"
         yield _error("too-large", "$", message, readable=True)
 
@@ -109,7 +111,7 @@ def _refuse_unparsed(text: str) -> Finding | None:
         message = "it is a secret manager's address (pass:// or op://). Resolve it first."
         return _error("unresolved-reference", "$", message)
     depth = 0
-    marks = re.findall(r"[][{},]", re.sub(r'(?s)"(?:[^"\\]|\\.)*+"?', "", text))
+    marks = re.findall(r"[][{},]", _STRING.sub("", text))
     for number, mark in enumerate(marks):
         depth += (mark in "[{") - (mark in "]}")
         if depth > _MAX_DEPTH or number > _MAX_VALUES:
@@ -144,9 +146,15 @@ def _likeliest_version(keys: list[Any]) -> int:
 
 def _against_schema(document: Any, version: int) -> Iterator[Finding]:
     """jsonschema's own messages quote the value, so these are made from the descriptions."""
-    validator = Draft202012Validator(schema.load(f"registry-v{version}"))
-    for error in validator.iter_errors(document):
+    checker = validators.extend(Draft202012Validator, {"uniqueItems": _unique})  # type: ignore[no-untyped-call]
+    for error in checker(schema.load(f"registry-v{version}")).iter_errors(document):
         yield from _describe(error, version)
+
+
+def _unique(_: object, __: object, items: object, ___: object) -> Iterator[ValidationError]:
+    """jsonschema's own check takes quadratic time on items that cannot be sorted."""
+    if isinstance(items, list) and len(set(map(repr, items))) < len(items):
+        yield ValidationError("an item is repeated")
 
 
 def _describe(error: ValidationError, version: int) -> Iterator[Finding]:

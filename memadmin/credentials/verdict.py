@@ -34,8 +34,7 @@ class Verdict:
 def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict:
     entry = registry.with_digest(secret.digest)
     if not entry:
-        damage = ", and it starts like a PAT but is cut or padded" if secret.is_damaged_pat else ""
-        return Verdict("unknown", f"no entry has its digest{damage}")
+        return Verdict("unknown", "no entry has its digest")
     facts = entry.to_json(now=now)
     if entry.kind != secret.kind:
         reason = f"{shown(entry.id)} is of kind {entry.kind}, and the secret of kind {secret.kind}"

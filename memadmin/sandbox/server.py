@@ -14,6 +14,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from memadmin import logs
+from memadmin.errors import MemadminError
 from memadmin.sandbox.api import PREFIX, Api
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call
 from memadmin.sandbox.database import Database
@@ -38,7 +39,15 @@ class Sandbox(ThreadingHTTPServer):
         self._api = Api(self.database, behaviour)
         self._worker = Worker(self.database, behaviour)
         self._counting = threading.Lock()
-        super().__init__(("127.0.0.1", port), _Handler)
+        try:
+            super().__init__(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            self.database.close()
+            raise MemadminError(
+                f"cannot listen on port {port}: {error.strerror}",
+                code="io-error",
+                hint="Choose another --port, or leave it out.",
+            ) from None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

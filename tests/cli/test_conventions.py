@@ -110,3 +110,11 @@ def test_no_secret_or_memory_reaches_stderr_logs_or_files(memadmin, service, reg
     for secret in (pat.removeprefix("memory_pat_"), "sandbox-token", "private note", "not shown"):
         assert secret not in everything
     assert {path.stat().st_mode & 0o077 for path in written} == {0}
+
+
+@pytest.mark.parametrize("command", ["token verify <&-", "registry validate - <&-"])
+def test_a_closed_stdin_is_empty_input(registry, command):
+    script = f"{sys.executable} -m memadmin {command}"
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "unexpected" not in done.stderr

@@ -175,3 +175,29 @@ def test_diff_names_added_and_removed_entries(memadmin):
     assert (removed[:5], "widens" in removed) == ("- old", False)
     assert (added[:5], "widens" in added) == ("+ new", True)
     assert "No entry differs" in memadmin("registry", "diff", "a", "a").expect(0).out
+
+
+def test_a_retiring_entry_is_not_told_to_rotate_again(memadmin, registry):
+    name = "production-build-agent-eu-west-1"
+    with freeze_time("2098-12-25"):
+        registry.write(entry(name, disabledAt="2098-12-26T00:00:00Z"))
+        result = memadmin("registry", "validate", "--expiring-within", "14d").expect(1)
+    assert f"'{name}' is being retired, and stops in 24 h" in result.out
+
+
+def test_a_later_revocation_reports_the_time_that_stands(memadmin, registry):
+    registry.write(entry("a", disabledAt=PAST))
+    assert memadmin("token", "revoke", "a", "--at", "5d", "--json").expect(0).json["at"] == PAST
+
+
+@pytest.mark.parametrize("damage", ["'{}'", "MEMORY_PAT={}", "{:.50}"])
+def test_the_refusal_of_a_damaged_pat_comes_with_a_warning(memadmin, sandbox, worker, damage):
+    verify = ("token", "verify", "--server", sandbox.url, "--expect", "refused")
+    assert "looks like a PAT" in memadmin(*verify, stdin=damage.format(secret_of("all"))).err
+
+
+def test_diff_exits_1_only_when_asked_to(memadmin, registry):
+    Path("old").write_text(text_of(entry("a")))
+    registry.write(entry("b"))
+    memadmin("registry", "diff", "old").expect(0)
+    memadmin("registry", "diff", "old", "--exit-code").expect(1)

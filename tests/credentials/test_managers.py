@@ -100,3 +100,38 @@ def test_a_registry_lives_in_pass_and_never_touches_the_disk(
         memadmin("token", "verify", "--server", sandbox.url, stdin=secret).expect(0)
         assert digest_of(secret)[7:].encode() not in on_disk
     assert b'"ci.r2"' in on_disk  # the push record was among what was searched
+
+
+def test_a_repeated_create_does_not_replace_the_stored_registry(memadmin):
+    start = (*MINT, "--create", "--registry-write", "tee vault")
+    assert "not read back" in memadmin(*start, "--id", "a").expect(0).err
+    before = Path("vault").read_bytes()
+    assert not memadmin(*start, "--id", "b").expect(3).out
+    assert Path("vault").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "option", [("--registry-read", "cat other"), ("--registry-write", "tee other")]
+)
+def test_one_registry_is_never_read_and_another_overwritten(memadmin, monkeypatch, option):
+    texts = {name: text_of(entry(name)) for name in ("vault", "other")}
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "cat vault")
+    monkeypatch.setenv("MEMADMIN_REGISTRY_WRITE", "tee vault")
+    memadmin(*MINT, "--id", "new", *option).expect(2)
+    assert {name: Path(name).read_text() for name in texts} == texts
+
+
+def test_an_edit_from_stdin_is_read_back_if_there_is_a_reader(memadmin, monkeypatch):
+    Path("vault").write_text(text := text_of(entry("a")))
+    monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "cat vault")
+    revoke = ("token", "revoke", "a", "--registry", "-", "--registry-write", "true", "--json")
+    assert memadmin(*revoke, stdin=text).expect(1).code == "read-back-differs"
+
+
+def test_an_edit_of_a_pipe_is_refused_at_once(memadmin):
+    os.mkfifo("pipe")
+    assert (
+        "not a regular file" in memadmin("token", "revoke", "a", "--registry", "pipe").expect(2).err
+    )

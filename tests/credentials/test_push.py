@@ -122,3 +122,31 @@ def test_an_outage_is_never_taken_for_a_refusal(memadmin, service):
     service.on("other", "bad-gateway", times=999)
     ask = ("token", "verify", "--server", service.sandbox.url, "--expect", "refused")
     memadmin(*ask, "--timeout", "0.2", stdin=secret_of("a")).expect(5)
+
+
+def test_a_key_that_another_machine_revoked_and_pruned_is_not_revived(memadmin, registry, pushed):
+    Path("base").write_text(text_of(entry("a")))
+    result = memadmin(*GO, "--base", "base")
+    assert refusal(result) == ["--allow-revive"]
+    assert "Is the base current?" in result.err
+
+
+def test_a_failed_adoption_leaves_the_deployed_keys_unknown(
+    memadmin, service, pushed, lose_journal
+):
+    lose_journal()
+    service.on("other", lambda call: call.method == "PUT" and Answer(502, b"<html>"), times=999)
+    memadmin(*GO, "--adopt", "--timeout", "0.2").expect(5)
+    service.calm()
+    assert "--adopt." in refusal(memadmin(*GO))
+
+
+def test_a_copy_in_which_a_live_key_has_expired_is_warned_of(memadmin, registry, pushed):
+    registry.write(entry("a"), entry("b", expiresAt=PAST))
+    assert "b works now" in memadmin(*PUSH).expect(0).err
+
+
+def test_correcting_a_keys_kind_does_not_revoke_it(memadmin, registry, pushed):
+    registry.write(entry("a"), entry("b") | {"kind": "api-key"})
+    memadmin(*GO, "--allow-drop", "b").expect(0)
+    memadmin(*GO).expect(0)

@@ -168,3 +168,8 @@ def test_bad_input_is_refused_by_name_and_left_alone(memadmin, registry, text, c
     registry.path.write_bytes(data)
     assert cause in memadmin("registry", "prune").expect(1).err
     assert registry.path.read_bytes() == data
+
+
+def test_a_file_over_the_limit_still_gets_a_verdict(memadmin):
+    result = memadmin("registry", "validate", "-", "--json", stdin=b" " * 1_000_001).expect(1).json
+    assert (result["workerAccepts"], result["findings"][0]["code"]) == (False, "too-large")
