@@ -19,9 +19,6 @@ _ENDINGS = {
 
 def conclude(report: Report, fields: Mapping[str, Any], *, as_json: bool) -> None:
     """Print the counts, then the outcome; or raise the run's error, with `fields` for its JSON."""
-    if report.own_superseded:
-        hidden = some(report.own_superseded)
-        output.warn(f"the target's own memories now hide one another: {hidden}")
     if not as_json and report.source_count:
         output.facts(
             [
@@ -34,6 +31,7 @@ def conclude(report: Report, fields: Mapping[str, Any], *, as_json: bool) -> Non
                 ("Copied", f"{report.copied:,}" if report.wrote or report.outcome else None),
                 ("Rewritten", report.rewritten or None),
                 ("Superseded", some(report.superseded, most=20) or None),
+                ("Own, superseded", some(report.own_superseded, most=20) or None),
                 ("Pruned", some(report.pruned, most=20) or None),
                 ("Target's own", len(report.unrelated) or None),
             ]

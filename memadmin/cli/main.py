@@ -72,6 +72,8 @@ def main(arguments: Sequence[str]) -> int:
         command = misuse.ctx.command_path if misuse.ctx else "memadmin"
         message = secret_arguments.withhold_long(misuse.format_message(), arguments)
         error: MemadminError = UsageError(message, hint=f"See `{command} --help`.")
+    except BrokenPipeError:  # such as `| head`, which wants no more
+        return 1
     except click.Abort:
         error = Interrupted()
     except (Exception, KeyboardInterrupt) as raised:

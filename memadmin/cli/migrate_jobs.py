@@ -25,7 +25,7 @@ Fields = dict[str, Any]
 def run_one(
     plan: Plan, run: Fields, *, reopen: bool, report: str | None, as_json: bool, settings: Fields
 ) -> None:
-    _check_report(report, None)
+    _check_report(report)
     row = {"line": None, "status": "ready", "reason": None, **plan.to_json()}
     if not settings["execute"]:
         _write_report(report, "legacy-scope", {**run, "rows": [row]}, None)
@@ -73,15 +73,13 @@ def run_batch(
     )
     error: MemadminError | None = Refused.of_all(refusals, details={}) if refusals else None
     attestation = None
+    results = []
     if execute and not error:
-        with _migrator(
-            namespace, reopen, report, settings | {"wait_out_interrupt": True}
-        ) as migrator:
-            migrator.opener.cloudflare.require_namespace(namespace)  # one error, not one a row
-            observer = migrator.pool.observer
-            results = batch.run(
-                plans, migrator, lambda done: observer.note(audit_output.ending(done))
-            )
+        try:
+            results = _migrate_all(plans, namespace, reopen, report, settings)
+        except MemadminError as before_any_profile:
+            error = before_any_profile
+    if results:
         by_plan = {migrated.plan: migrated for migrated in results}
         for each, row in zip(audited.rows, fields["rows"], strict=True):
             if each.status == "ready" and each.plan in by_plan:
@@ -106,6 +104,15 @@ def run_batch(
         )
 
 
+def _migrate_all(
+    plans: Sequence[Plan], namespace: str, reopen: bool, report: str | None, settings: Fields
+) -> list[Migrated]:
+    with _migrator(namespace, reopen, report, settings | {"wait_out_interrupt": True}) as migrator:
+        migrator.opener.cloudflare.require_namespace(namespace)  # one error, not one a row
+        observer = migrator.pool.observer
+        return batch.run(plans, migrator, lambda done: observer.note(audit_output.ending(done)))
+
+
 def _audit(
     manifest: str,
     namespace: str,
@@ -115,13 +122,12 @@ def _audit(
     show: bool,
     **settings: Any,
 ) -> tuple[Audit, Fields]:
-    _check_report(report, manifest)
+    _check_report(report)
     rows = manifests.read(manifest, encoding=encoding)
     audited = audit(rows, namespace=check_name(namespace, "namespace"))
     fields = {"mode": "plan-only", **endpoints.destination(), **audited.to_json()}
-    for each in audited.having("ready"):
-        if each.plan and each.plan.warning:
-            output.warn(f"line {each.row.line}: {each.plan.warning}.")
+    for warning in fields["warnings"]:
+        output.warn(warning)
     surveyed = None
     if online:
         with session(**settings) as run:
@@ -156,9 +162,9 @@ def _result(migrated: Migrated) -> Fields:
     }
 
 
-def _check_report(report: str | None, manifest: str | None) -> None:
+def _check_report(report: str | None) -> None:
     if report is not None:
-        evidence.check_destination(Path(report), manifest=manifest)
+        evidence.check_destination(Path(report))
 
 
 def _write_report(

@@ -1,5 +1,6 @@
 """`memadmin store`"""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -66,6 +67,7 @@ def store() -> None:
 @options.json_option
 def inspect(address: str, deep: bool, profile: str | None, as_json: bool, **settings: Any) -> None:
     """Count a store's records, find what needs attention, and check an archive's integrity."""
+    _check_profile(profile, address)
     with session(**settings) as run:
         sources = run.opener.sources(address, profile=profile)()
         seen = Inspection(deep=deep, pool=run.pool, now=times.now())
@@ -119,7 +121,7 @@ def inspect(address: str, deep: bool, profile: str | None, as_json: bool, **sett
 @copy_options
 def copy(source: str, target: str, **settings: Any) -> None:
     """Copy between any two stores. Nothing is overwritten, and a second run writes nothing."""
-    _copy(source, target, **settings)
+    _copy(source, target, restoring=False, **settings)
 
 
 @store.command()
@@ -133,6 +135,7 @@ def diff(
     a: str, b: str, include_expired: bool, profile: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Name what is in only one of two stores. Exit 1 if they differ."""
+    _check_profile(profile, a, b)
     with session(**settings) as run:
         one, other = (run.opener.source(address, profile=profile) for address in (a, b))
         found = compare(one, other, include_expired=include_expired, pool=run.pool, now=times.now())
@@ -177,14 +180,15 @@ def backup(
         raise click.UsageError("FILE must be a file: an archive appears only once it is complete.")
     if settings["passphrase_file"] and not (seal or since or address.startswith("archive:")):
         raise click.UsageError("--passphrase-file needs --seal, or the archive would be readable.")
+    _check_profile(profile, address)
     file = _archive_path(str(file))
     backups.check_destination(file)
     secret = passphrase(settings["passphrase_file"], twice=True) if seal else None
     with session(known_passphrase=secret, **settings) as run:
         sources = run.opener.sources(address, profile=profile)
         previous = run.opener.archive(_archive_path(since)) if since else None
-        if previous and previous.sealed and not seal:
-            output.warn("the --since archive is sealed, and this one will not be: see --seal.")
+        if any(archive.sealed for archive in run.opener.archives) and not seal:
+            output.warn("this takes from a sealed archive, and will not be sealed: see --seal.")
         done = backups.back_up(sources, file, previous=previous, passphrase=secret, pool=run.pool)
     if not done.stable:
         output.warn("the source kept changing, so the archive is marked stable: false.")
@@ -204,19 +208,19 @@ def backup(
 @click.argument("file")
 @click.argument("target", metavar="STORE")
 @_policy_options
+@click.option("--include-expired", is_flag=True, help="Even where they lose their expiry.")
 @_reading_options
 @copy_options
-@click.option("--include-expired", is_flag=True, hidden=True)  # a restore always does
 def restore(file: str, target: str, **settings: Any) -> None:
     """Bring back from an archive whatever a store lacks, expired records included."""
-    settings["include_expired"] = True
-    _copy(f"archive:{_archive_path(file)}", target, **settings)
+    _copy(f"archive:{_archive_path(file)}", target, restoring=True, **settings)
 
 
 def _copy(
     source_address: str,
     target_address: str,
     *,
+    restoring: bool,
     private: Any,
     skip_unfit: bool,
     include_expired: bool,
@@ -224,8 +228,7 @@ def _copy(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    if profile and not source_address.startswith("archive:"):
-        raise click.UsageError("--profile picks from an archive, and the source is not one.")
+    _check_profile(profile, source_address)
     with session(**settings) as run:
         try:
             source = run.opener.source(source_address, profile=profile)
@@ -237,16 +240,16 @@ def _copy(
             done = copy_store(
                 source,
                 target,
-                policy=Policy(private, skip_unfit, include_expired),
+                policy=Policy(private, skip_unfit, include_expired, run.options.merge, restoring),
                 options=run.options,
                 journal=journal,
                 pool=run.pool,
                 now=times.now(),
             )
-        if not all(archive.stable for archive in run.opener.archives):
+        if not source.stable:
             output.warn("the archive's source was changing while it was made (stable: false).")
     if not as_json:
-        created = "created" if done.report.outcome else "will be created"
+        created = "created" if done.report.outcome or done.report.wrote else "will be created"
         output.facts(
             [
                 ("From", source.identity),
@@ -263,6 +266,13 @@ def _copy(
         **done.to_json(),
     }
     copy_output.conclude(done.report, fields, as_json=as_json)
+
+
+def _check_profile(profile: str | None, *addresses: str) -> None:
+    if profile and not any(re.match(r"archive:|agent-memory:[^/]*$", a) for a in addresses):
+        raise click.UsageError(
+            "--profile picks from an archive or a namespace, and this is neither."
+        )
 
 
 def _archive_path(argument: str) -> Path:

@@ -14,6 +14,7 @@ class AgentMemoryFormat(Format):
     name = "agent-memory"
     lost_fields = ("id", "type", "summary", "sessionId", "updatedAt")
     reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
+    time_fields = ("createdAt",)
 
     def substance(self, record_id: str, fields: Fields) -> bytes:
         return digest(stringify([fields["content"], fields.get("sessionId")]))

@@ -24,6 +24,11 @@ class Record:
     id: str
     version: str
     fields: Fields = field(repr=False)
+    made_from: str | None = None  # the name of the memory that it was placed for, if any
+
+    @property
+    def source_id(self) -> str:
+        return self.id if self.made_from is None else self.made_from
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,16 @@ class Memory:
         return has_privacy_marker(self.text) or has_privacy_marker(self.title)
 
     @property
+    def mark(self) -> bytes:
+        """Between kinds of store, two memories are the same if they have the same text."""
+        return digest(self.text.encode())
+
+    @property
     def key(self) -> str:
         """A name that any store can take, and that the same memory gets on every run."""
         plain = unicodedata.normalize("NFKD", self.title).encode("ascii", "ignore").decode()
         slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[-48:].strip("-") or "memory"
-        return f"{slug}-{digest(stringify([self.title, self.text])).hex()[:16]}"
+        return f"{slug}-{digest(stringify([self.name, self.text])).hex()[:16]}"
 
 
 class LeftOut(NamedTuple):
@@ -78,6 +88,13 @@ class Format(ABC):
     name: str
     lost_fields: tuple[str, ...]  # what a copy to another kind of store does not carry
     reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
+    time_fields: tuple[str, ...]  # where a memory's time comes from
+
+    def lost_in(self, target: "Format") -> tuple[str, ...]:
+        if target is self:
+            return self.reassigned_fields
+        keeps_time = set(target.time_fields).isdisjoint(target.reassigned_fields)
+        return self.lost_fields + (() if keeps_time else self.time_fields)
 
     @abstractmethod
     def substance(self, record_id: str, fields: Fields) -> bytes:

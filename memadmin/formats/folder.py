@@ -50,6 +50,7 @@ def stays_inside(path: object) -> bool:
 class FolderFormat(Format):
     name = "memory-tool"
     lost_fields: tuple[str, ...] = ("path",)
+    time_fields = ("modified",)
     imports = "imported"
 
     def substance(self, record_id: str, fields: Fields) -> bytes:

@@ -21,7 +21,6 @@ from memadmin.formats.base import (
 from memadmin.javascript import stringify
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
-_IMPORTED = "archival_memory/imported_"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -121,10 +120,9 @@ def from_field(value: object) -> object:
 class MemedgeFormat(Format):
     name = "memedge"
     lost_fields = ("id", "type", "summary_level", "parent_summary_id", "message_count", "embedding")
+    time_fields = ("created_at", "updated_at")
 
     def substance(self, record_id: str, fields: Fields) -> bytes:
-        if record_id.startswith(_IMPORTED):  # its time may be that of the copy, so cannot count
-            return digest(stringify([record_id, fields["content"]]))
         columns = TABLES[table_of(record_id)].columns
         return digest(stringify([record_id, *[fields[name] for name in columns]]))
 
@@ -146,15 +144,14 @@ class MemedgeFormat(Format):
         # legacy migration. No embedding either: the host's backfill fills only missing ones.
         if (size := len(memory.text.encode())) > MAX_ROW_BYTES - 1000:
             return Unfit(memory.name, f"{size:,} bytes, over a Durable Object's 2 MB a row")
-        record_id = _IMPORTED + memory.key
         row = {
-            "id": record_id.partition("/")[2],
+            "id": f"imported_{memory.key}",
             "content": memory.text,
             "created_at": ((memory.time or now) - _EPOCH) // timedelta(milliseconds=1),
             "metadata": "{}",
             "vector_id": None,
         }
-        return self.record(record_id, row)
+        return self.record(f"archival_memory/{row['id']}", row)
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         table = TABLES.get(table_of(record_id))

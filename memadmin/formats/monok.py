@@ -13,15 +13,21 @@ from memadmin.times import parse_time
 class _Managed(NamedTuple):
     kind: str
     text_field: str
-    list_name: str | None  # None if every list in the file is a category of entries
+    lists: tuple[str, ...]  # if there are several, each is a category
 
 
+_TAGS = "files/memory_tags.json"
+_INSIGHTS = ("preferences", "communication_style", "work_patterns", "interests", "goals", "context")
+_LEARNINGS = (
+    *("communication_style", "topic_preference", "response_length"),
+    *("correction", "success", "adaptation"),
+)
 MANAGED = {
-    "files/memory_tags.json": _Managed("tag entry", "summary", "entries"),
-    "files/user_insights.json": _Managed("insight", "insight", None),
-    "files/self_improvement/learnings.json": _Managed("learning", "insight", None),
-    "files/pending_items.json": _Managed("pending item", "item", "items"),
-    "session_summaries.json": _Managed("session summary", "summary", "summaries"),
+    _TAGS: _Managed("tag entry", "summary", ("entries",)),
+    "files/user_insights.json": _Managed("insight", "insight", _INSIGHTS),
+    "files/self_improvement/learnings.json": _Managed("learning", "insight", _LEARNINGS),
+    "files/pending_items.json": _Managed("pending item", "item", ("items",)),
+    "session_summaries.json": _Managed("session summary", "summary", ("summaries",)),
 }
 IDENTITY = "identity.json"
 DERIVED = "history/summary.txt"
@@ -49,7 +55,7 @@ class MonokFormat(FolderFormat):
             yield from (_memory(record.id, *entry) for entry in entries)
             if not entries:
                 yield LeftOut(record.id, "empty")
-            if MANAGED[record.id].list_name == "entries":
+            if record.id == _TAGS:
                 yield LeftOut(f"{record.id}#tags", "an index")
         else:  # also a managed file that cannot be read as one, so that its text is not lost
             yield from super().memories(record, now=now)
@@ -83,27 +89,28 @@ def _entries(record: Record) -> list[tuple[str, int, dict[str, Any]]] | None:
     if record.id not in MANAGED or (document := _parse(record)) is None:
         return None
     managed = MANAGED[record.id]
-    lists = {k: v for k, v in document.items() if k not in ("tags", "last_updated", "lastUpdated")}
-    if managed.list_name and managed.list_name not in lists:
+    if not any(name in document for name in managed.lists) or (
+        record.id == _TAGS and not isinstance(document.pop("tags", None), dict)
+    ):
         return None
     entries = []
-    for name, listed in lists.items():
-        if isinstance(listed, list) and managed.list_name in (None, name):
-            entries += [(name, index, entry) for index, entry in enumerate(listed)]
-        elif name == managed.list_name:
+    for name, value in document.items():
+        if isinstance(value, list) and all(
+            isinstance(entry, dict) and isinstance(entry.get(managed.text_field), str)
+            for entry in value
+        ):
+            entries += [(name, index, entry) for index, entry in enumerate(value)]
+        elif name in managed.lists:
             return None
-        else:  # a key that the program keeps without knowing it
-            entries.append((name, 0, {managed.text_field: json.dumps(listed, ensure_ascii=False)}))
-    sound = all(
-        isinstance(entry, dict) and isinstance(entry.get(managed.text_field), str)
-        for _, _, entry in entries
-    )
-    return entries if sound else None
+        elif isinstance(value, str | list | dict) and name not in ("last_updated", "lastUpdated"):
+            # A key that the program keeps without knowing it, and that may hold text.
+            entries.append((name, 0, {managed.text_field: json.dumps(value, ensure_ascii=False)}))
+    return entries
 
 
 def _memory(path: str, list_name: str, index: int, entry: dict[str, Any]) -> Part:
     managed = MANAGED[path]
-    kind = managed.kind if list_name == managed.list_name else f"{managed.kind} ({list_name})"
+    kind = managed.kind if (list_name,) == managed.lists else f"{managed.kind} ({list_name})"
     details = {k: v for k, v in entry.items() if k not in (*_BOOKKEEPING, managed.text_field)}
     return memory_of(
         f"{path}#{list_name}/{index}",

@@ -5,10 +5,9 @@ is known by its namespace, category and key, not by its number, which another da
 given to another row.
 """
 
-import json
 import math
 from collections.abc import Container, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 
 from memadmin import times
 from memadmin.formats.base import (
@@ -25,9 +24,13 @@ from memadmin.formats.base import (
 )
 from memadmin.javascript import stringify
 
-IMPORT_CATEGORY = "imported"
 EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 
+_IMPORTED = {
+    "namespace": "global",
+    "category": "imported",  # cleanup takes stale notes and tools, even if they are permanent
+    "metadata": '{"importedBy": "memadmin"}',
+}
 _NONE = type(None)
 _TYPES: Mapping[str, tuple[type, ...]] = {
     "id": (int, _NONE),
@@ -57,21 +60,27 @@ def keyed_id(fields: Fields) -> str:
     return stringify([fields["namespace"], fields["category"], fields["key"]]).decode()
 
 
+def keyless_id(fields: Fields) -> str:
+    """Of what a confirmation or a new importance leaves alone. Several rows may share it."""
+    lasting = [fields[name] for name in ("namespace", "category", "created_at", "content")]
+    return f"keyless/{digest(stringify(lasting)).hex()}"
+
+
 class OpenCodeFormat(Format):
     name = "opencode"
     lost_fields = (
         *("id", "importance", "confidence", "updated_at", "last_accessed_at", "access_count"),
         *("last_confirmed_at", "expires_at", "embedding"),
     )
+    time_fields = ("created_at",)
 
     def substance(self, record_id: str, fields: Fields) -> bytes:
-        if _is_import(fields):  # its time may be that of the copy, so cannot count
-            return digest(stringify([record_id, fields["content"]]))
         return digest(stringify([record_id, *[fields.get(name) for name in _MEANING]]))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         row = record.fields
-        shown = () if _is_import(row) else ("namespace", "category", "key", "metadata")
+        imported = _IMPORTED.items() <= row.items()  # then those columns say nothing of the memory
+        shown = () if imported else ("namespace", "category", "key", "metadata")
         yield memory_of(
             str(row.get("id")),
             row.get("key") or row["category"],
@@ -84,15 +93,13 @@ class OpenCodeFormat(Format):
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
         if "\0" in memory.text:
             return Unfit(memory.name, "it holds NUL, which PostgreSQL refuses")
-        time = times.iso(memory.time or now)
+        time = _as_postgresql_shows(memory.time or now)
         row = {
-            "namespace": "global",
-            "category": IMPORT_CATEGORY,  # cleanup takes stale notes and tools, even if permanent
+            **_IMPORTED,
             "key": memory.key,
             "content": memory.text,
-            "metadata": json.dumps({"importedBy": "memadmin"}),
             "importance": 3,  # the server's default, which is above cleanup's
-            "confidence": 1,
+            "confidence": 1.0,
             "created_at": time,
             "updated_at": time,
         }
@@ -140,10 +147,10 @@ class OpenCodeFormat(Format):
             yield Chore("permanent-with-expiry", remedy, name)
 
 
-def _is_import(row: Fields) -> bool:
-    return bool(
-        row["category"] == IMPORT_CATEGORY and '"importedBy": "memadmin"' in row["metadata"]
-    )
+def _as_postgresql_shows(moment: datetime) -> str:
+    """So that a placed row has the very fields that it is read back with."""
+    text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
+    return text.rstrip("0").removesuffix(".") + "+00:00"
 
 
 def _seconds(time: str | None, if_absent: float) -> float:

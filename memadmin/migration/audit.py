@@ -45,11 +45,27 @@ class Audit:
     def having(self, status: str) -> list[Audited]:
         return [each for each in self.rows if each.status == status]
 
+    def warnings(self) -> Iterator[str]:
+        owners = dict.fromkeys(each.row.owner for each in self.rows)
+        personal = {legacy_name(owner): owner for owner in owners}
+        for each in self.having("ready"):
+            if each.plan and each.plan.warning:
+                yield f"line {each.row.line}: {each.plan.warning}."
+            if each.plan and (owner := personal.get(each.plan.source)) not in (
+                None,
+                each.row.owner,
+            ):
+                yield (
+                    f"line {each.row.line}: {each.plan.source} is also the personal profile of "
+                    f"{owner}. If they ever used it, add their personal row."
+                )
+
     def to_json(self) -> dict[str, Any]:
         return {
             "namespace": self.namespace,
             "planDigest": self.digest,
             "counts": {s: len(self.having(s)) for s in ("ready", "duplicate", "blocked")},
+            "warnings": list(self.warnings()),
             "rows": [each.to_json() for each in self.rows],
         }
 
@@ -72,7 +88,10 @@ def audit(rows: Sequence[Row], *, namespace: str) -> Audit:
         for source, claims in claimants.items()
         if len(claims) > 1 and len({row.claim for row in claims}) > 1
     }
-    lines = {source: some([str(r.line) for r in claims]) for source, claims in collisions.items()}
+    lines = {
+        source: some(dict.fromkeys(str(row.line) for row in claims))
+        for source, claims in collisions.items()
+    }
 
     audited = []
     first_lines: dict[Plan, int] = {}

@@ -1,9 +1,10 @@
 """Migrates the ready rows of an audited manifest, side by side."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from memadmin.errors import MemadminError, Refused, UsageError
+from memadmin.errors import MemadminError, Refused, Temporary, UsageError
 from memadmin.javascript import trim
 from memadmin.migration.audit import Audit
 from memadmin.migration.legacy import Migrated, Migrator
@@ -11,6 +12,7 @@ from memadmin.migration.plan import Plan
 from memadmin.words import count, some
 
 _GRAVEST_FIRST = (130, 1, 4, 5, 3)
+_FAILURES_THAT_MEAN_AN_OUTAGE = 5
 
 
 def select(audit: Audit, *, only: Sequence[str]) -> list[Plan]:
@@ -54,15 +56,29 @@ def refusals(
 def run(
     plans: Sequence[Plan], migrator: Migrator, on_end: Callable[[Migrated], None]
 ) -> list[Migrated]:
-    """One failed profile does not stop the rest. After Ctrl-C each is still accounted for."""
+    """One failed profile does not stop the rest. However it ends, each is accounted for."""
+    unanswered: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
 
     def migrate(plan: Plan) -> Migrated:
         on_end(migrated := migrator.migrate(plan))
+        error = migrated.report.error
+        unanswered.append(error is not None and error.code == "unavailable")
+        if unanswered.count(True) == unanswered.maxlen and not migrator.pool.halt.is_set():
+            migrator.pool.halt.reason = _outage
+            migrator.pool.halt.set()
         return migrated
 
     # These threads only steer: their requests share the run's pool and pacer.
     with ThreadPoolExecutor(migrator.pool.size) as steering:
         return list(steering.map(migrate, plans))
+
+
+def _outage() -> Temporary:
+    return Temporary(
+        f"stopped, since the service failed {_FAILURES_THAT_MEAN_AN_OUTAGE} profiles in a row",
+        code="unavailable",
+        hint="Check the service's status, then run this again to resume.",
+    )
 
 
 def failure(results: Sequence[Migrated]) -> MemadminError | None:

@@ -22,13 +22,13 @@ _COLUMNS = (
 _RUN_COLUMNS = ("command", "mode", "createdAt", "apiHost", "accountId", "namespace", "planDigest")
 
 
-def check_destination(path: Path, *, manifest: str | None = None) -> None:
+def check_destination(path: Path) -> None:
     """Before the work, so that its evidence is not lost to a typing error."""
     if path.suffix.lower() not in (".json", ".csv"):
         raise UsageError("--report must end in .json or .csv", hint="The ending picks the format.")
-    if manifest and path.exists() and Path(manifest).exists() and path.samefile(manifest):
+    if path.is_file() and not _is_replaceable(path):
         raise Refused(
-            "--report names the manifest itself; nothing was written",
+            f"{path} exists and is not an earlier report; nothing was written",
             code="file-exists",
             hint="Choose another name.",
         )
@@ -40,6 +40,12 @@ def check_destination(path: Path, *, manifest: str | None = None) -> None:
         )
 
 
+def _is_replaceable(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start or b"reportVersion" in start or b"needsAttention" in start
+
+
 def write(
     path: Path,
     run: Mapping[str, Any],
@@ -48,7 +54,7 @@ def write(
     attestation: Mapping[str, str] | None,
     now: datetime,
 ) -> None:
-    rows = [{**row, "needsAttention": _attention(row)} for row in rows]
+    rows = [{**row, "needsAttention": _attention(row, executed=bool(attestation))} for row in rows]
     report = {
         "reportVersion": VERSION,
         "createdAt": times.iso(now),
@@ -65,7 +71,7 @@ def write(
     files.replace(path, json.dumps(report, indent=2).encode() + b"\n" if is_json else _csv(report))
 
 
-def _attention(row: Mapping[str, Any]) -> str | None:
+def _attention(row: Mapping[str, Any], *, executed: bool) -> str | None:
     if error := row.get("error"):
         return f"{error['message']}. {error['hint']}"
     if row["status"] == "blocked":
@@ -74,7 +80,9 @@ def _attention(row: Mapping[str, Any]) -> str | None:
         return "Some memories are hidden by newer ones. Have the owner check them."
     if row.get("outcome") == "precopied":
         return "Precopied only. Pause traffic, and run it without --precopy."
-    if row["status"] == "ready" and "outcome" not in row:  # surveyed with --online
+    if row["status"] == "ready" and "outcome" not in row:
+        if executed:
+            return "Not part of this wave."
         if row.get("sourceCount") == 0:
             return "The source is empty or missing."
         if row.get("targetCount"):

@@ -63,6 +63,8 @@ class Migrator:
                 report = transfer.run(before_writing=lambda: job.claim(plan.claim.owner, keep=True))
                 if report.outcome in _FINAL_OUTCOMES:
                     job.set(final_basis=transfer.source.basis())
+                elif report.error:
+                    job.release_if_unused()
             return Migrated(plan, report, job.id_map() if self.wants_id_map else {})
 
 

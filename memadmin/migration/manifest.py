@@ -34,9 +34,11 @@ _ANSWERS = {
 _MANGLED = re.compile(
     r"""
       -?[0-9]([.,][0-9]+)?[Ee][+-][0-9]{2,3}    # a long number in scientific notation
-    | [0-9]{15}0{3,}([.,]0+)?                   # or rounded to a spreadsheet's 15 digits
-    | [0-9]{1,3}([,\u00a0\u202f][0-9]{3}){2,}   # or given thousands separators
-    | \#(NAME\?|N/A|REF!|VALUE!|NUM!|DIV/0!|\#{2,})
+    | [0-9][.,][0-9]+[Ee][0-9]{2,3}
+    | [0-9]{15}0{3,}                            # or rounded to a spreadsheet's 15 digits
+    | [0-9]{5,}[.,]0+                           # or given decimals
+    | [0-9]{1,3}([,\u00a0\u202f][0-9]{3}){2,}   # or thousands separators
+    | \#([A-Z/0]+[!?]|N/A|\#{2,}) | Err:5[0-9]{2}
     | .*[\ufffd\x00].*                          # a character lost to the wrong encoding
     """,
     re.VERBOSE | re.DOTALL,
@@ -116,9 +118,9 @@ def _csv_rows(text: str) -> Iterator[Row]:
     columns = [_column(heading) for heading in headings]
     if repeated := {name for name in columns if name and columns.count(name) > 1}:
         raise _bad(f"has two {min(repeated)} columns", "Remove or rename one.")
-    for line, cells in _records(text, delimiter, strict=True):
+    for line, cells in _records(text, delimiter, strict=True, first_line=header_line):
         named = {name: _unwrap(cell) for name, cell in zip(columns, cells, strict=False) if name}
-        if line > header_line and cells != headings and any(map(trim, named.values())):
+        if cells != headings and any(map(trim, named.values())):
             row = _row(line, named)
             if any(map(trim, cells[len(columns) :])):
                 row = row._replace(
@@ -141,16 +143,19 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     )
 
 
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    text: str, delimiter: str, *, strict: bool, first_line: int = 1
+) -> Iterator[tuple[int, list[str]]]:
     """Each record that is not blank, with the line on which it starts."""
-    lines = io.StringIO(text.rstrip("\x1a"), newline="")
+    csv.field_size_limit(MAX_BYTES)
+    lines = islice(io.StringIO(text.rstrip("\x1a"), newline=""), first_line - 1, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = 1
+    line = first_line
     try:
         for cells in reader:
             if any(cells):
                 yield line, cells
-            line = reader.line_num + 1
+            line = reader.line_num + first_line
     except csv.Error:
         if strict:
             raise _bad(

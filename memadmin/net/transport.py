@@ -111,7 +111,7 @@ class Transport:
         patience = self._settings.timeout
         deadline = time.monotonic() + patience
         attempt = 1
-        while attempt < 3 or time.monotonic() < deadline:
+        while attempt < 2 or time.monotonic() < deadline:
             pause = patience * min(2**attempt / 200, 0.2)
             self._settings.halt.sleep(pause * random.uniform(0.5, 1))
             attempt += 1

@@ -120,7 +120,8 @@ class Opener(ExitStack):
             case "opencode:":
                 store = _opencode(_variable(place) or "OC_MEMORY_DATABASE_URL", may_create)
             case _:
-                shown = "a URL" if place.startswith("//") else repr(address)
+                may_hold_a_password = re.search(r"[=@]|//", address)
+                shown = "that" if may_hold_a_password else repr(address)
                 raise UsageError(
                     f"{shown} is not the address of one store",
                     code="bad-address",

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from memadmin.errors import Temporary
 from memadmin.formats.base import Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.net.memories import Declined, Entry, ProfileApi, every_entry
@@ -31,6 +32,7 @@ class AgentMemoryStore(HidingStore):
         self._room = self._budget
         self._telling = threading.Lock()
         self._told: tuple[float, set[str]] | None = None
+        self._untold: tuple[float, Temporary] | None = None
 
     @property
     def identity(self) -> str:
@@ -50,9 +52,12 @@ class AgentMemoryStore(HidingStore):
     def read(self, ids: Sequence[str]) -> list[Record]:
         return [record for each in ids if (record := self._kept.get(each) or self._read(each))]
 
-    def recall(self, record_id: str) -> Record | None:
-        tries = islice(self._api.transport.attempts(), _TRIES_BEFORE_DOUBT)
-        return next(filter(None, (self._get(record_id) for _ in tries)), None)
+    def recall(self, record_id: str, *, tries: int | None) -> Record | None:
+        attempts = islice(self._api.transport.attempts(), tries)
+        return next(filter(None, (self._get(record_id) for _ in attempts)), None)
+
+    def can_be_hidden(self, record: Record) -> bool:
+        return record.fields.get("type") not in ("event", "task")
 
     def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
         return [self._remember(record) for record in records]
@@ -83,11 +88,17 @@ class AgentMemoryStore(HidingStore):
         return None
 
     def _is_listed(self, memory_id: str) -> bool:
-        """Threads that ask together share a listing, and an id that has gone stays gone."""
+        """Threads that ask together share a listing, or its failure. What has gone stays gone."""
         asked = time.monotonic()
         with self._telling:
+            if self._untold and self._untold[0] > asked:
+                raise self._untold[1]
             if self._told is None or (self._told[0] < asked and memory_id in self._told[1]):
-                self._told = time.monotonic(), {entry["id"] for entry in self.entries()}
+                try:
+                    self._told = time.monotonic(), {entry["id"] for entry in self.entries()}
+                except Temporary as failure:
+                    self._untold = time.monotonic(), failure
+                    raise
             return memory_id in self._told[1]
 
     def _get(self, memory_id: str) -> Record | None:

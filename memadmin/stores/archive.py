@@ -127,6 +127,8 @@ class Archive:
         if end is None:
             raise self._damaged("it is cut short: its closing line is missing")
         self.stable = end[1] is True
+        for section in self.sections:
+            section.stable = self.stable
         if not self.sections or end != (
             count,
             self.stable,

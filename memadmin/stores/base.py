@@ -51,6 +51,7 @@ class Source(ABC):
     remote = False  # calls are slow, and may be made from several threads at once
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
+    stable = True  # false for an archive whose source kept changing
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
 
     @property
@@ -105,8 +106,14 @@ class HidingStore(Store):
     """
 
     @abstractmethod
-    def recall(self, record_id: str) -> Record | None:
-        """A record, listed or hidden; None if the store does not seem to know it."""
+    def recall(self, record_id: str, *, tries: int | None) -> Record | None:
+        """A record, listed or hidden. Without `tries`, keep trying until the time-out.
+
+        None means that it is gone, or else that the store is failing: the answer is the same.
+        """
+
+    @abstractmethod
+    def can_be_hidden(self, record: Record) -> bool: ...
 
     @abstractmethod
     def delete(self, record_id: str) -> bool:

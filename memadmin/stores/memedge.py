@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from memadmin.errors import MemadminError, Temporary
+from memadmin.errors import MemadminError, Refused, Temporary
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
 from memadmin.formats.memedge import TABLES, from_field, table_of, to_field
@@ -21,6 +21,7 @@ from memadmin.stores.base import (
 )
 
 _BUSY_SECONDS = 10
+_LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 class MemedgeStore(Store):
@@ -39,6 +40,7 @@ class MemedgeStore(Store):
         self._writer: sqlite3.Connection | None = None
         self._rowids: dict[str, int] = {}
         self._layout: Layout = {}
+        self._misshapen: list[str] = []
 
     @property
     def identity(self) -> str:
@@ -77,6 +79,12 @@ class MemedgeStore(Store):
     def layout(self) -> Layout:
         return self._layout
 
+    def objections(self, layout: Layout) -> Iterator[Refused]:
+        for name in self._misshapen:
+            if name in layout or name == "archival_memory":
+                message = f"the target's table {name} does not have Memedge's columns"
+                yield Refused(message, code="not-a-store", hint="Check that it is the right file.")
+
     def prepare(self, layout: Layout) -> None:
         with self._transaction() as db:
             for table, wanted in layout.items():
@@ -106,18 +114,28 @@ class MemedgeStore(Store):
 
     def _open_snapshot(self) -> sqlite3.Connection:
         """In place, since the data may all be in the -wal file, and so as to change no file."""
-        if Path(f"{self.path}-wal").exists():
-            # Read-only, or closing would fold the log into the main file.
-            shared_index = Path(f"{self.path}-shm").exists()
-            mode = "ro&readonly_shm=1" if shared_index else "ro"
+        wal, index, journal = (Path(f"{self.path}-{end}") for end in ("wal", "shm", "journal"))
+        writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+        # With a log, read-only: closing would otherwise fold it into the main file.
+        if wal.exists() and index.exists():
+            mode = "ro&readonly_shm=1"
+        elif wal.exists() and wal.stat().st_size:
+            mode = f"ro&vfs={_LOCKLESS}"  # nobody has it open, so its index can stay in memory
+        elif wal.exists() or (not writable and self._is_in_wal_mode()):
+            mode = "ro&immutable=1"  # everything is in the main file
         else:
             # A read-only connection could not remove the -wal and -shm files that it makes.
-            crashed = Path(f"{self.path}-journal").exists() and not self._may_create
-            mode = "rw" if os.access(self.path, os.W_OK) and not crashed else "ro"
+            mode = "rw" if writable and (self._may_create or not journal.exists()) else "ro"
         db = sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
+        if _LOCKLESS in mode:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
         db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF; BEGIN")
         return db
+
+    def _is_in_wal_mode(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(19)[18:] == b"\2"
 
     def _survey(self, db: sqlite3.Connection) -> Layout:
         objects = db.execute("SELECT type, name, tbl_name FROM sqlite_master").fetchall()
@@ -132,7 +150,11 @@ class MemedgeStore(Store):
                 added = (column for column in columns if column not in table.columns)
                 left_out += (LeftOut(f"{name}.{column}", "a host's own column") for column in added)
         others = [name for name in tables if name not in layout and not name.startswith("sqlite_")]
-        left_out += (LeftOut(name, "a host's own table") for name in others)
+        self._misshapen = [name for name in others if name in TABLES]
+        left_out += (
+            LeftOut(name, "not with Memedge's columns" if name in TABLES else "a host's own table")
+            for name in others
+        )
         self.left_out = left_out
         if not layout and not self._may_create:
             raise not_a_store(

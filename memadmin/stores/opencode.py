@@ -12,7 +12,7 @@ from psycopg.rows import dict_row
 from memadmin.errors import MemadminError, Refused, Temporary
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import OPENCODE
-from memadmin.formats.opencode import keyed_id
+from memadmin.formats.opencode import keyed_id, keyless_id
 from memadmin.javascript import stringify
 from memadmin.stores import opencode_sql as statements
 from memadmin.stores.base import Rejected, Store, Stored, Stub, WriteOutcome, not_a_store
@@ -52,15 +52,14 @@ class OpenCodeStore(Store):
             if not self._columns:
                 return
             self._layout = self._read_layout()
-            twins: Counter[bytes] = Counter()
+            twins: Counter[str] = Counter()
             with self._db.cursor("memadmin") as cursor:
                 cursor.itersize = self.batch_size
                 cursor.execute(statements.select(self._columns, embedding=False) + " ORDER BY id")
                 for row in map(_plain, cursor):
                     if row["key"] is None:  # nothing stops two such rows from being identical
-                        content = self.format.substance("", row)
-                        twins[content] += 1
-                        record_id = f"keyless/{content.hex()}/{twins[content]}"
+                        twins[stem := keyless_id(row)] += 1
+                        record_id = f"{stem}/{twins[stem]}"
                     else:
                         record_id = keyed_id(row)
                     self._numbers[record_id] = row["id"]
@@ -90,9 +89,10 @@ class OpenCodeStore(Store):
             )
         elif not has_pgvector:
             yield Refused(
-                "the source has embeddings, and the target's server lacks pgvector",
+                "the source has embeddings, and this role cannot use pgvector in the target",
                 code="embeddings-do-not-fit",
-                hint="Install pgvector there, then run this again.",
+                hint="Install it on the server, and have a superuser run CREATE EXTENSION vector "
+                "in a schema on this role's search_path.",
             )
 
     def obstacle(self, record: Record) -> str | None:
@@ -143,7 +143,8 @@ class OpenCodeStore(Store):
 
     def _find_table(self, may_create: bool) -> None:
         info, schema = self._db.info, self._one("SELECT current_schema()")["current_schema"]
-        self._identity = f"opencode:{info.host}:{info.port}/{info.dbname} (schema {schema})"
+        host = "127.0.0.1" if info.hostaddr in ("127.0.0.1", "::1") else info.host
+        self._identity = f"opencode:{host}:{info.port}/{info.dbname} (schema {schema})"
         self._db.execute(statements.SESSION)
         self._db.commit()
         self._survey()
@@ -176,6 +177,12 @@ class OpenCodeStore(Store):
 
     def _read_layout(self) -> Layout:
         layout = self._one(statements.LAYOUT)
+        if name := layout.pop("readableSequence"):
+            layout["sequence"] = max(
+                layout["sequence"], self._one(statements.last_drawn(name))["last"]
+            )
+        else:
+            self.left_out = [*self.left_out, LeftOut("the id sequence", "this role cannot read it")]
         if "embedding" in self._columns:
             return layout | {"dimensions": self._columns["embedding"]}
         return {"sequence": layout["sequence"]}

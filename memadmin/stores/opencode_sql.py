@@ -54,9 +54,14 @@ SELECT array(
     WHERE schemaname = current_schema() AND tablename <> 'agent_memories' ORDER BY 1
 ) AS names
 """
-HAS_PGVECTOR = (
-    "SELECT EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS available"
-)
+HAS_PGVECTOR = """
+SELECT to_regtype('vector') IS NOT NULL OR (
+    NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'vector') AND EXISTS (
+        SELECT FROM pg_available_extension_versions
+        WHERE name = 'vector' AND (trusted OR current_setting('is_superuser')::boolean)
+    )
+) AS available
+"""
 TRY_INDEXING = "SELECT length(to_tsvector('simple', %s::text))"
 
 _SEQUENCE = "pg_get_serial_sequence('agent_memories', 'id')"
@@ -71,12 +76,18 @@ SELECT {_LAST_USED} AS sequence, (
     WHERE schemaname = current_schema() AND indexname IN (
         'agent_memories_embedding_hnsw_idx', 'agent_memories_embedding_ivfflat_idx'
     )
-) AS "embeddingIndex"
+) AS "embeddingIndex",
+CASE WHEN has_sequence_privilege({_SEQUENCE}, 'SELECT') THEN {_SEQUENCE} END AS "readableSequence"
 """
 ADVANCE_SEQUENCE = f"""
 SELECT setval({_SEQUENCE}, wanted) FROM greatest($1::bigint, {_LAST_USED}) AS wanted
 WHERE wanted > {_LAST_DRAWN}
 """.replace("%", "%%").replace("$1", "%s")
+
+
+def last_drawn(sequence: str) -> str:
+    """The name is as PostgreSQL quoted it. Unlike pg_sequences, this sees an unused restart."""
+    return f"SELECT last_value - (NOT is_called)::int AS last FROM {sequence}"
 
 
 def select(present: Container[str], *, embedding: bool) -> str:

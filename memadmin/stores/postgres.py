@@ -9,6 +9,8 @@ from memadmin import endpoints
 from memadmin.errors import MemadminError, Temporary
 
 _LASTING_CAUSES = {
+    "SSL": "it and the URL's sslmode do not agree",
+    "sslmode": "the URL's sslmode is not one that libpq knows",
     "password": "it refused the password",
     "pg_hba": "it does not admit this user from this host",
     "role ": "it has no such user",
@@ -29,7 +31,7 @@ def connect(variable: str) -> psycopg.Connection[Any]:
             f"{variable} is not a PostgreSQL URL",
             code="bad-url",
             hint="Give postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @, / or % in the "
-            "password percent-encoded.",
+            "password percent-encoded, and only the parameters that libpq knows.",
         ) from None
     try:
         return psycopg.connect(**{"connect_timeout": 10, **settings, "client_encoding": "UTF8"})

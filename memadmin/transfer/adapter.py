@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from memadmin.errors import Refused
@@ -18,6 +19,8 @@ class Policy:
     private: Literal["include", "skip"] | None = None
     skip_unfit: bool = False
     include_expired: bool = False
+    merge: bool = False
+    restoring: bool = False  # then an expired record comes back, where it can stay expired
 
 
 class Note(NamedTuple):
@@ -40,7 +43,7 @@ class Adapter(Source):
     """A record of the target's format passes as it is, unless its name is taken there.
 
     Then, like any record of another format, it arrives as the text of its memories, so that
-    nothing is overwritten and nothing is lost.
+    nothing is overwritten and nothing is lost. Each of those is listed under its own name.
     """
 
     def __init__(
@@ -56,7 +59,7 @@ class Adapter(Source):
         self._now = now
         self._same_format = source.format is target.format
         self._taken = {} if target.remote else {s.id: s.substance for s in target.listing()}
-        self._diverted: dict[str, set[str]] = {}  # source id: texts that the target has anyway
+        self._diverted: set[str] = set()  # source ids
         self._yields: dict[str, _Yield] = {}
         self._origins: dict[str, str] = {}  # our id: the source's
 
@@ -79,14 +82,13 @@ class Adapter(Source):
         self._origins = {}
         for each, found in self._yields.items():
             for stub in found.stubs:
-                if stub.id not in self._origins:
-                    self._origins[stub.id] = each
-                    yield stub
+                self._origins[stub.id] = each
+                yield stub
 
     def read(self, ids: Sequence[str]) -> list[Record]:
         origins = list(dict.fromkeys(self._origins[each] for each in ids))
         parts = (part for record in self._source.read(origins) for part in self._adapt(record))
-        records = {part.id: part for part in parts if isinstance(part, Record)}
+        records = {part.source_id: part for part in parts if isinstance(part, Record)}
         return [records[each] for each in ids if each in records]
 
     def notes(self) -> list[Note]:
@@ -112,70 +114,84 @@ class Adapter(Source):
 
     def _examine(self, record: Record, version: str) -> _Yield:
         """Everything that asks the target is decided here, before anything is written."""
-        if self._same_format:
-            self._divert_if_taken(record)
+        if self._same_format and self._cannot_keep_its_place(record):
+            self._diverted.add(record.id)
         stubs, notes = [], []
         for part in self._adapt(record):
             if isinstance(part, Note):
                 notes.append(part)
-                continue
-            substance = self.format.substance(part.id, part.fields)
-            if self._taken.get(part.id, substance) != substance:
-                notes.append(Note("leftOut", record.id, f"its copy {part.id} has been edited"))
+            elif isinstance(part, Stub):
+                stubs.append(part)
             elif part.id not in self._taken and (reason := self._target.obstacle(part)):
-                notes.append(Note("unfit", record.id, reason))
+                notes.append(Note("unfit", part.source_id, reason))
             else:
-                stubs.append(Stub(part.id, part.version, substance))
+                substance = self.format.substance(part.id, part.fields)
+                stubs.append(Stub(part.source_id, part.version, substance))
         return _Yield(version, tuple(stubs), tuple(notes))
 
-    def _divert_if_taken(self, record: Record) -> None:
-        substance = self.format.substance(record.id, record.fields)
-        if self._taken.get(record.id, substance) != substance:
-            theirs = (p for r in self._target.read([record.id]) for p in self._parts(r))
-            self._diverted[record.id] = {p.text for p in theirs if isinstance(p, Memory)}
-        elif record.id not in self._taken and self.format.needs(record) in self._diverted:
-            self._diverted[record.id] = set()  # or it would attach itself to the wrong record
-        elif self._policy.private == "skip" and _is_marked(record):
-            self._diverted[record.id] = set()  # so that its unmarked memories still arrive
+    def _cannot_keep_its_place(self, record: Record) -> bool:
+        if record.id in self._taken:
+            return self._taken[record.id] != self.format.substance(record.id, record.fields)
+        return (
+            self.format.needs(record) in self._diverted  # it would attach to the wrong record
+            or (self._policy.private == "skip" and _is_marked(record))  # the rest of it may pass
+        )
 
-    def _adapt(self, record: Record) -> Iterator[Record | Note]:
-        as_it_is = self._same_format and record.id not in self._diverted
-        parts = list(self._parts(record))
-        if not self._policy.include_expired and any(_has_expired(part) for part in parts):
-            yield Note("expired", parts[0].name, "it has expired")
-        elif as_it_is:
+    def _adapt(self, record: Record) -> Iterator[Record | Stub | Note]:
+        """A stub stands for a memory whose text the target already has."""
+        if not self._same_format or record.id in self._diverted:
+            for part in self._parts(record):
+                yield from self._carry(part)
+        elif self._policy.include_expired or self._policy.restoring or record.id in self._taken:
             yield record
+        elif expired := [p for p in self._parts(record) if isinstance(p, Memory) and p.expired]:
+            yield Note("expired", expired[0].name, "it has expired")
         else:
-            for part in parts:
-                yield from self._carry(part, self._diverted.get(record.id, set()))
+            yield record
 
-    def _carry(
-        self, part: Memory | LeftOut | Unfit, already_there: set[str]
-    ) -> Iterator[Record | Note]:
+    def _carry(self, part: Memory | LeftOut | Unfit) -> Iterator[Record | Stub | Note]:
         if not isinstance(part, Memory):
             yield Note("unfit" if isinstance(part, Unfit) else "leftOut", *part)
             return
-        if part.text in already_there:
-            yield Note("leftOut", part.name, "the target has the same text under that name")
+        placed = self.format.place(part, now=self._now)
+        own_place = placed.id if isinstance(placed, Record) else None
+        if holders := self._texts_in_the_target.get(part.mark):
+            holder = own_place if own_place in holders else holders[0]
+            if holder == own_place or self._policy.merge or not self._same_format:
+                yield Stub(part.name, part.mark.hex(), self._taken[holder])
+            else:  # within a kind it is not the same record, and counts as other data
+                yield Note("leftOut", part.name, f"the target has the same text in {holder}")
+            return
+        if part.expired and not self._policy.include_expired:
+            yield Note("expired", part.name, "it has expired")
             return
         if part.private and (self._policy.private == "skip" or not self._same_format):
             yield Note("private", part.name, "it has a privacy marker")
             if self._policy.private == "skip":
                 return
-        placed = self.format.place(part, now=self._now)
         if isinstance(placed, Unfit):
             yield Note("unfit", *placed)
-            return
-        if self._same_format:
-            yield Note("renamed", part.name, f"it cannot keep its place, and becomes {placed.id}")
-        yield placed
+        elif placed.id in self._taken:
+            yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")
+        else:
+            if self._same_format:
+                reason = f"it cannot keep its place, and becomes {placed.id}"
+                yield Note("renamed", part.name, reason)
+            placed.made_from = part.name
+            yield placed
+
+    @cached_property
+    def _texts_in_the_target(self) -> dict[bytes, list[str]]:
+        """Which records hold each text, so that a round trip or a new name doubles nothing."""
+        holders: dict[bytes, list[str]] = {}
+        for record in self._pool.read(self._target, self._taken):
+            for part in self.format.memories(record, now=self._now):
+                if isinstance(part, Memory):
+                    holders.setdefault(part.mark, []).append(record.id)
+        return holders
 
     def _parts(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         return self._source.format.memories(record, now=self._now)
-
-
-def _has_expired(part: object) -> bool:
-    return isinstance(part, Memory) and part.expired
 
 
 def _is_marked(record: Record) -> bool:

@@ -60,12 +60,13 @@ def back_up(
             }
             left_out = [omission for store, _ in listed for omission in store.left_out]
             listed = _list(sources(), pool)
-            stable = saved == {store.identity: listing for store, listing in listed}
+            caught_up = saved == {store.identity: listing for store, listing in listed}
+            stable = caught_up and all(store.stable for store, _ in listed)
             writer.end(stable=stable)
             if sealer:
                 sealer.finish()
             files.close_durably(file)
-            if stable or not catch_ups_left:
+            if caught_up or not catch_ups_left:
                 _publish(draft, path)
                 break
             pool.observer.note("The source changed during the backup; catching up.")

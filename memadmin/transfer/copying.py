@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memadmin.errors import Refused
-from memadmin.stores.base import Source, Store
+from memadmin.stores.base import HidingStore, Source, Store
 from memadmin.transfer.adapter import Adapter, Note, Policy
 from memadmin.transfer.engine import Transfer
 from memadmin.transfer.job import open_job
@@ -13,6 +13,7 @@ from memadmin.transfer.journal import Journal
 from memadmin.transfer.report import Options, Report
 from memadmin.transfer.target import same_store
 from memadmin.transfer.workers import Pool
+from memadmin.words import some
 
 NOTE_KINDS = ("unfit", "private", "expired", "renamed", "leftOut")
 
@@ -48,6 +49,8 @@ def copy_store(
 ) -> StoreCopy:
     """Never final: each run compares with the target as it is now."""
     require_apart(source, target)
+    if options.prune and not isinstance(target, HidingStore):
+        pool.observer.note("warning: --prune deletes nothing in this kind of store.")
     with open_job(journal, "copy", source=source.identity, target=target.identity) as job:
         if _passes_whole(source, target, policy):
             report = Transfer(source, target, job=job, pool=pool, options=options).run()
@@ -58,11 +61,10 @@ def copy_store(
             report = transfer.run(objections=adapter.objections)
             notes = adapter.notes()
     notes += [Note("leftOut", *omission) for omission in source.left_out]
-    lost = (
-        target.format.reassigned_fields
-        if source.format is target.format
-        else source.format.lost_fields
-    )
+    if target.exists and target.left_out and not target.layout() and not report.wrote:
+        others = some([omission.name for omission in target.left_out])
+        pool.observer.note(f"warning: so far the target holds only what is not memories: {others}.")
+    lost = source.format.lost_in(target.format)
     return StoreCopy(report, notes, lost, creates_target=not target.exists)
 
 
@@ -85,4 +87,4 @@ def _passes_whole(source: Source, target: Store, policy: Policy) -> bool:
     if source.format is not target.format or policy.private == "skip":
         return False
     # A remote store assigns its own names and has no expiry, and a new one has no name taken.
-    return target.remote or (not target.exists and policy.include_expired)
+    return target.remote or (not target.exists and (policy.include_expired or policy.restoring))

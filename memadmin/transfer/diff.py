@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from memadmin.formats.base import LeftOut, Memory, digest
+from memadmin.formats.base import LeftOut, Memory
 from memadmin.stores.base import Source
 from memadmin.transfer.engine import empty_source
 from memadmin.transfer.workers import Pool
@@ -48,6 +48,9 @@ def compare(
     ]
     if not any(sides) and not (a.layout() or b.layout()):
         raise empty_source(a)
+    for store, side in zip((a, b), sides, strict=True):
+        if store.remote and not side:
+            pool.observer.note(f"warning: {store.identity} is empty or does not exist.")
     shared = {mark for mark, _, _ in sides[0]} & {mark for mark, _, _ in sides[1]}
 
     def only(store: Source, side: list[tuple[bytes, str, bool]]) -> list[str]:
@@ -76,6 +79,6 @@ def _texts(store: Source, pool: Pool, now: datetime) -> Iterator[tuple[bytes, st
     for record in pool.read_all(store):
         for part in store.format.memories(record, now=now):
             if isinstance(part, Memory):
-                yield digest(part.text.encode()), part.name, part.expired
+                yield part.mark, part.name, part.expired
             elif not isinstance(part, LeftOut):  # not text, so no other kind of store has it
                 yield store.format.substance(record.id, record.fields), part.name, False

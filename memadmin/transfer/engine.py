@@ -73,15 +73,26 @@ class Transfer:
     def _refuse(self, objections: Sequence[Refused]) -> None:
         refusals = [*objections, *self._target.store.objections(self.source.store.layout())]
         if not (self.source.versions or self.source.store.layout() or refusals):
-            refusals.append(empty_source(self.source.store))
-        self.report.unrelated = self._target.strangers(self._pairs())
-        if self.report.unrelated and not self._options.merge:
+            refusals.append(empty := empty_source(self.source.store))
+            if any(copy.ours for copy in self._target.copies.values()):
+                empty.hint = (
+                    "The target has copies of what it held, which may be the last. If they should "
+                    "go, delete them by hand: `memadmin journal show` has their ids."
+                )
+        self.report.unrelated = unrelated = self._target.strangers(self._pairs())
+        if unrelated and not self._options.merge:
+            hint = "If it is the right target and already in use, add --merge."
+            if earlier := self._target.earlier_copies(unrelated):
+                hint = (
+                    f"An earlier run copied {earlier:,} of them, before the source changed. "
+                    "Remove them yourself, or keep them with --merge."
+                )
             refusals.append(
                 Refused(
-                    f"the target holds {count(len(self.report.unrelated), 'unrelated record')} "
-                    f"that the source lacks: {some(self.report.unrelated)}",
+                    f"the target holds {count(len(unrelated), 'record')} that the source lacks: "
+                    + some(unrelated),
                     code="unrelated-data",
-                    hint="If it is the right target and already in use, add --merge.",
+                    hint=hint,
                 )
             )
         if refusals:
@@ -123,7 +134,7 @@ class Transfer:
         unread = len(self.source.versions) - len(self.source.fingerprints)
         self.report.source_count = len(self.source.versions)
         self.report.unique_count = len(pairs) + unread
-        pairs.difference_update(copy.fingerprint for copy in self._target.copies.values())
+        pairs -= self._target.present()
         self.report.to_copy = len(pairs) + unread
 
 
@@ -131,5 +142,6 @@ def empty_source(source: Source) -> Refused:
     return Refused(
         f"the source {source.identity} is empty or does not exist",
         code="empty-source",
-        hint="Check its name. `memadmin profile list` shows a namespace's profiles.",
+        hint="Check the address."
+        + " `memadmin profile list` shows a namespace's profiles." * source.remote,
     )

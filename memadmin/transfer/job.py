@@ -60,6 +60,14 @@ class Job:
             if keep:
                 db.execute("UPDATE jobs SET owner = ? WHERE id = ?", (storable(owner), self.id))
 
+    def release_if_unused(self) -> None:
+        """Withdraw the claim of a job whose writes have all certainly stored nothing."""
+        self._change(
+            "UPDATE jobs SET owner = NULL WHERE id = ?1 AND final_basis IS NULL AND NOT EXISTS"
+            " (SELECT 1 FROM writes WHERE job = ?1 AND outcome NOT IN ('unsent', 'rejected'))",
+            [(self.id,)],
+        )
+
     # The source
 
     def sources(self) -> Iterator[tuple[str, str, bytes]]:
@@ -102,6 +110,17 @@ class Job:
             f" WHERE job = ? AND outcome IN ({', '.join('?' * len(outcomes))})"
         )
         return list(self._journal.rows(sql, self.id, *outcomes))
+
+    def unanswered_writes(self) -> dict[bytes, list[tuple[float, int]]]:
+        """(time sent, number) of each write of a source pair that may yet turn up, oldest first."""
+        found: dict[bytes, list[tuple[float, int]]] = {}
+        for pair, sent_at, number in self._journal.rows(
+            "SELECT fingerprint, sent_at, number FROM writes WHERE job = ? AND source_id NOT NULL"
+            " AND outcome IN ('sent', 'unanswered', 'lost') ORDER BY number",
+            self.id,
+        ):
+            found.setdefault(pair, []).append((sent_at, number))
+        return found
 
     def last_write_time(self) -> float:
         sql = "SELECT coalesce(max(sent_at), 0) FROM writes WHERE job = ?"

@@ -103,6 +103,14 @@ class Report:
                     )
                 ),
             )
+        if self.own_superseded and not options.accept_superseded:
+            raise NotVerified(
+                "putting the target's own memories back on top hid some of them: "
+                + some(self.own_superseded),
+                code="superseded",
+                hint="They can still be read by id. If the owner agrees, run this again with "
+                "--accept-superseded.",
+            )
         if self.superseded and not options.accept_superseded:
             raise NotVerified(
                 f"{count(len(self.superseded), 'memory')} copied, but hidden by a newer one on the "
@@ -111,7 +119,7 @@ class Report:
                 hint="The source still has them. If the owner agrees, run this again with "
                 "--accept-superseded.",
             )
-        return "accepted-superseded" if self.superseded else "verified"
+        return "accepted-superseded" if self.superseded or self.own_superseded else "verified"
 
     def require_faithful_writes(self) -> None:
         if self.target.changed:

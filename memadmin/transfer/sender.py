@@ -1,6 +1,7 @@
 """Sends records to a store that takes one at a time, and may not answer."""
 
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
@@ -27,6 +28,7 @@ class Sender:
         self.given_up: set[bytes] = set()  # pairs that this run must not send again
         self.unanswered_copies: set[int] = set()  # journal numbers
         self.silence: str | None = None  # why a write of the last round went unanswered
+        self.stored_at = time.monotonic()  # when a write was last known to land
         self._store = store
         self._copies = copies
         self._job = job
@@ -54,7 +56,8 @@ class Sender:
         record, pair = write
         if self._is_failing():
             return
-        [number] = self._job.begin_writes([(None if purpose == "reinstate" else record.id, pair)])
+        source_id = None if purpose == "reinstate" else record.source_id
+        [number] = self._job.begin_writes([(source_id, pair)])
         try:
             [outcome] = self._store.write([record])
         except MemadminError:
@@ -68,7 +71,7 @@ class Sender:
                     faithful = self._keep(number, echo, pair, purpose)
                 case Rejected(reason):
                     self._job.end_writes([(number, "rejected", None)])
-                    self._report.rejected[record.id] = reason
+                    self._report.rejected[record.source_id] = reason
                     self.given_up.add(pair)
                 case Unanswered(reason):
                     self.silence = reason
@@ -85,6 +88,7 @@ class Sender:
         copy = Copy(echo.version, pair if faithful else echoed, ours=purpose != "reinstate")
         self._job.save_copy(echo.id, copy, write=(number, "stored" if faithful else "altered"))
         self._copies[echo.id] = copy
+        self.stored_at = time.monotonic()
         if not faithful:
             self._report.target.changed.append(echo.id)
             self.given_up.add(pair)

@@ -6,14 +6,14 @@ gone, and only reading it by id tells which.
 """
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from itertools import compress, islice
 from typing import Any
 
 from memadmin.errors import Temporary
 from memadmin.stores.base import HidingStore
-from memadmin.times import roughly
+from memadmin.times import parse_time, roughly
 from memadmin.transfer.job import Copy
 from memadmin.transfer.sender import Sender
 from memadmin.transfer.source import Write
@@ -21,7 +21,8 @@ from memadmin.transfer.target import TargetView, same_store
 from memadmin.words import count, some
 
 _MAX_FRUITLESS_ROUNDS = 8
-_MAX_FRUITLESS_SECONDS = 45
+_MAX_FRUITLESS_SECONDS = 45  # and two settle times
+_LATEST_LANDING_SECONDS = 600  # no write is this late, and no listing lags this long
 
 
 class SettlingTarget(TargetView):
@@ -32,7 +33,7 @@ class SettlingTarget(TargetView):
         self.copies = self._job.copies()
         self._sender = Sender(self.store, self.copies, self._job, self._pool, self._report)
         self._deleted: set[str] = set()  # by this run; a lagging listing may still show them
-        self._progress = (len(self.copies), time.monotonic())
+        self._round_began = time.monotonic()
         self._fruitless_rounds = 0
 
     def survey(self) -> None:
@@ -60,6 +61,8 @@ class SettlingTarget(TargetView):
         self._source.save()  # the journal maps old ids to new ones by way of their fingerprints
 
     def write(self, writes: Iterable[Write]) -> None:
+        if self._sender.silence is None:
+            self._sender.stored_at = time.monotonic()  # the survey's time does not count
         self._sender.send(writes, "copy")
 
     def look(self) -> None:
@@ -72,9 +75,9 @@ class SettlingTarget(TargetView):
         self._accept_ties(late)
         for target_id in gone:
             copy = self._forget(target_id)
+            self._report.target.removed.append(target_id)
             if copy.ours:
                 self._sender.given_up.add(copy.fingerprint)
-                self._report.target.removed.append(target_id)
         if unanswered:
             self._sender.unanswered_copies.clear()
             self._job.end_writes(
@@ -83,12 +86,13 @@ class SettlingTarget(TargetView):
 
     def has_writes_to_resend(self) -> bool:
         """Asked after each round of writing and looking. It gives up on a lasting outage."""
-        known, since = self._progress
-        if self._sender.silence is None or len(self.copies) > known:
-            self._progress, self._fruitless_rounds = (len(self.copies), time.monotonic()), 0
+        now, landed = time.monotonic(), self._sender.stored_at
+        fruitful, self._round_began = landed > self._round_began, now
+        if self._sender.silence is None or fruitful:
+            self._fruitless_rounds = 0
             return self._sender.silence is not None
         self._fruitless_rounds += 1
-        too_long = self._fruitless_rounds > 1 and time.monotonic() - since > _MAX_FRUITLESS_SECONDS
+        too_long = now - landed > _MAX_FRUITLESS_SECONDS + 2 * self._options.settle
         if too_long or self._fruitless_rounds >= _MAX_FRUITLESS_ROUNDS:
             raise Temporary(
                 f"writes keep going unanswered: {self._sender.silence}",
@@ -112,7 +116,7 @@ class SettlingTarget(TargetView):
                 copy.state = "active"
             elif self._source.versions.get(each) == version and each in self._source.fingerprints:
                 # A profile that is restored from its own backup has the very records of the source.
-                self._learn(each, Copy(version, self._source.fingerprints[each]), {})
+                self._learn(each, Copy(version, self._source.fingerprints[each]), [])
             elif each not in self._deleted:
                 unknown[each] = version
         self._read(unknown)
@@ -123,59 +127,77 @@ class SettlingTarget(TargetView):
         unread = set(versions)
         if not unread:
             return unread
-        unanswered: dict[bytes, list[int]] = {}
-        for number, source_id, pair, _ in self._job.writes("lost", "sent", "unanswered"):
-            if source_id is not None:
-                unanswered.setdefault(pair, []).append(number)
+        unanswered = self._job.unanswered_writes()
         with closing(self._pool.read(self.store, versions)) as records:
             for record in self._pool.watch(records, len(versions)):
                 pair = self._job.fingerprint(self.store.format.substance(record.id, record.fields))
-                self._learn(record.id, Copy(versions[record.id], pair), unanswered)
+                self._learn(record.id, Copy(versions[record.id], pair), unanswered.get(pair, []))
                 unread.remove(record.id)
         return unread
 
-    def _learn(self, target_id: str, copy: Copy, unanswered: dict[bytes, list[int]]) -> None:
-        """A new record that matches an unanswered write is that write."""
+    def _learn(self, target_id: str, copy: Copy, unanswered: list[tuple[float, int]]) -> None:
+        """A new record that matches an unanswered write, and is of its time, is that write."""
         number = None
+        made = parse_time(copy.version)
         if before := self.copies.get(target_id):
             copy.ours = before.ours and before.fingerprint == copy.fingerprint
             if before.ours and not copy.ours:
                 self._report.target.changed.append(target_id)
-        elif unanswered.get(copy.fingerprint):
-            number = unanswered[copy.fingerprint].pop()
+        elif unanswered and made and made.timestamp() < unanswered[-1][0] + _LATEST_LANDING_SECONDS:
+            _, number = unanswered.pop()
             copy.ours = True
             self._report.copied += number in self._sender.unanswered_copies
+            self._sender.stored_at = time.monotonic()
         self._job.save_copy(target_id, copy, write=(number, "stored") if number else None)
         self.copies[target_id] = copy
 
-    def _probe(self, unlisted: list[str]) -> tuple[list[str], list[str]]:
-        """Mark the hidden. Returns those that may be late, and those that seem to be gone."""
+    def _probe(self, unlisted: list[str]) -> tuple[dict[str, bool], list[str]]:
+        """Mark the hidden. Returns the unmoved, with whether each can be hidden, and the gone."""
         if unlisted and not self._job.get("unrepaired"):
             # No write of ours can have hidden these: their owner replaced or deleted them.
             for each in [each for each in unlisted if not self.copies[each].ours]:
                 self._forget(each)
-        unlisted = [each for each in unlisted if each in self.copies]
-        late, gone = [], []
-        with closing(self._pool.map(self.store.recall, unlisted, parallel=True)) as records:
-            for each, record in zip(unlisted, records, strict=True):
-                if record is None:
-                    gone.append(each)
-                elif record.version == self.copies[each].version:
-                    late.append(each)
-                else:  # hiding a record moves its updatedAt to its successor's createdAt
-                    self.copies[each].state = "hidden"
-        return late, gone
+        unmoved: dict[str, bool] = {}
 
-    def _accept_ties(self, unmoved: list[str]) -> None:
+        def unreadable(each: str, tries: int | None) -> bool:
+            record = self.store.recall(each, tries=tries)
+            if record and record.version == self.copies[each].version:
+                unmoved[each] = self.store.can_be_hidden(record)
+            elif record:  # hiding a record moves its updatedAt to its successor's createdAt
+                self.copies[each].state = "hidden"
+            return record is None
+
+        gone = self._those([e for e in unlisted if e in self.copies], lambda e: unreadable(e, 1))
+        if gone:
+            # A failing service answers as it does for what is gone, so wait for one that works.
+            active = {e for e, copy in self.copies.items() if copy.state == "active"}
+            self.store.read(list(islice(active.difference(unlisted), 1)))
+            # Our own copy can be made again. The owner's memory cannot, so it gets every chance.
+            gone = self._those(gone, lambda e: unreadable(e, 2 if self.copies[e].ours else None))
+        return unmoved, gone
+
+    def _those(self, ids: list[str], test: Callable[[str], bool]) -> list[str]:
+        with closing(self._pool.map(test, ids, parallel=True)) as answers:
+            return list(compress(ids, answers))
+
+    def _accept_ties(self, unmoved: Mapping[str, bool]) -> None:
         """A successor from the same instant hides a record without moving its updatedAt."""
         if not unmoved:
             return
-        versions = Counter(copy.version for copy in self.copies.values())
-        if late := [each for each in unmoved if versions[self.copies[each].version] == 1]:
+        instants = {copy.version for each, copy in self.copies.items() if each not in unmoved}
+        unseen_successor = (
+            self._job.unanswered_writes()
+            or time.time() > self._job.last_write_time() + _LATEST_LANDING_SECONDS
+        )
+        if late := [
+            each
+            for each, can_be_hidden in unmoved.items()
+            if not (can_be_hidden and (unseen_successor or self.copies[each].version in instants))
+        ]:
             raise Temporary(
                 f"the target's listing still lacks {some(late)}, which nothing has hidden",
                 code="listing-lags",
-                hint="Run this again, with a longer --settle if it happens again.",
+                hint="Run this again, with a longer --settle or in ten minutes.",
             )
         for each in unmoved:
             self.copies[each].state = "hidden"

@@ -54,12 +54,13 @@ class SourceView:
         """Records that have gone or been edited since the listing are passed over."""
         with closing(self._pool.read(self.store, ids)) as records:
             for record in records:
-                if record.id not in self.fingerprints:
-                    fingerprint = self.fingerprints[record.id] = self._fingerprint(record)
-                    self._job.save_sources([(record.id, self.versions[record.id], fingerprint)])
-                elif record.version != self.versions[record.id]:
+                each = record.source_id
+                if each not in self.fingerprints:
+                    fingerprint = self.fingerprints[each] = self._fingerprint(record)
+                    self._job.save_sources([(each, self.versions[each], fingerprint)])
+                elif record.version != self.versions[each]:
                     continue
-                yield record, self.fingerprints[record.id]
+                yield record, self.fingerprints[each]
 
     def read_the_rest(self) -> None:
         unread = [each for each in self.versions if each not in self.fingerprints]
@@ -79,8 +80,8 @@ class SourceView:
                 listed.append(stub.id)
         if read_again:
             for record in self._pool.watch(self._pool.read(self.store, listed), len(listed)):
-                if self._fingerprint(record) != self.fingerprints.get(record.id):
-                    changes.changed.append(record.id)
+                if self._fingerprint(record) != self.fingerprints.get(record.source_id):
+                    changes.changed.append(record.source_id)
         if len(listed) != len(self.versions):
             still_there = {*listed, *changes.changed}
             changes.removed = [each for each in self.versions if each not in still_there]

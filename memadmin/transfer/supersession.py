@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from contextlib import closing
 
+from memadmin.errors import Temporary
+from memadmin.formats.base import Record
+from memadmin.times import now, parse_time
 from memadmin.transfer.job import Copy
 from memadmin.transfer.sender import Purpose
 from memadmin.transfer.settling import SettlingTarget
 from memadmin.transfer.source import SourceView, Write
+from memadmin.words import count
 
 _DELETE_TRIES = 3
 
@@ -28,6 +31,9 @@ class HidingTarget(SettlingTarget):
         self._report.target.stale = self._stale(pairs)
         self._report.target.doubled = [each for twins in self._doubles(pairs) for each in twins]
         self._report.superseded = superseded(self._source, self.copies)
+
+    def present(self) -> set[bytes]:
+        return self._active() if self._needs_repair() else super().present()
 
     def _active(self) -> set[bytes]:
         return {copy.fingerprint for copy in self.copies.values() if copy.state == "active"}
@@ -74,20 +80,20 @@ class HidingTarget(SettlingTarget):
             each for twins in self._doubles(pairs) for each in twins[1:] if self.copies[each].ours
         ]
         doomed = self._stale(pairs) + spare
-        with closing(self._pool.map(self._delete, doomed, parallel=True)) as results:
-            for each, deleted in zip(doomed, results, strict=True):
-                if deleted:
+        for tries_left in reversed(range(_DELETE_TRIES)):
+            self._report.wrote |= bool(doomed)
+            # A failed delete and a repeated one get the same answer, so list to tell.
+            remaining = set(self._those(doomed, lambda each: not self.store.delete(each)))
+            if remaining:
+                remaining.intersection_update(stub.id for stub in self.store.glance())
+            for each in doomed:
+                if each not in remaining:
                     self._deleted.add(each)
                     self._forget(each, pruned=True)
                     self._report.pruned.append(each)
-
-    def _delete(self, target_id: str) -> bool:
-        """A failed delete and a repeated one get the same answer, so read it back."""
-        self._report.wrote = True
-        for _ in range(_DELETE_TRIES):
-            if self.store.delete(target_id) or self.store.recall(target_id) is None:
-                return True
-        return False
+            doomed = [each for each in doomed if each in remaining]
+            if doomed and tries_left:
+                self._settle(f"{count(len(doomed), 'delete')} failed")
 
     # Supersession
 
@@ -97,27 +103,39 @@ class HidingTarget(SettlingTarget):
         Whichever of two colliding memories is newer is thus written last. Tracing successors by
         their times would take fewer writes, but fails when times tie.
         """
-        basis = self._source.basis()
-        verdicts_hold = self._job.get("verdict_basis") == basis
-        active = self._active()
-        hidden = {c.state for c in self.copies.values() if c.fingerprint not in active}
-        own = self._own_memories()
-        if "hidden" in hidden or (hidden and not verdicts_hold):
+        if self._needs_repair():
+            active, own = self._active(), self._own_memories()
             for pair, source_id in self._oldest_first().items():
                 if pair not in active and pair not in own:
                     self._rewrite(next(self._source.read([source_id]), None), "rewrite")
                     active = self._active()
             for pair, target_id in own.items():
                 if pair not in active:
-                    record = self.store.recall(target_id)
-                    self._rewrite((record, pair) if record else None, "reinstate")
+                    self._rewrite((self._hidden_record(target_id), pair), "reinstate")
                     active = self._active()
             self._report.own_superseded = [each for pair, each in own.items() if pair not in active]
         for each, copy in self.copies.items():
             if copy.state == "hidden":
                 copy.state = "excused"
                 self._job.save_copy(each, copy)
-        self._job.set(verdict_basis=basis, unrepaired=False)
+        self._job.set(verdict_basis=self._source.basis(), unrepaired=False)
+
+    def _needs_repair(self) -> bool:
+        """Whether a pair is hidden that has not been judged, or whose verdict has lapsed."""
+        active = self._active()
+        hidden = {c.state for c in self.copies.values() if c.fingerprint not in active}
+        return "hidden" in hidden or bool(
+            hidden and self._job.get("verdict_basis") != self._source.basis()
+        )
+
+    def _hidden_record(self, target_id: str) -> Record:
+        if record := self.store.recall(target_id, tries=None):
+            return record
+        raise Temporary(
+            f"a copy hides the target's own {target_id}, which cannot be read to put it back",
+            code="unavailable",
+            hint="Run this again, with the same journal.",
+        )
 
     def _oldest_first(self) -> dict[bytes, str]:
         """Each copied pair, at the place of its newest memory in the source."""
@@ -132,9 +150,10 @@ class HidingTarget(SettlingTarget):
     def _own_memories(self) -> dict[bytes, str]:
         """With --merge, what the target holds of its own counts as newer than all the source."""
         own: dict[bytes, str] = {}
-        for each, copy in self.copies.items() if self._options.merge else ():
-            if not copy.ours and copy.state != "excused":
-                own.setdefault(copy.fingerprint, each)
+        theirs = (e for e, copy in self.copies.items() if self._options.merge and not copy.ours)
+        for each in sorted(theirs, key=lambda e: parse_time(self.copies[e].version) or now()):
+            if self.copies[each].state != "excused":
+                own.setdefault(self.copies[each].fingerprint, each)
         return own
 
     def _rewrite(self, write: Write | None, purpose: Purpose) -> None:

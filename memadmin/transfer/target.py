@@ -1,6 +1,6 @@
 """The target, as one run knows it, for a store that keeps what it is given under the same id."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from memadmin.errors import Refused
 from memadmin.stores.base import Rejected, Store, Stored
@@ -40,7 +40,11 @@ class TargetView:
         }
 
     def held(self) -> set[bytes]:
-        """The fingerprints that are not to be written."""
+        """The fingerprints that are not to be copied."""
+        return {copy.fingerprint for copy in self.copies.values()}
+
+    def present(self) -> set[bytes]:
+        """Those that will not be written in any way."""
         return {copy.fingerprint for copy in self.copies.values()}
 
     def strangers(self, pairs: Set[bytes]) -> list[str]:
@@ -51,13 +55,20 @@ class TargetView:
             if not copy.ours and copy.state != "excused" and copy.fingerprint not in pairs
         ]
 
+    def earlier_copies(self, strangers: Sequence[str]) -> int:
+        """How many of them this job wrote, for records that the source no longer has so."""
+        written = (
+            {pair for _, _, pair, _ in self._job.writes("stored", "sent")} if strangers else ()
+        )
+        return sum(self.copies[each].fingerprint in written for each in strangers)
+
     def prepare(self) -> None:
         self.store.prepare(self._source.store.layout())
 
     def write(self, writes: Iterable[Write]) -> None:
         for batch in batches(writes, self.store.batch_size):
             self._pool.halt.check()
-            numbers = self._job.begin_writes([(record.id, pair) for record, pair in batch])
+            numbers = self._job.begin_writes([(record.source_id, pair) for record, pair in batch])
             self._report.wrote = True
             outcomes = self.store.write([record for record, _ in batch])
             self._job.end_writes(
@@ -68,7 +79,7 @@ class TargetView:
             )
             for (record, _), outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, Rejected):
-                    self._report.rejected[record.id] = outcome.reason
+                    self._report.rejected[record.source_id] = outcome.reason
                 else:
                     self._report.copied += 1
 
@@ -84,7 +95,7 @@ class TargetView:
         faults.added = [] if self._options.merge else self.strangers(pairs)
         present = {copy.fingerprint for copy in self.copies.values()}
         faults.missing = [
-            each for each, pair in self._source.fingerprints.items() if pair not in present
+            e for e in self._source.versions if self._source.fingerprints.get(e) not in present
         ]
 
 

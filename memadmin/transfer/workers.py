@@ -46,13 +46,24 @@ class Pool:
         However it ends, work that has begun is finished and the rest is dropped.
         """
         ahead: deque[Future[Result]] = deque()
+        failures: list[Exception] = []
+
+        def unless_failed(item: Item) -> Result:
+            if failures:  # in an outage each would take as long again to fail
+                raise failures[0]
+            try:
+                return work(item)
+            except Exception as failure:
+                failures.append(failure)
+                raise
+
         try:
             for item in items:
                 self.halt.check()
                 if not parallel:
                     yield work(item)
                     continue
-                ahead.append(self._threads.submit(work, item))
+                ahead.append(self._threads.submit(unless_failed, item))
                 while ahead and (ahead[0].done() or len(ahead) >= 3 * self.size):
                     yield _take(ahead)
             while ahead:

@@ -53,8 +53,12 @@ def test_a_secret_typed_as_an_argument_is_not_echoed(memadmin, registry, command
     assert secret not in result.out + result.err
 
 
-def test_a_database_url_is_refused_as_an_argument(memadmin):
-    result = memadmin("store", "inspect", "opencode:postgresql://me:hunter2@localhost/db").expect(2)
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:hunter2@localhost/db", "host=db password=hunter2"]
+)
+@pytest.mark.parametrize("kind", ["", "opencode:"])
+def test_a_database_url_is_refused_as_an_argument(memadmin, kind, url):
+    result = memadmin("store", "inspect", kind + url).expect(2)
     assert "hunter2" not in result.err
 
 

@@ -114,3 +114,9 @@ def test_profile_list_sorts_names_by_kind(memadmin, service):
 def test_a_manifest_can_come_from_stdin(memadmin):
     write_manifest("a,one")
     memadmin("migrate", "audit", "-", stdin=Path("manifest.csv").read_bytes()).expect(0)
+
+
+def test_a_scope_that_is_another_listed_owners_personal_name_is_warned_of(memadmin):
+    write_manifest("Ops,project", "b,ops", "c,c")
+    [warning] = memadmin(*AUDIT, "--json").expect(0).json["warnings"]
+    assert warning.startswith("line 3: ops is also the personal profile of Ops")

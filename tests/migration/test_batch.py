@@ -134,3 +134,13 @@ def test_a_mistyped_namespace_is_one_error(memadmin, service):
     digest = memadmin(*wrong).json["planDigest"]
     result = memadmin(*wrong, "--execute", "--confirm-plan", digest).expect(1)
     assert (result.code, len(service.calls)) == ("no-such-namespace", 1)
+
+
+def test_an_outage_stops_the_batch_before_every_profile_has_waited_it_out(
+    memadmin, service, confirmed
+):
+    write_manifest(*(f"a,scope-{number}" for number in range(40)))
+    service.on("list", "bad-gateway", times=9999)
+    rows = memadmin(*confirmed(), "--concurrency", "6").expect(5).json["rows"]
+    assert {row["error"]["code"] for row in rows} == {"unavailable"}
+    assert len({call.path for call in service.calls}) < 15

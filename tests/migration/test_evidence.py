@@ -72,8 +72,25 @@ def test_a_report_that_cannot_be_written_stops_the_run_first(memadmin, service, 
     assert not service.calls
 
 
-def test_a_report_never_replaces_its_manifest(memadmin):
+@pytest.mark.parametrize("name", ["manifest.csv", "registry.json"])
+def test_a_report_replaces_nothing_but_a_report(memadmin, name):
     write_manifest("a,one")
-    before = Path("manifest.csv").read_bytes()
-    memadmin("migrate", "audit", "manifest.csv", "--report", "./manifest.csv").expect(3)
-    assert Path("manifest.csv").read_bytes() == before
+    Path("registry.json").write_text('{"version":3}')
+    before = Path(name).read_bytes()
+    memadmin("migrate", "audit", "manifest.csv", "--report", name).expect(3)
+    assert Path(name).read_bytes() == before
+
+
+def test_a_report_shows_rows_outside_the_wave_and_a_failure_before_any(
+    memadmin, service, monkeypatch
+):
+    write_manifest("ada,team", "b,later")
+    service.seed(SOURCE, notes(1))
+    digest = memadmin("migrate", "audit", "manifest.csv", "--json").json["planDigest"]
+    batch = ("migrate", "batch", "manifest.csv", "--execute", "--confirm-plan", digest)
+    memadmin(*batch, "--only", "ada", "--report", "report.json").expect(0)
+    assert [row["needsAttention"] for row in report()["rows"]] == [None, "Not part of this wave."]
+
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN", "stale")
+    memadmin(*batch, "--report", "report.json").expect(1)
+    assert report()["error"]["code"] == "unauthorized"

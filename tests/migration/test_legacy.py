@@ -1,6 +1,7 @@
 import pytest
 
 from memadmin.profiles import current_name
+from memadmin.sandbox.behaviour import Answer
 from tests.support.commands import vectors
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes
 
@@ -166,3 +167,11 @@ def test_a_refused_run_makes_no_claim(memadmin, service):
     service.seed(TARGET, ["unrelated"])
     memadmin(*MIGRATE).expect(3)
     memadmin(*(word.replace("ada", "other") for word in MIGRATE)).expect(0)
+
+
+def test_a_run_that_could_store_nothing_makes_no_claim(memadmin, service):
+    service.seed(SOURCE, notes(2))
+    service.on("write", lambda _: Answer(403, {}), times=99)
+    memadmin(*(word.replace("ada", "mistyped") for word in MIGRATE)).expect(1)
+    service.calm()
+    memadmin(*MIGRATE).expect(0)

@@ -22,6 +22,10 @@ SAVED = {
     "other headers and order": (
         'Personal, Notes ,LOGICAL SCOPE,Owner-Sub\nYES,,,auth0|1\n,"a, b\nc",Café ,007'.encode()
     ),
+    "a title with quotes": f'"Q3" migration\n{CLEAN}'.encode(),
+    "a huge note": CLEAN.replace("al\n", "al,note\n")
+    .replace("no\n", f"no,{'x' * 140_000}\n")
+    .encode(),
     "text formulas": CLEAN.replace("007", '"=""007"""').encode(),
     "JSON": json.dumps(AS_JSON, indent=2).encode(),
     "JSON from PowerShell": json.dumps(AS_JSON).encode("utf-16"),
@@ -61,6 +65,7 @@ def test_an_uncertain_encoding_is_refused_until_it_is_named(memadmin):
         ("1.08E+20,team,", "mangled"),
         ('"1,08E+20",team,', "mangled"),
         ("108234567890123000000,team,", "mangled"),
+        *((f"{cell},team,", "mangled") for cell in ("1.08E20", "12345.0", "#SPILL!", "Err:502")),
         ("a,#NAME?,", "mangled"),
         ("a,caf\ufffd,", "mangled"),
         ("a,team,yes", "both"),

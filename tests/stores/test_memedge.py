@@ -54,7 +54,7 @@ def test_data_that_is_still_in_the_wal_file_is_read_and_left_there(memadmin, bes
 
     back_up(memadmin, "left/live.sqlite")
 
-    assert before.items() <= tree("left").items()
+    assert tree("left") == before
     memadmin("store", "diff", "archive:backup.jsonl", f"memedge:{FILE}").expect(0)
 
 
@@ -106,3 +106,18 @@ def test_a_merge_attaches_no_embedding_or_child_to_another_row(memadmin):
     assert not sqlite("theirs.sqlite", children)
     assert set(texts_of(f"memedge:{FILE}")) < set(texts_of("memedge:theirs.sqlite"))
     assert memadmin(*copy, "--json").expect(0).json["copied"] == 0
+
+
+def test_a_file_that_may_not_be_written_gets_nothing_beside_it(memadmin, monkeypatch):
+    sqlite(FILE, "PRAGMA journal_mode = WAL")
+    monkeypatch.setattr("os.access", lambda *_: False)  # root could write whatever its mode
+    back_up(memadmin)
+    assert set(tree(".")) == {FILE, "backup.jsonl"}
+
+
+def test_another_programs_database_as_a_target_is_warned_of_or_refused(memadmin):
+    plan = ("store", "copy", f"memedge:{FILE}", "memedge:shop.sqlite")
+    sqlite("shop.sqlite", "CREATE TABLE orders (id)")
+    assert "orders" in memadmin(*plan).expect(0).err
+    sqlite("shop.sqlite", "CREATE TABLE archival_memory (id, body)")
+    assert "does not have Memedge's columns" in memadmin(*plan).expect(3).err

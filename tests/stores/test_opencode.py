@@ -7,7 +7,14 @@ from freezegun import freeze_time
 
 from memadmin.stores.opencode import OpenCodeStore
 from tests.support.postgres import PASSWORD
-from tests.support.stores import SAMPLES, load_opencode_sample, postgres, postgres_dump, texts_of
+from tests.support.stores import (
+    SAMPLES,
+    fill,
+    load_opencode_sample,
+    postgres,
+    postgres_dump,
+    texts_of,
+)
 
 RESTORE = ("store", "restore", "backup.jsonl", "opencode:TARGET", "--execute", "--json")
 
@@ -133,6 +140,7 @@ def test_inspect_selects_what_the_real_server_did(memadmin, source):
         (PASSWORD, f"a/{PASSWORD}", 1, "not a PostgreSQL URL"),
         (PASSWORD, f"%z{PASSWORD}", 1, "not a PostgreSQL URL"),
         ("postgresql:", "http:", 1, "not a PostgreSQL URL"),
+        ("/db_", "/db?sslmode=require&application_name=", 1, "sslmode"),
         ("/db_", "/no_", 1, "no such database"),
         ("/db_", "/postgres?application_name=", 1, "no agent_memories table"),
         ("/db_", "/db?port=0&application_name=", 5, "unreachable"),
@@ -144,3 +152,42 @@ def test_the_url_never_appears(memadmin, source, monkeypatch, old, new, status, 
     assert cause in result.out
     written = "".join(path.read_text() for path in Path().iterdir())
     assert PASSWORD not in result.out + result.err + written
+
+
+def test_a_confirmed_row_is_other_data_and_a_merge_does_not_double_it(memadmin, source, target):
+    back_up(memadmin)
+    memadmin(*RESTORE).expect(0)
+    postgres(target, "UPDATE agent_memories SET last_confirmed_at = now(), updated_at = now()")
+    memadmin(*RESTORE).expect(3)
+    assert memadmin(*RESTORE, "--merge").expect(0).json["copied"] == 0
+
+
+def test_an_edit_to_an_imported_row_counts_like_any_other(memadmin, database):
+    url = database("OC_MEMORY_DATABASE_URL")
+    fill(memadmin, "opencode:", ["one"])
+    back_up(memadmin)
+    postgres(url, """UPDATE agent_memories SET metadata = metadata || '{"note": "[PRIVATE]"}'""")
+    memadmin("store", "diff", "archive:backup.jsonl", "opencode:").expect(1)
+    assert memadmin("store", "copy", "opencode:", "monok:user", "--json").code == "private-records"
+
+
+def test_a_restarted_sequence_goes_on_from_the_same_number(memadmin, source, target):
+    postgres(source, "SELECT setval('agent_memories_id_seq', 100, false)")
+    back_up(memadmin)
+    memadmin(*RESTORE).expect(0)
+    assert postgres(target, "SELECT nextval('agent_memories_id_seq')") == [(100,)]
+
+
+def test_a_role_that_cannot_read_the_sequence_is_told_so(memadmin, source, monkeypatch):
+    role = f"reader_{source.rpartition('_')[2]}"
+    postgres(
+        source,
+        f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'; GRANT SELECT ON agent_memories TO {role}",
+    )
+    monkeypatch.setenv("OC_MEMORY_DATABASE_URL", source.replace("//memories:", f"//{role}:"))
+    assert [each["name"] for each in back_up(memadmin)["leftOut"]] == ["the id sequence"]
+
+
+def test_one_database_under_two_host_names_is_the_same_store(memadmin, source, monkeypatch):
+    monkeypatch.setenv("TARGET", source.replace("127.0.0.1", "localhost"))
+    assert memadmin("store", "copy", "opencode:", "opencode:TARGET", "--json").code == "same-store"

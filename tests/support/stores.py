@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -48,7 +49,9 @@ def fill(memadmin, address, texts):
     """Put these memories into a store of any kind."""
     with tempfile.TemporaryDirectory() as folder:
         for text in texts:
-            Path(folder, hashlib.sha256(text.encode()).hexdigest()).write_bytes(text.encode())
+            path = Path(folder, hashlib.sha256(text.encode()).hexdigest())
+            path.write_bytes(text.encode())
+            os.utime(path, (1e9, 1e9))
         memadmin("store", "copy", f"memory-tool:{folder}", address, "--execute").expect(0)
 
 

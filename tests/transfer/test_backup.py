@@ -64,6 +64,7 @@ def test_a_source_that_keeps_moving_gives_an_archive_marked_unstable(memadmin, s
     assert not memadmin(*BACKUP, TEAM, "backup.jsonl").expect(0).json["stable"]
     seen = memadmin("store", "inspect", "archive:backup.jsonl", "--json").expect(0).json
     assert (seen["intact"], seen["stable"]) == (True, False)
+    assert not memadmin(*BACKUP, "archive:backup.jsonl", "copy.jsonl").expect(0).json["stable"]
     service.calm()
     assert "stable: false" in memadmin(*RESTORE, "agent-memory:memory/new").expect(0).err
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import (
     MARKERS,
+    fill,
     load_opencode_sample,
     markers_in,
     postgres,
@@ -176,3 +178,60 @@ def test_a_local_source_that_changes_during_the_copy_is_not_verified(memadmin, s
     )
     copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--prune").expect(0)
     assert service.contents("new") == ["after"]
+
+
+@pytest.mark.parametrize("kind", ["monok", "memedge", "opencode"])
+def test_a_round_trip_or_a_new_name_doubles_nothing(memadmin, new_store, kind):
+    other = new_store(kind, "other")
+    Path("notes").mkdir()
+    Path("notes/tea.md").write_text("Prefers tea.")
+    copy(memadmin, "memory-tool:notes", other).expect(0)
+    assert copy(memadmin, other, "memory-tool:notes").expect(0).json["copied"] == 0
+    Path("notes/tea.md").rename("notes/drinks.md")
+    assert copy(memadmin, "memory-tool:notes", other).expect(0).json["copied"] == 0
+
+
+def test_records_with_the_same_text_each_arrive(memadmin):
+    fill(memadmin, "memedge:object.sqlite", ["Took the pill."])
+    twin = "INSERT INTO archival_memory SELECT 'later', content, 9, '{}', NULL FROM archival_memory"
+    sqlite("object.sqlite", twin)
+    assert [copy(memadmin, "memedge:object.sqlite", "monok:user").json["copied"] for _ in "12"] == [
+        2,
+        0,
+    ]
+
+
+def test_an_earlier_copy_of_an_edited_record_is_called_that(memadmin):
+    Path("notes").mkdir()
+    for text, status in (("before", 0), ("after", 3)):
+        Path("notes/one.md").write_text(text)
+        result = copy(memadmin, "memory-tool:notes", "monok:user", "--prune").expect(status)
+    assert "An earlier run copied 1" in result.err
+    assert "--prune deletes nothing" in result.err
+
+
+def test_a_row_that_expires_after_it_was_copied_does_not_block_a_rerun(memadmin, samples):
+    [source] = samples("opencode")
+    copy(memadmin, source, "memory-tool:notes", "--private", "skip").expect(0)
+    postgres(
+        os.environ["OC_MEMORY_DATABASE_URL"],
+        "UPDATE agent_memories SET expires_at = '2020-01-01' WHERE id = 1",
+    )
+    assert (
+        copy(memadmin, source, "memory-tool:notes", "--private", "skip").expect(0).json["copied"]
+        == 0
+    )
+
+
+def test_a_restore_into_another_kind_does_not_make_expired_rows_permanent(memadmin, samples):
+    memadmin("store", "backup", *samples("opencode"), "backup.jsonl").expect(0)
+    restore = ("store", "restore", "backup.jsonl", "memory-tool:notes", "--private", "include")
+    assert "Expired (left behind) 4" in memadmin(*restore, "--execute").expect(0).out
+    assert not markers_in(str(tree("notes"))) & markers("opencode", "expired")
+
+
+def test_the_time_is_named_as_lost_where_the_target_assigns_its_own(memadmin, samples, service):
+    [source] = samples("memedge")
+    for target, lost in (("agent-memory:memory/new", True), ("monok:user", False)):
+        plan = memadmin("store", "copy", source, target, "--json").json
+        assert ("created_at" in plan["lostFields"]) is lost

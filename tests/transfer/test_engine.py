@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from memadmin.sandbox.behaviour import Answer
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 
 
@@ -142,3 +143,44 @@ def test_a_terminal_shows_progress_rate_and_time_left(memadmin, service):
     plain = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", screen)
     assert re.search(r"20/20 [0-9,.]+/s [-0-9:]+ left", plain)
     assert "Verified" in plain
+
+
+def test_a_delete_is_believed_only_when_it_is_answered_or_the_listing_agrees(memadmin, service):
+    ids = service.seed(SOURCE, notes(3))
+    memadmin(*MIGRATE, "--precopy").expect(0)
+    service.delete(SOURCE, ids[0])
+    for action in ("delete", "read"):
+        service.on(action, "server-error", times=999)
+    failed = memadmin(*MIGRATE, "--prune").expect(4).json
+    assert (failed["pruned"], len(failed["targetFaults"]["stale"])) == ([], 1)
+
+    service.calm()
+    service.on("delete", "server-error")
+    memadmin(*MIGRATE, "--prune").expect(0)
+    assert service.contents(TARGET) == notes(2, start=1)
+
+
+def test_a_memory_that_seemed_gone_but_is_still_listed_blocks_verification(memadmin, service):
+    ids = service.seed(SOURCE, notes(3))
+    service.on("read", "server-error", profile=ids[1], times=2)
+    service.on("list", lambda _: Answer(404, {}), profile=f"/{SOURCE}/", after=1)
+    assert memadmin(*MIGRATE).expect(4).json["targetFaults"]["missing"] == [ids[1]]
+    assert memadmin(*MIGRATE).expect(0).json["copied"] == 1
+
+
+def test_an_emptied_source_never_empties_the_target(memadmin, service):
+    [only] = service.seed(SOURCE, notes(1))
+    memadmin(*MIGRATE, "--precopy").expect(0)
+    service.delete(SOURCE, only)
+    assert "may be the last" in memadmin(*MIGRATE, "--prune").expect(3).err
+    assert service.contents(TARGET) == notes(1)
+
+
+def test_a_much_later_record_is_not_taken_for_a_lost_write(memadmin, service):
+    ids = service.seed(SOURCE, notes(2))
+    service.on("write", "bad-gateway")
+    memadmin(*MIGRATE, "--precopy", "--concurrency", "1").expect(0)
+    [theirs] = service.seed(TARGET, notes(1), times=["2099-01-01T00:00:00Z"])
+    service.delete(SOURCE, ids[0])
+    memadmin(*MIGRATE, "--merge", "--prune").expect(0)
+    assert service.id_of(TARGET, notes(1)[0]) == theirs

@@ -200,3 +200,20 @@ def test_two_runs_exclude_each_other_from_one_target(memadmin, service):
     may_go_on.set()
     finish(first).expect(0)
     assert_each_once(service)
+
+
+def test_threads_share_the_failure_of_the_listing_that_would_explain_a_500(memadmin, service):
+    service.on("read", "server-error", times=9999)
+    service.on("list", "server-error", after=2, times=9999)
+    memadmin(*MIGRATE).expect(5)
+    assert service.count("list") < 30  # one thread's retries; each thread's would be over 100
+
+
+def test_events_that_lag_are_not_taken_for_hidden_though_their_times_tie(
+    memadmin, service, monkeypatch
+):
+    monkeypatch.setattr("memadmin.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
+    service.seed(TARGET, notes(1), times=["2026-01-01T00:00:00.000Z"])
+    service.behaviour.listing_lag = 600
+    assert memadmin(*MIGRATE).expect(5).code == "listing-lags"
+    assert_each_once(service)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.service import SOURCE
@@ -57,3 +59,13 @@ def test_diff_names_what_is_on_one_side_only(memadmin, service):
     found = memadmin(*command, "--json").expect(1).json
     assert (found["inBoth"], found["onlyInA"], found["onlyInB"]) == (1, [only_a], [only_b])
     assert only_b in memadmin(*command).expect(1).out
+
+
+def test_unknown_keys_do_not_spoil_a_managed_file(memadmin):
+    user = sample("monok/1")
+    before = texts_of(f"monok:{user}")
+    path = user / "files/user_insights.json"
+    more = {"aliases": ["Fern"], "version": 2, "owner": None}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | more))
+    assert "unparsable-managed-file" not in findings(memadmin, f"monok:{user}")
+    assert texts_of(f"monok:{user}") == sorted([*before, '["Fern"]\n\nkind: insight (aliases)'])

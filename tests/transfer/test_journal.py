@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -28,13 +29,15 @@ def test_list_and_show_give_the_jobs_and_the_id_map(memadmin, service, tmp_path)
 
     legacy, copy = memadmin("journal", "list", "--json").expect(0).json["jobs"]
     assert (legacy["owner"], legacy["outcome"], legacy["final"]) == ("ada", "verified", True)
-    assert (copy["kind"], copy["writes"], copy["final"]) == ("copy", {"stored": 2}, False)
+    assert (copy["kind"], copy["writes"], copy["final"]) == ("copy", {"stored": 3}, False)
     new = [service.id_of(TARGET, content) for content in ("same", "same", "other")]
     for name in (legacy["id"], TARGET):
         shown = memadmin("journal", "show", name, "--json").expect(0).json
         assert shown["idMap"] == dict(zip(old, new, strict=True))
     assert f"{old[2]}  {new[2]}" in memadmin("journal", "show", "1").expect(0).out
     assert "verified, final" in memadmin("journal", "list").expect(0).out
+    files = memadmin("journal", "show", copy["id"], "--json").json["idMap"]
+    assert [Path("notes", files[each]).read_text() for each in old] == ["same", "same", "other"]
     memadmin("journal", "show").expect(2)
     memadmin("journal", "show", "9").expect(1)
 

@@ -120,3 +120,44 @@ def test_what_the_owner_replaced_between_runs_is_not_put_back(memadmin, service)
     memadmin(*MIGRATE, "--merge").expect(0)
     assert service.contents(TARGET) == [NEW, "plain"]
     assert not service.count("write")
+
+
+@pytest.mark.parametrize(("after", "status"), [(1, 4), (2, 5)], ids=["probing", "putting back"])
+def test_an_unreadable_own_memory_is_never_left_hidden_in_silence(memadmin, service, after, status):
+    service.seed(SOURCE, [OLD])
+    [own] = service.seed(TARGET, [NEW])
+    service.on("read", "server-error", profile=own, after=after, times=999)
+    assert own in memadmin(*MIGRATE, "--merge", "--accept-superseded").expect(status).err
+
+
+@pytest.mark.parametrize("outage", [4, 999])
+def test_an_outage_of_reads_does_not_make_an_own_memory_count_as_gone(memadmin, service, outage):
+    service.seed(SOURCE, [OLD])
+    service.seed(TARGET, [NEW])
+    service.on("read", "server-error", profile=TARGET, after=1, times=outage)
+    merge = (*MIGRATE, "--merge", "--accept-superseded")
+    memadmin(*merge).expect(0 if outage == 4 else 5)
+    service.calm()
+    memadmin(*merge).expect(0)
+    assert service.contents(TARGET) == [NEW]
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_own_memories_that_come_to_collide_keep_their_order_and_are_named(
+    memadmin, service, newest_first
+):
+    service.behaviour.newest_first = newest_first
+    service.seed(SOURCE, ["[fact:city] Lives in Turku"])
+    older, _ = service.seed(TARGET, [OLD, NEW])
+    assert memadmin(*MIGRATE, "--merge").expect(4).json["ownSuperseded"] == [older]
+    assert service.contents(TARGET) == [NEW]
+
+
+def test_a_plan_counts_a_hidden_copy_that_would_be_written_again(memadmin, service):
+    service.seed(SOURCE, [OLD, "plain"])
+    copy = ("store", "copy", "agent-memory:memory/team", "agent-memory:memory/new", "--json")
+    memadmin(*copy, "--execute").expect(0)
+    service.delete("new", service.remember("new", NEW))
+    assert memadmin(*copy).expect(0).json["toCopy"] == 1
+    memadmin(*copy, "--execute").expect(0)
+    assert service.contents("new") == [OLD, "plain"]
