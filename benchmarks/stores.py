@@ -40,10 +40,11 @@ def _restore(kind: str, server: postgres.Server | None) -> Iterator[Figure]:
                 b.environment |= {"source": server.new_database(), "target": server.new_database()}
             bare = _fill(b, kind, "source", count)
             b.memadmin("store", "backup", f"{kind}:source", "backup.jsonl")
-            runs.append(
-                b.memadmin("store", "restore", "backup.jsonl", f"{kind}:target", "--execute")
-            )
+            command = ("store", "restore", "backup.jsonl", f"{kind}:target", "--execute")
+            runs.append(b.memadmin(*command))
+            again = b.memadmin(*command)
     yield from _growth(f"Restoring {kind}", *runs)
+    yield Figure(f"Restoring {kind} again: memory", again.megabytes, "MB", 200)
     if kind != "memory-tool":
         seconds = runs[-1].seconds
         detail = f"{seconds:.1f} s against {bare:.2f} s"

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?)([smhdw])")
+_DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?|\.[0-9]+)([smhdw])")
 
 
 def now() -> datetime:

@@ -1,8 +1,6 @@
 """`memadmin store`"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,21 +8,17 @@ from typing import Any
 import click
 
 from memadmin import endpoints, times
-from memadmin.cli import copy_output, options, output
+from memadmin.cli import copy_output, options, output, store_output
 from memadmin.cli.copy_options import copy_options
 from memadmin.cli.session import passphrase, session
 from memadmin.errors import BadArchive, Refused
-from memadmin.formats.base import LeftOut
 from memadmin.transfer import backup as backups
-from memadmin.transfer.adapter import Note, Policy
-from memadmin.transfer.copying import NOTE_KINDS, copy_store
+from memadmin.transfer.adapter import Policy
+from memadmin.transfer.copying import copy_store
 from memadmin.transfer.diff import compare
 from memadmin.transfer.engine import empty_source
 from memadmin.transfer.inspection import Inspection
 from memadmin.transfer.journal import Journal
-from memadmin.words import count, some
-
-_SHOWN = 20  # names in a list; --json has them all
 
 _reading_options = options.stack(
     click.option("--profile", help="The profile to take from an archive of a namespace."),
@@ -93,23 +87,8 @@ def inspect(address: str, deep: bool, profile: str | None, as_json: bool, **sett
         fields |= {"createdAt": archive.created_at, "sources": [s.origin for s in archive.sections]}
     if as_json:
         output.document(fields)
-        return
-    output.facts(
-        [
-            ("Store", name),
-            *((_archive_facts(fields)) if archives else ()),
-            ("Format", fields["format"]),
-            ("Records", f"{fields['count']:,}, holding {count(seen.memories, 'memory')}"),
-            *((f"By {heading}", _tally(groups)) for heading, groups in seen.groups.items()),
-            ("By profile", _tally(Counter(seen.stores), most=None) if len(sources) > 1 else None),
-        ]
-    )
-    _show_left_out(seen.left_out)
-    for finding in fields["findings"]:
-        output.say()
-        names = some(finding["ids"], most=_SHOWN)
-        output.say(f"{finding['code']} ({finding['count']:,}): {names}", colour="yellow")
-        output.say(f"  {finding['remedy']}")
+    else:
+        store_output.show_inspection(fields, seen)
 
 
 @store.command()
@@ -143,17 +122,7 @@ def diff(
         names = {"a": one.identity, "b": other.identity}
         output.document({**_destination(a, b), **names, **found.to_json()})
     else:
-        output.facts(
-            [
-                ("A", one.identity),
-                ("B", other.identity),
-                ("In both", f"{found.in_both:,}, by their {found.compared}"),
-                ("Only in A", _listed(found.only_in_a)),
-                ("Only in B", _listed(found.only_in_b)),
-                ("Expired, not compared", _listed(found.expired) if found.expired else None),
-            ]
-        )
-        output.say("The stores match." if found.same else "The stores differ.")
+        store_output.show_difference(one.identity, other.identity, found)
     if not found.same:
         raise click.exceptions.Exit(1)
 
@@ -197,11 +166,8 @@ def backup(
         fields |= {"reused": done.reused, "stable": done.stable, "sealed": seal}
         left_out = [omission._asdict() for omission in done.left_out]
         output.document({**_destination(address), **fields, "leftOut": left_out})
-        return
-    output.table(((f"{n:,}", name) for name, n in done.stores.items()), header=("RECORDS", "STORE"))
-    _show_left_out(done.left_out)
-    reused = f", {done.reused:,} of them from {since}" if since else ""
-    output.say(f"Wrote {count(done.count, 'record')} to {file}{' (sealed)' * seal}{reused}.")
+    else:
+        store_output.show_backup(done, f"{file}{' (sealed)' * seal}", since)
 
 
 @store.command()
@@ -249,15 +215,7 @@ def _copy(
         if not source.stable:
             output.warn("the archive's source was changing while it was made (stable: false).")
     if not as_json:
-        created = "created" if done.report.outcome or done.report.wrote else "will be created"
-        output.facts(
-            [
-                ("From", source.identity),
-                ("To", target.identity + f" ({created})" * done.creates_target),
-                ("Fields lost", ", ".join(done.lost_fields) or None),
-            ]
-        )
-        _show_notes(done.notes, private)
+        store_output.show_copy(source.identity, target.identity, done, private)
     fields = {
         "mode": "copy-only" if run.options.execute else "plan-only",
         **_destination(source_address, target_address),
@@ -281,45 +239,3 @@ def _archive_path(argument: str) -> Path:
 
 def _destination(*addresses: str) -> dict[str, str | None]:
     return endpoints.destination() if any(a.startswith("agent-memory:") for a in addresses) else {}
-
-
-def _listed(names: list[str]) -> str:
-    return f"{len(names):,}: {some(names, most=_SHOWN)}" if names else "0"
-
-
-def _tally(groups: Counter[str], *, most: int | None = _SHOWN) -> str | None:
-    entries = [f"{name} {number:,}" for name, number in groups.most_common()]
-    return some(entries, most=most or len(entries)) or None
-
-
-def _archive_facts(fields: dict[str, Any]) -> list[tuple[str, object]]:
-    state = [
-        "intact",
-        "stable" if fields["stable"] else "not stable",
-        *["sealed"] * fields["sealed"],
-    ]
-    return [
-        ("Archive", f"{', '.join(state)}; made {fields['createdAt']}"),
-        ("Of", some(fields["sources"])),
-    ]
-
-
-def _show_left_out(omissions: Sequence[LeftOut]) -> None:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in omissions:
-        by_reason.setdefault(reason, []).append(name)
-    for reason, names in by_reason.items():
-        output.say(f"Left out ({reason}) {_listed(names)}")
-
-
-def _show_notes(notes: list[Note], private: str | None) -> None:
-    named = {kind: [note for note in notes if note.kind == kind] for kind in NOTE_KINDS}
-    for note in named["unfit"]:
-        output.say(f"Does not fit: {note.name}: {note.reason}", colour="yellow")
-    for note in named["renamed"]:
-        output.say(f"Renamed: {note.name}: {note.reason}")
-    fate = {"include": "included", "skip": "skipped", None: "undecided"}[private]
-    for kind, label in (("private", f"Private ({fate})"), ("expired", "Expired (left behind)")):
-        if named[kind]:
-            output.say(f"{label} {_listed([note.name for note in named[kind]])}")
-    _show_left_out([LeftOut(note.name, note.reason) for note in named["leftOut"]])

@@ -18,7 +18,6 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
-from memadmin.javascript import stringify
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -124,7 +123,10 @@ class MemedgeFormat(Format):
 
     def substance(self, record_id: str, fields: Fields) -> bytes:
         columns = TABLES[table_of(record_id)].columns
-        return digest(stringify([record_id, *[fields[name] for name in columns]]))
+        values = (record_id, *[fields[name] for name in columns])
+        # Several times quicker than JSON, and as unambiguous.
+        text = "".join([f"{len(v)}:{v}" if isinstance(v, str) else f"{v!r};" for v in values])
+        return digest(text.encode("utf-8", "surrogatepass"))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         name, fields = table_of(record.id), record.fields

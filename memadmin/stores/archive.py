@@ -65,7 +65,8 @@ class Section(Source):
         for record_id in ids:
             version, _, offset = self._places[record_id]
             self._file.seek(offset)
-            records.append(Record(record_id, version, json.loads(self._file.readline())["fields"]))
+            line = json.loads(self._file.readline().decode())
+            records.append(Record(record_id, version, line["fields"]))
         return records
 
     def layout(self) -> Layout:
@@ -109,7 +110,7 @@ class Archive:
             while raw := file.readline(_MAX_LINE_BYTES):
                 number += 1
                 if text := raw.strip():
-                    line = json.loads(text)
+                    line = json.loads(text.decode())
                     if end is None and line["type"] == "record":
                         self.sections[-1].index(line, offset)
                         count += 1

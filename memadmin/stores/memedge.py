@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from memadmin.errors import MemadminError, Refused, Temporary
@@ -221,20 +222,25 @@ def _create(db: sqlite3.Connection, table: str, indexes: list[str]) -> None:
         db.execute(f"CREATE INDEX IF NOT EXISTS {index} ON {table}({TABLES[table].indexes[index]})")
 
 
+@cache
+def _insert_statement(table: str, marks: tuple[str, ...] = ()) -> str:
+    columns = TABLES[table].columns
+    values = ", ".join(marks or "?" * len(columns))
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
+
+
 def _insert(db: sqlite3.Connection, record: Record) -> WriteOutcome:
     table = table_of(record.id)
-    columns = TABLES[table].columns
-    values = [from_field(record.fields[name]) for name in columns]
-    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES"
+    values = [from_field(record.fields[name]) for name in TABLES[table].columns]
     try:
         try:
-            db.execute(f"{statement} ({', '.join('?' * len(values))})", values)
+            db.execute(_insert_statement(table), values)
         except UnicodeEncodeError:  # text that is not UTF-8 goes back as the bytes that it was
-            marks = ("CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values)
+            marks = tuple("CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values)
             raw = [
                 v.encode("utf-8", "surrogateescape") if isinstance(v, str) else v for v in values
             ]
-            db.execute(f"{statement} ({', '.join(marks)})", raw)
+            db.execute(_insert_statement(table, marks), raw)
     except sqlite3.IntegrityError as error:
         return Rejected(error.sqlite_errorname)
     return Stored(record)

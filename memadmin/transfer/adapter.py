@@ -32,9 +32,8 @@ class Note(NamedTuple):
 
 
 class _Yield(NamedTuple):
-    """What one version of a source record turns into."""
+    """What a source record turns into."""
 
-    version: str
     stubs: tuple[Stub, ...]
     notes: tuple[Note, ...]
 
@@ -60,7 +59,8 @@ class Adapter(Source):
         self._same_format = source.format is target.format
         self._taken = {} if target.remote else {s.id: s.substance for s in target.listing()}
         self._diverted: set[str] = set()  # source ids
-        self._yields: dict[str, _Yield] = {}
+        self._examined: dict[str, str] = {}  # source id: version
+        self._yields: dict[str, _Yield] = {}  # of those that do not simply pass as they are
         self._origins: dict[str, str] = {}  # our id: the source's
 
     @property
@@ -72,21 +72,26 @@ class Adapter(Source):
 
     def listing(self) -> Iterator[Stub]:
         """Reads each source record that it has not seen in this version."""
-        versions = {stub.id: stub.version for stub in self._source.listing()}
-        known = {e: y for e, y in self._yields.items() if versions.get(e) == y.version}
-        unread = [each for each in versions if each not in known]
+        stubs = {stub.id: stub for stub in self._source.listing()}
+        for each in [
+            e for e, v in self._examined.items() if e not in stubs or stubs[e].version != v
+        ]:
+            del self._examined[each]
+            self._yields.pop(each, None)
+        unread = [each for each in stubs if each not in self._examined]
         with closing(self._pool.read(self._source, unread)) as records:
             for record in self._pool.watch(records, len(unread)):
-                known[record.id] = self._examine(record, versions[record.id])
-        self._yields = {each: known[each] for each in versions if each in known}
-        self._origins = {}
-        for each, found in self._yields.items():
-            for stub in found.stubs:
-                self._origins[stub.id] = each
-                yield stub
+                stub = stubs[record.id]
+                self._examined[stub.id] = stub.version
+                if (found := self._examine(record)) != _Yield((stub,), ()):
+                    self._yields[stub.id] = found
+        self._origins = {s.id: each for each, found in self._yields.items() for s in found.stubs}
+        for each, stub in stubs.items():
+            if each in self._examined:
+                yield from self._yields[each].stubs if each in self._yields else (stub,)
 
     def read(self, ids: Sequence[str]) -> list[Record]:
-        origins = list(dict.fromkeys(self._origins[each] for each in ids))
+        origins = list(dict.fromkeys(self._origins.get(each, each) for each in ids))
         parts = (part for record in self._source.read(origins) for part in self._adapt(record))
         records = {part.source_id: part for part in parts if isinstance(part, Record)}
         return [records[each] for each in ids if each in records]
@@ -107,12 +112,13 @@ class Adapter(Source):
             message = f"{count(len(private), 'record')} with a privacy marker: {some(private)}"
             hint = "Decide with --private include or --private skip."
             refusals.append(Refused(message, code="private-records", hint=hint))
-        if notes and not (self._origins or self.layout() or refusals):
+        passing = len(self._examined) - len(self._yields)
+        if notes and not (passing or self._origins or self.layout() or refusals):
             message = "every record of the source would be left behind"
             refusals.append(Refused(message, code="empty-source", hint="The plan says why."))
         return refusals
 
-    def _examine(self, record: Record, version: str) -> _Yield:
+    def _examine(self, record: Record) -> _Yield:
         """Everything that asks the target is decided here, before anything is written."""
         if self._same_format and self._cannot_keep_its_place(record):
             self._diverted.add(record.id)
@@ -127,7 +133,7 @@ class Adapter(Source):
             else:
                 substance = self.format.substance(part.id, part.fields)
                 stubs.append(Stub(part.source_id, part.version, substance))
-        return _Yield(version, tuple(stubs), tuple(notes))
+        return _Yield(tuple(stubs), tuple(notes))
 
     def _cannot_keep_its_place(self, record: Record) -> bool:
         if record.id in self._taken:

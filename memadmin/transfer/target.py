@@ -34,10 +34,9 @@ class TargetView:
 
     def look(self) -> None:
         """Bring `copies` up to date."""
-        self.copies = {
-            stub.id: Copy(stub.version, self._job.fingerprint(stub.substance or b""))
-            for stub in self.store.listing()
-        }
+        self.copies.clear()
+        for stub in self.store.listing():  # here a version says no more than the fingerprint
+            self.copies[stub.id] = Copy("", self._job.fingerprint(stub.substance or b""))
 
     def held(self) -> set[bytes]:
         """The fingerprints that are not to be copied."""
