@@ -69,14 +69,11 @@ def _claim(row: Row) -> str:
 
 
 def _survey_facts(survey: Survey) -> list[tuple[str, object]]:
-    paced = f"about {roughly(survey.seconds)} at the rate limit, " if survey.seconds else ""
+    time = f"about {roughly(survey.likely_seconds)}, "
+    bound = "the rate limit" if survey.seconds == survey.likely_seconds else "the service's latency"
     return [
         ("Missing sources", some(survey.missing_sources, most=20) or "none"),
         ("Targets in use", some(survey.occupied_targets) or "none"),
         ("Unclaimed profiles", some(survey.unclaimed, most=20) or "none"),
-        (
-            "The copy needs",
-            f"{count(survey.requests, 'request')}: {paced}{roughly(survey.likely_seconds)} at the "
-            "live service's latency",
-        ),
+        ("The copy needs", f"{count(survey.requests, 'request')}: {time}set by {bound}"),
     ]

@@ -57,10 +57,20 @@ def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
     """Aligned columns. A value is never wrapped or cut, so that it can be copied and searched."""
     lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        text = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True))
+        text = "  ".join(
+            c + " " * (width - _width(c)) for c, width in zip(line, widths, strict=True)
+        )
         say(text.rstrip(), colour="cyan" if header and line is lines[0] else None)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # some characters take two columns, and some none
+
+    return cell_len(text)
 
 
 def failure(error: MemadminError, *, as_json: bool) -> None:

@@ -120,3 +120,9 @@ def test_a_scope_that_is_another_listed_owners_personal_name_is_warned_of(memadm
     write_manifest("Ops,project", "b,ops", "c,c")
     [warning] = memadmin(*AUDIT, "--json").expect(0).json["warnings"]
     assert warning.startswith("line 3: ops is also the personal profile of Ops")
+
+
+def test_wide_characters_keep_the_columns_aligned(memadmin):
+    write_manifest("a,研究-1", "b,abcd-2")
+    _, wide, narrow, *_ = memadmin(*AUDIT).expect(0).out.splitlines()
+    assert wide.replace("研究", "abcd").index("user-") == narrow.index("user-")
