@@ -36,7 +36,7 @@ def memedge(place: str, contents: list[str]) -> None:
 def opencode(place: str, contents: list[str]) -> None:
     with psycopg.connect(os.environ[place]) as db:
         db.execute(opencode_sql.CREATE)
-        rows = ((f"key-{n}", text) for n, text in enumerate(contents))
+        rows = ((f"key-{n}" if n % 2 else None, text) for n, text in enumerate(contents))
         db.cursor().executemany("INSERT INTO agent_memories (key, content) VALUES (%s, %s)", rows)
 
 

@@ -32,6 +32,8 @@ def conclude(report: Report, fields: Mapping[str, Any], *, as_json: bool) -> Non
                 ("Rewritten", report.rewritten or None),
                 ("Superseded", some(report.superseded, most=20) or None),
                 ("Own, superseded", some(report.own_superseded, most=20) or None),
+                ("Stale, for --prune", some(report.target.stale, most=20) or None),
+                ("Doubled", some(report.target.doubled, most=20) or None),
                 ("Pruned", some(report.pruned, most=20) or None),
                 ("Target's own", len(report.unrelated) or None),
             ]

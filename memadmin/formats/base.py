@@ -118,6 +118,10 @@ class Format(ABC):
     def is_sound_layout(self, layout: Layout) -> bool:
         return not layout
 
+    def stem(self, record_id: str) -> str:
+        """The part of an id that an edit of the record leaves as it is."""
+        return record_id
+
     def needs(self, record: Record) -> str | None:
         """The id of the record without which this one would mislead."""
         return None
@@ -132,6 +136,11 @@ class Format(ABC):
 
 def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def was_placed(record_id: str) -> bool:
+    """Whether an id is one that `Format.place` makes."""
+    return bool(re.search(r"imported\W*_?[a-z0-9-]+-[0-9a-f]{16}\b", record_id))
 
 
 def has_privacy_marker(text: str) -> bool:

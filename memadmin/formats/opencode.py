@@ -61,9 +61,10 @@ def keyed_id(fields: Fields) -> str:
 
 
 def keyless_id(fields: Fields) -> str:
-    """Of what a confirmation or a new importance leaves alone. Several rows may share it."""
+    """A hash of what a confirmation leaves alone, then one of everything. Twins share it."""
     lasting = [fields[name] for name in ("namespace", "category", "created_at", "content")]
-    return f"keyless/{digest(stringify(lasting)).hex()}"
+    everything = [fields.get(name) for name in _MEANING]
+    return "keyless/" + "/".join(digest(stringify(e))[:8].hex() for e in (lasting, everything))
 
 
 class OpenCodeFormat(Format):
@@ -104,6 +105,9 @@ class OpenCodeFormat(Format):
             "updated_at": time,
         }
         return self.record(keyed_id(row), row)
+
+    def stem(self, record_id: str) -> str:
+        return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         return all(isinstance(fields.get(name), types) for name, types in _TYPES.items())

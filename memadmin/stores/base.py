@@ -1,7 +1,7 @@
 """The interface that every store has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +51,7 @@ class Source(ABC):
     remote = False  # calls are slow, and may be made from several threads at once
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
+    covered: Container[str] = ()  # target ids that hold only what this has in another form
     stable = True  # false for an archive whose source kept changing
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
 

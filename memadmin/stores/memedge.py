@@ -36,6 +36,12 @@ class MemedgeStore(Store):
         self.exists = self.path.exists()
         if self.exists and not self.path.is_file():
             raise not_a_store(f"{self.path} is not a file", "Give the object's .sqlite file.")
+        wal = Path(f"{self.path}-wal")
+        if wal.exists() and wal.stat().st_size and not (self.exists and self.path.stat().st_size):
+            raise not_a_store(  # SQLite would delete the log, even on a read-only connection
+                f"{self.path} is empty or missing, and its -wal file is not",
+                "Bring the main file that belongs with that log, or move the log away.",
+            )
         self._may_create = may_create
         self._snapshot: sqlite3.Connection | None = None
         self._writer: sqlite3.Connection | None = None

@@ -58,8 +58,8 @@ class OpenCodeStore(Store):
                 cursor.execute(statements.select(self._columns, embedding=False) + " ORDER BY id")
                 for row in map(_plain, cursor):
                     if row["key"] is None:  # nothing stops two such rows from being identical
-                        twins[stem := keyless_id(row)] += 1
-                        record_id = f"{stem}/{twins[stem]}"
+                        twins[name := keyless_id(row)] += 1
+                        record_id = f"{name}/{twins[name]}"
                     else:
                         record_id = keyed_id(row)
                     self._numbers[record_id] = row["id"]

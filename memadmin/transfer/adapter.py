@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from memadmin.errors import Refused
-from memadmin.formats.base import Layout, LeftOut, Memory, Record, Unfit, has_privacy_marker
+from memadmin.formats.base import (
+    Layout,
+    LeftOut,
+    Memory,
+    Record,
+    Unfit,
+    has_privacy_marker,
+    was_placed,
+)
 from memadmin.stores.base import Source, Store, Stub
+from memadmin.transfer.holdings import Holdings
 from memadmin.transfer.workers import Pool
 from memadmin.words import count, some
 
@@ -57,7 +66,11 @@ class Adapter(Source):
         self._pool = pool
         self._now = now
         self._same_format = source.format is target.format
-        self._taken = {} if target.remote else {s.id: s.substance for s in target.listing()}
+        self._held = Holdings(target, pool, now)
+        self._found_there: set[bytes] = set()  # texts that need no copy
+        self._mixed: set[str] = set()  # target records with such a text, and with others
+        self._strays: set[str] = set()  # what the target has under ids that the source lacks
+        self._times: dict[str, float] = {}  # by name, if the order of writing matters
         self._diverted: set[str] = set()  # source ids
         self._examined: dict[str, str] = {}  # source id: version
         self._yields: dict[str, _Yield] = {}  # of those that do not simply pass as they are
@@ -73,11 +86,11 @@ class Adapter(Source):
     def listing(self) -> Iterator[Stub]:
         """Reads each source record that it has not seen in this version."""
         stubs = {stub.id: stub for stub in self._source.listing()}
-        for each in [
-            e for e, v in self._examined.items() if e not in stubs or stubs[e].version != v
-        ]:
+        outdated = [e for e, v in self._examined.items() if e not in stubs or stubs[e].version != v]
+        for each in outdated:
             del self._examined[each]
             self._yields.pop(each, None)
+        self._strays = {self.format.stem(e) for e in self._held.substances if e not in stubs}
         unread = [each for each in stubs if each not in self._examined]
         with closing(self._pool.read(self._source, unread)) as records:
             for record in self._pool.watch(records, len(unread)):
@@ -86,9 +99,14 @@ class Adapter(Source):
                 if (found := self._examine(record)) != _Yield((stub,), ()):
                     self._yields[stub.id] = found
         self._origins = {s.id: each for each, found in self._yields.items() for s in found.stubs}
-        for each, stub in stubs.items():
-            if each in self._examined:
-                yield from self._yields[each].stubs if each in self._yields else (stub,)
+        if not self._same_format:
+            self.covered, self._mixed = self._held.made_up_of(self._found_there)
+        listed = chain.from_iterable(
+            self._yields[each].stubs if each in self._yields else (stub,)
+            for each, stub in stubs.items()
+            if each in self._examined
+        )
+        return iter(sorted(listed, key=lambda stub: self._times.get(stub.id, 0)))
 
     def read(self, ids: Sequence[str]) -> list[Record]:
         origins = list(dict.fromkeys(self._origins.get(each, each) for each in ids))
@@ -112,6 +130,9 @@ class Adapter(Source):
             message = f"{count(len(private), 'record')} with a privacy marker: {some(private)}"
             hint = "Decide with --private include or --private skip."
             refusals.append(Refused(message, code="private-records", hint=hint))
+        if self._mixed and not self._policy.merge:
+            message = f"the target holds memories that the source lacks in {some(self._mixed)}"
+            refusals.append(Refused(message, code="unrelated-data", hint="Keep them with --merge."))
         passing = len(self._examined) - len(self._yields)
         if notes and not (passing or self._origins or self.layout() or refusals):
             message = "every record of the source would be left behind"
@@ -128,7 +149,7 @@ class Adapter(Source):
                 notes.append(part)
             elif isinstance(part, Stub):
                 stubs.append(part)
-            elif part.id not in self._taken and (reason := self._target.obstacle(part)):
+            elif part.id not in self._held and (reason := self._target.obstacle(part)):
                 notes.append(Note("unfit", part.source_id, reason))
             else:
                 substance = self.format.substance(part.id, part.fields)
@@ -136,11 +157,22 @@ class Adapter(Source):
         return _Yield(tuple(stubs), tuple(notes))
 
     def _cannot_keep_its_place(self, record: Record) -> bool:
-        if record.id in self._taken:
-            return self._taken[record.id] != self.format.substance(record.id, record.fields)
+        if record.id in self._held:
+            substance = self.format.substance(record.id, record.fields)
+            return self._held.substances[record.id] != substance
+        parent = self.format.needs(record)
         return (
-            self.format.needs(record) in self._diverted  # it would attach to the wrong record
+            self.format.stem(record.id) in self._strays  # the target has it, edited
+            or parent in self._diverted  # it would attach itself to the wrong record
+            or parent in self._strays
             or (self._policy.private == "skip" and _is_marked(record))  # the rest of it may pass
+            or (self._policy.merge and self._is_coming_home(record))
+        )
+
+    def _is_coming_home(self, record: Record) -> bool:
+        """Whether memadmin placed it, and the target has its text under another name."""
+        return was_placed(record.id) and any(
+            isinstance(part, Memory) and self._held.holders(part) for part in self._parts(record)
         )
 
     def _adapt(self, record: Record) -> Iterator[Record | Stub | Note]:
@@ -148,7 +180,7 @@ class Adapter(Source):
         if not self._same_format or record.id in self._diverted:
             for part in self._parts(record):
                 yield from self._carry(part)
-        elif self._policy.include_expired or self._policy.restoring or record.id in self._taken:
+        elif self._policy.include_expired or self._policy.restoring or record.id in self._held:
             yield record
         elif expired := [p for p in self._parts(record) if isinstance(p, Memory) and p.expired]:
             yield Note("expired", expired[0].name, "it has expired")
@@ -161,10 +193,11 @@ class Adapter(Source):
             return
         placed = self.format.place(part, now=self._now)
         own_place = placed.id if isinstance(placed, Record) else None
-        if holders := self._texts_in_the_target.get(part.mark):
+        if holders := self._held.holders(part):
             holder = own_place if own_place in holders else holders[0]
             if holder == own_place or self._policy.merge or not self._same_format:
-                yield Stub(part.name, part.mark.hex(), self._taken[holder])
+                self._found_there.add(part.mark)
+                yield Stub(part.name, part.mark.hex(), self._held.substances[holder])
             else:  # within a kind it is not the same record, and counts as other data
                 yield Note("leftOut", part.name, f"the target has the same text in {holder}")
             return
@@ -177,24 +210,16 @@ class Adapter(Source):
                 return
         if isinstance(placed, Unfit):
             yield Note("unfit", *placed)
-        elif placed.id in self._taken:
+        elif placed.id in self._held:
             yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")
         else:
             if self._same_format:
                 reason = f"it cannot keep its place, and becomes {placed.id}"
                 yield Note("renamed", part.name, reason)
+            elif self._target.remote and part.time:  # there the later of two writes can hide one
+                self._times[part.name] = part.time.timestamp()
             placed.made_from = part.name
             yield placed
-
-    @cached_property
-    def _texts_in_the_target(self) -> dict[bytes, list[str]]:
-        """Which records hold each text, so that a round trip or a new name doubles nothing."""
-        holders: dict[bytes, list[str]] = {}
-        for record in self._pool.read(self._target, self._taken):
-            for part in self.format.memories(record, now=self._now):
-                if isinstance(part, Memory):
-                    holders.setdefault(part.mark, []).append(record.id)
-        return holders
 
     def _parts(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         return self._source.format.memories(record, now=self._now)

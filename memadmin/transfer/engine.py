@@ -51,6 +51,8 @@ class Transfer:
                 began = True
                 self._write()
                 self._verify()
+            else:
+                self._target.find_surplus(self._pairs())
         except (Exception, KeyboardInterrupt) as raised:
             self.report.error = explain(raised)
         self._count()

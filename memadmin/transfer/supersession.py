@@ -28,9 +28,11 @@ class HidingTarget(SettlingTarget):
         if self._options.verify == "full":
             self._read_again()
         super().find_faults(pairs)
+        self._report.superseded = superseded(self._source, self.copies)
+
+    def find_surplus(self, pairs: Set[bytes]) -> None:
         self._report.target.stale = self._stale(pairs)
         self._report.target.doubled = [each for twins in self._doubles(pairs) for each in twins]
-        self._report.superseded = superseded(self._source, self.copies)
 
     def present(self) -> set[bytes]:
         return self._active() if self._needs_repair() else super().present()

@@ -51,7 +51,8 @@ class TargetView:
         return [
             each
             for each, copy in self.copies.items()
-            if not copy.ours and copy.state != "excused" and copy.fingerprint not in pairs
+            if not (copy.ours or copy.state == "excused" or copy.fingerprint in pairs)
+            and each not in self._source.store.covered
         ]
 
     def earlier_copies(self, strangers: Sequence[str]) -> int:
@@ -88,8 +89,12 @@ class TargetView:
     def tidy(self) -> None:
         """Set right whatever the writes disturbed. Here they disturb nothing."""
 
+    def find_surplus(self, pairs: Set[bytes]) -> None:
+        """Report the copies that --prune is for. Here there are none."""
+
     def find_faults(self, pairs: Set[bytes]) -> None:
         """Report how the last look falls short of the source's pairs."""
+        self.find_surplus(pairs)
         faults = self._report.target
         faults.added = [] if self._options.merge else self.strangers(pairs)
         present = {copy.fingerprint for copy in self.copies.values()}

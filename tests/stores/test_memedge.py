@@ -121,3 +121,24 @@ def test_another_programs_database_as_a_target_is_warned_of_or_refused(memadmin)
     assert "orders" in memadmin(*plan).expect(0).err
     sqlite("shop.sqlite", "CREATE TABLE archival_memory (id, body)")
     assert "does not have Memedge's columns" in memadmin(*plan).expect(3).err
+
+
+@pytest.mark.parametrize("main_file", [True, False])
+def test_a_log_without_its_main_file_is_left_alone(memadmin, main_file):
+    Path("cut.sqlite-wal").write_bytes(b"the only copy" * 100)
+    if main_file:
+        Path("cut.sqlite").touch()
+    before = tree(".")
+    memadmin("store", "inspect", "memedge:cut.sqlite").expect(1)
+    memadmin("store", "copy", f"memedge:{FILE}", "memedge:cut.sqlite", "--execute").expect(1)
+    assert tree(".") == before
+
+
+def test_an_orphaned_embedding_does_not_attach_to_the_targets_own_block(memadmin):
+    shutil.copy(FILE, "theirs.sqlite")
+    sqlite("theirs.sqlite", "DELETE FROM memory_embeddings")
+    sqlite(FILE, "DELETE FROM memory_blocks WHERE id = 'human'")
+    memadmin(
+        "store", "copy", f"memedge:{FILE}", "memedge:theirs.sqlite", "--merge", "--execute"
+    ).expect(0)
+    assert sqlite("theirs.sqlite", "SELECT block_id FROM memory_embeddings") == [("projects",)]

@@ -191,3 +191,19 @@ def test_a_role_that_cannot_read_the_sequence_is_told_so(memadmin, source, monke
 def test_one_database_under_two_host_names_is_the_same_store(memadmin, source, monkeypatch):
     monkeypatch.setenv("TARGET", source.replace("127.0.0.1", "localhost"))
     assert memadmin("store", "copy", "opencode:", "opencode:TARGET", "--json").code == "same-store"
+
+
+def test_the_one_of_two_keyless_twins_that_was_lost_comes_back(memadmin, source):
+    postgres(source, "INSERT INTO agent_memories (content, importance) VALUES ('a', 1), ('a', 9)")
+    before = postgres_dump(source)
+    back_up(memadmin)
+    postgres(source, "DELETE FROM agent_memories WHERE content = 'a' AND importance = 1")
+    memadmin("store", "restore", "backup.jsonl", "opencode:", "--execute").expect(0)
+    assert postgres_dump(source) == before
+
+
+def test_an_expired_row_does_not_stand_for_a_live_memory(memadmin, source):
+    back_up(memadmin)
+    postgres(source, "UPDATE agent_memories SET expires_at = '2020-01-01' WHERE id = 1")
+    restore = ("store", "restore", "backup.jsonl", "opencode:", "--merge", "--execute", "--json")
+    assert [memadmin(*restore).expect(0).json["copied"] for _ in range(2)] == [1, 0]

@@ -184,7 +184,8 @@ def test_a_local_source_that_changes_during_the_copy_is_not_verified(memadmin, s
 def test_a_round_trip_or_a_new_name_doubles_nothing(memadmin, new_store, kind):
     other = new_store(kind, "other")
     Path("notes").mkdir()
-    Path("notes/tea.md").write_text("Prefers tea.")
+    for name in ("tea.md", "again.md"):
+        Path("notes", name).write_text("Prefers tea.")
     copy(memadmin, "memory-tool:notes", other).expect(0)
     assert copy(memadmin, other, "memory-tool:notes").expect(0).json["copied"] == 0
     Path("notes/tea.md").rename("notes/drinks.md")
@@ -235,3 +236,41 @@ def test_the_time_is_named_as_lost_where_the_target_assigns_its_own(memadmin, sa
     for target, lost in (("agent-memory:memory/new", True), ("monok:user", False)):
         plan = memadmin("store", "copy", source, target, "--json").json
         assert ("created_at" in plan["lostFields"]) is lost
+
+
+def test_merging_back_and_forth_within_a_kind_doubles_nothing(memadmin):
+    for name in "ab":
+        Path(name).mkdir()
+        Path(name, "notes.md").write_text(f"from {name}")
+    for source, target in ("ab", "ba", "ab"):
+        copy(memadmin, f"memory-tool:{source}", f"memory-tool:{target}", "--merge").expect(0)
+    assert texts_of("memory-tool:a") == texts_of("memory-tool:b") == ["from a", "from b"]
+
+
+def test_one_shared_entry_does_not_excuse_a_whole_managed_file(memadmin):
+    Path("user/files").mkdir(parents=True)
+    Path("user/files/pending_items.json").write_text('{"items": [{"item": "a"}, {"item": "b"}]}')
+    fill(memadmin, "memory-tool:notes", texts_of("monok:user")[:1])
+    assert copy(memadmin, "memory-tool:notes", "monok:user").expect(3).code == "unrelated-data"
+    assert (
+        copy(memadmin, "memory-tool:notes", "monok:user", "--merge").expect(0).json["copied"] == 0
+    )
+
+
+def test_the_newer_of_two_files_ends_on_top_in_agent_memory(memadmin, service):
+    Path("notes").mkdir()
+    Path("notes/a.md").write_text("[fact:city] new")
+    Path("notes/b.md").write_text("[fact:city] old")
+    os.utime("notes/b.md", (1e9, 1e9))
+    copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--accept-superseded").expect(0)
+    assert service.contents("new") == ["[fact:city] new"]
+
+
+def test_a_plan_names_what_prune_would_delete(memadmin, service):
+    gone, _ = service.seed("team", ["gone", "kept"])
+    stores = ("agent-memory:memory/team", "agent-memory:memory/new")
+    copy(memadmin, *stores).expect(0)
+    service.delete("team", gone)
+    assert (
+        service.id_of("new", "gone") in memadmin("store", "copy", *stores, "--prune").expect(0).out
+    )
