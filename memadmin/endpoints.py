@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from memadmin.errors import MemadminError
 
 PAT_FORM = re.compile(r"memory_pat_[A-Za-z0-9_-]{43}")
+MANAGER_ADDRESSES = ("pass://", "op://")  # how a secret that was never resolved begins
 
 
 def is_loopback(url: str) -> bool:
@@ -53,7 +54,7 @@ def variable(name: str, *, purpose: str) -> str:
             code="missing-variable",
             hint=f"Set it to {purpose}. To rehearse, `memadmin sandbox serve` prints values.",
         )
-    if value.startswith(("pass://", "op://")):
+    if value.startswith(MANAGER_ADDRESSES):
         raise MemadminError(
             f"{name} holds a secret manager's address, not the value behind it",
             code="unresolved-reference",

@@ -23,7 +23,7 @@ def printable(text: str) -> str:
 
 def _masked(text: str) -> str:
     """A last guard, for a credential that someone pasted into a name."""
-    return CREDENTIAL.sub("[a credential, not shown]", text) if "memory_" in text else text
+    return CREDENTIAL.sub("[a credential, not shown]", text)
 
 
 def say(line: str = "", *, colour: str | None = None) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from memadmin import textinput
 from memadmin.cli import output
+from memadmin.endpoints import MANAGER_ADDRESSES
 from memadmin.errors import Interrupted, MemadminError
 from memadmin.halt import Halt
 from memadmin.net.transport import Settings
@@ -83,7 +84,7 @@ def passphrase(file: str | None, *, twice: bool = False) -> str:
     text = text.lstrip("\ufeff").rstrip("\r\n")
     if not text:
         raise _no_passphrase("a sealed archive needs a passphrase, and none was given")
-    if "\n" in text or text.startswith(("pass://", "op://")):
+    if "\n" in text or text.startswith(MANAGER_ADDRESSES):
         raise _no_passphrase("the passphrase has several lines, or is an unresolved address")
     return text
 

@@ -206,7 +206,7 @@ def _copy(
             done = copy_store(
                 source,
                 target,
-                policy=Policy(private, skip_unfit, include_expired, run.options.merge, restoring),
+                policy=Policy(private, skip_unfit, include_expired, restoring),
                 options=run.options,
                 journal=journal,
                 pool=run.pool,

@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass, field
 
 from memadmin import textinput
-from memadmin.endpoints import PAT_FORM
+from memadmin.endpoints import MANAGER_ADDRESSES, PAT_FORM
 from memadmin.errors import MemadminError
 
 MAX_INPUT_BYTES = 8192
@@ -49,7 +49,7 @@ def parse(data: bytes) -> Secret:
         raise _bad("no secret was given on stdin", "Check that the command before the pipe ran.")
     if "\n" in text or "\r" in text:
         raise _bad("stdin has several lines where one secret belongs", "Pipe the secret alone.")
-    if text.startswith(("pass://", "op://")):
+    if text.startswith(MANAGER_ADDRESSES):
         raise _bad(
             "stdin holds a secret manager's address (pass:// or op://), not the secret behind it",
             "Resolve it first, as in `pass-cli item view ADDRESS | memadmin ...`.",

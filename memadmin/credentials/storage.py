@@ -162,12 +162,12 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
             "the registry was given in two ways",
             hint="Give a file, or - with --registry-write, or --registry-read with it.",
         )
-    variables = {
-        name: os.environ.get(f"MEMADMIN_REGISTRY{name}") or None for name in ("", "_READ", "_WRITE")
-    }
-    if file is None and read is None and (write is None or variables[""] == "-"):
-        file = variables[""]
-        if file and variables["_READ"]:
+    usual_file, usual_read, usual_write = (
+        os.environ.get(f"MEMADMIN_REGISTRY{end}") or None for end in ("", "_READ", "_WRITE")
+    )
+    if file is None and read is None and (write is None or usual_file == "-"):
+        file = usual_file
+        if file and usual_read:
             raise UsageError(
                 "MEMADMIN_REGISTRY and MEMADMIN_REGISTRY_READ are both set", hint="Unset one."
             )
@@ -175,11 +175,10 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
         return InFile(Path(file))
     # The variables name one item. An option that overrides either is for another item, which
     # must not be read or written with the variable that remains.
-    given = {"_READ": read, "_WRITE": write}
-    if any(c is not None and variables[name] not in (None, c) for name, c in given.items()):
-        variables = dict.fromkeys(variables)
-    reader = _program(read, "--registry-read", variables["_READ"])
-    writer = _program(write, "--registry-write", variables["_WRITE"])
+    if _overrides(read, usual_read) or _overrides(write, usual_write):
+        usual_read = usual_write = None
+    reader = _program(read, "--registry-read", usual_read, "MEMADMIN_REGISTRY_READ")
+    writer = _program(write, "--registry-write", usual_write, "MEMADMIN_REGISTRY_WRITE")
     if file or reader or writer:
         return InManager(stdin=file == "-", reader=reader, writer=writer)
     return default_home()
@@ -189,8 +188,11 @@ def default_home() -> InFile:
     return InFile(platformdirs.user_data_path("memadmin") / "registry.json")
 
 
-def _program(command: str | None, option: str, from_variable: str | None) -> Program | None:
+def _overrides(command: str | None, usual: str | None) -> bool:
+    return command is not None and usual not in (None, command)
+
+
+def _program(command: str | None, option: str, usual: str | None, variable: str) -> Program | None:
     if command is not None:
         return Program.parse(command, option=option)
-    variable = "MEMADMIN_" + option.removeprefix("--").replace("-", "_").upper()
-    return Program.parse(from_variable, option=variable) if from_variable else None
+    return Program.parse(usual, option=variable) if usual else None

@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 
 from memadmin import javascript, schema, textinput
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, shown
+from memadmin.endpoints import MANAGER_ADDRESSES
 from memadmin.errors import MemadminError
 
 MAX_FILE_BYTES = 1_000_000
@@ -107,7 +108,7 @@ def _refuse_unparsed(text: str) -> Finding | None:
     """Input that is no registry at all, or that would be slow or unsafe to parse."""
     if not text.strip():
         return _error("empty", "$", "it is empty. Check the file, or the command that gave it.")
-    if text.lstrip().startswith(("pass://", "op://")):
+    if text.lstrip().startswith(MANAGER_ADDRESSES):
         message = "it is a secret manager's address (pass:// or op://). Resolve it first."
         return _error("unresolved-reference", "$", message)
     depth = 0

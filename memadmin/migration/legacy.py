@@ -77,7 +77,7 @@ def _confirm_final(source: SourceView, job: Job) -> Report:
             hint="Run it again with --reopen.",
         )
     source.survey()
-    report = Report(len(source.versions), len(set(source.fingerprints.values())))
+    report = Report(len(source.versions), len(source.pairs()))
     if source.basis() != job.get("final_basis"):
         before = {each: version for each, version, _ in job.sources()}
         report.source = Changes(

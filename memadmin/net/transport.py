@@ -74,7 +74,6 @@ class Transport:
         self.base_url = base_url
         self.host = urlsplit(base_url).netloc
         self.pacer = pacer
-        self.requests = 0
         self._headers = {"user-agent": "memadmin", "accept": "application/json", **headers}
         self._settings = settings
         # A client for each thread, since a shared one is slower and races when it closes a
@@ -84,7 +83,6 @@ class Transport:
             httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         )
         self._clients: dict[int, httpx.Client] = {}
-        self._counting = threading.Lock()
         self._slots = threading.Semaphore(settings.concurrency)
 
     def close(self) -> None:
@@ -148,8 +146,6 @@ class Transport:
         quota = None
         started = self.pacer.acquire()
         try:
-            with self._counting:
-                self.requests += 1
             response = client.request(
                 request.method,
                 self.base_url + request.path,

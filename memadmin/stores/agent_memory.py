@@ -15,7 +15,7 @@ from memadmin.stores.base import HidingStore, Rejected, Stored, Stub, Unanswered
 from memadmin.times import parse_time
 
 _KEPT_CHARACTERS = 4_000_000
-_TRIES_BEFORE_DOUBT = 3
+_TRIES_BEFORE_DOUBT = 2
 
 
 class AgentMemoryStore(HidingStore):
@@ -81,7 +81,7 @@ class AgentMemoryStore(HidingStore):
                 if self._room > 0:
                     self._kept[memory_id] = record
                 return record
-            if attempt == _TRIES_BEFORE_DOUBT - 1 and not self._is_listed(memory_id):
+            if attempt == _TRIES_BEFORE_DOUBT and not self._is_listed(memory_id):
                 return None
         if self._is_listed(memory_id):
             raise NoAnswer(self._api.transport.host, f"{memory_id} is listed but cannot be read")

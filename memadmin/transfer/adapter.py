@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from memadmin.errors import Refused
 from memadmin.formats.base import (
     Layout,
-    LeftOut,
     Memory,
+    Part,
     Record,
     Unfit,
     has_privacy_marker,
@@ -28,7 +28,6 @@ class Policy:
     private: Literal["include", "skip"] | None = None
     skip_unfit: bool = False
     include_expired: bool = False
-    merge: bool = False
     restoring: bool = False  # then an expired record comes back, where it can stay expired
 
 
@@ -55,7 +54,14 @@ class Adapter(Source):
     """
 
     def __init__(
-        self, source: Source, target: Store, policy: Policy, *, pool: Pool, now: datetime
+        self,
+        source: Source,
+        target: Store,
+        policy: Policy,
+        *,
+        merge: bool,
+        pool: Pool,
+        now: datetime,
     ) -> None:
         self.format = target.format
         self.batch_size = source.batch_size
@@ -63,6 +69,7 @@ class Adapter(Source):
         self._source = source
         self._target = target
         self._policy = policy
+        self._merge = merge
         self._pool = pool
         self._now = now
         self._same_format = source.format is target.format
@@ -130,7 +137,7 @@ class Adapter(Source):
             message = f"{count(len(private), 'record')} with a privacy marker: {some(private)}"
             hint = "Decide with --private include or --private skip."
             refusals.append(Refused(message, code="private-records", hint=hint))
-        if self._mixed and not self._policy.merge:
+        if self._mixed and not self._merge:
             message = f"the target holds memories that the source lacks in {some(self._mixed)}"
             refusals.append(Refused(message, code="unrelated-data", hint="Keep them with --merge."))
         passing = len(self._examined) - len(self._yields)
@@ -166,7 +173,7 @@ class Adapter(Source):
             or parent in self._diverted  # it would attach itself to the wrong record
             or parent in self._strays
             or (self._policy.private == "skip" and _is_marked(record))  # the rest of it may pass
-            or (self._policy.merge and self._is_coming_home(record))
+            or (self._merge and self._is_coming_home(record))
         )
 
     def _is_coming_home(self, record: Record) -> bool:
@@ -187,7 +194,7 @@ class Adapter(Source):
         else:
             yield record
 
-    def _carry(self, part: Memory | LeftOut | Unfit) -> Iterator[Record | Stub | Note]:
+    def _carry(self, part: Part) -> Iterator[Record | Stub | Note]:
         if not isinstance(part, Memory):
             yield Note("unfit" if isinstance(part, Unfit) else "leftOut", *part)
             return
@@ -195,7 +202,7 @@ class Adapter(Source):
         own_place = placed.id if isinstance(placed, Record) else None
         if holders := self._held.holders(part):
             holder = own_place if own_place in holders else holders[0]
-            if holder == own_place or self._policy.merge or not self._same_format:
+            if holder == own_place or self._merge or not self._same_format:
                 self._found_there.add(part.mark)
                 yield Stub(part.name, part.mark.hex(), self._held.substances[holder])
             else:  # within a kind it is not the same record, and counts as other data
@@ -221,7 +228,7 @@ class Adapter(Source):
             placed.made_from = part.name
             yield placed
 
-    def _parts(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
+    def _parts(self, record: Record) -> Iterator[Part]:
         return self._source.format.memories(record, now=self._now)
 
 

@@ -56,7 +56,7 @@ def copy_store(
             report = Transfer(source, target, job=job, pool=pool, options=options).run()
             notes = []
         else:
-            adapter = Adapter(source, target, policy, pool=pool, now=now)
+            adapter = Adapter(source, target, policy, merge=options.merge, pool=pool, now=now)
             transfer = Transfer(adapter, target, job=job, pool=pool, options=options)
             report = transfer.run(objections=adapter.objections)
             notes = adapter.notes()

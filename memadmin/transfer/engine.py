@@ -52,7 +52,7 @@ class Transfer:
                 self._write()
                 self._verify()
             else:
-                self._target.find_surplus(self._pairs())
+                self._target.find_surplus(self.source.pairs())
         except (Exception, KeyboardInterrupt) as raised:
             self.report.error = explain(raised)
         self._count()
@@ -69,7 +69,7 @@ class Transfer:
             return
         self._target.survey()
         # A record that the journal does not explain could be a copy of any source record.
-        if not self._options.execute or self._target.strangers(self._pairs()):
+        if not self._options.execute or self._target.strangers(self.source.pairs()):
             self.source.read_the_rest()
 
     def _refuse(self, objections: Sequence[Refused]) -> None:
@@ -81,7 +81,7 @@ class Transfer:
                     "The target has copies of what it held, which may be the last. If they should "
                     "go, delete them by hand: `memadmin journal show` has their ids."
                 )
-        self.report.unrelated = unrelated = self._target.strangers(self._pairs())
+        self.report.unrelated = unrelated = self._target.strangers(self.source.pairs())
         if unrelated and not self._options.merge:
             hint = "If it is the right target and already in use, add --merge."
             if earlier := self._target.earlier_copies(unrelated):
@@ -122,17 +122,14 @@ class Transfer:
                     yield record, fingerprint
 
     def _verify(self) -> None:
-        self._target.find_faults(self._pairs())
+        self._target.find_faults(self.source.pairs())
         if not self._options.precopy:
             self.report.source = self.source.changes(read_again=self._options.verify == "full")
         self.report.outcome = self.report.judge(self._options)
 
-    def _pairs(self) -> set[bytes]:
-        return set(self.source.fingerprints.values())
-
     def _count(self) -> None:
         """A record that was never read counts as distinct, and as still to copy."""
-        pairs = self._pairs()
+        pairs = self.source.pairs()
         unread = len(self.source.versions) - len(self.source.fingerprints)
         self.report.source_count = len(self.source.versions)
         self.report.unique_count = len(pairs) + unread

@@ -1,7 +1,7 @@
 """The journal: one SQLite file in the state folder, with a job for each source and target.
 
 It holds ids, versions and keyed fingerprints, and never a memory's text. The key is in a file of
-its own, so that the journal alone cannot confirm a guess at what a memory says.
+its own, so that a fingerprint alone cannot confirm a guess at what a memory says.
 """
 
 import hashlib

@@ -130,7 +130,7 @@ class SettlingTarget(TargetView):
         unanswered = self._job.unanswered_writes()
         with closing(self._pool.read(self.store, versions)) as records:
             for record in self._pool.watch(records, len(versions)):
-                pair = self._job.fingerprint(self.store.format.substance(record.id, record.fields))
+                pair = self._source.fingerprint(record)
                 self._learn(record.id, Copy(versions[record.id], pair), unanswered.get(pair, []))
                 unread.remove(record.id)
         return unread

@@ -46,6 +46,13 @@ class SourceView:
             running.update(stringify(entry))
         return running.digest()
 
+    def pairs(self) -> set[bytes]:
+        return set(self.fingerprints.values())
+
+    def fingerprint(self, record: Record) -> bytes:
+        """Of a record from either side, since both are of the target's format."""
+        return self._job.fingerprint(self.store.format.substance(record.id, record.fields))
+
     def lacking(self, held: Container[bytes]) -> list[str]:
         """The ids that may still need copying."""
         return [each for each in self.versions if self.fingerprints.get(each, b"") not in held]
@@ -56,7 +63,7 @@ class SourceView:
             for record in records:
                 each = record.source_id
                 if each not in self.fingerprints:
-                    fingerprint = self.fingerprints[each] = self._fingerprint(record)
+                    fingerprint = self.fingerprints[each] = self.fingerprint(record)
                     self._job.save_sources([(each, self.versions[each], fingerprint)])
                 elif record.version != self.versions[each]:
                     continue
@@ -80,12 +87,9 @@ class SourceView:
                 listed.append(stub.id)
         if read_again:
             for record in self._pool.watch(self._pool.read(self.store, listed), len(listed)):
-                if self._fingerprint(record) != self.fingerprints.get(record.source_id):
+                if self.fingerprint(record) != self.fingerprints.get(record.source_id):
                     changes.changed.append(record.source_id)
         if len(listed) != len(self.versions):
             still_there = {*listed, *changes.changed}
             changes.removed = [each for each in self.versions if each not in still_there]
         return changes
-
-    def _fingerprint(self, record: Record) -> bytes:
-        return self._job.fingerprint(self.store.format.substance(record.id, record.fields))

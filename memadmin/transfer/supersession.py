@@ -17,7 +17,7 @@ _DELETE_TRIES = 3
 
 class HidingTarget(SettlingTarget):
     def tidy(self) -> None:
-        pairs = set(self._source.fingerprints.values())
+        pairs = self._source.pairs()
         if self.strangers(pairs) and not self._options.merge:
             return  # a rewrite could hide the stranger's memory, and with it the evidence
         if self._options.prune:
@@ -141,7 +141,7 @@ class HidingTarget(SettlingTarget):
 
     def _oldest_first(self) -> dict[bytes, str]:
         """Each copied pair, at the place of its newest memory in the source."""
-        copied = {copy.fingerprint for copy in self.copies.values()}
+        copied = self._fingerprints()
         order: dict[bytes, str] = {}
         for each in self._source.versions:
             if (pair := self._source.fingerprints.get(each)) in copied:

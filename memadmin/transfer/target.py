@@ -40,11 +40,11 @@ class TargetView:
 
     def held(self) -> set[bytes]:
         """The fingerprints that are not to be copied."""
-        return {copy.fingerprint for copy in self.copies.values()}
+        return self._fingerprints()
 
     def present(self) -> set[bytes]:
         """Those that will not be written in any way."""
-        return {copy.fingerprint for copy in self.copies.values()}
+        return self._fingerprints()
 
     def strangers(self, pairs: Set[bytes]) -> list[str]:
         """Records that are neither the source's nor of this job's writing."""
@@ -57,9 +57,7 @@ class TargetView:
 
     def earlier_copies(self, strangers: Sequence[str]) -> int:
         """How many of them this job wrote, for records that the source no longer has so."""
-        written = (
-            {pair for _, _, pair, _ in self._job.writes("stored", "sent")} if strangers else ()
-        )
+        written = {pair for _, _, pair, _ in self._job.writes("stored", "sent")}
         return sum(self.copies[each].fingerprint in written for each in strangers)
 
     def prepare(self) -> None:
@@ -97,10 +95,13 @@ class TargetView:
         self.find_surplus(pairs)
         faults = self._report.target
         faults.added = [] if self._options.merge else self.strangers(pairs)
-        present = {copy.fingerprint for copy in self.copies.values()}
+        present = self._fingerprints()
         faults.missing = [
             e for e in self._source.versions if self._source.fingerprints.get(e) not in present
         ]
+
+    def _fingerprints(self) -> set[bytes]:
+        return {copy.fingerprint for copy in self.copies.values()}
 
 
 def same_store(source: str, target: str) -> Refused:
