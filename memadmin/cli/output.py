@@ -16,6 +16,11 @@ from memadmin.errors import MemadminError
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def on_terminal() -> bool:
+    """Whether stdout is one. Python has no stdout at all if it was started with it closed."""
+    return sys.stdout is not None and sys.stdout.isatty()
+
+
 def printable(text: str) -> str:
     text = _masked(text)
     return text if text.isprintable() else _UNPRINTABLE.sub(lambda c: ascii(c[0])[1:-1], text)
@@ -41,7 +46,7 @@ def warn(line: str) -> None:
 
 def document(fields: Mapping[str, Any]) -> None:
     """The whole of stdout under `--json`: one line for a program, and indented for a person."""
-    click.echo(_masked(json.dumps(fields, indent=2 if sys.stdout.isatty() else None)))
+    click.echo(_masked(json.dumps(fields, indent=2 if on_terminal() else None)))
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:

@@ -1,6 +1,5 @@
 """`memadmin registry`"""
 
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import timedelta
@@ -96,7 +95,7 @@ def emit(home: Home) -> None:
     """Print the compact version-3 text, for `wrangler secret put`."""
     loaded = registry_options.load_deployable(home)
     lifecycle.require_current(loaded)
-    click.echo(loaded.text, nl=bool(sys.stdout and sys.stdout.isatty()))
+    click.echo(loaded.text, nl=output.on_terminal())
 
 
 @registry.command()

@@ -57,7 +57,7 @@ def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes
         raise click.UsageError("--json needs --deliver, since stdout is otherwise the secret's.")
     if sys.stdout is None:
         raise _unwritten("stdout is closed")
-    if sys.stdout.isatty() and not show:
+    if output.on_terminal() and not show:
         raise Refused(
             "stdout is a terminal, whose scrollback would keep the secret; nothing was changed",
             code="secret-to-terminal",
@@ -68,7 +68,7 @@ def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes
 
 def _print(payload: bytes) -> None:
     try:
-        sys.stdout.buffer.write(payload + b"\n" * sys.stdout.isatty())
+        sys.stdout.buffer.write(payload + b"\n" * output.on_terminal())
         sys.stdout.buffer.flush()
     except OSError as error:
         raise _unwritten(str(error.strerror)) from None

@@ -1,7 +1,6 @@
 """`memadmin token`"""
 
 import math
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -334,7 +333,7 @@ def _life(entry: Entry, now: datetime) -> tuple[str, str]:
         return entry.state(now=now), "-"
     left = entry.ends - now
     text = "no expiry" if entry.ends == timestamps.NEVER else times.roughly(left.total_seconds())
-    if sys.stdout.isatty():
+    if output.on_terminal():
         filled = math.ceil(min(left / _FULL_BAR, 1) * _BAR_CELLS)
         text = f"{'█' * filled:░<{_BAR_CELLS}} {text}"
     return entry.state(now=now), text

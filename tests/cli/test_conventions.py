@@ -122,3 +122,15 @@ def test_a_closed_stdin_is_empty_input(registry, command):
     done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
     assert done.returncode == 1
     assert "unexpected" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("token list", 0), ("token list --json", 0), ("token revoke absent --json", 1)],
+)
+def test_a_closed_stdout_changes_no_status_and_shows_no_traceback(registry, command, status):
+    registry.write(entry("a"))
+    script = f"{sys.executable} -m memadmin {command} >&-"
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
