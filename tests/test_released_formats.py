@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from jsonschema import validate
 
-from memadmin import schema
+from memadmin.base import schema
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support.commands import DATA

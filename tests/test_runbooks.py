@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.commands import ROOT
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.runbooks import run_runbook

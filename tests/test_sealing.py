@@ -9,8 +9,8 @@ import pytest
 from argon2.low_level import Type, hash_secret_raw
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from memadmin import sealing
-from memadmin.errors import BadArchive
+from memadmin.archive import sealing
+from memadmin.base.errors import BadArchive
 from tests.support.commands import DATA
 from tests.support.service import SOURCE, notes
 from tests.support.stores import sample, tree

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memadmin.base.times import roughly
+from memadmin.base.words import count, some
 from memadmin.cli import output
 from memadmin.migration.audit import Audit
 from memadmin.migration.legacy import Migrated
 from memadmin.migration.manifest import Row
 from memadmin.migration.survey import Survey
-from memadmin.times import roughly
-from memadmin.words import count, some
 
 
 def show(audit: Audit, fields: Mapping[str, Any], survey: Survey | None) -> None:

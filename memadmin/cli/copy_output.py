@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
 from memadmin.cli import output
-from memadmin.errors import Refused
 from memadmin.transfer.report import Report
-from memadmin.words import count, some
 
 _ENDINGS = {
     "verified": "Verified: the target holds everything copied, and the source is unchanged.",

@@ -3,7 +3,7 @@
 import click
 
 from memadmin.cli import options, output
-from memadmin.demo import run
+from memadmin.jobs.demo import run
 
 
 @click.command(cls=options.Command)

@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import click
 
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.cli.registry_options import finds_registry
 from memadmin.credentials.storage import Home
-from memadmin.doctor import examine
-from memadmin.errors import MemadminError
+from memadmin.jobs.doctor.examine import examine
 from memadmin.net.transport import Settings
-from memadmin.words import count
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base.words import some
 from memadmin.cli import options, output
-from memadmin.errors import MemadminError, UsageError
 from memadmin.transfer.job import every_job
 from memadmin.transfer.journal import Journal
-from memadmin.words import some
 
 
 @click.group(cls=options.Group)

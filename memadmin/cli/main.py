@@ -11,9 +11,9 @@ from typing import NoReturn
 
 import click
 
+from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
 from memadmin.cli import output, secret_arguments
 from memadmin.cli.options import Group
-from memadmin.errors import Interrupted, MemadminError, UsageError, explain
 
 # Listed here so that `--help` imports none of them. Each is the attribute of its own module.
 COMMANDS = {

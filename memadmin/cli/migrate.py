@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from memadmin import endpoints
+from memadmin.base.profiles import check_name
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import copy_options
+from memadmin.config import variables
 from memadmin.migration.plan import Claim, plan_for, require_confirmation
-from memadmin.profiles import check_name
 
 _report_option = click.option(
     "--report", metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
@@ -63,7 +63,7 @@ def legacy_scope(
     execute = settings["execute"]
     run = {
         "mode": "copy-only" if execute else "plan-only",
-        **endpoints.destination(),
+        **variables.destination(),
         "namespace": check_name(namespace, "namespace"),
     }
     if plan.warning:

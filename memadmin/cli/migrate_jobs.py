@@ -5,19 +5,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from memadmin import endpoints, times
+from memadmin.base import times
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.base.profiles import check_name
+from memadmin.base.words import count
 from memadmin.cli import audit_output, copy_output, output
 from memadmin.cli.session import session
-from memadmin.errors import MemadminError, Refused
+from memadmin.config import variables
 from memadmin.migration import batch, evidence
 from memadmin.migration import manifest as manifests
 from memadmin.migration.audit import Audit, audit
 from memadmin.migration.legacy import Migrated, Migrator
 from memadmin.migration.plan import Plan
 from memadmin.migration.survey import survey
-from memadmin.profiles import check_name
 from memadmin.transfer.journal import Journal
-from memadmin.words import count
 
 Fields = dict[str, Any]
 
@@ -125,7 +126,7 @@ def _audit(
     _check_report(report)
     rows = manifests.read(manifest, encoding=encoding)
     audited = audit(rows, namespace=check_name(namespace, "namespace"))
-    fields = {"mode": "plan-only", **endpoints.destination(), **audited.to_json()}
+    fields = {"mode": "plan-only", **variables.destination(), **audited.to_json()}
     for warning in fields["warnings"]:
         output.warn(warning)
     surveyed = None

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from memadmin import logs
+from memadmin.base import logs
+from memadmin.config import variables
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
@@ -66,7 +67,7 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
 
 def seconds(text: str) -> float:
     """A value type: `10`, `0.5`, `10s` or `2m`."""
-    from memadmin.times import parse_duration
+    from memadmin.base.times import parse_duration
 
     duration = parse_duration(text if text[-1:].isalpha() else f"{text}s")
     if duration is None:
@@ -92,11 +93,9 @@ namespace_option = click.option(
 timeout_option = click.option(
     "--timeout",
     type=seconds,
-    default="20",
-    envvar="MEMADMIN_TIMEOUT",
+    default=lambda: variables.optional("MEMADMIN_TIMEOUT") or "20",
     metavar="SECONDS",
-    show_default=True,
-    help="How long to wait for a reply, and to keep retrying a read.",
+    help="How long to wait for a reply, and to keep retrying a read.  [default: 20]",
 )
 network_options = stack(
     click.option(

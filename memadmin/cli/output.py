@@ -1,7 +1,6 @@
 """Printing. The result goes to stdout and all else to stderr; users' text stays text."""
 
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +8,9 @@ from typing import Any
 
 import click
 
+from memadmin.base.errors import MemadminError
 from memadmin.cli.secret_arguments import CREDENTIAL
-from memadmin.errors import MemadminError
+from memadmin.config import variables
 
 # Control characters, line and direction overrides, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -88,6 +88,6 @@ def failure(error: MemadminError, *, as_json: bool) -> None:
 def _write(line: str, *, colour: str | None, to_stderr: bool) -> None:
     encoding = getattr(sys.stderr if to_stderr else sys.stdout, "encoding", None) or "utf-8"
     line = printable(line).encode(encoding, "backslashreplace").decode(encoding)
-    if colour and not os.environ.get("NO_COLOR"):
+    if colour and not variables.optional("NO_COLOR"):
         line = click.style(line, fg=colour)  # click drops it again unless this is a terminal
     click.echo(line, err=to_stderr)

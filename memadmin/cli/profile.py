@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from memadmin import endpoints, profiles
+from memadmin.base import profiles
 from memadmin.cli import options, output
+from memadmin.config import variables
 
 _MEANINGS = {
     "legacy": "named after a scope or subject, and unreachable since Worker 2.0",
@@ -48,7 +49,7 @@ def list_profiles(namespace: str, as_json: bool, **settings: Any) -> None:
             n: profiles.kind_of(n) for n in sorted(run.opener.cloudflare.profile_names(namespace))
         }
     by_kind = {kind: [name for name in kinds if kinds[name] == kind] for kind in _MEANINGS}
-    place = {**endpoints.destination(), "namespace": namespace}
+    place = {**variables.destination(), "namespace": namespace}
     if as_json:
         listed = [{"name": name, "kind": kind} for name, kind in kinds.items()]
         counts = {kind: len(names) for kind, names in by_kind.items()}

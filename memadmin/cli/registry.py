@@ -7,15 +7,16 @@ from typing import Any
 
 import click
 
-from memadmin import endpoints, times
+from memadmin.base import times
+from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.words import count
 from memadmin.cli import options, output, registry_options
 from memadmin.cli.registry_options import finds_registry, uses_stdin
+from memadmin.config import variables
 from memadmin.credentials import changes, lifecycle, policy, storage, timestamps, validation
 from memadmin.credentials.changes import Change
 from memadmin.credentials.registry import Registry
 from memadmin.credentials.storage import Home
-from memadmin.errors import MemadminError, Refused, UsageError
-from memadmin.words import count
 
 
 @click.group(cls=options.Group)
@@ -193,7 +194,7 @@ def push(
             now=now,
         )
         fields = {
-            **endpoints.destination(),
+            **variables.destination(),
             "script": script,
             "comparedWith": plan.compared_with,
             "changes": [change.to_json() for change in plan.changes],

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from memadmin.base.errors import MemadminError
+from memadmin.base.times import parse_duration
 from memadmin.cli import options, output
 from memadmin.credentials import storage, validation
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, PERMISSIONS, Registry
 from memadmin.credentials.storage import Home
-from memadmin.errors import MemadminError
-from memadmin.times import parse_duration
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

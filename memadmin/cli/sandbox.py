@@ -11,14 +11,15 @@ from typing import Any
 
 import click
 
+from memadmin.base.errors import MemadminError
+from memadmin.base.profiles import check_name
+from memadmin.base.words import count
 from memadmin.cli import options, output
-from memadmin.errors import MemadminError
-from memadmin.profiles import check_name
+from memadmin.config import variables
 from memadmin.sandbox import seeds
 from memadmin.sandbox.behaviour import FAULTS, SCRIPT, Behaviour
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.server import Sandbox
-from memadmin.words import count
 
 _FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -118,7 +119,12 @@ def serve(
 @click.option("--size", type=click.IntRange(0, 32_768), default=0, help="Pad each to these bytes.")
 @click.option("--from", "file", metavar="FILE", help="JSON Lines of {content, sessionId}, or -.")
 @options.namespace_option
-@click.option("--db", type=_FILE, envvar="MEMADMIN_SANDBOX_DB", help="The sandbox's database.")
+@click.option(
+    "--db",
+    type=_FILE,
+    default=lambda: variables.optional("MEMADMIN_SANDBOX_DB"),
+    help="The sandbox's database.",
+)
 @options.json_option
 def seed(
     profile: str,

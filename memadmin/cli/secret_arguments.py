@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from memadmin.errors import UsageError
+from memadmin.base.errors import UsageError
+from memadmin.config import variables
 
 CREDENTIAL = re.compile(r"memory_(pat|key)_[A-Za-z0-9_-]{32,}")
 
@@ -15,7 +16,7 @@ _WITHHELD = "[not shown]"
 
 def refuse(arguments: Sequence[str]) -> None:
     """Stop if an argument is recognisably a secret."""
-    known = [os.environ.get(name, "").strip() for name in _SECRET_VARIABLES]
+    known = [variables.text(name).strip() for name in _SECRET_VARIABLES]
     for position, argument in enumerate(arguments, start=1):
         if (
             CREDENTIAL.search(argument)

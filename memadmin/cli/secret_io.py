@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import click
 
-from memadmin import textinput
+from memadmin.base import textinput
+from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.cli import options, output
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.program import Program
 from memadmin.credentials.secret import Secret
-from memadmin.errors import MemadminError, Refused, UsageError
 
 delivery_options = options.stack(
     click.option("--deliver", metavar="COMMAND", help="Give the secret to this command's stdin."),

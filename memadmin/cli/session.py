@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from memadmin import textinput
+from memadmin.base import textinput
+from memadmin.base.endpoints import MANAGER_ADDRESSES
+from memadmin.base.errors import Interrupted, MemadminError
+from memadmin.base.halt import Halt
 from memadmin.cli import output
-from memadmin.endpoints import MANAGER_ADDRESSES
-from memadmin.errors import Interrupted, MemadminError
-from memadmin.halt import Halt
+from memadmin.config import variables
 from memadmin.net.transport import Settings
 from memadmin.stores.addresses import Opener
 from memadmin.transfer.report import Options
@@ -75,8 +76,8 @@ def passphrase(file: str | None, *, twice: bool = False) -> str:
     if file is not None:
         data = textinput.read_bytes(file, what="the passphrase file", limit=4096)
         text = textinput.decode(data, what="the passphrase file")
-    elif "MEMADMIN_PASSPHRASE" in os.environ or not sys.stdin.isatty():
-        text = os.environ.get("MEMADMIN_PASSPHRASE", "")
+    elif variables.is_set("MEMADMIN_PASSPHRASE") or not sys.stdin.isatty():
+        text = variables.text("MEMADMIN_PASSPHRASE")
     else:
         text = getpass.getpass("Passphrase: ")
         if twice and text != getpass.getpass("The same again: "):

@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from memadmin import endpoints, times
+from memadmin.base import times
+from memadmin.base.errors import BadArchive, Refused
 from memadmin.cli import copy_output, options, output, store_output
 from memadmin.cli.copy_options import copy_options
 from memadmin.cli.session import passphrase, session
-from memadmin.errors import BadArchive, Refused
+from memadmin.config import variables
 from memadmin.transfer import backup as backups
 from memadmin.transfer.adapter import Policy
 from memadmin.transfer.copying import copy_store
@@ -238,4 +239,4 @@ def _archive_path(argument: str) -> Path:
 
 
 def _destination(*addresses: str) -> dict[str, str | None]:
-    return endpoints.destination() if any(a.startswith("agent-memory:") for a in addresses) else {}
+    return variables.destination() if any(a.startswith("agent-memory:") for a in addresses) else {}

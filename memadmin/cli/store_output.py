@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memadmin.base.words import count, some
 from memadmin.cli import output
 from memadmin.formats.base import LeftOut
 from memadmin.transfer.adapter import Note
@@ -11,7 +12,6 @@ from memadmin.transfer.backup import Backup
 from memadmin.transfer.copying import NOTE_KINDS, StoreCopy
 from memadmin.transfer.diff import Difference
 from memadmin.transfer.inspection import Inspection
-from memadmin.words import count, some
 
 _SHOWN = 20  # names in a list; --json has them all
 

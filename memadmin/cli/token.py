@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
-from memadmin import times
+from memadmin.base import times
+from memadmin.base.errors import MemadminError, explain
+from memadmin.base.words import count
 from memadmin.cli import options, output, registry_options, secret_io
 from memadmin.cli.registry_options import finds_registry, uses_stdin
 from memadmin.credentials import lifecycle, policy, timestamps, validation
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
 from memadmin.credentials.storage import Home
-from memadmin.errors import MemadminError, explain
-from memadmin.words import count
 
 _KINDS = click.Choice(["pat", "api-key"])
 _BAR_CELLS = 10

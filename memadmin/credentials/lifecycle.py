@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 
+from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.credentials import timestamps, validation
 from memadmin.credentials.registry import PERMISSIONS, Entry, Registry, shown
-from memadmin.errors import MemadminError, Refused, UsageError
 
 # Stands in while an entry is checked, before its secret exists.
 NO_DIGEST_YET = "sha256:" + "f" * 64

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from memadmin.base.times import roughly
 from memadmin.credentials import timestamps
 from memadmin.credentials.registry import Entry, shown
 from memadmin.credentials.validation import Finding, Reading
-from memadmin.times import roughly
 
 SOON = timedelta(days=14)
 EMAIL_ADVICE = (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from memadmin.errors import MemadminError, UsageError
+from memadmin.base.errors import MemadminError, UsageError
 
 _PATIENCE_SECONDS = 300  # long enough to answer a prompt
 

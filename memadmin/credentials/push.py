@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memadmin import times
+from memadmin.base import times
+from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.credentials import changes, timestamps
 from memadmin.credentials.changes import Change
 from memadmin.credentials.push_record import PushFile, PushRecord, blind
 from memadmin.credentials.registry import Entry, Registry
-from memadmin.errors import MemadminError, Refused, Temporary
 from memadmin.net.scripts import Script
 
 SECRET_NAME = "MEMORY_API_KEY_REGISTRY"

@@ -13,10 +13,11 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from memadmin import files, schema
+from memadmin.base import files, schema
+from memadmin.base.errors import MemadminError
+from memadmin.base.javascript import stringify
+from memadmin.config import variables
 from memadmin.credentials.registry import Entry, Registry
-from memadmin.errors import MemadminError
-from memadmin.javascript import stringify
 
 _VERSION = 1
 _BLINDED = ("digest", "userId", "logicalScope")
@@ -101,7 +102,7 @@ class PushFile:
 @contextmanager
 def push_file(destination: str) -> Iterator[PushFile]:
     """The record of one script of one account at one API address, locked."""
-    folder = files.make_private_dir(files.state_dir() / "pushes")
+    folder = files.make_private_dir(variables.state_dir() / "pushes")
     name = hashlib.sha256(destination.encode()).hexdigest()[:32]
     with files.locked(folder / f"{name}.lock", what=destination, wait=60):
         yield PushFile(folder / f"{name}.json", destination)

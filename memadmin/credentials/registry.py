@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from memadmin.base.errors import MemadminError
+from memadmin.base.javascript import stringify
+from memadmin.base.profiles import current_name
 from memadmin.credentials import timestamps
-from memadmin.errors import MemadminError
-from memadmin.javascript import stringify
-from memadmin.profiles import current_name
 
 MAX_KEYS = 20
 MAX_BYTES = 5120

@@ -6,9 +6,9 @@ import re
 import secrets
 from dataclasses import dataclass, field
 
-from memadmin import textinput
-from memadmin.endpoints import MANAGER_ADDRESSES, PAT_FORM
-from memadmin.errors import MemadminError
+from memadmin.base import textinput
+from memadmin.base.endpoints import MANAGER_ADDRESSES, PAT_FORM
+from memadmin.base.errors import MemadminError
 
 MAX_INPUT_BYTES = 8192
 

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import platformdirs
 
-from memadmin import files, textinput
+from memadmin.base import files, textinput
+from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.config import variables
 from memadmin.credentials import program, validation
 from memadmin.credentials.program import Program
 from memadmin.credentials.registry import Registry
 from memadmin.credentials.validation import MAX_FILE_BYTES
-from memadmin.errors import MemadminError, Refused, UsageError
 
 _LOCK_WAIT_SECONDS = 120
 
@@ -100,7 +101,7 @@ class InManager:
                 hint="Add --registry-write 'COMMAND'. An edit never prints the registry: if it "
                 "failed, the next stage of a pipe would store nothing in the registry's place.",
             )
-        lock = files.make_private_dir(files.state_dir() / "locks") / self._saved_mark.name
+        lock = files.make_private_dir(variables.state_dir() / "locks") / self._saved_mark.name
         with files.locked(lock, what="the registry", wait=_LOCK_WAIT_SECONDS):
             if create and not (self.reader or self.stdin):
                 if self._saved_mark.exists():
@@ -149,7 +150,7 @@ class InManager:
         """An empty file which shows that the writer's item holds a registry."""
         assert self.writer
         name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
-        return files.state_dir() / "registries" / name
+        return variables.state_dir() / "registries" / name
 
 
 Home = InFile | InManager
@@ -163,7 +164,7 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
             hint="Give a file, or - with --registry-write, or --registry-read with it.",
         )
     usual_file, usual_read, usual_write = (
-        os.environ.get(f"MEMADMIN_REGISTRY{end}") or None for end in ("", "_READ", "_WRITE")
+        variables.optional(f"MEMADMIN_REGISTRY{end}") for end in ("", "_READ", "_WRITE")
     )
     if file is None and read is None and (write is None or usual_file == "-"):
         file = usual_file

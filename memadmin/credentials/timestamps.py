@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from memadmin.errors import UsageError
-from memadmin.times import parse_duration
+from memadmin.base.errors import UsageError
+from memadmin.base.times import parse_duration
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 LONG_AGO = datetime.min.replace(tzinfo=UTC)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from memadmin import javascript, schema, textinput
+from memadmin.base import javascript, schema, textinput
+from memadmin.base.endpoints import MANAGER_ADDRESSES
+from memadmin.base.errors import MemadminError
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, shown
-from memadmin.endpoints import MANAGER_ADDRESSES
-from memadmin.errors import MemadminError
 
 MAX_FILE_BYTES = 1_000_000
 _MAX_DEPTH = 32

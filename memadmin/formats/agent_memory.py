@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from memadmin.base.javascript import stringify
+from memadmin.base.times import parse_time
 from memadmin.formats.base import Fields, Format, Memory, Part, Record, Unfit, digest, memory_of
-from memadmin.javascript import stringify
-from memadmin.times import parse_time
 
 MAX_CONTENT_BYTES = 32_768
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memadmin.javascript import stringify, well_formed
+from memadmin.base.javascript import stringify, well_formed
 
 Fields = dict[str, Any]
 Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences

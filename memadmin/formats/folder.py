@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import PurePath, PurePosixPath
 
-from memadmin import times
+from memadmin.base import times
 from memadmin.formats.base import (
     Fields,
     Format,

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from memadmin.base.times import parse_time
 from memadmin.formats.base import Chore, LeftOut, Part, Record, memory_of
 from memadmin.formats.folder import FolderFormat
-from memadmin.times import parse_time
 
 
 class _Managed(NamedTuple):

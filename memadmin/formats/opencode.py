@@ -9,7 +9,8 @@ import math
 from collections.abc import Container, Iterator, Mapping
 from datetime import UTC, datetime
 
-from memadmin import times
+from memadmin.base import times
+from memadmin.base.javascript import stringify
 from memadmin.formats.base import (
     Chore,
     Fields,
@@ -22,7 +23,6 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
-from memadmin.javascript import stringify
 
 EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from memadmin.errors import Refused
-from memadmin.javascript import stringify
+from memadmin.base.errors import Refused
+from memadmin.base.javascript import stringify
+from memadmin.base.profiles import legacy_name
+from memadmin.base.words import some
 from memadmin.migration.manifest import Row
 from memadmin.migration.plan import Plan, plan_for
-from memadmin.profiles import legacy_name
-from memadmin.words import some
 
 
 @dataclass(slots=True)

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from memadmin.errors import MemadminError, Refused, Temporary, UsageError
-from memadmin.javascript import trim
+from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
+from memadmin.base.javascript import trim
+from memadmin.base.words import count, some
 from memadmin.migration.audit import Audit
 from memadmin.migration.legacy import Migrated, Migrator
 from memadmin.migration.plan import Plan
-from memadmin.words import count, some
 
 _GRAVEST_FIRST = (130, 1, 4, 5, 3)
 _FAILURES_THAT_MEAN_AN_OUTAGE = 5

@@ -10,8 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from memadmin import files, times
-from memadmin.errors import MemadminError, Refused, UsageError
+from memadmin.base import files, times
+from memadmin.base.errors import MemadminError, Refused, UsageError
 
 VERSION = 1
 _COLUMNS = (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memadmin.errors import NotVerified, Refused, explain
+from memadmin.base.errors import NotVerified, Refused, explain
 from memadmin.migration.plan import Plan
 from memadmin.stores.addresses import Opener
 from memadmin.transfer.engine import Transfer

@@ -13,9 +13,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from memadmin import textinput
-from memadmin.errors import MemadminError, UsageError
-from memadmin.javascript import trim
+from memadmin.base import textinput
+from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base.javascript import trim
 from memadmin.migration.plan import Claim
 
 MAX_ROWS = 100_000

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from memadmin import profiles
-from memadmin.errors import Refused
-from memadmin.javascript import trim
+from memadmin.base import profiles
+from memadmin.base.errors import Refused
+from memadmin.base.javascript import trim
 
 
 class Claim(NamedTuple):

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from memadmin.base.profiles import kind_of
 from memadmin.migration.audit import Audit, sources_of
 from memadmin.net.memories import PAGE_SIZE
-from memadmin.profiles import kind_of
 from memadmin.stores.addresses import Opener
 from memadmin.transfer.workers import Pool
 

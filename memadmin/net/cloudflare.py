@@ -6,28 +6,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from memadmin import endpoints
-from memadmin.errors import MemadminError
-from memadmin.files import state_dir
+from memadmin.base import endpoints
+from memadmin.base.errors import MemadminError
+from memadmin.base.profiles import check_name
+from memadmin.config import variables
 from memadmin.net.limits import PER_USER
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, every_entry, segment
 from memadmin.net.pacer import Pacer, schedule_for
 from memadmin.net.transport import NoAnswer, Reply, Request, Settings, Transport
-from memadmin.profiles import check_name
 
 
 class Cloudflare:
     """The account that the environment names."""
 
     def __init__(self, settings: Settings) -> None:
-        base = endpoints.api_base_url()
-        self.account = endpoints.account_id()
-        token = endpoints.variable("CLOUDFLARE_API_TOKEN", purpose="a Cloudflare API token")
+        base = variables.api_base_url()
+        self.account = variables.account_id()
+        token = variables.required("CLOUDFLARE_API_TOKEN", purpose="a Cloudflare API token")
         token = endpoints.header_secret(token, what="CLOUDFLARE_API_TOKEN")
         # The limit belongs to the token's user, so each token has its own record of use.
         login = hashlib.sha256(f"usage {base} {token}".encode()).hexdigest()[:16]
         schedule = schedule_for(
-            settings.rate_limit, assumed=PER_USER, usage_file=state_dir() / "usage" / login
+            settings.rate_limit,
+            assumed=PER_USER,
+            usage_file=variables.state_dir() / "usage" / login,
         )
         self.transport = Transport(
             base,

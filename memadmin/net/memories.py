@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
-from memadmin.errors import Temporary
+from memadmin.base.errors import Temporary
 from memadmin.net.transport import Transport
 
 PAGE_SIZE = 500

@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from memadmin.errors import Temporary
-from memadmin.halt import Halt
+from memadmin.base.errors import Temporary
+from memadmin.base.halt import Halt
+from memadmin.base.times import roughly
 from memadmin.net.limits import PER_ADDRESS, Limit, Quota
 from memadmin.net.usage import Usage
-from memadmin.times import roughly
 
 MAX_BLOCKS_IN_A_ROW = 3
 _WORTH_SAYING_SECONDS = 10

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memadmin.errors import MemadminError
+from memadmin.base.errors import MemadminError
 from memadmin.net.cloudflare import Cloudflare, error_codes
 from memadmin.net.memories import segment
 from memadmin.net.transport import NoAnswer, Reply, Request

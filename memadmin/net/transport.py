@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from memadmin import logs
-from memadmin.endpoints import is_loopback
-from memadmin.errors import MemadminError, Temporary
-from memadmin.halt import Halt
-from memadmin.javascript import stringify
+from memadmin.base import logs
+from memadmin.base.endpoints import is_loopback
+from memadmin.base.errors import MemadminError, Temporary
+from memadmin.base.halt import Halt
+from memadmin.base.javascript import stringify
 from memadmin.net.limits import read_quota
 from memadmin.net.pacer import Pacer
 

@@ -9,7 +9,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from memadmin import files
+from memadmin.base import files
 from memadmin.net.limits import Limit
 
 _HEADER = '["memadmin-usage",1]'

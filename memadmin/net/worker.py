@@ -1,13 +1,13 @@
 """The memory Worker's REST API, as one credential sees it."""
 
 import hashlib
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from memadmin import endpoints
-from memadmin.errors import MemadminError, Refused
+from memadmin.base import endpoints
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.config import variables
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, segment
 from memadmin.net.pacer import Pacer, schedule_for
 from memadmin.net.transport import Reply, Request, Settings, Transport
@@ -15,13 +15,13 @@ from memadmin.net.transport import Reply, Request, Settings, Transport
 
 def credential_from_environment(variable: str | None = None) -> str:
     """From the named variable, or else from the one that the Worker's own clients would read."""
-    usual = [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if os.environ.get(name)]
+    usual = [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if variables.optional(name)]
     if not variable and len(usual) > 1:
         raise MemadminError(
             "MEMORY_PAT and MEMORY_API_KEY are both set", code="two-credentials", hint="Unset one."
         )
     name = variable or (usual[0] if usual else "MEMORY_PAT")
-    return endpoints.header_secret(endpoints.variable(name, purpose="a credential"), what=name)
+    return endpoints.header_secret(variables.required(name, purpose="a credential"), what=name)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memadmin import times
-from memadmin.errors import MemadminError
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
 
 Memory = dict[str, Any]
 

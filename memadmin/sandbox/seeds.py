@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from memadmin import textinput, times
-from memadmin.errors import MemadminError
+from memadmin.base import textinput, times
+from memadmin.base.errors import MemadminError
 from memadmin.sandbox.database import fault_in
 
 Seed = tuple[str, str | None, str]  # content, session, createdAt

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from memadmin import logs
-from memadmin.errors import MemadminError
+from memadmin.base import logs
+from memadmin.base.errors import MemadminError
 from memadmin.sandbox.api import PREFIX, Api
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call
 from memadmin.sandbox.database import Database

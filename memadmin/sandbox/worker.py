@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from memadmin.sandbox import registry
 from memadmin.sandbox.behaviour import SCRIPT, Answer, Behaviour, Call, Problem
 from memadmin.sandbox.database import Database, Profile

@@ -1,6 +1,5 @@
 """Turns addresses such as `monok:data/1` into open stores."""
 
-import os
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -8,17 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memadmin.errors import MemadminError, UsageError
+from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base.profiles import check_name
+from memadmin.base.words import some
+from memadmin.config import variables
 from memadmin.formats.catalogue import MEMORY_TOOL, MONOK
 from memadmin.net.cloudflare import Cloudflare, CloudflareProfile
 from memadmin.net.transport import Settings
 from memadmin.net.worker import Worker, credential_from_environment
-from memadmin.profiles import check_name
 from memadmin.stores.agent_memory import AgentMemoryStore
 from memadmin.stores.base import Source, Store, not_a_store
 from memadmin.stores.folder import FolderStore
 from memadmin.stores.memedge import MemedgeStore
-from memadmin.words import some
 
 if TYPE_CHECKING:
     from memadmin.stores.archive import Archive
@@ -133,7 +133,7 @@ class Opener(ExitStack):
     def _worker(self, place: str, permissions: tuple[str, ...]) -> Store:
         url, _, variable = place.partition("#")
         credential = credential_from_environment(_variable(variable))
-        application = os.environ.get("MEMORY_APPLICATION", "").strip()
+        application = variables.text("MEMORY_APPLICATION").strip()
         worker = Worker(url, credential, self._settings, application=application)
         self.callback(worker.transport.close)
         worker.require(*permissions)

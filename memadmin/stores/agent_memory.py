@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from memadmin.errors import Temporary
+from memadmin.base.errors import Temporary
+from memadmin.base.times import parse_time
 from memadmin.formats.base import Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.net.memories import Declined, Entry, ProfileApi, every_entry
 from memadmin.net.transport import NoAnswer
 from memadmin.stores.base import HidingStore, Rejected, Stored, Stub, Unanswered, WriteOutcome
-from memadmin.times import parse_time
 
 _KEPT_CHARACTERS = 4_000_000
 _TRIES_BEFORE_DOUBT = 2

@@ -11,8 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-from memadmin import sealing, textinput
-from memadmin.errors import BadArchive
+from memadmin.archive import sealing
+from memadmin.base import textinput
+from memadmin.base.errors import BadArchive
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import FORMATS
 from memadmin.stores.archive_writer import VERSION, closing_digest

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Callable
 from datetime import datetime
 
-from memadmin import times
+from memadmin.base import times
+from memadmin.base.javascript import stringify
 from memadmin.formats.base import Record
-from memadmin.javascript import stringify
 from memadmin.stores.base import Source
 
 VERSION = 1

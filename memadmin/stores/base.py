@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from memadmin.errors import MemadminError, Refused
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.formats.base import Format, Layout, LeftOut, Record
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
-from memadmin import files, times
-from memadmin.errors import MemadminError
+from memadmin.base import files, times
+from memadmin.base.errors import MemadminError
 from memadmin.formats import monok
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MONOK

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from memadmin.errors import MemadminError, Refused, Temporary
+from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
 from memadmin.formats.memedge import TABLES, from_field, table_of, to_field

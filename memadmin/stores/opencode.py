@@ -9,11 +9,11 @@ from typing import Any
 import psycopg
 from psycopg.rows import dict_row
 
-from memadmin.errors import MemadminError, Refused, Temporary
+from memadmin.base.errors import MemadminError, Refused, Temporary
+from memadmin.base.javascript import stringify
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import OPENCODE
 from memadmin.formats.opencode import keyed_id, keyless_id
-from memadmin.javascript import stringify
 from memadmin.stores import opencode_sql as statements
 from memadmin.stores.base import Rejected, Store, Stored, Stub, WriteOutcome, not_a_store
 from memadmin.stores.postgres import connect

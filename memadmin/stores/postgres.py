@@ -5,8 +5,8 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from memadmin import endpoints
-from memadmin.errors import MemadminError, Temporary
+from memadmin.base.errors import MemadminError, Temporary
+from memadmin.config import variables
 
 _LASTING_CAUSES = {
     "SSL": "it and the URL's sslmode do not agree",
@@ -19,7 +19,7 @@ _LASTING_CAUSES = {
 
 
 def connect(variable: str) -> psycopg.Connection[Any]:
-    url = endpoints.variable(variable, purpose="OpenCode Memory's PostgreSQL URL")
+    url = variables.required(variable, purpose="OpenCode Memory's PostgreSQL URL")
     try:
         settings: dict[str, Any] = conninfo_to_dict(url)
         # An unescaped @ or / in the password leaves part of it in another field.

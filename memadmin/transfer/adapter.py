@@ -7,7 +7,8 @@ from datetime import datetime
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from memadmin.errors import Refused
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
 from memadmin.formats.base import (
     Layout,
     Memory,
@@ -20,7 +21,6 @@ from memadmin.formats.base import (
 from memadmin.stores.base import Source, Store, Stub
 from memadmin.transfer.holdings import Holdings
 from memadmin.transfer.workers import Pool
-from memadmin.words import count, some
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from memadmin import files, sealing, times
-from memadmin.errors import MemadminError, Refused
+from memadmin.archive import sealing
+from memadmin.base import files, times
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.formats.base import LeftOut, Record
 from memadmin.stores.archive import Archive, Section
 from memadmin.stores.archive_writer import ArchiveWriter

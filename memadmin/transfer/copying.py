@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from memadmin.errors import Refused
+from memadmin.base.errors import Refused
+from memadmin.base.words import some
 from memadmin.stores.base import HidingStore, Source, Store
 from memadmin.transfer.adapter import Adapter, Note, Policy
 from memadmin.transfer.engine import Transfer
@@ -13,7 +14,6 @@ from memadmin.transfer.journal import Journal
 from memadmin.transfer.report import Options, Report
 from memadmin.transfer.target import same_store
 from memadmin.transfer.workers import Pool
-from memadmin.words import some
 
 NOTE_KINDS = ("unfit", "private", "expired", "renamed", "leftOut")
 

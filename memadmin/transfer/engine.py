@@ -3,8 +3,9 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
-from memadmin import logs
-from memadmin.errors import Refused, explain
+from memadmin.base import logs
+from memadmin.base.errors import Refused, explain
+from memadmin.base.words import count, some
 from memadmin.stores.base import HidingStore, Source, Store
 from memadmin.transfer.job import Job
 from memadmin.transfer.report import Options, Report
@@ -12,7 +13,6 @@ from memadmin.transfer.source import SourceView, Write
 from memadmin.transfer.supersession import HidingTarget
 from memadmin.transfer.target import TargetView
 from memadmin.transfer.workers import Pool
-from memadmin.words import count, some
 
 
 class Transfer:

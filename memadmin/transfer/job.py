@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from memadmin import times
-from memadmin.errors import Refused
+from memadmin.base import times
+from memadmin.base.errors import Refused
 from memadmin.transfer.journal import Journal, storable
 
 # `sent` is written first. If that is where a write stays, the process was killed. `lost` means

@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from memadmin import files
-from memadmin.errors import MemadminError
+from memadmin.base import files
+from memadmin.base.errors import MemadminError
+from memadmin.config import variables
 
 VERSION = 1
 _TABLES = """
@@ -64,7 +65,7 @@ class Journal:
     def __init__(self, *, scratch: bool) -> None:
         """A scratch journal starts as a copy of the real one, and leaves no trace."""
         self.scratch = scratch
-        self._folder = files.state_dir()
+        self._folder = variables.state_dir()
         self._path = self._folder / "journal.sqlite"
         self._lock = threading.RLock()
         with self._explained():

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from memadmin.errors import MemadminError, NotVerified
-from memadmin.words import count, some
+from memadmin.base.errors import MemadminError, NotVerified
+from memadmin.base.words import count, some
 
 Success = Literal["verified", "already-verified", "precopied", "accepted-superseded"]
 

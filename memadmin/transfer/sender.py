@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import Literal
 
-from memadmin.errors import MemadminError
+from memadmin.base.errors import MemadminError
 from memadmin.formats.base import Record
 from memadmin.stores.base import HidingStore, Rejected, Stored, Unanswered
 from memadmin.transfer.job import Copy, Job

@@ -11,14 +11,14 @@ from contextlib import closing
 from itertools import compress, islice
 from typing import Any
 
-from memadmin.errors import Temporary
+from memadmin.base.errors import Temporary
+from memadmin.base.times import parse_time, roughly
+from memadmin.base.words import count, some
 from memadmin.stores.base import HidingStore
-from memadmin.times import parse_time, roughly
 from memadmin.transfer.job import Copy
 from memadmin.transfer.sender import Sender
 from memadmin.transfer.source import Write
 from memadmin.transfer.target import TargetView, same_store
-from memadmin.words import count, some
 
 _MAX_FRUITLESS_ROUNDS = 8
 _MAX_FRUITLESS_SECONDS = 45  # and two settle times

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Container, Generator, Iterable
 from contextlib import closing
 
+from memadmin.base.javascript import stringify
 from memadmin.formats.base import Record
-from memadmin.javascript import stringify
 from memadmin.stores.base import Source
 from memadmin.transfer.job import Job
 from memadmin.transfer.report import Changes

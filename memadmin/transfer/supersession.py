@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Set
 
-from memadmin.errors import Temporary
+from memadmin.base.errors import Temporary
+from memadmin.base.times import now, parse_time
+from memadmin.base.words import count
 from memadmin.formats.base import Record
-from memadmin.times import now, parse_time
 from memadmin.transfer.job import Copy
 from memadmin.transfer.sender import Purpose
 from memadmin.transfer.settling import SettlingTarget
 from memadmin.transfer.source import SourceView, Write
-from memadmin.words import count
 
 _DELETE_TRIES = 3
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 
-from memadmin.errors import Refused
+from memadmin.base.errors import Refused
 from memadmin.stores.base import Rejected, Store, Stored
 from memadmin.transfer.job import Copy, Job
 from memadmin.transfer.report import Options, Report

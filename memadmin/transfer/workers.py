@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import islice
 from typing import TypeVar
 
+from memadmin.base.halt import Halt
 from memadmin.formats.base import Record
-from memadmin.halt import Halt
 from memadmin.stores.base import Source
 
 Item = TypeVar("Item")

@@ -68,7 +68,7 @@ def test_a_usage_error_is_one_json_document(memadmin):
 
 
 def test_an_unforeseen_error_shows_no_traceback_or_message(memadmin, monkeypatch):
-    monkeypatch.setattr("memadmin.profiles.current_name", lambda *_: {}["a memory's text"])
+    monkeypatch.setattr("memadmin.base.profiles.current_name", lambda *_: {}["a memory's text"])
     result = memadmin("profile", "name", "--user-id", "ada").expect(1)
     assert "unexpected KeyError" in result.err
     assert "a memory's text" not in result.err

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.registries import FAR, MINT, PAST, entry, filled_to, secret_of, text_of
 
 ROTATE = ("token", "rotate", "ci", "--overlap", "24h", "--expires", "90d")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.commands import finish
 from tests.support.registries import MINT, digest_of, entry, filled_to, secret_of, text_of
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.manifests import write_manifest
 from tests.support.service import notes
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.commands import finish
 from tests.support.manifests import write_manifest
 from tests.support.service import QUICK, notes

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import validate
 
-from memadmin import schema
+from memadmin.base import schema
 from tests.support.manifests import write_manifest
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from memadmin.sandbox.behaviour import Answer
 from tests.support.commands import vectors
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from jsonschema import validate
 
-from memadmin import schema
+from memadmin.base import schema
 
 CLEAN = "owner_sub,logical_scope,personal\n007,Café,no\nauth0|1,,yes\n"
 AS_JSON = [

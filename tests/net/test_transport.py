@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from memadmin import endpoints
-from memadmin.errors import MemadminError
+from memadmin.base import endpoints
+from memadmin.base.errors import MemadminError
 from memadmin.sandbox.behaviour import Answer
 from tests.support.service import MIGRATE, SOURCE, notes
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from jsonschema import validate
 
-from memadmin import schema
+from memadmin.base import schema
 from tests.support.stores import sample, tree
 
 ARCHIVE = Path("backup.jsonl")

@@ -4,9 +4,9 @@ import itertools
 import threading
 from datetime import UTC, datetime, timedelta
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
+from memadmin.base.times import iso
 from memadmin.sandbox.database import Profile
-from memadmin.times import iso
 from tests.support.stores import sqlite
 
 SOURCE = "team"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from memadmin import times
+from memadmin.base import times
 from memadmin.formats.base import Memory
 from memadmin.net.transport import Settings
 from memadmin.stores import opencode_sql

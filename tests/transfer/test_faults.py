@@ -212,7 +212,7 @@ def test_threads_share_the_failure_of_the_listing_that_would_explain_a_500(memad
 def test_events_that_lag_are_not_taken_for_hidden_though_their_times_tie(
     memadmin, service, monkeypatch
 ):
-    monkeypatch.setattr("memadmin.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
+    monkeypatch.setattr("memadmin.base.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
     service.seed(TARGET, notes(1), times=["2026-01-01T00:00:00.000Z"])
     service.behaviour.listing_lag = 600
     assert memadmin(*MIGRATE).expect(5).code == "listing-lags"

@@ -7,7 +7,7 @@ import signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memadmin.profiles import current_name
+from memadmin.base.profiles import current_name
 from tests.support.commands import fork
 from tests.support.service import MIGRATE
 

@@ -41,7 +41,7 @@ def test_the_newer_memory_ends_on_top_and_the_older_is_named(memadmin, service, 
 def test_tied_times_do_not_confuse_it(memadmin, service, monkeypatch):
     facts = [f"[fact:{number % 2}] version {number}" for number in range(6)]
     ids = service.seed(SOURCE, facts)
-    monkeypatch.setattr("memadmin.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
+    monkeypatch.setattr("memadmin.base.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
     write_last(service, facts[0])
     done = memadmin(*MIGRATE, "--accept-superseded").expect(0).json
     assert service.contents(TARGET) == facts[4:]

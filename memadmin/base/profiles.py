@@ -4,8 +4,8 @@ import hashlib
 import re
 from typing import Literal
 
-from memadmin.errors import UsageError
-from memadmin.javascript import stringify, trim
+from memadmin.base.errors import UsageError
+from memadmin.base.javascript import stringify, trim
 
 NameKind = Literal["user-bound", "uuid", "default", "legacy"]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 @cache
 def load(name: str) -> dict[str, Any]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     folder = package / "schemas" if (package / "schemas").is_dir() else package.parent / "schemas"
     schema: dict[str, Any] = json.loads((folder / f"{name}.schema.json").read_bytes())
     return schema

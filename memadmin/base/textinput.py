@@ -4,7 +4,7 @@ import codecs
 import sys
 from pathlib import Path
 
-from memadmin.errors import MemadminError
+from memadmin.base.errors import MemadminError
 
 _MARKS = (  # UTF-32 LE first: its mark begins with UTF-16 LE's
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -1,4 +1,4 @@
-"""Where memadmin keeps its files, and how it writes them: owner-only, whole or not at all."""
+"""How memadmin writes files: owner-only, whole or not at all."""
 
 import os
 import tempfile
@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import filelock
-import platformdirs
 
-from memadmin.errors import Temporary
+from memadmin.base.errors import Temporary
 
 DRAFT_PREFIX = ".memadmin-"
 DRAFT_SUFFIX = ".tmp"
-
-
-def state_dir() -> Path:
-    """The folder of the journal and push records. It may not exist yet."""
-    return Path(os.environ.get("MEMADMIN_STATE_DIR") or platformdirs.user_state_path("memadmin"))
 
 
 def make_private_dir(path: Path) -> Path:

@@ -12,7 +12,7 @@ from argon2.low_level import Type, hash_secret_raw
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from memadmin.errors import BadArchive
+from memadmin.base.errors import BadArchive
 
 MAGIC = b"memadmin-sealed\n"
 VERSION = 1

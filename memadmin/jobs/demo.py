@@ -1,6 +1,5 @@
 """The main job from end to end: the real commands, against a sandbox in a temporary folder."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -9,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from memadmin.errors import MemadminError
+from memadmin.base.errors import MemadminError
+from memadmin.config import variables
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 
@@ -51,12 +51,12 @@ def run() -> Iterator[Line]:
 class _Shell:
     """Runs memadmin with none of the user's own settings, so that it can reach nothing real."""
 
-    def __init__(self, folder: str, variables: dict[str, str]) -> None:
+    def __init__(self, folder: str, sandbox_variables: dict[str, str]) -> None:
         ours = ("CLOUDFLARE_", "MEMADMIN_", "MEMORY_")
         self._folder = folder
         self._environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith(ours)},
-            **variables,
+            **variables.all_except(ours),
+            **sandbox_variables,
             "MEMADMIN_REGISTRY": "registry.json",
             "MEMADMIN_STATE_DIR": "state",
             "PYTHONUTF8": "1",

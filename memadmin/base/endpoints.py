@@ -1,11 +1,10 @@
 """Checks on where a secret is about to be sent, and in what form."""
 
 import ipaddress
-import os
 import re
 from urllib.parse import urlsplit
 
-from memadmin.errors import MemadminError
+from memadmin.base.errors import MemadminError
 
 PAT_FORM = re.compile(r"memory_pat_[A-Za-z0-9_-]{43}")
 MANAGER_ADDRESSES = ("pass://", "op://")  # how a secret that was never resolved begins
@@ -45,24 +44,6 @@ def base_url(text: str, *, what: str) -> str:
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 
 
-def variable(name: str, *, purpose: str) -> str:
-    """A required variable, without the line end or byte-order mark that a pipe may have added."""
-    value = os.environ.get(name, "").strip("\ufeff \t\r\n")
-    if not value:
-        raise MemadminError(
-            f"{name} is not set",
-            code="missing-variable",
-            hint=f"Set it to {purpose}. To rehearse, `memadmin sandbox serve` prints values.",
-        )
-    if value.startswith(MANAGER_ADDRESSES):
-        raise MemadminError(
-            f"{name} holds a secret manager's address, not the value behind it",
-            code="unresolved-reference",
-            hint="Run memadmin through the manager, as in `pass-cli run -- memadmin ...`.",
-        )
-    return value
-
-
 def header_secret(value: str, *, what: str) -> str:
     """httpx would quote a malformed header value in its error, so none may reach it."""
     if not re.fullmatch(r"[!-~]{1,4096}", value):
@@ -72,28 +53,3 @@ def header_secret(value: str, *, what: str) -> str:
             hint="Copy the secret again, alone and on one line.",
         )
     return value
-
-
-def api_base_url() -> str:
-    text = os.environ.get("CLOUDFLARE_API_BASE_URL") or "https://api.cloudflare.com/client/v4"
-    return base_url(text, what="CLOUDFLARE_API_BASE_URL")
-
-
-def account_id() -> str:
-    account = variable("CLOUDFLARE_ACCOUNT_ID", purpose="your account id").lower()
-    if not re.fullmatch(r"[0-9a-f]{32}", account):
-        raise MemadminError(
-            "CLOUDFLARE_ACCOUNT_ID is not 32 hexadecimal characters",
-            code="bad-account-id",
-            hint="Copy the account id from the dashboard, or from `wrangler whoami`.",
-        )
-    return account
-
-
-def destination() -> dict[str, str | None]:
-    """The API host and account for a plan or result to name. An offline plan needs no account."""
-    try:
-        account = account_id()
-    except MemadminError:
-        account = None
-    return {"apiHost": urlsplit(api_base_url()).netloc, "accountId": account}

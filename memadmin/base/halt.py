@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from memadmin.errors import Interrupted, MemadminError
+from memadmin.base.errors import Interrupted, MemadminError
 
 
 class Halt(threading.Event):

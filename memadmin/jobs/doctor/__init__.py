@@ -1,0 +1,1 @@
+"""`doctor`: checks whatever is configured, and changes nothing."""

@@ -1,0 +1,30 @@
+"""Checks the Worker, and the credential that the environment holds for it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from memadmin.config import variables
+from memadmin.jobs.doctor.check import Check, guarded
+from memadmin.net.transport import Settings
+from memadmin.net.worker import Worker, credential_from_environment
+
+
+def check_worker(settings: Settings) -> Iterator[Check]:
+    has_credential = variables.optional("MEMORY_PAT") or variables.optional("MEMORY_API_KEY")
+    if not (variables.optional("MEMORY_SERVER_URL") or has_credential):
+        yield Check("worker", "skipped", "MEMORY_SERVER_URL is not set", "Set it to check it.")
+        return
+    url = variables.required("MEMORY_SERVER_URL", purpose="the Worker's address")
+    worker = Worker(url, None, settings)
+    with closing(worker.transport):
+        worker.check_health()
+    yield Check("worker", "ok", f"{worker.transport.base_url} is up")
+    if has_credential:
+        yield from guarded("credential", lambda: _credential(url, settings))
+
+
+def _credential(url: str, settings: Settings) -> Iterator[Check]:
+    worker = Worker(url, credential_from_environment(), settings)
+    with closing(worker.transport):
+        session = worker.session
+    yield Check("credential", "ok", f"{session.entry_id} has {','.join(session.permissions)}")
