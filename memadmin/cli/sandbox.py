@@ -17,7 +17,7 @@ from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.config import variables
 from memadmin.sandbox import seeds
-from memadmin.sandbox.behaviour import FAULTS, SCRIPT, Behaviour
+from memadmin.sandbox.behaviour import FAULTS, SCRIPT, WORKER_RELEASES, Behaviour
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.server import Sandbox
 
@@ -72,6 +72,22 @@ def sandbox() -> None:
 @click.option("--account-token", is_flag=True, help="Treat the token as an account's.")
 @click.option("--undeployed-version", is_flag=True, help="Refuse secrets with code 10215.")
 @_time("--secret-delay", "How long a pushed secret takes to come into effect.")
+@click.option(
+    "--worker-release",
+    type=click.Choice(WORKER_RELEASES),
+    default=WORKER_RELEASES[-1],
+    show_default=True,
+    help="The release of the Worker to imitate. 3.0.1 refuses version 3 registries, and both it "
+    "and 3.1.1 ignore the application header.",
+)
+@click.option(
+    "--clock-offset",
+    type=click.IntRange(-(10**9), 10**9),
+    default=0,
+    metavar="SECONDS",
+    help="Run the sandbox's clock this far ahead of this machine's, or behind if negative.",
+)
+@_time("--clock-step", "Round the time of each write down to a multiple of this, so times tie.")
 @click.option(
     "--fault",
     "faults",

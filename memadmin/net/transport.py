@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,6 +41,8 @@ class Request:
     query: Mapping[str, str | int] | None = None
     body: object = field(default=None, repr=False)
     answers: tuple[int, ...] = ()  # 5xx statuses that are an answer on this route, not a fault
+    content_type: str = "application/json"  # of the body, which is always sent as JSON
+    accept: str = "application/json"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Reply:
     status: int
     body: Mapping[str, Any] = field(repr=False)  # empty if an error page was not JSON
     ray: str | None = None
+    date: datetime | None = None  # the time on the server's clock, to the second
 
     @property
     def ok(self) -> bool:
@@ -74,7 +79,7 @@ class Transport:
         self.base_url = base_url
         self.host = urlsplit(base_url).netloc
         self.pacer = pacer
-        self._headers = {"user-agent": "memadmin", "accept": "application/json", **headers}
+        self._headers = {"user-agent": "memadmin", **headers}
         self._settings = settings
         # A client for each thread, since a shared one is slower and races when it closes a
         # connection. They share the TLS context, which is slow to load and unused on plain HTTP.
@@ -119,14 +124,12 @@ class Transport:
         with self._slots:
             while (response := self._exchange(request)).status_code == 429:
                 pass  # the pacer now holds every request back, and gives up on the third in a row
-        try:
-            body = json.loads(response.content)
-        except (ValueError, RecursionError):
-            body = None
+        body = _json_of(response)
         reply = Reply(
             response.status_code,
             body if isinstance(body, dict) else {},
             response.headers.get("cf-ray"),
+            _date_of(response),
         )
         if (reply.status >= 500 or reply.status == 408) and reply.status not in request.answers:
             raise NoAnswer(self.host, str(reply))
@@ -143,6 +146,9 @@ class Transport:
     def _exchange(self, request: Request) -> httpx.Response:
         client = self._client()
         has_body = request.body is not None
+        headers = {"accept": request.accept}
+        if has_body:
+            headers["content-type"] = request.content_type
         quota = None
         started = self.pacer.acquire()
         try:
@@ -151,7 +157,7 @@ class Transport:
                 self.base_url + request.path,
                 params=request.query,
                 content=stringify(request.body) if has_body else None,
-                headers={"content-type": "application/json"} if has_body else None,
+                headers=headers,
             )
             quota = read_quota(response.status_code, response.headers, now=time.time())
         except httpx.RequestError as error:
@@ -173,6 +179,26 @@ class Transport:
                 trust_env=not is_loopback(self.base_url),  # a proxy would see plain HTTP's secrets
             )
         return self._clients[thread]
+
+
+def _json_of(response: httpx.Response) -> object:
+    """The reply's JSON, or None. MCP sends its JSON as the data line of an event stream."""
+    content = response.content
+    if response.headers.get("content-type", "").startswith("text/event-stream"):
+        data = [line[5:] for line in content.splitlines() if line.startswith(b"data:")]
+        content = data[-1] if data else b""
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _date_of(response: httpx.Response) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(response.headers.get("date", ""))
+    except (ValueError, OverflowError):
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC)
 
 
 def _cause(error: httpx.RequestError) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memadmin.base import endpoints
-from memadmin.base.errors import MemadminError, Refused
+from memadmin.base.errors import Interrupted, MemadminError, Refused
 from memadmin.config import variables
+from memadmin.net.mcp import Mcp, Release
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, segment
 from memadmin.net.pacer import Pacer, schedule_for
 from memadmin.net.transport import Reply, Request, Settings, Transport
@@ -55,6 +56,19 @@ class Worker:
             pacer=Pacer(schedule, halt=settings.halt, notify=settings.notify),
             settings=settings,
         )
+        self.mcp = Mcp(self.transport)
+
+    def release(self) -> Release | None:
+        """The Worker's release, such as (3, 2, 0), or None if it cannot be told.
+
+        Only MCP's handshake gives the release, and it needs a credential that the Worker accepts.
+        """
+        try:
+            return self.mcp.initialize().release
+        except Interrupted:
+            raise
+        except MemadminError:
+            return None
 
     def check_health(self) -> None:
         reply = self.transport.send(Request("GET", "/healthz"), safe_to_repeat=True)

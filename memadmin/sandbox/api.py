@@ -5,20 +5,12 @@ import re
 import threading
 import time
 from collections import deque
-from typing import Any
 
-from memadmin.sandbox.behaviour import (
-    ACCOUNT,
-    FRONT_SCRIPT,
-    SCRIPT,
-    TOKEN,
-    Answer,
-    Behaviour,
-    Call,
-    Problem,
-)
+from memadmin.sandbox import envelope
+from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call, Problem
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.memories import Memories, page_size
+from memadmin.sandbox.scripts import Script
 
 PREFIX = "/client/v4"
 
@@ -44,7 +36,9 @@ class Api:
                 self._blocked_until = now + (self._behaviour.block_seconds or window)
             if now < self._blocked_until:
                 wait = math.ceil(self._blocked_until - now)
-                return _error(Problem(429, "rate limited", 971)), {"retry-after": str(wait)}
+                return envelope.failure(Problem(429, "rate limited", 971)), {
+                    "retry-after": str(wait)
+                }
             self._admitted.append(now)
             remaining = quota - len(self._admitted)
         headers = {
@@ -57,20 +51,20 @@ class Api:
         try:
             if call.headers.get("authorization") != f"Bearer {TOKEN}":
                 raise Problem(401, "Authentication error")
-            match call.path.removeprefix(PREFIX).split("/")[1:]:
+            match call.segments[2:]:
                 case ["accounts", account, *_] if account != ACCOUNT:
                     raise Problem(401, "Authentication error")
                 case [("user" | "accounts") as owner, *_, "tokens", "verify"]:
                     if (owner == "accounts") != self._behaviour.account_token:
                         raise Problem(401, "Invalid API Token", 1000)
-                    return _result({"id": "sandbox", "status": "active"})
+                    return envelope.success({"id": "sandbox", "status": "active"})
                 case ["accounts", _, "agent-memory", "namespaces", namespace, *rest]:
                     return self._namespace(call, namespace, rest)
-                case ["accounts", _, "workers", "scripts", script, "secrets"]:
-                    return self._secrets(call, script)
+                case ["accounts", _, "workers", "scripts", script, *rest]:
+                    return Script(self._database, self._behaviour, script).answer(call, rest)
             raise Problem(404, "no such route", 7000)
         except Problem as problem:
-            return _error(problem)
+            return envelope.failure(problem)
 
     def _namespace(self, call: Call, namespace: str, rest: list[str]) -> Answer:
         if namespace not in self._behaviour.namespaces:
@@ -78,12 +72,14 @@ class Api:
         size = page_size(call.query.get("per_page"), default=20)
         match call.method, rest:
             case "GET", []:
-                return _result({"name": namespace})
+                return envelope.success({"name": namespace})
             case "GET", ["profiles"]:
                 size = min(size, self._behaviour.page_size)
                 after = call.query.get("cursor", "")
                 found = self._database.profiles(namespace, after=after, limit=size + 1)
-                return _page(found[:size], found[size - 1]["name"] if len(found) > size else None)
+                return envelope.page(
+                    found[:size], found[size - 1]["name"] if len(found) > size else None
+                )
             case _, ["profiles", name, *route]:
                 if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,98}[a-z0-9])?", name):
                     raise Problem(400, "invalid profile name")
@@ -94,51 +90,17 @@ class Api:
         memories = Memories(self._database, self._behaviour, profile)
         match call.method, route:
             case "GET", ["memories"]:
-                if self._behaviour.unknown_profile_404 and not any(
-                    known["name"] == profile.name
-                    for known in self._database.profiles(profile.namespace)
-                ):
+                if self._behaviour.unknown_profile_404 and not self._database.has_profile(profile):
                     raise Problem(404, "profile not found")
-                return _page(*memories.page(call, size))
+                return envelope.page(*memories.page(call, size))
             case "GET" | "DELETE", ["memories", memory_id]:
-                return _result(memories.by_id(call, memory_id))
+                return envelope.success(memories.by_id(call, memory_id))
             case "POST", ["remember"]:
-                return _result(memories.remember(call), status=201)
+                return envelope.success(memories.remember(call), status=201)
+            case "DELETE", ["sessions", session_id]:
+                self._database.delete_session(profile, session_id)
+                return envelope.success(None)
+            case "DELETE", []:
+                self._database.delete_profile(profile)
+                return envelope.success(None)
         raise Problem(404, "no such route", 7000)
-
-    def _secrets(self, call: Call, script: str) -> Answer:
-        if script not in (SCRIPT, FRONT_SCRIPT):
-            raise Problem(404, "This Worker does not exist on your account.", 10007)
-        if call.method == "GET":
-            names = self._database.secrets(script)
-            return _result([{"name": name, "type": "secret_text"} for name in names])
-        match call.method, call.json():
-            case "PUT", {"name": str(name), "text": str(text), "type": "secret_text"}:
-                if len(text.encode()) > 5120:
-                    raise Problem(400, "secret too large", 10054)
-                if self._behaviour.undeployed_version:
-                    raise Problem(400, "the latest version is not deployed", 10215)
-                if self._behaviour.secret_delay:
-                    put = self._database.put_secret
-                    timer = threading.Timer(self._behaviour.secret_delay, put, (script, name, text))
-                    timer.daemon = True
-                    timer.start()
-                else:
-                    self._database.put_secret(script, name, text)
-                return _result({"name": name, "type": "secret_text"}, status=201)
-        raise Problem(400, "expected PUT {name, text, type}")
-
-
-def _result(result: object, *, status: int = 200, **more: Any) -> Answer:
-    return Answer(status, {"success": True, "result": result, "errors": [], "messages": [], **more})
-
-
-def _page(entries: list[Any], cursor: str | None) -> Answer:
-    return _result(entries, result_info={"count": len(entries), "cursor": cursor})
-
-
-def _error(problem: Problem) -> Answer:
-    errors = [{"code": problem.code, "message": str(problem)}]
-    return Answer(
-        problem.status, {"success": False, "result": None, "errors": errors, "messages": []}
-    )

@@ -4,12 +4,19 @@ import json
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
+
+from memadmin.base import times
 
 ACCOUNT = "5a4db0c5" * 4
 TOKEN = "sandbox-token"
 SCRIPT = "memory-server"
 FRONT_SCRIPT = "memory-ui"
+
+WORKER_RELEASES = ("3.0.1", "3.1.1", "3.2.0")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Action = Literal["list", "read", "write", "delete", "other"]
 
@@ -46,8 +53,26 @@ class Behaviour:
     account_token: bool = False
     undeployed_version: bool = False
     secret_delay: float = 0
+    worker_release: str = WORKER_RELEASES[-1]
+    clock_offset: float = 0  # how far the sandbox's clock is ahead of this machine's
+    clock_step: float = 0  # a written memory's time is rounded down to a multiple of this
     faults: Mapping[str, float] = field(default_factory=dict)  # the chance of each
     chance: random.Random = field(default_factory=random.Random)
+
+    def now(self) -> datetime:
+        return times.now() + timedelta(seconds=self.clock_offset)
+
+    def write_time(self) -> datetime:
+        """The time to record on a memory that is written now."""
+        now = self.now()
+        step = timedelta(seconds=self.clock_step)
+        return now - (now - _EPOCH) % step if step else now
+
+    def worker_is_at_least(self, release: str) -> bool:
+        ours, theirs = (
+            [int(n) for n in text.split(".")] for text in (self.worker_release, release)
+        )
+        return ours >= theirs
 
     def draw_fault(self, action: Action) -> str | None:
         for name, share in self.faults.items():
@@ -64,16 +89,23 @@ class Call:
     headers: Mapping[str, str]
     body: bytes
     fault: str | None = None
+    # The path's parts, each decoded on its own, so that an id may hold a slash.
+    segments: list[str] = field(default_factory=list)
 
     @property
     def action(self) -> Action:
+        """What the call does to memories. It decides the call's latency, faults and counter."""
         if self.method == "POST":
-            return "write"
+            return "write" if self.path.endswith(("/remember", "/memories")) else "other"
+        if self.method == "DELETE":
+            return "other" if "workers" in self.segments[:5] else "delete"
         if self.path.endswith("/memories"):
             return "list"
-        if "/memories/" in self.path:
-            return "delete" if self.method == "DELETE" else "read"
-        return "other"
+        return "read" if "/memories/" in self.path else "other"
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
     def json(self) -> dict[str, Any]:
         try:

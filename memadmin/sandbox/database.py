@@ -5,7 +5,8 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,7 +56,8 @@ def fault_in(content: object, session_id: object) -> str | None:
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, clock: Callable[[], datetime] = times.now) -> None:
+        self._clock = clock
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, check_same_thread=False, timeout=30)
         self._db.row_factory = sqlite3.Row
@@ -81,7 +83,7 @@ class Database:
     def remember(self, profile: Profile, content: str, session_id: str | None) -> Memory:
         """Store a memory, hiding any other that has its topic."""
         with self._lock, self._db:
-            created = times.iso(times.now())
+            created = times.iso(self._clock())
             memory = self._insert(profile, content, session_id, created, written=time.time())
             if topic := _TOPIC.match(content):
                 self._db.execute(
@@ -109,6 +111,22 @@ class Database:
         if memory := self.get(profile, memory_id):
             self._rows("DELETE FROM memories WHERE id = ?", memory_id)
         return memory
+
+    def delete_session(self, profile: Profile, session_id: str) -> None:
+        """Delete every memory of a session, hidden ones too."""
+        self._rows(
+            "DELETE FROM memories WHERE namespace = ? AND profile = ? AND sessionId = ?",
+            *profile,
+            session_id,
+        )
+
+    def delete_profile(self, profile: Profile) -> None:
+        with self._lock, self._db:
+            self._db.execute("DELETE FROM memories WHERE namespace = ? AND profile = ?", profile)
+            self._db.execute("DELETE FROM profiles WHERE namespace = ? AND name = ?", profile)
+
+    def has_profile(self, profile: Profile) -> bool:
+        return bool(self._rows("SELECT 1 FROM profiles WHERE namespace = ? AND name = ?", *profile))
 
     def active(
         self,
@@ -150,7 +168,14 @@ class Database:
         return {row["name"]: row["text"] for row in rows}
 
     def put_secret(self, script: str, name: str, text: str) -> None:
-        self._rows("REPLACE INTO secrets VALUES (?, ?, ?)", script, name, text)
+        self.change_secrets(script, {name: text})
+
+    def change_secrets(self, script: str, changes: Mapping[str, str | None]) -> None:
+        """Set secrets in one transaction, and delete those whose text is None."""
+        rows = [(script, name, text) for name, text in changes.items()]
+        with self._lock, self._db:
+            self._db.executemany("REPLACE INTO secrets VALUES (?, ?, ?)", rows)
+            self._db.execute("DELETE FROM secrets WHERE text IS NULL")
 
     def _rows(self, sql: str, *values: object) -> list[dict[str, Any]]:
         with self._lock, self._db:

@@ -59,7 +59,7 @@ _FIELDS: dict[str, tuple[Callable[[Any], object], int, bool]] = {
 }
 
 
-def entries(text: str) -> list[dict[str, Any]]:
+def entries(text: str, *, newest_version: int = 3) -> list[dict[str, Any]]:
     """The registry's entries, or none at all if it has one fault."""
     try:  # int() fails on NaN and Infinity, which are not JSON
         registry = json.loads(text, parse_constant=int) if len(text.encode()) <= 5120 else None
@@ -69,6 +69,7 @@ def entries(text: str) -> list[dict[str, Any]]:
         case {"version": 1 | 2 | 3 as version, "keys": list(keys), **others} if (
             not others
             and version is not True
+            and version <= newest_version
             and len(keys) <= 20
             and all(_is_valid(key, version) for key in keys)
             and len({key["id"] for key in keys})

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
@@ -32,7 +33,7 @@ class Sandbox(ThreadingHTTPServer):
     def __init__(self, path: Path, behaviour: Behaviour, *, port: int = 0) -> None:
         self.path = path
         self.behaviour = behaviour
-        self.database = Database(path)
+        self.database = Database(path, clock=behaviour.write_time)
         self.counts: Counter[str] = Counter()
         # Sees each admitted call first. It may set the call's fault, or answer in our place.
         self.intercept: Callable[[Call], Answer | None] = lambda _: None
@@ -132,6 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         query = dict(parse_qsl(url.query))
         call = Call(self.command, unquote(url.path), query, headers, self.rfile.read(size))
+        call.segments = [unquote(part) for part in url.path.split("/")[1:]]
         answer = self.server.answer(call)
         status = answer and answer.status
         logs.event("served", method=call.method, path=call.path, status=status, fault=call.fault)
@@ -140,15 +142,18 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.close_connection = True
 
-    do_POST = do_PUT = do_DELETE = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def _send(self, answer: Answer) -> None:
         body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
         self.send_response_only(answer.status)
-        self.send_header("content-type", "text/html" if body[:1] == b"<" else "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.send_header("cf-ray", f"{secrets.token_hex(8)}-SBX")
-        for name, value in answer.headers.items():
+        headers = {
+            "content-type": "text/html" if body[:1] == b"<" else "application/json",
+            "content-length": str(len(body)),
+            "date": format_datetime(self.server.behaviour.now(), usegmt=True),
+            "cf-ray": f"{secrets.token_hex(8)}-SBX",
+        }
+        for name, value in (headers | answer.headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

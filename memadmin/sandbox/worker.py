@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-import time
 import uuid
 from dataclasses import dataclass
 from typing import Any
 
 from memadmin.base.profiles import current_name
-from memadmin.sandbox import registry
+from memadmin.sandbox import mcp, registry
 from memadmin.sandbox.behaviour import SCRIPT, Answer, Behaviour, Call, Problem
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.memories import Memories, page_size
@@ -46,14 +45,18 @@ class Worker:
             return None
         digest = "sha256:" + hashlib.sha256(secret.encode()).hexdigest()
         text = self.database.secrets(SCRIPT).get("MEMORY_API_KEY_REGISTRY", "")
-        for entry in registry.entries(text):
+        newest_version = 3 if self.behaviour.worker_is_at_least("3.1.0") else 2
+        now = self.behaviour.now().timestamp()
+        for entry in registry.entries(text, newest_version=newest_version):
             if (entry["digest"], entry.get("kind", "api-key")) == (digest, kind):
                 ends = [registry.instant(entry.get(name)) for name in ("expiresAt", "disabledAt")]
-                return entry if all(end is None or time.time() < end for end in ends) else None
+                return entry if all(end is None or now < end for end in ends) else None
         return None
 
     def _route(self, call: Call, entry: dict[str, Any]) -> Answer:
-        route = call.path.split("/")[1:]
+        route = call.segments
+        if route == ["mcp"]:
+            return mcp.answer(call, self.behaviour.worker_release)
         if (call.method, route) == ("GET", ["api", "session"]):
             return Answer(200, _session(entry))
         if route[:2] != ["api", "memories"] or call.method not in _NEEDS:
@@ -61,6 +64,8 @@ class Worker:
         if _NEEDS[call.method] not in entry["permissions"]:
             raise Problem(403, f"Forbidden: needs the {_NEEDS[call.method]} permission")
         application = call.headers.get("x-memory-application")
+        if not self.behaviour.worker_is_at_least("3.2.0"):
+            application = None
         name = current_name(entry["userId"], entry.get("logicalScope"), application)
         profile = Profile(self.behaviour.namespaces[0], name)
         memories = Memories(self.database, self.behaviour, profile)

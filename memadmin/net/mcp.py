@@ -1,0 +1,89 @@
+"""The Worker's `/mcp` route, called as an MCP client calls it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memadmin.base.errors import MemadminError
+from memadmin.net.transport import Reply, Request, Transport
+
+_PROTOCOL = "2025-11-25"
+
+Release = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Handshake:
+    protocol: str
+    release: Release | None  # None if the server is not the Worker, or gives no release number
+
+
+@dataclass(frozen=True)
+class Mcp:
+    """Every call here only reads. The Worker keeps no sessions, so each call stands alone."""
+
+    transport: Transport
+
+    def initialize(self) -> Handshake:
+        result = self._request(
+            "initialize",
+            {
+                "protocolVersion": _PROTOCOL,
+                "capabilities": {},
+                "clientInfo": {"name": "memadmin", "version": "1"},
+            },
+        )
+        match result:
+            case {"protocolVersion": str(protocol), "serverInfo": dict(server)}:
+                return Handshake(protocol, _release_of(server))
+        raise self._not_mcp("its reply to initialize names no protocol or server")
+
+    def _request(self, method: str, params: Mapping[str, object]) -> Mapping[str, object]:
+        request = Request(
+            "POST",
+            "/mcp",
+            body={"jsonrpc": "2.0", "id": 1, "method": method, "params": params},
+            accept="application/json, text/event-stream",
+        )
+        reply = self.transport.send(request, safe_to_repeat=True)
+        match reply.body:
+            case {"id": 1, "result": dict(result)} if reply.ok:
+                return result
+        raise self._failure(method, reply)
+
+    def _failure(self, method: str, reply: Reply) -> MemadminError:
+        host = self.transport.host
+        if reply.status == 401:
+            return MemadminError(
+                f"{host} refused the credential at /mcp: {reply}",
+                code="unauthorized",
+                hint="Check it with `memadmin token verify`. If that accepts it, a proxy in front "
+                "of /mcp is asking for its own sign-in or dropping the Authorization header.",
+            )
+        if reply.status == 403:
+            return MemadminError(
+                f"the Worker does not accept MCP requests for the host {host}: {reply}",
+                code="unknown-host",
+                hint="The Worker serves /mcp only for a fixed list of host names. Use an address "
+                "on that list, or add this host to the list in its source and deploy it again.",
+            )
+        match reply.body:
+            case {"error": {"code": int(code)}}:  # its message is left out: it may quote anything
+                return self._not_mcp(f"it answered {method} with JSON-RPC error {code}")
+        return self._not_mcp(f"it answered {method} with {reply} and no result")
+
+    def _not_mcp(self, cause: str) -> MemadminError:
+        return MemadminError(
+            f"{self.transport.host} does not serve MCP as the memory Worker does: {cause}",
+            code="not-a-worker",
+            hint="Give the Worker's public address, without /mcp. Check that any proxy in front "
+            "of it passes POST /mcp through.",
+        )
+
+
+def _release_of(server: Mapping[str, object]) -> Release | None:
+    """`3.2.0` as (3, 2, 0). A suffix such as `-beta.1` is ignored."""
+    numbers = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", str(server.get("version")))
+    if server.get("name") != "memory-server" or not numbers:
+        return None
+    return tuple(map(int, numbers.groups()))
