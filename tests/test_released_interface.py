@@ -279,7 +279,7 @@ def test_backups_and_restores(check, service, monkeypatch):
     check("restore", *restore, "first.jsonl", "agent-memory:memory/new", "--execute")
     check("restore, unrelated", *restore, "all.jsonl", TEAM, "--profile", "other")
     check("restore, which profile", *restore, "all.jsonl", TEAM)
-    expiring = DATA / "released" / "archive-v1" / "opencode.jsonl"
+    expiring = DATA / "released" / "archive-v1-expired.jsonl"
     check("restore plan, expired", *restore, expiring, "memory-tool:new", "--private=skip")
     check("diff, expired", "store", "diff", f"archive:{expiring}", TEAM)
     check("inspect archive", "store", "inspect", "archive:all.jsonl")
