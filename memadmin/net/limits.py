@@ -42,7 +42,7 @@ def read_quota(status: int, headers: Mapping[str, str], *, now: float) -> Quota:
         if "r" in item
     ]
     remaining, refill = min(left, key=lambda pair: (pair[0], -pair[1]), default=(None, 0))
-    blocked = _retry_after(headers.get("retry-after", ""), now) if status == 429 else None
+    blocked = _retry_after(headers, now) if status == 429 else None
     return Quota(tuple(policies.values()), remaining, refill, blocked)
 
 
@@ -51,10 +51,13 @@ def _refill_seconds(reset: int, policy: Limit) -> float:
     return reset if reset > 1 else policy.seconds
 
 
-def _retry_after(value: str, now: float) -> float:
+def _retry_after(headers: Mapping[str, str], now: float) -> float:
+    value = headers.get("retry-after", "")
     if re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value.strip()):
         return float(value)
     try:
+        if "date" in headers:  # the server's own clock, since this machine's may be wrong
+            now = parsedate_to_datetime(headers["date"]).timestamp()
         return max(0, parsedate_to_datetime(value).timestamp() - now)
     except ValueError:
         return DOCUMENTED_BLOCK_SECONDS

@@ -1,30 +1,55 @@
+import json
 import math
+import signal
+import sqlite3
+import threading
+import time
+from contextlib import closing
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memadmin.net.limits import PER_USER, Limit, Quota, read_quota
-from memadmin.net.pacer import Schedule
-from memadmin.net.usage import Usage
+from memadmin.net.schedule import SILENCE_SECONDS, Schedule
+from memadmin.net.usage import UsageFile
 from memadmin.sandbox.behaviour import Answer
+from tests.support.commands import DATA, finish
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 
 PACED = MIGRATE[:-2]
+TWENTY_A_MINUTE = Quota(policies=(Limit(20, 60),))  # which is 19, with the margin
 
 
-def schedule(chosen=None, *, usage_file=None, now=0):
-    return Schedule(
-        chosen=chosen, assumed=None if chosen else PER_USER, usage=Usage(usage_file, now=now)
-    )
+def schedule(chosen=None, *, file=None):
+    return Schedule(chosen=chosen, assumed=None if chosen else PER_USER, file=file)
+
+
+class Machine:
+    """Runs that share a usage file and two clocks, which the test sets."""
+
+    def __init__(self, folder):
+        self.path = folder / "usage"
+        self.database = folder / "usage.v2.sqlite"
+        self.clock, self.date = 1000, 2e9
+
+    def run(self, chosen=None):
+        file = UsageFile(self.path, clock=lambda: self.clock, date=lambda: self.date)
+        return schedule(chosen, file=file)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
 
 
 def spend(pace, requests, quota=Quota(), now=0):  # noqa: B008
     """Sends instant requests as soon as each is allowed. Returns their times."""
     times = []
     for _ in range(requests):
-        now += pace.delay(now)
-        pace.start(now)
+        while delay := pace.try_start(now):
+            assert delay < math.inf
+            now += delay
         pace.finish(quota, started=now, now=now)
         times.append(now)
     return times
@@ -43,52 +68,147 @@ def test_an_advertised_policy_replaces_the_assumed_limit_but_not_a_chosen_one():
     assert spend(schedule(Limit(10, 60)), 11, advertised)[-1] == 60
 
 
-def test_no_more_are_in_flight_than_remain():
+@pytest.mark.parametrize("runs", [1, 2])
+def test_no_more_are_in_flight_than_remain(machine, runs):
+    one = machine.run()
+    other = machine.run() if runs == 2 else one
+    assert one.try_start(0) == 0
+    assert other.try_start(0) == math.inf  # the first goes alone
+    one.finish(Quota(remaining=2), started=0, now=1)
+    assert [pace.try_start(1) for pace in (one, other, one, other)] == [0, 0, math.inf, math.inf]
+    one.finish(Quota(remaining=0, refill_seconds=300), started=1, now=2)
+    other.finish(Quota(remaining=1), started=1, now=3)  # overtaken, and so out of date
+    assert other.try_start(3) == 299
+
+
+@pytest.mark.parametrize("reply", [None, Quota()], ids=["no reply", "an error page"])
+def test_a_request_that_brings_no_count_still_spends_one(reply):
     pace = schedule()
-    pace.start(0)
-    assert pace.delay(0) == math.inf  # the first goes alone
-    pace.finish(Quota(remaining=2), started=0, now=1)
-    for _ in range(2):
-        assert pace.delay(1) == 0
-        pace.start(1)
-    assert pace.delay(1) == math.inf
-    pace.finish(Quota(remaining=0, refill_seconds=300), started=1, now=2)
-    pace.finish(Quota(remaining=1), started=1, now=3)  # overtaken, and so out of date
-    assert pace.delay(3) == 299
+    spend(pace, 1, Quota(remaining=2))
+    assert pace.try_start(1) == 0
+    pace.finish(reply, started=1, now=2)
+    assert [pace.try_start(2), pace.try_start(2)] == [0, math.inf]
 
 
+@settings(max_examples=40)
 @given(
     quota=st.integers(2, 40),
     spent_by_others=st.floats(0, 0.9),
-    trips=st.lists(st.tuples(st.floats(0, 3), st.floats(0.001, 3)), min_size=30, max_size=120),
+    advertised=st.booleans(),
+    runs=st.integers(1, 3),
+    trips=st.lists(
+        st.tuples(st.floats(0, 3), st.floats(0.001, 3), st.integers(0, 2)), min_size=30, max_size=80
+    ),
 )
-def test_no_schedule_of_latencies_breaches_a_sliding_window(quota, spent_by_others, trips):
-    pace, now, events = schedule(), 0.0, []
-    arrivals = [0.0] * int(quota * spent_by_others)
+def test_no_schedule_of_latencies_breaches_a_sliding_window(
+    tmp_path_factory, quota, spent_by_others, advertised, runs, trips
+):
+    machine, limit = Machine(tmp_path_factory.mktemp("usage")), Limit(quota, 5)
+    paces = [machine.run(None if advertised else limit) for _ in range(runs)]
+    now, events = 0.0, []
+    arrivals = [0.0] * int(quota * spent_by_others * advertised)
     while trips or events:
-        due = now + pace.delay(now) if trips else math.inf
-        if events and events[0][0] <= due:
-            now, kind, started, detail = events.pop(0)
+        delay = paces[trips[-1][2] % runs].try_start(now) if trips else math.inf
+        if delay == 0:
+            there, back, run = trips.pop()
+            events.append((now + there, "arrives", now, back, run % runs))
+        elif not events or now + delay < events[0][0]:
+            now += min(delay, 1) + 1e-9
+        else:
+            now, kind, started, detail, run = events.pop(0)
             if kind == "arrives":
                 arrivals = [moment for moment in arrivals if moment > now - 5 + 1e-9] + [now]
                 assert len(arrivals) <= quota
-                events.append((now + detail, "returns", started, quota - len(arrivals)))
+                events.append((now + detail, "returns", started, quota - len(arrivals), run))
             else:
-                pace.finish(Quota((Limit(quota, 5),), detail, 5), started=started, now=now)
-        else:
-            now = due
-            pace.start(now)
-            there, back = trips.pop()
-            events.append((now + there, "arrives", now, back))
+                said = Quota((limit,), detail, 5) if advertised else Quota()
+                paces[run].finish(said, started=started, now=now)
         events.sort()
 
 
-def test_recent_use_is_remembered_across_runs(tmp_path):
-    file = tmp_path / "usage"
-    spend(schedule(usage_file=file, now=1000), 19, Quota(policies=(Limit(20, 60),)), now=1000)
-    file.write_text(file.read_text() + '["sent", 10')  # cut by kill -9
-    assert schedule(usage_file=file, now=1010).delay(1010) == 50
-    assert schedule(usage_file=file, now=1060).delay(1060) == 0
+def test_runs_take_turns_from_one_budget(machine):
+    runs = [machine.run(Limit(9, 60)) for _ in range(3)]
+    assert [spend(pace, 1, now=1000) for pace in runs * 3] == [[1000]] * 9
+    assert [pace.try_start(1010) for pace in runs] == [50] * 3
+
+
+def test_a_new_run_does_not_trust_an_old_count(machine):
+    spend(machine.run(), 1, Quota(remaining=500), now=1000)
+    pace = machine.run()
+    assert [pace.try_start(1100), pace.try_start(1100)] == [0, math.inf]
+
+
+def test_a_429_holds_every_run_back(machine):
+    one, other = machine.run(), machine.run()
+    spend(other, 1, now=1000)
+    spend(one, 1, Quota(blocked_seconds=300), now=1000)
+    assert other.try_start(1010) == machine.run().try_start(1010) == 290
+
+
+def test_a_killed_runs_requests_hold_their_places_for_one_window(machine):
+    killed, survivor = machine.run(Limit(4, 60)), machine.run(Limit(4, 60))
+    spend(killed, 1, now=900)
+    assert [killed.try_start(1000) for _ in range(4)] == [0] * 4
+    assert survivor.try_start(1001) == math.inf
+    assert survivor.try_start(1000 + SILENCE_SECONDS) == 60
+    assert spend(survivor, 4, now=1010) == [1060 + SILENCE_SECONDS] * 4
+
+
+@pytest.mark.parametrize(
+    ("clock", "date_moves", "wait"),
+    [
+        pytest.param(1010, 10, 50, id="ten seconds later"),
+        pytest.param(1060, 60, 0, id="a window later"),
+        pytest.param(1010, -86_400, 50, id="date set back"),
+        pytest.param(1010, 86_400, 50, id="date set forward"),
+        pytest.param(20, 45, 15, id="just restarted"),
+        pytest.param(20, 86_400, 0, id="restarted the next day"),
+        pytest.param(20, -86_400, 60, id="restarted with the date set back"),
+    ],
+)
+def test_the_next_run_waits_for_what_is_left_of_the_window(machine, clock, date_moves, wait):
+    spend(machine.run(), 19, TWENTY_A_MINUTE, now=1000)
+    machine.clock, machine.date = clock, machine.date + date_moves
+    assert machine.run().try_start(clock) == wait
+    assert not wait or machine.run().try_start(clock) == wait
+
+
+def test_an_hour_later_the_file_is_tidied_and_the_policy_forgotten(machine):
+    spend(machine.run(), 19, TWENTY_A_MINUTE, now=1000)
+    machine.clock = 5000
+    assert spend(machine.run(), 30, now=5000)[-1] == 5000
+    with closing(sqlite3.connect(machine.database)) as db:
+        assert db.execute("SELECT count(*) FROM finished").fetchone() == (30,)
+
+
+def test_a_usage_file_of_the_release_is_left_alone(machine):
+    released = f'["memadmin-usage",1]\n{json.dumps(["blocked", machine.date, 300])}\n["sent", 10'
+    machine.path.write_text(released)
+    assert spend(machine.run(), 19, TWENTY_A_MINUTE, now=1000)[-1] == 1000
+    assert machine.run().try_start(1010) == 50
+    assert machine.path.read_text() == released
+
+
+def test_a_file_of_version_2_is_read(machine):
+    with closing(sqlite3.connect(machine.database)) as db:
+        db.executescript((DATA / "released" / "usage-v2.sql").read_text())
+    assert machine.run().try_start(1010) == 50  # of three a minute, two ended and one was cut off
+
+
+def test_a_damaged_file_is_replaced(machine):
+    machine.database.write_bytes(b"not a database" * 100)
+    spend(machine.run(), 19, TWENTY_A_MINUTE, now=1000)
+    assert machine.run().try_start(1010) == 50
+
+
+def test_without_its_file_a_run_keeps_its_pace_and_shares_again_later(machine):
+    machine.database.mkdir()
+    pace = machine.run(Limit(10, 60))
+    spend(pace, 10, now=1000)
+    assert pace.try_start(1010) == 50
+    machine.database.rmdir()
+    machine.clock = 1040
+    assert pace.try_start(1040) == machine.run(Limit(10, 60)).try_start(1040) == 20
 
 
 @pytest.mark.parametrize(
@@ -105,6 +225,14 @@ def test_recent_use_is_remembered_across_runs(tmp_path):
         (200, {"ratelimit-policy": '"a";q=0;w=x', "ratelimit": "nonsense"}, Quota()),
         (429, {"retry-after": "17"}, Quota(blocked_seconds=17)),
         (429, {"retry-after": "Thu, 01 Jan 1970 00:01:00 GMT"}, Quota(blocked_seconds=60)),
+        (
+            429,
+            {
+                "retry-after": "Fri, 01 Jan 2027 00:01:00 GMT",
+                "date": "Fri, 01 Jan 2027 00:00:30 GMT",
+            },
+            Quota(blocked_seconds=30),
+        ),
         (429, {}, Quota(blocked_seconds=300)),
     ],
 )
@@ -117,6 +245,53 @@ def test_an_advertised_limit_is_never_breached_even_by_the_next_run(memadmin, se
     service.seed(SOURCE, notes(25))
     memadmin(*PACED).expect(0)
     memadmin(*PACED, "--reopen", "--verify", "full").expect(0)
+    assert service.sandbox.counts["rateLimited"] == 0
+
+
+@pytest.mark.parametrize("advertised", [True, False])
+def test_three_runs_at_once_get_no_429(memadmin, service, advertised):
+    service.behaviour.rate_limit, service.behaviour.advertise_limit = (30, 1), advertised
+    service.behaviour.read_latency = 0.05
+    service.seed(SOURCE, notes(25))
+    backup = ("store", "backup", "agent-memory:memory/team")
+    pace = () if advertised else ("--rate-limit", "30/1")
+    for process in [memadmin.start(*backup, name, *pace) for name in "abc"]:
+        finish(process).expect(0)
+    assert service.sandbox.counts["rateLimited"] == 0
+
+
+def test_a_run_after_one_killed_with_requests_in_flight_gets_no_429(memadmin, service, monkeypatch):
+    monkeypatch.setattr("memadmin.net.schedule.SILENCE_SECONDS", 0.5)
+    service.behaviour.rate_limit, service.behaviour.advertise_limit = (12, 1), False
+    service.seed(SOURCE, notes(8))
+    backup = ("store", "backup", "agent-memory:memory/team", "--rate-limit", "12/1")
+    killed = threading.Event()
+    process = memadmin.start(*backup, "first")
+    service.on("read", lambda _: process.kill(), after=7)
+    service.on("read", lambda _: killed.wait(30), times=8)
+    finish(process).expect(-signal.SIGKILL)
+    killed.set()
+    memadmin(*backup, "second").expect(0)
+    assert service.sandbox.counts["rateLimited"] == 0
+
+
+@pytest.mark.parametrize("step", [-3600, 3600])
+def test_setting_the_date_during_a_run_neither_stalls_it_nor_causes_a_429(
+    memadmin, service, tmp_path, monkeypatch, step
+):
+    service.behaviour.rate_limit, service.behaviour.advertise_limit = (20, 1), False
+    service.seed(SOURCE, notes(25))
+    # Python imports sitecustomize as it starts, so the run's date moves once this file exists.
+    stepped = tmp_path / "stepped"
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, time\nreal = time.time\n"
+        f"time.time = lambda: real() + {step} * os.path.exists({str(stepped)!r})\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    service.on("read", lambda _: time.sleep(0.2) or stepped.touch(), after=10)
+    backup = ("store", "backup", "agent-memory:memory/team", "backup", "--rate-limit", "20/1")
+    finish(memadmin.start(*backup)).expect(0)
+    assert stepped.exists()
     assert service.sandbox.counts["rateLimited"] == 0
 
 
