@@ -1,24 +1,27 @@
-"""Cloudflare's API: Agent Memory, Worker secrets, token checks and the rate limit."""
+"""Cloudflare's API: the rate limit, the token, and which part answers each route."""
 
 import math
-import re
 import threading
 import time
 from collections import deque
 
 from memadmin.sandbox import envelope
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call, Problem
-from memadmin.sandbox.database import Database, Profile
-from memadmin.sandbox.memories import Memories, page_size
+from memadmin.sandbox.database import Database
+from memadmin.sandbox.namespaces import Namespaces
 from memadmin.sandbox.scripts import Script
 
 PREFIX = "/client/v4"
+
+_MAX_BODY_BYTES = 1 << 20
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
 class Api:
     def __init__(self, database: Database, behaviour: Behaviour) -> None:
         self._database = database
         self._behaviour = behaviour
+        self._namespaces = Namespaces(database, behaviour)
         self._lock = threading.Lock()
         self._admitted: deque[float] = deque()
         self._blocked_until = 0.0
@@ -51,6 +54,9 @@ class Api:
         try:
             if call.headers.get("authorization") != f"Bearer {TOKEN}":
                 raise Problem(401, "Authentication error")
+            if call.method not in _METHODS:
+                raise Problem(405, "method not allowed", 7001)
+            call.require_at_most(_MAX_BODY_BYTES)
             match call.segments[2:]:
                 case ["accounts", account, *_] if account != ACCOUNT:
                     raise Problem(401, "Authentication error")
@@ -58,49 +64,10 @@ class Api:
                     if (owner == "accounts") != self._behaviour.account_token:
                         raise Problem(401, "Invalid API Token", 1000)
                     return envelope.success({"id": "sandbox", "status": "active"})
-                case ["accounts", _, "agent-memory", "namespaces", namespace, *rest]:
-                    return self._namespace(call, namespace, rest)
+                case ["accounts", _, "agent-memory", "namespaces", *rest]:
+                    return self._namespaces.answer(call, rest)
                 case ["accounts", _, "workers", "scripts", script, *rest]:
                     return Script(self._database, self._behaviour, script).answer(call, rest)
             raise Problem(404, "no such route", 7000)
         except Problem as problem:
             return envelope.failure(problem)
-
-    def _namespace(self, call: Call, namespace: str, rest: list[str]) -> Answer:
-        if namespace not in self._behaviour.namespaces:
-            raise Problem(404, "namespace not found")
-        size = page_size(call.query.get("per_page"), default=20)
-        match call.method, rest:
-            case "GET", []:
-                return envelope.success({"name": namespace})
-            case "GET", ["profiles"]:
-                size = min(size, self._behaviour.page_size)
-                after = call.query.get("cursor", "")
-                found = self._database.profiles(namespace, after=after, limit=size + 1)
-                return envelope.page(
-                    found[:size], found[size - 1]["name"] if len(found) > size else None
-                )
-            case _, ["profiles", name, *route]:
-                if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,98}[a-z0-9])?", name):
-                    raise Problem(400, "invalid profile name")
-                return self._profile(call, Profile(namespace, name), route, size)
-        raise Problem(404, "no such route", 7000)
-
-    def _profile(self, call: Call, profile: Profile, route: list[str], size: int) -> Answer:
-        memories = Memories(self._database, self._behaviour, profile)
-        match call.method, route:
-            case "GET", ["memories"]:
-                if self._behaviour.unknown_profile_404 and not self._database.has_profile(profile):
-                    raise Problem(404, "profile not found")
-                return envelope.page(*memories.page(call, size))
-            case "GET" | "DELETE", ["memories", memory_id]:
-                return envelope.success(memories.by_id(call, memory_id))
-            case "POST", ["remember"]:
-                return envelope.success(memories.remember(call), status=201)
-            case "DELETE", ["sessions", session_id]:
-                self._database.delete_session(profile, session_id)
-                return envelope.success(None)
-            case "DELETE", []:
-                self._database.delete_profile(profile)
-                return envelope.success(None)
-        raise Problem(404, "no such route", 7000)

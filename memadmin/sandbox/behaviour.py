@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -14,6 +15,7 @@ TOKEN = "sandbox-token"
 SCRIPT = "memory-server"
 FRONT_SCRIPT = "memory-ui"
 
+LOOPBACK_HOST = r"(?i:localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?"  # a pattern for a Host header
 WORKER_RELEASES = ("3.0.1", "3.1.1", "3.2.0")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -32,6 +34,15 @@ FAULTS: Mapping[str, tuple[Action, ...]] = {
     "empty-page": ("list",),
     "repeated-cursor": ("list",),
     "listing-404": ("list",),
+}
+
+_TOOL_ACTIONS: Mapping[str, Action] = {
+    "memory_add": "write",
+    "memory_ingest": "write",
+    "memory_list": "list",
+    "memory_get": "read",
+    "memory_delete": "delete",
+    "memory_delete_session": "delete",
 }
 
 
@@ -91,10 +102,13 @@ class Call:
     fault: str | None = None
     # The path's parts, each decoded on its own, so that an id may hold a slash.
     segments: list[str] = field(default_factory=list)
+    body_unread: bool = False  # it was too large to read, so `body` is empty
 
     @property
     def action(self) -> Action:
         """What the call does to memories. It decides the call's latency, faults and counter."""
+        if self.path == "/mcp":
+            return self._tool_action()
         if self.method == "POST":
             return "write" if self.path.endswith(("/remember", "/memories")) else "other"
         if self.method == "DELETE":
@@ -107,6 +121,10 @@ class Call:
     def media_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
+    def require_at_most(self, limit: int, *, code: int = 10000) -> None:
+        if self.body_unread or len(self.body) > limit:
+            raise Problem(413, "Request body too large", code)
+
     def json(self) -> dict[str, Any]:
         try:
             value = json.loads(self.body)
@@ -116,12 +134,22 @@ class Call:
             raise Problem(400, "the body must be a JSON object")
         return value
 
+    def _tool_action(self) -> Action:
+        with suppress(Problem):
+            match self.json():
+                case {"method": "tools/call", "params": {"name": str(tool)}}:
+                    return _TOOL_ACTIONS.get(tool, "other")
+        return "other"
+
 
 @dataclass
 class Answer:
     status: int
     body: object  # bytes are sent as they are, and anything else as JSON
     headers: dict[str, str] = field(default_factory=dict)
+
+    def encoded_body(self) -> bytes:
+        return self.body if isinstance(self.body, bytes) else json.dumps(self.body).encode()
 
 
 class Problem(Exception):

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ CREATE TABLE secrets (script TEXT, name TEXT, text TEXT, PRIMARY KEY (script, na
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {_VERSION};
 """
+# Added to a version 1 database when it is opened. Releases that lack it never look for it.
+_NAMESPACES = "CREATE TABLE IF NOT EXISTS namespaces (name TEXT PRIMARY KEY, createdAt TEXT)"
 _LISTED = "id, type, summary, sessionId, createdAt, updatedAt"
 _TOPIC = re.compile(r"\[(fact|instruction):([^\]]+)\]")  # stands in for the service's model
 
@@ -75,6 +77,7 @@ class Database:
                 hint="Give --db a new file, or one that `sandbox serve` made.",
             )
         self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
+        self._db.execute(_NAMESPACES)
 
     def close(self) -> None:
         with self._lock:
@@ -153,6 +156,43 @@ class Database:
             kind,
             limit,
         )
+
+    def has_text(self, profile: Profile, content: str, session_id: str | None) -> bool:
+        """Whether a memory of this session, active or hidden, has exactly this content."""
+        return bool(
+            self._rows(
+                "SELECT 1 FROM memories WHERE namespace = ? AND profile = ?"
+                " AND sessionId IS ? AND content = ? LIMIT 1",
+                *profile,
+                session_id,
+                content,
+            )
+        )
+
+    def active_positions(self, profile: Profile) -> set[int]:
+        """A position is never used again, even after its memory is deleted."""
+        rows = self._rows(
+            "SELECT position FROM memories WHERE namespace = ? AND profile = ? AND NOT hidden",
+            *profile,
+        )
+        return {row["position"] for row in rows}
+
+    def texts_at(self, positions: Iterable[int]) -> Iterator[tuple[int, str, str]]:
+        """Yield (position, id, content) one at a time, so that other calls are not held up."""
+        for position in positions:
+            for row in self._rows("SELECT id, content FROM memories WHERE position = ?", position):
+                yield position, row["id"], row["content"]
+
+    def namespaces(self) -> dict[str, str]:
+        """The namespaces made through the API, and when each was made."""
+        return {row["name"]: row["createdAt"] for row in self._rows("SELECT * FROM namespaces")}
+
+    def add_namespace(self, name: str) -> bool:
+        """False if the name is taken."""
+        row = (name, times.iso(self._clock()))
+        with self._lock, self._db:
+            added = self._db.execute("INSERT OR IGNORE INTO namespaces VALUES (?, ?)", row)
+            return added.rowcount == 1
 
     def profiles(self, namespace: str, *, after: str = "", limit: int = -1) -> list[dict[str, str]]:
         return self._rows(

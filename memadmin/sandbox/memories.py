@@ -3,15 +3,18 @@
 import re
 from dataclasses import dataclass
 
-from memadmin.sandbox.behaviour import Behaviour, Call, Problem
+from memadmin.sandbox.behaviour import Behaviour, Problem
 from memadmin.sandbox.database import Database, Memory, Profile, fault_in
+
+TYPES = ("fact", "event", "instruction", "task")
+MAX_PAGE_SIZE = 500
 
 
 def page_size(text: str | None, *, default: int) -> int:
     if text is None:
         return default
-    if not re.fullmatch(r"[0-9]{1,3}", text) or not 1 <= int(text) <= 500:
-        raise Problem(400, "the page size must be 1 to 500")
+    if not re.fullmatch(r"[0-9]{1,3}", text) or not 1 <= int(text) <= MAX_PAGE_SIZE:
+        raise Problem(400, f"the page size must be 1 to {MAX_PAGE_SIZE}")
     return int(text)
 
 
@@ -20,15 +23,20 @@ class Memories:
     database: Database
     behaviour: Behaviour
     profile: Profile
+    fault: str | None  # the fault that strikes this call, if any
 
-    def page(self, call: Call, size: int) -> tuple[list[Memory], str | None]:
-        cursor = call.query.get("cursor")
+    def page(
+        self, size: int, *, cursor: str | None, session_id: str | None, kind: str | None
+    ) -> tuple[list[Memory], str | None]:
+        """One page of the listing, and the cursor of the next."""
         place = re.fullmatch(r"([0-9]{0,18})(\.*)", cursor or "")
         if not place:
             raise Problem(400, "invalid cursor")
-        if call.fault == "listing-404" and cursor:
+        if kind is not None and kind not in TYPES:
+            raise Problem(400, f"the type must be one of {', '.join(TYPES)}")
+        if self.fault == "listing-404" and cursor:
             raise Problem(404, "not found")
-        if call.fault == "empty-page":
+        if self.fault == "empty-page":
             return [], f"{cursor or ''}."  # the same place, under a new name
         size = min(size, self.behaviour.page_size)
         entries = self.database.active(
@@ -37,23 +45,28 @@ class Memories:
             limit=size + 1,
             newest_first=self.behaviour.newest_first,
             lag=self.behaviour.listing_lag,
-            session_id=call.query.get("session_id"),
-            kind=call.query.get("type"),
+            session_id=session_id,
+            kind=kind,
         )
         positions = [entry.pop("position") for entry in entries]
-        if call.fault == "repeated-cursor":
+        if self.fault == "repeated-cursor":
             return entries[:size], cursor or "."
         return entries[:size], str(positions[size - 1]) if len(entries) > size else None
 
-    def by_id(self, call: Call, memory_id: str) -> Memory:
-        act = self.database.delete if call.method == "DELETE" else self.database.get
-        if memory := act(self.profile, memory_id):
-            return memory
-        raise Problem(500, "internal error")  # not 404: this is what the live service does
+    def get(self, memory_id: str) -> Memory:
+        return _known(self.database.get(self.profile, memory_id))
 
-    def remember(self, call: Call) -> Memory:
-        body = call.json()
-        if fault := fault_in(body.get("content"), body.get("sessionId")):
+    def delete(self, memory_id: str) -> Memory:
+        return _known(self.database.delete(self.profile, memory_id))
+
+    def remember(self, content: object, session_id: str | None) -> Memory:
+        if fault := fault_in(content, session_id):
             raise Problem(400, fault)
-        content = body["content"] + (" (altered)" if call.fault == "altered-echo" else "")
-        return self.database.remember(self.profile, content, body.get("sessionId"))
+        altered = " (altered)" if self.fault == "altered-echo" else ""
+        return self.database.remember(self.profile, f"{content}{altered}", session_id)
+
+
+def _known(memory: Memory | None) -> Memory:
+    if memory is None:
+        raise Problem(500, "internal error")  # not 404: this is what the live service does
+    return memory

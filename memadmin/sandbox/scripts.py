@@ -1,10 +1,13 @@
 """Cloudflare's API for the secrets of a Worker script."""
 
+import email.policy
+import json
 import sqlite3
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 from memadmin.base.javascript import well_formed
 from memadmin.sandbox import envelope
@@ -42,12 +45,29 @@ class Script:
                 self._deploy(changes)
                 kept = [name for name, text in changes.items() if text is not None]
                 return envelope.success({name: _listed(name) for name in kept})
+            case "GET", ["settings"]:
+                return self._settings()
+            case "PATCH", ["settings"]:
+                self._replace_secrets(_bindings_in(call))
+                return self._settings()
             case _, ["secrets"] | ["secrets", _] | ["secrets-bulk"]:
                 raise Problem(405, "method not allowed", 7001)
         raise Problem(404, "no such route", 7000)
 
     def _secrets(self) -> dict[str, str]:
         return self.database.secrets(self.name)
+
+    def _settings(self) -> Answer:
+        return envelope.success({"bindings": [_listed(name) for name in self._secrets()]})
+
+    def _replace_secrets(self, bindings: list[dict[str, object]]) -> None:
+        """How `wrangler secret bulk` worked before `secrets-bulk`: it sends every binding.
+
+        One that has no text keeps its value, and a secret that is left out is deleted.
+        """
+        named = [binding.get("name") for binding in bindings]
+        deleted = {name: None for name in self._secrets() if name not in named}
+        self._deploy(deleted | dict(_name_and_text(each) for each in bindings if "text" in each))
 
     def _deploy(self, changes: Mapping[str, str | None]) -> None:
         """Make all of the changes or none. A text of None deletes that secret."""
@@ -79,6 +99,19 @@ def _name_and_text(secret: object) -> tuple[str, str]:
         case {"name": str(name), "text": str(text), "type": "secret_text"}:
             return well_formed(name), well_formed(text)
     raise Problem(400, 'a secret must be {name, text, type: "secret_text"}')
+
+
+def _bindings_in(call: Call) -> list[dict[str, object]]:
+    """The bindings in a multipart form whose field `settings` holds JSON."""
+    head = f"Content-Type: {call.headers.get('content-type')}\r\n\r\n".encode()
+    form = email.message_from_bytes(head + call.body, policy=email.policy.HTTP)
+    for part in form.walk():
+        if part.get_param("name", header="content-disposition") == "settings":
+            with suppress(ValueError, TypeError, RecursionError):
+                match json.loads(cast(bytes, part.get_payload(decode=True))):
+                    case {"bindings": list(found)} if all(isinstance(b, dict) for b in found):
+                        return found
+    raise Problem(400, "the body must be a form whose field `settings` is {bindings: [...]}")
 
 
 def _bulk_changes(call: Call) -> dict[str, str | None]:

@@ -1,27 +1,24 @@
 """The sandbox's loopback server: routing, latency and faults."""
 
-import json
-import secrets
 import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from email.utils import format_datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from memadmin.base import logs
 from memadmin.base.errors import MemadminError
 from memadmin.sandbox.api import PREFIX, Api
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call
 from memadmin.sandbox.database import Database
+from memadmin.sandbox.handler import Handler
+from memadmin.sandbox.search import Search
 from memadmin.sandbox.worker import Worker
 
-_MAX_BODY_BYTES = 1 << 20
 _ERROR_PAGE = b"<html><body><h1>The gateway had no answer</h1></body></html>"
 
 
@@ -38,10 +35,10 @@ class Sandbox(ThreadingHTTPServer):
         # Sees each admitted call first. It may set the call's fault, or answer in our place.
         self.intercept: Callable[[Call], Answer | None] = lambda _: None
         self._api = Api(self.database, behaviour)
-        self._worker = Worker(self.database, behaviour)
+        self._search = Search(self.database)
         self._counting = threading.Lock()
         try:
-            super().__init__(("127.0.0.1", port), _Handler)
+            super().__init__(("127.0.0.1", port), Handler)
         except OSError as error:
             self.database.close()
             raise MemadminError(
@@ -49,6 +46,7 @@ class Sandbox(ThreadingHTTPServer):
                 code="io-error",
                 hint="Choose another --port, or leave it out.",
             ) from None
+        self._worker = Worker(self.database, behaviour, self._search, self.url)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -57,6 +55,7 @@ class Sandbox(ThreadingHTTPServer):
     def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
+        self._search.close()
         self.database.close()
 
     @property
@@ -109,54 +108,10 @@ class Sandbox(ThreadingHTTPServer):
                 return Answer(504, _ERROR_PAGE)
         answer = serve(call)
         if call.fault == "malformed-json":
-            answer.body = json.dumps(answer.body).encode()[:-2]
+            answer.body = answer.encoded_body().rstrip()[:-2]
         return None if call.fault == "lost-reply" else answer
 
 
 def _if_open(serve: Callable[[Call], Answer], call: Call) -> None:
     with suppress(sqlite3.ProgrammingError):  # the sandbox has closed meanwhile
         serve(call)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: Sandbox
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    wbufsize = -1  # so that a reply's head and body leave together
-
-    def do_GET(self) -> None:
-        size = int(self.headers.get("content-length", 0))
-        if not 0 <= size <= _MAX_BODY_BYTES:
-            self.send_error(413)
-            return
-        url = urlsplit(self.path)
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        query = dict(parse_qsl(url.query))
-        call = Call(self.command, unquote(url.path), query, headers, self.rfile.read(size))
-        call.segments = [unquote(part) for part in url.path.split("/")[1:]]
-        answer = self.server.answer(call)
-        status = answer and answer.status
-        logs.event("served", method=call.method, path=call.path, status=status, fault=call.fault)
-        if answer:
-            self._send(answer)
-        else:
-            self.close_connection = True
-
-    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
-
-    def _send(self, answer: Answer) -> None:
-        body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
-        self.send_response_only(answer.status)
-        headers = {
-            "content-type": "text/html" if body[:1] == b"<" else "application/json",
-            "content-length": str(len(body)),
-            "date": format_datetime(self.server.behaviour.now(), usegmt=True),
-            "cf-ray": f"{secrets.token_hex(8)}-SBX",
-        }
-        for name, value in (headers | answer.headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Silent: `-v` logs each request instead."""

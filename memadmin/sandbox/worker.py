@@ -1,4 +1,4 @@
-"""The memory Worker's REST API, authenticated by whatever registry was pushed."""
+"""The memory Worker's front door: its open routes, and authentication by the pushed registry."""
 
 import hashlib
 import re
@@ -7,87 +7,115 @@ from dataclasses import dataclass
 from typing import Any
 
 from memadmin.base.profiles import current_name
-from memadmin.sandbox import mcp, registry
-from memadmin.sandbox.behaviour import SCRIPT, Answer, Behaviour, Call, Problem
+from memadmin.sandbox import mcp, registry, rest
+from memadmin.sandbox.behaviour import LOOPBACK_HOST, SCRIPT, Answer, Behaviour, Call, Problem
 from memadmin.sandbox.database import Database, Profile
-from memadmin.sandbox.memories import Memories, page_size
+from memadmin.sandbox.memories import Memories
+from memadmin.sandbox.search import Search
+from memadmin.sandbox.tools import Caller
 
-_NEEDS = {"GET": "read", "POST": "write", "DELETE": "delete"}
+Entry = dict[str, Any]  # of the registry
+
+_OAUTH_METADATA = "/.well-known/oauth-protected-resource"
 
 
 @dataclass
 class Worker:
     database: Database
     behaviour: Behaviour
+    search: Search
+    url: str
 
     def answer(self, call: Call) -> Answer:
+        request_id = call.headers.get("x-request-id", "")
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,128}", request_id):
+            request_id = str(uuid.uuid4())
+        try:
+            answer = self._open_route(call) or self._guarded_route(call, request_id)
+        except Problem as problem:
+            answer = Answer(problem.status, {"error": str(problem), "requestId": request_id})
+        answer.headers |= {"x-request-id": request_id, "cache-control": "private, no-store"}
+        if call.path == "/mcp":
+            answer.headers |= mcp.CORS_HEADERS
+        return answer
+
+    def _open_route(self, call: Call) -> Answer | None:
         if call.path == "/healthz":
             return Answer(200, {"ok": True, "service": "memory-server", "version": None})
+        if call.path == _OAUTH_METADATA:
+            return Answer(200, _oauth_metadata(self._origin(call)))
+        if (call.method, call.path) == ("OPTIONS", "/mcp"):
+            return Answer(204, b"")
+        if call.path.startswith("/auth/"):
+            raise Problem(404, "The sandbox has no browser sign-in. Use a PAT or an API key.")
+        return None
+
+    def _guarded_route(self, call: Call, request_id: str) -> Answer:
         entry = self._authenticate(call)
         if not entry:
-            return Answer(401, {"error": "Unauthorized"})
-        try:
-            return self._route(
-                call, {"kind": "api-key", "permissions": registry.PERMISSIONS} | entry
-            )
-        except Problem as problem:
-            return Answer(problem.status, {"error": str(problem), "requestId": str(uuid.uuid4())})
+            challenge = f'Bearer resource_metadata="{self._origin(call)}{_OAUTH_METADATA}"'
+            return Answer(401, {"error": "Unauthorized"}, {"www-authenticate": challenge})
+        # Entries of the older registry versions lack these fields.
+        entry = {"kind": "api-key", "permissions": registry.PERMISSIONS} | entry
+        match call.method, call.segments:
+            case "GET", ["api", "session"]:
+                return Answer(200, _session(entry))
+            case _, ["api", *_]:
+                return rest.answer(call, self._caller(call, entry))
+            case _, ["mcp"]:
+                release = self.behaviour.worker_release
+                return mcp.Endpoint(self._caller(call, entry), release, request_id).answer(call)
+        raise Problem(404, "Not found")
 
-    def _authenticate(self, call: Call) -> dict[str, Any] | None:
-        scheme, _, secret = call.headers.get("authorization", "").partition(" ")
-        if "x-memory-scope" in call.headers or (scheme and "x-memory-api-key" in call.headers):
-            return None
-        if not scheme:
-            scheme, secret = "ApiKey", call.headers.get("x-memory-api-key", "")
-        kind = "pat" if re.fullmatch(r"memory_pat_[A-Za-z0-9_-]{43}", secret) else "api-key"
-        expected_scheme = "bearer" if kind == "pat" else "apikey"
-        if scheme.lower() != expected_scheme or not re.fullmatch(r"[!-~]{32,512}", secret):
-            return None
-        digest = "sha256:" + hashlib.sha256(secret.encode()).hexdigest()
+    def _authenticate(self, call: Call) -> Entry | None:
+        presented = _credential_in(call)
         text = self.database.secrets(SCRIPT).get("MEMORY_API_KEY_REGISTRY", "")
         newest_version = 3 if self.behaviour.worker_is_at_least("3.1.0") else 2
         now = self.behaviour.now().timestamp()
         for entry in registry.entries(text, newest_version=newest_version):
-            if (entry["digest"], entry.get("kind", "api-key")) == (digest, kind):
+            if (entry.get("kind", "api-key"), entry["digest"]) == presented:
                 ends = [registry.instant(entry.get(name)) for name in ("expiresAt", "disabledAt")]
                 return entry if all(end is None or now < end for end in ends) else None
         return None
 
-    def _route(self, call: Call, entry: dict[str, Any]) -> Answer:
-        route = call.segments
-        if route == ["mcp"]:
-            return mcp.answer(call, self.behaviour.worker_release)
-        if (call.method, route) == ("GET", ["api", "session"]):
-            return Answer(200, _session(entry))
-        if route[:2] != ["api", "memories"] or call.method not in _NEEDS:
-            raise Problem(404, "Not found")
-        if _NEEDS[call.method] not in entry["permissions"]:
-            raise Problem(403, f"Forbidden: needs the {_NEEDS[call.method]} permission")
-        application = call.headers.get("x-memory-application")
-        if not self.behaviour.worker_is_at_least("3.2.0"):
-            application = None
+    def _caller(self, call: Call, entry: Entry) -> Caller:
+        has_applications = self.behaviour.worker_is_at_least("3.2.0")
+        application = call.headers.get("x-memory-application") if has_applications else None
         name = current_name(entry["userId"], entry.get("logicalScope"), application)
         profile = Profile(self.behaviour.namespaces[0], name)
-        memories = Memories(self.database, self.behaviour, profile)
-        match call.method, route[2:]:
-            case "GET", []:
-                found, cursor = memories.page(call, page_size(call.query.get("limit"), default=50))
-                return Answer(200, {"count": len(found), "memories": found, "cursor": cursor})
-            case "GET", [memory_id]:
-                return Answer(200, memories.by_id(call, memory_id))
-            case "DELETE", [memory_id]:
-                memories.by_id(call, memory_id)
-                return Answer(200, {"deleted": True})
-            case "POST", []:
-                body = call.json()
-                unknown = body.keys() - {"content", "sessionId"}
-                if unknown or None in body.values() or len(call.body) > 256 * 1024:
-                    raise Problem(400, "Invalid request")
-                return Answer(201, memories.remember(call))
-        raise Problem(404, "Not found")
+        memories = Memories(self.database, self.behaviour, profile, call.fault)
+        return Caller(entry["permissions"], memories, self.search)
+
+    def _origin(self, call: Call) -> str:
+        """The sandbox's address as this client spells it, since OAuth clients compare the two."""
+        host = call.headers.get("host", "")
+        return f"http://{host}" if re.fullmatch(LOOPBACK_HOST, host) else self.url
 
 
-def _session(entry: dict[str, Any]) -> dict[str, Any]:
+def _credential_in(call: Call) -> tuple[str, str] | None:
+    """The kind and digest of the call's credential, or None if it is not sent as it must be."""
+    scheme, _, secret = call.headers.get("authorization", "").partition(" ")
+    if "x-memory-scope" in call.headers or (scheme and "x-memory-api-key" in call.headers):
+        return None
+    if not scheme:
+        scheme, secret = "ApiKey", call.headers.get("x-memory-api-key", "")
+    is_pat = re.fullmatch(r"memory_pat_[A-Za-z0-9_-]{43}", secret)
+    has_its_scheme = scheme == "Bearer" if is_pat else scheme.lower() == "apikey"
+    if not has_its_scheme or not re.fullmatch(r"[!-~]{32,512}", secret):
+        return None
+    return "pat" if is_pat else "api-key", "sha256:" + hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _oauth_metadata(origin: str) -> dict[str, object]:
+    return {
+        "resource": origin,
+        "authorization_servers": [origin],
+        "scopes_supported": [f"memory:{permission}" for permission in registry.PERMISSIONS],
+        "bearer_methods_supported": ["header"],
+    }
+
+
+def _session(entry: Entry) -> dict[str, object]:
     return {
         "authenticated": True,
         "authMode": entry["kind"],

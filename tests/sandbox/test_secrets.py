@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.sandbox import account_client
@@ -46,3 +48,11 @@ def test_a_refused_bulk_edit_changes_nothing(sandbox, script, secrets, headers, 
 def test_a_secret_is_deleted_once(script):
     assert [script.delete("/secrets/OLD").status_code for _ in range(2)] == [200, 404]
     assert script.get("/secrets").json()["result"] == [{"name": "KEPT", "type": "secret_text"}]
+
+
+def test_an_older_wranglers_bulk_edit_sends_every_binding_in_a_form(sandbox, script):
+    kept, _ = script.get("/settings").json()["result"]["bindings"]
+    settings = json.dumps({"bindings": [kept, secret("NEW", "café")]}, ensure_ascii=False)
+    assert script.patch("/settings", files={"settings": (None, settings)}).status_code == 200
+    assert script.patch("/settings", files={"settings": (None, "{")}).status_code == 400
+    assert sandbox.database.secrets("memory-server") == {"KEPT": "1", "NEW": "café"}
