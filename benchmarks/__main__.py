@@ -2,17 +2,22 @@
 
 import sys
 
-from benchmarks import migration, stores
+from benchmarks import files, migration, shapes, stores, supersession
 
 BENCHMARKS = {
     "requests": migration.requests,
     "speed": migration.speed,
     "pacing": migration.pacing,
+    "sharing": migration.sharing,
+    "supersession": supersession.supersession,
     "startup": migration.startup,
     "batch": migration.batch,
     "scale": migration.scale,
     "sealing": stores.sealing,
     "restore": stores.restore,
+    "large": shapes.large,
+    "shapes": shapes.shapes,
+    "files": files.files,
 }
 
 

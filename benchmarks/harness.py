@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 MEMADMIN = str(Path(sys.executable).with_name("memadmin"))
+LINEAR = 1.3  # the most that the cost of each record may grow from a small store to a large one
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,22 @@ class Run:
     seconds: float
     megabytes: float  # peak resident memory
     requests: int
+    listings: int  # how many of the requests were for a page of a listing
     rate_limited: int
 
 
 class Bench:
     def __init__(self, folder: Path, variables: dict[str, str]) -> None:
-        ours = ("CLOUDFLARE_", "MEMADMIN_", "MEMORY_", "OC_MEMORY_")
+        ours = ("CLOUDFLARE_", "MEMADMIN_", "MEMORY_", "OC_MEMORY_", "RCLONE_", "RESTIC_")
         self.folder = folder
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(ours)},
             **variables,
-            "MEMADMIN_STATE_DIR": str(folder / "state"),
         }
+        self.use_new_state()
+
+    def use_new_state(self) -> None:
+        self.environment["MEMADMIN_STATE_DIR"] = tempfile.mkdtemp(prefix="state-", dir=self.folder)
 
     def memadmin(self, *arguments: object) -> Run:
         return self.measure(MEMADMIN, *arguments)
@@ -63,34 +68,43 @@ class Bench:
     def seed(self, profile: str, count: int, size: int = 0) -> None:
         self.memadmin("sandbox", "seed", profile, "--count", count, "--size", size)
 
+    def fill(self, kind: str, place: str, count: int, size: int = 1024) -> float:
+        """Make a local store of records of `size` bytes, and return the seconds that took."""
+        self.measure(sys.executable, Path(__file__).with_name("rows.py"), kind, place, count, size)
+        return float(self.output())
+
     def measure(self, *command: object) -> Run:
         """Linux starts a child's peak memory at its parent's, so this process must stay small."""
-        before = self._counts()
-        with (self.folder / "output").open("w+") as output:
+        before = self.counts()
+        with (
+            tempfile.TemporaryFile("w+") as errors,
+            (self.folder / "output").open("w") as output,
+        ):
             started = time.perf_counter()
             process = subprocess.Popen(
                 list(map(str, command)),
                 cwd=self.folder,
                 env=self.environment,
                 stdout=output,
-                stderr=output,
+                stderr=errors,
             )
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
             process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"{command} exited {process.returncode}:\n{self.output()}")
-        after = self._counts()
-        requests, limited = (
-            after.get(n, 0) - before.get(n, 0) for n in ("requests", "rateLimited")
+            if process.returncode:
+                errors.seek(0)
+                sys.exit(f"{command} exited {process.returncode}:\n{self.output()}{errors.read()}")
+        after = self.counts()
+        requests, listings, limited = (
+            after.get(n, 0) - before.get(n, 0) for n in ("requests", "list", "rateLimited")
         )
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(seconds, peak / 1e6, requests, limited)
+        return Run(seconds, peak / 1e6, requests, listings, limited)
 
     def output(self) -> str:
         return (self.folder / "output").read_text()
 
-    def _counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, int]:
         url = f"{self.environment['MEMORY_SERVER_URL']}/sandbox/counts"
         return dict(json.load(build_opener(ProxyHandler({})).open(url)))
 

@@ -3,7 +3,9 @@
 import json
 import statistics
 import sys
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -56,6 +58,27 @@ def pacing() -> Iterator[Figure]:
     share = 100 * run.requests / run.seconds / 24
     yield Figure("The same under 120/5: 429s", run.rate_limited, "replies", 0)
     yield Figure("The same under 120/5: quota used", share, "%", at_least=87, detail=detail)
+
+
+def sharing() -> Iterator[Figure]:
+    """Three copies at once, with one token and one state folder."""
+    limit = ("--rate-limit", "120/5")
+    for work, sandbox_options, pace in (
+        ("Three runs at once under 120/5: 429s", (), ()),
+        ("The same, with the limit given and not advertised: 429s", ("--hide-limit",), limit),
+    ):
+        with bench(*limit, *SLOW, *sandbox_options) as b, ThreadPoolExecutor(3) as threads:
+            copies = []
+            for name in ("one", "two", "three"):
+                b.seed(name, 100)
+                source = f"agent-memory:memory/{name}"
+                copies.append(("store", "copy", source, f"{source}-copy", "--execute", *pace))
+            started = time.perf_counter()
+            for run in [threads.submit(b.memadmin, *copy) for copy in copies]:
+                run.result()
+            seconds, counts = time.perf_counter() - started, b.counts()
+        detail = f"{counts['requests']} requests in {seconds:.1f} s"
+        yield Figure(work, counts.get("rateLimited", 0), "replies", 0, detail=detail)
 
 
 def scale() -> Iterator[Figure]:

@@ -1,6 +1,6 @@
-"""Fills a store with generated 1 KB records by bare batched inserts, and prints how long they took.
+"""Fills a store with generated records by bare batched inserts, and prints how long they took.
 
-python rows.py memedge|opencode|memory-tool PLACE COUNT
+python rows.py memedge|opencode|memory-tool PLACE COUNT BYTES
 """
 
 import os
@@ -16,10 +16,10 @@ import psycopg
 from memadmin.stores import opencode_sql
 
 
-def texts(count: int) -> list[str]:
+def texts(count: int, size: int) -> list[str]:
     chance = random.Random(1)
     words = ["".join(chance.choices("abcdefghijklmnop", k=7)) for _ in range(2000)]
-    return [f"{n:07} " + " ".join(chance.choices(words, k=127)) for n in range(count)]
+    return [f"{n:07} " + " ".join(chance.choices(words, k=size // 8 - 1)) for n in range(count)]
 
 
 def memedge(place: str, contents: list[str]) -> None:
@@ -48,8 +48,8 @@ def folder(place: str, contents: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    kind, place, count = sys.argv[1:]
-    contents = texts(int(count))
+    kind, place, count, size = sys.argv[1:]
+    contents = texts(int(count), int(size))
     started = time.perf_counter()
     {"memedge": memedge, "opencode": opencode, "memory-tool": folder}[kind](place, contents)
     print(time.perf_counter() - started)

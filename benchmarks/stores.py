@@ -2,13 +2,11 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks.harness import Bench, Figure, Run, bench
+from benchmarks.harness import LINEAR, Figure, Run, bench
 from tests.support import postgres
 
 COUNTS = (10_000, 100_000)
-LINEAR = 1.3  # the most that the time per record may grow from the one count to the other
 
 
 def sealing() -> Iterator[Figure]:
@@ -16,7 +14,7 @@ def sealing() -> Iterator[Figure]:
     for count in COUNTS:
         with bench() as b:
             b.environment["MEMADMIN_PASSPHRASE"] = "a benchmark's passphrase"
-            _fill(b, "memedge", "source", count)
+            b.fill("memedge", "source", count)
             sealed.append(b.memadmin("store", "backup", "memedge:source", "sealed", "--seal"))
             read.append(b.memadmin("store", "inspect", "archive:sealed"))
     yield from _growth("Sealing", *sealed)
@@ -38,7 +36,7 @@ def _restore(kind: str, server: postgres.Server | None) -> Iterator[Figure]:
         with bench() as b:
             if server:
                 b.environment |= {"source": server.new_database(), "target": server.new_database()}
-            bare = _fill(b, kind, "source", count)
+            bare = b.fill(kind, "source", count)
             b.memadmin("store", "backup", f"{kind}:source", "backup.jsonl")
             command = ("store", "restore", "backup.jsonl", f"{kind}:target", "--execute")
             runs.append(b.memadmin(*command))
@@ -51,11 +49,6 @@ def _restore(kind: str, server: postgres.Server | None) -> Iterator[Figure]:
         yield Figure(
             f"Restoring {kind}, against bare inserts", seconds / bare, "x", 15, detail=detail
         )
-
-
-def _fill(b: Bench, kind: str, place: str, count: int) -> float:
-    b.measure(sys.executable, Path(__file__).with_name("rows.py"), kind, place, count)
-    return float(b.output())
 
 
 def _growth(work: str, small: Run, large: Run) -> Iterator[Figure]:

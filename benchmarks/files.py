@@ -1,0 +1,67 @@
+"""20,000 files of 1 KB, against programs that are made for copying and backing up files."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+
+from benchmarks.harness import MEMADMIN, Bench, Figure, bench
+
+COUNT = 20_000
+PASSPHRASE = "a benchmark's passphrase"
+
+# Each piece of work, and how many times as long as the other program memadmin may take.
+TARGETS = {
+    "Copying 20,000 files, against rclone copy and check": 1.3,
+    "The same again, unchanged, against rclone sync": 3,
+    "Sealed backup of them, against restic backup": 1.5,
+    "Restoring them, against restic restore": 2,
+}
+
+
+def files() -> Iterator[Figure]:
+    if missing := [name for name in ("rclone", "restic") if not shutil.which(name)]:
+        sys.exit(
+            f"the `files` group cannot run without {' and '.join(missing)} on PATH. "
+            "Both rclone and restic are on conda-forge, and in most systems' packages."
+        )
+    with bench() as b:
+        b.environment |= {"MEMADMIN_PASSPHRASE": PASSPHRASE, "RESTIC_PASSWORD": PASSPHRASE}
+        b.fill("memory-tool", "source", COUNT)
+        time.sleep(5)  # the times of a file that has only just changed cannot be trusted
+        rounds = [list(_one_round(b, f"round-{number}")) for number in range(3)]
+    for (work, target), pairs in zip(TARGETS.items(), zip(*rounds, strict=True), strict=True):
+        ours, theirs = map(min, zip(*pairs, strict=True))
+        detail = f"{ours:.2f} s against {theirs:.2f} s"
+        yield Figure(work, ours / theirs, "x", target, detail=detail)
+
+
+def _one_round(b: Bench, place: str) -> Iterator[tuple[float, float]]:
+    """memadmin's seconds and the other program's, in the order of TARGETS, from a new start."""
+
+    def seconds(*command: str) -> float:
+        os.sync()  # so that no command pays for what the one before it wrote
+        return b.measure(*command).seconds
+
+    (b.folder / place).mkdir()
+    b.use_new_state()
+    store = (MEMADMIN, "store")
+    rclone = ("rclone", "--config", f"{place}/rclone.conf")
+    restic = ("restic", "--repo", f"{place}/repository", "--cache-dir", f"{place}/cache")
+
+    copy = (*store, "copy", "memory-tool:source", f"memory-tool:{place}/copy", "--execute")
+    ends = ("source", f"{place}/rclone-copy")
+    yield seconds(*copy), seconds(*rclone, "copy", *ends) + seconds(*rclone, "check", *ends)
+    yield seconds(*copy), seconds(*rclone, "sync", *ends)
+
+    b.measure(*restic, "init")
+    yield (
+        seconds(*store, "backup", "memory-tool:source", f"{place}/sealed", "--seal"),
+        seconds(*restic, "backup", "source"),
+    )
+    b.use_new_state()
+    yield (
+        seconds(*store, "restore", f"{place}/sealed", f"memory-tool:{place}/restored", "--execute"),
+        seconds(*restic, "restore", "latest", "--target", f"{place}/restic-restored"),
+    )
