@@ -5,21 +5,29 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from memadmin.base import logs
+from memadmin.cli import output
 from memadmin.config import variables
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
-    if value:
+    if value or value == "":  # an empty --env is a mistake to report, not an absent one
         context.meta[str(option.name)] = value
 
 
-def _log_options() -> list[click.Option]:
+def _shared_options() -> list[click.Option]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
     return [
+        click.Option(
+            ["--env"],
+            metavar="NAME",
+            help="Use this environment from the settings file.  [MEMADMIN_ENV]",
+            **shared,
+        ),
         click.Option(["-v", "--verbose"], is_flag=True, help="Log events to stderr.", **shared),
         click.Option(
             ["--log-format"],
@@ -30,17 +38,25 @@ def _log_options() -> list[click.Option]:
     ]
 
 
+class Setting(click.Option):
+    """An option whose default is the selected environment's key of the same name."""
+
+
 class Command(click.Command):
-    """A command that takes the logging options, whether they come before or after its name."""
+    """A command that takes --env and the logging options, before or after its name."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _log_options()
+        self.params += _shared_options()
 
     def invoke(self, ctx: click.Context) -> Any:
         logs.configure(verbose="verbose" in ctx.meta, as_json=ctx.meta.get("log_format") == "json")
         logs.event("command", command=ctx.command_path)
-        return super().invoke(ctx)
+        with variables.using_environment(ctx.meta.get("env"), warn=output.warn):
+            for name in (str(p.name) for p in self.params if isinstance(p, Setting)):
+                if ctx.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+                    ctx.params[name] = variables.setting(name) or ctx.params[name]
+            return super().invoke(ctx)
 
 
 class Group(click.Group):
@@ -48,7 +64,7 @@ class Group(click.Group):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _log_options()
+        self.params += _shared_options()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # as defined, which is the order of use
@@ -63,6 +79,12 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
         return callback
 
     return decorate
+
+
+def examples(*commands: str) -> str:
+    """The "Examples" section that ends a command's help, to give as its `epilog`."""
+    lines = (line for command in commands for line in command.splitlines())
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def seconds(text: str) -> float:
@@ -88,7 +110,10 @@ def rate_limit(text: str) -> tuple[int, float] | str:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 execute_option = click.option("--execute", is_flag=True, help="Carry out the plan.")
 namespace_option = click.option(
-    "--namespace", default="memory", show_default=True, help="The Agent Memory namespace."
+    "--namespace",
+    cls=Setting,
+    default="memory",
+    help="The Agent Memory namespace.  [default: the environment's, or memory]",
 )
 timeout_option = click.option(
     "--timeout",

@@ -56,7 +56,9 @@ def facts(pairs: Iterable[tuple[str, object]]) -> None:
 
 def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
     """The facts that keep a leftover sandbox variable from passing for production."""
-    return [("API host", fields["apiHost"]), ("Account", fields["accountId"] or "(not set)")]
+    named = [("Environment", fields["environment"])] if fields.get("environment") else []
+    account = fields["accountId"] or "(not set)"
+    return [*named, ("API host", fields["apiHost"]), ("Account", account)]
 
 
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:

@@ -8,9 +8,9 @@ import click
 
 from memadmin.base import textinput
 from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.program import Program
 from memadmin.cli import options, output
 from memadmin.credentials import secret as secrets
-from memadmin.credentials.program import Program
 from memadmin.credentials.secret import Secret
 
 delivery_options = options.stack(

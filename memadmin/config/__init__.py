@@ -1,1 +1,1 @@
-"""The only package that reads environment variables."""
+"""The only package that reads environment variables and the settings file."""

@@ -1,12 +1,83 @@
-"""The environment variables that memadmin reads."""
+"""The variables that memadmin reads. A named environment's settings take their place."""
 
+import getpass
 import os
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from memadmin.base import textinput
 from memadmin.base.endpoints import MANAGER_ADDRESSES, base_url
 from memadmin.base.errors import MemadminError
+from memadmin.base.program import Program
+from memadmin.config import settings_file
+from memadmin.config.settings_file import Environment
+
+_API_TOKEN = "CLOUDFLARE_API_TOKEN"
+_API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
+_MAX_TOKEN_BYTES = 16_384
+
+# These three name one registry together, so setting any of them sets all three variables aside.
+_REGISTRY_KEYS = {
+    "MEMADMIN_REGISTRY": "registry",
+    "MEMADMIN_REGISTRY_READ": "registry-read",
+    "MEMADMIN_REGISTRY_WRITE": "registry-write",
+}
+_KEY_OF = {
+    "CLOUDFLARE_ACCOUNT_ID": "account-id",
+    "CLOUDFLARE_API_BASE_URL": "api-base-url",
+    "MEMORY_SERVER_URL": "server-url",
+    **_REGISTRY_KEYS,
+}
+
+
+@dataclass
+class _Selection:
+    environment: Environment
+    warn: Callable[[str], None]
+    warned_of: set[str] = field(default_factory=set)
+    api_token: str | None = None  # kept, since its command may prompt
+
+
+_selection: _Selection | None = None
+
+
+@contextmanager
+def using_environment(name: str | None, *, warn: Callable[[str], None]) -> Iterator[None]:
+    """Select the environment of that name, or else MEMADMIN_ENV's, for the length of a command."""
+    global _selection
+    name = optional("MEMADMIN_ENV") if name is None else name
+    if name is not None:
+        file = settings_file.locate(optional("MEMADMIN_CONFIG"))
+        _selection = _Selection(settings_file.load(file, name), warn)
+    try:
+        yield
+    finally:
+        _selection = None
+
+
+def environment() -> Environment | None:
+    return _selection.environment if _selection else None
+
+
+def environment_name() -> str | None:
+    return _selection.environment.name if _selection else None
+
+
+def setting(key: str) -> str | None:
+    """The selected environment's value for a key, if it has one."""
+    return _selection.environment.values.get(key) if _selection else None
+
+
+def source(name: str) -> str:
+    """What to call a variable in a message: its own name, or the setting that took its place."""
+    key = "api-token-command" if name == _API_TOKEN else _KEY_OF.get(name, "")
+    if setting(key):
+        return f"{key} in [env.{environment_name()}]"
+    return _API_TOKEN_FILE if name == _API_TOKEN and optional(_API_TOKEN_FILE) else name
 
 
 def is_set(name: str) -> bool:
@@ -16,7 +87,19 @@ def is_set(name: str) -> bool:
 
 def text(name: str) -> str:
     """The variable's value, or an empty string if it is not set."""
-    return os.environ.get(name, "")
+    value = os.environ.get(name, "")
+    if not _selection or name not in _KEY_OF:
+        return value
+    key = _KEY_OF[name]
+    if setting(key) or (name in _REGISTRY_KEYS and any(map(setting, _REGISTRY_KEYS.values()))):
+        return setting(key) or ""
+    if value and name not in _selection.warned_of:
+        _selection.warned_of.add(name)
+        _selection.warn(
+            f"[env.{environment_name()}] has no {key}, so the variable {name} is used. Add {key} "
+            "there, so that a leftover variable cannot redirect this environment."
+        )
+    return value
 
 
 def optional(name: str) -> str | None:
@@ -38,7 +121,7 @@ def state_dir() -> Path:
 
 def required(name: str, *, purpose: str) -> str:
     """A required variable, without the line end or byte-order mark that a pipe may have added."""
-    value = text(name).strip("\ufeff \t\r\n")
+    value = _trimmed(_api_token() if name == _API_TOKEN else text(name))
     if not value:
         raise MemadminError(
             f"{name} is not set",
@@ -47,7 +130,7 @@ def required(name: str, *, purpose: str) -> str:
         )
     if value.startswith(MANAGER_ADDRESSES):
         raise MemadminError(
-            f"{name} holds a secret manager's address, not the value behind it",
+            f"{source(name)} holds a secret manager's address, not the value behind it",
             code="unresolved-reference",
             hint="Run memadmin through the manager, as in `pass-cli run -- memadmin ...`.",
         )
@@ -56,14 +139,14 @@ def required(name: str, *, purpose: str) -> str:
 
 def api_base_url() -> str:
     address = optional("CLOUDFLARE_API_BASE_URL") or "https://api.cloudflare.com/client/v4"
-    return base_url(address, what="CLOUDFLARE_API_BASE_URL")
+    return base_url(address, what=source("CLOUDFLARE_API_BASE_URL"))
 
 
 def account_id() -> str:
     account = required("CLOUDFLARE_ACCOUNT_ID", purpose="your account id").lower()
     if not re.fullmatch(r"[0-9a-f]{32}", account):
         raise MemadminError(
-            "CLOUDFLARE_ACCOUNT_ID is not 32 hexadecimal characters",
+            f"{source('CLOUDFLARE_ACCOUNT_ID')} is not 32 hexadecimal characters",
             code="bad-account-id",
             hint="Copy the account id from the dashboard, or from `wrangler whoami`.",
         )
@@ -71,9 +154,66 @@ def account_id() -> str:
 
 
 def destination() -> dict[str, str | None]:
-    """The API host and account for a plan or result to name. An offline plan needs no account."""
+    """The API host, the account and any environment, for a plan or result to name."""
     try:
         account = account_id()
-    except MemadminError:
+    except MemadminError:  # an offline plan needs no account
         account = None
-    return {"apiHost": urlsplit(api_base_url()).netloc, "accountId": account}
+    named = {"environment": environment_name()} if _selection else {}
+    return {**named, "apiHost": urlsplit(api_base_url()).netloc, "accountId": account}
+
+
+def operator() -> str:
+    """The login name of whoever runs memadmin, looking through sudo."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        user = f"uid {os.getuid()}"
+    return (optional("SUDO_USER") or user) if user == "root" else user
+
+
+def has_api_token() -> bool:
+    """Whether anything gives a Cloudflare token. No command is run, and no file is read."""
+    return bool(setting("api-token-command") or optional(_API_TOKEN) or optional(_API_TOKEN_FILE))
+
+
+def _api_token() -> str:
+    if _selection and (command := setting("api-token-command")):
+        if _selection.api_token is None:
+            program = Program.parse(command, option=source(_API_TOKEN))
+            printed = program.read(limit=_MAX_TOKEN_BYTES, otherwise="nothing was sent")
+            _selection.api_token = _token_in(printed)
+        return _selection.api_token
+    from_variable = _trimmed(text(_API_TOKEN))
+    if not (file := optional(_API_TOKEN_FILE)):
+        return from_variable
+    path = settings_file.expand_home(file)
+    if not path.exists():  # not quoted, since the token itself may have been put there
+        raise MemadminError(
+            f"{_API_TOKEN_FILE} names no file that exists",
+            code="unreadable-file",
+            hint="Set it to the path of a file that holds the token.",
+        )
+    token = _token_in(textinput.read_bytes(path, what=_API_TOKEN_FILE, limit=_MAX_TOKEN_BYTES))
+    if from_variable not in ("", token):
+        raise MemadminError(
+            f"{_API_TOKEN} and {_API_TOKEN_FILE} give different tokens",
+            code="two-credentials",
+            hint="Unset one.",
+        )
+    return token
+
+
+def _token_in(data: bytes) -> str:
+    token = _trimmed(textinput.decode(data, what=f"the token from {source(_API_TOKEN)}"))
+    if len(token.split()) != 1:
+        raise MemadminError(
+            f"{source(_API_TOKEN)} gave {'several words or lines' if token else 'no token'}",
+            code="malformed-secret",
+            hint="It must give the Cloudflare API token alone, on one line.",
+        )
+    return token
+
+
+def _trimmed(value: str) -> str:
+    return value.strip("\ufeff \t\r\n")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import platformdirs
 
-from memadmin.base import files, textinput
+from memadmin.base import files, program, textinput
 from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.program import Program
 from memadmin.config import variables
-from memadmin.credentials import program, validation
-from memadmin.credentials.program import Program
+from memadmin.credentials import validation
 from memadmin.credentials.registry import Registry
 from memadmin.credentials.validation import MAX_FILE_BYTES
 
@@ -196,4 +196,4 @@ def _overrides(command: str | None, usual: str | None) -> bool:
 def _program(command: str | None, option: str, usual: str | None, variable: str) -> Program | None:
     if command is not None:
         return Program.parse(command, option=option)
-    return Program.parse(usual, option=variable) if usual else None
+    return Program.parse(usual, option=variables.source(variable)) if usual else None

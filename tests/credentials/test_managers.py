@@ -1,10 +1,12 @@
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.support.commands import EXECUTABLE
 from tests.support.registries import MINT, PUSH, digest_of, entry, secret_of, text_of
 
 VAULT = ("--registry-read", "cat vault", "--registry-write", "tee vault")
@@ -39,9 +41,37 @@ def test_a_failed_or_planted_delivery_saves_nothing(memadmin, registry, monkeypa
     assert not Path("stolen").exists()
 
 
-def test_commands_run_without_a_shell(memadmin, registry):
-    memadmin(*MINT, "--id", "a", "--create", "--deliver", "tee $HOME;x").expect(0)
+@pytest.mark.parametrize("typed", ["'$HOME;x'", '"$HOME;x"', r"\$HOME\;x"])
+def test_quoted_shell_syntax_is_plain_text(memadmin, registry, typed):
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", f"tee {typed}").expect(0)
     assert Path("$HOME;x").exists()
+
+
+@pytest.mark.parametrize("option", ["--deliver", "--registry-read", "--registry-write"])
+@pytest.mark.parametrize(
+    "rest",
+    ["> /dev/null", "2>&1", "| cat", "&& true", "a;b", "<in", "$OUT", "$(id)", "`id`", "\ntrue"],
+)
+def test_unquoted_shell_syntax_is_refused_before_anything_runs(memadmin, option, rest):
+    result = memadmin(*MINT, "--id", "a", "--create", option, f"tee token.txt {rest}").expect(2)
+    assert "sh -c" in result.err
+    assert not list(Path().iterdir())
+
+
+def test_the_suggested_shell_form_works_as_printed(memadmin, registry, monkeypatch):
+    monkeypatch.setenv("OUT", "token")
+    refused = memadmin(*MINT, "--id", "a", "--deliver", "tee \"$OUT\"'.txt' > /dev/null").expect(2)
+    command = (
+        f"{shlex.join([*EXECUTABLE, *MINT])} --id a --create {refused.err.split('write: ')[1]}"
+    )
+    subprocess.run(["sh", "-c", command], check=True, capture_output=True)
+    assert registry.entries["a"]["digest"] == digest_of(Path("token.txt").read_text())
+
+
+def test_a_commands_arguments_may_begin_with_the_home_folder(memadmin, registry):
+    Path.home().mkdir()
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", "tee ~/token").expect(0)
+    assert registry.entries["a"]["digest"] == digest_of((Path.home() / "token").read_text())
 
 
 def test_an_edit_from_stdin_needs_a_writer_and_never_prints_the_registry(memadmin):

@@ -1,0 +1,144 @@
+"""Runs the operator's secret-manager commands, with no shell and without showing their output."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from memadmin.base.errors import MemadminError, UsageError
+
+_TIMEOUT_SECONDS = 300  # long enough to answer a prompt
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*["]""")
+_SHELL_SYNTAX = re.compile(r"[|&;<>()`]+|\$[\w{(]|\n")
+
+
+class Stopped(MemadminError):
+    """A command was killed or timed out, so programs that it started may still be running."""
+
+
+def find(name: str) -> str | None:
+    """A program by its absolute path or on PATH, and never relative to the working folder."""
+    path = Path(_expand_home(name))
+    if path.is_absolute():
+        return shutil.which(path)
+    if path.name != name:
+        return None
+    folders = (Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute())
+    return next(filter(None, (shutil.which(folder / name) for folder in folders)), None)
+
+
+@dataclass(frozen=True)
+class Program:
+    option: str  # the option, variable or setting that gave the command
+    words: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, command: str, *, option: str) -> Self:
+        try:
+            name, *arguments = shlex.split(command)
+        except ValueError:
+            raise UsageError(
+                f"{option} is empty or has an unclosed quote", hint="Write it as 'COMMAND ARGS'."
+            ) from None
+        _refuse_shell_syntax(command.strip(), option)
+        if not (path := find(name)):
+            raise MemadminError(
+                f"the program {name!r} of {option} was not found; nothing was changed",
+                code="program-not-found",
+                hint="Name a program on PATH or give its absolute path. The working folder is "
+                "never searched.",
+            )
+        return cls(option, (path, *arguments))
+
+    def mentions(self, placeholder: str) -> bool:
+        return any(placeholder in word for word in self.words[1:])
+
+    def filled(self, placeholder: str, value: str) -> Self:
+        """Put `value` into the arguments. They are already split, so it cannot add another."""
+        name, *arguments = self.words
+        return replace(self, words=(name, *(a.replace(placeholder, value) for a in arguments)))
+
+    def feed(self, data: bytes, *, otherwise: str, inherit: Sequence[int] = ()) -> None:
+        """Run it with `data` on its stdin.
+
+        `otherwise` says what its failure leaves behind. `inherit` lists open files, such as a
+        lock, that it is to keep open for as long as it runs.
+        """
+        try:
+            status = subprocess.run(
+                self._arguments,
+                input=data,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_TIMEOUT_SECONDS,
+                pass_fds=inherit,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            status = -1
+        except OSError:  # such as a script without a #! line; a shell would say 126
+            status = 126
+        self._check(status, otherwise)
+
+    def read(self, *, limit: int, otherwise: str) -> bytes:
+        """Run it and return its stdout, of which more than `limit` bytes is an error."""
+        quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
+        with subprocess.Popen(self._arguments, stdin=quiet, stdout=pipe, stderr=quiet) as run:
+            assert run.stdout
+            watchdog = threading.Timer(_TIMEOUT_SECONDS, run.kill)
+            watchdog.start()
+            try:
+                data: bytes = run.stdout.read(limit + 1)
+                if len(data) > limit:
+                    raise MemadminError(
+                        f"{self.option} printed more than {limit:,} bytes; {otherwise}",
+                        code="too-large",
+                        hint="Check that it names the right item.",
+                    )
+                self._check(run.wait(), otherwise)
+            finally:
+                watchdog.cancel()
+                run.kill()
+        return data
+
+    @property
+    def _arguments(self) -> list[str]:
+        name, *arguments = self.words
+        return [name, *(_expand_home(a) if a.startswith("~/") else a for a in arguments)]
+
+    def _check(self, status: int, otherwise: str) -> None:
+        if status:
+            how = f"exited with status {status}" if status > 0 else "was stopped, or timed out"
+            raise (MemadminError if status > 0 else Stopped)(
+                f"{Path(self.words[0]).name} ({self.option}) {how}; {otherwise}",
+                code="program-failed",
+                hint="Its output is not shown, as it may hold a secret. Try it by hand, and check "
+                "that the secret manager is unlocked and has the item.",
+            )
+
+
+def _expand_home(word: str) -> str:
+    return os.path.expanduser(word)  # noqa: PTH111 (pathlib's raises on an unknown user)
+
+
+def _refuse_shell_syntax(command: str, option: str) -> None:
+    """Without a shell, `tee a > b` would succeed and leave the secret in a file named `>`."""
+    found = _SHELL_SYNTAX.search(_QUOTED.sub("", command))
+    if not found:
+        return
+    what = {"$": "a $variable", "\n": "a line break"}.get(found[0][0], found[0])
+    if option.startswith("--"):
+        in_double_quotes = re.sub(r'["$`\\]', r"\\\g<0>", f"sh -c {shlex.quote(command)}")
+        example = f'{option} "{in_double_quotes}"'
+    else:  # a variable or a setting may hold a password, so it is not repeated
+        example = "sh -c 'YOUR COMMAND'"
+    raise UsageError(
+        f"{option} has {what} outside quotes, but no shell runs this command; nothing was changed",
+        code="shell-syntax",
+        hint=f"If it is plain text, put it in quotes. To use a shell, write: {example}",
+    )

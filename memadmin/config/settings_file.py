@@ -1,0 +1,138 @@
+"""The settings file, whose `[env.NAME]` tables are the named environments."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memadmin.base import textinput
+from memadmin.base.errors import MemadminError, UsageError
+
+KEYS = (
+    "account-id",
+    "api-base-url",
+    "api-token-command",
+    "namespace",
+    "script",
+    "server-url",
+    "registry",
+    "registry-read",
+    "registry-write",
+)
+MAX_BYTES = 1_000_000
+
+_SECRET = re.compile(r"memory_(pat|key)_[\w-]{32}|://[^/@\s]*:[^@\s]+@")
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    file: Path
+    values: Mapping[str, str]
+
+
+def expand_home(path: str) -> Path:
+    """A path with its leading `~` replaced, which no shell does inside a file or quotes."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+
+
+def locate(named: str | None) -> Path:
+    """The file that MEMADMIN_CONFIG names, or else the one in the user's config folder.
+
+    It names commands to run, so it is never looked for in the working folder.
+    """
+    if named:
+        return expand_home(named).absolute()
+    import platformdirs  # here, so that --help starts quickly
+
+    try:
+        folder = platformdirs.user_config_path("memadmin")
+    except RuntimeError:  # there is no home folder
+        folder = Path()
+    if not folder.is_absolute():
+        raise MemadminError(
+            "your config folder is not known, so the settings file cannot be found",
+            code="no-settings-file",
+            hint="Set MEMADMIN_CONFIG to the file, or HOME to an absolute path.",
+        )
+    return folder / "config.toml"
+
+
+def load(file: Path, name: str) -> Environment:
+    """One environment. A mistake inside another environment's table does not stop this one."""
+    tables = _read_tables(file)
+    if name not in tables:
+        known = f"It has {', '.join(tables)}." if tables else "Add a table [env.NAME] to it."
+        raise UsageError(
+            f"{file} has no environment {name!r}",
+            code="unknown-environment",
+            hint=_suggestion(name, tables) + known,
+        )
+    table = tables[name]
+    if not isinstance(table, dict):
+        raise _invalid(file, f"env.{name} is not a table", "Put its keys under a line [env.NAME].")
+    values = {key: _checked(file, name, key, value) for key, value in table.items()}
+    if "registry" in values and values["registry"] != "-":
+        if values.keys() & {"registry-read", "registry-write"}:
+            problem = f"[env.{name}] has both a registry file and a registry command"
+            raise _invalid(file, problem, "Keep registry, or registry-read and registry-write.")
+        values["registry"] = str(file.parent / expand_home(values["registry"]))
+    return Environment(name, file, values)
+
+
+def _read_tables(file: Path) -> dict[str, object]:
+    if not file.exists():
+        raise MemadminError(
+            f"an environment was named, but there is no settings file at {file}",
+            code="no-settings-file",
+            hint="Write one there with a table [env.NAME], or set MEMADMIN_CONFIG to its path.",
+        )
+    data = textinput.read_bytes(file, what="the settings file", limit=MAX_BYTES)
+    text = textinput.decode(data, what=f"the settings file {file}")
+    try:
+        document = tomllib.loads(re.sub(r"\r+\n|\r", "\n", text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _invalid(
+            file,
+            f"it is not TOML: {error}",
+            'Write each setting as key = "value", with straight quotes. Put a value that has '
+            "backslashes in single quotes.",
+        ) from None
+    tables = document.pop("env", {})
+    for key in document:
+        hint = _suggestion(key, ["env"]) + "Every setting belongs under a line [env.NAME]."
+        raise _invalid(file, f"{_shown(key)} is outside any environment", hint)
+    if not isinstance(tables, dict):
+        raise _invalid(file, "env is not a table", "Begin each environment with [env.NAME].")
+    return tables
+
+
+def _checked(file: Path, name: str, key: str, value: object) -> str:
+    if key not in KEYS:
+        hint = _suggestion(key, KEYS) + f"The keys are {', '.join(KEYS)}."
+        if re.search("token|secret|password", key, re.IGNORECASE):
+            hint += " The file must hold no secret: api-token-command prints the token."
+        raise _invalid(file, f"[env.{name}] has the unknown key {_shown(key)}", hint)
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        problem = f"{key} in [env.{name}] is empty or is not text"
+        raise _invalid(file, problem, "Give it a value in quotes, or remove the line.")
+    if _SECRET.search(value):
+        problem = f"{key} in [env.{name}] holds a secret"
+        raise _invalid(file, problem, "Take it out of the file, and replace that secret.")
+    return value.strip()
+
+
+def _suggestion(typed: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(typed.lower(), known, n=1, cutoff=0.5)
+    return f"Did you mean {close[0]}? " if close else ""
+
+
+def _shown(key: str) -> str:
+    return repr(key) if len(key) < 32 else "(too long to show)"  # it could be a pasted secret
+
+
+def _invalid(file: Path, problem: str, hint: str) -> MemadminError:
+    return MemadminError(f"in the settings file {file}, {problem}", code="bad-settings", hint=hint)

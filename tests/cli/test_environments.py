@@ -1,0 +1,187 @@
+import codecs
+import json
+from pathlib import Path
+
+import pytest
+
+from memadmin.sandbox.behaviour import ACCOUNT, TOKEN
+from tests.support.registries import MINT, RegistryFile, entry, text_of
+from tests.support.service import PLAN
+
+LIST = ("token", "list", "--json")
+PROFILES = ("profile", "list", "--json")
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """Writes the settings file in its usual place, with one environment named production."""
+    file = tmp_path / "home/.config/memadmin/config.toml"
+    file.parent.mkdir(parents=True)
+
+    def write(**values):
+        lines = (f"{key.replace('_', '-')} = {json.dumps(v)}" for key, v in values.items())
+        file.write_text("\n".join(["[env.production]", *lines, ""]), encoding="utf-8")
+        return file
+
+    return write
+
+
+def ids(result):
+    return [each["id"] for each in result.expect(0).json["entries"]]
+
+
+def test_a_flag_beats_the_environment_which_beats_variables(
+    memadmin, sandbox, settings, monkeypatch
+):
+    address = sandbox.variables["CLOUDFLARE_API_BASE_URL"]
+    settings(account_id=ACCOUNT, api_base_url=address, namespace="other")
+    sandbox.behaviour.namespaces = ("memory", "other")
+    monkeypatch.setenv("CLOUDFLARE_ACCOUNT_ID", "0" * 32)
+    monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:0/leftover")
+    found = memadmin(*PROFILES, "--env", "production").expect(0)
+    assert (found.json["accountId"], found.json["namespace"], found.err) == (ACCOUNT, "other", "")
+    flagged = memadmin(*PROFILES, "--namespace", "memory", "--env", "production")
+    assert flagged.expect(0).json["namespace"] == "memory"
+
+
+def test_every_way_of_selecting_it_names_it_in_a_plan(memadmin, settings, monkeypatch):
+    settings(account_id=ACCOUNT)
+    assert "environment" not in memadmin(*PLAN).expect(0).json
+    assert memadmin("--env", "production", *PLAN).expect(0).json["environment"] == "production"
+    monkeypatch.setenv("MEMADMIN_ENV", "production")
+    assert "Environment production" in " ".join(memadmin(*PLAN[:-1]).expect(0).out.split())
+    monkeypatch.setenv("MEMADMIN_ENV", "leftover")
+    assert memadmin(*PLAN, "--env", "production").expect(0).json["environment"] == "production"
+
+
+def test_a_variable_that_fills_a_gap_is_pointed_out_once(memadmin, settings):
+    settings(account_id=ACCOUNT)
+    result = memadmin(*PLAN, "--env", "production").expect(0)
+    assert result.err.count("has no api-base-url") == 1
+
+
+@pytest.mark.parametrize("path", ["~/team.json", "../../team.json"])
+def test_its_registry_is_found_from_any_folder_whatever_the_variables_say(
+    memadmin, settings, monkeypatch, path
+):
+    settings(registry=path)
+    RegistryFile(Path.home() / "team.json").write(entry("ours"))
+    RegistryFile("flagged.json").write(entry("flagged"))
+    monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "echo leftover")
+    monkeypatch.setenv("MEMADMIN_ENV", "production")
+    assert ids(memadmin(*LIST)) == ["ours"]
+    assert ids(memadmin(*LIST, "--registry", "flagged.json")) == ["flagged"]
+
+
+def test_a_leftover_writer_is_not_paired_with_its_reader(memadmin, settings, monkeypatch):
+    settings(registry_read="cat vault")
+    Path("vault").write_text(text_of(entry("a")))
+    monkeypatch.setenv("MEMADMIN_REGISTRY_WRITE", "tee staging")
+    refused = memadmin("token", "revoke", "a", "--env", "production", "--json").expect(2)
+    assert refused.code == "no-registry-write"
+    assert not Path("staging").exists()
+
+
+def test_the_token_command_beats_the_variable_and_runs_only_when_needed(
+    memadmin, sandbox, settings, monkeypatch
+):
+    Path("token").write_bytes(f"{TOKEN}\r\n".encode("utf-16"))
+    settings(api_token_command="sh -c 'echo >> ran; cat token'")
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN", "leftover")
+    monkeypatch.setenv("MEMADMIN_ENV", "production")
+    memadmin(*PLAN).expect(0)
+    assert not Path("ran").exists()
+    memadmin(*PROFILES).expect(0)
+    assert Path("ran").read_text() == "\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("false", "exited with status 1"),
+        ("true", "no token"),
+        ("echo hunter2 and more", "several words"),
+        ("echo hunter2 | cat", "no shell"),
+    ],
+)
+def test_a_token_command_that_fails_is_named(memadmin, sandbox, settings, command, cause):
+    settings(api_token_command=command)
+    result = memadmin(*PROFILES, "--env", "production")
+    assert result.status in (1, 2)
+    assert cause in result.err
+    assert "api-token-command in [env.production]" in result.err
+    assert "hunter2" not in result.err
+
+
+def test_the_token_can_come_from_a_file(memadmin, sandbox, monkeypatch):
+    Path.home().mkdir()
+    (Path.home() / "token").write_text(f"\ufeff{TOKEN}\n", encoding="utf-8")
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN_FILE", "~/token")
+    memadmin(*PROFILES).expect(0)
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN", "another")
+    assert memadmin(*PROFILES).expect(1).code == "two-credentials"
+    monkeypatch.delenv("CLOUDFLARE_API_TOKEN")
+    memadmin(*PROFILES).expect(0)
+    monkeypatch.setenv("CLOUDFLARE_API_TOKEN_FILE", "the-token-itself")
+    assert "the-token-itself" not in memadmin(*PROFILES).expect(1).err
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.replace("\n", "\r").encode(),
+    ],
+    ids=["bom", "utf-16 crlf", "utf-16-be unmarked", "cr"],
+)
+def test_the_file_reads_the_same_however_it_was_saved(memadmin, monkeypatch, save):
+    Path.home().mkdir()
+    RegistryFile(Path.home() / "équipe.json").write(entry("a"))
+    (Path.home() / "s.toml").write_bytes(save('# ours\n[env.x]\nregistry = "équipe.json"\n'))
+    monkeypatch.setenv("MEMADMIN_CONFIG", "~/s.toml")
+    assert ids(memadmin(*LIST, "--env", "x")) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("[env.productoin]", "Did you mean productoin?"),
+        ("[env.production]\naccount_id = 'x'", "Did you mean account-id?"),
+        ("[envs.production]", "Did you mean env?"),
+        ("script = 'x'\n[env.production]", "outside any environment"),
+        ("[env.production]\napi-token = 'hunter2'", "must hold no secret"),
+        ("[env.production]\nserver-url = 'https://me:hunter2@host'", "holds a secret"),
+        ("[env.production]\nscript = 5", "is not text"),
+        ("[env.production]\nscript = hunter2", "line 2"),
+        ("[env.production]\nregistry = 'a'\nregistry-read = 'cat b'", "has both"),
+        ("env.production = 'x'", "not a table"),
+        ("[[env]]", "not a table"),
+        ("a = " + "[" * 9999, "not TOML"),
+    ],
+    ids=range(12),
+)
+def test_a_mistake_is_named_and_changes_nothing(memadmin, settings, registry, text, advice):
+    settings().write_text(text)
+    result = memadmin(*MINT, "--id", "a", "--create", "--env", "production")
+    assert result.status in (1, 2)
+    assert advice in result.err
+    assert "hunter2" not in result.err
+    assert not registry.path.exists()
+
+
+def test_an_empty_name_is_not_taken_for_no_environment(memadmin, settings):
+    settings()
+    assert memadmin(*PLAN, "--env", "").expect(2).code == "unknown-environment"
+
+
+@pytest.mark.parametrize("variables", [{}, {"HOME": "."}, {"XDG_CONFIG_HOME": "."}])
+def test_a_file_in_the_working_folder_is_never_read(memadmin, monkeypatch, variables):
+    for name in ("memadmin.toml", "config.toml", "memadmin/config.toml"):
+        for file in (Path(name), Path(".config", name)):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("[env.production]")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert memadmin(*PLAN, "--env", "production").expect(1).code == "no-settings-file"
