@@ -4,10 +4,9 @@ import hashlib
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from memadmin.base import endpoints
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.profiles import check_name
 from memadmin.config import variables
 from memadmin.net.limits import PER_USER
@@ -72,7 +71,17 @@ class Cloudflare:
 
     def profile_names(self, namespace: str) -> Iterator[str]:
         self.require_namespace(namespace)
-        fetch = partial(self.page, f"{self.namespace_path(namespace)}/profiles")
+
+        def fetch(cursor: str | None) -> Page:
+            if page := self.page(f"{self.namespace_path(namespace)}/profiles", cursor):
+                return page
+            raise Temporary(
+                f"the namespace {namespace} exists, but {self.transport.host} answered 404 when "
+                "asked for its profiles",
+                code="broken-listing",
+                hint="Run this again. If it keeps happening, report it to the service.",
+            )
+
         return (entry["name"] for entry in every_entry(fetch, key="name"))
 
     def namespace_path(self, namespace: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from memadmin.base.errors import MemadminError
 from memadmin.net.transport import Reply, Request, Transport
@@ -10,6 +11,10 @@ from memadmin.net.transport import Reply, Request, Transport
 _PROTOCOL = "2025-11-25"
 
 Release = tuple[int, ...]
+
+
+def release_text(release: Release) -> str:
+    return ".".join(map(str, release))
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,29 @@ class Mcp:
             case {"protocolVersion": str(protocol), "serverInfo": dict(server)}:
                 return Handshake(protocol, _release_of(server))
         raise self._not_mcp("its reply to initialize names no protocol or server")
+
+    def tool_names(self) -> set[str]:
+        match self._request("tools/list", {}):
+            case {"tools": list(tools)}:
+                return {str(tool.get("name")) for tool in tools if isinstance(tool, dict)}
+        raise self._not_mcp("its reply to tools/list has no list of tools")
+
+    def read(self, tool: str, **arguments: object) -> Mapping[str, Any]:
+        """Call a tool that changes nothing, and return its result."""
+        match self._request("tools/call", {"name": tool, "arguments": arguments}):
+            case {"isError": True} as failure:
+                # The rest of the text is left out, as it may quote a memory.
+                found = re.search(r"Reference: ([A-Za-z0-9._-]{1,128})", str(failure))
+                raise MemadminError(
+                    f"the Worker's {tool} tool failed"
+                    + (f" (request {found[1]})" if found else ""),
+                    code="tool-failed",
+                    hint="Look for the request in the Worker's logs, and check that its Agent "
+                    "Memory binding names a namespace that exists.",
+                )
+            case {"structuredContent": dict(result), "content": list()}:
+                return result
+        raise self._not_mcp(f"its {tool} tool gave no result")
 
     def _request(self, method: str, params: Mapping[str, object]) -> Mapping[str, object]:
         request = Request(

@@ -7,8 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,7 +18,9 @@ from memadmin.base.endpoints import is_loopback
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.halt import Halt
 from memadmin.base.javascript import stringify
+from memadmin.net.deadline import Deadline
 from memadmin.net.limits import read_quota
+from memadmin.net.outage import Outage, http_date
 from memadmin.net.pacer import Pacer
 
 
@@ -89,6 +90,7 @@ class Transport:
         )
         self._clients: dict[int, httpx.Client] = {}
         self._slots = threading.Semaphore(settings.concurrency)
+        self._outage = Outage(self.host, halt=settings.halt, notify=settings.notify)
 
     def close(self) -> None:
         while self._clients:
@@ -129,7 +131,7 @@ class Transport:
             response.status_code,
             body if isinstance(body, dict) else {},
             response.headers.get("cf-ray"),
-            _date_of(response),
+            http_date(response.headers.get("date", "")),
         )
         if (reply.status >= 500 or reply.status == 408) and reply.status not in request.answers:
             raise NoAnswer(self.host, str(reply))
@@ -152,6 +154,8 @@ class Transport:
         quota = None
         started = self.pacer.acquire()
         try:
+            # After the pacer, since a 503 may have come while this request was queued there.
+            self._outage.wait()
             response = client.request(
                 request.method,
                 self.base_url + request.path,
@@ -160,6 +164,8 @@ class Transport:
                 headers=headers,
             )
             quota = read_quota(response.status_code, response.headers, now=time.time())
+            if response.status_code == 503:
+                self._outage.record(response.headers)
         except httpx.RequestError as error:
             cause = _cause(error)
             logs.event("no-reply", method=request.method, path=request.path, cause=cause)
@@ -175,6 +181,7 @@ class Transport:
             self._clients[thread] = httpx.Client(
                 headers=self._headers,
                 timeout=self._settings.timeout,
+                event_hooks={"request": [Deadline(self._settings.timeout).start]},
                 verify=self._tls,
                 trust_env=not is_loopback(self.base_url),  # a proxy would see plain HTTP's secrets
             )
@@ -191,14 +198,6 @@ def _json_of(response: httpx.Response) -> object:
         return json.loads(content)
     except (ValueError, RecursionError):
         return None
-
-
-def _date_of(response: httpx.Response) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(response.headers.get("date", ""))
-    except (ValueError, OverflowError):
-        return None
-    return date.replace(tzinfo=date.tzinfo or UTC)
 
 
 def _cause(error: httpx.RequestError) -> str:

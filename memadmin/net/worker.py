@@ -1,4 +1,4 @@
-"""The memory Worker's REST API, as one credential sees it."""
+"""The memory Worker's REST API and release, as one credential sees them."""
 
 import hashlib
 import re
@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memadmin.base import endpoints
-from memadmin.base.errors import Interrupted, MemadminError, Refused
+from memadmin.base.errors import Interrupted, MemadminError, Refused, Temporary
 from memadmin.config import variables
-from memadmin.net.mcp import Mcp, Release
+from memadmin.net.mcp import Mcp, Release, release_text
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, segment
 from memadmin.net.pacer import Pacer, schedule_for
 from memadmin.net.transport import Reply, Request, Settings, Transport
+
+FIRST_RELEASE_WITH_APPLICATIONS = (3, 2, 0)
 
 
 def credential_from_environment(variable: str | None = None) -> str:
@@ -57,6 +59,7 @@ class Worker:
             settings=settings,
         )
         self.mcp = Mcp(self.transport)
+        self._application = application
 
     def release(self) -> Release | None:
         """The Worker's release, such as (3, 2, 0), or None if it cannot be told.
@@ -71,14 +74,25 @@ class Worker:
             return None
 
     def check_health(self) -> None:
+        """Raise unless the server at this address is a memory Worker, and is up."""
         reply = self.transport.send(Request("GET", "/healthz"), safe_to_repeat=True)
         if not reply.body.get("ok") or reply.body.get("service") != "memory-server":
-            raise self._failure(reply)
+            raise self._not_a_worker(reply)
+
+    def oauth_metadata(self) -> Reply:
+        """The document that tells an MCP client where to sign in. It needs no credential."""
+        request = Request("GET", "/.well-known/oauth-protected-resource")
+        return self.transport.send(request, safe_to_repeat=True)
 
     def ask_session(self) -> Session | None:
         """Who the Worker takes the credential for at this moment; None if it is refused."""
         reply = self.transport.send(Request("GET", "/api/session"), safe_to_repeat=True)
         if reply.status == 401:
+            # Any server can say 401, and so can a proxy in front of the Worker. Only the Worker's
+            # own 401 shows that the credential no longer works.
+            if reply.body.get("error") != "Unauthorized":
+                raise self._not_a_worker(reply)
+            self.check_health()
             return None
         match reply.body:
             case {"user": {"id": str(entry)}, "authMode": str(kind), "permissions": list(granted)}:
@@ -97,12 +111,38 @@ class Worker:
         return f"worker:{self.transport.base_url} (key {self.session.entry_id}, {self._tag})"
 
     def require(self, *permissions: str) -> None:
+        """Refuse unless the credential has these permissions and opens the right profile."""
         if lacking := [name for name in permissions if name not in self.session.permissions]:
             raise Refused(
                 f"the credential {self.session.entry_id} lacks the {' and '.join(lacking)} "
                 "permission; nothing was written",
                 code="missing-permission",
                 hint=f"Use a credential minted with --permissions {','.join(permissions)}.",
+            )
+        if self._application:
+            self._require_applications()
+
+    def _require_applications(self) -> None:
+        """An older Worker ignores the application header, and silently opens another profile."""
+        try:
+            release = self.mcp.initialize().release
+            found = (
+                f"is release {release_text(release)}" if release else "does not give its release"
+            )
+        except (Temporary, Interrupted):
+            raise
+        except MemadminError as error:
+            release, found = None, f"could not be asked for its release ({error.message})"
+        if release is None or release < FIRST_RELEASE_WITH_APPLICATIONS:
+            needed = release_text(FIRST_RELEASE_WITH_APPLICATIONS)
+            raise Refused(
+                f"MEMORY_APPLICATION is set, but the Worker at {self.transport.host} {found}. "
+                f"A Worker older than {needed} ignores the application and opens another profile; "
+                "nothing was written",
+                code="application-unsupported",
+                hint=f"Use a Worker of release {needed} or later, or reach the profile by its "
+                "agent-memory: address. If you did not mean an application's profile, unset "
+                "MEMORY_APPLICATION.",
             )
 
     def page(self, cursor: str | None) -> Page:
@@ -140,8 +180,12 @@ class Worker:
                 f"the Worker at {self.transport.host} refused the credential: {reply}",
                 code="unauthorized",
                 hint="Check it with `memadmin token verify`: it may be expired, revoked, short of "
-                "a permission, or not pushed yet.",
+                "a permission, or not pushed yet. A Worker older than 3.1.0 refuses every "
+                "credential in a version 3 registry.",
             )
+        return self._not_a_worker(reply)
+
+    def _not_a_worker(self, reply: Reply) -> MemadminError:
         return MemadminError(
             f"{self.transport.host} did not answer as the memory Worker does: {reply}",
             code="not-a-worker",

@@ -1,0 +1,69 @@
+"""Holds every request back for as long as a 503's `Retry-After` asks."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from memadmin.base import times
+from memadmin.base.errors import Temporary
+from memadmin.base.halt import Halt
+
+_LONGEST_WAIT_SECONDS = 300
+
+
+class Outage:
+    """What one host has said about when it will be back."""
+
+    def __init__(self, host: str, *, halt: Halt, notify: Callable[[str], None]) -> None:
+        self._host = host
+        self._halt = halt
+        self._notify = notify
+        self._lock = threading.Lock()
+        self._ends_at = 0.0
+        self._announced = True
+
+    def record(self, headers: Mapping[str, str]) -> None:
+        """Take note of a 503 reply's headers."""
+        seconds = _retry_after(headers)
+        with self._lock:
+            now = time.monotonic()
+            if self._ends_at <= now:
+                self._announced = False
+            self._ends_at = max(self._ends_at, now + seconds)
+
+    def wait(self) -> None:
+        """Return once a request may be sent, or raise if that is too far off to wait for."""
+        while (seconds := self._ends_at - time.monotonic()) > 0:
+            unavailable = f"{self._host} is unavailable (HTTP 503)"
+            if seconds > _LONGEST_WAIT_SECONDS:
+                raise Temporary(
+                    f"{unavailable}, and asks for a wait of {times.roughly(seconds)}",
+                    code="unavailable",
+                    hint="Run this again after that time to resume.",
+                )
+            with self._lock:
+                announced, self._announced = self._announced, True
+            if not announced:
+                self._notify(f"{unavailable}. Waiting {times.roughly(seconds)}, as it asks.")
+            self._halt.sleep(seconds)
+
+
+def http_date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds to wait, or 0 if the header is absent or unreadable. It may also give a date."""
+    value = headers.get("retry-after", "")
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+    then = http_date(value)
+    servers_now = http_date(headers.get("date", "")) or times.now()
+    return (then - servers_now).total_seconds() if then else 0
