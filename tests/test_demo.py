@@ -22,6 +22,7 @@ def test_the_demo_runs_from_a_wheel_and_touches_nothing_of_the_users(tmp_path, s
     assert done.returncode == 0, done.stdout + done.stderr
     for shown in ("$ memadmin registry validate", "Verified", "accepted", "The stores match."):
         assert shown in done.stdout
+    assert "invoice in euros" in done.stdout.partition("over MCP")[2]
     assert "memory_pat_" not in done.stdout + done.stderr
     assert "not shown" not in done.stdout
     assert not service.calls

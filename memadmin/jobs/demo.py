@@ -5,11 +5,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 from memadmin.base.errors import MemadminError
 from memadmin.config import variables
+from memadmin.net.transport import Settings
+from memadmin.net.worker import Worker
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 
@@ -21,6 +24,8 @@ _MINT = (
     f"token mint --id laptop --user-id {_OWNER} --logical-scope Team_Memory "
     "--permissions read,write --expires 90d --create"
 )
+_QUESTION = "Which currency should the invoice use?"
+_EXPECTED_ANSWER = "in euros"  # from one of the memories that `sandbox seed` generates
 
 
 def run() -> Iterator[Line]:
@@ -45,7 +50,23 @@ def run() -> Iterator[Line]:
         yield from shell.run(f"token verify --server {sandbox.url}", piping="MEMORY_PAT")
         yield "step", "7. Read the migrated memories with the new PAT, and compare them"
         yield from shell.run(f"store diff agent-memory:memory/team-memory worker:{sandbox.url}")
+        yield "step", "8. Recall a migrated memory over MCP, as the owner's agent would"
+        yield from _recall(sandbox.url, shell.variable("MEMORY_PAT"))
     yield "step", "Done. The sandbox and its files are gone."
+
+
+def _recall(url: str, pat: str) -> Iterator[Line]:
+    yield "command", f'memory_search "{_QUESTION}"'
+    worker = Worker(url, pat, Settings())
+    with closing(worker.transport):
+        found = worker.mcp.read("memory_search", query=_QUESTION, responseLength="short")
+    if _EXPECTED_ANSWER not in found["answer"]:
+        raise MemadminError(
+            "the owner's PAT did not recall the migrated memory",
+            code="demo-failed",
+            hint="This is a fault in memadmin. Please report it with the output above.",
+        )
+    yield "output", f"  {found['answer']}"
 
 
 class _Shell:
@@ -62,6 +83,9 @@ class _Shell:
             "PYTHONUTF8": "1",
         }
 
+    def variable(self, name: str) -> str:
+        return self._environment[name]
+
     def run(self, command: str, *, into: str = "", piping: str = "") -> Iterator[Line]:
         shown = f'printf %s "${piping}" | memadmin {command}' if piping else f"memadmin {command}"
         yield "command", f"$ export {into}=$({shown})" if into else f"$ {shown}"
@@ -74,7 +98,7 @@ class _Shell:
             encoding="utf-8",
         )
         if into:
-            self._environment[into] = done.stdout
+            self._environment[into] = done.stdout.rstrip("\n")  # as a shell's $(...) does
         for line in (done.stderr if into else done.stdout + done.stderr).splitlines():
             yield "output", f"  {line}"
         if done.returncode:

@@ -6,19 +6,23 @@ from typing import Literal
 
 from memadmin.base.errors import MemadminError, explain
 
+Status = Literal["ok", "skipped", "warning", "failed"]
+
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    status: Literal["ok", "skipped", "warning", "failed"]
+    status: Status
     detail: str
     remedy: str | None = None
 
 
-def guarded(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
-    """A failure ends only its own group of checks."""
+def guarded(
+    name: str, checks: Callable[[], Iterator[Check]], *, on_error: Status = "failed"
+) -> Iterator[Check]:
+    """Report an error as a check named `name`, so that it ends only its own group of checks."""
     try:
         yield from checks()
     except (MemadminError, OSError) as raised:
         error = explain(raised)
-        yield Check(name, "failed", error.message, error.hint)
+        yield Check(name, on_error, error.message, error.hint)

@@ -1,0 +1,111 @@
+"""Checks the Worker as an MCP client meets it.
+
+These checks only warn, because memadmin's own commands can work while MCP clients cannot.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from memadmin.config import variables
+from memadmin.jobs.doctor.check import Check, guarded
+from memadmin.net.mcp import Release, release_text
+from memadmin.net.worker import FIRST_RELEASE_WITH_APPLICATIONS, Worker
+
+_FIRST_RELEASE_WITH_PATS = (3, 1, 0)
+_TOOLS = (
+    "memory_add",
+    "memory_delete",
+    "memory_delete_session",
+    "memory_get",
+    "memory_ingest",
+    "memory_list",
+    "memory_search",
+    "memory_stats",
+    "memory_summary",
+)
+
+
+def check_oauth_metadata(worker: Worker) -> Iterator[Check]:
+    return _warn_on_error("oauth metadata", _oauth_metadata, worker)
+
+
+def check_mcp(worker: Worker) -> Iterator[Check]:
+    return _warn_on_error("mcp handshake", _handshake_and_tools, worker)
+
+
+def _warn_on_error(
+    name: str, checks: Callable[[Worker], Iterator[Check]], worker: Worker
+) -> Iterator[Check]:
+    return guarded(name, lambda: checks(worker), on_error="warning")
+
+
+def _oauth_metadata(worker: Worker) -> Iterator[Check]:
+    name, url = "oauth metadata", worker.transport.base_url
+    reply = worker.oauth_metadata()
+    resource, servers = reply.body.get("resource"), reply.body.get("authorization_servers")
+    if not reply.ok or not _is_address(resource):
+        detail = f"/.well-known/oauth-protected-resource gave {reply} and no metadata"
+        remedy = (
+            "Clients need it to sign people in. Let that path reach the Worker without a login."
+        )
+        yield Check(name, "warning", detail, remedy)
+    elif not (isinstance(servers, list) and servers and _is_address(servers[0])):
+        remedy = "Set the Worker's AUTH_API_URL, or people cannot sign in from an MCP client."
+        yield Check(name, "warning", "it names no authorization server", remedy)
+    elif str(resource).rstrip("/").removesuffix("/mcp") != url:
+        remedy = (
+            "OAuth clients refuse this mismatch. Give them that address, or correct the Worker's "
+            "own setting for its public address."
+        )
+        yield Check(name, "warning", f"it describes {resource}, not {url}", remedy)
+    else:
+        yield Check(name, "ok", f"people sign in at {servers[0]}")
+
+
+def _is_address(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"https?://[!-~]{1,300}", value))
+
+
+def _handshake_and_tools(worker: Worker) -> Iterator[Check]:
+    handshake = worker.mcp.initialize()
+    yield Check("mcp handshake", "ok", f"the Worker speaks protocol {handshake.protocol}")
+    yield _release(handshake.release)
+    yield from _warn_on_error("mcp tools", _tools, worker)
+    yield from _warn_on_error("mcp list", _list_call, worker)
+
+
+def _release(release: Release | None) -> Check:
+    name = "worker release"
+    if release is None:
+        remedy = "Check that /mcp at this address is served by the memory Worker."
+        return Check(name, "warning", "the handshake gives no release of memory-server", remedy)
+    text = release_text(release)
+    if variables.text("MEMORY_APPLICATION").strip() and release < FIRST_RELEASE_WITH_APPLICATIONS:
+        detail = f"{text} ignores MEMORY_APPLICATION, and opens the profile that has no application"
+        remedy = f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_APPLICATIONS)} or later."
+        return Check(name, "warning", detail, remedy)
+    if release < _FIRST_RELEASE_WITH_PATS:
+        detail = f"{text} takes no PATs, and refuses every key in a version 3 registry"
+        remedy = (
+            f"Upgrade the Worker to {release_text(_FIRST_RELEASE_WITH_PATS)} before the registry."
+        )
+        return Check(name, "warning", detail, remedy)
+    return Check(name, "ok", text)
+
+
+def _tools(worker: Worker) -> Iterator[Check]:
+    offered = worker.mcp.tool_names()
+    if missing := [name for name in _TOOLS if name not in offered]:
+        remedy = "Deploy a current release of the Worker. Clients that call these tools will fail."
+        yield Check("mcp tools", "warning", f"the Worker lacks {', '.join(missing)}", remedy)
+    else:
+        yield Check("mcp tools", "ok", f"all {len(_TOOLS)} tools are offered")
+
+
+def _list_call(worker: Worker) -> Iterator[Check]:
+    if "read" not in worker.session.permissions:
+        remedy = "Use a credential that has it, to check that the Worker reaches its memories."
+        yield Check("mcp list", "skipped", "the credential lacks the read permission", remedy)
+        return
+    worker.mcp.read("memory_list", limit=1)
+    yield Check("mcp list", "ok", "memory_list answers")
