@@ -44,14 +44,16 @@ def sandbox() -> None:
 
 
 @sandbox.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port.  [default: a free one]"
+)
 @click.option("--db", type=_FILE, help="Keep the data in this file, not in a temporary one.")
 @click.option(
     "--namespace",
     "namespaces",
     multiple=True,
     default=["memory"],
-    help="Repeatable. The Worker uses the first.  [default: memory]",
+    help="A namespace to start with. Repeatable. The Worker uses the first.  [default: memory]",
 )
 @click.option(
     "--rate-limit",
@@ -59,18 +61,36 @@ def sandbox() -> None:
     default="1200/300",
     show_default=True,
     metavar="REQUESTS/SECONDS",
-    help="The limit to enforce, or off.",
+    help="The rate limit of the API, or off.",
 )
-@click.option("--advertise-limit/--hide-limit", default=True, help="Whether replies announce it.")
-@_time("--block-seconds", "How long a breach blocks.  [default: the limit's window]", None)
-@_time("--read-latency", "Delay every other request.")
+@click.option(
+    "--advertise-limit/--hide-limit", default=True, help="Whether replies announce the rate limit."
+)
+@_time(
+    "--block-seconds",
+    "How long to block a client that goes over the limit.  [default: the limit's window]",
+    None,
+)
+@_time("--read-latency", "Delay every request that is not a write.")
 @_time("--write-latency", "Delay every write.")
-@click.option("--page-size", type=click.IntRange(1, 500), default=500, help="Cut pages short.")
-@click.option("--newest-first", is_flag=True, help="Reverse the listings.")
+@click.option(
+    "--page-size", type=click.IntRange(1, 500), default=500, help="The most entries on a page."
+)
+@click.option("--newest-first", is_flag=True, help="List the newest memories first.")
 @_time("--listing-lag", "Keep a write out of listings for this long.")
-@click.option("--unknown-profile-404", is_flag=True, help="Answer 404, not an empty list.")
-@click.option("--account-token", is_flag=True, help="Treat the token as an account's.")
-@click.option("--undeployed-version", is_flag=True, help="Refuse secrets with code 10215.")
+@click.option(
+    "--unknown-profile-404",
+    is_flag=True,
+    help="Answer 404 for an unknown profile, not an empty list.",
+)
+@click.option(
+    "--account-token", is_flag=True, help="Treat the API token as an account's, not a user's."
+)
+@click.option(
+    "--undeployed-version",
+    is_flag=True,
+    help="Refuse to change secrets, as if the script's latest version were not deployed.",
+)
 @_time("--secret-delay", "How long a pushed secret takes to come into effect.")
 @click.option(
     "--worker-release",
@@ -94,9 +114,10 @@ def sandbox() -> None:
     type=_fault,
     multiple=True,
     metavar="NAME=CHANCE",
-    help=f"Repeatable. One of: {', '.join(FAULTS)}.",
+    help="Make requests fail, with a chance from 0 to 1. Repeatable. "
+    f"NAME is one of: {', '.join(FAULTS)}.",
 )
-@_time("--late-write-delay", "When a late-write lands after its 504.  [default: 2]", "2")
+@_time("--late-write-delay", "How long after its 504 a late-write is stored.  [default: 2]", "2")
 @click.option("--random-seed", type=int, help="Draw the same faults each time.")
 @options.json_option
 def serve(
@@ -108,7 +129,11 @@ def serve(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Serve on loopback until stopped, and print the variables to export."""
+    """Run a local stand-in for Cloudflare's API and the memory Worker, until stopped.
+
+    It prints variables. Export them in another shell, and memadmin, Wrangler and the Worker's
+    clients will use the sandbox. It is for rehearsal and development, and serves only loopback.
+    """
     for namespace in settings["namespaces"]:
         check_name(namespace, "namespace")
     behaviour = Behaviour(
@@ -126,20 +151,30 @@ def serve(
                 for name, value in server.variables.items():
                     output.say(f"export {name}={shlex.quote(value)}")
             output.note(f"Serving {server.url} with the script {SCRIPT}. Ctrl-C stops it.")
+            output.note(f"MCP clients connect to {server.url}/mcp once a registry is pushed.")
             threading.Event().wait()
 
 
 @sandbox.command()
 @click.argument("profile")
-@click.option("--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many.")
-@click.option("--size", type=click.IntRange(0, 32_768), default=0, help="Pad each to these bytes.")
-@click.option("--from", "file", metavar="FILE", help="JSON Lines of {content, sessionId}, or -.")
+@click.option(
+    "--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many memories."
+)
+@click.option(
+    "--size",
+    type=click.IntRange(0, 32_768),
+    default=0,
+    help="Pad each generated memory to this many bytes.",
+)
+@click.option(
+    "--from", "file", metavar="FILE", help="Read JSON Lines of {content, sessionId}. - is stdin."
+)
 @options.namespace_option
 @click.option(
     "--db",
     type=_FILE,
     default=lambda: variables.optional("MEMADMIN_SANDBOX_DB"),
-    help="The sandbox's database.",
+    help="The sandbox's database.  [default: MEMADMIN_SANDBOX_DB]",
 )
 @options.json_option
 def seed(
