@@ -16,16 +16,25 @@ from memadmin.net.transport import Settings
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
-@click.command(cls=options.Command)
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin doctor --script memory-server", "memadmin doctor --env production"
+    ),
+)
 @options.namespace_option
-@click.option("--script", help="Also check that this Worker script has a registry.")
+@click.option(
+    "--script",
+    cls=options.Setting,
+    help="Also check that the registry has been pushed to this Worker script.",
+)
 @options.timeout_option
 @options.json_option
-@finds_registry(positional=False, edits=False, optional=True)
+@finds_registry(positional=False, optional=True)
 def doctor(
     find_home: Callable[[], Home], namespace: str, script: str | None, timeout: float, as_json: bool
 ) -> None:
-    """Check the configuration and say how to mend it. Nothing is changed."""
+    """Check the configuration and say how to fix it. Nothing is changed."""
     settings = Settings(timeout=timeout, notify=output.note)
     checks = []
     for check in examine(find_home, namespace=namespace, script=script, settings=settings):

@@ -25,7 +25,7 @@ COMMANDS = {
     "journal": "Show what earlier copies recorded.",
     "sandbox": "Rehearse against a local stand-in for Cloudflare and the Worker.",
     "demo": "Watch the main job run in a throwaway sandbox.",
-    "doctor": "Check the configuration and say how to mend it.",
+    "doctor": "Check the configuration and say how to fix it.",
 }
 
 

@@ -1,4 +1,4 @@
-"""What the `token` and `registry` commands share: finding, loading and saving the registry."""
+"""The options that the `token` and `registry` commands share, and finding the registry by them."""
 
 import functools
 from collections.abc import Callable
@@ -7,14 +7,25 @@ from typing import Any
 
 import click
 
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import UsageError
 from memadmin.base.times import parse_duration
 from memadmin.cli import options, output
 from memadmin.credentials import storage, validation
-from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, PERMISSIONS, Registry
+from memadmin.credentials.registry import PERMISSIONS, Registry
 from memadmin.credentials.storage import Home
+from memadmin.jobs.credentials.editing import Edit
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+expires_option = click.option(
+    "--expires",
+    required=True,
+    metavar="WHEN",
+    help="When the new credential stops: 90d, 2030-01-31 (at 00:00 UTC) or an RFC 3339 time.",
+)
+reason_option = click.option(
+    "--reason", metavar="TEXT", help="Say why, for `memadmin registry log` to show."
+)
 
 
 def duration(text: str) -> timedelta:
@@ -24,15 +35,21 @@ def duration(text: str) -> timedelta:
     return value
 
 
-def permissions(text: str) -> tuple[str, ...]:
-    """A value type."""
-    named = {name.strip() for name in text.split(",")}
-    if not named <= set(PERMISSIONS):
-        raise click.BadParameter("give one or more of read, write and delete, with commas")
-    return tuple(name for name in PERMISSIONS if name in named)
+def permissions_option(*names: str, help: str, required: bool = False) -> Decorator:
+    """An option for a list of permissions. If it is repeated, the lists add up."""
+
+    def combine(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+        named = {name.strip().lower() for text in lists for name in text.split(",")}
+        if not named <= set(PERMISSIONS):
+            raise click.BadParameter("give one or more of read, write and delete, with commas")
+        return tuple(name for name in PERMISSIONS if name in named)
+
+    return click.option(
+        *names, multiple=True, required=required, callback=combine, metavar="LIST", help=help
+    )
 
 
-def finds_registry(*, positional: bool, edits: bool, optional: bool = False) -> Decorator:
+def finds_registry(*, positional: bool, edits: bool = False, optional: bool = False) -> Decorator:
     """Adds the options that say where the registry is, and passes that on as `home`.
 
     A command for which it is `optional` gets `find_home`, to call if it needs it.
@@ -41,7 +58,10 @@ def finds_registry(*, positional: bool, edits: bool, optional: bool = False) -> 
         click.argument("file", required=False)
         if positional
         else click.option(
-            "--registry", "file", metavar="FILE", help="Or - for stdin.  [MEMADMIN_REGISTRY]"
+            "--registry",
+            "file",
+            metavar="FILE",
+            help="The registry file, or - for stdin.  [MEMADMIN_REGISTRY]",
         ),
         click.option(
             "--registry-read",
@@ -76,6 +96,19 @@ def finds_registry(*, positional: bool, edits: bool, optional: bool = False) -> 
     return decorate
 
 
+def edits_registry(*, positional: bool) -> Decorator:
+    """Like `finds_registry`, but it adds --reason too, and passes both on as `edit`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_edit(home: Home, reason: str | None, **rest: Any) -> None:
+            command(edit=Edit(home, reason, output.warn), **rest)
+
+        return reason_option(finds_registry(positional=positional, edits=True)(with_edit))
+
+    return decorate
+
+
 def uses_stdin(home: Home) -> bool:
     return isinstance(home, storage.InManager) and home.stdin
 
@@ -85,25 +118,14 @@ def warn_if_exposed(home: Home) -> None:
         output.warn(f"{problem}. {remedy}")
 
 
-def load_deployable(home: Home) -> Registry:
-    registry = validation.load(home.read())
-    if registry.excess:
-        raise MemadminError(
-            f"the registry has {registry.excess}, so every credential would be refused",
-            code="invalid-registry",
-            hint="Drop dead entries with `memadmin registry prune`, or remove some by hand.",
+def load_other(file: str, home: Home) -> Registry:
+    """A second registry, to compare with the one at `home`."""
+    if file == "-" and uses_stdin(home):
+        raise UsageError(
+            "two registries cannot both come from stdin",
+            code="stdin-used-twice",
+            hint="Read one from a file, or with --registry-read 'COMMAND'.",
         )
-    return registry
-
-
-def save(home: Home, registry: Registry, summary: str) -> None:
-    home.save(registry)
-    output.note(summary)
-    output.note(f"Saved to {home}: {usage(registry)}.")
-    output.note("This takes effect only once pushed: `memadmin registry push --script NAME`.")
-
-
-def usage(registry: Registry) -> str:
-    return (
-        f"{len(registry.entries)} of {MAX_KEYS} keys, {len(registry.text):,} of {MAX_BYTES:,} bytes"
-    )
+    other = storage.locate(file)
+    warn_if_exposed(other)
+    return validation.load(other.read(), what="the registry to compare with")

@@ -2,7 +2,6 @@
 
 import getpass
 import sys
-from collections.abc import Callable
 
 import click
 
@@ -12,9 +11,16 @@ from memadmin.base.program import Program
 from memadmin.cli import options, output
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.secret import Secret
+from memadmin.jobs.credentials.issuing import Delivery
 
 delivery_options = options.stack(
-    click.option("--deliver", metavar="COMMAND", help="Give the secret to this command's stdin."),
+    click.option(
+        "--deliver",
+        multiple=True,  # so that a second one is refused, where click would drop the first
+        metavar="COMMAND",
+        help="Give the secret to this command's stdin. {id} stands for the new entry's id. No "
+        "shell runs the command.",
+    ),
     click.option(
         "--secret-format",
         type=click.Choice(["plain", "proton-pass"]),
@@ -38,21 +44,24 @@ def read_secret(*, stdin_is_taken: bool) -> Secret:
         if sys.stdin.isatty()
         else textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
     )
-    if secret.is_damaged_pat:
+    if secret.suspicion:
         output.warn(
-            "this looks like a PAT that is cut, or has something around it. It counts as an API "
-            "key, and what follows says nothing of the PAT."
+            f"the secret {secret.suspicion}. It is taken exactly as typed, as an API key, so what "
+            "follows does not apply to the secret that you may have meant."
         )
     return secret
 
 
-def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes], None]:
+def delivery(
+    commands: tuple[str, ...], secret_format: str, *, show: bool, as_json: bool
+) -> Delivery:
     """Where a new secret will go. Chosen and checked before there is one."""
-    if deliver is not None:
+    if len(commands) > 1:
+        raise click.UsageError("Give --deliver once: a secret is handed to one command.")
+    if commands:
         if show:
             raise click.UsageError("--deliver never prints the secret, so drop --show.")
-        program = Program.parse(deliver, option="--deliver")
-        return lambda payload: program.feed(payload, otherwise="no entry was saved")
+        return Delivery(Program.parse(commands[0], option="--deliver"), secret_format)
     if as_json:
         raise click.UsageError("--json needs --deliver, since stdout is otherwise the secret's.")
     if sys.stdout is None:
@@ -63,7 +72,7 @@ def outlet(deliver: str | None, *, show: bool, as_json: bool) -> Callable[[bytes
             code="secret-to-terminal",
             hint="Use --deliver 'COMMAND' or a pipe, or add --show to see it anyway.",
         )
-    return _print
+    return Delivery(_print, secret_format)
 
 
 def _print(payload: bytes) -> None:
@@ -78,5 +87,5 @@ def _unwritten(cause: str) -> MemadminError:
     return MemadminError(
         f"the secret could not be written out ({cause}), so no entry was saved",
         code="secret-not-written",
-        hint="Mend what stdout leads to, and run this again.",
+        hint="Check the pipe or file that stdout goes to, and run this again.",
     )

@@ -1,6 +1,6 @@
 """What differs between two registries, and which of it lets anyone do more."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -19,12 +19,16 @@ class Change:
         return {"id": self.id, "change": self.kind, "details": self.details, "widens": self.widens}
 
 
-def compare(before: Registry, after: Registry, *, now: datetime) -> list[Change]:
+def compare(
+    before: Registry, after: Registry, *, now: datetime, revoked_and_pruned: Collection[str] = ()
+) -> list[Change]:
     old = {entry.id: entry for entry in before.entries}
     new = {entry.id: entry for entry in after.entries}
-    changes = [
-        Change(e.id, "removed", _summary(e, now), False) for e in old.values() if e.id not in new
-    ]
+    changes = []
+    for entry in old.values():
+        if entry.id not in new:
+            why = ("revoked here, then pruned",) if entry.id in revoked_and_pruned else ()
+            changes.append(Change(entry.id, "removed", _summary(entry, now) + why, False))
     for entry in new.values():
         # Access belongs to the secret, so a renamed entry is judged against its former self.
         widens = _widens(before.with_digest(entry.digest), entry, now)
@@ -45,7 +49,13 @@ def _widens(old: Entry | None, new: Entry, now: datetime) -> bool:
 
 
 def _summary(entry: Entry, now: datetime) -> tuple[str, ...]:
-    return f"{entry.kind} for {entry.user_id}", ",".join(entry.permissions), entry.state(now=now)
+    return (
+        f"{entry.kind} for {entry.user_id}",
+        ",".join(entry.permissions),
+        entry.state(now=now),
+        f"scope {entry.scope}" if entry.scope else "no scope",
+        f"expires {entry.fields.get('expiresAt', 'never')}",
+    )
 
 
 def _differences(old: Entry, new: Entry) -> Iterator[str]:

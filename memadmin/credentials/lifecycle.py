@@ -1,14 +1,14 @@
-"""Edits to a registry, as pure functions. None returns one that the Worker would reject."""
+"""Edits to a registry, as pure functions. Each refuses a result that the Worker would reject,
+unless it says that it does not check.
+"""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
 
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.credentials import timestamps, validation
-from memadmin.credentials.registry import PERMISSIONS, Entry, Registry, shown
+from memadmin.credentials.registry import PERMISSIONS, VERSION_3_NEEDS, Entry, Registry, shown
 
 # Stands in while an entry is checked, before its secret exists.
 NO_DIGEST_YET = "sha256:" + "f" * 64
@@ -58,44 +58,28 @@ def new_entry(
 
 def add(registry: Registry, entry: Entry, *, now: datetime) -> Registry:
     require_current(registry)
-    if any(other.id == entry.id for other in registry.entries):
-        raise Refused(
-            f"the registry already has an entry {shown(entry.id)}; nothing was changed",
-            code="duplicate-id",
-            hint="Choose another id, or replace that credential with `memadmin token rotate`.",
-        )
+    refuse_duplicate_id(registry, entry.id)
     if twin := registry.with_digest(entry.digest):
         raise Refused(
             f"that secret is already registered as {shown(twin.id)}; nothing was changed",
             code="duplicate-digest",
             hint="Each entry needs a secret of its own. Mint one.",
         )
-    kept = [other for other in registry.entries if other != PLACEHOLDER]
-    return within_limits(registry.holding([*kept, entry]), now=now)
+    return within_limits(with_entry(registry, entry), now=now)
 
 
-def successor(registry: Registry, old: Entry, *, new_id: str | None, expires: datetime) -> Entry:
-    """An entry with the old one's identity and rights, and no digest yet."""
-    if "disabledAt" in old.fields:
+def with_entry(registry: Registry, entry: Entry) -> Registry:
+    """Add an entry without any check. The placeholder is no longer needed then."""
+    return registry.holding([*(other for other in registry.entries if other != PLACEHOLDER), entry])
+
+
+def refuse_duplicate_id(registry: Registry, entry_id: str) -> None:
+    if any(other.id == entry_id for other in registry.entries):
         raise Refused(
-            f"{shown(old.id)} is already being retired, as of {old.fields['disabledAt']}; "
-            "nothing was changed",
-            code="already-retiring",
-            hint="Find its successor with `memadmin token list`, or mint a new credential.",
+            f"the registry already has an entry {shown(entry_id)}; nothing was changed",
+            code="duplicate-id",
+            hint="Choose another id, or replace that credential with `memadmin token rotate`.",
         )
-    rotated = re.fullmatch(r"(.+)\.r([0-9]{1,4})", old.id)
-    stem, generation = (rotated[1], int(rotated[2])) if rotated else (old.id, 1)
-    names = (f"{stem[:58]}.r{number}" for number in count(generation + 1))
-    taken = {entry.id for entry in registry.entries}
-    return new_entry(
-        next(name for name in names if name not in taken) if new_id is None else new_id,
-        kind=old.kind,
-        digest=NO_DIGEST_YET,
-        user_id=old.user_id,
-        scope=old.scope,
-        permissions=old.permissions,
-        expires=expires,
-    )
 
 
 def retire(
@@ -106,14 +90,14 @@ def retire(
         raise MemadminError(
             "a version-1 registry cannot hold a time of revocation; nothing was changed",
             code="old-version",
-            hint="Run `memadmin registry upgrade` first, or revoke at once.",
+            hint=f"Revoke at once, or run `memadmin registry upgrade` first. {VERSION_3_NEEDS}",
         )
-    return within_limits(_disable(registry, entries, at), now=now)
+    return within_limits(disable(registry, entries, at), now=now)
 
 
 def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Revocation:
     """Revoke at once. Whatever the Worker accepted, it accepts the result."""
-    result = _disable(registry, entries, now)
+    result = disable(registry, entries, now)
     removed: list[str] = []
     for entry in entries:
         if registry.version == 1 or result.excess:
@@ -156,7 +140,7 @@ def require_current(registry: Registry) -> None:
         raise MemadminError(
             f"the registry is version {registry.version}, not 3; nothing was changed",
             code="old-version",
-            hint="Run `memadmin registry upgrade`. Its secrets will keep working.",
+            hint=f"Run `memadmin registry upgrade`. {VERSION_3_NEEDS}",
         )
 
 
@@ -174,8 +158,8 @@ def within_limits(registry: Registry, *, now: datetime) -> Registry:
     )
 
 
-def _disable(registry: Registry, entries: Sequence[Entry], at: datetime) -> Registry:
-    """An earlier revocation is never put off."""
+def disable(registry: Registry, entries: Sequence[Entry], at: datetime) -> Registry:
+    """Set `disabledAt`, without checking the size. An earlier revocation is never put off."""
     return registry.holding(
         entry.changed(disabledAt=timestamps.write(at))
         if entry in entries and at < entry.disabled

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from memadmin.base.times import roughly
-from memadmin.credentials import timestamps
-from memadmin.credentials.registry import Entry, shown
+from memadmin.credentials import rotation, timestamps
+from memadmin.credentials.registry import VERSION_3_NEEDS, Entry, shown
 from memadmin.credentials.validation import Finding, Reading
 
 SOON = timedelta(days=14)
@@ -33,11 +33,22 @@ def review(reading: Reading, policy: Policy, *, now: datetime) -> list[Finding]:
     """Every finding, errors first."""
     findings = list(reading.findings)
     if reading.version in (1, 2):
-        message = f"version {reading.version} cannot hold PATs. Run `memadmin registry upgrade`."
+        message = (
+            f"version {reading.version} cannot hold PATs. Run `memadmin registry upgrade`. "
+            + VERSION_3_NEEDS
+        )
         findings.append(Finding("warning", "old-version", "version", message))
+    entries = [entry for _, entry in reading.entries]
     for path, entry in reading.entries:
-        findings += _oddities(path, entry)
-        findings += (_live if entry.is_live(now=now) else _dead)(path, entry, policy, now)
+        dealt_with = rotation.is_dealt_with(entry, entries, now=now)
+        found = list(_oddities(path, entry))
+        if entry.is_live(now=now):
+            found += _expiring(path, entry, policy, dealt_with, now)
+            found += _broken_rules(path, entry, policy, now)
+        else:
+            found.append(_dead(path, entry, policy, dealt_with, now))
+        expires_at = entry.fields.get("expiresAt")
+        findings += (replace(each, entry_id=entry.id, expires_at=expires_at) for each in found)
     if policy.strict:
         findings = [replace(finding, severity="error") for finding in findings]
     return sorted(findings, key=lambda finding: finding.severity)
@@ -54,24 +65,37 @@ def _oddities(path: str, entry: Entry) -> Iterator[Finding]:
             yield Finding("warning", "pasted-secret", f"{path}.{name}", message)
 
 
-def _dead(path: str, entry: Entry, _: Policy, now: datetime) -> Iterator[Finding]:
+def _dead(path: str, entry: Entry, policy: Policy, dealt_with: bool, now: datetime) -> Finding:
+    if policy.expiring_within is not None and not dealt_with:
+        message = (
+            f"{shown(entry.id)} expired at {entry.fields['expiresAt']} and has no live successor. "
+            "Rotate it, or revoke it if it is no longer needed."
+        )
+        return Finding("error", "expired", f"{path}.expiresAt", message)
     state = entry.state(now=now)
     field = "disabledAt" if state == "disabled" else "expiresAt"
     message = f"{shown(entry.id)} is {state}. `memadmin registry prune` frees its place."
-    yield Finding("warning", state, f"{path}.{field}", message)
+    return Finding("warning", state, f"{path}.{field}", message)
 
 
-def _live(path: str, entry: Entry, policy: Policy, now: datetime) -> Iterator[Finding]:
+def _expiring(
+    path: str, entry: Entry, policy: Policy, dealt_with: bool, now: datetime
+) -> Iterator[Finding]:
     name = shown(entry.id)
     left = entry.expires - now
-    expiring = f"{name} expires in {roughly(left.total_seconds())}. Run `memadmin token rotate`."
-    if "disabledAt" in entry.fields:
-        stops = roughly((entry.ends - now).total_seconds())
-        expiring = f"{name} is being retired, and stops in {stops}. Switch its clients before then."
-    if policy.expiring_within is not None and left <= policy.expiring_within:
-        yield Finding("error", "expiring", f"{path}.expiresAt", expiring)
-    elif policy.expiring_within is None and left <= SOON:
-        yield Finding("warning", "expiring", f"{path}.expiresAt", expiring)
+    message = f"{name} expires in {roughly(left.total_seconds())}. Run `memadmin token rotate`."
+    if policy.expiring_within is not None:
+        if left <= policy.expiring_within and not dealt_with:
+            yield Finding("error", "expiring", f"{path}.expiresAt", message)
+    elif left <= SOON:
+        if dealt_with:
+            stops = roughly((entry.ends - now).total_seconds())
+            message = f"{name} is being retired, and stops in {stops}. Switch its clients by then."
+        yield Finding("warning", "expiring", f"{path}.expiresAt", message)
+
+
+def _broken_rules(path: str, entry: Entry, policy: Policy, now: datetime) -> Iterator[Finding]:
+    name = shown(entry.id)
     # A registry does not say when a key was made, so its lifetime is the time that it has left.
     if policy.max_lifetime is not None and entry.ends - now > policy.max_lifetime:
         message = f"{name} outlives --max-lifetime. Rotate it, with a nearer --expires."

@@ -1,82 +1,92 @@
-"""Deploys a registry, unless that would lock someone out or let someone back in."""
+"""Plans a push, and refuses one that would lock someone out or let someone back in."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from memadmin.base import times
-from memadmin.base.errors import MemadminError, Refused, Temporary
-from memadmin.credentials import changes, timestamps
+from memadmin.base.errors import Refused
+from memadmin.credentials import changes, marker, push_refusals, timestamps
 from memadmin.credentials.changes import Change
-from memadmin.credentials.push_record import PushFile, PushRecord, blind
-from memadmin.credentials.registry import Entry, Registry
-from memadmin.net.scripts import Script
-
-SECRET_NAME = "MEMORY_API_KEY_REGISTRY"
+from memadmin.credentials.deployment import Deployment, secret_key
+from memadmin.credentials.registry import FIRST_RELEASE_FOR_VERSION_3, Entry, Registry
 
 
 @dataclass(frozen=True)
 class Consent:
-    first_push: bool
-    adopt: bool
-    drop: tuple[str, ...]
-    revive: tuple[str, ...]
+    first_push: bool = False
+    adopt: bool = False
+    replace_marker: bool = False
+    drop: tuple[str, ...] = ()
+    revive: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Plan:
     registry: Registry
+    before: Registry  # what is taken to be deployed now
     compared_with: str | None
-    changes: list[Change]
-    refusals: list[Refused]
-    warnings: list[str]
+    changes: Sequence[Change]
+    refusals: Sequence[Refused]  # one for each cause and entry
+    explanation: Sequence[Refused]  # the same for people, with the entries of a cause together
+    warnings: Sequence[str]
     revoked: Mapping[str, str]  # for the push record
-    replaces_unknown_keys: bool
+    revived: Sequence[Entry]
+    late_revocations: Sequence[Entry]
 
 
 def plan(
     registry: Registry,
+    deployment: Deployment,
     *,
-    deployed: bool,
     base: Registry | None,
-    record: PushRecord | None,
+    worker_release: tuple[int, ...] | None,
     consent: Consent,
-    now: datetime,
 ) -> Plan:
-    """`deployed` is whether the script has the secret, which is all that Cloudflare will say."""
-    recorded = record.registry(known=registry) if record else None
-    compared_with = "--base" if base else None
-    if record and not base:
-        doubt = "" if record.confirmed else " (never confirmed)"
-        compared_with = f"this machine's push of {record.pushed_at}{doubt}"
+    now = deployment.clocks.now
+    recorded = deployment.last_pushed(known=registry)
     before = base or recorded or Registry()
-    live = [entry for entry in before.entries if entry.is_live(now=now)]
+    compared_with = "--base" if base else deployment.last_push_name
     kept = {(entry.digest, entry.kind): entry for entry in registry.entries}
+    live = [entry for entry in before.entries if entry.is_live(now=now)]
     dropped = [entry for entry in live if (entry.digest, entry.kind) not in kept]
     # What this machine pushed and the base lacks was taken out by someone else.
     taken_out = [
         entry
         for entry in (recorded.entries if recorded else ())
-        if entry.is_live(now=now) and _key(entry) not in map(_key, before.entries)
+        if entry.is_live(now=now) and secret_key(entry) not in map(secret_key, before.entries)
     ]
 
-    revoked = dict(record.revoked if record else {})
+    revoked = dict(deployment.record.revoked if deployment.record else {})
     for entry in before.entries:
-        _note(revoked, entry, entry.disabled)
+        _note_revocation(revoked, entry, entry.disabled)
     for entry in taken_out:
-        _note(revoked, entry, now)
-    revived = [
-        entry
-        for entry in registry.entries
-        if (since := revoked.get(_key(entry))) and entry.ends > max(timestamps.read(since), now)
-    ]
+        _note_revocation(revoked, entry, now)
+    revived = deployment.revived_in(registry, also_revoked=revoked)
     for entry in revived:
-        del revoked[_key(entry)]
+        revoked.pop(secret_key(entry), None)
     for entry in registry.entries:
-        _note(revoked, entry, entry.disabled)
+        _note_revocation(revoked, entry, entry.disabled)
     for entry in dropped:
         if not registry.with_digest(entry.digest):
-            _note(revoked, entry, now)
+            _note_revocation(revoked, entry, now)
+
+    # An entry that was revoked here and then pruned is meant to go, so it needs no --allow-drop.
+    pruned = [entry.id for entry in dropped if secret_key(entry) in deployment.revoked_here]
+    vanishing = [entry.id for entry in dropped if entry.id not in (*pruned, *consent.drop)]
+    reviving = [entry.id for entry in revived if entry.id not in consent.revive]
+    general = list(
+        _general_refusals(registry, deployment, base, worker_release, consent, bool(compared_with))
+    )
+    explanation = [*general]
+    if vanishing:
+        explanation.append(push_refusals.would_drop(vanishing))
+    if reviving:
+        explanation.append(push_refusals.would_revive(reviving))
+    pushed_elsewhere = deployment.other_destination_of(registry)
+    shares_a_secret = any(registry.with_digest(entry.digest) for entry in before.entries)
+    if not shares_a_secret and (len(vanishing) > 1 or (vanishing and pushed_elsewhere)):
+        explanation[len(general)] = push_refusals.wrong_environment(vanishing, pushed_elsewhere)
 
     warnings = [
         f"this machine last pushed a live {entry.id}, which --base lacks. Is the base current?"
@@ -87,75 +97,60 @@ def plan(
         for entry in live
         if kept.get((entry.digest, entry.kind), entry).expires <= now
     )
+    if pushed_elsewhere and not compared_with:
+        warnings.append(
+            f"this registry was last pushed to {pushed_elsewhere}. Is this the right environment?"
+        )
     if not any(entry.is_live(now=now) for entry in registry.entries):
         warnings.append("no entry is live, so every PAT and API key will be refused.")
     return Plan(
-        registry,
-        compared_with,
-        changes.compare(before, registry, now=now),
-        list(_refusals(deployed, bool(compared_with), dropped, revived, consent)),
-        warnings,
-        revoked,
-        replaces_unknown_keys=deployed and not compared_with,
+        registry=registry,
+        before=before,
+        compared_with=compared_with,
+        changes=changes.compare(before, registry, now=now, revoked_and_pruned=pruned),
+        refusals=[
+            *general,
+            *(push_refusals.would_drop([name]) for name in vanishing),
+            *(push_refusals.would_revive([name]) for name in reviving),
+        ],
+        explanation=explanation,
+        warnings=warnings,
+        revoked=revoked,
+        revived=revived,
+        late_revocations=[e for e in deployment.late_revocations(registry) if e not in revived],
     )
 
 
-def execute(plan: Plan, script: Script, file: PushFile, *, now: datetime) -> None:
-    """The record is written first, so that a push whose answer is lost is still remembered."""
-    previous = file.load()
-    record = PushRecord.of(plan.registry, plan.revoked, at=timestamps.write(now))
-    if not plan.replaces_unknown_keys:  # if that push fails, they are still there, and unknown
-        file.save(record)
-    try:
-        script.put_secret(SECRET_NAME, plan.registry.text.decode())
-    except Temporary as error:
-        error.message += "; the registry may or may not be deployed"
-        raise
-    except MemadminError:
-        file.save(previous)
-        raise
-    file.save(replace(record, confirmed=True))
-
-
-def _key(entry: Entry) -> str:
-    """Its blinded digest. An entry from a push record may have it blinded already."""
-    return blind(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
-
-
-def _note(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
-    key = _key(entry)
+def _note_revocation(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
+    """Keep the earliest time from which the entry's secret must not work."""
+    key = secret_key(entry)
     if since < (timestamps.read(revoked[key]) if key in revoked else timestamps.NEVER):
         revoked[key] = times.iso(since)
 
 
-def _refusals(
-    deployed: bool, has_base: bool, dropped: list[Entry], revived: list[Entry], consent: Consent
+def _general_refusals(
+    registry: Registry,
+    deployment: Deployment,
+    base: Registry | None,
+    worker_release: tuple[int, ...] | None,
+    consent: Consent,
+    has_base: bool,
 ) -> Iterator[Refused]:
-    if not deployed and not consent.first_push:
-        yield Refused(
-            f"the script has no {SECRET_NAME}, which usually means that it is the wrong script",
-            code="no-such-secret",
-            hint="The secret belongs to the backend (memory-server), not to memory-ui. If this "
-            "is the backend's first registry, add --first-push.",
-        )
-    if deployed and not has_base and not consent.adopt:
-        yield Refused(
-            "the script already has a registry, and there is nothing to compare it with, so keys "
-            "that this one lacks would stop working",
-            code="no-base",
-            hint="Give the deployed registry as --base FILE, or replace it unseen with --adopt.",
-        )
-    for entry in dropped:
-        if entry.id not in consent.drop:
-            yield Refused(
-                f"the live entry {entry.id} would vanish",
-                code="would-drop",
-                hint=f"Add --allow-drop {entry.id} if that is meant: this copy may be stale.",
+    """The refusals that concern the script, and not any one entry."""
+    expected = {marker.of(base)} if base else deployment.own_markers
+    if deployment.markers - expected - {marker.of(registry)} and not consent.replace_marker:
+        if base and deployment.markers <= deployment.own_markers:
+            yield push_refusals.base_is_out_of_date()
+        else:
+            yield push_refusals.someone_else_pushed(
+                base_given=bool(base), has_their_changes=deployment.was_edited_into(registry)
             )
-    for entry in revived:
-        if entry.id not in consent.revive:
-            yield Refused(
-                f"the secret of {entry.id} was revoked, and would work again",
-                code="would-revive",
-                hint=f"Add --allow-revive {entry.id} if that is meant: this copy may be stale.",
-            )
+    if not deployment.has_registry and not consent.first_push:
+        yield push_refusals.no_registry_yet()
+    if deployment.has_registry and not has_base and not consent.adopt:
+        yield push_refusals.no_base()
+    # With no live entry there is nobody to lock out, and the push may be a last revocation.
+    has_live_entry = any(entry.is_live(now=deployment.clocks.now) for entry in registry.entries)
+    is_old = worker_release is not None and worker_release < FIRST_RELEASE_FOR_VERSION_3
+    if worker_release and is_old and registry.version == 3 and has_live_entry:
+        yield push_refusals.worker_too_old(worker_release)

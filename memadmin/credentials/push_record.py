@@ -6,55 +6,47 @@ only as hashes: enough to compare with, and of no use as a registry.
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-from jsonschema import Draft202012Validator
-
-from memadmin.base import files, schema
-from memadmin.base.errors import MemadminError
-from memadmin.base.javascript import stringify
+from memadmin.base import files
 from memadmin.config import variables
+from memadmin.credentials import marker, state_files
+from memadmin.credentials.marker import BLINDED_FIELDS, blind
 from memadmin.credentials.registry import Entry, Registry
 
+UNKNOWN = "(unknown)"  # stands for a user or scope of which only the hash is left
+
 _VERSION = 1
-_BLINDED = ("digest", "userId", "logicalScope")
-
-
-def blind(value: str) -> str:
-    return hashlib.sha256(stringify(["memadmin-push", value])).hexdigest()
 
 
 @dataclass(frozen=True)
 class PushRecord:
     pushed_at: str
-    confirmed: bool  # false if Cloudflare's answer never came
+    confirmed: bool  # false if it is not known whether the push took effect
     entries: tuple[Mapping[str, object], ...]
     revoked: Mapping[str, str]  # blinded digest: the time from which it must not work
+    earlier_markers: frozenset[str] = frozenset()  # what the script had before this push
 
-    @classmethod
-    def of(cls, registry: Registry, revoked: Mapping[str, str], *, at: str) -> "PushRecord":
-        entries = (
-            {name: blind(value) if name in _BLINDED else value for name, value in e.fields.items()}
-            for e in registry.entries
-        )
-        return cls(at, False, tuple(entries), revoked)
+    @property
+    def marker(self) -> str:
+        return marker.of_blinded(self.entries)
 
-    def registry(self, *, known: Registry) -> Registry:
-        """The pushed registry, with those hashed values put back that `known` also has."""
-        values = {
-            blind(e.fields[n]): e.fields[n]
-            for e in known.entries
-            for n in _BLINDED
-            if n in e.fields
-        }
+    @property
+    def possible_markers(self) -> frozenset[str]:
+        """An unconfirmed push may never have arrived, which leaves the earlier marker in place."""
+        return frozenset({self.marker, *(() if self.confirmed else self.earlier_markers)})
+
+    def registry(self, known: Registry, names: Iterable[str]) -> Registry:
+        """The pushed registry, with each hash put back whose value is in `known` or `names`."""
+        in_known = (e.fields[n] for e in known.entries for n in BLINDED_FIELDS if n in e.fields)
+        values = {blind(value): value for value in (*in_known, *names)}
 
         def restore(name: str, value: object) -> object:
-            if name not in _BLINDED:
+            if name not in BLINDED_FIELDS:
                 return value
-            return values.get(str(value), value if name == "digest" else "(not recorded)")
+            return values.get(str(value), value if name == "digest" else UNKNOWN)
 
         return known.holding(
             Entry({name: restore(name, value) for name, value in fields.items()})
@@ -63,25 +55,29 @@ class PushRecord:
 
 
 class PushFile:
-    def __init__(self, path: Path, destination: str) -> None:
-        self._path = path
+    """The record of one script of one account at one API address."""
+
+    def __init__(self, destination: str) -> None:
+        name = hashlib.sha256(destination.encode()).hexdigest()[:32]
+        self._path = variables.state_dir() / "pushes" / f"{name}.json"
         self._destination = destination
 
     def load(self) -> PushRecord | None:
-        if not self._path.exists():
+        fields = state_files.load(
+            self._path,
+            schema_name="push-record-v1",
+            what="the push record",
+            code="bad-push-record",
+            hint="Upgrade memadmin, or move the file away and push with --base.",
+        )
+        if not fields:
             return None
-        try:
-            fields = json.loads(self._path.read_bytes())
-        except ValueError:
-            fields = None
-        if not Draft202012Validator(schema.load("push-record-v1")).is_valid(fields):
-            raise MemadminError(
-                f"the push record {self._path} is damaged, or from a newer memadmin",
-                code="bad-push-record",
-                hint="Upgrade memadmin, or move the file away and push with --base.",
-            )
         return PushRecord(
-            fields["pushedAt"], fields["confirmed"], tuple(fields["keys"]), fields["revoked"]
+            pushed_at=fields["pushedAt"],
+            confirmed=fields["confirmed"],
+            entries=tuple(fields["keys"]),
+            revoked=fields["revoked"],
+            earlier_markers=frozenset(fields.get("earlierMarkers", ())),
         )
 
     def save(self, record: PushRecord | None) -> None:
@@ -95,14 +91,12 @@ class PushFile:
             "confirmed": record.confirmed,
             "keys": record.entries,
             "revoked": record.revoked,
+            "earlierMarkers": sorted(record.earlier_markers),
         }
         files.replace(self._path, json.dumps(fields, indent=2).encode())
 
-
-@contextmanager
-def push_file(destination: str) -> Iterator[PushFile]:
-    """The record of one script of one account at one API address, locked."""
-    folder = files.make_private_dir(variables.state_dir() / "pushes")
-    name = hashlib.sha256(destination.encode()).hexdigest()[:32]
-    with files.locked(folder / f"{name}.lock", what=destination, wait=60):
-        yield PushFile(folder / f"{name}.json", destination)
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        files.make_private_dir(self._path.parent)
+        with files.locked(self._path.with_suffix(".lock"), what=self._destination, wait=60):
+            yield

@@ -14,6 +14,10 @@ from memadmin.credentials import timestamps
 MAX_KEYS = 20
 MAX_BYTES = 5120
 PERMISSIONS = ("read", "write", "delete")
+FIRST_RELEASE_FOR_VERSION_3 = (3, 1, 0)
+VERSION_3_NEEDS = (
+    "Version 3 needs Worker 3.1.0 or later: an older Worker refuses every key in such a registry."
+)
 
 State = Literal["active", "retiring", "expired", "disabled"]
 
@@ -128,6 +132,10 @@ class Registry:
             code="no-such-entry",
             hint="Ids are case-sensitive. See them with `memadmin token list`.",
         )
+
+
+def release_name(release: tuple[int, ...]) -> str:
+    return ".".join(map(str, release))
 
 
 def shown(name: str) -> str:

@@ -13,6 +13,7 @@ from memadmin.base.errors import MemadminError
 MAX_INPUT_BYTES = 8192
 
 _PREFIXES = {"pat": "memory_pat_", "api-key": "memory_key_"}
+_MINTED_KEY = re.compile(r"memory_key_[A-Za-z0-9_-]{43}")
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,17 @@ class Secret:
         return "sha256:" + hashlib.sha256(self.text.encode()).hexdigest()
 
     @property
-    def is_damaged_pat(self) -> bool:
-        return _PREFIXES["pat"] in self.text and self.kind != "pat"
+    def suspicion(self) -> str | None:
+        """Why this may not be the secret that was meant. It is a valid API key all the same."""
+        if _PREFIXES["pat"] in self.text and self.kind != "pat":
+            return "looks like a PAT that is cut, or has something around it"
+        if self.text[0] in "\"'`" or self.text.rstrip(",;")[-1:] in ('"', "'", "`"):
+            return "has quotes around it"
+        if re.match(r"[A-Za-z_][A-Za-z0-9_]*=+[^=]", self.text):
+            return "looks like NAME=KEY, with the name of a variable before the key"
+        if _PREFIXES["api-key"] in self.text and not _MINTED_KEY.fullmatch(self.text):
+            return "looks like a minted API key that is cut, or has something around it"
+        return None
 
     def payload(self, form: str, *, title: str) -> bytes:
         """What a secret manager takes on its stdin."""

@@ -1,9 +1,10 @@
 """Where a registry lives: in a file, or in a secret manager."""
 
+import errno
 import hashlib
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,17 @@ from memadmin.base import files, program, textinput
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.program import Program
 from memadmin.config import variables
-from memadmin.credentials import validation
+from memadmin.credentials import edit_lock, validation
 from memadmin.credentials.registry import Registry
 from memadmin.credentials.validation import MAX_FILE_BYTES
 
-_LOCK_WAIT_SECONDS = 120
+
+@dataclass(frozen=True)
+class Locked:
+    """A registry that was read under its lock."""
+
+    registry: Registry
+    lock: Sequence[int]  # the open files that every command started by the edit must inherit
 
 
 @dataclass(frozen=True)
@@ -28,11 +35,15 @@ class InFile:
     def __str__(self) -> str:
         return str(self.path)
 
+    @property
+    def full_name(self) -> str:
+        return str(self.path.absolute())
+
     def read(self) -> bytes:
         return textinput.read_bytes(self.path, what="the registry", limit=MAX_FILE_BYTES)
 
     @contextmanager
-    def editing(self, *, create: bool) -> Iterator[Registry]:
+    def editing(self, *, create: bool) -> Iterator[Locked]:
         if not self.path.exists() and not create:
             raise Refused(
                 f"there is no registry at {self.path}; nothing was changed",
@@ -47,13 +58,38 @@ class InFile:
             )
         real = self.path.resolve()
         lock = files.make_private_dir(real.parent) / f".{real.name}.lock"
-        with files.locked(lock, what=str(self), wait=_LOCK_WAIT_SECONDS):
-            with files.draft(real.parent):  # prove that it can be saved before a secret is made
-                registry = validation.load(self.read()) if real.exists() else Registry()
-            yield registry
+        with edit_lock.held(lock, what=str(self)) as held:
+            yield Locked(validation.load(self.read()) if real.exists() else Registry(), held)
 
-    def save(self, registry: Registry) -> None:
-        files.replace(self.path, registry.text)
+    def rehearse_save(self, locked: Locked, *, coming: Registry) -> None:
+        """Prove that there is room for the new file, and that the old one can be replaced."""
+        try:
+            with files.draft(self.path.resolve().parent) as (file, _):
+                file.write(coming.text)
+                files.close_durably(file)
+            if self.path.exists():
+                files.replace(self.path, self.read())
+        except OSError as error:
+            raise self._cannot_save(error) from None
+
+    def save(self, registry: Registry, locked: Locked) -> None:
+        try:
+            files.replace(self.path, registry.text)
+        except OSError as error:
+            raise self._cannot_save(error) from None
+
+    def _cannot_save(self, error: OSError) -> MemadminError:
+        hint = "Check the permissions of the file and its folder, and the free space."
+        if error.errno == errno.EBUSY:
+            hint = (
+                "The file seems to be mounted on its own, as with `docker run -v FILE:FILE`, so "
+                "it cannot be replaced safely. Mount the folder that holds it instead."
+            )
+        return MemadminError(
+            f"the registry {self.path} cannot be saved ({error.strerror}), and is unchanged",
+            code="io-error",
+            hint=hint,
+        )
 
     def exposures(self) -> Iterator[tuple[str, str]]:
         """Ways in which others could come to see it, each with its remedy."""
@@ -82,6 +118,12 @@ class InManager:
             return "the secret manager"
         return "the secret manager (not read back)" if self.writer else "stdin"
 
+    @property
+    def full_name(self) -> str:
+        """It leaves out the command's arguments, which may hold a password."""
+        assert self.writer
+        return f"a secret manager ({Path(self.writer.words[0]).name})"
+
     def read(self) -> bytes:
         if self.stdin:
             return textinput.read_bytes("-", what="the registry", limit=MAX_FILE_BYTES)
@@ -93,7 +135,7 @@ class InManager:
         )
 
     @contextmanager
-    def editing(self, *, create: bool) -> Iterator[Registry]:
+    def editing(self, *, create: bool) -> Iterator[Locked]:
         if not self.writer:
             raise UsageError(
                 "this edit has nowhere to be saved; nothing was changed",
@@ -101,8 +143,9 @@ class InManager:
                 hint="Add --registry-write 'COMMAND'. An edit never prints the registry: if it "
                 "failed, the next stage of a pipe would store nothing in the registry's place.",
             )
-        lock = files.make_private_dir(variables.state_dir() / "locks") / self._saved_mark.name
-        with files.locked(lock, what="the registry", wait=_LOCK_WAIT_SECONDS):
+        # One lock serves every manager, since two different commands may write the same item.
+        lock = files.make_private_dir(variables.state_dir() / "locks") / "secret-manager.lock"
+        with edit_lock.held(lock, what="a registry in a secret manager") as held:
             if create and not (self.reader or self.stdin):
                 if self._saved_mark.exists():
                     raise Refused(
@@ -111,7 +154,7 @@ class InManager:
                         code="registry-exists",
                         hint="Add --registry-read 'COMMAND' to edit it, or name a new item.",
                     )
-                yield Registry()
+                yield Locked(Registry(), held)
                 return
             try:
                 data = self.read()
@@ -122,11 +165,16 @@ class InManager:
                         " --registry-write and no reader: that replaces whatever is there."
                     )
                 raise
-            yield validation.load(data)
+            yield Locked(validation.load(data), held)
 
-    def save(self, registry: Registry) -> None:
+    def rehearse_save(self, locked: Locked, *, coming: Registry) -> None:
+        """Store the unchanged registry, which proves that the commands work. A new one is empty."""
+        if locked.registry.entries:
+            self.save(locked.registry, locked)
+
+    def save(self, registry: Registry, locked: Locked) -> None:
         assert self.writer
-        self.writer.feed(registry.text, otherwise="the edit was not saved")
+        self.writer.feed(registry.text, otherwise="the edit was not saved", inherit=locked.lock)
         files.make_private_dir(self._saved_mark.parent)
         self._saved_mark.touch(mode=0o600)
         if self.reader:
@@ -157,7 +205,7 @@ Home = InFile | InManager
 
 
 def locate(file: str | None, *, read: str | None = None, write: str | None = None) -> Home:
-    """Arguments come before variables, and variables before the default file."""
+    """Arguments come first, then the environment or the variables, then the default file."""
     if file is not None and (read is not None or (write is not None and file != "-")):
         raise UsageError(
             "the registry was given in two ways",

@@ -1,6 +1,7 @@
 """The registry's timestamps: read as the Worker reads them, and written plainly."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from memadmin.base.errors import UsageError
@@ -50,23 +51,28 @@ def write(moment: datetime) -> str:
 
 def future(text: str, *, option: str, now: datetime) -> datetime:
     """What an operator typed: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
-    try:
-        if (duration := parse_duration(text)) is not None:
-            moment = now + duration
-        elif _TYPED.fullmatch(text.upper()):
-            typed = datetime.fromisoformat(text.upper())
-            moment = typed.replace(tzinfo=typed.tzinfo or UTC).astimezone(UTC)
-        else:
-            raise ValueError
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"{option} is not a duration, a real date or a time with a zone",
-            code="bad-time",
-            hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00:00+01:00.",
-        ) from None
-    moment = moment.replace(microsecond=0)
+    moment = _typed(text, option, now, direction=1).replace(microsecond=0)
     if moment <= now:
         raise UsageError(
             f"{option} is in the past: {write(moment)}", code="past-time", hint="Give a later time."
         )
     return moment
+
+
+def past(text: str, *, option: str, now: datetime) -> datetime:
+    """The same forms as `future` takes, but a duration counts back from now."""
+    return _typed(text, option, now, direction=-1)
+
+
+def _typed(text: str, option: str, now: datetime, *, direction: int) -> datetime:
+    with suppress(ValueError, OverflowError):
+        if (duration := parse_duration(text)) is not None:
+            return now + direction * duration
+        if _TYPED.fullmatch(text.upper()):
+            typed = datetime.fromisoformat(text.upper())
+            return typed.replace(tzinfo=typed.tzinfo or UTC).astimezone(UTC)
+    raise UsageError(
+        f"{option} is not a duration, a real date or a time with a zone",
+        code="bad-time",
+        hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00:00+01:00.",
+    )

@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 1_000_000
 _MAX_DEPTH = 32
 _MAX_VALUES = 10_000  # a full registry has about 250
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7}|\|{7})", re.MULTILINE)
 
 _EMIT = "`memadmin registry emit` prints version 3 as the Worker needs it."
 _MAKE_ROOM = "Drop dead entries with `memadmin registry prune`, or remove some by hand."
@@ -30,9 +31,18 @@ class Finding:
     path: str
     message: str  # the problem and its remedy; it quotes no value
     readable: bool = False  # an error in how the file was saved or in its size, not in its entries
+    entry_id: str | None = None  # these two are known for an entry that is itself valid
+    expires_at: str | None = None
 
-    def to_json(self) -> dict[str, str]:
-        return {name: getattr(self, name) for name in ("severity", "code", "path", "message")}
+    def to_json(self) -> dict[str, str | None]:
+        return {
+            "severity": self.severity,
+            "code": self.code,
+            "path": self.path,
+            "message": self.message,
+            "id": self.entry_id,
+            "expiresAt": self.expires_at,
+        }
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Reading:
 
 
 def load(data: bytes, *, what: str = "the registry") -> Registry:
-    """The registry, however it was saved. One that is too full loads, so that it can be mended."""
+    """The registry, however it was saved. One that is too full loads, so that it can be pruned."""
     reading = read(data)
     if reading.faults or not reading.version:
         first, *others = reading.faults
@@ -64,19 +74,32 @@ def load(data: bytes, *, what: str = "the registry") -> Registry:
     return Registry(reading.version, tuple(entry for _, entry in reading.entries))
 
 
+def load_deployable(data: bytes) -> Registry:
+    """The registry, provided that the Worker would accept its compact text."""
+    registry = load(data)
+    if registry.excess:
+        raise MemadminError(
+            f"the registry has {registry.excess}, so every credential would be refused",
+            code="invalid-registry",
+            hint=_MAKE_ROOM,
+        )
+    return registry
+
+
 def read(data: bytes) -> Reading:
     try:
         text = textinput.decode(data, what="it")
     except MemadminError as error:
         return Reading([_error("bad-encoding", "$", f"{error.message}. {error.hint}")])
-    findings = list(_how_it_was_saved(data, text))
+    # A file that is not JSON gets that one finding. Its size says nothing of its keys.
     if fault := _refuse_unparsed(text):
-        return Reading([*findings, fault])
+        return Reading([fault])
+    findings = list(_how_it_was_saved(data, text))
     try:
         document = _parse(text, findings)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        return Reading([*findings, _error("not-json", "$", f"it is not JSON at {place}. Mend it.")])
+        message = f"it is not JSON at line {error.lineno}, column {error.colno}. Correct that line."
+        return Reading([_error("not-json", "$", message)])
 
     stated = document.get("version") if isinstance(document, dict) else None
     version = int(stated) if isinstance(stated, float) and stated in (1, 2, 3) else None
@@ -111,6 +134,13 @@ def _refuse_unparsed(text: str) -> Finding | None:
     if text.lstrip().startswith(MANAGER_ADDRESSES):
         message = "it is a secret manager's address (pass:// or op://). Resolve it first."
         return _error("unresolved-reference", "$", message)
+    if conflict := _CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        message = (
+            f"it has git conflict markers at line {line}. Resolve the conflict, keeping every "
+            "disabledAt from both sides, then run this again."
+        )
+        return _error("not-json", "$", message)
     depth = 0
     marks = re.findall(r"[][{},]", _STRING.sub("", text))
     for number, mark in enumerate(marks):

@@ -1,6 +1,5 @@
-"""Whether a secret is accepted: by a registry, as the Worker would decide, or by the Worker."""
+"""Whether a secret is accepted, and how the Worker would decide that from a registry."""
 
-import time
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,10 +7,6 @@ from typing import Any
 from memadmin.credentials import timestamps
 from memadmin.credentials.registry import Registry, shown
 from memadmin.credentials.secret import Secret
-from memadmin.net.transport import NoAnswer
-from memadmin.net.worker import Worker
-
-_POLL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -44,26 +39,3 @@ def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict
         since = timestamps.write(entry.disabled if state == "disabled" else entry.expires)
         return Verdict(state, f"{shown(entry.id)} is {state}, since {since}", facts)
     return Verdict(entry=facts)
-
-
-def by_worker(worker: Worker, *, required: tuple[str, ...], expected: bool, wait: float) -> Verdict:
-    """Ask until the answer is the expected one, or `wait` seconds have passed."""
-    deadline = time.monotonic() + wait
-    while True:
-        try:
-            verdict = _ask(worker).requiring(required)
-            if verdict.accepted == expected or time.monotonic() >= deadline:
-                return verdict
-        except NoAnswer:  # an outage is never taken for a refusal
-            if time.monotonic() >= deadline:
-                raise
-        time.sleep(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
-
-
-def _ask(worker: Worker) -> Verdict:
-    session = worker.ask_session()
-    if not session:
-        return Verdict("unauthorized", "the Worker answered 401, and does not say why")
-    return Verdict(
-        entry={"id": session.entry_id, "kind": session.kind, "permissions": session.permissions}
-    )

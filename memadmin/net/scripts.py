@@ -1,8 +1,11 @@
 """A Worker script's secrets, and the check of a Cloudflare token."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from memadmin.base.errors import MemadminError
+from memadmin.config import variables
 from memadmin.net.cloudflare import Cloudflare, error_codes
 from memadmin.net.memories import segment
 from memadmin.net.transport import NoAnswer, Reply, Request
@@ -11,7 +14,7 @@ _KNOWN_CODES = {
     10007: (
         "no-such-script",
         "the account has no such script",
-        "Check --script and CLOUDFLARE_ACCOUNT_ID. The backend is memory-server by default.",
+        "Check --script and the account id. The backend is memory-server by default.",
     ),
     10054: (
         "secret-too-large",
@@ -28,6 +31,18 @@ _KNOWN_CODES = {
 
 
 @dataclass(frozen=True)
+class SecretListing:
+    names: list[str]
+    server_time: datetime | None
+
+
+@dataclass(frozen=True)
+class TokenCheck:
+    kind: str  # `user` or `account`
+    server_time: datetime | None
+
+
+@dataclass(frozen=True)
 class Script:
     api: Cloudflare
     name: str
@@ -36,19 +51,35 @@ class Script:
     def identity(self) -> str:
         return f"script {self.name} (account {self.api.account} at {self.api.transport.base_url})"
 
-    def secret_names(self) -> list[str]:
-        reply = self._call("GET", None)
+    def list_secrets(self) -> SecretListing:
+        reply = self._call(Request("GET", f"{self._path}/secrets"))
         secrets = reply.body.get("result")
         if not isinstance(secrets, list):
             raise NoAnswer(self.api.transport.host, f"{reply} without a list of secrets")
-        return [str(secret.get("name")) for secret in secrets if isinstance(secret, dict)]
+        names = [str(secret.get("name")) for secret in secrets if isinstance(secret, dict)]
+        return SecretListing(names, reply.date)
 
     def put_secret(self, name: str, text: str) -> None:
-        self._call("PUT", {"name": name, "text": text, "type": "secret_text"})
+        self._call(Request("PUT", f"{self._path}/secrets", body=_secret(name, text)))
 
-    def _call(self, method: str, body: object) -> Reply:
-        path = f"/accounts/{self.api.account}/workers/scripts/{segment(self.name)}/secrets"
-        reply = self.api.transport.send(Request(method, path, body=body), safe_to_repeat=True)
+    def change_secrets(self, texts: Mapping[str, str | None]) -> None:
+        """Set several secrets in one version of the script. A text of None deletes that secret."""
+        secrets = {n: None if text is None else _secret(n, text) for n, text in texts.items()}
+        self._call(
+            Request(
+                "PATCH",
+                f"{self._path}/secrets-bulk",
+                body={"secrets": secrets},
+                content_type="application/merge-patch+json",
+            )
+        )
+
+    @property
+    def _path(self) -> str:
+        return f"/accounts/{self.api.account}/workers/scripts/{segment(self.name)}"
+
+    def _call(self, request: Request) -> Reply:
+        reply = self.api.transport.send(request, safe_to_repeat=True)
         if reply.ok and reply.body.get("success") is not False:
             return reply
         for number in error_codes(reply):
@@ -59,16 +90,20 @@ class Script:
         raise self.api.failure(reply, permission="Workers Scripts Write")
 
 
-def token_kind(api: Cloudflare) -> str:
-    """`user` or `account`. Each kind of token is refused on the other's route."""
+def _secret(name: str, text: str) -> dict[str, str]:
+    return {"name": name, "text": text, "type": "secret_text"}
+
+
+def check_token(api: Cloudflare) -> TokenCheck:
+    """Try both routes, since each kind of token is refused on the other's."""
     for kind, owner in (("user", "/user"), ("account", f"/accounts/{api.account}")):
         reply = api.transport.send(Request("GET", f"{owner}/tokens/verify"), safe_to_repeat=True)
         match reply.body:
             case {"result": {"status": "active"}} if reply.ok:
-                return kind
+                return TokenCheck(kind, reply.date)
     raise MemadminError(
-        f"{api.transport.host} takes CLOUDFLARE_API_TOKEN for neither an active user token nor an "
-        "active token of this account",
+        f"the token from {variables.source('CLOUDFLARE_API_TOKEN')} is not active at "
+        f"{api.transport.host}, as a user token or as a token of this account",
         code="unauthorized",
         hint="Check that it is an API token (not a global key), and that it has not expired.",
     )

@@ -181,7 +181,7 @@ def test_a_retiring_entry_is_not_told_to_rotate_again(memadmin, registry):
     name = "production-build-agent-eu-west-1"
     with freeze_time("2098-12-25"):
         registry.write(entry(name, disabledAt="2098-12-26T00:00:00Z"))
-        result = memadmin("registry", "validate", "--expiring-within", "14d").expect(1)
+        result = memadmin("registry", "validate").expect(0)
     assert f"'{name}' is being retired, and stops in 24 h" in result.out
 
 
@@ -194,6 +194,20 @@ def test_a_later_revocation_reports_the_time_that_stands(memadmin, registry):
 def test_the_refusal_of_a_damaged_pat_comes_with_a_warning(memadmin, sandbox, worker, damage):
     verify = ("token", "verify", "--server", sandbox.url, "--expect", "refused")
     assert "looks like a PAT" in memadmin(*verify, stdin=damage.format(secret_of("all"))).err
+
+
+def test_a_repeated_user_id_revokes_every_user_or_none(memadmin, registry):
+    before = registry.write(entry("a"), entry("b", userId="bo"), entry("c", userId="cy"))
+    revoke = ("token", "revoke", "--json", "--user-id", "ada", "--user-id")
+    assert "'typo'" in memadmin(*revoke, "typo").expect(1).err
+    assert registry.path.read_bytes() == before
+    assert memadmin(*revoke, "bo").expect(0).json["revoked"] == ["a", "b"]
+
+
+def test_a_repeated_require_adds_up(memadmin, registry):
+    registry.write(entry("a"))
+    require = ("--require", "write", "--require", "read")
+    memadmin("token", "verify", *require, stdin=secret_of("a")).expect(1)
 
 
 def test_diff_exits_1_only_when_asked_to(memadmin, registry):

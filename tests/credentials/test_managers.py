@@ -1,12 +1,14 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.commands import EXECUTABLE
+from tests.support.commands import EXECUTABLE, finish
 from tests.support.registries import MINT, PUSH, digest_of, entry, secret_of, text_of
 
 VAULT = ("--registry-read", "cat vault", "--registry-write", "tee vault")
@@ -158,6 +160,47 @@ def test_an_edit_from_stdin_is_read_back_if_there_is_a_reader(memadmin, monkeypa
     monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "cat vault")
     revoke = ("token", "revoke", "a", "--registry", "-", "--registry-write", "true", "--json")
     assert memadmin(*revoke, stdin=text).expect(1).code == "read-back-differs"
+
+
+def test_a_writer_that_fails_is_found_out_before_delivery(memadmin):
+    Path("vault").write_text(text_of(entry("a")))
+    mint = (*MINT, "--id", "b", "--deliver", "tee item", *VAULT[:3])
+    for writer in ("false", "sh -c 'echo damaged > vault'"):
+        assert "No secret was made" in memadmin(*mint, writer).expect(1).err
+    assert not Path("item").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("slow_option", ["--registry-write", "--deliver"])
+def test_a_command_that_outlives_memadmin_keeps_the_lock(memadmin, monkeypatch, stop, slow_option):
+    Path("vault").write_text(text_of(entry("a"), entry("b")))
+    os.mkfifo("go")
+    slow = "sh -c 'cat > pending; (touch started; cat go; cp pending late); true'"
+    first = memadmin.start(*MINT, "--id", "c", *VAULT, slow_option, slow)
+    try:
+        while not Path("started").exists():
+            assert first.poll() is None
+            time.sleep(0.01)
+        first.send_signal(stop)
+        finish(first)
+        monkeypatch.setattr("memadmin.credentials.edit_lock.WAIT_SECONDS", 0.1)
+        assert memadmin("token", "revoke", "b", *VAULT, "--json").expect(5).code == "locked"
+    finally:
+        if Path("started").exists():
+            Path("go").write_text("")
+    monkeypatch.setattr("memadmin.credentials.edit_lock.WAIT_SECONDS", 30)
+    memadmin("token", "revoke", "b", *VAULT).expect(0)
+    assert Path("late").exists()
+
+
+def test_an_agent_that_a_command_leaves_running_does_not_keep_the_lock(memadmin, monkeypatch):
+    monkeypatch.setattr("memadmin.credentials.edit_lock.WAIT_SECONDS", 0.1)
+    Path("vault").write_text(text_of(entry("a"), entry("b")))
+    os.mkfifo("go")
+    memadmin("token", "revoke", "a", *VAULT[:3], "sh -c 'tee vault; cat go &'").expect(0)
+    second = memadmin("token", "revoke", "b", *VAULT)
+    Path("go").write_text("")
+    second.expect(0)
 
 
 def test_an_edit_of_a_pipe_is_refused_at_once(memadmin):

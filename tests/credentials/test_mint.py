@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import re
@@ -121,9 +122,58 @@ def test_a_failed_write_leaves_the_old_file_whole(memadmin, registry):
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(before), len(before)))
 
     result = finish(memadmin.start(*MINT, "--id", "a", preexec_fn=fill_the_disk)).expect(1)
-    assert "opens nothing" in result.err
+    assert "No secret was made" in result.err
+    assert result.out == ""
     assert registry.path.read_bytes() == before
     assert not list(Path().glob("*.tmp"))
+
+
+def test_a_file_that_cannot_be_replaced_is_found_out_before_delivery(
+    memadmin, registry, monkeypatch
+):
+    def as_on_a_bind_mount(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    registry.write(entry("old"))
+    monkeypatch.setattr(Path, "replace", as_on_a_bind_mount)
+    rotate = ("token", "rotate", "old", "--overlap", "1h", "--expires", "9d")
+    for command in ((*MINT, "--id", "a"), rotate):
+        assert "Mount the folder" in memadmin(*command, "--deliver", "tee item").expect(1).err
+    assert not Path("item").exists()
+
+
+def test_a_save_that_fails_after_delivery_says_that_the_secret_is_useless(memadmin, registry):
+    registry.write(entry("old"))
+    deliver = "sh -c 'rm registry.json; mkdir registry.json'"
+    assert "opens nothing" in memadmin(*MINT, "--id", "a", "--deliver", deliver).expect(1).err
+
+
+def test_repeated_permissions_add_up_in_any_case(memadmin, registry):
+    memadmin(*MINT, "--id", "a", "--create", "--permissions", "Delete").expect(0)
+    assert registry.entries["a"]["permissions"] == ["read", "write", "delete"]
+
+
+def test_a_second_deliver_is_refused(memadmin, registry):
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", "tee a", "--deliver", "tee b").expect(2)
+
+
+@pytest.mark.parametrize(
+    ("typed", "warning"),
+    [
+        ('"{}"', "quotes"),
+        ("'{}'", "quotes"),
+        ('{}",', "quotes"),
+        ("MEMORY_API_KEY={}", "NAME=KEY"),
+        ("memory_key_{:.30}", "is cut"),
+        ("{}", None),
+        ("{}==", None),
+    ],
+)
+def test_add_warns_of_what_was_pasted_along_with_a_key(memadmin, registry, typed, warning):
+    key = secret_of("theirs", "api-key")
+    printed = memadmin(*ADD, "--create", stdin=typed.format(key)).expect(0).err
+    assert warning in printed if warning else "warning" not in printed
+    assert key not in printed
 
 
 def test_a_run_killed_while_it_holds_the_lock_blocks_nobody(memadmin, registry):

@@ -1,16 +1,23 @@
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from freezegun import freeze_time
 
 from memadmin.sandbox.behaviour import Answer
-from tests.support.registries import PAST, PUSH, entry, secret_of, text_of
+from tests.support.registries import (
+    FAR,
+    PAST,
+    PUSH,
+    STATUS,
+    deployed_text,
+    entry,
+    secret_of,
+    text_of,
+)
 
 GO = (*PUSH, "--execute")
-
-
-def deployed(sandbox):
-    return sandbox.database.secrets("memory-server").get("MEMORY_API_KEY_REGISTRY")
 
 
 def refusal(result):
@@ -22,7 +29,7 @@ def refusal(result):
 def pushed(memadmin, sandbox, registry):
     registry.write(entry("a"), entry("b"))
     memadmin(*GO, "--first-push").expect(0)
-    return deployed(sandbox)
+    return deployed_text(sandbox)
 
 
 def test_a_plan_writes_nothing_and_a_first_push_must_be_meant(memadmin, sandbox, registry):
@@ -30,9 +37,9 @@ def test_a_plan_writes_nothing_and_a_first_push_must_be_meant(memadmin, sandbox,
     assert refusal(memadmin(*GO)) == ["--first-push."]
     plan = memadmin(*PUSH, "--first-push").expect(0).json
     assert (plan["pushed"], plan["apiHost"]) == (False, sandbox.url.removeprefix("http://"))
-    assert deployed(sandbox) is None
+    assert deployed_text(sandbox) is None
     memadmin(*GO, "--first-push").expect(0)
-    assert deployed(sandbox) == text
+    assert deployed_text(sandbox) == text
 
 
 def test_another_machine_needs_a_base_or_adopt(memadmin, pushed, tmp_path):
@@ -50,7 +57,7 @@ def test_another_machine_needs_a_base_or_adopt(memadmin, pushed, tmp_path):
 def test_a_live_entry_vanishes_only_by_name(memadmin, sandbox, registry, pushed, b):
     registry.write(entry("a"), *b)
     assert refusal(memadmin(*GO, "--allow-drop", "a")) == ["--allow-drop"]
-    assert deployed(sandbox) == pushed
+    assert deployed_text(sandbox) == pushed
     memadmin(*GO, "--allow-drop", "b").expect(0)
 
 
@@ -135,7 +142,7 @@ def test_a_failed_adoption_leaves_the_deployed_keys_unknown(
     memadmin, service, pushed, lose_journal
 ):
     lose_journal()
-    service.on("other", lambda call: call.method == "PUT" and Answer(502, b"<html>"), times=999)
+    service.on("other", lambda call: call.method != "GET" and Answer(502, b"<html>"), times=999)
     memadmin(*GO, "--adopt", "--timeout", "0.2").expect(5)
     service.calm()
     assert "--adopt." in refusal(memadmin(*GO))
@@ -150,3 +157,116 @@ def test_correcting_a_keys_kind_does_not_revoke_it(memadmin, registry, pushed):
     registry.write(entry("a"), entry("b") | {"kind": "api-key"})
     memadmin(*GO, "--allow-drop", "b").expect(0)
     memadmin(*GO).expect(0)
+
+
+def test_the_plan_shows_an_added_keys_scope_and_expiry(memadmin, registry, pushed):
+    registry.write(entry("a"), entry("b"), entry("c", logicalScope="Work"))
+    assert f"scope Work; expires {FAR}" in memadmin(*PUSH[:-1]).expect(0).out
+
+
+def test_another_environments_registry_gets_one_hint_that_says_so(memadmin, sandbox, registry):
+    registry.write(*(entry(f"production{number}") for number in range(17)))
+    memadmin(*GO, "--first-push").expect(0)
+    registry.write(entry("staging"))
+    memadmin(*GO, "--first-push", "--script", "memory-ui").expect(0)
+    refused = memadmin(*GO).expect(3).json
+    assert len(refused["refusals"]) == 17
+    assert "another environment: 17 live entries" in refused["error"]["message"]
+    assert "last pushed to script memory-ui" in refused["error"]["hint"]
+    assert refused["error"]["hint"].count("--allow-drop") == 1
+
+
+def test_dropping_some_keys_is_not_blamed_on_the_environment(memadmin, registry, pushed):
+    registry.write(entry("a"), entry("b"), entry("c"))
+    memadmin(*GO).expect(0)
+    registry.write(entry("a"))
+    error = memadmin(*GO).expect(3).json["error"]
+    assert "environment" not in error["message"]
+    assert "--allow-drop b --allow-drop c" in error["hint"]
+
+
+@pytest.mark.parametrize("first_push", ["recorded", "unknown"])
+def test_a_revocation_that_is_pruned_before_it_is_pushed_is_not_forgotten(
+    memadmin, sandbox, registry, lose_journal, first_push
+):
+    older_copy = registry.write(entry("a"), entry("b"))
+    memadmin(*GO, "--first-push", "--no-marker").expect(0)
+    if first_push == "unknown":
+        lose_journal()
+    memadmin("token", "revoke", "b").expect(0)
+    memadmin("registry", "prune").expect(0)
+    assert memadmin(*STATUS).expect(1).json["unpushedRevocations"] == ["b"]
+    memadmin(*GO, "--adopt").expect(0)
+    assert refusal(memadmin(*GO, "-", stdin=older_copy)) == ["--allow-revive"]
+
+
+def test_an_older_copy_cannot_undo_a_revocation_that_was_never_pushed(memadmin, registry, pushed):
+    memadmin("token", "revoke", "b").expect(0)
+    registry.write(entry("a"), entry("b"))
+    status = memadmin(*STATUS).expect(1)
+    assert (status.code, status.json["unpushedRevocations"]) == ("revoked-key-live", ["b"])
+    assert "live in this registry: b" in memadmin("doctor").out
+    assert refusal(memadmin(*GO)) == ["--allow-revive"]
+    memadmin(*GO, "--allow-revive", "b").expect(0)
+    memadmin(*STATUS).expect(0)
+
+
+class TestOldWorker:
+    @pytest.fixture(autouse=True)
+    def old_worker(self, sandbox, registry, monkeypatch):
+        sandbox.behaviour.worker_release = "3.0.1"
+        monkeypatch.setenv("MEMORY_API_KEY", secret_of("a", "api-key"))
+
+    @pytest.fixture
+    def upgraded(self, memadmin, registry):
+        registry.write(entry("a", 2), version=2)
+        memadmin(*GO, "--first-push").expect(0)
+        assert "3.1.0" in memadmin("registry", "upgrade").expect(0).err
+
+    def test_version_3_is_refused_until_the_worker_is_new_enough(self, memadmin, sandbox, upgraded):
+        for command in (PUSH, GO):
+            assert memadmin(*command).expect(3).code == "worker-too-old"
+        assert '"version":2' in deployed_text(sandbox)
+        sandbox.behaviour.worker_release = "3.1.0"
+        assert memadmin(*GO).expect(0).json["workerRelease"] == "3.1.0"
+
+    @pytest.mark.parametrize("variable", ["MEMORY_API_KEY", "MEMORY_SERVER_URL"])
+    @pytest.mark.parametrize("value", ["", "wrong" * 9])
+    def test_a_worker_that_cannot_be_asked_leaves_a_caution_in_the_plan(
+        self, memadmin, upgraded, monkeypatch, variable, value
+    ):
+        monkeypatch.setenv(variable, value)
+        plan = memadmin(*PUSH[:-1]).expect(0)
+        assert "Before 3.1.0 it refuses every key" in plan.out
+        assert ("warning" in plan.err) == bool(value)
+
+    def test_the_last_key_can_still_be_revoked(self, memadmin, registry):
+        registry.write(entry("a", 1), version=1)
+        memadmin(*GO, "--first-push").expect(0)
+        memadmin("token", "revoke", "a").expect(0)
+        memadmin(*GO).expect(0)
+
+
+class TestWrongClock:
+    def test_a_revocation_dated_by_a_fast_clock_is_not_called_done(self, memadmin, sandbox, pushed):
+        sandbox.behaviour.clock_offset = -7200
+        memadmin("token", "revoke", "b").expect(0)
+        assert "does not hold until" in memadmin(*PUSH).expect(0).err
+        result = memadmin(*GO).expect(4)
+        assert (result.json["pushed"], result.json["lateRevocations"]) == (True, ["b"])
+        assert "ahead of Cloudflare" in result.err
+        assert memadmin(*STATUS).expect(1).code == "revoked-key-live"
+        assert "ahead of Cloudflare" in memadmin("doctor").expect(0).out
+
+    def test_correcting_the_clock_is_not_enough_until_it_is_revoked_again(self, memadmin, pushed):
+        with freeze_time(datetime.now(UTC) + timedelta(hours=2), tick=True):
+            memadmin("token", "revoke", "b").expect(0)
+        assert memadmin(*GO).expect(4).code == "revocation-not-in-force"
+        memadmin("token", "revoke", "b").expect(0)
+        memadmin(*GO).expect(0)
+
+    @pytest.mark.parametrize(("offset", "when"), [(7200, []), (-7200, ["--at", "1d"]), (-5, [])])
+    def test_a_push_that_does_what_was_meant_is_done(self, memadmin, sandbox, pushed, offset, when):
+        sandbox.behaviour.clock_offset = offset
+        memadmin("token", "revoke", "b", *when).expect(0)
+        assert ("clock is" in memadmin(*GO).expect(0).err) == (abs(offset) > 30)

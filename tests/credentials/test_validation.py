@@ -8,7 +8,7 @@ from freezegun import freeze_time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memadmin.credentials import timestamps, validation
+from memadmin.credentials import lifecycle, timestamps, validation
 from memadmin.sandbox import registry as workers_registry
 from tests.support.commands import vectors
 from tests.support.registries import PAST, entry, filled_to, secret_of, text_of
@@ -127,6 +127,48 @@ def test_policies_apply_to_live_entries_only(memadmin, options, status):
     validate(
         memadmin, text_of(entry("a", expiresAt="2030-01-31T00:00:00Z"), dead), *options
     ).expect(status)
+
+
+SOON = "2030-01-05T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("entries", "code"),
+    [
+        ([entry("a", expiresAt=SOON)], "expiring"),
+        ([entry("a", expiresAt=PAST)], "expired"),
+        ([entry("a", expiresAt=PAST), entry("unrelated")], "expired"),
+        ([entry("a", expiresAt=PAST), entry("a.r2", userId="other")], "expired"),
+        ([entry("a", expiresAt=PAST), entry("a.r2", disabledAt=PAST)], "expired"),
+        ([entry("a", expiresAt=PAST), entry("a.r2")], None),
+        ([entry("a", expiresAt=PAST, disabledAt=PAST)], None),
+        ([entry("a", expiresAt=SOON, disabledAt="2030-01-02T00:00:00Z"), entry("new")], None),
+        ([dict(lifecycle.PLACEHOLDER.fields)], None),
+    ],
+)
+@freeze_time("2030-01-01")
+def test_the_expiry_alert_lasts_until_the_key_is_dealt_with(memadmin, entries, code):
+    result = validate(memadmin, text_of(*entries), "--expiring-within", "14d")
+    errors = [
+        f for f in result.expect(1 if code else 0).json["findings"] if f["severity"] == "error"
+    ]
+    assert [(f["code"], f["id"], f["expiresAt"]) for f in errors] == (
+        [(code, "a", entries[0]["expiresAt"])] if code else []
+    )
+
+
+def test_pruning_a_key_that_nobody_replaced_says_that_the_alert_ends(memadmin, registry):
+    registry.write(entry("a", expiresAt=PAST), entry("b", disabledAt=PAST), entry("c"))
+    warnings = [line for line in memadmin("registry", "prune").err.splitlines() if "warn" in line]
+    assert [line.split()[1] for line in warnings] == ["a"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_git_conflict_markers_are_the_only_finding(memadmin, end):
+    side = text_of(*filled_to(4000))
+    text = end.join(["<<<<<<< HEAD", side, "=======", side, ">>>>>>> main"])
+    [finding] = validate(memadmin, text).expect(1).json["findings"]
+    assert "git conflict markers at line 1" in finding["message"]
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)

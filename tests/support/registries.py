@@ -8,6 +8,7 @@ FAR = "2099-01-01T00:00:00Z"
 PAST = "2020-01-01T00:00:00Z"
 MINT = ("token", "mint", "--user-id", "ada", "--permissions", "read,write", "--expires", "90d")
 PUSH = ("registry", "push", "--script", "memory-server", "--json")
+STATUS = ("registry", "status", "--script", "memory-server", "--json")
 
 
 def secret_of(name, kind="pat"):
@@ -45,6 +46,14 @@ def filled_to(size, version=3):
         each["userId"] += "x" * min(room, 250)
     assert len(text_of(*entries, version=version)) == size
     return entries
+
+
+def deployed_text(sandbox):
+    return sandbox.database.secrets("memory-server").get("MEMORY_API_KEY_REGISTRY")
+
+
+def markers(sandbox):
+    return [name for name in sandbox.database.secrets("memory-server") if "MEMADMIN" in name]
 
 
 class RegistryFile:

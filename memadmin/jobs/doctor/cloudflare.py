@@ -1,20 +1,23 @@
-"""Checks the Cloudflare account, token, namespace and script."""
+"""Checks the Cloudflare account, token, namespace and script, and this machine's clock."""
 
 from collections.abc import Iterator
 from contextlib import closing
 
+from memadmin.base import times
 from memadmin.config import variables
-from memadmin.credentials import push
+from memadmin.credentials.clock import Clocks
+from memadmin.jobs.credentials.observing import observe
 from memadmin.jobs.doctor.check import Check, guarded
+from memadmin.jobs.doctor.registry import LocalRegistry, check_pushed
 from memadmin.net.cloudflare import Cloudflare
-from memadmin.net.scripts import Script, token_kind
+from memadmin.net.scripts import Script, check_token
 from memadmin.net.transport import Settings
 
 
-def check_cloudflare(namespace: str, script: str | None, settings: Settings) -> Iterator[Check]:
-    if not (
-        variables.optional("CLOUDFLARE_ACCOUNT_ID") or variables.optional("CLOUDFLARE_API_TOKEN")
-    ):
+def check_cloudflare(
+    namespace: str, script: str | None, local: LocalRegistry, settings: Settings
+) -> Iterator[Check]:
+    if not (variables.optional("CLOUDFLARE_ACCOUNT_ID") or variables.has_api_token()):
         detail = "CLOUDFLARE_ACCOUNT_ID and CLOUDFLARE_API_TOKEN are not set"
         yield Check("variables", "skipped", detail, "Set them to push or to migrate.")
         return
@@ -22,10 +25,13 @@ def check_cloudflare(namespace: str, script: str | None, settings: Settings) -> 
     yield Check("variables", "ok", f"account {api.account} at {api.transport.base_url}")
 
     def token() -> Iterator[Check]:
-        yield Check("cloudflare token", "ok", f"an active {token_kind(api)} token")
+        found = check_token(api)
+        yield Check("cloudflare token", "ok", f"an active {found.kind} token")
+        if skew := Clocks(times.now(), found.server_time).skew:
+            yield Check("clock", "warning", skew, "Correct it: revocations are dated by it.")
         yield from guarded("namespace", has_namespace)
         if script:
-            yield from guarded("script", lambda: _script(Script(api, script)))
+            yield from guarded("script", lambda: _script(Script(api, script), local, settings))
 
     def has_namespace() -> Iterator[Check]:
         api.require_namespace(namespace)
@@ -35,9 +41,13 @@ def check_cloudflare(namespace: str, script: str | None, settings: Settings) -> 
         yield from guarded("cloudflare token", token)
 
 
-def _script(script: Script) -> Iterator[Check]:
-    if push.SECRET_NAME in script.secret_names():
-        yield Check("script", "ok", f"{script.name} has a registry")
-    else:
+def _script(script: Script, local: LocalRegistry, settings: Settings) -> Iterator[Check]:
+    deployment = observe(script, warn=settings.notify)
+    if not deployment.has_registry:
         remedy = "Name the backend script, or push to it with --first-push."
         yield Check("script", "warning", f"{script.name} has no registry", remedy)
+        return
+    unmarked = "" if deployment.markers else ", but no marker to say which"
+    yield Check("script", "ok", f"{script.name} has a registry{unmarked}")
+    if registry := local.load():
+        yield from check_pushed(registry, deployment)

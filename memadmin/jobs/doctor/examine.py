@@ -7,7 +7,7 @@ from memadmin.config import variables
 from memadmin.credentials import storage
 from memadmin.jobs.doctor.check import Check, guarded
 from memadmin.jobs.doctor.cloudflare import check_cloudflare
-from memadmin.jobs.doctor.registry import check_registry
+from memadmin.jobs.doctor.registry import LocalRegistry, check_pushed_offline, check_registry
 from memadmin.jobs.doctor.worker import check_worker
 from memadmin.net.transport import Settings
 
@@ -15,9 +15,17 @@ from memadmin.net.transport import Settings
 def examine(
     find_home: Callable[[], storage.Home], *, namespace: str, script: str | None, settings: Settings
 ) -> Iterator[Check]:
-    yield from guarded("variables", lambda: check_cloudflare(namespace, script, settings))
+    if environment := variables.environment():
+        yield Check("environment", "ok", f"{environment.name}, from {environment.file}")
+    local = LocalRegistry(find_home)
+    compared_with_script = False
+    for check in guarded("variables", lambda: check_cloudflare(namespace, script, local, settings)):
+        compared_with_script |= (check.name, check.status) == ("script", "ok")
+        yield check
     yield from guarded("worker", lambda: check_worker(settings))
-    yield from guarded("registry", lambda: check_registry(find_home()))
+    yield from guarded("registry", lambda: check_registry(local))
+    if not compared_with_script:
+        yield from guarded("revocations", lambda: check_pushed_offline(local))
     yield from guarded("state folder", _state_folder)
 
 

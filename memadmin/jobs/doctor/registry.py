@@ -1,23 +1,90 @@
-"""Checks the local registry."""
+"""Checks the registry, and whether it has been pushed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from memadmin.base import times
-from memadmin.credentials import policy, storage, validation
+from memadmin.base.errors import MemadminError
+from memadmin.credentials import history, policy, revocations, status, storage, validation
+from memadmin.credentials.clock import Clocks
+from memadmin.credentials.deployment import Deployment, revived
+from memadmin.credentials.registry import Registry
 from memadmin.jobs.doctor.check import Check
 
 
-def check_registry(home: storage.Home) -> Iterator[Check]:
-    if home == storage.default_home() and not storage.default_home().path.exists():
+class LocalRegistry:
+    """The configured registry. It is read once, since it may come from stdin or prompt."""
+
+    def __init__(self, find_home: Callable[[], storage.Home]) -> None:
+        self._find_home = find_home
+        self._data: bytes | MemadminError | None = None
+
+    @cached_property
+    def home(self) -> storage.Home:
+        return self._find_home()
+
+    @property
+    def is_absent(self) -> bool:
+        default = storage.default_home()
+        return self.home == default and not default.path.exists()
+
+    def read(self) -> bytes:
+        if self._data is None:
+            try:
+                self._data = self.home.read()
+            except MemadminError as error:
+                self._data = error
+        if isinstance(self._data, MemadminError):
+            raise self._data
+        return self._data
+
+    def load(self) -> Registry | None:
+        """None if there is no valid registry, which `check_registry` reports."""
+        try:
+            return validation.load(self.read())
+        except MemadminError:
+            return None
+
+
+def check_registry(local: LocalRegistry) -> Iterator[Check]:
+    home = local.home
+    if local.is_absent:
         yield Check("registry", "skipped", f"there is none at {home}", "Set MEMADMIN_REGISTRY.")
         return
-    findings = policy.review(validation.read(home.read()), policy.Policy(), now=times.now())
+    findings = policy.review(validation.read(local.read()), policy.Policy(), now=times.now())
     for finding in findings:
         fatal = finding.severity == "error" and finding.code != "byte-order-mark"
         problem, _, remedy = finding.message.partition(". ")
         detail = f"{finding.path}: {problem}"
-        yield Check("registry", "failed" if fatal else "warning", detail, remedy or "Mend it.")
+        yield Check("registry", "failed" if fatal else "warning", detail, remedy or "Correct it.")
     if not findings:
         yield Check("registry", "ok", f"{home} is valid")
     for exposure in home.exposures():
         yield Check("registry file", "warning", *exposure)
+
+
+def check_pushed(registry: Registry, deployment: Deployment) -> Iterator[Check]:
+    """What `registry status` says, as warnings."""
+    found = status.judge(registry, deployment)
+    if found.unpushed_revocations:
+        yield Check("revocations", "warning", found.revocation_summary, found.revocation_remedy)
+    if found.state == "current":
+        yield Check("last push", "ok", found.summary)
+    elif found.state != "no-marker":
+        yield Check("last push", "warning", found.summary, found.remedy)
+    elif found.changes:
+        detail = f"this registry differs from {found.compared_with}"
+        yield Check("last push", "warning", detail, "See `memadmin registry status`.")
+
+
+def check_pushed_offline(local: LocalRegistry) -> Iterator[Check]:
+    """With no script to ask, the state folder still knows of revocations that it has not pushed."""
+    if not (registry := local.load()):
+        return
+    if waiting := status.unpushed_revocations(registry, history.read()):
+        detail = f"revoked, and not pushed from this machine: {', '.join(waiting)}"
+        remedy = "Push the registry, or check with `memadmin registry status --script NAME`."
+        yield Check("revocations", "warning", detail, remedy)
+    if lost := revived(registry, revocations.load(), Clocks(times.now(), None)):
+        detail = f"revoked here, but live in this registry: {', '.join(e.id for e in lost)}"
+        yield Check("revocations", "warning", detail, "This may be an older copy. Revoke again.")

@@ -1,0 +1,213 @@
+"""`memadmin registry push` and `memadmin registry status`"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from memadmin.base.errors import MemadminError
+from memadmin.cli import options, output, registry_options, registry_output
+from memadmin.cli.registry_options import finds_registry
+from memadmin.config import variables
+from memadmin.credentials import marker, push_refusals, validation
+from memadmin.credentials.clock import Clocks
+from memadmin.credentials.push import Consent
+from memadmin.credentials.registry import release_name
+from memadmin.credentials.storage import Home
+
+if TYPE_CHECKING:  # the jobs load the HTTP library, which the other registry commands do not need
+    from memadmin.jobs.credentials.pushing import Push
+
+_script_option = click.option(
+    "--script",
+    cls=options.Setting,
+    help="The backend Worker, usually memory-server. Required unless the environment names it.",
+)
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin registry push --script memory-server",
+        "memadmin registry push --script memory-server --base deployed.json --execute",
+        "memadmin registry push --env production --reason 'ticket 4711' --execute",
+    ),
+)
+@_script_option
+@options.execute_option
+@click.option(
+    "--base",
+    metavar="FILE",
+    help="The registry that is deployed now.  [default: this machine's last push]",
+)
+@registry_options.reason_option
+@click.option("--first-push", is_flag=True, help="Allow a script that has no registry yet.")
+@click.option("--adopt", is_flag=True, help="Replace a registry whose keys are unknown.")
+@click.option("--allow-drop", "drop", multiple=True, metavar="ID", help="Let a live entry go.")
+@click.option("--allow-revive", "revive", multiple=True, metavar="ID", help="Undo a revocation.")
+@click.option("--replace-marker", is_flag=True, help="Overwrite a push that someone else made.")
+@click.option("--no-marker", is_flag=True, help="Set no marker, and remove the one that is there.")
+@options.timeout_option
+@options.json_option
+@finds_registry(positional=True)
+def push(
+    home: Home,
+    script: str | None,
+    execute: bool,
+    base: str | None,
+    reason: str | None,
+    first_push: bool,
+    adopt: bool,
+    drop: tuple[str, ...],
+    revive: tuple[str, ...],
+    replace_marker: bool,
+    no_marker: bool,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """Show what deploying the registry would change and, with --execute, deploy it.
+
+    A push also sets a marker: a secret whose name identifies the registry. That is how any machine
+    can tell that someone else has pushed.
+    """
+    from memadmin.jobs.credentials import pushing
+    from memadmin.net.transport import Settings
+
+    request = pushing.PushRequest(
+        script=_required(script),
+        base=None if base is None else registry_options.load_other(base, home),
+        registry=validation.load_deployable(home.read()),
+        consent=Consent(first_push, adopt, replace_marker, drop, revive),
+        sets_marker=not no_marker,
+        reason=reason,
+        settings=Settings(timeout=timeout, notify=output.note),
+        warn=output.warn,
+    )
+    with pushing.prepare(request) as job:
+        if not as_json:
+            _show_plan(job)
+        _warn_of_skew(job.deployment.clocks)
+        for warning in job.plan.warnings:
+            output.warn(warning)
+        if job.plan.late_revocations and not execute:
+            late = push_refusals.late_revocations(job.plan.late_revocations)
+            output.warn(f"{late}. {push_refusals.HOW_TO_REVOKE_ON_TIME}")
+        try:
+            job.execute() if execute else job.stop_if_refused()
+        except MemadminError as error:
+            error.details |= _push_json(job)
+            raise
+    if as_json:
+        output.document(_push_json(job))
+    elif execute:
+        output.say("Pushed. Check it with `memadmin token verify --server URL --wait 60s`.")
+    else:
+        output.say("This is a plan: nothing was pushed. Add --execute to push.")
+
+
+def _show_plan(job: "Push") -> None:
+    registry = job.plan.registry
+    worker = None
+    if job.worker_release:
+        worker = f"release {release_name(job.worker_release)}"
+    elif registry.version == 3:
+        worker = "release unknown. Before 3.1.0 it refuses every key in version 3"
+    output.facts(
+        [
+            ("Environment", variables.environment_name()),
+            ("Push to", job.script.identity),
+            ("Registry", f"version {registry.version}, {registry_output.usage(registry)}"),
+            ("Worker", worker),
+            ("Sets marker", job.new_marker or "none"),
+            ("Removes marker", ", ".join(job.old_markers) or None),
+            ("Compared with", job.plan.compared_with or "nothing"),
+        ]
+    )
+    registry_output.changes(job.plan.changes)
+
+
+def _push_json(job: "Push") -> dict[str, object]:
+    return {
+        **variables.destination(),
+        "script": job.script.name,
+        "comparedWith": job.plan.compared_with,
+        "marker": job.new_marker,
+        "deployedMarkers": sorted(job.deployment.markers),
+        "workerRelease": release_name(job.worker_release) if job.worker_release else None,
+        "changes": [change.to_json() for change in job.plan.changes],
+        "refusals": [refusal.to_json() for refusal in job.plan.refusals],
+        "lateRevocations": [entry.id for entry in job.plan.late_revocations],
+        "pushed": job.accepted,
+    }
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin registry status --script memory-server",
+        "memadmin registry status theirs.json --env production",
+    ),
+)
+@_script_option
+@options.timeout_option
+@options.json_option
+@finds_registry(positional=True)
+def status(home: Home, script: str | None, timeout: float, as_json: bool) -> None:
+    """Say whether this registry is the last one pushed. It works from any machine.
+
+    It exits 0 only if the script's marker matches this registry. A push by Wrangler or an older
+    memadmin leaves the marker as it was, so this command cannot see such a push.
+    """
+    from memadmin.jobs.credentials.observing import check_status
+    from memadmin.net.transport import Settings
+
+    script = _required(script)
+    registry = validation.load_deployable(home.read())
+    settings = Settings(timeout=timeout, notify=output.note)
+    found, deployment = check_status(registry, script, settings, warn=output.warn)
+    fields = {
+        **variables.destination(),
+        "script": script,
+        "state": found.state,
+        "marker": marker.of(registry),
+        "deployedMarkers": sorted(deployment.markers),
+        "unpushedRevocations": found.unpushed_revocations,
+        "comparedWith": found.compared_with,
+        "changes": [change.to_json() for change in found.changes],
+    }
+    if not as_json:
+        if found.unpushed_revocations:
+            output.say(_as_sentence(found.revocation_summary), colour="red")
+        output.facts(
+            [
+                ("Environment", variables.environment_name()),
+                ("Checked", deployment.destination),
+                ("Compared with", found.compared_with),
+            ]
+        )
+        if found.compared_with:
+            registry_output.changes(found.changes)
+    _warn_of_skew(deployment.clocks)
+    if found.state != "current":
+        first = f"{found.revocation_summary}; " if found.unpushed_revocations else ""
+        raise MemadminError(
+            first + found.summary, code=found.state, hint=found.remedy, details=fields
+        )
+    if as_json:
+        output.document(fields)
+    else:
+        output.say(_as_sentence(found.summary))
+
+
+def _required(script: str | None) -> str:
+    if script is None:
+        raise click.UsageError("Missing option '--script'. An environment's script can replace it.")
+    return script
+
+
+def _warn_of_skew(clocks: Clocks) -> None:
+    if clocks.skew:
+        output.warn(f"{clocks.skew}. Correct it: revocations and expiries are dated by it.")
+
+
+def _as_sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."

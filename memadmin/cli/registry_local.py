@@ -1,0 +1,164 @@
+"""The `memadmin registry` commands that need no network: validate, emit, upgrade, prune, diff."""
+
+from datetime import timedelta
+
+import click
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import count
+from memadmin.cli import options, output, registry_options, registry_output
+from memadmin.cli.registry_options import edits_registry, finds_registry
+from memadmin.credentials import changes, lifecycle, policy, timestamps, validation
+from memadmin.credentials.registry import VERSION_3_NEEDS
+from memadmin.credentials.storage import Home
+from memadmin.jobs.credentials import maintaining
+from memadmin.jobs.credentials.editing import Edit
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin registry validate registry.json",
+        "memadmin registry validate --expiring-within 14d --forbid-permission delete",
+    ),
+)
+@click.option(
+    "--expiring-within",
+    type=registry_options.duration,
+    metavar="DURATION",
+    help="Fail if an entry expires this soon or has expired, unless it was rotated or revoked.",
+)
+@click.option(
+    "--max-lifetime",
+    type=registry_options.duration,
+    metavar="DURATION",
+    help="Fail if a live entry has longer than this left.",
+)
+@registry_options.permissions_option(
+    "--forbid-permission", "forbidden", help="Fail if a live entry has one of these permissions."
+)
+@click.option("--strict", is_flag=True, help="Fail for warnings too.")
+@options.json_option
+@finds_registry(positional=True)
+def validate(
+    home: Home,
+    expiring_within: timedelta | None,
+    max_lifetime: timedelta | None,
+    forbidden: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Report every problem, and whether the Worker would accept these exact bytes."""
+    try:
+        reading = validation.read(home.read())
+    except MemadminError as error:
+        if error.code != "too-large":
+            raise
+        finding = validation.Finding("error", error.code, "$", f"{error.message}. {error.hint}")
+        reading = validation.Reading([finding])
+    rules = policy.Policy(expiring_within, max_lifetime, forbidden, strict)
+    findings = policy.review(reading, rules, now=times.now())
+    fields = {"workerAccepts": reading.worker_accepts, "findings": [f.to_json() for f in findings]}
+    if not as_json:
+        for finding in findings:
+            colour = "red" if finding.severity == "error" else "yellow"
+            output.say(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
+        output.say(
+            "The Worker accepts this registry."
+            if reading.worker_accepts
+            else "The Worker would reject this registry, and refuse every PAT and API key."
+        )
+    if errors := sum(finding.severity == "error" for finding in findings):
+        raise MemadminError(
+            f"the registry has {count(errors, 'error')}",
+            code="policy-broken" if reading.worker_accepts else "invalid-registry",
+            hint="Each finding gives its remedy.",
+            details=fields,
+        )
+    if as_json:
+        output.document(fields)
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples("memadmin registry emit | wrangler secret put MEMORY_API_KEY_REGISTRY"),
+)
+@finds_registry(positional=True)
+def emit(home: Home) -> None:
+    """Print the compact version-3 text, for `wrangler secret put`.
+
+    Version 3 needs Worker 3.1.0 or later. A push by Wrangler has none of the guards of `registry
+    push`, and leaves the script's marker out of date.
+    """
+    loaded = validation.load_deployable(home.read())
+    lifecycle.require_current(loaded)
+    click.echo(loaded.text, nl=output.on_terminal())
+
+
+@click.command(
+    cls=options.Command, epilog=options.examples("memadmin registry upgrade --expires 180d")
+)
+@click.option("--expires", metavar="WHEN", help="When version 1's keys are to expire.")
+@options.json_option
+@edits_registry(positional=True)
+def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:
+    """Turn version 1 or 2 into version 3, which can hold PATs.
+
+    On Worker 3.1.0 or later, the same secrets keep working. An older Worker refuses every key in a
+    version-3 registry, so deploy the Worker first.
+    """
+    now = times.now()
+    until = None if expires is None else timestamps.future(expires, option="--expires", now=now)
+    done = maintaining.upgrade(edit, expires=until, now=now)
+    if until and done.from_version > 1:
+        output.warn("these entries have their own expiry, so --expires is not used.")
+    if done.from_version == 3:
+        output.note("The registry is already version 3; nothing was changed.")
+    else:
+        output.note(f"Upgraded from version {done.from_version} to 3.")
+        registry_output.saved(edit.home, done.registry)
+        output.warn(f"check the Worker's release before you push. {VERSION_3_NEEDS}")
+    if as_json:
+        output.document({"fromVersion": done.from_version, "version": 3})
+
+
+@click.command(cls=options.Command, epilog=options.examples("memadmin registry prune"))
+@options.json_option
+@edits_registry(positional=True)
+def prune(edit: Edit, as_json: bool) -> None:
+    """Drop expired and revoked entries, but never the last entry."""
+    done = maintaining.prune(edit, now=times.now())
+    dropped = [entry.id for entry in done.dropped]
+    if dropped:
+        output.note(f"Dropped {', '.join(dropped)}.")
+        registry_output.saved(edit.home, done.registry)
+    else:
+        output.note("No entry can be dropped; nothing was changed.")
+    for entry in done.never_replaced:
+        output.warn(
+            f"{entry.id} had expired with no successor, and `registry validate` will no longer "
+            "report it. If a client still needs it, mint a new credential."
+        )
+    if as_json:
+        output.document({"dropped": dropped, "kept": [entry.id for entry in done.registry.entries]})
+
+
+@click.command(
+    cls=options.Command, epilog=options.examples("memadmin registry diff old.json new.json")
+)
+@click.argument("before", metavar="A")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if anything differs.")
+@options.json_option
+@finds_registry(positional=True)
+def diff(home: Home, before: str, exit_code: bool, as_json: bool) -> None:
+    """Show the changes from A to FILE, marking those that widen access."""
+    old, new = registry_options.load_other(before, home), validation.load(home.read())
+    found = changes.compare(old, new, now=times.now())
+    fields = {"changes": [c.to_json() for c in found], "widens": any(c.widens for c in found)}
+    if as_json:
+        output.document(fields)
+    else:
+        registry_output.changes(found)
+    if found and exit_code:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,119 @@
+"""`memadmin registry log`"""
+
+import click
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import some
+from memadmin.cli import options, output
+from memadmin.credentials import history, timestamps
+from memadmin.credentials.history import EntryChange
+from memadmin.jobs.credentials.auditing import LogItem, LogRequest, select
+
+_LIMIT = "It knows only what was done from this state folder."
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin registry log --id ci",
+        "memadmin registry log --user-id 'auth0|64f1c2' --after 2030-01-01 --json",
+    ),
+)
+@click.option("--id", "entry_ids", multiple=True, metavar="ID", help="Only this entry. Repeatable.")
+@click.option(
+    "--user-id", "user_ids", multiple=True, help="Only the entries of this user. Repeatable."
+)
+@click.option(
+    "--operator",
+    "operators",
+    multiple=True,
+    metavar="LOGIN",
+    help="Only what this person did. Repeatable.",
+)
+@click.option(
+    "--after", metavar="WHEN", help="Only from then on: a date (00:00 UTC), a time, or 30d (ago)."
+)
+@click.option("--before", metavar="WHEN", help="Only what came before then.")
+@options.json_option
+def log(
+    entry_ids: tuple[str, ...],
+    user_ids: tuple[str, ...],
+    operators: tuple[str, ...],
+    after: str | None,
+    before: str | None,
+    as_json: bool,
+) -> None:
+    """Show who edited and pushed which credentials, when and why.
+
+    Pruned entries are included. The log knows only what was done from this machine's state folder,
+    and marks where a push found that someone else had pushed.
+    """
+    now = times.now()
+    request = LogRequest(
+        entry_ids,
+        user_ids,
+        operators,
+        after=None if after is None else timestamps.past(after, option="--after", now=now),
+        before=None if before is None else timestamps.past(before, option="--before", now=now),
+    )
+    whole = history.read()
+    items = select(whole, request)
+    fields = {
+        "file": str(history.path()),
+        "note": _LIMIT,
+        "events": [{**item.event.to_json(), "followsGap": item.follows_gap} for item in items],
+        "unreadableLines": whole.unreadable_lines,
+    }
+    if not as_json:
+        output.say(f"The history in {history.path()}")
+        output.say(_LIMIT)
+        lists_unchanged = bool(entry_ids or user_ids)
+        for item in items:
+            _show(item, lists_unchanged=lists_unchanged)
+        if not items:
+            output.say("No event matches." if whole.events else "Nothing has been recorded yet.")
+    if whole.unreadable_lines:
+        lines = some([str(number) for number in whole.unreadable_lines])
+        raise MemadminError(
+            f"the log is incomplete: these lines of the history cannot be read: {lines}",
+            code="bad-history",
+            hint="They are damaged, or from a newer memadmin. Every other line was read.",
+            details=fields,
+        )
+    if as_json:
+        output.document(fields)
+
+
+def _show(item: LogItem, *, lists_unchanged: bool) -> None:
+    event = item.event
+    when, who = timestamps.write(event.at), f"{event.operator}@{event.host}"
+    output.say()
+    if event.action == "other-push":
+        output.say(f"{when}  someone else had pushed, as {who} found", colour="yellow")
+    else:
+        doubt = "" if event.confirmed else " (not confirmed)"
+        output.say(f"{when}  {event.action}{doubt} by {who}", colour="cyan")
+    environment = f", environment {event.environment}" if event.environment else ""
+    output.say(f"  {'in' if event.is_edit else 'to'} {event.target}{environment}")
+    if event.reason:
+        output.say(f"  reason: {event.reason}")
+    if item.follows_gap:
+        output.say("  note: before this, the registry was edited somewhere else")
+    listed = [entry for entry in event.entries if lists_unchanged or entry.change != "unchanged"]
+    for entry in listed:
+        output.say(f"  {entry.change} {entry.id}: {'; '.join(_details(entry))}")
+    if not event.is_edit and len(listed) < len(event.entries):
+        others = [entry.id for entry in event.entries if entry not in listed]
+        output.say(f"  unchanged: {some(others)}")
+
+
+def _details(entry: EntryChange) -> list[str]:
+    return [
+        f"{entry.kind} for {entry.user_id}",
+        f"scope {entry.scope}" if entry.scope else "no scope",
+        ",".join(entry.permissions),
+        f"expires {entry.expires_at or 'never'}",
+        *([f"revoked from {entry.disabled_at}"] if entry.disabled_at else []),
+        *([f"replaces {entry.replaces}"] if entry.replaces else []),
+    ]

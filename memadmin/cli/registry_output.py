@@ -1,0 +1,46 @@
+"""What several of the `token` and `registry` commands print."""
+
+from collections.abc import Sequence
+
+from memadmin.cli import output
+from memadmin.config import variables
+from memadmin.credentials import policy
+from memadmin.credentials.changes import Change
+from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
+from memadmin.credentials.storage import Home
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+
+
+def usage(registry: Registry) -> str:
+    return (
+        f"{len(registry.entries)} of {MAX_KEYS} keys, {len(registry.text):,} of {MAX_BYTES:,} bytes"
+    )
+
+
+def new_entry(verb: str, entry: Entry) -> None:
+    if policy.looks_like_email(entry.user_id):
+        output.warn(policy.EMAIL_ADVICE)
+    output.note(
+        f"{verb} {entry.kind} {entry.id} ({','.join(entry.permissions)}) until "
+        f"{entry.fields['expiresAt']}. It opens the profile {entry.profile}."
+    )
+
+
+def saved(home: Home, registry: Registry) -> None:
+    name = variables.environment_name()
+    push = "memadmin registry push" + (f" --env {name}" if name else "")
+    push += "" if variables.setting("script") else " --script NAME"
+    output.note(f"Saved to {home}: {usage(registry)}.")
+    output.note(f"This takes effect only once pushed: `{push}`.")
+
+
+def changes(found: Sequence[Change]) -> None:
+    for change in found:
+        line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(change.details)}"
+        if change.widens:
+            output.say(f"{line}  [widens access]", colour="yellow")
+        else:
+            output.say(line)
+    if not found:
+        output.say("No entry differs.")

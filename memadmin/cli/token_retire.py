@@ -1,0 +1,195 @@
+"""`memadmin token rotate` and `memadmin token revoke`"""
+
+from datetime import datetime, timedelta
+
+import click
+
+from memadmin.base import times
+from memadmin.base.errors import explain
+from memadmin.base.program import Program
+from memadmin.base.words import count
+from memadmin.cli import options, output, registry_options, registry_output, secret_io
+from memadmin.cli.registry_options import edits_registry, uses_stdin
+from memadmin.credentials import timestamps
+from memadmin.jobs.credentials import revoking, rotating
+from memadmin.jobs.credentials.editing import Edit
+from memadmin.jobs.credentials.issuing import ID_PLACEHOLDER
+from memadmin.jobs.credentials.rotating import RotateRequest, Rotation
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin token rotate ci --overlap 24h --expires 90d \\\n"
+        "  --deliver 'pass insert -m memory/{id}'",
+        "memadmin token rotate --expiring-within 30d --overlap 7d --expires 90d \\\n"
+        "  --deliver 'pass insert -m memory/{id}'",
+    ),
+)
+@click.argument("entry_id", metavar="[ID]", required=False)
+@click.option(
+    "--expiring-within",
+    "within",
+    type=registry_options.duration,
+    metavar="DURATION",
+    help="In place of ID, rotate every entry that expires this soon.",
+)
+@click.option(
+    "--overlap",
+    type=registry_options.duration,
+    metavar="DURATION",
+    help="How long from now the old secret keeps working. Required unless it is revoked.",
+)
+@registry_options.expires_option
+@click.option("--new-id", help="The successor's name.  [default: ID.r2, then ID.r3]")
+@secret_io.delivery_options
+@edits_registry(positional=False)
+def rotate(
+    edit: Edit,
+    entry_id: str | None,
+    within: timedelta | None,
+    overlap: timedelta | None,
+    expires: str,
+    new_id: str | None,
+    deliver: tuple[str, ...],
+    secret_format: str,
+    show: bool,
+    as_json: bool,
+) -> None:
+    """Replace a credential with a new one that has the same user and rights.
+
+    A revoked entry is rotated only if you name it by its ID, and it stays revoked.
+    """
+    if (entry_id is None) == (within is None):
+        raise click.UsageError("Give exactly one of ID and --expiring-within.")
+    now = times.now()
+    until = timestamps.future(expires, option="--expires", now=now)
+    if overlap is not None and overlap >= until - now:
+        raise click.UsageError("--overlap must end before --expires.")
+    if within is not None and not deliver:
+        raise _needs_id_placeholder()
+    delivery = secret_io.delivery(deliver, secret_format, show=show, as_json=as_json)
+    request = RotateRequest(edit, delivery, until, overlap, now)
+    if entry_id is not None:
+        _rotate_one(request, entry_id, new_id, as_json)
+    elif new_id is not None:
+        raise click.UsageError("--new-id names one successor, so it needs an ID.")
+    elif within is not None:
+        _rotate_due(request, within, as_json)
+
+
+def _rotate_one(request: RotateRequest, entry_id: str, new_id: str | None, as_json: bool) -> None:
+    done, registry = rotating.rotate_one(request, entry_id, new_id=new_id)
+    _describe(done, request.now)
+    registry_output.saved(request.edit.home, registry)
+    stops_at_once = not done.was_revoked and done.old.disabled <= request.now
+    if stops_at_once and not isinstance(request.delivery.to, Program):
+        output.warn(
+            f"with no overlap, {done.old.id} stops as soon as you push, and a pipe cannot confirm "
+            "that the new secret was stored. Check it with `memadmin token verify` before you "
+            "push, or use --deliver."
+        )
+    if as_json:
+        output.document(_rotation_json(done, request.now))
+
+
+def _rotate_due(request: RotateRequest, within: timedelta, as_json: bool) -> None:
+    program = request.delivery.to
+    if not (isinstance(program, Program) and program.mentions(ID_PLACEHOLDER)):
+        raise _needs_id_placeholder()
+    if request.overlap is None:
+        raise click.UsageError("--expiring-within needs --overlap.")
+    if request.expires - request.now <= within:
+        raise click.UsageError(
+            "--expires must be later than --expiring-within, or each new key would be due at once."
+        )
+    rotated: list[dict[str, object]] = []
+
+    def on_rotated(done: Rotation) -> None:
+        rotated.append(_rotation_json(done, request.now))
+        _describe(done, request.now)
+
+    try:
+        result = rotating.rotate_due(request, within, on_rotated=on_rotated)
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explain(raised)
+        error.details["rotated"] = rotated
+        if rotated:
+            error.hint += (
+                f" Already saved: {count(len(rotated), 'rotation')}. Run this again for the rest, "
+                "then push."
+            )
+        raise error from None
+    for entry in result.lapsed:
+        output.warn(
+            f"{entry.id} was not rotated: it expired at {entry.fields['expiresAt']}, longer ago "
+            "than --expiring-within. Rotate it by its id if it is still needed, or revoke it."
+        )
+    if rotated:
+        registry_output.saved(request.edit.home, result.registry)
+    else:
+        output.note("No entry is due; nothing was changed.")
+    if as_json:
+        output.document({"rotated": rotated, "skipped": [entry.id for entry in result.lapsed]})
+
+
+def _needs_id_placeholder() -> click.UsageError:
+    return click.UsageError(
+        "--expiring-within needs a --deliver command with {id} in it, so that each secret goes to "
+        "an item of its own: --deliver 'pass insert -m memory/{id}'"
+    )
+
+
+def _describe(done: Rotation, now: datetime) -> None:
+    registry_output.new_entry("Minted", done.new)
+    if done.old.is_live(now=now):
+        stops = timestamps.write(done.old.ends)
+        output.note(f"{done.old.id} stops at {stops}: switch its clients before then.")
+
+
+def _rotation_json(done: Rotation, now: datetime) -> dict[str, object]:
+    return {**done.new.to_json(now=now), "retired": done.old.to_json(now=now)}
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin token revoke ci --reason 'printed in a build log'",
+        "memadmin token revoke --user-id 'auth0|64f1c2' --reason 'left the company'",
+        'printf %s "$LEAKED" | memadmin token revoke --leaked',
+    ),
+)
+@click.argument("entry_id", metavar="[ID]", required=False)
+@click.option(
+    "--user-id", "user_ids", multiple=True, help="Revoke every entry of this user. Repeatable."
+)
+@click.option("--leaked", is_flag=True, help="Revoke the entry of the secret on stdin.")
+@click.option("--at", metavar="WHEN", help="Revoke later: in 2h, on a date or at an RFC 3339 time.")
+@options.json_option
+@edits_registry(positional=False)
+def revoke(
+    edit: Edit,
+    entry_id: str | None,
+    user_ids: tuple[str, ...],
+    leaked: bool,
+    at: str | None,
+    as_json: bool,
+) -> None:
+    """Revoke credentials by id, by user or by the secret itself."""
+    if (entry_id is not None) + bool(user_ids) + leaked != 1:
+        raise click.UsageError("Give exactly one of ID, --user-id and --leaked.")
+    now = times.now()
+    moment = None if at is None else timestamps.future(at, option="--at", now=now)
+    digest = secret_io.read_secret(stdin_is_taken=uses_stdin(edit.home)).digest if leaked else None
+    done = revoking.revoke(revoking.RevokeRequest(edit, entry_id, user_ids, digest, moment, now))
+    when = timestamps.write(done.at)
+    output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
+    registry_output.saved(edit.home, done.registry)
+    if done.removed:
+        flags = " ".join(f"--allow-drop {name}" for name in done.removed)
+        output.note(
+            "The registry cannot hold the time of the revocation, so entries were removed. To "
+            f"push it from another machine, add {flags}"
+        )
+    if as_json:
+        output.document({"revoked": done.ids, "removed": done.removed, "at": when})

@@ -1,0 +1,74 @@
+"""All that can be known of a script's registry, whose value cannot be read back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memadmin.credentials import marker, timestamps
+from memadmin.credentials.clock import Clocks
+from memadmin.credentials.history import History
+from memadmin.credentials.push_record import PushRecord
+from memadmin.credentials.registry import Entry, Registry
+
+
+def secret_key(entry: Entry) -> str:
+    """Its blinded digest. An entry from a push record may have it blinded already."""
+    return marker.blind(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
+
+
+def revived(registry: Registry, revoked: Mapping[str, str], clocks: Clocks) -> list[Entry]:
+    """The entries that would work beyond the time from which their secret was revoked."""
+    return [
+        entry
+        for entry in registry.entries
+        if (since := revoked.get(secret_key(entry)))
+        and entry.ends > max(timestamps.read(since), clocks.now)
+    ]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    destination: str  # the script, its account and the API's address
+    # From Cloudflare:
+    has_registry: bool
+    markers: frozenset[str]  # more than one if two pushes crossed
+    clocks: Clocks
+    # From the state folder:
+    record: PushRecord | None
+    revoked_here: Mapping[str, str]
+    history: History
+
+    @property
+    def own_markers(self) -> frozenset[str]:
+        """The markers that the script may have if nobody has pushed since this machine did."""
+        return self.record.possible_markers if self.record else frozenset()
+
+    @property
+    def last_push_name(self) -> str | None:
+        if not self.record:
+            return None
+        doubt = "" if self.record.confirmed else " (never confirmed)"
+        return f"this machine's push of {self.record.pushed_at}{doubt}"
+
+    def last_pushed(self, *, known: Registry) -> Registry | None:
+        """The registry that this machine pushed last, as far as `known` helps to restore it."""
+        return self.record.registry(known, self.history.users_and_scopes) if self.record else None
+
+    def revived_in(self, registry: Registry, *, also_revoked: Mapping[str, str]) -> list[Entry]:
+        found = revived(registry, self.revoked_here, self.clocks)
+        found += revived(registry, also_revoked, self.clocks)
+        return [entry for entry in registry.entries if entry in found]
+
+    def late_revocations(self, registry: Registry) -> list[Entry]:
+        return self.clocks.late_revocations(registry, revoked_here=self.revoked_here)
+
+    def was_edited_into(self, registry: Registry) -> bool:
+        """Whether edits in the history lead from the marked registry to this one."""
+        edits = self.history.edits_leading_to(marker.of(registry), since=self.markers)
+        return bool(edits) and {edits[0].before} == self.markers
+
+    def other_destination_of(self, registry: Registry) -> str | None:
+        """Where this registry, or one that it was edited from, was pushed, if never here."""
+        current = marker.of(registry)
+        versions = {current, *(e.before for e in self.history.edits_leading_to(current, since=()))}
+        targets = [push.target for push in self.history.pushes if push.after in versions]
+        return targets[-1] if targets and self.destination not in targets else None

@@ -1,0 +1,60 @@
+"""The lock on a registry, which lasts as long as any command that an edit started.
+
+A `--registry-write` or `--deliver` command keeps running if memadmin is killed. Were the lock freed
+then, the command could finish late and overwrite a newer edit. So the command inherits the open
+lock file, and the system frees the lock only when the last process that has it open ends.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memadmin.base import files
+from memadmin.base.errors import Temporary
+from memadmin.base.program import Stopped
+
+WAIT_SECONDS = 120.0
+
+
+@contextmanager
+def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
+    """Hold the lock, and give the open files that each command must inherit."""
+    if sys.platform == "win32":  # where a child cannot inherit a lock
+        with files.locked(lock_file, what=what, wait=WAIT_SECONDS):
+            yield ()
+        return
+    import fcntl
+
+    descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    commands_may_be_running = False
+    try:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise _busy(lock_file, what) from None
+                time.sleep(0.05)
+        yield (descriptor,)
+    except (Stopped, KeyboardInterrupt):
+        commands_may_be_running = True
+        raise
+    finally:
+        # A command that ended by itself may have left an agent running, which must not keep it.
+        if not commands_may_be_running:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+def _busy(lock_file: Path, what: str) -> Temporary:
+    return Temporary(
+        f"another memadmin run, or a command that one started, is working on {what}; this run "
+        "changed nothing",
+        code="locked",
+        hint=f"Let it finish, then run this again. `fuser -v {lock_file}` shows what it is.",
+    )

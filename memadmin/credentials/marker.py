@@ -1,0 +1,47 @@
+"""The marker: a secret whose name says which registry was pushed last.
+
+Cloudflare lists the names of a script's secrets and never their values. So each push also sets a
+secret with a short hash of the registry in its name, which any machine can then list.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+
+from memadmin.base.javascript import stringify
+from memadmin.credentials.registry import Registry
+
+REGISTRY_SECRET = "MEMORY_API_KEY_REGISTRY"
+PREFIX = "MEMADMIN_PUSHED_"
+TEXT = "Set by memadmin. The name identifies the registry that it pushed last."
+BLINDED_FIELDS = ("digest", "userId", "logicalScope")
+
+
+def blind(value: str) -> str:
+    """A hash that stands for a digest, user or scope, where the value must not be stored."""
+    return hashlib.sha256(stringify(["memadmin-push", value])).hexdigest()
+
+
+def blinded_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
+    return tuple(
+        {name: blind(value) if name in BLINDED_FIELDS else value for name, value in fields.items()}
+        for fields in (entry.fields for entry in registry.entries)
+    )
+
+
+def of(registry: Registry) -> str:
+    return of_blinded(blinded_entries(registry))
+
+
+def of_blinded(entries: Iterable[Mapping[str, object]]) -> str:
+    """The marker's name, which does not depend on the order of entries or of their fields.
+
+    It hashes the blinded entries, so that it can be worked out from a push record too. Deployed
+    scripts carry these names: the rule must never change.
+    """
+    text = json.dumps(sorted(entries, key=lambda fields: str(fields["id"])), sort_keys=True)
+    return PREFIX + hashlib.sha256(text.encode()).hexdigest()[:16].upper()
+
+
+def among(secret_names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for name in secret_names if name.startswith(PREFIX))

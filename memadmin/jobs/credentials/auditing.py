@@ -1,0 +1,53 @@
+"""`registry log`: picks from the history what an auditor asks for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memadmin.credentials.history import EntryChange, Event, History
+
+
+@dataclass(frozen=True)
+class LogRequest:
+    """An event must pass each filter that is given. The values of one filter are alternatives."""
+
+    entry_ids: Collection[str] = ()
+    user_ids: Collection[str] = ()
+    operators: Collection[str] = ()
+    after: datetime | None = None
+    before: datetime | None = None
+
+    def wants(self, entry: EntryChange) -> bool:
+        by_id = entry.id in self.entry_ids or entry.replaces in self.entry_ids
+        return (by_id or not self.entry_ids) and (
+            entry.user_id in self.user_ids or not self.user_ids
+        )
+
+    def covers(self, moment: datetime) -> bool:
+        return (not self.after or self.after <= moment) and (
+            not self.before or moment < self.before
+        )
+
+
+@dataclass(frozen=True)
+class LogItem:
+    event: Event
+    follows_gap: bool  # it began from a registry that no earlier event had left
+
+
+def select(history: History, request: LogRequest) -> list[LogItem]:
+    """The matching events, oldest first, each with only its matching entries.
+
+    Pushes by someone else are kept whatever entry or user is asked for: they may concern any.
+    """
+    items = []
+    known: set[str | None] = {None}  # a new registry has no marker beforehand
+    for event in history.events:
+        follows_gap = event.is_edit and event.before not in known
+        if event.action != "other-push":
+            known.add(event.after)
+        entries = [entry for entry in event.entries if request.wants(entry)]
+        by_operator = event.operator in request.operators or not request.operators
+        if request.covers(event.at) and (event.action == "other-push" or (entries and by_operator)):
+            items.append(LogItem(replace(event, entries=entries), follows_gap))
+    return items

@@ -1,0 +1,82 @@
+"""What every edit shares: it locks the registry, saves it, and records what was done."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError, explain
+from memadmin.credentials import history, marker, revocations
+from memadmin.credentials.history import Action, EntryChange, Event
+from memadmin.credentials.registry import Entry, Registry
+from memadmin.credentials.storage import Home, Locked
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Which registry to edit, and why."""
+
+    home: Home
+    reason: str | None
+    warn: Warn
+
+
+class Editor:
+    def __init__(self, edit: Edit, locked: Locked) -> None:
+        self._edit = edit
+        self._locked = locked
+        self.registry = locked.registry  # as it was last saved
+
+    @property
+    def lock(self) -> Sequence[int]:
+        return self._locked.lock
+
+    def rehearse_save(self, coming: Registry) -> None:
+        """Find out that the registry can be saved, before a secret is handed over."""
+        try:
+            self._edit.home.rehearse_save(self._locked, coming=coming)
+        except MemadminError as error:
+            error.hint += " No secret was made."
+            raise
+
+    def save(
+        self,
+        registry: Registry,
+        action: Action,
+        entries: Sequence[EntryChange],
+        *,
+        revoked: Sequence[Entry] = (),
+    ) -> None:
+        """`revoked` has the entries whose secrets must already have stopped working."""
+        home, warn = self._edit.home, self._edit.warn
+        event = Event(
+            action,
+            target=home.full_name,
+            before=marker.of(self.registry) if self.registry.entries else None,
+            after=marker.of(registry),
+            entries=entries,
+            reason=self._edit.reason,
+        )
+        home.save(registry, self._locked)
+        self.registry = registry
+        with warning_on_failure("the edit is missing from the history", warn):
+            history.append(event)
+        with warning_on_failure("this machine will not remember the revocation", warn):
+            revocations.remember({marker.blind(e.digest): times.iso(e.disabled) for e in revoked})
+
+
+@contextmanager
+def editing(edit: Edit, *, create: bool = False) -> Iterator[Editor]:
+    with edit.home.editing(create=create) as locked:
+        yield Editor(edit, locked)
+
+
+@contextmanager
+def warning_on_failure(consequence: str, warn: Warn) -> Iterator[None]:
+    """For bookkeeping in the state folder, whose failure must not stand in a revocation's way."""
+    try:
+        yield
+    except (MemadminError, OSError) as raised:
+        warn(f"{consequence}: {explain(raised).message}")

@@ -1,0 +1,196 @@
+"""`registry push`: look, plan, write, and look again."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+from memadmin.base.errors import Interrupted, MemadminError, NotVerified, Refused, Temporary
+from memadmin.config import variables
+from memadmin.credentials import history, marker, push, push_refusals, revocations, timestamps
+from memadmin.credentials.deployment import Deployment, secret_key
+from memadmin.credentials.history import ChangeKind, EntryChange, Event
+from memadmin.credentials.push_record import PushFile, PushRecord
+from memadmin.credentials.registry import Registry
+from memadmin.jobs.credentials.editing import Warn, warning_on_failure
+from memadmin.jobs.credentials.observing import observe
+from memadmin.net.cloudflare import Cloudflare
+from memadmin.net.scripts import Script
+from memadmin.net.transport import Settings
+from memadmin.net.worker import Worker, credential_from_environment
+
+_WORKER_TIMEOUT_SECONDS = 3  # a Worker that is down must not hold up a revocation for long
+
+
+@dataclass(frozen=True)
+class PushRequest:
+    registry: Registry
+    script: str
+    base: Registry | None
+    consent: push.Consent
+    sets_marker: bool
+    reason: str | None
+    settings: Settings
+    warn: Warn
+
+
+@contextmanager
+def prepare(request: PushRequest) -> Iterator["Push"]:
+    """Plan the push. No other push from this state folder to the script starts meanwhile."""
+    script = Script(Cloudflare(request.settings), request.script)
+    with closing(script.api.transport), PushFile(script.identity).locked():
+        # The Worker is asked first, so that the marker is read as shortly as can be before a write.
+        release = _ask_release(request) if request.registry.version == 3 else None
+        deployment = observe(script, warn=request.warn)
+        plan = push.plan(
+            request.registry,
+            deployment,
+            base=request.base,
+            worker_release=release,
+            consent=request.consent,
+        )
+        yield Push(request, script, deployment, release, plan)
+
+
+@dataclass
+class Push:
+    request: PushRequest
+    script: Script
+    deployment: Deployment
+    worker_release: tuple[int, ...] | None
+    plan: push.Plan
+    accepted: bool = False  # whether Cloudflare has taken the registry
+
+    @property
+    def new_marker(self) -> str | None:
+        return marker.of(self.plan.registry) if self.request.sets_marker else None
+
+    @property
+    def old_markers(self) -> list[str]:
+        """The markers that the push removes."""
+        return sorted(self.deployment.markers - {self.new_marker})
+
+    def stop_if_refused(self) -> None:
+        if self.plan.explanation:
+            raise Refused.of_all(self.plan.explanation, details={})
+
+    def execute(self) -> None:
+        self._record_other_pushes()
+        self.stop_if_refused()
+        file, deployment = PushFile(self.script.identity), self.deployment
+        record = PushRecord(
+            pushed_at=timestamps.write(deployment.clocks.now),
+            confirmed=False,
+            entries=marker.blinded_entries(self.plan.registry),
+            revoked=self.plan.revoked,
+            earlier_markers=deployment.markers,
+        )
+        # The record is written first, so that a push whose answer is lost is still remembered.
+        # But if a push over unknown keys fails, those keys are still there, and still unknown.
+        if self.plan.compared_with or not deployment.has_registry:
+            file.save(record)
+        try:
+            self._write()
+            self.accepted = True
+            self._look_again()
+        except (MemadminError, KeyboardInterrupt) as error:
+            if self.accepted or isinstance(error, Temporary | Interrupted | KeyboardInterrupt):
+                self._record_push(confirmed=False)
+            else:
+                file.save(deployment.record)
+            if isinstance(error, Temporary):
+                error.message += "; the registry may or may not be deployed"
+            raise
+        file.save(replace(record, confirmed=True))
+        self._record_push(confirmed=True)
+        revocations.forget([secret_key(entry) for entry in self.plan.revived])
+        self._fail_if_a_revocation_is_late()
+
+    def _write(self) -> None:
+        text = self.plan.registry.text.decode()
+        markers: dict[str, str | None] = dict.fromkeys(self.old_markers)
+        if self.new_marker:
+            markers[self.new_marker] = marker.TEXT
+        if markers:
+            self.script.change_secrets({marker.REGISTRY_SECRET: text, **markers})
+        else:
+            self.script.put_secret(marker.REGISTRY_SECRET, text)
+
+    def _look_again(self) -> None:
+        """Cloudflare has no conditional write, but two pushes that cross leave two markers."""
+        wanted = {self.new_marker} if self.new_marker else set()
+        for _ in self.script.api.transport.attempts():
+            found = marker.among(self.script.list_secrets().names)
+            if found == wanted:
+                return
+            if found - wanted - self.deployment.markers:
+                raise NotVerified(
+                    "someone else pushed at the same time, so either registry may be the live one",
+                    code="pushes-crossed",
+                    hint="Agree with them on one registry that has both sets of changes, and push "
+                    "it with --replace-marker.",
+                )
+        raise NotVerified(
+            "Cloudflare accepted the push, but the script's list of secrets does not show it yet",
+            code="push-not-seen",
+            hint="Run the same command again.",
+        )
+
+    def _fail_if_a_revocation_is_late(self) -> None:
+        if self.plan.late_revocations:
+            raise NotVerified(
+                "the registry was pushed, but "
+                + push_refusals.late_revocations(self.plan.late_revocations),
+                code="revocation-not-in-force",
+                hint=push_refusals.HOW_TO_REVOKE_ON_TIME,
+            )
+
+    def _record_other_pushes(self) -> None:
+        """Mark each marker in the history that no push from this state folder accounts for."""
+        deployment = self.deployment
+        noted: set[str] = set()
+        for event in deployment.history.events:
+            if event.target == deployment.destination:
+                noted = {*noted, event.after} if event.action == "other-push" else {event.after}
+        for name in sorted(deployment.markers - deployment.own_markers - noted):
+            self._append(Event("other-push", deployment.destination, before=None, after=name))
+
+    def _record_push(self, *, confirmed: bool) -> None:
+        plan = self.plan
+        kinds: dict[str, ChangeKind] = {change.id: change.kind for change in plan.changes}
+        removed = [entry for entry in plan.before.entries if kinds.get(entry.id) == "removed"]
+        entries = [*plan.registry.entries, *removed]
+        self._append(
+            Event(
+                "push",
+                self.deployment.destination,
+                before=min(self.deployment.markers, default=None),
+                after=marker.of(plan.registry),
+                entries=[EntryChange.of(e, kinds.get(e.id, "unchanged")) for e in entries],
+                reason=self.request.reason,
+                confirmed=confirmed,
+            )
+        )
+
+    def _append(self, event: Event) -> None:
+        with warning_on_failure("the push is missing from the history", self.request.warn):
+            history.append(event)
+
+
+def _ask_release(request: PushRequest) -> tuple[int, ...] | None:
+    """The Worker's release, if its address and a credential are at hand and it answers."""
+    has_credential = variables.optional("MEMORY_PAT") or variables.optional("MEMORY_API_KEY")
+    if not (has_credential and variables.optional("MEMORY_SERVER_URL")):
+        return None
+    timeout = min(request.settings.timeout, _WORKER_TIMEOUT_SECONDS)
+    with warning_on_failure("the Worker's release cannot be asked", request.warn):
+        address = variables.required("MEMORY_SERVER_URL", purpose="the Worker's address")
+        settings = replace(request.settings, timeout=timeout)
+        worker = Worker(address, credential_from_environment(), settings)
+        with closing(worker.transport):
+            if release := worker.release():
+                return release
+        request.warn(
+            f"the Worker at {worker.transport.host} did not give its release. It may be down, or "
+            "refuse the credential at hand, as a Worker before 3.1.0 refuses every PAT."
+        )
+    return None

@@ -1,0 +1,101 @@
+"""`token rotate`: one entry by its id, or every entry that is due."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memadmin.base.errors import UsageError
+from memadmin.credentials import history, lifecycle, rotation
+from memadmin.credentials.history import EntryChange
+from memadmin.credentials.registry import Entry, Registry
+from memadmin.jobs.credentials.editing import Edit, Editor, editing, warning_on_failure
+from memadmin.jobs.credentials.issuing import Delivery, issue
+
+
+@dataclass(frozen=True)
+class RotateRequest:
+    edit: Edit
+    delivery: Delivery
+    expires: datetime
+    overlap: timedelta | None  # an entry that is revoked already needs none
+    now: datetime
+
+
+@dataclass(frozen=True)
+class Rotation:
+    new: Entry
+    old: Entry  # with its `disabledAt`
+    was_revoked: bool  # whether it had that before this rotation
+
+
+@dataclass(frozen=True)
+class BulkResult:
+    registry: Registry
+    lapsed: Sequence[Entry]  # expired too long ago to be rotated unattended
+
+
+def rotate_one(
+    request: RotateRequest, entry_id: str, *, new_id: str | None
+) -> tuple[Rotation, Registry]:
+    with editing(request.edit) as editor:
+        lifecycle.require_current(editor.registry)
+        old = editor.registry.with_id(entry_id)
+        rotations: rotation.Rotations = ()
+        with warning_on_failure("earlier rotations cannot be looked up", request.edit.warn):
+            rotations = history.read().rotations
+        rotation.refuse_if_rotated(editor.registry, old, rotations, now=request.now)
+        [planned] = _plan(editor, request, [old], new_id=new_id)
+        _carry_out(editor, request, planned)
+        return planned, editor.registry
+
+
+def rotate_due(
+    request: RotateRequest, within: timedelta, *, on_rotated: Callable[[Rotation], None]
+) -> BulkResult:
+    """Save after each delivery, so that a failure loses no secret and a rerun does the rest."""
+    with editing(request.edit) as editor:
+        lifecycle.require_current(editor.registry)
+        due, lapsed = rotation.due(editor.registry, within, now=request.now)
+        for planned in _plan(editor, request, due, new_id=None) if due else ():
+            _carry_out(editor, request, planned)
+            on_rotated(planned)
+        return BulkResult(editor.registry, lapsed)
+
+
+def _plan(
+    editor: Editor, request: RotateRequest, entries: Sequence[Entry], *, new_id: str | None
+) -> list[Rotation]:
+    """Check that the whole set fits and can be saved, before any secret is made."""
+    registry, rotations = editor.registry, []
+    for old in entries:
+        new = rotation.new_successor(registry, old, new_id=new_id, expires=request.expires)
+        lifecycle.refuse_duplicate_id(registry, new.id)
+        was_revoked = "disabledAt" in old.fields
+        if not was_revoked:
+            if request.overlap is None:
+                raise UsageError(
+                    f"{old.id} is not revoked, so --overlap is needed; nothing was changed",
+                    hint="Say how long its secret is to keep working, such as --overlap 24h.",
+                )
+            registry = lifecycle.disable(registry, [old], request.now + request.overlap)
+        rotations.append(Rotation(new, registry.with_id(old.id), was_revoked))
+        registry = lifecycle.with_entry(registry, new)
+    editor.rehearse_save(lifecycle.within_limits(registry, now=request.now))
+    return rotations
+
+
+def _carry_out(editor: Editor, request: RotateRequest, planned: Rotation) -> None:
+    old, new = planned.old, planned.new
+    issue(
+        editor,
+        editor.registry.holding(old if e.id == old.id else e for e in editor.registry.entries),
+        new,
+        request.delivery,
+        action="rotate",
+        changes=[
+            EntryChange.of(old, "unchanged" if planned.was_revoked else "retired"),
+            EntryChange.of(new, "added", replaces=old.id),
+        ],
+        revoked=[old] if old.disabled <= request.now else [],
+        now=request.now,
+    )
