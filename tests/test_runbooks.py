@@ -1,12 +1,15 @@
 import json
+import re
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from memadmin.base.profiles import current_name
+from memadmin.base.times import iso
 from tests.support.commands import ROOT
-from tests.support.registries import entry, secret_of, text_of
+from tests.support.registries import PAST, RegistryFile, entry, secret_of, text_of
 from tests.support.runbooks import run_runbook
 from tests.support.service import QUICK, notes
 from tests.support.stores import sample, texts_of
@@ -20,8 +23,8 @@ def deploy(sandbox, text):
     sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text)
 
 
-def deployed(sandbox):
-    text = sandbox.database.secrets("memory-server")["MEMORY_API_KEY_REGISTRY"]
+def deployed(sandbox, script="memory-server"):
+    text = sandbox.database.secrets(script)["MEMORY_API_KEY_REGISTRY"]
     return {each["id"]: each for each in json.loads(text)["keys"]}
 
 
@@ -29,9 +32,28 @@ def store_in_pass(name, text):
     subprocess.run(["pass", "insert", "-m", name], input=text.encode(), check=True)
 
 
+def revoked(sandbox, script="memory-server"):
+    return [name for name, key in deployed(sandbox, script).items() if "disabledAt" in key]
+
+
+@pytest.fixture
+def environment(memadmin, sandbox, monkeypatch):
+    """Adds an environment to the settings file, and pushes its first registry."""
+    monkeypatch.setenv("MEMADMIN_CONFIG", "config.toml")
+
+    def add(name, script, *entries):
+        with Path("config.toml").open("a") as file:
+            file.write(f"[env.{name}]\nscript = '{script}'\nregistry = '{name}.json'\n")
+        RegistryFile(f"{name}.json").write(*entries)
+        memadmin("registry", "push", "--env", name, "--first-push", "--execute").expect(0)
+
+    return add
+
+
 def test_every_runbook_has_a_test():
-    for path in (ROOT / "runbooks").iterdir():
-        assert f"test_{path.stem.replace('-', '_')}" in globals()
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    executed = set(re.findall(r'run_runbook\(\s*"([^"]+)"', tests))
+    assert {path.name for path in (ROOT / "runbooks").iterdir()} <= executed
 
 
 def test_provision_a_credential(sandbox):
@@ -55,7 +77,55 @@ def test_handle_a_leaked_credential(sandbox, monkeypatch):
     store_in_pass("memory/monitor", secret_of("monitor"))
     monkeypatch.setenv("LEAKED", secret_of("laptop"))
     run_runbook("handle-a-leaked-credential.md")
-    assert [name for name, key in deployed(sandbox).items() if "disabledAt" in key] == ["laptop"]
+    assert revoked(sandbox) == ["laptop"]
+    assert "laptop.r2" in deployed(sandbox)
+
+
+@pytest.mark.usefixtures("password_store")
+def test_share_a_registry(memadmin, sandbox):
+    deploy(sandbox, RegistryFile("deployed.json").write(entry("laptop"), entry("ci")).decode())
+    result = run_runbook("share-a-registry.md")
+    assert re.findall(r"^exit \d", result.out, flags=re.MULTILINE) == ["exit 3", "exit 1"]
+    assert revoked(sandbox) == ["laptop"]
+    secret = subprocess.check_output(["pass", "show", "memory/importer"])
+    memadmin("token", "verify", "--server", stdin=secret).expect(0)
+
+
+def test_offboard_a_person(sandbox, environment):
+    leaver = "auth0|9b07d4"
+    environment("staging", "memory-ui", entry("test", userId=leaver), entry("ci"))
+    keys = [entry("laptop", userId=leaver), entry("stays"), entry("cron", userId=leaver)]
+    environment("production", "memory-server", *keys)
+    assert "reason: left the company" in run_runbook("offboard-a-person.md").out
+    assert (revoked(sandbox), revoked(sandbox, "memory-ui")) == (["laptop", "cron"], ["test"])
+
+
+@pytest.mark.usefixtures("password_store")
+def test_rotate_every_month(memadmin, sandbox, environment):
+    soon = iso(datetime.now(UTC) + timedelta(days=5))
+    keys = [entry("due", expiresAt=soon), entry("left", expiresAt=soon, disabledAt=PAST)]
+    environment("production", "memory-server", *keys, entry("later"))
+    run_runbook("rotate-every-month.md")
+    assert list(deployed(sandbox)) == ["due", "later", "due.r2"]
+    for secret in (secret_of("due"), subprocess.check_output(["pass", "show", "memory/due.r2"])):
+        memadmin("token", "verify", "--server", stdin=secret).expect(0)
+
+
+def test_answer_an_auditor(memadmin, sandbox, registry):
+    push = ("registry", "push", "--script", "memory-server", "--first-push", "--execute")
+    mint = ("token", "mint", "--user-id", OWNER, "--permissions", "write", "--expires", "9d")
+    for command in (
+        (*mint, "--id", "laptop", "--create"),
+        (*mint, "--id", "ci"),
+        push,
+        ("token", "revoke", "laptop", "--reason", "stolen"),
+        ("registry", "prune"),
+        push,
+    ):
+        memadmin(*command).expect(0)
+    printed = run_runbook("answer-an-auditor.md").out
+    assert f"reason: stolen\n  revoked laptop: pat for {OWNER}; no scope; write" in printed
+    assert len(json.loads(Path("last-quarter.json").read_bytes())["events"]) == 6
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -58,6 +58,12 @@ class Command(click.Command):
                     ctx.params[name] = variables.setting(name) or ctx.params[name]
             return super().invoke(ctx)
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Unlike click's, this does not indent it, so that "Examples" lines up with "Options"."""
+        if self.epilog:
+            formatter.write_paragraph()
+            formatter.write_text(self.epilog)
+
 
 class Group(click.Group):
     command_class = Command

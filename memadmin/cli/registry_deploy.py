@@ -64,10 +64,10 @@ def push(
     timeout: float,
     as_json: bool,
 ) -> None:
-    """Show what deploying the registry would change and, with --execute, deploy it.
+    """Deploy the registry to the Worker.
 
-    A push also sets a marker: a secret whose name identifies the registry. That is how any machine
-    can tell that someone else has pushed.
+    Without --execute, it only shows what would change. A push also sets a marker: a secret whose
+    name identifies the registry. That is how any machine can tell that someone else has pushed.
     """
     from memadmin.jobs.credentials import pushing
     from memadmin.net.transport import Settings

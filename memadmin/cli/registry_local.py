@@ -49,7 +49,10 @@ def validate(
     strict: bool,
     as_json: bool,
 ) -> None:
-    """Report every problem, and whether the Worker would accept these exact bytes."""
+    """Report every problem in a registry.
+
+    It also says whether the Worker would accept these exact bytes.
+    """
     try:
         reading = validation.read(home.read())
     except MemadminError as error:
@@ -152,7 +155,10 @@ def prune(edit: Edit, as_json: bool) -> None:
 @options.json_option
 @finds_registry(positional=True)
 def diff(home: Home, before: str, exit_code: bool, as_json: bool) -> None:
-    """Show the changes from A to FILE, marking those that widen access."""
+    """Show the changes from registry A to FILE.
+
+    Those that widen access are marked.
+    """
     old, new = registry_options.load_other(before, home), validation.load(home.read())
     found = changes.compare(old, new, now=times.now())
     fields = {"changes": [c.to_json() for c in found], "widens": any(c.widens for c in found)}

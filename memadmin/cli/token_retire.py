@@ -56,9 +56,10 @@ def rotate(
     show: bool,
     as_json: bool,
 ) -> None:
-    """Replace a credential with a new one that has the same user and rights.
+    """Replace a credential with a new one.
 
-    A revoked entry is rotated only if you name it by its ID, and it stays revoked.
+    The new one has the same user, scope and permissions. A revoked entry is rotated only if you
+    name it by its ID, and it stays revoked.
     """
     if (entry_id is None) == (within is None):
         raise click.UsageError("Give exactly one of ID and --expiring-within.")

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.config import settings_file
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN
-from tests.support.registries import MINT, RegistryFile, entry, text_of
+from tests.support.commands import ROOT
+from tests.support.registries import MINT, RegistryFile, entry, secret_of, text_of
 from tests.support.service import PLAN
 
 LIST = ("token", "list", "--json")
@@ -52,6 +54,29 @@ def test_every_way_of_selecting_it_names_it_in_a_plan(memadmin, settings, monkey
     assert "Environment production" in " ".join(memadmin(*PLAN[:-1]).expect(0).out.split())
     monkeypatch.setenv("MEMADMIN_ENV", "leftover")
     assert memadmin(*PLAN, "--env", "production").expect(0).json["environment"] == "production"
+
+
+def test_it_gives_a_push_its_script_and_the_worker_its_address(
+    memadmin, sandbox, settings, monkeypatch
+):
+    file = settings(script="memory-server", server_url=sandbox.url, registry="team.json")
+    RegistryFile(file.parent / "team.json").write(entry("a"))
+    memadmin("registry", "push").expect(2)
+    monkeypatch.setenv("MEMADMIN_ENV", "production")
+    monkeypatch.setenv("MEMORY_SERVER_URL", "http://127.0.0.1:0")
+    pushed = memadmin("registry", "push", "--first-push", "--execute").expect(0)
+    assert pushed.out.split()[:2] == ["Environment", "production"]
+    memadmin("token", "verify", "--server", stdin=secret_of("a")).expect(0)
+    assert "memory-server has a registry" in memadmin("doctor").expect(0).out
+    assert memadmin("registry", "log", "--json").json["events"][0]["environment"] == "production"
+    assert memadmin("registry", "status", "--script", "memory-ui", "--json").code == "no-registry"
+
+
+def test_the_example_in_the_docs_is_valid(tmp_path):
+    page = (ROOT / "docs/environments.md").read_text(encoding="utf-8")
+    (file := tmp_path / "config.toml").write_text(page.split("```toml")[1].split("```")[0])
+    assert settings_file.load(file, "production").values["script"] == "memory-server"
+    assert settings_file.load(file, "staging").values["registry"].startswith(str(Path.home()))
 
 
 def test_a_variable_that_fills_a_gap_is_pointed_out_once(memadmin, settings):

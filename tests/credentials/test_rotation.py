@@ -9,18 +9,14 @@ SOON = "2030-01-20T00:00:00Z"
 ROTATE = ("token", "rotate", "--expires", "90d")
 DUE = (*ROTATE, "--expiring-within", "30d", "--overlap", "7d", "--json")
 DELIVER = ("--deliver", "tee item-{id}")
-
-
-@pytest.fixture(autouse=True)
-def new_year():
-    with freeze_time("2030-01-01"):
-        yield
+at_new_year = freeze_time("2030-01-01")
 
 
 def items():
     return {path.name.removeprefix("item-"): path.read_text() for path in Path().glob("item-*")}
 
 
+@at_new_year
 def test_all_that_are_due_are_rotated_once_and_no_leaver_gets_a_key(memadmin, registry):
     registry.write(
         entry("a", expiresAt=SOON),
@@ -47,10 +43,21 @@ def test_all_that_are_due_are_rotated_once_and_no_leaver_gets_a_key(memadmin, re
     assert (registry.path.read_bytes(), items()) == before
 
 
+@at_new_year
+def test_an_older_copy_does_not_give_a_leaver_a_key(memadmin, registry):
+    entries = entry("left", expiresAt=SOON), entry("stays", expiresAt=SOON)
+    registry.write(*entries)
+    memadmin("token", "revoke", "left").expect(0)
+    registry.write(*entries)
+    assert memadmin(*DUE, *DELIVER).expect(3).code == "would-revive"
+    assert items() == {}
+
+
 @pytest.mark.parametrize(
     ("entries", "limit"),
     [([entry(f"k{number}") for number in range(19)], "21 keys"), (filled_to(4800)[::-1], "bytes")],
 )
+@at_new_year
 def test_the_whole_set_must_fit_before_any_secret_is_made(memadmin, registry, entries, limit):
     first, second, *others = entries
     before = registry.write(first | {"expiresAt": SOON}, second | {"expiresAt": SOON}, *others)
@@ -59,6 +66,7 @@ def test_the_whole_set_must_fit_before_any_secret_is_made(memadmin, registry, en
     memadmin(*ROTATE, first["id"], "--overlap", "7d").expect(0)  # one alone does fit
 
 
+@at_new_year
 def test_a_failed_delivery_keeps_the_earlier_ones_and_a_rerun_does_the_rest(memadmin, registry):
     registry.write(*(entry(name, expiresAt=SOON) for name in "abc"))
     failed = memadmin(*DUE, "--deliver", "sh -c 'test {id} != b.r2 && tee item-{id}'").expect(1)
@@ -83,6 +91,7 @@ def test_a_failed_delivery_keeps_the_earlier_ones_and_a_rerun_does_the_rest(mema
         (*ROTATE, "--overlap", "1h"),
     ],
 )
+@at_new_year
 def test_a_misuse_makes_no_secret(memadmin, registry, command):
     before = registry.write(entry("a", expiresAt=SOON))
     assert "memory_pat_" not in memadmin(*command).expect(2).out
@@ -92,6 +101,7 @@ def test_a_misuse_makes_no_secret(memadmin, registry, command):
 @pytest.mark.parametrize("naming", [[], ["--new-id", "fresh"]])
 @pytest.mark.parametrize("revoked", [PAST, "2030-01-10T00:00:00Z"])
 @pytest.mark.parametrize("overlap", [[], ["--overlap", "1h"]])
+@at_new_year
 def test_a_revoked_entry_is_rotated_once_by_id_and_its_revocation_stays(
     memadmin, registry, naming, revoked, overlap
 ):
@@ -110,6 +120,7 @@ def test_a_revoked_entry_is_rotated_once_by_id_and_its_revocation_stays(
         [entry("a" * 64, disabledAt=PAST), entry("a" * 58 + ".r2")],
     ],
 )
+@at_new_year
 def test_another_machines_rotation_is_not_repeated(memadmin, registry, entries):
     registry.write(*entries)
     assert memadmin(*ROTATE, entries[0]["id"], "--overlap", "1h").expect(3).out == ""
@@ -119,6 +130,7 @@ def test_another_machines_rotation_is_not_repeated(memadmin, registry, entries):
     ("options", "warned"),
     [(["0s"], True), (["1h"], False), (["0s", *DELIVER], False)],
 )
+@at_new_year
 def test_no_overlap_through_a_pipe_gets_a_warning(memadmin, registry, options, warned):
     registry.write(entry("a"))
     result = memadmin(*ROTATE, "a", "--overlap", *options).expect(0)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from memadmin.base.errors import UsageError
-from memadmin.credentials import history, lifecycle, rotation
+from memadmin.base.errors import Refused, UsageError
+from memadmin.base.words import some
+from memadmin.credentials import history, lifecycle, marker, revocations, rotation
 from memadmin.credentials.history import EntryChange
 from memadmin.credentials.registry import Entry, Registry
 from memadmin.jobs.credentials.editing import Edit, Editor, editing, warning_on_failure
@@ -56,10 +57,23 @@ def rotate_due(
     with editing(request.edit) as editor:
         lifecycle.require_current(editor.registry)
         due, lapsed = rotation.due(editor.registry, within, now=request.now)
+        _refuse_if_revoked_here(due)
         for planned in _plan(editor, request, due, new_id=None) if due else ():
             _carry_out(editor, request, planned)
             on_rotated(planned)
         return BulkResult(editor.registry, lapsed)
+
+
+def _refuse_if_revoked_here(due: Sequence[Entry]) -> None:
+    """An older copy of the registry does not show that someone has left."""
+    revoked = revocations.load()
+    if ids := [entry.id for entry in due if marker.blind(entry.digest) in revoked]:
+        raise Refused(
+            f"this registry does not show that {some(ids)} was revoked from this machine; nothing "
+            "was changed",
+            code="would-revive",
+            hint="It may be an older copy. Use the current one, or revoke again in this one.",
+        )
 
 
 def _plan(
@@ -80,7 +94,17 @@ def _plan(
             registry = lifecycle.disable(registry, [old], request.now + request.overlap)
         rotations.append(Rotation(new, registry.with_id(old.id), was_revoked))
         registry = lifecycle.with_entry(registry, new)
-    editor.rehearse_save(lifecycle.within_limits(registry, now=request.now))
+    try:
+        lifecycle.within_limits(registry, now=request.now)
+    except Refused as full:
+        if len(entries) > 1:
+            full.hint = (
+                f"Each of the {len(entries)} entries that are due needs a second place. Run "
+                "`memadmin registry prune`. If they still do not fit, rotate some now, by id or "
+                "with a shorter --expiring-within, and the rest once those can be pruned."
+            )
+        raise
+    editor.rehearse_save(registry)
     return rotations
 
 
