@@ -1,8 +1,10 @@
 """How memadmin writes files: owner-only, whole or not at all."""
 
+import errno
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +15,9 @@ from memadmin.base.errors import Temporary
 
 DRAFT_PREFIX = ".memadmin-"
 DRAFT_SUFFIX = ".tmp"
+
+# Flushing a volume also waits for other programs' writes, so fewer files are flushed one by one.
+_WORTH_FLUSHING_THE_VOLUME = 32
 
 
 def make_private_dir(path: Path) -> Path:
@@ -58,15 +63,53 @@ def replace(path: Path, data: bytes) -> None:
     sync_dir(path.parent)
 
 
-def publish(name: Path, path: Path) -> None:
-    """Give a finished draft its name, or raise FileExistsError: this never overwrites."""
+def publish(draft: str | Path, path: str | Path) -> None:
+    """Rename a finished draft to `path`, or raise FileExistsError: this never overwrites."""
     try:
-        os.link(name, path)
+        os.link(draft, path)
     except FileExistsError:
         raise
-    except OSError:  # a file system without hard links: reserve the name, then fill it
-        path.touch(mode=0o600, exist_ok=False)
-        name.replace(path)
+    except OSError:
+        # A file system without hard links. A file that appears between these two calls would be
+        # overwritten, but reserving the name first could leave an empty file under it.
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path) from None
+        Path(draft).rename(path)
+    else:
+        os.unlink(draft)  # noqa: PTH108 (this runs for each file of a store, and pathlib is slow)
+
+
+def flush(paths: Sequence[str]) -> None:
+    """Make sure that the content of these files is on disk."""
+    if len(paths) < _WORTH_FLUSHING_THE_VOLUME or sys.platform != "linux":
+        for path in paths:
+            with Path(path).open("r+b") as file:
+                os.fsync(file.fileno())
+    else:
+        _flush_volumes({path.rpartition("/")[0] for path in paths})
+
+
+def flush_names(folders: Sequence[str]) -> None:
+    """Make sure that the names in these folders are on disk."""
+    if len(folders) < _WORTH_FLUSHING_THE_VOLUME or sys.platform != "linux":
+        for folder in folders:
+            sync_dir(Path(folder))
+    else:
+        _flush_volumes(folders)
+
+
+def _flush_volumes(folders: Iterable[str]) -> None:
+    """Flush the whole volume of each folder, with Linux's syncfs."""
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    for folder in {Path(folder).stat().st_dev: folder for folder in folders}.values():
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            if libc.syncfs(descriptor):
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), folder)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

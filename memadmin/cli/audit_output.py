@@ -1,29 +1,21 @@
 """Prints an audit, and how each profile of a batch ended."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator
 
 from memadmin.base.times import roughly
 from memadmin.base.words import count, some
-from memadmin.cli import output
-from memadmin.migration.audit import Audit
-from memadmin.migration.legacy import Migrated
+from memadmin.cli import copy_output, output
+from memadmin.config import variables
+from memadmin.jobs.migrate import Migrated
+from memadmin.jobs.survey import Survey
+from memadmin.migration.audit import Audit, Audited
 from memadmin.migration.manifest import Row
-from memadmin.migration.survey import Survey
 
 
-def show(audit: Audit, fields: Mapping[str, Any], survey: Survey | None) -> None:
-    sizes = ("sourceCount", "targetCount") if survey else ()
+def show(audit: Audit, survey: Survey | None) -> None:
     output.table(
-        (
-            (
-                *(row["line"], row["status"], row["ownerSub"], row["logicalScope"] or "(personal)"),
-                *(row["sourceProfile"] or "-", *("-" if row[n] is None else row[n] for n in sizes)),
-                row["reason"] or row["targetProfile"],
-            )
-            for row in fields["rows"]
-        ),
+        (tuple(_cells(each, survey)) for each in audit.rows),
         header=(
             *("LINE", "STATUS", "OWNER", "SCOPE", "SOURCE"),
             *(("SIZE", "IN TARGET") if survey else ()),
@@ -38,9 +30,9 @@ def show(audit: Audit, fields: Mapping[str, Any], survey: Survey | None) -> None
     output.say()
     output.facts(
         [
-            *output.destination(fields),
+            *output.destination(variables.destination()),
             ("Namespace", audit.namespace),
-            ("Rows", ", ".join(f"{n:,} {status}" for status, n in fields["counts"].items())),
+            ("Rows", ", ".join(f"{n:,} {status}" for status, n in audit.counts().items())),
             *(_survey_facts(survey) if survey else ()),
             ("Plan digest", audit.digest),
         ]
@@ -48,19 +40,39 @@ def show(audit: Audit, fields: Mapping[str, Any], survey: Survey | None) -> None
 
 
 def ending(migrated: Migrated) -> str:
-    report = migrated.report
-    if report.error:
-        return f"{migrated.plan.source}: {report.error.message}. {report.error.hint}"
-    return f"{migrated.plan.source}: {report.outcome}, {report.copied:,} copied"
+    """Say in one line how a profile of a batch ended."""
+    result = migrated.result
+    if error := result.error:
+        progress = f"; {copy_output.what_it_did(result)}" if result.wrote else ""
+        return f"{migrated.migration.source}: {error.message}{progress}. {error.hint}"
+    return f"{migrated.migration.source}: {result.outcome}, {result.copied:,} copied"
 
 
-def show_totals(results: Sequence[Migrated]) -> None:
-    reports = [migrated.report for migrated in results]
-    endings = Counter(report.error.code if report.error else report.outcome for report in reports)
-    output.say(
-        f"Copied {count(sum(report.copied for report in reports), 'memory')}. Profiles: "
-        + ", ".join(f"{number:,} {name}" for name, number in endings.most_common())
+def show_totals(batch: Collection[Migrated]) -> None:
+    for migrated in batch:
+        if pruned := migrated.result.pruned:
+            output.say(f"Deleted from {migrated.migration.target}: {', '.join(pruned)}")
+    results = [migrated.result for migrated in batch]
+    done = f"Copied {count(sum(result.copied for result in results), 'memory')}"
+    if deleted := sum(len(result.pruned) for result in results):
+        done += f", and deleted {count(deleted, 'stale or doubled copy')}"
+    endings = Counter(result.error.code if result.error else result.outcome for result in results)
+    tally = ", ".join(f"{number:,} {name}" for name, number in endings.most_common())
+    output.say(f"{done}. Profiles: {tally}")
+
+
+def _cells(audited: Audited, survey: Survey | None) -> Iterator[object]:
+    row, target = audited.row, audited.migration.target if audited.migration else None
+    yield from (
+        row.line,
+        audited.status,
+        row.owner,
+        row.scope or "(personal)",
+        audited.source or "-",
     )
+    if survey:
+        yield from (survey.sizes.get(profile or "", "-") for profile in (audited.source, target))
+    yield audited.reason or target
 
 
 def _claim(row: Row) -> str:

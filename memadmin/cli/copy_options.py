@@ -1,23 +1,59 @@
-"""The options of every command that runs the copy engine."""
+"""The options of the commands that read or move memories, gathered into typed values."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import wraps
 
 import click
 
 from memadmin.cli import options
+from memadmin.config.network import Network
+from memadmin.planning.policy import Policy
 
-copy_options = options.stack(
+Callback = Callable[..., None]
+
+
+def gathered_into(name: str, value_type: type) -> Callable[[Callback], Callback]:
+    """Pass the options that are fields of a dataclass to the command as one argument, `name`."""
+    field_names = [field.name for field in dataclasses.fields(value_type)]
+
+    def decorate(callback: Callback) -> Callback:
+        @wraps(callback)
+        def gather(**arguments: object) -> None:
+            fields = {each: arguments.pop(each) for each in field_names if each in arguments}
+            callback(**arguments, **{name: value_type(**fields)})
+
+        return gather
+
+    return decorate
+
+
+# Gives the command `network: Network`.
+network_options = options.stack(options.network_options, gathered_into("network", Network))
+
+# Gives the command `policy: Policy`, which also takes in its other options that are fields of it.
+policy_options = options.stack(
     options.execute_option,
-    click.option("--precopy", is_flag=True, help="Copy under live traffic, without verifying."),
-    click.option("--merge", is_flag=True, help="Allow a target that holds other memories."),
-    click.option("--prune", is_flag=True, help="Delete memadmin's own stale or doubled copies."),
     click.option(
-        "--accept-superseded", is_flag=True, help="Succeed even if a newer copy hides an older."
+        "--precopy", is_flag=True, help="Copy while the source is still in use, and do not verify."
+    ),
+    click.option("--merge", is_flag=True, help="Allow a target that holds other memories."),
+    click.option(
+        "--prune",
+        is_flag=True,
+        help="Delete memadmin's own copies that are doubled, or that the source no longer has.",
+    ),
+    click.option(
+        "--accept-superseded",
+        is_flag=True,
+        help="Succeed even if a newer memory hides an older one on the same topic.",
     ),
     click.option(
         "--verify",
         type=click.Choice(["listing", "full"]),
         default="listing",
         show_default=True,
-        help="With full, read both sides again.",
+        help="With full, also read every record on both sides again.",
     ),
     click.option(
         "--settle",
@@ -25,8 +61,7 @@ copy_options = options.stack(
         default="10",
         show_default=True,
         metavar="SECONDS",
-        help="How long an unanswered write may take to land.",
+        help="How long to wait for a write that got no answer, before looking for it.",
     ),
-    options.network_options,
-    options.json_option,
+    gathered_into("policy", Policy),
 )

@@ -1,50 +1,82 @@
 """Prints what came of a copy."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.cli import output
-from memadmin.transfer.report import Report
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Result
 
 _ENDINGS = {
     "verified": "Verified: the target holds everything copied, and the source is unchanged.",
-    "already-verified": "Already verified: the source is unchanged, and the target was left alone.",
     "precopied": "Precopied, not verified. Pause traffic, then run this without --precopy.",
-    "accepted-superseded": "Done, with the superseded memories accepted.",
+    "accepted-superseded": "Done. Newer memories hide the superseded ones, as you accepted.",
     None: "This is a plan: nothing was written. Add --execute to copy.",
 }
+_VERIFIED_EARLIER = (
+    "Already verified by an earlier run, and the source has not changed since. This run did not "
+    "look at the target."
+)
 
 
-def conclude(report: Report, fields: Mapping[str, Any], *, as_json: bool) -> None:
-    """Print the counts, then the outcome; or raise the run's error, with `fields` for its JSON."""
-    if not as_json and report.source_count:
-        output.facts(
-            [
-                ("In the source", f"{report.source_count:,} ({report.unique_count:,} distinct)"),
-                ("Already there", f"{report.to_json()['alreadyPresent']:,}"),
-                (
-                    "To copy",
-                    f"{report.to_copy:,}" if report.to_copy or not report.outcome else None,
-                ),
-                ("Copied", f"{report.copied:,}" if report.wrote or report.outcome else None),
-                ("Rewritten", report.rewritten or None),
-                ("Superseded", some(report.superseded, most=20) or None),
-                ("Own, superseded", some(report.own_superseded, most=20) or None),
-                ("Stale, for --prune", some(report.target.stale, most=20) or None),
-                ("Doubled", some(report.target.doubled, most=20) or None),
-                ("Pruned", some(report.pruned, most=20) or None),
-                ("Target's own", len(report.unrelated) or None),
-            ]
-        )
-    if error := report.error:
+def mode(policy: Policy) -> str:
+    return "copy-only" if policy.execute else "plan-only"
+
+
+def conclude(
+    result: Result, policy: Policy, fields: Mapping[str, object], *, as_json: bool
+) -> None:
+    """Print the counts and the outcome, or raise the run's error with `fields` for its JSON."""
+    if not as_json and result.source_count:
+        output.facts(_counts(result, policy))
+    if error := result.error:
         error.details |= fields
         if not isinstance(error, Refused):
-            copied = f"this run copied {count(report.copied, 'record')}"
-            error.message += f"; {copied if report.wrote else 'this run wrote nothing'}"
+            error.message += f"; {what_it_did(result)}"
         raise error
     if as_json:
         output.document(fields)
+    elif result.outcome and not result.saw_target:
+        output.say(_VERIFIED_EARLIER, colour="green")
     else:
-        output.say(_ENDINGS[report.outcome], colour=report.outcome and "green")
+        output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
+
+
+def what_it_did(result: Result) -> str:
+    """Say how far a failed run got."""
+    if not result.wrote:
+        return "this run wrote nothing"
+    done = f"this run copied {count(result.copied, 'record')}"
+    if result.pruned:
+        done += f" and deleted {len(result.pruned):,}"
+    if result.unanswered:
+        done += f", and {count(result.unanswered, 'write')} that got no answer may have landed too"
+    return done
+
+
+def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
+    """Leave out the counts of the target, unless this run saw it."""
+    seen, faults = result.saw_target, result.target_faults
+    distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
+    return [
+        ("In the source", f"{result.source_count:,}{distinct}"),
+        ("Already there", f"{result.already_present:,}" if seen else None),
+        (
+            "To copy",
+            f"{result.to_copy:,}" if seen and (result.to_copy or not result.outcome) else None,
+        ),
+        ("Copied", f"{result.copied:,}" if result.began_writing else None),
+        ("Written again, to be on top", result.rewritten or None),
+        ("Superseded", _ids(result.superseded)),
+        ("Target's own, superseded", _ids(result.own_superseded)),
+        ("Stale, to delete" if policy.prune else "Stale, for --prune", _ids(faults.stale)),
+        ("Doubled", _ids(faults.doubled)),
+        ("Deleted by --prune", _ids(result.pruned)),
+        ("Deleted by someone else", _ids(faults.removed)),
+        ("Only in the target", len(result.unrelated) or None),
+    ]
+
+
+def _ids(ids: Collection[str]) -> str | None:
+    return some(ids, most=20) or None

@@ -1,17 +1,19 @@
 """`memadmin migrate`. An offline plan must start quickly, so the rest is imported when needed."""
 
-from typing import Any
+from pathlib import Path
 
 import click
 
 from memadmin.base.profiles import check_name
 from memadmin.cli import options, output
-from memadmin.cli.copy_options import copy_options
+from memadmin.cli.copy_options import network_options, policy_options
 from memadmin.config import variables
-from memadmin.migration.plan import Claim, plan_for, require_confirmation
+from memadmin.config.network import Network
+from memadmin.migration.claims import Claim, migration_for, require_confirmation
+from memadmin.planning.policy import Policy
 
 _report_option = click.option(
-    "--report", metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
+    "--report", type=Path, metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
 )
 _reopen_option = click.option(
     "--reopen", is_flag=True, help="Copy again although verified. This can undo deletions."
@@ -43,7 +45,9 @@ def migrate() -> None:
 )
 @_reopen_option
 @_report_option
-@copy_options
+@policy_options
+@network_options
+@options.json_option
 def legacy_scope(
     owner_sub: str,
     logical_scope: str | None,
@@ -52,45 +56,52 @@ def legacy_scope(
     namespace: str,
     confirm_exclusive_owner: str | None,
     reopen: bool,
-    report: str | None,
+    report: Path | None,
+    policy: Policy,
+    network: Network,
     as_json: bool,
-    **settings: Any,
 ) -> None:
     """Copy one legacy profile to its owner's current one. The source is never changed."""
     if personal == (logical_scope is not None):
         raise click.UsageError("Give exactly one of --logical-scope and --personal.")
-    plan = plan_for(Claim.of(owner_sub, logical_scope, application))
-    execute = settings["execute"]
-    run = {
-        "mode": "copy-only" if execute else "plan-only",
-        **variables.destination(),
+    migration = migration_for(Claim.of(owner_sub, logical_scope, application))
+    destination = variables.destination()
+    heading = {
+        "mode": "copy-only" if policy.execute else "plan-only",
+        **destination,
         "namespace": check_name(namespace, "namespace"),
     }
-    if plan.warning:
-        output.warn(f"{plan.warning}.")
-    if plan.claim.application:
+    if migration.warning:
+        output.warn(f"{migration.warning}.")
+    if migration.claim.application:
         output.warn("a Worker before 3.2.0 cannot reach an application's profile.")
     if not as_json:
         output.facts(
             [
-                *output.destination(run),
+                *output.destination(destination),
                 ("Namespace", namespace),
-                ("Owner", plan.claim.owner),
-                ("Scope", plan.claim.scope or "(personal)"),
-                ("Application", plan.claim.application),
-                ("From", plan.source),
-                ("To", plan.target),
+                ("Owner", migration.claim.owner),
+                ("Scope", migration.claim.scope or "(personal)"),
+                ("Application", migration.claim.application),
+                ("From", migration.source),
+                ("To", migration.target),
             ]
         )
-    if execute:
-        require_confirmation(plan, confirm_exclusive_owner)
-    if execute or report:
-        from memadmin.cli.migrate_jobs import run_one
+    if policy.execute:
+        require_confirmation(migration, confirm_exclusive_owner)
+        from memadmin.cli.migrate_runs import run_one
+        from memadmin.jobs.migrate import MigrateOptions
 
-        run_one(plan, run, reopen=reopen, report=report, as_json=as_json, settings=settings)
-    if not execute and as_json:
-        output.document({**run, **plan.to_json()})
-    elif not execute:
+        how = MigrateOptions(namespace, policy, reopen, wants_id_map=report is not None)
+        run_one(migration, how, network, heading, report=report, as_json=as_json)
+        return
+    if report:
+        from memadmin.cli.migrate_runs import report_plan
+
+        report_plan(migration, heading, report)
+    if as_json:
+        output.document({**heading, **migration.to_json()})
+    else:
         output.say(
             "This is a plan: nothing was read or written. To copy, add --execute and repeat the "
             "owner in --confirm-exclusive-owner."
@@ -99,16 +110,27 @@ def legacy_scope(
 
 @migrate.command()
 @_manifest_options
-@options.network_options
+@network_options
 @options.json_option
-def audit(**arguments: Any) -> None:
+def audit(
+    manifest: str,
+    namespace: str,
+    encoding: str | None,
+    online: bool,
+    report: Path | None,
+    network: Network,
+    as_json: bool,
+) -> None:
     """Find the rows of a manifest that are unsafe to migrate. Exit 1 if there are any.
 
     MANIFEST is CSV or JSON with owner_sub, logical_scope, and optionally personal and application.
     """
-    from memadmin.cli.migrate_jobs import run_audit
+    from memadmin.cli.migrate_runs import run_audit
+    from memadmin.jobs.audit import AuditRequest
 
-    run_audit(**arguments)
+    run_audit(
+        AuditRequest(manifest, namespace, encoding, online), network, report=report, as_json=as_json
+    )
 
 
 @migrate.command()
@@ -116,12 +138,39 @@ def audit(**arguments: Any) -> None:
 @click.option(
     "--confirm-plan", metavar="DIGEST", help="Attest that each row's owner is the only one."
 )
-@click.option("--skip-blocked", is_flag=True, help="Migrate the ready rows all the same.")
+@click.option(
+    "--skip-blocked", is_flag=True, help="Migrate the ready rows, although others are blocked."
+)
 @click.option("--only", multiple=True, metavar="OWNER", help="Run this owner's rows. Repeatable.")
 @_reopen_option
-@copy_options
-def batch(**arguments: Any) -> None:
+@policy_options
+@network_options
+@options.json_option
+def batch(
+    manifest: str,
+    namespace: str,
+    encoding: str | None,
+    online: bool,
+    report: Path | None,
+    confirm_plan: str | None,
+    skip_blocked: bool,
+    only: tuple[str, ...],
+    reopen: bool,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
     """Migrate every ready row of a manifest, side by side."""
-    from memadmin.cli.migrate_jobs import run_batch
+    from memadmin.cli.migrate_runs import run_batch
+    from memadmin.jobs.audit import AuditRequest
+    from memadmin.jobs.batch import BatchRequest
+    from memadmin.jobs.migrate import MigrateOptions
 
-    run_batch(**arguments)
+    request = BatchRequest(
+        AuditRequest(manifest, namespace, encoding, online),
+        MigrateOptions(namespace, policy, reopen, wants_id_map=report is not None),
+        only=only,
+        skip_blocked=skip_blocked,
+        confirmed_digest=confirm_plan,
+    )
+    run_batch(request, network, report=report, as_json=as_json)

@@ -1,12 +1,12 @@
 """`memadmin profile`"""
 
-from typing import Any
-
 import click
 
 from memadmin.base import profiles
 from memadmin.cli import options, output
+from memadmin.cli.copy_options import network_options
 from memadmin.config import variables
+from memadmin.config.network import Network
 
 _MEANINGS = {
     "legacy": "named after a scope or subject, and unreachable since Worker 2.0",
@@ -38,13 +38,13 @@ def name(user_id: str, logical_scope: str | None, application: str | None, as_js
 
 @profile.command("list")
 @options.namespace_option
-@options.network_options
+@network_options
 @options.json_option
-def list_profiles(namespace: str, as_json: bool, **settings: Any) -> None:
+def list_profiles(namespace: str, as_json: bool, network: Network) -> None:
     """Show a namespace's profiles by kind of name."""
     from memadmin.cli.session import session
 
-    with session(**settings) as run:
+    with session(network) as run:
         kinds = {
             n: profiles.kind_of(n) for n in sorted(run.opener.cloudflare.profile_names(namespace))
         }

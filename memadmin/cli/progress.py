@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from memadmin.cli import output
-from memadmin.transfer.workers import Observer
+from memadmin.engine.workers import Observer
 
 
 class _Rate(progress.ProgressColumn):

@@ -1,4 +1,4 @@
-"""What a command that reads or moves memories needs: stores, workers, progress and Ctrl-C."""
+"""Connects a job's session to the terminal: progress, the passphrase prompt and Ctrl-C."""
 
 import getpass
 import os
@@ -6,9 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from memadmin.base import textinput
 from memadmin.base.endpoints import MANAGER_ADDRESSES
@@ -16,17 +14,9 @@ from memadmin.base.errors import Interrupted, MemadminError
 from memadmin.base.halt import Halt
 from memadmin.cli import output
 from memadmin.config import variables
-from memadmin.net.transport import Settings
-from memadmin.stores.addresses import Opener
-from memadmin.transfer.report import Options
-from memadmin.transfer.workers import Observer, Pool
-
-
-@dataclass(frozen=True)
-class Session:
-    opener: Opener
-    pool: Pool
-    options: Options
+from memadmin.config.network import Network
+from memadmin.engine.workers import Observer
+from memadmin.jobs.session import Session, open_session
 
 
 class _Notes(Observer):
@@ -36,39 +26,30 @@ class _Notes(Observer):
 
 @contextmanager
 def session(
-    *,
-    concurrency: int,
-    rate_limit: tuple[int, float] | str | None,
-    timeout: float,
-    passphrase_file: str | None = None,
-    known_passphrase: str | None = None,
-    wait_out_interrupt: bool = False,
-    **options: Any,
+    network: Network, *, passphrase_file: str | None = None, known_passphrase: str | None = None
 ) -> Iterator[Session]:
-    """With `wait_out_interrupt`, Ctrl-C halts the workers and this thread collects them."""
     halt = Halt()
+
+    def interrupt(*_: object) -> None:
+        if halt.is_set():
+            os._exit(Interrupted.exit_status)  # the journal has every write that is in flight
+        halt.set()
+        os.write(2, b"\nFinishing the requests in flight. Press Ctrl-C again to stop at once.\n")
+        if not halt.is_graceful:
+            raise KeyboardInterrupt
+
     with ExitStack() as stack:
         observer: Observer = _Notes()
         if sys.stderr.isatty():
             from memadmin.cli.progress import ProgressBar
 
             observer = stack.enter_context(closing(ProgressBar()))
-
-        def interrupt(*_: object) -> None:
-            if halt.is_set():
-                os._exit(Interrupted.exit_status)  # the journal has every write that is in flight
-            halt.set()
-            os.write(2, b"\nLetting writes in flight settle. Ctrl-C again stops at once.\n")
-            if not wait_out_interrupt:
-                raise KeyboardInterrupt
-
         for each in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, each, signal.signal(each, interrupt))
-        settings = Settings(timeout, concurrency, rate_limit, observer.note, halt)
         ask = cache(lambda: known_passphrase or passphrase(passphrase_file))
-        opener = stack.enter_context(Opener(settings, ask))
-        pool = stack.enter_context(closing(Pool(concurrency, halt, observer)))
-        yield Session(opener, pool, Options(**options))
+        yield stack.enter_context(
+            open_session(network, passphrase=ask, observer=observer, halt=halt)
+        )
 
 
 def passphrase(file: str | None, *, twice: bool = False) -> str:

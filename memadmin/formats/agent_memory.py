@@ -1,4 +1,4 @@
-"""An Agent Memory entry. The service assigns all but the pair of its content and its session."""
+"""An Agent Memory entry. The service assigns every field but its content and its session."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -16,7 +16,7 @@ class AgentMemoryFormat(Format):
     reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
     time_fields = ("createdAt",)
 
-    def substance(self, record_id: str, fields: Fields) -> bytes:
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(stringify([fields["content"], fields.get("sessionId")]))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:

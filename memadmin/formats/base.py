@@ -24,11 +24,13 @@ class Record:
     id: str
     version: str
     fields: Fields = field(repr=False)
-    made_from: str | None = None  # the name of the memory that it was placed for, if any
 
-    @property
-    def source_id(self) -> str:
-        return self.id if self.made_from is None else self.made_from
+    def size(self) -> int:
+        """Return about how many bytes it takes. A large value that is not text is a blob."""
+        return sum(
+            len(value) if isinstance(value, str) else len(repr(value))
+            for value in self.fields.values()
+        )
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Memory:
         return has_privacy_marker(self.text) or has_privacy_marker(self.title)
 
     @property
-    def mark(self) -> bytes:
+    def text_hash(self) -> bytes:
         """Between kinds of store, two memories are the same if they have the same text."""
         return digest(self.text.encode())
 
@@ -89,6 +91,7 @@ class Format(ABC):
     lost_fields: tuple[str, ...]  # what a copy to another kind of store does not carry
     reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
     time_fields: tuple[str, ...]  # where a memory's time comes from
+    has_expiry = False
 
     def lost_in(self, target: "Format") -> tuple[str, ...]:
         if target is self:
@@ -97,8 +100,8 @@ class Format(ABC):
         return self.lost_fields + (() if keeps_time else self.time_fields)
 
     @abstractmethod
-    def substance(self, record_id: str, fields: Fields) -> bytes:
-        """A digest that two records share exactly when a copy of one stands for the other."""
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
+        """Return a hash that two records share exactly when one is a copy of the other."""
 
     @abstractmethod
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]: ...
@@ -131,7 +134,7 @@ class Format(ABC):
 
     def record(self, record_id: str, fields: Fields) -> Record:
         """A record whose version is the hash of its content."""
-        return Record(record_id, self.substance(record_id, fields).hex(), fields)
+        return Record(record_id, self.content_hash(record_id, fields).hex(), fields)
 
 
 def digest(data: bytes) -> bytes:

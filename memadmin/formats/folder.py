@@ -4,9 +4,11 @@ A record's id is its path, and its fields are `modified` and either `text` or `b
 """
 
 import base64
+import os
+import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePosixPath
 
 from memadmin.base import times
 from memadmin.formats.base import (
@@ -20,6 +22,9 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
+
+# An empty part, a part that is . or .., or NUL. On Windows, also a backslash or a drive.
+_LEADS_OUTSIDE = re.compile(r"/\.{0,2}/|\x00" + (r"|[\\:]" if os.name == "nt" else ""))
 
 
 def fields_of(data: bytes, modified: datetime) -> Fields:
@@ -38,13 +43,7 @@ def bytes_of(fields: Fields) -> bytes:
 
 def stays_inside(path: object) -> bool:
     """Whether a path names something below a folder, on this system."""
-    return (
-        isinstance(path, str)
-        and "\0" not in path
-        and all(
-            part not in ("", ".", "..") and PurePath(part).name == part for part in path.split("/")
-        )
-    )
+    return isinstance(path, str) and not _LEADS_OUTSIDE.search(f"/{path}/")
 
 
 class FolderFormat(Format):
@@ -53,8 +52,11 @@ class FolderFormat(Format):
     time_fields = ("modified",)
     imports = "imported"
 
-    def substance(self, record_id: str, fields: Fields) -> bytes:
-        return digest(record_id.encode("utf-8", "surrogatepass") + b"\0" + bytes_of(fields))
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
+        return _content_hash(record_id, bytes_of(fields))
+
+    def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
+        return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         if "text" not in record.fields:
@@ -65,8 +67,8 @@ class FolderFormat(Format):
             yield memory_of(record.id, title, record.fields["text"], time=modified)
 
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
-        fields = fields_of(memory.text.encode(), memory.time or now)
-        return self.record(f"{self.imports}/{memory.key}.md", fields)
+        path = f"{self.imports}/{memory.key}.md"
+        return self.file_record(path, memory.text.encode(), memory.time or now)
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         try:
@@ -81,3 +83,7 @@ class FolderFormat(Format):
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": "file"}
+
+
+def _content_hash(path: str, data: bytes) -> bytes:
+    return digest(path.encode("utf-8", "surrogatepass") + b"\0" + data)

@@ -121,7 +121,7 @@ class MemedgeFormat(Format):
     lost_fields = ("id", "type", "summary_level", "parent_summary_id", "message_count", "embedding")
     time_fields = ("created_at", "updated_at")
 
-    def substance(self, record_id: str, fields: Fields) -> bytes:
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
         columns = TABLES[table_of(record_id)].columns
         values = (record_id, *[fields[name] for name in columns])
         # Several times quicker than JSON, and as unambiguous.

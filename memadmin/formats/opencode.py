@@ -74,8 +74,9 @@ class OpenCodeFormat(Format):
         *("last_confirmed_at", "expires_at", "embedding"),
     )
     time_fields = ("created_at",)
+    has_expiry = True
 
-    def substance(self, record_id: str, fields: Fields) -> bytes:
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(stringify([record_id, *[fields.get(name) for name in _MEANING]]))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:

@@ -4,14 +4,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from memadmin.base.errors import Refused
 from memadmin.base.javascript import stringify
 from memadmin.base.profiles import legacy_name
 from memadmin.base.words import some
+from memadmin.migration.claims import Migration, migration_for
 from memadmin.migration.manifest import Row
-from memadmin.migration.plan import Plan, plan_for
 
 
 @dataclass(slots=True)
@@ -19,9 +19,14 @@ class Audited:
     row: Row
     status: Literal["ready", "duplicate", "blocked"]
     reason: str | None
-    plan: Plan | None
+    migration: Migration | None
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def source(self) -> str | None:
+        """The legacy profile, or for a faulty row the first that it could mean."""
+        return self.migration.source if self.migration else next(sources_of(self.row), None)
+
+    def to_json(self) -> dict[str, object]:
         row = self.row
         return {
             "line": row.line,
@@ -30,8 +35,8 @@ class Audited:
             "ownerSub": row.owner,
             "logicalScope": row.scope or None,
             "application": row.application or None,
-            "sourceProfile": self.plan.source if self.plan else next(sources_of(row), None),
-            "targetProfile": self.plan and self.plan.target,
+            "sourceProfile": self.source,
+            "targetProfile": self.migration and self.migration.target,
         }
 
 
@@ -49,25 +54,19 @@ class Audit:
         owners = dict.fromkeys(each.row.owner for each in self.rows)
         personal = {legacy_name(owner): owner for owner in owners}
         for each in self.having("ready"):
-            if each.plan and each.plan.warning:
-                yield f"line {each.row.line}: {each.plan.warning}."
-            if each.plan and (owner := personal.get(each.plan.source)) not in (
+            if each.migration and each.migration.warning:
+                yield f"line {each.row.line}: {each.migration.warning}."
+            if each.migration and (owner := personal.get(each.migration.source)) not in (
                 None,
                 each.row.owner,
             ):
                 yield (
-                    f"line {each.row.line}: {each.plan.source} is also the personal profile of "
-                    f"{owner}. If they ever used it, add their personal row."
+                    f"line {each.row.line}: {each.migration.source} is also the personal profile "
+                    f"of {owner}. If they ever used it, add their personal row."
                 )
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "namespace": self.namespace,
-            "planDigest": self.digest,
-            "counts": {s: len(self.having(s)) for s in ("ready", "duplicate", "blocked")},
-            "warnings": list(self.warnings()),
-            "rows": [each.to_json() for each in self.rows],
-        }
+    def counts(self) -> dict[str, int]:
+        return {status: len(self.having(status)) for status in ("ready", "duplicate", "blocked")}
 
 
 def sources_of(row: Row) -> Iterator[str]:
@@ -94,29 +93,31 @@ def audit(rows: Sequence[Row], *, namespace: str) -> Audit:
     }
 
     audited = []
-    first_lines: dict[Plan, int] = {}
+    first_lines: dict[Migration, int] = {}
     for row in rows:
-        plan, reasons = _resolve(row)
+        migration, reasons = _resolve(row)
         reasons += [
             f"collision: lines {lines[source]} claim the legacy profile {source}"
             for source in (sources_of(row) if collisions else ())
             if source in collisions
         ]
-        if reasons or not plan:
-            audited.append(Audited(row, "blocked", "; ".join(reasons), plan))
-        elif plan in first_lines:
-            audited.append(Audited(row, "duplicate", f"the same as line {first_lines[plan]}", plan))
+        if reasons or not migration:
+            audited.append(Audited(row, "blocked", "; ".join(reasons), migration))
+        elif migration in first_lines:
+            audited.append(
+                Audited(row, "duplicate", f"the same as line {first_lines[migration]}", migration)
+            )
         else:
-            first_lines[plan] = row.line
-            audited.append(Audited(row, "ready", None, plan))
+            first_lines[migration] = row.line
+            audited.append(Audited(row, "ready", None, migration))
     return Audit(namespace, audited, collisions, _digest(namespace, audited))
 
 
-def _resolve(row: Row) -> tuple[Plan | None, list[str]]:
+def _resolve(row: Row) -> tuple[Migration | None, list[str]]:
     if row.fault:
         return None, [row.fault]
     try:
-        return plan_for(row.claim), []
+        return migration_for(row.claim), []
     except Refused as refusal:
         return None, [refusal.message]
 

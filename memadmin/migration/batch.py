@@ -1,21 +1,18 @@
-"""Migrates the ready rows of an audited manifest, side by side."""
+"""The rules of a batch: which rows run, when it is refused, and what its exit status is."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 
-from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
+from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.javascript import trim
 from memadmin.base.words import count, some
 from memadmin.migration.audit import Audit
-from memadmin.migration.legacy import Migrated, Migrator
-from memadmin.migration.plan import Plan
+from memadmin.migration.claims import Migration
+from memadmin.planning.result import Result
 
 _GRAVEST_FIRST = (130, 1, 4, 5, 3)
-_FAILURES_THAT_MEAN_AN_OUTAGE = 5
 
 
-def select(audit: Audit, *, only: Sequence[str]) -> list[Plan]:
+def select(audit: Audit, *, only: Sequence[str]) -> list[Migration]:
     owners = set(map(trim, only))
     if unknown := owners - {each.row.owner for each in audit.rows}:
         raise UsageError(
@@ -23,13 +20,13 @@ def select(audit: Audit, *, only: Sequence[str]) -> list[Plan]:
             code="no-such-owner",
             hint="Owners are case-sensitive.",
         )
-    plans = (each.plan for each in audit.having("ready"))
-    return [plan for plan in plans if plan and (not owners or plan.claim.owner in owners)]
+    ready = (each.migration for each in audit.having("ready") if each.migration)
+    return [migration for migration in ready if not owners or migration.claim.owner in owners]
 
 
 def refusals(
     audit: Audit,
-    plans: Sequence[Plan],
+    migrations: Sequence[Migration],
     *,
     execute: bool,
     confirmation: str | None,
@@ -39,9 +36,9 @@ def refusals(
     if (blocked := audit.having("blocked")) and not skip_blocked:
         lines = some([str(each.row.line) for each in blocked])
         message = f"the manifest has {count(len(blocked), 'blocked row')}, at line {lines}"
-        hint = "Mend them, or leave them for later with --skip-blocked."
+        hint = "Correct them, or leave them for later with --skip-blocked."
         found.append(Refused(message, code="blocked-rows", hint=hint))
-    elif not plans:
+    elif not migrations:
         found.append(Refused("no row is ready", code="nothing-to-do", hint="The plan says why."))
     if execute and confirmation is None:
         hint = "Review the plan, then give its digest to attest that each owner is the only one."
@@ -53,45 +50,17 @@ def refusals(
     return found
 
 
-def run(
-    plans: Sequence[Plan], migrator: Migrator, on_end: Callable[[Migrated], None]
-) -> list[Migrated]:
-    """One failed profile does not stop the rest. However it ends, each is accounted for."""
-    unanswered: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
-
-    def migrate(plan: Plan) -> Migrated:
-        on_end(migrated := migrator.migrate(plan))
-        error = migrated.report.error
-        unanswered.append(error is not None and error.code == "unavailable")
-        if unanswered.count(True) == unanswered.maxlen and not migrator.pool.halt.is_set():
-            migrator.pool.halt.reason = _outage
-            migrator.pool.halt.set()
-        return migrated
-
-    # These threads only steer: their requests share the run's pool and pacer.
-    with ThreadPoolExecutor(migrator.pool.size) as steering:
-        return list(steering.map(migrate, plans))
-
-
-def _outage() -> Temporary:
-    return Temporary(
-        f"stopped, since the service failed {_FAILURES_THAT_MEAN_AN_OUTAGE} profiles in a row",
-        code="unavailable",
-        hint="Check the service's status, then run this again to resume.",
-    )
-
-
-def failure(results: Sequence[Migrated]) -> MemadminError | None:
-    """The batch's own error, whose exit status is that of its gravest."""
-    failed = [each for each in results if each.report.error]
-    wrote = any(each.report.wrote for each in results)
-    # Status 3 promises that nothing was written.
-    statuses = {1 if wrote and each.report.status == 3 else each.report.status for each in failed}
+def failure(results: Mapping[Migration, Result]) -> MemadminError | None:
+    """Return the batch's own error, which takes the gravest exit status of any profile."""
+    failed = {migration: result for migration, result in results.items() if result.error}
     if not failed:
         return None
+    statuses = {result.exit_status for result in failed.values()}
+    if Refused.exit_status in statuses and any(result.wrote for result in results.values()):
+        statuses.add(MemadminError.exit_status)  # a refusal promises that nothing was written
     error = MemadminError(
         f"{len(failed):,} of {count(len(results), 'profile')} did not finish: "
-        + some([each.plan.source for each in failed]),
+        + some([migration.source for migration in failed]),
         code="batch-incomplete",
         hint="Each has its cause above. A rerun does only what is left.",
     )

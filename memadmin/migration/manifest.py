@@ -16,7 +16,7 @@ from typing import NamedTuple
 from memadmin.base import textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
-from memadmin.migration.plan import Claim
+from memadmin.migration.claims import Claim
 
 MAX_ROWS = 100_000
 MAX_BYTES = 64 << 20

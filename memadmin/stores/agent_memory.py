@@ -12,16 +12,24 @@ from memadmin.formats.base import Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.net.memories import Declined, Entry, ProfileApi, every_entry
 from memadmin.net.transport import NoAnswer
-from memadmin.stores.base import HidingStore, Rejected, Stored, Stub, Unanswered, WriteOutcome
+from memadmin.planning.model import Traits
+from memadmin.stores.base import Listed, Rejected, Store, Stored, Unanswered
 
 _KEPT_CHARACTERS = 4_000_000
 _TRIES_BEFORE_DOUBT = 2
 
 
-class AgentMemoryStore(HidingStore):
+class AgentMemoryStore(Store):
     format = AGENT_MEMORY
     batch_size = 1
-    remote = True
+    traits = Traits(
+        assigns_ids=True,
+        safe_to_resend=False,
+        listing_may_lag=True,
+        hides_older=True,
+        can_delete=True,
+        parallel=True,
+    )
 
     def __init__(self, api: ProfileApi, *, profile: str | None, read_twice: bool = False) -> None:
         """With `read_twice`, some records are kept in memory until the next listing."""
@@ -30,48 +38,54 @@ class AgentMemoryStore(HidingStore):
         self._budget = _KEPT_CHARACTERS if read_twice else 0
         self._kept: dict[str, Record] = {}
         self._room = self._budget
-        self._telling = threading.Lock()
-        self._told: tuple[float, set[str]] | None = None
-        self._untold: tuple[float, Temporary] | None = None
+        self._listing_lock = threading.Lock()
+        self._cached_listing: tuple[float, set[str]] | None = None  # when it began, and its ids
+        self._listing_failure: tuple[float, Temporary] | None = None
 
     @property
     def identity(self) -> str:
         return self._api.identity
 
-    def entries(self) -> Iterator[Entry]:
-        """The listing as the service gives it: every field but the content."""
-        return every_entry(self._api.page, key="id")
-
-    def listing(self) -> Iterator[Stub]:
+    def listing(self) -> Iterator[Listed]:
         """Oldest first, whatever order the service gives."""
-        return (stub for _, stub in sorted(self._dated_stubs()))
+        return (listed for _, listed in sorted(self._list_with_times()))
 
-    def glance(self) -> Iterator[Stub]:
-        return (stub for _, stub in self._dated_stubs())
+    def list_unordered(self) -> Iterator[Listed]:
+        return (listed for _, listed in self._list_with_times())
 
-    def read(self, ids: Sequence[str]) -> list[Record]:
-        return [record for each in ids if (record := self._kept.get(each) or self._read(each))]
+    def summaries(self) -> Iterator[Record]:
+        return (Record(entry["id"], "", entry) for entry in self._entries())
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        return (record for each in ids if (record := self._kept.get(each) or self._read(each)))
+
+    def content_hash(self, record: Record) -> bytes:
+        return self.format.content_hash(record.id, record.fields)
 
     def recall(self, record_id: str, *, tries: int | None) -> Record | None:
         attempts = islice(self._api.transport.attempts(), tries)
         return next(filter(None, (self._get(record_id) for _ in attempts)), None)
 
-    def can_be_hidden(self, record: Record) -> bool:
+    def can_hide(self, record: Record) -> bool:
         return record.fields.get("type") not in ("event", "task")
 
-    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
-        return [self._remember(record) for record in records]
+    def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
+        return map(self._remember, records)
 
     def delete(self, record_id: str) -> bool:
         return self._api.delete(record_id)
 
-    def _dated_stubs(self) -> Iterator[tuple[float, Stub]]:
-        self._kept, self._room, self._told = {}, self._budget, None
-        for entry in self.entries():
+    def _entries(self) -> Iterator[Entry]:
+        """The listing as the service gives it: every field but the content."""
+        return every_entry(self._api.page, key="id")
+
+    def _list_with_times(self) -> Iterator[tuple[float, Listed]]:
+        self._kept, self._room, self._cached_listing = {}, self._budget, None
+        for entry in self._entries():
             created, updated = parse_time(entry.get("createdAt")), entry.get("updatedAt")
             if not created or not isinstance(updated, str):
                 raise NoAnswer(self._api.transport.host, "a listed memory lacks its times")
-            yield created.timestamp(), Stub(entry["id"], updated)
+            yield created.timestamp(), Listed(entry["id"], updated)
 
     def _read(self, memory_id: str) -> Record | None:
         """The service answers 500 both when it fails and for an unknown id, so list to tell."""
@@ -90,16 +104,21 @@ class AgentMemoryStore(HidingStore):
     def _is_listed(self, memory_id: str) -> bool:
         """Threads that ask together share a listing, or its failure. What has gone stays gone."""
         asked = time.monotonic()
-        with self._telling:
-            if self._untold and self._untold[0] > asked:
-                raise self._untold[1]
-            if self._told is None or (self._told[0] < asked and memory_id in self._told[1]):
+        with self._listing_lock:
+            if self._listing_failure and self._listing_failure[0] > asked:
+                raise self._listing_failure[1]
+            if self._cached_listing is None or (
+                self._cached_listing[0] < asked and memory_id in self._cached_listing[1]
+            ):
                 try:
-                    self._told = time.monotonic(), {entry["id"] for entry in self.entries()}
+                    self._cached_listing = (
+                        time.monotonic(),
+                        {entry["id"] for entry in self._entries()},
+                    )
                 except Temporary as failure:
-                    self._untold = time.monotonic(), failure
+                    self._listing_failure = time.monotonic(), failure
                     raise
-            return memory_id in self._told[1]
+            return memory_id in self._cached_listing[1]
 
     def _get(self, memory_id: str) -> Record | None:
         fields = self._api.get(memory_id)
@@ -110,7 +129,7 @@ class AgentMemoryStore(HidingStore):
             raise NoAnswer(self._api.transport.host, f"the reply for {memory_id} is malformed")
         return record
 
-    def _remember(self, record: Record) -> WriteOutcome:
+    def _remember(self, record: Record) -> Stored | Rejected | Unanswered:
         try:
             echo = self._api.remember(record.fields["content"], record.fields.get("sessionId"))
         except NoAnswer as silence:

@@ -1,59 +1,56 @@
 """The interface that every store has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.formats.base import Format, Layout, LeftOut, Record
+from memadmin.planning.model import Traits
+
+BATCH_BYTES = 4 << 20  # about the most text to hold in memory for one read or write
 
 
-class Stub(NamedTuple):
-    """A record as a listing gives it. `substance` is there if listing had to read it anyway."""
+class Listed(NamedTuple):
+    """A record as a listing gives it."""
 
     id: str
-    version: str
-    substance: bytes | None = None
+    version: str  # while this stays the same, so does the content
+    content_hash: bytes | None = None  # given if the store had to read the record to list it
 
     @classmethod
-    def of(cls, record: Record) -> "Stub":
-        """For a record whose version is the hash of its content."""
+    def of(cls, record: Record) -> "Listed":
+        """List a record whose version is the hash of its content."""
         return cls(record.id, record.version, bytes.fromhex(record.version))
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(NamedTuple):
     record: Record  # as the store now holds it
 
 
-@dataclass(frozen=True)
-class Rejected:
+class Rejected(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
-class Unanswered:
-    """It may have been stored, or may yet be."""
+class Unanswered(NamedTuple):
+    """The record may have been stored, or may yet be."""
 
     reason: str
-
-
-WriteOutcome = Stored | Rejected | Unanswered
 
 
 class Source(ABC):
     """Something to read records from. Reading never changes it."""
 
     format: Format
-    batch_size = 500
-    remote = False  # calls are slow, and may be made from several threads at once
+    traits = Traits()
+    batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
-    covered: Container[str] = ()  # target ids that hold only what this has in another form
     stable = True  # false for an archive whose source kept changing
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
+    # Set if the identity changes with the credential: the part of it that stays the same.
+    identity_prefix: str | None = None
 
     @property
     @abstractmethod
@@ -61,19 +58,27 @@ class Source(ABC):
         """What its address resolves to. It holds no secret."""
 
     @abstractmethod
-    def listing(self) -> Iterable[Stub]:
-        """Every record, in the order in which to write them. Later reads are no older than it."""
+    def listing(self) -> Iterable[Listed]:
+        """List every record in the order in which to write them, or raise an error."""
 
-    def glance(self) -> Iterable[Stub]:
-        """A listing in any order, which may be had without holding it all in memory."""
+    def list_unordered(self) -> Iterable[Listed]:
+        """List every record in any order, which may take less memory."""
         return self.listing()
 
     @abstractmethod
-    def read(self, ids: Sequence[str]) -> list[Record]:
-        """Those of the listed records that still exist."""
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        """Yield those of the listed records that still exist, in order, and one at a time."""
+
+    def content_hash(self, record: Record) -> bytes:
+        """Return the hash of a record that this store has read. As a rule that is its version."""
+        return bytes.fromhex(record.version)
+
+    def summaries(self) -> Iterable[Record] | None:
+        """Return every record without its text, if that is much cheaper than reading them."""
+        return None
 
     def layout(self) -> Layout:
-        """As of the last listing."""
+        """Return what the store had besides records at the last listing, such as its folders."""
         return {}
 
     def close(self) -> None:
@@ -81,44 +86,47 @@ class Source(ABC):
 
 
 class Store(Source):
+    """A source that can be written to. It has the optional methods that its traits call for."""
+
     exists = True  # false for a target that `prepare` will create
 
     @abstractmethod
-    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
-        """One outcome for each record. Nothing is ever overwritten."""
+    def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
+        """Yield one outcome for each record, in order. Nothing is ever overwritten.
+
+        If this raises an error, the records that have no outcome yet were not stored.
+        """
 
     def prepare(self, layout: Layout) -> None:
-        """Create whatever is missing of the store and of a source's layout."""
+        """Create whatever is missing of the store, and of a source's layout."""
         return
 
     def objections(self, layout: Layout) -> Iterable[Refused]:
-        """Why this store cannot take on a source's layout."""
+        """Say why this store cannot take on a source's layout."""
         return ()
 
     def obstacle(self, record: Record) -> str | None:
-        """Why a record whose id is free still cannot be written here."""
+        """Say why a record cannot be written here, although its id is free."""
         return None
 
+    # With `Traits.hides_older`
 
-class HidingStore(Store):
-    """A store that assigns its own ids, and in which one record can hide another.
+    def can_hide(self, record: Record) -> bool:
+        """Whether the record is of a type that hides, and is hidden by, others on its topic."""
+        return False
 
-    It takes one record at a time, and `write` raises only if nothing was stored.
-    """
-
-    @abstractmethod
     def recall(self, record_id: str, *, tries: int | None) -> Record | None:
-        """A record, listed or hidden. Without `tries`, keep trying until the time-out.
+        """Read a record that may be hidden. Without `tries`, keep trying until the time-out.
 
         None means that it is gone, or else that the store is failing: the answer is the same.
         """
+        raise NotImplementedError
 
-    @abstractmethod
-    def can_be_hidden(self, record: Record) -> bool: ...
+    # With `Traits.can_delete`
 
-    @abstractmethod
     def delete(self, record_id: str) -> bool:
-        """False if that failed, or if the record was already gone."""
+        """Return false if that failed, or if the record was already gone."""
+        raise NotImplementedError
 
 
 def not_a_store(message: str, hint: str) -> MemadminError:

@@ -12,11 +12,10 @@ from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
 from memadmin.formats.memedge import TABLES, from_field, table_of, to_field
 from memadmin.stores.base import (
+    Listed,
     Rejected,
     Store,
     Stored,
-    Stub,
-    WriteOutcome,
     not_a_store,
     require_place,
 )
@@ -27,7 +26,6 @@ _LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 class MemedgeStore(Store):
     format = MEMEDGE
-    batch_size = 2000
     path: Path
 
     def __init__(self, path: Path, *, may_create: bool) -> None:
@@ -53,7 +51,7 @@ class MemedgeStore(Store):
     def identity(self) -> str:
         return f"memedge:{self.path}"
 
-    def listing(self) -> Iterator[Stub]:
+    def listing(self) -> Iterator[Listed]:
         """Begins the snapshot that `read` and `layout` use."""
         self.close()
         self._rowids, self._layout = {}, {}
@@ -71,17 +69,15 @@ class MemedgeStore(Store):
                         key = f"\0{odd_keys}"
                     record = self._record(f"{table}/{key}", row)
                     self._rowids[record.id] = rowid
-                    yield Stub.of(record)
+                    yield Listed.of(record)
 
-    def read(self, ids: Sequence[str]) -> list[Record]:
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
         assert self._snapshot
-        records = []
         with self._explained():
             for record_id in ids:
                 query = f"{_select(table_of(record_id))} WHERE rowid = ?"
                 _, *row = self._snapshot.execute(query, (self._rowids[record_id],)).fetchone()
-                records.append(self._record(record_id, row))
-        return records
+                yield self._record(record_id, row)
 
     def layout(self) -> Layout:
         return self._layout
@@ -102,12 +98,13 @@ class MemedgeStore(Store):
                         "INSERT INTO sqlite_sequence VALUES (?, ?)", (table, wanted["sequence"])
                     )
 
-    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
+    def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         with self._transaction() as db:
             for table in {table_of(record.id) for record in records}:
                 if not _columns(db, table):
                     _create(db, table, list(TABLES[table].indexes))
-            return [_insert(db, record) for record in records]
+            outcomes = [_insert(db, record) for record in records]
+        yield from outcomes  # only now, since they hold once the transaction has committed
 
     def close(self) -> None:
         for db in (self._snapshot, self._writer):
@@ -235,7 +232,7 @@ def _insert_statement(table: str, marks: tuple[str, ...] = ()) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
 
 
-def _insert(db: sqlite3.Connection, record: Record) -> WriteOutcome:
+def _insert(db: sqlite3.Connection, record: Record) -> Stored | Rejected:
     table = table_of(record.id)
     values = [from_field(record.fields[name]) for name in TABLES[table].columns]
     try:

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, cast
 
 import psycopg
 from psycopg.rows import dict_row
@@ -15,20 +15,29 @@ from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import OPENCODE
 from memadmin.formats.opencode import keyed_id, keyless_id
 from memadmin.stores import opencode_sql as statements
-from memadmin.stores.base import Rejected, Store, Stored, Stub, WriteOutcome, not_a_store
+from memadmin.stores.base import (
+    BATCH_BYTES,
+    Listed,
+    Rejected,
+    Store,
+    Stored,
+    Unanswered,
+    not_a_store,
+)
 from memadmin.stores.postgres import connect
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
+_ORDINARY_ROW_BYTES = 4096
 
 
 class OpenCodeStore(Store):
     format = OPENCODE
-    batch_size = 2000
 
     def __init__(self, variable: str, *, may_create: bool) -> None:
         self._db = connect(variable)
         self._db.row_factory = dict_row
         self._numbers: dict[str, int] = {}
+        self._large_rows: dict[int, int] = {}  # the size of each, by its number
         self._layout: Layout = {}
         self._identity = "the database"
         try:
@@ -42,9 +51,9 @@ class OpenCodeStore(Store):
     def identity(self) -> str:
         return self._identity
 
-    def listing(self) -> Iterator[Stub]:
+    def listing(self) -> Iterator[Listed]:
         """Begins the snapshot that `read` and `layout` use."""
-        self._numbers, self._layout = {}, {}
+        self._numbers, self._large_rows, self._layout = {}, {}, {}
         with self._explained():
             self._db.rollback()
             self._db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -53,19 +62,31 @@ class OpenCodeStore(Store):
                 return
             self._layout = self._read_layout()
             twins: Counter[str] = Counter()
-            with self._db.cursor("memadmin") as cursor:
-                cursor.itersize = self.batch_size
-                cursor.execute(statements.select(self._columns, embedding=False) + " ORDER BY id")
-                for row in map(_plain, cursor):
+            query = statements.select(self._columns, embedding=False) + " ORDER BY id"
+            # Row by row, so that large rows take little memory.
+            with closing(
+                cast(Generator[Fields, None, None], self._db.cursor().stream(query))
+            ) as rows:
+                for row in map(_plain, rows):
+                    if (size := len(row["content"]) + len(row["metadata"])) > _ORDINARY_ROW_BYTES:
+                        self._large_rows[row["id"]] = size
                     if row["key"] is None:  # nothing stops two such rows from being identical
                         twins[name := keyless_id(row)] += 1
                         record_id = f"{name}/{twins[name]}"
                     else:
                         record_id = keyed_id(row)
                     self._numbers[record_id] = row["id"]
-                    yield Stub.of(self.format.record(record_id, row))
+                    yield Listed.of(self.format.record(record_id, row))
 
-    def read(self, ids: Sequence[str]) -> list[Record]:
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        start = size = 0
+        for end, record_id in enumerate(ids, start=1):
+            size += self._large_rows.get(self._numbers[record_id], _ORDINARY_ROW_BYTES)
+            if size >= BATCH_BYTES or end == len(ids):
+                yield from self._read_together(ids[start:end])
+                start, size = end, 0
+
+    def _read_together(self, ids: Sequence[str]) -> list[Record]:
         query = statements.select(self._columns, embedding=True) + " WHERE id = ANY(%s)"
         with self._explained():
             found = self._db.execute(query, ([self._numbers[each] for each in ids],))
@@ -116,23 +137,25 @@ class OpenCodeStore(Store):
             self._db.execute(statements.ADVANCE_SEQUENCE, (layout.get("sequence", 0),))
             self._survey()
 
-    def write(self, records: Sequence[Record]) -> list[WriteOutcome]:
+    def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
         try:
             with self._transaction():
                 rows = stringify([record.fields for record in records]).decode()
                 insert = statements.insert(embedding="embedding" in self._columns)
                 keys = {keyed_id(row) for row in self._db.execute(insert, (rows,))}
+        except Temporary as lost_connection:  # the transaction may have committed all the same
+            yield from [Unanswered(lost_connection.message)] * len(records)
+            raise
         except _Unstorable as error:
             if len(records) == 1:
-                return [Rejected(error.message)]
-            half = len(records) // 2  # find the row at fault, and keep the others
-            return self.write(records[:half]) + self.write(records[half:])
-        return [
-            Stored(record)
-            if keyed_id({"key": None} | record.fields) in keys
-            else Rejected("its key is taken")
-            for record in records
-        ]
+                yield Rejected(error.message)
+            else:  # find the row at fault, and keep the others
+                yield from self.write(records[: len(records) // 2])
+                yield from self.write(records[len(records) // 2 :])
+        else:
+            for record in records:
+                was_inserted = keyed_id({"key": None} | record.fields) in keys
+                yield Stored(record) if was_inserted else Rejected("its key is taken")
 
     def close(self) -> None:
         self._db.close()

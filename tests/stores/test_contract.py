@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 from memadmin.formats.base import Memory
-from memadmin.net.transport import Settings
-from memadmin.stores.addresses import Opener
-from memadmin.stores.base import HidingStore, Rejected, Stored
+from memadmin.stores.base import Rejected, Stored
+from memadmin.stores.catalogue import parse_address
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
-from tests.support.stores import fill, texts_of
+from tests.support.stores import fill, new_opener, texts_of
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TEXTS = [
@@ -35,14 +34,14 @@ def address(kind, new_store):
 def opened(address):
     """Opens the store anew, as the next run would."""
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(Opener(Settings(rate_limit="off"), str)).target(address)
+        yield lambda: stack.enter_context(new_opener()).target(parse_address(address))
 
 
 def write(store, texts):
     records = [store.format.place(Memory("name", "../a title", text), now=NOW) for text in texts]
     list(store.listing())
     store.prepare({})
-    return records, store.write(records)
+    return records, list(store.write(records))
 
 
 def test_a_new_store_is_empty_and_looking_creates_nothing(opened):
@@ -55,11 +54,11 @@ def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
     assert [type(outcome) for outcome in outcomes] == [Stored] * len(TEXTS)
 
     store = opened()
-    found = store.read([stub.id for stub in store.listing()])
+    found = list(store.read([listed.id for listed in store.listing()]))
     assert sorted(m.text for r in found for m in store.format.memories(r, now=NOW)) == sorted(TEXTS)
-    substance = store.format.substance
-    assert {substance(r.id, r.fields) for r in found} == {
-        substance(r.id, r.fields) for r in records
+    content_hash = store.format.content_hash
+    assert {content_hash(r.id, r.fields) for r in found} == {
+        content_hash(r.id, r.fields) for r in records
     }
 
 
@@ -83,9 +82,9 @@ def test_a_write_never_overwrites(opened):
 
     [outcome] = store.write([record])
 
-    assert isinstance(outcome, Stored if isinstance(store, HidingStore) else Rejected)
+    assert isinstance(outcome, Stored if store.traits.assigns_ids else Rejected)
     assert set(before) <= set(store.listing())
-    assert store.read([before[0].id])[0].fields[field] == "first"
+    assert next(store.read([before[0].id])).fields[field] == "first"
 
 
 def test_a_backup_restores_into_a_new_store_once(memadmin, kind, address, new_store):

@@ -69,7 +69,15 @@ class Memadmin:
 def fork(*arguments):
     """A process to start and kill, forked from one that has done the imports, which is quick."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "memadmin.cli.migrate_jobs", "httpcore"])
+    context.set_forkserver_preload(
+        [
+            __name__,
+            "memadmin.cli.migrate_runs",
+            "memadmin.stores.agent_memory",
+            "memadmin.net.cloudflare",
+            "httpcore",
+        ]
+    )
     return context.Process(target=_run_quietly, args=(arguments, dict(os.environ)))
 
 

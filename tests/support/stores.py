@@ -13,10 +13,12 @@ from pathlib import Path
 import psycopg
 
 from memadmin.base import times
+from memadmin.base.halt import Halt
+from memadmin.config.network import Network
 from memadmin.formats.base import Memory
-from memadmin.net.transport import Settings
 from memadmin.stores import opencode_sql
-from memadmin.stores.addresses import Opener
+from memadmin.stores.catalogue import parse_address
+from memadmin.stores.opener import Opener
 from tests.support.commands import DATA
 
 SAMPLES = DATA / "samples"
@@ -55,10 +57,14 @@ def fill(memadmin, address, texts):
         memadmin("store", "copy", f"memory-tool:{folder}", address, "--execute").expect(0)
 
 
+def new_opener():
+    return Opener(Network(rate_limit="off"), passphrase=str, notify=print, halt=Halt())
+
+
 def texts_of(address):
-    with Opener(Settings(rate_limit="off"), str) as opener:
-        store = opener.source(address)
-        records = store.read([stub.id for stub in store.listing()])
+    with new_opener() as opener:
+        store = opener.source(parse_address(address))
+        records = list(store.read([listed.id for listed in store.listing()]))
     parts = (part for each in records for part in store.format.memories(each, now=times.now()))
     return sorted(part.text for part in parts if isinstance(part, Memory))
 

@@ -1,0 +1,61 @@
+"""Writes a backup's lines. `docs/file-formats.md` describes them."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from memadmin.base import times
+from memadmin.base.javascript import stringify
+from memadmin.formats.base import Format, Layout, LeftOut, Record
+
+VERSION = 1
+
+# JSON allows these unescaped, but editors and some readers take them for line ends.
+_LINE_BREAKS = [(c.encode(), f"\\u{ord(c):04x}".encode()) for c in "\x85\u2028\u2029"]
+
+
+def closing_digest(lines: "hashlib._Hash", count: int, stable: bool) -> str:
+    """Covers every earlier line, and the rest of the closing one."""
+    lines.update(stringify([count, stable]))
+    return f"sha256:{lines.hexdigest()}"
+
+
+class ArchiveWriter:
+    def __init__(self, write: Callable[[bytes], object], *, now: datetime) -> None:
+        self.count = 0
+        self._write = write
+        self._running = hashlib.sha256()
+        self._line(type="memadmin-archive", version=VERSION, createdAt=times.iso(now))
+
+    def begin_store(
+        self,
+        format: Format,
+        *,
+        identity: str,
+        profile: str | None,
+        layout: Layout,
+        left_out: Sequence[LeftOut],
+    ) -> None:
+        self._line(
+            type="store",
+            format=format.name,
+            identity=identity,
+            profile=profile,
+            layout=layout,
+            leftOut=[omission._asdict() for omission in left_out],
+        )
+
+    def add(self, record: Record) -> None:
+        self._line(type="record", id=record.id, version=record.version, fields=record.fields)
+        self.count += 1
+
+    def end(self, *, stable: bool) -> None:
+        digest = closing_digest(self._running, self.count, stable)
+        self._line(type="end", count=self.count, stable=stable, digest=digest)
+
+    def _line(self, **fields: object) -> None:
+        line = stringify(fields) + b"\n"
+        for character, escape in () if line.isascii() else _LINE_BREAKS:
+            line = line.replace(character, escape)
+        self._running.update(line)
+        self._write(line)

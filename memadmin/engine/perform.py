@@ -1,0 +1,112 @@
+"""Carries out the planner's steps, and reports what happened as events."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from typing import assert_never
+
+from memadmin.base.times import roughly
+from memadmin.engine.ports import Ports
+from memadmin.engine.recorder import Recorder
+from memadmin.engine.sender import Sender
+from memadmin.engine.source_reader import SourceReader
+from memadmin.engine.workers import batches
+from memadmin.planning import events, steps
+from memadmin.planning.model import Item, Traits
+from memadmin.planning.state import State
+
+_ITEMS_IN_ONE_EVENT = 500
+
+
+class Performer:
+    def __init__(self, state: State, ports: Ports) -> None:
+        self._state = state
+        self._ports = ports
+        self._recorder = Recorder(state, ports)
+        self._source = SourceReader(state, ports, self._recorder)
+        self._sender = Sender(state, ports, self._source, self._recorder)
+
+    def perform_all(self, planned: Iterable[steps.Step]) -> None:
+        """Carry out each step before asking for the next, which may depend on it."""
+        for step in planned:
+            self._ports.pool.halt.check()
+            self._recorder.save()  # what the planner concluded is on disk before it is acted on
+            self._perform(step)
+            self._recorder.save()
+            del step  # it can be large, and the planner is about to make the next
+        self._recorder.save()
+
+    def save(self) -> None:
+        self._recorder.save()
+
+    def _perform(self, step: steps.Step) -> None:
+        target = self._ports.target
+        match step:
+            case steps.ListSource():
+                self._source.list(trust_journal=self._trusts_versions(self._state.source.traits))
+            case steps.ConvertSource():
+                self._source.convert()
+                refusals = list(target.objections(self._source.layout()))
+                self._recorder.record(events.TargetObjected(refusals))
+            case steps.ReadSource():
+                for _ in self._source.read(step.ids):
+                    pass
+            case steps.CheckSource():
+                self._source.check(read_everything=step.read_everything)
+            case steps.ListTarget():
+                self._list_target()
+            case steps.ReadTarget():
+                self._read_target(step)
+            case steps.Probe():
+                self._for_each(step.ids, lambda target_id: self._probe(target_id, step.tries))
+            case steps.PrepareTarget():
+                target.prepare(self._source.layout())
+            case steps.Write():
+                self._sender.send(step)
+            case steps.DeleteCopies():
+                self._for_each([action.target_id for action in step.actions], self._delete)
+            case steps.Wait():
+                self._ports.pool.observer.note(f"{step.reason}; waiting {roughly(step.seconds)}.")
+                self._ports.clock.sleep(step.seconds)
+            case _:
+                assert_never(step)
+
+    def _trusts_versions(self, traits: Traits) -> bool:
+        """With --verify full, a file is read even if its size and times are as they were."""
+        return self._state.policy.verify != "full" or traits.assigns_ids
+
+    def _list_target(self) -> None:
+        fingerprint = self._ports.job.fingerprint
+        for listed in batches(self._ports.target.list_unordered(), _ITEMS_IN_ONE_EVENT):
+            self._ports.pool.halt.check()
+            items = [
+                Item(record_id, version, content_hash and fingerprint(content_hash))
+                for record_id, version, content_hash in listed
+            ]
+            self._recorder.record(events.TargetListed(items))
+
+    def _read_target(self, step: steps.ReadTarget) -> None:
+        target, pool = self._ports.target, self._ports.pool
+        with closing(pool.read(target, step.versions)) as records:
+            for record in pool.watch(records, len(step.versions)):
+                fingerprint = self._ports.job.fingerprint(target.content_hash(record))
+                version, can_hide = step.versions[record.id], target.can_hide(record)
+                self._recorder.record(events.TargetRead(record.id, version, fingerprint, can_hide))
+
+    def _probe(self, target_id: str, tries: int | None) -> None:
+        target = self._ports.target
+        if record := target.recall(target_id, tries=tries):
+            self._recorder.record(events.Probed(target_id, record.version, target.can_hide(record)))
+
+    def _delete(self, target_id: str) -> None:
+        self._ports.pool.halt.check()
+        confirmed = False
+        try:
+            confirmed = self._ports.target.delete(target_id)
+        finally:
+            self._recorder.record(events.DeleteEnded(target_id, confirmed))
+
+    def _for_each(self, ids: Sequence[str], work: Callable[[str], None]) -> None:
+        pool = self._ports.pool
+        with closing(pool.map(work, ids, parallel=self._ports.target.traits.parallel)) as working:
+            for _ in pool.watch(working, len(ids)):
+                pass

@@ -1,0 +1,128 @@
+"""One run of a copy: observe, plan, apply and verify."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from memadmin.base import logs
+from memadmin.base.errors import MemadminError, Refused, explain
+from memadmin.base.words import count, some
+from memadmin.engine.perform import Performer
+from memadmin.engine.ports import Ports
+from memadmin.planning import sequence
+from memadmin.planning.describe import describe
+from memadmin.planning.plan import unrelated_records
+from memadmin.planning.policy import Policy
+from memadmin.planning.refusals import refuse_if_unsafe
+from memadmin.planning.result import Result
+from memadmin.planning.source_state import SourceState, listing_digest
+from memadmin.planning.state import State
+from memadmin.planning.target_state import TargetState
+from memadmin.planning.verify import verify
+
+FINAL_OUTCOMES = ("verified", "accepted-superseded")
+
+
+def run_copy(ports: Ports, policy: Policy, *, owner: str | None = None) -> Result:
+    """Copy from the source, which is only ever read. A failure is in the result, and not raised.
+
+    With `owner`, this is a legacy migration: the journal records whose the source is before the
+    first write, and the job becomes final once it is verified.
+    """
+    state = _initial_state(ports, policy)
+    performer = Performer(state, ports)
+    unrelated: Sequence[str] = ()
+    try:
+        performer.perform_all(sequence.observe(state))
+        if state.target.was_seen:
+            unrelated = unrelated_records(state, state.source.fingerprints())
+        refuse_if_unsafe(state, unrelated)
+        if not policy.execute:
+            return describe(state, unrelated=unrelated, finished=True)
+        state.begin_run(ports.job.begin_run(state.source.items, owner=owner))
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explain(raised)
+        with suppress(MemadminError):  # the first error is the one to report
+            performer.save()
+            ports.job.drop_if_never_run(keep_reads=not isinstance(error, Refused))
+        return replace(describe(state, unrelated=unrelated, finished=False), error=error)
+
+    with ports.pool.halt.gracefully():
+        result = _apply_and_verify(state, performer, ports, unrelated)
+        result = _record_the_end(result, state, ports, may_be_final=owner is not None)
+    logs.event("copy-ended", status=result.exit_status, copied=result.copied)
+    return result
+
+
+def _initial_state(ports: Ports, policy: Policy) -> State:
+    history = ports.job.history()
+    if policy.verify == "full" and not ports.target.traits.assigns_ids:
+        for link in history.links.values():
+            link.version = ""  # so that each file is read, even if its size and times are the same
+    return State(
+        policy,
+        SourceState(ports.source.identity, ports.source.traits),
+        TargetState(ports.target.identity, ports.target.traits, history),
+    )
+
+
+def _apply_and_verify(
+    state: State, performer: Performer, ports: Ports, unrelated: Sequence[str]
+) -> Result:
+    error = None
+    try:
+        performer.perform_all(sequence.apply(state))
+    except (Exception, KeyboardInterrupt) as raised:
+        error = explain(raised)
+        with suppress(MemadminError):  # the first error is the one to report
+            performer.save()
+            if sequence.may_hide_own_memories(state):
+                _put_back_own_memories(state, performer, ports)
+    result = describe(state, unrelated=unrelated, finished=error is None)
+    if error is None:
+        try:
+            return replace(result, outcome=verify(result, state.policy))
+        except MemadminError as not_verified:
+            error = not_verified
+    if result.own_hidden:
+        error = _naming_own_memories(error, result.own_hidden)
+    return replace(result, error=error)
+
+
+def _put_back_own_memories(state: State, performer: Performer, ports: Ports) -> None:
+    ports.pool.observer.note(
+        "Before stopping, memadmin puts back any of the target's own memories that a copy hides. "
+        "If you interrupt this, run the same command again to finish it."
+    )
+    with ports.pool.halt.ignored():
+        try:
+            performer.perform_all(sequence.put_back_own_memories(state))
+        finally:
+            performer.save()
+
+
+def _naming_own_memories(error: MemadminError, own_hidden: Sequence[str]) -> MemadminError:
+    """Return a new error, since the profiles of a batch can share the one that stopped them."""
+    named = MemadminError(
+        f"{error.message}. A copy may be hiding {count(len(own_hidden), 'memory')} of the "
+        f"target's own: {some(own_hidden, most=20)}",
+        code=error.code,
+        hint=f"{error.hint} Running it again with --merge and the same state folder puts the "
+        "target's own memories back on top.",
+    )
+    named.exit_status = error.exit_status
+    return named
+
+
+def _record_the_end(result: Result, state: State, ports: Ports, *, may_be_final: bool) -> Result:
+    assert state.progress.run is not None
+    is_final = may_be_final and result.outcome in FINAL_OUTCOMES
+    try:
+        ports.job.end_run(
+            state.progress.run,
+            result.error.code if result.error else str(result.outcome),
+            final_listing=listing_digest(state.source.items.values()) if is_final else None,
+        )
+    except MemadminError as journal_error:
+        return replace(result, outcome=None, error=result.error or journal_error)
+    return result

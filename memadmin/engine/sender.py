@@ -1,0 +1,133 @@
+"""Sends one round of writes. Each is journaled before it is sent, and its outcome after."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from memadmin.base.errors import MemadminError, Temporary
+from memadmin.engine.ports import Ports
+from memadmin.engine.recorder import Recorder
+from memadmin.engine.source_reader import SourceReader
+from memadmin.formats.base import Record
+from memadmin.planning import events
+from memadmin.planning.model import Attempt, Create, PutBack
+from memadmin.planning.plan import held_or_given_up
+from memadmin.planning.state import State
+from memadmin.planning.steps import Write
+from memadmin.stores.base import BATCH_BYTES, Rejected, Stored, Unanswered
+
+
+class _Outgoing(NamedTuple):
+    action: Create | PutBack
+    record: Record
+    fingerprint: bytes
+
+
+class Sender:
+    def __init__(
+        self, state: State, ports: Ports, reader: SourceReader, recorder: Recorder
+    ) -> None:
+        self._state = state
+        self._ports = ports
+        self._reader = reader
+        self._recorder = recorder
+
+    def send(self, step: Write) -> None:
+        """Send the step's writes, or fewer if they keep failing."""
+        target, pool = self._ports.target, self._ports.pool
+        send_batch = partial(self._send_batch, in_order=step.one_at_a_time)
+        parallel = target.traits.parallel and not step.one_at_a_time
+        with (
+            closing(self._outgoing(step.actions)) as outgoing,
+            closing(
+                pool.map(send_batch, _batches(outgoing, target.batch_size), parallel=parallel)
+            ) as sending,
+        ):
+            for _ in sending:
+                if self._state.progress.writes_keep_failing:
+                    break
+
+    def _outgoing(self, actions: Sequence[Create | PutBack]) -> Generator[_Outgoing, None, None]:
+        """Read each record just ahead of its write. Own memories rank highest, so they go last."""
+        for reason in ("missing", "wrongly-hidden"):
+            ids = [a.source_id for a in actions if isinstance(a, Create) and a.reason == reason]
+            if not ids:
+                continue
+            # An item that is read only now may turn out to repeat one that needs no write.
+            skip = set()
+            if reason == "missing":
+                skip = held_or_given_up(self._state, self._state.source.fingerprints())
+            with closing(self._reader.read(ids)) as items:
+                for item_id, record, fingerprint in items:
+                    if fingerprint not in skip:
+                        skip.add(fingerprint)
+                        yield _Outgoing(Create(item_id, reason), record, fingerprint)
+        for action in actions:
+            if isinstance(action, PutBack):
+                fingerprint = self._state.target.links[action.target_id].fingerprint
+                yield _Outgoing(action, self._own_memory(action.target_id), fingerprint)
+
+    def _own_memory(self, target_id: str) -> Record:
+        if record := self._ports.target.recall(target_id, tries=None):
+            return record
+        raise Temporary(
+            f"the target's own memory {target_id} cannot be read, so it cannot be put back on top",
+            code="unavailable",
+            hint="Check the service's status.",
+        )
+
+    def _send_batch(self, batch: Sequence[_Outgoing], *, in_order: bool) -> None:
+        """This runs in the pool, so that outcomes are recorded even while the run is ending."""
+        progress = self._state.progress
+        if progress.writes_keep_failing:
+            return
+        self._ports.pool.halt.check()
+        assert progress.run is not None
+        attempts = self._ports.job.begin_writes(
+            [(each.action, each.fingerprint) for each in batch],
+            run=progress.run,
+            round=self._state.target.history.round,
+            now=self._ports.clock.now(),
+        )
+        ended: list[events.WriteEnded] = []
+        try:
+            for outcome in self._ports.target.write([each.record for each in batch]):
+                ended.append(self._event(attempts[len(ended)], outcome, in_order=in_order))
+        except (MemadminError, OSError):  # the store has given an outcome for whatever it sent
+            ended += map(events.WriteNotSent, attempts[len(ended) :])
+            raise
+        finally:
+            self._recorder.record(*ended)
+        self._recorder.save()
+
+    def _event(
+        self, attempt: Attempt, outcome: Stored | Rejected | Unanswered, *, in_order: bool
+    ) -> events.WriteEnded:
+        if isinstance(outcome, Rejected):
+            return events.WriteRejected(attempt, outcome.reason)
+        if isinstance(outcome, Unanswered):
+            return events.WriteUnanswered(attempt, outcome.reason)
+        target, record = self._ports.target, outcome.record
+        if target.traits.assigns_ids:  # it has echoed the record as it stored it
+            fingerprint = self._ports.job.fingerprint(target.content_hash(record))
+            stored = events.TargetRead(
+                record.id, record.version, fingerprint, target.can_hide(record)
+            )
+        else:  # with no version, so that the next look reads it back
+            stored = events.TargetRead(record.id, "", attempt.fingerprint, can_hide=False)
+        return events.WriteStored(attempt, stored, in_order)
+
+
+def _batches(outgoing: Iterable[_Outgoing], most_records: int) -> Iterator[list[_Outgoing]]:
+    """Group writes by their number and by their size, so that large records take little memory."""
+    batch: list[_Outgoing] = []
+    size = 0
+    for each in outgoing:
+        batch.append(each)
+        size += each.record.size()
+        if len(batch) >= most_records or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,143 @@
+"""`store copy` and `store restore`: a copy between any two stores."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import get_args
+
+from memadmin.base.errors import BadArchive, Refused
+from memadmin.base.words import some
+from memadmin.engine.ports import Ports, SystemClock
+from memadmin.engine.run import run_copy
+from memadmin.jobs.session import Session, open_journal
+from memadmin.journal.database import Journal, as_text
+from memadmin.journal.job import Job
+from memadmin.journal.jobs import find_jobs, open_job, rename_job
+from memadmin.planning.looking import same_store
+from memadmin.planning.model import Note, NoteKind
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Result
+from memadmin.stores.base import Source, Store
+from memadmin.stores.catalogue import Address
+
+
+@dataclass(frozen=True)
+class CopyRequest:
+    source: Address
+    target: Address
+    profile: str | None  # to pick from an archive of a namespace
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class StoreCopy:
+    source: str  # the identities of the stores
+    target: str
+    creates_target: bool
+    lost_fields: tuple[str, ...]
+    notes: Sequence[Note]
+    result: Result
+
+    def notes_of(self, kind: NoteKind) -> list[Note]:
+        return [note for note in self.notes if note.kind == kind]
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "source": self.source,
+            "target": self.target,
+            "createsTarget": self.creates_target,
+            "lostFields": self.lost_fields,
+            **{
+                kind: [{"name": note.name, "reason": note.reason} for note in self.notes_of(kind)]
+                for kind in get_args(NoteKind)
+            },
+            **self.result.to_json(),
+        }
+
+
+def copy_store(request: CopyRequest, session: Session) -> StoreCopy:
+    """Plan or make the copy. It is never final: each run compares with the target as it is now."""
+    policy, pool = request.policy, session.pool
+    try:
+        source = session.opener.source(request.source, profile=request.profile)
+    except BadArchive as error:
+        message = f"{error.message}; nothing was written"
+        raise Refused(message, code=error.code, hint=error.hint) from None
+    target = session.opener.target(request.target, deletes=policy.prune)
+    _require_apart(source, target)
+    if policy.prune and not target.traits.can_delete:
+        session.warn("--prune deletes nothing in this kind of store.")
+    with open_journal(to_change=policy.execute) as journal, _job(journal, source, target) as job:
+        result = run_copy(Ports(source, target, job, pool, SystemClock(pool.halt)), policy)
+    if target.exists and target.left_out and not target.layout() and not result.wrote:
+        others = some([omission.name for omission in target.left_out])
+        session.warn(f"so far the target holds only what is not memories: {others}.")
+    if not source.stable:
+        session.warn("the archive's source was changing while it was made (stable: false).")
+    return StoreCopy(
+        source.identity,
+        target.identity,
+        creates_target=not target.exists,
+        lost_fields=source.format.lost_in(target.format),
+        notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
+        result=result,
+    )
+
+
+def _require_apart(source: Source, target: Store) -> None:
+    one, other = source.path, target.path
+    if source.identity == target.identity or (
+        one and other and other.exists() and one.samefile(other)
+    ):
+        raise same_store(source.identity, target.identity)
+    if one and other and (one.is_relative_to(other) or other.is_relative_to(one)):
+        raise Refused(
+            f"one of {one} and {other} lies inside the other; nothing was written",
+            code="nested-stores",
+            hint="Choose a target outside the source.",
+        )
+
+
+@contextmanager
+def _job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
+    """Give the job for these two stores, with the target locked."""
+    identities = {"source": source.identity, "target": target.identity}
+    with ExitStack() as stack:
+        stack.enter_context(journal.exclusive(target.identity))
+        if earlier := _job_under_earlier_credential(journal, source, target):
+            job, earlier_target = earlier
+            if earlier_target != as_text(target.identity):  # a run may still be using that one
+                stack.enter_context(journal.exclusive(earlier_target))
+            rename_job(journal, job, **identities)
+        yield stack.enter_context(open_job(journal, "copy", **identities))
+
+
+def _job_under_earlier_credential(
+    journal: Journal, source: Source, target: Store
+) -> tuple[Job, str] | None:
+    """Find the job of these stores from before a credential was rotated, and its target's identity.
+
+    The Worker does not say which profile a credential opens, so the identity of a `worker:` store
+    names the credential. But the service gives each memory a unique id. So if the store lists an id
+    that a job has recorded, it is that job's profile.
+    """
+    candidates = find_jobs(
+        journal,
+        "copy",
+        source_prefix=source.identity_prefix or source.identity,
+        target_prefix=target.identity_prefix or target.identity,
+    )
+    now = as_text(source.identity), as_text(target.identity)
+    if any((source_then, target_then) == now for _, source_then, target_then in candidates):
+        return None
+    source_ids = _ids_if_renamable(source) if candidates else set()
+    target_ids = _ids_if_renamable(target) if candidates else set()
+    for job, source_then, target_then in candidates:
+        same_source = source_then == now[0] or any(item.id in source_ids for item in job.items())
+        if same_source and (target_then == now[1] or not target_ids.isdisjoint(job.links())):
+            return job, target_then
+    return None
+
+
+def _ids_if_renamable(store: Source) -> set[str]:
+    return {listed.id for listed in store.list_unordered()} if store.identity_prefix else set()

@@ -1,0 +1,37 @@
+"""What a job that reads or moves memories is given: stores, workers and the journal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+
+from memadmin.base.halt import Halt
+from memadmin.config import variables
+from memadmin.config.network import Network
+from memadmin.engine.workers import Observer, Pool
+from memadmin.journal.database import Journal
+from memadmin.stores.opener import Opener
+
+
+@dataclass(frozen=True)
+class Session:
+    opener: Opener
+    pool: Pool
+
+    def warn(self, text: str) -> None:
+        self.pool.observer.note(f"warning: {text}")
+
+
+@contextmanager
+def open_session(
+    network: Network, *, passphrase: Callable[[], str], observer: Observer, halt: Halt
+) -> Iterator[Session]:
+    with (
+        Opener(network, passphrase=passphrase, notify=observer.note, halt=halt) as opener,
+        closing(Pool(network.concurrency, halt, observer)) as pool,
+    ):
+        yield Session(opener, pool)
+
+
+def open_journal(*, to_change: bool) -> AbstractContextManager[Journal]:
+    """Open the journal in the state folder. Unless it is `to_change`, no file is touched."""
+    return closing(Journal(variables.state_dir(), scratch=not to_change))

@@ -1,0 +1,1 @@
+"""The journal: what each copy has seen and written, in SQLite, behind typed methods."""

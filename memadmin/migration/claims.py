@@ -1,0 +1,82 @@
+"""Which legacy profile goes where, and which must not go anywhere. No I/O."""
+
+from typing import NamedTuple
+
+from memadmin.base import profiles
+from memadmin.base.errors import Refused
+from memadmin.base.javascript import trim
+
+
+class Claim(NamedTuple):
+    """An operator's word that one person alone used a scope, or their personal profile."""
+
+    owner: str
+    scope: str | None  # None for the personal profile
+    application: str | None
+
+    @classmethod
+    def of(cls, owner: str, scope: str | None, application: str | None) -> "Claim":
+        return cls(trim(owner), scope and trim(scope), trim(application or "") or None)
+
+    @property
+    def source(self) -> str:
+        return profiles.legacy_name(self.owner if self.scope is None else self.scope)
+
+
+class Migration(NamedTuple):
+    """A claim, with the names of the two profiles that follow from it."""
+
+    claim: Claim
+    source: str
+    target: str
+
+    @property
+    def warning(self) -> str | None:
+        if self.source.endswith("-"):
+            return "the legacy name was cut after a hyphen, and Cloudflare rejects such a name"
+        return None
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "profileKind": "personal" if self.claim.scope is None else "scoped",
+            "ownerSub": self.claim.owner,
+            "logicalScope": self.claim.scope,
+            "application": self.claim.application,
+            "sourceProfile": self.source,
+            "targetProfile": self.target,
+        }
+
+
+def migration_for(claim: Claim) -> Migration:
+    if not claim.owner or claim.scope == "":
+        raise Refused(
+            f"the {'scope' if claim.owner else 'owner'} is empty",
+            code="empty",
+            hint="Give the person's JWT `sub`, and the scope as their client sent it.",
+        )
+    migration = Migration(claim, claim.source, profiles.current_name(*claim))
+    if migration.source == migration.target:
+        raise Refused(
+            f"the profile {migration.source} is already this owner's current one",
+            code="same-profile",
+            hint="It needs no migration.",
+        )
+    if (kind := profiles.kind_of(migration.source)) != "legacy":
+        whose = "was shared by everyone" if kind == "default" else "may be another person's own"
+        raise Refused(
+            f"the legacy name {migration.source} is ambiguous: that profile {whose}",
+            code="ambiguous",
+            hint="Find out whose memories it holds, and move them with `memadmin store copy`.",
+        )
+    return migration
+
+
+def require_confirmation(migration: Migration, confirmation: str | None) -> None:
+    if confirmation is None or trim(confirmation) != migration.claim.owner:
+        fault = "is missing" if confirmation is None else "is not the owner"
+        raise Refused(
+            f"--confirm-exclusive-owner {fault}; nothing was read or written",
+            code="not-confirmed",
+            hint=f"Make sure that nobody else ever used the profile {migration.source}, then "
+            "repeat the value of --owner-sub there.",
+        )

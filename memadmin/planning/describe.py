@@ -1,0 +1,102 @@
+"""Turns the state of a run into its result, whether the run finished, failed or only planned."""
+
+from collections.abc import Iterable, Sequence, Set
+
+from memadmin.planning import pruning, supersession
+from memadmin.planning.model import Create, Item, Link, PutBack
+from memadmin.planning.plan import altered_by_earlier_runs, unrelated_records
+from memadmin.planning.result import Result, TargetFaults
+from memadmin.planning.state import State
+
+
+def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Result:
+    """Count what the run saw and did. `unrelated` is what the target held before any write."""
+    source, target, progress = state.source, state.target, state.progress
+    fingerprints = source.fingerprints()
+    order = supersession.judge(state)
+    # The journal's links are no evidence until this run has looked at the target.
+    present = (
+        target.stored_fingerprints() - order.wrongly_hidden.keys() if target.was_seen else set()
+    )
+    lacking = fingerprints - present
+    del present
+    unread = len(source.unread())  # each counts as distinct, and as still to copy
+    still_to_copy_or_copied = len(lacking - progress.copied) + len(progress.copied) + unread
+    wrongly_hidden = order.wrongly_hidden.values()
+    return Result(
+        source_count=len(source.items),
+        unique_count=len(fingerprints) + unread,
+        already_present=len(source.items) - still_to_copy_or_copied,
+        to_copy=len(lacking) + unread,
+        copied=len(progress.copied),
+        rewritten=progress.rewritten.total(),
+        unanswered=sum(each.run == progress.run for each in target.history.awaited.values()),
+        saw_target=target.was_seen,
+        began_writing=progress.run is not None,
+        wrote=progress.wrote,
+        notes=source.notes,
+        source_changes=source.changes,
+        target_faults=_faults(state, fingerprints, finished=finished),
+        unrelated=unrelated,
+        rejected=progress.rejected,
+        superseded=superseded(source.items.values(), target.links.values())
+        if finished and state.policy.execute
+        else {},
+        wrongly_hidden=[each.source_id for each in wrongly_hidden if isinstance(each, Create)],
+        own_superseded=order.own_superseded,
+        own_hidden=_own_hidden(state, wrongly_hidden),
+        pruned=list(progress.pruned),
+    )
+
+
+def superseded(items: Iterable[Item], links: Iterable[Link]) -> dict[str, str]:
+    """Return each source id that has only hidden copies, with the id of the latest."""
+    links = list(links)
+    hidden_links = (link for link in links if link.status in ("hidden", "replaced"))
+    hidden = {
+        link.fingerprint: link.target_id
+        for link in sorted(hidden_links, key=lambda link: link.round)
+    }
+    for link in links:
+        if link.status == "active":
+            hidden.pop(link.fingerprint, None)
+    return {
+        item.id: hidden[item.fingerprint]
+        for item in items
+        if item.fingerprint and item.fingerprint in hidden
+    }
+
+
+def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> TargetFaults:
+    changed = (*altered_by_earlier_runs(state, fingerprints), *state.progress.altered)
+    if not finished:
+        return TargetFaults(changed=changed)
+    stale = tuple(pruning.stale(state, fingerprints))
+    doubled = tuple(
+        link.target_id for twins in pruning.doubles(state, fingerprints) for link in twins
+    )
+    if not state.policy.execute:
+        return TargetFaults(changed=changed, doubled=doubled, stale=stale)
+    stored = state.target.stored_fingerprints()
+    # Elsewhere the listing is all that there is to go by, and `missing` says what it lacks.
+    vanished = state.progress.vanished if state.target.traits.hides_older else []
+    active = state.target.active_fingerprints() if vanished else set()
+    return TargetFaults(
+        added=() if state.policy.merge else tuple(unrelated_records(state, fingerprints)),
+        removed=tuple(link.target_id for link in vanished if link.fingerprint not in active),
+        changed=changed,
+        doubled=doubled,
+        stale=stale,
+        missing=tuple(
+            item.id for item in state.source.items.values() if item.fingerprint not in stored
+        ),
+    )
+
+
+def _own_hidden(state: State, wrongly_hidden: Iterable[Create | PutBack]) -> list[str]:
+    """Return the target's own memories that are hidden, or that an unchecked write may hide."""
+    ids = [action.target_id for action in wrongly_hidden if isinstance(action, PutBack)]
+    if state.policy.merge and state.target.history.wrote_in_round:
+        own = supersession.own_memories(state).values()
+        ids += [link.target_id for link in own if link.status == "active" and link.can_hide]
+    return ids

@@ -1,0 +1,120 @@
+"""The values that the planner reasons about. None of them holds a memory's text.
+
+A *fingerprint* is a keyed hash of a record's content. A record in the target is a copy of a
+record in the source exactly when the two have the same fingerprint.
+
+A *round* is a set of writes or deletions, followed by a look at the target. Rounds are numbered
+over the whole life of a job, not for each run.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# memadmin assumes that no write lands later than this, and that no listing lags for longer.
+LATEST_LANDING_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a kind of store behaves. The defaults describe a folder or a database."""
+
+    assigns_ids: bool = False  # it names each record itself, so it can hold one content twice
+    safe_to_resend: bool = True  # sending a write twice cannot store the record twice
+    listing_may_lag: bool = False  # a listing may not show the latest changes yet
+    hides_older: bool = False  # a new record can hide an older one on the same topic
+    can_delete: bool = False
+    parallel: bool = False  # calls are slow, and may be made from several threads at once
+
+
+class Item(NamedTuple):
+    """A record that is listed in a store, or a memory in the source that becomes one record."""
+
+    id: str
+    version: str  # while this stays the same, so does the content
+    fingerprint: bytes | None  # None until the record has been read
+
+
+# copy: this job wrote the record as a copy, so --prune may delete it.
+# found: someone else wrote it.
+# put-back: it is the target's own memory, which this job wrote again because a copy hid it.
+Role = Literal["copy", "found", "put-back"]
+
+# active: the target lists the record.
+# hidden: a later record on the same topic hides it. It can still be read by its id.
+# replaced: it is hidden, it is not this job's copy, and no write of this job hid it.
+# gone: it was deleted.
+Status = Literal["active", "hidden", "replaced", "gone"]
+
+
+@dataclass(slots=True)
+class Link:
+    """What a job knows about one record in the target. The journal keeps it between runs."""
+
+    target_id: str
+    version: str  # empty if the listing's version cannot save a read
+    fingerprint: bytes
+    role: Role = "found"
+    written_by_run: int | None = None
+    status: Status = "active"
+    # The remaining fields are evidence of which record hid which: see `supersession`.
+    can_hide: bool = False  # only facts and instructions hide each other
+    round: int = 0  # in which it was written or first seen
+    position: int | None = None  # its place in that round, if the writes went one at a time
+    left_in_round: int | None = None  # in which it left the listing
+    hidden_at: str | None = None  # its version once hidden, which is when its successor was made
+
+
+class Create(NamedTuple):
+    """Write an item of the source to the target."""
+
+    source_id: str
+    reason: Literal["missing", "wrongly-hidden"]
+
+
+class PutBack(NamedTuple):
+    """Write one of the target's own memories again, because a copy hides it."""
+
+    target_id: str
+    reason: Literal["own-memory"] = "own-memory"
+
+
+class Delete(NamedTuple):
+    """Delete a copy that this job wrote."""
+
+    target_id: str
+    reason: Literal["stale", "doubled"]
+
+
+class Attempt(NamedTuple):
+    """One write, as the journal records it before it is sent."""
+
+    number: int
+    action: Create | PutBack
+    fingerprint: bytes
+    sent_at: float
+    round: int
+    run: int
+
+
+# How an attempt ended. `sent` is recorded first, and stays only if the process is killed. `lost`
+# means that it was looked for and not found, and `unsent` that it certainly stored nothing.
+WriteOutcome = Literal["stored", "altered", "rejected", "unanswered", "lost", "unsent"]
+
+NoteKind = Literal["unfit", "private", "expired", "renamed", "leftOut"]
+
+
+class Note(NamedTuple):
+    """Something that the plan says about a record or memory that is not simply copied."""
+
+    kind: NoteKind
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The ids that differ between two looks at the source."""
+
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()

@@ -1,0 +1,90 @@
+"""The plan: what must change in the target, given what is known of both sides.
+
+A run asks for the plan before it writes, and again after each round, until nothing is left to do.
+"""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from memadmin.planning import pruning, supersession
+from memadmin.planning.model import Create, Delete, PutBack
+from memadmin.planning.state import State
+
+
+@dataclass(frozen=True)
+class Plan:
+    creates: Sequence[Create]
+    rewrites: Sequence[Create | PutBack]
+    deletes: Sequence[Delete]
+
+
+def plan(state: State) -> Plan:
+    source_fingerprints = state.source.fingerprints()
+    done = held_or_given_up(state, source_fingerprints)
+    creates = [
+        Create(item.id, "missing")
+        for item in state.source.items.values()
+        if item.fingerprint not in done and item.id not in state.source.unreadable
+    ]
+    if not state.policy.merge and unrelated_records(state, source_fingerprints):
+        # Someone else is using the target. A rewrite could hide their memory, and with it the
+        # evidence that they were there.
+        return Plan(creates, (), ())
+    order = supersession.judge(state)
+    may_delete = state.policy.prune and not order.wrongly_hidden and _all_copied(state)
+    deletes = pruning.deletions(state, source_fingerprints) if may_delete else ()
+    return Plan(creates, order.rewrites, deletes)
+
+
+def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
+    """Return the fingerprints that this run must not copy, or must not copy a second time."""
+    fingerprints = state.target.stored_fingerprints()
+    fingerprints.update(
+        state.progress.copied,
+        state.progress.given_up,
+        altered_by_earlier_runs(state, source_fingerprints).values(),
+    )
+    return fingerprints
+
+
+def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Mapping[str, bytes]:
+    """Return the altered copies that stand in the way: by id, the fingerprint that was sent.
+
+    Sending that memory again would only add another altered copy. --prune asks for a new try.
+    """
+    if state.policy.prune:
+        return {}
+    return {
+        target_id: fingerprint
+        for target_id, fingerprint in state.target.history.altered.items()
+        if fingerprint in source_fingerprints
+        and (link := state.target.links.get(target_id))
+        and link.status != "gone"
+    }
+
+
+def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str]:
+    """Return the ids of the target's records that are not in the source, and not for --prune."""
+    target = state.target
+    unmatched = [
+        link
+        for link in target.links.values()
+        if link.fingerprint not in source_fingerprints
+        and link.target_id not in state.source.covered
+        and not (link.role == "copy" and target.traits.can_delete)
+    ]
+    own = supersession.own_memories(state) if unmatched and target.traits.hides_older else {}
+    return [
+        link.target_id
+        for link in unmatched
+        if link.status == "active"
+        or (link.status == "hidden" and own.get(link.fingerprint) is link)
+    ]
+
+
+def _all_copied(state: State) -> bool:
+    """Whether every write succeeded. If one did not, a stale copy may be all that is left of it."""
+    if state.progress.rejected or state.progress.altered:
+        return False
+    stored = state.target.stored_fingerprints()
+    return all(item.fingerprint in stored for item in state.source.items.values())

@@ -1,0 +1,21 @@
+"""The operator's choices for one copy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Each field but `restoring` is the command-line option of the same name."""
+
+    execute: bool = False
+    precopy: bool = False
+    merge: bool = False
+    prune: bool = False
+    accept_superseded: bool = False
+    verify: Literal["listing", "full"] = "listing"
+    settle: float = 10  # the seconds that an unanswered write may take to land
+    private: Literal["include", "skip"] | None = None
+    skip_unfit: bool = False
+    include_expired: bool = False
+    restoring: bool = False  # a restore brings back expired records that can keep their expiry

@@ -1,0 +1,66 @@
+"""Finds the copies that should not be in the target. Only --prune deletes them."""
+
+from collections import Counter
+from collections.abc import Set
+
+from memadmin.base.times import parse_time
+from memadmin.planning.model import Delete, Link
+from memadmin.planning.state import State
+
+
+def deletions(state: State, source_fingerprints: Set[bytes]) -> list[Delete]:
+    """Return what --prune deletes. It only ever deletes copies that this job wrote."""
+    actions = [Delete(target_id, "stale") for target_id in stale(state, source_fingerprints)]
+    for _survivor, *spares in doubles(state, source_fingerprints):
+        actions += [Delete(link.target_id, "doubled") for link in spares if link.role == "copy"]
+    return actions
+
+
+def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
+    """Return the ids of this job's copies of memories that the source no longer has."""
+    if not state.target.traits.can_delete:
+        return []
+
+    def counts(link: Link) -> bool:
+        if link.status == "hidden" and state.policy.prune and state.progress.run is not None:
+            # The plan named it for deletion, so it goes although a new copy has hidden it since.
+            return (link.left_in_round or 0) >= state.progress.first_round
+        return link.status == "active"
+
+    return [
+        link.target_id
+        for link in state.target.links.values()
+        if link.role == "copy" and link.fingerprint not in source_fingerprints and counts(link)
+    ]
+
+
+def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
+    """Return each set of active records that hold the same memory, with the survivor first.
+
+    The survivor is the oldest, and then the one with the lowest id. That depends on nothing in
+    the journal, so runs on different machines agree on it, and none of them ever deletes it.
+    """
+    if not state.target.traits.assigns_ids:
+        return []
+    times_active = Counter(link.fingerprint for link in state.target.with_status("active"))
+    twins: dict[bytes, list[Link]] = {}
+    for link in state.target.with_status("active"):
+        if times_active[link.fingerprint] > 1 and link.fingerprint in source_fingerprints:
+            twins.setdefault(link.fingerprint, []).append(link)
+    times_in_source = Counter(
+        item.fingerprint for item in state.source.items.values() if item.fingerprint in twins
+    )
+
+    def is_fault(links: list[Link]) -> bool:
+        # People do repeat themselves: in their own profile, or in the one that was backed up.
+        if state.policy.merge:
+            return any(link.role == "copy" for link in links[1:])
+        repeats_the_source = len(links) <= times_in_source[links[0].fingerprint]
+        return any(link.role == "copy" for link in links) or not repeats_the_source
+
+    return list(filter(is_fault, (sorted(links, key=_seniority) for links in twins.values())))
+
+
+def _seniority(link: Link) -> tuple[float, str]:
+    made = parse_time(link.version)
+    return made.timestamp() if made else 0, link.target_id

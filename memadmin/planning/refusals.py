@@ -1,0 +1,82 @@
+"""The reasons for which a copy is refused before it writes anything."""
+
+from collections.abc import Iterator, Sequence
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.planning.model import Traits
+from memadmin.planning.state import State
+
+
+def refuse_if_unsafe(state: State, unrelated: Sequence[str]) -> None:
+    """Raise every reason at once, so that one rerun is enough."""
+    found = [*_undecided_records(state), *state.target_objections]
+    if state.source.is_empty and not found:
+        found.append(_nothing_to_copy(state))
+    if unrelated and not state.policy.merge and not state.source.is_empty:
+        found.append(_target_in_use(state, unrelated))
+    if found:
+        raise Refused.of_all(found, details={"refusals": [each.to_json() for each in found]})
+
+
+def empty_source(identity: str, traits: Traits) -> Refused:
+    hint = "Check the address."
+    if traits.assigns_ids:
+        hint += " `memadmin profile list` shows a namespace's profiles."
+    message = f"the source {identity} is empty or does not exist"
+    return Refused(message, code="empty-source", hint=hint)
+
+
+def _undecided_records(state: State) -> Iterator[Refused]:
+    """Yield a refusal for each kind of record that needs a decision from the operator."""
+    source, policy = state.source, state.policy
+    unfit = [f"{note.name} ({note.reason})" for note in source.notes if note.kind == "unfit"]
+    if unfit and not policy.skip_unfit:
+        yield Refused(
+            f"{count(len(unfit), 'record')} cannot fit the target: {some(unfit)}",
+            code="unfit-records",
+            hint="Add --skip-unfit to leave them behind.",
+        )
+    private = [note.name for note in source.notes if note.kind == "private"]
+    if private and not policy.private:
+        yield Refused(
+            f"the source has {count(len(private), 'record')} with a privacy marker: "
+            + some(private),
+            code="private-records",
+            hint="Decide with --private include or --private skip.",
+        )
+    if source.partly_covered and not policy.merge:
+        yield Refused(
+            "the target holds memories that the source lacks in "
+            + some(sorted(source.partly_covered)),
+            code="unrelated-data",
+            hint="Keep them with --merge.",
+        )
+
+
+def _nothing_to_copy(state: State) -> Refused:
+    if state.source.notes:
+        message = "every record of the source would be left behind"
+        return Refused(message, code="empty-source", hint="The plan says why.")
+    refusal = empty_source(state.source.identity, state.source.traits)
+    if any(link.role == "copy" for link in state.target.with_status("active", "hidden")):
+        refusal.hint = (
+            "The target has copies of what it held, which may be the last. If they should go, "
+            "delete them by hand: `memadmin journal show` has their ids."
+        )
+    return refusal
+
+
+def _target_in_use(state: State, unrelated: Sequence[str]) -> Refused:
+    hint = "If it is the right target and already in use, add --merge."
+    if earlier := sum(state.target.links[target_id].role == "copy" for target_id in unrelated):
+        hint = (
+            f"An earlier run copied {earlier:,} of them, before the source changed. "
+            "Remove them yourself, or keep them with --merge."
+        )
+    return Refused(
+        f"the target holds {count(len(unrelated), 'record')} with content that the source lacks: "
+        + some(unrelated),
+        code="unrelated-data",
+        hint=hint,
+    )

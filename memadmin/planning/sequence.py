@@ -1,0 +1,137 @@
+"""The order of a run's steps.
+
+Each function yields steps. The engine carries out a step and updates the state before the function
+continues, so the code reads from top to bottom although it does no I/O.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from memadmin.base.errors import Temporary
+from memadmin.base.words import count
+from memadmin.planning import looking, supersession
+from memadmin.planning.model import PutBack
+from memadmin.planning.plan import plan, unrelated_records
+from memadmin.planning.state import State
+from memadmin.planning.steps import (
+    CheckSource,
+    ConvertSource,
+    DeleteCopies,
+    ListSource,
+    PrepareTarget,
+    ReadSource,
+    Step,
+    Write,
+)
+from memadmin.planning.verify import require_faithful_writes
+
+MAX_DELETE_ATTEMPTS = 3
+MAX_ROUNDS_WITHOUT_A_LANDING = 8
+MAX_SECONDS_WITHOUT_A_LANDING = 45  # plus two settle times
+
+Change = Write | DeleteCopies
+
+
+def observe(state: State) -> Iterator[Step]:
+    """List both sides, and read as much as it takes to explain everything in the target."""
+    yield ListSource()
+    if state.source.is_empty:
+        return
+    yield from looking.first_look(state)
+    yield ConvertSource()
+    # A run reads each item just before it writes it. It has to read ahead only if the target holds
+    # something unexplained, since that could be a copy of any unread item.
+    if (unread := state.source.unread()) and (
+        not state.policy.execute or unrelated_records(state, state.source.fingerprints())
+    ):
+        yield ReadSource(unread)
+
+
+def apply(state: State) -> Iterator[Step]:
+    """Change the target until the plan is empty, then look at both sides for the last time."""
+    yield PrepareTarget()
+    if state.source_was_read and not next_change(state):
+        yield from looking.look(state)  # reading the source may have taken hours
+    yield from _rounds(state, next_change)
+    if state.policy.verify == "full":
+        yield from looking.read_everything_again(state)
+    if not state.policy.precopy:
+        yield CheckSource(read_everything=state.policy.verify == "full")
+
+
+def may_hide_own_memories(state: State) -> bool:
+    """Whether a run that stops here could leave a copy on top of the target's own memory."""
+    return (
+        state.policy.merge
+        and state.progress.run is not None
+        and any(link.can_hide for link in supersession.own_memories(state).values())
+    )
+
+
+def put_back_own_memories(state: State) -> Iterator[Step]:
+    """After a failure or Ctrl-C, undo the one harm that an unfinished merge can do."""
+
+    def next_put_back(state: State) -> Write | None:
+        rewrites = supersession.judge(state).rewrites
+        actions = [action for action in rewrites if isinstance(action, PutBack)]
+        return Write(actions, one_at_a_time=True) if actions else None
+
+    if state.target.history.wrote_in_round:
+        yield from looking.look(state)
+    yield from _rounds(state, next_put_back)
+
+
+def next_change(state: State) -> Change | None:
+    """Return the next round's work. Deletions come last, after the writes that replace them."""
+    planned = plan(state)
+    if planned.creates:
+        return Write(planned.creates)
+    if planned.rewrites:
+        return Write(planned.rewrites, one_at_a_time=True)
+    attempts = state.progress.delete_attempts
+    deletes = [each for each in planned.deletes if attempts[each.target_id] < MAX_DELETE_ATTEMPTS]
+    return DeleteCopies(deletes) if deletes else None
+
+
+def _rounds(state: State, choose: Callable[[State], Change | None]) -> Iterator[Step]:
+    """Make each chosen change and look at the target after it, so that the last step is a look."""
+    progress = state.progress
+    outage = _Outage()
+    while change := choose(state):
+        if isinstance(change, DeleteCopies):
+            failed = sum(each.target_id in progress.delete_attempts for each in change.actions)
+            if failed:
+                yield from looking.wait(state, f"{count(failed, 'deletion')} failed")
+        if not progress.no_answer_reason:
+            progress.last_landing_at = state.now  # an outage is not timed from before it began
+        progress.failures_in_a_row, progress.no_answer_reason = 0, None
+        landings_before = progress.landings
+        yield change
+        del change  # it can be large, and the look needs the memory
+        if progress.writes_keep_failing and not progress.no_answer_reason:
+            require_faithful_writes(progress.altered, progress.rejected)
+        yield from looking.look(state)
+        outage.check(state, anything_landed=progress.landings > landings_before)
+
+
+@dataclass
+class _Outage:
+    """Ends a run whose writes keep going unanswered."""
+
+    rounds: int = 0
+
+    def check(self, state: State, *, anything_landed: bool) -> None:
+        progress = state.progress
+        if anything_landed or not progress.no_answer_reason:
+            self.rounds = 0
+            return
+        self.rounds += 1
+        deadline = (
+            progress.last_landing_at + MAX_SECONDS_WITHOUT_A_LANDING + 2 * state.policy.settle
+        )
+        if state.now > deadline or self.rounds >= MAX_ROUNDS_WITHOUT_A_LANDING:
+            raise Temporary(
+                f"writes keep going unanswered: {progress.no_answer_reason}",
+                code="unavailable",
+                hint="Check the service's status, then run this again to resume.",
+            )

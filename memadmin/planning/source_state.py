@@ -1,0 +1,57 @@
+"""What one run knows about the source."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+
+from memadmin.base.javascript import stringify
+from memadmin.planning.model import Changes, Item, Note, Traits
+
+
+@dataclass
+class SourceState:
+    identity: str
+    traits: Traits
+    records: dict[str, Item] = field(default_factory=dict)  # as the source lists them
+    # What there is to copy, in the order of writing. Unless the records have to be converted,
+    # this is the very same dictionary as `records`.
+    items: dict[str, Item] = field(default_factory=dict)
+    has_layout: bool = False
+    notes: Sequence[Note] = ()
+    covered: Set[str] = frozenset()  # see `events.SourceConverted`
+    partly_covered: Set[str] = frozenset()
+    unreadable: set[str] = field(default_factory=set)  # items that changed after the listing
+    changes: Changes = field(default_factory=Changes)
+    unsaved: list[Item] = field(default_factory=list)  # not in the journal yet
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.items or self.has_layout)
+
+    def fingerprints(self) -> set[bytes]:
+        """The fingerprints of the items that have been read, in this run or an earlier one."""
+        return {item.fingerprint for item in self.items.values() if item.fingerprint}
+
+    def unread(self) -> list[str]:
+        return [item.id for item in self.items.values() if item.fingerprint is None]
+
+    def learn_fingerprint(self, item_id: str, fingerprint: bytes) -> None:
+        item = self.items[item_id] = Item(item_id, self.items[item_id].version, fingerprint)
+        self.unsaved.append(item)
+
+
+def listing_digest(items: Iterable[Item]) -> bytes:
+    """Return a hash that changes whenever the listing does. Journals store it, so keep it exact."""
+    running = hashlib.sha256()
+    for item in items:
+        running.update(stringify([item.id, item.version]))
+    return running.digest()
+
+
+def compare(before: Mapping[str, object], after: Mapping[str, object]) -> Changes:
+    """Compare two mappings from ids to versions, or from ids to fingerprints."""
+    return Changes(
+        added=tuple(each for each in after if each not in before),
+        removed=tuple(each for each in before if each not in after),
+        changed=tuple(each for each in after if each in before and after[each] != before[each]),
+    )

@@ -1,0 +1,217 @@
+"""Everything that one run knows, built from the events that the engine reports."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from memadmin.base.errors import Refused
+from memadmin.planning import events
+from memadmin.planning.model import Attempt, Create, Item, Link, PutBack
+from memadmin.planning.policy import Policy
+from memadmin.planning.source_state import SourceState
+from memadmin.planning.target_state import TargetState
+
+FAILURES_THAT_END_A_ROUND = 8
+
+
+@dataclass
+class Progress:
+    """What this run has done to the target. Every count in the result comes from here."""
+
+    run: int | None = None  # the run's number in the journal, once it may write
+    first_round: int = 0
+    wrote: bool = False  # whether it sent a write or a deletion that may have had an effect
+    copied: set[bytes] = field(default_factory=set)
+    rewritten: Counter[bytes] = field(default_factory=Counter)
+    last_landing_at: float = 0
+    landings: int = 0
+    rejected: dict[str, str] = field(default_factory=dict)  # why, by source id
+    altered: list[str] = field(default_factory=list)  # target ids
+    given_up: set[bytes] = field(default_factory=set)  # fingerprints not to send again
+    failures_in_a_row: int = 0
+    no_answer_reason: str | None = None  # why a write of the current round went unanswered
+    delete_attempts: Counter[str] = field(default_factory=Counter)
+    pruned: dict[str, None] = field(default_factory=dict)  # target ids, in order
+    vanished: list[Link] = field(default_factory=list)  # deleted by someone else during the run
+
+    @property
+    def writes_keep_failing(self) -> bool:
+        return self.failures_in_a_row >= FAILURES_THAT_END_A_ROUND
+
+
+@dataclass
+class State:
+    policy: Policy
+    source: SourceState
+    target: TargetState
+    progress: Progress = field(default_factory=Progress)
+    target_objections: Sequence[Refused] = ()
+    source_was_read: bool = False
+    now: float = 0  # the engine sets this before each event and after each step
+
+    def begin_run(self, run: int) -> None:
+        self.progress.run = run
+        self.progress.first_round = self.target.history.round
+        self.progress.last_landing_at = self.now
+
+    def record(self, event: events.Event) -> None:
+        source = self.source
+        match event:
+            case events.WriteStored():
+                self._write_stored(event)
+            case events.SourceRead():
+                source.learn_fingerprint(event.id, event.fingerprint)
+                self.source_was_read = True
+            case events.TargetRead():
+                self._learn(event)
+            case events.TargetListed():
+                for item in event.items:
+                    self._listed(item)
+            case events.Probed():
+                self.target.links[event.id].can_hide = event.can_hide
+                self.target.listing.found_by_id[event.id] = event.version
+            case events.WriteRejected():
+                self._write_rejected(event)
+            case events.WriteUnanswered():
+                self._write_unanswered(event)
+            case events.WriteNotSent():
+                self.target.end_write(event.attempt, "unsent", None)
+            case events.DeleteEnded():
+                self.progress.wrote = True
+                self.progress.delete_attempts[event.id] += 1
+                if event.confirmed:
+                    self.mark_gone(self.target.links[event.id])
+            case events.SourceListed():
+                source.records = source.items = event.records
+                source.has_layout = event.has_layout
+            case events.SourceConverted():
+                source.items, source.notes, source.covered, source.partly_covered = event
+                self.source_was_read = True
+            case events.SourceUnreadable():
+                source.unreadable.add(event.id)
+            case events.SourceChecked():
+                source.changes = event.changes
+                source.unsaved += event.read_again
+            case events.TargetObjected():
+                self.target_objections = event.refusals
+            case _:
+                assert_never(event)
+
+    def mark_gone(self, link: Link) -> None:
+        """Record that a record is no longer in the target, and whether this run deleted it."""
+        if link.target_id in self.progress.delete_attempts:
+            self.progress.pruned[link.target_id] = None
+            self.target.unsaved.pruned.append(link.target_id)
+        elif self.progress.run is not None:
+            self.progress.vanished.append(link)
+        self.target.set_status(link, "gone")
+
+    # Looking at the target
+
+    def _listed(self, item: Item) -> None:
+        listing = self.target.listing
+        listing.unlisted.discard(item.id)
+        link = self.target.links.get(item.id)
+        if item.id in self.progress.pruned:
+            listing.still_listed.append(item.id)
+        elif item.fingerprint:  # the store had to read the record in order to list it
+            if not link or link.fingerprint != item.fingerprint:
+                self._learn(events.TargetRead(item.id, "", item.fingerprint, can_hide=False))
+        elif link and link.version == item.version and link.status != "gone":
+            if link.status != "active":
+                self.target.set_status(link, "active")
+        elif fingerprint := self._fingerprint_from_source(item):
+            # Its type is not known without reading it, so assume that it can hide.
+            can_hide = self.target.traits.hides_older
+            self._learn(events.TargetRead(item.id, item.version, fingerprint, can_hide))
+        else:
+            listing.unread[item.id] = item.version
+
+    def _fingerprint_from_source(self, item: Item) -> bytes | None:
+        """A profile that is restored from its own backup lists the very records of the source."""
+        record = self.source.records.get(item.id)
+        is_same = record and record.version == item.version and self.target.traits.assigns_ids
+        return record.fingerprint if record and is_same else None
+
+    def _learn(self, read: events.TargetRead) -> None:
+        """Take in a listed record that is new, or whose version has changed."""
+        target = self.target
+        target.listing.unread.pop(read.id, None)
+        known = target.links.get(read.id)
+        if known and known.fingerprint == read.fingerprint:
+            if known.version != read.version or known.status != "active":
+                known.version = read.version
+                target.set_status(known, "active")
+        elif not known and (attempt := target.take_unanswered(read.fingerprint, read.version)):
+            self._landed(attempt, read, position=None)
+        else:
+            if known and known.role == "copy" and target.traits.assigns_ids:
+                self.progress.altered.append(read.id)
+            # A copy that someone has edited is theirs from now on.
+            link = Link(read.id, read.version, read.fingerprint, can_hide=read.can_hide)
+            link.round = target.history.round
+            target.keep(link)
+
+    # Writing
+
+    def _write_stored(self, event: events.WriteStored) -> None:
+        attempt = event.attempt
+        self._note_write(attempt)
+        self._landed(attempt, event.stored, position=attempt.number if event.in_order else None)
+        self._count_outcome(failed=event.stored.fingerprint != attempt.fingerprint)
+
+    def _landed(self, attempt: Attempt, stored: events.TargetRead, *, position: int | None) -> None:
+        """Take in a record that a write of this job made, in this run or an earlier one."""
+        target, progress = self.target, self.progress
+        is_faithful = stored.fingerprint == attempt.fingerprint
+        target.keep(
+            Link(
+                stored.id,
+                stored.version,
+                attempt.fingerprint if is_faithful else stored.fingerprint,
+                role="put-back" if isinstance(attempt.action, PutBack) else "copy",
+                written_by_run=attempt.run,
+                can_hide=stored.can_hide,
+                round=target.history.round,
+                position=position,
+            )
+        )
+        target.end_write(attempt, "stored" if is_faithful else "altered", stored.id)
+        progress.landings += 1
+        progress.last_landing_at = self.now
+        if not is_faithful:
+            progress.altered.append(stored.id)
+            progress.given_up.add(attempt.fingerprint)
+        elif attempt.run != progress.run:
+            return
+        elif attempt.action.reason == "missing":
+            progress.copied.add(attempt.fingerprint)
+        else:
+            progress.rewritten[attempt.fingerprint] += 1
+
+    def _write_rejected(self, event: events.WriteRejected) -> None:
+        action = event.attempt.action
+        name = action.source_id if isinstance(action, Create) else action.target_id
+        self.target.end_write(event.attempt, "rejected", None)
+        self.progress.rejected[name] = event.reason
+        self.progress.given_up.add(event.attempt.fingerprint)
+        self._count_outcome(failed=True)
+
+    def _write_unanswered(self, event: events.WriteUnanswered) -> None:
+        self._note_write(event.attempt)
+        self.target.end_write(event.attempt, "unanswered", None)
+        self.target.history.awaited[event.attempt.number] = event.attempt
+        self.progress.no_answer_reason = event.reason
+        self._count_outcome(failed=True)
+
+    def _note_write(self, attempt: Attempt) -> None:
+        self.progress.wrote = self.target.history.wrote_in_round = True
+        self.target.history.last_write_at = attempt.sent_at
+
+    def _count_outcome(self, *, failed: bool) -> None:
+        """Count failures in a row, where each further one could leave a bad record behind."""
+        progress = self.progress
+        # Once the failures have ended the round, a late success does not start it again.
+        if not self.target.traits.safe_to_resend and not progress.writes_keep_failing:
+            progress.failures_in_a_row = progress.failures_in_a_row + 1 if failed else 0

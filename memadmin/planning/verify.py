@@ -1,0 +1,88 @@
+"""Decides whether a finished run may exit 0."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from memadmin.base.errors import MemadminError, NotVerified
+from memadmin.base.words import count, some
+from memadmin.planning.model import Changes
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Outcome, Result, TargetFaults, in_words
+
+_ACCEPT = "If the owner agrees, run this again with --accept-superseded."
+_REMEDIES = {
+    "added": "Something else wrote to the target: stop it, or accept its memories with --merge.",
+    "removed": "Run this again to copy what is missing.",
+    "missing": "Run this again to copy what is missing.",
+    "changed": "Compare those with the source. --prune tries again, then deletes altered copies.",
+    "doubled": "--prune keeps the oldest of each set, and deletes the others if this journal shows "
+    "that memadmin wrote them. Prune the rest from the machine that wrote them, or by hand.",
+    "stale": "--prune deletes memadmin's copies of what has left the source, once every other "
+    "memory is copied.",
+}
+
+
+def verify(result: Result, policy: Policy) -> Outcome:
+    """Return the outcome, or raise the most pressing reason why the run did not succeed."""
+    require_faithful_writes(result.target_faults.changed, result.rejected)
+    if policy.precopy:
+        _require_newest_on_top(result.own_hidden)
+        return "precopied"
+    if result.source_changes != Changes():
+        raise NotVerified(
+            f"the source changed: {in_words(result.source_changes)}",
+            code="source-changed",
+            hint="Keep traffic paused and run this again.",
+        )
+    if result.target_faults != TargetFaults():
+        kinds = [kind for kind, ids in asdict(result.target_faults).items() if ids]
+        raise NotVerified(
+            f"the target does not match: {in_words(result.target_faults)}",
+            code="target-mismatch",
+            hint=" ".join(dict.fromkeys(_REMEDIES[kind] for kind in kinds)),
+        )
+    _require_newest_on_top([*result.own_hidden, *result.wrongly_hidden])
+    if not (result.superseded or result.own_superseded):
+        return "verified"
+    if policy.accept_superseded:
+        return "accepted-superseded"
+    if result.own_superseded:
+        raise NotVerified(
+            "some of the target's own memories share a topic, so only the newest could be put back "
+            f"on top. These stay hidden: {some(result.own_superseded)}",
+            code="superseded",
+            hint=f"They can still be read by id. {_ACCEPT}",
+        )
+    raise NotVerified(
+        f"{count(len(result.superseded), 'memory')} copied, but hidden by a newer one on the same "
+        f"topic: {some(result.superseded)}",
+        code="superseded",
+        hint=f"The source still has them. {_ACCEPT}",
+    )
+
+
+def require_faithful_writes(altered: Sequence[str], rejected: Mapping[str, str]) -> None:
+    if altered:
+        raise NotVerified(
+            f"the target holds altered text, not what was sent: {some(altered)}",
+            code="altered",
+            hint=_REMEDIES["changed"],
+        )
+    if rejected:
+        raise MemadminError(
+            f"the target rejected {count(len(rejected), 'record')}: "
+            + some([f"{name} ({why})" for name, why in rejected.items()]),
+            code="rejected",
+            hint="Nothing was overwritten. Correct or remove those records, then run this again.",
+        )
+
+
+def _require_newest_on_top(wrongly_hidden: Sequence[str]) -> None:
+    """--accept-superseded accepts only what a newer memory hides, so it does not help here."""
+    if wrongly_hidden:
+        raise NotVerified(
+            f"an older memory may still hide {some(wrongly_hidden)}, although memadmin wrote them "
+            "again",
+            code="wrongly-hidden",
+            hint="Make sure that nothing else writes to the target, then run this again.",
+        )

@@ -1,0 +1,182 @@
+"""Every kind of store that an address can name. Nothing else looks at an address's prefix.
+
+Each opener imports its store only when it is called, so that a command loads just what it uses.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base.profiles import check_name
+from memadmin.config import variables
+from memadmin.formats.base import Format
+from memadmin.formats.catalogue import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
+from memadmin.stores.base import Store
+
+if TYPE_CHECKING:
+    from memadmin.stores.opener import Opener
+
+Access = Literal["read", "write", "delete"]  # each includes those before it
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    form: str  # of what follows the colon
+    help: str
+    format: Format | None  # None for an archive, which can hold any
+    open: Callable[["Opener", str, Access], Store] | None  # None for an archive
+
+
+@dataclass(frozen=True)
+class Address:
+    kind: Kind
+    place: str
+
+    def __str__(self) -> str:
+        return f"{self.kind.name}:{self.place}"
+
+    @property
+    def is_archive(self) -> bool:
+        return self.kind is ARCHIVE
+
+    @property
+    def is_at_cloudflare(self) -> bool:
+        return self.kind is PROFILE
+
+    @property
+    def is_namespace(self) -> bool:
+        return self.kind is PROFILE and "/" not in self.place
+
+
+def parse_address(text: str) -> Address:
+    name, colon, place = text.partition(":")
+    if not colon or name not in KINDS:
+        raise not_one_store(text)
+    return Address(KINDS[name], place)
+
+
+def archive_address(file: str) -> Address:
+    """Return the address of an archive that was named by its file, with or without the prefix."""
+    return Address(ARCHIVE, file.removeprefix(f"{ARCHIVE.name}:"))
+
+
+def path_of(place: str) -> Path:
+    if not place:
+        raise UsageError("the address has no path", code="bad-address", hint=_forms())
+    return Path(place).expanduser()  # a shell leaves the ~ of `monok:~/data` alone
+
+
+def not_one_store(address: str) -> UsageError:
+    may_hold_a_password = re.search(r"[=@]|//", address)
+    shown = "that" if may_hold_a_password else repr(address)
+    return UsageError(f"{shown} is not the address of one store", code="bad-address", hint=_forms())
+
+
+def _forms() -> str:
+    *others, last = (f"{kind.name}:{kind.form}" for kind in KINDS.values())
+    return f"Give {', '.join(others)} or {last}."
+
+
+def _open_profile(opener: "Opener", place: str, access: Access) -> Store:
+    namespace, slash, name = place.partition("/")
+    if not slash:
+        raise not_one_store(f"{PROFILE.name}:{place}")
+    names = check_name(namespace, "namespace"), check_name(name, "profile")
+    return opener.profile(*names, read_twice=access == "read")
+
+
+def _open_worker(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.net.worker import Worker, credential_from_environment
+    from memadmin.stores.agent_memory import AgentMemoryStore
+
+    url, _, variable = place.partition("#")
+    credential = credential_from_environment(_variable_name(variable))
+    application = variables.text("MEMORY_APPLICATION").strip()
+    worker = Worker(url, credential, opener.settings, application=application)
+    opener.callback(worker.transport.close)
+    permissions = ("read", "write", "delete")
+    worker.require(*permissions[: permissions.index(access) + 1])
+    store = AgentMemoryStore(worker, profile=None, read_twice=access == "read")
+    store.identity_prefix = f"worker:{worker.transport.base_url} ("
+    return store
+
+
+def _open_monok(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.folder import FolderStore
+
+    if place.rstrip("/").rpartition("/")[2] in (".", ".."):
+        raise not_one_store(f"monok:{place}")
+    return FolderStore(path_of(place), MONOK, may_create=access != "read")
+
+
+def _open_memory_tool(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.folder import FolderStore
+
+    return FolderStore(path_of(place), MEMORY_TOOL, may_create=access != "read")
+
+
+def _open_memedge(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.memedge import MemedgeStore
+
+    return MemedgeStore(path_of(place), may_create=access != "read")
+
+
+def _open_opencode(opener: "Opener", place: str, access: Access) -> Store:
+    variable = _variable_name(place) or "OC_MEMORY_DATABASE_URL"
+    try:
+        from memadmin.stores.opencode import OpenCodeStore
+    except ImportError:
+        raise MemadminError(
+            "OpenCode Memory needs psycopg, which is not installed",
+            code="missing-extra",
+            hint="Install memadmin with its postgres extra: pip install '.[postgres]' in a clone.",
+        ) from None
+    return OpenCodeStore(variable, may_create=access != "read")
+
+
+def _variable_name(name: str) -> str:
+    if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise UsageError(  # not quoted: it may be the secret itself
+            "the address must end in the name of a variable, not in its value",
+            code="bad-address",
+            hint="Export the secret, then give opencode:VARIABLE or worker:URL#VARIABLE.",
+        )
+    return name
+
+
+PROFILE = Kind(
+    "agent-memory",
+    "NAMESPACE/PROFILE",
+    "or NAMESPACE alone, to back up or inspect all",
+    AGENT_MEMORY,
+    _open_profile,
+)
+ARCHIVE = Kind("archive", "FILE", "a backup, which can only be read", None, None)
+KINDS = {
+    kind.name: kind
+    for kind in (
+        PROFILE,
+        Kind(
+            "worker",
+            "URL[#VARIABLE]",
+            "the profile that MEMORY_PAT opens",
+            AGENT_MEMORY,
+            _open_worker,
+        ),
+        Kind("monok", "BASE/USER", "one user's folder of monok-memory", MONOK, _open_monok),
+        Kind("memory-tool", "DIR", "a folder of the memory tool", MEMORY_TOOL, _open_memory_tool),
+        Kind("memedge", "FILE", "a SQLite file of Memedge", MEMEDGE, _open_memedge),
+        Kind(
+            "opencode",
+            "[VARIABLE]",
+            "PostgreSQL at OC_MEMORY_DATABASE_URL",
+            OPENCODE,
+            _open_opencode,
+        ),
+        ARCHIVE,
+    )
+}

@@ -1,0 +1,123 @@
+"""Opens the stores of one command, and closes them afterwards."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memadmin.base.errors import UsageError
+from memadmin.base.halt import Halt
+from memadmin.base.profiles import check_name
+from memadmin.base.words import some
+from memadmin.config.network import Network
+from memadmin.stores.base import Source, Store, not_a_store
+from memadmin.stores.catalogue import Access, Address, path_of
+
+# The HTTP client and the ciphers are slow to load, so they are imported only where they are used.
+if TYPE_CHECKING:
+    from memadmin.archive.reader import Archive
+    from memadmin.net.cloudflare import Cloudflare
+    from memadmin.net.transport import Settings
+
+
+class Opener(ExitStack):
+    """All the profiles that it opens share one Cloudflare client, and so one rate limit."""
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        passphrase: Callable[[], str],
+        notify: Callable[[str], None],
+        halt: Halt,
+    ) -> None:
+        super().__init__()
+        self.archives: list[Archive] = []
+        self._network = network
+        self._passphrase = passphrase
+        self._notify = notify
+        self._halt = halt
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from memadmin.net.transport import Settings
+
+        network = self._network
+        return Settings(
+            network.timeout, network.concurrency, network.rate_limit, self._notify, self._halt
+        )
+
+    @cached_property
+    def cloudflare(self) -> "Cloudflare":
+        from memadmin.net.cloudflare import Cloudflare
+
+        api = Cloudflare(self.settings)
+        self.callback(api.transport.close)
+        return api
+
+    def profile(self, namespace: str, name: str, *, read_twice: bool = False) -> Store:
+        from memadmin.net.cloudflare import CloudflareProfile
+        from memadmin.stores.agent_memory import AgentMemoryStore
+
+        api = CloudflareProfile(self.cloudflare, namespace, name)
+        return AgentMemoryStore(api, profile=name, read_twice=read_twice)
+
+    def archive(self, path: Path) -> "Archive":
+        from memadmin.archive.reader import Archive
+
+        self.archives.append(Archive(path, self._passphrase))
+        self.callback(self.archives[-1].close)
+        return self.archives[-1]
+
+    def sources(
+        self, address: Address, *, profile: str | None = None
+    ) -> Callable[[], list[Source]]:
+        """Return a function that gives the stores at an address. A namespace's can change."""
+        if address.is_namespace:
+            namespace = check_name(address.place, "namespace")
+            return lambda: [
+                self.profile(namespace, name)
+                for name in ([profile] if profile else self.cloudflare.profile_names(namespace))
+            ]
+        found = (
+            self._archived(address, profile)
+            if address.is_archive
+            else [self._open(address, "read")]
+        )
+        return lambda: list(found)
+
+    def source(self, address: Address, *, profile: str | None = None) -> Source:
+        if not address.is_archive:
+            return self._open(address, "read")
+        first, *others = stores = self._archived(address, profile)
+        if others:
+            raise UsageError(
+                f"the archive holds several profiles: {some([str(s.profile) for s in stores])}",
+                code="which-profile",
+                hint="Pick one with --profile. `memadmin store inspect` lists them all.",
+            )
+        return first
+
+    def target(self, address: Address, *, deletes: bool = False) -> Store:
+        return self._open(address, "delete" if deletes else "write")
+
+    def _open(self, address: Address, access: Access) -> Store:
+        if address.kind.open is None:
+            raise UsageError("an archive is read-only", hint="Make one with `store backup`.")
+        store = address.kind.open(self, address.place, access)
+        self.callback(store.close)
+        return store
+
+    def _archived(self, address: Address, profile: str | None) -> list[Source]:
+        from memadmin.stores.archive import ArchivedStore
+
+        archive = self.archive(path_of(address.place))
+        sections = [section for section in archive.sections if profile in (None, section.profile)]
+        if not sections:
+            held = some([section.profile for section in archive.sections if section.profile])
+            raise not_a_store(
+                f"the archive has no profile {profile}",
+                f"It holds {held}." if held else "It holds one store, so drop --profile.",
+            )
+        return [ArchivedStore(archive, section) for section in sections]

@@ -1,0 +1,74 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.service import MIGRATE, SOURCE, TARGET, notes
+from tests.support.stores import sqlite
+
+
+def test_a_write_is_on_disk_before_it_is_sent(memadmin, service, tmp_path):
+    service.seed(SOURCE, notes(1))
+    seen = []
+    journal = tmp_path / "state" / "journal.sqlite"
+    service.on("write", lambda _: seen.extend(sqlite(journal, "SELECT outcome FROM writes")))
+    memadmin(*MIGRATE).expect(0)
+    assert seen == [("sent",)]
+    assert sqlite(journal, "SELECT outcome FROM writes") == [("stored",)]
+
+
+def test_list_and_show_give_the_jobs_and_the_id_map(memadmin, service, tmp_path):
+    assert memadmin("journal", "list", "--json").expect(0).json == {"jobs": []}
+    assert not (tmp_path / "state").exists()
+    old = service.seed(SOURCE, ["same", "same", "other"])
+    memadmin(*MIGRATE).expect(0)
+    memadmin("store", "copy", "agent-memory:memory/team", "memory-tool:notes", "--execute").expect(
+        0
+    )
+
+    legacy, copy = memadmin("journal", "list", "--json").expect(0).json["jobs"]
+    assert (legacy["owner"], legacy["outcome"], legacy["final"]) == ("ada", "verified", True)
+    assert (copy["kind"], copy["writes"], copy["final"]) == ("copy", {"stored": 3}, False)
+    new = [service.id_of(TARGET, content) for content in ("same", "same", "other")]
+    for name in (legacy["id"], TARGET):
+        shown = memadmin("journal", "show", name, "--json").expect(0).json
+        assert shown["idMap"] == dict(zip(old, new, strict=True))
+    assert f"{old[2]}  {new[2]}" in memadmin("journal", "show", "1").expect(0).out
+    assert "verified, final" in memadmin("journal", "list").expect(0).out
+    files = memadmin("journal", "show", copy["id"], "--json").json["idMap"]
+    assert [Path("notes", files[each]).read_text() for each in old] == ["same", "same", "other"]
+    memadmin("journal", "show").expect(2)
+    memadmin("journal", "show", "9").expect(1)
+
+
+def test_fingerprints_differ_between_journals(memadmin, service, tmp_path, lose_journal):
+    service.seed(SOURCE, notes(1))
+    fingerprints = []
+    for _ in range(2):
+        memadmin(*MIGRATE).expect(0)
+        fingerprints += sqlite(tmp_path / "state/journal.sqlite", "SELECT fingerprint FROM sources")
+        lose_journal()
+    assert len(set(fingerprints)) == 2
+
+
+def from_the_future(state):
+    with closing(sqlite3.connect(state / "journal.sqlite")) as db:
+        db.execute("PRAGMA user_version = 3")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda state: (state / "journal.sqlite").write_bytes(b"not a database" * 100),
+        lambda state: (state / "journal.key").unlink(),
+        from_the_future,
+    ],
+)
+def test_an_unusable_journal_is_never_taken_for_none(memadmin, service, tmp_path, damage):
+    service.seed(SOURCE, notes(1))
+    memadmin(*MIGRATE).expect(0)
+    damage(tmp_path / "state")
+    service.calm()
+    assert memadmin(*MIGRATE).expect(1).code == "bad-journal"
+    assert not service.calls
