@@ -201,12 +201,12 @@ def test_an_empty_name_is_not_taken_for_no_environment(memadmin, settings):
     assert memadmin(*PLAN, "--env", "").expect(2).code == "unknown-environment"
 
 
-@pytest.mark.parametrize("variables", [{}, {"HOME": "."}, {"XDG_CONFIG_HOME": "."}])
-def test_a_file_in_the_working_folder_is_never_read(memadmin, monkeypatch, variables):
+@pytest.mark.parametrize("config_folder", ["usual", "relative"])
+def test_a_file_in_the_working_folder_is_never_read(memadmin, monkeypatch, config_folder):
     for name in ("memadmin.toml", "config.toml", "memadmin/config.toml"):
         for file in (Path(name), Path(".config", name)):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("[env.production]")
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
+    if config_folder == "relative":  # some releases of platformdirs give this for XDG_CONFIG_HOME=.
+        monkeypatch.setattr("platformdirs.user_config_path", Path)
     assert memadmin(*PLAN, "--env", "production").expect(1).code == "no-settings-file"
