@@ -13,7 +13,6 @@ from typing import IO, NamedTuple
 
 from memadmin.archive import sealing
 from memadmin.archive.writer import VERSION, closing_digest
-from memadmin.base import textinput
 from memadmin.base.errors import BadArchive, MemadminError
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import FORMATS
@@ -75,7 +74,7 @@ class Archive:
             file: IO[bytes] = stack.enter_context(self.path.open("rb"))
             start = file.read(_MAX_HEADER_BYTES)
             file.seek(0)
-            encoding = textinput.detect_encoding(start)
+            encoding = json.detect_encoding(start).removesuffix("-sig")
             self.sealed = start.startswith(sealing.MAGIC)
             if self.sealed:
                 file = sealing.unseal(file, passphrase)

@@ -1,35 +1,21 @@
 """Text as people save it: with a byte-order mark, as UTF-16, or plain UTF-8."""
 
-import codecs
+import json
 import sys
 from pathlib import Path
 
 from memadmin.base.errors import MemadminError
 
-_MARKS = (  # UTF-32 LE first: its mark begins with UTF-16 LE's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def detect_encoding(start: bytes) -> str:
-    """The encoding of text that begins with these bytes, given that it begins in ASCII."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if len(start) >= 2 and start[:2].count(0) == 1:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8"
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `json.detect_encoding` calls text with a mark
 
 
 def decode(
     data: bytes, *, what: str, encoding: str | None = None, hint: str = "Save it as UTF-8."
 ) -> str:
-    """The text without its byte-order mark. Line ends are left as they are."""
-    encoding = encoding or detect_encoding(data)
+    """The text without its byte-order mark, which overrides `encoding`. Line ends are kept."""
+    detected = json.detect_encoding(data)
+    encoding = detected if detected in _MARKED or not encoding else encoding
+    encoding = encoding.removesuffix("-sig")  # the mark is removed below
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeError as error:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from memadmin.base import identifiers, paths
 from memadmin.base.profiles import check_name
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options, policy_options
@@ -12,14 +13,23 @@ from memadmin.config.network import Network
 from memadmin.migration.claims import Claim, migration_for, require_confirmation
 from memadmin.planning.policy import Policy
 
+
+def _path(text: str) -> Path:
+    return paths.expand_or_keep_stray(text, warn=output.warn)
+
+
+def _path_or_stdin(text: str) -> str:
+    return str(_path(text)) if text.startswith("~") else text
+
+
 _report_option = click.option(
-    "--report", type=Path, metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
+    "--report", type=_path, metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
 )
 _reopen_option = click.option(
     "--reopen", is_flag=True, help="Copy again although verified. This can undo deletions."
 )
 _manifest_options = options.stack(
-    click.argument("manifest"),
+    click.argument("manifest", type=_path_or_stdin),
     options.namespace_option,
     click.option("--encoding", help="The CSV's encoding, if it is not UTF-8 or UTF-16."),
     click.option("--online", is_flag=True, help="Add sizes and an estimate, by listing only."),
@@ -64,6 +74,10 @@ def legacy_scope(
     """Copy one legacy profile to its owner's current one. The source is never changed."""
     if personal == (logical_scope is not None):
         raise click.UsageError("Give exactly one of --logical-scope and --personal.")
+    for warning in identifiers.warnings(
+        {"--owner-sub": owner_sub, "--logical-scope": logical_scope, "--application": application}
+    ):
+        output.warn(warning)
     migration = migration_for(Claim.of(owner_sub, logical_scope, application))
     destination = variables.destination()
     heading = {

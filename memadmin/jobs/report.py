@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from memadmin.base import files, times
+from memadmin.base import files, invisible, times
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.jobs.migrate import Migrated
 
@@ -141,12 +141,13 @@ def _csv(
             attested,
         ]
         writer.writerow(map(_cell, values))
-    return text.getvalue().encode("utf-8-sig", "backslashreplace")  # Excel needs the mark
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 
 
 def _cell(value: object) -> str:
     if isinstance(value, list | tuple):
         value = len(value)
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    # An apostrophe makes text of whatever could start a formula, also after a separator.
-    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])", r"\1'", text)
+    text = invisible.escape(text)  # a report is also read in terminals, which obey some characters
+    # An apostrophe makes text of whatever could start a formula, also after a semicolon.
+    return re.sub(r"(^|;)(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])", r"\1'", text)

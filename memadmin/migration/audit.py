@@ -11,7 +11,7 @@ from memadmin.base.javascript import stringify
 from memadmin.base.profiles import legacy_name
 from memadmin.base.words import some
 from memadmin.migration.claims import Migration, migration_for
-from memadmin.migration.manifest import Row
+from memadmin.migration.manifest import LaterHeader, Manifest, Row
 
 
 @dataclass(slots=True)
@@ -46,11 +46,28 @@ class Audit:
     rows: Sequence[Audited]
     collisions: dict[str, list[Row]]  # by legacy profile
     digest: str
+    later_headers: Sequence[LaterHeader]
 
     def having(self, status: str) -> list[Audited]:
         return [each for each in self.rows if each.status == status]
 
     def warnings(self) -> Iterator[str]:
+        yield from self._warnings_about_the_file()
+        yield from self._warnings_about_profiles()
+
+    def _warnings_about_the_file(self) -> Iterator[str]:
+        """One warning for each cause, since an export does the same thing to every row."""
+        lines_by_doubt: defaultdict[str, list[str]] = defaultdict(list)
+        for header in self.later_headers:
+            doubt = "another header, as when files are joined. It names the columns below it"
+            lines_by_doubt[doubt].append(str(header.line))
+        for each in self.rows:
+            for doubt in each.row.doubts:
+                lines_by_doubt[doubt].append(str(each.row.line))
+        for doubt, lines in lines_by_doubt.items():
+            yield f"{'line' if len(lines) == 1 else 'lines'} {some(lines)}: {doubt}."
+
+    def _warnings_about_profiles(self) -> Iterator[str]:
         owners = dict.fromkeys(each.row.owner for each in self.rows)
         personal = {legacy_name(owner): owner for owner in owners}
         for each in self.having("ready"):
@@ -77,7 +94,8 @@ def sources_of(row: Row) -> Iterator[str]:
         yield legacy_name(row.owner)
 
 
-def audit(rows: Sequence[Row], *, namespace: str) -> Audit:
+def audit(manifest: Manifest, *, namespace: str) -> Audit:
+    rows = manifest.rows
     claimants: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         for source in set(sources_of(row)):
@@ -110,7 +128,9 @@ def audit(rows: Sequence[Row], *, namespace: str) -> Audit:
         else:
             first_lines[migration] = row.line
             audited.append(Audited(row, "ready", None, migration))
-    return Audit(namespace, audited, collisions, _digest(namespace, audited))
+    return Audit(
+        namespace, audited, collisions, _digest(namespace, audited), manifest.later_headers
+    )
 
 
 def _resolve(row: Row) -> tuple[Migration | None, list[str]]:

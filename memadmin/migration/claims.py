@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memadmin.base import profiles
+from memadmin.base import identifiers, profiles
 from memadmin.base.errors import Refused
 from memadmin.base.javascript import trim
 
@@ -74,6 +74,8 @@ def migration_for(claim: Claim) -> Migration:
 def require_confirmation(migration: Migration, confirmation: str | None) -> None:
     if confirmation is None or trim(confirmation) != migration.claim.owner:
         fault = "is missing" if confirmation is None else "is not the owner"
+        if character := identifiers.invisible_character(trim(confirmation or "")):
+            fault += f": it {character}"
         raise Refused(
             f"--confirm-exclusive-owner {fault}; nothing was read or written",
             code="not-confirmed",

@@ -1,19 +1,19 @@
 """Reads a manifest, as CSV the way spreadsheets save it, or as JSON.
 
 Identifiers are hashed, so one wrong character sends memories to a profile that nobody opens.
-Nothing is guessed: a doubtful row carries its fault, and a doubtful file is refused.
+Nothing is guessed or corrected: a damaged row carries its fault, a doubtful one carries a
+warning, and a damaged file is refused.
 """
 
-import codecs
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from memadmin.base import textinput
+from memadmin.base import identifiers, textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
 from memadmin.migration.claims import Claim
@@ -28,8 +28,8 @@ _COLUMNS = {
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_ROWS = 50
 _ANSWERS = {
-    **dict.fromkeys(("yes", "y", "true", "1"), True),
-    **dict.fromkeys(("no", "n", "false", "0", ""), False),
+    **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", ""), False),
 }
 _MANGLED = re.compile(
     r"""
@@ -43,6 +43,7 @@ _MANGLED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_EMAIL_ADDRESS = re.compile(r"[^@\s|]+@[^@\s]+\.[^@\s]+")
 _ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
 
 
@@ -52,24 +53,42 @@ class Row(NamedTuple):
     scope: str  # empty if none was given
     personal: bool | None  # None if the cell is neither yes nor no
     application: str
-    fault: str | None
+    fault: str | None  # why the row is blocked
+    doubts: tuple[str, ...] = ()  # what to warn about
 
     @property
     def claim(self) -> Claim:
         return Claim.of(self.owner, self.scope or None, self.application)
 
 
-def read(path: str, *, encoding: str | None) -> list[Row]:
+class LaterHeader(NamedTuple):
+    """A header below the first one, as when two files were joined."""
+
+    line: int
+
+
+class Manifest(NamedTuple):
+    rows: Sequence[Row]
+    later_headers: Sequence[LaterHeader]
+
+
+def read(path: str, *, encoding: str | None) -> Manifest:
     text = _decode(textinput.read_bytes(path, what="the manifest", limit=MAX_BYTES), encoding)
     is_json = path.lower().endswith(".json") or re.match(r'\s*(\[\s*[]{]|\{\s*")', text)
-    rows = list(islice(_json_rows(text) if is_json else _csv_rows(text), MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
-        raise _bad(
-            f"has more than {MAX_ROWS:,} rows", "Split it, keeping each scope's rows together."
-        )
+    rows: list[Row] = []
+    later_headers: list[LaterHeader] = []
+    for entry in _json_rows(text) if is_json else _csv_rows(text):
+        if isinstance(entry, Row):
+            rows.append(entry)
+        else:
+            later_headers.append(entry)
+        if max(len(rows), len(later_headers)) > MAX_ROWS:
+            raise _bad(
+                f"has more than {MAX_ROWS:,} rows", "Split it, keeping each scope's rows together."
+            )
     if not rows:
         raise _bad("has no rows", "Add one for each owner and scope.")
-    return rows
+    return Manifest(rows, later_headers)
 
 
 def _bad(problem: str, hint: str) -> MemadminError:
@@ -80,8 +99,6 @@ def _decode(data: bytes, encoding: str | None) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise _bad("is a spreadsheet's own file", "Save the sheet as CSV UTF-8.")
     try:
-        if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            encoding = None  # the file's own word is the better one
         return textinput.decode(data, what="the manifest", encoding=encoding, hint=_ENCODING_HINT)
     except LookupError:
         raise UsageError(f"{encoding!r} is not a text encoding", hint=_ENCODING_HINT) from None
@@ -93,7 +110,7 @@ def _column(heading: str) -> str | None:
 
 def _row(line: int, cells: Mapping[str, object]) -> Row:
     fault = None
-    texts = []
+    texts, doubts = [], []
     for name in ("owner_sub", "logical_scope", "application"):
         value = cells.get(name)
         if not isinstance(value, str | None):
@@ -103,40 +120,76 @@ def _row(line: int, cells: Mapping[str, object]) -> Row:
             fault = (
                 f"{name} looks mangled by a spreadsheet: format the column as text, and retype it"
             )
+        elif character := identifiers.invisible_character(text):
+            fault = f"{name} {character}: retype it"
+        if debris := identifiers.export_debris(text):
+            doubts.append(f"{name} {debris}. It is used exactly as written")
     owner, scope, application = texts
+    if _EMAIL_ADDRESS.fullmatch(owner):
+        doubts.append(
+            "owner_sub is an email address. Check that it is the `sub` of the person's JWT, "
+            "which is usually an id"
+        )
     answer = cells.get("personal")
     personal = _ANSWERS.get(trim("" if answer is None else str(answer)).lower())
     if personal is None:
         fault = "personal is neither yes nor no"
     elif personal == bool(scope):
         fault = f"it has {'both a scope and' if personal else 'neither a scope nor'} personal set"
-    return Row(line, owner, scope, personal, application, fault)
+    return Row(line, owner, scope, personal, application, fault, tuple(doubts))
 
 
-def _csv_rows(text: str) -> Iterator[Row]:
-    delimiter, header_line, headings = _find_header(text)
-    columns = [_column(heading) for heading in headings]
-    if repeated := {name for name in columns if name and columns.count(name) > 1}:
-        raise _bad(f"has two {min(repeated)} columns", "Remove or rename one.")
+def _csv_rows(text: str) -> Iterator[Row | LaterHeader]:
+    """Each row is read by the nearest header above it, since joined files may differ in order."""
+    delimiter, header_line = _find_header(text)
+    columns: list[str | None] = []
     for line, cells in _records(text, delimiter, strict=True, first_line=header_line):
-        named = {name: _unwrap(cell) for name, cell in zip(columns, cells, strict=False) if name}
-        if cells != headings and any(map(trim, named.values())):
-            row = _row(line, named)
-            if any(map(trim, cells[len(columns) :])):
-                row = row._replace(
-                    fault=f"it has more cells than the header: quote any {delimiter!r}"
-                )
+        if _is_header(cells):
+            columns = _columns(cells)
+            if line != header_line:
+                yield LaterHeader(line)
+        elif row := _csv_row(line, cells, columns, delimiter):
             yield row
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]]:
+def _csv_row(
+    line: int, cells: Sequence[str], columns: Sequence[str | None], delimiter: str
+) -> Row | None:
+    named = {name: _unwrap(cell) for name, cell in zip(columns, cells, strict=False) if name}
+    if not any(map(trim, named.values())):
+        return None
+    row = _row(line, named)
+    if any(map(trim, cells[len(columns) :])):
+        row = row._replace(fault=f"it has more cells than the header: quote any {delimiter!r}")
+    if len(cells) == 1 and _is_header(re.split(f"[{_DELIMITERS}]", cells[0])):
+        row = row._replace(fault="it is a second header with another delimiter: save both alike")
+    if trim(cells[0]).startswith("#") and not _MANGLED.fullmatch(trim(cells[0])):
+        doubt = "the row begins with #, but a manifest has no comments. To leave it out, delete it"
+        row = row._replace(doubts=(*row.doubts, doubt))
+    return row
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    if "owner" not in "".join(cells).lower():  # this runs for every row, so leave early
+        return False
+    named = set(map(_column, cells))
+    return "owner_sub" in named and bool(named & {"logical_scope", "personal"})
+
+
+def _columns(headings: Sequence[str]) -> list[str | None]:
+    columns = [_column(heading) for heading in headings]
+    if repeated := {name for name in columns if name and columns.count(name) > 1}:
+        raise _bad(f"has two {min(repeated)} columns", "Remove or rename one.")
+    return columns
+
+
+def _find_header(text: str) -> tuple[str, int]:
     """The delimiter is whichever gives a header, near the top, with the columns that are needed."""
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text, re.IGNORECASE)
     for delimiter in (declared[1] if declared else "") + _DELIMITERS:
         for line, cells in islice(_records(text, delimiter, strict=False), _HEADER_WITHIN_ROWS):
-            named = set(map(_column, cells))
-            if "owner_sub" in named and named & {"logical_scope", "personal"}:
-                return delimiter, line, cells
+            if _is_header(cells):
+                return delimiter, line
     raise _bad(
         "has no header with the columns owner_sub and logical_scope",
         "Add that row above the others, with commas, semicolons or tabs between the cells.",

@@ -56,13 +56,29 @@ def test_no_cell_can_run_as_a_formula(memadmin, delimiter):
     owners = ["=1+1", "+1", "-1", "@SUM(A1)", "a;=1", "a\t=1", "a\n=1", 'a",=1', "\uff1d1"]
     rows = [{"owner_sub": owner, "logical_scope": f"={n}"} for n, owner in enumerate(owners)]
     Path("manifest.json").write_text(json.dumps(rows))
-    memadmin("migrate", "audit", "manifest.json", "--report", "report.csv").expect(0)
+    memadmin("migrate", "audit", "manifest.json", "--report", "report.csv").expect(1)
     text = Path("report.csv").read_bytes().decode("utf-8-sig")
     cells = [
         c for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) for c in row
     ]
     assert "SUM(A1)" in text
     assert not [cell for cell in cells if re.match(r"\s*[-=+@\uff1d]", cell)]
+
+
+def test_a_csv_report_holds_no_character_that_a_terminal_obeys(memadmin):
+    owner = "a\x1b[2J\x9b\u202e\r\ud800é"
+    memadmin("migrate", "legacy-scope", "--owner-sub", owner, "--personal", "--report", "r.csv")
+    with Path("r.csv").open(encoding="utf-8-sig", newline="") as file:
+        [row] = csv.DictReader(file)
+    assert row["ownerSub"] == r"a\x1b[2J\x9b\u202e\r\ud800é"
+
+
+def test_a_tilde_in_the_manifests_and_reports_paths_is_the_home_folder(memadmin):
+    write_manifest("a,one")
+    Path.home().mkdir()
+    Path("manifest.csv").rename(Path.home() / "m.csv")
+    memadmin("migrate", "audit", "~/m.csv", "--report=~/r.json").expect(0)
+    assert json.loads((Path.home() / "r.json").read_bytes())["totals"]["rows"] == 1
 
 
 @pytest.mark.parametrize(("name", "status"), [("report.txt", 2), ("no/such/report.json", 1)])

@@ -5,6 +5,7 @@ import pytest
 from jsonschema import validate
 
 from memadmin.base import schema
+from memadmin.base.profiles import current_name
 
 CLEAN = "owner_sub,logical_scope,personal\n007,Café,no\nauth0|1,,yes\n"
 AS_JSON = [
@@ -26,6 +27,7 @@ SAVED = {
     "a huge note": CLEAN.replace("al\n", "al,note\n")
     .replace("no\n", f"no,{'x' * 140_000}\n")
     .encode(),
+    "psql's t and f": CLEAN.replace(",no", ",f").replace(",yes", ",t").encode(),
     "text formulas": CLEAN.replace("007", '"=""007"""').encode(),
     "JSON": json.dumps(AS_JSON, indent=2).encode(),
     "JSON from PowerShell": json.dumps(AS_JSON).encode("utf-16"),
@@ -68,6 +70,12 @@ def test_an_uncertain_encoding_is_refused_until_it_is_named(memadmin):
         *((f"{cell},team,", "mangled") for cell in ("1.08E20", "12345.0", "#SPILL!", "Err:502")),
         ("a,#NAME?,", "mangled"),
         ("a,caf\ufffd,", "mangled"),
+        (
+            "ada\u200b,team,",
+            r"owner_sub has the invisible character U+200B ZERO WIDTH SPACE (ada\u",
+        ),
+        ("a,my\u00a0team,", "logical_scope has the invisible character U+00A0"),
+        ("owner_sub;logical_scope", "second header with another delimiter"),
         ("a,team,yes", "both"),
         ("a,,no", "neither a scope"),
         ("a,team,maybe", "neither yes nor no"),
@@ -79,6 +87,74 @@ def test_a_doubtful_row_is_blocked(memadmin, row, reason):
     [found] = audit(memadmin, f"owner_sub,logical_scope,personal\n{row}\n").expect(1).json["rows"]
     assert found["status"] == "blocked"
     assert reason in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a,team,NULL", "application is NULL, which is how some programs write a missing value"),
+        ("a,\\N,app", "logical_scope is \\N"),
+        ("'00123,team,app", "owner_sub begins with an apostrophe"),
+        ("'ada',team,app", "owner_sub is still in quotes"),
+        ("a,cafe\u0301,app", "logical_scope has an accent stored apart"),
+        ("#ada,team,app", "the row begins with #"),
+        ("ada@example.com,team,app", "owner_sub is an email address"),
+    ],
+)
+def test_export_debris_is_warned_of_and_never_reinterpreted(memadmin, row, cause):
+    result = audit(memadmin, f"owner_sub,logical_scope,application\n{row}\n").expect(0)
+    [warning] = result.json["warnings"]
+    assert warning.startswith(f"line 2: {cause}")
+    assert warning in result.err
+    assert result.json["rows"][0]["targetProfile"] == current_name(*row.split(","))
+
+
+def test_ordinary_identifiers_get_no_warning(memadmin):
+    scopes = ["Café", "o'brien", "nullable", "a b", "a می\u200cشود", "b 👩\u200d💻", "c ❤\ufe0f"]
+    rows = "".join(f"samlp|ada@example.com,{scope}\n" for scope in scopes)
+    assert audit(memadmin, f"owner_sub,logical_scope\n{rows}").expect(0).json["warnings"] == []
+
+
+def test_one_warning_covers_every_row_with_the_same_cause(memadmin):
+    rows = "".join(f"u{n}@example.com,s{n}\n" for n in range(9))
+    [warning] = audit(memadmin, f"owner_sub,logical_scope\n{rows}").json["warnings"]
+    assert warning.startswith("lines 2, 3, 4, 5, 6 and 4 more: ")
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "owner_sub,logical_scope\nb,two",
+        '\ufeff"Owner Sub","Logical Scope"\nb,two',
+        "logical_scope,note,owner_sub\ntwo,,b",
+    ],
+)
+def test_joined_files_are_each_read_by_their_own_header(memadmin, second):
+    found = audit(memadmin, f"owner_sub,logical_scope\na,one\n{second}").expect(0).json
+    claims = [(row["ownerSub"], row["logicalScope"]) for row in found["rows"]]
+    assert claims == [("a", "one"), ("b", "two")]
+    [warning] = found["warnings"]
+    assert warning.startswith("line 3: another header, as when files are joined")
+
+
+def test_a_byte_order_mark_overrides_the_named_encoding(memadmin):
+    found = audit(memadmin, CLEAN.encode("utf-8-sig"), "--encoding", "cp1252").expect(0).json
+    assert found["rows"][0]["logicalScope"] == "Café"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("migrate", "legacy-scope", "--owner-sub"), ("profile", "name", "--user-id")],
+)
+def test_an_option_with_an_invisible_character_is_used_with_a_warning(memadmin, command):
+    result = memadmin(*command, "ada\u200b", "--logical-scope", "team").expect(0)
+    assert f"{command[-1]} has the invisible character U+200B ZERO WIDTH SPACE" in result.err
+    assert current_name("ada\u200b", "team") in result.out
+
+
+def test_a_confirmation_that_only_looks_right_is_explained(memadmin):
+    command = ("migrate", "legacy-scope", "--owner-sub", "ada", "--personal", "--execute")
+    assert "U+2060" in memadmin(*command, "--confirm-exclusive-owner", "ada\u2060").expect(3).err
 
 
 def test_a_json_number_is_not_taken_for_an_identifier(memadmin):

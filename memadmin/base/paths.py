@@ -1,0 +1,50 @@
+"""Paths as people give them.
+
+A shell replaces a leading `~` only at the start of an unquoted word. It leaves the `~` alone in
+`--report=~/r.json`, in quotes, in a service's unit file and in the settings file.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from memadmin.base.errors import MemadminError
+
+
+def expand(path: str) -> Path:
+    """Replace a leading `~` or `~USER` as a shell would. `~name` stays if no user has that name."""
+    if Path(path).parts[:1] == ("~",) and not knows_home():
+        raise MemadminError(
+            f"{path} begins with ~, but your home folder is not known",
+            code="no-home",
+            hint="Set HOME to an absolute path, or write this path in full.",
+        )
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+
+
+def expand_or_keep_stray(path: str, *, warn: Callable[[str], None]) -> Path:
+    """Like `expand`, for a path that the first release took literally.
+
+    That release made a folder named `~` in the working folder. If the data is only there, it
+    stays in use, because a fresh journal or registry in its place would look like lost data.
+    """
+    stray = Path(path)
+    if not path.startswith("~") or not os.path.lexists(stray):
+        return expand(path)
+    expanded = Path(os.path.expanduser(path))  # noqa: PTH111
+    if expanded == stray:
+        return stray.absolute()
+    if os.path.lexists(expanded):
+        warn(f"{path} means {expanded}. The stray {stray.absolute()} is not used.")
+        return expanded
+    warn(
+        f"{path} means {expanded}, which does not exist, so the stray {stray.absolute()} is "
+        f"used. Move it to {expanded}, so that it is found from every folder."
+    )
+    return stray.absolute()
+
+
+def knows_home() -> bool:
+    """False for a container's user who has neither HOME nor an entry in the user database."""
+    home = os.path.expanduser("~")  # noqa: PTH111
+    return Path(home).is_absolute()
