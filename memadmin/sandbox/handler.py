@@ -3,12 +3,14 @@
 import secrets
 from collections.abc import Callable
 from email.utils import format_datetime
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote_from_bytes, unquote, urlsplit
 
 from memadmin.base import logs
-from memadmin.sandbox.behaviour import Answer, Call
+from memadmin.sandbox import envelope
+from memadmin.sandbox.behaviour import Answer, Call, Problem
 
 if TYPE_CHECKING:
     from memadmin.sandbox.server import Sandbox
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 # More than any route accepts, so that a client that is a little over can finish sending and then
 # read its 413.
 _MAX_READ_BYTES = 16 << 20
+_ASCII = bytes(range(128))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -30,6 +33,17 @@ class Handler(BaseHTTPRequestHandler):
             return self._serve
         raise AttributeError(name)
 
+    def parse_request(self) -> bool:
+        """curl sends `?q=café` as raw UTF-8, which the base class would read as Latin-1."""
+        self.raw_requestline: bytes = quote_from_bytes(self.raw_requestline, _ASCII).encode()
+        return super().parse_request()
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """Refuse a request that is not valid HTTP, in JSON. The base class would use HTML."""
+        answer = envelope.failure(Problem(code, message or HTTPStatus(code).phrase))
+        answer.headers["connection"] = "close"
+        self._send(answer)
+
     def handle_expect_100(self) -> bool:
         super().handle_expect_100()
         self.wfile.flush()  # the client holds its body back until it has read this
@@ -39,13 +53,17 @@ class Handler(BaseHTTPRequestHandler):
         """Silent: `-v` logs each request instead."""
 
     def _serve(self) -> None:
-        url = urlsplit(self.path)
-        body = self._read_body()
+        try:
+            url = urlsplit(self.path)
+            body = self._read_body()
+        except ValueError:
+            self.send_error(400, "the request's address, Content-Length or chunk size is malformed")
+            return
         call = Call(
             self.command,
             unquote(url.path),
             dict(parse_qsl(url.query)),
-            {name.lower(): value for name, value in self.headers.items()},
+            {name.lower(): value.strip(" \t") for name, value in self.headers.items()},
             body or b"",
             segments=[unquote(part) for part in url.path.split("/")[1:]],
             body_unread=body is None,
