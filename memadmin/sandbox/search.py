@@ -9,7 +9,6 @@ from memadmin.sandbox.database import Database, Memory, Profile
 
 # Chinese and Japanese put no spaces between words, so each character counts as a word.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-_WORD = re.compile(r"[^\W_]+")
 
 
 class Search:
@@ -31,7 +30,7 @@ class Search:
 
     def best_matches(self, profile: Profile, query: str, limit: int) -> list[tuple[Memory, float]]:
         """Memories that have any of the query's words, best first. The best one scores 1."""
-        words = dict.fromkeys(_WORD.findall(_searchable(query)))
+        words = dict.fromkeys(_words(_searchable(query)))
         if not words:
             return []
         # The quotes keep FTS5 from reading a word such as NOT or NEAR as an operator.
@@ -72,4 +71,9 @@ def _new_index() -> sqlite3.Connection:
 
 
 def _searchable(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _words(text: str) -> list[str]:
+    """Runs of letters, numbers and marks. Hindi, for one, writes most of its vowels as marks."""
+    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()

@@ -97,7 +97,7 @@ def test_search_puts_more_and_rarer_words_first(owner, service):
     assert len(search(owner, "note")) == 10
 
 
-TEXTS = ["Not near the CAFÉ", "Prefers tea", "温室の水やり"]
+TEXTS = ["Not near the CAFÉ", "Prefers tea", "温室の水やり", "Straße", "चाय पसंद है", "चीनी या दूध"]
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,9 @@ TEXTS = ["Not near the CAFÉ", "Prefers tea", "温室の水やり"]
         ("cafe\u0301", [0]),
         ("preferred", [1]),
         ("温室", [2]),
+        ("STRASSE", [3]),
+        ("चाय", [4]),
+        ("\u0301", []),
         ("NOT", [0]),
         ("tea NOT prefers", [0, 1]),
         ("NEAR(tea", [0, 1]),
