@@ -41,6 +41,9 @@ _TOOL_ACTIONS: Mapping[str, Action] = {
     "memory_ingest": "write",
     "memory_list": "list",
     "memory_get": "read",
+    "memory_search": "read",
+    "memory_stats": "read",
+    "memory_summary": "read",
     "memory_delete": "delete",
     "memory_delete_session": "delete",
 }
@@ -109,6 +112,8 @@ class Call:
         """What the call does to memories. It decides the call's latency, faults and counter."""
         if self.path == "/mcp":
             return self._tool_action()
+        if self.path in ("/api/search", "/api/stats", "/api/summary"):
+            return "read"
         if self.method == "POST":
             return "write" if self.path.endswith(("/remember", "/memories")) else "other"
         if self.method == "DELETE":

@@ -127,3 +127,11 @@ def test_a_tool_call_counts_as_what_it_does(sandbox, owner):
     call_tool(owner, "memory_add", content="x")
     call_tool(owner, "memory_list")
     assert sandbox.counts == {"requests": 3, "other": 1, "write": 1, "list": 1}
+
+
+@pytest.mark.parametrize("name", ["search", "stats", "summary"])
+def test_a_fault_strikes_every_kind_of_read(sandbox, owner, name):
+    sandbox.behaviour.faults = {"server-error": 1}
+    call = rpc("tools/call", name=f"memory_{name}", arguments={"query": "tea"})
+    assert owner.post("/mcp", json=call).status_code == 500
+    assert owner.get(f"/api/{name}?q=tea").status_code == 500
