@@ -63,20 +63,24 @@ def replace(path: Path, data: bytes) -> None:
     sync_dir(path.parent)
 
 
-def publish(draft: str | Path, path: str | Path) -> None:
-    """Rename a finished draft to `path`, or raise FileExistsError: this never overwrites."""
+def publish(draft: str | Path, path: str | Path, *, folder: int | None = None) -> None:
+    """Rename a finished draft to `path`, or raise FileExistsError: this never overwrites.
+
+    With `folder`, the descriptor of an open folder, both are names in that folder.
+    """
     try:
-        os.link(draft, path)
+        os.link(draft, path, src_dir_fd=folder, dst_dir_fd=folder)
     except FileExistsError:
         raise
     except OSError:
         # A file system without hard links. A file that appears between these two calls would be
         # overwritten, but reserving the name first could leave an empty file under it.
-        if os.path.lexists(path):
+        with suppress(FileNotFoundError):
+            os.lstat(path, dir_fd=folder)
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path) from None
-        Path(draft).rename(path)
+        os.rename(draft, path, src_dir_fd=folder, dst_dir_fd=folder)
     else:
-        os.unlink(draft)  # noqa: PTH108 (this runs for each file of a store, and pathlib is slow)
+        os.unlink(draft, dir_fd=folder)
 
 
 def flush(paths: Sequence[str]) -> None:

@@ -39,7 +39,7 @@ def run_copy(ports: Ports, policy: Policy, *, owner: str | None = None) -> Resul
         refuse_if_unsafe(state, unrelated)
         if not policy.execute:
             return describe(state, unrelated=unrelated, finished=True)
-        state.begin_run(ports.job.begin_run(state.source.items, owner=owner))
+        state.begin_run(ports.job.begin_run(owner=owner))
     except (Exception, KeyboardInterrupt) as raised:
         error = explain(raised)
         with suppress(MemadminError):  # the first error is the one to report
@@ -71,6 +71,8 @@ def _apply_and_verify(
 ) -> Result:
     error = None
     try:
+        if not state.source.same_as_journal:
+            ports.job.replace_items(state.source.items)
         performer.perform_all(sequence.apply(state))
     except (Exception, KeyboardInterrupt) as raised:
         error = explain(raised)

@@ -34,11 +34,16 @@ class SourceReader:
             record_id: Item(record_id, version, content_hash and fingerprint(content_hash))
             for record_id, version, content_hash in self._store.listing()
         }
+        saved_count = unchanged_count = 0
         for saved in self._ports.job.items() if trust_journal else ():
+            saved_count += 1
             listed = records.get(saved.id)
-            if listed and not listed.fingerprint and listed.version == saved.version:
-                records[listed.id] = Item(listed.id, listed.version, saved.fingerprint)
-        self._recorder.record(events.SourceListed(records, has_layout=bool(self.layout())))
+            if listed and listed.version == saved.version:
+                unchanged_count += listed.fingerprint in (None, saved.fingerprint)
+                if not listed.fingerprint:
+                    records[listed.id] = Item(listed.id, listed.version, saved.fingerprint)
+        same_as_journal = trust_journal and len(records) == unchanged_count == saved_count
+        self._recorder.record(events.SourceListed(records, bool(self.layout()), same_as_journal))
 
     def read(self, ids: Sequence[str]) -> Generator[tuple[str, Record, bytes], None, None]:
         """Yield each item's id, record and fingerprint, in order, reading only a little ahead.

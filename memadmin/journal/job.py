@@ -26,19 +26,16 @@ class Job:
 
     # Runs
 
-    def begin_run(self, items: Mapping[str, Item], *, owner: str | None) -> int:
-        """Record that writing begins, with the source as it is now. Return the run's number.
+    def begin_run(self, *, owner: str | None) -> int:
+        """Record that writing begins, and return the run's number.
 
         For a legacy migration, this also records that the source goes to `owner`.
         """
-        changed, gone = self._compare_items(items)
         now = times.iso(times.now())
         with self._journal.changing() as db:
             if owner is not None:  # in one transaction, so that two runs cannot both succeed
                 self.require_no_other_owner(owner)
                 db.execute("UPDATE jobs SET owner = ? WHERE id = ?", (as_text(owner), self.id))
-            self._save_items(db, changed)
-            db.executemany("DELETE FROM sources WHERE job = ? AND id = ?", gone)
             db.execute("UPDATE jobs SET updated_at = ? WHERE id = ?", (now, self.id))
             run = db.execute("INSERT INTO runs (job, started_at) VALUES (?, ?)", (self.id, now))
             assert run.lastrowid
@@ -210,10 +207,8 @@ class Job:
                 )
             db.execute("UPDATE jobs SET round = ?1 WHERE id = ?2 AND round != ?1", (round, self.id))
 
-    def _compare_items(
-        self, items: Mapping[str, Item]
-    ) -> tuple[list[Item], list[tuple[int, str | bytes]]]:
-        """Return the items that the journal lacks, and the keys of its rows that no longer hold."""
+    def replace_items(self, items: Mapping[str, Item]) -> None:
+        """Make the saved items the same as these, apart from those that are still unread."""
         changed = {item.id: item for item in items.values() if item.fingerprint}
         gone = []
         for saved in self.items():
@@ -221,7 +216,9 @@ class Job:
                 gone.append((self.id, _to_column(saved.id)))
             elif changed[saved.id] == saved:
                 del changed[saved.id]
-        return list(changed.values()), gone
+        with self._journal.changing() as db:
+            self._save_items(db, changed.values())
+            db.executemany("DELETE FROM sources WHERE job = ? AND id = ?", gone)
 
     def _save_items(self, db: sqlite3.Connection, items: Iterable[Item]) -> None:
         db.executemany(

@@ -10,6 +10,7 @@ from memadmin.planning.model import Attempt, Changes, Item, Note
 class SourceListed(NamedTuple):
     records: dict[str, Item]  # by id, oldest first
     has_layout: bool  # whether it has folders or tables for the target to take on
+    same_as_journal: bool  # whether the journal has exactly these records already
 
 
 class SourceConverted(NamedTuple):

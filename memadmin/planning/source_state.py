@@ -22,6 +22,7 @@ class SourceState:
     partly_covered: Set[str] = frozenset()
     unreadable: set[str] = field(default_factory=set)  # items that changed after the listing
     changes: Changes = field(default_factory=Changes)
+    same_as_journal: bool = False  # apart from `unsaved`
     unsaved: list[Item] = field(default_factory=list)  # not in the journal yet
 
     @property

@@ -84,10 +84,10 @@ class State:
                     self.mark_gone(self.target.links[event.id])
             case events.SourceListed():
                 source.records = source.items = event.records
-                source.has_layout = event.has_layout
+                source.has_layout, source.same_as_journal = event.has_layout, event.same_as_journal
             case events.SourceConverted():
                 source.items, source.notes, source.covered, source.partly_covered = event
-                self.source_was_read = True
+                self.source_was_read, source.same_as_journal = True, False
             case events.SourceUnreadable():
                 source.unreadable.add(event.id)
             case events.SourceChecked():

@@ -54,6 +54,9 @@ class FolderStore(Store):
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         return FolderWriter(self.path).write(records)
 
+    def close(self) -> None:
+        self._reader.close()
+
     def _require_its_kind(self) -> None:
         if not self.path.is_dir():
             raise not_a_store(f"{self.path} is a file, not a folder", "Check the address's kind.")

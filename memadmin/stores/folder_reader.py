@@ -6,6 +6,7 @@ import re
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from memadmin.base.errors import MemadminError
 from memadmin.formats.base import LeftOut, Record
 from memadmin.formats.folder import FolderFormat
 from memadmin.stores.base import Listed
+from memadmin.stores.open_folder import LastFolder, OpenFolder
 
 MAX_FILE_BYTES = 64 << 20
 
@@ -42,88 +44,110 @@ class FolderReader:
         self.drafts: list[str] = []  # paths that a killed run left behind
         self.left_out: list[LeftOut] = []
         self._links: set[str] = set()
+        self._last_folder = LastFolder()
+
+    def close(self) -> None:
+        self._last_folder.close()
 
     def listing(self) -> Iterator[Listed]:
+        self.close()
         self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
         trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
-        for name, facts in self._walk():
-            if facts.st_size > MAX_FILE_BYTES:
-                raise _too_large(self._prefix + name)
-            if facts.st_mtime_ns < trusted_before and facts.st_ctime_ns < trusted_before:
-                version = f"{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}:{facts.st_ino}"
-                yield Listed(name, version)
-            elif record := self.read(name):
-                yield Listed.of(record)
+        pending = [""] if self._root.exists() else []
+        while pending:
+            for name, facts in self._files_in(pending.pop(), pending):
+                size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+                if size > MAX_FILE_BYTES:
+                    raise _too_large(self._prefix + name)
+                if modified < trusted_before and changed < trusted_before:
+                    yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")
+                elif record := self.read(name):
+                    yield Listed.of(record)
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
         try:
-            path = self._follow(name) if name in self._links else self._path_in_same_folder(name)
-            if path is None:
-                return None
-            descriptor = os.open(path, _READ_FLAGS)
+            descriptor = self._open(name)
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 return None
-            raise
+            raise OSError(error.errno, error.strerror, self._prefix + name) from None
+        if descriptor is None:
+            return None
         try:
             facts = os.fstat(descriptor)
             if not stat.S_ISREG(facts.st_mode):
                 return None
-            if facts.st_size > MAX_FILE_BYTES:
-                raise _too_large(path)
-            with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                data = file.readall()
+            data = b""
+            while len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, _chunk(facts))):
+                data += more
         finally:
             os.close(descriptor)
+        if len(data) > MAX_FILE_BYTES:
+            raise _too_large(self._prefix + name)
         return self._format.file_record(name, data, datetime.fromtimestamp(facts.st_mtime, UTC))
 
-    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Yield each regular file, and each link to one inside the store."""
-        pending = [""] if self._root.exists() else []
-        while pending:
-            folder = pending.pop()
-            with os.scandir(self._prefix + folder) as found:
-                entries = sorted(found, key=lambda entry: entry.name)
-            for entry in entries:
-                name = folder + entry.name
+    def _files_in(self, folder: str, pending: list[str]) -> list[tuple[str, os.stat_result]]:
+        """Return a folder's files, and its links to files of the store. Queue its subfolders."""
+        found = []
+        start = f"{folder}/" if folder else ""
+        with closing(OpenFolder(self._prefix + folder)) as opened:
+            for entry in opened.entries():
+                name = start + entry.name
                 try:
                     facts = entry.stat(follow_symlinks=False)
                 except FileNotFoundError:
                     continue
+                except OSError as error:
+                    raise opened.with_full_path(error, entry.name) from None
                 if stat.S_ISDIR(facts.st_mode):
                     self.folders[name] = facts.st_dev, facts.st_ino
-                    pending.append(f"{name}/")
-                elif entry.name.startswith(files.DRAFT_PREFIX) and _is_draft(entry.name, folder):
-                    self.drafts.append(entry.path)
+                    pending.append(name)
+                elif name.endswith(files.DRAFT_SUFFIX) and _is_draft(entry.name, folder):
+                    self.drafts.append(self._prefix + name)
                 elif stat.S_ISREG(facts.st_mode):
-                    yield name, facts
+                    found.append((name, facts))
                 elif not stat.S_ISLNK(facts.st_mode):
                     self.left_out.append(LeftOut(name, "not a file"))
                 elif path := self._follow(name):
                     self._links.add(name)
-                    yield name, os.lstat(path)
+                    found.append((name, os.lstat(path)))
                 else:
                     reason = "a symbolic link that does not lead to a file of this store"
                     self.left_out.append(LeftOut(name, reason))
+        return found
+
+    def _open(self, name: str) -> int | None:
+        folder, _, file_name = name.rpartition("/")
+        if name not in self._links and (opened := self._open_listed_folder(folder)):
+            return os.open(opened.name_of(file_name), _READ_FLAGS, dir_fd=opened.descriptor)
+        path = self._follow(name)
+        return os.open(path, _READ_FLAGS) if path else None
+
+    def _open_listed_folder(self, folder: str) -> OpenFolder | None:
+        """Return None if something else, such as a link, has taken the folder's place."""
+        path = self._prefix + folder
+        was_checked = self._last_folder.holds(path)
+        opened = self._last_folder.open(path)
+        if was_checked or not folder or opened.device_and_inode() == self.folders.get(folder):
+            return opened
+        self._last_folder.close()
+        return None
 
     def _follow(self, name: str) -> str | None:
-        """Return the file that a link leads to, if that is inside the store."""
+        """Return the file that a path leads to through any links, if that is inside the store."""
         path = os.path.realpath(self._prefix + name)
         return path if path.startswith(self._prefix) and os.path.isfile(path) else None
 
-    def _path_in_same_folder(self, name: str) -> str | None:
-        """Return a file's path, making sure that no link has taken the place of its folder."""
-        if folder := name.rpartition("/")[0]:
-            facts = os.stat(self._prefix + folder)
-            if self.folders.get(folder) != (facts.st_dev, facts.st_ino):
-                return self._follow(name)
-        return self._prefix + name
+
+def _chunk(facts: os.stat_result) -> int:
+    """Return how much to read at once: as a rule the whole file, though it may still grow."""
+    return min(max(facts.st_size, 4096), MAX_FILE_BYTES)
 
 
 def _is_draft(file_name: str, folder: str) -> bool:
     """At the top, any such name counts: version 0.1.0 made its drafts there, with other names."""
-    return bool(_DRAFT.fullmatch(file_name)) if folder else file_name.endswith(files.DRAFT_SUFFIX)
+    return bool(_DRAFT.fullmatch(file_name)) if folder else file_name.startswith(files.DRAFT_PREFIX)
 
 
 def _too_large(path: str) -> MemadminError:

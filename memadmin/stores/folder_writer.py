@@ -15,6 +15,7 @@ from memadmin.base import files, times
 from memadmin.formats.base import Record
 from memadmin.formats.folder import bytes_of, stays_inside
 from memadmin.stores.base import Rejected, Stored
+from memadmin.stores.open_folder import LastFolder, OpenFolder
 
 _NAME_IS_TAKEN = "the target has something else of that name"
 _DRAFT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -26,17 +27,14 @@ class FolderWriter:
     def __init__(self, root: Path) -> None:
         self._prefix = os.path.join(root, "")
         self._exists: dict[str, bool] = {"": True}  # for each folder that nothing is in the way of
+        self._last_folder = LastFolder()
 
     def obstacle(self, name: str) -> str | None:
         """Say why no file of this name can be made."""
-        if not stays_inside(name):
-            return "its name leads outside the store"
-        folder = name.rpartition("/")[0]
-        if blocker := self._in_the_way(folder):
-            return f"{blocker} in the target is a file or a symbolic link, not a folder"
-        if self._exists[folder] and os.path.lexists(self._prefix + name):
-            return _NAME_IS_TAKEN
-        return None
+        if reason := self._obstacle_on_path(name):
+            return reason
+        is_taken = self._exists[name.rpartition("/")[0]] and os.path.lexists(self._prefix + name)
+        return _NAME_IS_TAKEN if is_taken else None
 
     def make_folder(self, folder: str) -> None:
         """Make a folder and its parents, unless a file or a link is in the way."""
@@ -51,17 +49,15 @@ class FolderWriter:
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
-        drafts: list[str | Rejected] = []
+        drafts: list[str | Rejected] = []  # for each record, its draft's name within its folder
         published = 0
         try:
             failure = None
             try:
                 drafts.extend(map(self._draft, records))
             except OSError as error:  # such as a full disk: still keep the files that are whole
-                failure = OSError(
-                    error.errno, error.strerror, self._prefix + records[len(drafts)].id
-                )
-            files.flush([draft for draft in drafts if isinstance(draft, str)])
+                failure = self._about(records[len(drafts)], error)
+            files.flush(self._paths(records, drafts))
             for record, draft in zip(records, drafts, strict=False):
                 outcome = draft if isinstance(draft, Rejected) else self._publish(draft, record)
                 published += 1
@@ -70,19 +66,19 @@ class FolderWriter:
             if failure:
                 raise failure
         finally:
-            for draft in drafts[published:]:
-                if isinstance(draft, str):
-                    Path(draft).unlink(missing_ok=True)
+            self._last_folder.close()
+            for path in self._paths(records[published:], drafts[published:]):
+                Path(path).unlink(missing_ok=True)
 
     def _draft(self, record: Record) -> str | Rejected:
         """Write the draft in the file's own folder, which may be on another volume than the top."""
-        if reason := self.obstacle(record.id):
+        if reason := self._obstacle_on_path(record.id):
             return Rejected(reason)
-        folder = record.id.rpartition("/")[0]
-        self.make_folder(folder)
-        name = f"{files.DRAFT_PREFIX}{secrets.token_hex(8)}{files.DRAFT_SUFFIX}"
-        path = f"{self._prefix}{folder}/{name}"
-        descriptor = os.open(path, _DRAFT_FLAGS, 0o600)
+        self.make_folder(record.id.rpartition("/")[0])
+        folder = self._folder_of(record)
+        draft = f"{files.DRAFT_PREFIX}{secrets.token_hex(8)}{files.DRAFT_SUFFIX}"
+        name = folder.name_of(draft)
+        descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
             try:
                 unwritten = memoryview(bytes_of(record.fields))
@@ -91,20 +87,45 @@ class FolderWriter:
             finally:
                 os.close(descriptor)
             if modified := times.parse_time(record.fields.get("modified")):
-                os.utime(path, (modified.timestamp(), modified.timestamp()))
+                os.utime(name, (modified.timestamp(),) * 2, dir_fd=folder.descriptor)
         except BaseException:
             with suppress(OSError):
-                os.unlink(path)
+                os.unlink(name, dir_fd=folder.descriptor)
             raise
-        return path
+        return draft
 
     def _publish(self, draft: str, record: Record) -> Stored | Rejected:
+        folder = self._folder_of(record)
+        name = folder.name_of(record.id.rpartition("/")[2])
         try:
-            files.publish(draft, self._prefix + record.id)
+            files.publish(folder.name_of(draft), name, folder=folder.descriptor)
         except FileExistsError:
-            os.unlink(draft)
+            os.unlink(folder.name_of(draft), dir_fd=folder.descriptor)
             return Rejected(_NAME_IS_TAKEN)
+        except OSError as error:
+            raise self._about(record, error) from None
         return Stored(record)
+
+    def _folder_of(self, record: Record) -> OpenFolder:
+        return self._last_folder.open(self._prefix + record.id.rpartition("/")[0])
+
+    def _paths(self, records: Sequence[Record], drafts: Sequence[str | Rejected]) -> list[str]:
+        return [
+            f"{self._prefix}{record.id.rpartition('/')[0]}/{draft}"
+            for record, draft in zip(records, drafts, strict=False)
+            if isinstance(draft, str)
+        ]
+
+    def _about(self, record: Record, error: OSError) -> OSError:
+        """Return the error with the path of the record's file, and not that of its draft."""
+        return OSError(error.errno, error.strerror, self._prefix + record.id)
+
+    def _obstacle_on_path(self, name: str) -> str | None:
+        if not stays_inside(name):
+            return "its name leads outside the store"
+        if blocker := self._in_the_way(name.rpartition("/")[0]):
+            return f"{blocker} in the target is a file or a symbolic link, not a folder"
+        return None
 
     def _in_the_way(self, folder: str) -> str | None:
         """Return the first part of a folder's path that is there, but is not a real folder."""
