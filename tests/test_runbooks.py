@@ -104,9 +104,10 @@ def test_offboard_a_person(sandbox, environment):
 def test_rotate_every_month(memadmin, sandbox, environment):
     soon = iso(datetime.now(UTC) + timedelta(days=5))
     keys = [entry("due", expiresAt=soon), entry("left", expiresAt=soon, disabledAt=PAST)]
-    environment("production", "memory-server", *keys, entry("later"))
+    missed = entry("missed", expiresAt=iso(datetime.now(UTC) - timedelta(days=5)))
+    environment("production", "memory-server", *keys, missed, entry("later"))
     run_runbook("rotate-every-month.md")
-    assert list(deployed(sandbox)) == ["due", "later", "due.r2"]
+    assert list(deployed(sandbox)) == ["due", "missed", "later", "due.r2", "missed.r2"]
     for secret in (secret_of("due"), subprocess.check_output(["pass", "show", "memory/due.r2"])):
         memadmin("token", "verify", "--server", stdin=secret).expect(0)
 

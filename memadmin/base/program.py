@@ -15,7 +15,7 @@ from memadmin.base.errors import MemadminError, UsageError
 
 _TIMEOUT_SECONDS = 300  # long enough to answer a prompt
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*["]""")
-_SHELL_SYNTAX = re.compile(r"[|&;<>()`]+|\$[\w{(]|\n")
+_SHELL_SYNTAX = re.compile(r"[|&;<>()`]+|\$[\w{(]|\n|(?<!\S)#")
 
 
 class Stopped(MemadminError):
@@ -81,14 +81,18 @@ class Program:
             ).returncode
         except subprocess.TimeoutExpired:
             status = -1
-        except OSError:  # such as a script without a #! line; a shell would say 126
-            status = 126
+        except OSError as error:
+            raise self._not_started(error, otherwise) from None
         self._check(status, otherwise)
 
     def read(self, *, limit: int, otherwise: str) -> bytes:
         """Run it and return its stdout, of which more than `limit` bytes is an error."""
         quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
-        with subprocess.Popen(self._arguments, stdin=quiet, stdout=pipe, stderr=quiet) as run:
+        try:
+            run = subprocess.Popen(self._arguments, stdin=quiet, stdout=pipe, stderr=quiet)
+        except OSError as error:
+            raise self._not_started(error, otherwise) from None
+        with run:
             assert run.stdout
             watchdog = threading.Timer(_TIMEOUT_SECONDS, run.kill)
             watchdog.start()
@@ -111,6 +115,15 @@ class Program:
         name, *arguments = self.words
         return [name, *(_expand_home(a) if a.startswith("~/") else a for a in arguments)]
 
+    def _not_started(self, error: OSError, otherwise: str) -> MemadminError:
+        return MemadminError(
+            f"{Path(self.words[0]).name} ({self.option}) could not be started ({error.strerror}); "
+            + otherwise,
+            code="program-failed",
+            hint="If it is a script, its first line must name an interpreter, such as #!/bin/sh, "
+            "and must not have a Windows line end.",
+        )
+
     def _check(self, status: int, otherwise: str) -> None:
         if status:
             how = f"exited with status {status}" if status > 0 else "was stopped, or timed out"
@@ -128,14 +141,14 @@ def _expand_home(word: str) -> str:
 
 def _refuse_shell_syntax(command: str, option: str) -> None:
     """Without a shell, `tee a > b` would succeed and leave the secret in a file named `>`."""
-    found = _SHELL_SYNTAX.search(_QUOTED.sub("", command))
+    found = _SHELL_SYNTAX.search(_QUOTED.sub("-", command))
     if not found:
         return
     what = {"$": "a $variable", "\n": "a line break"}.get(found[0][0], found[0])
-    if option.startswith("--"):
+    if option.startswith("--") and "\n" not in command:
         in_double_quotes = re.sub(r'["$`\\]', r"\\\g<0>", f"sh -c {shlex.quote(command)}")
         example = f'{option} "{in_double_quotes}"'
-    else:  # a variable or a setting may hold a password, so it is not repeated
+    else:  # a variable or a setting may hold a password, and a hint cannot show a line break
         example = "sh -c 'YOUR COMMAND'"
     raise UsageError(
         f"{option} has {what} outside quotes, but no shell runs this command; nothing was changed",

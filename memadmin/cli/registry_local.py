@@ -127,11 +127,17 @@ def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:
 
 
 @click.command(cls=options.Command, epilog=options.examples("memadmin registry prune"))
+@click.option(
+    "--keep-overdue",
+    is_flag=True,
+    help="Keep an entry that expired without being rotated or revoked, so that it can still be "
+    "rotated and its expiry alert goes on.",
+)
 @options.json_option
 @edits_registry(positional=True)
-def prune(edit: Edit, as_json: bool) -> None:
+def prune(edit: Edit, keep_overdue: bool, as_json: bool) -> None:
     """Drop expired and revoked entries, but never the last entry."""
-    done = maintaining.prune(edit, now=times.now())
+    done = maintaining.prune(edit, keep_overdue=keep_overdue, now=times.now())
     dropped = [entry.id for entry in done.dropped]
     if dropped:
         output.note(f"Dropped {', '.join(dropped)}.")

@@ -6,6 +6,7 @@ from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
 from memadmin.cli import options, output
+from memadmin.config import variables
 from memadmin.credentials import history, timestamps
 from memadmin.credentials.history import EntryChange
 from memadmin.jobs.credentials.auditing import LogItem, LogRequest, select
@@ -47,7 +48,8 @@ def log(
     """Show who edited and pushed which credentials, when and why.
 
     Pruned entries are included. The log knows only what was done from this machine's state folder,
-    and marks where a push found that someone else had pushed.
+    and marks where a push found that someone else had pushed. With --env, it leaves out what was
+    done in other environments.
     """
     now = times.now()
     request = LogRequest(
@@ -56,21 +58,32 @@ def log(
         operators,
         after=None if after is None else timestamps.past(after, option="--after", now=now),
         before=None if before is None else timestamps.past(before, option="--before", now=now),
+        environment=variables.environment_name(),
     )
+    if request.after and request.before and request.after >= request.before:
+        raise click.UsageError(
+            f"No event can be both after {timestamps.write(request.after)} and before "
+            f"{timestamps.write(request.before)}. A duration counts back from now."
+        )
+    note = _LIMIT
+    if request.environment:
+        note += f" It leaves out what was done in environments other than {request.environment}."
     whole = history.read()
     items = select(whole, request)
     fields = {
         "file": str(history.path()),
-        "note": _LIMIT,
+        "note": note,
         "events": [{**item.event.to_json(), "followsGap": item.follows_gap} for item in items],
         "unreadableLines": whole.unreadable_lines,
     }
     if not as_json:
         output.say(f"The history in {history.path()}")
-        output.say(_LIMIT)
-        lists_unchanged = bool(entry_ids or user_ids)
+        output.say(note)
+        described: set[str] = set()
         for item in items:
-            _show(item, lists_unchanged=lists_unchanged)
+            _show(item, described=described)
+            if not (entry_ids or user_ids):
+                described.update(entry.id for entry in item.event.entries)
         if not items:
             output.say("No event matches." if whole.events else "Nothing has been recorded yet.")
     if whole.unreadable_lines:
@@ -85,7 +98,8 @@ def log(
         output.document(fields)
 
 
-def _show(item: LogItem, *, lists_unchanged: bool) -> None:
+def _show(item: LogItem, *, described: set[str]) -> None:
+    """An unchanged entry whose id is in `described` is only named, to keep a push short."""
     event = item.event
     when, who = timestamps.write(event.at), f"{event.operator}@{event.host}"
     output.say()
@@ -100,7 +114,7 @@ def _show(item: LogItem, *, lists_unchanged: bool) -> None:
         output.say(f"  reason: {event.reason}")
     if item.follows_gap:
         output.say("  note: before this, the registry was edited somewhere else")
-    listed = [entry for entry in event.entries if lists_unchanged or entry.change != "unchanged"]
+    listed = [e for e in event.entries if e.change != "unchanged" or e.id not in described]
     for entry in listed:
         output.say(f"  {entry.change} {entry.id}: {'; '.join(_details(entry))}")
     if not event.is_edit and len(listed) < len(event.entries):

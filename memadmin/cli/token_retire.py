@@ -185,6 +185,11 @@ def revoke(
     done = revoking.revoke(revoking.RevokeRequest(edit, entry_id, user_ids, digest, moment, now))
     when = timestamps.write(done.at)
     output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
+    if done.still_live:
+        output.note(
+            f"Another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
+            "the client out, revoke that too."
+        )
     registry_output.saved(edit.home, done.registry)
     if done.removed:
         flags = " ".join(f"--allow-drop {name}" for name in done.removed)

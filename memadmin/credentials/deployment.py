@@ -70,5 +70,8 @@ class Deployment:
         """Where this registry, or one that it was edited from, was pushed, if never here."""
         current = marker.of(registry)
         versions = {current, *(e.before for e in self.history.edits_leading_to(current, since=()))}
-        targets = [push.target for push in self.history.pushes if push.after in versions]
-        return targets[-1] if targets and self.destination not in targets else None
+        pushes = [push for push in self.history.pushes if push.after in versions]
+        if not pushes or any(push.target == self.destination for push in pushes):
+            return None
+        last = pushes[-1]
+        return f"environment {last.environment}, {last.target}" if last.environment else last.target

@@ -17,9 +17,11 @@ from memadmin.base import files, times
 from memadmin.config import variables
 from memadmin.credentials import state_files, timestamps
 from memadmin.credentials.registry import Entry
+from memadmin.credentials.secret import Secret
 
 _VERSION = 1
 _SECRET_OR_DIGEST = re.compile(r"memory_(pat|key)_[A-Za-z0-9_-]{32,}|sha256:[0-9a-f]{64}")
+_NOT_RECORDED = "[not recorded]"
 
 Action = Literal["mint", "add", "rotate", "revoke", "prune", "upgrade", "push", "other-push"]
 ChangeKind = Literal["added", "changed", "revoked", "retired", "removed", "unchanged"]
@@ -167,6 +169,22 @@ class History:
         return edits[::-1]
 
 
+def without_secrets(reason: str | None, entries: Collection[Entry]) -> str | None:
+    """The reason, without any of these entries' secrets or digests that was pasted into it.
+
+    An API key can have any form, so only its digest shows that a word is one.
+    """
+    if reason is None:
+        return None
+    digests = {entry.digest for entry in entries}
+    for word in re.findall(r"[!-~]{32,}", reason):
+        # A key may be the whole word, or stand in quotes or after `NAME=`.
+        for part in (word, word.strip("\"'`()<>.,;:"), *re.findall(r"[\w+/-]{32,}=*", word)):
+            if digests & {Secret(part).digest, part.lower(), f"sha256:{part.lower()}"}:
+                reason = reason.replace(part, _NOT_RECORDED)
+    return reason
+
+
 def path() -> Path:
     return variables.state_dir() / "history.jsonl"
 
@@ -185,7 +203,7 @@ def read() -> History:
 
 def append(event: Event) -> None:
     line = json.dumps({"version": _VERSION, **event.to_json()})
-    line = _SECRET_OR_DIGEST.sub("[not recorded]", line)  # one may be pasted into a reason or name
+    line = _SECRET_OR_DIGEST.sub(_NOT_RECORDED, line)  # one may be pasted into a reason or name
     files.make_private_dir(path().parent)
     with open(path(), "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.seek(max(file.tell() - 1, 0))

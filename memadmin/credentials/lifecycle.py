@@ -115,9 +115,9 @@ def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Re
     return Revocation(result, tuple(removed))
 
 
-def prune(registry: Registry, *, now: datetime) -> Registry:
-    live = [entry for entry in registry.entries if entry.is_live(now=now)]
-    return within_limits(registry.holding(live or registry.entries[-1:]), now=now)
+def prune(registry: Registry, *, now: datetime, keep: Sequence[Entry] = ()) -> Registry:
+    kept = [entry for entry in registry.entries if entry.is_live(now=now) or entry in keep]
+    return within_limits(registry.holding(kept or registry.entries[-1:]), now=now)
 
 
 def upgrade(registry: Registry, *, expires: datetime | None, now: datetime) -> Registry:

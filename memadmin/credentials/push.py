@@ -97,6 +97,10 @@ def plan(
         for entry in live
         if kept.get((entry.digest, entry.kind), entry).expires <= now
     )
+    if base and deployment.markers == {marker.of(base)}:
+        unknown = _of_unknown_origin(registry, base, deployment, except_for=revived)
+        if unknown:
+            warnings.append(push_refusals.may_revive(unknown))
     if pushed_elsewhere and not compared_with:
         warnings.append(
             f"this registry was last pushed to {pushed_elsewhere}. Is this the right environment?"
@@ -119,6 +123,27 @@ def plan(
         revived=revived,
         late_revocations=[e for e in deployment.late_revocations(registry) if e not in revived],
     )
+
+
+def _of_unknown_origin(
+    registry: Registry, base: Registry, deployment: Deployment, *, except_for: Sequence[Entry]
+) -> list[str]:
+    """The live entries that the base lacks, and that no edit here has added since the last push.
+
+    A pruned revocation leaves no trace in the base, so such an entry is either new from another
+    machine or a revoked one that is coming back. Only the operator can tell which.
+    """
+    pushed = {marker.of(base), *(push.after for push in deployment.history.pushes)}
+    edits = deployment.history.edits_leading_to(marker.of(registry), since=pushed)
+    added_here = {entry.id for edit in edits for entry in edit.entries if entry.change == "added"}
+    return [
+        entry.id
+        for entry in registry.entries
+        if entry.is_live(now=deployment.clocks.now)
+        and not base.with_digest(entry.digest)
+        and entry.id not in added_here
+        and entry not in except_for
+    ]
 
 
 def _note_revocation(revoked: dict[str, str], entry: Entry, since: datetime) -> None:

@@ -10,7 +10,8 @@ from memadmin.credentials.registry import Entry, release_name
 
 HOW_TO_RECOVER = (
     "Get the registry that they pushed, and check it with `memadmin registry status THEIRS`. "
-    "Make your edits again on a copy of it, and push that copy with --base THEIRS."
+    "Make your edits again on a copy of it, and push that copy with --base THEIRS. Do not push "
+    "your present copy: it may have keys that they revoked."
 )
 HOW_TO_REVOKE_ON_TIME = (
     "It was dated by a clock that is fast. Correct the clock, run `memadmin token revoke` again, "
@@ -86,6 +87,13 @@ def would_revive(ids: Sequence[str]) -> Refused:
         code="would-revive",
         hint="This copy may be out of date: revoke again in it. To undo the revocation, add "
         + _flags("--allow-revive", ids),
+    )
+
+
+def may_revive(ids: Sequence[str]) -> str:
+    return (
+        f"this push adds {some(ids)}, which this machine did not add. If someone revoked and "
+        "pruned such a key, it would work again. Check that this copy was made from --base."
     )
 
 

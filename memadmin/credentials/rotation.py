@@ -29,6 +29,11 @@ def successors(old: Entry, entries: Iterable[Entry], rotations: Rotations = ()) 
     return [entry for entry in entries if entry.user_id == old.user_id and follows(entry)]
 
 
+def are_related(one: Entry, other: Entry) -> bool:
+    """Whether the ids show that either is a successor of the other."""
+    return bool(successors(one, [other]) or successors(other, [one]))
+
+
 def is_dealt_with(entry: Entry, entries: Iterable[Entry], *, now: datetime) -> bool:
     """Whether its expiry needs nothing more: it was rotated or revoked, or has a live successor."""
     return (

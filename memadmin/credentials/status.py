@@ -22,7 +22,7 @@ State = Literal[
 _WORDING: Mapping[State, tuple[str, str]] = {
     "current": ("this registry is the last one pushed with a marker", ""),
     "revoked-key-live": (
-        "this registry is the last one pushed with a marker, but a revoked secret works in it",
+        "this registry was pushed last, but it lacks a revocation or dates it too late",
         "Check this machine's clock, revoke that entry again in this registry, and push.",
     ),
     "unpushed-edits": (
@@ -32,10 +32,11 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     "someone-else-pushed": (
         "someone else has pushed: the script's marker matches neither this registry nor a push "
         "from this machine",
-        push_refusals.HOW_TO_RECOVER,
+        "Either this copy is behind theirs, or it has edits from another machine that were never "
+        f"pushed. If it is behind: {push_refusals.HOW_TO_RECOVER}",
     ),
     "no-marker": (
-        "the script has no marker, so it cannot be told which registry it has",
+        "the script has no marker, so memadmin cannot tell which registry is deployed",
         "The next `memadmin registry push` sets one.",
     ),
     "no-registry": (

@@ -42,6 +42,9 @@ class InFile:
     def read(self) -> bytes:
         return textinput.read_bytes(self.path, what="the registry", limit=MAX_FILE_BYTES)
 
+    def read_again(self) -> bytes | None:
+        return self.read()
+
     @contextmanager
     def editing(self, *, create: bool) -> Iterator[Locked]:
         if not self.path.exists() and not create:
@@ -133,6 +136,12 @@ class InManager:
             "--registry-write is set, but nothing says how to read the registry",
             hint="Add --registry-read 'COMMAND', or give the registry on stdin with -.",
         )
+
+    def read_again(self) -> bytes | None:
+        """What is stored now, or None if there is no command that can tell."""
+        if not self.reader:
+            return None
+        return self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit was not saved")
 
     @contextmanager
     def editing(self, *, create: bool) -> Iterator[Locked]:

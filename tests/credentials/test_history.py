@@ -156,3 +156,40 @@ def test_version_1_of_the_history_and_the_revocations_still_opens(
     assert memadmin(*PUSH, "--first-push").expect(3).code == "would-revive"
     Path(file.parent / "revocations.json").write_text('{"version": 2}')
     assert memadmin(*PUSH, "--first-push").expect(1).code == "bad-revocations"
+
+
+@pytest.mark.parametrize("form", ["{}", "found '{}'.", "KEY={}", "https://example.com/?key={}&a"])
+def test_a_key_or_bare_digest_in_a_reason_is_not_recorded(memadmin, sandbox, registry, file, form):
+    key, commit = secret_of("a", "api-key"), "c" * 40
+    digest = digest_of(key).removeprefix("sha256:").upper()
+    registry.write(entry("a", kind="api-key"), entry("b"))
+    reason = f"{form.format(key)} {form.format(digest)} in {commit}"
+    memadmin("token", "revoke", "a", "--reason", reason).expect(0)
+    memadmin(*GO, "--first-push", "--reason", reason).expect(0)
+    hidden = form.format("[not recorded]")
+    recorded = [json.loads(line)["reason"] for line in file.read_text().splitlines()]
+    assert recorded == [f"{hidden} {hidden} in {commit}"] * 2
+
+
+def test_an_environment_leaves_out_the_others(memadmin, registry, monkeypatch):
+    Path("config.toml").write_text("[env.one]\n[env.two]\n")
+    monkeypatch.setenv("MEMADMIN_CONFIG", "config.toml")
+    memadmin(*MINT, "--id", "a", "--create").expect(0)
+    memadmin(*MINT, "--id", "b", "--env", "one").expect(0)
+    memadmin(*MINT, "--id", "c", "--env", "two").expect(0)
+    log = memadmin(*LOG, "--env", "two").expect(0)
+    assert story(log) == ["mint added:a", "mint added:c"]
+    assert "other than two" in log.json["note"]
+
+
+def test_a_key_older_than_the_history_is_described_once(memadmin, sandbox, registry):
+    registry.write(entry("old"))
+    memadmin(*GO, "--first-push").expect(0)
+    Path(memadmin(*LOG).json["file"]).unlink()
+    memadmin(*GO).expect(0)
+    memadmin(*GO).expect(0)
+    assert memadmin("registry", "log").out.count("unchanged old: pat for ada") == 1
+
+
+def test_dates_in_the_wrong_order_are_not_an_empty_answer(memadmin):
+    memadmin(*LOG, "--after", "30d", "--before", "90d").expect(2)

@@ -52,7 +52,19 @@ def test_quoted_shell_syntax_is_plain_text(memadmin, registry, typed):
 @pytest.mark.parametrize("option", ["--deliver", "--registry-read", "--registry-write"])
 @pytest.mark.parametrize(
     "rest",
-    ["> /dev/null", "2>&1", "| cat", "&& true", "a;b", "<in", "$OUT", "$(id)", "`id`", "\ntrue"],
+    [
+        "> /dev/null",
+        "2>&1",
+        "| cat",
+        "&& true",
+        "a;b",
+        "<in",
+        "$OUT",
+        "$(id)",
+        "`id`",
+        "\ntrue",
+        "# x",
+    ],
 )
 def test_unquoted_shell_syntax_is_refused_before_anything_runs(memadmin, option, rest):
     result = memadmin(*MINT, "--id", "a", "--create", option, f"tee token.txt {rest}").expect(2)
@@ -208,3 +220,27 @@ def test_an_edit_of_a_pipe_is_refused_at_once(memadmin):
     assert (
         "not a regular file" in memadmin("token", "revoke", "a", "--registry", "pipe").expect(2).err
     )
+
+
+@pytest.mark.parametrize("option", ["--deliver", "--registry-read"])
+def test_a_script_that_cannot_start_is_named(memadmin, option):
+    script = Path("script").absolute()
+    script.write_text("#!/bin/sh\r\ncat\r\n")
+    script.chmod(0o700)
+    Path("vault").write_text(text_of(entry("a")))
+    result = memadmin(*MINT, "--id", "b", *VAULT, option, str(script)).expect(1)
+    assert f"script ({option}) could not be started" in result.err
+
+
+def test_a_hash_sign_inside_a_word_is_plain_text(memadmin, registry):
+    memadmin(*MINT, "--id", "a", "--create", "--deliver", "tee item#1 'item'#2").expect(0)
+    assert sorted(path.name for path in Path().glob("item*")) == ["item#1", "item#2"]
+
+
+@pytest.mark.parametrize("where", [VAULT, ("--registry", "vault")])
+def test_a_revocation_from_another_machine_during_a_delivery_is_kept(memadmin, where):
+    Path("vault").write_text(text_of(entry("a")))
+    Path("theirs").write_text(theirs := text_of(entry("a", disabledAt="2020-01-01T00:00:00Z")))
+    result = memadmin(*MINT, "--id", "b", *where, "--deliver", "cp theirs vault").expect(5)
+    assert "someone else changed the registry" in result.err
+    assert Path("vault").read_text() == theirs

@@ -181,3 +181,15 @@ def test_status_and_doctor_say_that_someone_else_has_pushed(first, second):
 def test_a_marker_without_a_registry_is_not_a_pushed_registry(first, sandbox):
     sandbox.database.change_secrets("memory-server", {"MEMORY_API_KEY_REGISTRY": None})
     assert first(*STATUS).expect(1).code == "no-registry"
+
+
+def test_a_stale_copy_pushed_over_a_pruned_revocation_is_warned_of(first, operator):
+    stale = operator("stale")
+    first("token", "revoke", "b").expect(0)
+    first("registry", "prune").expect(0)
+    first(*GO).expect(0)
+    stale(*MINT, "--id", "c").expect(0)
+    assert "this push adds b, which" in stale(*PUSH, "--base", "first.json").expect(0).err
+    shutil.copy("first.json", "stale.json")
+    stale(*MINT, "--id", "c").expect(0)
+    assert "this push adds" not in stale(*PUSH, "--base", "first.json").expect(0).err

@@ -135,3 +135,20 @@ def test_no_overlap_through_a_pipe_gets_a_warning(memadmin, registry, options, w
     registry.write(entry("a"))
     result = memadmin(*ROTATE, "a", "--overlap", *options).expect(0)
     assert ("pipe cannot confirm" in result.err) == warned
+
+
+def test_pruning_can_keep_an_overdue_key_and_its_alert(memadmin, registry):
+    overdue, replaced = entry("overdue", expiresAt=PAST), entry("b", expiresAt=PAST)
+    registry.write(overdue, replaced, entry("b.r2"), entry("left", disabledAt=PAST))
+    memadmin("registry", "prune", "--keep-overdue").expect(0)
+    assert list(registry.entries) == ["overdue", "b.r2"]
+    memadmin("registry", "validate", "--expiring-within", "7d").expect(1)
+
+
+@pytest.mark.parametrize(("revoked", "other"), [("a", "a.r2"), ("a.r2", "a")])
+def test_revoking_names_a_key_of_the_same_client_that_still_works(
+    memadmin, registry, revoked, other
+):
+    registry.write(entry("a"), entry("a.r2"), entry("b"))
+    assert f"keeps working: {other}. " in memadmin("token", "revoke", revoked).expect(0).err
+    assert "keeps working" not in memadmin("token", "revoke", other).expect(0).err

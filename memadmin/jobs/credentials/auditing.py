@@ -16,6 +16,7 @@ class LogRequest:
     operators: Collection[str] = ()
     after: datetime | None = None
     before: datetime | None = None
+    environment: str | None = None
 
     def wants(self, entry: EntryChange) -> bool:
         by_id = entry.id in self.entry_ids or entry.replaces in self.entry_ids
@@ -23,9 +24,12 @@ class LogRequest:
             entry.user_id in self.user_ids or not self.user_ids
         )
 
-    def covers(self, moment: datetime) -> bool:
-        return (not self.after or self.after <= moment) and (
-            not self.before or moment < self.before
+    def covers(self, event: Event) -> bool:
+        """An event that names no environment is kept, since it may concern any."""
+        return (
+            (not self.after or self.after <= event.at)
+            and (not self.before or event.at < self.before)
+            and (not self.environment or event.environment in (None, self.environment))
         )
 
 
@@ -48,6 +52,6 @@ def select(history: History, request: LogRequest) -> list[LogItem]:
             known.add(event.after)
         entries = [entry for entry in event.entries if request.wants(entry)]
         by_operator = event.operator in request.operators or not request.operators
-        if request.covers(event.at) and (event.action == "other-push" or (entries and by_operator)):
+        if request.covers(event) and (event.action == "other-push" or (entries and by_operator)):
             items.append(LogItem(replace(event, entries=entries), follows_gap))
     return items

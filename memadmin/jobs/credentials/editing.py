@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from memadmin.base import times
-from memadmin.base.errors import MemadminError, explain
-from memadmin.credentials import history, marker, revocations
+from memadmin.base.errors import MemadminError, Temporary, explain
+from memadmin.credentials import history, marker, revocations, validation
 from memadmin.credentials.history import Action, EntryChange, Event
 from memadmin.credentials.registry import Entry, Registry
 from memadmin.credentials.storage import Home, Locked
@@ -41,6 +41,16 @@ class Editor:
             error.hint += " No secret was made."
             raise
 
+    def stop_if_changed_elsewhere(self) -> None:
+        """The lock holds only on this machine, and a delivery can wait minutes for a prompt."""
+        stored = self._edit.home.read_again() if self.registry.entries else None
+        if stored is not None and validation.load(stored).text != self.registry.text:
+            raise Temporary(
+                "someone else changed the registry during this edit, so the edit was not saved",
+                code="registry-changed",
+                hint="Their change is kept, and it is safe to run this again.",
+            )
+
     def save(
         self,
         registry: Registry,
@@ -57,7 +67,9 @@ class Editor:
             before=marker.of(self.registry) if self.registry.entries else None,
             after=marker.of(registry),
             entries=entries,
-            reason=self._edit.reason,
+            reason=history.without_secrets(
+                self._edit.reason, [*self.registry.entries, *registry.entries]
+            ),
         )
         home.save(registry, self._locked)
         self.registry = registry

@@ -64,6 +64,7 @@ def issue(
     registry = lifecycle.add(registry, entry.changed(digest=secret.digest), now=now)
     delivery.hand_over(secret, entry, lock=editor.lock)
     try:
+        editor.stop_if_changed_elsewhere()
         editor.save(registry, action, changes, revoked=revoked)
     except (MemadminError, OSError) as raised:
         error = explain(raised)

@@ -23,10 +23,12 @@ class Upgraded:
     from_version: int
 
 
-def prune(edit: Edit, *, now: datetime) -> Pruned:
+def prune(edit: Edit, *, keep_overdue: bool, now: datetime) -> Pruned:
     with editing(edit) as editor:
         before = editor.registry.entries
-        registry = lifecycle.prune(editor.registry, now=now)
+        unreplaced = [e for e in before if not rotation.is_dealt_with(e, before, now=now)]
+        keep = unreplaced if keep_overdue else ()
+        registry = lifecycle.prune(editor.registry, now=now, keep=keep)
         dropped = [entry for entry in before if entry not in registry.entries]
         if dropped:
             editor.save(
@@ -35,8 +37,7 @@ def prune(edit: Edit, *, now: datetime) -> Pruned:
                 [EntryChange.of(entry, "removed") for entry in dropped],
                 revoked=[entry for entry in dropped if entry.disabled <= now],
             )
-    never_replaced = [e for e in dropped if not rotation.is_dealt_with(e, before, now=now)]
-    return Pruned(registry, dropped, never_replaced)
+    return Pruned(registry, dropped, [entry for entry in dropped if entry in unreplaced])
 
 
 def upgrade(edit: Edit, *, expires: datetime | None, now: datetime) -> Upgraded:

@@ -166,7 +166,7 @@ class Push:
                 before=min(self.deployment.markers, default=None),
                 after=marker.of(plan.registry),
                 entries=[EntryChange.of(e, kinds.get(e.id, "unchanged")) for e in entries],
-                reason=self.request.reason,
+                reason=history.without_secrets(self.request.reason, entries),
                 confirmed=confirmed,
             )
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memadmin.base.errors import MemadminError
-from memadmin.credentials import lifecycle
+from memadmin.credentials import lifecycle, rotation
 from memadmin.credentials.history import EntryChange
 from memadmin.credentials.registry import Entry, Registry, shown
 from memadmin.jobs.credentials.editing import Edit, editing
@@ -29,6 +29,7 @@ class Revoked:
     ids: Sequence[str]
     removed: Sequence[str]  # those that had to go, as `disabledAt` could not be added
     at: datetime  # from when none of them works
+    still_live: Sequence[str]  # entries that they were rotated from or to, which keep working
 
 
 def revoke(request: RevokeRequest) -> Revoked:
@@ -48,7 +49,13 @@ def revoke(request: RevokeRequest) -> Revoked:
             revoked=disabled if request.at is None else (),
         )
     latest = max(entry.disabled for entry in disabled)
-    return Revoked(done.registry, [entry.id for entry in entries], done.removed, latest)
+    still_live = [
+        other.id
+        for other in done.registry.entries
+        if other.is_live(now=max(latest, now))
+        and any(rotation.are_related(entry, other) for entry in entries)
+    ]
+    return Revoked(done.registry, [entry.id for entry in entries], done.removed, latest, still_live)
 
 
 def _select(registry: Registry, request: RevokeRequest) -> list[Entry]:

@@ -100,8 +100,9 @@ def _plan(
         if len(entries) > 1:
             full.hint = (
                 f"Each of the {len(entries)} entries that are due needs a second place. Run "
-                "`memadmin registry prune`. If they still do not fit, rotate some now, by id or "
-                "with a shorter --expiring-within, and the rest once those can be pruned."
+                "`memadmin registry prune --keep-overdue`. If they still do not fit, rotate some "
+                "now, by id or with a shorter --expiring-within. Rotate the rest once the overlap "
+                "has ended and the old entries are pruned."
             )
         raise
     editor.rehearse_save(registry)
