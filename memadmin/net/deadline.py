@@ -5,13 +5,10 @@ for as long as it likes.
 """
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import httpx
-
-_Data = TypeVar("_Data")
-_Result = TypeVar("_Result")
 
 
 class Deadline:
@@ -30,16 +27,13 @@ class Deadline:
         """httpx's `trace` extension is the only place where it hands out a new connection."""
         if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
             stream = details["return_value"]
-            stream.read = self._within_the_time_left(stream.read)
-            stream.write = self._within_the_time_left(stream.write)
+            read, write = stream.read, stream.write
+            # The parameters keep their names, since the SOCKS handshake passes them by name.
+            stream.read = lambda max_bytes, timeout=None: read(max_bytes, self._seconds_left())
+            stream.write = lambda buffer, timeout=None: write(buffer, self._seconds_left())
 
-    def _within_the_time_left(
-        self, transfer: Callable[[_Data, float], _Result]
-    ) -> Callable[[_Data, float | None], _Result]:
-        def limited(data: _Data, timeout: float | None = None) -> _Result:
-            seconds_left = self._ends_at - time.monotonic()
-            if seconds_left <= 0:
-                raise httpx.TimeoutException("the deadline has passed")
-            return transfer(data, seconds_left)
-
-        return limited
+    def _seconds_left(self) -> float:
+        seconds = self._ends_at - time.monotonic()
+        if seconds <= 0:
+            raise httpx.TimeoutException("the deadline has passed")
+        return seconds

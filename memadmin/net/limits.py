@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Limit(NamedTuple):
 PER_USER = Limit(1200, 300)
 PER_ADDRESS = Limit(200, 1)
 DOCUMENTED_BLOCK_SECONDS = 300.0
+_ABSURD_SECONDS = 1_000_000
 
 
 class Quota(NamedTuple):
@@ -42,7 +44,7 @@ def read_quota(status: int, headers: Mapping[str, str], *, now: float) -> Quota:
         if "r" in item
     ]
     remaining, refill = min(left, key=lambda pair: (pair[0], -pair[1]), default=(None, 0))
-    blocked = _retry_after(headers, now) if status == 429 else None
+    blocked = _blocked_seconds(headers, now) if status == 429 else None
     return Quota(tuple(policies.values()), remaining, refill, blocked)
 
 
@@ -51,16 +53,28 @@ def _refill_seconds(reset: int, policy: Limit) -> float:
     return reset if reset > 1 else policy.seconds
 
 
-def _retry_after(headers: Mapping[str, str], now: float) -> float:
-    value = headers.get("retry-after", "")
-    if re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value.strip()):
+def _blocked_seconds(headers: Mapping[str, str], now: float) -> float:
+    seconds = retry_after(headers, now=now)
+    return DOCUMENTED_BLOCK_SECONDS if seconds is None or seconds >= _ABSURD_SECONDS else seconds
+
+
+def retry_after(headers: Mapping[str, str], *, now: float) -> float | None:
+    """Seconds to wait, or None if `Retry-After` is absent or unreadable. It may give a date."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
         return float(value)
+    if not (then := http_date(value)):
+        return None
+    servers_now = http_date(headers.get("date", ""))  # this machine's clock may be wrong
+    return max(0, then.timestamp() - (servers_now.timestamp() if servers_now else now))
+
+
+def http_date(text: str) -> datetime | None:
     try:
-        if "date" in headers:  # the server's own clock, since this machine's may be wrong
-            now = parsedate_to_datetime(headers["date"]).timestamp()
-        return max(0, parsedate_to_datetime(value).timestamp() - now)
-    except ValueError:
-        return DOCUMENTED_BLOCK_SECONDS
+        date = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC)
 
 
 def _items(header: str) -> list[tuple[str, dict[str, int]]]:

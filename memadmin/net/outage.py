@@ -1,15 +1,13 @@
 """Holds every request back for as long as a 503's `Retry-After` asks."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from memadmin.base import times
 from memadmin.base.errors import Temporary
 from memadmin.base.halt import Halt
+from memadmin.net.limits import retry_after
 
 _LONGEST_WAIT_SECONDS = 300
 
@@ -27,7 +25,7 @@ class Outage:
 
     def record(self, headers: Mapping[str, str]) -> None:
         """Take note of a 503 reply's headers."""
-        seconds = _retry_after(headers)
+        seconds = retry_after(headers, now=time.time()) or 0
         with self._lock:
             now = time.monotonic()
             if self._ends_at <= now:
@@ -49,21 +47,3 @@ class Outage:
             if not announced:
                 self._notify(f"{unavailable}. Waiting {times.roughly(seconds)}, as it asks.")
             self._halt.sleep(seconds)
-
-
-def http_date(text: str) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return date.replace(tzinfo=date.tzinfo or UTC)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds to wait, or 0 if the header is absent or unreadable. It may also give a date."""
-    value = headers.get("retry-after", "")
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
-        return float(value)
-    then = http_date(value)
-    servers_now = http_date(headers.get("date", "")) or times.now()
-    return (then - servers_now).total_seconds() if then else 0

@@ -2,7 +2,6 @@
 
 import json
 import random
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -14,14 +13,14 @@ from urllib.parse import urlsplit
 import httpx
 
 from memadmin.base import logs
-from memadmin.base.endpoints import is_loopback
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.halt import Halt
 from memadmin.base.javascript import stringify
 from memadmin.net.deadline import Deadline
-from memadmin.net.limits import read_quota
-from memadmin.net.outage import Outage, http_date
+from memadmin.net.limits import http_date, read_quota
+from memadmin.net.outage import Outage
 from memadmin.net.pacer import Pacer
+from memadmin.net.route import Route
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,8 @@ class Transport:
         self._headers = {"user-agent": "memadmin", **headers}
         self._settings = settings
         # A client for each thread, since a shared one is slower and races when it closes a
-        # connection. They share the TLS context, which is slow to load and unused on plain HTTP.
-        secure = base_url.startswith("https:")
-        self._tls = (
-            httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
+        # connection. They share the route, whose certificates are slow to load.
+        self._route = Route(base_url)
         self._clients: dict[int, httpx.Client] = {}
         self._slots = threading.Semaphore(settings.concurrency)
         self._outage = Outage(self.host, halt=settings.halt, notify=settings.notify)
@@ -166,10 +162,10 @@ class Transport:
             quota = read_quota(response.status_code, response.headers, now=time.time())
             if response.status_code == 503:
                 self._outage.record(response.headers)
-        except httpx.RequestError as error:
-            cause = _cause(error)
+        except self._route.failures as error:
+            cause = self._route.describe(error)
             logs.event("no-reply", method=request.method, path=request.path, cause=cause)
-            raise NoAnswer(self.host, cause) from None
+            raise self._route.lasting_failure(error) or NoAnswer(self.host, cause) from None
         finally:
             self.pacer.release(started, quota)
         logs.event("reply", method=request.method, path=request.path, status=response.status_code)
@@ -182,8 +178,9 @@ class Transport:
                 headers=self._headers,
                 timeout=self._settings.timeout,
                 event_hooks={"request": [Deadline(self._settings.timeout).start]},
-                verify=self._tls,
-                trust_env=not is_loopback(self.base_url),  # a proxy would see plain HTTP's secrets
+                verify=self._route.tls,
+                proxy=self._route.proxy,
+                trust_env=False,
             )
         return self._clients[thread]
 
@@ -198,11 +195,3 @@ def _json_of(response: httpx.Response) -> object:
         return json.loads(content)
     except (ValueError, RecursionError):
         return None
-
-
-def _cause(error: httpx.RequestError) -> str:
-    if isinstance(error, httpx.TimeoutException):
-        return "timed out"
-    if isinstance(error, httpx.ConnectError):
-        return f"cannot connect ({error})"
-    return "the connection broke"  # these errors' own messages may quote what was sent

@@ -1,0 +1,80 @@
+"""Which proxy, if any, a request goes through.
+
+httpx can read these variables itself, but it fails on entries that other programs accept, such as
+`[::1]` in NO_PROXY, and its errors do not say which variable is at fault.
+"""
+
+import ipaddress
+import re
+import urllib.request
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from memadmin.base.endpoints import is_loopback
+from memadmin.base.errors import MemadminError
+from memadmin.config import variables
+
+_SCHEMES = ("http", "https", "socks5", "socks5h")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    source: str  # the variable that names it, for messages
+    url: str = field(repr=False)  # it may hold a password
+
+
+def proxy_for(url: str) -> Proxy | None:
+    """Loopback is never proxied, since it may be plain HTTP, whose secrets a proxy would see."""
+    if is_loopback(url):
+        return None
+    settings = urllib.request.getproxies()
+    if _is_exempt(url, settings.get("no", "")):
+        return None
+    for kind in ("https", "all"):
+        if address := settings.get(kind, "").strip():
+            names = (f"{kind}_proxy", f"{kind.upper()}_PROXY")
+            return _checked(address, next(filter(variables.optional, names), "the system settings"))
+    return None
+
+
+def unusable(source: str, problem: str) -> MemadminError:
+    return MemadminError(
+        f"the proxy in {source} {problem}",
+        code="bad-proxy",
+        hint="Give it as http://[USER:PASSWORD@]HOST:PORT, or with https:// or socks5h://. "
+        "Percent-encode any @, /, ? or # in the password.",
+    )
+
+
+def _checked(address: str, source: str) -> Proxy:
+    scheme, _, rest = (address if "://" in address else f"http://{address}").partition("://")
+    scheme = "socks5" if scheme.lower() == "socks" else scheme.lower()  # as GNOME writes it
+    if address.startswith(("'", '"')):
+        raise unusable(source, "is still in quotes")
+    if scheme not in _SCHEMES:
+        raise unusable(source, "is not an HTTP, HTTPS or SOCKS5 proxy")
+    try:
+        parts = urlsplit(f"{scheme}://{rest}")
+        # An unescaped / in the password would make a host of the user's name.
+        is_sound = parts.hostname and parts.port != 0 and parts.netloc.count("@") == rest.count("@")
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise unusable(source, "is not a valid address")
+    return Proxy(source, f"{scheme}://{rest}")
+
+
+def _is_exempt(url: str, no_proxy: str) -> bool:
+    """Whether NO_PROXY lists the host, by name, domain, address or network."""
+    parts = urlsplit(url)
+    host, port = parts.hostname or "", parts.port or 443
+    for entry in re.findall(r"[^\s,]+", no_proxy.lower()):
+        name = entry.rpartition("://")[2].rstrip("/").removesuffix(f":{port}").strip("[]")
+        try:
+            if ipaddress.ip_address(host) in ipaddress.ip_network(name, strict=False):
+                return True
+        except ValueError:  # one of the two is a name
+            if name == "*" or f".{host}".endswith("." + name.lstrip("*.")):
+                return True
+    return False
