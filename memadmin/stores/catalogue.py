@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from memadmin.base import paths
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.config import variables
@@ -67,7 +68,7 @@ def archive_address(file: str) -> Address:
 def path_of(place: str) -> Path:
     if not place:
         raise UsageError("the address has no path", code="bad-address", hint=_forms())
-    return Path(place).expanduser()  # a shell leaves the ~ of `monok:~/data` alone
+    return paths.expand(place)  # a shell leaves the ~ of `monok:~/data` alone
 
 
 def not_one_store(address: str) -> UsageError:
@@ -135,7 +136,7 @@ def _open_opencode(opener: "Opener", place: str, access: Access) -> Store:
             code="missing-extra",
             hint="Install memadmin with its postgres extra: pip install '.[postgres]' in a clone.",
         ) from None
-    return OpenCodeStore(variable, may_create=access != "read")
+    return OpenCodeStore(variable, may_create=access != "read", timeout=opener.settings.timeout)
 
 
 def _variable_name(name: str) -> str:

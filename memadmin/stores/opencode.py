@@ -9,7 +9,7 @@ from typing import Any, cast
 import psycopg
 from psycopg.rows import dict_row
 
-from memadmin.base.errors import MemadminError, Refused, Temporary
+from memadmin.base.errors import Refused, Temporary
 from memadmin.base.javascript import stringify
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import OPENCODE
@@ -24,7 +24,7 @@ from memadmin.stores.base import (
     Unanswered,
     not_a_store,
 )
-from memadmin.stores.postgres import connect
+from memadmin.stores.postgres import Locked, Unstorable, connect, explain
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
 _ORDINARY_ROW_BYTES = 4096
@@ -33,8 +33,9 @@ _ORDINARY_ROW_BYTES = 4096
 class OpenCodeStore(Store):
     format = OPENCODE
 
-    def __init__(self, variable: str, *, may_create: bool) -> None:
-        self._db = connect(variable)
+    def __init__(self, variable: str, *, may_create: bool, timeout: float) -> None:
+        self._db = connect(variable, purpose="OpenCode Memory's PostgreSQL URL", timeout=timeout)
+        self._holds_snapshots = False
         self._db.row_factory = dict_row
         self._numbers: dict[str, int] = {}
         self._large_rows: dict[int, int] = {}  # the size of each, by its number
@@ -51,32 +52,37 @@ class OpenCodeStore(Store):
     def identity(self) -> str:
         return self._identity
 
+    def hold_snapshots(self) -> None:
+        self._holds_snapshots = True
+
     def listing(self) -> Iterator[Listed]:
-        """Begins the snapshot that `read` and `layout` use."""
+        """List from one snapshot, which ends with the listing unless it is to be held."""
         self._numbers, self._large_rows, self._layout = {}, {}, {}
         with self._explained():
-            self._db.rollback()
-            self._db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            self._db.rollback()  # ends a snapshot that was held
+            self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             self._survey()
-            if not self._columns:
-                return
-            self._layout = self._read_layout()
-            twins: Counter[str] = Counter()
-            query = statements.select(self._columns, embedding=False) + " ORDER BY id"
-            # Row by row, so that large rows take little memory.
-            with closing(
-                cast(Generator[Fields, None, None], self._db.cursor().stream(query))
-            ) as rows:
-                for row in map(_plain, rows):
-                    if (size := len(row["content"]) + len(row["metadata"])) > _ORDINARY_ROW_BYTES:
-                        self._large_rows[row["id"]] = size
-                    if row["key"] is None:  # nothing stops two such rows from being identical
-                        twins[name := keyless_id(row)] += 1
-                        record_id = f"{name}/{twins[name]}"
-                    else:
-                        record_id = keyed_id(row)
-                    self._numbers[record_id] = row["id"]
-                    yield Listed.of(self.format.record(record_id, row))
+            if self._columns:
+                self._layout = self._read_layout()
+                yield from self._list_rows()
+            if not self._holds_snapshots:
+                self._db.rollback()
+
+    def _list_rows(self) -> Iterator[Listed]:
+        twins: Counter[str] = Counter()
+        query = statements.select(self._columns, embedding=False) + " ORDER BY id"
+        # Row by row, so that large rows take little memory.
+        with closing(cast(Generator[Fields, None, None], self._db.cursor().stream(query))) as rows:
+            for row in map(_plain, rows):
+                if (size := len(row["content"]) + len(row["metadata"])) > _ORDINARY_ROW_BYTES:
+                    self._large_rows[row["id"]] = size
+                if row["key"] is None:  # nothing stops two such rows from being identical
+                    twins[name := keyless_id(row)] += 1
+                    record_id = f"{name}/{twins[name]}"
+                else:
+                    record_id = keyed_id(row)
+                self._numbers[record_id] = row["id"]
+                yield Listed.of(self.format.record(record_id, row))
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         start = size = 0
@@ -91,7 +97,11 @@ class OpenCodeStore(Store):
         with self._explained():
             found = self._db.execute(query, ([self._numbers[each] for each in ids],))
             rows = {row["id"]: _plain(row) for row in found}
-        return [self.format.record(each, rows[self._numbers[each]]) for each in ids]
+        return [
+            self.format.record(each, row)
+            for each in ids
+            if (row := rows.get(self._numbers[each])) and _still_has_id(row, each)
+        ]
 
     def layout(self) -> Layout:
         return self._layout
@@ -121,7 +131,7 @@ class OpenCodeStore(Store):
             try:
                 with self._explained(), self._db.transaction():
                     self._db.execute(statements.TRY_INDEXING, (record.fields["content"],))
-            except _Unstorable:
+            except Unstorable:
                 return "its text-search vector would be over PostgreSQL's 1 MiB"
         return None
 
@@ -143,10 +153,12 @@ class OpenCodeStore(Store):
                 rows = stringify([record.fields for record in records]).decode()
                 insert = statements.insert(embedding="embedding" in self._columns)
                 keys = {keyed_id(row) for row in self._db.execute(insert, (rows,))}
+        except Locked:
+            raise
         except Temporary as lost_connection:  # the transaction may have committed all the same
             yield from [Unanswered(lost_connection.message)] * len(records)
             raise
-        except _Unstorable as error:
+        except Unstorable as error:
             if len(records) == 1:
                 yield Rejected(error.message)
             else:  # find the row at fault, and keep the others
@@ -165,11 +177,10 @@ class OpenCodeStore(Store):
         return dict(row)
 
     def _find_table(self, may_create: bool) -> None:
-        info, schema = self._db.info, self._one("SELECT current_schema()")["current_schema"]
+        info, schema = self._db.info, self._one(statements.TABLE_SCHEMA)["name"]
         host = "127.0.0.1" if info.hostaddr in ("127.0.0.1", "::1") else info.host
         self._identity = f"opencode:{host}:{info.port}/{info.dbname} (schema {schema})"
         self._db.execute(statements.SESSION)
-        self._db.commit()
         self._survey()
         self.exists = bool(self._columns)
         if not self.exists and not (may_create and schema):
@@ -213,28 +224,23 @@ class OpenCodeStore(Store):
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         with self._explained():
-            self._db.rollback()  # ends the read-only snapshot
+            self._db.rollback()  # ends a listing that was left unfinished
             with self._db.transaction():
                 yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """By the error's class: PostgreSQL's messages may quote the row."""
         try:
             yield
         except psycopg.Error as error:
-            message = f"{self.identity} answered {type(error).__name__}"
-            if (error.sqlstate or "").startswith(("22", "23", "54")):
-                raise _Unstorable(message, hint="The row does not suit the table.") from None
-            if isinstance(error, psycopg.OperationalError):
-                hint = "Check the database, then run this again to resume."
-                raise Temporary(message, code="unavailable", hint=hint) from None
-            hint = "Use the role that OpenCode Memory's server uses, which owns the table."
-            raise MemadminError(message, code="database-error", hint=hint) from None
+            raise explain(error, self.identity) from None
 
 
-class _Unstorable(MemadminError):
-    code = "database-error"
+def _still_has_id(row: Fields, record_id: str) -> bool:
+    """An edit can change a row's id. The record that was listed is then gone."""
+    if row["key"] is None:
+        return record_id.startswith(f"{keyless_id(row)}/")
+    return record_id == keyed_id(row)
 
 
 def _plain(row: Any) -> Fields:

@@ -43,15 +43,21 @@ ADD_LATER_COLUMNS = "ALTER TABLE agent_memories " + ", ".join(
 
 # Row security would hide rows in silence; switched off, it makes the query fail instead.
 SESSION = "SET TIME ZONE 'UTC'; SET extra_float_digits = 3; SET row_security = off"
+# The server's queries name no schema, so they use the first such table along the search path.
+# Only if there is none does the first schema of the path count, since a new table goes there.
+_SCHEMA = """coalesce((
+    SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE pg_class.oid = to_regclass('agent_memories')
+), current_schema())"""
+TABLE_SCHEMA = f"SELECT {_SCHEMA} AS name"
 TABLE_COLUMNS = """
 SELECT attname, atttypmod FROM pg_attribute
-WHERE attrelid = to_regclass(quote_ident(current_schema()) || '.agent_memories')
-    AND attnum > 0 AND NOT attisdropped
+WHERE attrelid = to_regclass('agent_memories') AND attnum > 0 AND NOT attisdropped
 """
-OTHER_TABLES = """
+OTHER_TABLES = f"""
 SELECT array(
     SELECT tablename::text FROM pg_tables
-    WHERE schemaname = current_schema() AND tablename <> 'agent_memories' ORDER BY 1
+    WHERE schemaname = {_SCHEMA} AND tablename <> 'agent_memories' ORDER BY 1
 ) AS names
 """
 HAS_PGVECTOR = """
@@ -73,7 +79,7 @@ _LAST_USED = f"greatest({_LAST_DRAWN}, (SELECT max(id) FROM agent_memories))"
 LAYOUT = f"""
 SELECT {_LAST_USED} AS sequence, (
     SELECT min(split_part(indexname, '_', 4)) FROM pg_indexes
-    WHERE schemaname = current_schema() AND indexname IN (
+    WHERE schemaname = {_SCHEMA} AND indexname IN (
         'agent_memories_embedding_hnsw_idx', 'agent_memories_embedding_ivfflat_idx'
     )
 ) AS "embeddingIndex",

@@ -1,51 +1,184 @@
-"""Connects to PostgreSQL without ever repeating its URL, which holds a password."""
+"""Connects to PostgreSQL and explains its errors, without ever repeating the URL's password."""
 
-from typing import Any
+import math
+import re
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from memadmin.base import paths
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.config import variables
 
-_LASTING_CAUSES = {
-    "SSL": "it and the URL's sslmode do not agree",
-    "sslmode": "the URL's sslmode is not one that libpq knows",
-    "password": "it refused the password",
-    "pg_hba": "it does not admit this user from this host",
-    "role ": "it has no such user",
-    "does not exist": "it has no such database",
-}
+_FILE_SETTINGS = ("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl")
 
 
-def connect(variable: str) -> psycopg.Connection[Any]:
-    url = variables.required(variable, purpose="OpenCode Memory's PostgreSQL URL")
+class _Cause(NamedTuple):
+    pattern: str
+    explanation: str
+    remedy: str = "Check {variable}."
+    is_temporary: bool = False
+
+
+# A failure to connect has no SQLSTATE, so its text must tell. The first match counts, and the
+# order matters: libpq may try with TLS and then without, and reports both failures together.
+_CAUSES = (
+    _Cause(
+        "too many (connections|clients)|connection slots|no more connections",
+        "its limit on connections is reached",
+        "Wait for other clients to leave or raise the limit, then run this again.",
+        is_temporary=True,
+    ),
+    _Cause(
+        "the database system is|terminating connection|out of memory",
+        "it is starting, stopping or recovering",
+        "Wait until it is up, then run this again.",
+        is_temporary=True,
+    ),
+    _Cause("password authentication failed", "it refused the password, or has no such user"),
+    _Cause("no password supplied", "it wants a password, and the URL has none"),
+    _Cause('role "" does not exist', "it has no such user"),
+    _Cause("not permitted to log in", "this user may not log in", "Use a role that has LOGIN."),
+    _Cause('database "" does not exist', "it has no such database"),
+    _Cause(
+        "permission denied for database",
+        "this user may not connect to that database",
+        "Have its owner run GRANT CONNECT ON DATABASE, or use another role in {variable}.",
+    ),
+    _Cause(
+        "certificate verify failed|root certificate file|does not match host name",
+        "its certificate could not be verified",
+        "Check the host in {variable}, and give the CA's file there as sslrootcert=FILE.",
+    ),
+    _Cause(
+        "pg_hba",
+        "its pg_hba.conf does not admit this user from this host",
+        "Check the user, database and sslmode in {variable} against the server's pg_hba.conf.",
+    ),
+    _Cause("does not support SSL", "it has no TLS, which the URL's sslmode requires"),
+    _Cause("invalid sslmode", "the URL's sslmode is not one that libpq knows"),
+    _Cause(
+        "invalid .*value|bad value|could not match|weak sslmode|private key file|"
+        "definition of service|service file",
+        "libpq cannot use one of the URL's parameters",
+    ),
+    _Cause(
+        "resolve host|translate host name",
+        "its name cannot be resolved",
+        "Check the host in {variable} and the network, then run this again.",
+        is_temporary=True,
+    ),
+)
+_UNREACHABLE = _Cause(
+    "",
+    "it is unreachable, or not accepting connections",
+    "Check {variable} and that the server is up, then run this again.",
+    is_temporary=True,
+)
+
+
+class Unstorable(MemadminError):
+    """The server refused a row for what it holds."""
+
+    code = "database-error"
+
+
+class Locked(Temporary):
+    """The statement gave up waiting for a lock, so its transaction changed nothing."""
+
+    code = "locked"
+
+
+def connect(variable: str, *, purpose: str, timeout: float) -> psycopg.Connection[Any]:
+    """Connect to the URL in a variable. Outside a `transaction()`, each statement commits.
+
+    `timeout` bounds the wait for the connection, and each later wait for a lock.
+    """
+    settings = _parse(variables.required(variable, purpose=purpose), variable)
+    seconds = max(1, math.ceil(min(timeout, 3600)))
+    # The keepalives end a wait for a server whose machine or network has gone.
+    patience = {"connect_timeout": seconds, "keepalives_idle": seconds, "keepalives_interval": 2}
+    try:
+        db = psycopg.connect(**{**patience, **settings, "client_encoding": "UTF8"}, autocommit=True)
+    except (psycopg.Error, UnicodeError) as error:
+        raise _cannot_connect(str(error), settings, variable) from None
+    try:
+        milliseconds = max(1, math.ceil(min(timeout, 86_400) * 1000))  # 0 would mean no limit
+        db.execute(f"SET lock_timeout = {milliseconds:d}")
+    except psycopg.Error as error:
+        db.close()
+        raise explain(error, "PostgreSQL") from None
+    return db
+
+
+def explain(error: psycopg.Error, database: str) -> MemadminError:
+    """Explain a failed statement by its SQLSTATE alone, since its message may quote a row."""
+    answer = f"{database} answered {type(error).__name__}"
+    if (error.sqlstate or "").startswith(("22", "23", "54")):
+        return Unstorable(answer, hint="The row does not suit the table.")
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        return Locked(
+            f"another session kept a lock in {database} for longer than --timeout",
+            hint="Find it in pg_stat_activity and let it finish, then run this again to resume.",
+        )
+    if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+        message, hint = f"{database} is read-only", "Give the primary server, and not a replica."
+    elif isinstance(error, psycopg.errors.InsufficientPrivilege):
+        message = f"this role lacks a privilege in {database}, or row security hides rows from it"
+        hint = "Use the role that the memory server uses, which owns the table."
+    elif isinstance(error, psycopg.OperationalError):
+        hint = "Check the database, then run this again to resume."
+        return Temporary(answer, code="unavailable", hint=hint)
+    else:
+        message, hint = answer, "Check that the table is as the memory server made it."
+    return MemadminError(message, code="database-error", hint=hint)
+
+
+def _parse(url: str, variable: str) -> dict[str, Any]:
     try:
         settings: dict[str, Any] = conninfo_to_dict(url)
-        # An unescaped @ or / in the password leaves part of it in another field.
-        if "@" in f"{settings.get('host')}{settings.get('dbname')}":
-            raise ValueError
-        ports = [int(port) for port in str(settings.get("port", 5432)).split(",")]
     except (psycopg.Error, ValueError):
-        raise MemadminError(
-            f"{variable} is not a PostgreSQL URL",
-            code="bad-url",
-            hint="Give postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @, / or % in the "
-            "password percent-encoded, and only the parameters that libpq knows.",
-        ) from None
-    try:
-        return psycopg.connect(**{"connect_timeout": 10, **settings, "client_encoding": "UTF8"})
-    except psycopg.Error as error:
-        server = f"PostgreSQL at {settings.get('host', 'the default socket')}:{ports[0]}"
-        for sign, cause in _LASTING_CAUSES.items():
-            if sign in str(error):
-                raise MemadminError(
-                    f"cannot connect to {server}: {cause}",
-                    code="database-refused",
-                    hint=f"Check {variable}.",
-                ) from None
-        raise Temporary(
-            f"cannot connect to {server}: it is unreachable, or not accepting connections",
-            code="unavailable",
-            hint=f"Check {variable} and that the server is up, then run this again.",
-        ) from None
+        raise _not_a_url(variable) from None
+    # An unescaped @ or / in the password leaves part of it in a field that messages show.
+    if "@" in f"{settings.get('host')}{settings.get('dbname')}" or not re.fullmatch(
+        r"[0-9,]*", settings.get("port", "")
+    ):
+        raise _not_a_url(variable)
+    for name in _FILE_SETTINGS:
+        if settings.get(name, "").startswith("~"):
+            settings[name] = str(paths.expand(settings[name]))
+    return settings
+
+
+def _not_a_url(variable: str) -> MemadminError:
+    return MemadminError(
+        f"{variable} is not a PostgreSQL URL",
+        code="bad-url",
+        hint="Give postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @, / or % in the "
+        "password percent-encoded, and only the parameters that libpq knows.",
+    )
+
+
+def _cannot_connect(report: str, settings: dict[str, Any], variable: str) -> MemadminError:
+    cause = _cause_of(report)
+    hosts = settings.get("host", "the default socket").split(",")
+    ports = settings.get("port", "").split(",")
+    ports = ports if len(ports) == len(hosts) else ports[:1] * len(hosts)
+    servers = (f"{host}:{port}" if port else host for host, port in zip(hosts, ports, strict=True))
+    message = f"cannot connect to PostgreSQL at {', '.join(servers)}: {cause.explanation}"
+    hint = cause.remedy.format(variable=variable)
+    if cause.is_temporary:
+        return Temporary(message, code="unavailable", hint=hint)
+    return MemadminError(message, code="database-refused", hint=hint)
+
+
+def _cause_of(report: str) -> _Cause:
+    # A user, host or database may be called anything, so quoted names are not searched.
+    without_names = re.sub(r"'[^'\n]*'", "''", re.sub(r'"[^"\n]*"', '""', report))
+    for cause in _CAUSES:
+        if re.search(cause.pattern, without_names):
+            return cause
+    if answer := re.search(r"FATAL: +(.*)", report):  # another reason, or in another language
+        return _Cause("", f"it answered: {answer[1]}")
+    return _UNREACHABLE

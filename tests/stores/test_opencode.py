@@ -82,8 +82,31 @@ def test_an_old_table_without_the_later_columns_is_copied(memadmin, source, targ
     memadmin("store", "diff", "opencode:", "opencode:TARGET", "--include-expired").expect(0)
 
 
-def test_a_search_is_no_change_and_reads_come_from_one_snapshot(source):
-    with closing(OpenCodeStore("OC_MEMORY_DATABASE_URL", may_create=False)) as store:
+def open_source():
+    return closing(OpenCodeStore("OC_MEMORY_DATABASE_URL", may_create=False, timeout=20))
+
+
+def test_a_row_that_was_deleted_or_renamed_since_the_listing_is_not_read(source):
+    postgres(source, "TRUNCATE agent_memories")
+    postgres(
+        source,
+        "INSERT INTO agent_memories (key, content) VALUES"
+        " ('a', 'deleted'), ('b', 'renamed'), (NULL, 'edited'), ('c', 'kept'), (NULL, 'kept')",
+    )
+    with open_source() as store:
+        ids = [listed.id for listed in store.listing()]
+        postgres(
+            source,
+            "DELETE FROM agent_memories WHERE key = 'a';"
+            " UPDATE agent_memories SET key = 'z' WHERE key = 'b';"
+            " UPDATE agent_memories SET content = 'new' WHERE content = 'edited'",
+        )
+        assert [record.id for record in store.read(ids)] == ids[3:]
+
+
+def test_a_search_is_no_change_and_a_held_snapshot_serves_the_reads(source):
+    with open_source() as store:
+        store.hold_snapshots()
         listed = {stub.id: stub.version for stub in store.listing()}
         postgres(source, "UPDATE agent_memories SET access_count = 9, last_accessed_at = now()")
         assert {stub.id: stub.version for stub in store.listing()} == listed

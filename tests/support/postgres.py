@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on loopback, with a password."""
+"""A throwaway PostgreSQL server on loopback, with a password. It turns `stranger` away."""
 
 import os
 import shutil
@@ -56,6 +56,8 @@ def running_server(*, durable=False):
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-N", "-Umemories", "-EUTF8", "--locale=C", "-Apassword", "--pwfile=password")
+        rules = Path(folder, "data", "pg_hba.conf")
+        rules.write_text(f"host all stranger all reject\n{rules.read_text()}")
         settings = f"-h 127.0.0.1 -p {port} -k ''" + ("" if durable else " -F")
         run("pg_ctl", "start", "-w", "-l", "log", "-o", settings)
         try:
