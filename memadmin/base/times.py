@@ -3,8 +3,17 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?|\.[0-9]+)([smhdw])")
+_DAY = 86_400
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), _DAY),
+    **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 7 * _DAY),
+    **dict.fromkeys(("mo", "month", "months"), 30 * _DAY),
+    **dict.fromkeys(("y", "yr", "yrs", "year", "years"), 365 * _DAY),
+}
+_DURATION = re.compile(r"\s*([0-9]{1,7}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]+)\s*")
 
 
 def now() -> datetime:
@@ -26,9 +35,20 @@ def parse_time(value: object) -> datetime | None:
 
 
 def parse_duration(text: str) -> timedelta | None:
-    """`90d`, `24h`, `1.5s` and the like; None for anything else."""
-    match = _DURATION.fullmatch(text)
-    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]]) if match else None
+    """`90d`, `1Y`, `24 hours`, `1.5s` and the like; None for anything else."""
+    match = _DURATION.fullmatch(text.lower())
+    try:
+        return timedelta(seconds=float(match[1]) * _SECONDS[match[2]]) if match else None
+    except (KeyError, OverflowError):
+        return None
+
+
+def months_warning(option: str, text: str) -> str | None:
+    """For an option that usually spans days, where `3m` may have been meant as three months."""
+    match = _DURATION.fullmatch(text.lower())
+    if not match or match[2] != "m":
+        return None
+    return f"{option} {text} means {match[1]} minutes. For months, write {match[1]}mo."
 
 
 def roughly(seconds: float) -> str:

@@ -92,6 +92,7 @@ class Format(ABC):
     reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
+    ids_are_paths = False  # then an id may have another spelling: see `Spellings`
 
     def lost_in(self, target: "Format") -> tuple[str, ...]:
         if target is self:
@@ -160,7 +161,7 @@ def memory_of(
     expired: bool = False,
 ) -> Memory | LeftOut:
     """The body, then a `label: value` line for each detail that says something."""
-    if not body.strip():
+    if not body.lstrip("\ufeff").strip():  # Windows saves an empty file as a byte-order mark
         return LeftOut(name, "empty")
     lines = [
         f"{label}: {value if isinstance(value, str) else stringify(value).decode()}"

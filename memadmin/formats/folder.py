@@ -4,6 +4,7 @@ A record's id is its path, and its fields are `modified` and either `text` or `b
 """
 
 import base64
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -41,6 +42,19 @@ def bytes_of(fields: Fields) -> bytes:
     return base64.b64decode(fields["base64"], validate=True)
 
 
+def _text_of(fields: Fields) -> str | None:
+    """UTF-8 exactly as it is, or UTF-16 or UTF-32 with a byte-order mark, as Windows saves it."""
+    if "text" in fields:
+        return str(fields["text"])
+    data = bytes_of(fields)
+    encoding = json.detect_encoding(data)
+    try:  # without a mark, the detected encoding is a guess that many binary files would pass
+        text = data.decode(encoding) if encoding in ("utf-16", "utf-32") else None
+    except UnicodeDecodeError:
+        return None
+    return None if text is None or "\0" in text else text
+
+
 def stays_inside(path: object) -> bool:
     """Whether a path names something below a folder, on this system."""
     return isinstance(path, str) and not _LEADS_OUTSIDE.search(f"/{path}/")
@@ -50,6 +64,7 @@ class FolderFormat(Format):
     name = "memory-tool"
     lost_fields: tuple[str, ...] = ("path",)
     time_fields = ("modified",)
+    ids_are_paths = True
     imports = "imported"
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
@@ -59,12 +74,12 @@ class FolderFormat(Format):
         return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if "text" not in record.fields:
+        if (text := _text_of(record.fields)) is None:
             yield Unfit(record.id, "not UTF-8 text")
         else:
             title = record.id.removesuffix(PurePosixPath(record.id).suffix)
             modified = times.parse_time(record.fields.get("modified"))
-            yield memory_of(record.id, title, record.fields["text"], time=modified)
+            yield memory_of(record.id, title, text, time=modified)
 
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
         path = f"{self.imports}/{memory.key}.md"

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from memadmin.base import files, logs
+from memadmin.base import files, logs, ownership
 from memadmin.net.limits import Limit
 
 _KEPT_SECONDS = 3600
@@ -118,7 +118,7 @@ class UsageFile:
 
     def _connect(self) -> sqlite3.Connection:
         files.make_private_dir(self._path.parent)
-        self._path.touch(mode=0o600)
+        ownership.create_file(self._path)
         db = sqlite3.connect(
             self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memadmin.base import times
+from memadmin.base import ownership, times
 from memadmin.base.errors import MemadminError
 
 Memory = dict[str, Any]
@@ -60,7 +60,7 @@ def fault_in(content: object, session_id: object) -> str | None:
 class Database:
     def __init__(self, path: Path, *, clock: Callable[[], datetime] = times.now) -> None:
         self._clock = clock
-        path.touch(mode=0o600)
+        ownership.create_file(path)
         self._db = sqlite3.connect(path, check_same_thread=False, timeout=30)
         self._db.row_factory = sqlite3.Row
         self._lock = threading.Lock()

@@ -1,12 +1,14 @@
 """A Memedge SQLite file."""
 
 import os
+import shlex
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from memadmin.base import ownership
 from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
@@ -21,6 +23,7 @@ from memadmin.stores.base import (
 )
 
 _BUSY_SECONDS = 10
+_RECOVERY_PENDING = ("SQLITE_READONLY_ROLLBACK", "SQLITE_READONLY_RECOVERY")
 _LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 
@@ -172,8 +175,7 @@ class MemedgeStore(Store):
         with self._explained():
             if not self._writer:
                 self.close()  # our own snapshot would hold the write back
-                if not self.path.exists():
-                    self.path.touch(mode=0o600)
+                ownership.create_file(self.path)
                 self._writer = sqlite3.connect(self.path, timeout=_BUSY_SECONDS)
             with self._writer:
                 self._writer.execute("BEGIN IMMEDIATE")
@@ -189,6 +191,15 @@ class MemedgeStore(Store):
                     f"{self.path} is locked by another program",
                     code="locked",
                     hint="Stop the dev server, then run this again to resume.",
+                ) from None
+            if error.sqlite_errorname in _RECOVERY_PENDING:
+                raise MemadminError(
+                    f"{self.path} needs recovery, since a program was stopped in the middle of a "
+                    "write. memadmin does not change a file that it only reads",
+                    code="recovery-pending",
+                    hint="Start Memedge once, or run this as a user who can write to the file: "
+                    f"sqlite3 {shlex.quote(str(self.path))} 'PRAGMA quick_check'. Do not delete "
+                    "the -journal or -wal file beside it.",
                 ) from None
             if error.sqlite_errorname == "SQLITE_NOTADB":
                 hint = "Give the object's .sqlite file, unzipped."

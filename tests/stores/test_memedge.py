@@ -1,5 +1,7 @@
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -56,6 +58,38 @@ def test_data_that_is_still_in_the_wal_file_is_read_and_left_there(memadmin, bes
 
     assert tree("left") == before
     memadmin("store", "diff", "archive:backup.jsonl", f"memedge:{FILE}").expect(0)
+
+
+def kill_in_the_middle_of_a_write(journal_mode):
+    script = f"""
+import os, sqlite3
+db = sqlite3.connect({FILE!r})
+db.executescript("PRAGMA journal_mode = {journal_mode}; PRAGMA cache_size = 1")
+db.executemany({ARCHIVE!r}, ((str(n), "unfinished " * 500) for n in range(200)))
+os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
+
+
+def test_a_pending_rollback_is_named_with_the_way_to_run_it(memadmin):
+    before = texts_of(f"memedge:{FILE}")
+    kill_in_the_middle_of_a_write("DELETE")
+    files = tree(".")
+
+    refused = memadmin("store", "inspect", f"memedge:{FILE}", "--json").expect(1)
+
+    assert refused.code == "recovery-pending"
+    assert tree(".") == files
+    sqlite(FILE, refused.json["error"]["hint"].split("'")[-2])
+    assert texts_of(f"memedge:{FILE}") == before
+
+
+def test_a_log_that_a_killed_program_left_is_read(memadmin):
+    before = texts_of(f"memedge:{FILE}")
+    kill_in_the_middle_of_a_write("WAL")
+    files = tree(".")
+    assert texts_of(f"memedge:{FILE}") == before
+    assert tree(".") == files
 
 
 def test_a_hosts_own_tables_are_named_and_left_out(memadmin):

@@ -1,0 +1,61 @@
+"""Who owns the files that memadmin makes when it runs as root.
+
+The files are private to their owner. If they stayed root's, one run under sudo would lock the
+memory server, or the operator, out of their own data.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Owner(NamedTuple):
+    user: int
+    group: int
+
+
+def to_inherit(path: Path) -> Owner | None:
+    """The owner of `path`, or of its folder if it is missing. None if nothing has to be given."""
+    if os.name != "posix" or os.geteuid() != 0:
+        return None
+    try:
+        facts = path.stat()
+    except FileNotFoundError:
+        facts = path.parent.stat()
+    return Owner(facts.st_uid, facts.st_gid) if facts.st_uid != 0 else None
+
+
+def give(descriptor: int, owner: Owner | None) -> None:
+    """Change the owner of an open file. By its name, a link could lead root to another file."""
+    if owner:
+        with suppress(OSError):  # some file systems have no owners, and some containers forbid it
+            os.fchown(descriptor, *owner)
+
+
+def create_file(path: Path) -> None:
+    """Make an empty, private file for its folder's owner, unless it exists."""
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        return
+    try:
+        give(descriptor, to_inherit(path.parent))
+    finally:
+        os.close(descriptor)
+
+
+def create_folder(path: Path, owner: Owner | None) -> None:
+    """Make a private folder, unless it exists."""
+    try:
+        path.mkdir(mode=0o700)
+    except OSError:
+        if path.is_dir():
+            return
+        raise
+    if owner:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            give(descriptor, owner)
+        finally:
+            os.close(descriptor)
