@@ -1,31 +1,33 @@
+# To test on another Python: make test PYTHON=python3.13 VENV=/tmp/venv-3.13
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench
 
-demo: .venv/.run
+demo: $(VENV)/.run
 	@$(BIN)/memadmin demo
 
 # The tests mostly wait on sockets and processes, so more workers than cores is quicker.
-test: .venv/.dev
+test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 4 -rs
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
+bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.run: pyproject.toml | $(BIN)/python
+$(VENV)/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	@touch $@ .venv/.run
+	@touch $@ $(VENV)/.run
