@@ -4,7 +4,8 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, still_in_quotes
+from memadmin.base.words import is_quoted
 
 PAT_FORM = re.compile(r"memory_pat_[A-Za-z0-9_-]{43}")
 MANAGER_ADDRESSES = ("pass://", "op://")  # how a secret that was never resolved begins
@@ -26,6 +27,8 @@ def base_url(text: str, *, what: str) -> str:
     except ValueError:
         parts, port = urlsplit(""), None
     plain = re.fullmatch(r"[!-~]+", text.strip()) and not (parts.query or parts.fragment)
+    if is_quoted(text.strip()):
+        raise still_in_quotes(what, code="bad-url")
     if not (plain and parts.hostname and parts.scheme in ("http", "https")) or "@" in parts.netloc:
         raise MemadminError(
             f"{what} is not a plain http(s) address",

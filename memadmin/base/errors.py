@@ -76,6 +76,15 @@ class Interrupted(MemadminError):
         super().__init__("interrupted", hint="Run the same command again to resume.")
 
 
+def still_in_quotes(what: str, *, code: str) -> MemadminError:
+    return MemadminError(
+        f"{what} is still in quotes",
+        code=code,
+        hint="Remove them. A shell takes quotes off a value, but `docker --env-file` and the "
+        "settings pages of CI services keep them.",
+    )
+
+
 def explain(error: BaseException) -> MemadminError:
     """Any exception as one that is safe to print."""
     if isinstance(error, MemadminError):

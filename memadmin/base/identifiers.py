@@ -4,15 +4,14 @@ These identifiers are hashed into a profile's name, so one wrong character gives
 nobody opens. Any text could be a real identifier, so nothing here corrects one.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
 from memadmin.base import invisible
 from memadmin.base.javascript import trim
+from memadmin.base.words import is_quoted
 
 _NO_VALUE = ("null", "(null)", "\\n", "none", "nil", "nan", "<na>", "n/a", "undefined")
-_QUOTED = re.compile("[\"'`\u2018\u201c].*[\"'`\u2019\u201d]", re.DOTALL)
 
 
 def invisible_character(identifier: str) -> str | None:
@@ -25,7 +24,7 @@ def export_debris(identifier: str) -> str | None:
     """Describe what another program seems to have left in it, in the same way."""
     if identifier.lower() in _NO_VALUE:
         return f"is {identifier}, which is how some programs write a missing value"
-    if _QUOTED.fullmatch(identifier):
+    if is_quoted(identifier):
         return "is still in quotes"
     if identifier.startswith("'"):
         return "begins with an apostrophe, which spreadsheets add to keep a number as text"

@@ -7,6 +7,7 @@ import unicodedata
 _BLANK = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
 _SELECTORS = "".join(map(chr, range(0xFE00, 0xFE10)))  # they choose how a symbol is drawn
 _JOINERS = "\u200c\u200d"
+_WIDE_SPACE = "\u3000"  # the ordinary space of Chinese and Japanese
 _INVISIBLE_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
 _NOT_PLAIN_ASCII = re.compile("[^ -~]")
 
@@ -34,4 +35,6 @@ def _is_invisible(found: re.Match[str]) -> bool:
         return before.isascii() or after.isascii()
     if character in _SELECTORS:
         return before.isascii() and after.isascii()
+    if character == _WIDE_SPACE:
+        return False
     return character in _BLANK or unicodedata.category(character) in _INVISIBLE_CATEGORIES

@@ -7,25 +7,30 @@ A shell replaces a leading `~` only at the start of an unquoted word. It leaves 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from memadmin.base.errors import MemadminError
 
 
 def expand(path: str) -> Path:
+    return Path(expand_text(path))
+
+
+def expand_text(path: str) -> str:
     """Replace a leading `~` or `~USER` as a shell would. `~name` stays if no user has that name."""
-    if Path(path).parts[:1] == ("~",) and not knows_home():
+    if Path(path).parts[:1] == ("~",) and not _knows_home():
         raise MemadminError(
             f"{path} begins with ~, but your home folder is not known",
             code="no-home",
             hint="Set HOME to an absolute path, or write this path in full.",
         )
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    return os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on an unknown user)
 
 
 def expand_or_keep_stray(path: str, *, warn: Callable[[str], None]) -> Path:
-    """Like `expand`, for a path that the first release took literally.
+    """Like `expand`, for a path that version 0.1.0 took literally.
 
-    That release made a folder named `~` in the working folder. If the data is only there, it
+    That version made a folder named `~` in the working folder. If the data is only there, it
     stays in use, because a fresh journal or registry in its place would look like lost data.
     """
     stray = Path(path)
@@ -44,7 +49,18 @@ def expand_or_keep_stray(path: str, *, warn: Callable[[str], None]) -> Path:
     return stray.absolute()
 
 
-def knows_home() -> bool:
+def users_folder(kind: Literal["config", "data", "state"]) -> Path | None:
+    """memadmin's usual folder of that kind on this system, or None if there is no home folder."""
+    import platformdirs  # here, so that --help starts quickly
+
+    try:
+        folder: Path = getattr(platformdirs, f"user_{kind}_path")("memadmin")
+    except RuntimeError:
+        return None
+    return folder if folder.is_absolute() else None
+
+
+def _knows_home() -> bool:
     """False for a container's user who has neither HOME nor an entry in the user database."""
     home = os.path.expanduser("~")  # noqa: PTH111
     return Path(home).is_absolute()

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from memadmin.base import paths
 from memadmin.base.errors import MemadminError, UsageError
 
 _TIMEOUT_SECONDS = 300  # long enough to answer a prompt
@@ -24,7 +25,7 @@ class Stopped(MemadminError):
 
 def find(name: str) -> str | None:
     """A program by its absolute path or on PATH, and never relative to the working folder."""
-    path = Path(_expand_home(name))
+    path = paths.expand(name)
     if path.is_absolute():
         return shutil.which(path)
     if path.name != name:
@@ -113,7 +114,7 @@ class Program:
     @property
     def _arguments(self) -> list[str]:
         name, *arguments = self.words
-        return [name, *(_expand_home(a) if a.startswith("~/") else a for a in arguments)]
+        return [name, *(paths.expand_text(a) if a.startswith("~/") else a for a in arguments)]
 
     def _not_started(self, error: OSError, otherwise: str) -> MemadminError:
         return MemadminError(
@@ -133,10 +134,6 @@ class Program:
                 hint="Its output is not shown, as it may hold a secret. Try it by hand, and check "
                 "that the secret manager is unlocked and has the item.",
             )
-
-
-def _expand_home(word: str) -> str:
-    return os.path.expanduser(word)  # noqa: PTH111 (pathlib's raises on an unknown user)
 
 
 def _refuse_shell_syntax(command: str, option: str) -> None:

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+from memadmin.base import paths
 from memadmin.base.errors import MemadminError
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `json.detect_encoding` calls text with a mark
@@ -26,12 +27,16 @@ def decode(
 
 
 def read_bytes(path: str | Path, *, what: str, limit: int) -> bytes:
-    """A file, or stdin for `-`, refused as soon as it proves longer than `limit` bytes."""
+    """A file, or stdin for `-`, refused as soon as it proves longer than `limit` bytes.
+
+    A `str` is a path as the user gave it, so it may begin with `~`.
+    """
     try:
         if path == "-":
             data = sys.stdin.buffer.read(limit + 1)
         else:
-            with Path(path).open("rb") as file:
+            path = paths.expand(path) if isinstance(path, str) else path
+            with path.open("rb") as file:
                 data = file.read(limit + 1)
     except OSError as error:
         raise MemadminError(

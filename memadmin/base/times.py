@@ -48,7 +48,8 @@ def months_warning(option: str, text: str) -> str | None:
     match = _DURATION.fullmatch(text.lower())
     if not match or match[2] != "m":
         return None
-    return f"{option} {text} means {match[1]} minutes. For months, write {match[1]}mo."
+    unit = "minute" if match[1] == "1" else "minutes"
+    return f"{option} {text} means {match[1]} {unit}. For months, write {match[1]}mo."
 
 
 def roughly(seconds: float) -> str:

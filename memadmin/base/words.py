@@ -11,6 +11,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}"
 
 
+def is_quoted(value: str) -> bool:
+    """Whether it kept its quotes, as a value does in `docker --env-file` or when it is pasted."""
+    return len(value) > 1 and value[0] in "\"'`\u2018\u201c" and value[-1] in "\"'`\u2019\u201d"
+
+
 def some(names: Collection[str], *, most: int = 5) -> str:
     """`a, b, c and 7 more`"""
     shown = ", ".join(islice(names, most))

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from memadmin.base import logs
+from memadmin.base import identifiers, logs
 from memadmin.cli import output
 from memadmin.config import variables
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
+Given = TypeVar("Given", bound=str | tuple[str, ...] | None)
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -93,11 +94,19 @@ def examples(*commands: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
+def check_identifier(_: click.Context, option: click.Parameter, value: Given) -> Given:
+    """An option's callback, which warns if an owner, scope or application looks damaged."""
+    for each in value if isinstance(value, tuple) else (value,):
+        for warning in identifiers.warnings({option.opts[0]: each}):
+            output.warn(warning)
+    return value
+
+
 def seconds(text: str) -> float:
     """A value type: `10`, `0.5`, `10s` or `2m`."""
     from memadmin.base.times import parse_duration
 
-    duration = parse_duration(text if text[-1:].isalpha() else f"{text}s")
+    duration = parse_duration(text if text.strip()[-1:].isalpha() else f"{text}s")
     if duration is None:
         raise click.BadParameter("give seconds, or a duration such as 10s or 2m")
     return duration.total_seconds()
@@ -105,8 +114,8 @@ def seconds(text: str) -> float:
 
 def rate_limit(text: str) -> tuple[int, float] | str:
     """A value type: `1200/300`, or `off`."""
-    if text == "off":
-        return text
+    if text.lower() == "off":
+        return "off"
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,6}(?:\.[0-9]+)?)s?", text)
     if not match or not int(match[1]) or not float(match[2]):
         raise click.BadParameter("give REQUESTS/SECONDS, such as 1200/300, or off")

@@ -1,19 +1,16 @@
 """Printing. The result goes to stdout and all else to stderr; users' text stays text."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
+from memadmin.base import invisible
 from memadmin.base.errors import MemadminError
 from memadmin.cli.secret_arguments import CREDENTIAL
 from memadmin.config import variables
-
-# Control characters, line and direction overrides, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def on_terminal() -> bool:
@@ -22,8 +19,7 @@ def on_terminal() -> bool:
 
 
 def printable(text: str) -> str:
-    text = _masked(text)
-    return text if text.isprintable() else _UNPRINTABLE.sub(lambda c: ascii(c[0])[1:-1], text)
+    return invisible.escape(_masked(text))
 
 
 def _masked(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import click
 
-from memadmin.base import identifiers, profiles
+from memadmin.base import profiles
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options
 from memadmin.config import variables
@@ -22,16 +22,16 @@ def profile() -> None:
 
 
 @profile.command()
-@click.option("--user-id", required=True, help="The person's JWT `sub`.")
-@click.option("--logical-scope", help="Case-sensitive.")
-@click.option("--application", help="Needs Worker 3.2.0 or later.")
+@click.option(
+    "--user-id", required=True, callback=options.check_identifier, help="The person's JWT `sub`."
+)
+@click.option("--logical-scope", callback=options.check_identifier, help="Case-sensitive.")
+@click.option(
+    "--application", callback=options.check_identifier, help="Needs Worker 3.2.0 or later."
+)
 @options.json_option
 def name(user_id: str, logical_scope: str | None, application: str | None, as_json: bool) -> None:
     """Print the name of the profile that the Worker opens."""
-    for warning in identifiers.warnings(
-        {"--user-id": user_id, "--logical-scope": logical_scope, "--application": application}
-    ):
-        output.warn(warning)
     found = profiles.current_name(user_id, logical_scope, application)
     if as_json:
         identity = {"userId": user_id, "logicalScope": logical_scope, "application": application}

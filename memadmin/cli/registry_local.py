@@ -25,13 +25,13 @@ from memadmin.jobs.credentials.editing import Edit
 )
 @click.option(
     "--expiring-within",
-    type=registry_options.duration,
+    callback=registry_options.long_duration,
     metavar="DURATION",
     help="Fail if an entry expires this soon or has expired, unless it was rotated or revoked.",
 )
 @click.option(
     "--max-lifetime",
-    type=registry_options.duration,
+    callback=registry_options.long_duration,
     metavar="DURATION",
     help="Fail if a live entry has longer than this left.",
 )
@@ -102,7 +102,12 @@ def emit(home: Home) -> None:
 @click.command(
     cls=options.Command, epilog=options.examples("memadmin registry upgrade --expires 180d")
 )
-@click.option("--expires", metavar="WHEN", help="When version 1's keys are to expire.")
+@click.option(
+    "--expires",
+    callback=registry_options.warn_if_minutes,
+    metavar="WHEN",
+    help="When version 1's keys are to expire.",
+)
 @options.json_option
 @edits_registry(positional=True)
 def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:

@@ -23,7 +23,11 @@ _LIMIT = "It knows only what was done from this state folder."
 )
 @click.option("--id", "entry_ids", multiple=True, metavar="ID", help="Only this entry. Repeatable.")
 @click.option(
-    "--user-id", "user_ids", multiple=True, help="Only the entries of this user. Repeatable."
+    "--user-id",
+    "user_ids",
+    multiple=True,
+    callback=options.check_identifier,
+    help="Only the entries of this user. Repeatable.",
 )
 @click.option(
     "--operator",

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from memadmin.base.errors import UsageError
-from memadmin.base.times import parse_duration
+from memadmin.base.times import months_warning, parse_duration
 from memadmin.cli import options, output
 from memadmin.credentials import storage, validation
 from memadmin.credentials.registry import PERMISSIONS, Registry
@@ -17,8 +17,25 @@ from memadmin.jobs.credentials.editing import Edit
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
+
+def warn_if_minutes(_: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    """The callback of an option that usually spans days."""
+    if warning := months_warning(option.opts[0], text or ""):
+        output.warn(warning)
+    return text
+
+
+def long_duration(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> timedelta | None:
+    """The same, for an option that takes only a duration."""
+    warn_if_minutes(context, option, text)
+    return None if text is None else duration(text)
+
+
 expires_option = click.option(
     "--expires",
+    callback=warn_if_minutes,
     required=True,
     metavar="WHEN",
     help="When the new credential stops: 90d, 2030-01-31 (at 00:00 UTC) or an RFC 3339 time.",
@@ -31,7 +48,7 @@ reason_option = click.option(
 def duration(text: str) -> timedelta:
     """A value type."""
     if (value := parse_duration(text)) is None:
-        raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 14d")
+        raise click.BadParameter("give a number and a unit (s, m, h, d, w, mo or y), such as 14d")
     return value
 
 

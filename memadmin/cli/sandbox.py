@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from memadmin.base import paths
 from memadmin.base.errors import MemadminError
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count
@@ -21,7 +22,12 @@ from memadmin.sandbox.behaviour import FAULTS, SCRIPT, WORKER_RELEASES, Behaviou
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.server import Sandbox
 
-_FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
+
+def _database_file(text: str) -> Path:
+    path = paths.expand_or_keep_stray(text, warn=output.warn).resolve()
+    if path.is_dir():
+        raise click.BadParameter(f"{path} is a folder")
+    return path
 
 
 def _fault(text: str) -> tuple[str, float]:
@@ -47,7 +53,9 @@ def sandbox() -> None:
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="The port.  [default: a free one]"
 )
-@click.option("--db", type=_FILE, help="Keep the data in this file, not in a temporary one.")
+@click.option(
+    "--db", type=_database_file, help="Keep the data in this file, not in a temporary one."
+)
 @click.option(
     "--namespace",
     "namespaces",
@@ -172,7 +180,7 @@ def serve(
 @options.namespace_option
 @click.option(
     "--db",
-    type=_FILE,
+    type=_database_file,
     default=lambda: variables.optional("MEMADMIN_SANDBOX_DB"),
     help="The sandbox's database.  [default: MEMADMIN_SANDBOX_DB]",
 )

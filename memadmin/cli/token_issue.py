@@ -9,16 +9,26 @@ from memadmin.credentials import lifecycle, timestamps
 from memadmin.jobs.credentials import issuing
 from memadmin.jobs.credentials.editing import Edit
 
-_KINDS = click.Choice(["pat", "api-key"])
+_KINDS = click.Choice(["pat", "api-key"], case_sensitive=False)
 
 _entry_options = options.stack(
     click.option("--id", "entry_id", required=True, help="A name for the entry."),
-    click.option("--user-id", required=True, help="The person's JWT `sub`, not their email."),
+    click.option(
+        "--user-id",
+        required=True,
+        callback=options.check_identifier,
+        help="The person's JWT `sub`, not their email.",
+    ),
     registry_options.permissions_option(
         "--permissions", required=True, help="Any of read, write and delete, with commas."
     ),
     registry_options.expires_option,
-    click.option("--logical-scope", "scope", help="Open this scope's profile. Case-sensitive."),
+    click.option(
+        "--logical-scope",
+        "scope",
+        callback=options.check_identifier,
+        help="Open this scope's profile. Case-sensitive.",
+    ),
     click.option("--create", is_flag=True, help="Start a registry if there is none."),
 )
 

@@ -30,7 +30,7 @@ from memadmin.jobs.credentials.rotating import RotateRequest, Rotation
 @click.option(
     "--expiring-within",
     "within",
-    type=registry_options.duration,
+    callback=registry_options.long_duration,
     metavar="DURATION",
     help="In place of ID, rotate every entry that expires this soon.",
 )
@@ -162,7 +162,11 @@ def _rotation_json(done: Rotation, now: datetime) -> dict[str, object]:
 )
 @click.argument("entry_id", metavar="[ID]", required=False)
 @click.option(
-    "--user-id", "user_ids", multiple=True, help="Revoke every entry of this user. Repeatable."
+    "--user-id",
+    "user_ids",
+    multiple=True,
+    callback=options.check_identifier,
+    help="Revoke every entry of this user. Repeatable.",
 )
 @click.option("--leaked", is_flag=True, help="Revoke the entry of the secret on stdin.")
 @click.option("--at", metavar="WHEN", help="Revoke later: in 2h, on a date or at an RFC 3339 time.")

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from memadmin.base.endpoints import is_loopback
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, still_in_quotes
+from memadmin.base.words import is_quoted
 from memadmin.config import variables
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
@@ -49,8 +50,8 @@ def unusable(source: str, problem: str) -> MemadminError:
 def _checked(address: str, source: str) -> Proxy:
     scheme, _, rest = (address if "://" in address else f"http://{address}").partition("://")
     scheme = "socks5" if scheme.lower() == "socks" else scheme.lower()  # as GNOME writes it
-    if address.startswith(("'", '"')):
-        raise unusable(source, "is still in quotes")
+    if is_quoted(address):
+        raise still_in_quotes(source, code="bad-proxy")
     if scheme not in _SCHEMES:
         raise unusable(source, "is not an HTTP, HTTPS or SOCKS5 proxy")
     try:

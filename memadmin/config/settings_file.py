@@ -1,14 +1,13 @@
 """The settings file, whose `[env.NAME]` tables are the named environments."""
 
 import difflib
-import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from memadmin.base import textinput
+from memadmin.base import paths, textinput
 from memadmin.base.errors import MemadminError, UsageError
 
 KEYS = (
@@ -34,25 +33,14 @@ class Environment:
     values: Mapping[str, str]
 
 
-def expand_home(path: str) -> Path:
-    """A path with its leading `~` replaced, which no shell does inside a file or quotes."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
-
-
 def locate(named: str | None) -> Path:
     """The file that MEMADMIN_CONFIG names, or else the one in the user's config folder.
 
     It names commands to run, so it is never looked for in the working folder.
     """
     if named:
-        return expand_home(named).absolute()
-    import platformdirs  # here, so that --help starts quickly
-
-    try:
-        folder = platformdirs.user_config_path("memadmin")
-    except RuntimeError:  # there is no home folder
-        folder = Path()
-    if not folder.is_absolute():
+        return paths.expand(named).absolute()
+    if not (folder := paths.users_folder("config")):
         raise MemadminError(
             "your config folder is not known, so the settings file cannot be found",
             code="no-settings-file",
@@ -79,7 +67,7 @@ def load(file: Path, name: str) -> Environment:
         if values.keys() & {"registry-read", "registry-write"}:
             problem = f"[env.{name}] has both a registry file and a registry command"
             raise _invalid(file, problem, "Keep registry, or registry-read and registry-write.")
-        values["registry"] = str(file.parent / expand_home(values["registry"]))
+        values["registry"] = str(file.parent / paths.expand(values["registry"]))
     return Environment(name, file, values)
 
 

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from memadmin.base import textinput
+from memadmin.base import paths, textinput
 from memadmin.base.endpoints import MANAGER_ADDRESSES, base_url
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, still_in_quotes
 from memadmin.base.program import Program
+from memadmin.base.words import is_quoted
 from memadmin.config import settings_file
 from memadmin.config.settings_file import Environment
 
@@ -37,26 +39,30 @@ _KEY_OF = {
 @dataclass
 class _Selection:
     environment: Environment
-    warn: Callable[[str], None]
-    warned_of: set[str] = field(default_factory=set)
     api_token: str | None = None  # kept, since its command may prompt
 
 
+def _stay_silent(_: str) -> None:
+    """Outside a command there is nobody to warn."""
+
+
 _selection: _Selection | None = None
+_warn_once: Callable[[str], None] = _stay_silent
 
 
 @contextmanager
 def using_environment(name: str | None, *, warn: Callable[[str], None]) -> Iterator[None]:
     """Select the environment of that name, or else MEMADMIN_ENV's, for the length of a command."""
-    global _selection
+    global _selection, _warn_once
     name = optional("MEMADMIN_ENV") if name is None else name
     if name is not None:
         file = settings_file.locate(optional("MEMADMIN_CONFIG"))
-        _selection = _Selection(settings_file.load(file, name), warn)
+        _selection = _Selection(settings_file.load(file, name))
+    _warn_once = cache(warn)
     try:
         yield
     finally:
-        _selection = None
+        _selection, _warn_once = None, _stay_silent
 
 
 def environment() -> Environment | None:
@@ -93,9 +99,8 @@ def text(name: str) -> str:
     key = _KEY_OF[name]
     if setting(key) or (name in _REGISTRY_KEYS and any(map(setting, _REGISTRY_KEYS.values()))):
         return setting(key) or ""
-    if value and name not in _selection.warned_of:
-        _selection.warned_of.add(name)
-        _selection.warn(
+    if value:
+        _warn_once(
             f"[env.{environment_name()}] has no {key}, so the variable {name} is used. Add {key} "
             "there, so that a leftover variable cannot redirect this environment."
         )
@@ -112,14 +117,37 @@ def all_except(prefixes: tuple[str, ...]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
 
 
+def data_path(given: str) -> Path:
+    """A place where memadmin keeps data, as a variable or an option gave it."""
+    if is_quoted(given):
+        _warn_once(f"the path {given} is still in quotes, which count as part of its name.")
+    return paths.expand_or_keep_stray(given, warn=_warn_once)
+
+
 def state_dir() -> Path:
     """The folder of the journal and push records. It may not exist yet."""
-    import platformdirs  # here, so that --help starts quickly
+    if given := optional("MEMADMIN_STATE_DIR"):
+        return data_path(given)
+    if folder := paths.users_folder("state"):
+        return folder
+    raise _no_home("the state folder", "MEMADMIN_STATE_DIR to a folder that outlasts this run")
 
-    return Path(optional("MEMADMIN_STATE_DIR") or platformdirs.user_state_path("memadmin"))
+
+def default_registry() -> Path:
+    if folder := paths.users_folder("data"):
+        return folder / "registry.json"
+    raise _no_home("the registry", "MEMADMIN_REGISTRY to the registry's file")
 
 
-def required(name: str, *, purpose: str) -> str:
+def _no_home(what: str, setting: str) -> MemadminError:
+    return MemadminError(
+        f"your home folder is not known, so {what} cannot be found",
+        code="no-home",
+        hint=f"Set {setting}, or HOME to an absolute path.",
+    )
+
+
+def required(name: str, *, purpose: str, may_have_quotes: bool = False) -> str:
     """A required variable, without the line end or byte-order mark that a pipe may have added."""
     value = _trimmed(_api_token() if name == _API_TOKEN else text(name))
     if not value:
@@ -128,6 +156,10 @@ def required(name: str, *, purpose: str) -> str:
             code="missing-variable",
             hint=f"Set it to {purpose}. To rehearse, `memadmin sandbox serve` prints values.",
         )
+    if is_quoted(value):
+        if not may_have_quotes:
+            raise still_in_quotes(source(name), code="quoted-value")
+        _warn_once(f"{name} is still in quotes, which count as part of it.")
     if value.startswith(MANAGER_ADDRESSES):
         raise MemadminError(
             f"{source(name)} holds a secret manager's address, not the value behind it",
@@ -187,7 +219,7 @@ def _api_token() -> str:
     from_variable = _trimmed(text(_API_TOKEN))
     if not (file := optional(_API_TOKEN_FILE)):
         return from_variable
-    path = settings_file.expand_home(file)
+    path = paths.expand(file)
     if not path.exists():  # not quoted, since the token itself may have been put there
         raise MemadminError(
             f"{_API_TOKEN_FILE} names no file that exists",

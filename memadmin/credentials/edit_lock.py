@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memadmin.base import files
+from memadmin.base import files, ownership
 from memadmin.base.errors import Temporary
 from memadmin.base.program import Stopped
 
@@ -28,7 +28,8 @@ def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
         return
     import fcntl
 
-    descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    ownership.create_file(lock_file)
+    descriptor = os.open(lock_file, os.O_RDWR | os.O_NOFOLLOW)
     commands_may_be_running = False
     try:
         deadline = time.monotonic() + WAIT_SECONDS

@@ -4,7 +4,6 @@ It is for an auditor, so it names users and scopes. It holds no secret and no di
 """
 
 import json
-import os
 import re
 import socket
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from memadmin.base import files, times
+from memadmin.base import files, ownership, times
 from memadmin.config import variables
 from memadmin.credentials import state_files, timestamps
 from memadmin.credentials.registry import Entry
@@ -205,7 +204,8 @@ def append(event: Event) -> None:
     line = json.dumps({"version": _VERSION, **event.to_json()})
     line = _SECRET_OR_DIGEST.sub(_NOT_RECORDED, line)  # one may be pasted into a reason or name
     files.make_private_dir(path().parent)
-    with open(path(), "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    ownership.create_file(path())
+    with path().open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         was_cut_short = file.read(1) not in (b"", b"\n")
         file.write(b"\n" * was_cut_short + line.encode() + b"\n")

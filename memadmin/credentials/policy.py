@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from memadmin.base.identifiers import invisible_character
+from memadmin.base.javascript import trim
 from memadmin.base.times import roughly
 from memadmin.credentials import rotation, timestamps
 from memadmin.credentials.registry import VERSION_3_NEEDS, Entry, shown
@@ -63,6 +65,9 @@ def _oddities(path: str, entry: Entry) -> Iterator[Finding]:
         elif re.search(r"memory_(pat|key)_[\w-]{32}", str(value)):
             message = "this looks like a credential. Change it, and replace that credential."
             yield Finding("warning", "pasted-secret", f"{path}.{name}", message)
+        elif name in ("userId", "logicalScope") and (found := invisible_character(trim(value))):
+            message = f"this {found}, so the entry opens another profile than it seems to."
+            yield Finding("warning", "invisible-character", f"{path}.{name}", message)
 
 
 def _dead(path: str, entry: Entry, policy: Policy, dealt_with: bool, now: datetime) -> Finding:

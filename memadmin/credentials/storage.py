@@ -9,9 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
-from memadmin.base import files, program, textinput
+from memadmin.base import files, ownership, program, textinput
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.program import Program
 from memadmin.config import variables
@@ -185,7 +183,7 @@ class InManager:
         assert self.writer
         self.writer.feed(registry.text, otherwise="the edit was not saved", inherit=locked.lock)
         files.make_private_dir(self._saved_mark.parent)
-        self._saved_mark.touch(mode=0o600)
+        ownership.create_file(self._saved_mark)
         if self.reader:
             stored = self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit may not be saved")
             if (
@@ -230,7 +228,7 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
                 "MEMADMIN_REGISTRY and MEMADMIN_REGISTRY_READ are both set", hint="Unset one."
             )
     if file is not None and file != "-":
-        return InFile(Path(file))
+        return InFile(variables.data_path(file))
     # The variables name one item. An option that overrides either is for another item, which
     # must not be read or written with the variable that remains.
     if _overrides(read, usual_read) or _overrides(write, usual_write):
@@ -243,7 +241,7 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
 
 
 def default_home() -> InFile:
-    return InFile(platformdirs.user_data_path("memadmin") / "registry.json")
+    return InFile(variables.default_registry())
 
 
 def _overrides(command: str | None, usual: str | None) -> bool:

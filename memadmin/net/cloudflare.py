@@ -25,11 +25,11 @@ class Cloudflare:
         token = endpoints.header_secret(token, what="CLOUDFLARE_API_TOKEN")
         # The limit belongs to the token's user, so each token has its own record of use.
         login = hashlib.sha256(f"usage {base} {token}".encode()).hexdigest()[:16]
-        schedule = schedule_for(
-            settings.rate_limit,
-            assumed=PER_USER,
-            usage_file=variables.state_dir() / "usage" / login,
-        )
+        try:
+            usage_file = variables.state_dir() / "usage" / login
+        except MemadminError:  # with no home folder, this run paces itself without the record
+            usage_file = None
+        schedule = schedule_for(settings.rate_limit, assumed=PER_USER, usage_file=usage_file)
         self.transport = Transport(
             base,
             headers={"authorization": f"Bearer {token}"},

@@ -24,7 +24,9 @@ def credential_from_environment(variable: str | None = None) -> str:
             "MEMORY_PAT and MEMORY_API_KEY are both set", code="two-credentials", hint="Unset one."
         )
     name = variable or (usual[0] if usual else "MEMORY_PAT")
-    return endpoints.header_secret(variables.required(name, purpose="a credential"), what=name)
+    # An API key may be any visible characters, so quotes around it get only a warning.
+    credential = variables.required(name, purpose="a credential", may_have_quotes=True)
+    return endpoints.header_secret(credential, what=name)
 
 
 @dataclass(frozen=True)

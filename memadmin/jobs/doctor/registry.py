@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from memadmin.base import times
+from memadmin.base import paths, times
 from memadmin.base.errors import MemadminError
 from memadmin.credentials import history, policy, revocations, status, storage, validation
 from memadmin.credentials.clock import Clocks
@@ -25,6 +25,8 @@ class LocalRegistry:
 
     @property
     def is_absent(self) -> bool:
+        if not paths.users_folder("data"):  # with no home folder, there is no default registry
+            return False
         default = storage.default_home()
         return self.home == default and not default.path.exists()
 
