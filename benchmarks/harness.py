@@ -54,6 +54,8 @@ class Bench:
             **{name: value for name, value in os.environ.items() if not name.startswith(ours)},
             **variables,
         }
+        # An installed program is compiled once, not at every start.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self.use_new_state()
 
     def use_new_state(self) -> None:

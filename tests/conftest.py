@@ -54,7 +54,10 @@ def memadmin():
 
 @pytest.fixture
 def service(sandbox):
-    return Service(sandbox)
+    service = Service(sandbox)
+    yield service
+    if service.hook_failures:
+        raise service.hook_failures[0]
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from memadmin.sandbox.server import Sandbox
 from tests.support.commands import DATA
 from tests.support.registries import PUSH, entry
 from tests.support.service import MIGRATE
-from tests.support.stores import texts_of
+from tests.support.stores import sqlite, texts_of
 
 RELEASED = DATA / "released"
 THEN = "http://127.0.0.1:18787"  # where the sandbox was; the state folder is keyed by it
@@ -54,6 +54,33 @@ def test_a_version_1_journal_keeps_its_migration_final_and_its_verdicts(memadmin
     for more in ([], ["--reopen", "--accept-superseded", "--verify", "full"]):
         again = memadmin(*MIGRATE, *more).expect(0).json
         assert (again["copied"], again["rewritten"], len(again["superseded"])) == (0, 0, 1)
+
+
+def test_a_version_1_journal_is_upgraded_whole_and_only_by_a_run(memadmin, url, tmp_path):
+    state = shutil.copytree(RELEASED / "journal-v1", tmp_path / "state")
+    journal = state / "journal.sqlite"
+    load((state / "journal.sql").read_text().replace(THEN, url), journal)
+    writes = "SELECT number, job, source_id, fingerprint, sent_at, outcome, target_id FROM writes"
+    before = (
+        sqlite(journal, writes),
+        sqlite(journal, "SELECT id, fingerprint FROM copies ORDER BY 1"),
+    )
+
+    def shown():
+        return [memadmin("journal", "show", job, "--json").expect(0).json for job in "123"]
+
+    jobs = shown()
+    assert [(job["outcome"], job["final"], job["owner"], len(job["idMap"])) for job in jobs] == [
+        ("accepted-superseded", True, "ada", 3),
+        *[("verified", False, None, 1)] * 2,
+    ]
+    assert sqlite(journal, "PRAGMA user_version") == [(1,)]
+
+    memadmin(*MIGRATE).expect(0)
+    assert sqlite(journal, "PRAGMA user_version") == [(2,)]
+    links = "SELECT target_id, fingerprint FROM links WHERE job = 1 AND role = 'copy' ORDER BY 1"
+    assert (sqlite(journal, writes), sqlite(journal, links)) == before
+    assert shown() == jobs
 
 
 def test_a_version_1_push_record_still_guards(memadmin, url, registry, tmp_path):

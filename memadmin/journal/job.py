@@ -14,7 +14,7 @@ from memadmin.planning.target_state import History, Unsaved
 
 _LINK_COLUMNS = """
     target_id, version, fingerprint, role, written_by_run, status,
-    can_hide, round, position, left_in_round, hidden_at
+    can_hide, round, position, left_in_round, hidden_at, presumed
 """
 
 
@@ -122,7 +122,6 @@ class Job:
                 # Equal strings are shared, since there can be hundreds of thousands of links.
                 link.role, link.status = sys.intern(row[3]), sys.intern(row[5])  # type: ignore[assignment]
                 link.target_id = sys.intern(_from_column(row[0]))
-                link.can_hide = bool(link.can_hide)
                 links[link.target_id] = link
         return links
 
@@ -185,7 +184,7 @@ class Job:
         with self._journal.changing() as db:
             self._save_items(db, items)
             db.executemany(
-                f"REPLACE INTO links (job, {_LINK_COLUMNS}) VALUES ({', '.join('?' * 12)})",
+                f"REPLACE INTO links (job, {_LINK_COLUMNS}) VALUES ({', '.join('?' * 13)})",
                 (self._link_row(link) for link in unsaved.links.values() if link),
             )
             db.executemany(
@@ -240,6 +239,7 @@ class Job:
             link.position,
             link.left_in_round,
             link.hidden_at,
+            int(link.presumed),
         )
 
 

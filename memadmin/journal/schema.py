@@ -51,6 +51,7 @@ CREATE TABLE links (                    -- see `planning.model.Link`
     position INTEGER,
     left_in_round INTEGER,
     hidden_at TEXT,
+    presumed INTEGER NOT NULL,
     PRIMARY KEY (job, target_id)
 ) WITHOUT ROWID;
 """
@@ -86,7 +87,7 @@ FROM old_writes JOIN old_jobs ON old_jobs.id = job;
 INSERT INTO links
 SELECT job, id, version, fingerprint, role, iif(role = 'found', NULL, job),
     CASE WHEN NOT excused THEN 'active' WHEN ours THEN 'hidden' ELSE 'replaced' END,
-    1, 0, NULL, iif(excused, 0, NULL), NULL
+    1, 0, NULL, iif(excused, 0, NULL), NULL, 0
 FROM (
     SELECT *, CASE
         WHEN ours THEN 'copy'
@@ -102,7 +103,7 @@ SELECT old_writes.* FROM old_writes JOIN old_jobs ON old_jobs.id = job
 WHERE old_writes.outcome = 'stored' AND target NOT LIKE 'agent-memory:%'
     AND target NOT LIKE 'worker:%';
 REPLACE INTO links
-SELECT job, target_id, '', fingerprint, 'copy', job, 'active', 0, 0, NULL, NULL, NULL
+SELECT job, target_id, '', fingerprint, 'copy', job, 'active', 0, 0, NULL, NULL, NULL, 0
 FROM local_writes ORDER BY number;
 REPLACE INTO sources SELECT job, source_id, '', fingerprint FROM local_writes ORDER BY number;
 

@@ -62,6 +62,7 @@ class Link:
     position: int | None = None  # its place in that round, if the writes went one at a time
     left_in_round: int | None = None  # in which it left the listing
     hidden_at: str | None = None  # its version once hidden, which is when its successor was made
+    presumed: bool = False  # it was taken for a write of this job that got no answer
 
 
 class Create(NamedTuple):

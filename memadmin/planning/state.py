@@ -145,6 +145,7 @@ class State:
                 target.set_status(known, "active")
         elif not known and (attempt := target.take_unanswered(read.fingerprint, read.version)):
             self._landed(attempt, read, position=None)
+            target.links[read.id].presumed = True
         else:
             if known and known.role == "copy" and target.traits.assigns_ids:
                 self.progress.altered.append(read.id)

@@ -27,12 +27,15 @@ class Successors:
             list
         )
         self._rounds_with_another_copier: set[int] = set()
+        self._instants_in_doubt: set[datetime | None] = set()
         hiders = [link for link in history.links.values() if link.can_hide]
         for link in sorted(hiders, key=lambda link: ranks.get(link.fingerprint, NO_RANK)):
             self._by_round[link.round].append(link)
             self._by_time[link.round, parse_time(link.version)].append(link)
             if link.role == "found" and link.fingerprint in source_fingerprints:
                 self._rounds_with_another_copier.add(link.round)
+            if link.presumed:  # it may really be another run's copy
+                self._instants_in_doubt.add(parse_time(link.version))
         harmless = {link.fingerprint for link in history.links.values() if not link.can_hide}
         harmless -= {link.fingerprint for link in hiders}
         self._lost_writes = [
@@ -64,6 +67,8 @@ class Successors:
         moment = parse_time(hidden.hidden_at)
         # Another run that copies the same source makes records that this one never sees.
         if moment is None or hidden.left_in_round in self._rounds_with_another_copier:
+            return []
+        if moment in self._instants_in_doubt:
             return []
         links = self._by_time[hidden.left_in_round, moment]
         return links if any(_later_than(hidden, links)) else []

@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 
@@ -24,10 +25,12 @@ def test_the_oldest_is_written_first_whatever_the_listings_order(memadmin, servi
 
 def test_reads_and_writes_overlap(memadmin, service):
     service.seed(SOURCE, notes(100))
-    memadmin(*MIGRATE, "--concurrency", "4").expect(0)
-    actions = [call.action for call in service.calls]
-    assert "read" in actions[actions.index("write") :]
-    assert service.most_in_flight <= 4
+    together = threading.Barrier(3, timeout=10)  # it breaks unless all three are in flight at once
+    service.on("write", lambda _: together.wait(), times=2)
+    service.on("read", lambda _: together.wait(), after=60)
+    service.behaviour.read_latency = 0.002
+    memadmin(*MIGRATE, "--concurrency", "32", "--timeout", "20").expect(0)
+    assert 3 <= service.most_in_flight <= 32
 
 
 def test_a_source_that_changes_is_named_and_a_rerun_catches_up(memadmin, service):
@@ -78,7 +81,7 @@ def test_a_copy_that_vanishes_is_a_failure_and_not_a_supersession(memadmin, serv
 def test_a_double_is_named_and_only_our_own_is_pruned(memadmin, service):
     service.seed(SOURCE, notes(2))
     theirs = []
-    service.on("write", lambda _: theirs.append(service.remember(TARGET, notes(1)[0])))
+    service.on("write", lambda _: theirs.extend(service.seed(TARGET, notes(1))))  # an older one
     doubled = memadmin(*MIGRATE).expect(4).json["targetFaults"]["doubled"]
     assert len(doubled) == 2
 

@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -52,6 +54,11 @@ def test_fingerprints_differ_between_journals(memadmin, service, tmp_path, lose_
     assert len(set(fingerprints)) == 2
 
 
+def drop_tables(path):
+    path.unlink()
+    sqlite(path, "PRAGMA journal_mode = WAL")
+
+
 def from_the_future(state):
     with closing(sqlite3.connect(state / "journal.sqlite")) as db:
         db.execute("PRAGMA user_version = 3")
@@ -72,3 +79,70 @@ def test_an_unusable_journal_is_never_taken_for_none(memadmin, service, tmp_path
     service.calm()
     assert memadmin(*MIGRATE).expect(1).code == "bad-journal"
     assert not service.calls
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b""), drop_tables])
+def test_a_lost_database_beside_its_key_is_no_new_journal(memadmin, service, tmp_path, lose):
+    service.seed(SOURCE, notes(2))
+    memadmin(*MIGRATE).expect(0)
+    service.delete(TARGET, service.id_of(TARGET, notes(1)[0]))
+    lose(tmp_path / "state/journal.sqlite")
+
+    for command in (MIGRATE, MIGRATE, ("journal", "list", "--json")):
+        refused = memadmin(*command).expect(1)
+        assert refused.code == "bad-journal"
+        assert "To start afresh instead, move every journal.* file" in refused.err
+    assert service.contents(TARGET) == notes(1, start=1)
+
+    for file in (tmp_path / "state").glob("journal.*"):
+        file.unlink()
+    assert memadmin(*MIGRATE).expect(0).json["copied"] == 1
+
+
+KILL_AT_CALL = """
+import os, sys
+from pathlib import Path
+from memadmin.journal.database import Journal
+
+calls = 0
+
+def kill(frame, event, _):
+    global calls
+    calls += event == "line" and frame.f_code.co_filename.endswith("journal/database.py")
+    if calls == limit:
+        os._exit(0)
+    return kill
+
+for limit in range(1, 1000):
+    if os.fork() == 0:
+        sys.settrace(kill)
+        Journal(Path(str(limit)), scratch=False)
+        os._exit(1)
+    if os.wait()[1]:
+        break
+    Journal(Path(str(limit)), scratch=True).close()
+    for _ in range(2):
+        Journal(Path(str(limit)), scratch=False).close()
+    assert Path(str(limit), "journal.key").exists()
+print(limit)
+"""
+
+
+def test_a_kill_at_any_line_of_the_very_first_start_leaves_a_usable_journal():
+    assert int(subprocess.check_output([sys.executable, "-c", KILL_AT_CALL])) > 30
+
+
+def test_a_refused_run_adds_no_job_and_an_interrupted_read_is_kept(memadmin, service, tmp_path):
+    service.seed(SOURCE, notes(3))
+    service.seed(TARGET, ["unrelated"])
+    memadmin(*MIGRATE).expect(3)
+    memadmin(*(word.replace("team", "empty") for word in MIGRATE)).expect(3)
+    for table in ("jobs", "runs", "sources", "links", "writes"):
+        assert sqlite(tmp_path / "state/journal.sqlite", f"SELECT * FROM {table}") == []
+
+    merge = (*MIGRATE, "--merge", "--concurrency", "1")
+    service.on("read", "bad-gateway", profile=f"/{SOURCE}/", after=2, times=999)
+    memadmin(*merge).expect(5)
+    service.calm()
+    memadmin(*merge).expect(0)
+    assert service.count("read", TARGET) == 0

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import threading
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -52,5 +53,46 @@ def test_faults_and_crashes_lose_and_double_nothing(memadmin, service):
         hidden = {each for each, text in zip(ids, memories, strict=True) if text not in newest}
         assert {each["sourceId"] for each in done["superseded"]} == hidden
         assert service.memories(scope) == source
+
+    check()
+
+
+def test_two_machines_that_copy_and_prune_at_once_never_lose_a_memory(
+    service, monkeypatch, tmp_path
+):
+    scopes = (f"scope-{number}" for number in itertools.count())
+
+    @settings(max_examples=int(os.environ.get("SCHEDULES", "40")) // 5)
+    @given(st.lists(contents, min_size=4, max_size=12), st.lists(st.integers(0, 6), max_size=2))
+    def check(memories, lost_replies):
+        scope = next(scopes)
+        service.seed(scope, memories)
+        target = current_name("ada", scope)
+        newest = sorted({content.partition("]")[0]: content for content in memories}.values())
+        command = [scope if word == "team" else word for word in MIGRATE]
+        command += ["--accept-superseded", "--reopen", "--timeout", "10"]
+
+        def both(*flags):
+            # Neither goes on until both have asked for a listing, so their work overlaps.
+            together = threading.Barrier(2, timeout=30)
+            service.on("list", lambda _: together.wait(), profile=target, times=2)
+            processes = []
+            for machine in ("one", "other"):
+                monkeypatch.setenv("MEMADMIN_STATE_DIR", str(tmp_path / machine))
+                processes.append(fork(*command, *flags))
+            for process in processes:
+                process.start()
+            for process in processes:
+                process.join(60)
+            service.calm()
+            if all(process.exitcode == 0 for process in processes):
+                assert service.contents(target) == newest
+
+        for after in lost_replies:
+            service.on("write", "lost-reply", after=after)
+        both()
+        before = {content.partition("]")[0] for content in service.contents(target)}
+        both("--prune")
+        assert {content.partition("]")[0] for content in service.contents(target)} >= before
 
     check()

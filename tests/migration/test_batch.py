@@ -144,3 +144,25 @@ def test_an_outage_stops_the_batch_before_every_profile_has_waited_it_out(
     rows = memadmin(*confirmed(), "--concurrency", "6").expect(5).json["rows"]
     assert {row["error"]["code"] for row in rows} == {"unavailable"}
     assert len({call.path for call in service.calls}) < 15
+
+
+def test_prune_prints_what_it_deleted(memadmin, service, confirmed):
+    command = [word for word in confirmed() if word != "--json"]
+    memadmin(*command, "--precopy").expect(0)
+    text = f"two: {notes(1)[0]}"
+    stale = service.id_of(TARGETS["two"], text)
+    service.delete("two", service.id_of("two", text))
+    printed = memadmin(*command, "--prune").expect(0).out
+    assert f"Deleted from {TARGETS['two']}: {stale}" in printed
+    assert "deleted 1 stale or doubled copy" in printed
+
+
+def test_ctrl_c_puts_back_the_own_memories_of_every_profile(memadmin, service, confirmed):
+    for scope, target in TARGETS.items():
+        service.seed(scope, ["[fact:city] old"], times=["2020-01-01T00:00:00.000Z"])
+        service.seed(target, ["[fact:city] new"])
+    service.behaviour.write_latency = 0.1
+    process = memadmin.start(*confirmed(), "--merge", "--concurrency", "3", "--timeout", "20")
+    service.on("write", lambda _: process.send_signal(signal.SIGINT), after=2)
+    finish(process).expect(130)
+    assert all("[fact:city] new" in service.contents(target) for target in TARGETS.values())

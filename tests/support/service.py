@@ -25,6 +25,7 @@ class Service:
         self.sandbox = sandbox
         self.behaviour = sandbox.behaviour
         self.calls = []
+        self.hook_failures = []  # the server would swallow them, so the fixture raises them
         self._hooks = []
         self._lock = threading.Lock()
         self._seconds = itertools.count()
@@ -97,6 +98,12 @@ class Service:
         for effect in effects:
             if isinstance(effect, str):
                 call.fault = effect
-            elif hasattr(answer := effect(call), "status"):
+                continue
+            try:
+                answer = effect(call)
+            except Exception as failure:
+                self.hook_failures.append(failure)
+                raise
+            if hasattr(answer, "status"):
                 return answer
         return None
