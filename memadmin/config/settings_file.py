@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from memadmin.base import paths, textinput
+from memadmin.base import invisible, paths, textinput
 from memadmin.base.errors import MemadminError, UsageError
 
 KEYS = (
@@ -80,15 +80,11 @@ def _read_tables(file: Path) -> dict[str, object]:
         )
     data = textinput.read_bytes(file, what="the settings file", limit=MAX_BYTES)
     text = textinput.decode(data, what=f"the settings file {file}")
+    text = re.sub(r"\r+\n|\r", "\n", text)
     try:
-        document = tomllib.loads(re.sub(r"\r+\n|\r", "\n", text))
+        document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise _invalid(
-            file,
-            f"it is not TOML: {error}",
-            'Write each setting as key = "value", with straight quotes. Put a value that has '
-            "backslashes in single quotes.",
-        ) from None
+        raise _not_toml(file, text, str(error)) from None
     tables = document.pop("env", {})
     for key in document:
         hint = _suggestion(key, ["env"]) + "Every setting belongs under a line [env.NAME]."
@@ -96,6 +92,20 @@ def _read_tables(file: Path) -> dict[str, object]:
     if not isinstance(tables, dict):
         raise _invalid(file, "env is not a table", "Begin each environment with [env.NAME].")
     return tables
+
+
+def _not_toml(file: Path, text: str, reason: str) -> MemadminError:
+    if at := re.search(r"at line (\d+), column \d+\)$", reason):
+        line = text.split("\n")[int(at[1]) - 1].replace("\t", " ")
+        if character := invisible.first_in(line):
+            problem = f"line {at[1]} has the invisible character {character}"
+            return _invalid(file, problem, "Type that line again, and do not paste it.")
+    return _invalid(
+        file,
+        f"it is not TOML: {reason}",
+        'Write each setting as key = "value", with straight quotes. Put a value that has '
+        "backslashes in single quotes.",
+    )
 
 
 def _checked(file: Path, name: str, key: str, value: object) -> str:

@@ -184,8 +184,9 @@ def test_the_file_reads_the_same_however_it_was_saved(memadmin, monkeypatch, sav
         ("env.production = 'x'", "not a table"),
         ("[[env]]", "not a table"),
         ("a = " + "[" * 9999, "not TOML"),
+        ("[env.production]\nscript\u00a0= 'a'", "line 2 has the invisible character U+00A0"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_mistake_is_named_and_changes_nothing(memadmin, settings, registry, text, advice):
     settings().write_text(text)
