@@ -100,7 +100,8 @@ def explain(error: BaseException) -> MemadminError:
         return MemadminError(
             f"{place}{error.strerror or type(error).__name__}",
             code="io-error",
-            hint="Check the path, its permissions and the free space, then run this again.",
+            hint=" ".join(getattr(error, "__notes__", ()))  # its raiser may know the remedy
+            or "Check the path, its permissions and the free space, then run this again.",
         )
     # An unforeseen exception's message may quote a secret or a memory, so give only its place.
     frame = error.__traceback__

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import filelock
 
+from memadmin.base import ownership
 from memadmin.base.errors import Temporary
 
 DRAFT_PREFIX = ".memadmin-"
@@ -21,9 +22,17 @@ _WORTH_FLUSHING_THE_VOLUME = 32
 
 
 def make_private_dir(path: Path) -> Path:
+    """Make the state folder, a folder inside it, or the registry's folder."""
     if not path.is_dir():
         make_private_dir(path.parent)
-        path.mkdir(mode=0o700, exist_ok=True)
+        try:
+            ownership.create_folder(path, ownership.to_inherit(path.parent))
+        except OSError as error:  # Docker gives a user that it does not know the home folder /
+            error.add_note(
+                "memadmin needs a folder that it can write to. Set HOME to one, or give paths in "
+                "MEMADMIN_STATE_DIR and MEMADMIN_REGISTRY."
+            )
+            raise
     return path
 
 
@@ -57,6 +66,7 @@ def replace(path: Path, data: bytes) -> None:
     """Write `path`, through a symbolic link if it is one. A failure leaves the old file whole."""
     path = path.resolve()
     with draft(path.parent) as (file, name):
+        ownership.give(file.fileno(), ownership.to_inherit(path))
         file.write(data)
         close_durably(file)
         name.replace(path)
@@ -119,6 +129,7 @@ def _flush_volumes(folders: Iterable[str]) -> None:
 @contextmanager
 def locked(lock_file: Path, *, what: str, wait: float) -> Iterator[None]:
     """Exclude other memadmin processes. The system frees the lock if this one is killed."""
+    ownership.create_file(lock_file)
     lock = filelock.FileLock(lock_file, mode=0o600)
     try:
         lock.acquire(timeout=wait)

@@ -16,6 +16,7 @@ from memadmin.jobs.session import Session
 from memadmin.planning.refusals import empty_source
 from memadmin.stores.base import Source
 from memadmin.stores.catalogue import Address
+from memadmin.stores.snapshots import HoldsSnapshots
 
 CATCH_UPS = 3
 
@@ -124,6 +125,8 @@ def _is_current(saved: _Saved, store: Source, listing: Listing, pool: Pool) -> b
 
 def _list(stores: list[Source], pool: Pool) -> list[tuple[Source, Listing]]:
     def list_one(store: Source) -> tuple[Source, Listing]:
+        if isinstance(store, HoldsSnapshots):
+            store.hold_snapshots()
         return store, {listed.id: listed.version for listed in store.listing()}
 
     return list(pool.map(list_one, stores, parallel=all(store.traits.parallel for store in stores)))

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from memadmin.base import times
 from memadmin.engine.workers import Pool
 from memadmin.formats.base import LeftOut, Memory
+from memadmin.formats.spellings import Spellings
 from memadmin.jobs.session import Session
 from memadmin.planning.refusals import empty_source
 from memadmin.stores.base import Source
@@ -73,6 +74,8 @@ def compare(request: DiffRequest, session: Session) -> Difference:
     for store, side in zip((a, b), sides, strict=True):
         if store.traits.assigns_ids and not side:  # any other store is known to exist
             session.warn(f"{store.identity} is empty or does not exist.")
+    if not by_text and a.format.ids_are_paths:
+        sides[0] = _spelled_like(sides[1], sides[0], a, pool)
     shared = {entry.hash for entry in sides[0]} & {entry.hash for entry in sides[1]}
     expired: list[str] = []
 
@@ -105,6 +108,19 @@ def _records(store: Source, pool: Pool) -> Iterator[_Entry]:
     with closing(pool.read(store, unread)) as records:
         for record in pool.watch(records, len(unread)):
             yield _Entry(store.content_hash(record), record.id)
+
+
+def _spelled_like(
+    theirs: list[_Entry], ours: list[_Entry], store: Source, pool: Pool
+) -> list[_Entry]:
+    """Hash again each file whose path the other store spells differently, in that spelling."""
+    spellings = Spellings(ours=(e.name for e in ours), theirs=(e.name for e in theirs))
+    names = [entry.name for entry in ours if spellings.theirs(entry.name) != entry.name]
+    hashes = {
+        record.id: store.format.content_hash(spellings.theirs(record.id), record.fields)
+        for record in pool.read(store, names)
+    }
+    return [e._replace(hash=hashes[e.name]) if e.name in hashes else e for e in ours]
 
 
 def _texts(store: Source, pool: Pool, now: datetime) -> Iterator[_Entry]:

@@ -18,6 +18,7 @@ from memadmin.formats.base import (
     has_privacy_marker,
     was_placed,
 )
+from memadmin.formats.spellings import Spellings
 from memadmin.planning.model import Item, Note, Traits
 from memadmin.planning.policy import Policy
 from memadmin.planning.texts import TargetTexts
@@ -72,6 +73,8 @@ class Converter:
         self._now = now
         self._same_format = source is target
         self._only_in_target = {target.stem(each) for each in in_target if each not in source_ids}
+        has_paths = self._same_format and target.ids_are_paths
+        self._spellings = Spellings(ours=source_ids, theirs=in_target if has_paths else ())
         self._moved: set[str] = set()  # records of the target's format that cannot keep their place
 
     def is_unchanged_in_target(self, item: Item) -> bool:
@@ -82,6 +85,7 @@ class Converter:
         """Whether `learn_target_texts` must be called first. That reads the whole target."""
         return self.texts is None and (
             not self._same_format
+            or self._is_there_in_another_spelling(record)
             or self._place_is_taken(record, fingerprint)
             or self._may_be_coming_back(record)
         )
@@ -104,22 +108,35 @@ class Converter:
             for part in self._parts(record):
                 yield from self._place(part)
         elif policy.include_expired or policy.restoring or record.id in self.in_target:
-            yield ToWrite(record.id, record)
+            yield ToWrite(record.id, self._respelled(record))
         elif self._source.has_expiry and (expired := self._expired_memories(record)):
             yield Note("expired", expired[0].name, "it has expired")
         else:
-            yield ToWrite(record.id, record)
+            yield ToWrite(record.id, self._respelled(record))
+
+    def _respelled(self, record: Record) -> Record:
+        """The record under the target's own spelling of its name, so that nothing is doubled."""
+        name = self._spellings.theirs(record.id)
+        return record if name == record.id else self._target.record(name, record.fields)
+
+    def _is_there_in_another_spelling(self, record: Record) -> bool:
+        name = self._spellings.theirs(record.id)
+        return name != record.id and name in self.in_target
 
     def _place_is_taken(self, record: Record, fingerprint: bytes) -> bool:
         if record.id in self.in_target:
             return self.in_target[record.id] != fingerprint
+        if self._is_there_in_another_spelling(record):
+            assert self.texts is not None, "see needs_target_texts"
+            respelled = self._respelled(record)
+            return self.texts.versions.get(respelled.id) != respelled.version
         parent = self._target.needs(record)
         return (
             self._target.stem(record.id) in self._only_in_target  # the target has it, edited
             or parent in self._moved  # it would attach itself to the wrong record
             or parent in self._only_in_target
             # Only its private memories stay behind, so it cannot be copied whole.
-            or (self._policy.private == "skip" and _has_privacy_marker(record))
+            or (self._policy.private == "skip" and self._has_privacy_marker(record))
         )
 
     def _may_be_coming_back(self, record: Record) -> bool:
@@ -171,7 +188,11 @@ class Converter:
     def _parts(self, record: Record) -> Iterator[Part]:
         return self._source.memories(record, now=self._now)
 
+    def _has_privacy_marker(self, record: Record) -> bool:
+        """Look in every field, since a derived file or a summary can quote private text.
 
-def _has_privacy_marker(record: Record) -> bool:
-    """Look in every field, since a derived file or a summary can quote private text."""
-    return any(has_privacy_marker(str(value)) for value in (record.id, *record.fields.values()))
+        Look in its memories too, since the fields of a UTF-16 file hold its text as bytes.
+        """
+        texts = [part.text for part in self._parts(record) if isinstance(part, Memory)]
+        values = (record.id, *record.fields.values(), *texts)
+        return any(has_privacy_marker(str(value)) for value in values)

@@ -10,7 +10,10 @@ class TargetTexts:
     def __init__(self, format: Format, records: Iterable[Record], *, now: datetime) -> None:
         # By the hash of a text: the ids of the records that hold it, and whether each has expired.
         self._holders: dict[bytes, dict[str, bool]] = {}
+        self.versions: dict[str, str] = {}  # of the records whose id could have another spelling
         for record in records:
+            if not record.id.isascii():
+                self.versions[record.id] = record.version
             for part in format.memories(record, now=now):
                 if isinstance(part, Memory):
                     self._holders.setdefault(part.text_hash, {})[record.id] = part.expired

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from memadmin.base import ownership
 from memadmin.formats import monok
 from memadmin.formats.base import Layout, Record
 from memadmin.formats.catalogue import MONOK
 from memadmin.formats.folder import FolderFormat
+from memadmin.formats.spellings import Spellings
 from memadmin.stores.base import Listed, Rejected, Store, Stored, not_a_store, require_place
 from memadmin.stores.folder_reader import FolderReader
 from memadmin.stores.folder_writer import FolderWriter
@@ -41,12 +43,14 @@ class FolderStore(Store):
         return {"folders": sorted(self._reader.folders)} if self._reader.folders else {}
 
     def prepare(self, layout: Layout) -> None:
-        self.path.mkdir(mode=0o700, exist_ok=True)
+        ownership.create_folder(self.path, ownership.to_inherit(self.path))
         for leftover in self._reader.drafts:
             Path(leftover).unlink(missing_ok=True)
         writer = FolderWriter(self.path)
-        for folder in layout.get("folders", []):
-            writer.make_folder(folder)
+        folders = layout.get("folders", [])
+        spellings = Spellings(ours=folders, theirs=self._reader.folders)
+        for folder in folders:
+            writer.make_folder(spellings.theirs(folder))
 
     def obstacle(self, record: Record) -> str | None:
         return self._planning_writer.obstacle(record.id)

@@ -9,9 +9,10 @@ import secrets
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from memadmin.base import files, times
+from memadmin.base import files, ownership, times
 from memadmin.formats.base import Record
 from memadmin.formats.folder import bytes_of, stays_inside
 from memadmin.stores.base import Rejected, Stored
@@ -29,6 +30,10 @@ class FolderWriter:
         self._exists: dict[str, bool] = {"": True}  # for each folder that nothing is in the way of
         self._last_folder = LastFolder()
 
+    @cached_property
+    def _owner(self) -> ownership.Owner | None:
+        return ownership.to_inherit(Path(self._prefix))
+
     def obstacle(self, name: str) -> str | None:
         """Say why no file of this name can be made."""
         if reason := self._obstacle_on_path(name):
@@ -45,7 +50,7 @@ class FolderWriter:
             missing.append(folder)
             folder = folder.rpartition("/")[0]
         for each in reversed(missing):
-            Path(self._prefix + each).mkdir(mode=0o700, exist_ok=True)
+            ownership.create_folder(Path(self._prefix + each), self._owner)
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
@@ -81,6 +86,7 @@ class FolderWriter:
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
             try:
+                ownership.give(descriptor, self._owner)
                 unwritten = memoryview(bytes_of(record.fields))
                 while unwritten:
                     unwritten = unwritten[os.write(descriptor, unwritten) :]

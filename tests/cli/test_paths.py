@@ -109,6 +109,13 @@ def test_without_a_home_the_variable_to_set_is_named(memadmin, no_home, command,
     assert [path.name for path in Path().iterdir()] == ["notes"]
 
 
+def test_a_home_that_cannot_be_written_to_names_the_variables(memadmin, monkeypatch, home):
+    home.rmdir()
+    home.touch()  # permissions would not stop root
+    monkeypatch.delenv("MEMADMIN_STATE_DIR")
+    assert "MEMADMIN_STATE_DIR" in memadmin(*COPY).expect(1).json["error"]["hint"]
+
+
 def test_without_a_home_what_needs_none_works(memadmin, sandbox, no_home, monkeypatch):
     memadmin("profile", "list").expect(0)
     memadmin("store", "backup", "memory-tool:notes", "backup.jsonl").expect(0)

@@ -114,6 +114,20 @@ def test_a_search_is_no_change_and_a_held_snapshot_serves_the_reads(source):
         assert {record.id: record.version for record in store.read(list(listed))} == listed
 
 
+def test_a_backup_reads_the_rows_as_they_were_listed(memadmin, source, monkeypatch):
+    read = OpenCodeStore.read
+
+    def edit_then_read(store, ids):
+        postgres(source, "UPDATE agent_memories SET importance = importance + 1")
+        return read(store, ids)
+
+    monkeypatch.setattr(OpenCodeStore, "read", edit_then_read)
+    [(rows,)] = postgres(source, "SELECT count(*) FROM agent_memories")
+    postgres(source, "INSERT INTO agent_memories (content) VALUES ('an edit changes its id')")
+    saved = back_up(memadmin)
+    assert (saved["count"], saved["stable"]) == (rows + 1, False)
+
+
 def test_a_merge_overwrites_no_key_or_number(memadmin, source, target):
     load_opencode_sample(target)
     postgres(target, "DELETE FROM agent_memories WHERE id > 2")
