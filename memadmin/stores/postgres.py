@@ -141,10 +141,11 @@ def _parse(url: str, variable: str) -> dict[str, Any]:
     except (psycopg.Error, ValueError):
         raise _not_a_url(variable) from None
     # An unescaped @ or / in the password leaves part of it in a field that messages show.
-    if "@" in f"{settings.get('host')}{settings.get('dbname')}" or not re.fullmatch(
-        r"[0-9,]*", settings.get("port", "")
-    ):
+    if "@" in f"{settings.get('host')}{settings.get('dbname')}":
         raise _not_a_url(variable)
+    for port in filter(None, settings.get("port", "").split(",")):  # empty means the default
+        if not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
+            raise _not_a_url(variable)
     for name in _FILE_SETTINGS:
         if settings.get(name, "").startswith("~"):
             settings[name] = str(paths.expand(settings[name]))

@@ -69,6 +69,7 @@ def test_a_refusal_has_its_true_cause(
     [
         ("password-SSL", 1, "no such database"),
         ("postgres?user=stranger", 1, "pg_hba.conf does not admit"),
+        ("postgres?port=99999", 1, "not a PostgreSQL URL"),
         ("postgres?sslmode=strict", 1, "sslmode is not one"),
         ("postgres?connect_timeout=soon", 1, "one of the URL's parameters"),
         ("postgres?options=-cnonsense%3D1", 1, "it answered: unrecognized configuration"),
