@@ -3,7 +3,9 @@
 import pytest
 
 from memadmin.base.errors import Temporary
-from tests.support.in_memory import World, ending
+from memadmin.planning import events, looking, steps
+from memadmin.planning.model import Item, Traits
+from tests.support.in_memory import World, at, attempt, ending, link, state_of
 
 
 def test_a_first_copy_reads_and_writes_each_memory_once_and_waits_for_nothing():
@@ -88,8 +90,8 @@ def test_the_next_run_waits_for_what_a_failed_run_left_unanswered():
 
 @pytest.mark.parametrize(
     ("seconds_for_each", "settle", "rounds"),
-    [(0, 0, 8), (20, 10, 3), (20, 60, 3), (100, 10, 1)],
-    ids=["quick failures", "time-outs", "a long settle time", "very slow failures"],
+    [(0, 0, 8), (20, 10, 3), (20, 60, 3), (100, 10, 1), (0, 10, 6)],
+    ids=["quick failures", "time-outs", "a long settle time", "very slow failures", "only waits"],
 )
 def test_a_lasting_outage_ends_after_some_rounds_or_at_a_deadline(seconds_for_each, settle, rounds):
     world = World("one")
@@ -100,11 +102,26 @@ def test_a_lasting_outage_ends_after_some_rounds_or_at_a_deadline(seconds_for_ea
 
 
 def test_a_slow_service_is_no_outage_while_writes_keep_landing():
-    texts = [f"note{'x' * number}" for number in range(10)]
+    texts = [f"note{'x' * number}" for number in range(9)]
     world = World(" ".join(texts))
     world.target.unanswered_seconds = 4
-    world.target.faults = {text: ["lost"] * min(number, 6) for number, text in enumerate(texts)}
+    world.target.faults = {text: ["lost"] * number for number, text in enumerate(texts)}
     assert ending(world.copy()) == "verified"
+
+
+def test_the_rounds_of_an_outage_are_counted_from_the_last_landing():
+    world = World("one two")
+    world.target.faults = {"one": ["lost"] * 3, "two": ["lost"] * 99}
+    assert ending(world.copy(settle=0)) == "unavailable"
+    assert world.target.sent().count("two") == 4 + 8
+
+
+def test_eight_unanswered_writes_in_a_row_end_the_round():
+    texts = [f"note{'x' * number}" for number in range(10)]
+    world = World(" ".join(texts))
+    world.target.faults = {text: ["lost"] for text in texts}
+    assert ending(world.copy()) == "verified"
+    assert [call[0] for call in world.target.calls[:10]] == ["list", *["write"] * 8, "list"]
 
 
 def test_time_spent_before_the_first_write_does_not_count_as_an_outage():
@@ -121,6 +138,20 @@ def test_eight_failures_in_a_row_end_the_run(fault, code):
     world.target.faults = {text: [fault] for text in texts if text != texts[3]}
     result = world.copy()
     assert (ending(result), len(world.target.sent()), result.copied) == (code, 4 + 8, 1)
+
+
+def test_one_rejected_write_does_not_stop_the_repair_of_the_others():
+    world = World("x1 x2 note")
+    world.target.faults = {"x1": ["slow"], "note": ["rejected"]}
+    assert (ending(world.copy()), world.target.texts()) == ("rejected", ["x2"])
+
+
+def test_an_altered_copy_that_was_deleted_by_hand_is_sent_again():
+    world = World("one")
+    world.target.faults = {"one": ["altered"]}
+    world.copy()
+    world.target.remove("one altered")
+    assert (ending(world.copy()), world.target.texts()) == ("verified", ["one"])
 
 
 def test_a_run_whose_writes_were_all_rejected_wrote_nothing():
@@ -216,3 +247,71 @@ def test_one_profile_under_two_addresses_is_refused():
     world = World("one")
     world.target.entries = world.source.entries
     assert ending(world.copy()) == "same-store"
+
+
+def look(state, *, listed, readable=()):
+    """Return the steps of a look. `listed` has versions by id, and `readable` is unchanged ids."""
+    taken = []
+    for step in looking.look(state):
+        taken.append(step)
+        if isinstance(step, steps.ListTarget):
+            state.record(events.TargetListed([Item(*each, None) for each in listed.items()]))
+        for name in readable if isinstance(step, steps.Probe) else ():
+            state.record(events.Probed(name, state.target.links[name].version, can_hide=True))
+    return taken
+
+
+@pytest.mark.parametrize(
+    ("other", "history", "may_be_hidden"),
+    [
+        (link("y1", made=5), {}, False),
+        (link("y1", made=0), {}, True),
+        (link("y1", made=5), {"awaited": {1: attempt("z1")}}, True),
+        (link("y1", made=5), {"lost": {1: attempt("z1")}}, True),
+        (link("y1", made=5, role="found"), {}, True),
+        (link("y1", made=5, role="found", round=0), {}, False),
+        (link("y1", made=5, role="put-back"), {}, False),
+    ],
+    ids=["no cause", "a tie", "unanswered", "lost", "a new stranger", "an old one", "a put-back"],
+)
+def test_a_new_unlisted_copy_is_hidden_only_if_something_could_hide_it(
+    other, history, may_be_hidden
+):
+    state = state_of("x1", [link("x1"), other], history={"last_write_at": 0} | history)
+    if may_be_hidden:
+        look(state, listed={"y1": other.version}, readable=["x1"])
+        assert state.target.links["x1"].status == "hidden"
+    else:
+        with pytest.raises(Temporary, match="still lacks x1"):
+            look(state, listed={"y1": other.version}, readable=["x1"])
+
+
+@pytest.mark.parametrize(
+    ("role", "other", "wrote", "tries"),
+    [
+        ("found", "y1", True, [1, None]),
+        ("put-back", "y1", True, [1, None]),
+        ("found", "y1", False, [1, 2]),
+        ("found", "x1/twin", True, [1, 2]),
+        ("copy", "y1", True, [1, 2]),
+    ],
+)
+def test_an_own_memory_that_a_write_may_have_hidden_is_asked_for_until_the_timeout(
+    role, other, wrote, tries
+):
+    state = state_of("", [link("x1", role=role), link(other)], history={"wrote_in_round": wrote})
+    taken = look(state, listed={other: at(0)})
+    assert [step.tries for step in taken if isinstance(step, steps.Probe)] == tries
+    assert state.target.links["x1"].status == "gone"
+
+
+def test_a_known_file_that_is_deleted_between_the_listing_and_its_read_is_forgotten():
+    state = state_of("note", [link("note")], traits=Traits())
+    look(state, listed={"note": "another version"})
+    assert (state.target.links, state.target.unsaved.links) == ({}, {"note": None})
+
+
+def test_a_write_that_is_safe_to_resend_is_not_waited_for_and_is_journalled_as_lost():
+    state = state_of("note", traits=Traits(), history={"awaited": {1: attempt("note")}})
+    assert look(state, listed={}) == [steps.ListTarget()]
+    assert state.target.unsaved.outcomes == [(1, "lost", None)]

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.in_memory import World, ending
+from memadmin.planning.model import Delete
+from memadmin.planning.plan import plan
+from tests.support.in_memory import World, ending, link, state_of
 
 
 def edited(faults=()):
@@ -37,6 +39,14 @@ def test_nothing_is_deleted_after_a_write_that_failed(faults, code):
     result = world.copy(prune=True)
     assert (ending(result), result.pruned) == (code, [])
     assert "old" in world.target.texts()
+
+
+@pytest.mark.parametrize("failure", [{"rejected": {"kept": "HTTP 400"}}, {"altered": ["an-id"]}])
+def test_a_failed_write_stops_deletions_even_if_every_memory_has_a_copy(failure):
+    state = state_of("kept", [link("kept"), link("old")], prune=True)
+    assert plan(state).deletes == [Delete("old", "stale")]
+    vars(state.progress).update(failure)
+    assert not plan(state).deletes
 
 
 @pytest.mark.parametrize("precopy", [False, True])
@@ -98,7 +108,7 @@ def test_a_deleted_copy_must_leave_the_listing(lag, outcome):
     world.source.remove("old")
     world.clock.time += 1000
     world.target.lag = lag
-    assert ending(world.copy(prune=True)) == outcome
+    assert (ending(world.copy(prune=True)), world.clock.waits) == (outcome, [10])
 
 
 # name: who wrote each of the twins, oldest first; --merge; the twins that remain; the ending

@@ -3,7 +3,11 @@
 import pytest
 
 from memadmin.base.errors import Temporary
-from tests.support.in_memory import World, ending
+from memadmin.planning import sequence, supersession
+from memadmin.planning.model import PutBack
+from memadmin.planning.plan import unrelated_records
+from memadmin.planning.steps import Write
+from tests.support.in_memory import World, attempt, ending, link, state_of
 
 DAY = 86_400
 
@@ -246,3 +250,105 @@ def test_a_hidden_own_memory_still_counts_as_the_targets_own():
     assert world.target.texts_of(world.copy().unrelated) == ["x9"]
     world.copy(merge=True)
     assert world.copy().unrelated == [world.target.active()[0].id]
+
+
+def own(text, **fields):
+    return link(text, **{"role": "found", "round": 0} | fields)
+
+
+# name: source, what is known of the target, what is written again
+EVIDENCE = {
+    "an untraced memory does not spoil the proof for the next": (
+        "x1 y1 y2", [link("x1", hidden=3, round=0, left_in_round=0), link("y1", hidden=5),
+                     link("y2", made=5)], "x1",
+    ),
+    "positions in different rounds prove no order": (
+        "x1 x2 y1", [link("x2", hidden=5, round=0, position=9), link("x1", made=5, position=1),
+                     link("y1", made=5)], "x2",
+    ),
+    "one of two candidates is a rival on top": (
+        "x1 x2", [link("x1", hidden=0, position=2), link("x2", position=1)], "x1 x2",
+    ),
+    "a rival that is rightly hidden is left alone": (
+        "w1 x1 y1 y2", [link("w1", position=1), link("x1", hidden=0, round=0),
+                        link("y1", hidden=5, position=2), link("y2", made=5, position=3)], "x1",
+    ),
+    "own memories rank by their time, and not by their id": (
+        "x1", [own("x8", made=2, hidden=5), own("x9", made=1, hidden=5), link("x1", made=5)],
+        "x8",
+    ),
+    "a memory keeps its rank when it is put back": (
+        "x1", [own("x8", made=1, hidden=3), own("x9", made=2, hidden=5),
+               link("x8/again", made=5, role="put-back")], "x9",
+    ),
+    "a copy of an own memory does not raise its rank": (
+        "x8", [own("x8", made=1, hidden=5), own("x9", made=2, hidden=5), link("x8/copy", made=5)],
+        "x9",
+    ),
+    "a put-back is not the work of another copier": (
+        "w1 x1 x2 y1", [link("w1", made=1), link("x1", hidden=5), link("x2", made=5),
+                        link("y1", made=7, role="put-back")], "",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("source", "links", "again"), EVIDENCE.values(), ids=EVIDENCE)
+def test_what_the_evidence_leaves_in_doubt(source, links, again):
+    rewrites = supersession.judge(state_of(source, links, merge=True)).rewrites
+    assert [name for name, _reason in rewrites] == again.split()
+
+
+@pytest.mark.parametrize(
+    ("hidden", "lost", "again"),
+    [
+        (5, attempt("x1"), ["x2"]),
+        (5, attempt("x1", sent_at=700), []),
+        (5, attempt("x1", round=2), []),
+        (4, attempt("x1"), []),
+    ],
+    ids=["at that time", "at another time", "in a later round", "proved by the round alone"],
+)
+def test_when_a_lost_write_may_be_the_successor(hidden, lost, again):
+    links = [link("x2", hidden=hidden, round=0), link("x3", made=5)]
+    rewrites = supersession.judge(state_of("x1 x2 x3", links, history={"lost": {1: lost}})).rewrites
+    assert [action.source_id for action in rewrites] == again
+
+
+@pytest.mark.parametrize(
+    ("hidden", "arrivals", "replaced"),
+    [
+        (own("x8", hidden=5), "found", True),
+        (own("x8", hidden=5), "found copy", False),
+        (own("x8", hidden=5, left_in_round=0), "", False),
+        (link("x1", hidden=5), "found", False),
+    ],
+    ids=["by its owner", "perhaps by a copy", "in an earlier round", "a copy never is"],
+)
+def test_when_a_memory_counts_as_replaced(hidden, arrivals, replaced):
+    state = state_of("", [hidden, *(link(role, made=5, role=role) for role in arrivals.split())])
+    assert bool(supersession.replaced_by_someone_else(state)) == replaced
+
+
+def test_a_memory_that_its_owner_replaced_is_not_unrelated_data():
+    state = state_of("", [own("x8", hidden=5, status="replaced"), own("y8", hidden=5)])
+    assert unrelated_records(state, set()) == ["y8"]
+
+
+@pytest.mark.parametrize("status", ["gone", "replaced"])
+def test_of_twins_that_left_in_one_round_the_hidden_one_is_put_back(status):
+    links = [own("x9", hidden=5), own("x9/twin", hidden=5, status=status), link("x1", made=5)]
+    assert supersession.judge(state_of("x1", links, merge=True)).rewrites == [PutBack("x9")]
+
+
+def test_a_merge_that_stops_early_puts_memories_back_one_at_a_time():
+    state = state_of("x1", [own("x9", hidden=5), link("x1", made=5)], merge=True)
+    assert next(sequence.put_back_own_memories(state)) == Write([PutBack("x9")], one_at_a_time=True)
+
+
+@pytest.mark.parametrize(
+    ("merge", "can_hide", "at_risk"),
+    [(True, True, True), (True, False, False), (False, True, False)],
+)
+def test_only_a_merge_over_facts_has_anything_to_put_back(merge, can_hide, at_risk):
+    state = state_of("x1", [own("x9", can_hide=can_hide)], merge=merge)
+    assert sequence.may_hide_own_memories(state) == at_risk

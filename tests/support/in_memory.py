@@ -3,7 +3,8 @@
 import itertools
 import re
 from contextlib import closing
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,8 +17,11 @@ from memadmin.formats.base import Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.journal.database import Journal
 from memadmin.journal.jobs import open_job
-from memadmin.planning.model import Traits
+from memadmin.planning.model import Attempt, Create, Item, Link, Traits
 from memadmin.planning.policy import Policy
+from memadmin.planning.source_state import SourceState
+from memadmin.planning.state import State
+from memadmin.planning.target_state import History, TargetState
 from memadmin.stores.base import Listed, Rejected, Store, Stored, Unanswered
 
 
@@ -248,3 +252,38 @@ class World:
 
 def ending(result):
     return result.error.code if result.error else result.outcome
+
+
+# For rules that a whole run seldom reaches: a state that is written down, and not played out.
+
+
+def at(seconds):
+    return iso(datetime.fromtimestamp(seconds, UTC))
+
+
+def link(text, *, made=0, hidden=None, **fields):
+    """A copy of `text`, with that as its id and fingerprint. A twin's id is such as `x1/twin`.
+
+    `made` and `hidden` are times in seconds. By default it all happened in round 1.
+    """
+    usual = {"role": "copy", "can_hide": True, "round": 1}
+    if hidden is not None:
+        usual |= {"status": "hidden", "hidden_at": at(hidden), "left_in_round": 1}
+    return Link(text, at(made), text.partition("/")[0].encode(), **usual | fields)
+
+
+def attempt(text, *, sent_at=0, round=1, run=1):
+    return Attempt(1, Create(text, "missing"), text.encode(), sent_at, round, run)
+
+
+def state_of(source="", links=(), *, traits=Profile.traits, history=(), **policy):
+    """Run 1 in round 1. Each word of `source` is the id and the fingerprint of an item."""
+    items = {text: Item(text, at(0), text.encode()) for text in source.split()}
+    known = History({each.target_id: replace(each) for each in links}, round=1)
+    state = State(
+        Policy(**{"execute": True} | policy),
+        SourceState("source", traits, items, items),
+        TargetState("target", traits, replace(known, **deepcopy(dict(history)))),
+    )
+    state.begin_run(1)
+    return state
