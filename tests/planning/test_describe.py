@@ -4,12 +4,19 @@ import pytest
 
 from memadmin.planning.describe import describe
 from memadmin.planning.model import Item
+from memadmin.planning.result import Result
 from tests.support.in_memory import attempt, link, state_of
 
 
 def result_of(state, *, finished=True):
     state.target.was_seen = True
     return describe(state, unrelated=(), finished=finished)
+
+
+def test_a_run_that_never_started_claims_nothing():
+    result = Result()
+    assert (result.saw_target, result.began_writing, result.wrote) == (False, False, False)
+    assert {value for value in result.to_json().values() if isinstance(value, int)} == {0}
 
 
 def test_an_unread_item_counts_as_distinct_and_still_to_copy():

@@ -17,6 +17,14 @@ def test_a_first_copy_reads_and_writes_each_memory_once_and_waits_for_nothing():
     assert (result.already_present, result.to_copy, world.clock.waits) == (1, 0, [])
 
 
+def test_an_unchanged_rerun_lists_the_target_once_and_reads_nothing():
+    world = World("one two")
+    world.copy()
+    world.calm()
+    assert ending(world.copy()) == "verified"
+    assert (world.target.calls, world.source.sent("read")) == ([("list", None)], [])
+
+
 def test_a_plan_waits_for_nothing_and_changes_nothing():
     world = World("one two", "one")
     result = world.copy(execute=False)
@@ -143,7 +151,7 @@ def test_eight_failures_in_a_row_end_the_run(fault, code):
 def test_one_rejected_write_does_not_stop_the_repair_of_the_others():
     world = World("x1 x2 note")
     world.target.faults = {"x1": ["slow"], "note": ["rejected"]}
-    assert (ending(world.copy()), world.target.texts()) == ("rejected", ["x2"])
+    assert (ending(world.copy()), world.target.sent()) == ("rejected", ["x1", "x2", "note", "x2"])
 
 
 def test_an_altered_copy_that_was_deleted_by_hand_is_sent_again():
@@ -303,6 +311,11 @@ def test_an_own_memory_that_a_write_may_have_hidden_is_asked_for_until_the_timeo
     taken = look(state, listed={other: at(0)})
     assert [step.tries for step in taken if isinstance(step, steps.Probe)] == tries
     assert state.target.links["x1"].status == "gone"
+
+
+def test_a_listed_record_is_read_to_tell_a_deletion_from_a_failing_service():
+    state = state_of("", [link("x1"), link("y1", made=1), link("z1", made=2)])
+    assert steps.ReadTarget({"y1": at(1)}) in look(state, listed={"y1": at(1), "z1": at(2)})
 
 
 def test_a_known_file_that_is_deleted_between_the_listing_and_its_read_is_forgotten():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memadmin.planning.model import Delete
-from memadmin.planning.plan import plan
+from memadmin.planning.model import Delete, Traits
+from memadmin.planning.plan import plan, unrelated_records
 from tests.support.in_memory import World, ending, link, state_of
 
 
@@ -55,6 +55,11 @@ def test_nothing_is_deleted_if_its_replacement_could_not_be_read(precopy):
     world.on("read", lambda: world.source.remove("new"), store=world.source)
     world.copy(prune=True, precopy=precopy)
     assert "old" in world.target.texts()
+
+
+def test_where_memadmin_cannot_delete_a_stale_copy_is_unrelated_data():
+    state = state_of("kept", [link("kept"), link("old")], traits=Traits(), prune=True, merge=True)
+    assert (plan(state).deletes, unrelated_records(state, {b"kept"})) == ([], ["old"])
 
 
 def test_without_prune_a_stale_copy_fails_the_run_and_stays():

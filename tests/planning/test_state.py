@@ -126,6 +126,12 @@ def test_even_an_unconfirmed_deletion_may_have_changed_the_target(confirmed, pru
     assert (state.progress.wrote, list(state.progress.pruned)) == (True, pruned)
 
 
+def test_deleting_a_hidden_record_does_not_change_the_round_in_which_it_was_hidden():
+    state = state_of("", [link("m", hidden=5)], history={"round": 3})
+    state.record(events.DeleteEnded("m", confirmed=True))
+    assert state.target.links["m"] == link("m", hidden=5, status="gone")
+
+
 def test_converted_items_are_not_the_ones_in_the_journal():
     state = state_of()
     state.record(events.SourceListed({}, has_layout=False, same_as_journal=True))

@@ -285,6 +285,10 @@ EVIDENCE = {
         "x8", [own("x8", made=1, hidden=5), own("x9", made=2, hidden=5), link("x8/copy", made=5)],
         "x9",
     ),
+    "times prove nothing in a round in which another run copied": (
+        "w1 x1 x2 y1", [link("w1", made=1), link("x1", hidden=5), link("x2", made=5),
+                        link("y1", made=7, role="found")], "x1",
+    ),
     "a put-back is not the work of another copier": (
         "w1 x1 x2 y1", [link("w1", made=1), link("x1", hidden=5), link("x2", made=5),
                         link("y1", made=7, role="put-back")], "",
