@@ -196,7 +196,8 @@ def seed(
 ) -> None:
     """Add memories to a profile of a sandbox.
 
-    This writes to the sandbox's database, so it cannot reach a real account.
+    The namespace is created if the sandbox lacks it. This writes to the sandbox's database, so it
+    cannot reach a real account.
     """
     if (number is None) == (file is None):
         raise click.UsageError("Give either --count or --from.")
@@ -209,6 +210,7 @@ def seed(
     place = Profile(check_name(namespace, "namespace"), check_name(profile, "profile"))
     memories = seeds.generated(number, size=size) if number else list(seeds.from_file(str(file)))
     with closing(Database(db)) as database:
+        database.add_namespace(place.namespace)
         seeded = len(database.seed(place, memories))
     if as_json:
         output.document({"namespace": namespace, "profile": profile, "seeded": seeded})

@@ -153,6 +153,11 @@ def test_a_later_line_of_a_seed_file_is_newer(memadmin, service):
     assert times == sorted(set(times))
 
 
+def test_seeding_creates_the_namespace(memadmin, sandbox):
+    memadmin("sandbox", "seed", "team", "--namespace", "new", "--count", 2).expect(0)
+    assert "team" in memadmin("profile", "list", "--namespace", "new").expect(0).out
+
+
 def test_a_bad_seed_file_names_its_line_and_seeds_nothing(memadmin, service):
     result = memadmin(
         "sandbox", "seed", "team", "--from", "-", stdin='{"content":"a"}\n{"text":"b"}'
