@@ -85,6 +85,7 @@ def metadata(resource, server):
 
 
 TOOL_FAILURE = {"isError": True, "content": [{"text": "Unable to list memories. Reference: r-7"}]}
+NO_MEMORIES = {"structuredContent": {"memories": None}, "content": []}
 STRANGER = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "another"}}
 
 
@@ -97,11 +98,14 @@ STRANGER = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "another"}}
         ("oauth", metadata("https://a.test", "https://b.test"), "oauth metadata", "a.test, not"),
         ("initialize", Answer(404, b"<html>"), "mcp handshake", "POST /mcp"),
         ("initialize", Answer(401, {}), "mcp handshake", "proxy"),
+        ("initialize", Answer(403, b"<html>"), "mcp handshake", "firewall"),
+        ("initialize", Answer(403, {"error": {"code": 1020}}), "mcp handshake", "firewall"),
         ("initialize", Answer(502, b"<html>"), "mcp handshake", "HTTP 502"),
         ("initialize", result_of(STRANGER), "worker release", "no release"),
         ("tools/list", result_of({"tools": [{"name": "memory_add"}]}), "mcp tools", "memory_get"),
         ("tools/call", result_of(TOOL_FAILURE), "mcp list", "request r-7"),
         ("tools/call", result_of({}), "mcp list", "no result"),
+        ("tools/call", result_of(NO_MEMORIES), "mcp list", "no list of memories"),
     ],
 )
 def test_what_breaks_only_clients_is_a_warning_with_a_remedy(
@@ -112,6 +116,21 @@ def test_what_breaks_only_clients_is_a_warning_with_a_remedy(
     assert warning["name"] == check
     assert warning["remedy"]
     assert said in warning["detail"] + warning["remedy"]
+
+
+@pytest.mark.parametrize("request_with", ["oauth", "initialize", "tools/list", "tools/call"])
+def test_a_request_that_can_only_warn_is_not_repeated(memadmin, sandbox, worker, request_with):
+    asked = []
+
+    def answer_with_a_page(call):
+        if request_with in f"{call.path}{call.body}":
+            asked.append(call)
+            return Answer(200, b"<html>")
+        return None
+
+    sandbox.intercept = answer_with_a_page
+    assert "malformed JSON" in only_warning(memadmin)["detail"]
+    assert len(asked) == 1
 
 
 def test_a_host_that_the_worker_does_not_know_has_its_own_remedy(memadmin, sandbox, worker):

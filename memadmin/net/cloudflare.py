@@ -22,7 +22,7 @@ class Cloudflare:
         base = variables.api_base_url()
         self.account = variables.account_id()
         token = variables.required("CLOUDFLARE_API_TOKEN", purpose="a Cloudflare API token")
-        token = endpoints.header_secret(token, what="CLOUDFLARE_API_TOKEN")
+        token = endpoints.header_secret(token, what=variables.source("CLOUDFLARE_API_TOKEN"))
         # The limit belongs to the token's user, so each token has its own record of use.
         login = hashlib.sha256(f"usage {base} {token}".encode()).hexdigest()[:16]
         try:
@@ -45,8 +45,9 @@ class Cloudflare:
         answer = f"{self.transport.host} answered {reply}" + (f", code {codes}" if codes else "")
         if reply.status in (401, 403):
             beta = ", and that the account is in the beta" if "Memory" in permission else ""
+            source = variables.source("CLOUDFLARE_API_TOKEN")
             return MemadminError(
-                f"CLOUDFLARE_API_TOKEN was refused for account {self.account}: {answer}",
+                f"the token from {source} was refused for account {self.account}: {answer}",
                 code="unauthorized",
                 hint=f"Check that the token is current and has the {permission} permission on "
                 f"this account{beta}.",
@@ -65,7 +66,8 @@ class Cloudflare:
                 raise MemadminError(
                     f"account {self.account} at {self.transport.host} has no namespace {namespace}",
                     code="no-such-namespace",
-                    hint="Check the namespace's spelling, and CLOUDFLARE_ACCOUNT_ID.",
+                    hint="Check the namespace's spelling, and "
+                    f"{variables.source('CLOUDFLARE_ACCOUNT_ID')}.",
                 )
             self._namespaces.add(namespace)
 

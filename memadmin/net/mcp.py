@@ -9,6 +9,7 @@ from memadmin.base.errors import MemadminError
 from memadmin.net.transport import Reply, Request, Transport
 
 _PROTOCOL = "2025-11-25"
+_TRANSPORT_ERROR = -32000  # the JSON-RPC code that the Worker sends with its own HTTP 403
 
 Release = tuple[int, ...]
 
@@ -28,6 +29,7 @@ class Mcp:
     """Every call here only reads. The Worker keeps no sessions, so each call stands alone."""
 
     transport: Transport
+    retry: bool = True  # whether to repeat a call that got no usable answer
 
     def initialize(self) -> Handshake:
         result = self._request(
@@ -73,7 +75,7 @@ class Mcp:
             body={"jsonrpc": "2.0", "id": 1, "method": method, "params": params},
             accept="application/json, text/event-stream",
         )
-        reply = self.transport.send(request, safe_to_repeat=True)
+        reply = self.transport.send(request, safe_to_repeat=self.retry)
         match reply.body:
             case {"id": 1, "result": dict(result)} if reply.ok:
                 return result
@@ -88,16 +90,23 @@ class Mcp:
                 hint="Check it with `memadmin token verify`. If that accepts it, a proxy in front "
                 "of /mcp is asking for its own sign-in or dropping the Authorization header.",
             )
-        if reply.status == 403:
+        code = _error_code(reply)
+        if reply.status == 403 and code == _TRANSPORT_ERROR:
             return MemadminError(
                 f"the Worker does not accept MCP requests for the host {host}: {reply}",
                 code="unknown-host",
                 hint="The Worker serves /mcp only for a fixed list of host names. Use an address "
                 "on that list, or add this host to the list in its source and deploy it again.",
             )
-        match reply.body:
-            case {"error": {"code": int(code)}}:  # its message is left out: it may quote anything
-                return self._not_mcp(f"it answered {method} with JSON-RPC error {code}")
+        if reply.status == 403:
+            return MemadminError(
+                f"something in front of the Worker at {host} blocked POST /mcp: {reply}",
+                code="mcp-blocked",
+                hint="Look for a firewall rule, a bot check or a sign-in page that covers /mcp, "
+                "and let MCP clients through it.",
+            )
+        if code is not None:
+            return self._not_mcp(f"it answered {method} with JSON-RPC error {code}")
         return self._not_mcp(f"it answered {method} with {reply} and no result")
 
     def _not_mcp(self, cause: str) -> MemadminError:
@@ -107,6 +116,14 @@ class Mcp:
             hint="Give the Worker's public address, without /mcp. Check that any proxy in front "
             "of it passes POST /mcp through.",
         )
+
+
+def _error_code(reply: Reply) -> int | None:
+    """The code of a JSON-RPC error. Its message is left out, as it may quote anything."""
+    match reply.body:
+        case {"error": {"code": int(code)}}:
+            return code
+    return None
 
 
 def _release_of(server: Mapping[str, object]) -> Release | None:

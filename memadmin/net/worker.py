@@ -82,9 +82,12 @@ class Worker:
             raise self._not_a_worker(reply)
 
     def oauth_metadata(self) -> Reply:
-        """The document that tells an MCP client where to sign in. It needs no credential."""
+        """The document that tells an MCP client where to sign in. It needs no credential.
+
+        It is asked for only once, since none of memadmin's own work depends on it.
+        """
         request = Request("GET", "/.well-known/oauth-protected-resource")
-        return self.transport.send(request, safe_to_repeat=True)
+        return self.transport.send(request, safe_to_repeat=False)
 
     def ask_session(self) -> Session | None:
         """Who the Worker takes the credential for at this moment; None if it is refused."""
@@ -140,7 +143,7 @@ class Worker:
             raise Refused(
                 f"MEMORY_APPLICATION is set, but the Worker at {self.transport.host} {found}. "
                 f"A Worker older than {needed} ignores the application and opens another profile; "
-                "nothing was written",
+                "nothing was read or written",
                 code="application-unsupported",
                 hint=f"Use a Worker of release {needed} or later, or reach the profile by its "
                 "agent-memory: address. If you did not mean an application's profile, unset "

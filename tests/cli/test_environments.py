@@ -138,6 +138,15 @@ def test_a_token_command_that_fails_is_named(memadmin, sandbox, settings, comman
     assert "hunter2" not in result.err
 
 
+def test_a_wrong_token_or_account_is_traced_to_its_setting(memadmin, sandbox, settings):
+    settings(account_id=ACCOUNT, api_token_command="echo a-revoked-token")
+    refused = memadmin(*PROFILES, "--env", "production").expect(1)
+    assert "api-token-command in [env.production] was refused" in refused.out
+    settings(account_id=ACCOUNT, namespace="missing")
+    unknown = memadmin(*PROFILES, "--env", "production").expect(1)
+    assert "account-id in [env.production]" in unknown.json["error"]["hint"]
+
+
 def test_the_token_can_come_from_a_file(memadmin, sandbox, monkeypatch):
     Path.home().mkdir()
     (Path.home() / "token").write_text(f"\ufeff{TOKEN}\n", encoding="utf-8")

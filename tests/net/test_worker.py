@@ -56,6 +56,7 @@ def test_an_application_needs_release_3_2_0(copy_to_an_application, service):
     for flags in ((), ("--execute",)):
         refusal = copy_to_an_application(*flags).expect(3)
         assert (refusal.code, "3.1.1" in refusal.out) == ("application-unsupported", True)
+        assert refusal.json["error"]["message"].endswith("nothing was read or written")
     assert service.count("write") == 0
 
     service.behaviour.worker_release = "3.2.0"

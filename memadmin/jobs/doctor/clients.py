@@ -1,6 +1,7 @@
 """Checks the Worker as an MCP client meets it.
 
-These checks only warn, because memadmin's own commands can work while MCP clients cannot.
+These checks only warn, because memadmin's own commands can work while MCP clients cannot. For
+the same reason each request is sent only once: a warning is not worth a wait for retries.
 """
 
 import re
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from memadmin.config import variables
 from memadmin.jobs.doctor.check import Check, guarded
-from memadmin.net.mcp import Release, release_text
+from memadmin.net.mcp import Mcp, Release, release_text
 from memadmin.net.worker import FIRST_RELEASE_WITH_APPLICATIONS, Worker
 
 _FIRST_RELEASE_WITH_PATS = (3, 1, 0)
@@ -66,8 +67,12 @@ def _is_address(value: object) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"https?://[!-~]{1,300}", value))
 
 
+def _mcp(worker: Worker) -> Mcp:
+    return Mcp(worker.transport, retry=False)
+
+
 def _handshake_and_tools(worker: Worker) -> Iterator[Check]:
-    handshake = worker.mcp.initialize()
+    handshake = _mcp(worker).initialize()
     yield Check("mcp handshake", "ok", f"the Worker speaks protocol {handshake.protocol}")
     yield _release(handshake.release)
     yield from _warn_on_error("mcp tools", _tools, worker)
@@ -94,7 +99,7 @@ def _release(release: Release | None) -> Check:
 
 
 def _tools(worker: Worker) -> Iterator[Check]:
-    offered = worker.mcp.tool_names()
+    offered = _mcp(worker).tool_names()
     if missing := [name for name in _TOOLS if name not in offered]:
         remedy = "Deploy a current release of the Worker. Clients that call these tools will fail."
         yield Check("mcp tools", "warning", f"the Worker lacks {', '.join(missing)}", remedy)
@@ -107,5 +112,8 @@ def _list_call(worker: Worker) -> Iterator[Check]:
         remedy = "Use a credential that has it, to check that the Worker reaches its memories."
         yield Check("mcp list", "skipped", "the credential lacks the read permission", remedy)
         return
-    worker.mcp.read("memory_list", limit=1)
-    yield Check("mcp list", "ok", "memory_list answers")
+    if isinstance(_mcp(worker).read("memory_list", limit=1).get("memories"), list):
+        yield Check("mcp list", "ok", "memory_list answers")
+    else:
+        remedy = "Deploy a current release of the Worker, and check its Agent Memory binding."
+        yield Check("mcp list", "warning", "memory_list gave no list of memories", remedy)
