@@ -57,6 +57,17 @@ _CAUSES = (
         "Check the user, database and sslmode in {variable} against the server's pg_hba.conf.",
     ),
     _Cause("does not support SSL", "it has no TLS, which the URL's sslmode requires"),
+    _Cause(
+        "channel binding|authentication method requirement|GSSAPI encryption required",
+        "the login cannot meet the URL's channel_binding, require_auth or gssencmode",
+        "Correct that parameter in {variable}, or set the server up to meet it.",
+    ),
+    _Cause(
+        "session is (not )?read-only|server is (not )?in hot standby mode",
+        "it is not the kind of server that the URL's target_session_attrs asks for",
+        "Check the hosts in {variable}. If a failover is under way, run this again after it.",
+        is_temporary=True,
+    ),
     _Cause("invalid sslmode", "the URL's sslmode is not one that libpq knows"),
     _Cause(
         "invalid .*value|bad value|could not match|weak sslmode|private key file|"
