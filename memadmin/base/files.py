@@ -26,7 +26,7 @@ def make_private_dir(path: Path) -> Path:
     if not path.is_dir():
         make_private_dir(path.parent)
         try:
-            ownership.create_folder(path, ownership.to_inherit(path.parent))
+            ownership.create_folder(path, ownership.to_inherit(path))
         except OSError as error:  # Docker gives a user that it does not know the home folder /
             error.add_note(
                 "memadmin needs a folder that it can write to. Set HOME to one, or give paths in "

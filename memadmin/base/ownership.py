@@ -5,9 +5,13 @@ memory server, or the operator, out of their own data.
 """
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+# The mode of a folder such as /tmp. Everyone keeps files there, so its owner has no claim to them.
+_SHARED = stat.S_ISVTX | stat.S_IWOTH
 
 
 class Owner(NamedTuple):
@@ -23,6 +27,8 @@ def to_inherit(path: Path) -> Owner | None:
         facts = path.stat()
     except FileNotFoundError:
         facts = path.parent.stat()
+        if facts.st_mode & _SHARED == _SHARED:
+            return None
     return Owner(facts.st_uid, facts.st_gid) if facts.st_uid != 0 else None
 
 
@@ -35,12 +41,13 @@ def give(descriptor: int, owner: Owner | None) -> None:
 
 def create_file(path: Path) -> None:
     """Make an empty, private file for its folder's owner, unless it exists."""
+    owner = to_inherit(path)
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
         return
     try:
-        give(descriptor, to_inherit(path.parent))
+        give(descriptor, owner)
     finally:
         os.close(descriptor)
 

@@ -67,3 +67,13 @@ def test_an_archive_is_not_given_to_whoever_owns_its_folder(memadmin):
     archive = folder_of(OTHER, "theirs") / "backup.jsonl"
     memadmin("store", "backup", "memory-tool:notes", archive).expect(0)
     assert archive.stat().st_uid == 0
+
+
+def test_the_owner_of_a_folder_that_everyone_shares_is_given_nothing(memadmin):
+    shared = folder_of(OTHER, "shared")
+    shared.chmod(0o1777)
+    for target in ("memory-tool:shared/new", "memedge:shared/m.sqlite"):
+        memadmin("store", "copy", "memory-tool:notes", target, "--execute").expect(0)
+    memadmin(*MINT, "--create", "--registry", "shared/registry.json").expect(0)
+    memadmin(*MINT, "--create", "--registry", "shared/deep/registry.json").expect(0)
+    assert {path.stat().st_uid for path in shared.rglob("*")} == {0}
