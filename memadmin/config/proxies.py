@@ -8,7 +8,7 @@ import ipaddress
 import re
 import urllib.request
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from memadmin.base.endpoints import is_loopback
 from memadmin.base.errors import MemadminError, still_in_quotes
@@ -16,12 +16,18 @@ from memadmin.base.words import is_quoted
 from memadmin.config import variables
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
+_MAX_SOCKS_LOGIN_BYTES = 255
 
 
 @dataclass(frozen=True)
 class Proxy:
     source: str  # the variable that names it, for messages
     url: str = field(repr=False)  # it may hold a password
+
+    @property
+    def uses_tls(self) -> bool:
+        """Whether the connection to the proxy itself is encrypted."""
+        return self.url.startswith("https:")
 
 
 def proxy_for(url: str) -> Proxy | None:
@@ -63,6 +69,11 @@ def _checked(address: str, source: str) -> Proxy:
         is_sound = False
     if not is_sound:
         raise unusable(source, "is not a valid address")
+    longest = max(len(unquote_to_bytes(part or "")) for part in (parts.username, parts.password))
+    if scheme.startswith("socks") and longest > _MAX_SOCKS_LOGIN_BYTES:
+        raise unusable(
+            source, f"has a user or password over SOCKS's {_MAX_SOCKS_LOGIN_BYTES} bytes"
+        )
     return Proxy(source, f"{scheme}://{rest}")
 
 

@@ -16,6 +16,8 @@ _FILE, _FOLDER = "SSL_CERT_FILE", "SSL_CERT_DIR"
 # httpx gives a proxy's refusal only as text. Each pattern is for an HTTP proxy, then a SOCKS one.
 _WANTS_LOGIN = re.compile(r"407\b|Invalid username|Requested .* from proxy server")
 _FORBIDS = re.compile(r"(?!408|429)[34][0-9]{2}\b|.*not allowed by ruleset")
+# What OpenSSL reports, depending on its version, when the other side answers in plain text.
+_NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE")
 
 
 class Route:
@@ -43,6 +45,13 @@ class Route:
             for cause in _causes(error):
                 if isinstance(cause, ssl.SSLCertVerificationError):
                     return self._untrusted(cause)
+            if self._proxy and self._proxy.uses_tls and _NOT_TLS.search(str(error)):
+                return MemadminError(
+                    f"the proxy in {self._proxy.source} is given with https://, but the answer "
+                    "was not TLS",
+                    code="bad-proxy",
+                    hint="Give it with http://. Most proxies need that, even for HTTPS requests.",
+                )
         return None
 
     def describe(self, error: Exception) -> str:
@@ -75,7 +84,7 @@ class Route:
     def _untrusted(self, error: ssl.SSLCertVerificationError) -> MemadminError:
         reason = str(getattr(error, "verify_message", None) or error).rstrip(".")
         whose = self._host
-        if self._proxy and self._proxy.url.startswith("https:"):
+        if self._proxy and self._proxy.uses_tls:
             whose += f", or of the proxy in {self._proxy.source},"
         if re.search("expired|not yet valid", reason):
             hint = "Check this machine's clock. If it is right, the certificate must be renewed."
@@ -86,6 +95,8 @@ class Route:
                 f"{self._trust_variable} is set, so only its certificates are trusted. Add the "
                 "issuing CA's certificate there, or unset it to use the system's store."
             )
+            if self._trust_variable == _FOLDER:  # OpenSSL finds a certificate only by its hash
+                hint += " After adding a certificate, run `openssl rehash` on the folder."
         else:
             hint = (
                 "If your company has its own CA, add its certificate to the system's store, or "
@@ -133,7 +144,7 @@ def _trust_only(variable: str) -> ssl.SSLContext:
 
 def _for_httpx(proxy: proxies.Proxy, tls: ssl.SSLContext) -> httpx.Proxy:
     try:
-        return httpx.Proxy(proxy.url, ssl_context=tls if proxy.url.startswith("https:") else None)
+        return httpx.Proxy(proxy.url, ssl_context=tls if proxy.uses_tls else None)
     except (httpx.InvalidURL, ValueError):
         raise proxies.unusable(proxy.source, "is not a valid address") from None
 

@@ -93,6 +93,16 @@ def test_a_proxy_may_itself_use_tls(memadmin, api, start, authority, monkeypatch
     assert proxy.tunnels
 
 
+def test_a_plain_proxy_given_with_https_is_no_temporary_failure(memadmin, api, start, monkeypatch):
+    def answer_in_plain_text(client):
+        client.recv(65536)
+        client.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    monkeypatch.setenv("HTTPS_PROXY", f"https://127.0.0.1:{start(answer_in_plain_text)}")
+    result = memadmin(*LIST).expect(1)
+    assert "HTTPS_PROXY is given with https://" in result.err
+
+
 def test_a_host_in_no_proxy_is_reached_directly(memadmin, api, start, monkeypatch):
     proxy = Proxy()
     monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{start(proxy.http)}")
@@ -174,6 +184,15 @@ def test_a_malformed_proxy_is_named_and_not_shown(memadmin, api, monkeypatch, ad
     assert "hunter2" not in result.out + result.err
 
 
+@pytest.mark.parametrize("password", ["hunter2" * 40, "hunter2\udce9"], ids=["long", "not UTF-8"])
+def test_a_password_that_cannot_be_sent_is_not_shown(memadmin, api, start, monkeypatch, password):
+    port = start(Proxy(login="me:right").socks)
+    monkeypatch.setenv("ALL_PROXY", f"socks5://me:{password}@127.0.0.1:{port}")
+    result = memadmin(*LIST).expect(1)
+    assert result.code == "bad-proxy"
+    assert "hunter2" not in result.out + result.err
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems keep their store in a service")
 def test_a_ca_in_the_systems_store_is_trusted(memadmin, serve_api, authority, monkeypatch):
     serve_api()
@@ -213,6 +232,7 @@ def test_a_bad_certificate_is_no_temporary_failure(
         ("SSL_CERT_FILE", "notes.txt", "holds no PEM certificate"),
         ("SSL_CERT_DIR", "gone", "No such file"),
         ("SSL_CERT_DIR", ".", "only its certificates are trusted"),
+        ("SSL_CERT_DIR", ".", "openssl rehash"),
     ],
 )
 def test_a_stale_certificate_variable_is_named(
