@@ -65,6 +65,7 @@ def _checked(address: str, source: str) -> Proxy:
         # An unescaped / in the password would make a host of the user's name.
         is_sound = parts.hostname and parts.port != 0 and parts.netloc.count("@") == rest.count("@")
         (parts.hostname or "").encode("idna")
+        rest.encode()  # fails if the variable is not UTF-8
     except ValueError:
         is_sound = False
     if not is_sound:
