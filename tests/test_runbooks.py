@@ -1,11 +1,13 @@
 import json
 import re
 import subprocess
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from memadmin.archive.reader import Archive
 from memadmin.base.profiles import current_name
 from memadmin.base.times import iso
 from tests.support.commands import ROOT
@@ -156,7 +158,7 @@ def test_migrate_with_a_short_pause(service):
     ids = service.seed(SOURCE, notes(3))
     service.on("write", lambda _: service.remember(SOURCE, "under live traffic"))
     service.on("list", lambda _: service.delete(SOURCE, ids[0]), profile=TARGET, after=1)
-    assert "Pruned" in run_runbook("migrate-with-a-short-pause.md", before=NO_WAIT).out
+    assert "Deleted by --prune" in run_runbook("migrate-with-a-short-pause.md", before=NO_WAIT).out
     assert service.contents(TARGET) == [*notes(2, start=1), "under live traffic"]
 
 
@@ -169,20 +171,38 @@ def test_recover_a_failed_migration(memadmin, service):
     assert service.contents(TARGET) == ["[fact:a] new", "plain"]
 
 
-def test_migrate_a_deployment(service):
+def test_migrate_a_deployment(service, monkeypatch):
+    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "correct horse")
     other = "auth0|9b07d4"
     for profile in ("research", "auth0-64f1c2", "support"):
         service.seed(profile, [f"in {profile}"])
-    service.seed(SOURCE, [("one's", "laptop"), ("the other's", "helpdesk"), "nobody knows whose"])
-    run_runbook("migrate-a-deployment.md", before=NO_WAIT)
-    for claim, content in {
-        (OWNER, "Research"): "in research",
-        (OWNER, None): "in auth0-64f1c2",
-        (other, "Support"): "in support",
-        (OWNER, "Team_Memory"): "one's",
-        (other, "team-memory"): "the other's",
+    service.seed("team-memory", [("one's", "laptop-1"), ("the other's", "helpdesk"), "no session"])
+    retire = "memadmin migrate retire --manifest manifest.csv"
+    newest_plan = "memadmin plan show $(ls -t *.plan.json | head -1)"
+    read_from_the_screen = {
+        "PLAN_DIGEST": f"$({newest_plan} | awk '/^Saved plan/ {{print $NF}}')",
+        "RETIREMENT_DIGEST": f"$({retire} | awk '/^Plan digest/ {{print $NF}}')",
+    }
+
+    done = run_runbook("migrate-a-deployment.md", before=NO_WAIT, typed=read_from_the_screen)
+
+    for claim, contents in {
+        (OWNER, "Research"): ["in research"],
+        (OWNER, None): ["in auth0-64f1c2"],
+        (OWNER, "Support"): [],
+        (other, "Support"): ["in support"],
+        (OWNER, "Team_Memory"): ["no session", "one's"],
+        (other, "team-memory"): ["the other's"],
     }.items():
-        assert service.contents(current_name(*claim)) == [content]
+        assert service.contents(current_name(*claim)) == contents
+    assert not any(map(service.contents, ("research", "auth0-64f1c2", "support", "team-memory")))
+    assert "5 retired" in done.out
+    assert len(texts_of_sealed("legacy-profiles.sealed")) == 6
+
+
+def texts_of_sealed(path):
+    with closing(Archive(Path(path), lambda: "correct horse")) as archive:
+        return [section.read(each) for section in archive.sections for each in section.index]
 
 
 def test_back_up_and_restore(service, monkeypatch):

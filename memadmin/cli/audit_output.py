@@ -9,6 +9,7 @@ from memadmin.cli import copy_output, output
 from memadmin.config import variables
 from memadmin.jobs.migrate import Migrated
 from memadmin.jobs.survey import Survey
+from memadmin.migration import sessions
 from memadmin.migration.audit import Audit, Audited
 from memadmin.migration.manifest import Row
 
@@ -45,6 +46,8 @@ def ending(migrated: Migrated) -> str:
     if error := result.error:
         progress = f"; {copy_output.what_it_did(result)}" if result.wrote else ""
         return f"{migrated.migration.source}: {error.message}{progress}. {error.hint}"
+    if not result.outcome:  # a plan
+        return f"{migrated.migration.source}: {result.to_copy:,} to copy"
     return f"{migrated.migration.source}: {result.outcome}, {result.copied:,} copied"
 
 
@@ -52,6 +55,9 @@ def show_totals(batch: Collection[Migrated]) -> None:
     for migrated in batch:
         if pruned := migrated.result.pruned:
             output.say(f"Deleted from {migrated.migration.target}: {', '.join(pruned)}")
+    for source, size in {each.migration.source: each.unclaimed for each in batch}.items():
+        if size:
+            output.say(f"Left behind in {source}: {count(size, 'memory')} that no row claims")
     results = [migrated.result for migrated in batch]
     done = f"Copied {count(sum(result.copied for result in results), 'memory')}"
     if deleted := sum(len(result.pruned) for result in results):
@@ -62,21 +68,21 @@ def show_totals(batch: Collection[Migrated]) -> None:
 
 
 def _cells(audited: Audited, survey: Survey | None) -> Iterator[object]:
-    row, target = audited.row, audited.migration.target if audited.migration else None
-    yield from (
-        row.line,
-        audited.status,
-        row.owner,
-        row.scope or "(personal)",
-        audited.source or "-",
-    )
+    row = audited.row
+    scope = row.scope or ("(personal)" if row.owner else "-")
+    source = audited.source or "-"
+    if row.sessions:
+        source += f" (sessions {sessions.in_words(row.sessions)})"
+    yield from (row.line, audited.status, row.owner or "-", scope, source)
     if survey:
-        yield from (survey.sizes.get(profile or "", "-") for profile in (audited.source, target))
-    yield audited.reason or target
+        sizes = survey.counts(audited.source, audited.migration)
+        yield from ("-" if size is None else size for size in sizes)
+    yield audited.reason or (audited.migration and audited.migration.target)
 
 
 def _claim(row: Row) -> str:
     claim = f"{row.owner or '(no owner)'}, {f'scope {row.scope}' if row.scope else 'personal'}"
+    claim += f", sessions {sessions.in_words(row.sessions)}" if row.sessions else ""
     return claim + (f", application {row.application}" if row.application else "")
 
 
@@ -85,7 +91,11 @@ def _survey_facts(survey: Survey) -> list[tuple[str, object]]:
     bound = "the rate limit" if survey.seconds == survey.likely_seconds else "the service's latency"
     return [
         ("Missing sources", some(survey.missing_sources, most=20) or "none"),
-        ("Targets in use", some(survey.occupied_targets) or "none"),
+        ("Targets in use", some(survey.targets_in_use) or "none"),
         ("Unclaimed profiles", some(survey.unclaimed, most=20) or "none"),
+        (
+            "Unclaimed memories",
+            some([f"{n:,} in {name}" for name, n in survey.left_behind.items()]) or None,
+        ),
         ("The copy needs", f"{count(survey.requests, 'request')}: {time}set by {bound}"),
     ]

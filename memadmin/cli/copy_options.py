@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 
 import click
 
+from memadmin.base import paths
 from memadmin.cli import options
 from memadmin.config.network import Network
 from memadmin.planning.policy import Policy
@@ -31,6 +33,41 @@ def gathered_into(name: str, value_type: type) -> Callable[[Callback], Callback]
 # Gives the command `network: Network`.
 network_options = options.stack(options.network_options, gathered_into("network", Network))
 
+settle_option = click.option(
+    "--settle",
+    type=options.seconds,
+    default="10",
+    show_default=True,
+    metavar="SECONDS",
+    help="How long a change may take to show, such as a write that got no answer.",
+)
+
+
+def _plan_path(context: click.Context, _: click.Parameter, text: str | None) -> Path | None:
+    return None if text is None else paths.expand(text)
+
+
+def _not_with_execute(callback: Callback) -> Callback:
+    @wraps(callback)
+    def checked(**arguments: object) -> None:
+        if arguments["save_plan"] and arguments["execute"]:
+            raise click.UsageError("Save a plan without --execute, then use `memadmin plan apply`.")
+        callback(**arguments)
+
+    return checked
+
+
+# Gives the command `save_plan: Path | None`. It must stand above the options that give `policy`.
+save_plan_option = options.stack(
+    click.option(
+        "--save-plan",
+        callback=_plan_path,
+        metavar="FILE",
+        help="Read both sides, and save exactly what would be done, for someone to approve.",
+    ),
+    _not_with_execute,
+)
+
 # Gives the command `policy: Policy`, which also takes in its other options that are fields of it.
 policy_options = options.stack(
     options.execute_option,
@@ -55,13 +92,18 @@ policy_options = options.stack(
         show_default=True,
         help="With full, also read every record on both sides again.",
     ),
+    settle_option,
+    gathered_into("policy", Policy),
+)
+
+# The same, for the commands that undo a copy.
+undo_options = options.stack(
+    options.execute_option,
     click.option(
-        "--settle",
-        type=options.seconds,
-        default="10",
-        show_default=True,
-        metavar="SECONDS",
-        help="How long to wait for a write that got no answer, before looking for it.",
+        "--delete-last-copies",
+        is_flag=True,
+        help="Also delete the copies of memories that the source no longer has.",
     ),
+    settle_option,
     gathered_into("policy", Policy),
 )

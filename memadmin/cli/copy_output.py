@@ -24,19 +24,30 @@ def mode(policy: Policy) -> str:
     return "copy-only" if policy.execute else "plan-only"
 
 
-def conclude(
-    result: Result, policy: Policy, fields: Mapping[str, object], *, as_json: bool
+def show_counts_or_raise(
+    result: Result,
+    policy: Policy,
+    fields: Mapping[str, object],
+    *,
+    as_json: bool,
+    unclaimed: int = 0,
 ) -> None:
-    """Print the counts and the outcome, or raise the run's error with `fields` for its JSON."""
+    """Print the counts. If the run failed, then raise its error, with `fields` for its JSON."""
     if not as_json and result.source_count:
-        output.facts(_counts(result, policy))
+        left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
+        output.facts([*_counts(result, policy), left_behind])
     if error := result.error:
         error.details |= fields
         if not isinstance(error, Refused):
             error.message += f"; {what_it_did(result)}"
         raise error
+
+
+def show_ending(result: Result, fields: Mapping[str, object], *, as_json: bool) -> None:
     if as_json:
         output.document(fields)
+    elif result.outcome and not (result.saw_target or result.source_count):
+        output.say("Already verified by an earlier run, and the source has been retired since.")
     elif result.outcome and not result.saw_target:
         output.say(_VERIFIED_EARLIER, colour="green")
     else:
@@ -58,6 +69,9 @@ def what_it_did(result: Result) -> str:
 def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
     """Leave out the counts of the target, unless this run saw it."""
     seen, faults = result.saw_target, result.target_faults
+    stale_label = "Stale, for --prune"
+    if policy.prune:
+        stale_label = "Stale, and not deleted" if policy.execute else "Stale, to delete"
     distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
     return [
         ("In the source", f"{result.source_count:,}{distinct}"),
@@ -70,7 +84,9 @@ def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
         ("Written again, to be on top", result.rewritten or None),
         ("Superseded", _ids(result.superseded)),
         ("Target's own, superseded", _ids(result.own_superseded)),
-        ("Stale, to delete" if policy.prune else "Stale, for --prune", _ids(faults.stale)),
+        ("Hidden, to write again", _ids(result.wrongly_hidden)),
+        ("Target's own, to put back", _ids(result.own_hidden)),
+        (stale_label, _ids(faults.stale)),
         ("Doubled", _ids(faults.doubled)),
         ("Deleted by --prune", _ids(result.pruned)),
         ("Deleted by someone else", _ids(faults.removed)),

@@ -74,7 +74,7 @@ def show(name: str | None, as_json: bool) -> None:
 
 def _state(job: JobSummary) -> str:
     outcome = job.outcome or ("unfinished" if job.writes else "nothing written")
-    return f"{outcome}, final" if job.final else outcome
+    return outcome + ", final" * job.final + ", retired" * job.retired
 
 
 def _route(job: JobSummary) -> str:

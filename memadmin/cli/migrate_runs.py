@@ -1,30 +1,38 @@
-"""Calls the jobs behind `memadmin migrate`, and prints their results and reports."""
+"""Runs and prints `migrate legacy-scope`, `audit` and `batch`, and their saved plans."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from memadmin.base import times
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
 from memadmin.cli import audit_output, copy_output, output
+from memadmin.cli.migrate_options import show_migration
+from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network
-from memadmin.jobs import report as reports
-from memadmin.jobs.audit import AuditRequest, audit_manifest, result_rows
+from memadmin.engine.saved_plans import Enforcing, Recording, SavedPlanHook
+from memadmin.jobs import local_checks, plans
+from memadmin.jobs.audit import AuditRequest, audit_manifest, block_overlaps, result_rows
 from memadmin.jobs.batch import BatchRequest, migrate_all, plan_batch
 from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.migration_plans import planned_migration, require_no_drift
+from memadmin.jobs.plan_file import Cloudflare, SavedPlan
+from memadmin.jobs.report import Row
 from memadmin.jobs.survey import Survey, survey
 from memadmin.migration import batch
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
+from memadmin.planning.policy import Policy
 
 Heading = Mapping[str, object]  # the JSON fields that describe a whole run
 
 
 def report_plan(migration: Migration, heading: Heading, report: Path) -> None:
-    reports.check_destination(report)
-    _write_report(report, "legacy-scope", heading, [_only_row(migration, None)], attestation=None)
+    outputs = Outputs(as_json=False, report=report)
+    outputs.check_files()
+    outputs.write_report("legacy-scope", heading, [only_row(migration, None)], attestation=None)
 
 
 def run_one(
@@ -32,26 +40,39 @@ def run_one(
     options: MigrateOptions,
     network: Network,
     heading: Heading,
-    *,
-    report: Path | None,
-    as_json: bool,
+    outputs: Outputs,
+    approved: Enforcing | None = None,
 ) -> None:
-    if report:
-        reports.check_destination(report)
+    outputs.check_files()
+    policy = options.policy
+    recording = Recording() if outputs.save_plan else None
     with session(network) as opened, open_migrator(options, opened) as migrator:
-        migrated = migrator.migrate(migration)
-    rows, attestation = [_only_row(migration, migrated)], {"exclusiveOwner": migration.claim.owner}
-    _write_report(report, "legacy-scope", heading, rows, attestation=attestation)
-    fields = {**heading, **migration.to_json(), **migrated.result.to_json()}
-    copy_output.conclude(migrated.result, options.policy, fields, as_json=as_json)
+        migrated = migrator.migrate(migration, approved or recording)
+    attestation = {"exclusiveOwner": migration.claim.owner} if policy.execute else None
+    outputs.write_report(
+        "legacy-scope", heading, [only_row(migration, migrated)], attestation=attestation
+    )
+    fields = {**heading, **migration.to_json(), **migrated.to_json()}
+    copy_output.show_counts_or_raise(
+        migrated.result, policy, fields, as_json=outputs.as_json, unclaimed=migrated.unclaimed
+    )
+    if recording:
+        job = planned_migration(migrated, options.namespace, recording, line=None)
+        plan = SavedPlan(
+            "migrate legacy-scope", policy, [job], Cloudflare.current(), options.namespace
+        )
+        outputs.save(replace(plan, attested=outputs.attested), fields)
+    else:
+        copy_output.show_ending(migrated.result, fields, as_json=outputs.as_json)
 
 
 def run_audit(
     request: AuditRequest, network: Network, *, report: Path | None, as_json: bool
 ) -> None:
-    audited, surveyed, heading = _audit(request, network, report=report, as_json=as_json)
+    outputs = Outputs(as_json, report)
+    audited, surveyed, heading = _audit(request, network, outputs)
     rows = result_rows(audited, surveyed, {})
-    _write_report(report, "audit", heading, rows, attestation=None)
+    outputs.write_report("audit", heading, rows, attestation=None)
     error = None
     if blocked := len(audited.having("blocked")):
         error = MemadminError(
@@ -59,80 +80,81 @@ def run_audit(
             code="blocked-rows",
             hint="Each gives its reason. Correct or remove those rows, then audit it again.",
         )
-    _conclude(heading, rows, error, as_json=as_json)
+    conclude(heading, rows, error, as_json=as_json)
 
 
-def run_batch(
-    request: BatchRequest, network: Network, *, report: Path | None, as_json: bool
-) -> None:
-    audited, surveyed, heading = _audit(request.audit, network, report=report, as_json=as_json)
+def run_batch(request: BatchRequest, network: Network, outputs: Outputs) -> None:
+    audited, surveyed, heading = _audit(request.audit, network, outputs)
+    options, execute = request.options, request.options.policy.execute
     error: MemadminError | None
     migrations, error = plan_batch(request, audited)
-    execute = request.options.policy.execute
+    if not (error or execute):
+        claimed = local_checks.claimed_by_others(options.namespace, migrations, output.warn)
+        error = _all_claims(list(claimed.values())) if claimed else None
+    recordings = {migration: Recording() for migration in migrations} if outputs.save_plan else {}
     migrated: dict[Migration, Migrated] = {}
-    if execute and not error:
-        try:
-            migrated = _migrate_all(migrations, request.options, network)
-        except MemadminError as before_any_profile:
-            error = before_any_profile
-    attestation = None
-    if migrated:
-        copied = sum(each.result.copied for each in migrated.values())
-        heading = {**heading, "mode": "copy-only", "copied": copied}
-        attestation = {"planDigest": audited.digest}
-        error = batch.failure({migration: each.result for migration, each in migrated.items()})
-        if not as_json:
-            audit_output.show_totals(migrated.values())
+    if (execute or recordings) and not error:
+        migrated, error = _migrate_all(migrations, options, network, recordings, outputs)
     rows = result_rows(audited, surveyed, migrated)
-    with_error = {**heading, "error": error and error.to_json()}
-    _write_report(report, "batch", with_error, rows, attestation=attestation)
-    _conclude(heading, rows, error, as_json=as_json)
-    if not (execute or as_json):
+    heading = _report_batch(heading, rows, error, options.policy, audited.digest, outputs)
+    if recordings and not error:
+        lines = {each.migration: each.row.line for each in audited.having("ready")}
+        jobs = [
+            planned_migration(migrated[each], options.namespace, recording, line=lines[each])
+            for each, recording in recordings.items()
+        ]
+        cloudflare = Cloudflare.current()
+        plan = SavedPlan("migrate batch", options.policy, jobs, cloudflare, options.namespace)
+        plan = replace(plan, manifest_digest=audited.digest, attested=outputs.attested)
+        outputs.save(plan, {**heading, "rows": [row.to_json() for row in rows]})
+        return
+    conclude(heading, rows, error, as_json=outputs.as_json)
+    if not (execute or outputs.as_json):
         output.say(
             f"This is a plan for {count(len(migrations), 'profile')}: nothing was written. To "
             "copy, add --execute and give the digest as --confirm-plan."
         )
 
 
-def _migrate_all(
-    migrations: Sequence[Migration], options: MigrateOptions, network: Network
-) -> dict[Migration, Migrated]:
-    with session(network) as opened:
-        note = opened.pool.observer.note
-        return migrate_all(
-            migrations, options, opened, on_end=lambda each: note(audit_output.ending(each))
-        )
-
-
-def _audit(
-    request: AuditRequest, network: Network, *, report: Path | None, as_json: bool
-) -> tuple[Audit, Survey | None, Heading]:
-    if report:
-        reports.check_destination(report)
-    audited = audit_manifest(request)
-    warnings = list(audited.warnings())
-    heading: dict[str, object] = {
-        "mode": "plan-only",
+def apply_migrations(
+    plan: SavedPlan, policy: Policy, network: Network, outputs: Outputs, *, allow_new: bool
+) -> None:
+    """Carry out the saved plan of `legacy-scope` or `batch`, or without --execute only check it."""
+    options = MigrateOptions(str(plan.namespace), policy, wants_id_map=outputs.report is not None)
+    heading = {
+        "mode": copy_output.mode(policy),
         **variables.destination(),
-        "namespace": audited.namespace,
-        "planDigest": audited.digest,
-        "counts": audited.counts(),
-        "warnings": warnings,
+        "namespace": options.namespace,
+        "savedPlanDigest": plan.digest,
     }
-    for warning in warnings:
-        output.warn(warning)
-    surveyed = None
-    if request.online:
-        with session(network) as opened:
-            surveyed = survey(audited, opened.opener, opened.pool)
-        heading |= surveyed.to_json()
-    if not as_json:
-        audit_output.show(audited, surveyed)
-    return audited, surveyed, heading
+    jobs = {job.subject: job for job in plan.jobs if isinstance(job.subject, Migration)}
+    hooks = {each: plans.enforcing(plan, job, allow_new=allow_new) for each, job in jobs.items()}
+    if plan.command == "migrate legacy-scope":
+        [(migration, hook)] = hooks.items()
+        if not outputs.as_json:
+            show_migration(migration, options.namespace)
+        run_one(migration, options, network, heading, outputs, hook)
+        return
+    outputs.check_files()
+    if not outputs.as_json:
+        output.facts([*output.destination(heading), ("Namespace", options.namespace)])
+    with session(network) as opened:
+        require_no_drift(hooks, options, opened)
+    migrated, error = (
+        _migrate_all(list(jobs), options, network, hooks, outputs) if policy.execute else ({}, None)
+    )
+    rows = [only_row(each, migrated.get(each), line=job.line) for each, job in jobs.items()]
+    digest = str(plan.manifest_digest)
+    reported = _report_batch(
+        {**heading, "planDigest": digest}, rows, error, policy, digest, outputs
+    )
+    conclude(reported, rows, error, as_json=outputs.as_json)
+    if not (policy.execute or outputs.as_json):
+        output.say("The plan still holds, and nothing was written. Add --execute to carry it out.")
 
 
-def _conclude(
-    heading: Heading, rows: Sequence[reports.Row], error: MemadminError | None, *, as_json: bool
+def conclude(
+    heading: Heading, rows: Sequence[Row], error: MemadminError | None, *, as_json: bool
 ) -> None:
     fields = {**heading, "rows": [row.to_json() for row in rows]} if as_json else {}
     if error:
@@ -142,20 +164,83 @@ def _conclude(
         output.document(fields)
 
 
-def _only_row(migration: Migration, migrated: Migrated | None) -> reports.Row:
-    description = {"line": None, "status": "ready", "reason": None, **migration.to_json()}
-    return reports.Row(description, migrated=migrated)
+def only_row(migration: Migration, migrated: Migrated | None, *, line: int | None = None) -> Row:
+    """Return the row of a migration that does not come from an audit."""
+    description = {"line": line, "status": "ready", "reason": None, **migration.to_json()}
+    return Row(description, migrated=migrated)
 
 
-def _write_report(
-    report: Path | None,
-    command: str,
+def _migrate_all(
+    migrations: Sequence[Migration],
+    options: MigrateOptions,
+    network: Network,
+    saved_plans: Mapping[Migration, SavedPlanHook],
+    outputs: Outputs,
+) -> tuple[dict[Migration, Migrated], MemadminError | None]:
+    try:
+        with session(network) as opened:
+            note = opened.pool.observer.note
+            migrated = migrate_all(
+                migrations,
+                options,
+                opened,
+                on_end=lambda each: note(audit_output.ending(each)),
+                saved_plans=saved_plans,
+            )
+    except MemadminError as before_any_profile:
+        return {}, before_any_profile
+    if options.policy.execute and not outputs.as_json:
+        audit_output.show_totals(migrated.values())
+    return migrated, batch.failure({migration: each.result for migration, each in migrated.items()})
+
+
+def _report_batch(
     heading: Heading,
-    rows: Sequence[reports.Row],
-    *,
-    attestation: Mapping[str, str] | None,
-) -> None:
-    if report:
-        run = {"command": command, **heading}
-        reports.write(report, run, rows, attestation=attestation, now=times.now())
-        output.note(f"Wrote the report {report}.")
+    rows: Sequence[Row],
+    error: MemadminError | None,
+    policy: Policy,
+    manifest_digest: str,
+    outputs: Outputs,
+) -> Heading:
+    """Write the report if one is wanted, and return the heading with the batch's totals."""
+    attestation = None
+    if policy.execute and (results := [row.migrated.result for row in rows if row.migrated]):
+        heading = {**heading, "mode": "copy-only", "copied": sum(each.copied for each in results)}
+        attestation = {"planDigest": manifest_digest}
+    with_error = {**heading, "error": error and error.to_json()}
+    outputs.write_report("batch", with_error, rows, attestation=attestation)
+    return heading
+
+
+def _all_claims(refusals: Sequence[Refused]) -> Refused:
+    first, *others = refusals
+    if others:
+        first.hint += f" The same goes for {count(len(others), 'more row')}."
+    return first
+
+
+def _audit(
+    request: AuditRequest, network: Network, outputs: Outputs
+) -> tuple[Audit, Survey | None, Heading]:
+    outputs.check_files()
+    audited = audit_manifest(request)
+    warnings = list(audited.warnings(local_checks.keys_in_registry_file(output.warn)))
+    for warning in warnings:
+        output.warn(warning)
+    surveyed = None
+    if request.online:
+        with session(network) as opened:
+            surveyed = survey(audited, opened)
+        block_overlaps(audited, surveyed)
+    heading = {
+        "mode": "plan-only",
+        **variables.destination(),
+        "namespace": audited.namespace,
+        "planDigest": audited.digest,
+        "counts": audited.counts(),
+        "warnings": warnings,
+        **(surveyed.to_json() if surveyed else {}),
+    }
+    if not outputs.as_json:
+        audit_output.show(audited, surveyed)
+    return audited, surveyed, heading

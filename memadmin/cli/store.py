@@ -1,15 +1,23 @@
 """`memadmin store`"""
 
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
-from memadmin.cli import copy_output, options, output, store_output
-from memadmin.cli.copy_options import network_options, policy_options
+from memadmin.cli import options, output, store_output
+from memadmin.cli.copy_options import (
+    network_options,
+    policy_options,
+    save_plan_option,
+    undo_options,
+)
+from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.plan_output import destination_of
 from memadmin.cli.session import passphrase, session
-from memadmin.config import variables
 from memadmin.config.network import Network
-from memadmin.jobs.copy import CopyRequest, copy_store
+from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.diff import DiffRequest, compare
 from memadmin.jobs.inspect import InspectRequest
 from memadmin.jobs.inspect import inspect as inspect_store
@@ -37,7 +45,7 @@ _ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
 
 @click.group(cls=options.Group, epilog=_ADDRESS_FORMS)
 def store() -> None:
-    """Inspect, copy, compare, back up and restore memory stores."""
+    """Inspect, copy, compare, back up and restore memory stores, or undo a copy."""
 
 
 @store.command(epilog=_ADDRESS_FORMS)
@@ -60,7 +68,7 @@ def inspect(
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect_store(request, opened)
     if as_json:
-        output.document({**_destination(request.store), **seen.to_json()})
+        output.document({**destination_of(request.store), **seen.to_json()})
     else:
         store_output.show_inspection(seen)
 
@@ -71,6 +79,7 @@ def inspect(
 @_decision_options
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
 @_reading_options
+@save_plan_option
 @policy_options
 @network_options
 @options.json_option
@@ -79,13 +88,15 @@ def copy(
     target: str,
     profile: str | None,
     passphrase_file: str | None,
+    save_plan: Path | None,
     policy: Policy,
     network: Network,
     as_json: bool,
 ) -> None:
     """Copy between any two stores. Nothing is overwritten, and a second run writes nothing."""
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
-    _copy(request, network, passphrase_file, as_json=as_json)
+    _check_profile(profile, request.source)
+    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
 @store.command(epilog=_ADDRESS_FORMS)
@@ -110,7 +121,7 @@ def diff(
     with session(network, passphrase_file=passphrase_file) as opened:
         found = compare(request, opened)
     if as_json:
-        output.document({**_destination(request.a, request.b), **found.to_json()})
+        output.document({**destination_of(request.a, request.b), **found.to_json()})
     else:
         store_output.show_difference(found)
     if not found.same:
@@ -155,7 +166,7 @@ def backup(
     if as_json:
         output.document(
             {
-                **_destination(source),
+                **destination_of(source),
                 "file": str(path),
                 "sources": list(done.stores),
                 "count": done.count,
@@ -179,6 +190,7 @@ def backup(
     help="Also restore expired records to stores that have no expiry. They become permanent.",
 )
 @_reading_options
+@save_plan_option
 @policy_options
 @network_options
 @options.json_option
@@ -187,6 +199,7 @@ def restore(
     target: str,
     profile: str | None,
     passphrase_file: str | None,
+    save_plan: Path | None,
     policy: Policy,
     network: Network,
     as_json: bool,
@@ -194,23 +207,37 @@ def restore(
     """Bring back from an archive whatever a store lacks, expired records included."""
     policy = replace(policy, restoring=True)
     request = CopyRequest(archive_address(file), parse_address(target), profile, policy)
-    _copy(request, network, passphrase_file, as_json=as_json)
+    _check_profile(profile, request.source)
+    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
-def _copy(
-    request: CopyRequest, network: Network, passphrase_file: str | None, *, as_json: bool
+@store.command(epilog=_ADDRESS_FORMS)
+@click.argument("source")
+@click.argument("target")
+@_reading_options
+@save_plan_option
+@undo_options
+@network_options
+@options.json_option
+def undo(
+    source: str,
+    target: str,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
 ) -> None:
-    _check_profile(request.profile, request.source)
-    with session(network, passphrase_file=passphrase_file) as opened:
-        done = copy_store(request, opened)
-    if not as_json:
-        store_output.show_copy(done, request.policy.private)
-    fields = {
-        "mode": copy_output.mode(request.policy),
-        **_destination(request.source, request.target),
-        **done.to_json(),
-    }
-    copy_output.conclude(done.result, request.policy, fields, as_json=as_json)
+    """Delete the copies that `copy` or `restore` made from SOURCE in TARGET.
+
+    Whatever the target held before, and whatever its owner has written or edited since, is kept.
+    """
+    from memadmin.cli.undo_runs import run_undo_copy  # it loads the code of migrations
+
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
+    _check_profile(profile, request.source)
+    run_undo_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
 def _check_profile(profile: str | None, *addresses: Address) -> None:
@@ -218,7 +245,3 @@ def _check_profile(profile: str | None, *addresses: Address) -> None:
         raise click.UsageError(
             "--profile picks from an archive or a namespace, and this is neither."
         )
-
-
-def _destination(*addresses: Address) -> dict[str, str | None]:
-    return variables.destination() if any(each.is_at_cloudflare for each in addresses) else {}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from memadmin.base.words import count, some
 from memadmin.cli import output
+from memadmin.config import variables
 from memadmin.formats.base import LeftOut
 from memadmin.jobs.copy import StoreCopy
 from memadmin.jobs.diff import Difference
@@ -64,6 +65,7 @@ def show_copy(done: StoreCopy, private: str | None) -> None:
     created = "created" if done.result.began_writing else "will be created"
     output.facts(
         [
+            ("Environment", variables.environment_name()),
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
             ("Fields lost", ", ".join(done.lost_fields) or None),

@@ -10,6 +10,7 @@ from memadmin.engine.recorder import Recorder
 from memadmin.engine.sender import Sender
 from memadmin.engine.source_reader import SourceReader
 from memadmin.engine.workers import batches
+from memadmin.formats.base import Record
 from memadmin.planning import events, steps
 from memadmin.planning.model import Item, Traits
 from memadmin.planning.state import State
@@ -63,7 +64,7 @@ class Performer:
             case steps.Write():
                 self._sender.send(step)
             case steps.DeleteCopies():
-                self._for_each([action.target_id for action in step.actions], self._delete)
+                self._delete([action.target_id for action in step.actions])
             case steps.Wait():
                 self._ports.pool.observer.note(f"{step.reason}; waiting {roughly(step.seconds)}.")
                 self._ports.clock.sleep(step.seconds)
@@ -97,13 +98,28 @@ class Performer:
         if record := target.recall(target_id, tries=tries):
             self._recorder.record(events.Probed(target_id, record.version, target.can_hide(record)))
 
-    def _delete(self, target_id: str) -> None:
-        self._ports.pool.halt.check()
-        confirmed = False
-        try:
-            confirmed = self._ports.target.delete(target_id)
-        finally:
-            self._recorder.record(events.DeleteEnded(target_id, confirmed))
+    def _delete(self, ids: Sequence[str]) -> None:
+        target, pool = self._ports.target, self._ports.pool
+        links = self._state.target.links
+
+        def is_unchanged(record: Record) -> bool:
+            fingerprint = self._ports.job.fingerprint(target.content_hash(record))
+            return fingerprint == links[record.id].fingerprint
+
+        def delete_batch(batch: list[str]) -> int:
+            pool.halt.check()
+            outcomes = target.delete(batch, only_if=is_unchanged)
+            for target_id, confirmed in zip(batch, outcomes, strict=True):
+                self._recorder.record(events.DeleteEnded(target_id, confirmed))
+            return len(batch)
+
+        pool.observer.expect(len(ids))
+        work = pool.map(
+            delete_batch, batches(ids, target.batch_size), parallel=target.traits.parallel
+        )
+        with closing(work):
+            for done in work:
+                pool.observer.advance(done)
 
     def _for_each(self, ids: Sequence[str], work: Callable[[str], None]) -> None:
         pool = self._ports.pool

@@ -1,6 +1,6 @@
 """One run of a copy: observe, plan, apply and verify."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,9 +9,10 @@ from memadmin.base.errors import MemadminError, Refused, explain
 from memadmin.base.words import count, some
 from memadmin.engine.perform import Performer
 from memadmin.engine.ports import Ports
+from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.planning import sequence
 from memadmin.planning.describe import describe
-from memadmin.planning.plan import unrelated_records
+from memadmin.planning.plan import all_actions, unrelated_records
 from memadmin.planning.policy import Policy
 from memadmin.planning.refusals import refuse_if_unsafe
 from memadmin.planning.result import Result
@@ -23,23 +24,35 @@ from memadmin.planning.verify import verify
 FINAL_OUTCOMES = ("verified", "accepted-superseded")
 
 
-def run_copy(ports: Ports, policy: Policy, *, owner: str | None = None) -> Result:
+def run_copy(
+    ports: Ports,
+    policy: Policy,
+    *,
+    claim_source: Callable[[], None] | None = None,
+    saved_plan: SavedPlanHook | None = None,
+) -> Result:
     """Copy from the source, which is only ever read. A failure is in the result, and not raised.
 
-    With `owner`, this is a legacy migration: the journal records whose the source is before the
-    first write, and the job becomes final once it is verified.
+    A legacy migration gives `claim_source`, which is called before the first write and may refuse
+    it. Such a job becomes final once it is verified.
     """
-    state = _initial_state(ports, policy)
+    state = initial_state(ports, policy)
     performer = Performer(state, ports)
     unrelated: Sequence[str] = ()
     try:
         performer.perform_all(sequence.observe(state))
+        if saved_plan:
+            saved_plan.observed(state, ports, all_actions(state))
         if state.target.was_seen:
             unrelated = unrelated_records(state, state.source.fingerprints())
         refuse_if_unsafe(state, unrelated)
+        if claim_source:
+            claim_source()
         if not policy.execute:
             return describe(state, unrelated=unrelated, finished=True)
-        state.begin_run(ports.job.begin_run(owner=owner))
+        state.begin_run(
+            ports.job.begin_run("copy", plan_digest=saved_plan.digest if saved_plan else None)
+        )
     except (Exception, KeyboardInterrupt) as raised:
         error = explain(raised)
         with suppress(MemadminError):  # the first error is the one to report
@@ -49,12 +62,19 @@ def run_copy(ports: Ports, policy: Policy, *, owner: str | None = None) -> Resul
 
     with ports.pool.halt.gracefully():
         result = _apply_and_verify(state, performer, ports, unrelated)
-        result = _record_the_end(result, state, ports, may_be_final=owner is not None)
+        result = _record_the_end(result, state, ports, may_be_final=claim_source is not None)
     logs.event("copy-ended", status=result.exit_status, copied=result.copied)
     return result
 
 
-def _initial_state(ports: Ports, policy: Policy) -> State:
+def check_listings(ports: Ports, policy: Policy, saved_plan: SavedPlanHook) -> None:
+    """Let a saved plan see both listings, without reading the source or changing anything."""
+    state = initial_state(ports, replace(policy, execute=False))
+    Performer(state, ports).perform_all(sequence.list_both_sides(state))
+    saved_plan.observed(state, ports, ())
+
+
+def initial_state(ports: Ports, policy: Policy) -> State:
     history = ports.job.history()
     if policy.verify == "full" and not ports.target.traits.assigns_ids:
         for link in history.links.values():

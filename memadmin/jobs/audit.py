@@ -25,6 +25,13 @@ def audit_manifest(request: AuditRequest) -> Audit:
     return audit(rows, namespace=check_name(request.namespace, "namespace"))
 
 
+def block_overlaps(audited: Audit, survey: Survey) -> None:
+    """Block the rows whose sessions turned out to overlap. The manifest's digest stays the same."""
+    for each in audited.rows:
+        if each.migration and (work := survey.work.get(each.migration)) and work.overlap:
+            each.status, each.reason = "blocked", f"collision: {work.overlap}"
+
+
 def result_rows(
     audited: Audit, survey: Survey | None, migrated: Mapping[Migration, Migrated]
 ) -> list[Row]:
@@ -33,8 +40,8 @@ def result_rows(
     for each in audited.rows:
         row = Row(each.to_json())
         if survey:
-            target = each.migration.target if each.migration else ""
-            row.sizes = survey.sizes.get(each.source or ""), survey.sizes.get(target)
+            row.sizes = survey.counts(each.source, each.migration)
+            row.work = survey.work.get(each.migration) if each.migration else None
         if migrated and each.migration and each.status == "ready":
             row.migrated = migrated.get(each.migration)
         rows.append(row)

@@ -66,10 +66,10 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
     previous = opener.archive(request.since) if request.since else None
     if any(archive.sealed for archive in opener.archives) and not request.passphrase:
         session.warn("this takes from a sealed archive, and will not be sealed: see --seal.")
-    return _write_archive(sources, request.file, previous, request.passphrase, session.pool)
+    return write_archive(sources, request.file, previous, request.passphrase, session.pool)
 
 
-def _write_archive(
+def write_archive(
     sources: Callable[[], list[Source]],
     path: Path,
     previous: Archive | None,

@@ -1,11 +1,13 @@
 """`migrate batch`: migrates the ready rows of an audited manifest, side by side."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 from memadmin.base.errors import Refused, Temporary
+from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.jobs.audit import AuditRequest
 from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.session import Session
@@ -14,6 +16,8 @@ from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 
 _FAILURES_THAT_MEAN_AN_OUTAGE = 5
+
+Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ def migrate_all(
     session: Session,
     *,
     on_end: Callable[[Migrated], None],
+    saved_plans: Mapping[Migration, SavedPlanHook],
 ) -> dict[Migration, Migrated]:
     """One failed profile does not stop the rest. However the batch ends, each has a result."""
     halt = session.pool.halt
@@ -52,7 +57,7 @@ def migrate_all(
         session.opener.cloudflare.require_namespace(options.namespace)  # one error, not one a row
 
         def migrate(migration: Migration) -> Migrated:
-            migrated = migrator.migrate(migration)
+            migrated = migrator.migrate(migration, saved_plans.get(migration))
             on_end(migrated)
             error = migrated.result.error
             was_unavailable.append(error is not None and error.code == "unavailable")
@@ -61,9 +66,16 @@ def migrate_all(
                 halt.set()
             return migrated
 
-        # These threads only steer. Their requests share the session's pool and pacer.
-        with ThreadPoolExecutor(session.pool.size) as steering:
-            return {each.migration: each for each in steering.map(migrate, migrations)}
+        return {each.migration: each for each in steer(migrate, migrations, session)}
+
+
+def steer(
+    work: Callable[[Migration], Output], migrations: Iterable[Migration], session: Session
+) -> list[Output]:
+    """Do the work for each migration, side by side, and return the results in order."""
+    # These threads only steer. Their requests share the session's pool and pacer.
+    with ThreadPoolExecutor(session.pool.size) as steering:
+        return list(steering.map(work, migrations))
 
 
 def _outage() -> Temporary:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import get_args
 
 from memadmin.base.errors import BadArchive, Refused
+from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import run_copy
+from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.database import Journal, as_text
 from memadmin.journal.job import Job
@@ -55,20 +57,26 @@ class StoreCopy:
         }
 
 
-def copy_store(request: CopyRequest, session: Session) -> StoreCopy:
+def copy_store(
+    request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
+) -> StoreCopy:
     """Plan or make the copy. It is never final: each run compares with the target as it is now."""
     policy, pool = request.policy, session.pool
-    try:
-        source = session.opener.source(request.source, profile=request.profile)
-    except BadArchive as error:
-        message = f"{error.message}; nothing was written"
-        raise Refused(message, code=error.code, hint=error.hint) from None
-    target = session.opener.target(request.target, deletes=policy.prune)
-    _require_apart(source, target)
-    if policy.prune and not target.traits.can_delete:
+    source, target = open_stores(request, session, deletes=policy.prune)
+    if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
+        session.warn(
+            f"the archive is of {source.profile}, which is another user's or scope's profile than "
+            f"the target, {target.profile}. Check that these memories are meant to go there."
+        )
+    if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
-    with open_journal(to_change=policy.execute) as journal, _job(journal, source, target) as job:
-        result = run_copy(Ports(source, target, job, pool, SystemClock(pool.halt)), policy)
+    with (
+        open_journal(to_change=policy.execute) as journal,
+        locked_job(journal, source, target) as job,
+    ):
+        result = run_copy(
+            Ports(source, target, job, pool, SystemClock(pool.halt)), policy, saved_plan=saved_plan
+        )
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
         session.warn(f"so far the target holds only what is not memories: {others}.")
@@ -81,6 +89,23 @@ def copy_store(request: CopyRequest, session: Session) -> StoreCopy:
         lost_fields=source.format.lost_in(target.format),
         notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
         result=result,
+    )
+
+
+def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tuple[Source, Store]:
+    try:
+        source = session.opener.source(request.source, profile=request.profile)
+    except BadArchive as error:
+        message = f"{error.message}; nothing was written"
+        raise Refused(message, code=error.code, hint=error.hint) from None
+    target = session.opener.target(request.target, deletes=deletes)
+    _require_apart(source, target)
+    return source, target
+
+
+def _are_two_users_profiles(one: str | None, other: str | None) -> bool:
+    return one != other and all(
+        name and kind_of(name) in ("user-bound", "uuid") for name in (one, other)
     )
 
 
@@ -99,7 +124,7 @@ def _require_apart(source: Source, target: Store) -> None:
 
 
 @contextmanager
-def _job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
+def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
     """Give the job for these two stores, with the target locked."""
     identities = {"source": source.identity, "target": target.identity}
     with ExitStack() as stack:
@@ -128,6 +153,11 @@ def _job_under_earlier_credential(
         target_prefix=target.identity_prefix or target.identity,
     )
     now = as_text(source.identity), as_text(target.identity)
+    if len(candidates) > 1:  # version 0.1.0 left an empty job under the new credential
+        for job, *identities in candidates:
+            if tuple(identities) == now and not job.has_run():
+                job.drop_if_never_run(keep_reads=False)
+        candidates = [each for each in candidates if each[0].has_run()]
     if any((source_then, target_then) == now for _, source_then, target_then in candidates):
         return None
     source_ids = _ids_if_renamable(source) if candidates else set()

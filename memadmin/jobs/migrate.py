@@ -2,29 +2,33 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
-from memadmin.base.errors import NotVerified, Refused, explain
+from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
+from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
-from memadmin.engine.run import FINAL_OUTCOMES, run_copy
+from memadmin.engine.run import check_listings, run_copy
+from memadmin.engine.saved_plans import Enforcing, SavedPlanHook, plan_has_drifted
+from memadmin.jobs import ownership
 from memadmin.jobs.session import Session, open_journal
+from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.journal.database import Journal
-from memadmin.journal.job import Job
 from memadmin.journal.jobs import open_job
+from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.describe import superseded
 from memadmin.planning.model import Item
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result, in_words
 from memadmin.planning.source_state import compare, listing_digest
-from memadmin.stores.base import Source
+from memadmin.stores.agent_memory import AgentMemoryStore
 
 
 @dataclass(frozen=True)
 class MigrateOptions:
     namespace: str
     policy: Policy
-    reopen: bool
     wants_id_map: bool
 
 
@@ -33,6 +37,10 @@ class Migrated:
     migration: Migration
     result: Result
     id_map: Mapping[str, str] = field(default_factory=dict)
+    unclaimed: int = 0  # memories of a split profile that no row claims, and that stay behind
+
+    def to_json(self) -> dict[str, object]:
+        return {**self.result.to_json(), "unclaimedCount": self.unclaimed}
 
 
 @dataclass(frozen=True)
@@ -43,63 +51,159 @@ class Migrator:
     session: Session
     journal: Journal
 
-    def migrate(self, migration: Migration) -> Migrated:
+    def migrate(self, migration: Migration, saved_plan: SavedPlanHook | None = None) -> Migrated:
         """A failure is in the result, and not raised."""
         try:
-            return self._migrate(migration)
+            with self._ports(migration) as (ports, source, earlier):
+                result = self._run(migration, ports, source, earlier, saved_plan)
+                id_map = ports.job.id_map() if self.options.wants_id_map else {}
+                return Migrated(migration, result, id_map, unclaimed_count(migration, source))
         except (Exception, KeyboardInterrupt) as raised:
             return Migrated(migration, Result(error=explain(raised)))
 
-    def _migrate(self, migration: Migration) -> Migrated:
-        options, opener, pool = self.options, self.session.opener, self.session.pool
+    def check_listings(self, migration: Migration, plan: Enforcing) -> MemadminError | None:
+        """Return the error that would stop this migration, as far as listings can tell."""
+        try:
+            with self._ports(migration) as (ports, source, earlier):
+                if earlier.final_listing and not self.options.policy.reopen:
+                    return _confirm_final(source, earlier, plan).error
+                check_listings(ports, self.options.policy, plan)
+                self._check_ownership(migration, source, earlier)
+        except MemadminError as error:
+            return error
+        return None
+
+    @contextmanager
+    def _ports(self, migration: Migration) -> Iterator[tuple[Ports, AgentMemoryStore, LegacyJob]]:
+        """Open both profiles and their job, with the target locked."""
+        pool, namespace = self.session.pool, self.options.namespace
         pool.halt.check()
         if migration.warning:
             raise Refused(
                 migration.warning, code="bad-profile", hint="No memory can be stored there."
             )
-        source = opener.profile(options.namespace, migration.source, read_twice=True)
-        target = opener.profile(options.namespace, migration.target)
-        owner = migration.claim.owner
+        source = open_source(migration, namespace, self.session)
+        target = self.session.opener.profile(namespace, migration.target)
+        identities = {"source": source.identity, "target": target.identity}
         with (
             self.journal.exclusive(target.identity),
-            open_job(self.journal, "legacy", source=source.identity, target=target.identity) as job,
+            open_job(self.journal, "legacy", **identities) as job,
         ):
-            job.require_no_other_owner(owner)
-            if job.final_listing() and not options.reopen:
-                result = _confirm_final(source, job)
-            else:
-                ports = Ports(source, target, job, pool, SystemClock(pool.halt))
-                result = run_copy(ports, options.policy, owner=owner)
-            return Migrated(migration, result, job.id_map() if options.wants_id_map else {})
+            if refusal := ownership.other_owner(
+                migration, legacy_jobs(self.journal, source.identity)
+            ):
+                raise refusal
+            earlier = legacy_job(self.journal, **identities)
+            assert earlier is not None
+            yield Ports(source, target, job, pool, SystemClock(pool.halt)), source, earlier
+
+    def _run(
+        self,
+        migration: Migration,
+        ports: Ports,
+        source: AgentMemoryStore,
+        earlier: LegacyJob,
+        saved_plan: SavedPlanHook | None,
+    ) -> Result:
+        policy = self.options.policy
+        if earlier.final_listing and not policy.reopen:
+            return _confirm_final(source, earlier, saved_plan)
+        if earlier.retirement:  # every copy would look stale, and --prune would delete them all
+            raise Refused(
+                f"{migration.source} was retired, so its migration cannot be reopened; nothing was "
+                "written",
+                code="retired",
+                hint="If it holds new memories, move them with `memadmin store copy --merge`.",
+            )
+
+        def claim_source() -> None:
+            # Under this lock, two runs cannot both find the same memories unclaimed.
+            with self.journal.exclusive(f"the claims on {source.identity}", wait=60):
+                self._check_ownership(migration, source, earlier)
+                if policy.execute:
+                    claim = migration.claim
+                    record_claim(self.journal, ports.job, claim.owner, claim.sessions)
+
+        result = run_copy(ports, policy, claim_source=claim_source, saved_plan=saved_plan)
+        if result.error and result.error.code == "empty-source" and source.sessions:
+            return replace(result, error=_no_session_matches(migration, source))
+        return result
+
+    def _check_ownership(
+        self, migration: Migration, source: AgentMemoryStore, earlier: LegacyJob
+    ) -> None:
+        ownership.require_sessions_of_its_own(migration, source.sessions)
+        ownership.require_earlier_sessions_kept(migration, earlier, source.sessions)
+        others = legacy_jobs(self.journal, source.identity)
+        if refusal := ownership.other_owner(migration, others, source.sessions):
+            raise refusal
+
+
+def open_source(migration: Migration, namespace: str, session: Session) -> AgentMemoryStore:
+    """Open the legacy profile, so that it lists only the sessions that the migration claims."""
+    patterns = migration.claim.sessions
+    selects = cache(partial(sessions.selects, patterns)) if patterns else None
+    return session.opener.profile(
+        namespace, migration.source, read_twice=True, only_sessions=selects
+    )
+
+
+def unclaimed_count(migration: Migration, source: AgentMemoryStore) -> int:
+    """Count the memories of the last listing that neither this row nor another selects."""
+    claims = (migration.claim.sessions, *migration.rival_sessions)
+    return sum(
+        size
+        for session, size in source.sessions.items()
+        if not any(sessions.selects(patterns, session) for patterns in claims)
+    )
 
 
 @contextmanager
 def open_migrator(options: MigrateOptions, session: Session) -> Iterator[Migrator]:
     _ = session.opener.cloudflare  # so that a missing variable is reported before a journal is made
-    with open_journal(to_change=True) as journal:
+    with open_journal(to_change=options.policy.execute) as journal:
         yield Migrator(options, session, journal)
 
 
-def _confirm_final(source: Source, job: Job) -> Result:
+def _no_session_matches(migration: Migration, source: AgentMemoryStore) -> Refused:
+    there = [name or sessions.NO_SESSION for name, _ in source.sessions.most_common()]
+    return Refused(
+        f"no memory of {migration.source} is in a session that matches "
+        f"{sessions.in_words(migration.claim.sessions)}; nothing was written",
+        code="empty-source",
+        hint=f"Patterns are case-sensitive. Its sessions are {some(there, most=20)}.",
+    )
+
+
+def _confirm_final(
+    source: AgentMemoryStore, final: LegacyJob, saved_plan: SavedPlanHook | None
+) -> Result:
     """Check that the source is unchanged, and leave the target alone.
 
     The owner may have deleted memories there since, and a rerun must not bring them back.
     """
-    if job.last_outcome() not in FINAL_OUTCOMES:
+    job = final.job
+    if not final.is_final:
         raise NotVerified(
             "this migration was verified, then reopened, and that run did not verify",
             code="reopened",
             hint="Run it again with --reopen.",
         )
+    if isinstance(saved_plan, Enforcing) and saved_plan.approved.source:
+        runs_of_the_plan, _ = job.progress_of_plan(saved_plan.digest)
+        if not runs_of_the_plan:
+            raise plan_has_drifted(["another run has finished this migration"])
     copied = {item.id: item for item in job.items()}
     listed = [Item(each.id, each.version, None) for each in source.listing()]
+    if final.retirement and not source.sessions:
+        return Result(outcome="already-verified")
     unchanged = [
         before
         for item in listed
         if (before := copied.get(item.id)) and before.version == item.version
     ]
     unique_count = len({item.fingerprint for item in unchanged}) + len(listed) - len(unchanged)
-    if listing_digest(listed) != job.final_listing():
+    if listing_digest(listed) != final.final_listing:
         changes = compare(
             {item.id: item.version for item in copied.values()},
             {item.id: item.version for item in listed},
@@ -107,8 +211,9 @@ def _confirm_final(source: Source, job: Job) -> Result:
         error = NotVerified(
             f"the source changed after this migration was verified: {in_words(changes)}",
             code="source-changed",
-            hint="Find what still writes to the legacy profile. --reopen copies again, and also "
-            "brings back any memory that its owner has deleted since.",
+            hint="Unless you changed the session patterns, find what still writes to the legacy "
+            "profile. --reopen copies again, and also brings back any memory that its owner has "
+            "deleted since.",
         )
         return Result(
             len(listed),

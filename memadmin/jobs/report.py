@@ -5,14 +5,23 @@ import io
 import json
 import os
 import re
+import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 
 from memadmin.base import files, invisible, times
 from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.words import count
+from memadmin.config import variables
 from memadmin.jobs.migrate import Migrated
+from memadmin.jobs.status import Status
+from memadmin.jobs.survey import Work
+from memadmin.migration import sessions
+from memadmin.migration.sessions import Patterns
+from memadmin.planning.undo import UndoResult
 
 VERSION = 1
 _COLUMNS = (
@@ -21,6 +30,9 @@ _COLUMNS = (
     *("copied", "alreadyPresent", "superseded"),
 )
 _RUN_COLUMNS = ("command", "mode", "createdAt", "apiHost", "accountId", "namespace", "planDigest")
+# Released columns keep their places, so later ones come after all of those.
+_LATER_COLUMNS = ("sessions", "unclaimedCount", "state", "note")
+_LATER_RUN_COLUMNS = ("savedPlanDigest", "user", "host")
 
 
 def check_destination(path: Path) -> None:
@@ -54,14 +66,22 @@ class Row:
     description: Mapping[str, object]  # its line, status, claim and profiles, as JSON fields
     sizes: tuple[int | None, int | None] | None = None  # of the source and target, with --online
     migrated: Migrated | None = None
+    work: Work | None = None  # what is left to do, with --online
+    undo: UndoResult | None = None
+    status: Status | None = None  # from `migrate status`
 
     def to_json(self) -> dict[str, object]:
         fields = dict(self.description)
         if self.sizes:
             fields["sourceCount"], fields["targetCount"] = self.sizes
         if self.migrated:
-            result = self.migrated.result
-            fields |= {**result.to_json(), "error": result.error and result.error.to_json()}
+            error = self.migrated.result.error
+            fields |= {**self.migrated.to_json(), "error": error and error.to_json()}
+        if self.undo:
+            error = self.undo.error
+            fields |= {"undo": self.undo.to_json(), "error": error and error.to_json()}
+        if self.status:
+            fields |= {"state": self.status.state, "note": self.status.note}
         return fields
 
 
@@ -74,7 +94,13 @@ def write(
     now: datetime,
 ) -> None:
     """`run` has the JSON fields that describe the whole run."""
-    heading = {"reportVersion": VERSION, "createdAt": times.iso(now), **run}
+    heading = {
+        "reportVersion": VERSION,
+        "createdAt": times.iso(now),
+        "user": variables.operator(),
+        "host": socket.gethostname(),
+        **run,
+    }
     lines = [
         {
             **row.to_json(),
@@ -104,6 +130,11 @@ def _source_count(row: Row) -> int:
 
 def _attention(row: Row, *, executed: bool) -> str | None:
     """Say what a person must do about this row, if anything."""
+    if row.status:
+        note = f": {row.status.note}" if row.status.note else ""
+        return None if row.status.is_done else f"The row is {row.status.state}{note}."
+    if row.undo:
+        return f"{error.message}. {error.hint}" if (error := row.undo.error) else None
     if row.migrated:
         result = row.migrated.result
         if result.error:
@@ -112,15 +143,18 @@ def _attention(row: Row, *, executed: bool) -> str | None:
             return "Some memories are hidden by newer ones. Have the owner check them."
         if result.outcome == "precopied":
             return "Precopied only. Pause traffic, and run it without --precopy."
+        if row.migrated.unclaimed:
+            return f"No row claims {count(row.migrated.unclaimed, 'memory')} of this profile."
     elif row.description["status"] == "blocked":
         return str(row.description["reason"])
     elif row.description["status"] == "ready":
         if executed:
             return "Not part of this wave."
-        if row.sizes and row.sizes[0] == 0:
-            return "The source is empty or missing."
-        if row.sizes and row.sizes[1]:
-            return "The target already holds memories."
+        if row.work and not row.work.is_final:
+            if not row.work.source_count:
+                return "The source is empty or missing."
+            if row.work.unknown_in_target:
+                return "The target already holds memories."
     return None
 
 
@@ -132,7 +166,7 @@ def _csv(
     text = io.StringIO()
     # Everything is quoted, so that a spreadsheet that splits on ; or tab finds no cell inside one.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow([*_COLUMNS, *_RUN_COLUMNS, "attestation"])
+    writer.writerow([*_COLUMNS, *_RUN_COLUMNS, "attestation", *_LATER_COLUMNS, *_LATER_RUN_COLUMNS])
     attested = " ".join(f"{k}={v}" for k, v in (attestation or {}).items())
     for line in lines:
         values = [
@@ -140,11 +174,14 @@ def _csv(
             *(heading.get(n) for n in _RUN_COLUMNS),
             attested,
         ]
-        writer.writerow(map(_cell, values))
+        later = {**line, "sessions": sessions.in_words(cast(Patterns, line["sessions"]))}
+        values += [*map(later.get, _LATER_COLUMNS), *map(heading.get, _LATER_RUN_COLUMNS)]
+        writer.writerow(map(as_plain_cell, values))
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 
 
-def _cell(value: object) -> str:
+def as_plain_cell(value: object) -> str:
+    """Return text that a spreadsheet shows as it is, and never runs."""
     if isinstance(value, list | tuple):
         value = len(value)
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

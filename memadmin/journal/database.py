@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from memadmin.base import files
+from memadmin.base import files, ownership
 from memadmin.base.errors import MemadminError
 from memadmin.journal import schema
 
@@ -77,7 +77,7 @@ class Journal:
                 with closing(sqlite3.connect(self._path, timeout=30)) as real:
                     real.backup(db)
             return db
-        self._path.touch(mode=0o600)
+        ownership.create_file(self._path)
         db = sqlite3.connect(self._path, check_same_thread=False, timeout=60)
         db.execute("PRAGMA journal_mode = WAL")
         return db
@@ -136,6 +136,12 @@ class Journal:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise MemadminError(
+                    f"the journal {self._path} cannot be written: {error}",
+                    code="bad-journal",
+                    hint=f"Free some space for {self._folder}, then run this again.",
+                ) from None
             raise self._unusable(str(error)) from None
 
     def _lost(self) -> MemadminError:

@@ -5,10 +5,10 @@ import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Literal
 
 from memadmin.base import times
-from memadmin.base.errors import Refused
-from memadmin.journal.database import Journal, as_text
+from memadmin.journal.database import Journal
 from memadmin.planning.model import Attempt, Create, Item, Link, PutBack
 from memadmin.planning.target_state import History, Unsaved
 
@@ -26,18 +26,17 @@ class Job:
 
     # Runs
 
-    def begin_run(self, *, owner: str | None) -> int:
-        """Record that writing begins, and return the run's number.
-
-        For a legacy migration, this also records that the source goes to `owner`.
-        """
+    def begin_run(self, kind: Literal["copy", "undo"], *, plan_digest: str | None) -> int:
+        """Record that the target is about to be changed, and return the run's number."""
         now = times.iso(times.now())
         with self._journal.changing() as db:
-            if owner is not None:  # in one transaction, so that two runs cannot both succeed
-                self.require_no_other_owner(owner)
-                db.execute("UPDATE jobs SET owner = ? WHERE id = ?", (as_text(owner), self.id))
             db.execute("UPDATE jobs SET updated_at = ? WHERE id = ?", (now, self.id))
-            run = db.execute("INSERT INTO runs (job, started_at) VALUES (?, ?)", (self.id, now))
+            if kind == "undo":  # even if it is killed, the migration no longer counts as verified
+                db.execute("UPDATE jobs SET final_listing = NULL WHERE id = ?", (self.id,))
+            run = db.execute(
+                "INSERT INTO runs (job, kind, plan_digest, started_at) VALUES (?, ?, ?, ?)",
+                (self.id, kind, plan_digest, now),
+            )
             assert run.lastrowid
             return run.lastrowid
 
@@ -61,6 +60,16 @@ class Job:
                 (self.id,),
             )
 
+    def end_undo(self, run: int) -> None:
+        """Record that the job's copies are gone, so that its source is free for another owner."""
+        now = times.iso(times.now())
+        with self._journal.changing() as db:
+            db.execute("UPDATE runs SET ended_at = ?, outcome = 'undone' WHERE id = ?", (now, run))
+            db.execute(
+                "UPDATE jobs SET updated_at = ?, owner = NULL, sessions = NULL WHERE id = ?",
+                (now, self.id),
+            )
+
     def last_outcome(self) -> str | None:
         """Return how the latest run ended, or None if it did not end or there is none."""
         with self._journal.reading() as db:
@@ -68,27 +77,21 @@ class Job:
             row = db.execute(sql, (self.id,)).fetchone()
         return row[0] if row else None
 
-    def final_listing(self) -> bytes | None:
-        """Return the digest of the source with which a legacy migration became final."""
+    def has_run(self) -> bool:
         with self._journal.reading() as db:
-            sql = "SELECT final_listing FROM jobs WHERE id = ?"
-            digest: bytes | None = db.execute(sql, (self.id,)).fetchone()[0]
-        return digest
+            return bool(db.execute("SELECT 1 FROM runs WHERE job = ?", (self.id,)).fetchone())
 
-    def require_no_other_owner(self, owner: str) -> None:
+    def progress_of_plan(self, digest: str) -> tuple[set[int], set[str]]:
+        """Return the runs that carried out a saved plan, and the source ids that they copied."""
         with self._journal.reading() as db:
-            other = db.execute(
-                "SELECT theirs.id, theirs.owner FROM jobs ours JOIN jobs theirs USING (source)"
-                " WHERE ours.id = ? AND theirs.owner != ?",
-                (self.id, as_text(owner)),
-            ).fetchone()
-        if other:
-            raise Refused(
-                f"the journal shows that this source was copied to another owner, {other[1]}; "
-                "nothing was written",
-                code="source-claimed",
-                hint=f"See `memadmin journal show {other[0]}`. A profile that people shared "
-                "has to be sorted out by hand.",
+            runs = "SELECT id FROM runs WHERE job = ?1 AND plan_digest = ?2"
+            copied = (
+                "SELECT source_id FROM writes WHERE job = ?1 AND source_id NOT NULL"
+                f" AND outcome IN ('stored', 'pruned') AND run IN ({runs})"
+            )
+            return (
+                {run for (run,) in db.execute(runs, (self.id, digest))},
+                {_from_column(each) for (each,) in db.execute(copied, (self.id, digest))},
             )
 
     def drop_if_never_run(self, *, keep_reads: bool) -> None:

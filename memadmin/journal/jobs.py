@@ -23,6 +23,7 @@ class JobSummary:
     started_at: str
     updated_at: str
     final: bool
+    retired: bool
     outcome: str | None
     writes: Mapping[str, int]  # how many ended with each outcome
 
@@ -35,6 +36,7 @@ class JobSummary:
             "owner": self.owner,
             "outcome": self.outcome,
             "final": self.final,
+            "retired": self.retired,
             "startedAt": self.started_at,
             "updatedAt": self.updated_at,
             "writes": self.writes,
@@ -84,9 +86,19 @@ def rename_job(journal: Journal, job: Job, *, source: str, target: str) -> None:
 def summarize_jobs(journal: Journal) -> list[JobSummary]:
     summaries = []
     with journal.reading() as db:
-        for job_id, kind, source, target, owner, started_at, updated_at, final in db.execute(
-            "SELECT id, kind, source, target, owner, started_at, updated_at, final_listing"
-            " FROM jobs ORDER BY id"
+        for (
+            job_id,
+            kind,
+            source,
+            target,
+            owner,
+            started_at,
+            updated_at,
+            final,
+            retired,
+        ) in db.execute(
+            "SELECT id, kind, source, target, owner, started_at, updated_at, final_listing,"
+            " retirement = 'done' FROM jobs ORDER BY id"
         ):
             sql = "SELECT outcome, count(*) FROM writes WHERE job = ? GROUP BY outcome"
             summaries.append(
@@ -99,6 +111,7 @@ def summarize_jobs(journal: Journal) -> list[JobSummary]:
                     started_at,
                     updated_at,
                     final=final is not None,
+                    retired=bool(retired),
                     outcome=Job(journal, job_id).last_outcome(),
                     writes=dict(db.execute(sql, (job_id,)).fetchall()),
                 )

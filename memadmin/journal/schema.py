@@ -13,6 +13,8 @@ CREATE TABLE jobs (                     -- one for each source and target
     target TEXT NOT NULL,
     owner TEXT,                         -- set once a legacy migration may have copied to them
     final_listing BLOB,                 -- digest of the source listing that made it final
+    sessions TEXT,                      -- JSON: the patterns that a migration was limited to
+    retirement TEXT,                    -- 'begun' or 'done', once the source is to be deleted
     round INTEGER NOT NULL DEFAULT 0,
     started_at TEXT NOT NULL,
     updated_at TEXT NOT NULL,
@@ -21,6 +23,8 @@ CREATE TABLE jobs (                     -- one for each source and target
 CREATE TABLE runs (                     -- one for each execution that got past the refusals
     id INTEGER PRIMARY KEY,
     job INTEGER NOT NULL,
+    kind TEXT NOT NULL,                 -- 'copy' or 'undo'
+    plan_digest TEXT,                   -- of the saved plan that it carried out, if any
     started_at TEXT NOT NULL,
     ended_at TEXT,                      -- null while it runs, or if it was killed
     outcome TEXT                        -- the outcome, or the code of the error
@@ -73,10 +77,12 @@ ALTER TABLE writes RENAME TO old_writes;
 DROP INDEX writes_by_job;
 {_JOB_TABLES}
 INSERT INTO jobs
-SELECT id, kind, source, target, owner, final_basis, 0, started_at, updated_at FROM old_jobs;
+SELECT id, kind, source, target, owner, final_basis, NULL, NULL, 0, started_at, updated_at
+FROM old_jobs;
 
 INSERT INTO runs
-SELECT id, id, started_at, iif(outcome IS NULL, NULL, updated_at), outcome FROM old_jobs
+SELECT id, id, 'copy', NULL, started_at, iif(outcome IS NULL, NULL, updated_at), outcome
+FROM old_jobs
 WHERE outcome IS NOT NULL OR owner IS NOT NULL OR id IN (SELECT job FROM old_writes);
 
 INSERT INTO writes

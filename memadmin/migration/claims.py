@@ -5,6 +5,7 @@ from typing import NamedTuple
 from memadmin.base import identifiers, profiles
 from memadmin.base.errors import Refused
 from memadmin.base.javascript import trim
+from memadmin.migration.sessions import Patterns
 
 
 class Claim(NamedTuple):
@@ -13,10 +14,13 @@ class Claim(NamedTuple):
     owner: str
     scope: str | None  # None for the personal profile
     application: str | None
+    sessions: Patterns = ()  # if given, the claim is only for the memories of these sessions
 
     @classmethod
-    def of(cls, owner: str, scope: str | None, application: str | None) -> "Claim":
-        return cls(trim(owner), scope and trim(scope), trim(application or "") or None)
+    def of(
+        cls, owner: str, scope: str | None, application: str | None, sessions: Patterns = ()
+    ) -> "Claim":
+        return cls(trim(owner), scope and trim(scope), trim(application or "") or None, sessions)
 
     @property
     def source(self) -> str:
@@ -29,6 +33,7 @@ class Migration(NamedTuple):
     claim: Claim
     source: str
     target: str
+    rival_sessions: tuple[Patterns, ...] = ()  # what other rows claim of the same source
 
     @property
     def warning(self) -> str | None:
@@ -42,6 +47,7 @@ class Migration(NamedTuple):
             "ownerSub": self.claim.owner,
             "logicalScope": self.claim.scope,
             "application": self.claim.application,
+            "sessions": self.claim.sessions,
             "sourceProfile": self.source,
             "targetProfile": self.target,
         }
@@ -54,7 +60,9 @@ def migration_for(claim: Claim) -> Migration:
             code="empty",
             hint="Give the person's JWT `sub`, and the scope as their client sent it.",
         )
-    migration = Migration(claim, claim.source, profiles.current_name(*claim))
+    migration = Migration(
+        claim, claim.source, profiles.current_name(claim.owner, claim.scope, claim.application)
+    )
     if migration.source == migration.target:
         raise Refused(
             f"the profile {migration.source} is already this owner's current one",

@@ -16,14 +16,24 @@ from typing import NamedTuple
 from memadmin.base import identifiers, textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
+from memadmin.base.profiles import legacy_name
+from memadmin.migration import sessions
 from memadmin.migration.claims import Claim
+from memadmin.migration.sessions import Patterns
 
 MAX_ROWS = 100_000
 MAX_BYTES = 64 << 20
 
 _COLUMNS = {
     name.replace("_", ""): name
-    for name in ("owner_sub", "logical_scope", "personal", "application")
+    for name in (
+        "owner_sub",
+        "logical_scope",
+        "personal",
+        "application",
+        "only_sessions",
+        "legacy_profile",
+    )
 }
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_ROWS = 50
@@ -55,10 +65,12 @@ class Row(NamedTuple):
     application: str
     fault: str | None  # why the row is blocked
     doubts: tuple[str, ...] = ()  # what to warn about
+    sessions: Patterns = ()
+    legacy_profile: str = ""  # as `migrate discover` found it
 
     @property
     def claim(self) -> Claim:
-        return Claim.of(self.owner, self.scope or None, self.application)
+        return Claim.of(self.owner, self.scope or None, self.application, self.sessions)
 
 
 class LaterHeader(NamedTuple):
@@ -136,7 +148,35 @@ def _row(line: int, cells: Mapping[str, object]) -> Row:
         fault = "personal is neither yes nor no"
     elif personal == bool(scope):
         fault = f"it has {'both a scope and' if personal else 'neither a scope nor'} personal set"
-    return Row(line, owner, scope, personal, application, fault, tuple(doubts))
+    row = Row(line, owner, scope, personal, application, fault, tuple(doubts))
+    if cell := cells.get("only_sessions"):
+        row = _with_sessions(row, cell)
+    if profile := cells.get("legacy_profile"):
+        row = _with_legacy_profile(row, trim(str(profile)))
+    return row
+
+
+def _with_sessions(row: Row, cell: object) -> Row:
+    if isinstance(cell, list) and all(isinstance(each, str) for each in cell):
+        patterns = sessions.from_options(cell)
+    elif isinstance(cell, str):
+        patterns = sessions.from_cell(cell)
+        if trim(cell) and not patterns:  # it would otherwise mean the whole profile
+            return row._replace(fault="only_sessions has separators, but no pattern")
+    else:
+        return row._replace(fault="only_sessions is neither text nor a list of texts")
+    if character := identifiers.invisible_character("".join(patterns)):
+        row = row._replace(fault=f"only_sessions {character}: retype it")
+    return row._replace(sessions=patterns)
+
+
+def _with_legacy_profile(row: Row, profile: str) -> Row:
+    fault = row.fault
+    if not (row.owner or row.scope):
+        fault = "it has no owner yet: fill in owner_sub, and logical_scope or personal"
+    elif profile and not fault and (meant := legacy_name(row.scope or row.owner)) != profile:
+        fault = f"its {'scope' if row.scope else 'owner'} means the profile {meant}, not {profile}"
+    return row._replace(legacy_profile=profile, fault=fault)
 
 
 def _csv_rows(text: str) -> Iterator[Row | LaterHeader]:

@@ -21,12 +21,13 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
     lacking = fingerprints - present
     del present
     unread = len(source.unread())  # each counts as distinct, and as still to copy
-    still_to_copy_or_copied = len(lacking - progress.copied) + len(progress.copied) + unread
+    # A copy that this run made and someone deleted is both copied and lacking, and counts once.
+    not_there_before = len(progress.copied) + len(lacking - progress.copied) + unread
     wrongly_hidden = order.wrongly_hidden.values()
     return Result(
         source_count=len(source.items),
         unique_count=len(fingerprints) + unread,
-        already_present=len(source.items) - still_to_copy_or_copied,
+        already_present=len(source.items) - not_there_before,
         to_copy=len(lacking) + unread,
         copied=len(progress.copied),
         rewritten=progress.rewritten.total(),
@@ -68,7 +69,10 @@ def superseded(items: Iterable[Item], links: Iterable[Link]) -> dict[str, str]:
 
 
 def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> TargetFaults:
-    changed = (*altered_by_earlier_runs(state, fingerprints), *state.progress.altered)
+    altered = dict.fromkeys(
+        [*altered_by_earlier_runs(state, fingerprints), *state.progress.altered]
+    )
+    changed = tuple(altered)
     if not finished:
         return TargetFaults(changed=changed)
     stale = tuple(pruning.stale(state, fingerprints))

@@ -36,20 +36,23 @@ def first_look(state: State) -> Iterator[Step]:
             "The target has memories that the journal does not know, and more may be on the way"
         )
         yield from wait(state, reason)
-    yield from look(state)
+    yield from look(state, check_hidden=state.policy.verify == "full")
 
 
-def look(state: State) -> Iterator[Step]:
-    """Bring the links up to date, and end the round. This waits at most one settle time."""
+def look(state: State, *, check_hidden: bool = False) -> Iterator[Step]:
+    """Bring the links up to date, and end the round. This waits at most one settle time.
+
+    With `check_hidden`, it also makes sure that the records hidden earlier are still there.
+    """
     target = state.target
     awaited = 0 if target.traits.safe_to_resend else len(target.history.awaited)
     if awaited:
         yield from wait(state, f"{count(awaited, 'write')} went unanswered")
-    yield from _list_read_and_probe(state)
+    yield from _list_read_and_probe(state, check_hidden=check_hidden)
     if _listing_may_be_behind(state):
         if not awaited:
             yield from wait(state, "The target's listing may not show the latest changes yet")
-        yield from _list_read_and_probe(state)
+        yield from _list_read_and_probe(state, check_hidden=check_hidden)
     _explain_unlisted(state)
     _end_round(state)
 
@@ -95,7 +98,7 @@ def _list(state: State) -> Iterator[Step]:
     yield ListTarget()
 
 
-def _list_read_and_probe(state: State) -> Iterator[Step]:
+def _list_read_and_probe(state: State, *, check_hidden: bool) -> Iterator[Step]:
     target = state.target
     yield from _list(state)
     if target.listing.unread:
@@ -107,28 +110,45 @@ def _list_read_and_probe(state: State) -> Iterator[Step]:
             if (link := target.links.get(target_id)) and link.status == "active"
         }
     if target.traits.hides_older:
-        yield from _probe(state)
+        yield from _probe(state, check_hidden=check_hidden)
 
 
-def _probe(state: State) -> Iterator[Step]:
+def _probe(state: State, *, check_hidden: bool) -> Iterator[Step]:
     """Read each unlisted record by its id, and mark those that are clearly hidden."""
     target, listing = state.target, state.target.listing
-    listing.unlisted |= {
-        link.target_id
-        for link in target.with_status("hidden")
-        # A journal of version 1 did not record when a copy was hidden.
-        if link.hidden_at is None or link.target_id in state.progress.delete_attempts
-    }
+    hidden = {link.target_id for link in target.with_status("hidden", "replaced")}
+    listing.unlisted |= hidden if check_hidden else _hidden_in_doubt(state)
     if not listing.unlisted:
         return
     yield Probe(sorted(listing.unlisted), tries=1)
+    deleted_here = state.progress.delete_attempts
+    someone_deleted = any(link.target_id not in deleted_here for link in _unreadable(state))
+    # Whoever deleted a record may have deleted hidden ones too, as with a session or a profile.
+    if someone_deleted and (others := hidden - listing.unlisted):
+        listing.unlisted |= others
+        yield Probe(sorted(others), tries=1)
     if unreadable := _unreadable(state):
         yield from _probe_again(state, unreadable)
     for target_id, version in listing.found_by_id.items():
         link = target.links[target_id]
         # Hiding a record changes its version to the time at which its successor was made.
-        if version != link.version or link.status == "hidden":
+        if version != link.version or link.status != "active":
             _mark_hidden(state, link, at=version)
+
+
+def _hidden_in_doubt(state: State) -> set[str]:
+    """Return the ids of the hidden records that may be gone, where that matters now."""
+    hidden = list(state.target.with_status("hidden"))
+    in_doubt = {
+        link.target_id
+        for link in hidden
+        if link.target_id in state.progress.delete_attempts
+        or link.hidden_at is None  # a journal of version 1 did not record that
+    }
+    if any(link.role != "copy" for link in hidden):  # it may have to be put back
+        own = supersession.own_memories(state).values()
+        in_doubt |= {link.target_id for link in own if link.status == "hidden"}
+    return in_doubt
 
 
 def _probe_again(state: State, unreadable: list[Link]) -> Iterator[Step]:
@@ -149,7 +169,7 @@ def _probe_again(state: State, unreadable: list[Link]) -> Iterator[Step]:
         for link in unreadable
         if link.role != "copy"
         and link.fingerprint not in listed_fingerprints
-        and target.history.wrote_in_round
+        and (link.status == "hidden" or (link.status == "active" and target.history.wrote_in_round))
     }
     if others := [link.target_id for link in unreadable if link.target_id not in irreplaceable]:
         yield Probe(others, tries=2)
@@ -191,7 +211,11 @@ def _explain_unlisted(state: State) -> None:
         raise _listing_lags(f"still lacks {some(late)}, which nothing has hidden")
     if deleted := state.target.listing.still_listed:
         raise _listing_lags(f"still shows {some(deleted)}, which this run deleted")
-    for link in _unreadable(state):
+    unreadable = _unreadable(state)
+    own = supersession.own_memories(state) if unreadable and state.policy.merge else {}
+    for link in unreadable:
+        if link.status == "hidden" and own.get(link.fingerprint) is link:
+            state.progress.vanished.append(link)  # it cannot be put back now, so say so once
         state.mark_gone(link)
     for link in unchanged:
         _mark_hidden(state, link, at=link.version)
@@ -234,8 +258,9 @@ def _listing_lags(fault: str) -> Temporary:
 
 
 def _mark_hidden(state: State, link: Link, *, at: str) -> None:
-    link.hidden_at = at
-    state.target.set_status(link, "hidden")
+    if link.hidden_at != at:
+        link.hidden_at = at
+        state.target.set_status(link, "replaced" if link.status == "replaced" else "hidden")
     state.target.listing.unlisted.discard(link.target_id)
 
 

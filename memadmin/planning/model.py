@@ -22,7 +22,6 @@ class Traits:
     safe_to_resend: bool = True  # sending a write twice cannot store the record twice
     listing_may_lag: bool = False  # a listing may not show the latest changes yet
     hides_older: bool = False  # a new record can hide an older one on the same topic
-    can_delete: bool = False
     parallel: bool = False  # calls are slow, and may be made from several threads at once
 
 
@@ -34,7 +33,7 @@ class Item(NamedTuple):
     fingerprint: bytes | None  # None until the record has been read
 
 
-# copy: this job wrote the record as a copy, so --prune may delete it.
+# copy: this job wrote the record as a copy, so --prune and undo may delete it.
 # found: someone else wrote it.
 # put-back: it is the target's own memory, which this job wrote again because a copy hid it.
 Role = Literal["copy", "found", "put-back"]
@@ -83,7 +82,10 @@ class Delete(NamedTuple):
     """Delete a copy that this job wrote."""
 
     target_id: str
-    reason: Literal["stale", "doubled"]
+    reason: Literal["stale", "doubled", "undo"]
+
+
+Action = Create | PutBack | Delete
 
 
 class Attempt(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from memadmin.planning import pruning, supersession
-from memadmin.planning.model import Create, Delete, PutBack
+from memadmin.planning.model import Action, Create, Delete, PutBack
 from memadmin.planning.state import State
 
 
@@ -31,9 +31,22 @@ def plan(state: State) -> Plan:
         # evidence that they were there.
         return Plan(creates, (), ())
     order = supersession.judge(state)
-    may_delete = state.policy.prune and not order.wrongly_hidden and _all_copied(state)
-    deletes = pruning.deletions(state, source_fingerprints) if may_delete else ()
+    deletes: Sequence[Delete] = ()
+    if state.policy.prune:
+        all_is_copied = not order.wrongly_hidden and _all_copied(state)
+        deletes = (
+            pruning.deletions(state, source_fingerprints)
+            if all_is_copied
+            else pruning.repeated_alterations(state)
+        )
     return Plan(creates, order.rewrites, deletes)
+
+
+def all_actions(state: State) -> list[Action]:
+    """Return everything that the run will do if its writes succeed, for a person to approve."""
+    planned, prunes = plan(state), state.policy.prune
+    deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
+    return [*planned.creates, *planned.rewrites, *deletes]
 
 
 def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
@@ -71,7 +84,7 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
         for link in target.links.values()
         if link.fingerprint not in source_fingerprints
         and link.target_id not in state.source.covered
-        and not (link.role == "copy" and target.traits.can_delete)
+        and not (link.role == "copy" and target.traits.assigns_ids)
     ]
     own = supersession.own_memories(state) if unmatched and target.traits.hides_older else {}
     return [

@@ -12,10 +12,12 @@ class Policy:
     precopy: bool = False
     merge: bool = False
     prune: bool = False
+    reopen: bool = False
     accept_superseded: bool = False
     verify: Literal["listing", "full"] = "listing"
     settle: float = 10  # the seconds that an unanswered write may take to land
     private: Literal["include", "skip"] | None = None
     skip_unfit: bool = False
     include_expired: bool = False
+    delete_last_copies: bool = False
     restoring: bool = False  # a restore brings back expired records that can keep their expiry

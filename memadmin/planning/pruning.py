@@ -16,9 +16,25 @@ def deletions(state: State, source_fingerprints: Set[bytes]) -> list[Delete]:
     return actions
 
 
+def repeated_alterations(state: State) -> list[Delete]:
+    """Return the altered copies that repeat an earlier one. Each new try would add another.
+
+    These can go even when a write has failed, since a copy with the very same text stays.
+    """
+    altered = state.target.history.altered
+    links = (link for link in state.target.with_status("active") if link.target_id in altered)
+    seen: set[bytes] = set()
+    repeats = []
+    for link in sorted(links, key=_seniority):
+        if link.fingerprint in seen and link.role == "copy":
+            repeats.append(Delete(link.target_id, "doubled"))
+        seen.add(link.fingerprint)
+    return repeats
+
+
 def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
     """Return the ids of this job's copies of memories that the source no longer has."""
-    if not state.target.traits.can_delete:
+    if not state.target.traits.assigns_ids:
         return []
 
     def counts(link: Link) -> bool:

@@ -4,13 +4,13 @@ Each function yields steps. The engine carries out a step and updates the state 
 continues, so the code reads from top to bottom although it does no I/O.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from memadmin.base.errors import Temporary
 from memadmin.base.words import count
 from memadmin.planning import looking, supersession
-from memadmin.planning.model import PutBack
+from memadmin.planning.model import Delete, PutBack
 from memadmin.planning.plan import plan, unrelated_records
 from memadmin.planning.state import State
 from memadmin.planning.steps import (
@@ -32,12 +32,17 @@ MAX_SECONDS_WITHOUT_A_LANDING = 45  # plus two settle times
 Change = Write | DeleteCopies
 
 
+def list_both_sides(state: State) -> Iterator[Step]:
+    yield ListSource()
+    if not state.source.is_empty:
+        yield from looking.first_look(state)
+
+
 def observe(state: State) -> Iterator[Step]:
     """List both sides, and read as much as it takes to explain everything in the target."""
-    yield ListSource()
+    yield from list_both_sides(state)
     if state.source.is_empty:
         return
-    yield from looking.first_look(state)
     yield ConvertSource()
     # A run reads each item just before it writes it. It has to read ahead only if the target holds
     # something unexplained, since that could be a copy of any unread item.
@@ -52,7 +57,7 @@ def apply(state: State) -> Iterator[Step]:
     yield PrepareTarget()
     if state.source_was_read and not next_change(state):
         yield from looking.look(state)  # reading the source may have taken hours
-    yield from _rounds(state, next_change)
+    yield from rounds(state, next_change)
     if state.policy.verify == "full":
         yield from looking.read_everything_again(state)
     if not state.policy.precopy:
@@ -70,15 +75,9 @@ def may_hide_own_memories(state: State) -> bool:
 
 def put_back_own_memories(state: State) -> Iterator[Step]:
     """After a failure or Ctrl-C, undo the one harm that an unfinished merge can do."""
-
-    def next_put_back(state: State) -> Write | None:
-        rewrites = supersession.judge(state).rewrites
-        actions = [action for action in rewrites if isinstance(action, PutBack)]
-        return Write(actions, one_at_a_time=True) if actions else None
-
     if state.target.history.wrote_in_round:
         yield from looking.look(state)
-    yield from _rounds(state, next_put_back)
+    yield from rounds(state, next_put_back)
 
 
 def next_change(state: State) -> Change | None:
@@ -88,12 +87,28 @@ def next_change(state: State) -> Change | None:
         return Write(planned.creates)
     if planned.rewrites:
         return Write(planned.rewrites, one_at_a_time=True)
-    attempts = state.progress.delete_attempts
-    deletes = [each for each in planned.deletes if attempts[each.target_id] < MAX_DELETE_ATTEMPTS]
+    deletes = deletions_to_try(state, planned.deletes)
     return DeleteCopies(deletes) if deletes else None
 
 
-def _rounds(state: State, choose: Callable[[State], Change | None]) -> Iterator[Step]:
+def next_put_back(state: State) -> Write | None:
+    rewrites = supersession.judge(state).rewrites
+    actions = [action for action in rewrites if isinstance(action, PutBack)]
+    return Write(actions, one_at_a_time=True) if actions else None
+
+
+def deletions_to_try(state: State, deletes: Iterable[Delete]) -> list[Delete]:
+    """Leave out those that have failed too often, and those that a saved plan does not list."""
+    approved, attempts = state.approved_deletions, state.progress.delete_attempts
+    return [
+        each
+        for each in deletes
+        if attempts[each.target_id] < MAX_DELETE_ATTEMPTS
+        and (approved is None or each.target_id in approved)
+    ]
+
+
+def rounds(state: State, choose: Callable[[State], Change | None]) -> Iterator[Step]:
     """Make each chosen change and look at the target after it, so that the last step is a look."""
     progress = state.progress
     outage = _Outage()

@@ -41,11 +41,11 @@ class SourceState:
         self.unsaved.append(item)
 
 
-def listing_digest(items: Iterable[Item]) -> bytes:
+def listing_digest(items: Iterable[tuple[str, str, bytes | None]]) -> bytes:
     """Return a hash that changes whenever the listing does. Journals store it, so keep it exact."""
     running = hashlib.sha256()
-    for item in items:
-        running.update(stringify([item.id, item.version]))
+    for item_id, version, _ in items:
+        running.update(stringify([item_id, version]))
     return running.digest()
 
 

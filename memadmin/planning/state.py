@@ -1,7 +1,7 @@
 """Everything that one run knows, built from the events that the engine reports."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import assert_never
 
@@ -47,6 +47,7 @@ class State:
     target: TargetState
     progress: Progress = field(default_factory=Progress)
     target_objections: Sequence[Refused] = ()
+    approved_deletions: Set[str] | None = None  # if set, a saved plan allows no others
     source_was_read: bool = False
     now: float = 0  # the engine sets this before each event and after each step
 
@@ -103,7 +104,7 @@ class State:
         if link.target_id in self.progress.delete_attempts:
             self.progress.pruned[link.target_id] = None
             self.target.unsaved.pruned.append(link.target_id)
-        elif self.progress.run is not None:
+        elif self.progress.run is not None and link.status == "active":
             self.progress.vanished.append(link)
         self.target.set_status(link, "gone")
 
@@ -113,7 +114,7 @@ class State:
         listing = self.target.listing
         listing.unlisted.discard(item.id)
         link = self.target.links.get(item.id)
-        if item.id in self.progress.pruned:
+        if item.id in self.progress.pruned and self.target.traits.listing_may_lag:
             listing.still_listed.append(item.id)
         elif item.fingerprint:  # the store had to read the record in order to list it
             if not link or link.fingerprint != item.fingerprint:
@@ -143,7 +144,9 @@ class State:
             if known.version != read.version or known.status != "active":
                 known.version = read.version
                 target.set_status(known, "active")
-        elif not known and (attempt := target.take_unanswered(read.fingerprint, read.version)):
+        elif not known and (
+            attempt := target.take_unanswered(read.fingerprint, read.version, self.progress.run)
+        ):
             self._landed(attempt, read, position=None)
             target.links[read.id].presumed = True
         else:
@@ -183,6 +186,7 @@ class State:
         progress.last_landing_at = self.now
         if not is_faithful:
             progress.altered.append(stored.id)
+            target.history.altered[stored.id] = attempt.fingerprint
             progress.given_up.add(attempt.fingerprint)
         elif attempt.run != progress.run:
             return

@@ -53,12 +53,19 @@ class Successors:
     def unseen(self, hidden: Link) -> list[Attempt]:
         """Return the lost writes that may have landed, hidden it, and been hidden in turn."""
         moment = parse_time(hidden.hidden_at)
-        if moment is None or not self._same_instant(hidden):
+        arrivals = self._same_instant(hidden)
+        if moment is None or not arrivals:
             return []  # the clue of the round holds whatever went unseen
+        # A write that was lost in an earlier round may land late, in the round that resends it.
+        # Rounds of rewrites do not count it, or their doubt could never be settled.
+        is_round_of_copies = arrivals[0].position is None
         return [
             attempt
             for attempt in self._lost_writes
-            if attempt.round == hidden.left_in_round
+            if (
+                attempt.round == arrivals[0].round
+                or (attempt.round < arrivals[0].round and is_round_of_copies)
+            )
             and abs(moment.timestamp() - attempt.sent_at) < LATEST_LANDING_SECONDS
         ]
 

@@ -7,6 +7,10 @@ Each memory gets a *rank*: its place in the source, oldest first. With --merge, 
 memories rank above all of those. A memory is *rightly hidden* if the evidence shows that a memory
 of higher rank shares its topic. Every other hidden memory is written again. When none is left,
 the newest memory of each topic is on top, since it cannot be rightly hidden.
+
+For example, the source has A, B and C on one topic, oldest first, and they land as B, C, A. The
+times show that C hid B and that A hid C, so all three share a topic. B is rightly hidden, because C
+outranks it. Nothing outranks C, so C is written again. That hides A, which C outranks too.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,7 +50,7 @@ def judge(state: State) -> Order:
 
     def rewrite_of(fingerprint: bytes) -> Create | PutBack | None:
         if link := own.get(fingerprint):
-            return None if link.status == "replaced" else PutBack(link.target_id)
+            return PutBack(link.target_id)
         source_id = newest_items.get(fingerprint)
         return None if source_id is None else Create(source_id, "wrongly-hidden")
 
@@ -76,10 +80,11 @@ def judge(state: State) -> Order:
 
 
 def own_memories(state: State) -> dict[bytes, Link]:
-    """Return the current record of each memory that is the target's own and was not deleted.
+    """Return the current record of each memory that is the target's own, and still stands.
 
     A memory has several records once it has been put back. The current one is the active one, or
-    else the one that left the listing last.
+    else the one that left the listing last. If the owner deleted or replaced that, the memory no
+    longer counts: it is not put back, and it is no reason for a copy to stay hidden.
     """
 
     def recency(link: Link) -> tuple[bool, int, bool]:
@@ -87,7 +92,7 @@ def own_memories(state: State) -> dict[bytes, Link]:
 
     own = (link for link in state.target.links.values() if link.role != "copy")
     current = {link.fingerprint: link for link in sorted(own, key=recency)}
-    return {fingerprint: link for fingerprint, link in current.items() if link.status != "gone"}
+    return {each: link for each, link in current.items() if link.status in ("active", "hidden")}
 
 
 def replaced_by_someone_else(state: State) -> list[Link]:

@@ -92,7 +92,7 @@ class TargetState:
     def end_write(self, attempt: Attempt, outcome: WriteOutcome, target_id: str | None) -> None:
         self.unsaved.outcomes.append((attempt.number, outcome, target_id))
 
-    def take_unanswered(self, fingerprint: bytes, version: str) -> Attempt | None:
+    def take_unanswered(self, fingerprint: bytes, version: str, run: int | None) -> Attempt | None:
         """Return the unanswered write that made this newly found record, if there is one.
 
         The record must have the write's content. If the target assigns ids, it must also be from
@@ -100,7 +100,11 @@ class TargetState:
         """
         for attempts in (self.history.awaited, self.history.lost):
             for attempt in reversed(attempts.values()):
-                if attempt.fingerprint == fingerprint and self._could_have_made(attempt, version):
+                # A write that this run has just sent needs no comparison of two machines' clocks.
+                just_sent = attempts is self.history.awaited and attempt.run == run
+                if attempt.fingerprint == fingerprint and (
+                    just_sent or self._could_have_made(attempt, version)
+                ):
                     return attempts.pop(attempt.number)
         return None
 

@@ -48,14 +48,14 @@ def verify(result: Result, policy: Policy) -> Outcome:
         return "accepted-superseded"
     if result.own_superseded:
         raise NotVerified(
-            "some of the target's own memories share a topic, so only the newest could be put back "
-            f"on top. These stay hidden: {some(result.own_superseded)}",
+            "some of the target's own memories are hidden by a newer one of its own on the same "
+            f"topic: {some(result.own_superseded)}",
             code="superseded",
             hint=f"They can still be read by id. {_ACCEPT}",
         )
     raise NotVerified(
-        f"{count(len(result.superseded), 'memory')} copied, but hidden by a newer one on the same "
-        f"topic: {some(result.superseded)}",
+        f"a newer memory on the same topic hides {count(len(result.superseded), 'memory')}: "
+        + some(result.superseded),
         code="superseded",
         hint=f"The source still has them. {_ACCEPT}",
     )
@@ -73,7 +73,8 @@ def require_faithful_writes(altered: Sequence[str], rejected: Mapping[str, str])
             f"the target rejected {count(len(rejected), 'record')}: "
             + some([f"{name} ({why})" for name, why in rejected.items()]),
             code="rejected",
-            hint="Nothing was overwritten. Correct or remove those records, then run this again.",
+            hint="Nothing was overwritten. If those records are in the source, correct or "
+            "remove them there. Then run this again.",
         )
 
 

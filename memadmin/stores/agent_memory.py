@@ -3,7 +3,8 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from memadmin.base.errors import Temporary
@@ -27,12 +28,25 @@ class AgentMemoryStore(Store):
         safe_to_resend=False,
         listing_may_lag=True,
         hides_older=True,
-        can_delete=True,
         parallel=True,
     )
 
-    def __init__(self, api: ProfileApi, *, profile: str | None, read_twice: bool = False) -> None:
-        """With `read_twice`, some records are kept in memory until the next listing."""
+    def __init__(
+        self,
+        api: ProfileApi,
+        *,
+        profile: str | None,
+        read_twice: bool = False,
+        only_sessions: Callable[[str], bool] | None = None,
+    ) -> None:
+        """With `read_twice`, some records are kept in memory until the next listing.
+
+        With `only_sessions`, listings leave out the memories of every other session.
+        """
+        # The number of memories in each session at the last listing, selected or not. The empty
+        # string stands for no session.
+        self.sessions: Counter[str] = Counter()
+        self._only_sessions = only_sessions
         self.profile = profile
         self._api = api
         self._budget = _KEPT_CHARACTERS if read_twice else 0
@@ -72,8 +86,14 @@ class AgentMemoryStore(Store):
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
         return map(self._remember, records)
 
-    def delete(self, record_id: str) -> bool:
-        return self._api.delete(record_id)
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        """A memory cannot be edited, so there is no need to read it first."""
+        for memory_id in ids:
+            try:
+                yield self._api.delete(memory_id)
+            except NoAnswer:
+                yield False  # it may have happened
+                raise
 
     def _entries(self) -> Iterator[Entry]:
         """The listing as the service gives it: every field but the content."""
@@ -81,7 +101,12 @@ class AgentMemoryStore(Store):
 
     def _list_with_times(self) -> Iterator[tuple[float, Listed]]:
         self._kept, self._room, self._cached_listing = {}, self._budget, None
+        self.sessions = Counter()
         for entry in self._entries():
+            session = str(entry.get("sessionId") or "")
+            self.sessions[session] += 1
+            if self._only_sessions and not self._only_sessions(session):
+                continue
             created, updated = parse_time(entry.get("createdAt")), entry.get("updatedAt")
             if not created or not isinstance(updated, str):
                 raise NoAnswer(self._api.transport.host, "a listed memory lacks its times")

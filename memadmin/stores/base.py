@@ -1,7 +1,7 @@
 """The interface that every store has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +97,14 @@ class Store(Source):
         If this raises an error, the records that have no outcome yet were not stored.
         """
 
+    @abstractmethod
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        """Delete listed records, and yield for each whether it is known to have been deleted.
+
+        A store whose records can be edited reads each one first, and keeps it unless it passes
+        `only_if`.
+        """
+
     def prepare(self, layout: Layout) -> None:
         """Create whatever is missing of the store, and of a source's layout."""
         return
@@ -120,12 +128,6 @@ class Store(Source):
 
         None means that it is gone, or else that the store is failing: the answer is the same.
         """
-        raise NotImplementedError
-
-    # With `Traits.can_delete`
-
-    def delete(self, record_id: str) -> bool:
-        """Return false if that failed, or if the record was already gone."""
         raise NotImplementedError
 
 

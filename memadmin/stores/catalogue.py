@@ -30,6 +30,7 @@ class Kind:
     help: str
     format: Format | None  # None for an archive, which can hold any
     open: Callable[["Opener", str, Access], Store] | None  # None for an archive
+    is_path: bool = False  # whether what follows the colon is a path on this machine
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ PROFILE = Kind(
     AGENT_MEMORY,
     _open_profile,
 )
-ARCHIVE = Kind("archive", "FILE", "a backup, which can only be read", None, None)
+ARCHIVE = Kind("archive", "FILE", "a backup, which can only be read", None, None, is_path=True)
 KINDS = {
     kind.name: kind
     for kind in (
@@ -168,9 +169,23 @@ KINDS = {
             AGENT_MEMORY,
             _open_worker,
         ),
-        Kind("monok", "BASE/USER", "one user's folder of monok-memory", MONOK, _open_monok),
-        Kind("memory-tool", "DIR", "a folder of the memory tool", MEMORY_TOOL, _open_memory_tool),
-        Kind("memedge", "FILE", "a SQLite file of Memedge", MEMEDGE, _open_memedge),
+        Kind(
+            "monok",
+            "BASE/USER",
+            "one user's folder of monok-memory",
+            MONOK,
+            _open_monok,
+            is_path=True,
+        ),
+        Kind(
+            "memory-tool",
+            "DIR",
+            "a folder of the memory tool",
+            MEMORY_TOOL,
+            _open_memory_tool,
+            is_path=True,
+        ),
+        Kind("memedge", "FILE", "a SQLite file of Memedge", MEMEDGE, _open_memedge, is_path=True),
         Kind(
             "opencode",
             "[VARIABLE]",

@@ -1,9 +1,9 @@
 """A store that is a folder of files: a monok user's, or the memory tool's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from memadmin.base import ownership
+from memadmin.base import files, ownership
 from memadmin.formats import monok
 from memadmin.formats.base import Layout, Record
 from memadmin.formats.catalogue import MONOK
@@ -57,6 +57,11 @@ class FolderStore(Store):
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         return FolderWriter(self.path).write(records)
+
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        for name in ids:
+            yield self._reader.delete(name, only_if=only_if)
+        files.flush_names(list({f"{self.path}/{name.rpartition('/')[0]}" for name in ids}))
 
     def close(self) -> None:
         self._reader.close()

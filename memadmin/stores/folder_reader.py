@@ -1,11 +1,11 @@
-"""Lists and reads the files below a folder, without ever following a link out of it."""
+"""Lists, reads and deletes the files below a folder, and never follows a link out of it."""
 
 import errno
 import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -86,6 +86,20 @@ class FolderReader:
         if len(data) > MAX_FILE_BYTES:
             raise _too_large(self._prefix + name)
         return self._format.file_record(name, data, datetime.fromtimestamp(facts.st_mtime, UTC))
+
+    def delete(self, name: str, *, only_if: Callable[[Record], bool]) -> bool:
+        """Delete a listed file if it still passes `only_if`. Nothing is deleted through a link."""
+        folder, _, file_name = name.rpartition("/")
+        record = None if name in self._links else self.read(name)
+        if not (record and only_if(record) and (opened := self._open_listed_folder(folder))):
+            return False
+        try:
+            os.unlink(opened.name_of(file_name), dir_fd=opened.descriptor)
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise opened.with_full_path(error, file_name) from None
+        return True
 
     def _files_in(self, folder: str, pending: list[str]) -> list[tuple[str, os.stat_result]]:
         """Return a folder's files, and its links to files of the store. Queue its subfolders."""

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -109,6 +109,18 @@ class MemedgeStore(Store):
             outcomes = [_insert(db, record) for record in records]
         yield from outcomes  # only now, since they hold once the transaction has committed
 
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        outcomes = []
+        with self._transaction() as db:
+            db.text_factory = _decode_any_text
+            for record_id in ids:
+                table, rowid = table_of(record_id), (self._rowids[record_id],)
+                row = db.execute(f"{_select(table)} WHERE rowid = ?", rowid).fetchone()
+                outcomes.append(row is not None and only_if(self._record(record_id, list(row[1:]))))
+                if outcomes[-1]:
+                    db.execute(f"DELETE FROM {table} WHERE rowid = ?", rowid)
+        yield from outcomes
+
     def close(self) -> None:
         for db in (self._snapshot, self._writer):
             if db:
@@ -136,7 +148,7 @@ class MemedgeStore(Store):
         db = sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
         if _LOCKLESS in mode:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        db.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+        db.text_factory = _decode_any_text
         db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF; BEGIN")
         return db
 
@@ -209,6 +221,10 @@ class MemedgeStore(Store):
                 code="database-error",
                 hint="Check that it is Memedge's file, its permissions, and the free space.",
             ) from None
+
+
+def _decode_any_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
 
 
 # Every name in these statements comes from TABLES, never from a store or an archive.

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, cast
 
@@ -169,6 +169,13 @@ class OpenCodeStore(Store):
                 was_inserted = keyed_id({"key": None} | record.fields) in keys
                 yield Stored(record) if was_inserted else Rejected("its key is taken")
 
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        with self._transaction():
+            self._db.execute(statements.LOCK_ROWS, ([self._numbers[each] for each in ids],))
+            deleted = {record.id for record in self.read(ids) if only_if(record)}
+            self._db.execute(statements.DELETE_ROWS, ([self._numbers[each] for each in deleted],))
+        yield from (record_id in deleted for record_id in ids)
+
     def close(self) -> None:
         self._db.close()
 
@@ -179,7 +186,9 @@ class OpenCodeStore(Store):
     def _find_table(self, may_create: bool) -> None:
         info, schema = self._db.info, self._one(statements.TABLE_SCHEMA)["name"]
         host = "127.0.0.1" if info.hostaddr in ("127.0.0.1", "::1") else info.host
-        self._identity = f"opencode:{host}:{info.port}/{info.dbname} (schema {schema})"
+        self._identity = (
+            f"opencode:{host}:{info.port}/{info.dbname} (schema {schema or 'not found'})"
+        )
         self._db.execute(statements.SESSION)
         self._survey()
         self.exists = bool(self._columns)

@@ -68,6 +68,8 @@ SELECT to_regtype('vector') IS NOT NULL OR (
     )
 ) AS available
 """
+LOCK_ROWS = "SELECT FROM agent_memories WHERE id = ANY(%s) FOR UPDATE"
+DELETE_ROWS = "DELETE FROM agent_memories WHERE id = ANY(%s)"
 TRY_INDEXING = "SELECT length(to_tsvector('simple', %s::text))"
 
 _SEQUENCE = "pg_get_serial_sequence('agent_memories', 'id')"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memadmin.archive.reader import Archive
     from memadmin.net.cloudflare import Cloudflare
     from memadmin.net.transport import Settings
+    from memadmin.stores.agent_memory import AgentMemoryStore
 
 
 class Opener(ExitStack):
@@ -56,12 +57,21 @@ class Opener(ExitStack):
         self.callback(api.transport.close)
         return api
 
-    def profile(self, namespace: str, name: str, *, read_twice: bool = False) -> Store:
+    def profile(
+        self,
+        namespace: str,
+        name: str,
+        *,
+        read_twice: bool = False,
+        only_sessions: Callable[[str], bool] | None = None,
+    ) -> "AgentMemoryStore":
         from memadmin.net.cloudflare import CloudflareProfile
         from memadmin.stores.agent_memory import AgentMemoryStore
 
         api = CloudflareProfile(self.cloudflare, namespace, name)
-        return AgentMemoryStore(api, profile=name, read_twice=read_twice)
+        return AgentMemoryStore(
+            api, profile=name, read_twice=read_twice, only_sessions=only_sessions
+        )
 
     def archive(self, path: Path) -> "Archive":
         from memadmin.archive.reader import Archive

@@ -40,6 +40,7 @@ def test_a_row_has_its_profiles_and_the_audit_makes_no_request(memadmin, service
         "ownerSub": "a",
         "application": None,
         "logicalScope": "Team_Memory",
+        "sessions": [],
         "sourceProfile": "team-memory",
         "targetProfile": current_name("a", "Team_Memory"),
     }

@@ -103,16 +103,17 @@ def test_a_doubtful_row_is_blocked(memadmin, row, reason):
 )
 def test_export_debris_is_warned_of_and_never_reinterpreted(memadmin, row, cause):
     result = audit(memadmin, f"owner_sub,logical_scope,application\n{row}\n").expect(0)
-    [warning] = result.json["warnings"]
+    [warning] = [each for each in result.json["warnings"] if "is not ASCII" not in each]
     assert warning.startswith(f"line 2: {cause}")
     assert warning in result.err
     assert result.json["rows"][0]["targetProfile"] == current_name(*row.split(","))
 
 
-def test_ordinary_identifiers_get_no_warning(memadmin):
+def test_ordinary_identifiers_are_not_taken_for_debris(memadmin):
     scopes = ["Café", "o'brien", "nullable", "a b", "a می\u200cشود", "b 👩\u200d💻", "c ❤\ufe0f"]
     rows = "".join(f"samlp|ada@example.com,{scope}\n" for scope in scopes)
-    assert audit(memadmin, f"owner_sub,logical_scope\n{rows}").expect(0).json["warnings"] == []
+    [only] = audit(memadmin, f"owner_sub,logical_scope\n{rows}").expect(0).json["warnings"]
+    assert only.startswith("lines 2, 6, 7, 8: the scope is not ASCII")
 
 
 def test_one_warning_covers_every_row_with_the_same_cause(memadmin):

@@ -68,7 +68,7 @@ def play(seed):
     target.time_step = chance.choice([0.001, 0.001, 0.03, 86_400])
     last_copies_deleted = []
 
-    def delete(record_id, delete=target.delete):
+    def delete(record_id, delete=target.delete_one):
         was_there = target.entries[record_id].deleted_at is None
         answer, text = delete(record_id), target.entries[record_id].text
         if was_there and text in world.source.texts() and text not in target.texts():
@@ -82,7 +82,7 @@ def play(seed):
     def expected():
         return newest_of_each_topic(entry.text for entry in world.source.active())
 
-    target.before, target.delete = lambda *_: turns.maybe_switch(), delete
+    target.before, target.delete_one = lambda *_: turns.maybe_switch(), delete
     for _ in range(chance.randint(1, 3)):
         target.faults = {text: chance.choices(FAULTS, k=3) for text in texts}
         results = turns.run(run_on("one"), run_on("other"))

@@ -96,7 +96,7 @@ def test_an_edited_record_is_no_longer_ours_to_delete(traits, role, altered, con
     ],
 )
 def test_which_record_an_unanswered_write_made(traits, content, version, role, unanswered):
-    state = state_of("m", traits=traits, history={unanswered: {1: attempt("m")}})
+    state = state_of("m", traits=traits, history={unanswered: {1: attempt("m", run=0)}})
     state.record(events.TargetRead("new", version, content, can_hide=True))
     assert state.target.links["new"].role == role
 

@@ -69,7 +69,6 @@ class Profile(Store):
         safe_to_resend=False,
         listing_may_lag=True,
         hides_older=True,
-        can_delete=True,
     )
 
     def __init__(self, name, clock, texts=()):
@@ -176,7 +175,10 @@ class Profile(Store):
             else:
                 yield Stored(self._record(entry))
 
-    def delete(self, record_id):
+    def delete(self, ids, *, only_if):
+        return (self.delete_one(each) for each in ids)
+
+    def delete_one(self, record_id):
         entry = self.entries[record_id]
         answer = self._call("delete", entry.text)
         if self.failing_deletes or entry.deleted_at is not None:
@@ -222,13 +224,13 @@ class World:
             self._journals[machine] = Journal(Path("no-such-folder"), scratch=True)
         return self._journals[machine]
 
-    def copy(self, *, machine="one", execute=True, owner=None, **policy):
+    def copy(self, *, machine="one", execute=True, **policy):
         with (
             open_job(self.journal(machine), "copy", source="source", target="target") as job,
             closing(Pool(1, self.halt, Observer())) as pool,
         ):
             ports = Ports(self.source, self.target, job, pool, self.clock)
-            result = run_copy(ports, Policy(execute=execute, **policy), owner=owner)
+            result = run_copy(ports, Policy(execute=execute, **policy))
         assert not result.error or result.error.code != "internal-error", result.error.message
         return result
 

@@ -9,9 +9,14 @@ from pathlib import Path
 from tests.support.commands import ROOT, Result
 
 
-def run_runbook(name, *, before=""):
-    """`before` is shell text that stands in for what the operator already has."""
+def run_runbook(name, *, before="", typed=None):
+    """`before` is shell text that stands in for what the operator already has.
+
+    `typed` maps a placeholder to shell text that stands in for what the operator types there.
+    """
     text = (ROOT / "runbooks" / name).read_text(encoding="utf-8")
+    for placeholder, value in (typed or {}).items():
+        text = text.replace(placeholder, value)
     blocks = re.findall(r"^ *```sh\n(.*?)^ *```$", text, flags=re.DOTALL | re.MULTILINE)
     assert blocks, f"{name} has no commands"
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -1,0 +1,46 @@
+"""Runs and prints `store copy` and `store restore`."""
+
+from memadmin.cli import copy_output, plan_output, store_output
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.session import session
+from memadmin.config.network import Network
+from memadmin.engine.saved_plans import Enforcing, Recording
+from memadmin.jobs.copy import CopyRequest, copy_store
+from memadmin.jobs.plan_file import Command, PlannedJob, SavedPlan
+from memadmin.jobs.plans import addresses_of, cloudflare_for
+
+
+def run_copy(
+    request: CopyRequest,
+    network: Network,
+    passphrase_file: str | None,
+    outputs: Outputs,
+    approved: Enforcing | None = None,
+) -> None:
+    outputs.check_files()
+    policy = request.policy
+    recording = Recording() if outputs.save_plan else None
+    with session(network, passphrase_file=passphrase_file) as opened:
+        done = copy_store(request, opened, approved or recording)
+    if not outputs.as_json:
+        store_output.show_copy(done, policy.private)
+    fields = {
+        "mode": copy_output.mode(policy),
+        **plan_output.destination_of(request.source, request.target),
+        **({"savedPlanDigest": approved.digest} if approved else {}),
+        **done.to_json(),
+    }
+    copy_output.show_counts_or_raise(done.result, policy, fields, as_json=outputs.as_json)
+    if recording:
+        job = PlannedJob(
+            done.source,
+            done.target,
+            addresses_of(request),
+            recording.snapshot,
+            unrelated=len(done.result.unrelated),
+            notes=done.notes,
+        )
+        command: Command = "store restore" if policy.restoring else "store copy"
+        outputs.save(SavedPlan(command, policy, [job], cloudflare_for(request)), fields)
+    else:
+        copy_output.show_ending(done.result, fields, as_json=outputs.as_json)

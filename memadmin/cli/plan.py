@@ -1,0 +1,86 @@
+"""`memadmin plan`"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from memadmin.cli import options, output, plan_output
+from memadmin.cli.copy_options import network_options
+from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.migrate_options import path_or_stdin, report_option
+from memadmin.cli.migrate_runs import apply_migrations
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.undo_runs import run_undo_copy, run_undo_migration
+from memadmin.config.network import Network
+from memadmin.jobs import plan_file, plans
+from memadmin.migration.claims import Migration
+
+
+@click.group(cls=options.Group)
+def plan() -> None:
+    """Review and carry out a plan that --save-plan wrote."""
+
+
+@plan.command(epilog=options.examples("memadmin plan show plan.json"))
+@click.argument("file", type=path_or_stdin)
+@options.json_option
+def show(file: str, as_json: bool) -> None:
+    """Show what a saved plan would do, and its digest. This needs no credentials."""
+    saved = plan_file.load(file)
+    if as_json:
+        output.document(saved.to_json())
+    else:
+        plan_output.show(saved)
+
+
+@plan.command(
+    epilog=options.examples(
+        "memadmin plan apply plan.json",
+        "memadmin plan apply plan.json --execute --confirm-plan DIGEST",
+    )
+)
+@click.argument("file", type=path_or_stdin)
+@options.execute_option
+@click.option(
+    "--confirm-plan", metavar="DIGEST", help="Refuse unless the file has this digest, as approved."
+)
+@click.option(
+    "--allow-new", is_flag=True, help="Also copy records that the source has gained since the plan."
+)
+@report_option
+@click.option(
+    "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
+)
+@network_options
+@options.json_option
+def apply(
+    file: str,
+    execute: bool,
+    confirm_plan: str | None,
+    allow_new: bool,
+    report: Path | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Do what a saved plan says, and nothing else. Exit 3 if either side has changed since.
+
+    Without --execute, this only checks that the plan still holds. If it is interrupted, run it
+    again with the same state folder.
+    """
+    saved = plan_file.load(file)
+    first = saved.jobs[0]
+    if report and not isinstance(first.subject, Migration):
+        raise click.UsageError("--report is for the plans of `memadmin migrate`.")
+    plans.require_confirmation(saved, confirm_plan, execute=execute)
+    plans.require_same_account(saved)
+    policy, outputs = replace(saved.policy, execute=execute), Outputs(as_json, report)
+    approved = plans.enforcing(saved, first, allow_new=allow_new)
+    if not isinstance(first.subject, Migration):
+        run = run_undo_copy if saved.command == "store undo" else run_copy
+        run(plans.request_for(first.subject, policy), network, passphrase_file, outputs, approved)
+    elif saved.command == "migrate undo":
+        run_undo_migration(first.subject, str(saved.namespace), policy, network, outputs, approved)
+    else:
+        apply_migrations(saved, policy, network, outputs, allow_new=allow_new)

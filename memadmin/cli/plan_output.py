@@ -1,0 +1,128 @@
+"""Prints a saved plan, for the person who has to approve it."""
+
+from collections import Counter
+
+from memadmin.base.words import count, some
+from memadmin.cli import output
+from memadmin.config import variables
+from memadmin.jobs.plan_file import OPTIONS, PlannedJob, SavedPlan
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+from memadmin.planning.model import Create, Delete
+from memadmin.stores.catalogue import Address
+
+_MEANINGS = {
+    "precopy": "--precopy: the source may still change, and nothing is verified",
+    "merge": "--merge: the target may hold other memories, which are kept on top",
+    "prune": "--prune: the copies listed under 'delete' are deleted",
+    "reopen": "--reopen: a verified migration runs again, and restores what its owner deleted",
+    "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
+    "skip_unfit": "--skip-unfit: what the target cannot hold stays behind",
+    "include_expired": "--include-expired: expired records are copied too",
+    "delete_last_copies": "--delete-last-copies: copies go even if the source has lost the memory",
+}
+_WHY = {
+    "stale": "the source no longer has its memory",
+    "doubled": "it is a second copy",
+    "undo": "this job wrote it",
+}
+_NOTE_LABELS = {
+    "unfit": "Does not fit",
+    "private": "Marked private",
+    "expired": "Expired, left behind",
+    "renamed": "Renamed",
+    "leftOut": "Left out",
+}
+
+
+def destination_of(*addresses: Address) -> dict[str, str | None]:
+    """Return the JSON fields that say where a `store` command works."""
+    if any(each.is_at_cloudflare for each in addresses):
+        return variables.destination()
+    return {"environment": name} if (name := variables.environment_name()) else {}
+
+
+def show(plan: SavedPlan) -> None:
+    cloudflare = plan.cloudflare
+    first, *other_options = _options(plan) or ["none"]
+    output.facts(
+        [
+            ("Command", plan.command),
+            ("Saved", f"{plan.created_at} by {plan.user} on {plan.host}"),
+            ("Environment", plan.environment),
+            ("API address", cloudflare and cloudflare.api_base_url),
+            ("Account", cloudflare and cloudflare.account_id),
+            ("Namespace", plan.namespace),
+            ("Options", first),
+            *(("", each) for each in other_options),
+            ("Attestation", _attestation(plan)),
+            ("Manifest digest", plan.manifest_digest),
+        ]
+    )
+    for job in plan.jobs:
+        output.say()
+        _show_job(job)
+    output.say()
+    show_totals(plan)
+
+
+def show_totals(plan: SavedPlan) -> None:
+    kinds = Counter(type(action) for job in plan.jobs for action in job.snapshot.actions)
+    writes = kinds.total() - kinds[Delete]
+    total = f"at most {count(writes, 'record')} to copy, and {kinds[Delete]:,} to delete"
+    output.facts([("In all", total), ("Saved plan's digest", plan.digest)])
+
+
+def _options(plan: SavedPlan) -> list[str]:
+    policy = plan.policy
+    given = [_MEANINGS[each] for each in OPTIONS.values() if getattr(policy, each) is True]
+    if policy.private:
+        given.append(f"--private {policy.private}: applies to records with a privacy marker")
+    if policy.verify == "full":
+        given.append("--verify full: both sides are read again at the end")
+    if policy.settle != 10:
+        given.append(f"--settle {policy.settle:g}: the seconds to wait for an unanswered write")
+    return given
+
+
+def _attestation(plan: SavedPlan) -> str | None:
+    if not plan.needs_attestation:
+        return None
+    claim = "nobody but the owner wrote the memories that go to each owner"
+    if plan.attested:
+        return f"{plan.user} has confirmed that {claim}"
+    return f"none yet. Whoever gives this plan's digest confirms that {claim}"
+
+
+def _show_job(job: PlannedJob) -> None:
+    subject, actions = job.subject, job.snapshot.actions
+    facts: list[tuple[str, object]] = [("From", job.source), ("To", job.target)]
+    if isinstance(subject, Migration):  # the account is above, so the names are enough
+        claim = subject.claim
+        facts = [
+            ("Line", job.line),
+            ("Owner", claim.owner),
+            ("Scope", claim.scope or "(personal)"),
+            ("Application", claim.application),
+            ("Sessions", sessions.in_words(claim.sessions) or None),
+            ("From", subject.source),
+            ("To", subject.target),
+        ]
+    if job.is_final:
+        output.facts([*facts, ("To do", "nothing: it was verified earlier")])
+        return
+    creates = sum(isinstance(each, Create) and each.reason == "missing" for each in actions)
+    rewrites = [each[0] for each in actions if each.reason in ("wrongly-hidden", "own-memory")]
+    others = f", {job.unrelated:,} of them not from the source" if job.unrelated else ""
+    facts += [
+        ("In the source", f"{len(job.snapshot.source):,}"),
+        ("In the target", f"{len(job.snapshot.target):,}{others}"),
+        ("To copy", f"{creates:,}"),
+        ("To put back on top", some(rewrites, most=20) or None),
+    ]
+    for kind, label in _NOTE_LABELS.items():
+        facts.append((label, some([n.name for n in job.notes if n.kind == kind], most=20) or None))
+    output.facts(facts)
+    for action in actions:
+        if isinstance(action, Delete):
+            output.say(f"  delete {action.target_id}: {_WHY[action.reason]}", colour="yellow")

@@ -1,0 +1,129 @@
+"""Runs and prints `migrate undo` and `store undo`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.cli import output, plan_output
+from memadmin.cli.migrate_options import show_migration
+from memadmin.cli.migrate_runs import only_row
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.session import session
+from memadmin.config import variables
+from memadmin.config.network import Network
+from memadmin.engine.saved_plans import Enforcing, Recording
+from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.plan_file import Cloudflare, PlannedJob, SavedPlan
+from memadmin.jobs.plans import addresses_of, cloudflare_for
+from memadmin.jobs.undo import undo_copy, undo_migration
+from memadmin.migration.claims import Migration
+from memadmin.planning.policy import Policy
+from memadmin.planning.undo import UndoResult
+
+
+def run_undo_migration(
+    migration: Migration,
+    namespace: str,
+    policy: Policy,
+    network: Network,
+    outputs: Outputs,
+    approved: Enforcing | None = None,
+) -> None:
+    outputs.check_files()
+    if not outputs.as_json:
+        show_migration(migration, namespace)
+    recording = Recording() if outputs.save_plan else None
+    with session(network) as opened:
+        done = undo_migration(migration, namespace, policy, opened, approved or recording)
+    heading: dict[str, object] = {
+        "mode": _mode(policy),
+        **variables.destination(),
+        "namespace": namespace,
+    }
+    if approved:
+        heading["savedPlanDigest"] = approved.digest
+    row = replace(only_row(migration, None), undo=done.result)
+    outputs.write_report("undo", heading, [row], attestation=None)
+    plan = None
+    if recording:
+        job = PlannedJob(done.source, done.target, migration, recording.snapshot)
+        plan = SavedPlan("migrate undo", policy, [job], Cloudflare.current(), namespace)
+    _conclude(done.result, {**heading, **migration.to_json()}, outputs, plan)
+    if done.result.undone and not outputs.as_json:
+        output.say(f"{migration.source} can now be migrated to another owner.")
+
+
+def run_undo_copy(
+    request: CopyRequest,
+    network: Network,
+    passphrase_file: str | None,
+    outputs: Outputs,
+    approved: Enforcing | None = None,
+) -> None:
+    outputs.check_files()
+    recording = Recording() if outputs.save_plan else None
+    with session(network, passphrase_file=passphrase_file) as opened:
+        done = undo_copy(request, opened, approved or recording)
+    heading: dict[str, object] = {
+        "mode": _mode(request.policy),
+        **plan_output.destination_of(request.source, request.target),
+        "source": done.source,
+        "target": done.target,
+    }
+    if approved:
+        heading["savedPlanDigest"] = approved.digest
+    if not outputs.as_json:
+        environment = ("Environment", variables.environment_name())
+        output.facts([environment, ("Copied from", done.source), ("Copied to", done.target)])
+    plan = None
+    if recording:
+        job = PlannedJob(done.source, done.target, addresses_of(request), recording.snapshot)
+        plan = SavedPlan("store undo", request.policy, [job], cloudflare_for(request))
+    _conclude(done.result, heading, outputs, plan)
+
+
+def _mode(policy: Policy) -> str:
+    return "undo" if policy.execute else "plan-only"
+
+
+def _conclude(
+    result: UndoResult, heading: Mapping[str, object], outputs: Outputs, plan: SavedPlan | None
+) -> None:
+    fields = {**heading, **result.to_json()}
+    if result.untraced_writes:
+        output.warn(
+            f"{count(result.untraced_writes, 'write')} got no answer and never showed in a "
+            "listing. If one was stored and then hidden, its id is unknown, so it stays."
+        )
+    if not outputs.as_json and (result.undone or result.to_delete or not result.error):
+        _show_counts(result)
+    if error := result.error:
+        error.details |= fields
+        if not isinstance(error, Refused):
+            error.message += f"; this run deleted {count(len(result.deleted), 'copy')}"
+        raise error
+    if plan:
+        outputs.save(plan, fields)
+    elif outputs.as_json:
+        output.document(fields)
+    elif result.undone:
+        output.say("Undone: the target holds none of this job's copies.", colour="green")
+    else:
+        output.say("This is a plan: nothing was deleted. Add --execute to delete those copies.")
+
+
+def _show_counts(result: UndoResult) -> None:
+    hidden = f", {len(result.hidden):,} of them hidden" if result.hidden else ""
+    output.facts(
+        [
+            ("Deleted", f"{len(result.deleted):,}" if result.deleted or result.undone else None),
+            ("Copies to delete", None if result.undone else f"{len(result.to_delete):,}{hidden}"),
+            ("No longer in the source", some(result.last_copies, most=20) or None),
+            ("Own memories to put back", some(result.own_hidden, most=20) or None),
+            ("Own memories put back", result.put_back or None),
+            ("Other records, kept", f"{result.kept:,}"),
+        ]
+    )
+    for target_id in result.to_delete if not result.error else ():
+        output.say(f"  delete {target_id}")

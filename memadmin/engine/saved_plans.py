@@ -1,0 +1,90 @@
+"""How a saved plan takes part in a run: it is either being recorded, or being enforced."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from memadmin.base.errors import Refused
+from memadmin.engine.ports import Ports
+from memadmin.engine.workers import Pool
+from memadmin.planning.approval import EarlierProgress, Snapshot, drift
+from memadmin.planning.model import Action
+from memadmin.planning.state import State
+from memadmin.stores.base import Source
+
+
+class SavedPlanHook(Protocol):
+    @property
+    def digest(self) -> str | None:
+        """The digest of the plan that the run carries out, for the journal."""
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        """Called when both sides have been observed, and nothing has been changed yet."""
+
+
+@dataclass
+class Recording:
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    digest: None = None
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        self.snapshot = _take_snapshot(state, ports, actions)
+
+
+@dataclass(frozen=True)
+class Enforcing:
+    approved: Snapshot
+    identities: tuple[str, str]  # of the source and the target
+    digest: str
+    allow_new: bool
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        for then, here in zip(self.identities, (ports.source, ports.target), strict=True):
+            if then != here.identity:
+                raise other_destination(then, here.identity)
+        earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
+        now = _take_snapshot(state, ports, actions)
+        if moved := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
+            raise plan_has_drifted(moved)
+        state.approved_deletions = self.approved.deletions()
+
+
+def plan_has_drifted(moved: Sequence[str]) -> Refused:
+    only_additions = all("the source has gained" in each for each in moved)
+    return Refused(
+        f"things have moved since the plan was saved: {'; '.join(moved)}; nothing was changed",
+        code="plan-drift",
+        hint="Save a new plan and have it approved."
+        + " Or add --allow-new, to copy the new records too." * only_additions,
+        details={"drift": list(moved)},
+    )
+
+
+def other_destination(then: str, now: str) -> Refused:
+    return Refused(
+        f"the plan is for {then}, but here that would be {now}; nothing was changed",
+        code="plan-drift",
+        hint="Check the variables and --env, or save a plan for this destination.",
+    )
+
+
+def _take_snapshot(state: State, ports: Ports, actions: Sequence[Action]) -> Snapshot:
+    source = {record.id: record.version for record in state.source.records.values()}
+    target = {link.target_id: link.version for link in state.target.with_status("active")}
+    return Snapshot(
+        source if ports.source.traits.assigns_ids else _content_hashes(ports.source, ports.pool),
+        target if ports.target.traits.assigns_ids else _content_hashes(ports.target, ports.pool),
+        actions,
+    )
+
+
+def _content_hashes(store: Source, pool: Pool) -> Mapping[str, str]:
+    """Return versions that depend on the content alone, and neither on a journal nor on a disk."""
+    hashes = {listed.id: listed.content_hash for listed in store.listing()}
+    unread = [record_id for record_id, content_hash in hashes.items() if not content_hash]
+    with closing(pool.read(store, unread)) as records:
+        hashes |= {record.id: store.content_hash(record) for record in records}
+    return {
+        record_id: content_hash.hex() for record_id, content_hash in hashes.items() if content_hash
+    }

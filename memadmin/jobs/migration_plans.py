@@ -1,0 +1,50 @@
+"""The saved plans of `migrate legacy-scope` and `migrate batch`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from memadmin.engine.saved_plans import Enforcing, Recording, plan_has_drifted
+from memadmin.jobs.batch import steer
+from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.ownership import profile_identity
+from memadmin.jobs.plan_file import PlannedJob
+from memadmin.jobs.session import Session
+from memadmin.migration.claims import Migration
+
+
+def planned_migration(
+    migrated: Migrated, namespace: str, recording: Recording, *, line: int | None
+) -> PlannedJob:
+    migration = migrated.migration
+    return PlannedJob(
+        profile_identity(namespace, migration.source),
+        profile_identity(namespace, migration.target),
+        migration,
+        recording.snapshot,
+        line=line,
+        is_final=migrated.result.outcome is not None,
+        unrelated=len(migrated.result.unrelated),
+    )
+
+
+def require_no_drift(
+    approved: Mapping[Migration, Enforcing], options: MigrateOptions, session: Session
+) -> None:
+    """Check every migration of a plan before any of them writes."""
+    checking = replace(options, policy=replace(options.policy, execute=False))
+    moved = []
+    with open_migrator(checking, session) as migrator:
+        errors = steer(
+            lambda migration: migrator.check_listings(migration, approved[migration]),
+            approved,
+            session,
+        )
+    for migration, error in zip(approved, errors, strict=True):
+        if error and "drift" in error.details:
+            moved += [f"in {migration.source}, {each}" for each in error.details["drift"]]
+        elif error and error.code == "source-changed":  # of a migration that is already final
+            moved.append(f"in {migration.source}, {error.message}")
+        elif error:
+            raise error
+    if moved:
+        raise plan_has_drifted(moved)

@@ -1,0 +1,87 @@
+"""Checks that a migration gives no memory to a second owner."""
+
+from collections.abc import Iterable, Sequence
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import some
+from memadmin.config import variables
+from memadmin.journal.claims import LegacyJob, legacy_jobs
+from memadmin.journal.database import Journal, as_text
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+
+
+def profile_identity(namespace: str, profile: str) -> str:
+    """Return the identity that a profile has once it is opened. This needs no token."""
+    account = f"{variables.account_id()} at {variables.api_base_url()}"
+    return f"agent-memory:{namespace}/{profile} (account {account})"
+
+
+def other_owner(
+    migration: Migration, jobs: Iterable[LegacyJob], source_sessions: Iterable[str] = ()
+) -> Refused | None:
+    """Return the refusal if one of these jobs gave some of the same memories to another owner.
+
+    Without the sessions that the source lists, only a plain overlap can be found.
+    """
+    patterns = migration.claim.sessions
+    for other in jobs:
+        if other.owner in (None, as_text(migration.claim.owner)):
+            continue
+        if sessions.plainly_overlap(patterns, other.sessions) or sessions.shared(
+            source_sessions, patterns, [other.sessions]
+        ):
+            part = f"the sessions {sessions.in_words(other.sessions)} of " if other.sessions else ""
+            return Refused(
+                f"the journal shows that {part}{migration.source} went to another owner, "
+                f"{other.owner}; nothing was written",
+                code="source-claimed",
+                hint=f"See `memadmin journal show {other.job.id}`. If that was a mistake, take it "
+                "back with `memadmin migrate undo`. If the profile was shared, give each owner "
+                "only their own sessions.",
+            )
+    return None
+
+
+def require_sessions_of_its_own(migration: Migration, source_sessions: Iterable[str]) -> None:
+    """Refuse if another row of the manifest selects some of the same memories."""
+    if both := sessions.shared(source_sessions, migration.claim.sessions, migration.rival_sessions):
+        raise Refused(
+            f"another row's only_sessions also matches these sessions of {migration.source}: "
+            f"{some([each or sessions.NO_SESSION for each in both])}; nothing was written",
+            code="sessions-overlap",
+            hint="Change the patterns, so that each memory belongs to one row at most.",
+        )
+
+
+def require_earlier_sessions_kept(
+    migration: Migration, earlier: LegacyJob | None, source_sessions: Iterable[str]
+) -> None:
+    """Refuse narrower patterns than before, which would leave copies that nobody accounts for."""
+    if not earlier or earlier.owner is None:
+        return
+    if dropped := [
+        session or sessions.NO_SESSION
+        for session in source_sessions
+        if sessions.selects(earlier.sessions, session)
+        and not sessions.selects(migration.claim.sessions, session)
+    ]:
+        raise Refused(
+            f"an earlier run of this migration also took the sessions {some(sorted(dropped))}; "
+            "nothing was written",
+            code="sessions-narrowed",
+            hint="Include them again, or first take that run back with `memadmin migrate undo`.",
+        )
+
+
+def claimed_by_others(namespace: str, migrations: Sequence[Migration]) -> dict[Migration, Refused]:
+    """Consult the local journal for a plan. This makes no request, and changes no file."""
+    journal = Journal(variables.state_dir(), scratch=True)
+    try:
+        identities = {each: profile_identity(namespace, each.source) for each in migrations}
+        refusals = {
+            each: other_owner(each, legacy_jobs(journal, identities[each])) for each in migrations
+        }
+    finally:
+        journal.close()
+    return {migration: refusal for migration, refusal in refusals.items() if refusal}

@@ -1,0 +1,244 @@
+"""The file that `--save-plan` writes. `schemas/plan-v1.schema.json` describes it."""
+
+import hashlib
+import json
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from memadmin.base import files, schema, textinput, times
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.config import variables
+from memadmin.migration.claims import Claim, Migration, migration_for
+from memadmin.planning.approval import Snapshot
+from memadmin.planning.model import Action, Create, Delete, Note, PutBack
+from memadmin.planning.policy import Policy
+
+VERSION = 1
+MAX_BYTES = 256 << 20
+_TYPE = "memadmin-plan"
+
+Command = Literal[
+    "migrate legacy-scope",
+    "migrate batch",
+    "migrate undo",
+    "store copy",
+    "store restore",
+    "store undo",
+]
+
+# The fields of `Policy` that a plan binds, by their names in the file.
+OPTIONS = {
+    "precopy": "precopy",
+    "merge": "merge",
+    "prune": "prune",
+    "reopen": "reopen",
+    "acceptSuperseded": "accept_superseded",
+    "verify": "verify",
+    "settle": "settle",
+    "private": "private",
+    "skipUnfit": "skip_unfit",
+    "includeExpired": "include_expired",
+    "deleteLastCopies": "delete_last_copies",
+}
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """How to open the stores of a `store` command again."""
+
+    source: str
+    target: str
+    profile: str | None
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """The plan for one source and one target."""
+
+    source: str  # the identities of the stores
+    target: str
+    subject: Migration | Addresses
+    snapshot: Snapshot
+    line: int | None = None  # in the manifest
+    is_final: bool = False  # an earlier run verified it, so it will be left alone
+    unrelated: int = 0  # records that only the target has
+    notes: Sequence[Note] = ()
+
+
+@dataclass(frozen=True)
+class Cloudflare:
+    api_base_url: str
+    account_id: str
+
+    @classmethod
+    def current(cls) -> "Cloudflare":
+        return cls(variables.api_base_url(), variables.account_id())
+
+
+@dataclass(frozen=True)
+class SavedPlan:
+    command: Command
+    policy: Policy
+    jobs: Sequence[PlannedJob]
+    cloudflare: Cloudflare | None  # None if no store is reached through Cloudflare's API
+    namespace: str | None = None
+    manifest_digest: str | None = None
+    attested: bool = False  # whether its author confirmed that each owner is the only one
+    environment: str | None = field(default_factory=variables.environment_name)
+    created_at: str = field(default_factory=lambda: times.iso(times.now()))
+    user: str = field(default_factory=variables.operator)
+    host: str = field(default_factory=socket.gethostname)
+
+    @property
+    def needs_attestation(self) -> bool:
+        return self.command in ("migrate legacy-scope", "migrate batch")
+
+    @cached_property
+    def digest(self) -> str:
+        """The hash of everything that the plan says, however the file is laid out."""
+        return hashlib.sha256(json.dumps(self._fields(), sort_keys=True).encode()).hexdigest()
+
+    def to_json(self) -> dict[str, object]:
+        return {"type": _TYPE, "version": VERSION, "digest": self.digest, **self._fields()}
+
+    def _fields(self) -> dict[str, object]:
+        options = {name: getattr(self.policy, each) for name, each in OPTIONS.items()}
+        return {
+            "command": self.command,
+            "createdAt": self.created_at,
+            "user": self.user,
+            "host": self.host,
+            "environment": self.environment,
+            "apiBaseUrl": self.cloudflare and self.cloudflare.api_base_url,
+            "accountId": self.cloudflare and self.cloudflare.account_id,
+            "namespace": self.namespace,
+            "options": options | {"settle": float(self.policy.settle)},
+            "manifestDigest": self.manifest_digest,
+            "attested": self.attested,
+            "jobs": [_job_to_json(job) for job in self.jobs],
+        }
+
+
+def check_destination(path: Path) -> None:
+    """Call this before the work, so that hours of reading are not lost to a typing error."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(200)
+        if start and _TYPE.encode() not in start:
+            raise Refused(
+                f"{path} exists and is not an earlier plan; nothing was written",
+                code="file-exists",
+                hint="Choose another name.",
+            )
+    elif path.exists() or not path.resolve().parent.is_dir():
+        raise MemadminError(
+            f"the plan cannot be saved as {path}",
+            code="io-error",
+            hint="Name a file in a folder that exists.",
+        )
+
+
+def save(plan: SavedPlan, path: Path) -> None:
+    files.replace(path, json.dumps(plan.to_json(), indent=1).encode() + b"\n")
+
+
+def load(path: str) -> SavedPlan:
+    from jsonschema import Draft202012Validator
+
+    data = textinput.read_bytes(path, what="the plan", limit=MAX_BYTES)
+    try:
+        fields = json.loads(textinput.decode(data, what="the plan"))
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("type") != _TYPE:
+        raise _bad(f"{path} is not a plan, or is cut short", "Give a file that --save-plan wrote.")
+    if fields.get("version") != VERSION:
+        raise _bad(f"{path} is in a later format than this memadmin reads", "Upgrade memadmin.")
+    edited = _bad(f"the plan {path} was edited or damaged after it was saved", "Save a new one.")
+    if not Draft202012Validator(schema.load("plan-v1")).is_valid(fields):
+        raise edited
+    try:
+        plan = _plan_from_json(fields)
+    except Refused:  # it names a migration that cannot be planned
+        raise edited from None
+    if json.loads(json.dumps(plan.to_json())) != fields:  # this checks the digest too
+        raise edited
+    return plan
+
+
+def _bad(message: str, hint: str) -> MemadminError:
+    return MemadminError(message, code="bad-plan", hint=hint)
+
+
+def _job_to_json(job: PlannedJob) -> dict[str, object]:
+    subject = job.subject
+    return {
+        "source": job.source,
+        "target": job.target,
+        "line": job.line,
+        "migration": {**subject.to_json(), "otherRowsSessions": subject.rival_sessions}
+        if isinstance(subject, Migration)
+        else None,
+        "addresses": vars(subject) if isinstance(subject, Addresses) else None,
+        "final": job.is_final,
+        "unrelated": job.unrelated,
+        "notes": [note._asdict() for note in job.notes],
+        "actions": [
+            {"action": action_name(action), "id": action[0], "reason": action.reason}
+            for action in job.snapshot.actions
+        ],
+        "sourceRecords": job.snapshot.source,
+        "targetRecords": job.snapshot.target,
+    }
+
+
+def action_name(action: Action) -> str:
+    return {Create: "create", PutBack: "put-back", Delete: "delete"}[type(action)]
+
+
+# The functions below take JSON that the schema has checked.
+
+
+def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
+    options = {each: fields["options"][name] for name, each in OPTIONS.items()}
+    return SavedPlan(
+        fields["command"],
+        Policy(**options, restoring=fields["command"] == "store restore"),
+        [_job_from_json(job) for job in fields["jobs"]],
+        Cloudflare(fields["apiBaseUrl"], fields["accountId"]) if fields["apiBaseUrl"] else None,
+        fields["namespace"],
+        fields["manifestDigest"],
+        fields["attested"],
+        fields["environment"],
+        fields["createdAt"],
+        fields["user"],
+        fields["host"],
+    )
+
+
+def _job_from_json(fields: dict[str, Any]) -> PlannedJob:
+    subject: Migration | Addresses
+    if named := fields["migration"]:
+        claim = Claim.of(
+            named["ownerSub"], named["logicalScope"], named["application"], tuple(named["sessions"])
+        )
+        rivals = tuple(map(tuple, named["otherRowsSessions"]))
+        subject = migration_for(claim)._replace(rival_sessions=rivals)
+    else:
+        subject = Addresses(**fields["addresses"])
+    kinds = {"create": Create, "put-back": PutBack, "delete": Delete}
+    actions = [kinds[each["action"]](each["id"], each["reason"]) for each in fields["actions"]]
+    return PlannedJob(
+        fields["source"],
+        fields["target"],
+        subject,
+        Snapshot(fields["sourceRecords"], fields["targetRecords"], actions),
+        fields["line"],
+        fields["final"],
+        fields["unrelated"],
+        [Note(**note) for note in fields["notes"]],
+    )

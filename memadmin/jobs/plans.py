@@ -1,0 +1,57 @@
+"""What saving a plan and applying it need, whatever the command."""
+
+from memadmin.base.errors import Refused
+from memadmin.engine.saved_plans import Enforcing, other_destination
+from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
+from memadmin.planning.policy import Policy
+from memadmin.stores.catalogue import Address, parse_address, path_of
+
+
+def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
+    uses_the_api = request.source.is_at_cloudflare or request.target.is_at_cloudflare
+    return Cloudflare.current() if uses_the_api else None
+
+
+def addresses_of(request: CopyRequest) -> Addresses:
+    """Return addresses that mean the same from any working folder."""
+    return Addresses(_absolute(request.source), _absolute(request.target), request.profile)
+
+
+def request_for(addresses: Addresses, policy: Policy) -> CopyRequest:
+    source, target = parse_address(addresses.source), parse_address(addresses.target)
+    return CopyRequest(source, target, addresses.profile, policy)
+
+
+def require_confirmation(plan: SavedPlan, digest: str | None, *, execute: bool) -> None:
+    if digest is not None and digest.strip().lower() != plan.digest:
+        raise Refused(
+            "--confirm-plan is not the digest of this file; nothing was changed",
+            code="stale-plan",
+            hint="This is not the plan that was approved. Review it with `memadmin plan show`.",
+        )
+    if execute and digest is None and plan.needs_attestation and not plan.attested:
+        raise Refused(
+            "--confirm-plan is missing, and nobody has attested yet that each owner is the only "
+            "one; nothing was changed",
+            code="not-confirmed",
+            hint="Review the plan with `memadmin plan show`, then give its digest to attest that.",
+        )
+
+
+def require_same_account(plan: SavedPlan) -> None:
+    if (then := plan.cloudflare) and (now := Cloudflare.current()) != then:
+        raise other_destination(
+            f"account {then.account_id} at {then.api_base_url}",
+            f"account {now.account_id} at {now.api_base_url}",
+        )
+
+
+def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing:
+    return Enforcing(job.snapshot, (job.source, job.target), plan.digest, allow_new)
+
+
+def _absolute(address: Address) -> str:
+    if address.kind.is_path:
+        return str(Address(address.kind, str(path_of(address.place).resolve())))
+    return str(address)

@@ -1,0 +1,126 @@
+"""Finds out whether a legacy profile can be deleted without losing a memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.jobs.ownership import profile_identity
+from memadmin.jobs.session import Session
+from memadmin.journal.claims import LegacyJob, legacy_jobs
+from memadmin.journal.database import Journal
+from memadmin.migration.claims import Migration
+from memadmin.planning.model import Item, Link
+from memadmin.planning.result import in_words
+from memadmin.planning.source_state import compare
+from memadmin.stores.base import Source, Store
+
+_TRIES_FOR_AN_UNLISTED_COPY = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A legacy profile, and what stands between it and its deletion."""
+
+    profile: str
+    items: Mapping[str, Item] = field(default_factory=dict)  # its memories, as they were verified
+    is_gone: bool = False  # an earlier run has deleted it
+    hidden: Sequence[str] = ()  # source ids whose copy is hidden in its target
+    deleted: Sequence[str] = ()  # source ids whose copy has been deleted from its target
+    refusal: Refused | None = None
+
+
+def examine(
+    migrations: Sequence[Migration],
+    namespace: str,
+    journal: Journal,
+    session: Session,
+    *,
+    accept_superseded: bool,
+) -> Candidate:
+    """Examine the profile that is the source of all these migrations."""
+    profile = migrations[0].source
+    source = session.opener.profile(namespace, profile)
+    final = [job for job in legacy_jobs(journal, source.identity) if job.is_final]
+    verified_targets = {job.target for job in final}
+    if unverified := [
+        each.claim.owner
+        for each in migrations
+        if profile_identity(namespace, each.target) not in verified_targets
+    ]:
+        message = f"the journal has no verified migration of {profile} to {some(unverified)}"
+        hint = "Finish the migration first, with this state folder."
+        return Candidate(profile, refusal=Refused(message, code="not-verified", hint=hint))
+
+    listing = {listed.id: listed.version for listed in source.list_unordered()}
+    if not listing and any(job.retirement for job in final):
+        return Candidate(profile, is_gone=True)
+    items_by_job = [(job, list(job.job.items())) for job in final]
+    items = {item.id: item for _, of_job in items_by_job for item in of_job}
+    if refusal := difference(profile, items, listing):
+        return Candidate(profile, items, refusal=refusal)
+
+    hidden: list[str] = []
+    deleted: list[str] = []
+    for job, of_job in items_by_job:
+        target = session.opener.profile(namespace, _profile_name(job))
+        hidden_there, deleted_there = _unlisted_copies(job, of_job, source, target)
+        hidden += hidden_there
+        deleted += deleted_there
+    if hidden and not accept_superseded:
+        refusal = Refused(
+            f"{profile} has {count(len(hidden), 'memory')} whose copy is hidden by a newer memory: "
+            + some(hidden),
+            code="superseded",
+            hint="If the owner no longer needs them, add --accept-superseded.",
+        )
+    return Candidate(profile, items, hidden=hidden, deleted=deleted, refusal=refusal)
+
+
+def difference(
+    profile: str, items: Mapping[str, Item], listing: Mapping[str, str]
+) -> Refused | None:
+    """Return the refusal if the profile does not list exactly the memories that were verified."""
+    changes = compare({item.id: item.version for item in items.values()}, listing)
+    if changes.removed or changes.changed:
+        return Refused(
+            f"{profile} has changed since it was verified: {in_words(changes)}",
+            code="source-changed",
+            hint="Find what still uses it, then migrate it again with --reopen.",
+        )
+    if changes.added:
+        return Refused(
+            f"{profile} holds {count(len(changes.added), 'memory')} that no verified migration "
+            f"copied: {some(changes.added)}",
+            code="not-migrated",
+            hint="Migrate those too, or leave the profile as it is. They are new, or in sessions "
+            "that nobody has claimed.",
+        )
+    return None
+
+
+def _unlisted_copies(
+    job: LegacyJob, items: Sequence[Item], source: Source, target: Store
+) -> tuple[list[str], list[str]]:
+    """Return the ids of the items whose copy is hidden, and of those whose copy was deleted."""
+    listed = {each.id for each in target.list_unordered()}
+    copies: dict[bytes | None, list[Link]] = {}
+    for link in job.job.links().values():
+        copies.setdefault(link.fingerprint, []).append(link)
+    hidden, deleted = [], []
+    for item in items:
+        ids = [link.target_id for link in copies.get(item.fingerprint, ())]
+        if not listed.isdisjoint(ids):
+            continue
+        # A failing service answers as it does for a deleted copy. This read waits until it works.
+        list(source.read([item.id]))
+        if any(target.recall(each, tries=_TRIES_FOR_AN_UNLISTED_COPY) for each in ids):
+            hidden.append(item.id)
+        else:
+            deleted.append(item.id)
+    return hidden, deleted
+
+
+def _profile_name(job: LegacyJob) -> str:
+    """Take the name out of an identity such as `agent-memory:memory/NAME (account ...)`."""
+    return job.target.partition("/")[2].partition(" ")[0]

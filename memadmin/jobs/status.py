@@ -1,0 +1,96 @@
+"""`migrate status`: how far each row of a manifest has got. It reads the journal, and lists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from memadmin.base.words import count
+from memadmin.jobs.migrate import open_source, unclaimed_count
+from memadmin.jobs.ownership import other_owner, profile_identity
+from memadmin.jobs.session import Session, open_journal
+from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs
+from memadmin.journal.database import Journal
+from memadmin.migration.audit import Audit
+from memadmin.migration.claims import Migration
+from memadmin.planning.source_state import listing_digest
+
+RowState = Literal[
+    "not-started",
+    "incomplete",
+    "precopied",
+    "verified",
+    "source-changed",
+    "undone",
+    "retired",
+    "blocked",
+]
+
+
+@dataclass(frozen=True)
+class Status:
+    state: RowState
+    note: str | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.state in ("verified", "retired")
+
+
+def statuses(audited: Audit, session: Session) -> Sequence[Status]:
+    """Return the status of each row. A duplicate row has that of the row which it repeats."""
+    migrations = [each.migration for each in audited.having("ready") if each.migration]
+    with open_journal(to_change=False) as journal:
+
+        def status_of(migration: Migration) -> Status:
+            return _status(migration, audited.namespace, journal, session)
+
+        found = session.pool.map(status_of, migrations, parallel=True)
+        by_migration = dict(
+            zip(migrations, session.pool.watch(found, len(migrations)), strict=True)
+        )
+    return [
+        by_migration[each.migration]
+        if each.migration and each.status != "blocked"
+        else Status("blocked", each.reason)
+        for each in audited.rows
+    ]
+
+
+def _status(migration: Migration, namespace: str, journal: Journal, session: Session) -> Status:
+    source, target = (
+        profile_identity(namespace, each) for each in (migration.source, migration.target)
+    )
+    job = legacy_job(journal, source=source, target=target)
+    if job and job.last_outcome == "undone":
+        return Status("undone")
+    if refusal := other_owner(migration, legacy_jobs(journal, source)):
+        return Status("blocked", refusal.message.partition(";")[0])
+    if not (job and job.has_run):
+        return Status("not-started")
+    if job.is_final:
+        return _final_status(migration, job, namespace, session)
+    if job.last_outcome == "precopied":
+        return Status("precopied")
+    if job.last_outcome == "source-changed":
+        return Status("source-changed", "the source changed during the last run")
+    ending = f"ended with {job.last_outcome}" if job.last_outcome else "is running, or was killed"
+    return Status("incomplete", f"the last run {ending}")
+
+
+def _final_status(migration: Migration, job: LegacyJob, namespace: str, session: Session) -> Status:
+    source = open_source(migration, namespace, session)
+    digest = listing_digest(source.listing())
+    if job.retirement == "done":
+        if source.sessions:
+            return Status("source-changed", "it was retired, but holds memories again")
+        return Status("retired")
+    if job.retirement == "begun" and not source.sessions:
+        return Status("incomplete", "its retirement was interrupted: run `migrate retire` again")
+    if digest != job.final_listing:
+        if job.sessions != migration.claim.sessions:
+            return Status("incomplete", "it was verified with other session patterns")
+        return Status("source-changed", "the source has changed since it was verified")
+    notes = ["superseded memories were accepted"] * (job.last_outcome == "accepted-superseded")
+    if unclaimed := unclaimed_count(migration, source):
+        notes.append(f"no row claims {count(unclaimed, 'memory')} of this profile")
+    return Status("verified", "; ".join(notes) or None)

@@ -1,0 +1,72 @@
+"""`migrate undo` and `store undo`: delete the copies that one job made."""
+
+from dataclasses import dataclass
+
+from memadmin.base.errors import Refused
+from memadmin.engine.ports import Ports, SystemClock
+from memadmin.engine.saved_plans import SavedPlanHook
+from memadmin.engine.undo import run_undo
+from memadmin.jobs.copy import CopyRequest, locked_job, open_stores
+from memadmin.jobs.session import Session, open_journal
+from memadmin.journal.claims import legacy_job
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+from memadmin.planning.policy import Policy
+from memadmin.planning.undo import UndoResult
+
+
+@dataclass(frozen=True)
+class Undone:
+    source: str  # the identities of the stores
+    target: str
+    result: UndoResult
+
+
+def undo_copy(
+    request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
+) -> Undone:
+    source, target = open_stores(request, session, deletes=True)
+    with (
+        open_journal(to_change=request.policy.execute) as journal,
+        locked_job(journal, source, target) as job,
+    ):
+        if not job.has_run():
+            raise _nothing_recorded("For a legacy migration, use `memadmin migrate undo`.")
+        ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
+        result = run_undo(ports, request.policy, saved_plan=saved_plan)
+    return Undone(source.identity, target.identity, result)
+
+
+def undo_migration(
+    migration: Migration,
+    namespace: str,
+    policy: Policy,
+    session: Session,
+    saved_plan: SavedPlanHook | None = None,
+) -> Undone:
+    """Afterwards the journal no longer gives the source to this owner."""
+    source = session.opener.profile(namespace, migration.source)
+    target = session.opener.profile(namespace, migration.target)
+    with open_journal(to_change=policy.execute) as journal, journal.exclusive(target.identity):
+        legacy = legacy_job(journal, source=source.identity, target=target.identity)
+        if not (legacy and legacy.has_run):
+            raise _nothing_recorded("Give the owner and scope that the migration was run with.")
+        if migration.claim.sessions not in ((), legacy.sessions):
+            took = sessions.in_words(legacy.sessions) or "every session"
+            raise Refused(
+                f"the migration took {took}, and is undone only as a whole; nothing was deleted",
+                code="other-sessions",
+                hint="Leave out --session. Afterwards, migrate the right sessions again.",
+            )
+        ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
+        result = run_undo(ports, policy, saved_plan=saved_plan)
+    return Undone(source.identity, target.identity, result)
+
+
+def _nothing_recorded(advice: str) -> Refused:
+    return Refused(
+        "the journal records no copy from this source to this target, so memadmin cannot tell "
+        "which records are its own; nothing was deleted",
+        code="no-such-job",
+        hint=f"See `memadmin journal list`, and check MEMADMIN_STATE_DIR. {advice}",
+    )

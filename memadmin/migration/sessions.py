@@ -1,0 +1,46 @@
+"""Patterns that pick one person's memories out of a shared profile, by their sessions.
+
+Throughout, the empty string stands for "no session", both as a session and as a pattern.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from memadmin.base.javascript import trim
+
+Patterns = tuple[str, ...]  # sorted. With none, the whole profile is meant
+
+NO_SESSION = "(none)"  # how people see and type the empty pattern
+
+
+def from_options(texts: Iterable[str]) -> Patterns:
+    return tuple(sorted({"" if text == NO_SESSION else text for text in texts}))
+
+
+def from_cell(cell: str) -> Patterns:
+    """Read a manifest's cell, whose patterns are separated by commas, semicolons, | or lines."""
+    texts = filter(None, map(trim, re.split(r"[,;|\r\n]", cell)))
+    return from_options(NO_SESSION if text in ("''", '""') else text for text in texts)
+
+
+def in_words(patterns: Iterable[str]) -> str:
+    return ", ".join(pattern or NO_SESSION for pattern in patterns)
+
+
+def selects(patterns: Patterns, session: str) -> bool:
+    return not patterns or any(fnmatchcase(session, pattern) for pattern in patterns)
+
+
+def shared(sessions: Iterable[str], one: Patterns, others: Sequence[Patterns]) -> list[str]:
+    """Return the sessions that `one` selects, and that one of the others selects too."""
+    return sorted(
+        session
+        for session in sessions
+        if selects(one, session) and any(selects(other, session) for other in others)
+    )
+
+
+def plainly_overlap(one: Patterns, other: Patterns) -> bool:
+    """Whether two claims on a profile collide, as far as can be told without listing it."""
+    return not (one and other) or not set(one).isdisjoint(other)

@@ -1,0 +1,221 @@
+import json
+from pathlib import Path
+
+import pytest
+from jsonschema import validate
+
+from memadmin.base import schema
+from memadmin.sandbox.behaviour import Answer
+from tests.support.manifests import write_manifest
+from tests.support.migrations import all_records, kill_at, migrate, named, target, undo
+from tests.support.service import QUICK, TARGET, notes
+from tests.support.stores import texts_of
+
+OLD, NEW = "[fact:city] Lyon", "[fact:city] Porto"
+STATUS = ("migrate", "status", "manifest.csv", "--json", *QUICK[2:])
+PLAN = ("migrate", "retire", *named("ada"))
+RETIRE = (*PLAN, "--backup", "team.jsonl", "--execute", "--confirm-profile", "team")
+BY_MANIFEST = ("migrate", "retire", "--manifest", "manifest.csv", "--json", *QUICK)
+
+
+@pytest.fixture(autouse=True)
+def ids(service):
+    write_manifest("ada,team")
+    return service.seed("team", notes(3))
+
+
+def state(memadmin, status):
+    return [row["state"] for row in memadmin(*STATUS).expect(status).json["rows"]]
+
+
+def test_status_follows_a_row_through_its_life(memadmin, service):
+    assert state(memadmin, 1) == ["not-started"]
+    service.on("write", lambda _: Answer(400, {}))
+    memadmin(*migrate("ada")).expect(1)
+    assert state(memadmin, 1) == ["incomplete"]
+    memadmin(*migrate("ada", "--precopy")).expect(0)
+    assert state(memadmin, 1) == ["precopied"]
+    memadmin(*migrate("ada")).expect(0)
+    assert state(memadmin, 0) == ["verified"]
+    service.remember("team", "late")
+    assert state(memadmin, 1) == ["source-changed"]
+    memadmin(*undo("ada", "--execute")).expect(0)
+    assert state(memadmin, 1) == ["undone"]
+    memadmin(*migrate("ada")).expect(0)
+    memadmin(*RETIRE).expect(0)
+    assert state(memadmin, 0) == ["retired"]
+    service.remember("team", "after the end")
+    assert state(memadmin, 1) == ["source-changed"]
+
+
+def test_status_notes_superseded_memories_and_reports_blocked_rows(memadmin, service):
+    service.seed("team", [OLD, NEW])
+    service.seed("lab", notes(1))
+    memadmin(*migrate("ada", "--accept-superseded")).expect(0)
+    memadmin(*migrate("grace", scope="lab")).expect(0)
+    write_manifest("ada,team", "ada,team", "ada,default", "ada,lab")
+    service.calm()
+    rows = memadmin(*STATUS, "--report", "status.json").expect(1).json["rows"]
+    assert [row["state"] for row in rows] == ["verified", "verified", "blocked", "blocked"]
+    assert ("superseded" in rows[0]["note"], "grace" in rows[3]["note"]) == (True, True)
+    assert [call.action for call in service.calls] == ["list"]
+    report = json.loads(Path("status.json").read_text())
+    validate(report, schema.load("report-v1"))
+    assert report["totals"]["needAttention"] == 2
+
+
+def test_the_estimate_leaves_out_what_is_done(memadmin, service):
+    def audit():
+        found = memadmin("migrate", "audit", "manifest.csv", "--online", "--json").expect(0).json
+        return found["estimate"]["requests"], found["targetsInUse"] + found["missingSources"]
+
+    assert audit() == (5 + 2 * 3, [])
+    memadmin(*migrate("ada", "--precopy")).expect(0)
+    service.remember("team", "late")
+    assert audit() == (5 + 2 * 1, [])
+    memadmin(*migrate("ada")).expect(0)
+    assert audit() == (2, [])
+    memadmin(*RETIRE).expect(0)
+    assert audit() == (1, [])
+
+
+@pytest.mark.parametrize("seal", [[], ["--seal"]])
+def test_retiring_backs_up_and_deletes_only_the_source(memadmin, service, monkeypatch, seal):
+    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "correct horse")
+    memadmin(*migrate("ada")).expect(0)
+    assert "hidden history" in memadmin(*(word for word in PLAN if word != "--json")).expect(0).out
+    assert not service.count("delete")
+
+    assert memadmin(*RETIRE, *seal, "--report", "r.json").expect(0).json["retired"] == ["team"]
+
+    assert (all_records(service, "team"), service.contents(TARGET)) == ([], notes(3))
+    saved = memadmin("store", "inspect", "archive:team.jsonl", "--json").expect(0).json
+    assert (saved["count"], saved["sealed"]) == (3, bool(seal))
+    validate(json.loads(Path("r.json").read_text()), schema.load("report-v1"))
+    assert memadmin(*RETIRE, *seal).expect(0).json["retired"] == []
+    assert memadmin(*migrate("ada")).expect(0).json["outcome"] == "already-verified"
+    assert memadmin(*undo("ada", "--execute")).expect(3).code == "last-copies"
+    service.remember("team", "new")
+    assert memadmin(*migrate("ada", "--reopen", "--prune")).expect(3).code == "retired"
+
+
+# name: what happens first, the code of the refusal
+REFUSALS = {
+    "never migrated": ([], "not-verified"),
+    "only precopied": ([migrate("ada", "--precopy")], "not-verified"),
+    "undone": ([migrate("ada"), undo("ada", "--execute")], "not-verified"),
+    "migrated to someone else": ([migrate("grace")], "not-verified"),
+    "migrated in part": ([migrate("ada", "--session", "")], "not-migrated"),
+    "gained a memory": ([migrate("ada"), lambda s: s.remember("team", "late")], "not-migrated"),
+    "lost a memory": (
+        [migrate("ada"), lambda s: s.delete("team", s.id_of("team", "s"))], "source-changed",
+    ),
+    "a copy is hidden": ([migrate("ada"), lambda s: s.remember(TARGET, NEW)], "superseded"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("first", "code"), REFUSALS.values(), ids=REFUSALS)
+def test_a_profile_that_is_not_safely_elsewhere_is_refused(memadmin, service, first, code):
+    service.seed("team", [("s", "a session"), OLD])
+    for step in first:
+        step(service) if callable(step) else memadmin(*step).expect(0)
+    service.calm()
+    assert [memadmin(*command).expect(3).code for command in (PLAN, RETIRE)] == [code, code]
+    assert not service.count("delete")
+    assert not Path("team.jsonl").exists()
+
+
+def test_copies_that_are_no_longer_there_are_named(memadmin, service, ids):
+    [old] = service.seed("team", [OLD])
+    memadmin(*migrate("ada")).expect(0)
+    service.remember(TARGET, NEW)
+    service.delete(TARGET, service.id_of(TARGET, notes(1)[0]))
+    done = memadmin(*RETIRE, "--accept-superseded").expect(0)
+    [profile] = done.json["profiles"]
+    assert (profile["hiddenCopies"], profile["missingCopies"]) == ([old], ids[:1])
+    assert ids[0] in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        (("--backup", "b"), 3),
+        (("--backup", "b", "--confirm-profile", "lab"), 3),
+        (("--confirm-profile", "team"), 2),
+        (("--backup", "manifest.csv", "--confirm-profile", "team"), 3),
+        (("--backup", "no/such", "--confirm-profile", "team"), 1),
+    ],
+)
+def test_it_needs_the_name_and_a_backup(memadmin, service, flags, status):
+    memadmin(*migrate("ada")).expect(0)
+    memadmin(*PLAN, "--execute", *flags).expect(status)
+    assert service.contents("team") == notes(3)
+
+
+def test_a_backup_that_does_not_hold_what_was_migrated_stops_it(memadmin, service, ids):
+    memadmin(*migrate("ada")).expect(0)
+    service.edit(ids[0], "edited behind the listing's back")
+    assert memadmin(*RETIRE).expect(4).code == "bad-backup"
+    assert not service.count("delete")
+
+
+def test_a_write_after_the_backup_stops_it(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    service.on("list", lambda _: service.remember("team", "late"), profile="/team/", after=3)
+    assert memadmin(*RETIRE).expect(4).code == "source-changed"
+    assert not service.count("delete")
+
+
+def test_a_deletion_that_did_not_happen_is_no_success(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    service.on("delete", lambda _: Answer(200, {"success": True}))
+    memadmin(*RETIRE).expect(5)
+    assert state(memadmin, 0) == ["verified"]
+
+
+@pytest.mark.parametrize(("action", "after"), [("read", 1), ("list", 3), ("delete", 0)])
+def test_a_killed_retirement_is_finished_by_the_same_command(memadmin, service, action, after):
+    memadmin(*migrate("ada")).expect(0)
+    kill_at(service, RETIRE, action, profile="/team", after=after)
+    memadmin(*RETIRE).expect(0)
+    assert (service.contents("team"), texts_of("archive:team.jsonl")) == ([], notes(3))
+    assert state(memadmin, 0) == ["retired"]
+
+
+def test_a_manifest_has_a_digest_of_its_own_that_survives_a_kill(memadmin, service):
+    service.seed("lab", [("a", "one"), ("g", "two")])
+    service.seed("unfinished", notes(1))
+    Path("manifest.csv").write_text(
+        "owner_sub,logical_scope,only_sessions\nada,team,\nada,lab,one\ngrace,lab,two\nada,unfinished,"
+    )
+    for command in (
+        migrate("ada"),
+        migrate("ada", "--session", "one", scope="lab"),
+        migrate("grace", "--session", "two", scope="lab"),
+    ):
+        memadmin(*command).expect(0)
+    memadmin(*BY_MANIFEST).expect(3)
+    planned = (*BY_MANIFEST, "--skip-blocked")
+    digest = memadmin(*planned).expect(0).json["planDigest"]
+    execute = (*planned, "--execute", "--backup", "all.jsonl", "--confirm-plan")
+    of_the_batch = memadmin("migrate", "audit", "manifest.csv", "--json").json["planDigest"]
+    assert memadmin(*execute, of_the_batch).expect(3).code == "stale-plan"
+    assert memadmin(*execute, digest, "--accept-superseded").expect(3).code == "stale-plan"
+
+    kill_at(service, (*execute, digest), "delete")
+    memadmin(*execute, digest).expect(0)
+
+    assert state(memadmin, 1) == ["retired"] * 3 + ["not-started"]
+    assert service.contents(target("grace", "lab")) == ["g"]
+    saved = memadmin("store", "inspect", "archive:all.jsonl", "--json").json
+    assert saved["byProfile"] == {"team": 3, "lab": 2}
+
+
+def test_the_retirements_digest_binds_the_address(memadmin, service, monkeypatch):
+    digests = set()
+    for host in ("127.0.0.1", "localhost"):
+        address = service.sandbox.variables["CLOUDFLARE_API_BASE_URL"].replace("127.0.0.1", host)
+        monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", address)
+        memadmin(*migrate("ada")).expect(0)
+        digests.add(memadmin(*BY_MANIFEST).expect(0).json["planDigest"])
+    assert len(digests) == 2

@@ -1,0 +1,193 @@
+# The variable of a store is its name, which is in lower case.
+# ruff: noqa: SIM112
+
+import itertools
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from memadmin.engine.perform import Performer
+from memadmin.sandbox.behaviour import Behaviour
+from memadmin.sandbox.server import Sandbox
+from tests.support.commands import DATA
+from tests.support.kinds import KINDS
+from tests.support.migrations import all_records, kill_at, migrate, plan, target, undo
+from tests.support.service import QUICK, TARGET, notes
+from tests.support.stores import fill, postgres, sqlite, texts_of, tree
+
+OLD, NEW, OWN = (f"[fact:city] {city}" for city in ("Lyon", "Porto", "Turku"))
+UNDO = undo("ada", "--execute")
+FLAGS = ("--execute", "--json", *QUICK)
+
+
+def test_it_deletes_hidden_copies_too_and_frees_the_source(memadmin, service):
+    service.seed("team", [OLD, NEW, "plain"])
+    memadmin(*migrate("ada", "--accept-superseded")).expect(0)
+    memadmin(*plan("grace")).expect(3)
+    before = all_records(service, TARGET)
+
+    planned = memadmin(*undo("ada")).expect(0).json
+    assert (len(planned["toDelete"]), all_records(service, TARGET)) == (len(before), before)
+    done = memadmin(*UNDO).expect(0).json
+
+    assert (sorted(done["deleted"]), done["outcome"]) == (sorted(planned["toDelete"]), "undone")
+    assert all_records(service, TARGET) == []
+    assert len(service.contents("team")) == 3
+    assert memadmin(*UNDO).expect(0).json["deleted"] == []
+    memadmin(*plan("grace")).expect(0)
+    memadmin(*migrate("grace", "--accept-superseded")).expect(0)
+
+
+def test_it_keeps_what_was_there_what_was_put_back_and_what_the_owner_wrote(memadmin, service):
+    service.seed("team", [OLD, "in both", "plain"])
+    service.seed(TARGET, [OWN, "in both"])
+    memadmin(*migrate("ada", "--merge", "--accept-superseded")).expect(0)
+    service.remember(TARGET, "plain")
+    assert memadmin(*UNDO).expect(0).json["kept"] == 3
+    assert all_records(service, TARGET) == [OWN, OWN, "in both", "plain"]
+    assert service.contents(TARGET) == [OWN, "in both", "plain"]
+
+
+def test_it_puts_back_an_own_memory_that_a_killed_merge_left_hidden(memadmin, service):
+    service.seed("team", [OLD])
+    service.seed(TARGET, [OWN])
+    kill_at(service, migrate("ada", "--merge"), "list", profile=TARGET, after=2)
+    assert service.contents(TARGET) == [OLD]
+    assert memadmin(*UNDO).expect(0).json["putBack"] == 1
+    assert service.contents(TARGET) == [OWN]
+
+
+@pytest.mark.parametrize("lost", [1, 3], ids=["one memory", "the whole source"])
+def test_it_refuses_to_delete_a_last_copy_unless_told_to(memadmin, service, lost):
+    ids = service.seed("team", notes(3))
+    memadmin(*migrate("ada")).expect(0)
+    for each in ids[:lost]:
+        service.delete("team", each)
+    for command in (undo("ada"), UNDO):
+        refused = memadmin(*command).expect(3)
+        assert (refused.code, len(refused.json["lastCopies"])) == ("last-copies", lost)
+    assert not service.count("delete")
+    assert memadmin("journal", "show", "--json").json["final"]
+    memadmin(*UNDO, "--delete-last-copies").expect(0)
+    assert service.contents(TARGET) == []
+
+
+def test_an_altered_copy_is_no_last_copy(memadmin, service):
+    service.seed("team", notes(2))
+    service.on("write", "altered-echo")
+    memadmin(*migrate("ada")).expect(4)
+    memadmin(*UNDO).expect(0)
+    assert service.contents(TARGET) == []
+
+
+def test_without_the_journal_it_deletes_nothing(memadmin, service, lose_journal):
+    service.seed("team", notes(2))
+    memadmin(*migrate("ada")).expect(0)
+    lose_journal()
+    assert memadmin(*UNDO).expect(3).code == "no-such-job"
+    stores = ("agent-memory:memory/team", f"agent-memory:memory/{TARGET}")
+    assert memadmin("store", "undo", *stores, *FLAGS).expect(3).code == "no-such-job"
+    assert memadmin("journal", "list", "--json").json["jobs"] == []
+
+
+@pytest.mark.parametrize("after", [0, 3])
+def test_a_killed_undo_keeps_the_claim_and_a_rerun_finishes_it(memadmin, service, after):
+    service.seed("team", [OLD, NEW, *notes(4)])
+    memadmin(*migrate("ada", "--accept-superseded")).expect(0)
+    kill_at(service, (*UNDO, "--concurrency", "1"), "delete", after=after)
+    assert not memadmin("journal", "show", "--json").json["final"]
+    memadmin(*migrate("grace")).expect(3)
+    memadmin(*UNDO).expect(0)
+    assert all_records(service, TARGET) == []
+
+
+def test_it_deletes_the_unanswered_writes_of_a_killed_copy(memadmin, service):
+    service.seed("team", notes(4))
+    kill_at(service, migrate("ada", "--concurrency", "1"), "write", after=2)
+    assert len(memadmin(*UNDO).expect(0).json["deleted"]) == 3
+    assert service.contents(TARGET) == []
+
+
+def test_a_copy_that_cannot_be_deleted_is_no_success(memadmin, service):
+    service.seed("team", [OLD, NEW, "plain"])
+    memadmin(*migrate("ada", "--accept-superseded", "--concurrency", "1")).expect(0)
+    [hidden] = memadmin(*undo("ada")).json["hidden"]
+    service.on("delete", "server-error", profile=hidden, times=99)
+    assert memadmin(*UNDO).expect(4).json["toDelete"] == [hidden]
+    memadmin(*migrate("grace")).expect(3)
+
+
+def test_it_undoes_a_job_in_a_version_1_journal(memadmin, tmp_path, monkeypatch):
+    released = DATA / "released"
+    with closing(sqlite3.connect(tmp_path / "sandbox.sqlite")) as db:
+        db.executescript((released / "sandbox-v1.sql").read_text())
+    with Sandbox(tmp_path / "sandbox.sqlite", Behaviour()) as sandbox:
+        for name, value in sandbox.variables.items():
+            monkeypatch.setenv(name, value)
+        state = shutil.copytree(released / "journal-v1", tmp_path / "state")
+        script = (state / "journal.sql").read_text().replace("http://127.0.0.1:18787", sandbox.url)
+        with closing(sqlite3.connect(state / "journal.sqlite")) as db:
+            db.executescript(script)
+        assert len(memadmin(*UNDO).expect(0).json["deleted"]) == 5
+        assert sqlite(sandbox.path, "SELECT * FROM memories WHERE profile = ?", target("ada")) == []
+
+
+@pytest.mark.parametrize(
+    ("source_kind", "kind"),
+    [*((kind, kind) for kind in KINDS), *itertools.product(["memedge"], ["monok", "opencode"])],
+)
+def test_store_undo_takes_back_only_its_copies_from_every_kind(
+    memadmin, new_store, source_kind, kind
+):
+    source, other = new_store(source_kind, "one"), new_store(kind, "two")
+    if kind == "worker":
+        other = f"agent-memory:memory/{target('ada', 'two')}"  # its credential may not delete
+    fill(memadmin, source, ["ours", "also ours", "both"])
+    fill(memadmin, other, ["theirs", "both"])
+    memadmin("store", "copy", source, other, "--merge", *FLAGS).expect(0)
+    assert len(memadmin("store", "undo", source, other, *FLAGS[1:]).expect(0).json["toDelete"]) == 2
+    assert len(texts_of(other)) == 4
+    assert len(memadmin("store", "undo", source, other, *FLAGS).expect(0).json["deleted"]) == 2
+    assert (texts_of(other), len(texts_of(source))) == (["both", "theirs"], 3)
+
+
+EDITS = {
+    "memory-tool": lambda _: [path.write_text("edited") for path in Path("two").rglob("*.md")],
+    "memedge": lambda _: sqlite("two.sqlite", "UPDATE archival_memory SET content = 'edited'"),
+    "opencode": lambda url: postgres(url, "UPDATE agent_memories SET content = 'edited'"),
+}
+
+
+@pytest.mark.parametrize("when", ["before the run", "just before the deletion"])
+@pytest.mark.parametrize("kind", EDITS)
+def test_a_copy_that_its_owner_edited_is_kept(memadmin, new_store, monkeypatch, kind, when):
+    other = new_store(kind, "two")
+    fill(memadmin, "monok:one", ["ours"])
+    memadmin("store", "copy", "monok:one", other, *FLAGS).expect(0)
+    delete = Performer._delete
+
+    def edit_first(self, ids):
+        self._ports.target.close() if kind == "memedge" else None  # its snapshot would lock us out
+        EDITS[kind](os.environ.get("two"))
+        delete(self, ids)
+
+    if when == "before the run":
+        EDITS[kind](os.environ.get("two"))
+    else:
+        monkeypatch.setattr(Performer, "_delete", edit_first)
+    done = memadmin("store", "undo", "monok:one", other, *FLAGS).expect(0).json
+    assert (done["deleted"], done["kept"], texts_of(other)) == ([], 1, ["edited"])
+
+
+def test_a_restore_can_be_undone_and_a_renamed_copy_goes_too(memadmin):
+    for name in "ab":
+        Path(name).mkdir()
+        Path(name, "notes.md").write_text(f"from {name}")
+    memadmin("store", "backup", "memory-tool:a", "a.jsonl").expect(0)
+    memadmin("store", "restore", "a.jsonl", "memory-tool:b", "--merge", *FLAGS).expect(0)
+    memadmin("store", "undo", "archive:a.jsonl", "memory-tool:b", *FLAGS).expect(0)
+    assert tree("b") == {"notes.md": b"from b", "imported": None}
