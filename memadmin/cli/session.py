@@ -1,6 +1,5 @@
 """Connects a job's session to the terminal: progress, the passphrase prompt and Ctrl-C."""
 
-import gc
 import getpass
 import os
 import signal
@@ -29,9 +28,6 @@ class _Notes(Observer):
 def session(
     network: Network, *, passphrase_file: str | None = None, known_passphrase: str | None = None
 ) -> Iterator[Session]:
-    # A run makes several small objects for each record, and keeps them. Looking for garbage among
-    # them as often as Python does by default takes a tenth of the time.
-    gc.set_threshold(20_000)
     halt = Halt()
 
     def interrupt(*_: object) -> None:

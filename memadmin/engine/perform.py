@@ -61,7 +61,7 @@ class Performer:
                 self._for_each(step.ids, lambda target_id: self._probe(target_id, step.tries))
             case steps.PrepareTarget():
                 target.prepare(self._source.layout())
-            case steps.Write():
+            case steps.Copy() | steps.Rewrite():
                 self._sender.send(step)
             case steps.DeleteCopies():
                 self._delete([action.target_id for action in step.actions])

@@ -14,7 +14,7 @@ from memadmin.planning import events
 from memadmin.planning.model import Attempt, Create, PutBack
 from memadmin.planning.plan import held_or_given_up
 from memadmin.planning.state import State
-from memadmin.planning.steps import Write
+from memadmin.planning.steps import Copy, Rewrite
 from memadmin.stores.base import BATCH_BYTES, Rejected, Stored, Unanswered
 
 
@@ -33,13 +33,15 @@ class Sender:
         self._reader = reader
         self._recorder = recorder
 
-    def send(self, step: Write) -> None:
+    def send(self, step: Copy | Rewrite) -> None:
         """Send the step's writes, or fewer if they keep failing."""
         target, pool = self._ports.target, self._ports.pool
-        send_batch = partial(self._send_batch, in_order=step.one_at_a_time)
-        parallel = target.traits.parallel and not step.one_at_a_time
+        in_order = isinstance(step, Rewrite)
+        send_batch = partial(self._send_batch, in_order=in_order)
+        parallel = target.traits.parallel and not in_order
+        reading = self._copies(step.ids) if isinstance(step, Copy) else self._rewrites(step.actions)
         with (
-            closing(self._outgoing(step.actions)) as outgoing,
+            closing(reading) as outgoing,
             closing(
                 pool.map(send_batch, _batches(outgoing, target.batch_size), parallel=parallel)
             ) as sending,
@@ -48,21 +50,21 @@ class Sender:
                 if self._state.progress.writes_keep_failing:
                     break
 
-    def _outgoing(self, actions: Sequence[Create | PutBack]) -> Generator[_Outgoing, None, None]:
-        """Read each record just ahead of its write. Own memories rank highest, so they go last."""
-        for reason in ("missing", "wrongly-hidden"):
-            ids = [a.source_id for a in actions if isinstance(a, Create) and a.reason == reason]
-            if not ids:
-                continue
-            # An item that is read only now may turn out to repeat one that needs no write.
-            skip = set()
-            if reason == "missing":
-                skip = held_or_given_up(self._state, self._state.source.fingerprints())
-            with closing(self._reader.read(ids)) as items:
-                for item_id, record, fingerprint in items:
-                    if fingerprint not in skip:
-                        skip.add(fingerprint)
-                        yield _Outgoing(Create(item_id, reason), record, fingerprint)
+    def _copies(self, ids: Sequence[str]) -> Generator[_Outgoing, None, None]:
+        """Read each item just ahead of its write. It may turn out to repeat one that is done."""
+        done = held_or_given_up(self._state, self._state.source.fingerprints())
+        with closing(self._reader.read(ids)) as items:
+            for item_id, record, fingerprint in items:
+                if fingerprint not in done:
+                    done.add(fingerprint)
+                    yield _Outgoing(Create(item_id, "missing"), record, fingerprint)
+
+    def _rewrites(self, actions: Sequence[Create | PutBack]) -> Generator[_Outgoing, None, None]:
+        """The target's own memories rank highest, so they come after all of the source's."""
+        ids = [action.source_id for action in actions if isinstance(action, Create)]
+        with closing(self._reader.read(ids)) as items:
+            for item_id, record, fingerprint in items:
+                yield _Outgoing(Create(item_id, "wrongly-hidden"), record, fingerprint)
         for action in actions:
             if isinstance(action, PutBack):
                 fingerprint = self._state.target.links[action.target_id].fingerprint

@@ -1,5 +1,6 @@
 """`store copy` and `store restore`: a copy between any two stores."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -68,6 +69,10 @@ def copy_store(
             f"the archive is of {source.profile}, which is another user's or scope's profile than "
             f"the target, {target.profile}. Check that these memories are meant to go there."
         )
+    if not (source.traits.parallel or target.traits.parallel):
+        # A run keeps several small objects for each record, and looking for garbage among them as
+        # often as Python does takes a tenth of the time. Only the HTTP client makes much garbage.
+        gc.set_threshold(20_000)
     if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
     with (

@@ -14,15 +14,13 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
     source, target, progress = state.source, state.target, state.progress
     fingerprints = source.fingerprints()
     order = supersession.judge(state)
-    # The journal's links are no evidence until this run has looked at the target.
-    present = (
-        target.stored_fingerprints() - order.wrongly_hidden.keys() if target.was_seen else set()
-    )
-    lacking = fingerprints - present
-    del present
+    lacking = fingerprints
+    if target.was_seen:  # until then, the journal's links are no evidence
+        lacking = fingerprints - target.stored_fingerprints()
+        lacking |= fingerprints & order.wrongly_hidden.keys()
     unread = len(source.unread())  # each counts as distinct, and as still to copy
     # A copy that this run made and someone deleted is both copied and lacking, and counts once.
-    not_there_before = len(progress.copied) + len(lacking - progress.copied) + unread
+    not_there_before = len(progress.copied) + len(lacking.difference(progress.copied)) + unread
     wrongly_hidden = order.wrongly_hidden.values()
     return Result(
         source_count=len(source.items),

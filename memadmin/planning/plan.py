@@ -13,7 +13,7 @@ from memadmin.planning.state import State
 
 @dataclass(frozen=True)
 class Plan:
-    creates: Sequence[Create]
+    missing: Sequence[str]  # source ids; as `Create` actions they would take eight times the memory
     rewrites: Sequence[Create | PutBack]
     deletes: Sequence[Delete]
 
@@ -21,15 +21,16 @@ class Plan:
 def plan(state: State) -> Plan:
     source_fingerprints = state.source.fingerprints()
     done = held_or_given_up(state, source_fingerprints)
-    creates = [
-        Create(item.id, "missing")
+    missing = [
+        item.id
         for item in state.source.items.values()
         if item.fingerprint not in done and item.id not in state.source.unreadable
     ]
+    del done  # it has an entry for each record
     if not state.policy.merge and unrelated_records(state, source_fingerprints):
         # Someone else is using the target. A rewrite could hide their memory, and with it the
         # evidence that they were there.
-        return Plan(creates, (), ())
+        return Plan(missing, (), ())
     order = supersession.judge(state)
     deletes: Sequence[Delete] = ()
     if state.policy.prune:
@@ -39,21 +40,21 @@ def plan(state: State) -> Plan:
             if all_is_copied
             else pruning.repeated_alterations(state)
         )
-    return Plan(creates, order.rewrites, deletes)
+    return Plan(missing, order.rewrites, deletes)
 
 
 def all_actions(state: State) -> list[Action]:
     """Return everything that the run will do if its writes succeed, for a person to approve."""
     planned, prunes = plan(state), state.policy.prune
     deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
-    return [*planned.creates, *planned.rewrites, *deletes]
+    return [*(Create(each, "missing") for each in planned.missing), *planned.rewrites, *deletes]
 
 
 def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
     """Return the fingerprints that this run must not copy, or must not copy a second time."""
     fingerprints = state.target.stored_fingerprints()
     fingerprints.update(
-        state.progress.copied,
+        state.progress.copied,  # some may have been deleted since
         state.progress.given_up,
         altered_by_earlier_runs(state, source_fingerprints).values(),
     )

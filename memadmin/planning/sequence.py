@@ -16,12 +16,13 @@ from memadmin.planning.state import State
 from memadmin.planning.steps import (
     CheckSource,
     ConvertSource,
+    Copy,
     DeleteCopies,
     ListSource,
     PrepareTarget,
     ReadSource,
+    Rewrite,
     Step,
-    Write,
 )
 from memadmin.planning.verify import require_faithful_writes
 
@@ -29,7 +30,7 @@ MAX_DELETE_ATTEMPTS = 3
 MAX_ROUNDS_WITHOUT_A_LANDING = 8
 MAX_SECONDS_WITHOUT_A_LANDING = 45  # plus two settle times
 
-Change = Write | DeleteCopies
+Change = Copy | Rewrite | DeleteCopies
 
 
 def list_both_sides(state: State) -> Iterator[Step]:
@@ -83,18 +84,18 @@ def put_back_own_memories(state: State) -> Iterator[Step]:
 def next_change(state: State) -> Change | None:
     """Return the next round's work. Deletions come last, after the writes that replace them."""
     planned = plan(state)
-    if planned.creates:
-        return Write(planned.creates)
+    if planned.missing:
+        return Copy(planned.missing)
     if planned.rewrites:
-        return Write(planned.rewrites, one_at_a_time=True)
+        return Rewrite(planned.rewrites)
     deletes = deletions_to_try(state, planned.deletes)
     return DeleteCopies(deletes) if deletes else None
 
 
-def next_put_back(state: State) -> Write | None:
+def next_put_back(state: State) -> Rewrite | None:
     rewrites = supersession.judge(state).rewrites
     actions = [action for action in rewrites if isinstance(action, PutBack)]
-    return Write(actions, one_at_a_time=True) if actions else None
+    return Rewrite(actions) if actions else None
 
 
 def deletions_to_try(state: State, deletes: Iterable[Delete]) -> list[Delete]:

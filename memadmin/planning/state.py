@@ -22,7 +22,7 @@ class Progress:
     run: int | None = None  # the run's number in the journal, once it may write
     first_round: int = 0
     wrote: bool = False  # whether it sent a write or a deletion that may have had an effect
-    copied: set[bytes] = field(default_factory=set)
+    copied: list[bytes] = field(default_factory=list)  # fingerprints, each once
     rewritten: Counter[bytes] = field(default_factory=Counter)
     last_landing_at: float = 0
     landings: int = 0
@@ -191,7 +191,7 @@ class State:
         elif attempt.run != progress.run:
             return
         elif attempt.action.reason == "missing":
-            progress.copied.add(attempt.fingerprint)
+            progress.copied.append(attempt.fingerprint)
         else:
             progress.rewritten[attempt.fingerprint] += 1
 

@@ -56,9 +56,17 @@ class PrepareTarget:
 
 
 @dataclass(frozen=True)
-class Write:
+class Copy:
+    """Write these items of the source, several at once where the target allows it."""
+
+    ids: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Write these hidden memories again, one at a time, so that they land in this order."""
+
     actions: Sequence[Create | PutBack]
-    one_at_a_time: bool = False  # so that they land in this order
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,8 @@ Step = (
     | ReadTarget
     | Probe
     | PrepareTarget
-    | Write
+    | Copy
+    | Rewrite
     | DeleteCopies
     | Wait
 )

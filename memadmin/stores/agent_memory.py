@@ -119,6 +119,8 @@ class AgentMemoryStore(Store):
                 self._room -= len(record.fields["content"]) + 1000
                 if self._room > 0:
                     self._kept[memory_id] = record
+                else:  # a small part of a large profile is not worth its memory
+                    self._kept = {}
                 return record
             if attempt == _TRIES_BEFORE_DOUBT and not self._is_listed(memory_id):
                 return None

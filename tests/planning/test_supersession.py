@@ -6,7 +6,7 @@ from memadmin.base.errors import Temporary
 from memadmin.planning import sequence, supersession
 from memadmin.planning.model import PutBack
 from memadmin.planning.plan import unrelated_records
-from memadmin.planning.steps import Write
+from memadmin.planning.steps import Rewrite
 from tests.support.in_memory import World, attempt, ending, link, state_of
 
 DAY = 86_400
@@ -346,7 +346,7 @@ def test_of_twins_that_left_in_one_round_the_hidden_one_is_put_back(status):
 
 def test_a_merge_that_stops_early_puts_memories_back_one_at_a_time():
     state = state_of("x1", [own("x9", hidden=5), link("x1", made=5)], merge=True)
-    assert next(sequence.put_back_own_memories(state)) == Write([PutBack("x9")], one_at_a_time=True)
+    assert next(sequence.put_back_own_memories(state)) == Rewrite([PutBack("x9")])
 
 
 @pytest.mark.parametrize(
