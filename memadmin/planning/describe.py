@@ -12,6 +12,7 @@ from memadmin.planning.state import State
 def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Result:
     """Count what the run saw and did. `unrelated` is what the target held before any write."""
     source, target, progress = state.source, state.target, state.progress
+    copied = len(set(progress.copied))
     fingerprints = source.fingerprints()
     order = supersession.judge(state)
     lacking = fingerprints
@@ -20,14 +21,14 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
         lacking |= fingerprints & order.wrongly_hidden.keys()
     unread = len(source.unread())  # each counts as distinct, and as still to copy
     # A copy that this run made and someone deleted is both copied and lacking, and counts once.
-    not_there_before = len(progress.copied) + len(lacking.difference(progress.copied)) + unread
+    not_there_before = copied + len(lacking.difference(progress.copied)) + unread
     wrongly_hidden = order.wrongly_hidden.values()
     return Result(
         source_count=len(source.items),
         unique_count=len(fingerprints) + unread,
         already_present=len(source.items) - not_there_before,
         to_copy=len(lacking) + unread,
-        copied=len(progress.copied),
+        copied=copied,
         rewritten=progress.rewritten.total(),
         unanswered=sum(each.run == progress.run for each in target.history.awaited.values()),
         saw_target=target.was_seen,

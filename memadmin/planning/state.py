@@ -22,7 +22,7 @@ class Progress:
     run: int | None = None  # the run's number in the journal, once it may write
     first_round: int = 0
     wrote: bool = False  # whether it sent a write or a deletion that may have had an effect
-    copied: list[bytes] = field(default_factory=list)  # fingerprints, each once
+    copied: list[bytes] = field(default_factory=list)  # fingerprints; one that lands twice repeats
     rewritten: Counter[bytes] = field(default_factory=Counter)
     last_landing_at: float = 0
     landings: int = 0

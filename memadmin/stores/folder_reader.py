@@ -20,8 +20,10 @@ from memadmin.stores.open_folder import LastFolder, OpenFolder
 MAX_FILE_BYTES = 64 << 20
 
 # A file's size, times and inode stand for its content, unless it changed so recently that it
-# could change again within the same tick of the file system's clock. FAT's tick is 2 seconds.
-UNTRUSTED_FOR_SECONDS = 2.1
+# could change again within the same tick of the file system's clock. A tick is at most some
+# hundredths of a second, unless the times are whole seconds: FAT's tick is two of them.
+UNTRUSTED_FOR_SECONDS = 0.1
+_LONGEST_TICK_NS = 2_000_000_000
 
 _DRAFT = re.compile(
     rf"{re.escape(files.DRAFT_PREFIX)}[0-9a-f]{{16}}{re.escape(files.DRAFT_SUFFIX)}"
@@ -53,13 +55,18 @@ class FolderReader:
         self.close()
         self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
         trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
+        long_ago = (
+            trusted_before - _LONGEST_TICK_NS
+        )  # most files are this old, which is quick to see
         pending = [""] if self._root.exists() else []
         while pending:
             for name, facts in self._files_in(pending.pop(), pending):
                 size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
                 if size > MAX_FILE_BYTES:
                     raise _too_large(self._prefix + name)
-                if modified < trusted_before and changed < trusted_before:
+                if max(modified, changed) < long_ago or (
+                    max(_tick_ends(modified), _tick_ends(changed)) < trusted_before
+                ):
                     yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")
                 elif record := self.read(name):
                     yield Listed.of(record)
@@ -152,6 +159,10 @@ class FolderReader:
         """Return the file that a path leads to through any links, if that is inside the store."""
         path = os.path.realpath(self._prefix + name)
         return path if path.startswith(self._prefix) and os.path.isfile(path) else None
+
+
+def _tick_ends(time_ns: int) -> int:
+    return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
 
 
 def _chunk(facts: os.stat_result) -> int:

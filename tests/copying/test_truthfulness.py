@@ -266,13 +266,31 @@ def test_an_edit_that_keeps_the_size_and_time_is_still_seen(memadmin, monkeypatc
     copy(memadmin, "memory-tool:a", "memory-tool:b").expect(3)
 
 
-def test_a_file_that_has_only_just_changed_is_read_whatever_its_times_say():
+@pytest.mark.parametrize(
+    ("modified", "seconds_later", "is_read"),
+    [(0.5, 0.05, True), (0.5, 0.2, False), (0, 1.9, True), (0, 2.2, False), (0.5, -9, True)],
+)
+def test_a_file_changed_within_a_tick_of_the_clock_is_read(
+    monkeypatch, modified, seconds_later, is_read
+):
+    make_files("a", 1)
+    modified += int(time.time()) + 100  # later than its change time, which cannot be set
+    os.utime("a/000.md", (modified, modified))
+    monkeypatch.setattr(time, "time_ns", lambda: int((modified + seconds_later) * 1e9))
+    store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
+    [listed] = store.listing()
+    store.close()
+    assert bool(listed.content_hash) == is_read
+
+
+def test_a_file_that_has_only_just_changed_is_read_whatever_its_modification_time(monkeypatch):
+    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 60)
     make_files("a", 1)
     os.utime("a/000.md", (0, 0))
     store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
     [listed] = store.listing()
     store.close()
-    assert listed.version == listed.content_hash.hex()
+    assert listed.content_hash
 
 
 @pytest.mark.parametrize("command", ["copy", "backup"])
