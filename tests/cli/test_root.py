@@ -77,3 +77,11 @@ def test_the_owner_of_a_folder_that_everyone_shares_is_given_nothing(memadmin):
     memadmin(*MINT, "--create", "--registry", "shared/registry.json").expect(0)
     memadmin(*MINT, "--create", "--registry", "shared/deep/registry.json").expect(0)
     assert {path.stat().st_uid for path in shared.rglob("*")} == {0}
+
+
+def test_a_new_journal_stays_usable_by_the_homes_owner(memadmin, monkeypatch):
+    home = folder_of(USER, Path.home())
+    monkeypatch.delenv("MEMADMIN_STATE_DIR")
+    memadmin("store", "copy", "memory-tool:notes", "memory-tool:copy", "--execute").expect(0)
+    assert {"journal.sqlite", "journal.key"} <= {path.name for path in home.rglob("*")}
+    assert not not_owned_by(USER, home)

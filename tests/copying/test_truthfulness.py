@@ -18,7 +18,7 @@ from memadmin.stores.folder import FolderStore
 from tests.support.commands import finish
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET, notes
-from tests.support.stores import tree
+from tests.support.stores import sqlite, tree
 
 OLD, NEW = "[fact:city] Lives in Lyon", "[fact:city] Lives in Porto"
 
@@ -320,3 +320,22 @@ def test_a_link_that_takes_a_folders_place_after_the_listing_leads_nowhere():
     Path("a/topic").rename("moved")
     Path("a/topic").symlink_to("../outside")
     assert list(store.read([listed.id])) == []
+
+
+def test_an_empty_job_under_the_new_credential_does_not_hide_the_old_job(
+    memadmin, service, worker, rotate, tmp_path
+):
+    make_files("notes", 2)
+    stores = ("memory-tool:notes", worker)
+    source = copy(memadmin, *stores).expect(0).json["source"]
+    Path("notes/000.md").unlink()
+    rotate("second")
+    target = memadmin("store", "copy", *stores, "--json").expect(0).json["target"]
+    sqlite(  # as a refused run of version 0.1.0 left it
+        tmp_path / "state/journal.sqlite",
+        "INSERT INTO jobs (kind, source, target, started_at, updated_at)"
+        " VALUES ('copy', ?, ?, 9, 9)",
+        source,
+        target,
+    )
+    assert len(copy(memadmin, *stores, "--prune").expect(0).json["pruned"]) == 1
