@@ -176,17 +176,20 @@ class SourceReader:
     def check(self, *, read_everything: bool) -> None:
         """List again, and report how the items differ from those that were copied."""
         records = self._state.source.records
-        unlisted = dict.fromkeys(records)
+        still_listed: list[str] = []
         changed: list[str] = []  # or added
         in_doubt: dict[str, str] = {}  # the version of each record whose content has to tell
         for record_id, version, _ in self._store.list_unordered():
-            unlisted.pop(record_id, None)
-            before = records.get(record_id)
+            if before := records.get(record_id):
+                still_listed.append(before.id)
             if not before or (before.version != version and self._store.traits.assigns_ids):
                 changed.append(record_id)
             elif before.version != version or read_everything:
                 in_doubt[record_id] = version  # a file's version also changes when it is touched
-        removed, read_again = [*unlisted], []
+        removed, read_again = [], []
+        if len(still_listed) < len(records):
+            listed = set(still_listed)
+            removed = [record_id for record_id in records if record_id not in listed]
         with closing(self._ports.pool.read_each(self._store, in_doubt)) as reading:
             for record_id, record in self._ports.pool.watch(reading, len(in_doubt)):
                 if record is None:

@@ -159,6 +159,9 @@ class Transport:
                 content=stringify(request.body) if has_body else None,
                 headers=headers,
             )
+            # httpx's response and its spent stream refer to each other. Left so, thousands of
+            # replies would wait for the garbage collector during a large copy.
+            response.stream = httpx.ByteStream(b"")
             quota = read_quota(response.status_code, response.headers, now=time.time())
             if response.status_code == 503:
                 self._outage.record(response.headers)

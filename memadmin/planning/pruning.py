@@ -1,7 +1,8 @@
 """Finds the copies that should not be in the target. Only --prune deletes them."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
+from itertools import pairwise
 
 from memadmin.base.times import parse_time
 from memadmin.planning.model import Delete, Link
@@ -58,10 +59,10 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
     """
     if not state.target.traits.assigns_ids:
         return []
-    times_active = Counter(link.fingerprint for link in state.target.with_status("active"))
+    repeated = _repeated(link.fingerprint for link in state.target.with_status("active"))
     twins: dict[bytes, list[Link]] = {}
     for link in state.target.with_status("active"):
-        if times_active[link.fingerprint] > 1 and link.fingerprint in source_fingerprints:
+        if link.fingerprint in repeated and link.fingerprint in source_fingerprints:
             twins.setdefault(link.fingerprint, []).append(link)
     times_in_source = Counter(
         item.fingerprint for item in state.source.items.values() if item.fingerprint in twins
@@ -75,6 +76,11 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
         return any(link.role == "copy" for link in links) or not repeats_the_source
 
     return list(filter(is_fault, (sorted(links, key=_seniority) for links in twins.values())))
+
+
+def _repeated(fingerprints: Iterable[bytes]) -> set[bytes]:
+    """Sorting finds them in less memory than counting would."""
+    return {one for one, other in pairwise(sorted(fingerprints)) if one == other}
 
 
 def _seniority(link: Link) -> tuple[float, str]:
