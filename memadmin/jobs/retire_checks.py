@@ -12,7 +12,7 @@ from memadmin.journal.database import Journal
 from memadmin.migration.claims import Migration
 from memadmin.planning.model import Item, Link
 from memadmin.planning.result import in_words
-from memadmin.planning.source_state import compare
+from memadmin.planning.source_state import compare, listing_digest
 from memadmin.stores.base import Source, Store
 
 _TRIES_FOR_AN_UNLISTED_COPY = 3
@@ -52,12 +52,14 @@ def examine(
         hint = "Finish the migration first, with this state folder."
         return Candidate(profile, refusal=Refused(message, code="not-verified", hint=hint))
 
-    listing = {listed.id: listed.version for listed in source.list_unordered()}
+    listing = {listed.id: listed.version for listed in source.listing()}
     if not listing and any(job.retirement for job in final):
         return Candidate(profile, is_gone=True)
     items_by_job = [(job, list(job.job.items())) for job in final]
     items = {item.id: item for _, of_job in items_by_job for item in of_job}
-    if refusal := difference(profile, items, listing):
+    if refusal := difference(profile, items, listing) or _read_since(
+        profile, items_by_job, listing
+    ):
         return Candidate(profile, items, refusal=refusal)
 
     hidden: list[str] = []
@@ -96,6 +98,27 @@ def difference(
             hint="Migrate those too, or leave the profile as it is. They are new, or in sessions "
             "that nobody has claimed.",
         )
+    return None
+
+
+def _read_since(
+    profile: str,
+    items_by_job: Sequence[tuple[LegacyJob, Sequence[Item]]],
+    listing: Mapping[str, str],
+) -> Refused | None:
+    """Return the refusal if a job's items are not the ones with which it was verified.
+
+    A --reopen that was refused has read the source's new memories, and has not copied them.
+    """
+    for job, items in items_by_job:
+        ids = {item.id for item in items}
+        in_order = ((each, version, None) for each, version in listing.items() if each in ids)
+        if listing_digest(in_order) != job.final_listing:
+            return Refused(
+                f"{profile} has changed since it was verified",
+                code="source-changed",
+                hint="Migrate it again with --reopen.",
+            )
     return None
 
 

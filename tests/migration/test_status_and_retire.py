@@ -219,3 +219,11 @@ def test_the_retirements_digest_binds_the_address(memadmin, service, monkeypatch
         memadmin(*migrate("ada")).expect(0)
         digests.add(memadmin(*BY_MANIFEST).expect(0).json["planDigest"])
     assert len(digests) == 2
+
+
+def test_a_memory_that_a_refused_run_only_read_does_not_count_as_migrated(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    service.remember("team", "late")
+    service.remember(TARGET, "the owner's")
+    memadmin(*migrate("ada", "--reopen")).expect(3)
+    assert memadmin(*RETIRE).expect(3).code == "source-changed"
