@@ -10,7 +10,7 @@ import pytest
 from jsonschema import validate
 
 from memadmin.base import schema
-from memadmin.sandbox.behaviour import Behaviour
+from memadmin.sandbox.behaviour import ACCOUNT, Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support.commands import DATA
 from tests.support.registries import PUSH, entry
@@ -81,6 +81,19 @@ def test_a_version_1_journal_is_upgraded_whole_and_only_by_a_run(memadmin, url, 
     links = "SELECT target_id, fingerprint FROM links WHERE job = 1 AND role = 'copy' ORDER BY 1"
     assert (sqlite(journal, writes), sqlite(journal, links)) == before
     assert shown() == jobs
+
+
+def test_a_version_2_journal_keeps_its_claims_and_links(memadmin, tmp_path, monkeypatch):
+    state = shutil.copytree(RELEASED / "journal-v2", tmp_path / "state")
+    unused = "http://127.0.0.1:0"  # a plan makes no request
+    load((state / "journal.sql").read_text().replace(THEN, unused), state / "journal.sqlite")
+    monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", f"{unused}/client/v4")
+    monkeypatch.setenv("CLOUDFLARE_ACCOUNT_ID", ACCOUNT)
+    job = memadmin("journal", "show", "--json").expect(0).json
+    assert (job["outcome"], job["final"], len(job["idMap"])) == ("accepted-superseded", True, 2)
+    plan = ("migrate", "legacy-scope", "--owner-sub", "grace", "--logical-scope", "team")
+    memadmin(*plan, "--session", "laptop").expect(3)
+    memadmin(*plan, "--session", "desk").expect(0)
 
 
 def test_a_version_1_push_record_still_guards(memadmin, url, registry, tmp_path):

@@ -42,13 +42,14 @@ def show(audit: Audit, survey: Survey | None) -> None:
 
 def ending(migrated: Migrated) -> str:
     """Say in one line how a profile of a batch ended."""
-    result = migrated.result
+    result, claim = migrated.result, migrated.migration.claim
+    name = migrated.migration.source + f" (for {claim.owner})" * bool(claim.sessions)
     if error := result.error:
         progress = f"; {copy_output.what_it_did(result)}" if result.wrote else ""
-        return f"{migrated.migration.source}: {error.message}{progress}. {error.hint}"
+        return f"{name}: {error.message}{progress}. {error.hint}"
     if not result.outcome:  # a plan
-        return f"{migrated.migration.source}: {result.to_copy:,} to copy"
-    return f"{migrated.migration.source}: {result.outcome}, {result.copied:,} copied"
+        return f"{name}: {result.to_copy:,} to copy"
+    return f"{name}: {result.outcome}, {result.copied:,} copied"
 
 
 def show_totals(batch: Collection[Migrated]) -> None:

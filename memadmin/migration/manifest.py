@@ -35,6 +35,7 @@ _COLUMNS = {
         "legacy_profile",
     )
 }
+_COLUMNS["onlysession"] = "only_sessions"  # to ignore it would give one owner the whole profile
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_ROWS = 50
 _ANSWERS = {
@@ -167,6 +168,9 @@ def _with_sessions(row: Row, cell: object) -> Row:
         return row._replace(fault="only_sessions is neither text nor a list of texts")
     if character := identifiers.invisible_character("".join(patterns)):
         row = row._replace(fault=f"only_sessions {character}: retype it")
+    if debris := next(filter(None, map(identifiers.export_debris, patterns)), None):
+        doubt = f"only_sessions {debris}. It is used exactly as written"
+        row = row._replace(doubts=(*row.doubts, doubt))
     return row._replace(sessions=patterns)
 
 
