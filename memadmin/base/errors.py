@@ -48,10 +48,15 @@ class Refused(MemadminError):
     code = "refused"
 
     @staticmethod
-    def of_all(refusals: Sequence["Refused"], *, details: Mapping[str, Any]) -> "Refused":
+    def of_all(
+        refusals: Sequence["Refused"],
+        *,
+        details: Mapping[str, Any],
+        ending: str = "nothing was written",
+    ) -> "Refused":
         """Every reason at once, so that one rerun is enough."""
         return Refused(
-            "; ".join(refusal.message for refusal in refusals) + "; nothing was written",
+            "; ".join(refusal.message for refusal in refusals) + f"; {ending}",
             code=refusals[0].code,
             hint=" ".join(refusal.hint for refusal in refusals),
             details=details,

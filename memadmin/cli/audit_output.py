@@ -14,7 +14,7 @@ from memadmin.migration.audit import Audit, Audited
 from memadmin.migration.manifest import Row
 
 
-def show(audit: Audit, survey: Survey | None) -> None:
+def show(audit: Audit, survey: Survey | None, *, digest_label: str) -> None:
     output.table(
         (tuple(_cells(each, survey)) for each in audit.rows),
         header=(
@@ -35,7 +35,7 @@ def show(audit: Audit, survey: Survey | None) -> None:
             ("Namespace", audit.namespace),
             ("Rows", ", ".join(f"{n:,} {status}" for status, n in audit.counts().items())),
             *(_survey_facts(survey) if survey else ()),
-            ("Plan digest", audit.digest),
+            (digest_label, audit.digest),
         ]
     )
 
@@ -52,13 +52,16 @@ def ending(migrated: Migrated) -> str:
     return f"{name}: {result.outcome}, {result.copied:,} copied"
 
 
+def show_left_behind(batch: Collection[Migrated]) -> None:
+    sizes = {each.migration.source: each.unclaimed for each in batch if each.unclaimed}
+    for source, size in sizes.items():
+        output.say(f"Left behind in {source}: {count(size, 'memory')} that no row claims")
+
+
 def show_totals(batch: Collection[Migrated]) -> None:
     for migrated in batch:
         if pruned := migrated.result.pruned:
             output.say(f"Deleted from {migrated.migration.target}: {', '.join(pruned)}")
-    for source, size in {each.migration.source: each.unclaimed for each in batch}.items():
-        if size:
-            output.say(f"Left behind in {source}: {count(size, 'memory')} that no row claims")
     results = [migrated.result for migrated in batch]
     done = f"Copied {count(sum(result.copied for result in results), 'memory')}"
     if deleted := sum(len(result.pruned) for result in results):

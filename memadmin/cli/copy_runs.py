@@ -39,7 +39,9 @@ def run_copy(
             recording.snapshot,
             unrelated=len(done.result.unrelated),
             notes=done.notes,
+            lost_fields=done.lost_fields,
         )
+        outputs.warnings.extend(opened.warnings)
         command: Command = "store restore" if policy.restoring else "store copy"
         outputs.save(SavedPlan(command, policy, [job], cloudflare_for(request)), fields)
     else:

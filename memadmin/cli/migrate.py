@@ -29,7 +29,7 @@ from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.jobs import local_checks
 from memadmin.migration.cautions import cautions
-from memadmin.migration.claims import require_confirmation
+from memadmin.migration.claims import Migration, require_confirmation
 from memadmin.planning.policy import Policy
 
 _online_option = click.option(
@@ -133,12 +133,9 @@ def legacy_scope(
         **variables.destination(),
         "namespace": check_name(namespace, "namespace"),
     }
-    if migration.warning:
-        output.warn(f"{migration.warning}.")
-    if migration.claim.application:
-        output.warn("a Worker before 3.2.0 cannot reach an application's profile.")
-    for caution in cautions(migration.claim, local_checks.keys_in_registry_file(output.warn)):
-        output.warn(f"{caution}.")
+    warnings = _warnings_about(migration)
+    for warning in warnings:
+        output.warn(warning)
     if not as_json:
         show_migration(migration, namespace)
     attested = confirm_exclusive_owner is not None
@@ -150,7 +147,8 @@ def legacy_scope(
         from memadmin.jobs.migrate import MigrateOptions
 
         how = MigrateOptions(namespace, policy, wants_id_map=report is not None)
-        run_one(migration, how, network, heading, Outputs(as_json, report, save_plan, attested))
+        outputs = Outputs(as_json, report, save_plan, attested, [*named.warnings(), *warnings])
+        run_one(migration, how, network, heading, outputs)
         return
     fields = {**heading, **migration.to_json()}
     for refusal in local_checks.claimed_by_others(namespace, [migration], output.warn).values():
@@ -167,6 +165,14 @@ def legacy_scope(
             "This is a plan: no memory was read or written. To copy, add --execute and repeat the "
             "owner in --confirm-exclusive-owner."
         )
+
+
+def _warnings_about(migration: Migration) -> list[str]:
+    warnings = [f"{migration.warning}."] if migration.warning else []
+    if migration.claim.application:
+        warnings.append("a Worker before 3.2.0 cannot reach an application's profile.")
+    keys = local_checks.keys_in_registry_file(warn=warnings.append)
+    return warnings + [f"{caution}." for caution in cautions(migration.claim, keys)]
 
 
 @migrate.command(

@@ -1,6 +1,6 @@
 """The options that several `migrate` commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,17 +37,20 @@ class NamedMigration:
         texts = (self.owner_sub, self.logical_scope, self.application)
         return self.personal or bool(self.session) or any(text is not None for text in texts)
 
-    def resolve(self) -> Migration:
-        if self.owner_sub is None:
-            raise click.UsageError("Give --owner-sub.")
-        if self.personal == (self.logical_scope is not None):
-            raise click.UsageError("Give exactly one of --logical-scope and --personal.")
+    def warnings(self) -> Iterator[str]:
         typed = {
             "--owner-sub": self.owner_sub,
             "--logical-scope": self.logical_scope,
             "--application": self.application,
         }
-        for warning in identifiers.warnings(typed):
+        return identifiers.warnings(typed)
+
+    def resolve(self) -> Migration:
+        if self.owner_sub is None:
+            raise click.UsageError("Give --owner-sub.")
+        if self.personal == (self.logical_scope is not None):
+            raise click.UsageError("Give exactly one of --logical-scope and --personal.")
+        for warning in self.warnings():
             output.warn(warning)
         patterns = sessions.from_options(self.session)
         return migration_for(

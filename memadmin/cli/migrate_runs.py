@@ -61,7 +61,7 @@ def run_one(
         plan = SavedPlan(
             "migrate legacy-scope", policy, [job], Cloudflare.current(), options.namespace
         )
-        outputs.save(replace(plan, attested=outputs.attested), fields)
+        outputs.save(plan, fields)
     else:
         copy_output.show_ending(migrated.result, fields, as_json=outputs.as_json)
 
@@ -105,7 +105,7 @@ def run_batch(request: BatchRequest, network: Network, outputs: Outputs) -> None
         ]
         cloudflare = Cloudflare.current()
         plan = SavedPlan("migrate batch", options.policy, jobs, cloudflare, options.namespace)
-        plan = replace(plan, manifest_digest=audited.digest, attested=outputs.attested)
+        plan = replace(plan, manifest_digest=audited.digest)
         outputs.save(plan, {**heading, "rows": [row.to_json() for row in rows]})
         return
     conclude(heading, rows, error, as_json=outputs.as_json)
@@ -189,8 +189,10 @@ def _migrate_all(
             )
     except MemadminError as before_any_profile:
         return {}, before_any_profile
-    if options.policy.execute and not outputs.as_json:
-        audit_output.show_totals(migrated.values())
+    if not outputs.as_json:
+        audit_output.show_left_behind(migrated.values())
+        if options.policy.execute:
+            audit_output.show_totals(migrated.values())
     return migrated, batch.failure({migration: each.result for migration, each in migrated.items()})
 
 
@@ -224,9 +226,9 @@ def _audit(
 ) -> tuple[Audit, Survey | None, Heading]:
     outputs.check_files()
     audited = audit_manifest(request)
-    warnings = list(audited.warnings(local_checks.keys_in_registry_file(output.warn)))
+    warnings = list(audited.warnings(local_checks.keys_in_registry_file(outputs.warn)))
     for warning in warnings:
-        output.warn(warning)
+        outputs.warn(warning)
     surveyed = None
     if request.online:
         with session(network) as opened:
@@ -242,5 +244,7 @@ def _audit(
         **(surveyed.to_json() if surveyed else {}),
     }
     if not outputs.as_json:
-        audit_output.show(audited, surveyed)
+        # Scripts look for "Plan digest", but next to a saved plan's digest that would mislead.
+        label = "Manifest digest" if outputs.save_plan else "Plan digest"
+        audit_output.show(audited, surveyed, digest_label=label)
     return audited, surveyed, heading

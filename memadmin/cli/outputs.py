@@ -1,12 +1,15 @@
 """Where a command's result goes: to a person or a program, and to a report or a saved plan."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memadmin.base import times
+from memadmin.base.errors import Refused
 from memadmin.cli import output, plan_output
 from memadmin.jobs import plan_file
 from memadmin.jobs.plan_file import SavedPlan
@@ -21,9 +24,17 @@ class Outputs:
     report: Path | None = None
     save_plan: Path | None = None
     attested: bool = False  # for a saved plan: whether the operator has confirmed the owners
+    warnings: list[str] = field(default_factory=list)  # printed so far; a saved plan keeps them
 
-    def check_files(self) -> None:
+    def warn(self, text: str) -> None:
+        output.warn(text)
+        self.warnings.append(text)
+
+    def check_files(self, *, backup: Path | None = None) -> None:
         """Call this before the work, so that its result is not lost to a typing error."""
+        _require_different_files(
+            {"--backup": backup, "--report": self.report, "--save-plan": self.save_plan}
+        )
         if self.report:
             from memadmin.jobs import report
 
@@ -49,6 +60,7 @@ class Outputs:
     def save(self, plan: SavedPlan, fields: Mapping[str, object]) -> None:
         """Save the plan, and end the command's output. `fields` is the rest of its JSON."""
         assert self.save_plan is not None
+        plan = replace(plan, attested=self.attested, warnings=self.warnings)
         plan_file.save(plan, self.save_plan)
         if self.as_json:
             output.document(
@@ -60,3 +72,16 @@ class Outputs:
         output.say(
             f"Saved the plan, and changed nothing else. Review it with `memadmin plan show {file}`."
         )
+
+
+def _require_different_files(paths: Mapping[str, Path | None]) -> None:
+    """`paths` are by option. The files need not exist yet."""
+    given = {option: os.path.realpath(path) for option, path in paths.items() if path}
+    for one, other in combinations(given, 2):
+        # The usual disks of macOS and Windows ignore the case of a name.
+        if given[one].casefold() == given[other].casefold():
+            raise Refused(
+                f"{one} and {other} both name the file {given[one]}; nothing was changed",
+                code="same-file",
+                hint="Give each its own name, or one would overwrite the other.",
+            )

@@ -61,15 +61,21 @@ def show(plan: SavedPlan) -> None:
     )
     for job in plan.jobs:
         output.say()
-        _show_job(job)
+        _show_job(job, is_undo=plan.is_undo)
     output.say()
+    for warning in plan.warnings:  # they are part of what is approved, so they go to stdout
+        output.say(f"Warning: {warning}", colour="yellow")
+    if plan.warnings:
+        output.say()
     show_totals(plan)
 
 
 def show_totals(plan: SavedPlan) -> None:
     kinds = Counter(type(action) for job in plan.jobs for action in job.snapshot.actions)
     writes = kinds.total() - kinds[Delete]
-    total = f"at most {count(writes, 'record')} to copy, and {kinds[Delete]:,} to delete"
+    to_copy = f"at most {count(writes, 'record')}" if writes else "nothing"
+    to_delete = count(kinds[Delete], "record") if kinds[Delete] else "nothing"
+    total = f"{to_copy} to copy, and {to_delete} to delete"
     output.facts([("In all", total), ("Saved plan's digest", plan.digest)])
 
 
@@ -94,17 +100,19 @@ def _attestation(plan: SavedPlan) -> str | None:
     return f"none yet. Whoever gives this plan's digest confirms that {claim}"
 
 
-def _show_job(job: PlannedJob) -> None:
+def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
     subject, actions = job.subject, job.snapshot.actions
     facts: list[tuple[str, object]] = [("From", job.source), ("To", job.target)]
     if isinstance(subject, Migration):  # the account is above, so the names are enough
         claim = subject.claim
+        whole = "all that the migration took" if is_undo else "all: the whole profile is taken"
         facts = [
             ("Line", job.line),
             ("Owner", claim.owner),
             ("Scope", claim.scope or "(personal)"),
             ("Application", claim.application),
-            ("Sessions", sessions.in_words(claim.sessions) or None),
+            ("Sessions", sessions.in_words(claim.sessions) or whole),
+            ("In other sessions, left behind", f"{job.unclaimed:,}" if job.unclaimed else None),
             ("From", subject.source),
             ("To", subject.target),
         ]
@@ -117,7 +125,8 @@ def _show_job(job: PlannedJob) -> None:
     facts += [
         ("In the source", f"{len(job.snapshot.source):,}"),
         ("In the target", f"{len(job.snapshot.target):,}{others}"),
-        ("To copy", f"{creates:,}"),
+        ("To copy", None if is_undo else f"{creates:,}"),
+        ("Fields lost", ", ".join(job.lost_fields) or None),
         ("To put back on top", some(rewrites, most=20) or None),
     ]
     for kind, label in _NOTE_LABELS.items():

@@ -55,14 +55,14 @@ def migrations_of_manifest(
     if refusals := batch.refusals(
         audited, migrations, execute=False, confirmation=None, skip_blocked=skip_blocked
     ):
-        raise Refused.of_all(refusals, details={})
+        raise Refused.of_all(refusals, details={}, ending="nothing was deleted")
     return migrations
 
 
 def run_retire(
     request: RetireRequest, confirmation: Confirmation, network: Network, outputs: Outputs
 ) -> None:
-    outputs.check_files()
+    outputs.check_files(backup=request.backup)
     with session(network, known_passphrase=request.passphrase) as opened:
         _ = opened.opener.cloudflare  # so that a missing variable is reported before all else
         done = retire(
@@ -78,13 +78,6 @@ def run_retire(
         "retired": done.retired,
         "profiles": [_to_json(each, done) for each in done.candidates],
     }
-    for each in done.candidates:
-        if each.deleted:
-            output.warn(
-                f"the copies of {count(len(each.deleted), 'memory')} of {each.profile} are no "
-                "longer in the target, so only the backup will hold them: "
-                f"{some(each.deleted, most=20)}."
-            )
     if not outputs.as_json:
         _show(done, request, digest)
     _report(done, request, confirmation, heading, outputs)

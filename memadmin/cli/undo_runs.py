@@ -50,7 +50,7 @@ def run_undo_migration(
         job = PlannedJob(done.source, done.target, migration, recording.snapshot)
         plan = SavedPlan("migrate undo", policy, [job], Cloudflare.current(), namespace)
     _conclude(done.result, {**heading, **migration.to_json()}, outputs, plan)
-    if done.result.undone and not outputs.as_json:
+    if done.result.undone and not (done.result.kept_matching_source or outputs.as_json):
         output.say(f"{migration.source} can now be migrated to another owner.")
 
 
@@ -91,11 +91,8 @@ def _conclude(
     result: UndoResult, heading: Mapping[str, object], outputs: Outputs, plan: SavedPlan | None
 ) -> None:
     fields = {**heading, **result.to_json()}
-    if result.untraced_writes:
-        output.warn(
-            f"{count(result.untraced_writes, 'write')} got no answer and never showed in a "
-            "listing. If one was stored and then hidden, its id is unknown, so it stays."
-        )
+    for warning in result.warnings():
+        outputs.warn(warning)
     if not outputs.as_json and (result.undone or result.to_delete or not result.error):
         _show_counts(result)
     if error := result.error:
@@ -107,6 +104,12 @@ def _conclude(
         outputs.save(plan, fields)
     elif outputs.as_json:
         output.document(fields)
+    elif result.undone and result.kept_matching_source:
+        output.say(
+            "This job's own copies are gone, but the target still holds "
+            f"{count(len(result.kept_matching_source), 'memory')} of the source.",
+            colour="yellow",
+        )
     elif result.undone:
         output.say("Undone: the target holds none of this job's copies.", colour="green")
     else:

@@ -38,11 +38,14 @@ class Enforcing:
     identities: tuple[str, str]  # of the source and the target
     digest: str
     allow_new: bool
+    is_final: bool  # the plan says that there is nothing to do, since it was verified earlier
 
     def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
         for then, here in zip(self.identities, (ports.source, ports.target), strict=True):
             if then != here.identity:
                 raise other_destination(then, here.identity)
+        if self.is_final:  # a migration that is still final is never observed
+            raise no_longer_final()
         earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
         now = _take_snapshot(state, ports, actions)
         if moved := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
@@ -59,6 +62,10 @@ def plan_has_drifted(moved: Sequence[str]) -> Refused:
         + " Or add --allow-new, to copy the new records too." * only_additions,
         details={"drift": list(moved)},
     )
+
+
+def no_longer_final() -> Refused:
+    return plan_has_drifted(["the migration is no longer verified, as it was undone or reopened"])
 
 
 def other_destination(then: str, now: str) -> Refused:

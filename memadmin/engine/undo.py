@@ -38,7 +38,7 @@ def run_undo(
         try:
             performer.perform_all(undo.apply(state))
             result = undo.describe(state)
-            undo.verify(result)
+            undo.verify(result, state)
             ports.job.end_undo(run)
             return replace(result, undone=True)
         except (Exception, KeyboardInterrupt) as raised:

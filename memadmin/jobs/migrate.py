@@ -9,7 +9,7 @@ from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
 from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import check_listings, run_copy
-from memadmin.engine.saved_plans import Enforcing, SavedPlanHook, plan_has_drifted
+from memadmin.engine.saved_plans import Enforcing, SavedPlanHook, no_longer_final, plan_has_drifted
 from memadmin.jobs import ownership
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
@@ -184,12 +184,14 @@ def _confirm_final(
     """
     job = final.job
     if not final.is_final:
+        if isinstance(saved_plan, Enforcing) and saved_plan.is_final:
+            raise no_longer_final()
         raise NotVerified(
             "this migration was verified, then reopened, and that run did not verify",
             code="reopened",
             hint="Run it again with --reopen.",
         )
-    if isinstance(saved_plan, Enforcing) and saved_plan.approved.source:
+    if isinstance(saved_plan, Enforcing) and not saved_plan.is_final:
         runs_of_the_plan, _ = job.progress_of_plan(saved_plan.digest)
         if not runs_of_the_plan:
             raise plan_has_drifted(["another run has finished this migration"])

@@ -24,6 +24,7 @@ def planned_migration(
         line=line,
         is_final=migrated.result.outcome is not None,
         unrelated=len(migrated.result.unrelated),
+        unclaimed=migrated.unclaimed,
     )
 
 

@@ -67,6 +67,8 @@ class PlannedJob:
     is_final: bool = False  # an earlier run verified it, so it will be left alone
     unrelated: int = 0  # records that only the target has
     notes: Sequence[Note] = ()
+    lost_fields: Sequence[str] = ()  # what the target has no place for
+    unclaimed: int = 0  # memories of a split profile that no row claims
 
 
 @dataclass(frozen=True)
@@ -92,10 +94,15 @@ class SavedPlan:
     created_at: str = field(default_factory=lambda: times.iso(times.now()))
     user: str = field(default_factory=variables.operator)
     host: str = field(default_factory=socket.gethostname)
+    warnings: Sequence[str] = ()  # as its author saw them
 
     @property
     def needs_attestation(self) -> bool:
         return self.command in ("migrate legacy-scope", "migrate batch")
+
+    @property
+    def is_undo(self) -> bool:
+        return self.command in ("migrate undo", "store undo")
 
     @cached_property
     def digest(self) -> str:
@@ -119,6 +126,7 @@ class SavedPlan:
             "options": options | {"settle": float(self.policy.settle)},
             "manifestDigest": self.manifest_digest,
             "attested": self.attested,
+            "warnings": self.warnings,
             "jobs": [_job_to_json(job) for job in self.jobs],
         }
 
@@ -143,6 +151,7 @@ def check_destination(path: Path) -> None:
 
 
 def save(plan: SavedPlan, path: Path) -> None:
+    check_destination(path)  # again, since another file may have taken the name meanwhile
     files.replace(path, json.dumps(plan.to_json(), indent=1).encode() + b"\n")
 
 
@@ -186,6 +195,8 @@ def _job_to_json(job: PlannedJob) -> dict[str, object]:
         "addresses": vars(subject) if isinstance(subject, Addresses) else None,
         "final": job.is_final,
         "unrelated": job.unrelated,
+        "unclaimed": job.unclaimed,
+        "lostFields": job.lost_fields,
         "notes": [note._asdict() for note in job.notes],
         "actions": [
             {"action": action_name(action), "id": action[0], "reason": action.reason}
@@ -217,6 +228,7 @@ def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
         fields["createdAt"],
         fields["user"],
         fields["host"],
+        fields["warnings"],
     )
 
 
@@ -241,4 +253,6 @@ def _job_from_json(fields: dict[str, Any]) -> PlannedJob:
         fields["final"],
         fields["unrelated"],
         [Note(**note) for note in fields["notes"]],
+        fields["lostFields"],
+        fields["unclaimed"],
     )

@@ -48,7 +48,7 @@ def require_same_account(plan: SavedPlan) -> None:
 
 
 def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing:
-    return Enforcing(job.snapshot, (job.source, job.target), plan.digest, allow_new)
+    return Enforcing(job.snapshot, (job.source, job.target), plan.digest, allow_new, job.is_final)
 
 
 def _absolute(address: Address) -> str:

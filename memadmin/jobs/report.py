@@ -109,6 +109,13 @@ def write(
         }
         for row in rows
     ]
+    if path.is_file() and not _is_replaceable(path):
+        raise MemadminError(
+            f"the report was not written, because another file has taken the name {path} since "
+            "this run began",
+            code="file-exists",
+            hint="The run's own work stands. For a report, run it again with another --report.",
+        )
     if path.suffix.lower() == ".csv":
         files.replace(path, _csv(heading, lines, attestation))
         return
@@ -134,7 +141,9 @@ def _attention(row: Row, *, executed: bool) -> str | None:
         note = f": {row.status.note}" if row.status.note else ""
         return None if row.status.is_done else f"The row is {row.status.state}{note}."
     if row.undo:
-        return f"{error.message}. {error.hint}" if (error := row.undo.error) else None
+        if error := row.undo.error:
+            return f"{error.message}. {error.hint}"
+        return " ".join(f"{each[0].upper()}{each[1:]}" for each in row.undo.warnings()) or None
     if row.migrated:
         result = row.migrated.result
         if result.error:

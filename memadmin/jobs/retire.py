@@ -9,7 +9,7 @@ from pathlib import Path
 from memadmin.archive.reader import Archive
 from memadmin.base.errors import BadArchive, MemadminError, NotVerified, Refused, Temporary, explain
 from memadmin.base.javascript import stringify
-from memadmin.base.words import some
+from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.jobs import backup
 from memadmin.jobs.ownership import profile_identity
@@ -60,7 +60,8 @@ def retire(request: RetireRequest, session: Session, confirm: Callable[[str], No
             done.candidates = _examine_all(list(by_profile.values()), request, journal, session)
             refusals = [each.refusal for each in done.candidates if each.refusal]
             if refusals and not (request.skip_refused and done.allowed()):
-                raise Refused.of_all(refusals, details={})
+                raise Refused.of_all(refusals, details={}, ending="nothing was deleted")
+            _warn_of_missing_copies(done.allowed(), session)
             done.digest = _digest(request, done.allowed())
             confirm(done.digest)
             if request.execute:
@@ -88,6 +89,16 @@ def _examine_all(
 
     pool = session.pool
     return list(pool.watch(pool.map(examine_one, groups, parallel=True), len(groups)))
+
+
+def _warn_of_missing_copies(candidates: Sequence[Candidate], session: Session) -> None:
+    for each in candidates:
+        if each.deleted:
+            session.warn(
+                f"the target has no copy of {count(len(each.deleted), 'memory')} of "
+                f"{each.profile} any more, which only the backup will hold: "
+                f"{some(each.deleted, most=20)}."
+            )
 
 
 def _digest(request: RetireRequest, candidates: Sequence[Candidate]) -> str:

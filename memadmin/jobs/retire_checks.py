@@ -64,12 +64,22 @@ def examine(
 
     hidden: list[str] = []
     deleted: list[str] = []
+    emptied_for: list[str] = []  # owners
     for job, of_job in items_by_job:
         target = session.opener.profile(namespace, _profile_name(job))
         hidden_there, deleted_there = _unlisted_copies(job, of_job, source, target)
         hidden += hidden_there
         deleted += deleted_there
-    if hidden and not accept_superseded:
+        if len(deleted_there) == len(of_job):
+            emptied_for.append(str(job.owner))
+    if emptied_for:
+        refusal = Refused(
+            f"not one copy of {profile} is left in the target of {some(emptied_for)}",
+            code="no-copies",
+            hint="Find out who deleted them. Migrate it again with --reopen, or leave the profile "
+            "as it is.",
+        )
+    elif hidden and not accept_superseded:
         refusal = Refused(
             f"{profile} has {count(len(hidden), 'memory')} whose copy is hidden by a newer memory: "
             + some(hidden),

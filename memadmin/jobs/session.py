@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memadmin.base.halt import Halt
 from memadmin.config import variables
@@ -16,8 +16,10 @@ from memadmin.stores.opener import Opener
 class Session:
     opener: Opener
     pool: Pool
+    warnings: list[str] = field(default_factory=list)  # given so far
 
     def warn(self, text: str) -> None:
+        self.warnings.append(text)
         self.pool.observer.note(f"warning: {text}")
 
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from memadmin.base.errors import Refused
+from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.engine.undo import run_undo
 from memadmin.jobs.copy import CopyRequest, locked_job, open_stores
 from memadmin.jobs.session import Session, open_journal
-from memadmin.journal.claims import legacy_job
+from memadmin.journal.claims import legacy_job, verified_with_copies_of
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
@@ -32,6 +33,13 @@ def undo_copy(
     ):
         if not job.has_run():
             raise _nothing_recorded("For a legacy migration, use `memadmin migrate undo`.")
+        if target.traits.assigns_ids and (migrated := verified_with_copies_of(journal, job)):
+            raise Refused(
+                f"the verified migration of {some(migrated)} relies on these copies; nothing was "
+                "deleted",
+                code="verified-migration",
+                hint="Take that back first with `memadmin migrate undo`, then run this again.",
+            )
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, request.policy, saved_plan=saved_plan)
     return Undone(source.identity, target.identity, result)

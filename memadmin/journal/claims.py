@@ -58,6 +58,24 @@ def legacy_job(journal: Journal, *, source: str, target: str) -> LegacyJob | Non
     return next(found, None)
 
 
+def verified_with_copies_of(journal: Journal, job: Job) -> list[str]:
+    """Return the source of each verified migration that counts one of this job's copies as its own.
+
+    The service's ids are unique, so this holds by whichever address the job reached the profile.
+    """
+    with journal.reading() as db:
+        rows = db.execute(
+            "SELECT DISTINCT jobs.source FROM jobs"
+            " CROSS JOIN links AS counted ON counted.job = jobs.id AND counted.status != 'gone'"
+            " CROSS JOIN links AS copy ON copy.job = ? AND copy.target_id = counted.target_id"
+            " WHERE jobs.kind = 'legacy' AND jobs.final_listing NOT NULL"
+            " AND copy.role = 'copy' AND copy.status != 'gone'"
+            " AND (jobs.id, counted.fingerprint) IN (SELECT job, fingerprint FROM sources)",
+            (job.id,),
+        )
+        return [source for (source,) in rows]
+
+
 def record_claim(journal: Journal, job: Job, owner: str, sessions: Sequence[str]) -> None:
     with journal.changing() as db:
         db.execute(

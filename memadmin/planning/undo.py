@@ -18,6 +18,7 @@ class UndoResult:
     last_copies: Sequence[str] = ()  # those of them whose memory the source no longer has
     deleted: Sequence[str] = ()
     kept: int = 0  # listed records that are not this job's copies
+    kept_matching_source: Sequence[str] = ()  # other records that hold a memory of the source
     put_back: int = 0
     own_hidden: Sequence[str] = ()  # the target's own memories that a copy still hides
     untraced_writes: int = 0  # they got no answer, and may be stored but hidden
@@ -32,18 +33,36 @@ class UndoResult:
             "lastCopies": self.last_copies,
             "deleted": self.deleted,
             "kept": self.kept,
+            "keptMatchingSource": self.kept_matching_source,
             "putBack": self.put_back,
             "ownHidden": self.own_hidden,
             "untracedWrites": self.untraced_writes,
         }
+
+    def warnings(self) -> Iterator[str]:
+        """Say what may stay in the target although it came from the source."""
+        if matching := self.kept_matching_source:
+            yield (
+                f"the target keeps {count(len(matching), 'record')} with the same content as the "
+                "source, because the journal does not show that this job wrote that content: "
+                f"{some(matching, most=20)}. If another command or another state folder made those "
+                "copies, undo that too."
+            )
+        if self.untraced_writes:
+            yield (
+                f"{count(self.untraced_writes, 'write')} got no answer and never showed in a "
+                "listing. If one was stored and then hidden, its id is unknown, so it stays."
+            )
 
 
 def observe(state: State) -> Iterator[Step]:
     yield ListSource()
     yield from looking.look(state, check_hidden=True)
     yield ConvertSource()
-    # The journal knows every item that was copied, unless the source has changed since.
-    if (unread := state.source.unread()) and last_copies(state):
+    # Only a record that matches none of the items read so far is a reason to read the others.
+    if (unread := state.source.unread()) and (
+        last_copies(state) or len(_kept_matching_source(state)) < len(_kept(state))
+    ):
         yield ReadSource(unread)
 
 
@@ -55,12 +74,23 @@ def actions(state: State) -> list[Action]:
 def refuse_if_unsafe(state: State) -> None:
     if (last := last_copies(state)) and not state.policy.delete_last_copies:
         raise Refused(
-            f"the source no longer has the memory in {count(len(last), 'copy')}, so deleting them "
-            f"could lose it for good: {some(last)}; nothing was deleted",
+            f"this would delete {count(len(last), 'copy')} whose original is no longer in the "
+            f"source: {some(last)}; nothing was deleted",
             code="last-copies",
-            hint="Save them with `memadmin store backup` of the target if they are still wanted, "
-            "then add --delete-last-copies.",
+            hint=_how_to_save(last, state) + " To delete them for good, add --delete-last-copies.",
         )
+
+
+def _how_to_save(last: Sequence[str], state: State) -> str:
+    hidden = [each for each in last if state.target.links[each].status != "active"]
+    if not hidden:
+        return "If those memories are still wanted, run `memadmin store backup` on the target."
+    if len(hidden) == len(last):
+        return "Newer memories hide those copies, so no backup can save them."
+    return (
+        "`memadmin store backup` of the target saves those memories, except for the hidden ones, "
+        f"which no backup can save: {some(hidden)}."
+    )
 
 
 def apply(state: State) -> Iterator[Step]:
@@ -78,13 +108,14 @@ def describe(state: State) -> UndoResult:
         last_copies=last_copies(state),
         deleted=list(state.progress.pruned),
         kept=sum(link.role != "copy" for link in state.target.with_status("active")),
+        kept_matching_source=_kept_matching_source(state),
         put_back=state.progress.rewritten.total(),
         own_hidden=[action.target_id for action in _put_backs(state)],
         untraced_writes=sum(attempt.fingerprint in may_hide for attempt in history.lost.values()),
     )
 
 
-def verify(result: UndoResult) -> None:
+def verify(result: UndoResult, state: State) -> None:
     if result.own_hidden:
         raise NotVerified(
             f"a copy hides the target's own {some(result.own_hidden)}, which could not be put back",
@@ -92,11 +123,15 @@ def verify(result: UndoResult) -> None:
             hint="Run this again, with the same state folder.",
         )
     if result.to_delete:
+        approved = state.approved_deletions
+        beyond_the_plan = approved is not None and not set(result.to_delete) <= approved
         raise NotVerified(
             f"the target still holds {count(len(result.to_delete), 'copy')}: "
             + some(result.to_delete),
             code="target-mismatch",
-            hint="Run this again. A saved plan deletes only what it lists, so save a new one.",
+            hint="A saved plan deletes only what it lists, so save a new one."
+            if beyond_the_plan
+            else "Run the same command again.",
         )
 
 
@@ -126,6 +161,15 @@ def _next_change(state: State) -> sequence.Change | None:
 
 def _copies(state: State) -> list[Link]:
     return [link for link in state.target.with_status("active", "hidden") if link.role == "copy"]
+
+
+def _kept(state: State) -> list[Link]:
+    return [link for link in state.target.with_status("active", "hidden") if link.role != "copy"]
+
+
+def _kept_matching_source(state: State) -> list[str]:
+    in_source = state.source.fingerprints()
+    return [link.target_id for link in _kept(state) if link.fingerprint in in_source]
 
 
 def _put_backs(state: State) -> list[PutBack]:

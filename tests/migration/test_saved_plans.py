@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -214,6 +215,55 @@ def test_a_migrations_undo_can_be_saved(memadmin, service, ids):
     memadmin(*undo("ada", *SAVE)).expect(0)
     assert len(memadmin(*APPLY, "--report", "report.json").expect(0).json["deleted"]) == 4
     validate(json.loads(Path("report.json").read_text()), schema.load("report-v1"))
+
+
+@pytest.mark.parametrize("save", [plan("ada", *SAVE), (*BATCH, *SAVE)], ids=["one", "batch"])
+def test_a_row_with_nothing_to_do_is_not_copied_after_an_undo(memadmin, service, ids, save):
+    write_manifest("ada,team")
+    memadmin(*migrate("ada")).expect(0)
+    digest = memadmin(*save).expect(0).json["savedPlanDigest"]
+    memadmin(*undo("ada", "--execute")).expect(0)
+    refused = memadmin(*APPLY, "--allow-new", "--confirm-plan", digest).expect(3)
+    assert "no longer verified" in refused.json["drift"][0]
+    assert service.contents(TARGET) == []
+
+
+def test_the_plan_cannot_be_the_report(memadmin, ids):
+    write_manifest("ada,team")
+    for command in (plan("ada"), BATCH, undo("ada")):
+        assert memadmin(*command, *SAVE, "--report", "./plan.json").expect(3).code == "same-file"
+    assert not Path("plan.json").exists()
+
+
+def test_a_plan_spares_a_file_that_appeared_during_the_run(memadmin, service, ids):
+    service.on("read", lambda _: Path("plan.json").write_text("precious") and None)
+    assert memadmin(*plan("ada", *SAVE)).expect(3).code == "file-exists"
+    assert Path("plan.json").read_text() == "precious"
+
+
+@pytest.mark.parametrize("as_batch", [False, True])
+def test_the_approver_sees_the_warnings_and_what_stays_behind(memadmin, service, as_batch):
+    service.seed("ada", [("hers", "laptop"), ("one", "other"), ("two", "other")])
+    Path("manifest.csv").write_text("owner_sub,personal,only_sessions\nada,yes,laptop")
+    one = ("legacy-scope", "--owner-sub", "ada", "--personal", "--session", "laptop")
+    command = ("batch", "manifest.csv") if as_batch else one
+    saved = memadmin("migrate", *command, *SAVE, *QUICK).expect(0).out
+    shown = memadmin("plan", "show", "plan.json").expect(0).out
+    assert all(re.search(r"(?i)left behind( in ada:)? +2\b", each) for each in (saved, shown))
+    assert "DEFAULT_SCOPE" in shown
+    Path("plan.json").write_text(Path("plan.json").read_text().replace("DEFAULT_SCOPE", "x"))
+    assert "was edited" in memadmin("plan", "show", "plan.json").expect(1).err
+
+
+def test_the_approver_sees_another_users_archive_and_the_lost_fields(memadmin, service):
+    service.seed(TARGET, notes(1))
+    memadmin("store", "backup", f"agent-memory:memory/{TARGET}", "a.jsonl").expect(0)
+    for store, fact in (
+        (f"agent-memory:memory/{target('grace')}", "another user's"),
+        ("memory-tool:b", "Fields lost"),
+    ):
+        memadmin("store", "restore", "a.jsonl", store, *SAVE, *QUICK).expect(0)
+        assert fact in memadmin("plan", "show", "plan.json").out
 
 
 RELEASED = DATA / "released" / "plan-v1.json"

@@ -5,6 +5,7 @@ import pytest
 from jsonschema import validate
 
 from memadmin.base import schema
+from memadmin.cli import output
 from memadmin.sandbox.behaviour import Answer
 from tests.support.manifests import write_manifest
 from tests.support.migrations import all_records, kill_at, migrate, named, target, undo
@@ -120,7 +121,10 @@ def test_a_profile_that_is_not_safely_elsewhere_is_refused(memadmin, service, fi
     for step in first:
         step(service) if callable(step) else memadmin(*step).expect(0)
     service.calm()
-    assert [memadmin(*command).expect(3).code for command in (PLAN, RETIRE)] == [code, code]
+    for command in (PLAN, RETIRE):
+        refused = memadmin(*command).expect(3)
+        assert refused.code == code
+        assert refused.json["error"]["message"].endswith("; nothing was deleted")
     assert not service.count("delete")
     assert not Path("team.jsonl").exists()
 
@@ -227,3 +231,37 @@ def test_a_memory_that_a_refused_run_only_read_does_not_count_as_migrated(memadm
     service.remember(TARGET, "the owner's")
     memadmin(*migrate("ada", "--reopen")).expect(3)
     assert memadmin(*RETIRE).expect(3).code == "source-changed"
+
+
+@pytest.mark.parametrize("report", ["out.json", "./folder/../out.json", "link.json"])
+def test_the_report_cannot_be_the_backup(memadmin, service, report):
+    memadmin(*migrate("ada")).expect(0)
+    Path("folder").mkdir()
+    Path("link.json").symlink_to("out.json")
+    flags = ("--execute", "--confirm-profile", "team", "--backup", "out.json", "--report", report)
+    assert memadmin(*PLAN, *flags).expect(3).code == "same-file"
+    assert (service.contents("team"), Path("out.json").exists()) == (notes(3), False)
+
+
+def test_a_report_spares_a_file_that_appeared_during_the_run(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    service.on("delete", lambda _: Path("r.json").symlink_to("team.jsonl"))
+    assert memadmin(*RETIRE, "--report", "r.json").expect(1).code == "file-exists"
+    assert texts_of("archive:team.jsonl") == notes(3)
+
+
+def test_missing_copies_are_named_before_the_backup_is_written(memadmin, service, ids):
+    memadmin(*migrate("ada")).expect(0)
+    service.delete(TARGET, service.id_of(TARGET, notes(1)[0]))
+    service.on("read", lambda _: output.note("the backup begins"), profile=ids[1])
+    printed = memadmin(*RETIRE).expect(0).err
+    assert printed.index(ids[0]) < printed.index("the backup begins")
+
+
+def test_a_profile_is_kept_if_its_target_has_lost_every_copy(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    for note in notes(3):
+        service.delete(TARGET, service.id_of(TARGET, note))
+    assert [memadmin(*each).expect(3).code for each in (PLAN, RETIRE)] == ["no-copies"] * 2
+    memadmin(*migrate("ada", "--reopen")).expect(0)
+    memadmin(*RETIRE).expect(0)

@@ -191,3 +191,49 @@ def test_a_restore_can_be_undone_and_a_renamed_copy_goes_too(memadmin):
     memadmin("store", "restore", "a.jsonl", "memory-tool:b", "--merge", *FLAGS).expect(0)
     memadmin("store", "undo", "archive:a.jsonl", "memory-tool:b", *FLAGS).expect(0)
     assert tree("b") == {"notes.md": b"from b", "imported": None}
+
+
+def test_it_names_the_copies_that_another_journal_made(memadmin, service, lose_journal):
+    service.seed("team", notes(2))
+    memadmin(*migrate("ada")).expect(0)
+    lose_journal()
+    memadmin(*migrate("ada")).expect(0)
+    service.remember(TARGET, "the owner's")
+    copies = sorted(service.id_of(TARGET, note) for note in notes(2))
+
+    done = memadmin(*(word for word in UNDO if word != "--json"), "--report", "r.csv").expect(0)
+
+    assert all(each in done.err and each in Path("r.csv").read_text() for each in copies)
+    assert "can now be migrated" not in done.out
+    assert sorted(memadmin(*UNDO).expect(0).json["keptMatchingSource"]) == copies
+
+
+def test_it_also_names_copies_of_memories_that_it_never_read(memadmin, service):
+    service.seed("team", notes(1))
+    memadmin(*migrate("ada")).expect(0)
+    service.remember("team", "late")
+    copy = service.remember(TARGET, "late")
+    assert memadmin(*UNDO).expect(0).json["keptMatchingSource"] == [copy]
+
+
+@pytest.mark.parametrize("source", ["agent-memory:memory/team", "archive:team.jsonl"])
+def test_store_undo_spares_the_copies_that_a_verified_migration_counts(memadmin, service, source):
+    service.seed("team", notes(2))
+    memadmin("store", "backup", "agent-memory:memory/team", "team.jsonl").expect(0)
+    stores = (source, f"agent-memory:memory/{TARGET}")
+    memadmin("store", "copy", *stores, *FLAGS).expect(0)
+    memadmin(*migrate("ada")).expect(0)
+    for flags in (FLAGS[1:], FLAGS):
+        assert memadmin("store", "undo", *stores, *flags).expect(3).code == "verified-migration"
+    memadmin(*UNDO).expect(0)
+    assert len(memadmin("store", "undo", *stores, *FLAGS).expect(0).json["deleted"]) == 2
+
+
+def test_store_undo_takes_other_memories_out_of_a_migrations_target(memadmin, service):
+    service.seed("team", notes(2))
+    service.seed("other", ["unrelated"])
+    stores = ("agent-memory:memory/other", f"agent-memory:memory/{TARGET}")
+    memadmin("store", "copy", *stores, *FLAGS).expect(0)
+    memadmin(*migrate("ada", "--merge")).expect(0)
+    memadmin("store", "undo", *stores, *FLAGS).expect(0)
+    assert service.contents(TARGET) == notes(2)
