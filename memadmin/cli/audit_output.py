@@ -42,8 +42,7 @@ def show(audit: Audit, survey: Survey | None, *, digest_label: str) -> None:
 
 def ending(migrated: Migrated) -> str:
     """Say in one line how a profile of a batch ended."""
-    result, claim = migrated.result, migrated.migration.claim
-    name = migrated.migration.source + f" (for {claim.owner})" * bool(claim.sessions)
+    result, name = migrated.result, migrated.migration.name
     if error := result.error:
         progress = f"; {copy_output.what_it_did(result)}" if result.wrote else ""
         return f"{name}: {error.message}{progress}. {error.hint}"

@@ -41,7 +41,7 @@ def run_discover(namespace: str, keys: Sequence[Key], network: Network, *, as_js
             "sign in, so check that nobody else used those."
         )
     if len(found.rows) > filled:
-        output.note(f"Fill in the owner and scope of {len(found.rows) - filled:,}.")
+        output.note(f"Fill in the owner and scope in {count(len(found.rows) - filled, 'row')}.")
     if found.ambiguous:
         output.warn(
             f"these have no row, since their names may also be current ones: "
@@ -88,10 +88,13 @@ def run_status(
         )
     error = None
     if unfinished := sum(not status.is_done for status in found):
+        hint = "See each row's state and note. `memadmin migrate batch` does what is left to copy."
+        if states["not-started"]:
+            hint += " If a not-started row has been migrated, use the state folder of that run."
         error = MemadminError(
-            f"{unfinished:,} of {count(len(found), 'row')} still to be verified",
+            f"the manifest has {count(unfinished, 'unfinished row')}",
             code="not-finished",
-            hint="This goes by the journal, so use the state folder that the migration used.",
+            hint=hint,
         )
     outputs.write_report("status", heading, rows, attestation=None)
     conclude(heading, rows, error, as_json=as_json)

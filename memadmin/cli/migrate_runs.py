@@ -144,9 +144,8 @@ def apply_migrations(
         _migrate_all(list(jobs), options, network, hooks, outputs) if policy.execute else ({}, None)
     )
     rows = [only_row(each, migrated.get(each), line=job.line) for each, job in jobs.items()]
-    digest = str(plan.manifest_digest)
     reported = _report_batch(
-        {**heading, "planDigest": digest}, rows, error, policy, digest, outputs
+        {**heading, "planDigest": plan.manifest_digest}, rows, error, policy, plan.digest, outputs
     )
     conclude(reported, rows, error, as_json=outputs.as_json)
     if not (policy.execute or outputs.as_json):
@@ -201,14 +200,14 @@ def _report_batch(
     rows: Sequence[Row],
     error: MemadminError | None,
     policy: Policy,
-    manifest_digest: str,
+    attested_digest: str,
     outputs: Outputs,
 ) -> Heading:
     """Write the report if one is wanted, and return the heading with the batch's totals."""
     attestation = None
     if policy.execute and (results := [row.migrated.result for row in rows if row.migrated]):
         heading = {**heading, "mode": "copy-only", "copied": sum(each.copied for each in results)}
-        attestation = {"planDigest": manifest_digest}
+        attestation = {"planDigest": attested_digest}
     with_error = {**heading, "error": error and error.to_json()}
     outputs.write_report("batch", with_error, rows, attestation=attestation)
     return heading

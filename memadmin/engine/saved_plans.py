@@ -54,18 +54,24 @@ class Enforcing:
 
 
 def plan_has_drifted(moved: Sequence[str]) -> Refused:
-    only_additions = all("the source has gained" in each for each in moved)
+    hint = "Save a new plan and have it approved."
+    if all("the source has gained" in each for each in moved):
+        hint += " Or add --allow-new, to copy the new records too."
+    elif not any("the source " in each for each in moved):  # another journal would look like this
+        hint = (
+            "If the plan was saved or begun with another state folder, set MEMADMIN_STATE_DIR to "
+            "that one. Otherwise, save a new plan and have it approved."
+        )
     return Refused(
         f"things have moved since the plan was saved: {'; '.join(moved)}; nothing was changed",
         code="plan-drift",
-        hint="Save a new plan and have it approved."
-        + " Or add --allow-new, to copy the new records too." * only_additions,
+        hint=hint,
         details={"drift": list(moved)},
     )
 
 
 def no_longer_final() -> Refused:
-    return plan_has_drifted(["the migration is no longer verified, as it was undone or reopened"])
+    return plan_has_drifted(["the journal no longer shows this migration as verified"])
 
 
 def other_destination(then: str, now: str) -> Refused:

@@ -18,7 +18,7 @@ from memadmin.migration.sessions import NO_SESSION
 _IDENTIFIERS = ("owner_sub", "logical_scope")
 _COLUMNS = (
     *(*_IDENTIFIERS, "personal", "only_sessions"),
-    *("legacy_profile", "memories", "last_write", "sessions", "claims_in_registry"),
+    *("legacy_profile", "memories", "last_write", "sessions_found", "claims_in_registry"),
 )
 
 
@@ -48,7 +48,7 @@ class Discovered:
             "legacy_profile": self.profile,
             "memories": self.sessions.total(),
             "last_write": self.last_write,
-            "sessions": some(sessions, most=20),
+            "sessions_found": some(sessions, most=20),
             "claims_in_registry": some(
                 [f"{each.owner} ({each.scope or 'personal'})" for each in self.claims], most=20
             ),

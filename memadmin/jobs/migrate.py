@@ -16,7 +16,7 @@ from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_c
 from memadmin.journal.database import Journal
 from memadmin.journal.jobs import open_job
 from memadmin.migration import sessions
-from memadmin.migration.claims import Migration
+from memadmin.migration.claims import AFTER_RETIREMENT, Migration
 from memadmin.planning.describe import superseded
 from memadmin.planning.model import Item
 from memadmin.planning.policy import Policy
@@ -199,6 +199,12 @@ def _confirm_final(
     listed = [Item(each.id, each.version, None) for each in source.listing()]
     if final.retirement and not source.sessions:
         return Result(outcome="already-verified")
+    if final.retirement == "done":
+        raise NotVerified(
+            f"{source.profile} was retired, but holds memories again",
+            code="source-changed",
+            hint=AFTER_RETIREMENT,
+        )
     unchanged = [
         before
         for item in listed

@@ -42,9 +42,9 @@ def require_no_drift(
         )
     for migration, error in zip(approved, errors, strict=True):
         if error and "drift" in error.details:
-            moved += [f"in {migration.source}, {each}" for each in error.details["drift"]]
+            moved += [f"in {migration.name}, {each}" for each in error.details["drift"]]
         elif error and error.code == "source-changed":  # of a migration that is already final
-            moved.append(f"in {migration.source}, {error.message}")
+            moved.append(f"in {migration.name}, {error.message}")
         elif error:
             raise error
     if moved:

@@ -31,7 +31,7 @@ _COLUMNS = (
 )
 _RUN_COLUMNS = ("command", "mode", "createdAt", "apiHost", "accountId", "namespace", "planDigest")
 # Released columns keep their places, so later ones come after all of those.
-_LATER_COLUMNS = ("sessions", "unclaimedCount", "state", "note")
+_LATER_COLUMNS = ("sessions", "unclaimedCount", "state", "note", "toDelete", "deleted", "kept")
 _LATER_RUN_COLUMNS = ("savedPlanDigest", "user", "host")
 
 
@@ -178,13 +178,17 @@ def _csv(
     writer.writerow([*_COLUMNS, *_RUN_COLUMNS, "attestation", *_LATER_COLUMNS, *_LATER_RUN_COLUMNS])
     attested = " ".join(f"{k}={v}" for k, v in (attestation or {}).items())
     for line in lines:
+        cells = {
+            **line,
+            **cast(Mapping[str, object], line.get("undo", {})),
+            "sessions": sessions.in_words(cast(Patterns, line["sessions"])),
+        }
         values = [
-            *(line.get(n) for n in _COLUMNS),
+            *(cells.get(n) for n in _COLUMNS),
             *(heading.get(n) for n in _RUN_COLUMNS),
             attested,
         ]
-        later = {**line, "sessions": sessions.in_words(cast(Patterns, line["sessions"]))}
-        values += [*map(later.get, _LATER_COLUMNS), *map(heading.get, _LATER_RUN_COLUMNS)]
+        values += [*map(cells.get, _LATER_COLUMNS), *map(heading.get, _LATER_RUN_COLUMNS)]
         writer.writerow(map(as_plain_cell, values))
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 

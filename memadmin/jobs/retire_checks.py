@@ -9,7 +9,7 @@ from memadmin.jobs.ownership import profile_identity
 from memadmin.jobs.session import Session
 from memadmin.journal.claims import LegacyJob, legacy_jobs
 from memadmin.journal.database import Journal
-from memadmin.migration.claims import Migration
+from memadmin.migration.claims import AFTER_RETIREMENT, Migration
 from memadmin.planning.model import Item, Link
 from memadmin.planning.result import in_words
 from memadmin.planning.source_state import compare, listing_digest
@@ -55,6 +55,9 @@ def examine(
     listing = {listed.id: listed.version for listed in source.listing()}
     if not listing and any(job.retirement for job in final):
         return Candidate(profile, is_gone=True)
+    if any(job.retirement == "done" for job in final):
+        message, hint = f"{profile} was retired, but holds memories again", AFTER_RETIREMENT
+        return Candidate(profile, refusal=Refused(message, code="source-changed", hint=hint))
     items_by_job = [(job, list(job.job.items())) for job in final]
     items = {item.id: item for _, of_job in items_by_job for item in of_job}
     if refusal := difference(profile, items, listing) or _read_since(

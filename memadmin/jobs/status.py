@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.jobs.migrate import open_source, unclaimed_count
-from memadmin.jobs.ownership import other_owner, profile_identity
+from memadmin.jobs.ownership import other_owner, profile_identity, require_sessions_of_its_own
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs
 from memadmin.journal.database import Journal
@@ -63,7 +64,11 @@ def _status(migration: Migration, namespace: str, journal: Journal, session: Ses
     job = legacy_job(journal, source=source, target=target)
     if job and job.last_outcome == "undone":
         return Status("undone")
-    if refusal := other_owner(migration, legacy_jobs(journal, source)):
+    jobs = legacy_jobs(journal, source)
+    refusal = other_owner(migration, jobs)
+    if migration.claim.sessions and not (refusal or (job and job.is_final)):
+        refusal = _overlap(migration, jobs, namespace, session)
+    if refusal:
         return Status("blocked", refusal.message.partition(";")[0])
     if not (job and job.has_run):
         return Status("not-started")
@@ -74,7 +79,22 @@ def _status(migration: Migration, namespace: str, journal: Journal, session: Ses
     if job.last_outcome == "source-changed":
         return Status("source-changed", "the source changed during the last run")
     ending = f"ended with {job.last_outcome}" if job.last_outcome else "is running, or was killed"
+    if job.job.last_run_was_an_undo():
+        return Status("incomplete", f"an undo {ending}: `migrate undo` finishes it")
     return Status("incomplete", f"the last run {ending}")
+
+
+def _overlap(
+    migration: Migration, jobs: Sequence[LegacyJob], namespace: str, session: Session
+) -> Refused | None:
+    """Return the refusal if the row's patterns match memories that are someone else's too."""
+    entries = session.opener.profile(namespace, migration.source).summaries()
+    found = {str(entry.fields.get("sessionId") or "") for entry in entries}
+    try:
+        require_sessions_of_its_own(migration, found)
+    except Refused as refusal:
+        return refusal
+    return other_owner(migration, jobs, found)
 
 
 def _final_status(migration: Migration, job: LegacyJob, namespace: str, session: Session) -> Status:
@@ -82,7 +102,8 @@ def _final_status(migration: Migration, job: LegacyJob, namespace: str, session:
     digest = listing_digest(source.listing())
     if job.retirement == "done":
         if source.sessions:
-            return Status("source-changed", "it was retired, but holds memories again")
+            note = "it was retired, but holds memories again: move them with `store copy --merge`"
+            return Status("source-changed", note)
         return Status("retired")
     if job.retirement == "begun" and not source.sessions:
         return Status("incomplete", "its retirement was interrupted: run `migrate retire` again")

@@ -14,6 +14,8 @@ from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
 from memadmin.planning.undo import UndoResult
+from memadmin.stores.base import Source, Store
+from memadmin.stores.catalogue import path_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Undone:
 def undo_copy(
     request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> Undone:
-    source, target = open_stores(request, session, deletes=True)
+    source, target = _open_stores(request, session)
     with (
         open_journal(to_change=request.policy.execute) as journal,
         locked_job(journal, source, target) as job,
@@ -69,6 +71,15 @@ def undo_migration(
         ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, policy, saved_plan=saved_plan)
     return Undone(source.identity, target.identity, result)
+
+
+def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:
+    """A source whose folder or file is gone counts as empty, so each of its copies is the last."""
+    source, opener = request.source, session.opener
+    if source.kind.is_path and not source.is_archive and not path_of(source.place).exists():
+        # Only a target may be missing. It is not created until something is written to it.
+        return opener.target(source), opener.target(request.target, deletes=True)
+    return open_stores(request, session, deletes=True)
 
 
 def _nothing_recorded(advice: str) -> Refused:

@@ -77,6 +77,12 @@ class Job:
             row = db.execute(sql, (self.id,)).fetchone()
         return row[0] if row else None
 
+    def last_run_was_an_undo(self) -> bool:
+        with self._journal.reading() as db:
+            sql = "SELECT kind FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1"
+            row = db.execute(sql, (self.id,)).fetchone()
+        return bool(row and row[0] == "undo")
+
     def has_run(self) -> bool:
         with self._journal.reading() as db:
             return bool(db.execute("SELECT 1 FROM runs WHERE job = ?", (self.id,)).fetchone())

@@ -60,7 +60,7 @@ def failure(results: Mapping[Migration, Result]) -> MemadminError | None:
         statuses.add(MemadminError.exit_status)  # a refusal promises that nothing was written
     error = MemadminError(
         f"{len(failed):,} of {count(len(results), 'profile')} did not finish: "
-        + some([migration.source for migration in failed]),
+        + some([migration.name for migration in failed]),
         code="batch-incomplete",
         hint="Each has its cause above. A rerun does only what is left.",
     )

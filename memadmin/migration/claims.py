@@ -7,6 +7,11 @@ from memadmin.base.errors import Refused
 from memadmin.base.javascript import trim
 from memadmin.migration.sessions import Patterns
 
+# A retired migration cannot be reopened, so its source's later memories need another way.
+AFTER_RETIREMENT = (
+    "Find what still writes to it, and move its memories with `memadmin store copy --merge`."
+)
+
 
 class Claim(NamedTuple):
     """An operator's word that one person alone used a scope, or their personal profile."""
@@ -40,6 +45,11 @@ class Migration(NamedTuple):
         if self.source.endswith("-"):
             return "the legacy name was cut after a hyphen, and Cloudflare rejects such a name"
         return None
+
+    @property
+    def name(self) -> str:
+        """Its source, with the owner if other rows may have the same source."""
+        return f"{self.source} (for {self.claim.owner})" if self.claim.sessions else self.source
 
     def to_json(self) -> dict[str, object]:
         return {

@@ -9,7 +9,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ _COLUMNS = {
     )
 }
 _COLUMNS["onlysession"] = "only_sessions"  # to ignore it would give one owner the whole profile
+# Stands for any other column about sessions. Its cells are not read, but they get a warning.
+_LIKE_ONLY_SESSIONS = "like only_sessions"
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_ROWS = 50
 _ANSWERS = {
@@ -117,8 +120,12 @@ def _decode(data: bytes, encoding: str | None) -> str:
         raise UsageError(f"{encoding!r} is not a text encoding", hint=_ENCODING_HINT) from None
 
 
+@lru_cache(maxsize=256)  # every item of a JSON manifest repeats its names
 def _column(heading: str) -> str | None:
-    return _COLUMNS.get(re.sub(r"[\W_]", "", heading).lower())
+    letters = re.sub(r"[\W_]", "", heading).lower()
+    if "session" in letters and letters != "sessionsfound":  # `migrate discover` writes that one
+        return _COLUMNS.get(letters, _LIKE_ONLY_SESSIONS)
+    return _COLUMNS.get(letters)
 
 
 def _row(line: int, cells: Mapping[str, object]) -> Row:
@@ -150,14 +157,26 @@ def _row(line: int, cells: Mapping[str, object]) -> Row:
     elif personal == bool(scope):
         fault = f"it has {'both a scope and' if personal else 'neither a scope nor'} personal set"
     row = Row(line, owner, scope, personal, application, fault, tuple(doubts))
-    if cell := cells.get("only_sessions"):
+    if (cell := cells.get("only_sessions")) not in (None, ""):
         row = _with_sessions(row, cell)
     if profile := cells.get("legacy_profile"):
         row = _with_legacy_profile(row, trim(str(profile)))
     return row
 
 
+def _with_ignored_sessions(row: Row, cells: Iterable[object]) -> Row:
+    if row.sessions or not any(cell and trim(str(cell)) for cell in cells):
+        return row
+    doubt = (
+        "a column about sessions is filled in, but it is ignored, so the whole profile is taken. "
+        "To take only those sessions, name the column only_sessions"
+    )
+    return row._replace(doubts=(*row.doubts, doubt))
+
+
 def _with_sessions(row: Row, cell: object) -> Row:
+    if cell == []:  # it would otherwise mean the whole profile
+        return row._replace(fault="only_sessions is an empty list: to take them all, leave it out")
     if isinstance(cell, list) and all(isinstance(each, str) for each in cell):
         patterns = sessions.from_options(cell)
     elif isinstance(cell, str):
@@ -200,9 +219,13 @@ def _csv_row(
     line: int, cells: Sequence[str], columns: Sequence[str | None], delimiter: str
 ) -> Row | None:
     named = {name: _unwrap(cell) for name, cell in zip(columns, cells, strict=False) if name}
+    named.pop(_LIKE_ONLY_SESSIONS, None)
     if not any(map(trim, named.values())):
         return None
     row = _row(line, named)
+    if _LIKE_ONLY_SESSIONS in columns:
+        pairs = zip(columns, cells, strict=False)
+        row = _with_ignored_sessions(row, (c for name, c in pairs if name == _LIKE_ONLY_SESSIONS))
     if any(map(trim, cells[len(columns) :])):
         row = row._replace(fault=f"it has more cells than the header: quote any {delimiter!r}")
     if len(cells) == 1 and _is_header(re.split(f"[{_DELIMITERS}]", cells[0])):
@@ -222,7 +245,8 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 def _columns(headings: Sequence[str]) -> list[str | None]:
     columns = [_column(heading) for heading in headings]
-    if repeated := {name for name in columns if name and columns.count(name) > 1}:
+    read = [name for name in columns if name and name != _LIKE_ONLY_SESSIONS]
+    if repeated := {name for name in read if read.count(name) > 1}:
         raise _bad(f"has two {min(repeated)} columns", "Remove or rename one.")
     return columns
 
@@ -270,8 +294,10 @@ def _json_rows(text: str) -> Iterator[Row]:
     for line, item in _json_items(text):
         if not isinstance(item, tuple):
             raise _bad(f"has an item at line {line} that is not an object", "Mend that item.")
-        cells = [(column, value) for name, value in item if (column := _column(name))]
-        row = _row(line, dict(cells))
+        pairs = [(column, value) for name, value in item if (column := _column(name))]
+        cells = [(column, value) for column, value in pairs if column != _LIKE_ONLY_SESSIONS]
+        ignored = [value for column, value in pairs if column == _LIKE_ONLY_SESSIONS]
+        row = _with_ignored_sessions(_row(line, dict(cells)), ignored)
         yield row if len(dict(cells)) == len(cells) else row._replace(fault="it repeats a field")
 
 

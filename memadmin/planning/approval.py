@@ -73,7 +73,13 @@ def _target_drift(
         is_hidden = target_id in links and links[target_id].status == "hidden"
         return bool(earlier.runs) and (is_hidden or target_id in deletions)
 
+    not_ours = [
+        each
+        for each in sorted(deletions.difference(changes.changed))
+        if each in now.target and not (each in links and links[each].role == "copy")
+    ]
     return {
+        "the plan deletes what this journal does not show as a copy:": not_ours,
         "the target has gained": [each for each in changes.added if not written_by_this_plan(each)],
         "the target has lost": [each for each in changes.removed if not left_by_this_plan(each)],
         "the target has changed": changes.changed,

@@ -42,7 +42,7 @@ def test_it_only_lists_and_fills_in_only_what_is_certain(memadmin, service):
     }
     lab = rows["research-lab"]
     assert (lab["memories"], lab["last_write"]) == ("4", "2025-01-01T00:00:03.000Z")
-    assert lab["sessions"] == "laptop (2), =cmd() (1), (none) (1)"
+    assert lab["sessions_found"] == "laptop (2), =cmd() (1), (none) (1)"
     assert rows["shared"]["claims_in_registry"] == "ada (Shared), grace (shared)"
     assert "default" in printed.err
     assert {(call.method, call.action) for call in service.calls} == {

@@ -199,3 +199,26 @@ def test_a_file_that_is_no_manifest_is_refused_with_the_cause(memadmin, data, ca
 def test_the_schema_and_the_reader_agree(memadmin, row, sound):
     audit(memadmin, json.dumps([row])).expect(0 if sound else 1)
     validate([row], schema.load("manifest") if sound else {"not": schema.load("manifest")})
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        "owner_sub,logical_scope,session\nada,team,laptop",
+        "owner_sub,logical_scope,Session IDs\nada,team,laptop",
+        "owner_sub,logical_scope,sessions,sessions\nada,team,laptop,\n,,no row,",
+        '[{"owner_sub": "ada", "logical_scope": "team", "sessions": ["laptop"], "session": null}]',
+    ],
+)
+def test_a_column_that_only_looks_like_only_sessions_is_ignored_with_a_warning(memadmin, manifest):
+    plain = audit(memadmin, "owner_sub,logical_scope,sessions,sessions_found\nada,team,,laptop (2)")
+    found = audit(memadmin, manifest).expect(0).json
+    assert (plain.json["warnings"], plain.json["planDigest"]) == ([], found["planDigest"])
+    [warning] = found["warnings"]
+    assert "only_sessions" in warning
+
+
+@pytest.mark.parametrize(("value", "status"), [([], 1), ({}, 1), (False, 1), (None, 0), ("", 0)])
+def test_an_empty_list_of_sessions_does_not_mean_all_of_them(memadmin, value, status):
+    row = {"owner_sub": "ada", "logical_scope": "team", "only_sessions": value}
+    audit(memadmin, json.dumps([row])).expect(status)

@@ -224,7 +224,7 @@ def test_a_row_with_nothing_to_do_is_not_copied_after_an_undo(memadmin, service,
     digest = memadmin(*save).expect(0).json["savedPlanDigest"]
     memadmin(*undo("ada", "--execute")).expect(0)
     refused = memadmin(*APPLY, "--allow-new", "--confirm-plan", digest).expect(3)
-    assert "no longer verified" in refused.json["drift"][0]
+    assert "no longer shows this migration as verified" in refused.json["drift"][0]
     assert service.contents(TARGET) == []
 
 
@@ -264,6 +264,31 @@ def test_the_approver_sees_another_users_archive_and_the_lost_fields(memadmin, s
     ):
         memadmin("store", "restore", "a.jsonl", store, *SAVE, *QUICK).expect(0)
         assert fact in memadmin("plan", "show", "plan.json").out
+
+
+@pytest.mark.parametrize("merge", [[], ["--merge"]])
+def test_another_state_folder_cannot_make_the_deletions_and_the_hint_says_so(
+    memadmin, service, ids, lose_journal, merge
+):
+    memadmin(*migrate("ada", "--precopy")).expect(0)
+    service.delete("team", ids[0])
+    memadmin(*plan("ada", "--prune", *merge, *ATTEST, *SAVE)).expect(0)
+    lose_journal()
+    refused = memadmin(*APPLY).expect(3)
+    assert (refused.code, "MEMADMIN_STATE_DIR" in refused.err) == ("plan-drift", True)
+
+
+def test_a_batchs_two_digests_are_told_apart(memadmin, ids):
+    write_manifest("ada,team")
+    assert "Plan digest" in memadmin("migrate", "batch", "manifest.csv").expect(0).out
+    saved = memadmin("migrate", "batch", "manifest.csv", *SAVE, *QUICK).expect(0).out
+    assert ("Manifest digest" in saved, "Plan digest" in saved) == (True, False)
+    assert "the whole profile is taken" in memadmin("plan", "show", "plan.json").out
+    file = json.loads(Path("plan.json").read_text())
+    memadmin(*APPLY, "--confirm-plan", file["digest"], "--report", "r.json").expect(0)
+    report = json.loads(Path("r.json").read_text())
+    assert report["attestation"] == {"planDigest": file["digest"]}
+    assert report["planDigest"] == file["manifestDigest"]
 
 
 RELEASED = DATA / "released" / "plan-v1.json"

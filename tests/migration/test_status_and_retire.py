@@ -265,3 +265,30 @@ def test_a_profile_is_kept_if_its_target_has_lost_every_copy(memadmin, service):
     assert [memadmin(*each).expect(3).code for each in (PLAN, RETIRE)] == ["no-copies"] * 2
     memadmin(*migrate("ada", "--reopen")).expect(0)
     memadmin(*RETIRE).expect(0)
+
+
+def test_status_blocks_rows_whose_patterns_overlap_and_the_batch_names_their_owners(memadmin):
+    Path("manifest.csv").write_text(
+        "owner_sub,logical_scope,only_sessions\nada,team,*\ngrace,team,(none)"
+    )
+    assert state(memadmin, 1) == ["blocked", "blocked"]
+    refused = memadmin("migrate", "batch", "manifest.csv", "--save-plan", "p.json", *QUICK)
+    assert "did not finish: team (for ada), team (for grace)" in refused.expect(3).err
+
+
+def test_status_says_that_the_unfinished_run_was_an_undo(memadmin, service):
+    assert "state folder" in memadmin(*STATUS).expect(1).err
+    memadmin(*migrate("ada")).expect(0)
+    kill_at(service, undo("ada", "--execute"), "delete")
+    shown = memadmin(*STATUS).expect(1)
+    assert "migrate undo" in shown.json["rows"][0]["note"]
+    assert "state folder" not in shown.err
+
+
+def test_a_retired_profile_that_was_written_to_again_needs_a_plain_copy(memadmin, service):
+    memadmin(*migrate("ada")).expect(0)
+    memadmin(*RETIRE).expect(0)
+    service.remember("team", "late")
+    for command, status in ((migrate("ada"), 4), (PLAN, 3), (STATUS, 1)):
+        printed = memadmin(*command).expect(status).out
+        assert ("store copy --merge" in printed, "--reopen" in printed) == (True, False)

@@ -1,6 +1,7 @@
 # The variable of a store is its name, which is in lower case.
 # ruff: noqa: SIM112
 
+import csv
 import itertools
 import os
 import shutil
@@ -117,7 +118,8 @@ def test_a_copy_that_cannot_be_deleted_is_no_success(memadmin, service):
     memadmin(*migrate("ada", "--accept-superseded", "--concurrency", "1")).expect(0)
     [hidden] = memadmin(*undo("ada")).json["hidden"]
     service.on("delete", "server-error", profile=hidden, times=99)
-    assert memadmin(*UNDO).expect(4).json["toDelete"] == [hidden]
+    failed = memadmin(*UNDO).expect(4)
+    assert (failed.json["toDelete"], "saved plan" in failed.err) == ([hidden], False)
     memadmin(*migrate("grace")).expect(3)
 
 
@@ -237,3 +239,32 @@ def test_store_undo_takes_other_memories_out_of_a_migrations_target(memadmin, se
     memadmin(*migrate("ada", "--merge")).expect(0)
     memadmin("store", "undo", *stores, *FLAGS).expect(0)
     assert service.contents(TARGET) == notes(2)
+
+
+def test_the_csv_report_has_the_outcome_and_the_counts(memadmin, service):
+    service.seed("team", notes(2))
+    memadmin(*migrate("ada")).expect(0)
+    service.remember(TARGET, "the owner's")
+    for command, cells in ((undo("ada"), ["", "2", "0", "1"]), (UNDO, ["undone", "0", "2", "1"])):
+        memadmin(*command, "--report", "r.csv").expect(0)
+        [row] = csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines())
+        assert [row[name] for name in ("outcome", "toDelete", "deleted", "kept")] == cells
+
+
+def test_it_does_not_offer_a_backup_of_a_hidden_last_copy(memadmin, service):
+    [old] = service.seed("team", [OLD])
+    memadmin(*migrate("ada")).expect(0)
+    service.remember(TARGET, NEW)
+    service.delete("team", old)
+    assert "no backup can save" in memadmin(*UNDO).expect(3).err
+
+
+@pytest.mark.parametrize("source", ["memory-tool:one", "monok:one", "memedge:one"])
+def test_the_copies_of_a_source_that_is_gone_are_last_copies(memadmin, source):
+    fill(memadmin, source, ["ours"])
+    stores = (source, "memory-tool:two")
+    memadmin("store", "copy", *stores, *FLAGS).expect(0)
+    Path("one").rename("moved")
+    assert memadmin("store", "undo", *stores, *FLAGS).expect(3).code == "last-copies"
+    memadmin("store", "undo", *stores, *FLAGS, "--delete-last-copies").expect(0)
+    assert (texts_of("memory-tool:two"), Path("one").exists()) == ([], False)
