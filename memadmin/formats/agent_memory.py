@@ -15,6 +15,7 @@ class AgentMemoryFormat(Format):
     lost_fields = ("id", "type", "summary", "sessionId", "updatedAt")
     reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
     time_fields = ("createdAt",)
+    copy_places_as_sync = False
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(stringify([fields["content"], fields.get("sessionId")]))

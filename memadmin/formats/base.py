@@ -7,9 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memadmin.base.javascript import stringify, well_formed
+from memadmin.base.times import parse_time
+
+if TYPE_CHECKING:
+    from memadmin.formats.placement import Placement
 
 Fields = dict[str, Any]
 Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences
@@ -60,6 +64,14 @@ class Memory:
         return f"{slug}-{digest(stringify([self.name, self.text])).hex()[:16]}"
 
 
+class Label(NamedTuple):
+    """What a record can be selected by."""
+
+    name: str  # a path, a key or an id
+    session: str | None = None
+    time: datetime | None = None
+
+
 class LeftOut(NamedTuple):
     """Something that is not a memory, such as an index."""
 
@@ -92,6 +104,7 @@ class Format(ABC):
     reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
+    copy_places_as_sync = True  # if not, `copy` and `restore` use `place`
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`
 
     def lost_in(self, target: "Format") -> tuple[str, ...]:
@@ -107,9 +120,12 @@ class Format(ABC):
     @abstractmethod
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]: ...
 
-    @abstractmethod
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
-        """The record for a memory from elsewhere. Its one memory has exactly that text."""
+        """Return a record that holds exactly the memory's text, under a name that is never taken.
+
+        A copy uses this for a memory from another kind of store, or one whose place is taken.
+        """
+        return Unfit(memory.name, "the target has another record in its place")
 
     @abstractmethod
     def is_sound(self, record_id: str, fields: Fields) -> bool:
@@ -118,6 +134,15 @@ class Format(ABC):
     @abstractmethod
     def groups(self, record: Record) -> Mapping[str, str]:
         """What `store inspect` counts it under, such as {"type": "fact"}."""
+
+    def placement(self) -> "Placement":
+        """Return the rules by which `store sync` reads and places memories."""
+        raise NotImplementedError
+
+    def label(self, record: Record) -> Label:
+        """Return what the record can be selected by. This must not need the record's text."""
+        found = (parse_time(record.fields.get(name)) for name in self.time_fields)
+        return Label(record.id, time=next(filter(None, found), None))
 
     def is_sound_layout(self, layout: Layout) -> bool:
         return not layout

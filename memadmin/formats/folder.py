@@ -64,6 +64,7 @@ class FolderFormat(Format):
     name = "memory-tool"
     lost_fields: tuple[str, ...] = ("path",)
     time_fields = ("modified",)
+    copy_places_as_sync = False
     ids_are_paths = True
     imports = "imported"
 

@@ -120,6 +120,7 @@ class MemedgeFormat(Format):
     name = "memedge"
     lost_fields = ("id", "type", "summary_level", "parent_summary_id", "message_count", "embedding")
     time_fields = ("created_at", "updated_at")
+    copy_places_as_sync = False
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         columns = TABLES[table_of(record_id)].columns

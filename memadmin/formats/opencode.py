@@ -74,6 +74,7 @@ class OpenCodeFormat(Format):
         *("last_confirmed_at", "expires_at", "embedding"),
     )
     time_fields = ("created_at",)
+    copy_places_as_sync = False
     has_expiry = True
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:

@@ -1,7 +1,7 @@
 """The interface that every store has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +49,9 @@ class Source(ABC):
     profile: str | None = None
     stable = True  # false for an archive whose source kept changing
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
+    # The ids of records that exist, but that the last listing held back, as a selection does.
+    # They are not copied, and their earlier copies are not deleted.
+    passed_over: Set[str] = frozenset()
     # Set if the identity changes with the credential: the part of it that stays the same.
     identity_prefix: str | None = None
 
@@ -104,6 +107,17 @@ class Store(Source):
         A store whose records can be edited reads each one first, and keeps it unless it passes
         `only_if`.
         """
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Stored | Rejected | Unanswered]:
+        """Overwrite the listed record that has each one's id, and yield outcomes as `write` does.
+
+        It reads the old record first, and rejects the new one unless the old passes `only_if`.
+        What was derived from the old record, such as its embedding, goes with it. A store that
+        assigns ids is never asked to do this.
+        """
+        raise NotImplementedError
 
     def prepare(self, layout: Layout) -> None:
         """Create whatever is missing of the store, and of a source's layout."""
