@@ -1,0 +1,33 @@
+"""Tells the files that tools and operating systems leave in a folder from its memories."""
+
+import re
+
+# Each pattern matches one whole name in a path. If that name is a folder's, everything inside the
+# folder is a tool file too.
+_NAMES = (
+    # Version control
+    r"\.(git|hg|svn|bzr|jj|sl|pijul)|_darcs",
+    r"\.git(ignore|attributes|modules|keep|-credentials)|\.hg(ignore|tags)",
+    # Variables, which often hold secrets
+    r"\.env(\.[^/]*|rc)?",
+    # Editors
+    r"\.(idea|vscode|obsidian|ipynb_checkpoints)",
+    r"\.[^/]+\.(sw[a-p]|kate-swp)|[^/]+~|\#[^/]+\#|\.\#[^/]+|\.~lock\.[^/]+\#|~\$[^/]+",
+    # macOS
+    r"\.DS_Store|\._[^/]+|__MACOSX|\.AppleDouble|\.LSOverride|\.localized|Icon\r",
+    r"\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions-V100|\.Trashes",
+    # Windows
+    r"(eh)?thumbs\.db|desktop\.ini|\$RECYCLE\.BIN|System Volume Information",
+    r"[^/]+:Zone\.Identifier",
+    # Linux and file servers
+    r"\.directory|\.Trash(-[0-9]+)?|lost\+found|\.nfs[0-9a-f]{8,}|\.fuse_hidden[0-9a-f]+|@eaDir",
+)
+_TOOL_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)})(?:/|\Z)", re.IGNORECASE)
+
+
+def is_tool_file(path: str) -> bool:
+    """Whether a relative path belongs to version control, an editor or an operating system.
+
+    Letter case is ignored, since on many disks `.GIT/config` is the same file as `.git/config`.
+    """
+    return bool(_TOOL_FILE.search(path))
