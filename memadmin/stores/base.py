@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.formats.base import Format, Layout, LeftOut, Record
+from memadmin.formats.placement import Placement
 from memadmin.planning.model import Traits
 
 BATCH_BYTES = 4 << 20  # about the most text to hold in memory for one read or write
@@ -37,6 +38,13 @@ class Unanswered(NamedTuple):
     """The record may have been stored, or may yet be."""
 
     reason: str
+
+
+class WriteCheck(NamedTuple):
+    """What a store has to say about a run's writes, before the first of them."""
+
+    refusals: Sequence[Refused] = ()
+    remarks: Sequence[str] = ()  # sentences for the plan, such as where texts will be sent
 
 
 class Source(ABC):
@@ -84,6 +92,10 @@ class Source(ABC):
         """Return what the store had besides records at the last listing, such as its folders."""
         return {}
 
+    def placement(self) -> Placement:
+        """Return the rules for reading and placing memories here. The address may affect them."""
+        return self.format.placement()
+
     def close(self) -> None:
         return None
 
@@ -126,6 +138,14 @@ class Store(Source):
     def objections(self, layout: Layout) -> Iterable[Refused]:
         """Say why this store cannot take on a source's layout."""
         return ()
+
+    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
+        """Check that this many records can be written or replaced. It changes nothing.
+
+        The engine calls this once, after observing and before any write, and in plans too.
+        `same_kind` says whether the records come from a store of the same format.
+        """
+        return WriteCheck()
 
     def obstacle(self, record: Record) -> str | None:
         """Say why a record cannot be written here, although its id is free."""
