@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from memadmin.cli import options, output, store_output
+from memadmin.cli.backup import backup
 from memadmin.cli.copy_options import (
     network_options,
     policy_options,
@@ -15,21 +16,16 @@ from memadmin.cli.copy_options import (
 from memadmin.cli.copy_runs import run_copy
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.plan_output import destination_of
-from memadmin.cli.session import passphrase, session
+from memadmin.cli.session import session
+from memadmin.cli.store_options import ADDRESS_FORMS, check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.diff import DiffRequest, compare
 from memadmin.jobs.inspect import InspectRequest
 from memadmin.jobs.inspect import inspect as inspect_store
 from memadmin.planning.policy import Policy
-from memadmin.stores.catalogue import KINDS, Address, archive_address, parse_address, path_of
+from memadmin.stores.catalogue import archive_address, parse_address
 
-_reading_options = options.stack(
-    click.option("--profile", help="The profile to take from an archive of a namespace."),
-    click.option(
-        "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
-    ),
-)
 _decision_options = options.stack(
     click.option(
         "--private",
@@ -38,20 +34,17 @@ _decision_options = options.stack(
     ),
     click.option("--skip-unfit", is_flag=True, help="Leave behind what the target cannot hold."),
 )
-_ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
-    f"  {f'{kind.name}:{kind.form}':<32}{kind.help}" for kind in KINDS.values()
-)
 
 
-@click.group(cls=options.Group, epilog=_ADDRESS_FORMS)
+@click.group(cls=options.Group, epilog=ADDRESS_FORMS)
 def store() -> None:
     """Inspect, copy, compare, back up and restore memory stores, or undo a copy."""
 
 
-@store.command(epilog=_ADDRESS_FORMS)
+@store.command(epilog=ADDRESS_FORMS)
 @click.argument("address", metavar="STORE")
 @click.option("--deep", is_flag=True, help="Read every Agent Memory entry, to add findings.")
-@_reading_options
+@reading_options
 @network_options
 @options.json_option
 def inspect(
@@ -64,7 +57,7 @@ def inspect(
 ) -> None:
     """Count a store's records, find what needs attention, and check an archive's integrity."""
     request = InspectRequest(parse_address(address), profile, deep)
-    _check_profile(profile, request.store)
+    check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect_store(request, opened)
     if as_json:
@@ -73,12 +66,12 @@ def inspect(
         store_output.show_inspection(seen)
 
 
-@store.command(epilog=_ADDRESS_FORMS)
+@store.command(epilog=ADDRESS_FORMS)
 @click.argument("source")
 @click.argument("target")
 @_decision_options
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
-@_reading_options
+@reading_options
 @save_plan_option
 @policy_options
 @network_options
@@ -95,15 +88,15 @@ def copy(
 ) -> None:
     """Copy between any two stores. Nothing is overwritten, and a second run writes nothing."""
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
-    _check_profile(profile, request.source)
+    check_profile(profile, request.source)
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
-@store.command(epilog=_ADDRESS_FORMS)
+@store.command(epilog=ADDRESS_FORMS)
 @click.argument("a")
 @click.argument("b")
 @click.option("--include-expired", is_flag=True, help="Also compare records that have expired.")
-@_reading_options
+@reading_options
 @network_options
 @options.json_option
 def diff(
@@ -117,7 +110,7 @@ def diff(
 ) -> None:
     """Name what is in only one of two stores. Exit 1 if they differ."""
     request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired)
-    _check_profile(profile, request.a, request.b)
+    check_profile(profile, request.a, request.b)
     with session(network, passphrase_file=passphrase_file) as opened:
         found = compare(request, opened)
     if as_json:
@@ -128,59 +121,10 @@ def diff(
         raise click.exceptions.Exit(1)
 
 
-@store.command(epilog=_ADDRESS_FORMS)
-@click.argument("address", metavar="STORE")
-@click.argument("file")
-@click.option("--since", metavar="PREVIOUS", help="Take unchanged records from this archive.")
-@click.option("--seal", is_flag=True, help="Encrypt under a passphrase.")
-@_reading_options
-@network_options
-@options.json_option
-def backup(
-    address: str,
-    file: str,
-    since: str | None,
-    seal: bool,
-    profile: str | None,
-    passphrase_file: str | None,
-    network: Network,
-    as_json: bool,
-) -> None:
-    """Write every record of a store to a new archive."""
-    from memadmin.jobs.backup import BackupRequest, back_up, check_destination  # loads the ciphers
-
-    source = parse_address(address)
-    if file == "-":
-        raise click.UsageError("FILE must be a file: an archive appears only once it is complete.")
-    if passphrase_file and not (seal or since or source.is_archive):
-        raise click.UsageError("--passphrase-file needs --seal, or the archive would be readable.")
-    _check_profile(profile, source)
-    path = path_of(archive_address(file).place)
-    check_destination(path)
-    secret = passphrase(passphrase_file, twice=True) if seal else None
-    previous = path_of(archive_address(since).place) if since else None
-    with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
-        done = back_up(BackupRequest(source, path, profile, previous, secret), opened)
-    if not done.stable:
-        output.warn("the source kept changing, so the archive is marked stable: false.")
-    if as_json:
-        output.document(
-            {
-                **destination_of(source),
-                "file": str(path),
-                "sources": list(done.stores),
-                "count": done.count,
-                "reused": done.reused,
-                "stable": done.stable,
-                "sealed": seal,
-                "leftOut": [omission._asdict() for omission in done.left_out],
-            }
-        )
-    else:
-        store_output.show_backup(done, f"{path}{' (sealed)' * seal}", since)
+store.add_command(backup)
 
 
-@store.command(epilog=_ADDRESS_FORMS)
+@store.command(epilog=ADDRESS_FORMS)
 @click.argument("file")
 @click.argument("target", metavar="STORE")
 @_decision_options
@@ -189,7 +133,7 @@ def backup(
     is_flag=True,
     help="Also restore expired records to stores that have no expiry. They become permanent.",
 )
-@_reading_options
+@reading_options
 @save_plan_option
 @policy_options
 @network_options
@@ -207,14 +151,14 @@ def restore(
     """Bring back from an archive whatever a store lacks, expired records included."""
     policy = replace(policy, restoring=True)
     request = CopyRequest(archive_address(file), parse_address(target), profile, policy)
-    _check_profile(profile, request.source)
+    check_profile(profile, request.source)
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
-@store.command(epilog=_ADDRESS_FORMS)
+@store.command(epilog=ADDRESS_FORMS)
 @click.argument("source")
 @click.argument("target")
-@_reading_options
+@reading_options
 @save_plan_option
 @undo_options
 @network_options
@@ -236,12 +180,5 @@ def undo(
     from memadmin.cli.undo_runs import run_undo_copy  # it loads the code of migrations
 
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
-    _check_profile(profile, request.source)
+    check_profile(profile, request.source)
     run_undo_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
-
-
-def _check_profile(profile: str | None, *addresses: Address) -> None:
-    if profile and not any(each.is_archive or each.is_namespace for each in addresses):
-        raise click.UsageError(
-            "--profile picks from an archive or a namespace, and this is neither."
-        )

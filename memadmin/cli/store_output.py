@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from memadmin.base.words import count, some
+from memadmin.base.words import some
 from memadmin.cli import output
 from memadmin.config import variables
 from memadmin.formats.base import LeftOut
 from memadmin.jobs.copy import StoreCopy
 from memadmin.jobs.diff import Difference
 from memadmin.jobs.inspect import ArchiveFacts, Inspection
-
-if TYPE_CHECKING:  # it loads the ciphers
-    from memadmin.jobs.backup import Backup
 
 _SHOWN = 20  # names in a list; --json has them all
 
@@ -32,7 +28,7 @@ def show_inspection(seen: Inspection) -> None:
             ("By profile", _tally(seen.records_by_store, most=None) if several else None),
         ]
     )
-    _show_left_out(seen.left_out)
+    show_left_out(seen.left_out)
     for finding in seen.findings:
         output.say()
         names = some(finding.ids, most=_SHOWN)
@@ -54,13 +50,6 @@ def show_difference(found: Difference) -> None:
     output.say("The stores match." if found.same else "The stores differ.")
 
 
-def show_backup(done: "Backup", file: str, since: str | None) -> None:
-    output.table(((f"{n:,}", name) for name, n in done.stores.items()), header=("RECORDS", "STORE"))
-    _show_left_out(done.left_out)
-    reused = f", {done.reused:,} of them from {since}" if since else ""
-    output.say(f"Wrote {count(done.count, 'record')} to {file}{reused}.")
-
-
 def show_copy(done: StoreCopy, private: str | None) -> None:
     created = "created" if done.result.began_writing else "will be created"
     output.facts(
@@ -80,7 +69,7 @@ def show_copy(done: StoreCopy, private: str | None) -> None:
         output.say(f"Private ({fate}) {_listed([note.name for note in marked])}")
     if expired := done.notes_of("expired"):
         output.say(f"Expired (left behind) {_listed([note.name for note in expired])}")
-    _show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
+    show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
 
 
 def _listed(names: list[str]) -> str:
@@ -100,7 +89,7 @@ def _archive_facts(archive: ArchiveFacts) -> list[tuple[str, object]]:
     ]
 
 
-def _show_left_out(omissions: Sequence[LeftOut]) -> None:
+def show_left_out(omissions: Sequence[LeftOut]) -> None:
     by_reason: dict[str, list[str]] = {}
     for name, reason in omissions:
         by_reason.setdefault(reason, []).append(name)

@@ -1,0 +1,23 @@
+"""What the `store` commands share: how to name a store, and how to open an archive."""
+
+import click
+
+from memadmin.cli import options
+from memadmin.stores.catalogue import KINDS, Address
+
+reading_options = options.stack(
+    click.option("--profile", help="The profile to take from an archive of a namespace."),
+    click.option(
+        "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
+    ),
+)
+ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
+    f"  {f'{kind.name}:{kind.form}':<32}{kind.help}" for kind in KINDS.values()
+)
+
+
+def check_profile(profile: str | None, *addresses: Address) -> None:
+    if profile and not any(each.is_archive or each.is_namespace for each in addresses):
+        raise click.UsageError(
+            "--profile picks from an archive or a namespace, and this is neither."
+        )
