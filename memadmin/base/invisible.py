@@ -14,6 +14,8 @@ _NOT_PLAIN_ASCII = re.compile("[^ -~]")
 
 def escape(text: str) -> str:
     """Write each invisible character as an escape, such as `\\x1b` or `\\u200b`."""
+    if _is_plain_ascii(text):
+        return text
     return _NOT_PLAIN_ASCII.sub(
         lambda found: ascii(found[0])[1:-1] if _is_invisible(found) else found[0], text
     )
@@ -21,10 +23,17 @@ def escape(text: str) -> str:
 
 def first_in(text: str) -> str | None:
     """Name the first invisible character, as in `U+200B ZERO WIDTH SPACE`."""
+    if _is_plain_ascii(text):
+        return None
     for found in _NOT_PLAIN_ASCII.finditer(text):
         if _is_invisible(found):
             return f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".rstrip()
     return None
+
+
+def _is_plain_ascii(text: str) -> bool:
+    """Nearly all text is, and this is much quicker than a search."""
+    return text.isascii() and text.isprintable()
 
 
 def _is_invisible(found: re.Match[str]) -> bool:

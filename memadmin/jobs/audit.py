@@ -1,5 +1,6 @@
 """`migrate audit`, which is also the first half of `migrate batch`."""
 
+import gc
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,8 +22,14 @@ class AuditRequest:
 
 
 def audit_manifest(request: AuditRequest) -> Audit:
-    rows = manifest.read(request.manifest, encoding=request.encoding)
-    return audit(rows, namespace=check_name(request.namespace, "namespace"))
+    # Each row becomes several objects that are all kept. Python would waste a tenth of the time
+    # in looking for garbage among them.
+    gc.disable()
+    try:
+        rows = manifest.read(request.manifest, encoding=request.encoding)
+        return audit(rows, namespace=check_name(request.namespace, "namespace"))
+    finally:
+        gc.enable()
 
 
 def block_overlaps(audited: Audit, survey: Survey) -> None:

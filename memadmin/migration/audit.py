@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,11 +103,11 @@ def sources_of(row: Row) -> Iterator[str]:
 
 
 def audit(manifest: Manifest, *, namespace: str) -> Audit:
-    rows = manifest.rows
+    audited = [_audit_alone(row) for row in manifest.rows]
     claimants: defaultdict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        for source in set(sources_of(row)):
-            claimants[source].append(row)
+    for each in audited:
+        for source in (each.migration.source,) if each.migration else set(sources_of(each.row)):
+            claimants[source].append(each.row)
     collisions = {
         source: claims
         for source, claims in claimants.items()
@@ -118,27 +118,20 @@ def audit(manifest: Manifest, *, namespace: str) -> Audit:
         for source, claims in collisions.items()
     }
 
-    audited = []
     first_lines: dict[Migration, int] = {}
-    for row in rows:
-        migration, reasons = _resolve(row)
-        if migration and row.sessions:
-            rivals = {each.sessions for each in claimants[migration.source]} - {row.sessions}
-            migration = migration._replace(rival_sessions=tuple(sorted(rivals)))
-        reasons += [
-            f"collision: lines {lines[source]} claim the legacy profile {source}"
-            for source in (sources_of(row) if collisions else ())
-            if source in collisions
-        ]
-        if reasons or not migration:
-            audited.append(Audited(row, "blocked", "; ".join(reasons), migration))
-        elif migration in first_lines:
-            audited.append(
-                Audited(row, "duplicate", f"the same as line {first_lines[migration]}", migration)
-            )
-        else:
-            first_lines[migration] = row.line
-            audited.append(Audited(row, "ready", None, migration))
+    for each in audited:
+        row = each.row
+        if each.migration and row.sessions:
+            rivals = {other.sessions for other in claimants[each.migration.source]} - {row.sessions}
+            each.migration = each.migration._replace(rival_sessions=tuple(sorted(rivals)))
+        if collisions:
+            _block_if_colliding(each, lines)
+        if each.migration and each.status == "ready":
+            if each.migration in first_lines:
+                each.status = "duplicate"
+                each.reason = f"the same as line {first_lines[each.migration]}"
+            else:
+                first_lines[each.migration] = row.line
     return Audit(
         namespace, audited, collisions, _digest(namespace, audited), manifest.later_headers
     )
@@ -158,13 +151,23 @@ def _collide(claims: Set[Claim]) -> bool:
     )
 
 
-def _resolve(row: Row) -> tuple[Migration | None, list[str]]:
+def _audit_alone(row: Row) -> Audited:
+    """Judge a row without regard to the others."""
     if row.fault:
-        return None, [row.fault]
+        return Audited(row, "blocked", row.fault, None)
     try:
-        return migration_for(row.claim), []
+        return Audited(row, "ready", None, migration_for(row.claim))
     except Refused as refusal:
-        return None, [refusal.message]
+        return Audited(row, "blocked", refusal.message, None)
+
+
+def _block_if_colliding(audited: Audited, lines: Mapping[str, str]) -> None:
+    """`lines` names the rows that claim each profile with a collision."""
+    for source in sources_of(audited.row):
+        if source in lines:
+            reason = f"collision: lines {lines[source]} claim the legacy profile {source}"
+            audited.status = "blocked"
+            audited.reason = f"{audited.reason}; {reason}" if audited.reason else reason
 
 
 def _digest(namespace: str, rows: Sequence[Audited]) -> str:
@@ -177,6 +180,7 @@ def _digest(namespace: str, rows: Sequence[Audited]) -> str:
 
 def _meaning(audited: Audited) -> list[object]:
     """Sessions count only where there are some, so that older manifests keep their digests."""
-    owner, scope, application, sessions = audited.row.claim
-    meaning = [audited.status == "blocked", [owner, scope, application], audited.row.personal]
-    return [*meaning, sessions] if sessions else [*meaning]
+    row = audited.row
+    identifiers = [row.owner, row.scope or None, row.application or None]
+    meaning: list[object] = [audited.status == "blocked", identifiers, row.personal]
+    return [*meaning, row.sessions] if row.sessions else meaning

@@ -57,11 +57,15 @@ _MANGLED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_HEADER_WORD = re.compile(r"owner[\W_]*sub")
+_TEXT_FORMULA = re.compile(r'="[^"]*"')
 _EMAIL_ADDRESS = re.compile(r"[^@\s|]+@[^@\s]+\.[^@\s]+")
 _ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
 
 
 class Row(NamedTuple):
+    """Its identifiers are already trimmed."""
+
     line: int
     owner: str
     scope: str  # empty if none was given
@@ -74,7 +78,7 @@ class Row(NamedTuple):
 
     @property
     def claim(self) -> Claim:
-        return Claim.of(self.owner, self.scope or None, self.application, self.sessions)
+        return Claim(self.owner, self.scope or None, self.application or None, self.sessions)
 
 
 class LaterHeader(NamedTuple):
@@ -98,7 +102,7 @@ def read(path: str, *, encoding: str | None) -> Manifest:
             rows.append(entry)
         else:
             later_headers.append(entry)
-        if max(len(rows), len(later_headers)) > MAX_ROWS:
+        if len(rows) > MAX_ROWS or len(later_headers) > MAX_ROWS:
             raise _bad(
                 f"has more than {MAX_ROWS:,} rows", "Split it, keeping each scope's rows together."
             )
@@ -133,9 +137,12 @@ def _row(line: int, cells: Mapping[str, object]) -> Row:
     texts, doubts = [], []
     for name in ("owner_sub", "logical_scope", "application"):
         value = cells.get(name)
-        if not isinstance(value, str | None):
+        if value is None or value == "":
+            texts.append("")
+            continue
+        if not isinstance(value, str):
             fault = f"{name} is not text: put it in quotes"
-        texts.append(text := trim("" if value is None else str(value)))
+        texts.append(text := trim(str(value)))
         if _MANGLED.fullmatch(text):
             fault = (
                 f"{name} looks mangled by a spreadsheet: format the column as text, and retype it"
@@ -145,13 +152,13 @@ def _row(line: int, cells: Mapping[str, object]) -> Row:
         if debris := identifiers.export_debris(text):
             doubts.append(f"{name} {debris}. It is used exactly as written")
     owner, scope, application = texts
-    if _EMAIL_ADDRESS.fullmatch(owner):
+    if "@" in owner and _EMAIL_ADDRESS.fullmatch(owner):
         doubts.append(
             "owner_sub is an email address. Check that it is the `sub` of the person's JWT, "
             "which is usually an id"
         )
     answer = cells.get("personal")
-    personal = _ANSWERS.get(trim("" if answer is None else str(answer)).lower())
+    personal = False if answer is None else _ANSWERS.get(trim(str(answer)).lower())
     if personal is None:
         fault = "personal is neither yes nor no"
     elif personal == bool(scope):
@@ -226,7 +233,7 @@ def _csv_row(
     if _LIKE_ONLY_SESSIONS in columns:
         pairs = zip(columns, cells, strict=False)
         row = _with_ignored_sessions(row, (c for name, c in pairs if name == _LIKE_ONLY_SESSIONS))
-    if any(map(trim, cells[len(columns) :])):
+    if len(cells) > len(columns) and any(map(trim, cells[len(columns) :])):
         row = row._replace(fault=f"it has more cells than the header: quote any {delimiter!r}")
     if len(cells) == 1 and _is_header(re.split(f"[{_DELIMITERS}]", cells[0])):
         row = row._replace(fault="it is a second header with another delimiter: save both alike")
@@ -237,7 +244,7 @@ def _csv_row(
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    if "owner" not in "".join(cells).lower():  # this runs for every row, so leave early
+    if not _HEADER_WORD.search("".join(cells).lower()):  # this runs for every row, so leave early
         return False
     named = set(map(_column, cells))
     return "owner_sub" in named and bool(named & {"logical_scope", "personal"})
@@ -287,7 +294,7 @@ def _records(
 
 def _unwrap(cell: str) -> str:
     """`="007"` is how exports keep a spreadsheet from making a number of text."""
-    return cell[2:-1] if re.fullmatch(r'="[^"]*"', cell) else cell
+    return cell[2:-1] if cell[:1] == "=" and _TEXT_FORMULA.fullmatch(cell) else cell
 
 
 def _json_rows(text: str) -> Iterator[Row]:
