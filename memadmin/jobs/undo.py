@@ -34,7 +34,10 @@ def undo_copy(
         locked_job(journal, source, target) as job,
     ):
         if not job.has_run():
-            raise _nothing_recorded("For a legacy migration, use `memadmin migrate undo`.")
+            raise _nothing_recorded(
+                "Name both stores as the copy did: `worker:` and `agent-memory:` count as "
+                "different stores. For a legacy migration, use `memadmin migrate undo`."
+            )
         if target.traits.assigns_ids and (migrated := verified_with_copies_of(journal, job)):
             raise Refused(
                 f"the verified migration of {some(migrated)} relies on these copies; nothing was "

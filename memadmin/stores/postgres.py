@@ -126,6 +126,8 @@ def connect(variable: str, *, purpose: str, timeout: float) -> psycopg.Connectio
 def explain(error: psycopg.Error, database: str) -> MemadminError:
     """Explain a failed statement by its SQLSTATE alone, since its message may quote a row."""
     answer = f"{database} answered {type(error).__name__}"
+    if isinstance(error, psycopg.errors.ForeignKeyViolation):
+        return Unstorable(answer, hint="A foreign key ties the row to another table.")
     if (error.sqlstate or "").startswith(("22", "23", "54")):
         return Unstorable(answer, hint="The row does not suit the table.")
     if isinstance(error, psycopg.errors.LockNotAvailable):

@@ -17,6 +17,7 @@ from memadmin.sandbox.server import Sandbox
 from tests.support.commands import DATA
 from tests.support.kinds import KINDS
 from tests.support.migrations import all_records, kill_at, migrate, plan, target, undo
+from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import QUICK, TARGET, notes
 from tests.support.stores import fill, postgres, sqlite, texts_of, tree
 
@@ -268,3 +269,37 @@ def test_the_copies_of_a_source_that_is_gone_are_last_copies(memadmin, source):
     assert memadmin("store", "undo", *stores, *FLAGS).expect(3).code == "last-copies"
     memadmin("store", "undo", *stores, *FLAGS, "--delete-last-copies").expect(0)
     assert (texts_of("memory-tool:two"), Path("one").exists()) == ([], False)
+
+
+def test_a_copy_through_the_worker_is_undone_with_a_credential_that_may_delete(
+    memadmin, service, monkeypatch
+):
+    def sign_in(name, *permissions):
+        key = entry(name, logicalScope="team", permissions=list(permissions))
+        service.sandbox.database.put_secret(
+            "memory-server", "MEMORY_API_KEY_REGISTRY", text_of(key)
+        )
+        monkeypatch.setenv("MEMORY_PAT", secret_of(name))
+
+    service.seed("team", [OLD, NEW, "plain"])
+    service.seed(TARGET, ["own"])
+    stores = ("agent-memory:memory/team", f"worker:{service.sandbox.url}")
+    sign_in("writer", "read", "write")
+    memadmin("store", "copy", *stores, "--merge", "--accept-superseded", *FLAGS).expect(0)
+    assert "delete permission" in memadmin("store", "undo", *stores, *FLAGS).expect(3).err
+    sign_in("deleter", "read", "write", "delete")
+    memadmin("store", "undo", *stores, *FLAGS).expect(0)
+    assert all_records(service, TARGET) == ["own"]
+
+
+def test_a_row_that_opencode_has_only_recalled_is_still_a_copy(memadmin, new_store):
+    stores = ("monok:one", new_store("opencode", "two"))
+    fill(memadmin, stores[0], ["ours"])
+    memadmin("store", "copy", *stores, *FLAGS).expect(0)
+    url = os.environ["two"]
+    postgres(url, "UPDATE agent_memories SET access_count = 3, last_accessed_at = now()")
+    postgres(url, "CREATE TABLE tags (memory bigint REFERENCES agent_memories (id))")
+    postgres(url, "INSERT INTO tags SELECT id FROM agent_memories")
+    assert "another table" in memadmin("store", "undo", *stores, *FLAGS).expect(1).err
+    postgres(url, "DROP TABLE tags")
+    assert len(memadmin("store", "undo", *stores, *FLAGS).expect(0).json["deleted"]) == 1
