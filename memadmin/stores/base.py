@@ -151,6 +151,18 @@ class Store(Source):
         """Say why a record cannot be written here, although its id is free."""
         return None
 
+    def wipe_deleted(self) -> None:
+        """Remove what deleted records have left in the store's own files, or raise an error.
+
+        `store erase` calls this after a listing and its deletions, even if it deleted nothing,
+        because an earlier run may have been killed before this step. For SQLite, see `sqlite_wipe`.
+        """
+        return
+
+    def out_of_reach(self) -> Iterable[str]:
+        """Yield a sentence for each place where deleted text may stay, with what to do about it."""
+        return ()
+
     # With `Traits.hides_older`
 
     def can_hide(self, record: Record) -> bool:
