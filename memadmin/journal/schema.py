@@ -60,12 +60,33 @@ CREATE TABLE links (                    -- see `planning.model.Link`
 ) WITHOUT ROWID;
 """
 
+_ERASURE_TABLES = """
+CREATE TABLE erasures (                 -- one for each `store erase` that was confirmed
+    id INTEGER PRIMARY KEY,
+    request BLOB NOT NULL,              -- a fingerprint of what was asked, to recognise a rerun
+    count INTEGER NOT NULL,             -- as the operator confirmed it
+    started_at TEXT NOT NULL
+);
+CREATE TABLE erased (                   -- see `planning.erased_texts`
+    fingerprint BLOB PRIMARY KEY,
+    erasure INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
+    source TEXT,
+    id TEXT,
+    version TEXT NOT NULL,
+    fingerprints BLOB NOT NULL,         -- one after another
+    PRIMARY KEY (source, id)
+) WITHOUT ROWID;
+"""
+
 CREATE = f"""
 CREATE TABLE journal (key_check TEXT NOT NULL);
 CREATE TABLE sources (                  -- see `planning.model.Item`
     job INTEGER, id TEXT, version TEXT NOT NULL, fingerprint BLOB NOT NULL, PRIMARY KEY (job, id)
 ) WITHOUT ROWID;
 {_JOB_TABLES}
+{_ERASURE_TABLES}
 """
 
 # Version 1 had no runs and no rounds. Each job gets one run, with the job's own id, and everything
@@ -76,6 +97,7 @@ ALTER TABLE jobs RENAME TO old_jobs;
 ALTER TABLE writes RENAME TO old_writes;
 DROP INDEX writes_by_job;
 {_JOB_TABLES}
+{_ERASURE_TABLES}
 INSERT INTO jobs
 SELECT id, kind, source, target, owner, final_basis, NULL, NULL, 0, started_at, updated_at
 FROM old_jobs;

@@ -62,6 +62,23 @@ CREATE TABLE writes (                   -- see `planning.model.Attempt`
 );
 INSERT INTO "writes" VALUES(1,1,1,1,'9cf0c48d-f2af-418c-ab4c-9b3b7ed036f7',X'3E2B93F626236A7A21F704373DE411',1.79822174976859879488e+09,'stored','7b82cdcf-d2ad-47e9-b963-327b67f01ca7');
 INSERT INTO "writes" VALUES(2,1,1,1,'44aa9360-da47-40a2-8636-96eb57d4ac19',X'CE2F13062728EF6E33CC41F37B3D85',1.79822174977400898931e+09,'stored','855d431b-df9d-409e-b9b1-4ca19c7c7f4e');
+CREATE TABLE erasures (                 -- one for each `store erase` that was confirmed
+    id INTEGER PRIMARY KEY,
+    request BLOB NOT NULL,              -- a fingerprint of what was asked, to recognise a rerun
+    count INTEGER NOT NULL,             -- as the operator confirmed it
+    started_at TEXT NOT NULL
+);
+CREATE TABLE erased (                   -- see `planning.erased_texts`
+    fingerprint BLOB PRIMARY KEY,
+    erasure INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
+    source TEXT,
+    id TEXT,
+    version TEXT NOT NULL,
+    fingerprints BLOB NOT NULL,         -- one after another
+    PRIMARY KEY (source, id)
+) WITHOUT ROWID;
 CREATE INDEX runs_by_job ON runs (job);
 CREATE INDEX writes_by_job ON writes (job);
 COMMIT;
