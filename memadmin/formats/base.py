@@ -158,6 +158,10 @@ class Format(ABC):
     def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
         yield from ()
 
+    def edited(self, record: Record, fields: Fields) -> Record:
+        """Return the record with other text in its fields, under the id that it then has."""
+        return self.record(record.id, fields)
+
     def record(self, record_id: str, fields: Fields) -> Record:
         """A record whose version is the hash of its content."""
         return Record(record_id, self.content_hash(record_id, fields).hex(), fields)

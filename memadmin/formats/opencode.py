@@ -108,6 +108,11 @@ class OpenCodeFormat(Format):
         }
         return self.record(keyed_id(row), row)
 
+    def edited(self, record: Record, fields: Fields) -> Record:
+        if fields["key"] is not None:
+            return super().edited(record, fields)
+        return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
+
     def stem(self, record_id: str) -> str:
         return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from memadmin.planning.secrets import OnSecret
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -17,6 +19,7 @@ class Policy:
     verify: Literal["listing", "full"] = "listing"
     settle: float = 10  # the seconds that an unanswered write may take to land
     private: Literal["include", "skip"] | None = None
+    secrets: OnSecret = "warn"
     skip_unfit: bool = False
     include_expired: bool = False
     delete_last_copies: bool = False

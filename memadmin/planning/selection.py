@@ -1,11 +1,18 @@
 """Decides which records the selection options pick."""
 
+import re
+import shlex
+import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memadmin.base import times
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
 from memadmin.formats.base import Label
 
 if TYPE_CHECKING:
@@ -26,6 +33,20 @@ class Selection:
     def is_everything(self) -> bool:
         return not (self.include or self.exclude or self.session or self.after or self.before)
 
+    @property
+    def is_by_name_only(self) -> bool:
+        return not (self.session or self.after or self.before)
+
+    def __str__(self) -> str:
+        """Return the options as they could be typed."""
+        patterns = {"--include": self.include, "--exclude": self.exclude, "--session": self.session}
+        words = [
+            word for option in patterns for each in patterns[option] for word in (option, each)
+        ]
+        for option, moment in (("--after", self.after), ("--before", self.before)):
+            words += [option, times.iso(moment)] if moment else []
+        return shlex.join(words)
+
     def picks(self, label: Label) -> bool:
         return (
             self.picks_name(label.name)
@@ -34,6 +55,7 @@ class Selection:
         )
 
     def picks_name(self, name: str) -> bool:
+        name = _composed(name)
         if self.include and not self._included.match_file(name):
             return False
         return not (self.exclude and self._excluded.match_file(name))
@@ -59,4 +81,36 @@ class Selection:
 def _patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec  # most commands never need it
 
-    return GitIgnoreSpec.from_lines(lines)
+    return GitIgnoreSpec.from_lines(_composed(line).removeprefix("./") for line in lines)
+
+
+def _composed(text: str) -> str:
+    """macOS may store an accent apart from its letter, and a keyboard types the two as one."""
+    return unicodedata.normalize("NFC", text)
+
+
+def fault_in_pattern(pattern: str) -> str | None:
+    """Say why a pattern could never match. A mistaken --exclude would otherwise go unnoticed."""
+    if not pattern.strip():
+        return "the pattern is empty"
+    if pattern.startswith("#"):
+        return "a pattern that begins with # is a comment. Write \\# to match that character"
+    try:
+        _patterns((pattern,))
+    except (ValueError, re.error):
+        return "that is not a pattern that .gitignore allows"
+    return None
+
+
+def nothing_selected(selection: Selection, store: str, names: Collection[str]) -> Refused:
+    """`names` are those of the records that the selection was tried on."""
+    hint = f"Their names are {some(names, most=3)}."
+    if selection.session:
+        hint += " `memadmin store inspect` lists the sessions."
+    if selection.after or selection.before:
+        hint += " Times are in UTC, and a record with no time matches no --after or --before."
+    return Refused(
+        f"{selection} matches nothing in {store}, which has {count(len(names), 'record')}",
+        code="nothing-selected",
+        hint=hint,
+    )

@@ -5,11 +5,12 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 
 from memadmin.base.errors import Temporary
 from memadmin.base.times import parse_time
-from memadmin.formats.base import Record
+from memadmin.formats.base import Label, Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.net.memories import Declined, Entry, ProfileApi, every_entry
 from memadmin.net.transport import NoAnswer
@@ -62,10 +63,14 @@ class AgentMemoryStore(Store):
 
     def listing(self) -> Iterator[Listed]:
         """Oldest first, whatever order the service gives."""
-        return (listed for _, listed in sorted(self._list_with_times()))
+        return (listed for _, listed, _ in sorted(self._list_with_times()))
 
     def list_unordered(self) -> Iterator[Listed]:
-        return (listed for _, listed in self._list_with_times())
+        return (listed for _, listed, _ in self._list_with_times())
+
+    def labelled_listing(self) -> Iterator[tuple[Listed, Label]]:
+        for created, listed, session in sorted(self._list_with_times()):
+            yield listed, Label(listed.id, session or None, datetime.fromtimestamp(created, UTC))
 
     def summaries(self) -> Iterator[Record]:
         return (Record(entry["id"], "", entry) for entry in self._entries())
@@ -99,7 +104,7 @@ class AgentMemoryStore(Store):
         """The listing as the service gives it: every field but the content."""
         return every_entry(self._api.page, key="id")
 
-    def _list_with_times(self) -> Iterator[tuple[float, Listed]]:
+    def _list_with_times(self) -> Iterator[tuple[float, Listed, str]]:
         self._kept, self._room, self._cached_listing = {}, self._budget, None
         self.sessions = Counter()
         for entry in self._entries():
@@ -110,7 +115,7 @@ class AgentMemoryStore(Store):
             created, updated = parse_time(entry.get("createdAt")), entry.get("updatedAt")
             if not created or not isinstance(updated, str):
                 raise NoAnswer(self._api.transport.host, "a listed memory lacks its times")
-            yield created.timestamp(), Listed(entry["id"], updated)
+            yield created.timestamp(), Listed(entry["id"], updated), sys.intern(session)
 
     def _read(self, memory_id: str) -> Record | None:
         """The service answers 500 both when it fails and for an unknown id, so list to tell."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.formats.base import Format, Layout, LeftOut, Record
+from memadmin.formats.base import Format, Label, Layout, LeftOut, Record
 from memadmin.formats.placement import Placement
 from memadmin.planning.model import Traits
 
@@ -86,6 +86,10 @@ class Source(ABC):
 
     def summaries(self) -> Iterable[Record] | None:
         """Return every record without its text, if that is much cheaper than reading them."""
+        return None
+
+    def labelled_listing(self) -> Iterable[tuple[Listed, Label]] | None:
+        """List as `listing` does, with each record's label, if that needs no record to be read."""
         return None
 
     def layout(self) -> Layout:

@@ -1,11 +1,14 @@
 """A store that is a folder of files: a monok user's, or the memory tool's."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from memadmin.base import files, ownership
+from memadmin.base.times import iso
 from memadmin.formats import monok
-from memadmin.formats.base import Layout, Record
+from memadmin.formats.base import Label, Layout, Record
 from memadmin.formats.catalogue import MONOK
 from memadmin.formats.folder import FolderFormat
 from memadmin.formats.spellings import Spellings
@@ -35,6 +38,12 @@ class FolderStore(Store):
         self._planning_writer = FolderWriter(self.path)
         yield from self._reader.listing()
         self.left_out = self._reader.left_out
+
+    def labelled_listing(self) -> Iterator[tuple[Listed, Label]]:
+        for listed in self.listing():
+            with suppress(FileNotFoundError):
+                modified = datetime.fromtimestamp((self.path / listed.id).stat().st_mtime, UTC)
+                yield listed, self.format.label(Record(listed.id, "", {"modified": iso(modified)}))
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         return filter(None, map(self._reader.read, ids))

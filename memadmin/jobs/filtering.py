@@ -1,0 +1,50 @@
+"""Gives a command that moves memories the part of its source that it should move."""
+
+from collections.abc import Iterator, Sequence
+
+from memadmin.formats.base import Record
+from memadmin.jobs.session import Session
+from memadmin.planning.secrets import OnSecret
+from memadmin.planning.selection import Selection
+from memadmin.stores.base import Source
+from memadmin.stores.filtered import Filter, FilteredSource
+
+
+def source_to_move(
+    source: Source,
+    target: Source,
+    selection: Selection,
+    secrets: OnSecret,
+    session: Session,
+    *,
+    is_sync: bool = False,
+) -> FilteredSource:
+    """Only a copy within one kind of store keeps tool files, since it reproduces the store."""
+    without_tool_files = is_sync or source.format is not target.format
+    return filtered(source, Filter(selection, without_tool_files, secrets), session)
+
+
+def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
+    def read_many(store: Source, ids: Sequence[str]) -> Iterator[Record]:
+        return session.pool.watch(session.pool.read(store, ids), len(ids))
+
+    return FilteredSource(source, rules, read_many)
+
+
+def warn_of_secrets(source: FilteredSource, session: Session) -> None:
+    """Call this after the run, since a first copy reads each record just before it writes it."""
+    if source.secrets_found and source.rules.secrets == "warn":
+        session.warn(
+            f"{source.secrets_in_words()}. To keep secrets out of the target, use --secrets skip "
+            "or --secrets redact. Replace any secret that is still in use."
+        )
+
+
+def filter_facts(source: FilteredSource) -> dict[str, object]:
+    """Return the JSON fields that say what was held back, and which secrets were seen."""
+    return {
+        "notSelected": source.not_selected,
+        "secrets": [
+            {"name": name, "kinds": kinds} for name, kinds in sorted(source.secrets_found.items())
+        ],
+    }

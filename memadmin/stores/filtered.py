@@ -1,0 +1,233 @@
+"""A source as the selection options, the rule for tool files and --secrets let a command see it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memadmin.base import times
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.formats.base import Label, Layout, LeftOut, Record
+from memadmin.formats.placement import Placement
+from memadmin.formats.tool_files import is_tool_file
+from memadmin.planning import secrets
+from memadmin.planning.secrets import OnSecret
+from memadmin.planning.selection import Selection, nothing_selected
+from memadmin.stores.base import Listed, Source
+
+TOOL_FILE = "a tool or system file"
+
+ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
+
+
+@dataclass(frozen=True)
+class Filter:
+    selection: Selection
+    without_tool_files: bool = False
+    secrets: OnSecret | None = None  # None does not look for them
+    must_match: bool = True  # whether to refuse a selection that matches nothing
+
+
+class _Verdict(NamedTuple):
+    """What reading a record showed. It holds for as long as the record's version is the same."""
+
+    version: str
+    label: Label
+    belongs_to: str | None  # for an embedding, the id of the record whose fate it shares
+    secret_kinds: tuple[str, ...]
+    redacted: Listed | None
+
+
+class FilteredSource(Source):
+    """Lists only the records that pass the filter. The ids of the others are in `passed_over`.
+
+    It reads a record in order to list it only if the listing does not say enough for the
+    selection, or if secrets must be found before anything is written.
+    """
+
+    def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
+        self.whole = whole
+        self.rules = rules
+        self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
+        self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
+        self.identity_prefix = whole.identity_prefix
+        # What the last listing held back: every such record, and those of them that are tool files
+        # or that --secrets skip left out.
+        self.held_back: dict[str, Listed] = {}
+        self.excluded: dict[str, str] = {}  # why, by id
+        self.secrets_found: dict[str, tuple[str, ...]] = {}  # the kinds, by a name fit to print
+        self._read_many = read_many
+        self._verdicts: dict[str, _Verdict] = {}
+        self._original_ids: dict[str, str] = {}  # of the redacted records
+        self._was_listed = False
+
+    @property
+    def identity(self) -> str:
+        return self.whole.identity
+
+    @property
+    def not_selected(self) -> int:
+        return len(self.held_back) - len(self.excluded)
+
+    def listing(self) -> Iterator[Listed]:
+        return self._filter(self.whole.listing)
+
+    def list_unordered(self) -> Iterator[Listed]:
+        return self._filter(self.whole.list_unordered)
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        mode = self.rules.secrets
+        for record in self.whole.read([self._original_ids.get(each, each) for each in ids]):
+            if not (mode and self._note_secrets(record)) or mode == "warn":
+                yield record
+            elif mode == "redact" and (redacted := self._redact(record)):
+                yield redacted
+            # Otherwise the secret was added after the listing, so the record counts as changed.
+
+    def content_hash(self, record: Record) -> bytes:
+        if record.id in self._original_ids:
+            return self.format.content_hash(record.id, record.fields)
+        return self.whole.content_hash(record)
+
+    def placement(self) -> Placement:
+        return self.whole.placement()
+
+    def layout(self) -> Layout:
+        """A selection takes only the folders that its files are in, which writing them makes."""
+        layout = self.whole.layout()
+        if self.format.ids_are_paths and not self.rules.selection.is_everything:
+            return {}
+        if self.format.ids_are_paths and self.rules.without_tool_files and "folders" in layout:
+            folders = [each for each in layout["folders"] if not is_tool_file(each)]
+            return {"folders": folders} if folders else {}
+        return layout
+
+    # Listing
+
+    def _filter(self, list_whole: Callable[[], Iterable[Listed]]) -> Iterator[Listed]:
+        self.held_back, self.excluded = {}, {}
+        self.passed_over = self.held_back.keys()
+        selection = self.rules.selection
+        by_path = self.format.ids_are_paths and selection.is_by_name_only
+        labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()
+        must_select = not (selection.is_everything or by_path) and labelled is None
+        listing = self._sift(labelled or ((each, None) for each in list_whole()))
+        if must_select or self.rules.secrets in ("refuse", "skip", "redact"):
+            listing = self._sift_by_reading(list(listing), must_select=must_select)
+        is_empty = True
+        for listed in listing:
+            is_empty = False
+            yield listed
+        self.left_out = [
+            *self.whole.left_out,
+            *(LeftOut(secrets.redact_text(name), why) for name, why in self.excluded.items()),
+        ]
+        is_first, self._was_listed = not self._was_listed, True
+        if is_first and is_empty and self.rules.must_match and self._has_no_match():
+            raise nothing_selected(selection, self.identity, self.names_not_selected())
+        if is_first and self.rules.secrets == "refuse" and self.secrets_found:
+            raise Refused(
+                f"{self.secrets_in_words()}; nothing was written",
+                code="secrets-found",
+                hint="Remove the secrets from the source, or choose --secrets skip or "
+                "--secrets redact.",
+            )
+
+    def _sift(self, listing: Iterable[tuple[Listed, Label | None]]) -> Iterator[Listed]:
+        """Hold back whatever the listing alone shows to be unwanted."""
+        selection, has_paths = self.rules.selection, self.format.ids_are_paths
+        checks_path = has_paths and not selection.is_everything
+        checks_tools = has_paths and self.rules.without_tool_files
+        for listed, label in listing:
+            if (label and not selection.picks(label)) or (
+                checks_path and not selection.picks_name(listed.id)
+            ):
+                self.held_back[listed.id] = listed
+            elif checks_tools and is_tool_file(listed.id):
+                self._exclude(listed, TOOL_FILE)
+            else:
+                yield listed
+
+    def _sift_by_reading(self, listing: list[Listed], *, must_select: bool) -> Iterator[Listed]:
+        self._read_new_versions(listing)
+        for listed in listing:
+            verdict = self._verdicts.get(listed.id)
+            if verdict is None:  # it was deleted just now, which reading it again will show
+                yield listed
+            elif verdict.belongs_to:
+                yield from self._follow(listed, verdict.belongs_to, must_select=must_select)
+            elif must_select and not self.rules.selection.picks(verdict.label):
+                self.held_back[listed.id] = listed
+            elif not verdict.secret_kinds:
+                yield listed
+            else:
+                self.secrets_found[secrets.redact_text(listed.id)] = verdict.secret_kinds
+                if self.rules.secrets == "warn":
+                    yield listed
+                elif verdict.redacted:
+                    self._original_ids[verdict.redacted.id] = listed.id
+                    yield verdict.redacted
+                else:
+                    self._exclude(listed, f"it holds a secret ({', '.join(verdict.secret_kinds)})")
+
+    def _follow(self, listed: Listed, owner_id: str, *, must_select: bool) -> Iterator[Listed]:
+        """An embedding goes with its text, unless that text is redacted."""
+        owner = self._verdicts.get(owner_id)
+        if must_select and not (owner and self.rules.selection.picks(owner.label)):
+            self.held_back[listed.id] = listed
+        elif owner and owner.secret_kinds and self.rules.secrets != "warn":
+            self._exclude(listed, "the embedding of a text that holds a secret")
+        else:
+            yield listed
+
+    def _exclude(self, listed: Listed, why: str) -> None:
+        self.held_back[listed.id], self.excluded[listed.id] = listed, why
+
+    def _read_new_versions(self, listing: Iterable[Listed]) -> None:
+        versions = {
+            each.id: each.version
+            for each in listing
+            if not (known := self._verdicts.get(each.id)) or known.version != each.version
+        }
+        for record in self._read_many(self.whole, list(versions)):
+            version = versions[record.id]
+            kinds = secrets.kinds_in(record) if self.rules.secrets else ()
+            listed = None
+            if kinds and self.rules.secrets == "redact" and (redacted := self._redact(record)):
+                # The journal remembers a record's content by its version, so that must differ too.
+                content_hash = bytes.fromhex(redacted.version)
+                listed = Listed(redacted.id, f"redacted:{redacted.version}", content_hash)
+            label = self.format.label(record)
+            self._verdicts[record.id] = _Verdict(version, label, self._owner(record), kinds, listed)
+
+    def _owner(self, record: Record) -> str | None:
+        """Return the id of the record that this one needs, if it has no memory of its own."""
+        needed = self.format.needs(record)
+        parts = self.format.memories(record, now=times.now()) if needed else ()
+        return needed if all(isinstance(part, LeftOut) for part in parts) else None
+
+    def _has_no_match(self) -> bool:
+        return bool(self.not_selected) and not self.excluded
+
+    def names_not_selected(self) -> list[str]:
+        return [
+            secrets.redact_text(known.label.name if (known := self._verdicts.get(each)) else each)
+            for each in self.held_back
+        ]
+
+    # Secrets
+
+    def secrets_in_words(self) -> str:
+        found = [f"{name} ({', '.join(kinds)})" for name, kinds in self.secrets_found.items()]
+        return f"the source has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
+
+    def _note_secrets(self, record: Record) -> bool:
+        if kinds := secrets.kinds_in(record):
+            original_id = self._original_ids.get(record.id, record.id)
+            self.secrets_found[secrets.redact_text(original_id)] = kinds
+        return bool(kinds)
+
+    def _redact(self, record: Record) -> Record | None:
+        """Return None if the secret is in the record's name, which has to stay as it is."""
+        redacted = self.format.edited(record, secrets.redact_fields(record.fields))
+        return None if secrets.kinds_in(redacted) else redacted
