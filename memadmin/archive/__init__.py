@@ -1,1 +1,1 @@
-"""Reading, writing and sealing archive files."""
+"""Archive files, and the folders that hold them."""

@@ -1,24 +1,17 @@
 """Reads a backup. The whole file is checked before any record is handed out."""
 
-import codecs
 import hashlib
-import io
 import json
-import re
-import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from memadmin.archive import sealing
-from memadmin.archive.writer import VERSION, closing_digest
-from memadmin.base.errors import BadArchive, MemadminError
+from memadmin.archive.lines import ArchiveLines
+from memadmin.archive.writer import closing_digest
+from memadmin.base import times
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import FORMATS
-
-_MAX_HEADER_BYTES = 1 << 16
-_MAX_LINE_BYTES = 400 << 20  # the largest file that a store may hold, with every byte escaped
 
 
 class Indexed(NamedTuple):
@@ -62,50 +55,51 @@ class Section:
 
 
 class Archive:
-    def __init__(self, path: Path, passphrase: Callable[[], str]) -> None:
-        self.path = path.resolve()
-        self.sections: list[Section] = []
-        if not self.path.is_file():
-            cause = "is not a file" if self.path.exists() else "does not exist"
-            raise MemadminError(
-                f"the archive {self.path} {cause}", code="not-a-store", hint="Check the path."
-            )
-        with ExitStack() as stack:
-            file: IO[bytes] = stack.enter_context(self.path.open("rb"))
-            start = file.read(_MAX_HEADER_BYTES)
-            file.seek(0)
-            encoding = json.detect_encoding(start).removesuffix("-sig")
-            self.sealed = start.startswith(sealing.MAGIC)
-            if self.sealed:
-                file = sealing.unseal(file, passphrase)
-            elif encoding != "utf-8" or re.match(rb"[^\n]*\r[^\n]", start):  # or bare CRs
-                text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
-                file = stack.enter_context(tempfile.TemporaryFile())  # records are read by offset
-                while piece := text.read(1 << 20):
-                    file.write(piece.encode())
-                file.seek(0)
-            self._check(file)
-            self.close = stack.pop_all().close
+    def __init__(
+        self, path: Path, passphrase: Callable[[], str], *, content: IO[bytes] | None = None
+    ) -> None:
+        """Open and check the file, or standard input for `-`. `content` stands in for either.
 
-    def _check(self, file: IO[bytes]) -> None:
-        number = 1
-        while (header := file.readline(_MAX_HEADER_BYTES).removeprefix(codecs.BOM_UTF8)).isspace():
-            number += 1
-        self._check_header(header)
-        running = hashlib.sha256(header.strip() + b"\n")
-        count = 0
-        offset = file.tell()
+        A file with a draft's name may end anywhere, and gives the whole records that it has.
+        """
+        lines = ArchiveLines(path, passphrase, content=content)
+        self.path, self.header, self.packing = lines.path, lines.header, lines.packing
+        self.is_draft = lines.is_draft
+        self.sealed = lines.packing.passphrase is not None
+        self.created_at = lines.header.created_at
+        self.sections: list[Section] = []
+        self.count = 0
+        self.stable = False
+        self.digest = ""
+        self.close = lines.close
+        try:
+            self._check(lines)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def time(self) -> datetime:
+        return times.parse_time(self.created_at) or datetime.fromtimestamp(0, UTC)
+
+    @property
+    def source(self) -> str:
+        """The identity of the store or namespace that was backed up."""
+        return self.header.source or ", ".join(section.origin for section in self.sections)
+
+    def _check(self, lines: ArchiveLines) -> None:
+        running = hashlib.sha256(lines.header_line.strip() + b"\n")
+        offset = lines.file.tell()
         end = None
         try:
-            while raw := file.readline(_MAX_LINE_BYTES):
-                number += 1
+            for raw in lines:
                 if text := raw.strip():
                     line = json.loads(text.decode())
                     if end is None and line["type"] == "record":
                         self.sections[-1].add_to_index(line, offset)
-                        count += 1
+                        self.count += 1
                     elif end is None and line["type"] == "store":
-                        self.sections.append(Section(file, line))
+                        self.sections.append(Section(lines.file, line))
                     elif end is None and line["type"] == "end":
                         end = line["count"], line["stable"], line["digest"]
                         continue
@@ -114,34 +108,13 @@ class Archive:
                     running.update(text + b"\n")
                 offset += len(raw)
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise self._damaged(f"line {number} is cut, damaged or not allowed there") from None
+            how = f"line {lines.line_number} is cut, damaged or not allowed there"
+            raise lines.damaged(how) from None
         if end is None:
-            raise self._damaged("it is cut short: its closing line is missing")
-        self.stable = end[1] is True
-        if not self.sections or end != (
-            count,
-            self.stable,
-            closing_digest(running, count, self.stable),
-        ):
-            raise self._damaged("it was altered: its count or digest does not match")
-
-    def _check_header(self, text: bytes) -> None:
-        try:
-            header = json.loads(text)
-        except (ValueError, RecursionError):
-            header = None
-        match header:
-            case {"type": "memadmin-archive", "version": version} if version != VERSION:
-                raise BadArchive(
-                    f"{self.path} is in a later archive format than this memadmin reads",
-                    hint="Upgrade memadmin.",
-                )
-            case {"type": "memadmin-archive", "version": _, "createdAt": str(created_at)}:
-                self.created_at = created_at
+            if self.is_draft:
                 return
-        raise BadArchive(
-            f"{self.path} is not a memadmin archive", hint="Give a file that `store backup` made."
-        )
-
-    def _damaged(self, how: str) -> BadArchive:
-        return BadArchive(f"the archive {self.path} is unusable: {how}", hint="Use another copy.")
+            raise lines.damaged("it is cut short: its closing line is missing")
+        self.stable = end[1] is True
+        self.digest = closing_digest(running, self.count, self.stable)
+        if not self.sections or end != (self.count, self.stable, self.digest):
+            raise lines.damaged("it was altered: its count or digest does not match")

@@ -6,7 +6,8 @@ import os
 import struct
 import unicodedata
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple
+from contextlib import suppress
+from typing import IO, Any, NamedTuple, Protocol
 
 from argon2.low_level import Type, hash_secret_raw
 from cryptography.exceptions import InvalidTag
@@ -45,8 +46,12 @@ def _nonce(index: int, *, last: bool) -> bytes:
     return index.to_bytes(11) + bytes([last])
 
 
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
 class Sealer:
-    def __init__(self, file: IO[bytes], passphrase: str, cost: Cost) -> None:
+    def __init__(self, file: Writable, passphrase: str, cost: Cost) -> None:
         salt = os.urandom(16)
         parameters = _PARAMETERS.pack(MAGIC, VERSION, *cost, salt)
         header_key, self._cipher = _keys(passphrase, salt, cost)
@@ -70,39 +75,51 @@ class Sealer:
         self._index += 1
 
 
-def unseal(file: IO[bytes], passphrase: Callable[[], str]) -> IO[bytes]:
-    """The plaintext as a seekable file. No byte is handed out before its chunk is authenticated."""
+def unseal(
+    file: IO[bytes], passphrase: Callable[[], str], *, name: str = "file", is_draft: bool = False
+) -> IO[bytes]:
+    """The plaintext as a seekable file. No byte is handed out before its chunk is authenticated.
+
+    A draft may end anywhere, and then gives the chunks that are whole.
+    """
     header = file.read(_HEADER_BYTES)
     if len(header) < _HEADER_BYTES:
-        raise _damaged("its header is cut short")
+        raise _damaged(name, "its header is cut short")
     _, version, memory_kib, passes, lanes, salt = _PARAMETERS.unpack_from(header)
     if version != VERSION:
-        raise BadArchive(f"the archive's seal is of version {version}", hint="Upgrade memadmin.")
+        raise BadArchive(
+            f"the archive {name} has a seal of version {version}", hint="Upgrade memadmin."
+        )
     if not (
         1 <= lanes <= MAX_KDF_LANES
         and 1 <= passes <= MAX_KDF_PASSES
         and 8 * lanes <= memory_kib <= MAX_KDF_MEMORY_KIB
     ):
-        raise _damaged("its key-derivation parameters are out of bounds")
+        raise _damaged(name, "its key-derivation parameters are out of bounds")
     header_key, cipher = _keys(passphrase(), salt, Cost(memory_kib, passes, lanes))
     expected = hmac.digest(header_key, header[: _PARAMETERS.size], "sha256")
     if not hmac.compare_digest(expected, header[_PARAMETERS.size :]):
         raise BadArchive(
-            "the passphrase is wrong, or the sealed archive's header was altered",
+            f"the passphrase is wrong for the archive {name}, or its header was altered",
             code="wrong-passphrase",
             hint="Check MEMADMIN_PASSPHRASE or --passphrase-file.",
         )
-    return io.BufferedReader(_Plaintext(file, cipher), CHUNK_BYTES)
+    return io.BufferedReader(_Plaintext(file, cipher, name, is_draft), CHUNK_BYTES)
 
 
 class _Plaintext(io.RawIOBase):
-    def __init__(self, file: IO[bytes], cipher: ChaCha20Poly1305) -> None:
+    def __init__(
+        self, file: IO[bytes], cipher: ChaCha20Poly1305, name: str, is_draft: bool
+    ) -> None:
         self._file = file
         self._cipher = cipher
+        self._name = name
+        self._is_draft = is_draft
         self._position = 0
         size = file.seek(0, os.SEEK_END) - _HEADER_BYTES
         self._last = max(0, size - 1) // _SEALED_CHUNK_BYTES
-        self._chunk(self._last)  # so that a cut file fails at once
+        # Reading the last chunk now also makes a cut file fail at once.
+        self._size = self._last * CHUNK_BYTES + len(self._chunk(self._last))
 
     def readable(self) -> bool:
         return True
@@ -111,7 +128,8 @@ class _Plaintext(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
+        starts = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
+        self._position = starts[whence] + offset
         return self._position
 
     def readinto(self, buffer: Any) -> int:
@@ -124,11 +142,15 @@ class _Plaintext(io.RawIOBase):
     def _chunk(self, index: int) -> bytes:
         self._file.seek(_HEADER_BYTES + index * _SEALED_CHUNK_BYTES)
         sealed = self._file.read(_SEALED_CHUNK_BYTES)
-        try:
-            return self._cipher.decrypt(_nonce(index, last=index == self._last), sealed, None)
-        except InvalidTag:
-            raise _damaged(f"chunk {index} was cut short, moved or altered") from None
+        is_last = index == self._last
+        with suppress(InvalidTag):
+            return self._cipher.decrypt(_nonce(index, last=is_last), sealed, None)
+        if not (is_last and self._is_draft):
+            raise _damaged(self._name, f"chunk {index} was cut short, moved or altered")
+        with suppress(InvalidTag):  # a killed run did not know that this chunk would be its last
+            return self._cipher.decrypt(_nonce(index, last=False), sealed, None)
+        return b""
 
 
-def _damaged(how: str) -> BadArchive:
-    return BadArchive(f"the sealed archive is unusable: {how}", hint="Use another copy.")
+def _damaged(name: str, how: str) -> BadArchive:
+    return BadArchive(f"the sealed archive {name} is unusable: {how}", hint="Use another copy.")

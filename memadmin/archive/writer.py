@@ -2,9 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from typing import NamedTuple
 
-from memadmin.base import times
 from memadmin.base.javascript import stringify
 from memadmin.formats.base import Format, Layout, LeftOut, Record
 
@@ -14,6 +13,12 @@ VERSION = 1
 _LINE_BREAKS = [(c.encode(), f"\\u{ord(c):04x}".encode()) for c in "\x85\u2028\u2029"]
 
 
+class Header(NamedTuple):
+    created_at: str
+    source: str | None = None  # the identity of the store or namespace that was backed up
+    listing: str | None = None  # a hash of the listing from which the archive was written
+
+
 def closing_digest(lines: "hashlib._Hash", count: int, stable: bool) -> str:
     """Covers every earlier line, and the rest of the closing one."""
     lines.update(stringify([count, stable]))
@@ -21,11 +26,17 @@ def closing_digest(lines: "hashlib._Hash", count: int, stable: bool) -> str:
 
 
 class ArchiveWriter:
-    def __init__(self, write: Callable[[bytes], object], *, now: datetime) -> None:
+    def __init__(self, write: Callable[[bytes], object], header: Header) -> None:
         self.count = 0
         self._write = write
         self._running = hashlib.sha256()
-        self._line(type="memadmin-archive", version=VERSION, createdAt=times.iso(now))
+        optional = {"source": header.source, "listing": header.listing}
+        self._line(
+            type="memadmin-archive",
+            version=VERSION,
+            createdAt=header.created_at,
+            **{name: value for name, value in optional.items() if value},
+        )
 
     def begin_store(
         self,

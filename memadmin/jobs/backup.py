@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memadmin.archive import sealing
 from memadmin.archive.reader import Archive, Section
-from memadmin.archive.writer import ArchiveWriter
+from memadmin.archive.writer import ArchiveWriter, Header
 from memadmin.base import files, times
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.engine.workers import Pool
@@ -83,7 +83,7 @@ def write_archive(
     for catch_ups_left in reversed(range(CATCH_UPS + 1)):
         with files.draft(path.parent) as (file, draft):
             sealer = sealing.Sealer(file, passphrase, sealing.Cost()) if passphrase else None
-            writer = ArchiveWriter((sealer or file).write, now=times.now())
+            writer = ArchiveWriter((sealer or file).write, Header(times.iso(times.now())))
             saved = {
                 s.identity: _write(writer, s, listing, previous, pool) for s, listing in listed
             }

@@ -1,0 +1,75 @@
+"""Replaces an archive with a changed copy of itself. At every moment the name has a whole file."""
+
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from memadmin.archive import names
+from memadmin.archive.packing import Packer
+from memadmin.archive.reader import Archive, Section
+from memadmin.archive.writer import ArchiveWriter
+from memadmin.base import files, ownership
+from memadmin.formats.base import Record
+
+DRAFT_PURPOSE = "rewrite"
+
+
+def rewrite(
+    archive: Archive,
+    *,
+    keep: Callable[[Section, Record], bool] | None = None,
+    new_passphrase: str | None = None,
+) -> int:
+    """Rewrite an open archive or draft in place, and return how many records were dropped.
+
+    It keeps its date, origin, compression, owner and mode, and its seal unless `new_passphrase`
+    replaces that. Hold `locks.changing` on its folder from before it is opened. A draft loses the
+    half-written record that it may end in.
+    """
+    packing = replace(archive.packing, passphrase=new_passphrase or archive.packing.passphrase)
+    before = archive.path.stat()
+    draft = archive.path.with_name(names.draft_name(DRAFT_PURPOSE))
+    try:
+        with create_draft(draft) as file:
+            ownership.give(file.fileno(), ownership.Owner(before.st_uid, before.st_gid))
+            packer = Packer(file, packing)
+            # Without some of its records, the archive no longer stands for the store's listing.
+            header = archive.header._replace(listing=None) if keep else archive.header
+            writer = ArchiveWriter(packer.write, header)
+            for section in archive.sections:
+                _copy_section(section, writer, keep)
+            if not archive.is_draft:
+                writer.end(stable=archive.stable)
+            packer.finish()
+            files.close_durably(file)
+        with draft.open("rb") as written:  # the old file goes only once the new one proves sound
+            Archive(archive.path, lambda: packing.passphrase or "", content=written).close()
+        draft.chmod(stat.S_IMODE(before.st_mode))
+        draft.replace(archive.path)
+    finally:
+        draft.unlink(missing_ok=True)
+    files.sync_dir(archive.path.parent)
+    return archive.count - writer.count
+
+
+def create_draft(path: Path) -> BinaryIO:
+    """Make a new, owner-only file."""
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def _copy_section(
+    section: Section, writer: ArchiveWriter, keep: Callable[[Section, Record], bool] | None
+) -> None:
+    writer.begin_store(
+        section.format,
+        identity=section.origin,
+        profile=section.profile,
+        layout=section.layout,
+        left_out=section.left_out,
+    )
+    for record in map(section.read, section.index):
+        if keep is None or keep(section, record):
+            writer.add(record)
