@@ -5,7 +5,18 @@ from datetime import datetime
 
 from memadmin.base.javascript import stringify
 from memadmin.base.times import parse_time
-from memadmin.formats.base import Fields, Format, Memory, Part, Record, Unfit, digest, memory_of
+from memadmin.formats.base import (
+    Fields,
+    Format,
+    Label,
+    Memory,
+    Part,
+    Record,
+    Unfit,
+    digest,
+    memory_of,
+)
+from memadmin.formats.placement import Placement
 
 MAX_CONTENT_BYTES = 32_768
 
@@ -31,6 +42,16 @@ class AgentMemoryFormat(Format):
         if (size := len(memory.text.encode())) > MAX_CONTENT_BYTES:
             return Unfit(memory.name, f"{size:,} bytes, over Agent Memory's 32 KiB")
         return self.record(memory.key, {"content": memory.text, "sessionId": None})
+
+    def placement(self) -> Placement:
+        from memadmin.formats.agent_memory_placement import AgentMemoryPlacement
+
+        return AgentMemoryPlacement(self)
+
+    def label(self, record: Record) -> Label:
+        fields = record.fields
+        created = parse_time(fields.get("createdAt"))
+        return Label(record.id, fields.get("sessionId") or None, created)
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         content, session = fields.get("content"), fields.get("sessionId")

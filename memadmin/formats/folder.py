@@ -23,6 +23,7 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
+from memadmin.formats.placement import Placement
 
 # An empty part, a part that is . or .., or NUL. On Windows, also a backslash or a drive.
 _LEADS_OUTSIDE = re.compile(r"/\.{0,2}/|\x00" + (r"|[\\:]" if os.name == "nt" else ""))
@@ -42,7 +43,7 @@ def bytes_of(fields: Fields) -> bytes:
     return base64.b64decode(fields["base64"], validate=True)
 
 
-def _text_of(fields: Fields) -> str | None:
+def text_of(fields: Fields) -> str | None:
     """UTF-8 exactly as it is, or UTF-16 or UTF-32 with a byte-order mark, as Windows saves it."""
     if "text" in fields:
         return str(fields["text"])
@@ -75,7 +76,7 @@ class FolderFormat(Format):
         return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if (text := _text_of(record.fields)) is None:
+        if (text := text_of(record.fields)) is None:
             yield Unfit(record.id, "not UTF-8 text")
         else:
             title = record.id.removesuffix(PurePosixPath(record.id).suffix)
@@ -85,6 +86,11 @@ class FolderFormat(Format):
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
         path = f"{self.imports}/{memory.key}.md"
         return self.file_record(path, memory.text.encode(), memory.time or now)
+
+    def placement(self) -> Placement:
+        from memadmin.formats.file_placement import FilePlacement  # which imports this module
+
+        return FilePlacement(self)
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         try:

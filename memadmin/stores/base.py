@@ -11,6 +11,7 @@ from memadmin.formats.placement import Placement
 from memadmin.planning.model import Traits
 
 BATCH_BYTES = 4 << 20  # about the most text to hold in memory for one read or write
+CHANGED_MEANWHILE = "it was changed or deleted in the target during this run"  # see `replace`
 
 
 class Listed(NamedTuple):

@@ -67,6 +67,15 @@ class FolderStore(Store):
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         return FolderWriter(self.path).write(records)
 
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Stored | Rejected]:
+        def may_replace(name: str) -> bool:
+            old = self._reader.read(name)
+            return old is not None and only_if(old)
+
+        return FolderWriter(self.path).replace(records, may_replace=may_replace)
+
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         for name in ids:
             yield self._reader.delete(name, only_if=only_if)

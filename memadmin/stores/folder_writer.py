@@ -1,4 +1,4 @@
-"""Adds files to a folder. No program ever sees half a file, even after a power cut.
+"""Adds and replaces a folder's files. No program ever sees half a file, even after a power cut.
 
 Each file is written as a hidden draft, flushed to disk, and only then given its name. Flushing is
 the slow part, so it is done once for a whole batch.
@@ -7,7 +7,7 @@ the slow part, so it is done once for a whole batch.
 import os
 import secrets
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from pathlib import Path
 from memadmin.base import files, ownership, times
 from memadmin.formats.base import Record
 from memadmin.formats.folder import bytes_of, stays_inside
-from memadmin.stores.base import Rejected, Stored
+from memadmin.stores.base import CHANGED_MEANWHILE, Rejected, Stored
 from memadmin.stores.open_folder import LastFolder, OpenFolder
 
 _NAME_IS_TAKEN = "the target has something else of that name"
@@ -54,17 +54,47 @@ class FolderWriter:
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
+        return self._write_batch(records, self._draft, self._publish)
+
+    def replace(
+        self, records: Sequence[Record], *, may_replace: Callable[[str], bool]
+    ) -> Iterator[Stored | Rejected]:
+        """Overwrite files, keeping each one's mode and owner.
+
+        `may_replace` is asked about each name just before its new file takes the old one's place.
+        """
+
+        def publish(draft: str, record: Record) -> Stored | Rejected:
+            folder = self._folder_of(record)
+            draft, name = folder.name_of(draft), folder.name_of(record.id.rpartition("/")[2])
+            if not may_replace(record.id):
+                os.unlink(draft, dir_fd=folder.descriptor)
+                return Rejected(CHANGED_MEANWHILE)
+            try:
+                os.replace(draft, name, src_dir_fd=folder.descriptor, dst_dir_fd=folder.descriptor)
+            except OSError as error:
+                raise self._about(record, error) from None
+            return Stored(record)
+
+        return self._write_batch(records, self._draft_replacement, publish)
+
+    def _write_batch(
+        self,
+        records: Sequence[Record],
+        make_draft: Callable[[Record], str | Rejected],
+        publish: Callable[[str, Record], Stored | Rejected],
+    ) -> Iterator[Stored | Rejected]:
         drafts: list[str | Rejected] = []  # for each record, its draft's name within its folder
         published = 0
         try:
             failure = None
             try:
-                drafts.extend(map(self._draft, records))
+                drafts.extend(map(make_draft, records))
             except OSError as error:  # such as a full disk: still keep the files that are whole
                 failure = self._about(records[len(drafts)], error)
             files.flush(self._paths(records, drafts))
             for record, draft in zip(records, drafts, strict=False):
-                outcome = draft if isinstance(draft, Rejected) else self._publish(draft, record)
+                outcome = draft if isinstance(draft, Rejected) else publish(draft, record)
                 published += 1
                 yield outcome
             files.flush_names([self._prefix + each for each, made in self._exists.items() if made])
@@ -75,7 +105,20 @@ class FolderWriter:
             for path in self._paths(records[published:], drafts[published:]):
                 Path(path).unlink(missing_ok=True)
 
-    def _draft(self, record: Record) -> str | Rejected:
+    def _draft_replacement(self, record: Record) -> str | Rejected:
+        if reason := self._obstacle_on_path(record.id):
+            return Rejected(reason)
+        try:
+            old = os.lstat(self._prefix + record.id)
+        except FileNotFoundError:
+            return Rejected(CHANGED_MEANWHILE)
+        if not stat.S_ISREG(old.st_mode):
+            return Rejected("the target has a symbolic link or a folder of that name")
+        if not old.st_mode & stat.S_IWUSR:
+            return Rejected("the target's file is read-only")
+        return self._draft(record, like=old)
+
+    def _draft(self, record: Record, like: os.stat_result | None = None) -> str | Rejected:
         """Write the draft in the file's own folder, which may be on another volume than the top."""
         if reason := self._obstacle_on_path(record.id):
             return Rejected(reason)
@@ -86,7 +129,12 @@ class FolderWriter:
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
             try:
-                ownership.give(descriptor, self._owner)
+                if like and os.name == "posix":
+                    ownership.give(descriptor, ownership.Owner(like.st_uid, like.st_gid))
+                    with suppress(OSError):  # some file systems have no modes
+                        os.fchmod(descriptor, like.st_mode & 0o777)
+                else:
+                    ownership.give(descriptor, self._owner)
                 unwritten = memoryview(bytes_of(record.fields))
                 while unwritten:
                     unwritten = unwritten[os.write(descriptor, unwritten) :]
