@@ -88,6 +88,17 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Portabl
     return _with_fields(memory, {**fields, "details": None})
 
 
+def with_metadata(memory: Portable, metadata: Mapping[str, object]) -> Portable:
+    """Add what a row's own metadata says. All but a list of tags becomes details."""
+    tags = tags_of(metadata.get("tags"))
+    others = {name: value for name, value in metadata.items() if name != "tags" or not tags}
+    return replace(memory, tags=tags, details=details_of(others))
+
+
+def known(time: datetime | None) -> datetime | None:
+    return None if time == NO_TIME else time
+
+
 def is_safe_path(path: str) -> bool:
     """Whether a path names a file that a memory folder may hold."""
     try:

@@ -9,6 +9,7 @@ from memadmin.formats.base import (
     Chore,
     Fields,
     Format,
+    Label,
     Layout,
     LeftOut,
     Memory,
@@ -18,6 +19,7 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
+from memadmin.formats.placement import Placement
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -139,7 +141,7 @@ class MemedgeFormat(Format):
         else:
             title = str(fields.get("label") or fields.get("purpose") or name)
             details = {column: fields[column] for column in table.details}
-            time = _moment(fields.get("created_at", fields.get("updated_at")))
+            time = moment(fields.get("created_at", fields.get("updated_at")))
             yield memory_of(record.id, title, fields[table.text], details, time=time)
 
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
@@ -155,6 +157,17 @@ class MemedgeFormat(Format):
             "vector_id": None,
         }
         return self.record(f"archival_memory/{row['id']}", row)
+
+    def placement(self) -> Placement:
+        from memadmin.formats.memedge_placement import MemedgePlacement  # which imports this module
+
+        return MemedgePlacement(self)
+
+    def label(self, record: Record) -> Label:
+        """A row is known by its key, except that a summary's number needs its table."""
+        table, _, key = record.id.partition("/")
+        time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
+        return Label(record.id if TABLES[table].text == "summary" else key, time=time)
 
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         table = TABLES.get(table_of(record_id))
@@ -202,7 +215,7 @@ class MemedgeFormat(Format):
             yield Chore("orphaned-embedding", remedy, record.id)
 
 
-def _moment(milliseconds: object) -> datetime | None:
+def moment(milliseconds: object) -> datetime | None:
     if isinstance(milliseconds, int) and 0 <= milliseconds < 10**14:
         return _EPOCH + timedelta(milliseconds=milliseconds)
     return None

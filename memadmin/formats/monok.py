@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from memadmin.base.times import parse_time
 from memadmin.formats.base import Chore, LeftOut, Part, Record, memory_of
 from memadmin.formats.folder import FolderFormat
+from memadmin.formats.placement import Placement
 
 
 class _Managed(NamedTuple):
@@ -16,15 +17,25 @@ class _Managed(NamedTuple):
     lists: tuple[str, ...]  # if there are several, each is a category
 
 
+Entry = tuple[str, int, dict[str, Any]]  # its list's name, its place in that list, and its fields
+
+INSIGHTS = "files/user_insights.json"
 _TAGS = "files/memory_tags.json"
-_INSIGHTS = ("preferences", "communication_style", "work_patterns", "interests", "goals", "context")
+_INSIGHT_LISTS = (
+    "preferences",
+    "communication_style",
+    "work_patterns",
+    "interests",
+    "goals",
+    "context",
+)
 _LEARNINGS = (
     *("communication_style", "topic_preference", "response_length"),
     *("correction", "success", "adaptation"),
 )
 MANAGED = {
     _TAGS: _Managed("tag entry", "summary", ("entries",)),
-    "files/user_insights.json": _Managed("insight", "insight", _INSIGHTS),
+    INSIGHTS: _Managed("insight", "insight", _INSIGHT_LISTS),
     "files/self_improvement/learnings.json": _Managed("learning", "insight", _LEARNINGS),
     "files/pending_items.json": _Managed("pending item", "item", ("items",)),
     "session_summaries.json": _Managed("session summary", "summary", ("summaries",)),
@@ -33,25 +44,25 @@ IDENTITY = "identity.json"
 DERIVED = "history/summary.txt"
 
 # Left out of a memory's text, which would otherwise change whenever the program merely saw it.
-_BOOKKEEPING = (
+BOOKKEEPING = (
     *("id", "timestamp", "date", "created", "resolved_at", "first_observed", "last_observed"),
     *("observation_count", "confidence", "messageCount", "mergedFrom"),
 )
-_TIMES = ("timestamp", "created", "first_observed")
+TIMES = ("timestamp", "created", "first_observed")
 
 
 class MonokFormat(FolderFormat):
     name = "monok"
-    lost_fields = ("path", *_BOOKKEEPING)
+    lost_fields = ("path", *BOOKKEEPING)
     imports = "files/imported"
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         if record.id == DERIVED:
             yield LeftOut(record.id, "derived from the transcripts")
-        elif record.id == IDENTITY and (identity := _parse(record)) is not None:
+        elif record.id == IDENTITY and (identity := parse(record)) is not None:
             filled = any(identity.values())
             yield memory_of(record.id, "identity", "Assistant's identity" * filled, identity)
-        elif (entries := _entries(record)) is not None:
+        elif (entries := entries_of(record)) is not None:
             yield from (_memory(record.id, *entry) for entry in entries)
             if not entries:
                 yield LeftOut(record.id, "empty")
@@ -60,13 +71,18 @@ class MonokFormat(FolderFormat):
         else:  # also a managed file that cannot be read as one, so that its text is not lost
             yield from super().memories(record, now=now)
 
+    def placement(self) -> Placement:
+        from memadmin.formats.monok_placement import MonokPlacement  # which imports this module
+
+        return MonokPlacement(self)
+
     def groups(self, record: Record) -> Mapping[str, str]:
         if record.id in MANAGED or record.id == IDENTITY:
             return {"type": "managed file"}
         return {"type": "history" if record.id.startswith("history/") else "file"}
 
     def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
-        if record.id in MANAGED and _entries(record) is None:
+        if record.id in MANAGED and entries_of(record) is None:
             yield Chore(
                 "unparsable-managed-file",
                 "monok takes a file that is not JSON for empty, and replaces it at its next "
@@ -76,7 +92,7 @@ class MonokFormat(FolderFormat):
             )
 
 
-def _parse(record: Record) -> dict[str, Any] | None:
+def parse(record: Record) -> dict[str, Any] | None:
     try:  # int() fails on NaN and Infinity, as the program's parser does
         document = json.loads(record.fields.get("text", ""), parse_constant=int)
     except (ValueError, RecursionError):
@@ -84,9 +100,9 @@ def _parse(record: Record) -> dict[str, Any] | None:
     return document if isinstance(document, dict) else None
 
 
-def _entries(record: Record) -> list[tuple[str, int, dict[str, Any]]] | None:
-    """Each entry with its list's name and its place; None unless the whole file is as expected."""
-    if record.id not in MANAGED or (document := _parse(record)) is None:
+def entries_of(record: Record) -> list[Entry] | None:
+    """Return a managed file's entries, or None unless the whole file is as expected."""
+    if record.id not in MANAGED or (document := parse(record)) is None:
         return None
     managed = MANAGED[record.id]
     if not any(name in document for name in managed.lists) or (
@@ -111,11 +127,15 @@ def _entries(record: Record) -> list[tuple[str, int, dict[str, Any]]] | None:
 def _memory(path: str, list_name: str, index: int, entry: dict[str, Any]) -> Part:
     managed = MANAGED[path]
     kind = managed.kind if (list_name,) == managed.lists else f"{managed.kind} ({list_name})"
-    details = {k: v for k, v in entry.items() if k not in (*_BOOKKEEPING, managed.text_field)}
+    details = {k: v for k, v in entry.items() if k not in (*BOOKKEEPING, managed.text_field)}
     return memory_of(
         f"{path}#{list_name}/{index}",
         kind,
         entry[managed.text_field],
         {"kind": kind, **details},
-        time=next(filter(None, (parse_time(entry.get(name)) for name in _TIMES)), None),
+        time=time_of(entry),
     )
+
+
+def time_of(entry: dict[str, Any]) -> datetime | None:
+    return next(filter(None, (parse_time(entry.get(name)) for name in TIMES)), None)

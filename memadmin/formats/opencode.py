@@ -15,6 +15,7 @@ from memadmin.formats.base import (
     Chore,
     Fields,
     Format,
+    Label,
     Layout,
     Memory,
     Part,
@@ -23,6 +24,7 @@ from memadmin.formats.base import (
     digest,
     memory_of,
 )
+from memadmin.formats.placement import Placement
 
 EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 
@@ -96,7 +98,7 @@ class OpenCodeFormat(Format):
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
         if "\0" in memory.text:
             return Unfit(memory.name, "it holds NUL, which PostgreSQL refuses")
-        time = _as_postgresql_shows(memory.time or now)
+        time = as_postgresql_shows(memory.time or now)
         row = {
             **_IMPORTED,
             "key": memory.key,
@@ -112,6 +114,19 @@ class OpenCodeFormat(Format):
         if fields["key"] is not None:
             return super().edited(record, fields)
         return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
+
+    def placement(self) -> Placement:
+        from memadmin.formats.opencode_placement import (
+            OpenCodePlacement,
+        )  # which imports this module
+
+        return OpenCodePlacement(self)
+
+    def label(self, record: Record) -> Label:
+        """A row is known by its key, or by its number if it has none."""
+        row = record.fields
+        name = row.get("key") or str(row.get("id"))
+        return Label(name, time=times.parse_time(row.get("created_at")))
 
     def stem(self, record_id: str) -> str:
         return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
@@ -158,7 +173,7 @@ class OpenCodeFormat(Format):
             yield Chore("permanent-with-expiry", remedy, name)
 
 
-def _as_postgresql_shows(moment: datetime) -> str:
+def as_postgresql_shows(moment: datetime) -> str:
     """So that a placed row has the very fields that it is read back with."""
     text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
     return text.rstrip("0").removesuffix(".") + "+00:00"

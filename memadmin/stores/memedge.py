@@ -13,7 +13,9 @@ from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
 from memadmin.formats.memedge import TABLES, from_field, table_of, to_field
+from memadmin.formats.memedge_placement import bears_mark
 from memadmin.stores.base import (
+    CHANGED_MEANWHILE,
     Listed,
     Rejected,
     Store,
@@ -24,6 +26,7 @@ from memadmin.stores.base import (
 
 _BUSY_SECONDS = 10
 _RECOVERY_PENDING = ("SQLITE_READONLY_ROLLBACK", "SQLITE_READONLY_RECOVERY")
+_EMBEDDINGS_OF = {"memory_blocks": "memory_embeddings", "archival_memory": "archival_embeddings"}
 _LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 
@@ -49,6 +52,8 @@ class MemedgeStore(Store):
         self._rowids: dict[str, int] = {}
         self._layout: Layout = {}
         self._misshapen: list[str] = []
+        self._awaits_migration = False
+        self._dropped_embeddings: set[str] = set()  # deleted with their rows since the listing
 
     @property
     def identity(self) -> str:
@@ -57,12 +62,14 @@ class MemedgeStore(Store):
     def listing(self) -> Iterator[Listed]:
         """Begins the snapshot that `read` and `layout` use."""
         self.close()
-        self._rowids, self._layout = {}, {}
+        self._rowids, self._layout, self._dropped_embeddings = {}, {}, set()
         if not self.path.exists():
             return
         with self._explained():
             self._snapshot = db = self._open_snapshot()
             self._layout = self._survey(db)
+            has_rows = {table for table in self._layout if db.execute(_select(table)).fetchone()}
+            self._awaits_migration = "agent_memory" in has_rows and "memory_blocks" not in has_rows
             for table in self._layout:
                 odd_keys = 0
                 for rowid, *row in db.execute(f"{_select(table)} ORDER BY {TABLES[table].order}"):
@@ -91,6 +98,11 @@ class MemedgeStore(Store):
                 message = f"the target's table {name} does not have Memedge's columns"
                 yield Refused(message, code="not-a-store", hint="Check that it is the right file.")
 
+    def obstacle(self, record: Record) -> str | None:
+        if self._awaits_migration and table_of(record.id) == "memory_blocks" and bears_mark(record):
+            return "a block would switch off the migration of the target's legacy rows"
+        return None
+
     def prepare(self, layout: Layout) -> None:
         with self._transaction() as db:
             for table, wanted in layout.items():
@@ -109,16 +121,25 @@ class MemedgeStore(Store):
             outcomes = [_insert(db, record) for record in records]
         yield from outcomes  # only now, since they hold once the transaction has committed
 
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Stored | Rejected]:
+        with self._transaction() as db:
+            outcomes = [self._replace(db, record, only_if) for record in records]
+        yield from outcomes
+
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         outcomes = []
         with self._transaction() as db:
-            db.text_factory = _decode_any_text
             for record_id in ids:
-                table, rowid = table_of(record_id), (self._rowids[record_id],)
-                row = db.execute(f"{_select(table)} WHERE rowid = ?", rowid).fetchone()
-                outcomes.append(row is not None and only_if(self._record(record_id, list(row[1:]))))
-                if outcomes[-1]:
-                    db.execute(f"DELETE FROM {table} WHERE rowid = ?", rowid)
+                old = self._current(db, record_id)
+                if old and only_if(old):
+                    rowid = (self._rowids[record_id],)
+                    db.execute(f"DELETE FROM {table_of(record_id)} WHERE rowid = ?", rowid)
+                    self._drop_embedding(db, old)
+                    outcomes.append(True)
+                else:
+                    outcomes.append(old is None and record_id in self._dropped_embeddings)
         yield from outcomes
 
     def close(self) -> None:
@@ -126,6 +147,37 @@ class MemedgeStore(Store):
             if db:
                 db.close()
         self._snapshot = self._writer = None
+
+    def _current(self, db: sqlite3.Connection, record_id: str) -> Record | None:
+        """Read a listed row as it is now."""
+        db.text_factory = _decode_any_text
+        query = f"{_select(table_of(record_id))} WHERE rowid = ?"
+        row = db.execute(query, (self._rowids.get(record_id),)).fetchone()
+        return row and self._record(record_id, list(row[1:]))
+
+    def _replace(
+        self, db: sqlite3.Connection, record: Record, only_if: Callable[[Record], bool]
+    ) -> Stored | Rejected:
+        if record.id in self._dropped_embeddings:  # a restore puts it back after its row
+            return _insert(db, record)
+        old = self._current(db, record.id)
+        if old is None or not only_if(old):
+            return Rejected(CHANGED_MEANWHILE)
+        outcome = _store(db, record, _update_statement, self._rowids[record.id])
+        if isinstance(outcome, Stored) and old.fields.get("content") != record.fields.get(
+            "content"
+        ):
+            self._drop_embedding(db, old)
+        return outcome
+
+    def _drop_embedding(self, db: sqlite3.Connection, owner: Record) -> None:
+        """Delete a row's embedding. The backfill fills only missing ones, never stale ones."""
+        table = _EMBEDDINGS_OF.get(table_of(owner.id))
+        if table and (column := next(iter(TABLES[table].columns))) in _columns(db, table):
+            key = owner.id.partition("/")[2]
+            query = f"DELETE FROM {table} WHERE {column} = CAST(? AS TEXT)"
+            if db.execute(query, (key.encode("utf-8", "surrogateescape"),)).rowcount:
+                self._dropped_embeddings.add(f"{table}/{key}")
 
     def _record(self, record_id: str, row: list[object]) -> Record:
         columns = TABLES[table_of(record_id)].columns
@@ -253,24 +305,41 @@ def _create(db: sqlite3.Connection, table: str, indexes: list[str]) -> None:
 
 
 @cache
-def _insert_statement(table: str, marks: tuple[str, ...] = ()) -> str:
+def _insert_statement(table: str, marks: tuple[str, ...]) -> str:
     columns = TABLES[table].columns
     values = ", ".join(marks or "?" * len(columns))
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
 
 
+@cache
+def _update_statement(table: str, marks: tuple[str, ...]) -> str:
+    """An update, unlike a new row, keeps the values in a host's own columns."""
+    columns = TABLES[table].columns
+    values = ", ".join(marks or "?" * len(columns))
+    return f"UPDATE {table} SET ({', '.join(columns)}) = ({values}) WHERE rowid = ?"
+
+
 def _insert(db: sqlite3.Connection, record: Record) -> Stored | Rejected:
+    return _store(db, record, _insert_statement)
+
+
+def _store(
+    db: sqlite3.Connection,
+    record: Record,
+    statement: Callable[[str, tuple[str, ...]], str],
+    *rowid: int,
+) -> Stored | Rejected:
     table = table_of(record.id)
     values = [from_field(record.fields[name]) for name in TABLES[table].columns]
     try:
         try:
-            db.execute(_insert_statement(table), values)
+            db.execute(statement(table, ()), [*values, *rowid])
         except UnicodeEncodeError:  # text that is not UTF-8 goes back as the bytes that it was
             marks = tuple("CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values)
             raw = [
                 v.encode("utf-8", "surrogateescape") if isinstance(v, str) else v for v in values
             ]
-            db.execute(_insert_statement(table, marks), raw)
+            db.execute(statement(table, marks), [*raw, *rowid])
     except sqlite3.IntegrityError as error:
         return Rejected(error.sqlite_errorname)
     return Stored(record)

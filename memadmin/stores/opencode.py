@@ -17,6 +17,7 @@ from memadmin.formats.opencode import keyed_id, keyless_id
 from memadmin.stores import opencode_sql as statements
 from memadmin.stores.base import (
     BATCH_BYTES,
+    CHANGED_MEANWHILE,
     Listed,
     Rejected,
     Store,
@@ -148,11 +149,43 @@ class OpenCodeStore(Store):
             self._survey()
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
+        return self._in_one_transaction(records, self._insert)
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Stored | Rejected | Unanswered]:
+        return self._in_one_transaction(records, lambda some: self._update(some, only_if))
+
+    def _insert(self, records: Sequence[Record]) -> list[Stored | Rejected]:
+        rows = stringify([record.fields for record in records]).decode()
+        insert = statements.insert(embedding="embedding" in self._columns)
+        keys = {keyed_id(row) for row in self._db.execute(insert, (rows,))}
+        return [
+            Stored(record)
+            if keyed_id({"key": None} | record.fields) in keys
+            else Rejected("its key is taken")
+            for record in records
+        ]
+
+    def _update(
+        self, records: Sequence[Record], only_if: Callable[[Record], bool]
+    ) -> list[Stored | Rejected]:
+        ids = [record.id for record in records if record.id in self._numbers]
+        self._db.execute(statements.LOCK_ROWS, ([self._numbers[each] for each in ids],))
+        allowed = {old.id for old in self.read(ids) if only_if(old)}
+        rows = [r.fields | {"id": self._numbers[r.id]} for r in records if r.id in allowed]
+        update = statements.update(embedding="embedding" in self._columns)
+        self._db.execute(update, (stringify(rows).decode(),))
+        return [Stored(r) if r.id in allowed else Rejected(CHANGED_MEANWHILE) for r in records]
+
+    def _in_one_transaction(
+        self,
+        records: Sequence[Record],
+        store: Callable[[Sequence[Record]], list[Stored | Rejected]],
+    ) -> Iterator[Stored | Rejected | Unanswered]:
         try:
             with self._transaction():
-                rows = stringify([record.fields for record in records]).decode()
-                insert = statements.insert(embedding="embedding" in self._columns)
-                keys = {keyed_id(row) for row in self._db.execute(insert, (rows,))}
+                outcomes = store(records)
         except Locked:
             raise
         except Temporary as lost_connection:  # the transaction may have committed all the same
@@ -162,12 +195,10 @@ class OpenCodeStore(Store):
             if len(records) == 1:
                 yield Rejected(error.message)
             else:  # find the row at fault, and keep the others
-                yield from self.write(records[: len(records) // 2])
-                yield from self.write(records[len(records) // 2 :])
+                yield from self._in_one_transaction(records[: len(records) // 2], store)
+                yield from self._in_one_transaction(records[len(records) // 2 :], store)
         else:
-            for record in records:
-                was_inserted = keyed_id({"key": None} | record.fields) in keys
-                yield Stored(record) if was_inserted else Rejected("its key is taken")
+            yield from outcomes
 
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         with self._transaction():

@@ -123,6 +123,21 @@ def insert(*, embedding: bool) -> str:
     """
 
 
+def update(*, embedding: bool) -> str:
+    """Takes a JSON array of rows, each with the number of the row that it overwrites.
+
+    The columns that count a row's use stay as they are. The backfill makes a new embedding.
+    """
+    kept = ("id", "last_accessed_at", "access_count")
+    changes = [f"{n} = new.{n}::{kind}" for n, (kind, _) in COLUMNS.items() if n not in kept]
+    changes += ["embedding = NULL"] if embedding else []
+    return f"""
+    UPDATE agent_memories SET {", ".join(changes)}
+    FROM json_to_recordset(%s::json) AS new({", ".join(f"{name} text" for name in COLUMNS)})
+    WHERE agent_memories.id = new.id::bigint
+    """
+
+
 def add_embeddings(dimensions: int, index: str | None) -> str:
     size = f"({dimensions:d})" if dimensions > 0 else ""
     script = (
