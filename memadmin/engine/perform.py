@@ -7,7 +7,7 @@ from typing import assert_never
 from memadmin.base.times import roughly
 from memadmin.engine.ports import Ports
 from memadmin.engine.recorder import Recorder
-from memadmin.engine.sender import Sender
+from memadmin.engine.sender import ReadItems, Sender
 from memadmin.engine.source_reader import SourceReader
 from memadmin.engine.workers import batches
 from memadmin.formats.base import Record
@@ -19,12 +19,13 @@ _ITEMS_IN_ONE_EVENT = 500
 
 
 class Performer:
-    def __init__(self, state: State, ports: Ports) -> None:
+    def __init__(self, state: State, ports: Ports, read_items: ReadItems | None = None) -> None:
+        """A sync gives `read_items`, since it makes its items in its own way."""
         self._state = state
         self._ports = ports
         self._recorder = Recorder(state, ports)
         self._source = SourceReader(state, ports, self._recorder)
-        self._sender = Sender(state, ports, self._source, self._recorder)
+        self._sender = Sender(state, ports, read_items or self._source.read, self._recorder)
 
     def perform_all(self, planned: Iterable[steps.Step]) -> None:
         """Carry out each step before asking for the next, which may depend on it."""
@@ -46,8 +47,11 @@ class Performer:
                 self._source.list(trust_journal=self._trusts_versions(self._state.source.traits))
             case steps.ConvertSource():
                 self._source.convert()
-                refusals = list(target.objections(self._source.layout()))
-                self._recorder.record(events.TargetObjected(refusals))
+            case steps.CheckWrites():
+                same_kind = self._ports.source.format is target.format
+                check = target.check_writes(step.number, same_kind=same_kind)
+                refusals = [*target.objections(self._source.layout()), *check.refusals]
+                self._recorder.record(events.TargetObjected(refusals, check.remarks))
             case steps.ReadSource():
                 for _ in self._source.read(step.ids):
                     pass

@@ -1,6 +1,6 @@
 """One run of a copy: observe, plan, apply and verify."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,6 +23,10 @@ from memadmin.planning.verify import verify
 
 FINAL_OUTCOMES = ("verified", "accepted-superseded")
 
+# Saves these records of the target before the run changes them. It takes the fingerprint of each,
+# by its id. In a plan it only checks that it could.
+BackUp = Callable[[Mapping[str, bytes]], None]
+
 
 def run_copy(
     ports: Ports,
@@ -30,6 +34,7 @@ def run_copy(
     *,
     claim_source: Callable[[], None] | None = None,
     saved_plan: SavedPlanHook | None = None,
+    back_up: BackUp | None = None,
 ) -> Result:
     """Copy from the source, which is only ever read. A failure is in the result, and not raised.
 
@@ -46,6 +51,8 @@ def run_copy(
         if state.target.was_seen:
             unrelated = unrelated_records(state, state.source.fingerprints())
         refuse_if_unsafe(state, unrelated)
+        if back_up:
+            back_up({each.target_id: each.fingerprint for each in state.overwrites.values()})
         if claim_source:
             claim_source()
         if not policy.execute:
@@ -54,15 +61,12 @@ def run_copy(
             ports.job.begin_run("copy", plan_digest=saved_plan.digest if saved_plan else None)
         )
     except (Exception, KeyboardInterrupt) as raised:
-        error = explain(raised)
-        with suppress(MemadminError):  # the first error is the one to report
-            performer.save()
-            ports.job.drop_if_never_run(keep_reads=not isinstance(error, Refused))
+        error = stopped_before_writing(raised, performer, ports)
         return replace(describe(state, unrelated=unrelated, finished=False), error=error)
 
     with ports.pool.halt.gracefully():
-        result = _apply_and_verify(state, performer, ports, unrelated)
-        result = _record_the_end(result, state, ports, may_be_final=claim_source is not None)
+        result = apply_and_verify(state, performer, ports, unrelated)
+        result = record_the_end(result, state, ports, may_be_final=claim_source is not None)
     logs.event("copy-ended", status=result.exit_status, copied=result.copied)
     return result
 
@@ -86,7 +90,18 @@ def initial_state(ports: Ports, policy: Policy) -> State:
     )
 
 
-def _apply_and_verify(
+def stopped_before_writing(
+    raised: BaseException, performer: Performer, ports: Ports
+) -> MemadminError:
+    """Keep what the run has read, unless it was refused, and return the error to report."""
+    error = explain(raised)
+    with suppress(MemadminError):  # the first error is the one to report
+        performer.save()
+        ports.job.drop_if_never_run(keep_reads=not isinstance(error, Refused))
+    return error
+
+
+def apply_and_verify(
     state: State, performer: Performer, ports: Ports, unrelated: Sequence[str]
 ) -> Result:
     error = None
@@ -136,7 +151,7 @@ def _naming_own_memories(error: MemadminError, own_hidden: Sequence[str]) -> Mem
     return named
 
 
-def _record_the_end(result: Result, state: State, ports: Ports, *, may_be_final: bool) -> Result:
+def record_the_end(result: Result, state: State, ports: Ports, *, may_be_final: bool) -> Result:
     assert state.progress.run is not None
     is_final = may_be_final and result.outcome in FINAL_OUTCOMES
     try:

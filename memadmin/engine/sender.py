@@ -1,6 +1,6 @@
 """Sends one round of writes. Each is journaled before it is sent, and its outcome after."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -8,29 +8,31 @@ from typing import NamedTuple
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.engine.ports import Ports
 from memadmin.engine.recorder import Recorder
-from memadmin.engine.source_reader import SourceReader
 from memadmin.formats.base import Record
 from memadmin.planning import events
-from memadmin.planning.model import Attempt, Create, PutBack
-from memadmin.planning.plan import held_or_given_up
+from memadmin.planning.model import Attempt, Create, PutBack, Update, Write
+from memadmin.planning.plan import held_or_given_up, write_of
 from memadmin.planning.state import State
 from memadmin.planning.steps import Copy, Rewrite
 from memadmin.stores.base import BATCH_BYTES, Rejected, Stored, Unanswered
 
+# Takes the ids of items, and yields the id, record and fingerprint of each that can still be read.
+ReadItems = Callable[[Sequence[str]], Generator[tuple[str, Record, bytes], None, None]]
+
 
 class _Outgoing(NamedTuple):
-    action: Create | PutBack
+    action: Write
     record: Record
     fingerprint: bytes
 
 
 class Sender:
     def __init__(
-        self, state: State, ports: Ports, reader: SourceReader, recorder: Recorder
+        self, state: State, ports: Ports, read_items: ReadItems, recorder: Recorder
     ) -> None:
         self._state = state
         self._ports = ports
-        self._reader = reader
+        self._read_items = read_items
         self._recorder = recorder
 
     def send(self, step: Copy | Rewrite) -> None:
@@ -53,16 +55,16 @@ class Sender:
     def _copies(self, ids: Sequence[str]) -> Generator[_Outgoing, None, None]:
         """Read each item just ahead of its write. It may turn out to repeat one that is done."""
         done = held_or_given_up(self._state, self._state.source.fingerprints())
-        with closing(self._reader.read(ids)) as items:
+        with closing(self._read_items(ids)) as items:
             for item_id, record, fingerprint in items:
                 if fingerprint not in done:
                     done.add(fingerprint)
-                    yield _Outgoing(Create(item_id, "missing"), record, fingerprint)
+                    yield _Outgoing(write_of(self._state, item_id), record, fingerprint)
 
     def _rewrites(self, actions: Sequence[Create | PutBack]) -> Generator[_Outgoing, None, None]:
         """The target's own memories rank highest, so they come after all of the source's."""
         ids = [action.source_id for action in actions if isinstance(action, Create)]
-        with closing(self._reader.read(ids)) as items:
+        with closing(self._read_items(ids)) as items:
             for item_id, record, fingerprint in items:
                 yield _Outgoing(Create(item_id, "wrongly-hidden"), record, fingerprint)
         for action in actions:
@@ -94,7 +96,7 @@ class Sender:
         )
         ended: list[events.WriteEnded] = []
         try:
-            for outcome in self._ports.target.write([each.record for each in batch]):
+            for outcome in self._write(batch):
                 ended.append(self._event(attempts[len(ended)], outcome, in_order=in_order))
         except (MemadminError, OSError):  # the store has given an outcome for whatever it sent
             ended += map(events.WriteNotSent, attempts[len(ended) :])
@@ -102,6 +104,18 @@ class Sender:
         finally:
             self._recorder.record(*ended)
         self._recorder.save()
+
+    def _write(self, batch: Sequence[_Outgoing]) -> Iterator[Stored | Rejected | Unanswered]:
+        target, records = self._ports.target, [each.record for each in batch]
+        if not isinstance(batch[0].action, Update):
+            return target.write(records)
+        overwrites = (self._state.overwrites[each.action[0]] for each in batch)
+        expected = {each.target_id: each.fingerprint for each in overwrites}
+
+        def is_as_planned(old: Record) -> bool:
+            return self._ports.job.fingerprint(target.content_hash(old)) == expected[old.id]
+
+        return target.replace(records, only_if=is_as_planned)
 
     def _event(
         self, attempt: Attempt, outcome: Stored | Rejected | Unanswered, *, in_order: bool
@@ -122,10 +136,16 @@ class Sender:
 
 
 def _batches(outgoing: Iterable[_Outgoing], most_records: int) -> Iterator[list[_Outgoing]]:
-    """Group writes by their number and by their size, so that large records take little memory."""
+    """Group writes by their number and by their size, so that large records take little memory.
+
+    A batch holds either only updates, or none.
+    """
     batch: list[_Outgoing] = []
     size = 0
     for each in outgoing:
+        if batch and isinstance(each.action, Update) != isinstance(batch[0].action, Update):
+            yield batch
+            batch, size = [], 0
         batch.append(each)
         size += each.record.size()
         if len(batch) >= most_records or size >= BATCH_BYTES:

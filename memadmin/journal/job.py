@@ -3,13 +3,14 @@
 import json
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Literal
 
 from memadmin.base import times
 from memadmin.journal.database import Journal
-from memadmin.planning.model import Attempt, Create, Item, Link, PutBack
+from memadmin.journal.synced import SyncedMemories
+from memadmin.planning.model import Attempt, Create, Item, Link, PutBack, Write
 from memadmin.planning.target_state import History, Unsaved
 
 _LINK_COLUMNS = """
@@ -22,11 +23,12 @@ class Job:
     def __init__(self, journal: Journal, job_id: int) -> None:
         self.id = job_id
         self.fingerprint = journal.fingerprint
+        self.synced = SyncedMemories(journal, job_id)
         self._journal = journal
 
     # Runs
 
-    def begin_run(self, kind: Literal["copy", "undo"], *, plan_digest: str | None) -> int:
+    def begin_run(self, kind: Literal["copy", "sync", "undo"], *, plan_digest: str | None) -> int:
         """Record that the target is about to be changed, and return the run's number."""
         now = times.iso(times.now())
         with self._journal.changing() as db:
@@ -158,19 +160,27 @@ class Job:
                     (history.lost if outcome == "lost" else history.awaited)[number] = attempt
         return history
 
+    def source_ids_of(self, fingerprints: Set[bytes]) -> dict[bytes, str]:
+        """Return the id of the item for which the job sent each of these records."""
+        with self._journal.reading() as db:
+            sql = "SELECT fingerprint, source_id FROM writes WHERE job = ? AND source_id NOT NULL"
+            rows = db.execute(sql, (self.id,))
+            return {each: _from_column(name) for each, name in rows if each in fingerprints}
+
     def id_map(self) -> dict[str, str]:
         """Return the id of each source item's copy: the active one, or else the latest."""
         links = (link for link in self.links().values() if link.status != "gone")
         best_last = sorted(links, key=lambda link: (link.status == "active", link.round))
         copies: dict[bytes | None, str] = {link.fingerprint: link.target_id for link in best_last}
-        return {
-            item.id: copies[item.fingerprint] for item in self.items() if item.fingerprint in copies
-        }
+        synced = self.synced.load().values()
+        sources = [(item.id, item.fingerprint) for item in self.items()]
+        sources += [(each.origin, each.copies[0].fingerprint) for each in synced if each.copies]
+        return {name: copies[fingerprint] for name, fingerprint in sources if fingerprint in copies}
 
     # Writing
 
     def begin_writes(
-        self, writes: Sequence[tuple[Create | PutBack, bytes]], *, run: int, round: int, now: float
+        self, writes: Sequence[tuple[Write, bytes]], *, run: int, round: int, now: float
     ) -> list[Attempt]:
         """Record each action, with the fingerprint of its record, before it is sent."""
         with self._journal.changing() as db:
@@ -253,7 +263,7 @@ class Job:
 
 
 def _source_id(attempt: Attempt) -> str | bytes | None:
-    return _to_column(attempt.action.source_id) if isinstance(attempt.action, Create) else None
+    return None if isinstance(attempt.action, PutBack) else _to_column(attempt.action.source_id)
 
 
 def _to_column(record_id: str) -> str | bytes:

@@ -23,7 +23,7 @@ CREATE TABLE jobs (                     -- one for each source and target
 CREATE TABLE runs (                     -- one for each execution that got past the refusals
     id INTEGER PRIMARY KEY,
     job INTEGER NOT NULL,
-    kind TEXT NOT NULL,                 -- 'copy' or 'undo'
+    kind TEXT NOT NULL,                 -- 'copy', 'sync' or 'undo'
     plan_digest TEXT,                   -- of the saved plan that it carried out, if any
     started_at TEXT NOT NULL,
     ended_at TEXT,                      -- null while it runs, or if it was killed
@@ -57,6 +57,13 @@ CREATE TABLE links (                    -- see `planning.model.Link`
     hidden_at TEXT,
     presumed INTEGER NOT NULL,
     PRIMARY KEY (job, target_id)
+) WITHOUT ROWID;
+CREATE TABLE synced (                   -- see `planning.sync.model.Synced`
+    job INTEGER NOT NULL,
+    origin BLOB NOT NULL,               -- UTF-8
+    content BLOB,
+    details TEXT NOT NULL,              -- JSON: the label, the source records and the copies
+    PRIMARY KEY (job, origin)
 ) WITHOUT ROWID;
 """
 

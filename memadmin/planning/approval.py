@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from memadmin.base.words import some
-from memadmin.planning.model import Action, Create, Delete, PutBack
+from memadmin.planning.model import Action, Create, Delete, PutBack, Update
 from memadmin.planning.source_state import compare
 from memadmin.planning.state import State
 
@@ -75,14 +75,14 @@ def _target_drift(
 
     not_ours = [
         each
-        for each in sorted(deletions.difference(changes.changed))
+        for each in sorted(deletions.difference(changes.changed, now.deletions()))
         if each in now.target and not (each in links and links[each].role == "copy")
     ]
     return {
         "the plan deletes what this journal does not show as a copy:": not_ours,
         "the target has gained": [each for each in changes.added if not written_by_this_plan(each)],
         "the target has lost": [each for each in changes.removed if not left_by_this_plan(each)],
-        "the target has changed": changes.changed,
+        "the target has changed": [e for e in changes.changed if not written_by_this_plan(e)],
     }
 
 
@@ -104,6 +104,10 @@ def _unapproved_writes(
             if action.source_id in earlier.copied or (
                 is_read and not is_new and action not in listed
             ):
+                yield action.source_id
+        elif isinstance(action, Update):
+            adds_lines_for_new = action.reason == "index" and (source_has_grown or earlier.runs)
+            if action not in listed and not adds_lines_for_new:
                 yield action.source_id
         elif isinstance(action, Create | PutBack) and not earlier.runs and action not in listed:
             yield action[0]  # once the plan has begun, putting the newest on top is part of it

@@ -12,7 +12,8 @@ from memadmin.planning.state import State
 def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Result:
     """Count what the run saw and did. `unrelated` is what the target held before any write."""
     source, target, progress = state.source, state.target, state.progress
-    copied = len(set(progress.copied))
+    overwrites = [each.target_id for each in state.overwrites.values() if not each.is_index]
+    copied = len(set(progress.copied)) + sum(each in progress.updated for each in overwrites)
     fingerprints = source.fingerprints()
     order = supersession.judge(state)
     lacking = fingerprints
@@ -46,6 +47,9 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
         own_superseded=order.own_superseded,
         own_hidden=_own_hidden(state, wrongly_hidden),
         pruned=list(progress.pruned),
+        to_overwrite=[each for each in overwrites if each not in progress.updated],
+        overwritten=[each for each in overwrites if each in progress.updated],
+        remarks=state.remarks,
     )
 
 

@@ -37,9 +37,10 @@ class SourceChecked(NamedTuple):
 
 
 class TargetObjected(NamedTuple):
-    """The target cannot take on the source's layout."""
+    """What the target has against the source's layout or the run's writes, if anything."""
 
     refusals: Sequence[Refused]
+    remarks: Sequence[str] = ()
 
 
 class TargetListed(NamedTuple):

@@ -71,6 +71,21 @@ class Create(NamedTuple):
     reason: Literal["missing", "wrongly-hidden"]
 
 
+class Update(NamedTuple):
+    """Write an item of the source over the record that has its place in the target."""
+
+    source_id: str
+    reason: Literal["changed", "index"]
+
+
+class Overwrite(NamedTuple):
+    """The record that an update replaces. The update is made only while it has this content."""
+
+    target_id: str
+    fingerprint: bytes
+    is_index: bool = False
+
+
 class PutBack(NamedTuple):
     """Write one of the target's own memories again, because a copy hides it."""
 
@@ -79,20 +94,21 @@ class PutBack(NamedTuple):
 
 
 class Delete(NamedTuple):
-    """Delete a copy that this job wrote."""
+    """Delete a copy that this job wrote, or that a sync has adopted."""
 
     target_id: str
     reason: Literal["stale", "doubled", "undo"]
 
 
-Action = Create | PutBack | Delete
+Write = Create | Update | PutBack
+Action = Write | Delete
 
 
 class Attempt(NamedTuple):
     """One write, as the journal records it before it is sent."""
 
     number: int
-    action: Create | PutBack
+    action: Write
     fingerprint: bytes
     sent_at: float
     round: int

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from memadmin.planning import pruning, supersession
-from memadmin.planning.model import Action, Create, Delete, PutBack
+from memadmin.planning.model import Action, Create, Delete, PutBack, Update
 from memadmin.planning.state import State
 
 
@@ -47,7 +47,14 @@ def all_actions(state: State) -> list[Action]:
     """Return everything that the run will do if its writes succeed, for a person to approve."""
     planned, prunes = plan(state), state.policy.prune
     deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
-    return [*(Create(each, "missing") for each in planned.missing), *planned.rewrites, *deletes]
+    return [*(write_of(state, each) for each in planned.missing), *planned.rewrites, *deletes]
+
+
+def write_of(state: State, source_id: str) -> Create | Update:
+    """Return the action that brings a missing item to the target."""
+    if overwrite := state.overwrites.get(source_id):
+        return Update(source_id, "index" if overwrite.is_index else "changed")
+    return Create(source_id, "missing")
 
 
 def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
@@ -80,11 +87,13 @@ def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Ma
 def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str]:
     """Return the ids of the target's records that are not in the source, and not for --prune."""
     target = state.target
+    to_overwrite = {each.target_id for each in state.overwrites.values()}
     unmatched = [
         link
         for link in target.links.values()
         if link.fingerprint not in source_fingerprints
         and link.target_id not in state.source.covered
+        and link.target_id not in to_overwrite
         and not (link.role == "copy" and target.traits.assigns_ids)
     ]
     own = supersession.own_memories(state) if unmatched and target.traits.hides_older else {}

@@ -8,7 +8,7 @@ from memadmin.planning.secrets import OnSecret
 
 @dataclass(frozen=True)
 class Policy:
-    """Each field but `restoring` is the command-line option of the same name."""
+    """Each field but `restoring` and `syncing` is the command-line option of the same name."""
 
     execute: bool = False
     precopy: bool = False
@@ -23,4 +23,11 @@ class Policy:
     skip_unfit: bool = False
     include_expired: bool = False
     delete_last_copies: bool = False
+    overwrite: bool = False
+    backup: str | None = None  # an absolute path
+    delete: bool = False
+    max_delete: int | None = None
+    on_conflict: Literal["source", "target"] | None = None
+    recreate: bool = False
+    syncing: bool = False
     restoring: bool = False  # a restore brings back expired records that can keep their expiry

@@ -1,7 +1,7 @@
 """Finds the copies that should not be in the target. Only --prune deletes them."""
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
 from itertools import pairwise
 
 from memadmin.base.times import parse_time
@@ -35,6 +35,8 @@ def repeated_alterations(state: State) -> list[Delete]:
 
 def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
     """Return the ids of this job's copies of memories that the source no longer has."""
+    if state.outdated is not None:
+        return _outdated(state, state.outdated)
     if not state.target.traits.assigns_ids:
         return []
 
@@ -76,6 +78,20 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
         return any(link.role == "copy" for link in links) or not repeats_the_source
 
     return list(filter(is_fault, (sorted(links, key=_seniority) for links in twins.values())))
+
+
+def _outdated(state: State, outdated: Mapping[str, bytes]) -> list[str]:
+    """Return what a sync still has to delete. A record that was edited meanwhile is left alone."""
+    links = state.target.links
+    altered = (links[each] for each in state.target.history.altered if each in links)
+    doomed = {link.target_id: link.fingerprint for link in altered if link.role == "copy"}
+    return [
+        target_id
+        for target_id, fingerprint in (doomed | dict(outdated)).items()
+        if (link := links.get(target_id))
+        and link.fingerprint == fingerprint
+        and link.status != "gone"
+    ]
 
 
 def _repeated(fingerprints: Iterable[bytes]) -> set[bytes]:

@@ -10,7 +10,7 @@ from memadmin.planning.state import State
 
 def refuse_if_unsafe(state: State, unrelated: Sequence[str]) -> None:
     """Raise every reason at once, so that one rerun is enough."""
-    found = [*_undecided_records(state), *state.target_objections]
+    found = [*undecided_records(state), *state.target_objections]
     if state.source.is_empty and not found:
         found.append(_nothing_to_copy(state))
     if unrelated and not state.policy.merge and not state.source.is_empty:
@@ -27,7 +27,7 @@ def empty_source(identity: str, traits: Traits) -> Refused:
     return Refused(message, code="empty-source", hint=hint)
 
 
-def _undecided_records(state: State) -> Iterator[Refused]:
+def undecided_records(state: State) -> Iterator[Refused]:
     """Yield a refusal for each kind of record that needs a decision from the operator."""
     source, policy = state.source, state.policy
     unfit = [f"{note.name} ({note.reason})" for note in source.notes if note.kind == "unfit"]

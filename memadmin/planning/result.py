@@ -7,6 +7,7 @@ from typing import Literal
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
 from memadmin.planning.model import Changes, Note
+from memadmin.planning.sync.result import SyncResult
 
 Outcome = Literal["verified", "already-verified", "precopied", "accepted-superseded"]
 
@@ -47,6 +48,10 @@ class Result:
     own_superseded: Sequence[str] = ()  # own memories that a newer own memory hides
     own_hidden: Sequence[str] = ()  # own memories that a copy hides, or may hide
     pruned: Sequence[str] = ()
+    to_overwrite: Sequence[str] = ()  # target ids
+    overwritten: Sequence[str] = ()
+    remarks: Sequence[str] = ()  # what the target has to say about the writes
+    sync: SyncResult | None = None  # set if the memories were placed as `store sync` places them
     outcome: Outcome | None = None
     error: MemadminError | None = None
 
@@ -72,6 +77,9 @@ class Result:
             "ownSuperseded": self.own_superseded,
             "ownHidden": self.own_hidden,
             "pruned": self.pruned,
+            "toOverwrite": self.to_overwrite,
+            "overwritten": self.overwritten,
+            "remarks": self.remarks,
             "unrelated": self.unrelated,
             "rejected": [{"sourceId": name, "reason": why} for name, why in self.rejected.items()],
             "sourceChanges": asdict(self.source_changes),

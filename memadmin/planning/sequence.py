@@ -15,6 +15,7 @@ from memadmin.planning.plan import plan, unrelated_records
 from memadmin.planning.state import State
 from memadmin.planning.steps import (
     CheckSource,
+    CheckWrites,
     ConvertSource,
     Copy,
     DeleteCopies,
@@ -51,6 +52,7 @@ def observe(state: State) -> Iterator[Step]:
         not state.policy.execute or unrelated_records(state, state.source.fingerprints())
     ):
         yield ReadSource(unread)
+    yield CheckWrites(len(plan(state).missing))
 
 
 def apply(state: State) -> Iterator[Step]:

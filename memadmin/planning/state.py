@@ -1,13 +1,13 @@
 """Everything that one run knows, built from the events that the engine reports."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import assert_never
 
 from memadmin.base.errors import Refused
 from memadmin.planning import events
-from memadmin.planning.model import Attempt, Create, Item, Link, PutBack
+from memadmin.planning.model import Attempt, Item, Link, Overwrite, PutBack, Role
 from memadmin.planning.policy import Policy
 from memadmin.planning.source_state import SourceState
 from memadmin.planning.target_state import TargetState
@@ -23,6 +23,7 @@ class Progress:
     first_round: int = 0
     wrote: bool = False  # whether it sent a write or a deletion that may have had an effect
     copied: list[bytes] = field(default_factory=list)  # fingerprints; one that lands twice repeats
+    updated: set[str] = field(default_factory=set)  # target ids
     rewritten: Counter[bytes] = field(default_factory=Counter)
     last_landing_at: float = 0
     landings: int = 0
@@ -47,7 +48,13 @@ class State:
     target: TargetState
     progress: Progress = field(default_factory=Progress)
     target_objections: Sequence[Refused] = ()
+    remarks: Sequence[str] = ()  # see `stores.base.WriteCheck`
     approved_deletions: Set[str] | None = None  # if set, a saved plan allows no others
+    overwrites: Mapping[str, Overwrite] = field(default_factory=dict)  # by the id of the item
+    # Only a sync sets these two. They are the records to delete, each with the fingerprint that it
+    # must still have, and the fingerprints of the records that stand for a source memory.
+    outdated: Mapping[str, bytes] | None = None
+    synced: Set[bytes] = frozenset()
     source_was_read: bool = False
     now: float = 0  # the engine sets this before each event and after each step
 
@@ -95,7 +102,8 @@ class State:
                 source.changes = event.changes
                 source.unsaved += event.read_again
             case events.TargetObjected():
-                self.target_objections = event.refusals
+                self.target_objections = [*self.target_objections, *event.refusals]
+                self.remarks = [*self.remarks, *event.remarks]
             case _:
                 assert_never(event)
 
@@ -144,7 +152,7 @@ class State:
             if known.version != read.version or known.status != "active":
                 known.version = read.version
                 target.set_status(known, "active")
-        elif not known and (
+        elif not (known and target.traits.assigns_ids) and (
             attempt := target.take_unanswered(read.fingerprint, read.version, self.progress.run)
         ):
             self._landed(attempt, read, position=None)
@@ -174,7 +182,7 @@ class State:
                 stored.id,
                 stored.version,
                 attempt.fingerprint if is_faithful else stored.fingerprint,
-                role="put-back" if isinstance(attempt.action, PutBack) else "copy",
+                role=self._role_after(attempt, stored.id),
                 written_by_run=attempt.run,
                 can_hide=stored.can_hide,
                 round=target.history.round,
@@ -192,12 +200,21 @@ class State:
             return
         elif attempt.action.reason == "missing":
             progress.copied.append(attempt.fingerprint)
+        elif attempt.action.reason in ("changed", "index"):
+            progress.updated.add(stored.id)
         else:
             progress.rewritten[attempt.fingerprint] += 1
 
+    def _role_after(self, attempt: Attempt, target_id: str) -> Role:
+        """Overwriting a record does not make it this job's, so an undo does not delete it."""
+        if isinstance(attempt.action, PutBack):
+            return "put-back"
+        overwritten = self.target.links.get(target_id)
+        return overwritten.role if overwritten else "copy"
+
     def _write_rejected(self, event: events.WriteRejected) -> None:
         action = event.attempt.action
-        name = action.source_id if isinstance(action, Create) else action.target_id
+        name = action.target_id if isinstance(action, PutBack) else action.source_id
         self.target.end_write(event.attempt, "rejected", None)
         self.progress.rejected[name] = event.reason
         self.progress.given_up.add(event.attempt.fingerprint)

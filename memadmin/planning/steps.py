@@ -51,6 +51,13 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class CheckWrites:
+    """Ask the target whether it can take on the source's layout, and this many writes."""
+
+    number: int
+
+
+@dataclass(frozen=True)
 class PrepareTarget:
     """Create the target if it is missing, with the source's folders or tables."""
 
@@ -88,6 +95,7 @@ Step = (
     | ListTarget
     | ReadTarget
     | Probe
+    | CheckWrites
     | PrepareTarget
     | Copy
     | Rewrite

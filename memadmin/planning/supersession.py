@@ -90,7 +90,11 @@ def own_memories(state: State) -> dict[bytes, Link]:
     def recency(link: Link) -> tuple[bool, int, bool]:
         return link.status == "active", link.left_in_round or 0, link.status == "hidden"
 
-    own = (link for link in state.target.links.values() if link.role != "copy")
+    own = (
+        link
+        for link in state.target.links.values()
+        if link.role != "copy" and link.fingerprint not in state.synced
+    )
     current = {link.fingerprint: link for link in sorted(own, key=recency)}
     return {each: link for each, link in current.items() if link.status in ("active", "hidden")}
 

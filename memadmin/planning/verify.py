@@ -10,6 +10,7 @@ from memadmin.planning.policy import Policy
 from memadmin.planning.result import Outcome, Result, TargetFaults, in_words
 
 _ACCEPT = "If the owner agrees, run this again with --accept-superseded."
+_SYNC_REMEDY = "Something else may have changed the target meanwhile. Run this again."
 _REMEDIES = {
     "added": "Something else wrote to the target: stop it, or accept its memories with --merge.",
     "removed": "Run this again to copy what is missing.",
@@ -32,14 +33,18 @@ def verify(result: Result, policy: Policy) -> Outcome:
         raise NotVerified(
             f"the source changed: {in_words(result.source_changes)}",
             code="source-changed",
-            hint="Keep traffic paused and run this again.",
+            hint="Run this again, to take the changes too."
+            if policy.syncing
+            else "Keep traffic paused and run this again.",
         )
     if result.target_faults != TargetFaults():
         kinds = [kind for kind, ids in asdict(result.target_faults).items() if ids]
         raise NotVerified(
             f"the target does not match: {in_words(result.target_faults)}",
             code="target-mismatch",
-            hint=" ".join(dict.fromkeys(_REMEDIES[kind] for kind in kinds)),
+            hint=_SYNC_REMEDY
+            if policy.syncing
+            else " ".join(dict.fromkeys(_REMEDIES[kind] for kind in kinds)),
         )
     _require_newest_on_top([*result.own_hidden, *result.wrongly_hidden])
     if not (result.superseded or result.own_superseded):

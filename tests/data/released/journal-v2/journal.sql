@@ -49,6 +49,13 @@ CREATE TABLE sources (                  -- see `planning.model.Item`
 ) WITHOUT ROWID;
 INSERT INTO "sources" VALUES(1,'44aa9360-da47-40a2-8636-96eb57d4ac19','2026-12-25T18:02:28.779Z',X'CE2F13062728EF6E33CC41F37B3D85');
 INSERT INTO "sources" VALUES(1,'9cf0c48d-f2af-418c-ab4c-9b3b7ed036f7','2026-12-25T18:02:28.778Z',X'3E2B93F626236A7A21F704373DE411');
+CREATE TABLE synced (                   -- see `planning.sync.model.Synced`
+    job INTEGER NOT NULL,
+    origin BLOB NOT NULL,               -- UTF-8
+    content BLOB,
+    details TEXT NOT NULL,              -- JSON: the label, the source records and the copies
+    PRIMARY KEY (job, origin)
+) WITHOUT ROWID;
 CREATE TABLE writes (                   -- see `planning.model.Attempt`
     number INTEGER PRIMARY KEY,
     job INTEGER NOT NULL,

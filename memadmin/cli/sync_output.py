@@ -1,0 +1,113 @@
+"""Prints what came of a sync."""
+
+from collections.abc import Collection, Sequence
+
+from memadmin.base.words import count, some
+from memadmin.cli import output
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Result
+from memadmin.planning.sync.result import SyncResult
+
+_WINNERS = {
+    "source": " The source's version wins.",
+    "target": " The target's version stays.",
+    None: "",
+}
+
+
+def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
+    """Print the counts, and name every update, deletion and conflict."""
+    if not result.saw_target:
+        return
+    has_run = result.began_writing
+    create, update, delete = (
+        ("Created", "Updated", "Deleted") if has_run else ("To create", "To update", "To delete")
+    )
+    adopted = f" ({sync.adopted:,} of them found in the target just now)" if sync.adopted else ""
+    output.facts(
+        [
+            (create, f"{len(sync.created):,}"),
+            (update, f"{len(sync.updated):,}"),
+            (delete, f"{len(sync.deleted):,}" if policy.delete else None),
+            ("Unchanged", f"{sync.unchanged:,}{adopted}"),
+            ("Not done", f"{sync.unfinished:,}" if sync.unfinished else None),
+            ("Changed in the target, left so", _names(sync.changed_in_target)),
+            ("Gone from the source, copy kept", _names(sync.gone_from_source)),
+            ("Hidden by a newer memory", _names(result.superseded)),
+            ("Index", _names(sync.indexes)),
+        ]
+    )
+    _show_each("update", sync.updated)
+    _show_each("delete", sync.deleted)
+    for name, reason, _, winner in sync.conflicts:
+        output.say(f"  conflict {name}: {reason}.{_WINNERS[winner]}", colour="yellow")
+
+
+def warnings(sync: SyncResult, policy: Policy) -> list[str]:
+    found = []
+    if sync.kept_originals:
+        found.append(
+            f"{count(len(sync.kept_originals), 'outdated record')} stayed in the target: "
+            f"{some(sync.kept_originals, most=20)}. memadmin did not write them, and they may be "
+            "the owner's originals. To let a sync remove such records, give it --backup FILE."
+        )
+    if sync.unchanged > 1 and len(sync.changed_in_target) == sync.unchanged:
+        found.append(
+            "every copy has been edited or deleted in the target, and the sync leaves it so. To "
+            "bring the deleted ones back, add --recreate."
+        )
+    return found
+
+
+def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
+    """End with what the agent now sees, and what is left for the operator to do."""
+    if not result.outcome:
+        has_work = sync.created or sync.updated or sync.deleted or sync.indexes
+        output.say(
+            "This is a plan: nothing was changed. Add --execute to sync."
+            if has_work
+            else "This is a plan, and there is nothing to do."
+        )
+    else:
+        exceptions = sync.changed_in_target or sync.conflicts or sync.gone_from_source
+        apart = ", apart from what is listed above" if exceptions or result.superseded else ""
+        output.say(f"Verified: the target is in step with the source{apart}.", colour="green")
+    if sync.gone_from_source and not policy.delete:
+        output.say("To delete the copies of memories that have left the source, add --delete.")
+    if result.outcome:
+        show_advice(sync)
+    elif sync.advice and sync.created:
+        output.say("Once it has run:")
+        for sentence in sync.advice:
+            output.say(f"  {sentence}")
+
+
+def show_advice(sync: SyncResult) -> None:
+    for sentence in sync.advice:
+        output.say(sentence)
+
+
+def what_it_did(sync: SyncResult) -> str:
+    return (
+        f"this run created {len(sync.created):,}, updated {len(sync.updated):,} and deleted "
+        f"{count(len(sync.deleted), 'memory')}"
+    )
+
+
+def in_brief(sync: SyncResult) -> list[str]:
+    """Say what a table of profiles has no column for. It names every update and deletion."""
+    lists = {
+        "update": sync.updated,
+        "delete": sync.deleted,
+        "conflicts": [conflict.name for conflict in sync.conflicts],
+    }
+    return [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
+
+
+def _show_each(verb: str, names: Sequence[str]) -> None:
+    for name in names:
+        output.say(f"  {verb} {name}", colour="yellow")
+
+
+def _names(names: Collection[str]) -> str | None:
+    return f"{len(names):,}: {some(names, most=20)}" if names else None

@@ -1,0 +1,193 @@
+"""Reads what a sync needs to know from both stores, and has the planner decide."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import cached_property
+
+from memadmin.engine.ports import Ports
+from memadmin.formats.base import Record
+from memadmin.formats.spellings import Spellings
+from memadmin.planning.model import Item, Link, Overwrite
+from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
+from memadmin.planning.state import State
+from memadmin.planning.sync import copy_only, recognising
+from memadmin.planning.sync.deciding import Decider
+from memadmin.planning.sync.holdings import Holdings
+from memadmin.planning.sync.indexes import added_and_removed
+from memadmin.planning.sync.model import Copy, SourceView, Synced, TargetView
+from memadmin.planning.sync.placing import Placer
+from memadmin.planning.sync.plan import IndexChange, SyncPlan, origin_of
+from memadmin.planning.sync.reading import SourceMemories, unchanged_origins
+from memadmin.stores.base import Source
+
+
+class SyncObserver:
+    """Use it once both stores have been listed."""
+
+    def __init__(self, state: State, ports: Ports, policy: Policy) -> None:
+        self._state = state
+        self._ports = ports
+        self._policy = policy
+        self.new_indexes: dict[str, Record] = {}  # by the id of the item that writes each
+
+    @cached_property
+    def journal(self) -> Mapping[str, Synced]:
+        saved = self._ports.job.synced.load()
+        if self._ports.target.exists:
+            return saved
+        # Nobody has deleted the copies one by one. The whole store has gone, so start again.
+        return {origin: synced._replace(content=None) for origin, synced in saved.items()}
+
+    @cached_property
+    def placer(self) -> Placer:
+        source, target = self._ports.source, self._ports.target
+        placement = target.placement()
+        theirs = self._state.target.links if target.format.ids_are_paths else ()
+        return Placer(
+            (source.format, source.placement()),
+            (target.format, placement),
+            spellings=Spellings(ours=self._state.source.records, theirs=theirs),
+            own_indexes=set(filter(self._is_targets_own, placement.index_ids)),
+            target_assigns_ids=target.traits.assigns_ids,
+        )
+
+    def plan(self, selection: Selection) -> SyncPlan:
+        state, policy, journal = self._state, self._policy, self.journal
+        holdings = Holdings(state.target, journal)
+        unknown = holdings.unknown()
+        source = self._read_source(holdings, find_copies=bool(unknown))
+        unmatched = recognising.without_a_copy(source, journal, holdings)
+        to_read = recognising.records_to_read(
+            source, journal, holdings, unmatched, state.target.traits, policy
+        )
+        target = recognising.view_of_target(
+            self._read(self._ports.target, to_read), self.placer.target
+        )
+        counterparts = recognising.counterparts(unmatched, target, holdings)
+        decider = Decider(
+            journal,
+            holdings,
+            target,
+            policy,
+            counterparts=counterparts,
+            earlier_copies=self._earlier_copies(unknown),
+        )
+        plan = SyncPlan(
+            journal,
+            decider.decide(source, selection),
+            source_has_memories=bool(source.read or source.unchanged),
+            lost_fields=sorted(source.lost_fields),
+        )
+        if not journal:
+            plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
+        if not policy.syncing:
+            copy_only.limit(plan, policy)
+        state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
+        self._claim_vacant_places(plan, target)
+        self._plan_indexes(plan, source)
+        return plan
+
+    def _read_source(self, holdings: Holdings, *, find_copies: bool) -> SourceView:
+        state, ports, journal = self._state, self._ports, self.journal
+        records = state.source.records
+        unchanged: set[str] = set()
+        if self._policy.verify != "full":
+            lacking = journal.values() if self._policy.recreate else ()
+            but_not = {each.origin for each in lacking if not holdings.has_all(each.copies)}
+            unchanged = unchanged_origins(journal, records, but_not=but_not)
+        covered = {record_id for each in unchanged for record_id, _ in journal[each].records}
+        memories = SourceMemories(
+            self.placer,
+            self._policy,
+            journal,
+            records,
+            unchanged=unchanged,
+            find_copies=find_copies and not ports.target.format.copy_places_as_sync,
+            fingerprint=ports.job.fingerprint,
+            obstacle=self._obstacle,
+            now=datetime.fromtimestamp(state.now, UTC),
+        )
+        ids = [record_id for record_id in records if record_id not in covered]
+        with closing(ports.pool.read_each(ports.source, ids)) as reading:
+            for record_id, record in ports.pool.watch(reading, len(ids)):
+                if record is None:
+                    memories.add_missing(record_id)
+                    continue
+                fingerprint = ports.job.fingerprint(ports.source.content_hash(record))
+                records[record_id] = Item(record_id, records[record_id].version, fingerprint)
+                memories.add(record)
+        state.source_was_read = bool(ids)
+        return memories.view(ports.source.passed_over)
+
+    def _obstacle(self, record: Record) -> str | None:
+        is_new = record.id not in self._state.target.links
+        return self._ports.target.obstacle(record) if is_new else None
+
+    def _read(self, store: Source, ids: Sequence[str]) -> Iterator[Record]:
+        with closing(self._ports.pool.read(store, ids)) as records:
+            yield from self._ports.pool.watch(records, len(ids))
+
+    def _earlier_copies(self, unknown: Iterable[Link]) -> dict[str, list[Link]]:
+        copies = [link for link in unknown if link.role == "copy"]
+        names = (
+            self._ports.job.source_ids_of({each.fingerprint for each in copies}) if copies else {}
+        )
+        by_name: dict[str, list[Link]] = {}
+        for link in copies:
+            if name := names.get(link.fingerprint):
+                by_name.setdefault(origin_of(name), []).append(link)
+        return by_name
+
+    def _claim_vacant_places(self, plan: SyncPlan, target: TargetView) -> None:
+        """A place that was empty holds nothing of the owner's, so an undo may delete it."""
+        for decision in plan.decisions if target.vacant else ():
+            for link in decision.overwrite:
+                if link.target_id in target.vacant:
+                    link.role = "copy"
+                    self._state.target.keep(link)
+
+    def _is_targets_own(self, index_id: str) -> bool:
+        """Whether the target has this index, and it is not a copy of the source's."""
+        link, source = self._state.target.links.get(index_id), self._ports.source
+        if link is None or index_id in self.journal:
+            return False
+        ids = [index_id] if index_id in self._state.source.records else []
+        hashes = (source.content_hash(record) for record in self._read(source, ids))
+        return link.fingerprint not in map(self._ports.job.fingerprint, hashes)
+
+    def _plan_indexes(self, plan: SyncPlan, source: SourceView) -> None:
+        placer, links, target = self.placer, self._state.target.links, self._ports.target
+        ids = placer.target.index_ids
+        indexes = {each.id: each for each in self._read(target, [i for i in ids if i in links])}
+        added, removed = added_and_removed(plan, source, links) if ids else ([], [])
+        edited = {each.origin for each in plan.decisions if each.verdict == "stands"}
+        changes = []
+        for index_id in ids if added or removed else ():
+            # Within one kind the source's own index travels, unless the target has made its own.
+            if placer.same_format and index_id not in placer.own_indexes | edited:
+                continue
+            old = indexes.get(index_id)
+            listed = [each for each in added if each.target_id not in ids]
+            if new := placer.target.update_index(index_id, old, listed, removed):
+                fingerprint = self._ports.job.fingerprint
+                change = IndexChange(
+                    Copy(index_id, fingerprint(bytes.fromhex(new.version))),
+                    Overwrite(index_id, fingerprint(target.content_hash(old)), is_index=True)
+                    if old
+                    else None,
+                )
+                changes.append(change)
+                indexes[index_id] = self.new_indexes[change.item_id] = new
+        plan.index_changes = changes
+        if placer.same_format:  # then an index that travels is the source's
+            travelling = [each for each in ids if each in source.read and each not in edited]
+            indexes |= {each.id: each for each in self._read(self._ports.source, travelling)}
+        copies = [
+            copy.target_id
+            for each in plan.decisions
+            if each.after and (each.verdict != "stands")
+            for copy in each.after.copies
+        ]
+        plan.advice = list(placer.target.advice(copies, list(indexes.values()))) if copies else []

@@ -1,0 +1,88 @@
+"""`--backup FILE`: saves the target's records that a run is about to overwrite or delete."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from memadmin.base.errors import BadArchive, Refused
+from memadmin.formats.base import Layout, Record
+from memadmin.jobs.session import Session
+from memadmin.stores.base import Listed, Source
+
+
+class SafetyBackup:
+    def __init__(
+        self,
+        path: Path,
+        target: Source,
+        fingerprint: Callable[[bytes], bytes],
+        session: Session,
+        *,
+        execute: bool,
+    ) -> None:
+        self.saved = 0  # how many records the file holds for this run
+        self._path = path
+        self._target = target
+        self._fingerprint = fingerprint
+        self._session = session
+        self._execute = execute
+
+    def save(self, fingerprints: Mapping[str, bytes]) -> None:
+        """Save these records, and read them back. With nothing to save, it makes no file.
+
+        The file may exist only if it holds all of them, as it does when a run is resumed.
+        """
+        from memadmin.jobs.backup import check_destination, write_archive  # it loads the ciphers
+
+        if not fingerprints:
+            return
+        if not (self._path.is_file() and self._holds(fingerprints)):
+            check_destination(self._path)
+            if not self._execute:
+                return
+            part = _Part(self._target, fingerprints)
+            write_archive(lambda: [part], self._path, None, None, self._session.pool)
+            if not self._holds(fingerprints):
+                raise Refused(
+                    f"the target changed while {self._path} was written; nothing was changed",
+                    code="target-changed",
+                    hint="Run this again, with another name for --backup.",
+                )
+        self.saved = len(fingerprints)
+
+    def _holds(self, fingerprints: Mapping[str, bytes]) -> bool:
+        try:
+            sections = self._session.opener.archive(self._path).sections
+        except BadArchive:
+            return False
+        held = {
+            record_id: self._fingerprint(entry.content_hash)
+            for section in sections
+            for record_id, entry in section.index.items()
+        }
+        return fingerprints.items() <= held.items()
+
+
+class _Part(Source):
+    """Some of a store's records."""
+
+    def __init__(self, whole: Source, ids: Mapping[str, bytes]) -> None:
+        self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
+        self.path, self.profile = whole.path, whole.profile
+        self._whole = whole
+        self._ids = ids
+
+    @property
+    def identity(self) -> str:
+        return self._whole.identity
+
+    def listing(self) -> Iterator[Listed]:
+        return (listed for listed in self._whole.listing() if listed.id in self._ids)
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        return self._whole.read(ids)
+
+    def content_hash(self, record: Record) -> bytes:
+        return self._whole.content_hash(record)
+
+    def layout(self) -> Layout:
+        return {} if self.format.ids_are_paths else self._whole.layout()

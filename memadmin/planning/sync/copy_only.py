@@ -1,0 +1,52 @@
+"""Limits a sync's decisions to what `store copy` and `store restore` may do.
+
+Those two place memories as a sync does where the target's kind has no placement of its own for
+them. They create what is missing, and change nothing else unless --overwrite is given.
+"""
+
+from dataclasses import replace
+
+from memadmin.planning.model import Note
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Result
+from memadmin.planning.sync.model import Decision
+from memadmin.planning.sync.plan import SyncPlan
+
+
+def as_sync_policy(policy: Policy) -> Policy:
+    return replace(policy, recreate=True, on_conflict="source" if policy.overwrite else None)
+
+
+def limit(plan: SyncPlan, policy: Policy) -> None:
+    def is_barred(decision: Decision) -> bool:
+        return decision.verdict == "conflict" or (
+            decision.verdict == "update" and not policy.overwrite
+        )
+
+    plan.left_as_they_are = [
+        Note("leftOut", decision.label.name, "the target has another version of it")
+        for decision in plan.decisions
+        if is_barred(decision) or decision.verdict == "stands"
+    ]
+    plan.decisions = [
+        Decision("held-back", each.origin, each.label, plan.journal.get(each.origin))
+        if is_barred(each)
+        else each
+        for each in plan.decisions
+    ]
+
+
+def in_the_counts_of_a_copy(result: Result, policy: Policy) -> Result:
+    """Count source memories, where the steps have counted parts and indexes too."""
+    assert result.sync is not None
+    changed = len(result.sync.created) + len(result.sync.updated)
+    present = result.sync.unchanged - len(result.sync.changed_in_target)
+    total = changed + present + result.sync.unfinished
+    return replace(
+        result,
+        source_count=total,
+        unique_count=total,
+        already_present=present,
+        to_copy=result.sync.unfinished if policy.execute else changed,
+        copied=changed if policy.execute else 0,
+    )

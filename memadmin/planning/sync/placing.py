@@ -1,0 +1,77 @@
+"""Gives the target's records for a source memory."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+
+from memadmin.formats.base import Format, Record, Unfit, digest
+from memadmin.formats.placement import Placement, Portable
+from memadmin.formats.spellings import Spellings
+from memadmin.planning.pieces import Pieces
+
+
+class Placer:
+    def __init__(
+        self,
+        source: tuple[Format, Placement],
+        target: tuple[Format, Placement],
+        *,
+        spellings: Spellings,
+        own_indexes: Set[str],
+        target_assigns_ids: bool,
+    ) -> None:
+        """`own_indexes` has the ids of the target's indexes that are no copy of the source's."""
+        self.source_format, self.source = source
+        self.target_format, self.target = target
+        self.same_format = self.source_format is self.target_format
+        self.target_assigns_ids = target_assigns_ids
+        self._spellings = spellings
+        self.own_indexes = own_indexes
+        self._latest: tuple[Record | None, Mapping[str, Sequence[Portable]]] = None, {}
+
+    def travels_whole(self, record: Record) -> bool:
+        return (
+            self.same_format
+            and record.id not in self.own_indexes
+            and self.source.travels_whole(record)
+            and self.target.travels_whole(record)
+        )
+
+    def whole(self, record: Record) -> Record:
+        """Return a record of the target's own kind, with the hash of its content as its version."""
+        return self.target_format.record(self._spellings.theirs(record.id), record.fields)
+
+    def ways(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+        for way in self.target.places(memory):
+            yield way if isinstance(way, Unfit) else [self._respelled(record) for record in way]
+
+    def candidates(self, records: Iterable[Record], origin: str) -> Iterator[Record]:
+        """Yield every record that one memory of these records could become in the target."""
+        pieces = Pieces()
+        for record in records:
+            if self.travels_whole(record):
+                yield self.whole(record)
+                continue
+            for part in self._memories_of(record).get(origin, ()):
+                for way in (
+                    self.ways(whole.memory) if (whole := pieces.add(part, record.id)) else ()
+                ):
+                    yield from () if isinstance(way, Unfit) else way
+
+    def _memories_of(self, record: Record) -> Mapping[str, Sequence[Portable]]:
+        """The latest answer is kept, because one record can hold thousands of memories."""
+        if self._latest[0] is not record:
+            by_origin: dict[str, list[Portable]] = {}
+            for part in self.source.read(record):
+                if isinstance(part, Portable):
+                    by_origin.setdefault(part.origin, []).append(part)
+            self._latest = record, by_origin
+        return self._latest[1]
+
+    def _respelled(self, record: Record) -> Record:
+        """Use the target's own spelling of an accented name, so that nothing is doubled."""
+        return record if self._spellings.theirs(record.id) == record.id else self.whole(record)
+
+
+def text_hash_of(memory: Portable) -> bytes:
+    """Return a hash that a memory shares with its copies in every kind of store."""
+    text = memory.earlier.text if memory.earlier else memory.text
+    return digest(memory.raw or text.encode("utf-8", "surrogatepass"))

@@ -1,0 +1,159 @@
+"""Turns a sync's decisions into work for the steps of a copy, and tells what came of it."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from memadmin.planning.model import Item, Note, Overwrite
+from memadmin.planning.state import State
+from memadmin.planning.sync.holdings import Holdings
+from memadmin.planning.sync.model import Copy, Decision, Synced
+from memadmin.planning.sync.result import Conflict, SyncResult
+
+_PART = re.compile(r"//part-\d+\Z")  # no path has two slashes in a row
+
+
+@dataclass(frozen=True)
+class IndexChange:
+    new: Copy
+    old: Overwrite | None
+
+    @property
+    def item_id(self) -> str:
+        return f"{self.new.target_id}//index"
+
+
+@dataclass
+class SyncPlan:
+    journal: Mapping[str, Synced] = field(default_factory=dict)  # as it was before this run
+    decisions: Sequence[Decision] = ()
+    source_has_memories: bool = False
+    unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
+    left_as_they_are: Sequence[Note] = ()  # what `copy` would have to update, and does not
+    index_changes: Sequence[IndexChange] = ()
+    lost_fields: Sequence[str] = ()
+    advice: Sequence[str] = ()
+
+    def was_begun_earlier(self, decision: Decision) -> bool:
+        """Whether an earlier run began to change this memory's copies, and did not finish."""
+        synced = self.journal.get(decision.origin)
+        return synced is not None and synced.content is None
+
+
+def origin_of(item_id: str) -> str:
+    return _PART.sub("", item_id)
+
+
+def assign(plan: SyncPlan, state: State) -> None:
+    """Give the state its items to write, and its records to overwrite and to delete."""
+    decisions = [decision for decision in plan.decisions if decision.way]
+    if state.target.traits.hides_older:
+        # There a new copy can hide an earlier one, so all of them take part, oldest first.
+        decisions = [each for each in plan.decisions if each.after and each.verdict != "stands"]
+        decisions.sort(key=lambda each: each.label.time.timestamp() if each.label.time else 0)
+    else:
+        decisions.sort(key=lambda each: bool(each.overwrite))  # so that they go in large batches
+    holdings = Holdings(state.target, plan.journal)
+    items: dict[str, Item] = {}
+    overwrites: dict[str, Overwrite] = {}
+    for decision in decisions:
+        in_the_way = {link.target_id: link.fingerprint for link in decision.overwrite}
+        for item_id, copy in _numbered(decision):
+            if decision.way or holdings.has(copy):
+                items[item_id] = Item(item_id, "", copy.fingerprint)
+            if copy.target_id in in_the_way:
+                overwrites[item_id] = Overwrite(copy.target_id, in_the_way[copy.target_id])
+    for change in plan.index_changes:
+        items[change.item_id] = Item(change.item_id, "", change.new.fingerprint)
+        if change.old:
+            overwrites[change.item_id] = change.old
+    state.source.items, state.overwrites = items, overwrites
+    state.outdated = {
+        link.target_id: link.fingerprint for each in plan.decisions for link in each.delete
+    }
+    if state.target.traits.hides_older:
+        state.synced = state.source.fingerprints() | set(state.outdated.values())
+
+
+def intentions(plan: SyncPlan) -> dict[str, Synced | None]:
+    """Return what the journal must have before the first write, by origin.
+
+    A memory that is about to change is saved with its old and its new copies. So however far the
+    run gets, the next one knows which records are memadmin's.
+    """
+    changes: dict[str, Synced | None] = {}
+    for decision in plan.decisions:
+        before = plan.journal.get(decision.origin)
+        if decision.changes_target:
+            known = decision.after or before
+            assert known, "a memory that is in neither the source nor the journal has no decision"
+            doomed = (Copy(link.target_id, link.fingerprint) for link in decision.delete)
+            copies = dict.fromkeys([*(before.copies if before else ()), *known.copies, *doomed])
+            changes[decision.origin] = known._replace(content=None, copies=list(copies))
+        elif decision.after is not before and not plan.was_begun_earlier(decision):
+            changes[decision.origin] = decision.after
+    return changes
+
+
+def achievements(plan: SyncPlan, state: State) -> dict[str, Synced | None]:
+    """Return what the journal must have after the run, for each change that is complete."""
+    holdings = Holdings(state.target, {})
+    if not holdings.has_all(change.new for change in plan.index_changes):
+        return {}  # the next run has to know which memories the index still lacks
+    return {
+        decision.origin: decision.after
+        for decision in plan.decisions
+        if (decision.changes_target or plan.was_begun_earlier(decision))
+        and _is_done(decision, holdings)
+    }
+
+
+def describe(plan: SyncPlan, state: State) -> SyncResult:
+    changes = [each for each in plan.decisions if each.verdict in ("create", "update", "delete")]
+    done = changes
+    if state.policy.execute and changes:
+        holdings = Holdings(state.target, {})
+        has_begun = state.progress.run is not None
+        done = [each for each in changes if has_begun and _is_done(each, holdings)]
+    stands = [each for each in plan.decisions if each.verdict == "stands" and not each.conflict]
+    adopted = sum(each.verdict == "adopt" for each in plan.decisions)
+    unchanged = sum(each.verdict == "unchanged" for each in plan.decisions)
+    return SyncResult(
+        created=_names(done, "create"),
+        updated=_names(done, "update"),
+        deleted=_names(done, "delete"),
+        unchanged=unchanged + adopted + len(stands),
+        adopted=adopted,
+        changed_in_target=_names(stands, "stands"),
+        unfinished=len(changes) - len(done),
+        conflicts=[
+            Conflict(each.label.name, each.conflict, each.conflict_ids, state.policy.on_conflict)
+            for each in plan.decisions
+            if each.conflict
+        ],
+        gone_from_source=_names(plan.decisions, "orphan"),
+        kept_originals=[link.target_id for each in plan.decisions for link in each.kept],
+        indexes=[change.new.target_id for change in plan.index_changes],
+        lost_fields=plan.lost_fields,
+        advice=plan.advice,
+    )
+
+
+def _numbered(decision: Decision) -> Iterator[tuple[str, Copy]]:
+    """Yield each copy that the memory should have, with the id of its item."""
+    for number, copy in enumerate(decision.after.copies if decision.after else (), start=1):
+        yield (f"{decision.origin}//part-{number}" if number > 1 else decision.origin), copy
+
+
+def _is_done(decision: Decision, holdings: Holdings) -> bool:
+    def is_still_there(target_id: str, fingerprint: bytes) -> bool:
+        link = holdings.links.get(target_id)
+        return link is not None and link.fingerprint == fingerprint
+
+    return all(map(holdings.records_of, decision.way)) and not any(
+        is_still_there(link.target_id, link.fingerprint) for link in decision.delete
+    )
+
+
+def _names(decisions: Iterable[Decision], verdict: str) -> list[str]:
+    return [decision.label.name for decision in decisions if decision.verdict == verdict]

@@ -1,0 +1,244 @@
+"""Turns the source's records into the memories that a sync decides about."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from datetime import datetime
+
+from memadmin.formats.base import (
+    Label,
+    Memory,
+    Record,
+    Unfit,
+    digest,
+    has_privacy_marker,
+    was_placed,
+)
+from memadmin.formats.placement import Portable
+from memadmin.planning.model import Item, Note
+from memadmin.planning.pieces import Pieces, Whole
+from memadmin.planning.policy import Policy
+from memadmin.planning.sync.model import Copy, SourceMemory, SourceView, Synced, Way
+from memadmin.planning.sync.placing import Placer, text_hash_of
+
+
+def unchanged_origins(
+    journal: Mapping[str, Synced], records: Mapping[str, Item], *, but_not: Set[str]
+) -> set[str]:
+    """Return the origins whose source records need no reading, since they are as they were."""
+    in_doubt = {
+        record_id
+        for origin, synced in journal.items()
+        if origin in but_not or not _is_unchanged(synced, records)
+        for record_id, _ in synced.records
+    }
+    return {
+        origin
+        for origin, synced in journal.items()
+        if not in_doubt or in_doubt.isdisjoint(record_id for record_id, _ in synced.records)
+    }
+
+
+def _is_unchanged(synced: Synced, records: Mapping[str, Item]) -> bool:
+    for record_id, version in synced.records:
+        listed = records.get(record_id)
+        if listed is None or listed.version != version:
+            return False
+    return synced.content is not None
+
+
+class SourceMemories:
+    """Takes in the records that had to be read, and builds the view of the source."""
+
+    def __init__(
+        self,
+        placer: Placer,
+        policy: Policy,
+        journal: Mapping[str, Synced],
+        records: Mapping[str, Item],
+        *,
+        unchanged: set[str],
+        find_copies: bool,
+        fingerprint: Callable[[bytes], bytes],
+        obstacle: Callable[[Record], str | None],
+        now: datetime,
+    ) -> None:
+        """With `find_copies`, it also works out what `store copy` would have made of each."""
+        self._placer = placer
+        self._policy = policy
+        self._journal = journal
+        self._records = records
+        self._find_copies = find_copies
+        self._fingerprint = fingerprint
+        self._obstacle = obstacle
+        self._now = now
+        self._view = SourceView(unchanged=unchanged)
+        self._pieces = Pieces()
+        self._read_every_run: set[str] = set()  # ids of records whose fate can change by itself
+        self._unreadable: set[str] = set()  # ids of records that may hold more than was read
+
+    def add(self, record: Record) -> None:
+        if self._placer.travels_whole(record):
+            self._add_whole(record)
+            return
+        parts = list(self._placer.source.read(record))
+        copy_views = iter(self._as_copy_sees_them(record, parts))
+        for part in parts:
+            if isinstance(part, Unfit):
+                self._unreadable.add(record.id)
+                self._note(Note("unfit", *part), [record.id])
+            elif not isinstance(part, Portable):
+                self._view.notes.append(Note("leftOut", *part))
+            elif whole := self._pieces.add(part, record.id):
+                self._add_portable(whole, record, next(copy_views, None))
+
+    def add_missing(self, record_id: str) -> None:
+        """Take note of a listed record that could not be read."""
+        self._unreadable.add(record_id)
+
+    def view(self, passed_over: Set[str]) -> SourceView:
+        view = self._view
+        for whole, unfit in self._pieces.incomplete():
+            if whole.memory.origin not in view.read and whole.memory.origin not in view.unchanged:
+                view.held_back.add(whole.memory.origin)
+                view.notes.append(Note("unfit", *unfit))
+        for memory in view.read.values() if self._read_every_run else ():
+            if any(record_id in self._read_every_run for record_id, _ in memory.records):
+                memory.records = [(record_id, "") for record_id, _ in memory.records]
+        for synced in self._journal.values() if passed_over or self._unreadable else ():
+            if any(each in passed_over or each in self._unreadable for each, _ in synced.records):
+                view.held_back.add(synced.origin)
+        view.held_back -= view.read.keys() | view.unchanged
+        return view
+
+    def _add_whole(self, record: Record) -> None:
+        placer = self._placer
+        must_look_inside = (
+            placer.source_format.has_expiry
+            or placer.target.index_ids
+            or self._policy.private == "skip"
+        )
+        parts = placer.source.read(record) if must_look_inside else ()
+        inside = [part for part in parts if isinstance(part, Portable)]
+        label = placer.source_format.label(record)
+        if not all(self._is_wanted(each, record.id, [record.id]) for each in inside):
+            return
+        copy = placer.whole(record)
+        if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
+            content = self._records[record.id].fingerprint
+            assert content, "the record was given its fingerprint as it was read"
+            versions = self._versions([record.id])
+            memory = SourceMemory(record.id, label.name, label, versions, content, ways)
+            memory.summary = placer.target.summary(inside[0]) if inside else ""
+            self._view.read[record.id] = memory
+
+    def _add_portable(self, whole: Whole, record: Record, copy_view: Memory | None) -> None:
+        portable, placer = whole.memory, self._placer
+        origin, ids = portable.origin, whole.record_ids
+        label = placer.source_format.label(record)
+        if not self._is_wanted(portable, origin, ids) or self._has_newer_version(origin, label):
+            return
+        if not (ways := self._ways(origin, portable.name, ids, placer.ways(portable))):
+            return
+        memory = SourceMemory(
+            origin,
+            portable.name,
+            label,
+            self._versions(ids),
+            self._fingerprint(_content_hash(portable)),
+            ways,
+            text_hash=text_hash_of(portable),
+            first_origin=portable.earlier.origin if portable.earlier else origin,
+            is_marked=portable.marked or was_placed(record.id),
+            summary=placer.target.summary(portable),
+        )
+        placed = copy_view and placer.target_format.place(copy_view, now=self._now)
+        if copy_view and isinstance(placed, Record):
+            memory.copy_form = self._copy(placed)
+            # A memory that shares its record is named by its position, which may have moved since.
+            memory.copy_name = copy_view.name if "#" not in copy_view.name else None
+        self._view.unchanged.discard(origin)
+        self._view.read[origin] = memory
+        self._view.lost_fields.update(placer.target.lost_fields(portable))
+
+    def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Memory]:
+        """Return the record's memories as `store copy` reads them, if they pair up one to one."""
+        if not self._find_copies:
+            return []
+        found = self._placer.source_format.memories(record, now=self._now)
+        memories = [each for each in found if isinstance(each, Memory)]
+        return memories if len(memories) == sum(isinstance(p, Portable) for p in parts) else []
+
+    def _is_wanted(self, memory: Portable, origin: str, record_ids: Sequence[str]) -> bool:
+        """Apply --include-expired and --private. An expired memory counts as gone."""
+        policy = self._policy
+        if memory.expires:
+            self._read_every_run.update(record_ids)
+            if memory.expires <= self._now and not policy.include_expired:
+                self._view.notes.append(Note("expired", memory.name, "it has expired"))
+                return False
+        texts = (memory.text, memory.name, *(value for _, value in memory.details))
+        if any(map(has_privacy_marker, texts)):
+            self._read_every_run.update(record_ids)
+            if policy.private == "skip" or not self._placer.same_format:
+                self._view.notes.append(Note("private", memory.name, "it has a privacy marker"))
+            if policy.private == "skip":
+                self._view.held_back.add(origin)
+                return False
+        return True
+
+    def _has_newer_version(self, origin: str, label: Label) -> bool:
+        """Two records can claim one origin, as when an agent has written a file's path twice."""
+        view = self._view
+        if origin not in view.read and origin not in view.unchanged:
+            return False
+        other = view.read[origin].label if origin in view.read else self._journal[origin].label
+        is_older = (_seconds(label), label.name) < (_seconds(other), other.name)
+        older, newer = (label, other) if is_older else (other, label)
+        view.notes.append(Note("leftOut", older.name, f"{newer.name} is a newer version of it"))
+        return is_older
+
+    def _ways(
+        self,
+        origin: str,
+        name: str,
+        record_ids: Sequence[str],
+        offered: Iterable[Sequence[Record] | Unfit],
+    ) -> list[Way]:
+        """Return the ways that the target can take. If there is none, say why."""
+        ways, reason = [], "the target has no place for it"
+        for way in offered:
+            if isinstance(way, Unfit):
+                reason = way.reason
+            elif obstacle := next(filter(None, map(self._obstacle, way)), None):
+                reason = obstacle
+            else:
+                ways.append(tuple(map(self._copy, way)))
+        if not ways:
+            self._view.held_back.add(origin)
+            self._note(Note("unfit", name, reason), record_ids)
+        return ways
+
+    def _note(self, note: Note, record_ids: Iterable[str]) -> None:
+        self._view.notes.append(note)
+        self._read_every_run.update(record_ids)
+
+    def _copy(self, record: Record) -> Copy:
+        target_id = "" if self._placer.target_assigns_ids else record.id
+        return Copy(target_id, self._fingerprint(bytes.fromhex(record.version)))
+
+    def _versions(self, record_ids: Iterable[str]) -> list[tuple[str, str]]:
+        return [(each, self._records[each].version) for each in record_ids]
+
+
+def _content_hash(memory: Portable) -> bytes:
+    """Hash all that an edit can change. Not the time, which also changes if a file is touched."""
+    fields = (
+        *(memory.name, memory.path, memory.kind, memory.tags, memory.scope, memory.session),
+        *(memory.importance, memory.confidence, memory.details),
+        memory.expires and memory.expires.timestamp(),
+    )
+    text = memory.raw or memory.text.encode("utf-8", "surrogatepass")
+    return digest(ascii(fields).encode() + text)
+
+
+def _seconds(label: Label) -> float:
+    return label.time.timestamp() if label.time else 0

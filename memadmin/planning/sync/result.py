@@ -1,0 +1,52 @@
+"""What came of a sync, counted in source memories. It holds names, and never a memory's text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Conflict(NamedTuple):
+    name: str
+    reason: str
+    target_ids: Sequence[str]
+    winner: Literal["source", "target"] | None
+
+
+@dataclass(frozen=True)
+class SyncResult:
+    """In a plan, the first three say what would be done. Otherwise they say what this run did."""
+
+    created: Sequence[str] = ()  # the names of the memories
+    updated: Sequence[str] = ()
+    deleted: Sequence[str] = ()
+    unchanged: int = 0  # this includes the next two
+    adopted: int = 0
+    changed_in_target: Sequence[str] = ()  # the target's edit or deletion was left as it is
+    unfinished: int = 0  # changes that a failed run did not get to
+    conflicts: Sequence[Conflict] = ()
+    gone_from_source: Sequence[str] = ()  # their copies stay
+    kept_originals: Sequence[str] = ()  # target ids: outdated, but they may be the owner's
+    indexes: Sequence[str] = ()  # the ids of the indexes that are changed
+    lost_fields: Sequence[str] = ()
+    advice: Sequence[str] = ()
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "created": len(self.created),
+            "updated": len(self.updated),
+            "deleted": len(self.deleted),
+            "unchanged": self.unchanged,
+            "adopted": self.adopted,
+            "unfinished": self.unfinished,
+            "conflicts": [
+                {"name": name, "reason": reason, "targetIds": target_ids, "winner": winner}
+                for name, reason, target_ids, winner in self.conflicts
+            ],
+            "updatedNames": self.updated,
+            "deletedNames": self.deleted,
+            "changedInTarget": self.changed_in_target,
+            "goneFromSource": self.gone_from_source,
+            "keptOriginals": self.kept_originals,
+            "indexes": self.indexes,
+            "advice": self.advice,
+        }
