@@ -14,6 +14,7 @@ from memadmin.cli.copy_options import (
     undo_options,
 )
 from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.find import find
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.plan_output import destination_of
 from memadmin.cli.session import session
@@ -39,6 +40,9 @@ _decision_options = options.stack(
 @click.group(cls=options.Group, epilog=ADDRESS_FORMS)
 def store() -> None:
     """Inspect, copy, compare, back up and restore memory stores, or undo a copy."""
+
+
+store.add_command(find)
 
 
 @store.command(epilog=ADDRESS_FORMS)

@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -96,6 +96,7 @@ class Chore(NamedTuple):
 
 
 Part = Memory | LeftOut | Unfit
+Reader = Callable[[str], Record | None]  # gives a store's record by its id, if there is one
 
 
 class Format(ABC):
@@ -139,6 +140,10 @@ class Format(ABC):
         """Return the rules by which `store sync` reads and places memories."""
         raise NotImplementedError
 
+    def placement_in(self, read: Reader) -> "Placement":
+        """Return the rules for one store, where what a record means can depend on the others."""
+        return self.placement()
+
     def label(self, record: Record) -> Label:
         """Return what the record can be selected by. This must not need the record's text."""
         found = (parse_time(record.fields.get(name)) for name in self.time_fields)
@@ -155,7 +160,7 @@ class Format(ABC):
         """The id of the record without which this one would mislead."""
         return None
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def chores(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Chore]:
         yield from ()
 
     def edited(self, record: Record, fields: Fields) -> Record:

@@ -1,9 +1,12 @@
 """Every format, by the name that archives use for it."""
 
 from memadmin.formats.agent_memory import AgentMemoryFormat
+from memadmin.formats.claude_code import ClaudeCodeFormat
 from memadmin.formats.folder import FolderFormat
+from memadmin.formats.mcp_memory import McpMemoryFormat
 from memadmin.formats.memedge import MemedgeFormat
 from memadmin.formats.monok import MonokFormat
+from memadmin.formats.openclaw import OpenClawFormat
 from memadmin.formats.opencode import OpenCodeFormat
 
 AGENT_MEMORY = AgentMemoryFormat()
@@ -11,5 +14,20 @@ MEMORY_TOOL = FolderFormat()
 MONOK = MonokFormat()
 MEMEDGE = MemedgeFormat()
 OPENCODE = OpenCodeFormat()
+CLAUDE_CODE = ClaudeCodeFormat()
+OPENCLAW = OpenClawFormat()
+MCP_MEMORY = McpMemoryFormat()
 
-FORMATS = {each.name: each for each in (AGENT_MEMORY, MEMORY_TOOL, MONOK, MEMEDGE, OPENCODE)}
+FORMATS = {
+    each.name: each
+    for each in (
+        AGENT_MEMORY,
+        MEMORY_TOOL,
+        MONOK,
+        MEMEDGE,
+        OPENCODE,
+        CLAUDE_CODE,
+        OPENCLAW,
+        MCP_MEMORY,
+    )
+}

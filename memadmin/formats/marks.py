@@ -79,6 +79,8 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Portabl
     elif _TRANSCRIPT.fullmatch(path):
         kind = "transcript"
     fields, body = front_matter.split(text)
+    if isinstance(metadata := fields.get("metadata"), dict):  # Claude Code moves fields there
+        fields = metadata | fields
     memory = Portable(path, path, text, path=path, kind=kind, time=modified)
     if origin := _origin(fields):
         memory = replace(memory, marked=True, earlier=Earlier(origin, body))

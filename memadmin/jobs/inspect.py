@@ -1,7 +1,7 @@
 """`store inspect`: counts, and the records that their owner should look at."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -140,7 +140,7 @@ class _Totals:
         for heading, group in store.format.groups(record).items():
             self.groups[heading][group] += 1
 
-    def _examine(self, store: Source, record: Record, ids: Container[str]) -> Iterator[Chore]:
+    def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Chore]:
         yield from store.format.chores(record, ids=ids, now=self._now)
         for part in store.format.memories(record, now=self._now):
             flags = {"not-text": isinstance(part, Unfit)}

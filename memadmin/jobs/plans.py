@@ -53,5 +53,7 @@ def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing
 
 def _absolute(address: Address) -> str:
     if address.kind.is_path:
-        return str(Address(address.kind, str(path_of(address.place).resolve())))
+        path = address.place.removeprefix(address.kind.path_prefix)
+        prefix = address.place.removesuffix(path)
+        return str(Address(address.kind, prefix + str(path_of(path).resolve())))
     return str(address)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memadmin.archive.reader import Archive, Section
 from memadmin.formats.base import Layout, Record
+from memadmin.formats.placement import Placement
 from memadmin.stores.base import Listed, Source
 
 
@@ -29,6 +30,12 @@ class ArchivedStore(Source):
 
     def content_hash(self, record: Record) -> bytes:
         return self._section.index[record.id].content_hash
+
+    def placement(self) -> Placement:
+        section = self._section
+        return self.format.placement_in(
+            lambda id: section.read(id) if id in section.index else None
+        )
 
     def layout(self) -> Layout:
         return self._section.layout

@@ -14,7 +14,16 @@ from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.config import variables
 from memadmin.formats.base import Format
-from memadmin.formats.catalogue import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
+from memadmin.formats.catalogue import (
+    AGENT_MEMORY,
+    CLAUDE_CODE,
+    MCP_MEMORY,
+    MEMEDGE,
+    MEMORY_TOOL,
+    MONOK,
+    OPENCLAW,
+    OPENCODE,
+)
 from memadmin.stores.base import Store
 
 if TYPE_CHECKING:
@@ -31,6 +40,7 @@ class Kind:
     format: Format | None  # None for an archive, which can hold any
     open: Callable[["Opener", str, Access], Store] | None  # None for an archive
     is_path: bool = False  # whether what follows the colon is a path on this machine
+    path_prefix: str = ""  # what may stand before that path, to give it another meaning
 
 
 @dataclass(frozen=True)
@@ -140,6 +150,27 @@ def _open_opencode(opener: "Opener", place: str, access: Access) -> Store:
     return OpenCodeStore(variable, may_create=access != "read", timeout=opener.settings.timeout)
 
 
+def _open_claude_code(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.config.claude_code import memory_folder
+    from memadmin.stores.claude_code import ClaudeCodeStore
+
+    is_project = place.startswith("#")
+    path = memory_folder(path_of(place[1:])) if is_project else path_of(place)
+    return ClaudeCodeStore(path, may_create=access != "read", with_parents=is_project)
+
+
+def _open_openclaw(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.openclaw import OpenClawStore
+
+    return OpenClawStore(path_of(place), may_create=access != "read")
+
+
+def _open_mcp_memory(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.mcp_memory import McpMemoryStore
+
+    return McpMemoryStore(path_of(place), may_create=access != "read")
+
+
 def _variable_name(name: str) -> str:
     if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise UsageError(  # not quoted: it may be the secret itself
@@ -192,6 +223,31 @@ KINDS = {
             "PostgreSQL at OC_MEMORY_DATABASE_URL",
             OPENCODE,
             _open_opencode,
+        ),
+        Kind(
+            "claude-code",
+            "DIR",
+            "a memory folder; or #PROJECT, for a project's",
+            CLAUDE_CODE,
+            _open_claude_code,
+            is_path=True,
+            path_prefix="#",
+        ),
+        Kind(
+            "openclaw",
+            "WORKSPACE",
+            "the memory files of an OpenClaw workspace",
+            OPENCLAW,
+            _open_openclaw,
+            is_path=True,
+        ),
+        Kind(
+            "mcp-memory",
+            "FILE",
+            "the graph of the MCP memory server",
+            MCP_MEMORY,
+            _open_mcp_memory,
+            is_path=True,
         ),
         ARCHIVE,
     )

@@ -23,7 +23,7 @@ class FolderStore(Store):
     def __init__(self, path: Path, format: FolderFormat, *, may_create: bool) -> None:
         self.format = format
         self.path = path.resolve()
-        require_place(self.path, may_create=may_create)
+        self._require_place(may_create=may_create)
         self.exists = self.path.exists()
         if self.exists:
             self._require_its_kind()
@@ -83,6 +83,9 @@ class FolderStore(Store):
 
     def close(self) -> None:
         self._reader.close()
+
+    def _require_place(self, *, may_create: bool) -> None:
+        require_place(self.path, may_create=may_create)
 
     def _require_its_kind(self) -> None:
         if not self.path.is_dir():

@@ -121,10 +121,12 @@ class FolderReader:
                     continue
                 except OSError as error:
                     raise opened.with_full_path(error, entry.name) from None
+                if not self._belongs(name, facts):
+                    continue
                 if stat.S_ISDIR(facts.st_mode):
                     self.folders[name] = facts.st_dev, facts.st_ino
                     pending.append(name)
-                elif name.endswith(files.DRAFT_SUFFIX) and _is_draft(entry.name, folder):
+                elif name.endswith(files.DRAFT_SUFFIX) and is_draft(entry.name, folder):
                     self.drafts.append(self._prefix + name)
                 elif stat.S_ISREG(facts.st_mode):
                     found.append((name, facts))
@@ -137,6 +139,10 @@ class FolderReader:
                     reason = "a symbolic link that does not lead to a file of this store"
                     self.left_out.append(LeftOut(name, reason))
         return found
+
+    def _belongs(self, name: str, facts: os.stat_result) -> bool:
+        """Whether a file or folder is part of the store. Some stores share their folder."""
+        return True
 
     def _open(self, name: str) -> int | None:
         folder, _, file_name = name.rpartition("/")
@@ -170,7 +176,7 @@ def _chunk(facts: os.stat_result) -> int:
     return min(max(facts.st_size, 4096), MAX_FILE_BYTES)
 
 
-def _is_draft(file_name: str, folder: str) -> bool:
+def is_draft(file_name: str, folder: str) -> bool:
     """At the top, any such name counts: version 0.1.0 made its drafts there, with other names."""
     return bool(_DRAFT.fullmatch(file_name)) if folder else file_name.startswith(files.DRAFT_PREFIX)
 

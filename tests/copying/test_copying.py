@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.stores.catalogue import KINDS as CATALOGUE
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import (
@@ -27,8 +28,10 @@ SAMPLE_KINDS = {
     "memedge": "memedge",
     "opencode": "opencode",
 }
+# The newer kinds take a copy in the way that they take a sync, which their own tests cover.
+TARGETS = [kind for kind in KINDS if not CATALOGUE[kind].format.copy_places_as_sync]
 ACROSS = [
-    pair for pair in itertools.product(SAMPLE_KINDS, KINDS) if SAMPLE_KINDS[pair[0]] != pair[1]
+    pair for pair in itertools.product(SAMPLE_KINDS, TARGETS) if SAMPLE_KINDS[pair[0]] != pair[1]
 ]
 
 

@@ -11,7 +11,7 @@ from memadmin.stores.base import Rejected, Stored
 from memadmin.stores.catalogue import parse_address
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
-from tests.support.stores import fill, new_opener, texts_of
+from tests.support.stores import fill, new_opener, placed, texts_of
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TEXTS = [
@@ -38,7 +38,12 @@ def opened(address):
 
 
 def write(store, texts):
-    records = [store.format.place(Memory("name", "../a title", text), now=NOW) for text in texts]
+    if store.format.copy_places_as_sync:
+        records = [placed(store, text) for text in texts]
+    else:
+        records = [
+            store.format.place(Memory("name", "../a title", each), now=NOW) for each in texts
+        ]
     list(store.listing())
     store.prepare({})
     return records, list(store.write(records))
@@ -77,14 +82,14 @@ def test_a_write_never_overwrites(opened):
     store = opened()
     [record], _ = write(store, ["first"])
     before = list(store.listing())
-    field = "text" if "text" in record.fields else "content"
-    record.fields[field] = "second"
+    field = next(name for name in ("text", "content", "entityType") if name in record.fields)
+    first, record.fields[field] = record.fields[field], "second"
 
     [outcome] = store.write([record])
 
     assert isinstance(outcome, Stored if store.traits.assigns_ids else Rejected)
     assert set(before) <= set(store.listing())
-    assert next(store.read([before[0].id])).fields[field] == "first"
+    assert next(store.read([before[0].id])).fields[field] == first
 
 
 def test_a_backup_restores_into_a_new_store_once(memadmin, kind, address, new_store):

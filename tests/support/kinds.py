@@ -32,4 +32,7 @@ KINDS = {
     "memory-tool": lambda name, _: f"memory-tool:{name}",
     "memedge": lambda name, _: f"memedge:{name}.sqlite",
     "opencode": opencode,
+    "claude-code": lambda name, _: f"claude-code:{name}",
+    "openclaw": lambda name, _: f"openclaw:{name}",
+    "mcp-memory": lambda name, _: f"mcp-memory:{name}.jsonl",
 }

@@ -16,6 +16,7 @@ from memadmin.base import times
 from memadmin.base.halt import Halt
 from memadmin.config.network import Network
 from memadmin.formats.base import Memory
+from memadmin.formats.placement import Portable
 from memadmin.stores import opencode_sql
 from memadmin.stores.catalogue import parse_address
 from memadmin.stores.opener import Opener
@@ -49,12 +50,26 @@ def load_opencode_sample(url):
 
 def fill(memadmin, address, texts):
     """Put these memories into a store of any kind."""
+    if parse_address(address).kind.format.copy_places_as_sync:
+        with new_opener() as opener:
+            store = opener.target(parse_address(address))
+            list(store.listing())
+            store.prepare({})
+            list(store.write([placed(store, text) for text in texts]))
+        return
     with tempfile.TemporaryDirectory() as folder:
         for text in texts:
             path = Path(folder, hashlib.sha256(text.encode()).hexdigest())
             path.write_bytes(text.encode())
             os.utime(path, (1e9, 1e9))
         memadmin("store", "copy", f"memory-tool:{folder}", address, "--execute").expect(0)
+
+
+def placed(store, text):
+    """The record that a file with this text becomes in a store."""
+    path = hashlib.sha256(text.encode()).hexdigest()
+    [record] = next(store.placement().places(Portable(path, path, text, path=path)))
+    return record
 
 
 def new_opener():

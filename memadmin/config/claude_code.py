@@ -1,0 +1,128 @@
+"""Where Claude Code keeps its memory folders, by the rules of version 2.1."""
+
+import json
+import os
+import re
+import sys
+import unicodedata
+from pathlib import Path
+
+from memadmin.base import javascript, paths, textinput
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.config import variables
+
+_LONGEST_KEY = 200  # Claude Code cuts a longer one, and adds a hash that it does not document
+_SETTING = "autoMemoryDirectory"
+_MAX_SETTINGS_BYTES = 4 << 20
+_GIVE_THE_FOLDER = "Give the folder itself, as claude-code:DIR. `/memory` in Claude Code shows it."
+
+# The settings that an organisation's administrator installs. They come before all others.
+MANAGED_SETTINGS = Path(
+    {
+        "darwin": "/Library/Application Support/ClaudeCode",
+        "win32": "C:/Program Files/ClaudeCode",
+    }.get(sys.platform, "/etc/claude-code"),
+    "managed-settings.json",
+)
+
+
+def configuration_folder() -> Path:
+    return paths.expand(variables.optional("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def memory_folder(project: Path) -> Path:
+    """Return the folder that Claude Code uses when it is started in `project`. It may not exist.
+
+    The project may be missing too: its memory stays behind when it is moved or deleted.
+    """
+    project = project.resolve()
+    if project.is_file():
+        raise MemadminError(
+            f"{project} is a file, not a project's folder",
+            code="not-a-store",
+            hint="After the #, give the folder in which you start Claude Code.",
+        )
+    root = _repository_root(project) if project.exists() else project
+    return _chosen_folder(project, root) or _usual_folder(root)
+
+
+def folder_in_settings(file: Path) -> Path | None:
+    """Return the memory folder that a settings file chooses, if it chooses one."""
+    if not file.is_file():
+        return None
+    data = textinput.read_bytes(file, what="Claude Code's settings", limit=_MAX_SETTINGS_BYTES)
+    try:
+        settings = json.loads(textinput.decode(data, what=str(file)).strip() or "{}")
+    except (ValueError, RecursionError):
+        settings = None
+    if not isinstance(settings, dict):
+        raise _unknown(f"{file} is not a JSON object, and it may set {_SETTING}")
+    if (value := settings.get(_SETTING)) in (None, ""):
+        return None
+    if not isinstance(value, str) or "\0" in value or not paths.expand(value).is_absolute():
+        raise _unknown(f"{_SETTING} in {file} is not a path that begins with / or ~/")
+    return paths.expand(value)
+
+
+def _chosen_folder(project: Path, root: Path) -> Path | None:
+    """Return the folder that settings choose for the project, if any do."""
+    if managed := folder_in_settings(MANAGED_SETTINGS):
+        return managed
+    users_file = configuration_folder() / "settings.json"
+    for folder in (project, root):
+        if local := folder_in_settings(folder / ".claude/settings.local.json"):
+            return local
+    for shared_file in (folder / ".claude/settings.json" for folder in (project, root)):
+        # This file comes with the repository, so whoever wrote that could aim it at any folder.
+        if shared_file != users_file.resolve() and folder_in_settings(shared_file):
+            raise _unknown(
+                f"{shared_file} sets {_SETTING}, and whether Claude Code follows that file "
+                "depends on its version and on whether you trust the project"
+            )
+    return folder_in_settings(users_file)
+
+
+def _usual_folder(root: Path) -> Path:
+    # JavaScript counts a character such as an emoji twice, so it becomes two hyphens.
+    key = re.sub(
+        r"[^A-Za-z0-9]",
+        lambda found: "-" * javascript.length(found[0]),
+        unicodedata.normalize("NFC", str(root)),
+    )
+    if len(key) > _LONGEST_KEY:
+        raise _unknown(
+            f"the project's path is over {_LONGEST_KEY} characters, so its folder's name ends in a "
+            "hash that memadmin cannot compute"
+        )
+    return configuration_folder() / "projects" / key / "memory"
+
+
+def _repository_root(project: Path) -> Path:
+    """Return the top of the git repository that holds the project, or else the project itself."""
+    for folder in (project, *project.parents):
+        if (folder / ".git").is_dir():
+            return folder
+        if (folder / ".git").is_file():
+            return _main_working_tree(folder)
+    return project
+
+
+def _main_working_tree(folder: Path) -> Path:
+    """A repository's worktrees share one memory. A submodule has no `commondir`, and its own."""
+    git_folder = folder / _first_line(folder / ".git").removeprefix("gitdir:").strip()
+    if not (git_folder / "commondir").is_file():
+        return folder
+    common = (git_folder / _first_line(git_folder / "commondir")).resolve()
+    return common.parent if common.name == ".git" else common
+
+
+def _first_line(file: Path) -> str:
+    return os.fsdecode(file.read_bytes().partition(b"\n")[0]).strip()
+
+
+def _unknown(reason: str) -> Refused:
+    return Refused(
+        f"cannot tell which memory folder Claude Code uses: {reason}",
+        code="unknown-folder",
+        hint=_GIVE_THE_FOLDER,
+    )
