@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 Fields = dict[str, Any]
 Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences
 
-_PRIVACY_MARKER = re.compile(r"\[(private|confidential|do not share|personal)\]", re.IGNORECASE)
+# The text of a Markdown link is no marker: `[Personal](personal.md)`. To be safe, the address must
+# look like one, so `[PRIVATE](salary)` and `[PRIVATE](until June)` are still markers.
+_PRIVACY_MARKER = re.compile(
+    r"\[(private|confidential|do not share|personal)\]"
+    r"""(?!\((<[^<>\n]*>|[^\s()./#]*[./#][^\s()]*)( +"[^"\n]*")?\))""",
+    re.IGNORECASE,
+)
 
 
 @dataclass(slots=True)
@@ -127,6 +133,14 @@ class Format(ABC):
         A copy uses this for a memory from another kind of store, or one whose place is taken.
         """
         return Unfit(memory.name, "the target has another record in its place")
+
+    def renamed(self, record: Record, memory: Memory) -> Record | None:
+        """Return the record under a name that is never taken, with everything else as it is.
+
+        A copy within one format uses this when the record's own place is taken. `memory` is the
+        record's only memory. With None, the copy uses `place`.
+        """
+        return None
 
     @abstractmethod
     def is_sound(self, record_id: str, fields: Fields) -> bool:

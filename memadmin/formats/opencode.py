@@ -6,6 +6,7 @@ given to another row.
 """
 
 import math
+import re
 from collections.abc import Container, Iterator, Mapping
 from datetime import UTC, datetime
 
@@ -33,6 +34,7 @@ _IMPORTED = {
     "category": "imported",  # cleanup takes stale notes and tools, even if they are permanent
     "metadata": '{"importedBy": "memadmin"}',
 }
+_RENAMED = re.compile(r"(^|-)imported-copy-[0-9a-f]{16}\Z")  # what `renamed` adds to a key
 _NONE = type(None)
 _TYPES: Mapping[str, tuple[type, ...]] = {
     "id": (int, _NONE),
@@ -84,6 +86,8 @@ class OpenCodeFormat(Format):
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         row = record.fields
+        if row.get("key"):  # a renamed row holds the same memory as its original
+            row = row | {"key": _RENAMED.sub("", row["key"])}
         imported = _IMPORTED.items() <= row.items()  # then those columns say nothing of the memory
         shown = () if imported else ("namespace", "category", "key", "metadata")
         yield memory_of(
@@ -114,6 +118,12 @@ class OpenCodeFormat(Format):
         if fields["key"] is not None:
             return super().edited(record, fields)
         return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
+
+    def renamed(self, record: Record, memory: Memory) -> Record:
+        ending = f"imported-copy-{memory.key[-16:]}"
+        key = "-".join(filter(None, (_RENAMED.sub("", record.fields.get("key") or ""), ending)))
+        row = record.fields | {"key": key, "embedding": None}  # the embedding covers the key
+        return self.record(keyed_id(row), row)
 
     def placement(self) -> Placement:
         from memadmin.formats.opencode_placement import (

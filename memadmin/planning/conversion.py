@@ -106,7 +106,7 @@ class Converter:
         policy = self._policy
         if not self._same_format or record.id in self._moved:
             for part in self._parts(record):
-                yield from self._place(part)
+                yield from self._place(part, record)
         elif policy.include_expired or policy.restoring or record.id in self.in_target:
             yield ToWrite(record.id, self._respelled(record))
         elif self._source.has_expiry and (expired := self._expired_memories(record)):
@@ -148,12 +148,13 @@ class Converter:
             isinstance(part, Memory) and self._holder(part, None) for part in self._parts(record)
         )
 
-    def _place(self, part: Part) -> Iterator[Converted]:
+    def _place(self, part: Part, record: Record) -> Iterator[Converted]:
         policy = self._policy
         if not isinstance(part, Memory):
             yield Note("unfit" if isinstance(part, Unfit) else "leftOut", *part)
             return
-        placed = self._target.place(part, now=self._now)
+        renamed = self._target.renamed(record, part) if self._same_format else None
+        placed = renamed or self._target.place(part, now=self._now)
         usual_place = placed.id if isinstance(placed, Record) else None
         if holder := self._holder(part, usual_place):
             if holder == usual_place or policy.merge or not self._same_format:

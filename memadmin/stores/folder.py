@@ -12,7 +12,16 @@ from memadmin.formats.base import Label, Layout, Record
 from memadmin.formats.catalogue import MONOK
 from memadmin.formats.folder import FolderFormat
 from memadmin.formats.spellings import Spellings
-from memadmin.stores.base import Listed, Rejected, Store, Stored, not_a_store, require_place
+from memadmin.stores import monok_folders
+from memadmin.stores.base import (
+    Listed,
+    Rejected,
+    Store,
+    Stored,
+    WriteCheck,
+    not_a_store,
+    require_place,
+)
 from memadmin.stores.folder_reader import FolderReader
 from memadmin.stores.folder_writer import FolderWriter
 
@@ -27,6 +36,8 @@ class FolderStore(Store):
         self.exists = self.path.exists()
         if self.exists:
             self._require_its_kind()
+            if format is MONOK and may_create:
+                monok_folders.refuse_a_base(self.path)
         self._reader = FolderReader(self.path, format)
         self._planning_writer = FolderWriter(self.path)  # it is only asked about obstacles
 
@@ -57,9 +68,16 @@ class FolderStore(Store):
             Path(leftover).unlink(missing_ok=True)
         writer = FolderWriter(self.path)
         folders = layout.get("folders", [])
+        if self.format is MONOK and not self.exists and not folders:
+            writer.make_folder("files")  # a rerun could otherwise take the folder for a base
         spellings = Spellings(ours=folders, theirs=self._reader.folders)
         for folder in folders:
             writer.make_folder(spellings.theirs(folder))
+
+    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
+        if self.format is MONOK and to_write and not monok_folders.is_a_users(self.path):
+            return WriteCheck(remarks=[monok_folders.describe_new_user(self.path)])
+        return WriteCheck()
 
     def obstacle(self, record: Record) -> str | None:
         return self._planning_writer.obstacle(record.id)
@@ -92,7 +110,7 @@ class FolderStore(Store):
             raise not_a_store(f"{self.path} is a file, not a folder", "Check the address's kind.")
         names = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
         if self.format is MONOK:
-            if names and not names & {"files", "history", monok.IDENTITY, *monok.MANAGED}:
+            if names and not monok_folders.is_a_users(self.path):
                 raise not_a_store(
                     f"{self.path} is not a monok user's folder: it has no files/ or history/",
                     "Give monok:BASE/USER, with the user's folder last.",
