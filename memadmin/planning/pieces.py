@@ -1,9 +1,9 @@
 """Joins the parts of a text that was too long for one record."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
+from memadmin.formats import splitting
 from memadmin.formats.base import Unfit
 from memadmin.formats.placement import Portable
 
@@ -33,9 +33,8 @@ class Pieces:
         del self._waiting[key]
         self._joined.add(key)
         ordered = [parts[number] for number in sorted(parts)]
-        text = "".join(part.memory.text for part in ordered)
         ids = tuple(part.record_ids[0] for part in ordered)
-        return Whole(replace(ordered[0].memory, text=text, piece=None), ids)
+        return Whole(splitting.join([part.memory for part in ordered]), ids)
 
     def incomplete(self) -> Iterator[tuple[Whole, Unfit]]:
         """Yield each memory that still lacks a part, with the records that hold the others."""
