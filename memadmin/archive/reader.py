@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +23,8 @@ class Indexed(NamedTuple):
 
 class Section:
     """The records of one store in an archive."""
+
+    _seeking = threading.Lock()  # an archive's sections share a file, and are read side by side
 
     def __init__(self, file: IO[bytes], heading: Fields) -> None:
         self.format = FORMATS[heading["format"]]
@@ -50,8 +53,10 @@ class Section:
 
     def read(self, record_id: str) -> Record:
         version, _, offset = self.index[record_id]
-        self._file.seek(offset)
-        return Record(record_id, version, json.loads(self._file.readline().decode())["fields"])
+        with self._seeking:
+            self._file.seek(offset)
+            line = self._file.readline()
+        return Record(record_id, version, json.loads(line.decode())["fields"])
 
 
 class Archive:

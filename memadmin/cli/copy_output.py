@@ -1,10 +1,11 @@
 """Prints what came of a copy."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.cli import output
+from memadmin.jobs.copy import StoreCopy
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
 
@@ -52,6 +53,23 @@ def show_ending(result: Result, fields: Mapping[str, object], *, as_json: bool) 
         output.say(_VERIFIED_EARLIER, colour="green")
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
+
+
+def in_brief(done: StoreCopy, policy: Policy) -> str:
+    """Say in one line how the copy of one profile went. It names every deletion."""
+    counts = dict(_counts(done.result, policy))
+    shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
+    remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
+    remarks["Redacted"] = _ids(done.filtered.redacted)
+    remarks["Left out"] = _ids([note.name for note in done.notes_of("leftOut")])
+    words = [f"{label.lower()}: {value}" for label, value in remarks.items() if value]
+    return "; ".join([done.result.outcome or "planned", *words])
+
+
+def show_ending_of_all(results: Sequence[Result]) -> None:
+    """End the output for a namespace with the weakest of its profiles' outcomes."""
+    outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
+    output.say(_ENDINGS[outcome], colour=outcome and "green")
 
 
 def what_it_did(result: Result) -> str:

@@ -1,11 +1,14 @@
 """Runs and prints `store copy` and `store restore`."""
 
-from memadmin.cli import copy_output, plan_output, store_output
+import click
+
+from memadmin.cli import copy_output, output, plan_output, store_output
+from memadmin.cli.namespace_output import report_profiles
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
-from memadmin.jobs.copy import CopyRequest, copy_store
+from memadmin.jobs.copy import CopyRequest, StoreCopy, copy_namespace, copy_store
 from memadmin.jobs.plan_file import Command, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
 
@@ -17,6 +20,9 @@ def run_copy(
     outputs: Outputs,
     approved: Enforcing | None = None,
 ) -> None:
+    if request.target.is_namespace:
+        _run_for_namespace(request, network, passphrase_file, outputs)
+        return
     outputs.check_files()
     policy = request.policy
     recording = Recording() if outputs.save_plan else None
@@ -46,3 +52,36 @@ def run_copy(
         outputs.save(SavedPlan(command, policy, [job], cloudflare_for(request)), fields)
     else:
         copy_output.show_ending(done.result, fields, as_json=outputs.as_json)
+
+
+def _run_for_namespace(
+    request: CopyRequest, network: Network, passphrase_file: str | None, outputs: Outputs
+) -> None:
+    if outputs.save_plan:
+        raise click.UsageError("--save-plan is for one profile, and not for a whole namespace.")
+    policy = request.policy
+    with session(network, passphrase_file=passphrase_file) as opened:
+        runs = copy_namespace(request, opened)
+    destination = plan_output.destination_of(request.source, request.target)
+    sides = {"source": str(request.source), "target": str(request.target)}
+    if not outputs.as_json:
+        output.facts(
+            [*output.destination(destination), ("From", request.source), ("To", request.target)]
+        )
+    report_profiles(
+        runs,
+        {"mode": copy_output.mode(policy), **destination, **sides},
+        to_json=StoreCopy.to_json,
+        columns={
+            "sourceCount": ("In the source", lambda done: done.result.source_count),
+            "alreadyPresent": ("Already there", lambda done: done.result.already_present),
+            "toCopy": ("To copy", lambda done: done.result.to_copy),
+            "copied": ("Copied", lambda done: done.result.copied),
+        },
+        describe=lambda done: copy_output.in_brief(done, policy),
+        as_json=outputs.as_json,
+    )
+    if not outputs.as_json:
+        copy_output.show_ending_of_all(
+            [run.done.result for run in runs if run.done and not run.error]
+        )

@@ -14,17 +14,20 @@ from memadmin.cli.copy_options import (
     undo_options,
 )
 from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.diff_runs import run_diff
 from memadmin.cli.find import find
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.plan_output import destination_of
+from memadmin.cli.selection_options import secrets_option, selection_options
 from memadmin.cli.session import session
 from memadmin.cli.store_options import ADDRESS_FORMS, check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.copy import CopyRequest
-from memadmin.jobs.diff import DiffRequest, compare
+from memadmin.jobs.diff import DiffRequest
 from memadmin.jobs.inspect import InspectRequest
 from memadmin.jobs.inspect import inspect as inspect_store
 from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import archive_address, parse_address
 
 _decision_options = options.stack(
@@ -34,6 +37,7 @@ _decision_options = options.stack(
         help="What to do with records that have a privacy marker.",
     ),
     click.option("--skip-unfit", is_flag=True, help="Leave behind what the target cannot hold."),
+    secrets_option,
 )
 
 
@@ -70,9 +74,17 @@ def inspect(
         store_output.show_inspection(seen)
 
 
-@store.command(epilog=ADDRESS_FORMS)
+@store.command(
+    epilog=f"{ADDRESS_FORMS}\n\n"
+    + options.examples(
+        "memadmin store copy memory-tool:notes agent-memory:memory/team --execute",
+        "memadmin store copy memory-tool:notes memedge:agent.sqlite --include 'projects/'",
+        "memadmin store copy agent-memory:memory agent-memory:staging --secrets redact",
+    )
+)
 @click.argument("source")
 @click.argument("target")
+@selection_options
 @_decision_options
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
 @reading_options
@@ -83,6 +95,7 @@ def inspect(
 def copy(
     source: str,
     target: str,
+    selection: Selection,
     profile: str | None,
     passphrase_file: str | None,
     save_plan: Path | None,
@@ -91,14 +104,21 @@ def copy(
     as_json: bool,
 ) -> None:
     """Copy between any two stores. Nothing is overwritten, and a second run writes nothing."""
-    request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
-@store.command(epilog=ADDRESS_FORMS)
+@store.command(
+    epilog=f"{ADDRESS_FORMS}\n\n"
+    + options.examples(
+        "memadmin store diff archive:monday.jsonl agent-memory:memory",
+        "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
+    )
+)
 @click.argument("a")
 @click.argument("b")
+@selection_options
 @click.option("--include-expired", is_flag=True, help="Also compare records that have expired.")
 @reading_options
 @network_options
@@ -106,6 +126,7 @@ def copy(
 def diff(
     a: str,
     b: str,
+    selection: Selection,
     include_expired: bool,
     profile: str | None,
     passphrase_file: str | None,
@@ -113,24 +134,25 @@ def diff(
     as_json: bool,
 ) -> None:
     """Name what is in only one of two stores. Exit 1 if they differ."""
-    request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired)
+    request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired, selection)
     check_profile(profile, request.a, request.b)
-    with session(network, passphrase_file=passphrase_file) as opened:
-        found = compare(request, opened)
-    if as_json:
-        output.document({**destination_of(request.a, request.b), **found.to_json()})
-    else:
-        store_output.show_difference(found)
-    if not found.same:
+    if not run_diff(request, network, passphrase_file, as_json=as_json):
         raise click.exceptions.Exit(1)
 
 
 store.add_command(backup)
 
 
-@store.command(epilog=ADDRESS_FORMS)
+@store.command(
+    epilog=f"{ADDRESS_FORMS}\n\n"
+    + options.examples(
+        "memadmin store restore monday.jsonl agent-memory:memory --execute",
+        "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
+    )
+)
 @click.argument("file")
 @click.argument("target", metavar="STORE")
+@selection_options
 @_decision_options
 @click.option(
     "--include-expired",
@@ -145,6 +167,7 @@ store.add_command(backup)
 def restore(
     file: str,
     target: str,
+    selection: Selection,
     profile: str | None,
     passphrase_file: str | None,
     save_plan: Path | None,
@@ -154,7 +177,7 @@ def restore(
 ) -> None:
     """Bring back from an archive whatever a store lacks, expired records included."""
     policy = replace(policy, restoring=True)
-    request = CopyRequest(archive_address(file), parse_address(target), profile, policy)
+    request = CopyRequest(archive_address(file), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 

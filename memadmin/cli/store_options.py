@@ -6,7 +6,7 @@ from memadmin.cli import options
 from memadmin.stores.catalogue import KINDS, Address
 
 reading_options = options.stack(
-    click.option("--profile", help="The profile to take from an archive of a namespace."),
+    click.option("--profile", help="The one profile to take from a namespace or its archive."),
     click.option(
         "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
     ),

@@ -45,6 +45,7 @@ def show_difference(found: Difference) -> None:
             ("Only in A", _listed(found.only_in_a)),
             ("Only in B", _listed(found.only_in_b)),
             ("Expired, not compared", _listed(found.expired) if found.expired else None),
+            ("Tool files, not compared", _listed(found.tool_files) if found.tool_files else None),
         ]
     )
     output.say("The stores match." if found.same else "The stores differ.")
@@ -69,6 +70,10 @@ def show_copy(done: StoreCopy, private: str | None) -> None:
         output.say(f"Private ({fate}) {_listed([note.name for note in marked])}")
     if expired := done.notes_of("expired"):
         output.say(f"Expired (left behind) {_listed([note.name for note in expired])}")
+    if done.filtered.not_selected:
+        output.say(f"Not selected: {done.filtered.not_selected:,}")
+    if redacted := done.filtered.redacted:
+        output.say(f"With secrets redacted {_listed(list(redacted))}")
     show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
 
 

@@ -86,7 +86,12 @@ def initial_state(ports: Ports, policy: Policy) -> State:
     return State(
         policy,
         SourceState(ports.source.identity, ports.source.traits),
-        TargetState(ports.target.identity, ports.target.traits, history),
+        TargetState(
+            ports.target.identity,
+            ports.target.traits,
+            history,
+            ids_are_paths=ports.target.format.ids_are_paths,
+        ),
     )
 
 
@@ -107,7 +112,9 @@ def apply_and_verify(
     error = None
     try:
         if not state.source.same_as_journal:
-            ports.job.replace_items(state.source.items)
+            # What is known of the records that were held back will save reads in later runs.
+            held_back, items = state.source.passed_over, state.source.items
+            ports.job.replace_items(held_back | items if held_back else items)
         performer.perform_all(sequence.apply(state))
     except (Exception, KeyboardInterrupt) as raised:
         error = explain(raised)

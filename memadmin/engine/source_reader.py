@@ -12,6 +12,7 @@ from memadmin.planning.conversion import AlreadyThere, Converted, Converter, ToW
 from memadmin.planning.model import Changes, Item, Note
 from memadmin.planning.source_state import compare
 from memadmin.planning.state import State
+from memadmin.stores.filtered import FilteredSource
 
 
 class SourceReader:
@@ -44,6 +45,22 @@ class SourceReader:
                     records[listed.id] = Item(listed.id, listed.version, saved.fingerprint)
         same_as_journal = trust_journal and len(records) == unchanged_count == saved_count
         self._recorder.record(events.SourceListed(records, bool(self.layout()), same_as_journal))
+        if isinstance(self._store, FilteredSource):
+            self._report_filter(self._store, trust_journal=trust_journal)
+
+    def _report_filter(self, store: FilteredSource, *, trust_journal: bool) -> None:
+        has_selection = not store.rules.selection.is_everything
+        if not (has_selection or store.rules.without_tool_files or store.held_back):
+            return
+        job = self._ports.job
+        held_back = {
+            record_id: Item(record_id, version, content_hash and job.fingerprint(content_hash))
+            for record_id, version, content_hash in store.held_back.values()
+        }
+        for saved in job.items() if trust_journal and held_back else ():
+            if held_back.get(saved.id) == Item(saved.id, saved.version, None):
+                held_back[saved.id] = saved
+        self._recorder.record(events.SourceFiltered(held_back, has_selection))
 
     def read(self, ids: Sequence[str]) -> Generator[tuple[str, Record, bytes], None, None]:
         """Yield each item's id, record and fingerprint, in order, reading only a little ahead.
@@ -169,7 +186,9 @@ class SourceReader:
         if converter.texts and self._store.format is not self._ports.target.format:
             covered = converter.texts.coverage(found.texts_already_there)
         items = {item.id: item for item in ordered} if found.items else records
-        self._recorder.record(events.SourceConverted(items, found.notes, *covered))
+        self._recorder.record(
+            events.SourceConverted(items, found.notes, *covered, converter.has_standing_copies)
+        )
 
     # Checking
 

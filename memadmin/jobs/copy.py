@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 from memadmin.base.errors import BadArchive, Refused
@@ -12,6 +12,8 @@ from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import run_copy
 from memadmin.engine.saved_plans import SavedPlanHook
+from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_secrets
+from memadmin.jobs.namespaces import ProfileRun, one_store, pair_profiles, run_profiles
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.database import Journal, as_text
 from memadmin.journal.job import Job
@@ -20,6 +22,7 @@ from memadmin.planning.looking import same_store
 from memadmin.planning.model import Note, NoteKind
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
+from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source, Store
 from memadmin.stores.catalogue import Address
 
@@ -30,6 +33,7 @@ class CopyRequest:
     target: Address
     profile: str | None  # to pick from an archive of a namespace
     policy: Policy
+    selection: Selection = field(default_factory=Selection)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class StoreCopy:
     lost_fields: tuple[str, ...]
     notes: Sequence[Note]
     result: Result
+    filtered: Filtered
 
     def notes_of(self, kind: NoteKind) -> list[Note]:
         return [note for note in self.notes if note.kind == kind]
@@ -54,6 +59,7 @@ class StoreCopy:
                 kind: [{"name": note.name, "reason": note.reason} for note in self.notes_of(kind)]
                 for kind in get_args(NoteKind)
             },
+            **self.filtered.to_json(),
             **self.result.to_json(),
         }
 
@@ -62,29 +68,54 @@ def copy_store(
     request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> StoreCopy:
     """Plan or make the copy. It is never final: each run compares with the target as it is now."""
-    policy, pool = request.policy, session.pool
+    policy = request.policy
     source, target = open_stores(request, session, deletes=policy.prune)
     if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
         session.warn(
             f"the archive is of {source.profile}, which is another user's or scope's profile than "
             f"the target, {target.profile}. Check that these memories are meant to go there."
         )
+    with open_journal(to_change=policy.execute) as journal:
+        return _copy(source, target, request, session, journal, saved_plan)
+
+
+def copy_namespace(request: CopyRequest, session: Session) -> list[ProfileRun[StoreCopy]]:
+    """Copy each profile to its namesake. Each pair is the same job as a copy of that pair alone."""
+    with _refusing_a_bad_archive():
+        pairs = pair_profiles(request.source, request.target, request.profile, session)
+    with open_journal(to_change=request.policy.execute) as journal:
+        return run_profiles(
+            pairs,
+            lambda source, target: _copy(source, target, request, session, journal, None),
+            session,
+            error_of=lambda done: done.result.error,
+        )
+
+
+def _copy(
+    whole: Source,
+    target: Store,
+    request: CopyRequest,
+    session: Session,
+    journal: Journal,
+    saved_plan: SavedPlanHook | None,
+) -> StoreCopy:
+    policy, pool = request.policy, session.pool
+    source = source_to_move(whole, target, request.selection, policy.secrets, session)
     if not (source.traits.parallel or target.traits.parallel):
         # A run keeps several small objects for each record, and looking for garbage among them as
         # often as Python does takes a tenth of the time. Only the HTTP client makes much garbage.
         gc.set_threshold(20_000)
     if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
-    with (
-        open_journal(to_change=policy.execute) as journal,
-        locked_job(journal, source, target) as job,
-    ):
+    with locked_job(journal, whole, target) as job:
         result = run_copy(
             Ports(source, target, job, pool, SystemClock(pool.halt)), policy, saved_plan=saved_plan
         )
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
         session.warn(f"so far the target holds only what is not memories: {others}.")
+    warn_of_secrets(source, session)
     if not source.stable:
         session.warn("the archive's source was changing while it was made (stable: false).")
     return StoreCopy(
@@ -94,18 +125,26 @@ def copy_store(
         lost_fields=source.format.lost_in(target.format),
         notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
         result=result,
+        filtered=Filtered.of(source),
     )
 
 
 def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tuple[Source, Store]:
-    try:
-        source = session.opener.source(request.source, profile=request.profile)
-    except BadArchive as error:
-        message = f"{error.message}; nothing was written"
-        raise Refused(message, code=error.code, hint=error.hint) from None
+    with _refusing_a_bad_archive():
+        address = one_store(request.source, request.profile)
+        source = session.opener.source(address, profile=request.profile)
     target = session.opener.target(request.target, deletes=deletes)
     _require_apart(source, target)
     return source, target
+
+
+@contextmanager
+def _refusing_a_bad_archive() -> Iterator[None]:
+    try:
+        yield
+    except BadArchive as error:
+        message = f"{error.message}; nothing was written"
+        raise Refused(message, code=error.code, hint=error.hint) from None
 
 
 def _are_two_users_profiles(one: str | None, other: str | None) -> bool:

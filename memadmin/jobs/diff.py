@@ -1,19 +1,26 @@
 """`store diff`: what is in only one of two stores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from memadmin.base import times
 from memadmin.engine.workers import Pool
-from memadmin.formats.base import LeftOut, Memory
+from memadmin.formats.base import LeftOut, Memory, Record
+from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.formats.spellings import Spellings
+from memadmin.jobs import namespaces
+from memadmin.jobs.filtering import filtered
+from memadmin.jobs.namespaces import Pair, ProfileRun
 from memadmin.jobs.session import Session
 from memadmin.planning.refusals import empty_source
-from memadmin.stores.base import Source
+from memadmin.planning.selection import Selection, nothing_selected
+from memadmin.stores.base import Listed, Source
 from memadmin.stores.catalogue import Address
+from memadmin.stores.filtered import Filter, FilteredSource
+from memadmin.stores.opener import only_store
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class DiffRequest:
     b: Address
     profile: str | None
     include_expired: bool
+    selection: Selection = field(default_factory=Selection)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Difference:
     only_in_a: list[str]
     only_in_b: list[str]
     expired: list[str]  # in only one, and not counted as a difference
+    tool_files: list[str]  # not compared
 
     @property
     def same(self) -> bool:
@@ -50,6 +59,7 @@ class Difference:
             "onlyInA": self.only_in_a,
             "onlyInB": self.only_in_b,
             "expired": self.expired,
+            "toolFiles": self.tool_files,
         }
 
 
@@ -61,53 +71,162 @@ class _Entry(NamedTuple):
     expired: bool = False
 
 
-def compare(request: DiffRequest, session: Session) -> Difference:
-    """Stores of one format are compared record by record, and others by their memories' text."""
-    pool, now = session.pool, times.now()
-    a, b = (session.opener.source(each, profile=request.profile) for each in (request.a, request.b))
-    by_text = a.format is not b.format
-    sides = [
-        list(_texts(store, pool, now) if by_text else _records(store, pool)) for store in (a, b)
+def compare(request: DiffRequest, session: Session) -> Difference | list[ProfileRun[Difference]]:
+    """Compare two stores, or each pair of profiles of two namespaces or their archives."""
+    addresses = request.a, request.b
+    sides = [session.opener.sources(each, profile=request.profile)() for each in addresses]
+    has_profiles = [
+        address.is_namespace or (address.is_archive and all(store.profile for store in stores))
+        for address, stores in zip(addresses, sides, strict=True)
     ]
-    if not any(sides) and not (a.layout() or b.layout()):
-        raise empty_source(a.identity, a.traits)
-    for store, side in zip((a, b), sides, strict=True):
-        if store.traits.assigns_ids and not side:  # any other store is known to exist
-            session.warn(f"{store.identity} is empty or does not exist.")
-    if not by_text and a.format.ids_are_paths:
-        sides[0] = _spelled_like(sides[1], sides[0], a, pool)
-    shared = {entry.hash for entry in sides[0]} & {entry.hash for entry in sides[1]}
-    expired: list[str] = []
+    whole_namespaces = [each for each in addresses if each.is_namespace and not request.profile]
+    if not all(has_profiles) and whole_namespaces:
+        raise namespaces.not_a_namespace(whole_namespaces[0])
+    if all(has_profiles) and (whole_namespaces or any(len(stores) > 1 for stores in sides)):
+        return _compare_profiles(sides, request, session)
+    a, b = map(only_store, sides)
+    return _compare_stores(a, b, request, session, warns_if_empty=True)
 
-    def only_in(store: Source, side: list[_Entry]) -> list[str]:
-        is_expired = {entry.name: entry.expired for entry in side if entry.hash not in shared}
-        if request.include_expired:
-            return list(is_expired)
-        if not by_text and store.format.has_expiry:  # a listing does not say what has expired
-            for record in pool.read(store, is_expired):
-                parts = store.format.memories(record, now=now)
-                is_expired[record.id] = any(isinstance(p, Memory) and p.expired for p in parts)
-        expired.extend(name for name in is_expired if is_expired[name])
-        return [name for name in is_expired if not is_expired[name]]
 
-    return Difference(
-        a.identity,
-        b.identity,
-        compared="text" if by_text else "records",
-        in_both=len(shared),
-        only_in_a=only_in(a, sides[0]),
-        only_in_b=only_in(b, sides[1]),
-        expired=expired,
+def _compare_profiles(
+    sides: Sequence[Sequence[Source]], request: DiffRequest, session: Session
+) -> list[ProfileRun[Difference]]:
+    in_a, in_b = ({str(store.profile): store for store in stores} for stores in sides)
+    if not (in_a or in_b):
+        raise namespaces.no_profiles(request.a)
+    pairs: list[Pair[Source]] = [
+        Pair(
+            name, in_a.get(name, _Absent(request.a, name)), in_b.get(name, _Absent(request.b, name))
+        )
+        for name in sorted(in_a | in_b)
+    ]
+    return namespaces.run_profiles(
+        pairs, lambda a, b: _compare_stores(a, b, request, session, warns_if_empty=False), session
     )
 
 
-def _records(store: Source, pool: Pool) -> Iterator[_Entry]:
-    listing = list(store.listing())
-    yield from (_Entry(each.content_hash, each.id) for each in listing if each.content_hash)
-    unread = [each.id for each in listing if not each.content_hash]
-    with closing(pool.read(store, unread)) as records:
-        for record in pool.watch(records, len(unread)):
-            yield _Entry(store.content_hash(record), record.id)
+class _Absent(Source):
+    """A profile that only the other side has."""
+
+    format = AGENT_MEMORY
+
+    def __init__(self, namespace: Address, profile: str) -> None:
+        self._identity = f"{namespace} (which has no profile {profile})"
+
+    @property
+    def identity(self) -> str:
+        return self._identity
+
+    def listing(self) -> Iterator[Listed]:
+        yield from ()
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        yield from ()
+
+
+def _compare_stores(
+    whole_a: Source,
+    whole_b: Source,
+    request: DiffRequest,
+    session: Session,
+    *,
+    warns_if_empty: bool,
+) -> Difference:
+    """Stores of one format are compared record by record, and others by their memories' text."""
+    by_text = whole_a.format is not whole_b.format
+    rules = Filter(request.selection, without_tool_files=by_text, must_match=False)
+    a, b = (
+        _Side(filtered(store, rules, session), session.pool, by_text=by_text)
+        for store in (whole_a, whole_b)
+    )
+    _require_something(a, b, request.selection)
+    for side in (a, b):
+        is_empty = not (side.entries or side.store.held_back)
+        if warns_if_empty and side.store.traits.assigns_ids and is_empty:  # others surely exist
+            session.warn(f"{side.store.identity} is empty or does not exist.")
+    if not by_text and whole_a.format.ids_are_paths:
+        a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
+    only_in_a, only_in_b = b.lacks(a.entries), a.lacks(b.entries)
+    matched = {entry.hash for entry in a.entries} - {entry.hash for entry in only_in_a}
+    live_a, expired_a = a.split_expired(only_in_a, include_expired=request.include_expired)
+    live_b, expired_b = b.split_expired(only_in_b, include_expired=request.include_expired)
+    return Difference(
+        whole_a.identity,
+        whole_b.identity,
+        compared="text" if by_text else "records",
+        in_both=len(matched),
+        only_in_a=live_a,
+        only_in_b=live_b,
+        expired=expired_a + expired_b,
+        tool_files=[*a.store.excluded, *b.store.excluded],
+    )
+
+
+class _Side:
+    """The selected entries of one store."""
+
+    def __init__(self, store: FilteredSource, pool: Pool, *, by_text: bool) -> None:
+        self.store = store
+        self._pool, self._by_text, self._now = pool, by_text, times.now()
+        self.entries = self._entries(list(store.listing()))
+
+    def lacks(self, theirs: Sequence[_Entry]) -> list[_Entry]:
+        """Return those of the other side's entries that have no match here.
+
+        A copy may have another name or time than its original. So the match of a selected entry
+        may be among the records that are not selected here.
+        """
+        lacking = _unmatched(theirs, self.entries)
+        if lacking and self._selection_can_miss_a_copy():
+            held_back, excluded = self.store.held_back, self.store.excluded
+            unselected = [held_back[each] for each in held_back if each not in excluded]
+            lacking = _unmatched(lacking, self._entries(unselected))
+        return lacking
+
+    def split_expired(
+        self, entries: Sequence[_Entry], *, include_expired: bool
+    ) -> tuple[list[str], list[str]]:
+        """Return the names of the entries that count as differences, and of the expired ones."""
+        is_expired = {entry.name: entry.expired and not include_expired for entry in entries}
+        format = self.store.format
+        if format.has_expiry and not (self._by_text or include_expired):
+            for record in self._pool.read(self.store, is_expired):  # a listing does not say
+                parts = format.memories(record, now=self._now)
+                is_expired[record.id] = any(isinstance(p, Memory) and p.expired for p in parts)
+        live = [name for name in is_expired if not is_expired[name]]
+        return live, [name for name in is_expired if is_expired[name]]
+
+    def _selection_can_miss_a_copy(self) -> bool:
+        """Within one format a copy keeps its session, and outside Agent Memory its name too."""
+        selection = self.store.rules.selection
+        by_id = (selection.include or selection.exclude) and self.store.format is AGENT_MEMORY
+        return bool(self._by_text or by_id or selection.after or selection.before)
+
+    def _entries(self, listing: Sequence[Listed]) -> list[_Entry]:
+        store = self.store.whole
+        known = [] if self._by_text else listing
+        entries = [_Entry(each.content_hash, each.id) for each in known if each.content_hash]
+        unread = [each.id for each in listing if self._by_text or not each.content_hash]
+        with closing(self._pool.read(store, unread)) as reading:
+            records = self._pool.watch(reading, len(unread))
+            if self._by_text:
+                return list(_texts(store, records, self._now))
+            return entries + [_Entry(store.content_hash(record), record.id) for record in records]
+
+
+def _unmatched(entries: Sequence[_Entry], others: Sequence[_Entry]) -> list[_Entry]:
+    hashes = {entry.hash for entry in others}
+    return [entry for entry in entries if entry.hash not in hashes]
+
+
+def _require_something(a: _Side, b: _Side, selection: Selection) -> None:
+    if a.entries or b.entries:
+        return
+    for store in (a.store, b.store):
+        if store.not_selected:
+            raise nothing_selected(selection, store.identity, store.names_not_selected())
+    if not (a.store.layout() or b.store.layout()):
+        raise empty_source(a.store.identity, a.store.traits)
 
 
 def _spelled_like(
@@ -123,8 +242,8 @@ def _spelled_like(
     return [e._replace(hash=hashes[e.name]) if e.name in hashes else e for e in ours]
 
 
-def _texts(store: Source, pool: Pool, now: datetime) -> Iterator[_Entry]:
-    for record in pool.read_all(store):
+def _texts(store: Source, records: Iterator[Record], now: datetime) -> Iterator[_Entry]:
+    for record in records:
         for part in store.format.memories(record, now=now):
             if isinstance(part, Memory):
                 yield _Entry(part.text_hash, part.name, part.expired)

@@ -1,6 +1,7 @@
 """Gives a command that moves memories the part of its source that it should move."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from memadmin.formats.base import Record
 from memadmin.jobs.session import Session
@@ -48,3 +49,23 @@ def filter_facts(source: FilteredSource) -> dict[str, object]:
             {"name": name, "kinds": kinds} for name, kinds in sorted(source.secrets_found.items())
         ],
     }
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """What a run held back from its source, and which secrets it saw there."""
+
+    not_selected: int
+    secrets: Mapping[str, Sequence[str]]  # the kinds of secret, by the record's name
+    redacted: Sequence[str]
+
+    @classmethod
+    def of(cls, source: FilteredSource) -> "Filtered":
+        return cls(source.not_selected, dict(sorted(source.secrets_found.items())), source.redacted)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "notSelected": self.not_selected,
+            "secrets": [{"name": name, "kinds": kinds} for name, kinds in self.secrets.items()],
+            "redacted": self.redacted,
+        }

@@ -10,6 +10,7 @@ from memadmin.engine.workers import Pool
 from memadmin.formats.agent_memory import MAX_CONTENT_BYTES
 from memadmin.formats.base import Chore, LeftOut, Memory, Record, Unfit
 from memadmin.jobs.session import Session
+from memadmin.planning import secrets
 from memadmin.planning.refusals import empty_source
 from memadmin.stores.base import Source
 from memadmin.stores.catalogue import Address
@@ -17,6 +18,8 @@ from memadmin.stores.catalogue import Address
 _REMEDIES = {
     "expired": "A copy leaves these behind unless given --include-expired. A backup keeps them.",
     "private": "A copy to another kind of store needs --private include or --private skip.",
+    "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
+    "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
     "oversized": "Agent Memory takes 32 KiB at most: split these, or copy with --skip-unfit.",
     "not-text": "Only a store of the same kind can take these: elsewhere, use --skip-unfit.",
 }
@@ -142,6 +145,8 @@ class _Totals:
 
     def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Chore]:
         yield from store.format.chores(record, ids=ids, now=self._now)
+        if secrets.kinds_in(record):
+            yield Chore("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
         for part in store.format.memories(record, now=self._now):
             flags = {"not-text": isinstance(part, Unfit)}
             if isinstance(part, Memory):

@@ -19,6 +19,7 @@ from memadmin.formats.base import (
     was_placed,
 )
 from memadmin.formats.spellings import Spellings
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Item, Note, Traits
 from memadmin.planning.policy import Policy
 from memadmin.planning.texts import TargetTexts
@@ -67,6 +68,7 @@ class Converter:
         """`in_target` gives the fingerprint of each record that the target had, by its id."""
         self.in_target = in_target
         self.texts: TargetTexts | None = None  # see `needs_target_texts`
+        self.has_standing_copies = False  # whether a memory was left out since the target has it
         self._source = source
         self._target = target
         self._policy = policy
@@ -104,7 +106,9 @@ class Converter:
     def convert(self, record: Record) -> Iterator[Converted]:
         """Convert a record as `decide` did."""
         policy = self._policy
-        if not self._same_format or record.id in self._moved:
+        if record.id in self._moved and self._is_tool_file_of_target(record):
+            yield Note("leftOut", record.id, "a tool or system file, and the target has its own")
+        elif not self._same_format or record.id in self._moved:
             for part in self._parts(record):
                 yield from self._place(part, record)
         elif policy.include_expired or policy.restoring or record.id in self.in_target:
@@ -113,6 +117,11 @@ class Converter:
             yield Note("expired", expired[0].name, "it has expired")
         else:
             yield ToWrite(record.id, self._respelled(record))
+
+    def _is_tool_file_of_target(self, record: Record) -> bool:
+        """Such a file means something only in its own place, so it never gets another name."""
+        is_taken = self._target.ids_are_paths and record.id in self.in_target
+        return is_taken and is_tool_file(record.id)
 
     def _respelled(self, record: Record) -> Record:
         """The record under the target's own spelling of its name, so that nothing is doubled."""
@@ -160,6 +169,7 @@ class Converter:
             if holder == usual_place or policy.merge or not self._same_format:
                 yield AlreadyThere(part.name, part.text_hash, holder)
             else:  # within one kind of store that is another record, and counts as unrelated
+                self.has_standing_copies = True
                 yield Note("leftOut", part.name, f"the target has the same text in {holder}")
             return
         if part.expired and not policy.include_expired:
@@ -172,6 +182,7 @@ class Converter:
         if isinstance(placed, Unfit):
             yield Note("unfit", *placed)
         elif placed.id in self.in_target:
+            self.has_standing_copies = True
             yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")
         elif self._same_format:
             yield Note("renamed", part.name, f"it cannot keep its place, and becomes {placed.id}")

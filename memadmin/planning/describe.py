@@ -103,7 +103,7 @@ def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> Target
 def _own_hidden(state: State, wrongly_hidden: Iterable[Create | PutBack]) -> list[str]:
     """Return the target's own memories that are hidden, or that an unchecked write may hide."""
     ids = [action.target_id for action in wrongly_hidden if isinstance(action, PutBack)]
-    if state.policy.merge and state.target.history.wrote_in_round:
+    if state.expects_other_memories and state.target.history.wrote_in_round:
         own = supersession.own_memories(state).values()
         ids += [link.target_id for link in own if link.status == "active" and link.can_hide]
     return ids

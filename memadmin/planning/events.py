@@ -18,6 +18,23 @@ class SourceConverted(NamedTuple):
     notes: Sequence[Note]
     covered: Set[str]  # target records that hold only text which the source has too
     partly_covered: Set[str]  # target records that hold such text, and other text as well
+    has_standing_copies: bool = False  # whether a memory is left out because the target has it
+
+
+class SourceFiltered(NamedTuple):
+    """The listing held records back, or a selection could have."""
+
+    passed_over: dict[str, Item]  # by id
+    has_selection: bool
+
+
+class PassedOverCopiesFound(NamedTuple):
+    target_ids: Set[str]
+    read: Sequence[Item]  # the records that were held back, and had to be read to find those
+
+
+class RedactedFormsFound(NamedTuple):
+    fingerprints: Set[bytes]
 
 
 class SourceRead(NamedTuple):
@@ -95,6 +112,9 @@ WriteEnded = WriteStored | WriteRejected | WriteUnanswered | WriteNotSent
 Event = (
     SourceListed
     | SourceConverted
+    | SourceFiltered
+    | PassedOverCopiesFound
+    | RedactedFormsFound
     | SourceRead
     | SourceUnreadable
     | SourceChecked

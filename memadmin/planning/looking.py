@@ -212,7 +212,7 @@ def _explain_unlisted(state: State) -> None:
     if deleted := state.target.listing.still_listed:
         raise _listing_lags(f"still shows {some(deleted)}, which this run deleted")
     unreadable = _unreadable(state)
-    own = supersession.own_memories(state) if unreadable and state.policy.merge else {}
+    own = supersession.own_memories(state) if unreadable and state.expects_other_memories else {}
     for link in unreadable:
         if link.status == "hidden" and own.get(link.fingerprint) is link:
             state.progress.vanished.append(link)  # it cannot be put back now, so say so once

@@ -6,6 +6,7 @@ A run asks for the plan before it writes, and again after each round, until noth
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning import pruning, supersession
 from memadmin.planning.model import Action, Create, Delete, PutBack, Update
 from memadmin.planning.state import State
@@ -95,6 +96,9 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
         and link.target_id not in state.source.covered
         and link.target_id not in to_overwrite
         and not (link.role == "copy" and target.traits.assigns_ids)
+        and link.target_id not in state.passed_over_copies
+        and not (target.ids_are_paths and is_tool_file(link.target_id))
+        and not (link.role == "put-back" and link.written_by_run == state.progress.run)
     ]
     own = supersession.own_memories(state) if unmatched and target.traits.hides_older else {}
     return [

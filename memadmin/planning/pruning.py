@@ -41,6 +41,8 @@ def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
         return []
 
     def counts(link: Link) -> bool:
+        if link.target_id in state.passed_over_copies:
+            return False
         if link.status == "hidden" and state.policy.prune and state.progress.run is not None:
             # The plan named it for deletion, so it goes although a new copy has hidden it since.
             return (link.left_in_round or 0) >= state.progress.first_round
@@ -72,7 +74,7 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
 
     def is_fault(links: list[Link]) -> bool:
         # People do repeat themselves: in their own profile, or in the one that was backed up.
-        if state.policy.merge:
+        if state.expects_other_memories:
             return any(link.role == "copy" for link in links[1:])
         repeats_the_source = len(links) <= times_in_source[links[0].fingerprint]
         return any(link.role == "copy" for link in links) or not repeats_the_source

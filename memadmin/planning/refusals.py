@@ -55,7 +55,7 @@ def undecided_records(state: State) -> Iterator[Refused]:
 
 
 def _nothing_to_copy(state: State) -> Refused:
-    if state.source.notes:
+    if state.source.notes or state.source.passed_over:
         message = "every record of the source would be left behind"
         return Refused(message, code="empty-source", hint="The plan says why.")
     refusal = empty_source(state.source.identity, state.source.traits)
@@ -74,9 +74,17 @@ def _target_in_use(state: State, unrelated: Sequence[str]) -> Refused:
             f"An earlier run copied {earlier:,} of them, before the source changed. "
             "Remove them yourself, or keep them with --merge."
         )
-    return Refused(
-        f"the target holds {count(len(unrelated), 'record')} with content that the source lacks: "
-        + some(unrelated),
-        code="unrelated-data",
-        hint=hint,
-    )
+    differing = [each for each in unrelated if each in state.source.records]
+    lacking = [each for each in unrelated if each not in state.source.records]
+    findings = []
+    if lacking:
+        findings.append(
+            f"the target holds {count(len(lacking), 'record')} with content that the source "
+            f"lacks: {some(lacking)}"
+        )
+    if differing:
+        findings.append(
+            f"both stores have {count(len(differing), 'record')} under the same name, but with "
+            f"different content: {some(differing)}"
+        )
+    return Refused("; ".join(findings), code="unrelated-data", hint=hint)

@@ -19,6 +19,7 @@ from memadmin.planning.steps import (
     ConvertSource,
     Copy,
     DeleteCopies,
+    FindPassedOverCopies,
     ListSource,
     PrepareTarget,
     ReadSource,
@@ -52,6 +53,8 @@ def observe(state: State) -> Iterator[Step]:
         not state.policy.execute or unrelated_records(state, state.source.fingerprints())
     ):
         yield ReadSource(unread)
+    if state.source.is_filtered:
+        yield FindPassedOverCopies()
     yield CheckWrites(len(plan(state).missing))
 
 
@@ -70,7 +73,7 @@ def apply(state: State) -> Iterator[Step]:
 def may_hide_own_memories(state: State) -> bool:
     """Whether a run that stops here could leave a copy on top of the target's own memory."""
     return (
-        state.policy.merge
+        state.expects_other_memories
         and state.progress.run is not None
         and any(link.can_hide for link in supersession.own_memories(state).values())
     )

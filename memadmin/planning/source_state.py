@@ -16,7 +16,13 @@ class SourceState:
     # What there is to copy, in the order of writing. Unless the records have to be converted,
     # this is the very same dictionary as `records`.
     items: dict[str, Item] = field(default_factory=dict)
+    # The records that a selection, the rule for tool files or --secrets held back, by id.
+    passed_over: dict[str, Item] = field(default_factory=dict)
+    is_filtered: bool = False
+    has_selection: bool = False
+    redacted_forms: Set[bytes] = frozenset()  # an undo takes these for memories of the source too
     has_layout: bool = False
+    has_standing_copies: bool = False  # see `events.SourceConverted`
     notes: Sequence[Note] = ()
     covered: Set[str] = frozenset()  # see `events.SourceConverted`
     partly_covered: Set[str] = frozenset()
@@ -27,7 +33,7 @@ class SourceState:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.items or self.has_layout)
+        return not (self.items or self.has_layout or self.has_standing_copies)
 
     def fingerprints(self) -> set[bytes]:
         """The fingerprints of the items that have been read, in this run or an earlier one."""

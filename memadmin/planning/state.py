@@ -55,8 +55,15 @@ class State:
     # must still have, and the fingerprints of the records that stand for a source memory.
     outdated: Mapping[str, bytes] | None = None
     synced: Set[bytes] = frozenset()
+    passed_over_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
+    unselected_copies: Set[str] = frozenset()  # those that a selection must keep from being hidden
     source_was_read: bool = False
     now: float = 0  # the engine sets this before each event and after each step
+
+    @property
+    def expects_other_memories(self) -> bool:
+        """Whether the target may hold memories besides the items, which must stay on top."""
+        return self.policy.merge or self.source.has_selection
 
     def begin_run(self, run: int) -> None:
         self.progress.run = run
@@ -94,8 +101,16 @@ class State:
                 source.records = source.items = event.records
                 source.has_layout, source.same_as_journal = event.has_layout, event.same_as_journal
             case events.SourceConverted():
-                source.items, source.notes, source.covered, source.partly_covered = event
+                source.items, source.notes, source.covered, source.partly_covered = event[:4]
+                source.has_standing_copies = event.has_standing_copies
                 self.source_was_read, source.same_as_journal = True, False
+            case events.SourceFiltered():
+                source.passed_over, source.has_selection = event
+                source.is_filtered = True
+            case events.PassedOverCopiesFound():
+                self._passed_over_copies_found(event)
+            case events.RedactedFormsFound():
+                source.redacted_forms = event.fingerprints
             case events.SourceUnreadable():
                 source.unreadable.add(event.id)
             case events.SourceChecked():
@@ -115,6 +130,13 @@ class State:
         elif self.progress.run is not None and link.status == "active":
             self.progress.vanished.append(link)
         self.target.set_status(link, "gone")
+
+    def _passed_over_copies_found(self, event: events.PassedOverCopiesFound) -> None:
+        self.passed_over_copies = event.target_ids
+        self.source.passed_over |= {item.id: item for item in event.read}
+        if self.source.has_selection and self.target.traits.hides_older:
+            active = self.target.with_status("active")
+            self.unselected_copies = {link.target_id for link in active} & event.target_ids
 
     # Looking at the target
 
@@ -139,7 +161,7 @@ class State:
 
     def _fingerprint_from_source(self, item: Item) -> bytes | None:
         """A profile that is restored from its own backup lists the very records of the source."""
-        record = self.source.records.get(item.id)
+        record = self.source.records.get(item.id) or self.source.passed_over.get(item.id)
         is_same = record and record.version == item.version and self.target.traits.assigns_ids
         return record.fingerprint if record and is_same else None
 

@@ -24,6 +24,16 @@ class ReadSource:
 
 
 @dataclass(frozen=True)
+class FindPassedOverCopies:
+    """Find the target's copies of the records that the source's listing held back."""
+
+
+@dataclass(frozen=True)
+class FindRedactedForms:
+    """Work out the fingerprints that --secrets redact would give the source's records."""
+
+
+@dataclass(frozen=True)
 class CheckSource:
     """List the source again, to see whether it changed during the run."""
 
@@ -91,6 +101,8 @@ Step = (
     ListSource
     | ConvertSource
     | ReadSource
+    | FindPassedOverCopies
+    | FindRedactedForms
     | CheckSource
     | ListTarget
     | ReadTarget

@@ -39,7 +39,7 @@ def judge(state: State) -> Order:
     hidden = list(state.target.with_status("hidden", "replaced"))
     if not hidden:
         return Order({}, (), ())
-    own = own_memories(state) if state.policy.merge else {}
+    own = own_memories(state) if state.expects_other_memories else {}
     newest_items = {
         item.fingerprint: item.id for item in state.source.items.values() if item.fingerprint
     }
@@ -85,6 +85,8 @@ def own_memories(state: State) -> dict[bytes, Link]:
     A memory has several records once it has been put back. The current one is the active one, or
     else the one that left the listing last. If the owner deleted or replaced that, the memory no
     longer counts: it is not put back, and it is no reason for a copy to stay hidden.
+
+    The copy of a memory that is not selected counts too, so that a selection never hides one.
     """
 
     def recency(link: Link) -> tuple[bool, int, bool]:
@@ -93,7 +95,8 @@ def own_memories(state: State) -> dict[bytes, Link]:
     own = (
         link
         for link in state.target.links.values()
-        if link.role != "copy" and link.fingerprint not in state.synced
+        if (link.role != "copy" and link.fingerprint not in state.synced)
+        or link.target_id in state.unselected_copies
     )
     current = {link.fingerprint: link for link in sorted(own, key=recency)}
     return {each: link for each, link in current.items() if link.status in ("active", "hidden")}
@@ -126,10 +129,11 @@ def replaced_by_someone_else(state: State) -> list[Link]:
 def _ranks(state: State, own: Mapping[bytes, Link]) -> Ranks:
     """Rank the source's memories, then the target's own. A repeated one counts as its newest."""
     ordered = [item.fingerprint for item in state.source.items.values()]
+    roles = ("found", "copy") if state.source.has_selection else ("found",)
     originals = [
         link
         for link in state.target.links.values()
-        if link.role == "found" and link.fingerprint in own
+        if link.role in roles and link.fingerprint in own
     ]
     ordered += [link.fingerprint for link in sorted(originals, key=_written_at)]
     ranks = {fingerprint: rank for rank, fingerprint in enumerate(ordered) if fingerprint}

@@ -57,6 +57,7 @@ class TargetState:
     history: History = field(default_factory=History)
     listing: Listing = field(default_factory=Listing)
     unsaved: Unsaved = field(default_factory=Unsaved)
+    ids_are_paths: bool = False
     was_seen: bool = False  # whether this run has finished a look at it
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable
 from datetime import datetime
 
 from memadmin.formats.base import Format, Memory, Record
+from memadmin.formats.tool_files import is_tool_file
 
 
 class TargetTexts:
@@ -14,6 +15,8 @@ class TargetTexts:
         for record in records:
             if not record.id.isascii():
                 self.versions[record.id] = record.version
+            if format.ids_are_paths and is_tool_file(record.id):
+                continue  # an editor's backup of a note cannot stand for the note
             for part in format.memories(record, now=now):
                 if isinstance(part, Memory):
                     self._holders.setdefault(part.text_hash, {})[record.id] = part.expired

@@ -8,7 +8,14 @@ from memadmin.base.words import count, some
 from memadmin.planning import looking, sequence, supersession
 from memadmin.planning.model import Action, Delete, Link, PutBack
 from memadmin.planning.state import State
-from memadmin.planning.steps import ConvertSource, DeleteCopies, ListSource, ReadSource, Step
+from memadmin.planning.steps import (
+    ConvertSource,
+    DeleteCopies,
+    FindRedactedForms,
+    ListSource,
+    ReadSource,
+    Step,
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ def observe(state: State) -> Iterator[Step]:
         last_copies(state) or len(_kept_matching_source(state)) < len(_kept(state))
     ):
         yield ReadSource(unread)
+    if last_copies(state):
+        yield FindRedactedForms()
 
 
 def actions(state: State) -> list[Action]:
@@ -138,6 +147,7 @@ def verify(result: UndoResult, state: State) -> None:
 def last_copies(state: State) -> list[str]:
     """Return the ids of the job's copies whose memory the source no longer has."""
     in_source, altered = state.source.fingerprints(), state.target.history.altered
+    in_source |= state.source.redacted_forms
     return [
         link.target_id
         for link in _copies(state)

@@ -184,7 +184,7 @@ def _variable_name(name: str) -> str:
 PROFILE = Kind(
     "agent-memory",
     "NAMESPACE/PROFILE",
-    "or NAMESPACE alone, to back up or inspect all",
+    "or NAMESPACE alone, for all its profiles",
     AGENT_MEMORY,
     _open_profile,
 )

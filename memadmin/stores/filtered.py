@@ -16,6 +16,7 @@ from memadmin.planning.selection import Selection, nothing_selected
 from memadmin.stores.base import Listed, Source
 
 TOOL_FILE = "a tool or system file"
+REDACTED = "redacted:"  # how the version of a redacted record begins
 
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
 
@@ -68,6 +69,10 @@ class FilteredSource(Source):
     @property
     def not_selected(self) -> int:
         return len(self.held_back) - len(self.excluded)
+
+    @property
+    def redacted(self) -> list[str]:
+        return list(self._original_ids.values())
 
     def listing(self) -> Iterator[Listed]:
         return self._filter(self.whole.listing)
@@ -196,7 +201,7 @@ class FilteredSource(Source):
             if kinds and self.rules.secrets == "redact" and (redacted := self._redact(record)):
                 # The journal remembers a record's content by its version, so that must differ too.
                 content_hash = bytes.fromhex(redacted.version)
-                listed = Listed(redacted.id, f"redacted:{redacted.version}", content_hash)
+                listed = Listed(redacted.id, REDACTED + redacted.version, content_hash)
             label = self.format.label(record)
             self._verdicts[record.id] = _Verdict(version, label, self._owner(record), kinds, listed)
 
@@ -219,7 +224,8 @@ class FilteredSource(Source):
 
     def secrets_in_words(self) -> str:
         found = [f"{name} ({', '.join(kinds)})" for name, kinds in self.secrets_found.items()]
-        return f"the source has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
+        source = f"the profile {self.profile}" if self.profile else "the source"
+        return f"{source} has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
 
     def _note_secrets(self, record: Record) -> bool:
         if kinds := secrets.kinds_in(record):

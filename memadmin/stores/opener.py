@@ -100,14 +100,7 @@ class Opener(ExitStack):
     def source(self, address: Address, *, profile: str | None = None) -> Source:
         if not address.is_archive:
             return self._open(address, "read")
-        first, *others = stores = self._archived(address, profile)
-        if others:
-            raise UsageError(
-                f"the archive holds several profiles: {some([str(s.profile) for s in stores])}",
-                code="which-profile",
-                hint="Pick one with --profile. `memadmin store inspect` lists them all.",
-            )
-        return first
+        return only_store(self._archived(address, profile))
 
     def target(self, address: Address, *, deletes: bool = False) -> Store:
         return self._open(address, "delete" if deletes else "write")
@@ -131,3 +124,15 @@ class Opener(ExitStack):
                 f"It holds {held}." if held else "It holds one store, so drop --profile.",
             )
         return [ArchivedStore(archive, section) for section in sections]
+
+
+def only_store(stores: list[Source]) -> Source:
+    """Return the one store at an address. Only an archive can turn out to hold more."""
+    first, *others = stores
+    if others:
+        raise UsageError(
+            f"the archive holds several profiles: {some([str(s.profile) for s in stores])}",
+            code="which-profile",
+            hint="Pick one with --profile. `memadmin store inspect` lists them all.",
+        )
+    return first

@@ -1,0 +1,147 @@
+"""Pairs the profiles of two namespaces by name, and does one piece of work for each pair."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError, explain
+from memadmin.base.profiles import check_name
+from memadmin.base.words import count, some
+from memadmin.jobs.session import Session
+from memadmin.planning.looking import same_store
+from memadmin.stores.base import Source, Store
+from memadmin.stores.catalogue import Address
+
+_FAILURES_THAT_MEAN_AN_OUTAGE = 5
+# A profile that is refused for one of these reasons just has nothing to contribute.
+_REASONS_TO_SKIP = ("empty-source", "nothing-selected")
+
+Done = TypeVar("Done")
+Other = TypeVar("Other", bound=Source)
+
+
+class Pair(NamedTuple, Generic[Other]):
+    profile: str
+    source: Source
+    target: Other
+
+
+@dataclass(frozen=True)
+class ProfileRun(Generic[Done]):
+    profile: str
+    done: Done | None  # None if the work raised its error
+    error: MemadminError | None
+
+    @property
+    def was_skipped(self) -> bool:
+        return self.error is not None and self.error.code in _REASONS_TO_SKIP
+
+    @property
+    def exit_status(self) -> int:
+        return self.error.exit_status if self.error and not self.was_skipped else 0
+
+
+def pair_profiles(
+    source: Address, target: Address, profile: str | None, session: Session
+) -> list[Pair[Store]]:
+    """Pair each profile of a namespace or an archive with its namesake in the target namespace."""
+    opener, namespace = session.opener, check_name(target.place, "namespace")
+    if source == target:
+        raise same_store(str(source), str(target))
+    sources = []
+    if source.is_namespace or source.is_archive:
+        sources = opener.sources(source, profile=profile)()
+        if not sources:
+            raise no_profiles(source)
+    if not (sources and all(each.profile for each in sources)):
+        raise not_a_namespace(target)
+    opener.cloudflare.require_namespace(namespace)  # one error, and not one for each profile
+    by_name = {check_name(str(each.profile), "profile"): each for each in sources}
+    return [Pair(name, by_name[name], opener.profile(namespace, name)) for name in sorted(by_name)]
+
+
+def one_store(address: Address, profile: str | None) -> Address:
+    """Return the address itself, or for a namespace that of the profile that --profile picks."""
+    if not address.is_namespace:
+        return address
+    if profile is None:
+        raise not_a_namespace(address)
+    return Address(address.kind, f"{address.place}/{profile}")
+
+
+def not_a_namespace(namespace: Address) -> UsageError:
+    return UsageError(
+        f"{namespace} is not the address of one store but of a whole namespace, and the other side "
+        "is one store",
+        code="bad-address",
+        hint=f"Name one profile, as in {namespace}/PROFILE. A whole namespace goes only with "
+        "another namespace, or with an archive of one.",
+    )
+
+
+def no_profiles(address: Address) -> Refused:
+    return Refused(f"{address} has no profiles", code="empty-source", hint="Check the address.")
+
+
+def run_profiles(
+    pairs: Sequence[Pair[Other]],
+    work: Callable[[Source, Other], Done],
+    session: Session,
+    *,
+    error_of: Callable[[Done], MemadminError | None] = lambda _: None,
+) -> list[ProfileRun[Done]]:
+    """Do the work for each pair, side by side. One failed profile does not stop the others.
+
+    The work may raise its error, or return a result in which `error_of` finds it.
+    """
+    halt = session.pool.halt
+    was_unavailable: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
+
+    def run(pair: Pair[Other]) -> ProfileRun[Done]:
+        done = None
+        try:
+            halt.check()
+            done = work(pair.source, pair.target)
+            error = error_of(done)
+        except Exception as raised:
+            error = explain(raised)
+        was_unavailable.append(error is not None and error.code == "unavailable")
+        if was_unavailable.count(True) == was_unavailable.maxlen and not halt.is_set():
+            halt.reason = _outage
+            halt.set()
+        return ProfileRun(pair.profile, done, error)
+
+    # These threads only steer. Their requests share the session's pool and pacer.
+    with halt.gracefully(), ThreadPoolExecutor(session.pool.size) as steering:
+        return list(steering.map(run, pairs))
+
+
+def overall_error(runs: Sequence[ProfileRun[Done]]) -> MemadminError | None:
+    """Return an error with the highest exit status of any profile, or None if all went well."""
+    failed = [run for run in runs if run.exit_status]
+    if not failed and not all(run.was_skipped for run in runs):
+        return None
+    if not failed:  # an empty selection says more than an empty profile
+        reason = max((run.error for run in runs if run.error), key=lambda error: error.code)
+        message = f"none of the {count(len(runs), 'profile')} has anything to work on"
+        return Refused(f"{message}: {reason.message}", code=reason.code, hint=reason.hint)
+    worst = max(failed, key=lambda run: run.exit_status)
+    assert worst.error is not None
+    error = MemadminError(
+        f"{len(failed):,} of {count(len(runs), 'profile')} did not succeed: "
+        f"{some([run.profile for run in failed])}. For {worst.profile}: {worst.error.message}",
+        code=worst.error.code,
+        hint=worst.error.hint,
+    )
+    error.exit_status = worst.exit_status
+    return error
+
+
+def _outage() -> Temporary:
+    return Temporary(
+        f"stopped, since the service failed {_FAILURES_THAT_MEAN_AN_OUTAGE} profiles in a row",
+        code="unavailable",
+        hint="Check the service's status, then run this again to resume.",
+    )
