@@ -1,0 +1,111 @@
+"""`store find`, with a home folder and a temporary folder of its own."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.stores import SAMPLES, sqlite, tree
+
+GRAPH = SAMPLES / "mcp-memory/memory.jsonl"
+WORKSPACE = SAMPLES / "openclaw/workspace"
+MEMORY = SAMPLES / "claude-code/projects/-home-ines-studio/memory"
+PACKAGE = "home/.npm/_npx/1a2b/node_modules/@modelcontextprotocol/server-memory/dist"
+
+
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch, isolated):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    return tmp_path
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, str):
+        path.write_text(content, encoding="utf-8")
+    else:
+        (shutil.copytree if content.is_dir() else shutil.copy)(content, path)
+
+
+def found(memadmin, root):
+    stores = memadmin("store", "find", "--json").expect(0).json["stores"]
+    return {each["address"].replace(f"{root}/", ""): each for each in stores}
+
+
+def test_it_lists_every_kind_with_its_size_and_changes_nothing(memadmin, root):
+    put(root / "home/.claude/projects/-a/memory", MEMORY)
+    (root / "home/.claude/projects/-empty/memory").mkdir(parents=True)
+    put(root / "home/.openclaw/workspace", WORKSPACE)
+    put(root / "home/.openclaw/workspace/SOUL.md", "not counted")
+    put(root / PACKAGE / "memory.jsonl", GRAPH)
+    put(root / "tmp/qdrant/meta.json", '{"collections": {"mem0": {}}}')
+    put(root / "tmp/qdrant/collection/mem0/storage.sqlite", "12345")
+    for table in ("store", "store_migrations"):
+        sqlite("store.db", f"CREATE TABLE {table} (a)")
+    sqlite("other.db", "CREATE TABLE store (a)")
+    Path("text.db").write_text("not a database" * 20)
+    before = tree(root)
+
+    stores = found(memadmin, root)
+
+    assert {address: (each["records"], each["bytes"]) for address, each in stores.items()} == {
+        "claude-code:home/.claude/projects/-a/memory": (5, 1250),
+        "openclaw:home/.openclaw/workspace": (5, 492),
+        f"mcp-memory:{PACKAGE}/memory.jsonl": (6, 901),
+        "mem0:tmp/qdrant": (None, 5),
+        "langgraph:work/store.db": (None, Path("store.db").stat().st_size),
+    }
+    assert tree(root) == before
+
+
+@pytest.mark.parametrize(
+    ("variable", "place", "kind", "content"),
+    [
+        ("CLAUDE_CONFIG_DIR", "there/projects/-a/memory", "claude-code", MEMORY),
+        ("OPENCLAW_STATE_DIR", "there/workspace-second", "openclaw", WORKSPACE),
+        ("OPENCLAW_WORKSPACE_DIR", "there", "openclaw", WORKSPACE),
+        ("MEMORY_FILE_PATH", "there", "mcp-memory", GRAPH),
+    ],
+)
+def test_it_follows_variables(memadmin, root, monkeypatch, variable, place, kind, content):
+    put(root / place, content)
+    monkeypatch.setenv(variable, str(root / "there"))
+    assert list(found(memadmin, root)) == [f"{kind}:{place}"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "text", "kind", "content"),
+    [
+        (".claude/settings.json", '\ufeff{"autoMemoryDirectory": "~/é"}', "claude-code", MEMORY),
+        (".openclaw/openclaw.json", "{a: {workspace: '~/é'}, // mine\n}", "openclaw", WORKSPACE),
+        (".claude.json", '{"env": {"MEMORY_FILE_PATH": "HOME/\\u00e9"}}', "mcp-memory", GRAPH),
+        (".codex/config.toml", 'env = { MEMORY_FILE_PATH = "HOME/é" }', "mcp-memory", GRAPH),
+    ],
+)
+def test_it_follows_settings(memadmin, root, settings, text, kind, content):
+    put(root / "home/é", content)
+    put(root / "home" / settings, text.replace("HOME", str(root / "home")))
+    assert list(found(memadmin, root)) == [f"{kind}:home/é"]
+
+
+def test_each_of_mem0s_collections_has_an_address(memadmin, root):
+    names = dict.fromkeys(("mem0", "mem0_entities", "work"), 0)
+    put(root / "tmp/qdrant/meta.json", json.dumps({"collections": names}))
+    assert list(found(memadmin, root)) == ["mem0:tmp/qdrant#mem0", "mem0:tmp/qdrant#work"]
+
+
+def test_a_damaged_store_is_named_and_hides_no_other(memadmin, root):
+    put(root / PACKAGE / "memory.jsonl", "{")
+    put(root / "tmp/qdrant/meta.json", "[]")
+    put(root / "home/.openclaw/workspace", WORKSPACE)
+    assert [bool(each["problem"]) for each in found(memadmin, root).values()] == [False, True, True]
+    assert "line 1 of" in memadmin("store", "find").expect(0).err
+
+
+def test_its_last_line_is_a_backup_command_that_works(memadmin, root):
+    assert "No memories were found" in memadmin("store", "find").expect(0).out
+    put(root / "home/.openclaw/workspace-ana's $HOME", WORKSPACE)
+    _, *command = shlex.split(memadmin("store", "find").expect(0).out.splitlines()[-1])
+    assert memadmin(*command, "--json").expect(0).json["count"] == 5
