@@ -4,7 +4,7 @@ The mark is the content's first line, and begins with the memory's name:
 
     notes/db.md [memadmin file]
     notes/big.md [memadmin file, part 2 of 3, 5d41402a]
-    editor [memadmin {"kind":"preference","memadmin":"opencode:global/preference/editor"}]
+    editor [memadmin {"kind":"preference","memadmin":"opencode:global|preference|editor"}]
 """
 
 import re

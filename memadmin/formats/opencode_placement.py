@@ -115,8 +115,8 @@ def _as_original(row: Fields, metadata: dict[str, object]) -> Portable:
         origin = f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
     else:
         columns = row["namespace"], row["category"]
-        start = "/".join(re.sub(r"[\\/]", r"\\\g<0>", column) for column in columns)
-        origin = f"opencode:{start}/{row['key']}"
+        start = "|".join(re.sub(r"[\\|]", r"\\\g<0>", column) for column in columns)
+        origin = f"opencode:{start}|{row['key']}"
     if not metadata and row["metadata"] != "{}":
         metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
     name = row["key"] or names.from_opening_words(row["content"], otherwise=f"row {row.get('id')}")

@@ -164,8 +164,8 @@ def test_an_opencode_row_keeps_its_origin_when_it_is_edited():
         row = ways(OPENCODE, NOTE)[0][0].fields | {"id": 7, "metadata": "{}"} | changes
         return read(OPENCODE, Record("", "", row))[0].origin
 
-    assert origin() == origin(content="new", id=8) == "opencode:global/preference/Editor"
-    assert origin(namespace="a/b", category="c") != origin(namespace="a", category="b/c")
+    assert origin() == origin(content="new", id=8) == "opencode:global|preference|Editor"
+    assert origin(namespace="a|b", category="c") != origin(namespace="a", category="b|c")
     assert origin(key=None) == origin(key=None, content="new", category="note", namespace="x")
     assert origin(key=None) != origin(key=None, id=8)
 
