@@ -21,6 +21,7 @@ def rewrite(
     archive: Archive,
     *,
     keep: Callable[[Section, Record], bool] | None = None,
+    edit: Callable[[Section, Record], Record] | None = None,
     new_passphrase: str | None = None,
 ) -> int:
     """Rewrite an open archive or draft in place, and return how many records were dropped.
@@ -40,7 +41,7 @@ def rewrite(
             header = archive.header._replace(listing=None) if keep else archive.header
             writer = ArchiveWriter(packer.write, header)
             for section in archive.sections:
-                _copy_section(section, writer, keep)
+                _copy_section(section, writer, keep, edit)
             if not archive.is_draft:
                 writer.end(stable=archive.stable)
             packer.finish()
@@ -61,7 +62,10 @@ def create_draft(path: Path) -> BinaryIO:
 
 
 def _copy_section(
-    section: Section, writer: ArchiveWriter, keep: Callable[[Section, Record], bool] | None
+    section: Section,
+    writer: ArchiveWriter,
+    keep: Callable[[Section, Record], bool] | None,
+    edit: Callable[[Section, Record], Record] | None,
 ) -> None:
     writer.begin_store(
         section.format,
@@ -72,4 +76,4 @@ def _copy_section(
     )
     for record in map(section.read, section.index):
         if keep is None or keep(section, record):
-            writer.add(record)
+            writer.add(edit(section, record) if edit else record)

@@ -15,11 +15,14 @@ from memadmin.cli.copy_options import (
 )
 from memadmin.cli.copy_runs import run_copy
 from memadmin.cli.diff_runs import run_diff
+from memadmin.cli.erase import erase
 from memadmin.cli.find import find
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.plan_output import destination_of
+from memadmin.cli.search import search
 from memadmin.cli.selection_options import secrets_option, selection_options
 from memadmin.cli.session import session
+from memadmin.cli.show import show
 from memadmin.cli.store_options import ADDRESS_FORMS, check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.copy import CopyRequest
@@ -141,6 +144,9 @@ def diff(
 
 
 store.add_command(backup)
+store.add_command(search)
+store.add_command(show)
+store.add_command(erase)
 
 
 @store.command(

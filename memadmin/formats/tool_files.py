@@ -4,9 +4,10 @@ import re
 
 # Each pattern matches one whole name in a path. If that name is a folder's, everything inside the
 # folder is a tool file too.
+_REPOSITORIES = r"\.(git|hg|svn|bzr|jj|sl|pijul)|_darcs"
 _NAMES = (
     # Version control
-    r"\.(git|hg|svn|bzr|jj|sl|pijul)|_darcs",
+    _REPOSITORIES,
     r"\.git(ignore|attributes|modules|keep|-credentials)|\.hg(ignore|tags)",
     # Variables, which often hold secrets
     r"\.env(\.[^/]*|rc)?",
@@ -23,6 +24,7 @@ _NAMES = (
     r"\.directory|\.Trash(-[0-9]+)?|lost\+found|\.nfs[0-9a-f]{8,}|\.fuse_hidden[0-9a-f]+|@eaDir",
 )
 _TOOL_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)})(?:/|\Z)", re.IGNORECASE)
+_IN_REPOSITORY = re.compile(rf"(?:^|/)(?:{_REPOSITORIES})(?:/|\Z)", re.IGNORECASE)
 
 
 def is_tool_file(path: str) -> bool:
@@ -31,3 +33,8 @@ def is_tool_file(path: str) -> bool:
     Letter case is ignored, since on many disks `.GIT/config` is the same file as `.git/config`.
     """
     return bool(_TOOL_FILE.search(path))
+
+
+def is_version_control(path: str) -> bool:
+    """Whether a relative path is, or lies inside, a repository's own folder, such as `.git`."""
+    return bool(_IN_REPOSITORY.search(path))

@@ -100,6 +100,12 @@ class AgentMemoryStore(Store):
                 yield False  # it may have happened
                 raise
 
+    def out_of_reach(self) -> Iterator[str]:
+        yield (
+            "Agent Memory keeps a hidden history of facts that newer ones replaced, and no listing "
+            "shows it. Only deleting the whole session or profile removes that history."
+        )
+
     def _entries(self) -> Iterator[Entry]:
         """The listing as the service gives it: every field but the content."""
         return every_entry(self._api.page, key="id")

@@ -164,6 +164,10 @@ class Store(Source):
         """
         return
 
+    def remove_folders(self, folders: Sequence[str]) -> None:
+        """Remove those of its layout's folders that are empty, in the order given."""
+        return
+
     def out_of_reach(self) -> Iterable[str]:
         """Yield a sentence for each place where deleted text may stay, with what to do about it."""
         return ()

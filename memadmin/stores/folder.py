@@ -12,6 +12,7 @@ from memadmin.formats.base import Label, Layout, Record
 from memadmin.formats.catalogue import MONOK
 from memadmin.formats.folder import FolderFormat
 from memadmin.formats.spellings import Spellings
+from memadmin.formats.tool_files import is_version_control
 from memadmin.stores import monok_folders
 from memadmin.stores.base import (
     Listed,
@@ -98,6 +99,24 @@ class FolderStore(Store):
         for name in ids:
             yield self._reader.delete(name, only_if=only_if)
         files.flush_names(list({f"{self.path}/{name.rpartition('/')[0]}" for name in ids}))
+
+    def wipe_deleted(self) -> None:
+        """Remove the drafts of a run that was killed, which hold the text that it was writing."""
+        for leftover in self._reader.drafts:
+            Path(leftover).unlink(missing_ok=True)
+
+    def remove_folders(self, folders: Sequence[str]) -> None:
+        for path in (self.path / each for each in folders):
+            if path.resolve() == path and path.is_dir() and not any(path.iterdir()):  # no link
+                path.rmdir()
+                files.sync_dir(path.parent)
+
+    def out_of_reach(self) -> Iterator[str]:
+        if repositories := [e.name for e in self.path.iterdir() if is_version_control(e.name)]:
+            yield (
+                f"Version control keeps earlier versions of the files in "
+                f"{self.path / repositories[0]}. Rewrite its history, and that of its clones."
+            )
 
     def close(self) -> None:
         self._reader.close()

@@ -4,7 +4,7 @@ import os
 import shlex
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from memadmin.stores.base import (
     not_a_store,
     require_place,
 )
+from memadmin.stores.sqlite_wipe import wipe_sqlite
 
 _BUSY_SECONDS = 10
 _RECOVERY_PENDING = ("SQLITE_READONLY_ROLLBACK", "SQLITE_READONLY_RECOVERY")
@@ -141,6 +142,17 @@ class MemedgeStore(Store):
                 else:
                     outcomes.append(old is None and record_id in self._dropped_embeddings)
         yield from outcomes
+
+    def wipe_deleted(self) -> None:
+        self.close()
+        with self._explained(), closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as db:
+            wipe_sqlite(db, self.path)
+
+    def out_of_reach(self) -> Iterator[str]:
+        yield (
+            "A running Memedge object keeps blocks in its cache, so restart it. If this file is an "
+            "export, the Durable Object and its 30 days of point-in-time recovery are unchanged."
+        )
 
     def close(self) -> None:
         for db in (self._snapshot, self._writer):

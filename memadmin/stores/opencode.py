@@ -207,6 +207,13 @@ class OpenCodeStore(Store):
             self._db.execute(statements.DELETE_ROWS, ([self._numbers[each] for each in deleted],))
         yield from (record_id in deleted for record_id in ids)
 
+    def out_of_reach(self) -> Iterator[str]:
+        yield (
+            "PostgreSQL keeps old row versions until the table is rewritten: run VACUUM FULL "
+            "agent_memories, which locks it meanwhile. Its write-ahead log, replicas and backups "
+            "keep them too."
+        )
+
     def close(self) -> None:
         self._db.close()
 

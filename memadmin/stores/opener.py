@@ -36,7 +36,7 @@ class Opener(ExitStack):
         super().__init__()
         self.archives: list[Archive] = []
         self._network = network
-        self._passphrase = passphrase
+        self.passphrase = passphrase
         self._notify = notify
         self._halt = halt
 
@@ -76,7 +76,7 @@ class Opener(ExitStack):
     def archive(self, path: Path) -> "Archive":
         from memadmin.archive.reader import Archive
 
-        self.archives.append(Archive(path, self._passphrase))
+        self.archives.append(Archive(path, self.passphrase))
         self.callback(self.archives[-1].close)
         return self.archives[-1]
 

@@ -1,0 +1,91 @@
+"""Prints the plan or the result of an erasure. The search term never appears in it."""
+
+from collections.abc import Mapping
+
+from memadmin.base import times
+from memadmin.base.words import count, some
+from memadmin.cli import output
+from memadmin.cli.place_output import heading_of, minute_of
+from memadmin.jobs import erase_report
+from memadmin.jobs.erase import EraseRequest, EraseResult
+from memadmin.jobs.erase_survey import Finding, Scope
+from memadmin.planning.erasure import Chosen
+
+
+def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, object]) -> None:
+    scope, findings = request.scope, result.found.findings
+    if "apiHost" in destination:
+        output.facts(output.destination(destination))
+        output.say()
+    for finding in findings:
+        if not finding.choice.is_empty:
+            _show_finding(finding, scope)
+    output.say("Out of reach:")
+    for sentence in result.out_of_reach:
+        output.say(f"  - {scope.hide(sentence)}")
+    output.say()
+    total = len(result.found.chosen)
+    searched = count(sum(each.selected for each in findings), "record")
+    erased = sum(len(result.erased_from(each)) for each in findings)
+    output.facts(
+        [
+            ("Searched", f"{searched} in {count(len(findings), 'place')}"),
+            ("Count", total),
+            ("Erased", erased if result.erasure else None),
+        ]
+    )
+    if result.verified:
+        if result.resumed:
+            output.say("An earlier run of this command had erased the others.")
+        output.say("Verified: a second look found nothing left to erase.", colour="green")
+    elif not result.error and total:
+        output.say("Each of these goes whole, and not only the text that matches.")
+        output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
+    elif not result.error:
+        output.say(
+            "No memory matches. To clear what earlier deletions left behind, and to put that on "
+            "record, add --execute --confirm-count 0"
+        )
+
+
+def _show_finding(finding: Finding, scope: Scope) -> None:
+    choice = finding.choice
+    output.say(scope.hide(heading_of(finding.place)), colour="cyan")
+    output.table(
+        (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
+        for each in choice.records
+    )
+    if choice.derived:
+        output.say(f"  and {count(len(choice.derived), 'embedding')}")
+    for edit in choice.index_edits:
+        output.say(f"  and what {scope.hide(edit.record.id)} says about them")
+    if choice.folders:
+        output.say(f"  and these folders, once empty: {scope.hide(some(choice.folders))}")
+    output.say()
+
+
+def _why(record: Chosen) -> str:
+    others = f"; all its {record.memories:,} memories go" if record.memories > 1 else ""
+    return record.reason + others
+
+
+def to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
+    hide = request.scope.hide
+    return {
+        "mode": "execute" if request.execute else "plan",
+        **erase_report.totals(result),
+        "records": [
+            {
+                **finding.place.to_json(hide),
+                "id": hide(each.id),
+                "name": hide(each.name),
+                "time": each.time and times.iso(each.time),
+                "bytes": each.size,
+                "memories": each.memories,
+                "reason": each.reason,
+            }
+            for finding in result.found.findings
+            for each in finding.choice.records
+        ],
+        "outOfReach": [hide(each) for each in result.out_of_reach],
+    }

@@ -1,0 +1,113 @@
+"""`memadmin store search`"""
+
+from collections.abc import Sequence
+
+import click
+
+from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
+from memadmin.base.words import count
+from memadmin.cli import options, output, term_options
+from memadmin.cli.copy_options import network_options
+from memadmin.cli.place_output import heading_of, minute_of
+from memadmin.cli.plan_output import destination_of
+from memadmin.cli.selection_options import selection_options
+from memadmin.cli.session import session
+from memadmin.cli.store_options import check_profile, reading_options
+from memadmin.config.network import Network
+from memadmin.jobs.search import Search, SearchRequest
+from memadmin.jobs.search import search as search_stores
+from memadmin.planning.selection import Selection
+from memadmin.stores.catalogue import parse_address
+
+_NO_MATCH = 1
+_TROUBLE = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store search 'Ada Lovelace' agent-memory:memory archive:backups/",
+        "memadmin store search --match-file leaked-token.txt memory-tool:notes",
+    ),
+)
+@click.argument("arguments", metavar="TEXT STORE...", nargs=-1, required=True)
+@term_options.match_file_option
+@selection_options
+@reading_options
+@network_options
+@options.json_option
+def search(
+    arguments: tuple[str, ...],
+    match_file: str | None,
+    selection: Selection,
+    profile: str | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Find the memories that hold a text, in live stores and in archives.
+
+    Letter case is ignored, and names and metadata are searched too. archive:FOLDER means every
+    archive in the folder. With --match-file, leave TEXT out.
+
+    As with grep, the exit status is 0 for a match, 1 for none, and higher for an error.
+    """
+    typed, addresses = (arguments[0], arguments[1:]) if match_file is None else (None, arguments)
+    if not addresses:
+        raise click.UsageError("Give the text to look for, and then at least one store.")
+    try:
+        inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
+        term = term_options.read_term(typed, match_file, other_inputs=inputs)
+        with term_options.hiding(term):
+            request = SearchRequest(term, tuple(map(parse_address, addresses)), selection, profile)
+            check_profile(profile, *request.stores)
+            with session(network, passphrase_file=passphrase_file) as opened:
+                found = search_stores(request, opened)
+            _finish(found, request, as_json=as_json)
+    except MemadminError as error:
+        error.exit_status = max(error.exit_status, _TROUBLE)
+        raise
+    if not found.count:
+        raise click.exceptions.Exit(_NO_MATCH)
+
+
+def _finish(found: Search, request: SearchRequest, *, as_json: bool) -> None:
+    fields = {**destination_of(*request.stores), **found.to_json()} if as_json else {}
+    if not as_json:
+        _show_matches(found)
+    if found.failures:
+        raise _incomplete(found.failures, fields)
+    if found.not_selected and not found.searched:
+        raise Refused(
+            f"{request.selection} selects none of the {count(found.not_selected, 'record')}, so "
+            "nothing was searched",
+            code="nothing-selected",
+            hint="Check the selection, or search without it.",
+            details=fields,
+        )
+    if as_json:
+        output.document(fields)
+    else:
+        matched = f"{count(found.count, 'record')} matched" if found.count else "No match"
+        places = count(len(found.matches), "place")
+        output.note(f"{matched}. Searched {count(found.searched, 'record')} in {places}.")
+
+
+def _show_matches(found: Search) -> None:
+    for place, matches in found.matches.items():
+        if matches:
+            output.say(heading_of(place), colour="cyan")
+            output.table(
+                (f"  {match.label.name}", minute_of(match.label.time), match.excerpt)
+                for match in matches
+            )
+
+
+def _incomplete(failures: Sequence[MemadminError], fields: dict[str, object]) -> MemadminError:
+    lasting = [each for each in failures if not isinstance(each, Temporary)]
+    return (MemadminError if lasting else Temporary)(
+        "the search is incomplete: " + "; ".join(dict.fromkeys(each.message for each in failures)),
+        code=(lasting or failures)[0].code,
+        hint=" ".join(dict.fromkeys(each.hint for each in failures)),
+        details=fields,
+    )

@@ -1,0 +1,253 @@
+"""`store erase`: survey, confirm, journal, delete, and survey again."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+
+from memadmin.archive import folder, locks, names
+from memadmin.archive.reader import Section
+from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
+from memadmin.base import logs, times
+from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
+from memadmin.base.javascript import stringify
+from memadmin.base.words import count, some
+from memadmin.engine.workers import Pool, batches
+from memadmin.formats.base import Record, digest
+from memadmin.jobs import places
+from memadmin.jobs.erase_survey import Finding, Scope, Survey, Surveyor
+from memadmin.jobs.places import Place
+from memadmin.jobs.session import Session, open_journal
+from memadmin.journal import erasures
+from memadmin.journal.database import Journal
+from memadmin.journal.erasures import Erasure
+from memadmin.planning.erasure import PART, Choice, Chosen
+from memadmin.stores.base import Store, Stored
+
+_COPIES_ELSEWHERE = (
+    "Copies in places that you did not name stay as they are: other stores and archives, restic "
+    "or rclone repositories, snapshots, and a disk's unused blocks."
+)
+
+
+@dataclass(frozen=True)
+class EraseRequest:
+    scope: Scope
+    execute: bool
+    confirm_count: int | None
+
+
+@dataclass
+class EraseResult:
+    found: Survey  # before any change
+    out_of_reach: list[str]
+    erasure: Erasure | None = None  # set once the journal has it, and changes may have begun
+    resumed: bool = False
+    erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
+    left: Survey | None = None  # after the last change
+    error: MemadminError | None = None
+
+    @property
+    def verified(self) -> bool:
+        return self.left is not None and not self.error
+
+    def erased_from(self, finding: Finding) -> list[Chosen]:
+        return [each for each in finding.choice.records if each.id in self.erased[finding.place]]
+
+
+def erase(request: EraseRequest, session: Session) -> EraseResult:
+    """Once the survey has succeeded, a failure is returned in the result and is not raised."""
+    scope, surveyor = request.scope, Surveyor(request.scope, session)
+    with open_journal(to_change=request.execute) as journal, ExitStack() as held:
+        stores = surveyor.live_stores()
+        folders = sorted({path.parent for path in surveyor.archive_paths() if path.exists()})
+        if request.execute:
+            for store in stores:
+                held.enter_context(journal.exclusive(store.identity))
+            for each in folders:
+                held.enter_context(locks.changing(each))
+        found = surveyor.survey(stores)
+        gaps = [*found.out_of_reach, *_gaps_in_journal(scope, journal), _COPIES_ELSEWHERE]
+        result = EraseResult(found, list(dict.fromkeys(gaps)))
+        try:
+            _require_go_ahead(request, result, journal)
+            if request.execute:
+                _begin(request, result, journal)
+                _change_everything(result, folders, scope, session)
+                result.left = surveyor.survey(surveyor.live_stores())
+                _require_nothing_left(result.left)
+        except (Exception, KeyboardInterrupt) as error:
+            result.error = explain(error)
+            if result.erasure and isinstance(result.error, Refused):  # too late for "no change"
+                result.error.exit_status = NotVerified.exit_status
+    logs.event("erase-ended", found=len(found.chosen), verified=result.verified)
+    return result
+
+
+# Before any change
+
+
+def _require_go_ahead(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+    findings, total = result.found.findings, len(result.found.chosen)
+    result.resumed = _is_rerun(request, result.found.chosen, journal)
+    refusals = []
+    selection, records = request.scope.selection, sum(each.records for each in findings)
+    if not (selection.is_everything or result.resumed or any(each.selected for each in findings)):
+        refusals.append(
+            Refused(
+                f"{selection} selects none of the {count(records, 'record')}",
+                code="nothing-selected",
+                hint="Check the selection. `memadmin store search` shows names and times.",
+            )
+        )
+    folders = {path.parent for path in _archives_to_rewrite(result.found)}
+    if locked := sorted(str(each) for each in folders if not os.access(each, os.W_OK)):
+        refusals.append(
+            Refused(
+                f"the archives in {some(locked)} cannot be rewritten",
+                code="read-only",
+                hint="Run this as a user who can write there.",
+            )
+        )
+    if request.confirm_count != total and not result.resumed:
+        if request.confirm_count is not None:
+            message = f"--confirm-count is {request.confirm_count}, but the count is {total}"
+            hint = "Read the plan again, and give the count that it has now."
+            refusals.append(Refused(message, code="count-differs", hint=hint))
+        elif request.execute:
+            message = f"erasing {count(total, 'record')} cannot be undone, and needs confirming"
+            hint = f"Read the plan, then add --confirm-count {total}."
+            refusals.append(Refused(message, code="not-confirmed", hint=hint))
+    if refusals:
+        raise Refused.of_all(refusals, details={}, ending="nothing was erased")
+
+
+def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal) -> bool:
+    """Whether the same command has begun before, and all that is left was confirmed then."""
+    confirmed = request.confirm_count
+    if confirmed is None or len(chosen) >= confirmed:
+        return False
+    if not erasures.has_erasure(journal, _hash_of(request.scope), confirmed):
+        return False
+    erased = erasures.erased_fingerprints(journal)
+    return all(journal.fingerprint(each) in erased for record in chosen for each in record.hashes)
+
+
+def _hash_of(scope: Scope) -> bytes:
+    """The times of a selection are left out, since `--before 30d` moves on with the clock."""
+    patterns = [each for each in astuple(scope.selection) if isinstance(each, tuple)]
+    words = scope.term and scope.term.words
+    return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
+
+
+def _begin(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+    assert request.confirm_count is not None
+    hashes = {each for record in result.found.chosen for each in record.hashes}
+    result.erasure = erasures.begin_erasure(
+        journal, _hash_of(request.scope), request.confirm_count, hashes, now=times.now()
+    )
+
+
+def _gaps_in_journal(scope: Scope, journal: Journal) -> list[str]:
+    if scope.term and any(map(scope.term.is_in, erasures.names_on_record(journal))):
+        return [
+            "memadmin's journal has the paths or keys of earlier copies, and some of those match. "
+            "It needs them to keep track of the copies, and has none of their text."
+        ]
+    return []
+
+
+# The changes
+
+
+def _change_everything(
+    result: EraseResult, folders: Sequence[Path], scope: Scope, session: Session
+) -> None:
+    """Live stores come first, so that a backup that starts meanwhile is already clean."""
+    for finding in result.found.findings:
+        if finding.store:
+            _erase_live(finding.store, finding.choice, result.erased[finding.place], session.pool)
+    for path, findings in _archives_to_rewrite(result.found).items():
+        _rewrite_archive(path, findings, scope, session)
+        for finding in findings:
+            result.erased[finding.place].update(each.id for each in finding.choice.records)
+    for path in (path for each in folders for path in each.iterdir()):
+        if names.is_draft(path.name, DRAFT_PURPOSE):  # left by a killed run, beside its original
+            folder.remove(path)
+
+
+def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> None:
+    """A record that matches goes last. Until then, a rerun can find what depends on it."""
+    versions = {each.id: each.version for each in choice.records}
+    versions |= {edit.record.id: edit.old_version for edit in choice.index_edits}
+
+    def is_unchanged(record: Record) -> bool:
+        return record.version == versions[record.id]
+
+    if choice.index_edits:
+        outcomes = store.replace([edit.record for edit in choice.index_edits], only_if=is_unchanged)
+        if not all(isinstance(outcome, Stored) for outcome in list(outcomes)):
+            raise NotVerified(
+                f"nothing was erased from {store.identity}, since its index could not be updated",
+                code="not-erased",
+                hint="Stop the program that uses the store, and run this again.",
+            )
+    if choice.derived:
+        list(store.delete(choice.derived, only_if=lambda _: True))
+
+    def delete(ids: list[str]) -> None:
+        outcomes = store.delete(ids, only_if=is_unchanged)
+        erased.update(each for each, was_deleted in zip(ids, outcomes, strict=True) if was_deleted)
+
+    parts = [each.id for each in choice.records if each.reason == PART]
+    for ids in (parts, [each.id for each in choice.records if each.reason != PART]):
+        id_batches = list(batches(ids, store.batch_size))
+        deleting = pool.map(delete, id_batches, parallel=store.traits.parallel)
+        list(pool.watch(deleting, len(id_batches)))
+    store.wipe_deleted()
+    store.remove_folders(choice.folders)
+
+
+def _archives_to_rewrite(survey: Survey) -> dict[Path, list[Finding]]:
+    """Every draft is among them, since it may end in half a record, which cannot be searched."""
+    archives: dict[Path, list[Finding]] = {path: [] for path in survey.drafts}
+    for finding in survey.findings:
+        if finding.place.archive and not finding.choice.is_empty:
+            archives.setdefault(finding.place.archive, []).append(finding)
+    return archives
+
+
+def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session: Session) -> None:
+    with places.open_archive(path, session) as archive:
+        to_drop: set[tuple[Section, str]] = set()
+        indexes: dict[tuple[Section, str], Record] = {}
+        for finding in findings:
+            assert finding.section is not None
+            section, choice = archive.sections[finding.section], finding.choice
+            to_drop.update((section, each.id) for each in choice.records)
+            to_drop.update((section, each) for each in choice.derived)
+            indexes |= {(section, edit.record.id): edit.record for edit in choice.index_edits}
+            if emptied := set(choice.folders):
+                folders = section.layout["folders"]
+                section.layout["folders"] = [each for each in folders if each not in emptied]
+            section.left_out = [
+                each._replace(name=scope.hide(each.name)) for each in section.left_out
+            ]
+        rewrite(
+            archive,
+            keep=lambda section, record: (section, record.id) not in to_drop,
+            edit=lambda section, record: indexes.get((section, record.id), record),
+        )
+
+
+def _require_nothing_left(left: Survey) -> None:
+    if stores := [each.place.store for each in left.findings if not each.choice.is_empty]:
+        raise NotVerified(
+            f"a second look found something still to erase in {some(stores)}",
+            code="not-erased",
+            hint="A memory may have been written or edited meanwhile, or a listing may be behind. "
+            "Stop the program that uses the store, and run this again. A symbolic link has to be "
+            "removed by hand.",
+        )

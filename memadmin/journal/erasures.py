@@ -1,0 +1,49 @@
+"""What the journal knows of erasures: keyed fingerprints, and never a text or a search term."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from memadmin.base import times
+from memadmin.journal.database import Journal
+
+
+class Erasure(NamedTuple):
+    id: int
+    started_at: str
+
+
+def has_erasure(journal: Journal, request: bytes, count: int) -> bool:
+    """Whether an erasure with this request's hash was once confirmed with this count."""
+    query = "SELECT 1 FROM erasures WHERE request = ? AND count = ?"
+    with journal.reading() as db:
+        return bool(db.execute(query, (journal.fingerprint(request), count)).fetchone())
+
+
+def begin_erasure(
+    journal: Journal, request: bytes, count: int, hashes: Iterable[bytes], *, now: datetime
+) -> Erasure:
+    """Record an erasure and the hashes of its texts. Call this before anything is deleted."""
+    with journal.reading() as db:
+        # Unlike the record of a copy, this cannot be worked out again after a power cut.
+        db.execute("PRAGMA synchronous = FULL")
+    with journal.changing() as db:
+        (number,) = db.execute(
+            "INSERT INTO erasures (request, count, started_at) VALUES (?, ?, ?) RETURNING id",
+            (journal.fingerprint(request), count, times.iso(now)),
+        ).fetchone()
+        rows = ((journal.fingerprint(each), number) for each in hashes)
+        db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", rows)
+    return Erasure(number, times.iso(now))
+
+
+def erased_fingerprints(journal: Journal) -> frozenset[bytes]:
+    with journal.reading() as db:
+        return frozenset(each for (each,) in db.execute("SELECT fingerprint FROM erased"))
+
+
+def names_on_record(journal: Journal) -> list[str]:
+    """Return the ids of the records that copies have read or written. Many are paths or keys."""
+    query = "SELECT id FROM sources UNION SELECT target_id FROM links"
+    with journal.reading() as db:
+        return [name for (name,) in db.execute(query) if isinstance(name, str)]

@@ -1,0 +1,195 @@
+"""Decides what an erasure takes from one store."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from memadmin.formats import splitting
+from memadmin.formats.base import Format, Layout, Record
+from memadmin.formats.folder import bytes_of
+from memadmin.formats.placement import Placement, Portable
+from memadmin.formats.tool_files import is_tool_file, is_version_control
+from memadmin.planning.erased_texts import (
+    hash_of_parts,
+    hashes_of_record,
+    hashes_of_text,
+    memories_in,
+)
+from memadmin.planning.matching import Term
+
+SELECTED = "selected"
+PART = "part of a memory that goes"
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    """A record that is to be erased, without its text."""
+
+    id: str
+    version: str
+    name: str
+    time: datetime | None
+    size: int  # in bytes
+    memories: int  # how many it holds. They all go
+    reason: str
+    hashes: frozenset[bytes]  # by which its copies are recognised later
+
+
+class IndexEdit(NamedTuple):
+    """An index that stays, but loses its lines about the erased records."""
+
+    old_version: str
+    record: Record
+
+
+@dataclass(frozen=True)
+class Choice:
+    records: list[Chosen] = field(default_factory=list)
+    derived: list[str] = field(default_factory=list)  # the ids of their embeddings
+    index_edits: list[IndexEdit] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)  # named after the term, and left empty
+    in_version_control: list[str] = field(default_factory=list)  # files that match, and must stay
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.records or self.derived or self.index_edits or self.folders)
+
+
+class _Part(NamedTuple):
+    record: Record
+    memory: Portable
+    is_selected: bool
+
+
+class Chooser:
+    """Give it a store's records one at a time, then ask for its choice.
+
+    It keeps no text but that of indexes, and of memories that are split into parts.
+    """
+
+    def __init__(
+        self, term: Term | None, format: Format, placement: Placement, *, now: datetime
+    ) -> None:
+        """Without a term, it takes every selected record."""
+        self._term = term
+        self._format = format
+        self._placement = placement
+        self._now = now
+        self._chosen: dict[str, Chosen] = {}
+        self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
+        self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
+        self._indexes: list[Record] = []
+        self._in_version_control: list[str] = []
+
+    def add(self, record: Record, *, is_selected: bool = True) -> None:
+        """A record that is not selected goes only as a part or an embedding of one that is."""
+        if self._format.ids_are_paths and is_tool_file(record.id):
+            if not self._term:  # only a match makes such a file a concern of this erasure
+                return
+            if is_version_control(record.id):  # deleting one would break the repository
+                if is_selected and self._term.find(record, self._format):
+                    self._in_version_control.append(record.id)
+                return
+        if record.id in self._placement.index_ids:
+            self._indexes.append(record)
+        memories = memories_in(record, self._placement)
+        if not memories and (owner := self._format.needs(record)):
+            self._owners[record.id] = owner
+        for memory in memories:
+            if memory.piece:
+                parts = self._parts[memory.origin, memory.piece.whole]
+                parts.append(_Part(record, memory, is_selected))
+        if is_selected and (reason := self._reason_to_take(record)):
+            self._chosen[record.id] = self._describe(record, reason)
+
+    def lacks_parts(self) -> bool:
+        """Whether a memory that goes has parts that have not been added."""
+        return any(
+            len({part.memory.piece for part in parts}) < piece.total
+            for parts in self._parts.values()
+            if (piece := parts[0].memory.piece) and self._goes(parts)
+        )
+
+    def choice(self, ids: Iterable[str], layout: Layout) -> Choice:
+        """`ids` are those of all the store's records, selected or not."""
+        for parts in filter(self._goes, self._parts.values()):
+            memory = _joined(parts)
+            texts = (memory.text, memory.earlier.text if memory.earlier else "")
+            whole = [each for text in texts for each in hashes_of_text(text)]
+            for record, _, _ in parts:
+                reason = self._chosen[record.id].reason if record.id in self._chosen else PART
+                self._chosen[record.id] = self._describe(record, reason, whole)
+        derived = [each for each, owner in self._owners.items() if owner in self._chosen]
+        for each in derived:
+            self._chosen.pop(each, None)
+        index_edits = [edit for index in self._indexes if (edit := self._edit(index))]
+        for edit in index_edits:
+            self._chosen.pop(edit.record.id, None)
+        staying = (each for each in ids if each not in self._chosen)
+        return Choice(
+            list(self._chosen.values()),
+            derived,
+            index_edits,
+            self._emptied_folders(layout.get("folders", ()), staying),
+            self._in_version_control,
+        )
+
+    def _reason_to_take(self, record: Record) -> str | None:
+        if not self._term:
+            return SELECTED
+        hit = self._term.find(record, self._format)
+        return hit and f"a match in its {hit.field}"
+
+    def _goes(self, parts: list[_Part]) -> bool:
+        """The term may also lie across the end of one part and the start of the next."""
+        return any(part.record.id in self._chosen for part in parts) or bool(
+            self._term
+            and any(part.is_selected for part in parts)
+            and self._term.is_in(_joined(parts).text)
+        )
+
+    def _edit(self, index: Record) -> IndexEdit | None:
+        """An index goes whole if it would still be chosen without the erased records' lines."""
+        removed = [each for each in self._chosen if each != index.id]
+        edited = self._placement.update_index(index.id, index, (), removed) if removed else None
+        if edited is None or (index.id in self._chosen and self._reason_to_take(edited)):
+            return None
+        return IndexEdit(index.version, edited)
+
+    def _emptied_folders(self, folders: Iterable[str], staying: Iterable[str]) -> list[str]:
+        """Return the folders whose path holds the term, and that keep no file. Deepest first."""
+        emptied = {each for each in folders if self._term and self._term.is_in(each)}
+        for path in staying if emptied else ():
+            while path := path.rpartition("/")[0]:
+                emptied.discard(path)
+        return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
+
+    def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
+        label = self._format.label(record)
+        return Chosen(
+            record.id,
+            record.version,
+            label.name,
+            label.time,
+            len(bytes_of(record.fields)) if self._format.ids_are_paths else record.size(),
+            len(memories_in(record, self._placement)),
+            reason,
+            frozenset((*self._hashes(record), *more)),
+        )
+
+    def _hashes(self, record: Record) -> set[bytes]:
+        """Of a record with several memories, only those that match are barred from coming back."""
+        texts = [memory.text for memory in memories_in(record, self._placement)]
+        only = None
+        if self._term and len(texts) > 1 and any(map(self._term.is_in, texts)):
+            only = self._term.is_in
+        hashes = hashes_of_record(record, self._format, self._placement, now=self._now, only=only)
+        return hashes.union(map(hash_of_parts, filter(only, texts)))
+
+
+def _joined(parts: list[_Part]) -> Portable:
+    """Return as much of the memory as these parts hold."""
+    by_number = {part.memory.piece.number: part.memory for part in parts if part.memory.piece}
+    return splitting.join([by_number[number] for number in sorted(by_number)])

@@ -1,0 +1,73 @@
+import base64
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memadmin.formats.base import Record
+from memadmin.formats.catalogue import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL
+from memadmin.planning.matching import Hit, Term
+
+
+def file(content, path="note.md"):
+    data = content if isinstance(content, bytes) else content.encode()
+    return MEMORY_TOOL.file_record(path, data, datetime(2025, 1, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("term", "content", "matches"),
+    [
+        ("ADA", "met ada today", True),
+        ("Jos\u00e9", "JOSE\u0301", True),
+        ("Jose\u0301", "jos\u00e9", True),
+        ("Jose", "Jose\u0301", False),
+        ("strasse", "Stra\u00dfe", True),
+        ("ipek", "\u0130pek", True),
+        ("ada", "\uff21\uff24\uff21", True),
+        ("O'Neil", "O\u2019Neil", True),
+        ("Ada Lovelace", "Ada\r\n  Lovelace", True),
+        ("Ada Lovelace", "Ada\u00a0Lovelace", True),
+        ("Ada Lovelace", "AdaLovelace", False),
+        ("a.c", "abc", False),
+        ("Jos\u00e9 \U0001f600", json.dumps("Jos\u00e9\n\U0001f600"), True),
+        ('"Jos\u00e9"', json.dumps(json.dumps('"Jos\u00e9"')), True),
+        ("C:\\new", "in C:\\new", True),
+        *(("Jos\u00e9", "to Jos\u00e9".encode(e), True) for e in ("utf-16", "utf-16-be", "utf-32")),
+        ("Jos\u00e9", "to Jos\u00e9".encode("cp1252"), True),
+        ("Ada", "to Ada".encode("utf-16-le"), True),
+        ("Jos\u00e9", b"\xff\x01" + "Jos\u00e9".encode(), True),
+        ("NOTE.md", "anything", True),
+        ("2025", "a file's time is not its text", False),
+        ("text", "nor is the name of a field", False),
+        (base64.b64encode(b"\xffabcde").decode(), b"\xffabcde", False),
+    ],
+)
+def test_what_matches_in_a_file(term, content, matches):
+    assert bool(Term(term).find(file(content), MEMORY_TOOL)) == matches
+
+
+def test_metadata_is_searched_and_vectors_and_table_names_are_not():
+    row = {"id": "k", "content": "x", "metadata": json.dumps({"who": "Zo\u00eb"}), "created_at": 1}
+    record = Record("archival_memory/k", "", row | {"embedding": "[0.4711]"})
+    assert Term("zo\u00eb").find(record, MEMEDGE).field == "metadata"
+    assert not Term("4711").find(record, MEMEDGE)
+    assert not Term("memory").find(record, MEMEDGE)
+    nested = Record("m", "", {"content": "x", "more": {"Ada": [{"customer": 4711}]}})
+    assert Term("ada").find(nested, AGENT_MEMORY)
+    assert Term("4711").find(nested, AGENT_MEMORY)
+
+
+def test_an_excerpt_shows_the_match_as_it_is_written():
+    text = "\u00df" * 200 + " met\nJOSE\u0301 " + "x" * 200
+    excerpt = Term("jos\u00e9").excerpt(Hit("text", text))
+    assert excerpt == "..." + "\u00df" * 45 + " met JOSE\u0301 " + "x" * 49 + "..."
+
+
+@given(st.text(max_size=8), st.sampled_from(["JOSE\u0301", "jos\u00e9"]), st.text(max_size=8))
+def test_hiding_leaves_no_match(before, spelling, after):
+    term = Term("Jos\u00e9")
+    hidden = term.hide(f"{before}{spelling} {after}{spelling}")
+    assert not term.is_in(hidden)
+    assert hidden.count("[match]") == 2
