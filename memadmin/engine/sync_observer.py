@@ -89,6 +89,10 @@ class SyncObserver:
         self._plan_indexes(plan, source)
         return plan
 
+    def origins_in_source(self) -> set[str]:
+        source = self._read_source(Holdings(self._state.target, self.journal), find_copies=False)
+        return source.read.keys() | source.unchanged | source.held_back
+
     def _read_source(self, holdings: Holdings, *, find_copies: bool) -> SourceView:
         state, ports, journal = self._state, self._ports, self.journal
         records = state.source.records

@@ -8,6 +8,7 @@ from memadmin.engine.perform import Performer
 from memadmin.engine.ports import Ports
 from memadmin.engine.run import initial_state
 from memadmin.engine.saved_plans import SavedPlanHook
+from memadmin.engine.sync_undo import SyncUndo
 from memadmin.planning import undo
 from memadmin.planning.policy import Policy
 from memadmin.planning.undo import UndoResult
@@ -23,7 +24,10 @@ def run_undo(
     state = initial_state(ports, policy)
     performer = Performer(state, ports)
     try:
-        performer.perform_all(undo.observe(state))
+        performer.perform_all(undo.list_both_sides(state))
+        synced = SyncUndo(state, ports)
+        state.source.backs = synced.copies_that_the_source_backs()
+        performer.perform_all(undo.read_source(state))
         if saved_plan:
             saved_plan.observed(state, ports, undo.actions(state))
         undo.refuse_if_unsafe(state)
@@ -36,9 +40,11 @@ def run_undo(
 
     with ports.pool.halt.gracefully():
         try:
+            synced.begin()
             performer.perform_all(undo.apply(state))
             result = undo.describe(state)
             undo.verify(result, state)
+            synced.end()
             ports.job.end_undo(run)
             return replace(result, undone=True)
         except (Exception, KeyboardInterrupt) as raised:

@@ -62,9 +62,15 @@ class UndoResult:
             )
 
 
-def observe(state: State) -> Iterator[Step]:
+def list_both_sides(state: State) -> Iterator[Step]:
     yield ListSource()
     yield from looking.look(state, check_hidden=True)
+
+
+def read_source(state: State) -> Iterator[Step]:
+    """Read as much as it takes to tell which copies still have their original."""
+    if state.source.backs and not last_copies(state):
+        return
     yield ConvertSource()
     # Only a record that matches none of the items read so far is a reason to read the others.
     if (unread := state.source.unread()) and (
@@ -146,8 +152,7 @@ def verify(result: UndoResult, state: State) -> None:
 
 def last_copies(state: State) -> list[str]:
     """Return the ids of the job's copies whose memory the source no longer has."""
-    in_source, altered = state.source.fingerprints(), state.target.history.altered
-    in_source |= state.source.redacted_forms
+    in_source, altered = _in_source(state), state.target.history.altered
     return [
         link.target_id
         for link in _copies(state)
@@ -178,8 +183,12 @@ def _kept(state: State) -> list[Link]:
 
 
 def _kept_matching_source(state: State) -> list[str]:
-    in_source = state.source.fingerprints()
+    in_source = _in_source(state)
     return [link.target_id for link in _kept(state) if link.fingerprint in in_source]
+
+
+def _in_source(state: State) -> set[bytes]:
+    return state.source.fingerprints().union(state.source.backs, state.source.redacted_forms)
 
 
 def _put_backs(state: State) -> list[PutBack]:
