@@ -68,30 +68,48 @@ save_plan_option = options.stack(
     _not_with_execute,
 )
 
+merge_option = click.option(
+    "--merge", is_flag=True, help="Allow a target that already holds other memories."
+)
+accept_superseded_option = click.option(
+    "--accept-superseded",
+    is_flag=True,
+    help="Succeed even if a newer memory hides an older one on the same topic.",
+)
+verify_option = click.option(
+    "--verify",
+    type=click.Choice(["listing", "full"]),
+    default="listing",
+    show_default=True,
+    help="With full, also read every record on both sides again.",
+)
+
+
+def _absolute_path(context: click.Context, _: click.Parameter, text: str | None) -> str | None:
+    return None if text is None else str(paths.expand(text).absolute())
+
+
+backup_option = click.option(
+    "--backup",
+    callback=_absolute_path,
+    metavar="FILE",
+    help="First save the records that will be overwritten or deleted, in this new archive.",
+)
+
 # Gives the command `policy: Policy`, which also takes in its other options that are fields of it.
 policy_options = options.stack(
     options.execute_option,
     click.option(
         "--precopy", is_flag=True, help="Copy while the source is still in use, and do not verify."
     ),
-    click.option("--merge", is_flag=True, help="Allow a target that holds other memories."),
+    merge_option,
     click.option(
         "--prune",
         is_flag=True,
         help="Delete memadmin's own copies that are doubled, or that the source no longer has.",
     ),
-    click.option(
-        "--accept-superseded",
-        is_flag=True,
-        help="Succeed even if a newer memory hides an older one on the same topic.",
-    ),
-    click.option(
-        "--verify",
-        type=click.Choice(["listing", "full"]),
-        default="listing",
-        show_default=True,
-        help="With full, also read every record on both sides again.",
-    ),
+    accept_superseded_option,
+    verify_option,
     settle_option,
     gathered_into("policy", Policy),
 )

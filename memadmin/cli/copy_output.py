@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.cli import output
+from memadmin.cli import output, sync_output
 from memadmin.jobs.copy import StoreCopy
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
@@ -15,6 +15,10 @@ _ENDINGS = {
     "accepted-superseded": "Done. Newer memories hide the superseded ones, as you accepted.",
     None: "This is a plan: nothing was written. Add --execute to copy.",
 }
+_SYNC_ENDINGS = {
+    "verified": "Verified: every profile is in step with its source.",
+    None: "This is a plan: nothing was changed. Add --execute to sync.",
+}
 _VERIFIED_EARLIER = (
     "Already verified by an earlier run, and the source has not changed since. This run did not "
     "look at the target."
@@ -22,7 +26,9 @@ _VERIFIED_EARLIER = (
 
 
 def mode(policy: Policy) -> str:
-    return "copy-only" if policy.execute else "plan-only"
+    if not policy.execute:
+        return "plan-only"
+    return "sync" if policy.syncing else "copy-only"
 
 
 def show_counts_or_raise(
@@ -34,29 +40,46 @@ def show_counts_or_raise(
     unclaimed: int = 0,
 ) -> None:
     """Print the counts. If the run failed, then raise its error, with `fields` for its JSON."""
-    if not as_json and result.source_count:
+    sync = result.sync if policy.syncing else None
+    if sync and not as_json:
+        sync_output.show_counts(result, sync, policy)
+    elif not as_json and result.source_count:
         left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
         output.facts([*_counts(result, policy), left_behind])
+        for target_id in result.to_overwrite or result.overwritten:
+            output.say(f"  overwrite {target_id}", colour="yellow")
+    for remark in () if as_json else result.remarks:
+        output.say(remark)
     if error := result.error:
         error.details |= fields
         if not isinstance(error, Refused):
-            error.message += f"; {what_it_did(result)}"
+            error.message += f"; {sync_output.what_it_did(sync) if sync else what_it_did(result)}"
         raise error
 
 
-def show_ending(result: Result, fields: Mapping[str, object], *, as_json: bool) -> None:
+def show_ending(
+    result: Result, policy: Policy, fields: Mapping[str, object], *, as_json: bool
+) -> None:
     if as_json:
         output.document(fields)
+    elif result.sync and policy.syncing:
+        sync_output.show_ending(result, result.sync, policy)
     elif result.outcome and not (result.saw_target or result.source_count):
         output.say("Already verified by an earlier run, and the source has been retired since.")
     elif result.outcome and not result.saw_target:
         output.say(_VERIFIED_EARLIER, colour="green")
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
+        if result.sync and result.outcome:
+            sync_output.show_advice(result.sync)
 
 
 def in_brief(done: StoreCopy, policy: Policy) -> str:
     """Say in one line how the copy of one profile went. It names every deletion."""
+    if policy.syncing and done.result.sync:
+        return "; ".join(
+            [done.result.outcome or "planned", *sync_output.in_brief(done.result.sync)]
+        )
     counts = dict(_counts(done.result, policy))
     shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
     remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
@@ -66,10 +89,11 @@ def in_brief(done: StoreCopy, policy: Policy) -> str:
     return "; ".join([done.result.outcome or "planned", *words])
 
 
-def show_ending_of_all(results: Sequence[Result]) -> None:
+def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:
     """End the output for a namespace with the weakest of its profiles' outcomes."""
     outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
-    output.say(_ENDINGS[outcome], colour=outcome and "green")
+    endings = _ENDINGS | _SYNC_ENDINGS if policy.syncing else _ENDINGS
+    output.say(endings[outcome], colour=outcome and "green")
 
 
 def what_it_did(result: Result) -> str:

@@ -1,4 +1,7 @@
-"""Runs and prints `store copy` and `store restore`."""
+"""Runs and prints `store sync`, `store copy` and `store restore`."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import click
 
@@ -11,6 +14,28 @@ from memadmin.engine.saved_plans import Enforcing, Recording
 from memadmin.jobs.copy import CopyRequest, StoreCopy, copy_namespace, copy_store
 from memadmin.jobs.plan_file import Command, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
+from memadmin.planning.policy import Policy
+from memadmin.planning.sync.result import SyncResult
+
+Columns = Mapping[str, tuple[str, Callable[[StoreCopy], int]]]  # heading and count, by JSON name
+
+
+def _synced(done: StoreCopy) -> SyncResult:
+    return done.result.sync or SyncResult()
+
+
+_COPY_COLUMNS: Columns = {
+    "sourceCount": ("In the source", lambda done: done.result.source_count),
+    "alreadyPresent": ("Already there", lambda done: done.result.already_present),
+    "toCopy": ("To copy", lambda done: done.result.to_copy),
+    "copied": ("Copied", lambda done: done.result.copied),
+}
+_SYNC_COLUMNS: Columns = {
+    "created": ("Create", lambda done: len(_synced(done).created)),
+    "updated": ("Update", lambda done: len(_synced(done).updated)),
+    "deleted": ("Delete", lambda done: len(_synced(done).deleted)),
+    "unchanged": ("Unchanged", lambda done: _synced(done).unchanged),
+}
 
 
 def run_copy(
@@ -23,8 +48,8 @@ def run_copy(
     if request.target.is_namespace:
         _run_for_namespace(request, network, passphrase_file, outputs)
         return
-    outputs.check_files()
     policy = request.policy
+    outputs.check_files(backup=Path(policy.backup) if policy.backup else None)
     recording = Recording() if outputs.save_plan else None
     with session(network, passphrase_file=passphrase_file) as opened:
         done = copy_store(request, opened, approved or recording)
@@ -48,10 +73,15 @@ def run_copy(
             lost_fields=done.lost_fields,
         )
         outputs.warnings.extend(opened.warnings)
-        command: Command = "store restore" if policy.restoring else "store copy"
-        outputs.save(SavedPlan(command, policy, [job], cloudflare_for(request)), fields)
+        outputs.save(SavedPlan(_command(policy), policy, [job], cloudflare_for(request)), fields)
     else:
-        copy_output.show_ending(done.result, fields, as_json=outputs.as_json)
+        copy_output.show_ending(done.result, policy, fields, as_json=outputs.as_json)
+
+
+def _command(policy: Policy) -> Command:
+    if policy.syncing:
+        return "store sync"
+    return "store restore" if policy.restoring else "store copy"
 
 
 def _run_for_namespace(
@@ -60,6 +90,8 @@ def _run_for_namespace(
     if outputs.save_plan:
         raise click.UsageError("--save-plan is for one profile, and not for a whole namespace.")
     policy = request.policy
+    if policy.backup:
+        raise click.UsageError("--backup is for one profile, and not for a whole namespace.")
     with session(network, passphrase_file=passphrase_file) as opened:
         runs = copy_namespace(request, opened)
     destination = plan_output.destination_of(request.source, request.target)
@@ -72,16 +104,10 @@ def _run_for_namespace(
         runs,
         {"mode": copy_output.mode(policy), **destination, **sides},
         to_json=StoreCopy.to_json,
-        columns={
-            "sourceCount": ("In the source", lambda done: done.result.source_count),
-            "alreadyPresent": ("Already there", lambda done: done.result.already_present),
-            "toCopy": ("To copy", lambda done: done.result.to_copy),
-            "copied": ("Copied", lambda done: done.result.copied),
-        },
+        columns=_SYNC_COLUMNS if policy.syncing else _COPY_COLUMNS,
         describe=lambda done: copy_output.in_brief(done, policy),
         as_json=outputs.as_json,
     )
     if not outputs.as_json:
-        copy_output.show_ending_of_all(
-            [run.done.result for run in runs if run.done and not run.error]
-        )
+        results = [run.done.result for run in runs if run.done and not run.error]
+        copy_output.show_ending_of_all(results, policy)

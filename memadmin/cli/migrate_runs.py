@@ -63,7 +63,7 @@ def run_one(
         )
         outputs.save(plan, fields)
     else:
-        copy_output.show_ending(migrated.result, fields, as_json=outputs.as_json)
+        copy_output.show_ending(migrated.result, policy, fields, as_json=outputs.as_json)
 
 
 def run_audit(

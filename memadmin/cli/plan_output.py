@@ -5,10 +5,10 @@ from collections import Counter
 from memadmin.base.words import count, some
 from memadmin.cli import output
 from memadmin.config import variables
-from memadmin.jobs.plan_file import OPTIONS, PlannedJob, SavedPlan
+from memadmin.jobs.plan_file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
-from memadmin.planning.model import Create, Delete
+from memadmin.planning.model import Create, Delete, Update
 from memadmin.stores.catalogue import Address
 
 _MEANINGS = {
@@ -20,9 +20,14 @@ _MEANINGS = {
     "skip_unfit": "--skip-unfit: what the target cannot hold stays behind",
     "include_expired": "--include-expired: expired records are copied too",
     "delete_last_copies": "--delete-last-copies: copies go even if the source has lost the memory",
+    "overwrite": "--overwrite: the records listed under 'update' are replaced",
+    "delete": "--delete: the copies of memories that have left the source are deleted",
+    "recreate": "--recreate: copies that were deleted in the target are written again",
 }
 _WHY = {
-    "stale": "the source no longer has its memory",
+    "changed": "the source has another version",
+    "index": "it lists the copies",
+    "stale": "the source no longer has this version of the memory",
     "doubled": "it is a second copy",
     "undo": "this job wrote it",
 }
@@ -81,7 +86,13 @@ def show_totals(plan: SavedPlan) -> None:
 
 def _options(plan: SavedPlan) -> list[str]:
     policy = plan.policy
-    given = [_MEANINGS[each] for each in OPTIONS.values() if getattr(policy, each) is True]
+    given = [meaning for flag, meaning in _MEANINGS.items() if getattr(policy, flag)]
+    if policy.max_delete is not None:
+        given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
+    if policy.on_conflict:
+        given.append(f"--on-conflict {policy.on_conflict}: its version wins where both changed")
+    if policy.backup:
+        given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if policy.private:
         given.append(f"--private {policy.private}: applies to records with a privacy marker")
     if policy.verify == "full":
@@ -133,5 +144,8 @@ def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
         facts.append((label, some([n.name for n in job.notes if n.kind == kind], most=20) or None))
     output.facts(facts)
     for action in actions:
-        if isinstance(action, Delete):
+        if isinstance(action, Update):
+            name = action.source_id.partition("//")[0]  # without what tells its parts apart
+            output.say(f"  update {name}: {_WHY[action.reason]}", colour="yellow")
+        elif isinstance(action, Delete):
             output.say(f"  delete {action.target_id}: {_WHY[action.reason]}", colour="yellow")

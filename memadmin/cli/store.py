@@ -8,6 +8,7 @@ import click
 from memadmin.cli import options, output, store_output
 from memadmin.cli.backup import backup
 from memadmin.cli.copy_options import (
+    backup_option,
     network_options,
     policy_options,
     save_plan_option,
@@ -20,10 +21,16 @@ from memadmin.cli.find import find
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.plan_output import destination_of
 from memadmin.cli.search import search
-from memadmin.cli.selection_options import secrets_option, selection_options
+from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
 from memadmin.cli.show import show
-from memadmin.cli.store_options import ADDRESS_FORMS, check_profile, reading_options
+from memadmin.cli.store_options import (
+    ADDRESS_FORMS,
+    check_profile,
+    decision_options,
+    reading_options,
+)
+from memadmin.cli.sync import sync
 from memadmin.config.network import Network
 from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.diff import DiffRequest
@@ -32,16 +39,6 @@ from memadmin.jobs.inspect import inspect as inspect_store
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import archive_address, parse_address
-
-_decision_options = options.stack(
-    click.option(
-        "--private",
-        type=click.Choice(["include", "skip"]),
-        help="What to do with records that have a privacy marker.",
-    ),
-    click.option("--skip-unfit", is_flag=True, help="Leave behind what the target cannot hold."),
-    secrets_option,
-)
 
 
 @click.group(cls=options.Group, epilog=ADDRESS_FORMS)
@@ -88,7 +85,7 @@ def inspect(
 @click.argument("source")
 @click.argument("target")
 @selection_options
-@_decision_options
+@decision_options
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
 @reading_options
 @save_plan_option
@@ -143,6 +140,7 @@ def diff(
         raise click.exceptions.Exit(1)
 
 
+store.add_command(sync)
 store.add_command(backup)
 store.add_command(search)
 store.add_command(show)
@@ -154,17 +152,24 @@ store.add_command(erase)
     + options.examples(
         "memadmin store restore monday.jsonl agent-memory:memory --execute",
         "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
+        "memadmin store restore notes.jsonl memory-tool:notes --overwrite --backup damaged.jsonl",
     )
 )
 @click.argument("file")
 @click.argument("target", metavar="STORE")
 @selection_options
-@_decision_options
+@decision_options
 @click.option(
     "--include-expired",
     is_flag=True,
     help="Also restore expired records to stores that have no expiry. They become permanent.",
 )
+@click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Also put back the files and rows that differ from the archive. This needs --backup.",
+)
+@backup_option
 @reading_options
 @save_plan_option
 @policy_options
@@ -182,6 +187,8 @@ def restore(
     as_json: bool,
 ) -> None:
     """Bring back from an archive whatever a store lacks, expired records included."""
+    if policy.overwrite != bool(policy.backup):
+        raise click.UsageError("--overwrite and --backup FILE go together: give both or neither.")
     policy = replace(policy, restoring=True)
     request = CopyRequest(archive_address(file), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
@@ -206,7 +213,7 @@ def undo(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Delete the copies that `copy` or `restore` made from SOURCE in TARGET.
+    """Delete the copies that `sync`, `copy` or `restore` made from SOURCE in TARGET.
 
     Whatever the target held before, and whatever its owner has written or edited since, is kept.
     """

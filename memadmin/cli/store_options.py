@@ -3,6 +3,7 @@
 import click
 
 from memadmin.cli import options
+from memadmin.cli.selection_options import secrets_option
 from memadmin.stores.catalogue import KINDS, Address
 
 reading_options = options.stack(
@@ -10,6 +11,15 @@ reading_options = options.stack(
     click.option(
         "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
     ),
+)
+decision_options = options.stack(
+    click.option(
+        "--private",
+        type=click.Choice(["include", "skip"]),
+        help="What to do with records that have a privacy marker.",
+    ),
+    click.option("--skip-unfit", is_flag=True, help="Leave behind what the target cannot hold."),
+    secrets_option,
 )
 ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
     f"  {f'{kind.name}:{kind.form}':<32}{kind.help}" for kind in KINDS.values()

@@ -59,6 +59,7 @@ def show_copy(done: StoreCopy, private: str | None) -> None:
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
             ("Fields lost", ", ".join(done.lost_fields) or None),
+            ("Backup of what is replaced", done.backup),
         ]
     )
     for note in done.notes_of("unfit"):

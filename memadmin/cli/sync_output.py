@@ -43,22 +43,6 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
         output.say(f"  conflict {name}: {reason}.{_WINNERS[winner]}", colour="yellow")
 
 
-def warnings(sync: SyncResult, policy: Policy) -> list[str]:
-    found = []
-    if sync.kept_originals:
-        found.append(
-            f"{count(len(sync.kept_originals), 'outdated record')} stayed in the target: "
-            f"{some(sync.kept_originals, most=20)}. memadmin did not write them, and they may be "
-            "the owner's originals. To let a sync remove such records, give it --backup FILE."
-        )
-    if sync.unchanged > 1 and len(sync.changed_in_target) == sync.unchanged:
-        found.append(
-            "every copy has been edited or deleted in the target, and the sync leaves it so. To "
-            "bring the deleted ones back, add --recreate."
-        )
-    return found
-
-
 def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
     """End with what the agent now sees, and what is left for the operator to do."""
     if not result.outcome:
@@ -100,6 +84,8 @@ def in_brief(sync: SyncResult) -> list[str]:
         "update": sync.updated,
         "delete": sync.deleted,
         "conflicts": [conflict.name for conflict in sync.conflicts],
+        "changed in the target": sync.changed_in_target,
+        "gone from the source": sync.gone_from_source,
     }
     return [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
 

@@ -9,7 +9,7 @@ from memadmin.engine.recorder import Recorder
 from memadmin.formats.base import Layout, Record
 from memadmin.planning import conversion, events
 from memadmin.planning.conversion import AlreadyThere, Converted, Converter, ToWrite
-from memadmin.planning.model import Changes, Item, Note
+from memadmin.planning.model import Changes, Item, Note, Overwrite
 from memadmin.planning.source_state import compare
 from memadmin.planning.state import State
 from memadmin.stores.filtered import FilteredSource
@@ -138,6 +138,8 @@ class SourceReader:
                 )
                 source.records[record_id] = listed
                 parts = [self._unless_unfit(part) for part in self._decide(converter, record)]
+                if policy.overwrite:
+                    found.overwrites |= self._overwrites(converter, parts)
                 if parts != [ToWrite(record_id, record)] or formats[0] is not formats[1]:
                     found.add(record_id, parts, self._items_of(converter, listed, record, parts))
         self._report_conversions(converter, found)
@@ -149,6 +151,16 @@ class SourceReader:
                 self._ports.pool.read(self._ports.target, converter.in_target)
             )
         return converter.decide(record, fingerprint)
+
+    def _overwrites(self, converter: Converter, parts: Iterable[Converted]) -> dict[str, Overwrite]:
+        """Return the target's records that are in the way of these parts, by the item's id."""
+        found = {}
+        for part in parts:
+            if isinstance(part, ToWrite) and (theirs := converter.in_target.get(part.record.id)):
+                ours = self._ports.target.format.content_hash(part.record.id, part.record.fields)
+                if theirs != self._ports.job.fingerprint(ours):
+                    found[part.source_id] = Overwrite(part.record.id, theirs)
+        return found
 
     def _unless_unfit(self, part: Converted) -> Converted:
         """Ask the target whether it can take a record under a name that it does not have yet."""
@@ -189,6 +201,7 @@ class SourceReader:
         self._recorder.record(
             events.SourceConverted(items, found.notes, *covered, converter.has_standing_copies)
         )
+        self._recorder.record(events.OverwritesFound(found.overwrites))
 
     # Checking
 
@@ -256,6 +269,7 @@ class _Conversions:
     def __init__(self) -> None:
         self.items: dict[str, Sequence[Item]] = {}  # by the id of the record
         self.notes: list[Note] = []
+        self.overwrites: dict[str, Overwrite] = {}  # by the id of the item
         self.times: dict[str, float] = {}  # by the id of the item
         self.texts_already_there: set[bytes] = set()
 

@@ -62,6 +62,8 @@ def run_sync(
         if saved_plan:
             saved_plan.observed(state, ports, all_actions(state))
         refuse_if_unsafe(state, plan, policy)
+        if state.outdated:
+            ports.target.require_right_to_delete()
         if back_up:
             back_up(_to_be_lost(plan))
         if not policy.execute:

@@ -1,4 +1,4 @@
-"""`store copy` and `store restore`: a copy between any two stores."""
+"""`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from memadmin.engine.run import run_copy
 from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_secrets
 from memadmin.jobs.namespaces import ProfileRun, one_store, pair_profiles, run_profiles
+from memadmin.jobs.safety_backup import SafetyBackup
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.database import Journal, as_text
 from memadmin.journal.job import Job
@@ -45,6 +46,8 @@ class StoreCopy:
     notes: Sequence[Note]
     result: Result
     filtered: Filtered
+    is_sync: bool
+    backup: str | None  # the file that holds what the run overwrites or deletes, if there is any
 
     def notes_of(self, kind: NoteKind) -> list[Note]:
         return [note for note in self.notes if note.kind == kind]
@@ -60,7 +63,8 @@ class StoreCopy:
                 for kind in get_args(NoteKind)
             },
             **self.filtered.to_json(),
-            **self.result.to_json(),
+            "backup": self.backup,
+            **(self.result.to_sync_json() if self.is_sync else self.result.to_json()),
         }
 
 
@@ -101,7 +105,9 @@ def _copy(
     saved_plan: SavedPlanHook | None,
 ) -> StoreCopy:
     policy, pool = request.policy, session.pool
-    source = source_to_move(whole, target, request.selection, policy.secrets, session)
+    source = source_to_move(
+        whole, target, request.selection, policy.secrets, session, is_sync=policy.syncing
+    )
     if not (source.traits.parallel or target.traits.parallel):
         # A run keeps several small objects for each record, and looking for garbage among them as
         # often as Python does takes a tenth of the time. Only the HTTP client makes much garbage.
@@ -109,9 +115,22 @@ def _copy(
     if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
     with locked_job(journal, whole, target) as job:
-        result = run_copy(
-            Ports(source, target, job, pool, SystemClock(pool.halt)), policy, saved_plan=saved_plan
-        )
+        ports = Ports(source, target, job, pool, SystemClock(pool.halt))
+        backup = SafetyBackup(policy, target, job.fingerprint, session)
+        if policy.syncing or (
+            target.format.copy_places_as_sync and source.format is not target.format
+        ):
+            from memadmin.engine.sync import run_sync  # a plain copy starts quicker without it
+
+            result = run_sync(
+                ports, policy, request.selection, saved_plan=saved_plan, back_up=backup.save
+            )
+        else:
+            result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
+    for warning in result.sync.warnings() if result.sync and policy.syncing else ():
+        session.warn(warning)
+    if policy.restoring and not (policy.overwrite or result.error):
+        _warn_of_records_that_differ(result, session)
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
         session.warn(f"so far the target holds only what is not memories: {others}.")
@@ -122,11 +141,23 @@ def _copy(
         source.identity,
         target.identity,
         creates_target=not target.exists,
-        lost_fields=source.format.lost_in(target.format),
+        lost_fields=tuple(result.sync.lost_fields)
+        if result.sync
+        else source.format.lost_in(target.format),
         notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
         result=result,
         filtered=Filtered.of(source),
+        is_sync=policy.syncing,
+        backup=policy.backup if backup.is_needed else None,
     )
+
+
+def _warn_of_records_that_differ(result: Result, session: Session) -> None:
+    if result.differing:
+        session.warn(
+            f"the target keeps its own version of {some(result.differing, most=20)}. To put the "
+            "archive's version in its place, add --overwrite --backup FILE."
+        )
 
 
 def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tuple[Source, Store]:

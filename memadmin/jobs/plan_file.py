@@ -14,7 +14,7 @@ from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.planning.approval import Snapshot
-from memadmin.planning.model import Action, Create, Delete, Note, PutBack
+from memadmin.planning.model import Action, Create, Delete, Note, PutBack, Update
 from memadmin.planning.policy import Policy
 
 VERSION = 1
@@ -25,6 +25,7 @@ Command = Literal[
     "migrate legacy-scope",
     "migrate batch",
     "migrate undo",
+    "store sync",
     "store copy",
     "store restore",
     "store undo",
@@ -44,6 +45,16 @@ OPTIONS = {
     "includeExpired": "include_expired",
     "deleteLastCopies": "delete_last_copies",
 }
+# These are in the file only if they were given.
+OPTIONS_IF_GIVEN = {
+    "overwrite": "overwrite",
+    "backup": "backup",
+    "delete": "delete",
+    "maxDelete": "max_delete",
+    "onConflict": "on_conflict",
+    "recreate": "recreate",
+}
+_ACTIONS = {"create": Create, "update": Update, "put-back": PutBack, "delete": Delete}
 
 
 @dataclass(frozen=True)
@@ -114,6 +125,9 @@ class SavedPlan:
 
     def _fields(self) -> dict[str, object]:
         options = {name: getattr(self.policy, each) for name, each in OPTIONS.items()}
+        for name, each in OPTIONS_IF_GIVEN.items():
+            if (value := getattr(self.policy, each)) is not getattr(Policy, each):
+                options[name] = value
         return {
             "command": self.command,
             "createdAt": self.created_at,
@@ -208,14 +222,16 @@ def _job_to_json(job: PlannedJob) -> dict[str, object]:
 
 
 def action_name(action: Action) -> str:
-    return {Create: "create", PutBack: "put-back", Delete: "delete"}[type(action)]
+    return next(name for name, kind in _ACTIONS.items() if isinstance(action, kind))
 
 
 # The functions below take JSON that the schema has checked.
 
 
 def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
-    options = {each: fields["options"][name] for name, each in OPTIONS.items()}
+    given, names = fields["options"], OPTIONS | OPTIONS_IF_GIVEN
+    options = {each: given[name] for name, each in names.items() if name in given}
+    options["syncing"] = fields["command"] == "store sync"
     return SavedPlan(
         fields["command"],
         Policy(**options, restoring=fields["command"] == "store restore"),
@@ -242,8 +258,7 @@ def _job_from_json(fields: dict[str, Any]) -> PlannedJob:
         subject = migration_for(claim)._replace(rival_sessions=rivals)
     else:
         subject = Addresses(**fields["addresses"])
-    kinds = {"create": Create, "put-back": PutBack, "delete": Delete}
-    actions = [kinds[each["action"]](each["id"], each["reason"]) for each in fields["actions"]]
+    actions = [_ACTIONS[each["action"]](each["id"], each["reason"]) for each in fields["actions"]]
     return PlannedJob(
         fields["source"],
         fields["target"],

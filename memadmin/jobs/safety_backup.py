@@ -6,52 +6,50 @@ from pathlib import Path
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.formats.base import Layout, Record
 from memadmin.jobs.session import Session
+from memadmin.planning.policy import Policy
 from memadmin.stores.base import Listed, Source
 
 
 class SafetyBackup:
     def __init__(
         self,
-        path: Path,
+        policy: Policy,
         target: Source,
         fingerprint: Callable[[bytes], bytes],
         session: Session,
-        *,
-        execute: bool,
     ) -> None:
-        self.saved = 0  # how many records the file holds for this run
-        self._path = path
+        self.is_needed = False  # whether --backup was given, and the run has something to save
+        self._policy = policy
         self._target = target
         self._fingerprint = fingerprint
         self._session = session
-        self._execute = execute
 
     def save(self, fingerprints: Mapping[str, bytes]) -> None:
         """Save these records, and read them back. With nothing to save, it makes no file.
 
         The file may exist only if it holds all of them, as it does when a run is resumed.
         """
+        if not (fingerprints and self._policy.backup):
+            return
         from memadmin.jobs.backup import check_destination, write_archive  # it loads the ciphers
 
-        if not fingerprints:
-            return
-        if not (self._path.is_file() and self._holds(fingerprints)):
-            check_destination(self._path)
-            if not self._execute:
-                return
-            part = _Part(self._target, fingerprints)
-            write_archive(lambda: [part], self._path, None, None, self._session.pool)
-            if not self._holds(fingerprints):
-                raise Refused(
-                    f"the target changed while {self._path} was written; nothing was changed",
-                    code="target-changed",
-                    hint="Run this again, with another name for --backup.",
-                )
-        self.saved = len(fingerprints)
+        path = Path(self._policy.backup)
+        if not (path.is_file() and self._holds(path, fingerprints)):
+            check_destination(path)
+            if self._policy.execute:
+                part = _Part(self._target, fingerprints)
+                write_archive(lambda: [part], path, None, None, self._session.pool)
+                if not self._holds(path, fingerprints):
+                    raise Refused(
+                        f"the target changed while {path} was written; nothing was changed",
+                        code="target-changed",
+                        hint="Run this again, with another name for --backup.",
+                    )
+        self.is_needed = True
 
-    def _holds(self, fingerprints: Mapping[str, bytes]) -> bool:
+    def _holds(self, path: Path, fingerprints: Mapping[str, bytes]) -> bool:
         try:
-            sections = self._session.opener.archive(self._path).sections
+            sections = self._session.opener.archive(path).sections
         except BadArchive:
             return False
         held = {

@@ -133,6 +133,8 @@ class Converter:
         return name != record.id and name in self.in_target
 
     def _place_is_taken(self, record: Record, fingerprint: bytes) -> bool:
+        if self._policy.overwrite and self._spellings.theirs(record.id) in self.in_target:
+            return self._policy.private == "skip" and self._has_privacy_marker(record)
         if record.id in self.in_target:
             return self.in_target[record.id] != fingerprint
         if self._is_there_in_another_spelling(record):
@@ -181,7 +183,7 @@ class Converter:
                 return
         if isinstance(placed, Unfit):
             yield Note("unfit", *placed)
-        elif placed.id in self.in_target:
+        elif placed.id in self.in_target and (self._same_format or not policy.overwrite):
             self.has_standing_copies = True
             yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")
         elif self._same_format:

@@ -47,6 +47,7 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
         own_superseded=order.own_superseded,
         own_hidden=_own_hidden(state, wrongly_hidden),
         pruned=list(progress.pruned),
+        differing=[each for each in unrelated if each in source.records],
         to_overwrite=[each for each in overwrites if each not in progress.updated],
         overwritten=[each for each in overwrites if each in progress.updated],
         remarks=state.remarks,

@@ -1,10 +1,10 @@
 """What the engine saw or did while it carried out a step. `State.record` takes each one in."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from memadmin.base.errors import Refused
-from memadmin.planning.model import Attempt, Changes, Item, Note
+from memadmin.planning.model import Attempt, Changes, Item, Note, Overwrite
 
 
 class SourceListed(NamedTuple):
@@ -35,6 +35,10 @@ class PassedOverCopiesFound(NamedTuple):
 
 class RedactedFormsFound(NamedTuple):
     fingerprints: Set[bytes]
+
+
+class OverwritesFound(NamedTuple):
+    overwrites: Mapping[str, Overwrite]  # by the id of the item
 
 
 class SourceRead(NamedTuple):
@@ -115,6 +119,7 @@ Event = (
     | SourceFiltered
     | PassedOverCopiesFound
     | RedactedFormsFound
+    | OverwritesFound
     | SourceRead
     | SourceUnreadable
     | SourceChecked

@@ -82,6 +82,8 @@ def _target_in_use(state: State, unrelated: Sequence[str]) -> Refused:
             f"the target holds {count(len(lacking), 'record')} with content that the source "
             f"lacks: {some(lacking)}"
         )
+    if differing and state.policy.restoring:
+        hint = "To put the archive's version back, add --overwrite --backup FILE. " + hint
     if differing:
         findings.append(
             f"both stores have {count(len(differing), 'record')} under the same name, but with "

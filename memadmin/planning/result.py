@@ -48,6 +48,7 @@ class Result:
     own_superseded: Sequence[str] = ()  # own memories that a newer own memory hides
     own_hidden: Sequence[str] = ()  # own memories that a copy hides, or may hide
     pruned: Sequence[str] = ()
+    differing: Sequence[str] = ()  # ids that both stores have, each with its own content
     to_overwrite: Sequence[str] = ()  # target ids
     overwritten: Sequence[str] = ()
     remarks: Sequence[str] = ()  # what the target has to say about the writes
@@ -58,6 +59,21 @@ class Result:
     @property
     def exit_status(self) -> int:
         return self.error.exit_status if self.error else 0
+
+    def to_sync_json(self) -> dict[str, object]:
+        """Return the fields of `store sync`, which counts source memories and not records."""
+        of_a_copy = self.to_json()
+        shared = (
+            "verified",
+            "outcome",
+            "superseded",
+            "ownHidden",
+            "unrelated",
+            "rejected",
+            "remarks",
+            "sourceChanges",
+        )
+        return (self.sync or SyncResult()).to_json() | {name: of_a_copy[name] for name in shared}
 
     def to_json(self) -> dict[str, object]:
         return {

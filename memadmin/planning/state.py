@@ -111,6 +111,8 @@ class State:
                 self._passed_over_copies_found(event)
             case events.RedactedFormsFound():
                 source.redacted_forms = event.fingerprints
+            case events.OverwritesFound():
+                self.overwrites = event.overwrites
             case events.SourceUnreadable():
                 source.unreadable.add(event.id)
             case events.SourceChecked():

@@ -49,6 +49,7 @@ class AgentMemoryStore(Store):
         self.sessions: Counter[str] = Counter()
         self._only_sessions = only_sessions
         self.profile = profile
+        self.check_right_to_delete: Callable[[], None] = lambda: None  # the Worker can say
         self._api = api
         self._budget = _KEPT_CHARACTERS if read_twice else 0
         self._kept: dict[str, Record] = {}
@@ -84,6 +85,9 @@ class AgentMemoryStore(Store):
     def recall(self, record_id: str, *, tries: int | None) -> Record | None:
         attempts = islice(self._api.transport.attempts(), tries)
         return next(filter(None, (self._get(record_id) for _ in attempts)), None)
+
+    def require_right_to_delete(self) -> None:
+        self.check_right_to_delete()
 
     def can_hide(self, record: Record) -> bool:
         return record.fields.get("type") not in ("event", "task")

@@ -152,6 +152,10 @@ class Store(Source):
         """
         return WriteCheck()
 
+    def require_right_to_delete(self) -> None:
+        """Refuse now if a deletion would be refused later, after the writes that go with it."""
+        return
+
     def obstacle(self, record: Record) -> str | None:
         """Say why a record cannot be written here, although its id is free."""
         return None

@@ -113,6 +113,7 @@ def _open_worker(opener: "Opener", place: str, access: Access) -> Store:
     permissions = ("read", "write", "delete")
     worker.require(*permissions[: permissions.index(access) + 1])
     store = AgentMemoryStore(worker, profile=None, read_twice=access == "read")
+    store.check_right_to_delete = lambda: worker.require(*permissions)
     store.identity_prefix = f"worker:{worker.transport.base_url} ("
     return store
 

@@ -1,8 +1,10 @@
 """What came of a sync, counted in source memories. It holds names, and never a memory's text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from memadmin.base.words import count, some
 
 
 class Conflict(NamedTuple):
@@ -29,6 +31,19 @@ class SyncResult:
     indexes: Sequence[str] = ()  # the ids of the indexes that are changed
     lost_fields: Sequence[str] = ()
     advice: Sequence[str] = ()
+
+    def warnings(self) -> Iterator[str]:
+        if self.kept_originals:
+            yield (
+                f"the target keeps {count(len(self.kept_originals), 'outdated record')}: "
+                f"{some(self.kept_originals, most=20)}. memadmin did not write them, so they may "
+                "be the owner's originals. A sync removes such records only with --backup FILE."
+            )
+        if self.unchanged > 1 and len(self.changed_in_target) == self.unchanged:
+            yield (
+                "every copy has been edited or deleted in the target, and the sync leaves it so. "
+                "To bring the deleted ones back, add --recreate."
+            )
 
     def to_json(self) -> dict[str, object]:
         return {

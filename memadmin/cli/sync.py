@@ -1,0 +1,99 @@
+"""`memadmin store sync`"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from memadmin.cli import options
+from memadmin.cli.copy_options import (
+    accept_superseded_option,
+    backup_option,
+    gathered_into,
+    merge_option,
+    network_options,
+    save_plan_option,
+    settle_option,
+    verify_option,
+)
+from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.selection_options import selection_options
+from memadmin.cli.store_options import (
+    ADDRESS_FORMS,
+    check_profile,
+    decision_options,
+    reading_options,
+)
+from memadmin.config.network import Network
+from memadmin.jobs.copy import CopyRequest
+from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
+from memadmin.stores.catalogue import parse_address
+
+
+@click.command(
+    epilog=f"{ADDRESS_FORMS}\n\n"
+    + options.examples(
+        "memadmin store sync memory-tool:notes memedge:agent.sqlite",
+        "memadmin store sync memory-tool:notes memedge:agent.sqlite --delete --execute",
+        "memadmin store sync monok:data/1 memory-tool:notes --on-conflict target --execute",
+    )
+)
+@click.argument("source")
+@click.argument("target")
+@save_plan_option
+@options.execute_option
+@merge_option
+@click.option(
+    "--delete", is_flag=True, help="Delete the copies of memories that have left the source."
+)
+@click.option(
+    "--max-delete",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Allow up to N deletions. Without it, the limit is 10 or 20%, whichever is more.",
+)
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["target", "source"]),
+    help="Whose version to keep where both sides have changed. With source, give --backup too.",
+)
+@backup_option
+@click.option(
+    "--recreate", is_flag=True, help="Write again the copies that were deleted in the target."
+)
+@selection_options
+@decision_options
+@click.option("--include-expired", is_flag=True, help="Also sync memories that have expired.")
+@accept_superseded_option
+@verify_option
+@settle_option
+@gathered_into("policy", Policy)
+@reading_options
+@network_options
+@options.json_option
+def sync(
+    source: str,
+    target: str,
+    selection: Selection,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Bring TARGET into step with SOURCE, under names that the target's agent can use.
+
+    It creates what is new and updates its own copies. The source is never changed, and nor are the
+    target's own memories.
+    """
+    if policy.on_conflict == "source" and not policy.backup:
+        raise click.UsageError("--on-conflict source needs --backup FILE, for what it overwrites.")
+    if policy.max_delete is not None and not policy.delete:
+        raise click.UsageError("--max-delete needs --delete.")
+    policy = replace(policy, syncing=True)
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
+    check_profile(profile, request.source)
+    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))

@@ -1,0 +1,178 @@
+"""What a sync does, for each way in which two folders can have changed since the last one."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.folders import counts, held, put
+from tests.support.stores import texts_of, tree
+
+SYNC = ("store", "sync", "memory-tool:source", "memory-tool:target", "--json")
+RUN = (*SYNC, "--execute")
+SOURCE_WINS = "--on-conflict source --backup saved.jsonl"
+TARGET_WINS = "--on-conflict target"
+
+# Both held `a=1 b=1` after the last sync. Each row has what the source and the target hold now,
+# the options, the counts or the error's code, and what the target holds afterwards.
+CHANGES = {
+    "nothing": ("a=1 b=1", "a=1 b=1", "", "unchanged 2", "a=1 b=1"),
+    "new": ("a=1 b=1 c=1", "a=1 b=1", "", "created 1, unchanged 2", "a=1 b=1 c=1"),
+    "edited": ("a=2 b=1", "a=1 b=1", "", "updated 1, unchanged 1", "a=2 b=1"),
+    "gone": ("b=1", "a=1 b=1", "", "unchanged 1", "a=1 b=1"),
+    "gone, deleting": ("b=1", "a=1 b=1", "--delete", "deleted 1, unchanged 1", "b=1"),
+    "gone from both": ("b=1", "b=1", "--delete", "unchanged 1", "b=1"),
+    "renamed": ("b=1 c=1", "a=1 b=1", "--delete", "created 1, deleted 1, unchanged 1", "b=1 c=1"),
+    "the target's own": ("a=1 b=1", "a=1 b=1 z=1", "--delete", "unchanged 2", "a=1 b=1 z=1"),
+    "copy edited": ("a=1 b=1", "a=9 b=1", "", "unchanged 2", "a=9 b=1"),
+    "copy deleted": ("a=1 b=1", "b=1", "", "unchanged 2", "b=1"),
+    "copy recreated": ("a=1 b=1", "b=9", "--recreate", "created 1, unchanged 1", "a=1 b=9"),
+    "same edit in both": ("a=2 b=1", "a=2 b=1", "", "unchanged 2", "a=2 b=1"),
+    "both edited": ("a=2 b=2", "a=9 b=1", "", "conflicts", "a=9 b=1"),
+    "both edited, target": ("a=2 b=2", "a=9 b=1", TARGET_WINS, "updated 1", "a=9 b=2"),
+    "both edited, source": ("a=2 b=2", "a=9 b=1", SOURCE_WINS, "updated 2", "a=2 b=2"),
+    "edited and deleted": ("a=2 b=1", "b=1", "", "conflicts", "b=1"),
+    "edited and deleted, target": ("a=2 b=1", "b=1", TARGET_WINS, "unchanged 1", "b=1"),
+    "edited and deleted, source": (
+        *("a=2 b=1", "b=1", SOURCE_WINS),
+        *("created 1, unchanged 1", "a=2 b=1"),
+    ),
+    "gone and edited": ("b=1", "a=9 b=1", "", "unchanged 1", "a=9 b=1"),
+    "gone and edited, deleting": ("b=1", "a=9 b=1", "--delete", "conflicts", "a=9 b=1"),
+    "gone and edited, target": (
+        *("b=1", "a=9 b=1", f"--delete {TARGET_WINS}"),
+        *("unchanged 1", "a=9 b=1"),
+    ),
+    "gone and edited, source": (
+        *("b=1", "a=9 b=1", f"--delete {SOURCE_WINS}"),
+        *("deleted 1, unchanged 1", "b=1"),
+    ),
+    "new in both": ("a=1 b=1 c=1", "a=1 b=1 c=9", "", "conflicts", "a=1 b=1 c=9"),
+    "new in both, alike": ("a=1 b=1 c=1", "a=1 b=1 c=1", "", "unchanged 3", "a=1 b=1 c=1"),
+    "new in both, target": ("a=1 c=1", "a=1 b=1 c=9", TARGET_WINS, "unchanged 1", "a=1 b=1 c=9"),
+    "emptied source": ("", "a=1 b=1", "--delete", "empty-source", "a=1 b=1"),
+    "not selected": ("b=2", "a=1 b=1", "--delete --include b.md", "updated 1", "a=1 b=2"),
+    "excluded": ("a=2 b=1", "a=1 b=1", "--delete --exclude a.md", "unchanged 1", "a=1 b=1"),
+}
+
+
+@pytest.mark.parametrize("case", CHANGES)
+def test_a_change_on_either_side(memadmin, case):
+    source, target, options, expected, afterwards = CHANGES[case]
+    put("source", "a=1 b=1")
+    memadmin(*RUN).expect(0)
+    put("source", source)
+    put("target", target)
+    is_refused = " " not in expected
+
+    planned = memadmin(*SYNC, *options.split()).expect(3 if is_refused else 0)
+    assert held("target") == target
+    assert not Path("saved.jsonl").exists()
+    done = memadmin(*RUN, *options.split()).expect(planned.status)
+
+    for result in (planned, done):
+        assert (result.code if is_refused else counts(result)) == expected
+    assert (held("source"), held("target")) == (source, afterwards)
+    if not is_refused:  # a conflict stays settled, without the option
+        again = memadmin(*RUN, *options.partition("--on-conflict")[0].split()).expect(0).json
+        assert (again["created"], again["updated"], again["conflicts"]) == (0, 0, [])
+        assert held("target") == afterwards
+
+
+def test_what_the_source_overwrites_is_in_the_backup_and_a_later_edit_conflicts_again(memadmin):
+    put("source", "a=1 b=1")
+    put("target", "a=8 b=9")
+    memadmin(*RUN, "--on-conflict", "source").expect(2)
+    memadmin(*RUN, *TARGET_WINS.split()).expect(0)
+    put("source", "a=2 b=1")
+    [conflict] = memadmin(*RUN).expect(3).json["conflicts"]
+    assert (conflict["name"], conflict["targetIds"], conflict["winner"]) == ("a.md", ["a.md"], None)
+
+    Path("saved.jsonl").write_text("something else")
+    for command in (SYNC, RUN):
+        assert memadmin(*command, *SOURCE_WINS.split()).expect(3).code == "file-exists"
+    Path("saved.jsonl").unlink()
+    memadmin(*RUN, *SOURCE_WINS.split()).expect(0)
+    assert (held("target"), texts_of("archive:saved.jsonl")) == ("a=2 b=9", ["8"])
+
+
+@pytest.mark.parametrize(
+    ("synced", "gone", "options", "status"),
+    [
+        (20, 10, "", 0),
+        (20, 11, "", 3),
+        (55, 11, "", 0),
+        (54, 11, "", 3),
+        (20, 11, "--max-delete 11", 0),
+        (20, 2, "--max-delete 1", 3),
+    ],
+)
+def test_many_deletions_need_a_number(memadmin, synced, gone, options, status):
+    put("source", " ".join(f"n{number}=1" for number in range(synced)))
+    memadmin(*RUN).expect(0)
+    put("source", " ".join(f"n{number}=1" for number in range(gone, synced)))
+    result = memadmin(*RUN, "--delete", *options.split()).expect(status)
+    assert len(tree("target")) == (synced if status else synced - gone)
+    assert not status or result.code == "too-many-deletions"
+
+
+def test_only_a_first_run_into_a_store_in_use_needs_merge(memadmin):
+    put("source", "a=1")
+    put("target", "z=1")
+    assert memadmin(*RUN).expect(3).code == "unrelated-data"
+    assert memadmin("journal", "list", "--json").json["jobs"] == []
+    memadmin(*RUN, "--merge").expect(0)
+    put("source", "a=1 b=1")
+    memadmin(*RUN).expect(0)
+    assert held("target") == "a=1 b=1 z=1"
+
+
+def test_an_adopted_file_is_updated_but_deleted_only_into_a_backup(memadmin):
+    put("source", "a=1 b=1 c=1")
+    put("target", "a=1 b=1")
+    assert memadmin(*RUN).expect(0).json["adopted"] == 2
+    put("source", "b=2 c=1")
+
+    done = memadmin(*RUN, "--delete").expect(0)
+    assert (done.json["keptOriginals"], held("target")) == (["a.md"], "a=1 b=2 c=1")
+    assert "may be the owner's originals" in done.err
+    memadmin(*RUN, "--delete", "--backup", "saved.jsonl").expect(0)
+    assert (held("target"), texts_of("archive:saved.jsonl")) == ("b=2 c=1", ["1"])
+
+    memadmin("store", "undo", *SYNC[2:], "--execute").expect(0)
+    assert held("target") == "b=2"
+
+
+def test_a_target_that_has_gone_is_made_again_and_an_emptied_one_is_warned_of(memadmin):
+    put("source", "a=1 b=1")
+    memadmin(*RUN).expect(0)
+    put("target", "")
+    assert "--recreate" in memadmin(*RUN).expect(0).err
+    Path("target").rmdir()
+    assert counts(memadmin(*RUN).expect(0)) == "created 2"
+
+
+def test_the_plan_names_every_update_deletion_and_conflict(memadmin):
+    put("source", "a=1 b=1 c=1")
+    memadmin(*RUN).expect(0)
+    put("source", "a=2 c=2")
+    put("target", "a=1 b=1 c=9")
+    shown = memadmin(*SYNC[:-1], "--delete").expect(3).out
+    assert "  update a.md\n  delete b.md\n  conflict c.md: it has changed in the source" in shown
+
+
+def test_a_saved_plan_makes_its_updates_and_deletions_and_no_others(memadmin):
+    put("source", "a=1 b=1 c=1")
+    memadmin(*RUN).expect(0)
+    put("source", "a=2 c=1")
+    memadmin(*SYNC, "--delete", "--save-plan", "plan.json").expect(0)
+    shown = memadmin("plan", "show", "plan.json").expect(0).out
+    assert "update a.md" in shown
+    assert "delete b.md" in shown
+
+    put("source", "a=2 c=2")
+    apply = ("plan", "apply", "plan.json", "--execute", "--json")
+    assert memadmin(*apply, "--allow-new").expect(3).code == "plan-drift"
+    put("source", "a=2 c=1")
+    assert counts(memadmin(*apply).expect(0)) == "updated 1, deleted 1, unchanged 1"
+    assert counts(memadmin(*apply).expect(0)) == "unchanged 2"
+    assert held("target") == "a=2 c=1"

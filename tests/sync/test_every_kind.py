@@ -1,0 +1,95 @@
+"""The life of a sync from a folder into each kind of store."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.folders import counts, held, put
+from tests.support.kinds import KINDS
+
+QUICK = ("--settle", "0", "--rate-limit", "off", "--json")
+
+
+@pytest.fixture(params=sorted(KINDS))
+def target(request, new_store):
+    return new_store(request.param, "target")
+
+
+def sync(memadmin, source, target, *options):
+    return memadmin("store", "sync", source, target, "--execute", *QUICK, *options)
+
+
+def notes_in(memadmin, store):
+    """What a sync from the store into an empty folder gives."""
+    shutil.rmtree("back", ignore_errors=True)
+    sync(memadmin, store, "memory-tool:back").expect(0)
+    return held("back")
+
+
+def test_create_update_delete_lose_the_journal_and_come_back(memadmin, target, lose_journal):
+    def run(*options):
+        return counts(sync(memadmin, "memory-tool:notes", target, *options).expect(0))
+
+    put("notes", "a=same b=same c=old")
+    assert run() == "created 3"
+    assert run() == "unchanged 3"
+    put("notes", "a=same c=new d=more")
+    assert run("--delete") == "created 1, updated 1, deleted 1, unchanged 1"
+    assert notes_in(memadmin, target) == "a=same c=new d=more"
+    assert counts(sync(memadmin, target, "memory-tool:notes").expect(0)) == "unchanged 3"
+
+    lose_journal()
+    Path("notes/a.md").touch()
+    assert run() == "unchanged 3"
+    put("notes", "a=same c=newer d=more")
+    assert run() == "updated 1, unchanged 2"
+    assert notes_in(memadmin, target) == "a=same c=newer d=more"
+
+
+def test_undo_removes_the_copies_and_the_next_sync_makes_them_again(memadmin, target):
+    put("notes", "a=one b=two")
+    sync(memadmin, "memory-tool:notes", target).expect(0)
+    undo = ("store", "undo", "memory-tool:notes", target, "--execute", *QUICK)
+    put("notes", "a=edited")
+    assert memadmin(*undo).expect(3).code == "last-copies"
+    put("notes", "a=edited b=two")
+    assert memadmin(*undo).expect(0).json["kept"] == 0
+    assert counts(sync(memadmin, "memory-tool:notes", target).expect(0)) == "created 2"
+
+
+@pytest.mark.parametrize("kind", ["agent-memory", "monok", "memedge", "opencode"])
+@pytest.mark.parametrize("keeps_journal", [True, False])
+def test_it_takes_over_what_copy_placed(memadmin, new_store, lose_journal, kind, keeps_journal):
+    target = new_store(kind, "target")
+    put("notes", "a=one b=two c=three")
+    memadmin("store", "copy", "memory-tool:notes", target, "--execute", *QUICK).expect(0)
+    if keeps_journal:
+        put("notes", "a=one b=two c=edited")
+    else:
+        lose_journal()
+    expected = "updated 1, unchanged 2" if keeps_journal else "unchanged 3"
+    assert counts(sync(memadmin, "memory-tool:notes", target).expect(0)) == expected
+
+    put("notes", "a=new b=new c=new")
+    done = sync(memadmin, "memory-tool:notes", target).expect(0).json
+    # In Agent Memory such a copy bears no mark, so without the journal it may be an original.
+    assert len(done["keptOriginals"]) == (3 if kind == "agent-memory" and not keeps_journal else 0)
+    if not done["keptOriginals"]:
+        assert notes_in(memadmin, target) == "a=new b=new c=new"
+        assert not Path("back/fact").exists()
+        assert len(list(Path("back").rglob("*.md"))) == 3
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS))
+def test_a_real_store_synced_elsewhere_and_back_is_unchanged(memadmin, new_store, kind):
+    from tests.support.stores import sample, tree
+
+    original = f"monok:{sample('monok')}/1"
+    before = tree("monok")
+    elsewhere = new_store(kind, "elsewhere")
+    options = ("--private", "include", "--skip-unfit")
+    there = sync(memadmin, original, elsewhere, *options).expect(0).json
+    back = sync(memadmin, elsewhere, original, *options).expect(0)
+    assert counts(back) == f"unchanged {there['created']}"
+    assert tree("monok") == before

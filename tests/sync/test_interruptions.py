@@ -1,0 +1,96 @@
+"""A sync that stops dead just before or after any change of the journal is finished by a rerun."""
+
+import itertools
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from memadmin.journal.database import Journal
+from memadmin.stores.folder import FolderStore
+from tests.support.folders import held, put
+from tests.support.stores import texts_of, tree
+
+RUN = ("store", "sync", "memory-tool:notes", "claude-code:memory", "--execute", "--json")
+CHANGE = (*RUN, "--delete", "--on-conflict", "source", "--backup", "saved.jsonl")
+
+
+class Killed(BaseException):
+    """Nothing in memadmin catches this, and no later change reaches the journal."""
+
+
+@contextmanager
+def dying_at(moment, monkeypatch):
+    moments, changing = itertools.count(), Journal.changing
+
+    def tick():
+        if next(moments) >= moment:
+            raise Killed
+
+    @contextmanager
+    def watched(journal):
+        tick()
+        with changing(journal) as db:
+            yield db
+        tick()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "changing", watched)
+        yield
+
+
+def index_names():
+    lines = Path("memory/MEMORY.md").read_text().splitlines()
+    return sorted(line.partition("](")[2].partition(".md")[0] for line in lines if "](" in line)
+
+
+@pytest.mark.parametrize("then", ["a=2 c=2 d=1", "a=3 b=1 c=2"])
+def test_the_rerun_converges_even_if_the_source_has_changed_again(
+    memadmin, monkeypatch, lose_journal, then
+):
+    for moment in itertools.count():
+        put("notes", "a=1 b=1 c=1")
+        memadmin(*RUN).expect(0)
+        put("notes", "a=2 c=2 d=1")
+        Path("memory/c.md").write_text("the owner's edit")
+        try:
+            with dying_at(moment, monkeypatch):
+                memadmin(*CHANGE).expect(0)
+            break
+        except Killed:
+            pass
+        was_saved = Path("saved.jsonl").exists()
+        if then != "a=2 c=2 d=1" and was_saved:
+            Path("saved.jsonl").rename("first.jsonl")
+        put("notes", then)
+        memadmin(*CHANGE).expect(0)
+
+        assert held("memory").endswith(then)
+        assert index_names() == [each[0] for each in then.split()]
+        saved = [text for each in Path().glob("*.jsonl") for text in texts_of(f"archive:{each}")]
+        assert "the owner's edit" in saved
+        lose_journal()
+        shutil.rmtree("memory")
+        for each in Path().glob("*.jsonl"):
+            each.unlink()
+    assert moment > 10
+
+
+@pytest.mark.parametrize("method", ["replace", "delete"])
+def test_an_edit_made_while_the_sync_runs_is_not_lost(memadmin, monkeypatch, method):
+    command = (*RUN[:3], "memory-tool:memory", *RUN[4:], "--delete", "--settle", "0")
+    put("notes", "a=1 b=1")
+    memadmin(*command).expect(0)
+    put("notes", "a=2 b=1" if method == "replace" else "b=1")
+    original = getattr(FolderStore, method)
+
+    def after_an_edit(store, *arguments, **options):
+        Path("memory/a.md").write_text("just now")
+        return original(store, *arguments, **options)
+
+    monkeypatch.setattr(FolderStore, method, after_an_edit)
+    done = memadmin(*command)
+    assert done.status != 0
+    assert tree("memory")["a.md"] == b"just now"
+    assert memadmin(*command).expect(3).code == "conflicts"
