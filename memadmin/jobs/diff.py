@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from memadmin.base import times
 from memadmin.engine.workers import Pool
-from memadmin.formats.base import LeftOut, Memory, Record
+from memadmin.formats.base import Memory, Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.formats.spellings import Spellings
 from memadmin.jobs import namespaces
 from memadmin.jobs.filtering import filtered
 from memadmin.jobs.namespaces import Pair, ProfileRun
 from memadmin.jobs.session import Session
+from memadmin.planning.comparing import Entry, text_entries, unmatched
 from memadmin.planning.refusals import empty_source
 from memadmin.planning.selection import Selection, nothing_selected
 from memadmin.stores.base import Listed, Source
@@ -61,14 +61,6 @@ class Difference:
             "expired": self.expired,
             "toolFiles": self.tool_files,
         }
-
-
-class _Entry(NamedTuple):
-    """A record or a memory of one side."""
-
-    hash: bytes
-    name: str
-    expired: bool = False
 
 
 def compare(request: DiffRequest, session: Session) -> Difference | list[ProfileRun[Difference]]:
@@ -147,7 +139,8 @@ def _compare_stores(
     if not by_text and whole_a.format.ids_are_paths:
         a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
     only_in_a, only_in_b = b.lacks(a.entries), a.lacks(b.entries)
-    matched = {entry.hash for entry in a.entries} - {entry.hash for entry in only_in_a}
+    matched = {entry.hashes[0] for entry in a.entries if entry.is_memory}
+    matched -= {entry.hashes[0] for entry in only_in_a}
     live_a, expired_a = a.split_expired(only_in_a, include_expired=request.include_expired)
     live_b, expired_b = b.split_expired(only_in_b, include_expired=request.include_expired)
     return Difference(
@@ -170,21 +163,21 @@ class _Side:
         self._pool, self._by_text, self._now = pool, by_text, times.now()
         self.entries = self._entries(list(store.listing()))
 
-    def lacks(self, theirs: Sequence[_Entry]) -> list[_Entry]:
+    def lacks(self, theirs: Sequence[Entry]) -> list[Entry]:
         """Return those of the other side's entries that have no match here.
 
         A copy may have another name or time than its original. So the match of a selected entry
         may be among the records that are not selected here.
         """
-        lacking = _unmatched(theirs, self.entries)
+        lacking = unmatched(theirs, self.entries)
         if lacking and self._selection_can_miss_a_copy():
             held_back, excluded = self.store.held_back, self.store.excluded
             unselected = [held_back[each] for each in held_back if each not in excluded]
-            lacking = _unmatched(lacking, self._entries(unselected))
+            lacking = unmatched(lacking, self._entries(unselected))
         return lacking
 
     def split_expired(
-        self, entries: Sequence[_Entry], *, include_expired: bool
+        self, entries: Sequence[Entry], *, include_expired: bool
     ) -> tuple[list[str], list[str]]:
         """Return the names of the entries that count as differences, and of the expired ones."""
         is_expired = {entry.name: entry.expired and not include_expired for entry in entries}
@@ -202,25 +195,20 @@ class _Side:
         by_id = (selection.include or selection.exclude) and self.store.format is AGENT_MEMORY
         return bool(self._by_text or by_id or selection.after or selection.before)
 
-    def _entries(self, listing: Sequence[Listed]) -> list[_Entry]:
+    def _entries(self, listing: Sequence[Listed]) -> list[Entry]:
         store = self.store.whole
         known = [] if self._by_text else listing
-        entries = [_Entry(each.content_hash, each.id) for each in known if each.content_hash]
+        entries = [Entry(each.id, (each.content_hash,)) for each in known if each.content_hash]
         unread = [each.id for each in listing if self._by_text or not each.content_hash]
         with closing(self._pool.read(store, unread)) as reading:
             records = self._pool.watch(reading, len(unread))
             if self._by_text:
-                return list(_texts(store, records, self._now))
-            return entries + [_Entry(store.content_hash(record), record.id) for record in records]
-
-
-def _unmatched(entries: Sequence[_Entry], others: Sequence[_Entry]) -> list[_Entry]:
-    hashes = {entry.hash for entry in others}
-    return [entry for entry in entries if entry.hash not in hashes]
+                return text_entries(records, store.format, store.placement(), self._now)
+            return entries + [Entry(record.id, (store.content_hash(record),)) for record in records]
 
 
 def _require_something(a: _Side, b: _Side, selection: Selection) -> None:
-    if a.entries or b.entries:
+    if any(entry.is_memory for entry in (*a.entries, *b.entries)):
         return
     for store in (a.store, b.store):
         if store.not_selected:
@@ -229,9 +217,7 @@ def _require_something(a: _Side, b: _Side, selection: Selection) -> None:
         raise empty_source(a.store.identity, a.store.traits)
 
 
-def _spelled_like(
-    theirs: list[_Entry], ours: list[_Entry], store: Source, pool: Pool
-) -> list[_Entry]:
+def _spelled_like(theirs: list[Entry], ours: list[Entry], store: Source, pool: Pool) -> list[Entry]:
     """Hash again each file whose path the other store spells differently, in that spelling."""
     spellings = Spellings(ours=(e.name for e in ours), theirs=(e.name for e in theirs))
     names = [entry.name for entry in ours if spellings.theirs(entry.name) != entry.name]
@@ -239,13 +225,4 @@ def _spelled_like(
         record.id: store.format.content_hash(spellings.theirs(record.id), record.fields)
         for record in pool.read(store, names)
     }
-    return [e._replace(hash=hashes[e.name]) if e.name in hashes else e for e in ours]
-
-
-def _texts(store: Source, records: Iterator[Record], now: datetime) -> Iterator[_Entry]:
-    for record in records:
-        for part in store.format.memories(record, now=now):
-            if isinstance(part, Memory):
-                yield _Entry(part.text_hash, part.name, part.expired)
-            elif not isinstance(part, LeftOut):  # not text, so no other kind of store has it
-                yield _Entry(store.content_hash(record), part.name)
+    return [Entry(e.name, (hashes[e.name],)) if e.name in hashes else e for e in ours]
