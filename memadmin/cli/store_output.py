@@ -10,6 +10,7 @@ from memadmin.formats.base import LeftOut
 from memadmin.jobs.copy import StoreCopy
 from memadmin.jobs.diff import Difference
 from memadmin.jobs.inspect import ArchiveFacts, Inspection
+from memadmin.stores.filtered import TOOL_FILE
 
 _SHOWN = 20  # names in a list; --json has them all
 
@@ -100,4 +101,5 @@ def show_left_out(omissions: Sequence[LeftOut]) -> None:
     for name, reason in omissions:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        output.say(f"Left out ({reason}) {_listed(names)}")
+        most = 5 if reason == TOOL_FILE else _SHOWN  # a .git folder alone has dozens
+        output.say(f"Left out ({reason}) {len(names):,}: {some(names, most=most)}")

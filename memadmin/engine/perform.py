@@ -12,9 +12,12 @@ from memadmin.engine.sender import ReadItems, Sender
 from memadmin.engine.source_reader import SourceReader
 from memadmin.engine.workers import batches
 from memadmin.formats.base import Record
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning import events, steps
 from memadmin.planning.model import Item, Traits
 from memadmin.planning.state import State
+from memadmin.stores.base import Listed, Source
+from memadmin.stores.filtered import FilteredSource
 
 _ITEMS_IN_ONE_EVENT = 500
 
@@ -86,7 +89,15 @@ class Performer:
 
     def _list_target(self) -> None:
         fingerprint = self._ports.job.fingerprint
-        for listed in batches(self._ports.target.list_unordered(), _ITEMS_IN_ONE_EVENT):
+        source, target = self._ports.source, self._ports.target
+        if target.format.ids_are_paths and _brings_no_tool_files(source, target):
+            target.allow_large_tool_files()
+            listing: Iterable[Listed] = (
+                each for each in target.list_unordered() if not is_tool_file(each.id)
+            )
+        else:
+            listing = target.list_unordered()
+        for listed in batches(listing, _ITEMS_IN_ONE_EVENT):
             self._ports.pool.halt.check()
             items = [
                 Item(record_id, version, content_hash and fingerprint(content_hash))
@@ -135,3 +146,9 @@ class Performer:
         with closing(pool.map(work, ids, parallel=self._ports.target.traits.parallel)) as working:
             for _ in pool.watch(working, len(ids)):
                 pass
+
+
+def _brings_no_tool_files(source: Source, target: Source) -> bool:
+    """Then the target's own tool files, such as a large .git folder, need not be read."""
+    leaves_them_out = isinstance(source, FilteredSource) and source.rules.without_tool_files
+    return leaves_them_out or source.format is not target.format

@@ -7,6 +7,7 @@ or an id is not taken for a secret.
 import base64
 import json
 import re
+import string
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -27,7 +28,7 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _LINE_BREAK = r"(?:[\s>]|\\+[nr])+"
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?=[\s\S]{0,200}?[A-Za-z0-9+/]{16})"  # a text that only mentions the first line has no key
+    r"(?=[\s\S]{0,200}?[A-Za-z0-9+/]{20})"  # a text that only mentions the first line has no key
     # Up to the last line, but not past the end of a JSON string, or else as far as the key goes.
     r"(?:(?:(?!-----|\"\s*[:,}\]])[\s\S]){0,20000}-----END [A-Z0-9 ]{0,40}-----"
     rf"|(?:{_LINE_BREAK}[A-Za-z0-9+/=]{{16,}})+)"
@@ -49,7 +50,7 @@ _PATTERNS = (
         rf"{_START}(?:gh[pousr]_[A-Za-z0-9]{{36,}}|github_pat_\w{{60,}})",
     ),
     _Pattern("GitLab token", ("glpat-",), rf"{_START}glpat-[\w-]{{20,}}"),
-    _Pattern("Slack token", ("xox",), rf"{_START}xox[abeprs]-[0-9]+-[A-Za-z0-9-]{{10,}}"),
+    _Pattern("Slack token", ("xox",), rf"{_START}xox[abeprs]-[0-9]+-[A-Za-z0-9-]{{16,}}"),
     _Pattern("Stripe key", ("k_live_",), rf"{_START}[sr]k_live_[A-Za-z0-9]{{20,}}"),
     _Pattern("Anthropic key", ("sk-ant-",), rf"{_START}sk-ant-[a-z]+[0-9]{{2}}-[\w-]{{32,}}"),
     _Pattern(
@@ -64,14 +65,20 @@ _PATTERNS = (
 )
 _CLUES = tuple(clue for pattern in _PATTERNS for clue in pattern.clues)
 
+# Every secret has 20 of these characters in a row, and most texts do not. To find such a run, each
+# is turned into an x. That takes a tenth of the time of looking for all the clues.
+_KEY_CHARACTERS = (string.ascii_letters + string.digits + "+/_-").encode()
+_TO_X = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
+_LONG_RUN = b"x" * 20
+
 
 def kinds_in(record: Record) -> tuple[str, ...]:
     """Return the kinds of secret in a record's id and fields, such as "AWS key"."""
-    text = "\0".join([record.id, *_texts(record.fields)])
-    for clue in _CLUES:
-        if clue in text:
-            return tuple(dict.fromkeys(each.kind for each in _found_in(text)))
-    return ()
+    kinds: list[str] = []
+    for text in (record.id, *_texts(record.fields)):
+        if _may_hold_a_secret(text):
+            kinds += (pattern.kind for pattern in _found_in(text))
+    return tuple(dict.fromkeys(kinds)) if kinds else ()
 
 
 def redact_text(text: str) -> str:
@@ -90,6 +97,11 @@ def redact_fields(fields: Fields) -> Fields:
     return {name: _redact(name, value) for name, value in fields.items()}
 
 
+def _may_hold_a_secret(text: str) -> bool:
+    has_long_run = _LONG_RUN in text.encode("utf-8", "replace").translate(_TO_X)
+    return has_long_run and any(map(text.__contains__, _CLUES))
+
+
 def _found_in(text: str) -> list[_Pattern]:
     return [
         pattern
@@ -103,7 +115,10 @@ def _texts(value: object, name: str = "") -> Iterator[str]:
         yield _decode(value)[0] if name == "base64" else value
     elif isinstance(value, dict):
         for key, each in value.items():
-            yield from _texts(each, key)
+            if isinstance(each, str) and key != "base64":  # by far the most usual, so it is quick
+                yield each
+            else:
+                yield from _texts(each, key)
     elif isinstance(value, list):
         for each in value:
             yield from _texts(each)

@@ -93,6 +93,10 @@ class Source(ABC):
         """List as `listing` does, with each record's label, if that needs no record to be read."""
         return None
 
+    def allow_large_tool_files(self) -> None:
+        """The caller will read no tool file, so a listing need not refuse one for its size."""
+        return
+
     def layout(self) -> Layout:
         """Return what the store had besides records at the last listing, such as its folders."""
         return {}

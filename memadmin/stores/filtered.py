@@ -47,6 +47,8 @@ class FilteredSource(Source):
     """
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
+        if rules.without_tool_files:
+            whole.allow_large_tool_files()
         self.whole = whole
         self.rules = rules
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
@@ -167,7 +169,7 @@ class FilteredSource(Source):
                 yield listed
             else:
                 self.secrets_found[secrets.redact_text(listed.id)] = verdict.secret_kinds
-                if self.rules.secrets == "warn":
+                if self.rules.secrets in ("warn", "refuse"):
                     yield listed
                 elif verdict.redacted:
                     self._original_ids[verdict.redacted.id] = listed.id
@@ -180,7 +182,7 @@ class FilteredSource(Source):
         owner = self._verdicts.get(owner_id)
         if must_select and not (owner and self.rules.selection.picks(owner.label)):
             self.held_back[listed.id] = listed
-        elif owner and owner.secret_kinds and self.rules.secrets != "warn":
+        elif owner and owner.secret_kinds and self.rules.secrets in ("skip", "redact"):
             self._exclude(listed, "the embedding of a text that holds a secret")
         else:
             yield listed
@@ -217,7 +219,7 @@ class FilteredSource(Source):
     def names_not_selected(self) -> list[str]:
         return [
             secrets.redact_text(known.label.name if (known := self._verdicts.get(each)) else each)
-            for each in self.held_back
+            for each in sorted(self.held_back, key=is_tool_file)
         ]
 
     # Secrets

@@ -57,6 +57,9 @@ class FolderStore(Store):
                 modified = datetime.fromtimestamp((self.path / listed.id).stat().st_mtime, UTC)
                 yield listed, self.format.label(Record(listed.id, "", {"modified": iso(modified)}))
 
+    def allow_large_tool_files(self) -> None:
+        self._reader.allows_large_tool_files = True
+
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         return filter(None, map(self._reader.read, ids))
 

@@ -14,6 +14,7 @@ from memadmin.base import files
 from memadmin.base.errors import MemadminError
 from memadmin.formats.base import LeftOut, Record
 from memadmin.formats.folder import FolderFormat
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.stores.base import Listed
 from memadmin.stores.open_folder import LastFolder, OpenFolder
 
@@ -40,6 +41,7 @@ class FolderReader:
     def __init__(self, root: Path, format: FolderFormat) -> None:
         self._root = root
         self._format = format
+        self.allows_large_tool_files = False
         self._prefix = os.path.join(root, "")
         # What the last listing found besides records.
         self.folders: dict[str, tuple[int, int]] = {}  # the device and inode of each, by name
@@ -62,10 +64,13 @@ class FolderReader:
         while pending:
             for name, facts in self._files_in(pending.pop(), pending):
                 size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
-                if size > MAX_FILE_BYTES:
+                is_large = size > MAX_FILE_BYTES
+                if is_large and not (self.allows_large_tool_files and is_tool_file(name)):
                     raise _too_large(self._prefix + name)
-                if max(modified, changed) < long_ago or (
-                    max(_tick_ends(modified), _tick_ends(changed)) < trusted_before
+                if (
+                    is_large
+                    or max(modified, changed) < long_ago
+                    or (max(_tick_ends(modified), _tick_ends(changed)) < trusted_before)
                 ):
                     yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")
                 elif record := self.read(name):

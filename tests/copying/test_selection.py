@@ -236,6 +236,15 @@ def test_earlier_copies_of_tool_files_do_not_fail_a_rerun(
     assert store("copy", NOTES, target)["outcome"] == "verified"
 
 
+def test_a_tool_file_may_be_over_the_limit_for_a_memory(store, monkeypatch):
+    monkeypatch.setattr("memadmin.stores.folder_reader.MAX_FILE_BYTES", 100)
+    write("notes", {"note.md": "note", ".git/pack": "x" * 200})
+    write("user", {"files/.git/pack": "x" * 200})
+    assert store("copy", NOTES, "monok:user")["copied"] == 1
+    assert store("copy", NOTES, "memory-tool:new", status=1)["error"]["code"] == "too-large"
+    assert not Path("new").exists()
+
+
 # A target that was edited
 
 
