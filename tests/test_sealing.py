@@ -88,8 +88,8 @@ def test_no_plaintext_is_on_disk_while_sealing(memadmin, service, monkeypatch, t
     service.on("list", lambda _: drafts.extend(tree(".").values()), after=1)
     memadmin(*BACKUP, "agent-memory:memory/team", "sealed").expect(0)
 
-    assert len(drafts[0]) > CHUNK
-    assert b"private note" not in drafts[0] + Path("sealed").read_bytes()
+    assert len(b"".join(drafts)) > CHUNK
+    assert b"private note" not in b"".join(drafts) + Path("sealed").read_bytes()
     assert b"private note" in open_by_the_specification(
         Path("sealed").read_bytes(), "correct horse"
     )

@@ -54,9 +54,9 @@ def _may_hold_records(path: Path) -> bool:
         start = _start_of(path)
     except OSError:
         return True  # whoever opens it will report why it cannot be read
-    # Other commands have drafts with such names too, but a draft can also end before its header.
-    is_short = len(start) < packing.SHORTEST_USEFUL_DRAFT
-    return packing.looks_like_archive(start) or (is_short and names.is_draft(path.name))
+    if names.is_draft(path.name) and len(start) < packing.SHORTEST_USEFUL_DRAFT:
+        return True  # a longer one must show that it is not the draft of some other command
+    return packing.looks_like_archive(start) or packing.looks_like_damaged_archive(start)
 
 
 def _start_of(path: Path) -> bytes:

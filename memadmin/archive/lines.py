@@ -37,10 +37,12 @@ class ArchiveLines:
                 )
             self.line_number = 0
             self._read_header()
+            self.start = self.file.tell()  # the offset of the line after the header
             self.close = cleanup.pop_all().close
 
     def __iter__(self) -> Iterator[bytes]:
         """Yield the lines after the header, with their line ends."""
+        self.file.seek(self.start)
         while line := self.file.readline(_USUAL_LINE_BYTES):
             self.line_number += 1
             if not line.endswith(b"\n"):

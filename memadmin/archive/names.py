@@ -25,7 +25,7 @@ class Dated(NamedTuple):
 
 def series_of(source: str) -> str:
     """Return a short name for a store: its kind, the end of its identity, and a hash of it all."""
-    kind, _, place = source.lower().partition(":")
+    kind, _, place = source.lower().partition(" (")[0].partition(":")
     words = re.findall(r"[a-z0-9]+", f"{kind[:20]} {place.rstrip('/').rpartition('/')[2][:40]}")
     digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
     return "-".join([*(words or ["store"]), digest[:8]])

@@ -135,6 +135,12 @@ def looks_like_archive(start: bytes) -> bool:
     return looks_sealed(start) or bool(_HEADER.match(_without_gzip(start).replace(b"\0", b"")))
 
 
+def looks_like_damaged_archive(start: bytes) -> bool:
+    """Whether it is gzip that cannot be read, or has a store's line after a broken header."""
+    start = _without_gzip(start)
+    return start.startswith(_GZIP_MAGIC) or b'{"type":"store","format":' in start[:4096]
+
+
 def not_an_archive(name: str) -> BadArchive:
     return BadArchive(
         f"{name} is not a memadmin archive", hint="Give a file that `store backup` made."
@@ -162,7 +168,8 @@ def _expansion_limit(compressed_bytes: int) -> int:
 
 
 def _expand(file: IO[bytes], name: str, is_draft: bool) -> Iterator[bytes]:
-    if not (is_draft or looks_like_archive(_start_of(file))):
+    start = _start_of(file)
+    if not (is_draft or looks_like_archive(start) or looks_like_damaged_archive(start)):
         raise not_an_archive(name)
     room = limit = _expansion_limit(file.seek(0, io.SEEK_END))
     file.seek(0)

@@ -94,7 +94,7 @@ class Archive:
 
     def _check(self, lines: ArchiveLines) -> None:
         running = hashlib.sha256(lines.header_line.strip() + b"\n")
-        offset = lines.file.tell()
+        offset = lines.start
         end = None
         try:
             for raw in lines:

@@ -1,13 +1,11 @@
 """Replaces an archive with a changed copy of itself. At every moment the name has a whole file."""
 
-import os
 import stat
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import BinaryIO
 
 from memadmin.archive import names
+from memadmin.archive.drafts import create_private
 from memadmin.archive.packing import Packer
 from memadmin.archive.reader import Archive, Section
 from memadmin.archive.writer import ArchiveWriter
@@ -34,7 +32,7 @@ def rewrite(
     before = archive.path.stat()
     draft = archive.path.with_name(names.draft_name(DRAFT_PURPOSE))
     try:
-        with create_draft(draft) as file:
+        with create_private(draft) as file:
             ownership.give(file.fileno(), ownership.Owner(before.st_uid, before.st_gid))
             packer = Packer(file, packing)
             # Without some of its records, the archive no longer stands for the store's listing.
@@ -54,11 +52,6 @@ def rewrite(
         draft.unlink(missing_ok=True)
     files.sync_dir(archive.path.parent)
     return archive.count - writer.count
-
-
-def create_draft(path: Path) -> BinaryIO:
-    """Make a new, owner-only file."""
-    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def _copy_section(

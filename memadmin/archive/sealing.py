@@ -7,6 +7,7 @@ import struct
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import IO, Any, NamedTuple, Protocol
 
 from argon2.low_level import Type, hash_secret_raw
@@ -35,6 +36,7 @@ class Cost(NamedTuple):
     lanes: int = 4
 
 
+@lru_cache(maxsize=4)  # one run may open the same archive again, and this is slow by design
 def _keys(passphrase: str, salt: bytes, cost: Cost) -> tuple[bytes, ChaCha20Poly1305]:
     """The header's key and the chunks' cipher."""
     secret = unicodedata.normalize("NFC", passphrase).encode("utf-8", "surrogateescape")

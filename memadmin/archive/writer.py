@@ -68,5 +68,9 @@ class ArchiveWriter:
         line = stringify(fields) + b"\n"
         for character, escape in () if line.isascii() else _LINE_BREAKS:
             line = line.replace(character, escape)
+        self.add_line(line)
+
+    def add_line(self, line: bytes) -> None:
+        """Add a line from another archive, with its line end. The caller keeps `count` right."""
         self._running.update(line)
         self._write(line)

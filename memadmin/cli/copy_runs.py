@@ -66,7 +66,7 @@ def run_copy(
         job = PlannedJob(
             done.source,
             done.target,
-            addresses_of(request),
+            addresses_of(request, opened.opener),
             recording.snapshot,
             unrelated=len(done.result.unrelated),
             notes=done.notes,

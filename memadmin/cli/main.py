@@ -23,6 +23,7 @@ COMMANDS = {
     "migrate": "Move legacy profiles to user-bound ones.",
     "plan": "Review and carry out a saved plan.",
     "store": "Inspect, copy, compare, back up and restore memory stores.",
+    "archive": "List, check, prune and reseal backups.",
     "journal": "Show what earlier copies recorded.",
     "sandbox": "Rehearse against a local stand-in for Cloudflare and the Worker.",
     "demo": "Watch the main job run in a throwaway sandbox.",

@@ -12,7 +12,7 @@ from memadmin.base import textinput
 from memadmin.base.endpoints import MANAGER_ADDRESSES
 from memadmin.base.errors import Interrupted, MemadminError
 from memadmin.base.halt import Halt
-from memadmin.cli import output
+from memadmin.cli import as_of, output
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.engine.workers import Observer
@@ -48,7 +48,7 @@ def session(
             stack.callback(signal.signal, each, signal.signal(each, interrupt))
         ask = cache(lambda: known_passphrase or passphrase(passphrase_file))
         yield stack.enter_context(
-            open_session(network, passphrase=ask, observer=observer, halt=halt)
+            open_session(network, passphrase=ask, observer=observer, halt=halt, as_of=as_of.given())
         )
 
 

@@ -2,12 +2,13 @@
 
 import click
 
-from memadmin.cli import options
+from memadmin.cli import as_of, options
 from memadmin.cli.selection_options import secrets_option
-from memadmin.stores.catalogue import KINDS, Address
+from memadmin.stores.catalogue import KINDS, Address, path_of
 
 reading_options = options.stack(
     click.option("--profile", help="The one profile to take from a namespace or its archive."),
+    as_of.option,
     click.option(
         "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
     ),
@@ -27,6 +28,11 @@ ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
 
 
 def check_profile(profile: str | None, *addresses: Address) -> None:
+    """Refuse --profile, and also --as-of, where there is nothing for it to pick from."""
+    if as_of.given() and not any(
+        each.is_archive and path_of(each.place).is_dir() for each in addresses
+    ):
+        raise click.UsageError("--as-of picks from a folder of archives, and none was given.")
     if profile and not any(each.is_archive or each.is_namespace for each in addresses):
         raise click.UsageError(
             "--profile picks from an archive or a namespace, and this is neither."

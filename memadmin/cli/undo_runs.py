@@ -78,7 +78,9 @@ def run_undo_copy(
         output.facts([environment, ("Copied from", done.source), ("Copied to", done.target)])
     plan = None
     if recording:
-        job = PlannedJob(done.source, done.target, addresses_of(request), recording.snapshot)
+        job = PlannedJob(
+            done.source, done.target, addresses_of(request, opened.opener), recording.snapshot
+        )
         plan = SavedPlan("store undo", request.policy, [job], cloudflare_for(request))
     _conclude(done.result, heading, outputs, plan)
 

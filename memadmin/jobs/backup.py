@@ -1,72 +1,106 @@
-"""`store backup`: stream the records to a hidden draft, list again, and only then name the file."""
+"""`store backup`: decide where the archive goes and what can be reused, then have it written."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
-from memadmin.archive import sealing
-from memadmin.archive.reader import Archive, Section
-from memadmin.archive.writer import ArchiveWriter, Header
-from memadmin.base import files, times
-from memadmin.base.errors import MemadminError, Refused
+from memadmin.archive import folder, locks, names
+from memadmin.archive.packing import Packing
+from memadmin.archive.reader import Archive
+from memadmin.archive.writer import Header
+from memadmin.base import times
+from memadmin.base.errors import BadArchive, MemadminError, Refused
 from memadmin.engine.workers import Pool
-from memadmin.formats.base import LeftOut, Record
+from memadmin.jobs import backup_earlier
+from memadmin.jobs.backup_earlier import Previous
+from memadmin.jobs.backup_listing import Listing, list_stores
+from memadmin.jobs.backup_writing import Output, Writing, Written, copy_if_unchanged, name_is_taken
 from memadmin.jobs.session import Session
 from memadmin.planning.refusals import empty_source
+from memadmin.stores.archive import ArchivedStore
 from memadmin.stores.base import Source
 from memadmin.stores.catalogue import Address
-from memadmin.stores.snapshots import HoldsSnapshots
 
-CATCH_UPS = 3
-
-Listing = dict[str, str]  # versions, by id
+# A clock that is behind the newest archive by up to this much is taken to have stepped back.
+# If it is further behind, either of the two may be wrong.
+LONGEST_CLOCK_STEP = timedelta(days=1)
 
 
 @dataclass(frozen=True)
 class BackupRequest:
     store: Address
-    file: Path
-    profile: str | None
-    since: Path | None
-    passphrase: str | None  # to seal the archive with
+    destination: Path  # a file, a folder or `names.PIPE`
+    is_folder: bool
+    packing: Packing
+    profile: str | None = None
+    since: Path | None = None  # a file, a folder or `names.PIPE`
+    allow_mixed: bool = False  # even into a folder whose archives are sealed differently
 
 
 @dataclass(frozen=True)
 class Backup:
-    count: int
-    reused: int  # taken from --since
-    stable: bool
-    stores: Mapping[str, int]  # the number of records, by identity
-    left_out: Sequence[LeftOut]
+    path: Path
+    created_at: str
+    written: Written
+    previous: Path | None  # the earlier archive of this store that was used
+    previous_count: int | None
 
-
-@dataclass(frozen=True)
-class _Saved:
-    """One store in a draft."""
-
-    listing: Listing  # from which it was written
-    records: Listing  # the version of each record that was read and written
+    @property
+    def shrink(self) -> float:
+        """By what percentage the number of records has fallen since the previous archive."""
+        before = self.previous_count
+        return max(0, before - self.written.count) * 100 / before if before else 0
 
 
 def check_destination(path: Path) -> None:
     if path.exists() or path.is_symlink():
-        raise _taken(path)
-    if not path.parent.is_dir():
-        raise MemadminError(
-            f"the folder {path.parent} does not exist",
-            code="no-such-folder",
-            hint="Make it first, or choose another.",
+        raise name_is_taken(path)
+    _require_parent(path)
+    if names.is_draft(path.name):
+        raise Refused(
+            f"{path.name} would be taken for one of memadmin's drafts; nothing was written",
+            code="bad-name",
+            hint="Choose another name.",
         )
 
 
 def back_up(request: BackupRequest, session: Session) -> Backup:
-    opener = session.opener
-    sources = opener.sources(request.store, profile=request.profile)
-    previous = opener.archive(request.since) if request.since else None
-    if any(archive.sealed for archive in opener.archives) and not request.passphrase:
-        session.warn("this takes from a sealed archive, and will not be sealed: see --seal.")
-    return write_archive(sources, request.file, previous, request.passphrase, session.pool)
+    sources = session.opener.sources(request.store, profile=request.profile)
+    stores = [] if request.store.is_namespace and not request.profile else sources()
+    source = _identity(request.store, stores, session)
+    series = names.series_of(source)
+    _check_sealed_name(request.destination, request.packing.passphrase, request.is_folder)
+    _require_outside(stores, request.destination)
+    with ExitStack() as held:
+        place = _enter_folder(request, series, held)
+        archives = backup_earlier.archives_of(series, place) if place and request.is_folder else []
+        _check_sealing_matches(request, [path for _, path in archives], session)
+        previous = _find_previous(request, series, [path for _, path in archives], session)
+        _warn_if_unsealing(request, previous, session)
+
+        if request.store.is_archive:
+            made = session.opener.archives[0].time
+        else:
+            made = _date_after(archives[0][0].time if archives else None, session)
+        output = Output(
+            _path_for(request, names.Dated(series, made)),
+            request.packing,
+            Header(times.iso(made), source),
+            series if place else None,
+        )
+        drafts = backup_earlier.drafts_of(series, place) if place else []
+        written, previous = _write(sources, output, previous, drafts, session)
+        for draft in drafts:
+            folder.remove(draft)
+    return Backup(
+        output.path,
+        output.header.created_at,
+        written,
+        previous.lines.path if previous else None,
+        previous.ending.records if previous else None,
+    )
 
 
 def write_archive(
@@ -75,143 +109,185 @@ def write_archive(
     previous: Archive | None,
     passphrase: str | None,
     pool: Pool,
-) -> Backup:
-    """If the source changes meanwhile, start a new draft that reuses what the last one holds."""
-    listed = _list(sources(), pool)
-    _check_sources(listed, path)
-    reused = _count_reusable(listed, previous, pool)
-    for catch_ups_left in reversed(range(CATCH_UPS + 1)):
-        with files.draft(path.parent) as (file, draft):
-            sealer = sealing.Sealer(file, passphrase, sealing.Cost()) if passphrase else None
-            writer = ArchiveWriter((sealer or file).write, Header(times.iso(times.now())))
-            saved = {
-                s.identity: _write(writer, s, listing, previous, pool) for s, listing in listed
-            }
-            left_out = [omission for store, _ in listed for omission in store.left_out]
-            listed = _list(sources(), pool)
-            caught_up = len(saved) == len(listed) and all(
-                store.identity in saved and _is_current(saved[store.identity], store, listing, pool)
-                for store, listing in listed
-            )
-            stable = caught_up and all(store.stable for store, _ in listed)
-            writer.end(stable=stable)
-            if sealer:
-                sealer.finish()
-            files.close_durably(file)
-            if caught_up or not catch_ups_left:
-                _publish(draft, path)
-                break
-            pool.observer.note("The source changed during the backup; catching up.")
-            if previous:
-                previous.close()
-            previous = Archive(draft, lambda: passphrase or "")  # stays readable once unlinked
-    if previous:
-        previous.close()
-    counts = {identity: len(each.records) for identity, each in saved.items()}
-    return Backup(writer.count, reused, stable, counts, left_out)
+) -> Written:
+    """Write an archive as one step of another job. If that fails, it leaves no draft."""
+    _check_sealed_name(path, passphrase, is_folder=False)
+    _require_outside(stores := sources(), path)
+    listings = _list_something(stores, pool)
+    packing = Packing(passphrase, names.says_compressed(path.name))
+    output = Output(path, packing, Header(times.iso(times.now())))
+    with locks.adding(path.parent):
+        return Writing(output, previous, [], pool).run(listings, sources)
 
 
-def _is_current(saved: _Saved, store: Source, listing: Listing, pool: Pool) -> bool:
-    """Whether the draft holds exactly what the store lists now."""
-    if saved.records.keys() != listing.keys():
-        return False
-    in_doubt = [each for each, version in listing.items() if version != saved.listing[each]]
-    if store.traits.assigns_ids:
-        return not in_doubt
-    # A file's version in a listing also changes when it is only touched, so its content must tell.
-    with closing(pool.read_each(store, in_doubt)) as records:
-        return all(record and record.version == saved.records[each] for each, record in records)
+def _write(
+    sources: Callable[[], list[Source]],
+    output: Output,
+    previous: Previous | None,
+    drafts: list[Path],
+    session: Session,
+) -> tuple[Written, Previous | None]:
+    """Return what was written, and the previous archive unless it proved to be of no use."""
+    listings = _list_something(sources(), session.pool)
+    if previous and (copied := copy_if_unchanged(listings, previous, output)):
+        return copied, previous
+    is_remote = any(each.store.traits.assigns_ids for each in listings)
+    parsed = None
+    if previous and (is_remote or previous.lines.header.source != output.header.source):
+        parsed = _parse_if_of_use(previous, listings, session)
+        previous = previous if parsed else None
+    passphrase = output.packing.passphrase
+    resumable = list(backup_earlier.open_drafts(drafts, passphrase, session)) if is_remote else []
+    return Writing(output, parsed, resumable, session.pool).run(listings, sources), previous
 
 
-def _list(stores: list[Source], pool: Pool) -> list[tuple[Source, Listing]]:
-    def list_one(store: Source) -> tuple[Source, Listing]:
-        if isinstance(store, HoldsSnapshots):
-            store.hold_snapshots()
-        return store, {listed.id: listed.version for listed in store.listing()}
+def _parse_if_of_use(
+    previous: Previous, listings: list[Listing], session: Session
+) -> Archive | None:
+    try:
+        parsed = previous.parse()
+    except BadArchive as error:
+        session.warn(f"{error.message}. Everything is read anew.")
+        return None
+    if {section.origin for section in parsed.sections} & {each.origin for each in listings}:
+        return parsed
+    session.warn("the --since archive is of another store, so everything is read anew.")
+    return None
 
-    return list(pool.map(list_one, stores, parallel=all(store.traits.parallel for store in stores)))
+
+def _identity(address: Address, stores: list[Source], session: Session) -> str:
+    """Return what the archive will be of. With no stores, that is a whole namespace."""
+    if not stores:
+        return session.opener.namespace_identity(address.place)
+    if not isinstance(first := stores[0], ArchivedStore):
+        return first.identity
+    archive = session.opener.archives[0]
+    return archive.source if len(stores) == len(archive.sections) else first.origin
 
 
-def _check_sources(listed: list[tuple[Source, Listing]], path: Path) -> None:
-    for store, _ in listed:
-        if store.path and path.resolve().is_relative_to(store.path):
+def _enter_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:
+    """Lock the archive's folder. Return it, unless this run has no claim to the drafts there."""
+    if request.destination == names.PIPE:
+        return None
+    place = request.destination if request.is_folder else request.destination.parent
+    if request.is_folder:
+        _require_parent(place)
+        place.mkdir(mode=0o700, exist_ok=True)
+    held.enter_context(locks.adding(place))
+    if held.enter_context(locks.series(place, series)):
+        return place
+    if request.is_folder:
+        raise locks.busy(f"backing up this store into {place}")
+    return None  # two runs that were given different names do not clash
+
+
+def _find_previous(
+    request: BackupRequest, series: str, archives: list[Path], session: Session
+) -> Previous | None:
+    passphrase, since = request.packing.passphrase, request.since
+    if request.is_folder:  # even with --since, since this also checks the passphrase
+        newest = backup_earlier.newest_sound(
+            archives, passphrase, session, allow_mixed=request.allow_mixed
+        )
+        if not since:
+            return newest
+    if since and since != names.PIPE and since.is_dir():
+        there = [path for _, path in backup_earlier.archives_of(series, since)]
+        if not there:
+            session.warn(f"{since} has no archive of this store, so everything is read anew.")
+        return backup_earlier.newest_sound(there, passphrase, session, allow_mixed=True)
+    return backup_earlier.named_previous(since, session) if since else None
+
+
+def _date_after(newest: datetime | None, session: Session) -> datetime:
+    """Return the date for a new archive. It must sort after the last, or pruning could drop it."""
+    now = times.now()
+    earliest = newest + timedelta(milliseconds=1) if newest else now
+    if earliest <= now:
+        return now
+    behind = f"the clock is {times.roughly((earliest - now).total_seconds())} behind the date of"
+    if earliest - now > LONGEST_CLOCK_STEP:
+        session.warn(
+            f"{behind} this store's newest archive, so a restore from the folder will take that "
+            "one and not this. Set the clock right, or move that archive out of the folder."
+        )
+        return now
+    if earliest - now > timedelta(seconds=1):
+        session.warn(f"{behind} this store's newest archive. This one is dated just after that.")
+    return earliest
+
+
+def _path_for(request: BackupRequest, dated: names.Dated) -> Path:
+    if not request.is_folder:
+        return request.destination
+    sealed, compressed = bool(request.packing.passphrase), request.packing.compressed
+    return request.destination / names.archive_name(dated, sealed=sealed, compressed=compressed)
+
+
+def _list_something(stores: list[Source], pool: Pool) -> list[Listing]:
+    listings = list_stores(stores, pool)
+    if not listings:
+        raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
+    if not any(each.versions or each.store.layout() for each in listings):
+        raise empty_source(stores[0].identity, stores[0].traits)
+    return listings
+
+
+def _require_parent(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise MemadminError(
+            f"the folder {path.parent} does not exist",
+            code="no-such-folder",
+            hint="Make it first, or choose another.",
+        )
+
+
+def _require_outside(stores: list[Source], path: Path) -> None:
+    for store in stores:
+        if path != names.PIPE and store.path and path.resolve().is_relative_to(store.path):
             raise Refused(
                 f"{path} lies inside the store, which a backup must not change",
                 code="nested-stores",
                 hint="Write the archive somewhere else.",
             )
-    if not listed:
-        raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
-    if not any(listing or store.layout() for store, listing in listed):
-        raise empty_source(listed[0][0].identity, listed[0][0].traits)
 
 
-def _unchanged(
-    store: Source, listing: Listing, previous: Archive | None
-) -> tuple[Section | None, set[str]]:
-    """Return the store's part of the earlier archive, and the ids that can be taken from it.
-
-    Only Agent Memory's records are reused. Reading a local store is as quick as reading an archive.
-    """
-    sections = previous.sections if previous and store.traits.assigns_ids else []
-    earlier = next((section for section in sections if section.origin == store.identity), None)
-    index = earlier.index if earlier else {}
-    return earlier, {each for each, saved in index.items() if listing.get(each) == saved.version}
+def _check_sealed_name(path: Path, passphrase: str | None, is_folder: bool) -> None:
+    if names.says_sealed(path.name) and not (passphrase or is_folder):
+        raise Refused(
+            f"the name {path.name} says sealed, but without --seal anyone could read the archive; "
+            "nothing was written",
+            code="not-sealed",
+            hint="Add --seal, or choose a name that ends in .jsonl.",
+        )
 
 
-def _count_reusable(
-    listed: list[tuple[Source, Listing]], previous: Archive | None, pool: Pool
-) -> int:
-    if previous and not {s.origin for s in previous.sections} & {s.identity for s, _ in listed}:
-        pool.observer.note("The --since archive is of another store, so everything is read anew.")
-    return sum(len(_unchanged(store, listing, previous)[1]) for store, listing in listed)
+def _check_sealing_matches(request: BackupRequest, archives: list[Path], session: Session) -> None:
+    """Refuse to put a plain archive among sealed ones, unless this store's last was plain too."""
+    if request.packing.passphrase or request.allow_mixed or request.destination == names.PIPE:
+        return
+    if request.is_folder:
+        place = request.destination
+        # Whatever has happened to a file's content, its name says how it was meant to be.
+        others = archives[:1] or folder.contents_of(place).archives
+        is_sealed = any(names.says_sealed(path.name) or folder.is_sealed(path) for path in others)
+    else:
+        place = request.destination.parent
+        sealed = [path.name for path in place.glob("*") if names.says_sealed(path.name)]
+        is_sealed = any(map(names.parse, sealed))
+        if sealed and not is_sealed:  # a working folder may well hold both
+            session.warn(f"this archive will not be sealed, unlike {sealed[0]} beside it.")
+    if is_sealed:
+        raise Refused(
+            f"{place} holds sealed archives, and anyone could read this one; nothing was written",
+            code="not-sealed",
+            hint="Add --seal. If you do want a plain archive there, add --allow-mixed.",
+        )
 
 
-def _write(
-    writer: ArchiveWriter, store: Source, listing: Listing, previous: Archive | None, pool: Pool
-) -> _Saved:
-    """Write one store. A record that is deleted before it can be read is left out."""
-    writer.begin_store(
-        store.format,
-        identity=store.identity,
-        profile=store.profile,
-        layout=store.layout(),
-        left_out=store.left_out,
+def _warn_if_unsealing(request: BackupRequest, previous: Previous | None, session: Session) -> None:
+    takes_from_sealed = any(archive.sealed for archive in session.opener.archives) or (
+        previous and previous.lines.packing.passphrase
     )
-    saved = {}
-    with closing(_records(store, listing, previous, pool)) as records:
-        for record in pool.watch(records, len(listing)):
-            if store.traits.assigns_ids:  # so that the next --since compares like with like
-                record.version = listing[record.id]
-            writer.add(record)
-            listed = listing[record.id]  # where they are equal, sharing it saves memory
-            saved[record.id] = listed if listed == record.version else record.version
-    return _Saved(listing, saved)
-
-
-def _records(
-    store: Source, listing: Listing, previous: Archive | None, pool: Pool
-) -> Generator[Record, None, None]:
-    """In the listing's order, from the earlier archive where it has them."""
-    earlier, unchanged = _unchanged(store, listing, previous)
-    to_read = (each for each in listing if each not in unchanged)
-    with closing(pool.read_each(store, to_read)) as fresh:
-        for each in listing:
-            if record := earlier.read(each) if earlier and each in unchanged else next(fresh)[1]:
-                yield record
-
-
-def _publish(draft: Path, path: Path) -> None:
-    try:
-        files.publish(draft, path)
-    except FileExistsError:
-        raise _taken(path) from None
-    files.sync_dir(path.parent)
-
-
-def _taken(path: Path) -> Refused:
-    return Refused(
-        f"{path} already exists, and a backup never overwrites; nothing was written",
-        code="file-exists",
-        hint="Choose a new name.",
-    )
+    if takes_from_sealed and not request.packing.passphrase:
+        session.warn("this takes from a sealed archive, and will not be sealed: see --seal.")

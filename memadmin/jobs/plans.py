@@ -6,6 +6,7 @@ from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
 from memadmin.planning.policy import Policy
 from memadmin.stores.catalogue import Address, parse_address, path_of
+from memadmin.stores.opener import Opener
 
 
 def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
@@ -13,9 +14,10 @@ def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
     return Cloudflare.current() if uses_the_api else None
 
 
-def addresses_of(request: CopyRequest) -> Addresses:
-    """Return addresses that mean the same from any working folder."""
-    return Addresses(_absolute(request.source), _absolute(request.target), request.profile)
+def addresses_of(request: CopyRequest, opener: Opener) -> Addresses:
+    """Return addresses that mean the same from any working folder, and after a new backup."""
+    source = opener.pinned(request.source)
+    return Addresses(_absolute(source), _absolute(request.target), request.profile)
 
 
 def request_for(addresses: Addresses, policy: Policy) -> CopyRequest:
@@ -52,7 +54,7 @@ def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing
 
 
 def _absolute(address: Address) -> str:
-    if address.kind.is_path:
+    if address.kind.is_path and not (address.is_archive and address.place == "-"):
         path = address.place.removeprefix(address.kind.path_prefix)
         prefix = address.place.removesuffix(path)
         return str(Address(address.kind, prefix + str(path_of(path).resolve())))

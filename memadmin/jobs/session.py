@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from memadmin.base.halt import Halt
 from memadmin.config import variables
@@ -25,10 +26,17 @@ class Session:
 
 @contextmanager
 def open_session(
-    network: Network, *, passphrase: Callable[[], str], observer: Observer, halt: Halt
+    network: Network,
+    *,
+    passphrase: Callable[[], str],
+    observer: Observer,
+    halt: Halt,
+    as_of: datetime | None = None,
 ) -> Iterator[Session]:
     with (
-        Opener(network, passphrase=passphrase, notify=observer.note, halt=halt) as opener,
+        Opener(
+            network, passphrase=passphrase, notify=observer.note, halt=halt, as_of=as_of
+        ) as opener,
         closing(Pool(network.concurrency, halt, observer)) as pool,
     ):
         yield Session(opener, pool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from memadmin.archive import names
 from memadmin.archive.reader import Archive, Section
 from memadmin.formats.base import Layout, Record
 from memadmin.formats.placement import Placement
@@ -10,7 +11,10 @@ from memadmin.stores.base import Listed, Source
 
 class ArchivedStore(Source):
     def __init__(self, archive: Archive, section: Section) -> None:
-        self.path = archive.path
+        self.path = None if archive.path == names.PIPE else archive.path
+        # The journal must tell one archive on standard input from another.
+        self._place = self.path or f"- ({archive.digest[:23]})"
+        self.origin = section.origin
         self.stable = archive.stable
         self.format = section.format
         self.profile = section.profile
@@ -19,7 +23,7 @@ class ArchivedStore(Source):
 
     @property
     def identity(self) -> str:
-        return f"archive:{self.path}" + (f" (profile {self.profile})" if self.profile else "")
+        return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
 
     def listing(self) -> Iterator[Listed]:
         for record_id, (version, content_hash, _) in self._section.index.items():

@@ -57,6 +57,8 @@ class Source(ABC):
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
     stable = True  # false for an archive whose source kept changing
+    # False if the store changed so often during the last listing that it may have missed a record.
+    listing_is_settled = True
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
     # The ids of records that exist, but that the last listing held back, as a selection does.
     # They are not copied, and their earlier copies are not deleted.

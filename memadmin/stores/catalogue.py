@@ -189,7 +189,9 @@ PROFILE = Kind(
     AGENT_MEMORY,
     _open_profile,
 )
-ARCHIVE = Kind("archive", "FILE", "a backup, which can only be read", None, None, is_path=True)
+ARCHIVE = Kind(
+    "archive", "FILE|DIR|-", "a backup, or the newest in a folder", None, None, is_path=True
+)
 KINDS = {
     kind.name: kind
     for kind in (

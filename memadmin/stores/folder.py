@@ -23,7 +23,7 @@ from memadmin.stores.base import (
     not_a_store,
     require_place,
 )
-from memadmin.stores.folder_reader import FolderReader
+from memadmin.stores.folder_reader import LOST_AND_FOUND, FolderReader
 from memadmin.stores.folder_writer import FolderWriter
 
 
@@ -50,6 +50,7 @@ class FolderStore(Store):
         self._planning_writer = FolderWriter(self.path)
         yield from self._reader.listing()
         self.left_out = self._reader.left_out
+        self.listing_is_settled = self._reader.is_settled
 
     def labelled_listing(self) -> Iterator[tuple[Listed, Label]]:
         for listed in self.listing():
@@ -131,6 +132,7 @@ class FolderStore(Store):
         if not self.path.is_dir():
             raise not_a_store(f"{self.path} is a file, not a folder", "Check the address's kind.")
         names = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
+        names.discard(LOST_AND_FOUND)
         if self.format is MONOK:
             if names and not monok_folders.is_a_users(self.path):
                 raise not_a_store(

@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -26,13 +26,22 @@ MAX_FILE_BYTES = 64 << 20
 UNTRUSTED_FOR_SECONDS = 0.1
 _LONGEST_TICK_NS = 2_000_000_000
 
-_DRAFT = re.compile(
-    rf"{re.escape(files.DRAFT_PREFIX)}[0-9a-f]{{16}}{re.escape(files.DRAFT_SUFFIX)}"
-)
+# The same holds for a folder's times. A folder is listed only once the usual tick has ended.
+_USUAL_TICK_NS = 11_000_000
+_EXTRA_PASSES = 3  # over the folders that changed while they were being listed
+
+LOST_AND_FOUND = "lost+found"  # ext4 makes one, for root alone, at the top of each volume
+
+_DRAFT_FORM = f"{re.escape(files.DRAFT_PREFIX)}%s{re.escape(files.DRAFT_SUFFIX)}"
+_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-f]{16}")
+_OLD_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-z_]{8}")
 # Without O_NONBLOCK, a pipe that has taken a file's place would hang the run.
 _READ_FLAGS = os.O_RDONLY | sum(
     getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
 )
+
+
+_Stamp = tuple[int, int, int]  # a folder's inode and times, which change when its names do
 
 
 class FolderReader:
@@ -47,6 +56,8 @@ class FolderReader:
         self.folders: dict[str, tuple[int, int]] = {}  # the device and inode of each, by name
         self.drafts: list[str] = []  # paths that a killed run left behind
         self.left_out: list[LeftOut] = []
+        self.is_settled = True  # false if its folders never stopped changing
+        self._stamps: dict[str, _Stamp] = {}  # of each folder, when it was listed
         self._links: set[str] = set()
         self._last_folder = LastFolder()
 
@@ -57,12 +68,10 @@ class FolderReader:
         self.close()
         self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
         trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
-        long_ago = (
-            trusted_before - _LONGEST_TICK_NS
-        )  # most files are this old, which is quick to see
-        pending = [""] if self._root.exists() else []
-        while pending:
-            for name, facts in self._files_in(pending.pop(), pending):
+        # Most files are this old, which is quick to see.
+        long_ago = trusted_before - _LONGEST_TICK_NS
+        for found in self._walk():
+            for name, facts in found:
                 size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
                 is_large = size > MAX_FILE_BYTES
                 if is_large and not (self.allows_large_tool_files and is_tool_file(name)):
@@ -75,6 +84,7 @@ class FolderReader:
                     yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")
                 elif record := self.read(name):
                     yield Listed.of(record)
+        self.left_out = list(dict.fromkeys(self.left_out))  # a folder may have been listed twice
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
@@ -113,11 +123,60 @@ class FolderReader:
             raise opened.with_full_path(error, file_name) from None
         return True
 
+    def _walk(self) -> Iterator[list[tuple[str, os.stat_result]]]:
+        """Yield the files of each folder, then any new ones in the folders that changed meanwhile.
+
+        One pass would miss a file that moves into a folder which it has already listed.
+        """
+        self._stamps = {}
+        yielded: dict[str, str] = {}  # each folder's names, joined by NUL to save memory
+        pending = [""] if self._root.exists() else []
+        for _ in range(1 + _EXTRA_PASSES):
+            while pending:
+                found = self._files_in(folder := pending.pop(), pending)
+                if before := yielded.get(folder, ""):
+                    known = set(before.split("\0"))
+                    found = [(name, facts) for name, facts in found if name not in known]
+                yielded[folder] = "\0".join([before, *(name for name, _ in found)])
+                yield found
+            pending = [
+                each for each, stamp in self._stamps.items() if self._has_changed(each, stamp)
+            ]
+        self.is_settled = not pending
+
+    def _has_changed(self, folder: str, stamp: _Stamp) -> bool:
+        try:
+            return _stamp_of(os.lstat(self._prefix + folder)) != stamp
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def _open_to_list(self, folder: str) -> OpenFolder | None:
+        """Return None, and forget the folder, if it has gone or a link has taken its place."""
+        self._stamps.pop(folder, None)
+        try:
+            opened = OpenFolder(self._prefix + folder)
+        except (FileNotFoundError, NotADirectoryError):
+            if not folder:
+                raise
+            self.folders.pop(folder, None)
+            return None
+        facts = opened.facts()
+        if folder and (facts.st_dev, facts.st_ino) != self.folders.get(folder):
+            opened.close()
+            self.folders.pop(folder, None)  # its parent has changed, and will be listed again
+            return None
+        self._stamps[folder] = _stamp_of(facts)
+        if 0 <= (age := time.time_ns() - facts.st_ctime_ns) < _USUAL_TICK_NS:
+            time.sleep((_USUAL_TICK_NS - age) / 1e9)
+        return opened
+
     def _files_in(self, folder: str, pending: list[str]) -> list[tuple[str, os.stat_result]]:
         """Return a folder's files, and its links to files of the store. Queue its subfolders."""
         found = []
         start = f"{folder}/" if folder else ""
-        with closing(OpenFolder(self._prefix + folder)) as opened:
+        if not (opened := self._open_to_list(folder)):
+            return []
+        with closing(opened):
             for entry in opened.entries():
                 name = start + entry.name
                 try:
@@ -129,21 +188,29 @@ class FolderReader:
                 if not self._belongs(name, facts):
                     continue
                 if stat.S_ISDIR(facts.st_mode):
-                    self.folders[name] = facts.st_dev, facts.st_ino
-                    pending.append(name)
+                    self._add_folder(name, facts, pending)
                 elif name.endswith(files.DRAFT_SUFFIX) and is_draft(entry.name, folder):
                     self.drafts.append(self._prefix + name)
+                    self.left_out.append(LeftOut(name, "named like one of memadmin's drafts"))
                 elif stat.S_ISREG(facts.st_mode):
                     found.append((name, facts))
                 elif not stat.S_ISLNK(facts.st_mode):
                     self.left_out.append(LeftOut(name, "not a file"))
                 elif path := self._follow(name):
                     self._links.add(name)
-                    found.append((name, os.lstat(path)))
+                    with suppress(FileNotFoundError):
+                        found.append((name, os.lstat(path)))
                 else:
                     reason = "a symbolic link that does not lead to a file of this store"
                     self.left_out.append(LeftOut(name, reason))
         return found
+
+    def _add_folder(self, name: str, facts: os.stat_result, pending: list[str]) -> None:
+        if name.rpartition("/")[2] == LOST_AND_FOUND and _is_empty_or_closed(self._prefix + name):
+            self.left_out.append(LeftOut(name, "the file system's own folder"))
+        elif self.folders.get(name) != (facts.st_dev, facts.st_ino):  # or it is listed already
+            self.folders[name] = facts.st_dev, facts.st_ino
+            pending.append(name)
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         """Whether a file or folder is part of the store. Some stores share their folder."""
@@ -172,6 +239,18 @@ class FolderReader:
         return path if path.startswith(self._prefix) and os.path.isfile(path) else None
 
 
+def _stamp_of(facts: os.stat_result) -> _Stamp:
+    return facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def _is_empty_or_closed(path: str) -> bool:
+    try:
+        with os.scandir(path) as entries:
+            return not any(entries)
+    except (PermissionError, FileNotFoundError):
+        return True
+
+
 def _tick_ends(time_ns: int) -> int:
     return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
 
@@ -182,8 +261,8 @@ def _chunk(facts: os.stat_result) -> int:
 
 
 def is_draft(file_name: str, folder: str) -> bool:
-    """At the top, any such name counts: version 0.1.0 made its drafts there, with other names."""
-    return bool(_DRAFT.fullmatch(file_name)) if folder else file_name.startswith(files.DRAFT_PREFIX)
+    """Version 0.1.0 made its drafts at the top of the store, with shorter names."""
+    return bool(_DRAFT.fullmatch(file_name) or (not folder and _OLD_DRAFT.fullmatch(file_name)))
 
 
 def _too_large(path: str) -> MemadminError:

@@ -24,8 +24,11 @@ class OpenFolder:
         """Return what to give a system call, along with `dir_fd=descriptor`, to reach a file."""
         return self._prefix + file_name
 
+    def facts(self) -> os.stat_result:
+        return os.stat(self.path if self.descriptor is None else self.descriptor)
+
     def device_and_inode(self) -> tuple[int, int]:
-        facts = os.stat(self.path if self.descriptor is None else self.descriptor)
+        facts = self.facts()
         return facts.st_dev, facts.st_ino
 
     def entries(self) -> list[os.DirEntry[str]]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memadmin.base.errors import UsageError
+from memadmin.archive import names
+from memadmin.base.errors import BadArchive, UsageError
 from memadmin.base.halt import Halt
 from memadmin.base.profiles import check_name
 from memadmin.base.words import some
 from memadmin.config.network import Network
 from memadmin.stores.base import Source, Store, not_a_store
-from memadmin.stores.catalogue import Access, Address, path_of
+from memadmin.stores.catalogue import Access, Address, archive_address, path_of
 
 # The HTTP client and the ciphers are slow to load, so they are imported only where they are used.
 if TYPE_CHECKING:
@@ -32,11 +34,14 @@ class Opener(ExitStack):
         passphrase: Callable[[], str],
         notify: Callable[[str], None],
         halt: Halt,
+        as_of: datetime | None = None,
     ) -> None:
         super().__init__()
         self.archives: list[Archive] = []
         self._network = network
         self.passphrase = passphrase
+        self._as_of = as_of  # it picks among the archives in a folder
+        self._chosen: dict[Address, Path] = {}
         self._notify = notify
         self._halt = halt
 
@@ -76,9 +81,16 @@ class Opener(ExitStack):
     def archive(self, path: Path) -> "Archive":
         from memadmin.archive.reader import Archive
 
-        self.archives.append(Archive(path, self.passphrase))
-        self.callback(self.archives[-1].close)
-        return self.archives[-1]
+        return self._keep(Archive(path, self.passphrase))
+
+    def pinned(self, address: Address) -> Address:
+        """For a folder of archives that has been opened, return the address of the chosen file."""
+        chosen = self._chosen.get(address)
+        return archive_address(str(chosen)) if chosen else address
+
+    def namespace_identity(self, namespace: str) -> str:
+        api = self.cloudflare
+        return f"agent-memory:{namespace} (account {api.account} at {api.transport.base_url})"
 
     def sources(
         self, address: Address, *, profile: str | None = None
@@ -112,10 +124,32 @@ class Opener(ExitStack):
         self.callback(store.close)
         return store
 
+    def _keep(self, archive: "Archive") -> "Archive":
+        self.archives.append(archive)
+        self.callback(archive.close)
+        return archive
+
+    def _archive_at(self, address: Address, profile: str | None) -> "Archive":
+        from memadmin.archive.choosing import choose
+
+        path = path_of(address.place)
+        if path != names.PIPE and path.is_dir():
+            chosen = choose(
+                path, self.passphrase, as_of=self._as_of, profile=profile, notify=self._notify
+            )
+            self._chosen[address] = chosen.path
+            return self._keep(chosen)
+        if names.is_draft(path.name):
+            raise BadArchive(
+                f"{path} is the draft of a run that did not finish, so it may lack records",
+                hint="Use a finished archive.",
+            )
+        return self.archive(path)
+
     def _archived(self, address: Address, profile: str | None) -> list[Source]:
         from memadmin.stores.archive import ArchivedStore
 
-        archive = self.archive(path_of(address.place))
+        archive = self._archive_at(address, profile)
         sections = [section for section in archive.sections if profile in (None, section.profile)]
         if not sections:
             held = some([section.profile for section in archive.sections if section.profile])

@@ -69,12 +69,20 @@ def test_files_are_told_apart_by_content_and_by_name():
     Path("wide").write_bytes(Path("plain").read_text().encode("utf-16"))
     Path("zipped").write_bytes(gzip.compress(Path("secret").read_bytes()))
     (emptied := write(".", ["tea"])).write_bytes(b"")
+    Path("broken").write_bytes(b"X" * 20 + Path("plain").read_bytes()[20:])
     Path("latest").symlink_to("plain")
     Path("notes.txt").write_text('Its first line has "type":"memadmin-archive".')
     Path("other.gz").write_bytes(gzip.compress(b"{}"))
     Path("older").mkdir()
     found = folder.contents_of(Path())
-    assert list(map(str, found.archives)) == [emptied.name, "plain", "secret", "wide", "zipped"]
+    assert list(map(str, found.archives)) == [
+        "broken",
+        emptied.name,
+        "plain",
+        "secret",
+        "wide",
+        "zipped",
+    ]
     assert list(map(str, found.unrecognised)) == ["notes.txt", "older", "other.gz"]
     assert texts("zipped") == texts("wide") == ["tea"]
 

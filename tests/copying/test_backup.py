@@ -35,7 +35,7 @@ def test_a_backup_never_overwrites(memadmin, service, appears):
     assert [path.read_text() for path in Path().iterdir()] == ["precious"]
 
 
-def test_a_failed_or_interrupted_backup_leaves_no_file(memadmin, service):
+def test_a_failed_or_interrupted_backup_leaves_no_archive(memadmin, service):
     service.seed(SOURCE, notes(50))
     service.on("read", "bad-gateway", after=5, times=9999)
     memadmin(*BACKUP, TEAM, "backup.jsonl").expect(5)
@@ -44,7 +44,7 @@ def test_a_failed_or_interrupted_backup_leaves_no_file(memadmin, service):
     process = memadmin.start(*BACKUP, TEAM, "backup.jsonl")
     service.on("read", lambda _: process.send_signal(signal.SIGINT))
     finish(process).expect(130)
-    assert not list(Path().iterdir())
+    assert all(path.match(".memadmin-*.tmp") for path in Path().iterdir())
 
 
 @pytest.mark.parametrize("seal", [[], ["--seal"]])

@@ -1,0 +1,97 @@
+"""Which archive a folder stands for: the newest, or the newest at a given time."""
+
+from collections.abc import Callable
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from memadmin.archive import folder, names
+from memadmin.archive.reader import Archive
+from memadmin.base import times
+from memadmin.base.errors import BadArchive, MemadminError, UsageError
+from memadmin.base.words import some
+
+
+class _Candidate(NamedTuple):
+    time: datetime
+    path: Path
+
+
+def choose(
+    place: Path,
+    passphrase: Callable[[], str],
+    *,
+    as_of: datetime | None,
+    profile: str | None,
+    notify: Callable[[str], None],
+) -> Archive:
+    """Open the chosen archive. If that is damaged, an older one is never taken in its place."""
+    stores = list(_by_store(place, passphrase, notify).values())
+    if not stores:
+        raise no_archives(place)
+    if len(stores) > 1 and profile:
+        stores = [each for each in stores if _holds(each[-1].path, profile, passphrase)] or stores
+    if len(stores) > 1:
+        newest = some([each[-1].path.name for each in stores])
+        raise UsageError(
+            f"{place} holds archives of {len(stores)} stores, whose newest are {newest}",
+            code="which-archive",
+            hint="Give one file, or keep a folder for each store. `memadmin archive list` shows "
+            "them all.",
+        )
+    in_time = [each for each in stores[0] if as_of is None or each.time <= as_of]
+    if not in_time:
+        raise MemadminError(
+            f"{place} has no archive that old: the oldest was made {times.iso(stores[0][0].time)}",
+            code="no-archive",
+            hint="Give --as-of a later time.",
+        )
+    *older, chosen = in_time
+    notify(f"Using {chosen.path}, made {times.iso(chosen.time)}.")
+    if chosen.time > times.now():
+        notify("warning: that date is in the future, so a clock was wrong. See --as-of.")
+    try:
+        return Archive(chosen.path, passphrase)
+    except BadArchive as error:
+        if older and error.code != "wrong-passphrase":
+            error.hint = f"To use the archive before it, add --as-of {times.iso(older[-1].time)}."
+        raise
+
+
+def no_archives(place: Path) -> MemadminError:
+    return MemadminError(
+        f"the folder {place} holds no archive",
+        code="no-archive",
+        hint="Check the path. Subfolders are not looked into.",
+    )
+
+
+def _by_store(
+    place: Path, passphrase: Callable[[], str], notify: Callable[[str], None]
+) -> dict[str, list[_Candidate]]:
+    """Return each store's archives, oldest first. Only those named by hand have to be opened."""
+    stores: dict[str, list[_Candidate]] = {}
+    unreadable = []
+    for path in folder.contents_of(place).archives:
+        if not (dated := names.parse(path.name)):
+            try:
+                with closing(Archive(path, passphrase)) as archive:
+                    dated = names.Dated(names.series_of(archive.source), archive.time)
+            except BadArchive as error:
+                unreadable.append((path, error))
+                continue
+        stores.setdefault(dated.series, []).append(_Candidate(dated.time, path))
+    found = [each.path for store in stores.values() for each in store]
+    for path, fault in unreadable:
+        # Its date is not known. Unless its file is older than another, it may well be the newest.
+        if not any(each.stat().st_mtime > path.stat().st_mtime for each in found):
+            fault.hint += " It may be the folder's newest archive, so to use another, name that."
+            raise fault
+        notify(f"warning: {fault.message}. It is passed over.")
+    return {series: sorted(store) for series, store in stores.items()}
+
+
+def _holds(path: Path, profile: str, passphrase: Callable[[], str]) -> bool:
+    with closing(Archive(path, passphrase)) as archive:
+        return any(section.profile == profile for section in archive.sections)
