@@ -11,7 +11,7 @@ from memadmin.cli.copy_options import network_options
 from memadmin.cli.plan_output import destination_of
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
-from memadmin.cli.store_options import check_profile, reading_options
+from memadmin.cli.store_options import check_profile, opening_options
 from memadmin.config.network import Network
 from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     metavar="FILE.json",
     help="Write evidence for a ticket. It holds no memory's text, and not the text of --match.",
 )
-@reading_options
+@opening_options
 @network_options
 @options.json_option
 def erase(

@@ -12,7 +12,7 @@ from memadmin.cli.place_output import heading_of, minute_of
 from memadmin.cli.plan_output import destination_of
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
-from memadmin.cli.store_options import check_profile, reading_options
+from memadmin.cli.store_options import check_profile, opening_options
 from memadmin.config.network import Network
 from memadmin.jobs.search import Search, SearchRequest
 from memadmin.jobs.search import search as search_stores
@@ -33,7 +33,7 @@ _TROUBLE = UsageError.exit_status  # as in grep, so that a failure never passes 
 @click.argument("arguments", metavar="TEXT STORE...", nargs=-1, required=True)
 @term_options.match_file_option
 @selection_options
-@reading_options
+@opening_options
 @network_options
 @options.json_option
 def search(

@@ -6,13 +6,14 @@ from memadmin.cli import as_of, options
 from memadmin.cli.selection_options import secrets_option
 from memadmin.stores.catalogue import KINDS, Address, path_of
 
-reading_options = options.stack(
+# For a command that takes every archive in a folder.
+opening_options = options.stack(
     click.option("--profile", help="The one profile to take from a namespace or its archive."),
-    as_of.option,
     click.option(
         "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
     ),
 )
+reading_options = options.stack(opening_options, as_of.option)
 decision_options = options.stack(
     click.option(
         "--private",

@@ -109,13 +109,19 @@ def write_archive(
     previous: Archive | None,
     passphrase: str | None,
     pool: Pool,
+    *,
+    is_part: bool = False,
 ) -> Written:
-    """Write an archive as one step of another job. If that fails, it leaves no draft."""
+    """Write an archive as one step of another job. If that fails, it leaves no draft.
+
+    `is_part` marks it as only some of a store, so that no folder takes it for that store's newest.
+    """
     _check_sealed_name(path, passphrase, is_folder=False)
     _require_outside(stores := sources(), path)
     listings = _list_something(stores, pool)
     packing = Packing(passphrase, names.says_compressed(path.name))
-    output = Output(path, packing, Header(times.iso(times.now())))
+    source = f"part of {stores[0].identity}" if is_part else None
+    output = Output(path, packing, Header(times.iso(times.now()), source))
     with locks.adding(path.parent):
         return Writing(output, previous, [], pool).run(listings, sources)
 

@@ -38,7 +38,7 @@ class SafetyBackup:
             check_destination(path)
             if self._policy.execute:
                 part = _Part(self._target, fingerprints)
-                write_archive(lambda: [part], path, None, None, self._session.pool)
+                write_archive(lambda: [part], path, None, None, self._session.pool, is_part=True)
                 if not self._holds(path, fingerprints):
                     raise Refused(
                         f"the target changed while {path} was written; nothing was changed",

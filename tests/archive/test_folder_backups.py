@@ -294,6 +294,21 @@ def test_profile_picks_among_the_stores_of_a_folder(back_up, memadmin, service):
     memadmin("store", "diff", "archive:backups", TEAM, "--profile", SOURCE).expect(0)
 
 
+def test_what_a_sync_saved_is_not_taken_for_the_stores_newest_archive(back_up, memadmin):
+    shutil.copytree("notes", "new")
+    sync = ("store", "sync", "memory-tool:new", NOTES, "--execute")
+    memadmin(*sync).expect(0)
+    back_up(NOTES)
+    Path("new/0.md").write_text("edited")
+    memadmin(*sync, "--backup", "backups/before-sync.jsonl").expect(0)
+    assert "2 stores" in memadmin("store", "inspect", "archive:backups").expect(2).err
+
+
+def test_search_and_erase_take_every_archive_and_so_no_as_of(memadmin, three_nights):
+    memadmin("store", "search", "first", "archive:backups", "--as-of", "1d").expect(2)
+    memadmin("store", "erase", "archive:backups", "--match", "first", "--as-of", "1d").expect(2)
+
+
 def test_a_saved_plan_keeps_to_the_archive_that_was_chosen(memadmin, three_nights):
     restore = ("store", "restore", "backups", "memory-tool:new", "--as-of", "2025-03-02")
     memadmin(*restore, "--save-plan", "plan.json").expect(0)
