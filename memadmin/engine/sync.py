@@ -30,6 +30,7 @@ from memadmin.planning.sync import copy_only
 from memadmin.planning.sync import plan as sync_plan
 from memadmin.planning.sync.plan import SyncPlan, origin_of
 from memadmin.planning.sync.refusals import refuse_if_unsafe
+from memadmin.planning.sync.result import SyncResult
 
 
 def run_sync(
@@ -79,14 +80,15 @@ def run_sync(
         return _with_sync(result, items.plan, state)
 
     with ports.pool.halt.gracefully():
-        result = apply_and_verify(state, performer, ports, ())
+        result = _with_sync(apply_and_verify(state, performer, ports, ()), plan, state)
         try:
             ports.job.synced.save(sync_plan.achievements(plan, state))
+            sync_plan.require_all_done(result.sync or SyncResult())
         except MemadminError as error:
             result = replace(result, outcome=None, error=result.error or error)
         result = record_the_end(result, state, ports, may_be_final=False)
     logs.event("sync-ended", status=result.exit_status, copied=result.copied)
-    return _with_sync(result, plan, state)
+    return result
 
 
 def _with_sync(result: Result, plan: SyncPlan, state: State) -> Result:

@@ -14,7 +14,7 @@ def worker(name, fixture):
     sandbox = fixture("sandbox")
     place = "memory-server", "MEMORY_API_KEY_REGISTRY"
     others = json.loads(sandbox.database.secrets(place[0]).get(place[1], text_of()))["keys"]
-    key = entry(name, logicalScope=name, permissions=["read", "write"])
+    key = entry(name, logicalScope=name, permissions=["read", "write", "delete"])
     sandbox.database.put_secret(*place, text_of(*others, key))
     fixture("monkeypatch").setenv(name, secret_of(name))
     return f"worker:{sandbox.url}#{name}"

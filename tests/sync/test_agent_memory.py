@@ -8,8 +8,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memadmin.sandbox.behaviour import Answer
 from tests.support.commands import fork
 from tests.support.folders import counts, held, put
+from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import QUICK
 
 PROFILE = "agent-memory:memory/team"
@@ -45,7 +47,7 @@ def test_the_old_copy_stays_if_its_replacement_is_rejected(memadmin, service):
     put("notes", "a=old b=other")
     memadmin(*SYNC).expect(0)
     put("notes", "a=new")
-    service.on("write", "bad-request")
+    service.on("write", lambda _: Answer(400, {"success": False}))
     failed = memadmin(*SYNC, "--delete").expect(1)
     assert (failed.json["unfinished"], counts(failed)) == (2, "")
     assert bodies(service) == ["old", "other"]
@@ -168,3 +170,14 @@ def test_a_sync_that_is_killed_at_any_moment_converges(memadmin, service):
         assert bodies(service, profile) == sorted(name + each for name, each in notes.items())
 
     check()
+
+
+def test_an_update_through_the_worker_needs_the_right_to_delete(memadmin, sandbox, monkeypatch):
+    key = entry("writer", logicalScope="team", permissions=["read", "write"])
+    sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text_of(key))
+    monkeypatch.setenv("MEMORY_PAT", secret_of("writer"))
+    command = (*SYNC[:3], f"worker:{sandbox.url}", *SYNC[4:])
+    put("notes", "a=1")
+    memadmin(*command).expect(0)
+    put("notes", "a=2")
+    assert memadmin(*command).expect(3).code == "missing-permission"

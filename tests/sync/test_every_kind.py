@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.folders import counts, held, put
 from tests.support.kinds import KINDS
+from tests.support.stores import sample, tree
 
 QUICK = ("--settle", "0", "--rate-limit", "off", "--json")
 
@@ -83,8 +84,6 @@ def test_it_takes_over_what_copy_placed(memadmin, new_store, lose_journal, kind,
 
 @pytest.mark.parametrize("kind", sorted(KINDS))
 def test_a_real_store_synced_elsewhere_and_back_is_unchanged(memadmin, new_store, kind):
-    from tests.support.stores import sample, tree
-
     original = f"monok:{sample('monok')}/1"
     before = tree("monok")
     elsewhere = new_store(kind, "elsewhere")

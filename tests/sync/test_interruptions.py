@@ -90,7 +90,6 @@ def test_an_edit_made_while_the_sync_runs_is_not_lost(memadmin, monkeypatch, met
         return original(store, *arguments, **options)
 
     monkeypatch.setattr(FolderStore, method, after_an_edit)
-    done = memadmin(*command)
-    assert done.status != 0
+    assert memadmin(*command).code == {"replace": "rejected", "delete": "target-mismatch"}[method]
     assert tree("memory")["a.md"] == b"just now"
     assert memadmin(*command).expect(3).code == "conflicts"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from memadmin.base.errors import NotVerified
+from memadmin.base.words import count
 from memadmin.planning.model import Item, Note, Overwrite
 from memadmin.planning.state import State
 from memadmin.planning.sync.holdings import Holdings
@@ -145,14 +147,20 @@ def _numbered(decision: Decision) -> Iterator[tuple[str, Copy]]:
         yield (f"{decision.origin}//part-{number}" if number > 1 else decision.origin), copy
 
 
-def _is_done(decision: Decision, holdings: Holdings) -> bool:
-    def is_still_there(target_id: str, fingerprint: bytes) -> bool:
-        link = holdings.links.get(target_id)
-        return link is not None and link.fingerprint == fingerprint
+def require_all_done(result: SyncResult) -> None:
+    """The steps leave a record alone if someone edits it just before its deletion."""
+    if result.unfinished:
+        raise NotVerified(
+            f"{count(result.unfinished, 'change')} could not be made, because the target changed "
+            "during the run",
+            code="target-mismatch",
+            hint="Run this again.",
+        )
 
-    return all(map(holdings.records_of, decision.way)) and not any(
-        is_still_there(link.target_id, link.fingerprint) for link in decision.delete
-    )
+
+def _is_done(decision: Decision, holdings: Holdings) -> bool:
+    is_written = all(map(holdings.records_of, decision.way))
+    return is_written and not any(link.target_id in holdings.links for link in decision.delete)
 
 
 def _names(decisions: Iterable[Decision], verdict: str) -> list[str]:
