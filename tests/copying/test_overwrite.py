@@ -44,20 +44,20 @@ def test_a_merge_says_that_the_damage_is_still_there(memadmin):
 @pytest.mark.parametrize("source_kind", ["the same", "memory-tool"])
 @pytest.mark.parametrize("kind", ["memedge", "opencode", "openclaw"])
 def test_a_damaged_row_or_copy_comes_back(memadmin, new_store, kind, source_kind):
-    target = new_store(kind, "target")
+    target = new_store(kind, "TARGET")
     put("notes", "a=one b=two")
     memadmin("store", "backup", "memory-tool:notes", "notes.jsonl").expect(0)
     memadmin("store", "restore", "notes.jsonl", target, "--execute").expect(0)
     source = target if source_kind == "the same" else "memory-tool:notes"
     memadmin("store", "backup", source, "good.jsonl").expect(0)
     if kind == "memedge":
-        sqlite("target.sqlite", "UPDATE archival_memory SET content = 'x' WHERE content = 'one'")
+        sqlite("TARGET.sqlite", "UPDATE archival_memory SET content = 'x' WHERE content = 'one'")
     elif kind == "opencode":
         postgres(
-            os.environ["target"], "UPDATE agent_memories SET content = 'x' WHERE content = 'one'"
+            os.environ["TARGET"], "UPDATE agent_memories SET content = 'x' WHERE content = 'one'"
         )
     else:
-        next(Path("target").rglob("a.md")).write_text("x")
+        next(Path("TARGET").rglob("a.md")).write_text("x")
 
     restore(memadmin, target, "--execute").expect(3)
     restore(memadmin, target, *OVERWRITE, "--execute").expect(0)
