@@ -3,7 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+# The real programs get an environment of their own. LangGraph's SQLite index needs a Python that
+# can load SQLite extensions, which Debian's can and pyenv's cannot.
+PROGRAMS_VENV ?= .venv-programs
+PROGRAMS_PYTHON ?= $(shell $(PYTHON) -c 'import sqlite3; sqlite3.Connection.load_extension' \
+	2>/dev/null && echo $(PYTHON) || echo /usr/bin/python3)
+
+.PHONY: demo test test-programs lint bench
 
 demo: $(VENV)/.run
 	@$(BIN)/memadmin demo
@@ -11,6 +17,9 @@ demo: $(VENV)/.run
 # The tests mostly wait on sockets and processes, so more workers than cores is quicker.
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 4 -rs
+
+test-programs: $(PROGRAMS_VENV)/.installed
+	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -31,3 +40,8 @@ $(VENV)/.run: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/.run
+
+$(PROGRAMS_VENV)/.installed: pyproject.toml
+	$(PROGRAMS_PYTHON) -m venv $(PROGRAMS_VENV)
+	$(PROGRAMS_VENV)/bin/python -m pip install --quiet --editable '.[programs]'
+	@touch $@
