@@ -11,6 +11,7 @@ from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support import postgres
 from tests.support.commands import Memadmin
+from tests.support.embedder import StubEmbedder
 from tests.support.kinds import KINDS
 from tests.support.registries import RegistryFile, entry, secret_of, text_of
 from tests.support.service import Service
@@ -29,7 +30,9 @@ settings.load_profile("seeded")
 def isolated(tmp_path, monkeypatch):
     """No test sees the developer's variables or files, and none can reach Cloudflare."""
     for name in list(os.environ):
-        if name.startswith(("CLOUDFLARE_", "MEMADMIN_", "MEMORY_", "OC_MEMORY_", "XDG_", "PG")):
+        if name.startswith(
+            ("CLOUDFLARE_", "MEMADMIN_", "MEM0_", "MEMORY_", "OC_MEMORY_", "XDG_", "PG")
+        ):
             monkeypatch.delenv(name)
         if name.startswith(("CLAUDE_CONFIG_DIR", "OPENCLAW_", "npm_config_")):
             monkeypatch.delenv(name)
@@ -107,6 +110,20 @@ def database(request, monkeypatch, isolated):
         return url
 
     return make
+
+
+@pytest.fixture
+def vector_database(database, postgres_server):
+    """The same, for the tests that need pgvector."""
+    if not postgres_server.has_pgvector:
+        pytest.skip("this PostgreSQL has no pgvector; POSTGRES_BIN can name another")
+    return database
+
+
+@pytest.fixture
+def embedder():
+    with StubEmbedder() as stub:
+        yield stub
 
 
 @pytest.fixture

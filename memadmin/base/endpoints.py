@@ -19,7 +19,7 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def base_url(text: str, *, what: str) -> str:
+def base_url(text: str, *, what: str, sends_secret: bool = True) -> str:
     """The address in one spelling. It is not quoted when refused, as it may hold a password."""
     try:
         parts = urlsplit(text.strip())
@@ -35,7 +35,7 @@ def base_url(text: str, *, what: str) -> str:
             code="bad-url",
             hint="Give it as https://HOST[/PATH], with no login, query or fragment.",
         )
-    if parts.scheme == "http" and not is_loopback(parts.geturl()):
+    if sends_secret and parts.scheme == "http" and not is_loopback(parts.geturl()):
         raise MemadminError(
             f"{what} would send a secret unencrypted to {parts.hostname}",
             code="insecure-url",

@@ -12,7 +12,7 @@ from memadmin.cli.session import session
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
 from memadmin.jobs.copy import CopyRequest, StoreCopy, copy_namespace, copy_store
-from memadmin.jobs.plan_file import Command, PlannedJob, SavedPlan
+from memadmin.jobs.plan_file import Command, Embedding, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
 from memadmin.planning.policy import Policy
 from memadmin.planning.sync.result import SyncResult
@@ -73,7 +73,11 @@ def run_copy(
             lost_fields=done.lost_fields,
         )
         outputs.warnings.extend(opened.warnings)
-        outputs.save(SavedPlan(_command(policy), policy, [job], cloudflare_for(request)), fields)
+        embedding = Embedding.of(network)
+        plan = SavedPlan(
+            _command(policy), policy, [job], cloudflare_for(request), embedding=embedding
+        )
+        outputs.save(plan, fields)
     else:
         copy_output.show_ending(done.result, policy, fields, as_json=outputs.as_json)
 

@@ -76,6 +76,8 @@ def apply(
     plans.require_confirmation(saved, confirm_plan, execute=execute)
     plans.require_same_account(saved)
     policy, outputs = replace(saved.policy, execute=execute), Outputs(as_json, report)
+    if saved.embedding:
+        network = replace(network, embed_url=saved.embedding.url, embed_model=saved.embedding.model)
     approved = plans.enforcing(saved, first, allow_new=allow_new)
     if not isinstance(first.subject, Migration):
         run = run_undo_copy if saved.command == "store undo" else run_copy

@@ -58,6 +58,8 @@ def show(plan: SavedPlan) -> None:
             ("API address", cloudflare and cloudflare.api_base_url),
             ("Account", cloudflare and cloudflare.account_id),
             ("Namespace", plan.namespace),
+            ("Texts are sent to", plan.embedding and plan.embedding.url),
+            ("Embedding model", plan.embedding and plan.embedding.model),
             ("Options", first),
             *(("", each) for each in other_options),
             ("Attestation", _attestation(plan)),

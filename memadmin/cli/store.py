@@ -16,6 +16,7 @@ from memadmin.cli.copy_options import (
 )
 from memadmin.cli.copy_runs import run_copy
 from memadmin.cli.diff_runs import run_diff
+from memadmin.cli.embedding_options import embedding_options
 from memadmin.cli.erase import erase
 from memadmin.cli.find import find
 from memadmin.cli.outputs import Outputs
@@ -90,6 +91,7 @@ def inspect(
 @reading_options
 @save_plan_option
 @policy_options
+@embedding_options
 @network_options
 @options.json_option
 def copy(
@@ -173,6 +175,7 @@ store.add_command(erase)
 @reading_options
 @save_plan_option
 @policy_options
+@embedding_options
 @network_options
 @options.json_option
 def restore(

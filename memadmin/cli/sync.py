@@ -17,6 +17,7 @@ from memadmin.cli.copy_options import (
     verify_option,
 )
 from memadmin.cli.copy_runs import run_copy
+from memadmin.cli.embedding_options import embedding_options
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.store_options import (
@@ -71,6 +72,7 @@ from memadmin.stores.catalogue import parse_address
 @settle_option
 @gathered_into("policy", Policy)
 @reading_options
+@embedding_options
 @network_options
 @options.json_option
 def sync(

@@ -52,9 +52,10 @@ class Performer:
             case steps.ConvertSource():
                 self._source.convert()
             case steps.CheckWrites():
-                same_kind = self._ports.source.format is target.format
+                same_kind = self._ports.source.format is target.format and not step.any_rebuilt
+                refusals = list(target.objections(self._source.layout()))
                 check = target.check_writes(step.number, same_kind=same_kind)
-                refusals = [*target.objections(self._source.layout()), *check.refusals]
+                refusals += check.refusals
                 self._recorder.record(events.TargetObjected(refusals, check.remarks))
             case steps.ReadSource():
                 for _ in self._source.read(step.ids):

@@ -113,7 +113,8 @@ class SourceReader:
         """Read each record that the target does not have as it is, and see what it becomes."""
         source, target = self._state.source, self._ports.target
         formats, policy = (self._store.format, target.format), self._state.policy
-        if not conversion.is_needed(*formats, target.traits, policy, target_exists=target.exists):
+        may_object = target.exists or target.takes_only_some
+        if not conversion.is_needed(*formats, target.traits, policy, target_exists=may_object):
             return
         # A target that assigns its own ids has no name taken, and is costly to read.
         links = () if target.traits.assigns_ids else self._state.target.links.values()

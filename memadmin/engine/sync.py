@@ -59,7 +59,7 @@ def run_sync(
         plan = items.plan
         sync_plan.assign(plan, state)
         state.source.same_as_journal = True  # a sync keeps its own account of the source
-        performer.perform_all([CheckWrites(sum(len(each.way) for each in plan.decisions))])
+        performer.perform_all([_check_writes(plan)])
         if saved_plan:
             saved_plan.observed(state, ports, all_actions(state))
         refuse_if_unsafe(state, plan, policy)
@@ -89,6 +89,12 @@ def run_sync(
         result = record_the_end(result, state, ports, may_be_final=False)
     logs.event("sync-ended", status=result.exit_status, copied=result.copied)
     return result
+
+
+def _check_writes(plan: SyncPlan) -> CheckWrites:
+    """A record that travels whole has its own id as its origin."""
+    kept_id = [copy.target_id == each.origin for each in plan.decisions for copy in each.way]
+    return CheckWrites(len(kept_id), any_rebuilt=not all(kept_id))
 
 
 def _with_sync(result: Result, plan: SyncPlan, state: State) -> Result:

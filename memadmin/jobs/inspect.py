@@ -132,6 +132,8 @@ class _Totals:
             total = len(ids)
         self.stores[store.profile or store.identity] = total
         self.left_out += store.left_out
+        for chore in store.chores():
+            self._chores[chore.code, chore.remedy].append(chore)
 
     def findings(self) -> list[Finding]:
         return [

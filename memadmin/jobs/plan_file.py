@@ -12,6 +12,7 @@ from typing import Any, Literal
 from memadmin.base import files, schema, textinput, times
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
+from memadmin.config.network import Network
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.planning.approval import Snapshot
 from memadmin.planning.model import Action, Create, Delete, Note, PutBack, Update
@@ -93,6 +94,19 @@ class Cloudflare:
 
 
 @dataclass(frozen=True)
+class Embedding:
+    """Where the texts go to be embedded."""
+
+    url: str
+    model: str
+
+    @classmethod
+    def of(cls, network: Network) -> "Embedding | None":
+        url, model = network.embed_url, network.embed_model
+        return cls(url, model) if url and model else None
+
+
+@dataclass(frozen=True)
 class SavedPlan:
     command: Command
     policy: Policy
@@ -106,6 +120,7 @@ class SavedPlan:
     user: str = field(default_factory=variables.operator)
     host: str = field(default_factory=socket.gethostname)
     warnings: Sequence[str] = ()  # as its author saw them
+    embedding: Embedding | None = None
 
     @property
     def needs_attestation(self) -> bool:
@@ -141,6 +156,7 @@ class SavedPlan:
             "manifestDigest": self.manifest_digest,
             "attested": self.attested,
             "warnings": self.warnings,
+            **({"embedding": vars(self.embedding)} if self.embedding else {}),
             "jobs": [_job_to_json(job) for job in self.jobs],
         }
 
@@ -245,6 +261,7 @@ def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
         fields["user"],
         fields["host"],
         fields["warnings"],
+        embedding=Embedding(**fields["embedding"]) if "embedding" in fields else None,
     )
 
 

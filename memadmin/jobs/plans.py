@@ -5,7 +5,7 @@ from memadmin.engine.saved_plans import Enforcing, other_destination
 from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
 from memadmin.planning.policy import Policy
-from memadmin.stores.catalogue import Address, parse_address, path_of
+from memadmin.stores.catalogue import parse_address
 from memadmin.stores.opener import Opener
 
 
@@ -17,7 +17,7 @@ def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
 def addresses_of(request: CopyRequest, opener: Opener) -> Addresses:
     """Return addresses that mean the same from any working folder, and after a new backup."""
     source = opener.pinned(request.source)
-    return Addresses(_absolute(source), _absolute(request.target), request.profile)
+    return Addresses(str(source.absolute()), str(request.target.absolute()), request.profile)
 
 
 def request_for(addresses: Addresses, policy: Policy) -> CopyRequest:
@@ -51,11 +51,3 @@ def require_same_account(plan: SavedPlan) -> None:
 
 def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing:
     return Enforcing(job.snapshot, (job.source, job.target), plan.digest, allow_new, job.is_final)
-
-
-def _absolute(address: Address) -> str:
-    if address.kind.is_path and not (address.is_archive and address.place == "-"):
-        path = address.place.removeprefix(address.kind.path_prefix)
-        prefix = address.place.removesuffix(path)
-        return str(Address(address.kind, prefix + str(path_of(path).resolve())))
-    return str(address)

@@ -15,7 +15,6 @@ from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
 from memadmin.planning.undo import UndoResult
 from memadmin.stores.base import Source, Store
-from memadmin.stores.catalogue import path_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def undo_migration(
 def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:
     """A source whose folder or file is gone counts as empty, so each of its copies is the last."""
     source, opener = request.source, session.opener
-    if source.kind.is_path and not source.is_archive and not path_of(source.place).exists():
+    if source.kind.is_path and not source.is_archive and not source.path.exists():
         # Only a target may be missing. It is not created until something is written to it.
         return opener.target(source), opener.target(request.target, deletes=True)
     return open_stores(request, session, deletes=True)

@@ -19,8 +19,10 @@ _NOT_TEXT = frozenset(
     (
         *("modified", "createdAt", "updatedAt", "created_at", "updated_at", "expires_at"),
         *("last_accessed_at", "last_confirmed_at", "embedding", "vector", "vectors"),
+        *("vector_times", "bm25"),
     )
 )
+_MEM0_HASH = ("payload", "hash")
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _MOST_ESCAPINGS = 3  # JSON that is quoted inside JSON is escaped once more each time
 _EXCERPT_MARGIN = 50  # characters on each side of a match
@@ -125,7 +127,7 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
         for key, inner in value.items():
             if key != "base64":
                 yield key
-            if key not in _NOT_TEXT:
+            if key not in _NOT_TEXT and (field, key) != _MEM0_HASH:
                 yield from _texts_in(key, inner, nested=True)
     elif isinstance(value, list | tuple):
         for inner in value:

@@ -65,6 +65,7 @@ class CheckWrites:
     """Ask the target whether it can take on the source's layout, and this many writes."""
 
     number: int
+    any_rebuilt: bool = False  # whether some are made anew from their text, even within one kind
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.formats.base import Format, Label, Layout, LeftOut, Record
+from memadmin.formats.base import Chore, Format, Label, Layout, LeftOut, Record
 from memadmin.formats.placement import Placement
 from memadmin.planning.model import Traits
 
@@ -103,6 +103,10 @@ class Source(ABC):
         """Return what the store had besides records at the last listing, such as its folders."""
         return {}
 
+    def chores(self) -> Iterable[Chore]:
+        """Return what `store inspect` should say about the store as a whole."""
+        return ()
+
     def placement(self) -> Placement:
         """Return the rules for reading and placing memories here. The address may affect them."""
         return self.format.placement()
@@ -115,6 +119,7 @@ class Store(Source):
     """A source that can be written to. It has the optional methods that its traits call for."""
 
     exists = True  # false for a target that `prepare` will create
+    takes_only_some = False  # whether `obstacle` must see each record even if the store is new
 
     @abstractmethod
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
@@ -153,8 +158,8 @@ class Store(Source):
     def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
         """Check that this many records can be written or replaced. It changes nothing.
 
-        The engine calls this once, after observing and before any write, and in plans too.
-        `same_kind` says whether the records come from a store of the same format.
+        The engine calls this once, after `objections` and before any write, and in plans too.
+        `same_kind` says whether the records all come, as they are, from a store of its format.
         """
         return WriteCheck()
 

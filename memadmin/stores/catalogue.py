@@ -4,7 +4,8 @@ Each opener imports its store only when it is called, so that a command loads ju
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -17,13 +18,16 @@ from memadmin.formats.base import Format
 from memadmin.formats.catalogue import (
     AGENT_MEMORY,
     CLAUDE_CODE,
+    LANGGRAPH,
     MCP_MEMORY,
+    MEM0,
     MEMEDGE,
     MEMORY_TOOL,
     MONOK,
     OPENCLAW,
     OPENCODE,
 )
+from memadmin.formats.langgraph import is_namespace
 from memadmin.stores.base import Store
 
 if TYPE_CHECKING:
@@ -41,6 +45,7 @@ class Kind:
     open: Callable[["Opener", str, Access], Store] | None  # None for an archive
     is_path: bool = False  # whether what follows the colon is a path on this machine
     path_prefix: str = ""  # what may stand before that path, to give it another meaning
+    has_fragment: bool = False  # whether a # after the path names a part of the store
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,22 @@ class Address:
 
     def __str__(self) -> str:
         return f"{self.kind.name}:{self.place}"
+
+    @property
+    def path(self) -> Path:
+        """The path in the address of a store on this machine."""
+        place = split_fragment(self.place)[0] if self.kind.has_fragment else self.place
+        return path_of(place.removeprefix(self.kind.path_prefix))
+
+    def absolute(self) -> "Address":
+        """Return an address that means the same from any working folder."""
+        if not self.kind.is_path:
+            return self
+        prefix = self.kind.path_prefix if self.place.startswith(self.kind.path_prefix) else ""
+        place = f"{prefix}{self.path.resolve()}"
+        if self.kind.has_fragment and "#" in self.place + place:
+            place += f"#{split_fragment(self.place)[1] or '*'}"
+        return Address(self.kind, place)
 
     @property
     def is_archive(self) -> bool:
@@ -140,14 +161,8 @@ def _open_memedge(opener: "Opener", place: str, access: Access) -> Store:
 
 def _open_opencode(opener: "Opener", place: str, access: Access) -> Store:
     variable = _variable_name(place) or "OC_MEMORY_DATABASE_URL"
-    try:
+    with _needing_psycopg("OpenCode Memory"):
         from memadmin.stores.opencode import OpenCodeStore
-    except ImportError:
-        raise MemadminError(
-            "OpenCode Memory needs psycopg, which is not installed",
-            code="missing-extra",
-            hint="Install memadmin with its postgres extra: pip install '.[postgres]' in a clone.",
-        ) from None
     return OpenCodeStore(variable, may_create=access != "read", timeout=opener.settings.timeout)
 
 
@@ -172,12 +187,102 @@ def _open_mcp_memory(opener: "Opener", place: str, access: Access) -> Store:
     return McpMemoryStore(path_of(place), may_create=access != "read")
 
 
+def _open_mem0(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.mem0_qdrant import QdrantTables
+
+    folder, fragment = split_fragment(place)
+    collection, user = _collection_and_user(fragment)
+    tables = QdrantTables(path_of(folder), collection, may_create=access != "read")
+    return opener.vector_store(tables, user, access)
+
+
+def _open_mem0_postgres(opener: "Opener", place: str, access: Access) -> Store:
+    with _needing_psycopg("Mem0 on PostgreSQL"):
+        from memadmin.stores.mem0_postgres import Mem0PostgresTables
+
+    variable, fragment = _variable_and_fragment(place)
+    collection, user = _collection_and_user(fragment)
+    tables = Mem0PostgresTables(
+        variable, collection, may_create=access != "read", timeout=opener.settings.timeout
+    )
+    return opener.vector_store(tables, user, access)
+
+
+def _open_langgraph(opener: "Opener", place: str, access: Access) -> Store:
+    from memadmin.stores.langgraph_sqlite import LangGraphSqliteTables
+
+    file, fragment = split_fragment(place)
+    namespace = _langgraph_namespace(fragment)
+    tables = LangGraphSqliteTables(path_of(file), may_create=access != "read")
+    return opener.vector_store(tables, namespace, access)
+
+
+def _open_langgraph_postgres(opener: "Opener", place: str, access: Access) -> Store:
+    with _needing_psycopg("LangGraph on PostgreSQL"):
+        from memadmin.stores.langgraph_postgres import LangGraphPostgresTables
+
+    variable, fragment = _variable_and_fragment(place)
+    namespace = _langgraph_namespace(fragment)
+    tables = LangGraphPostgresTables(
+        variable, may_create=access != "read", timeout=opener.settings.timeout
+    )
+    return opener.vector_store(tables, namespace, access)
+
+
+def split_fragment(place: str) -> tuple[str, str | None]:
+    """Split at the last #. If a path has a # in it, `#*` after it stands for no fragment."""
+    before, found, fragment = place.rpartition("#")
+    return (before, None if fragment == "*" else fragment) if found else (place, None)
+
+
+def _variable_and_fragment(place: str) -> tuple[str, str | None]:
+    variable, fragment = split_fragment(place)
+    if not variable:
+        raise UsageError("the address names no variable", code="bad-address", hint=_forms())
+    return _variable_name(variable), fragment
+
+
+def _collection_and_user(fragment: str | None) -> tuple[str | None, str | None]:
+    collection, slash, user = (fragment or "").partition("/")
+    if slash and not (user.isprintable() and re.fullmatch(r"\S+", user)):
+        raise UsageError(  # an empty one is refused, since `#mem0/$USER_ID` must not mean everyone
+            f"{user!r} is not a Mem0 user id",
+            code="bad-address",
+            hint="End the address with #COLLECTION/USER. A user id has no spaces.",
+        )
+    return collection or None, user or None
+
+
+def _langgraph_namespace(fragment: str | None) -> str | None:
+    if fragment is not None and not (fragment.isprintable() and is_namespace(fragment)):
+        raise UsageError(
+            f"{fragment!r} is not a LangGraph namespace",
+            code="bad-address",
+            hint="Join its labels with dots, as in #memories.ines. For the whole store, leave the "
+            "# out, or give #* if the path itself has a # in it.",
+        )
+    return fragment
+
+
+@contextmanager
+def _needing_psycopg(program: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise MemadminError(
+            f"{program} needs psycopg, which is not installed",
+            code="missing-extra",
+            hint="Install memadmin with its postgres extra: pip install '.[postgres]' in a clone.",
+        ) from None
+
+
 def _variable_name(name: str) -> str:
     if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise UsageError(  # not quoted: it may be the secret itself
             "the address must end in the name of a variable, not in its value",
             code="bad-address",
-            hint="Export the secret, then give opencode:VARIABLE or worker:URL#VARIABLE.",
+            hint="Export the secret, then name its variable, as in opencode:VARIABLE or "
+            "worker:URL#VARIABLE.",
         )
     return name
 
@@ -251,6 +356,38 @@ KINDS = {
             MCP_MEMORY,
             _open_mcp_memory,
             is_path=True,
+        ),
+        Kind(
+            "mem0",
+            "DIR[#COLLECTION[/USER]]",
+            "Mem0's local Qdrant folder",
+            MEM0,
+            _open_mem0,
+            is_path=True,
+            has_fragment=True,
+        ),
+        Kind(
+            "mem0-postgres",
+            "VARIABLE[#COLLECTION[/USER]]",
+            "Mem0 on pgvector",
+            MEM0,
+            _open_mem0_postgres,
+        ),
+        Kind(
+            "langgraph",
+            "FILE[#NAMESPACE]",
+            "a LangGraph store in SQLite",
+            LANGGRAPH,
+            _open_langgraph,
+            is_path=True,
+            has_fragment=True,
+        ),
+        Kind(
+            "langgraph-postgres",
+            "VARIABLE[#NAMESPACE]",
+            "a LangGraph store in PostgreSQL",
+            LANGGRAPH,
+            _open_langgraph_postgres,
         ),
         ARCHIVE,
     )

@@ -1,15 +1,12 @@
 """A Memedge SQLite file."""
 
-import os
-import shlex
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
-from memadmin.base import ownership
-from memadmin.base.errors import MemadminError, Refused, Temporary
+from memadmin.base.errors import Refused
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import MEMEDGE
 from memadmin.formats.memedge import TABLES, from_field, table_of, to_field
@@ -23,12 +20,10 @@ from memadmin.stores.base import (
     not_a_store,
     require_place,
 )
+from memadmin.stores.sqlite_file import SqliteFile, columns_of
 from memadmin.stores.sqlite_wipe import wipe_sqlite
 
-_BUSY_SECONDS = 10
-_RECOVERY_PENDING = ("SQLITE_READONLY_ROLLBACK", "SQLITE_READONLY_RECOVERY")
 _EMBEDDINGS_OF = {"memory_blocks": "memory_embeddings", "archival_memory": "archival_embeddings"}
-_LOCKLESS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 class MemedgeStore(Store):
@@ -39,14 +34,7 @@ class MemedgeStore(Store):
         self.path = path.resolve()
         require_place(self.path, may_create=may_create)
         self.exists = self.path.exists()
-        if self.exists and not self.path.is_file():
-            raise not_a_store(f"{self.path} is not a file", "Give the object's .sqlite file.")
-        wal = Path(f"{self.path}-wal")
-        if wal.exists() and wal.stat().st_size and not (self.exists and self.path.stat().st_size):
-            raise not_a_store(  # SQLite would delete the log, even on a read-only connection
-                f"{self.path} is empty or missing, and its -wal file is not",
-                "Bring the main file that belongs with that log, or move the log away.",
-            )
+        self._file = SqliteFile(self.path, program="Memedge", is_target=may_create)
         self._may_create = may_create
         self._snapshot: sqlite3.Connection | None = None
         self._writer: sqlite3.Connection | None = None
@@ -66,8 +54,8 @@ class MemedgeStore(Store):
         self._rowids, self._layout, self._dropped_embeddings = {}, {}, set()
         if not self.path.exists():
             return
-        with self._explained():
-            self._snapshot = db = self._open_snapshot()
+        with self._file.explained():
+            self._snapshot = db = self._file.open_snapshot()
             self._layout = self._survey(db)
             has_rows = {table for table in self._layout if db.execute(_select(table)).fetchone()}
             self._awaits_migration = "agent_memory" in has_rows and "memory_blocks" not in has_rows
@@ -84,7 +72,7 @@ class MemedgeStore(Store):
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         assert self._snapshot
-        with self._explained():
+        with self._file.explained():
             for record_id in ids:
                 query = f"{_select(table_of(record_id))} WHERE rowid = ?"
                 _, *row = self._snapshot.execute(query, (self._rowids[record_id],)).fetchone()
@@ -117,7 +105,7 @@ class MemedgeStore(Store):
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         with self._transaction() as db:
             for table in {table_of(record.id) for record in records}:
-                if not _columns(db, table):
+                if not columns_of(db, table):
                     _create(db, table, list(TABLES[table].indexes))
             outcomes = [_insert(db, record) for record in records]
         yield from outcomes  # only now, since they hold once the transaction has committed
@@ -145,7 +133,7 @@ class MemedgeStore(Store):
 
     def wipe_deleted(self) -> None:
         self.close()
-        with self._explained(), closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as db:
+        with self._file.explained(), closing(self._file.open_writer()) as db:
             wipe_sqlite(db, self.path)
 
     def out_of_reach(self) -> Iterator[str]:
@@ -162,7 +150,6 @@ class MemedgeStore(Store):
 
     def _current(self, db: sqlite3.Connection, record_id: str) -> Record | None:
         """Read a listed row as it is now."""
-        db.text_factory = _decode_any_text
         query = f"{_select(table_of(record_id))} WHERE rowid = ?"
         row = db.execute(query, (self._rowids.get(record_id),)).fetchone()
         return row and self._record(record_id, list(row[1:]))
@@ -185,7 +172,7 @@ class MemedgeStore(Store):
     def _drop_embedding(self, db: sqlite3.Connection, owner: Record) -> None:
         """Delete a row's embedding. The backfill fills only missing ones, never stale ones."""
         table = _EMBEDDINGS_OF.get(table_of(owner.id))
-        if table and (column := next(iter(TABLES[table].columns))) in _columns(db, table):
+        if table and (column := next(iter(TABLES[table].columns))) in columns_of(db, table):
             key = owner.id.partition("/")[2]
             query = f"DELETE FROM {table} WHERE {column} = CAST(? AS TEXT)"
             if db.execute(query, (key.encode("utf-8", "surrogateescape"),)).rowcount:
@@ -195,38 +182,13 @@ class MemedgeStore(Store):
         columns = TABLES[table_of(record_id)].columns
         return self.format.record(record_id, dict(zip(columns, map(to_field, row), strict=True)))
 
-    def _open_snapshot(self) -> sqlite3.Connection:
-        """In place, since the data may all be in the -wal file, and so as to change no file."""
-        wal, index, journal = (Path(f"{self.path}-{end}") for end in ("wal", "shm", "journal"))
-        writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
-        # With a log, read-only: closing would otherwise fold it into the main file.
-        if wal.exists() and index.exists():
-            mode = "ro&readonly_shm=1"
-        elif wal.exists() and wal.stat().st_size:
-            mode = f"ro&vfs={_LOCKLESS}"  # nobody has it open, so its index can stay in memory
-        elif wal.exists() or (not writable and self._is_in_wal_mode()):
-            mode = "ro&immutable=1"  # everything is in the main file
-        else:
-            # A read-only connection could not remove the -wal and -shm files that it makes.
-            mode = "rw" if writable and (self._may_create or not journal.exists()) else "ro"
-        db = sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_SECONDS)
-        if _LOCKLESS in mode:
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        db.text_factory = _decode_any_text
-        db.executescript("PRAGMA query_only = ON; PRAGMA trusted_schema = OFF; BEGIN")
-        return db
-
-    def _is_in_wal_mode(self) -> bool:
-        with self.path.open("rb") as file:
-            return file.read(19)[18:] == b"\2"
-
     def _survey(self, db: sqlite3.Connection) -> Layout:
         objects = db.execute("SELECT type, name, tbl_name FROM sqlite_master").fetchall()
         tables = [name for kind, name, _ in objects if kind == "table"]
         layout: Layout = {}
         left_out: list[LeftOut] = []
         for name, table in TABLES.items():
-            columns = _columns(db, name) if name in tables else []
+            columns = columns_of(db, name) if name in tables else []
             if set(columns) >= set(table.columns):
                 indexes = [i for _, i, of in objects if of == name and i in table.indexes]
                 layout[name] = {"indexes": indexes, "sequence": _sequence(db, name)}
@@ -248,47 +210,13 @@ class MemedgeStore(Store):
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._explained():
+        with self._file.explained():
             if not self._writer:
                 self.close()  # our own snapshot would hold the write back
-                ownership.create_file(self.path)
-                self._writer = sqlite3.connect(self.path, timeout=_BUSY_SECONDS)
+                self._writer = self._file.open_writer()
             with self._writer:
                 self._writer.execute("BEGIN IMMEDIATE")
                 yield self._writer
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-                raise Temporary(
-                    f"{self.path} is locked by another program",
-                    code="locked",
-                    hint="Stop the dev server, then run this again to resume.",
-                ) from None
-            if error.sqlite_errorname in _RECOVERY_PENDING:
-                raise MemadminError(
-                    f"{self.path} needs recovery, since a program was stopped in the middle of a "
-                    "write. memadmin does not change a file that it only reads",
-                    code="recovery-pending",
-                    hint="Start Memedge once, or run this as a user who can write to the file: "
-                    f"sqlite3 {shlex.quote(str(self.path))} 'PRAGMA quick_check'. Do not delete "
-                    "the -journal or -wal file beside it.",
-                ) from None
-            if error.sqlite_errorname == "SQLITE_NOTADB":
-                hint = "Give the object's .sqlite file, unzipped."
-                raise not_a_store(f"{self.path} is not a SQLite database", hint) from None
-            raise MemadminError(
-                f"{self.path}: {error}",
-                code="database-error",
-                hint="Check that it is Memedge's file, its permissions, and the free space.",
-            ) from None
-
-
-def _decode_any_text(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
 
 
 # Every name in these statements comes from TABLES, never from a store or an archive.
@@ -298,12 +226,8 @@ def _select(table: str) -> str:
     return f"SELECT rowid, {', '.join(TABLES[table].columns)} FROM {table}"
 
 
-def _columns(db: sqlite3.Connection, table: str) -> list[str]:
-    return [name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,))]
-
-
 def _sequence(db: sqlite3.Connection, table: str) -> int:
-    if not _columns(db, "sqlite_sequence"):
+    if not columns_of(db, "sqlite_sequence"):
         return 0
     row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
     return int(row[0]) if row else 0

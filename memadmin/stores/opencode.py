@@ -9,7 +9,7 @@ from typing import Any, cast
 import psycopg
 from psycopg.rows import dict_row
 
-from memadmin.base.errors import Refused, Temporary
+from memadmin.base.errors import Refused
 from memadmin.base.javascript import stringify
 from memadmin.formats.base import Fields, Layout, LeftOut, Record
 from memadmin.formats.catalogue import OPENCODE
@@ -25,7 +25,7 @@ from memadmin.stores.base import (
     Unanswered,
     not_a_store,
 )
-from memadmin.stores.postgres import Locked, Unstorable, connect, explain
+from memadmin.stores.postgres import Unstorable, connect, database_of, explain, outcomes_of
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
 _ORDINARY_ROW_BYTES = 4096
@@ -183,22 +183,11 @@ class OpenCodeStore(Store):
         records: Sequence[Record],
         store: Callable[[Sequence[Record]], list[Stored | Rejected]],
     ) -> Iterator[Stored | Rejected | Unanswered]:
-        try:
+        def commit(some: Sequence[Record]) -> list[Stored | Rejected]:
             with self._transaction():
-                outcomes = store(records)
-        except Locked:
-            raise
-        except Temporary as lost_connection:  # the transaction may have committed all the same
-            yield from [Unanswered(lost_connection.message)] * len(records)
-            raise
-        except Unstorable as error:
-            if len(records) == 1:
-                yield Rejected(error.message)
-            else:  # find the row at fault, and keep the others
-                yield from self._in_one_transaction(records[: len(records) // 2], store)
-                yield from self._in_one_transaction(records[len(records) // 2 :], store)
-        else:
-            yield from outcomes
+                return store(some)
+
+        return outcomes_of(records, commit)
 
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         with self._transaction():
@@ -222,11 +211,8 @@ class OpenCodeStore(Store):
         return dict(row)
 
     def _find_table(self, may_create: bool) -> None:
-        info, schema = self._db.info, self._one(statements.TABLE_SCHEMA)["name"]
-        host = "127.0.0.1" if info.hostaddr in ("127.0.0.1", "::1") else info.host
-        self._identity = (
-            f"opencode:{host}:{info.port}/{info.dbname} (schema {schema or 'not found'})"
-        )
+        schema = self._one(statements.TABLE_SCHEMA)["name"]
+        self._identity = f"opencode:{database_of(self._db)} (schema {schema or 'not found'})"
         self._db.execute(statements.SESSION)
         self._survey()
         self.exists = bool(self._columns)

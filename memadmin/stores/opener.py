@@ -13,6 +13,7 @@ from memadmin.base.halt import Halt
 from memadmin.base.profiles import check_name
 from memadmin.base.words import some
 from memadmin.config.network import Network
+from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores.base import Source, Store, not_a_store
 from memadmin.stores.catalogue import Access, Address, archive_address, path_of
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from memadmin.net.cloudflare import Cloudflare
     from memadmin.net.transport import Settings
     from memadmin.stores.agent_memory import AgentMemoryStore
+    from memadmin.stores.vector_tables import VectorTables
 
 
 class Opener(ExitStack):
@@ -115,7 +117,25 @@ class Opener(ExitStack):
         return only_store(self._archived(address, profile))
 
     def target(self, address: Address, *, deletes: bool = False) -> Store:
+        if self._network.embed_url and not isinstance(address.kind.format, VectorFormat):
+            raise UsageError(
+                f"--embed-url is for Mem0 and LangGraph targets, and not for {address.kind.name}",
+                hint="Leave out --embed-url and --embed-model.",
+            )
         return self._open(address, "delete" if deletes else "write")
+
+    def vector_store(self, tables: "VectorTables", partition: str | None, access: Access) -> Store:
+        """Return a Mem0 or LangGraph store. A target embeds with the model that was named."""
+        from memadmin.stores.vector_store import VectorStore
+
+        self.callback(tables.close)
+        url, model, embedder = self._network.embed_url, self._network.embed_model, None
+        if url and model and access != "read":
+            from memadmin.net.embeddings import Embedder
+
+            embedder = Embedder(url, model, self.settings)
+            self.callback(embedder.transport.close)
+        return VectorStore(tables, partition, embedder)
 
     def _open(self, address: Address, access: Access) -> Store:
         if address.kind.open is None:

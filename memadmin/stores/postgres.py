@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import psycopg
@@ -10,6 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 from memadmin.base import paths
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.config import variables
+from memadmin.formats.base import Record
+from memadmin.stores.base import Rejected, Stored, Unanswered
 
 _FILE_SETTINGS = ("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl")
 
@@ -146,6 +149,33 @@ def explain(error: psycopg.Error, database: str) -> MemadminError:
     else:
         message, hint = answer, "Check that the table is as the memory server made it."
     return MemadminError(message, code="database-error", hint=hint)
+
+
+def database_of(db: psycopg.Connection[Any]) -> str:
+    """Return `HOST:PORT/DATABASE`, with one spelling for this machine."""
+    host = "127.0.0.1" if db.info.hostaddr in ("127.0.0.1", "::1") else db.info.host
+    return f"{host}:{db.info.port}/{db.info.dbname}"
+
+
+def outcomes_of(
+    records: Sequence[Record], commit: Callable[[Sequence[Record]], Sequence[Stored | Rejected]]
+) -> Iterator[Stored | Rejected | Unanswered]:
+    """Yield what became of each record. `commit` stores some of them in one transaction."""
+    try:
+        outcomes = commit(records)
+    except Locked:
+        raise
+    except Temporary as lost_connection:  # the transaction may have committed all the same
+        yield from [Unanswered(lost_connection.message)] * len(records)
+        raise
+    except Unstorable as error:
+        if len(records) == 1:
+            yield Rejected(error.message)
+        else:  # find the row at fault, and keep the others
+            yield from outcomes_of(records[: len(records) // 2], commit)
+            yield from outcomes_of(records[len(records) // 2 :], commit)
+    else:
+        yield from outcomes
 
 
 def _parse(url: str, variable: str) -> dict[str, Any]:

@@ -34,7 +34,12 @@ def address(kind, new_store):
 def opened(address):
     """Opens the store anew, as the next run would."""
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(new_opener()).target(parse_address(address))
+
+        def open_store():
+            stack.close()
+            return stack.enter_context(new_opener(address)).target(parse_address(address))
+
+        yield open_store
 
 
 def write(store, texts):
@@ -82,8 +87,10 @@ def test_a_write_never_overwrites(opened):
     store = opened()
     [record], _ = write(store, ["first"])
     before = list(store.listing())
-    field = next(name for name in ("text", "content", "entityType") if name in record.fields)
-    first, record.fields[field] = record.fields[field], "second"
+    names = ("text", "content", "entityType", "payload", "value")
+    field = next(name for name in names if name in record.fields)
+    first = next(store.read([before[0].id])).fields[field]
+    record.fields[field] = first | {"data": "second"} if isinstance(first, dict) else "second"
 
     [outcome] = store.write([record])
 

@@ -25,6 +25,16 @@ def opencode(name, fixture):
     return f"opencode:{name}"
 
 
+def mem0_postgres(name, fixture):
+    fixture("vector_database")(name)
+    return f"mem0-postgres:{name}#mem0/ines"
+
+
+def langgraph_postgres(name, fixture):
+    fixture("vector_database")(name)
+    return f"langgraph-postgres:{name}#memories.ines"
+
+
 KINDS = {
     "agent-memory": agent_memory,
     "worker": worker,
@@ -35,4 +45,8 @@ KINDS = {
     "claude-code": lambda name, _: f"claude-code:{name}",
     "openclaw": lambda name, _: f"openclaw:{name}",
     "mcp-memory": lambda name, _: f"mcp-memory:{name}.jsonl",
+    "mem0": lambda name, _: f"mem0:{name}#mem0/ines",
+    "mem0-postgres": mem0_postgres,
+    "langgraph": lambda name, _: f"langgraph:{name}.db#memories.ines",
+    "langgraph-postgres": langgraph_postgres,
 }

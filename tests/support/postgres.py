@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
@@ -31,6 +32,12 @@ class Server:
 
     def url(self, database):
         return f"postgresql://memories:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    @cached_property
+    def has_pgvector(self):
+        with psycopg.connect(self.url("postgres")) as db:
+            query = "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
+            return bool(db.execute(query).fetchone())
 
     def new_database(self):
         name = f"db_{uuid.uuid4().hex}"

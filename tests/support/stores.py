@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg
@@ -17,10 +18,12 @@ from memadmin.base.halt import Halt
 from memadmin.config.network import Network
 from memadmin.formats.base import Memory
 from memadmin.formats.placement import Portable
+from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores import opencode_sql
 from memadmin.stores.catalogue import parse_address
 from memadmin.stores.opener import Opener
 from tests.support.commands import DATA
+from tests.support.embedder import shared_embedder
 
 SAMPLES = DATA / "samples"
 MARKERS = json.loads((SAMPLES / "expected.json").read_text())
@@ -51,7 +54,7 @@ def load_opencode_sample(url):
 def fill(memadmin, address, texts):
     """Put these memories into a store of any kind."""
     if parse_address(address).kind.format.copy_places_as_sync:
-        with new_opener() as opener:
+        with new_opener(address) as opener:
             store = opener.target(parse_address(address))
             list(store.listing())
             store.prepare({})
@@ -72,8 +75,12 @@ def placed(store, text):
     return record
 
 
-def new_opener():
-    return Opener(Network(rate_limit="off"), passphrase=str, notify=print, halt=Halt())
+def new_opener(target=None):
+    """With the address of a target that needs vectors, it gets a stub's."""
+    network = Network(rate_limit="off")
+    if target and isinstance(parse_address(target).kind.format, VectorFormat):
+        network = replace(network, embed_url=shared_embedder().url, embed_model="words-64")
+    return Opener(network, passphrase=str, notify=print, halt=Halt())
 
 
 def texts_of(address):

@@ -1,0 +1,224 @@
+"""A Mem0 collection in the folder of a local Qdrant."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from memadmin.base import files, ownership
+from memadmin.base.errors import MemadminError, Temporary
+from memadmin.formats import vectors
+from memadmin.formats.base import Chore, Fields, Layout, Record
+from memadmin.formats.catalogue import MEM0
+from memadmin.stores import mem0_collections, qdrant_points
+from memadmin.stores.base import not_a_store, require_place
+from memadmin.stores.qdrant_points import BadPoint
+from memadmin.stores.sqlite_file import SqliteFile, columns_of
+from memadmin.stores.sqlite_tables import SqliteTables
+from memadmin.stores.vector_tables import not_understood
+
+# A point can have a row under each of its keys. Then the latest one counts.
+_NEWEST_FIRST = "ORDER BY rowid DESC"
+_WITH_ANY_KEY = "WHERE id IN (?, ?, ?)"
+
+
+class QdrantTables(SqliteTables):
+    format = MEM0
+    path: Path
+
+    def __init__(self, folder: Path, collection: str | None, *, may_create: bool) -> None:
+        self.path = folder.resolve()
+        require_place(self.path, may_create=may_create)
+        self._is_target = may_create
+        self._lock_file: BinaryIO | None = None
+        try:
+            self._lock(to_write=False)
+            self._name = mem0_collections.choose(
+                collection, self._collections(), where=str(self.path), may_create=may_create
+            )
+            self.identity = f"mem0:{self.path}#{self._name}"
+            storage = self.path / "collection" / self._name / "storage.sqlite"
+            self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
+            self._survey()
+        except BaseException:
+            self.close()
+            raise
+
+    def scan(self, partition: str | None) -> Iterator[Record]:
+        if self.layout:
+            with self._new_snapshot() as db:
+                yield from self._points(db, with_vectors=False)
+
+    def fetch(self, ids: Sequence[str]) -> list[Record]:
+        query = f"SELECT rowid, id, point FROM points {_WITH_ANY_KEY} {_NEWEST_FIRST}"
+        with self._reading() as db:
+            rows = (db.execute(query, qdrant_points.keys_of(each)).fetchone() for each in ids)
+            return [self._record(*row, with_vectors=True) for row in rows if row]
+
+    def sample(self, most: int) -> list[Record]:
+        if not self.layout:
+            return []
+        with self._reading() as db:
+            points = self._points(db, with_vectors=True)
+            return list(islice((point for point in points if point.fields["vectors"]), most))
+
+    def create(self, layout: Layout) -> None:
+        if self.layout:
+            return
+        owner = ownership.to_inherit(self.path)
+        ownership.create_folder(self.path, owner)
+        self._lock(to_write=True)
+        meta = self._meta()
+        for folder in (self.path / "collection", self._file.path.parent):
+            ownership.create_folder(folder, owner)
+        with self.transaction() as db:
+            db.execute("CREATE TABLE IF NOT EXISTS points (id TEXT PRIMARY KEY, point BLOB)")
+        # Only these settings, since an older qdrant-client refuses those that it does not know.
+        settings = {
+            "vectors": {
+                "size": layout.get("dimensions") or mem0_collections.DEFAULT_DIMENSIONS,
+                "distance": layout.get("distance", "Cosine"),
+            },
+            "sparse_vectors": {"bm25": {"modifier": "idf"}},
+        }
+        meta["collections"].setdefault(self._name, settings)
+        files.replace(self.path / "meta.json", json.dumps(meta).encode())
+        self._survey()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        self._lock(to_write=True)
+        with super().transaction() as db:
+            yield db
+
+    def insert(self, records: Sequence[Record]) -> set[str]:
+        assert self._db
+        inserted = set()
+        for record in records:
+            keys = qdrant_points.keys_of(record.id)
+            if not self._db.execute(f"SELECT 1 FROM points {_WITH_ANY_KEY}", keys).fetchone():
+                point = qdrant_points.dump(record, with_bm25=self._has_bm25)
+                self._db.execute("INSERT INTO points VALUES (?, ?)", (keys[0], point))
+                inserted.add(record.id)
+        return inserted
+
+    def remove(self, ids: Sequence[str]) -> None:
+        assert self._db
+        self._db.executemany(f"DELETE FROM points {_WITH_ANY_KEY}", map(qdrant_points.keys_of, ids))
+
+    def chores(self) -> list[Chore]:
+        return [mem0_collections.history(self.path)]
+
+    def wipe_deleted(self) -> None:
+        self._lock(to_write=True)
+        super().wipe_deleted()
+
+    def out_of_reach(self) -> Iterator[str]:
+        return mem0_collections.out_of_reach(self._name, self._collections(), self.path)
+
+    def close(self) -> None:
+        super().close()
+        if self._lock_file:
+            self._lock_file.close()
+        self._lock_file = None
+
+    def _lock(self, *, to_write: bool) -> None:
+        """Take the lock that Qdrant takes. Without the lock's file, no program has the folder open.
+
+        Qdrant keeps every point in memory while it runs, so it would not see what memadmin wrote.
+        """
+        if os.name != "posix":
+            raise MemadminError(
+                "memadmin cannot take the lock of a local Qdrant folder on this system",
+                code="unsupported",
+                hint="Stop the application, and run memadmin under WSL.",
+            )
+        import fcntl
+
+        file = self.path / ".lock"
+        if to_write:
+            ownership.create_file(file)
+        if not file.exists():
+            return
+        self._lock_file = self._lock_file or file.open("r+b" if self._is_target else "rb")
+        try:
+            mode = fcntl.LOCK_EX if to_write else fcntl.LOCK_SH
+            fcntl.flock(self._lock_file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Temporary(
+                f"{self.path} is in use: the application, or another memadmin, holds its lock",
+                code="locked",
+                hint="Local Qdrant admits one program at a time. Stop the application that uses "
+                "Mem0, then run this again.",
+            ) from None
+
+    def _meta(self) -> Fields:
+        file = self.path / "meta.json"
+        if not file.exists():
+            is_unused = self._is_target and not self.path.is_file() and not self._other_files()
+            if is_unused:
+                return {"collections": {}, "aliases": {}}
+            raise not_a_store(
+                f"{self.path} is not a Qdrant folder, since it has no meta.json",
+                "Give the folder that Mem0's vector_store setting calls `path`, or a new one.",
+            )
+        try:
+            meta = json.loads(file.read_bytes())
+        except (ValueError, RecursionError):
+            meta = None
+        if not (isinstance(meta, dict) and isinstance(meta.get("collections"), dict)):
+            raise not_understood(str(file), "it is not JSON that lists collections")
+        return meta
+
+    def _other_files(self) -> set[str]:
+        """Return the names in the folder, apart from those that an interrupted `create` leaves."""
+        names = {each.name for each in self.path.iterdir()} if self.path.exists() else set()
+        return {name for name in names if not name.startswith(".") and name != "collection"}
+
+    def _collections(self) -> Fields:
+        return dict(self._meta()["collections"])
+
+    def _survey(self) -> None:
+        collections = self._collections()
+        self.left_out = mem0_collections.left_out(self._name, collections)
+        self.layout = {}
+        if self._name not in collections:
+            return
+        match collections[self._name]:
+            case {"vectors": {"multivector_config": dict()}}:
+                pass
+            case {"vectors": {"size": int(size), "distance": distance}} as settings:
+                self.layout = {"dimensions": size, "distance": distance}
+                self._has_bm25 = "bm25" in (settings.get("sparse_vectors") or ())
+        if not (self.layout and MEM0.is_sound_layout(self.layout)):
+            raise not_understood(self.identity, "its vectors are not set up as Mem0's are")
+        if not self._file.path.exists():
+            raise not_understood(self.identity, f"{self._file.path} is missing")
+        with self._reading() as db:
+            if columns_of(db, "points") != ["id", "point"]:
+                raise not_understood(str(self._file.path), "it has no table points(id, point)")
+
+    def _points(self, db: sqlite3.Connection, *, with_vectors: bool) -> Iterator[Record]:
+        seen: set[str] = set()
+        for row in db.execute(f"SELECT rowid, id, point FROM points {_NEWEST_FIRST}"):
+            record = self._record(*row, with_vectors=with_vectors)
+            if record.id not in seen:
+                seen.add(record.id)
+                yield record
+
+    def _record(self, rowid: int, key: str, point: bytes, *, with_vectors: bool) -> Record:
+        name = f"row {rowid}"
+        try:
+            point_id = qdrant_points.id_in(key)
+            name = f"the point {point_id}"
+            fields = qdrant_points.load(point, point_id, with_vectors=with_vectors)
+            sizes = set(map(vectors.dimensions, fields["vectors"].values()))
+            if sizes - {self.layout["dimensions"]}:
+                raise BadPoint("its vector has another size than the collection's")
+            return MEM0.record(point_id, fields)
+        except BadPoint as error:
+            raise not_understood(f"{name} of {self.identity}", str(error)) from None

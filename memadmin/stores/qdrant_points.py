@@ -1,0 +1,147 @@
+"""Reads and writes the pickles in which local Qdrant keeps its points, without running any code."""
+
+import base64
+import io
+import pickle
+import uuid
+
+from memadmin.formats import vectors
+from memadmin.formats.base import Fields, Record
+from memadmin.formats.mem0 import is_payload, is_sparse_vector
+
+_MODULE = "qdrant_client.http.models.models"
+
+
+class BadPoint(Exception):
+    """Its message says what is wrong, and quotes no memory."""
+
+
+class _Model:
+    """Stands in for one of Qdrant's classes. It holds the object's fields, and does nothing."""
+
+    __slots__ = ("state",)
+
+    def __setstate__(self, state: object) -> None:
+        self.state = state
+
+
+class _InertUnpickler(pickle.Unpickler):
+    """A pickle can call only what this hands it, and this hands it only `_Model`."""
+
+    def find_class(self, module: str, name: str) -> type:
+        if module == _MODULE and name in ("PointStruct", "SparseVector"):
+            return _Model
+        raise BadPoint(f"it holds a Python object of type {f'{module}.{name}'[:80]!a}")
+
+
+def keys_of(point_id: str) -> list[str]:
+    """Return the key of a point's row, then those that other versions of Python gave it."""
+    return [base64.b64encode(pickle.dumps(point_id, protocol)).decode() for protocol in (4, 5, 3)]
+
+
+def id_in(key: str) -> str:
+    """Return the point id that a row's key stands for."""
+    try:
+        point_id = str(uuid.UUID(_text(_unpickle(base64.b64decode(key, validate=True)))))
+    except (ValueError, TypeError):
+        raise BadPoint("its id is not a UUID") from None
+    if key not in keys_of(point_id):
+        raise BadPoint("its id is not written as Mem0 writes ids")
+    return point_id
+
+
+def load(data: bytes, point_id: str, *, with_vectors: bool) -> Fields:
+    """Return a record's fields."""
+    point = _fields_of(_unpickle(data))
+    payload, found = point.get("payload"), point.get("vector")
+    named = {"": found} if isinstance(found, list) else found
+    if point.get("id") != point_id:
+        raise BadPoint("its row and its content give different ids")
+    if not (is_payload(payload) and _is_json(payload, most_values=len(data))):
+        raise BadPoint("its payload is not JSON with text under `data`")
+    if not (isinstance(named, dict) and named.keys() <= {"", "bm25"}):
+        raise BadPoint("it has vectors that Mem0 does not write")
+    fields: Fields = {"payload": payload, "vectors": {}}
+    if with_vectors and named.get(""):
+        try:
+            fields["vectors"][""] = vectors.from_numbers(named[""])
+        except ValueError:
+            raise BadPoint("its vector is not a list of numbers") from None
+    if with_vectors and "bm25" in named:
+        sparse = _fields_of(named["bm25"])
+        fields["bm25"] = {name: sparse.get(name) for name in ("indices", "values")}
+        if not is_sparse_vector(fields["bm25"]):
+            raise BadPoint("its bm25 vector is not a sparse vector")
+    return fields
+
+
+def dump(record: Record, *, with_bm25: bool) -> bytes:
+    """Return what Qdrant would have pickled for the record."""
+    named = {n: _plain(list(vectors.to_numbers(v))) for n, v in record.fields["vectors"].items()}
+    if with_bm25 and (sparse := record.fields.get("bm25")):
+        fields = {name: _plain(sparse[name]) for name in ("indices", "values")}
+        named["bm25"] = _model("SparseVector", fields)
+    payload = _plain(record.fields["payload"])
+    point = {"id": _plain(record.id), "vector": _dict(named), "payload": payload}
+    return pickle.PROTO + b"\4" + _model("PointStruct", point) + pickle.STOP
+
+
+def _unpickle(data: bytes) -> object:
+    try:
+        return _InertUnpickler(io.BytesIO(data)).load()
+    except BadPoint:
+        raise
+    except Exception:  # a damaged pickle can raise almost anything
+        raise BadPoint("its pickle is damaged") from None
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _fields_of(model: object) -> dict[str, object]:
+    match model:
+        case _Model(state={"__dict__": dict(fields)}):
+            return fields
+    raise BadPoint("it is not one of Qdrant's points")
+
+
+def _is_json(value: object, *, most_values: int) -> bool:
+    """The limit stops a pickle whose lists contain themselves, or each other many times over."""
+    waiting = [value]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, dict | list | tuple):
+            most_values -= len(each)
+            if most_values < 0 or (isinstance(each, dict) and set(map(type, each)) - {str}):
+                return False
+            waiting += each.values() if isinstance(each, dict) else each
+        elif not isinstance(each, str | int | float | None):
+            return False
+    return True
+
+
+# The functions below return pickle instructions that leave one value on the stack. They are joined
+# by hand, because the pickle module can name a class only if its package is installed.
+
+
+def _plain(value: object) -> bytes:
+    return pickle.dumps(value, protocol=3)[2:-1]  # this protocol has no frames to break
+
+
+def _dict(values: dict[str, bytes]) -> bytes:
+    items = b"".join(_plain(name) + value for name, value in values.items())
+    return pickle.EMPTY_DICT + pickle.MARK + items + pickle.SETITEMS
+
+
+def _model(name: str, fields: dict[str, bytes]) -> bytes:
+    """A pydantic model, with the state that pydantic 2 expects."""
+    names = pickle.EMPTY_SET + pickle.MARK + b"".join(map(_plain, fields)) + pickle.ADDITEMS
+    state = {
+        "__dict__": _dict(fields),
+        "__pydantic_extra__": pickle.NONE,
+        "__pydantic_fields_set__": names,
+        "__pydantic_private__": pickle.NONE,
+    }
+    new = pickle.GLOBAL + f"{_MODULE}\n{name}\n".encode() + pickle.EMPTY_TUPLE + pickle.NEWOBJ
+    return new + _dict(state) + pickle.BUILD

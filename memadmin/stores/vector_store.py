@@ -1,0 +1,276 @@
+"""A Mem0 or LangGraph store: the rules that hold whichever database keeps the rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from memadmin.base import times
+from memadmin.base.errors import Refused
+from memadmin.base.words import count
+from memadmin.formats import vectors
+from memadmin.formats.base import Chore, Layout, Record
+from memadmin.formats.placement import Placement
+from memadmin.formats.vector_rows import VectorFormat
+from memadmin.stores import embedding
+from memadmin.stores.base import (
+    BATCH_BYTES,
+    CHANGED_MEANWHILE,
+    Listed,
+    Rejected,
+    Store,
+    Stored,
+    WriteCheck,
+)
+from memadmin.stores.vector_tables import Commit, Outcome, VectorTables
+
+if TYPE_CHECKING:
+    from memadmin.net.embeddings import Embedder
+
+_ORDINARY_ROW_BYTES = 8192  # with its vector
+_ROWS_TO_SAMPLE = 50
+
+
+class VectorStore(Store):
+    format: VectorFormat
+    batch_size = 500  # a row's vector is often 8 KB
+
+    def __init__(
+        self, tables: VectorTables, partition: str | None, embedder: "Embedder | None"
+    ) -> None:
+        """With an `embedder`, every row that is written gets its vectors from it."""
+        self.format = tables.format
+        self.path = tables.path
+        self.exists = bool(tables.layout)
+        self.takes_only_some = partition is not None
+        self._tables = tables
+        self._partition = partition
+        self._embedder = embedder
+        self._source_layout: Layout = {}
+        self._large_rows: dict[str, int] = {}  # the size of each, by its id
+        self._first_ids: list[str] = []
+
+    @property
+    def identity(self) -> str:
+        partition = f" ({self.format.partition_word} {self._partition})" if self._partition else ""
+        return self._tables.identity + partition
+
+    def hold_snapshots(self) -> None:
+        self._tables.holds_snapshots = True
+
+    def listing(self) -> Iterator[Listed]:
+        self._large_rows, self._first_ids = {}, []
+        for record in self._tables.scan(self._partition):
+            if self._partition is None or self.format.is_in(record, self._partition):
+                if (size := record.size()) > _ORDINARY_ROW_BYTES:
+                    self._large_rows[record.id] = size
+                if len(self._first_ids) < _ROWS_TO_SAMPLE:
+                    self._first_ids.append(record.id)
+                yield Listed.of(record)
+        self.left_out = self._tables.left_out
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        start = size = 0
+        for end, record_id in enumerate(ids, start=1):
+            size += self._large_rows.get(record_id, _ORDINARY_ROW_BYTES)
+            if size >= BATCH_BYTES or end == len(ids):
+                found = self._fetch(ids[start:end])
+                yield from (found[each] for each in ids[start:end] if each in found)
+                start, size = end, 0
+
+    def layout(self) -> Layout:
+        """A user or namespace with no rows does not exist, and is likely a typing error."""
+        return {} if self._partition and not self._first_ids else self._tables.layout
+
+    def chores(self) -> Iterable[Chore]:
+        return self._tables.chores()
+
+    def placement(self) -> Placement:
+        return self.format.placement(self._partition)
+
+    def close(self) -> None:
+        self._tables.close()
+
+    # Before writing
+
+    def objections(self, layout: Layout) -> Iterator[Refused]:
+        self._source_layout = layout
+        theirs, ours = layout.get("dimensions"), self._tables.layout.get("dimensions")
+        if theirs and ours and theirs != ours and not self._embedder:
+            yield Refused(
+                f"the source's vectors have {theirs:,} numbers, and the target's have {ours:,}",
+                code="embeddings-do-not-fit",
+                hint="Name the target's model with --embed-url and --embed-model, so that the "
+                "texts are embedded again.",
+            )
+
+    def obstacle(self, record: Record) -> str | None:
+        if self._partition and not self.format.is_in(record, self._partition):
+            return (
+                f"it is not in the {self.format.partition_word} {self._partition}; "
+                "`store sync` can move it there"
+            )
+        return self._tables.obstacle(record)
+
+    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
+        if not to_write:
+            unused = "Nothing needs writing, so no text is embedded and no vector changes."
+            return WriteCheck(remarks=[unused] if self._embedder else [])
+        refusals = [] if same_kind or self._partition else [self._no_partition()]
+        brings_vectors = same_kind and (
+            not self._source_layout or self.format.has_index(self._source_layout)
+        )
+        if self._embedder or brings_vectors:
+            refusals += self._tables.objections_to_vectors()
+        if self._embedder:
+            return WriteCheck(refusals) if refusals else self._check_model(self._embedder, to_write)
+        if not brings_vectors and self.format.has_index(self._tables.layout):
+            return WriteCheck([*refusals, self._no_endpoint(to_write)])
+        return WriteCheck(refusals, self._remarks_without_endpoint(same_kind))
+
+    def _check_model(self, embedder: "Embedder", to_write: int) -> WriteCheck:
+        """No store records its model, so this compares the model's vectors with the target's."""
+        samples = embedding.choose_samples(self.read(self._first_ids), self.format)
+        samples = samples or embedding.choose_samples(
+            self._tables.sample(_ROWS_TO_SAMPLE), self.format
+        )
+        layout = self._tables.layout
+        if mismatch := embedding.model_mismatch(embedder, samples, layout.get("dimensions")):
+            return WriteCheck([mismatch])
+        how = ", unencrypted," if embedder.is_unencrypted else ""
+        remarks = [
+            f"Embedding: the text of {count(to_write, 'record')} goes{how} to {embedder.host}, "
+            f"for the model {embedder.model}."
+        ]
+        if samples:
+            remarks.append(
+                f"The model matches the target's vectors. To check that, memadmin sent it "
+                f"{len(samples)} of the target's own texts."
+            )
+        else:
+            remarks.append(
+                "The target has no vectors to check the model against. Its application must "
+                f"search with {embedder.model} too."
+            )
+        return WriteCheck(remarks=remarks)
+
+    def _remarks_without_endpoint(self, same_kind: bool) -> list[str]:
+        if not same_kind:
+            return [
+                "The target has no index, so the copies get no vectors. If the application "
+                "searches with an index, add --embed-url and --embed-model."
+            ]
+        if self._first_ids and self._tables.layout.get("dimensions"):
+            return [
+                "Vectors are copied as they are, so both stores must use one embedding model. If "
+                "they do not, name the target's with --embed-url and --embed-model."
+            ]
+        return []
+
+    def _no_partition(self) -> Refused:
+        word = self.format.partition_word
+        return Refused(
+            f"the target's address names no {word}, and {self.format.program} keeps each memory "
+            "under one",
+            code="no-user-or-namespace",
+            hint=f"End the address with {self.format.partition_example}.",
+        )
+
+    def _no_endpoint(self, to_write: int) -> Refused:
+        return Refused(
+            f"{count(to_write, 'record')} would have no vector, and {self.format.program}'s search "
+            "never finds a row without one",
+            code="embeddings-needed",
+            hint="Name the application's embedding model with --embed-url and --embed-model, such "
+            "as: --embed-url http://localhost:11434/v1 --embed-model nomic-embed-text.",
+        )
+
+    # Writing
+
+    def prepare(self, layout: Layout) -> None:
+        """If a model is named, its first vectors decide their size, so `write` does this."""
+        self._source_layout = layout
+        if layout and not self._embedder:
+            self._tables.create(layout)
+
+    def write(self, records: Sequence[Record]) -> Iterator[Outcome]:
+        def insert(some: Sequence[Record]) -> list[Stored | Rejected]:
+            with self._tables.transaction():
+                inserted = self._tables.insert(some)
+            return [Stored(r) if r.id in inserted else Rejected("its id is taken") for r in some]
+
+        return self._store(records, insert, replaced={})
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Outcome]:
+        def overwrite(some: Sequence[Record]) -> list[Stored | Rejected]:
+            with self._tables.transaction():
+                removed = self._remove([record.id for record in some], only_if)
+                self._tables.insert([record for record in some if record.id in removed])
+            return [Stored(r) if r.id in removed else Rejected(CHANGED_MEANWHILE) for r in some]
+
+        replaced = self._fetch([record.id for record in records]) if self._embedder else {}
+        return self._store(records, overwrite, replaced=replaced)
+
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        with self._tables.transaction():
+            removed = self._remove(ids, only_if)
+        yield from (record_id in removed for record_id in ids)
+
+    def wipe_deleted(self) -> None:
+        self._tables.wipe_deleted()
+
+    def out_of_reach(self) -> Iterator[str]:
+        return self._tables.out_of_reach()
+
+    def _store(
+        self,
+        records: Sequence[Record],
+        commit: Commit,
+        *,
+        replaced: Mapping[str, Record],
+    ) -> Iterator[Outcome]:
+        """Embed first, so that no transaction is open while the endpoint works."""
+        rows = self._complete(records, replaced)
+        sizes = (vectors.dimensions(v) for row in rows for v in row.fields["vectors"].values())
+        size = next(sizes, None)
+        self._tables.create(
+            self._source_layout | ({"indexed": True, "dimensions": size} if size else {})
+        )
+        reasons = [self._why_not(row) for row in rows]
+        fit = [row for row, reason in zip(rows, reasons, strict=True) if reason is None]
+        outcomes = self._tables.outcomes(fit, commit)
+        for reason in reasons:
+            yield Rejected(reason) if reason else next(outcomes)
+        yield from outcomes  # there are no more, but a lost connection is raised here
+
+    def _complete(self, records: Sequence[Record], replaced: Mapping[str, Record]) -> list[Record]:
+        """Add the times and vectors that the records lack."""
+        now = times.now()
+        placed = [record for record in records if "vectors" not in record.fields]
+        rows = [r if "vectors" in r.fields else self.format.stamped(r, now) for r in records]
+        if self._embedder:
+            return embedding.with_new_vectors(rows, self.format, self._embedder, replaced=replaced)
+        if placed and self.format.has_index(self._tables.layout):
+            raise self._no_endpoint(len(placed))
+        return [Record(row.id, row.version, {"vectors": {}} | row.fields) for row in rows]
+
+    def _why_not(self, row: Record) -> str | None:
+        size = self._tables.layout.get("dimensions")
+        if any(vectors.dimensions(vector) != size for vector in row.fields["vectors"].values()):
+            return "its vector has another size than the target's"
+        if self._partition and not self.format.is_in(row, self._partition):
+            return self.obstacle(row)
+        return None
+
+    def _remove(self, ids: Sequence[str], only_if: Callable[[Record], bool]) -> set[str]:
+        passed = [record.id for record in self._fetch(ids).values() if only_if(record)]
+        self._tables.remove(passed)
+        return set(passed)
+
+    def _fetch(self, ids: Sequence[str]) -> dict[str, Record]:
+        """A row that has moved to another user since the listing counts as gone."""
+        return {
+            record.id: record
+            for record in self._tables.fetch(ids)
+            if self._partition is None or self.format.is_in(record, self._partition)
+        }

@@ -1,0 +1,82 @@
+"""What `VectorStore` needs from the database that keeps a Mem0 or LangGraph store's rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.formats.base import Chore, Layout, LeftOut, Record
+from memadmin.formats.vector_rows import VectorFormat
+from memadmin.stores.base import Rejected, Stored, Unanswered
+
+Outcome = Stored | Rejected | Unanswered
+Commit = Callable[[Sequence[Record]], list[Stored | Rejected]]  # runs one transaction
+
+
+class VectorTables(ABC):
+    format: VectorFormat
+    identity: str
+    layout: Layout  # empty until the tables exist
+    path: Path | None = None
+    left_out: Sequence[LeftOut] = ()
+    holds_snapshots = False  # whether `fetch` gives the rows as they were at the last `scan`
+
+    @abstractmethod
+    def scan(self, partition: str | None) -> Iterator[Record]:
+        """Yield at least the partition's rows, as of one moment. They need not have vectors."""
+
+    @abstractmethod
+    def fetch(self, ids: Sequence[str]) -> list[Record]:
+        """Return those of the rows that exist, whole. In a transaction, this also locks them."""
+
+    @abstractmethod
+    def sample(self, most: int) -> list[Record]:
+        """Return some rows that have vectors, from any partition."""
+
+    @abstractmethod
+    def create(self, layout: Layout) -> None:
+        """Create whatever the layout has and the database lacks. Change nothing that exists."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[object]:
+        """`insert` and `remove` are called only inside this."""
+
+    @abstractmethod
+    def insert(self, records: Sequence[Record]) -> set[str]:
+        """Insert the rows whose ids are free, and return those ids."""
+
+    @abstractmethod
+    def remove(self, ids: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def outcomes(self, records: Sequence[Record], commit: Commit) -> Iterator[Outcome]:
+        """Run a transaction for the records, and yield what became of each."""
+        yield from commit(records)
+
+    def obstacle(self, record: Record) -> str | None:
+        return None
+
+    def objections_to_vectors(self) -> Iterable[Refused]:
+        return ()
+
+    def chores(self) -> Iterable[Chore]:
+        return ()
+
+    def wipe_deleted(self) -> None:
+        return
+
+    def out_of_reach(self) -> Iterator[str]:
+        yield from ()
+
+
+def not_understood(what: str, why: str) -> MemadminError:
+    """memadmin never guesses at a schema or a row, since a wrong guess could lose data."""
+    return MemadminError(
+        f"memadmin does not understand {what}: {why}",
+        code="not-understood",
+        hint="Check the address. If it is right, another version of the program may have written "
+        "this: docs/vector-stores.md lists the versions that memadmin knows.",
+    )
