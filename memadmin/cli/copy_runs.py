@@ -75,7 +75,12 @@ def run_copy(
         outputs.warnings.extend(opened.warnings)
         embedding = Embedding.of(network)
         plan = SavedPlan(
-            _command(policy), policy, [job], cloudflare_for(request), embedding=embedding
+            _command(policy),
+            policy,
+            [job],
+            cloudflare_for(request),
+            embedding=embedding,
+            selection=request.selection,
         )
         outputs.save(plan, fields)
     else:

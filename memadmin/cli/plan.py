@@ -81,7 +81,8 @@ def apply(
     approved = plans.enforcing(saved, first, allow_new=allow_new)
     if not isinstance(first.subject, Migration):
         run = run_undo_copy if saved.command == "store undo" else run_copy
-        run(plans.request_for(first.subject, policy), network, passphrase_file, outputs, approved)
+        request = plans.request_for(first.subject, policy, saved.selection)
+        run(request, network, passphrase_file, outputs, approved)
     elif saved.command == "migrate undo":
         run_undo_migration(first.subject, str(saved.namespace), policy, network, outputs, approved)
     else:

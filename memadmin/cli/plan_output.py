@@ -95,6 +95,10 @@ def _options(plan: SavedPlan) -> list[str]:
         given.append(f"--on-conflict {policy.on_conflict}: its version wins where both changed")
     if policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
+    if not plan.selection.is_everything:
+        given.append(f"{plan.selection}: only the records that this selects")
+    if policy.secrets != "warn":
+        given.append(f"--secrets {policy.secrets}: applies to records that hold a token or a key")
     if policy.private:
         given.append(f"--private {policy.private}: applies to records with a privacy marker")
     if policy.verify == "full":

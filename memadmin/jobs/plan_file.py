@@ -17,6 +17,7 @@ from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.planning.approval import Snapshot
 from memadmin.planning.model import Action, Create, Delete, Note, PutBack, Update
 from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
 
 VERSION = 1
 MAX_BYTES = 256 << 20
@@ -54,6 +55,7 @@ OPTIONS_IF_GIVEN = {
     "maxDelete": "max_delete",
     "onConflict": "on_conflict",
     "recreate": "recreate",
+    "secrets": "secrets",
 }
 _ACTIONS = {"create": Create, "update": Update, "put-back": PutBack, "delete": Delete}
 
@@ -121,6 +123,7 @@ class SavedPlan:
     host: str = field(default_factory=socket.gethostname)
     warnings: Sequence[str] = ()  # as its author saw them
     embedding: Embedding | None = None
+    selection: Selection = field(default_factory=Selection)
 
     @property
     def needs_attestation(self) -> bool:
@@ -141,7 +144,7 @@ class SavedPlan:
     def _fields(self) -> dict[str, object]:
         options = {name: getattr(self.policy, each) for name, each in OPTIONS.items()}
         for name, each in OPTIONS_IF_GIVEN.items():
-            if (value := getattr(self.policy, each)) is not getattr(Policy, each):
+            if (value := getattr(self.policy, each)) != getattr(Policy, each):
                 options[name] = value
         return {
             "command": self.command,
@@ -153,6 +156,7 @@ class SavedPlan:
             "accountId": self.cloudflare and self.cloudflare.account_id,
             "namespace": self.namespace,
             "options": options | {"settle": float(self.policy.settle)},
+            **({} if self.selection.is_everything else {"selection": self.selection.to_json()}),
             "manifestDigest": self.manifest_digest,
             "attested": self.attested,
             "warnings": self.warnings,
@@ -262,6 +266,19 @@ def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
         fields["host"],
         fields["warnings"],
         embedding=Embedding(**fields["embedding"]) if "embedding" in fields else None,
+        selection=_selection_from_json(fields["selection"])
+        if "selection" in fields
+        else Selection(),
+    )
+
+
+def _selection_from_json(fields: dict[str, Any]) -> Selection:
+    return Selection(
+        tuple(fields["include"]),
+        tuple(fields["exclude"]),
+        tuple(fields["session"]),
+        times.parse_time(fields["after"]),
+        times.parse_time(fields["before"]),
     )
 
 

@@ -5,6 +5,7 @@ from memadmin.engine.saved_plans import Enforcing, other_destination
 from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
 from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address
 from memadmin.stores.opener import Opener
 
@@ -20,9 +21,9 @@ def addresses_of(request: CopyRequest, opener: Opener) -> Addresses:
     return Addresses(str(source.absolute()), str(request.target.absolute()), request.profile)
 
 
-def request_for(addresses: Addresses, policy: Policy) -> CopyRequest:
+def request_for(addresses: Addresses, policy: Policy, selection: Selection) -> CopyRequest:
     source, target = parse_address(addresses.source), parse_address(addresses.target)
-    return CopyRequest(source, target, addresses.profile, policy)
+    return CopyRequest(source, target, addresses.profile, policy, selection)
 
 
 def require_confirmation(plan: SavedPlan, digest: str | None, *, execute: bool) -> None:

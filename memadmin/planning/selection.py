@@ -47,6 +47,15 @@ class Selection:
             words += [option, times.iso(moment)] if moment else []
         return shlex.join(words)
 
+    def to_json(self) -> dict[str, object]:
+        return {
+            "include": self.include,
+            "exclude": self.exclude,
+            "session": self.session,
+            "after": self.after and self.after.isoformat(),
+            "before": self.before and self.before.isoformat(),
+        }
+
     def picks(self, label: Label) -> bool:
         return (
             self.picks_name(label.name)

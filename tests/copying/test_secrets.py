@@ -153,3 +153,19 @@ def test_a_row_whose_id_depends_on_its_text_is_redacted(database, store):
 def test_inspect_names_the_records_with_a_secret(notes, store):
     (finding,) = store("inspect", NOTES).json["findings"]
     assert (finding["code"], sorted(finding["ids"])) == ("secret", ["aws.md", "ssh.txt"])
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_a_saved_plan_keeps_its_selection_and_its_choice_about_secrets(
+    notes, store, memadmin, command
+):
+    options = ("--include", "*.md", "--after", "2000d", "--secrets", "redact")
+    memadmin("store", command, NOTES, "memory-tool:new", *options, "--save-plan", "p").expect(0)
+    shown = memadmin("plan", "show", "p").expect(0).out
+    assert "--include '*.md' --after 20" in shown
+    assert "--secrets redact" in shown
+    Path("edited").write_text(Path("p").read_text().replace("*.md", "*"))
+    assert memadmin("plan", "apply", "edited", "--json").expect(1).code == "bad-plan"
+    Path("notes/ssh.txt").write_text("not selected, so this is no drift")
+    memadmin("plan", "apply", "p", "--execute").expect(0)
+    assert texts_of("memory-tool:new") == ["key [redacted AWS key]", "plain"]
