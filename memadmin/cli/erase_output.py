@@ -31,7 +31,7 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
         [
             ("Searched", f"{searched} in {count(len(findings), 'place')}"),
             ("Count", total),
-            ("Erased", erased if result.erasure else None),
+            ("Erased", erased if result.began else None),
         ]
     )
     if result.verified:

@@ -19,6 +19,7 @@ _MEANINGS = {
     "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
     "skip_unfit": "--skip-unfit: what the target cannot hold stays behind",
     "include_expired": "--include-expired: expired records are copied too",
+    "include_erased": "--include-erased: memories that were erased are brought back",
     "delete_last_copies": "--delete-last-copies: copies go even if the source has lost the memory",
     "overwrite": "--overwrite: the records listed under 'update' are replaced",
     "delete": "--delete: the copies of memories that have left the source are deleted",

@@ -77,3 +77,8 @@ secrets_option = click.option(
     help="What to do with a memory that holds a token or a private key: copy it with a warning, "
     "refuse to run, skip the memory, or copy it with the secret redacted.",
 )
+
+# Above `policy_options`, it goes into the policy.
+include_erased_option = click.option(
+    "--include-erased", is_flag=True, help="Also bring back memories that `store erase` removed."
+)

@@ -3,7 +3,7 @@
 import click
 
 from memadmin.cli import as_of, options
-from memadmin.cli.selection_options import secrets_option
+from memadmin.cli.selection_options import include_erased_option, secrets_option
 from memadmin.stores.catalogue import KINDS, Address, path_of
 
 # For a command that takes every archive in a folder.
@@ -22,6 +22,7 @@ decision_options = options.stack(
     ),
     click.option("--skip-unfit", is_flag=True, help="Leave behind what the target cannot hold."),
     secrets_option,
+    include_erased_option,
 )
 ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(
     f"  {f'{kind.name}:{kind.form}':<32}{kind.help}" for kind in KINDS.values()

@@ -12,7 +12,7 @@ from memadmin.planning.conversion import AlreadyThere, Converted, Converter, ToW
 from memadmin.planning.model import Changes, Item, Note, Overwrite
 from memadmin.planning.source_state import compare
 from memadmin.planning.state import State
-from memadmin.stores.filtered import FilteredSource
+from memadmin.stores.filtered import ERASED, FilteredSource
 
 
 class SourceReader:
@@ -57,6 +57,9 @@ class SourceReader:
             record_id: Item(record_id, version, content_hash and job.fingerprint(content_hash))
             for record_id, version, content_hash in store.held_back.values()
         }
+        # Only an item with a fingerprint is saved, and the journal should not learn these names.
+        for each in (each for each, why in store.excluded.items() if why == ERASED):
+            held_back[each] = Item(each, held_back[each].version, None)
         for saved in job.items() if trust_journal and held_back else ():
             if held_back.get(saved.id) == Item(saved.id, saved.version, None):
                 held_back[saved.id] = saved

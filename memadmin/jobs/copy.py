@@ -12,7 +12,7 @@ from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import run_copy
 from memadmin.engine.saved_plans import SavedPlanHook
-from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_secrets
+from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_erased, warn_of_secrets
 from memadmin.jobs.namespaces import ProfileRun, one_store, pair_profiles, run_profiles
 from memadmin.jobs.safety_backup import SafetyBackup
 from memadmin.jobs.session import Session, open_journal
@@ -105,9 +105,7 @@ def _copy(
     saved_plan: SavedPlanHook | None,
 ) -> StoreCopy:
     policy, pool = request.policy, session.pool
-    source = source_to_move(
-        whole, target, request.selection, policy.secrets, session, is_sync=policy.syncing
-    )
+    source = source_to_move(whole, target, request.selection, policy, session, journal)
     if not (source.traits.parallel or target.traits.parallel):
         # A run keeps several small objects for each record, and looking for garbage among them as
         # often as Python does takes a tenth of the time. Only the HTTP client makes much garbage.
@@ -134,6 +132,7 @@ def _copy(
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
         session.warn(f"so far the target holds only what is not memories: {others}.")
+    warn_of_erased(source, session)
     warn_of_secrets(source, session)
     if not source.stable:
         session.warn("the archive's source was changing while it was made (stable: false).")

@@ -22,7 +22,6 @@ from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal import erasures
 from memadmin.journal.database import Journal
-from memadmin.journal.erasures import Erasure
 from memadmin.planning.erasure import PART, Choice, Chosen
 from memadmin.stores.base import Store, Stored
 
@@ -43,7 +42,7 @@ class EraseRequest:
 class EraseResult:
     found: Survey  # before any change
     out_of_reach: list[str]
-    erasure: Erasure | None = None  # set once the journal has it, and changes may have begun
+    began: bool = False  # whether the journal has it, so that something may have changed
     resumed: bool = False
     erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
     left: Survey | None = None  # after the last change
@@ -80,7 +79,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
                 _require_nothing_left(result.left)
         except (Exception, KeyboardInterrupt) as error:
             result.error = explain(error)
-            if result.erasure and isinstance(result.error, Refused):  # too late for "no change"
+            if result.began and isinstance(result.error, Refused):  # too late for "no change"
                 result.error.exit_status = NotVerified.exit_status
     logs.event("erase-ended", found=len(found.chosen), verified=result.verified)
     return result
@@ -145,9 +144,10 @@ def _hash_of(scope: Scope) -> bytes:
 def _begin(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
     assert request.confirm_count is not None
     hashes = {each for record in result.found.chosen for each in record.hashes}
-    result.erasure = erasures.begin_erasure(
+    erasures.begin_erasure(
         journal, _hash_of(request.scope), request.confirm_count, hashes, now=times.now()
     )
+    result.began = True
 
 
 def _gaps_in_journal(scope: Scope, journal: Journal) -> list[str]:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from memadmin.base.words import count
 from memadmin.formats.base import Record
+from memadmin.jobs.erased_records import ErasedRecords
 from memadmin.jobs.session import Session
-from memadmin.planning.secrets import OnSecret
+from memadmin.journal.database import Journal
+from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source
 from memadmin.stores.filtered import Filter, FilteredSource
@@ -15,14 +18,15 @@ def source_to_move(
     source: Source,
     target: Source,
     selection: Selection,
-    secrets: OnSecret,
+    policy: Policy,
     session: Session,
-    *,
-    is_sync: bool = False,
+    journal: Journal,
 ) -> FilteredSource:
     """Only a copy within one kind of store keeps tool files, since it reproduces the store."""
-    without_tool_files = is_sync or source.format is not target.format
-    return filtered(source, Filter(selection, without_tool_files, secrets), session)
+    without_tool_files = policy.syncing or source.format is not target.format
+    erasures = None if policy.include_erased else ErasedRecords(source, journal, session.pool)
+    rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
+    return filtered(source, rules, session)
 
 
 def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
@@ -30,6 +34,14 @@ def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
         return session.pool.watch(session.pool.read(store, ids), len(ids))
 
     return FilteredSource(source, rules, read_many)
+
+
+def warn_of_erased(source: FilteredSource, session: Session) -> None:
+    if source.erased:
+        session.warn(
+            f"left out {count(len(source.erased), 'record')} that `store erase` had removed, and "
+            f"that {source.identity} still holds. To bring them back, add --include-erased."
+        )
 
 
 def warn_of_secrets(source: FilteredSource, session: Session) -> None:
@@ -58,14 +70,17 @@ class Filtered:
     not_selected: int
     secrets: Mapping[str, Sequence[str]]  # the kinds of secret, by the record's name
     redacted: Sequence[str]
+    erased: Sequence[str]
 
     @classmethod
     def of(cls, source: FilteredSource) -> "Filtered":
-        return cls(source.not_selected, dict(sorted(source.secrets_found.items())), source.redacted)
+        secrets = dict(sorted(source.secrets_found.items()))
+        return cls(source.not_selected, secrets, source.redacted, source.erased)
 
     def to_json(self) -> dict[str, object]:
         return {
             "notSelected": self.not_selected,
             "secrets": [{"name": name, "kinds": kinds} for name, kinds in self.secrets.items()],
             "redacted": self.redacted,
+            "erased": self.erased,
         }

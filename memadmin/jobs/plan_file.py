@@ -49,6 +49,7 @@ OPTIONS = {
 }
 # These are in the file only if they were given.
 OPTIONS_IF_GIVEN = {
+    "includeErased": "include_erased",
     "overwrite": "overwrite",
     "backup": "backup",
     "delete": "delete",

@@ -1,16 +1,26 @@
 """What the journal knows of erasures: keyed fingerprints, and never a text or a search term."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from memadmin.base import times
 from memadmin.journal.database import Journal
 
+_FINGERPRINT_BYTES = 15
 
-class Erasure(NamedTuple):
-    id: int
-    started_at: str
+
+class Texts(NamedTuple):
+    """What one version of a source's record holds. Every field is a keyed fingerprint."""
+
+    record: bytes  # of its id
+    version: bytes
+    fingerprints: bytes  # of its texts, one after another
+    owner: bytes | None  # for an embedding, the `record` of what it was made from
+
+    def each_fingerprint(self) -> Iterator[bytes]:
+        starts = range(0, len(self.fingerprints), _FINGERPRINT_BYTES)
+        return (self.fingerprints[start : start + _FINGERPRINT_BYTES] for start in starts)
 
 
 def has_erasure(journal: Journal, request: bytes, count: int) -> bool:
@@ -22,7 +32,7 @@ def has_erasure(journal: Journal, request: bytes, count: int) -> bool:
 
 def begin_erasure(
     journal: Journal, request: bytes, count: int, hashes: Iterable[bytes], *, now: datetime
-) -> Erasure:
+) -> None:
     """Record an erasure and the hashes of its texts. Call this before anything is deleted."""
     with journal.reading() as db:
         # Unlike the record of a copy, this cannot be worked out again after a power cut.
@@ -34,7 +44,6 @@ def begin_erasure(
         ).fetchone()
         rows = ((journal.fingerprint(each), number) for each in hashes)
         db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", rows)
-    return Erasure(number, times.iso(now))
 
 
 def erased_fingerprints(journal: Journal) -> frozenset[bytes]:
@@ -47,3 +56,15 @@ def names_on_record(journal: Journal) -> list[str]:
     query = "SELECT id FROM sources UNION SELECT target_id FROM links"
     with journal.reading() as db:
         return [name for (name,) in db.execute(query) if isinstance(name, str)]
+
+
+def saved_texts(journal: Journal, source: bytes) -> Iterator[Texts]:
+    query = "SELECT record, version, fingerprints, owner FROM source_texts WHERE source = ?"
+    with journal.reading() as db:
+        yield from map(Texts._make, db.execute(query, (source,)))
+
+
+def save_texts(journal: Journal, source: bytes, records: Iterable[Texts]) -> None:
+    rows = [(source, *each) for each in records]
+    with journal.changing() as db:
+        db.executemany("REPLACE INTO source_texts VALUES (?, ?, ?, ?, ?)", rows)

@@ -22,6 +22,7 @@ class Policy:
     secrets: OnSecret = "warn"
     skip_unfit: bool = False
     include_expired: bool = False
+    include_erased: bool = False
     delete_last_copies: bool = False
     overwrite: bool = False
     backup: str | None = None  # an absolute path

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from memadmin.base import times
 from memadmin.base.errors import Refused
@@ -16,9 +16,24 @@ from memadmin.planning.selection import Selection, nothing_selected
 from memadmin.stores.base import Listed, Source
 
 TOOL_FILE = "a tool or system file"
+ERASED = "erased with `store erase`"
 REDACTED = "redacted:"  # how the version of a redacted record begins
 
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
+
+
+class Erasures(Protocol):
+    """Knows which of one source's records hold a memory that was erased."""
+
+    @property
+    def are_any(self) -> bool:
+        """Whether anything was ever erased, from any store."""
+
+    def among(self, listing: Sequence[Listed]) -> set[str]:
+        """Return the ids of the erased records, and of their embeddings."""
+
+    def note(self, record: Record) -> None:
+        """Hear of a record that was read anyway, so that it need not be read for this later."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +42,7 @@ class Filter:
     without_tool_files: bool = False
     secrets: OnSecret | None = None  # None does not look for them
     must_match: bool = True  # whether to refuse a selection that matches nothing
+    erasures: Erasures | None = None  # None lets erased memories through
 
 
 class _Verdict(NamedTuple):
@@ -62,6 +78,7 @@ class FilteredSource(Source):
         self._read_many = read_many
         self._verdicts: dict[str, _Verdict] = {}
         self._original_ids: dict[str, str] = {}  # of the redacted records
+        self._edited_indexes: dict[str, Record] = {}  # without their lines about erased records
         self._was_listed = False
 
     @property
@@ -76,6 +93,10 @@ class FilteredSource(Source):
     def redacted(self) -> list[str]:
         return list(self._original_ids.values())
 
+    @property
+    def erased(self) -> list[str]:
+        return [secrets.redact_text(each) for each, why in self.excluded.items() if why == ERASED]
+
     def listing(self) -> Iterator[Listed]:
         return self._filter(self.whole.listing)
 
@@ -84,15 +105,21 @@ class FilteredSource(Source):
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
-        for record in self.whole.read([self._original_ids.get(each, each) for each in ids]):
+        for record in self._read([self._original_ids.get(each, each) for each in ids]):
             if not (mode and self._note_secrets(record)) or mode == "warn":
                 yield record
             elif mode == "redact" and (redacted := self._redact(record)):
                 yield redacted
             # Otherwise the secret was added after the listing, so the record counts as changed.
 
+    def _read(self, ids: Sequence[str]) -> Iterator[Record]:
+        for record in self.whole.read(ids):
+            if self.rules.erasures:
+                self.rules.erasures.note(record)
+            yield self._edited_indexes.get(record.id, record)
+
     def content_hash(self, record: Record) -> bytes:
-        if record.id in self._original_ids:
+        if record.id in self._original_ids or record.id in self._edited_indexes:
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
 
@@ -119,6 +146,8 @@ class FilteredSource(Source):
         labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()
         must_select = not (selection.is_everything or by_path) and labelled is None
         listing = self._sift(labelled or ((each, None) for each in list_whole()))
+        if self.rules.erasures and self.rules.erasures.are_any:
+            listing = self._sift_erased(list(listing), self.rules.erasures)
         if must_select or self.rules.secrets in ("refuse", "skip", "redact"):
             listing = self._sift_by_reading(list(listing), must_select=must_select)
         is_empty = True
@@ -152,6 +181,23 @@ class FilteredSource(Source):
                 self.held_back[listed.id] = listed
             elif checks_tools and is_tool_file(listed.id):
                 self._exclude(listed, TOOL_FILE)
+            else:
+                yield listed
+
+    def _sift_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
+        """Hold back the erased records, and take their lines out of the store's indexes."""
+        erased, placement = erasures.among(listing), self.placement()
+        self._edited_indexes = {}
+        for listed in listing:
+            if listed.id in erased:
+                self._exclude(listed, ERASED)
+            elif erased and listed.id in placement.index_ids:
+                index = next(self.whole.read([listed.id]), None)
+                if index and (edited := placement.update_index(index.id, index, (), list(erased))):
+                    self._edited_indexes[listed.id] = edited
+                    yield Listed.of(edited)
+                else:
+                    yield listed
             else:
                 yield listed
 
@@ -196,7 +242,8 @@ class FilteredSource(Source):
             for each in listing
             if not (known := self._verdicts.get(each.id)) or known.version != each.version
         }
-        for record in self._read_many(self.whole, list(versions)):
+        for stored in self._read_many(self.whole, list(versions)):
+            record = self._edited_indexes.get(stored.id, stored)
             version = versions[record.id]
             kinds = secrets.kinds_in(record) if self.rules.secrets else ()
             listed = None

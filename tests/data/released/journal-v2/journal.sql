@@ -80,11 +80,12 @@ CREATE TABLE erased (                   -- see `planning.erased_texts`
     erasure INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
-    source TEXT,
-    id TEXT,
-    version TEXT NOT NULL,
+    source BLOB,                        -- see `journal.erasures.Texts`. These are all
+    record BLOB,                        -- fingerprints, since a name may be what was erased
+    version BLOB NOT NULL,
     fingerprints BLOB NOT NULL,         -- one after another
-    PRIMARY KEY (source, id)
+    owner BLOB,
+    PRIMARY KEY (source, record)
 ) WITHOUT ROWID;
 CREATE INDEX runs_by_job ON runs (job);
 CREATE INDEX writes_by_job ON writes (job);

@@ -1,0 +1,199 @@
+"""What was erased does not come back from an old copy."""
+
+import json
+import os
+import signal
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from memadmin.archive import rewrite
+from memadmin.journal import erasures
+from memadmin.planning.erased_texts import hash_of_parts, hashes_of_text
+from memadmin.stores.folder_reader import FolderReader
+from memadmin.stores.memedge import MemedgeStore
+from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
+from tests.support.kinds import KINDS
+from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET
+from tests.support.stores import fill, sample, sqlite, texts_of, tree
+
+PROFILE = "agent-memory:memory/p"
+MOVE = ("--execute", "--json", *QUICK)
+LONG = "".join(f"# Part {n}\n\n{'Quince jam. ' * 2000}\n" for n in range(3))
+
+
+def test_the_hashes_stay_as_the_journals_of_users_have_them():
+    assert [each.hex() for each in hashes_of_text("\ufeff a\r\nb\n")] == [
+        "1778c3f89433d0448f4108857338186a"
+    ]
+    assert hash_of_parts("a").hex() == "869880c50646cec79247e36e6ae375f6"
+
+
+def test_a_restore_leaves_erased_memories_out_unless_told_otherwise(memadmin):
+    notes = folder(
+        "notes", {f"{TERM}.md": SECRET, "b.md": OTHER, "c.bin": b"\xff" + SECRET.encode()}
+    )
+    memadmin("store", "backup", notes, "../old.jsonl").expect(0)
+    erase(memadmin, notes, "--match", TERM)
+    restore = ("store", "restore", "../old.jsonl", notes)
+    assert "left out 2 records" in memadmin(*restore).expect(0).err
+    done = memadmin(*restore, *MOVE).expect(0).json
+    assert (done["copied"], sorted(done["erased"])) == (0, [f"{TERM}.md", "c.bin"])
+    assert traces(TERM) == []
+
+    memadmin(*restore, "--include-erased", "--save-plan", "plan.json").expect(0)
+    assert "--include-erased" in memadmin("plan", "show", "plan.json").expect(0).out
+    memadmin("plan", "apply", "plan.json", "--execute").expect(0)
+    assert len(tree("notes")) == 3
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "worker"])
+def test_a_text_erased_from_a_copy_stays_out_of_it(memadmin, new_store, kind, command):
+    row = 'INSERT INTO archival_memory VALUES (?, ?, 1, \'{"topic": "home"}\', NULL)'
+    fill(memadmin, source := "memedge:source.sqlite", [OTHER])
+    sqlite("source.sqlite", row, "a", SECRET)
+    move = ("store", command, source, target := new_store(kind, "t"), *MOVE)
+    memadmin(*move).expect(0)
+    assert erase(memadmin, target, "--match", "Quince")["count"] == 1
+    assert memadmin(*move).expect(0).json["erased"] == ["archival_memory/a"]
+    memadmin("store", "search", TERM, target).expect(1)
+    memadmin(*move, "--include-erased", *["--recreate"] * (command == "sync")).expect(0)
+    memadmin("store", "search", TERM, target).expect(0)
+
+
+@pytest.mark.parametrize("kind", ["agent-memory", "memedge", "claude-code", "mcp-memory"])
+def test_a_text_erased_from_the_original_does_not_return_from_a_copy(memadmin, new_store, kind):
+    notes, copy = folder("notes", {"a.md": SECRET, "b.md": OTHER}), new_store(kind, "c")
+    memadmin("store", "sync", notes, copy, *MOVE).expect(0)
+    erase(memadmin, notes, "--include", "a.md")
+    assert memadmin("store", "sync", copy, "memory-tool:new", *MOVE).expect(0).json["erased"]
+    assert set(tree("new")) == {"b.md"}
+
+
+def test_a_source_with_nothing_but_erased_memories_writes_nothing(memadmin):
+    old = folder("old", {"a.md": SECRET})
+    erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
+    done = memadmin("store", "copy", old, "memory-tool:notes", *MOVE).expect(3)
+    assert (done.json["erased"], tree("notes")) == (["a.md"], {})
+
+
+def test_an_old_archive_gives_back_no_index_line_and_no_embedding(memadmin):
+    folder("c", {"MEMORY.md": f"- [a](a.md) - {TERM}\n- [b](b.md)\n", "a.md": SECRET, "b.md": "b"})
+    path = sample("memedge.sqlite")
+    sqlite(path, "INSERT INTO archival_memory VALUES ('a', ?, 1, NULL, NULL)", SECRET)
+    sqlite(path, "INSERT INTO archival_embeddings VALUES ('a', '[0.987654]', 1)")
+    for kind, name in (("claude-code", "c"), ("memedge", path)):
+        memadmin("store", "backup", f"{kind}:{name}", f"../{kind}.jsonl").expect(0)
+        erase(memadmin, f"{kind}:{name}", "--match", TERM)
+        for target in (f"{kind}:{name}", f"{kind}:new-{name}"):
+            memadmin("store", "restore", f"../{kind}.jsonl", target, *MOVE).expect(0)
+    assert traces(TERM, "0.987654") == []
+    assert tree("new-c") == tree("c")
+
+
+def test_of_a_file_with_many_memories_only_the_match_is_barred(memadmin):
+    items = [{"id": 1, "item": SECRET}, {"id": 2, "item": OTHER}]
+    folder("m", {"files/pending_items.json": json.dumps({"items": items})})
+    memadmin("store", "sync", "monok:m", "memedge:copy.sqlite", *MOVE).expect(0)
+    assert "all its 2 memories go" in memadmin("store", "erase", "monok:m", "--match", TERM).out
+    erase(memadmin, "monok:m", "--match", TERM)
+    memadmin("store", "sync", "memedge:copy.sqlite", "memory-tool:new", *MOVE).expect(0)
+    assert [OTHER in text for text in texts_of("memory-tool:new")] == [True]
+
+
+@pytest.mark.parametrize("chosen_by", ["a part's text", "a part's id", "text across two parts"])
+def test_a_memory_in_parts_goes_whole(memadmin, service, chosen_by):
+    notes = folder("notes", {"long.md": LONG + SECRET, "b.md": OTHER})
+    memadmin("store", "sync", notes, PROFILE, *MOVE).expect(0)
+    memadmin("store", "backup", PROFILE, "old.jsonl").expect(0)
+    parts = [each["id"] for each in service.memories("p") if "Quince" in each["content"]]
+    options = {
+        "a part's text": ("--match", TERM),
+        "a part's id": ("--include", parts[0]),
+        "text across two parts": ("--match", "jam. # Part 1"),
+    }
+    assert erase(memadmin, PROFILE, *options[chosen_by])["erased"] == len(parts) == 3
+    assert memadmin("store", "sync", notes, PROFILE, *MOVE).expect(0).json["erased"] == ["long.md"]
+    memadmin("store", "restore", "old.jsonl", PROFILE, *MOVE).expect(0)
+    assert len(service.contents("p")) == 1
+
+
+def test_the_parts_of_a_text_that_was_erased_elsewhere_stay_out(memadmin, service):
+    notes = folder("notes", {"long.md": LONG + SECRET, "b.md": OTHER})
+    memadmin("store", "sync", notes, PROFILE, *MOVE).expect(0)
+    erase(memadmin, notes, "--match", TERM)
+    assert len(memadmin("store", "sync", PROFILE, "memory-tool:new", *MOVE).json["erased"]) == 3
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_an_unchanged_rerun_reads_nothing_even_after_an_erasure(memadmin, service, command):
+    service.seed("p", [SECRET, OTHER, "Third."])
+    move = ("store", command, PROFILE, "agent-memory:memory/q", *MOVE)
+    memadmin(*move).expect(0)
+    for number, text in enumerate([SECRET, "Third."], start=1):
+        erase(memadmin, "agent-memory:memory/q", "--match", text)
+        service.calm()
+        assert len(memadmin(*move).expect(0).json["erased"]) == number
+        assert service.count("read", "/p/") == service.count("write") == 0
+
+
+def test_a_migration_ignores_erasures(memadmin, service):
+    erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
+    service.seed(SOURCE, [SECRET])
+    memadmin(*MIGRATE).expect(0)
+    assert service.contents(TARGET) == [SECRET]
+
+
+def test_the_same_command_finishes_after_a_kill_at_any_step(memadmin, monkeypatch, tmp_path):
+    steps = [
+        (erasures, "begin_erasure"),
+        (FolderReader, "delete"),
+        (MemedgeStore, "delete"),
+        (MemedgeStore, "wipe_deleted"),
+        (rewrite.files, "close_durably"),
+        (rewrite.files, "sync_dir"),
+    ]
+    places = ("claude-code:c", "memedge:m.sqlite", "archive:backups")
+    command = ("store", "erase", *places, "--match", TERM, "--execute", "--confirm-count", 5)
+
+    def die_at(step):
+        calls = count()
+
+        def dying(original):
+            def call(*arguments, **options):
+                if next(calls) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return original(*arguments, **options)
+
+            return call
+
+        for owner, name in steps:
+            setattr(owner, name, dying(getattr(owner, name)))
+
+    for step in count():
+        (work := tmp_path / str(step) / "work" / "backups").mkdir(parents=True)
+        monkeypatch.chdir(work.parent)
+        monkeypatch.setenv("MEMADMIN_STATE_DIR", str(work.parents[1] / "state"))
+        folder("c", {"MEMORY.md": "- [a](a.md) - Quince\n", "a.md": SECRET, "b.md": TERM})
+        sqlite(
+            sample("memedge.sqlite").rename("m.sqlite"),
+            f"UPDATE memory_blocks SET content = '{TERM}' WHERE id = 'human'",
+        )
+        memadmin("store", "backup", places[0], "backups/a.jsonl").expect(0)
+        Path("../old.jsonl").write_bytes(Path("backups/a.jsonl").read_bytes())
+        if not (child := os.fork()):
+            try:
+                die_at(step)
+                memadmin(*command)
+            finally:
+                os._exit(0)
+        was_killed = os.WIFSIGNALED(os.waitpid(child, 0)[1])
+        memadmin(*command).expect(0)
+        memadmin("store", "restore", "../old.jsonl", places[0], *MOVE).expect(0)
+        assert traces(TERM, "Quince") == []
+        assert list(tree("backups")) == ["a.jsonl"]
+        if not was_killed:
+            break
+    assert step > len(steps)
