@@ -26,6 +26,7 @@ FILE = "file"
 FIELDS = ("kind", "tags", "scope", "session", "time", "importance", "confidence", "expires")
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)  # for a column that needs a time, if there is none
 
+_VERSION = "markVersion"  # version 1 leaves it out, which saves the agent tokens
 _ORIGIN = re.compile(r"[a-z0-9-]+:.*", re.DOTALL)
 _TRANSCRIPT = re.compile(r"history/\d{4}/\d\d/week-\d\d/[^/]+\.txt")  # as monok names them
 _LONGEST_NAME_BYTES = 255
@@ -59,7 +60,7 @@ def mark_of(memory: Portable, *, without: Container[str] = ()) -> Mark:
 def from_mark(mark: Mapping[str, object], text: str) -> Portable | None:
     """Return the memory that a copy stands for, or None if the mark is absent or unacceptable."""
     piece = _piece(mark.get("part"))
-    if mark.get(KEY) == FILE:
+    if mark.get(KEY) == FILE and _VERSION not in mark:
         path = unescape(_text(mark.get("path")) or "")
         if not is_safe_path(path):
             return None
@@ -175,7 +176,7 @@ def _with_fields(memory: Portable, fields: Mapping[str, object]) -> Portable:
 
 
 def _origin(mark: Mapping[str, object]) -> str | None:
-    origin = mark.get(KEY)
+    origin = None if _VERSION in mark else mark.get(KEY)
     return unescape(origin) if isinstance(origin, str) and _ORIGIN.fullmatch(origin) else None
 
 

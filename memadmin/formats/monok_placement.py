@@ -1,6 +1,6 @@
 """Where sync puts memories in monok: under `files/`, with one insight that tells the agent so.
 
-monok's prompt shows `user_profile.md` and the insights, but lists no files.
+monok's prompt shows the insights and points the agent to `user_profile.md`, but lists no files.
 """
 
 import json
@@ -47,7 +47,9 @@ _CONFIDENCE = {
 
 
 class MonokPlacement(FilePlacement):
-    index_ids = (monok.INSIGHTS,)
+    # Only the insights announce the copies. The others are named so that, between two monok users,
+    # the target keeps its own lists and gets the source's entries as files.
+    index_ids = (*monok.MANAGED, monok.DERIVED)
 
     def id_of(self, path: str) -> str:
         return _FILES + _TO_RENAME.sub(r"\1.imported", path)
@@ -77,7 +79,7 @@ class MonokPlacement(FilePlacement):
     def update_index(
         self, index_id: str, current: Record | None, added: Sequence[Placed], removed: Sequence[str]
     ) -> Record | None:
-        document = _insights(current)
+        document = _insights(current) if index_id == monok.INSIGHTS else None
         if document is None:
             return None
         insights = document.setdefault(_NOTICE_LIST, [])
@@ -99,8 +101,9 @@ class MonokPlacement(FilePlacement):
         return self.format.record(index_id, {"modified": None, "text": data.decode()})
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
+        indexes = [index for index in indexes if index.id == monok.INSIGHTS]
         if _PROFILE in copies:
-            yield "Every prompt shows user_profile.md."
+            yield "The profile is in user_profile.md, where monok's prompt tells the agent to look."
         if any(map(_needs_notice, copies)):
             if any(_insights(index) is None for index in indexes):
                 yield (
@@ -210,7 +213,7 @@ def _new_notice() -> Fields:
 
 
 def _needs_notice(record_id: str) -> bool:
-    return record_id.startswith(_FILES) and record_id not in (_PROFILE, *monok.MANAGED)
+    return record_id.startswith(_FILES) and record_id not in monok.MANAGED
 
 
 def _listed_name(record_id: str) -> str:

@@ -47,12 +47,10 @@ def slug(name: str) -> str:
 def from_opening_words(text: str, *, otherwise: str) -> str:
     """Name a memory that has no name of its own.
 
-    Plans print names, so this stops at the first word that is not an ordinary one, such as a key,
-    a number or `password:`, and takes no words from text that is marked private.
+    Plans print names, so this takes only ordinary words, and so no key or number. It stops at a
+    label such as `password:`, and takes nothing from text that is marked private.
     """
-    words = []
-    for word in text[:200].lstrip("\ufeff#-*> \n").partition("\n")[0].split()[:_WORDS_IN_A_NAME]:
-        if not (match := _ORDINARY_WORD.fullmatch(word)):
-            break
-        words.append(match[1])
+    opening = re.split(r"[\n:=]", text[:200].lstrip("\ufeff \r\n"), maxsplit=1)[0]
+    matches = filter(None, map(_ORDINARY_WORD.fullmatch, opening.split()))
+    words = [match[1] for match in matches][:_WORDS_IN_A_NAME]
     return " ".join(words) if words and not has_privacy_marker(text) else otherwise

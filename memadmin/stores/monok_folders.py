@@ -38,9 +38,10 @@ def describe_new_user(folder: Path) -> str:
 
 
 def _may_be_a_base(folder: Path) -> bool:
-    contents = _contents(folder)
-    all_are_empty = all(path.is_dir() and not _contents(path) for path in contents)
-    return all_are_empty or any(map(is_a_users, contents))
+    """Whether it holds nothing but users' folders and empty ones."""
+    return all(
+        path.is_dir() and (is_a_users(path) or not _contents(path)) for path in _contents(folder)
+    )
 
 
 def _contents(folder: Path) -> list[Path]:

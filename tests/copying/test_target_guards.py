@@ -59,7 +59,8 @@ def test_the_text_of_a_link_is_no_privacy_marker(text, is_marked):
         (["base/ada/files", "base/files"], "base", 1),
         (["base"], "base/ada", 0),
         (["base/ada"], "base/ada", 0),
-        (["base/ada", "base/bo/files", "base/logs/old"], "base/ada", 0),
+        (["base/ada", "base/bo/files"], "base/ada", 0),
+        (["base", "bo/files"], "base", 1),
         (["ada/files"], "ada", 0),
     ],
 )

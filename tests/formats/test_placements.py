@@ -64,8 +64,8 @@ def test_a_name_becomes_a_safe_part_of_a_path(name, slug):
     ("text", "name"),
     [
         ("# Ada's editor is Vim, with plugins", "Ada's editor is Vim with"),
-        ("The token ghp_a1b2c3 works", "The token"),
-        ("password: hunter", "none"),
+        ("The token ghp_a1b2c3 works", "The token works"),
+        ("password: hunter", "password"),
         ("Earns a lot [PRIVATE]", "none"),
     ],
 )

@@ -9,9 +9,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from memadmin.formats import marks, splitting
-from memadmin.formats.base import Unfit
+from memadmin.formats.base import Record, Unfit
 from memadmin.formats.catalogue import FORMATS
 from memadmin.formats.placement import Earlier, Portable
+from tests.support.commands import DATA
 
 KINDS = ["agent-memory", "memory-tool", "monok", "memedge", "opencode"]
 FOLDERS = ["memory-tool", "monok"]
@@ -130,3 +131,21 @@ def test_a_mark_with_an_unacceptable_path_counts_as_none(kind, path):
     back = read(kind, ways(kind, Portable(path, path, "text", path=path))[0])
     assert (back.path, back.marked) == (None, False)
     assert back.origin.startswith(f"{kind}:")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_version_1_marks_are_still_read(kind):
+    frozen = json.loads((DATA / "released" / "marks-v1.json").read_text())[kind]
+    note, file = (
+        read(kind, [Record(each["id"], "", each["fields"]) for each in frozen[name]])
+        for name in ("note", "file")
+    )
+    assert (note.earlier or (note.origin, note.text)) == (RICH.origin, RICH.text)
+    assert (note.scope, note.tags, note.expires) == (RICH.scope, RICH.tags, RICH.expires)
+    assert (file.path, file.text) == ("a b/100%25.md", "\0 text\n")
+
+
+@pytest.mark.parametrize("mark", [{"memadmin": "other:1"}, {"memadmin": "file", "path": "a.md"}])
+def test_a_mark_of_a_later_version_counts_as_none(mark):
+    assert marks.from_mark(mark, "text")
+    assert marks.from_mark(mark | {"markVersion": 2}, "text") is None
