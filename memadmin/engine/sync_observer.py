@@ -12,7 +12,7 @@ from memadmin.planning.model import Item, Link, Overwrite
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.planning.state import State
-from memadmin.planning.sync import copy_only, recognising
+from memadmin.planning.sync import copy_only, recognising, source_indexes
 from memadmin.planning.sync.deciding import Decider
 from memadmin.planning.sync.holdings import Holdings
 from memadmin.planning.sync.indexes import added_and_removed
@@ -58,6 +58,7 @@ class SyncObserver:
         holdings = Holdings(state.target, journal)
         unknown = holdings.unknown()
         source = self._read_source(holdings, find_copies=bool(unknown))
+        beginnings = self._leave_out_indexes(source)
         unmatched = recognising.without_a_copy(source, journal, holdings)
         to_read = recognising.records_to_read(
             source, journal, holdings, unmatched, state.target.traits, policy
@@ -86,7 +87,7 @@ class SyncObserver:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
         self._claim_vacant_places(plan, target)
-        self._plan_indexes(plan, source)
+        self._plan_indexes(plan, source, beginnings)
         return plan
 
     def origins_in_source(self) -> set[str]:
@@ -155,13 +156,31 @@ class SyncObserver:
     def _is_targets_own(self, index_id: str) -> bool:
         """Whether the target has this index, and it is not a copy of the source's."""
         link, source = self._state.target.links.get(index_id), self._ports.source
-        if link is None or index_id in self.journal:
+        copies = self.journal[index_id].copies if index_id in self.journal else ()
+        if link is None or any(copy.target_id == index_id for copy in copies):
             return False
         ids = [index_id] if index_id in self._state.source.records else []
         hashes = (source.content_hash(record) for record in self._read(source, ids))
         return link.fingerprint not in map(self._ports.job.fingerprint, hashes)
 
-    def _plan_indexes(self, plan: SyncPlan, source: SourceView) -> None:
+    def _leave_out_indexes(self, source: SourceView) -> dict[str, Record]:
+        """Leave out the source's indexes, and return each as the beginning of the target's."""
+        placer, beginnings = self.placer, {}
+        for index_id in filter(source.read.__contains__, placer.target.index_ids):
+            memory, link = source.read[index_id], self._state.target.links.get(index_id)
+            synced = self.journal.get(index_id)
+            if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
+                continue
+            records = list(self._read(self._ports.source, [each for each, _ in memory.records]))
+            if index := source_indexes.as_target_index(index_id, records, placer):
+                source_indexes.leave_out(index_id, source)
+                placer.own_indexes |= {index_id}
+                beginnings[index_id] = index
+        return beginnings
+
+    def _plan_indexes(
+        self, plan: SyncPlan, source: SourceView, beginnings: Mapping[str, Record]
+    ) -> None:
         placer, links, target = self.placer, self._state.target.links, self._ports.target
         ids = placer.target.index_ids
         indexes = {each.id: each for each in self._read(target, [i for i in ids if i in links])}
@@ -174,7 +193,9 @@ class SyncObserver:
                 continue
             old = indexes.get(index_id)
             listed = [each for each in added if each.target_id not in ids]
-            if new := placer.target.update_index(index_id, old, listed, removed):
+            beginning = None if old else beginnings.get(index_id)
+            new = placer.target.update_index(index_id, old or beginning, listed, removed)
+            if new := new or beginning:
                 fingerprint = self._ports.job.fingerprint
                 change = IndexChange(
                     Copy(index_id, fingerprint(bytes.fromhex(new.version))),

@@ -65,6 +65,9 @@ class OpenClawPlacement(FilePlacement):
         else:  # OpenClaw reads only UTF-8, so a UTF-16 file arrives as that
             yield from super().places(replace(memory, raw=None))
 
+    def is_programs_own(self, record: Record) -> bool:
+        return not record.id.startswith(IMPORTS)
+
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
         if any(each.startswith(IMPORTS) for each in copies):
             yield f"The agent finds the files in {IMPORTS} by searching, not in its prompt."

@@ -100,6 +100,10 @@ class Placement(ABC):
         """Whether the record is an empty place that a copy may fill, such as an empty block."""
         return False
 
+    def is_programs_own(self, record: Record) -> bool:
+        """Whether the record is in a place where no copy from another kind of store is put."""
+        return record.id in self.index_ids
+
     def summary(self, memory: Portable) -> str:
         """Return the few words that an index says about the memory."""
         return ""

@@ -72,6 +72,8 @@ def view_of_target(records: Iterable[Record], placement: Placement) -> TargetVie
         memories = [part for part in parts if isinstance(part, Portable)]
         if placement.is_vacant(record):
             view.vacant.add(record.id)
+        if placement.is_programs_own(record):
+            view.programs_own.add(record.id)
         if all(isinstance(part, LeftOut) for part in parts):
             view.without_memories.add(record.id)
         if len(parts) > 1 or record.id in placement.index_ids:
@@ -106,6 +108,8 @@ def counterparts(
 
     pair_by(lambda memory: (memory.origin, memory.text_hash), unpaired)
     pair_by(lambda memory: (memory.first_origin, memory.text_hash), unpaired)
+    # Every workspace has a MEMORY.md, for one. With another text, it is another memory.
+    free = {each: None for each in free if target.programs_own.isdisjoint(each.target_ids)}
     pair_by(lambda memory: memory.origin, unpaired)
     pair_by(lambda memory: memory.first_origin, unpaired)
     # What `store copy` placed does not name its origin, and an original may have been given a new
