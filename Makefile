@@ -18,7 +18,7 @@ demo: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 4 -rs
 
-test-programs: $(PROGRAMS_VENV)/.installed
+test-programs: $(PROGRAMS_VENV)/.installed tests/programs/node_modules/.installed
 	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
 
 lint: $(VENV)/.dev
@@ -44,4 +44,8 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 $(PROGRAMS_VENV)/.installed: pyproject.toml
 	$(PROGRAMS_PYTHON) -m venv $(PROGRAMS_VENV)
 	$(PROGRAMS_VENV)/bin/python -m pip install --quiet --editable '.[programs]'
+	@touch $@
+
+tests/programs/node_modules/.installed: tests/programs/package.json
+	npm install --prefix tests/programs --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@

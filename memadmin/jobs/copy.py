@@ -115,9 +115,7 @@ def _copy(
     with locked_job(journal, whole, target) as job:
         ports = Ports(source, target, job, pool, SystemClock(pool.halt))
         backup = SafetyBackup(policy, target, job.fingerprint, session)
-        if policy.syncing or (
-            target.format.copy_places_as_sync and source.format is not target.format
-        ):
+        if policy.syncing or _places_as_sync(request, source, target):
             from memadmin.engine.sync import run_sync  # a plain copy starts quicker without it
 
             result = run_sync(
@@ -148,6 +146,17 @@ def _copy(
         filtered=Filtered.of(source),
         is_sync=policy.syncing,
         backup=policy.backup if backup.is_needed else None,
+    )
+
+
+def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool:
+    if not target.format.copy_places_as_sync:
+        return False
+    # Within one kind, records go as they are. But those that join others need a line in the index.
+    policy = request.policy
+    joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
+    return source.format is not target.format or (
+        joins_others and bool(target.placement().index_ids)
     )
 
 

@@ -185,6 +185,28 @@ def test_copying_into_a_claude_code_folder_in_use_merges_the_indexes(memadmin):
     assert linked("target") == sorted(set(tree("target")) - {"MEMORY.md"})
 
 
+@pytest.mark.parametrize("flags", [["--merge"], ["--merge", "--include", "ines-u*"]])
+def test_a_restored_file_gets_its_line_in_the_index_again(memadmin, flags):
+    store = in_use("claude-code", "store")
+    memadmin("store", "backup", store, "b.jsonl").expect(0)
+    Path("store/ines-user.md").unlink()
+    write("store", {"MEMORY.md": (STUDIO / "MEMORY.md").read_text("utf-8").partition("\n")[2]})
+    memadmin("store", "restore", "b.jsonl", store, *flags, "--execute").expect(0)
+    assert linked("store") == linked(STUDIO)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_restore_with_overwrite_puts_back_what_was_damaged(memadmin, kind):
+    store = in_use(kind, "store")
+    memadmin("store", "backup", store, "b.jsonl").expect(0)
+    damaged = Path("store" if kind == "mcp-memory" else "store/MEMORY.md")
+    before = damaged.read_bytes()
+    damaged.write_bytes(before.replace(b"note 0", b"?").replace(b"sugar", b"?"))
+    flags = ("--overwrite", "--backup", "damaged.jsonl", "--execute")
+    memadmin("store", "restore", "b.jsonl", store, *flags).expect(0)
+    assert damaged.read_bytes() == before
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_erase_leaves_no_trace_in_the_stores_files(memadmin, sync, kind):
     write("notes", NOTES)
