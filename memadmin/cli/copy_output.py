@@ -16,7 +16,7 @@ _ENDINGS = {
     None: "This is a plan: nothing was written. Add --execute to copy.",
 }
 _SYNC_ENDINGS = {
-    "verified": "Verified: every profile is in step with its source.",
+    "verified": "Verified: each profile that was synced is in step with its source.",
     None: "This is a plan: nothing was changed. Add --execute to sync.",
 }
 _VERIFIED_EARLIER = (
@@ -76,17 +76,15 @@ def show_ending(
 
 def in_brief(done: StoreCopy, policy: Policy) -> str:
     """Say in one line how the copy of one profile went. It names every deletion."""
-    if policy.syncing and done.result.sync:
-        return "; ".join(
-            [done.result.outcome or "planned", *sync_output.in_brief(done.result.sync)]
-        )
-    counts = dict(_counts(done.result, policy))
+    synced = done.result.sync if policy.syncing else None
+    counts = {} if synced else dict(_counts(done.result, policy))
     shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
     remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
     remarks["Redacted"] = _ids(done.filtered.redacted)
     remarks["Left out"] = _ids([note.name for note in done.notes_of("leftOut")])
     words = [f"{label.lower()}: {value}" for label, value in remarks.items() if value]
-    return "; ".join([done.result.outcome or "planned", *words])
+    changes = sync_output.in_brief(synced) if synced else ()
+    return "; ".join([done.result.outcome or "planned", *changes, *words])
 
 
 def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:

@@ -59,9 +59,10 @@ def report_profiles(
             [*map(row, runs), ["In all", *(f"{total:,}" for total in totals.values()), ""]],
             header=["Profile", *(heading for heading, _ in columns.values()), "Result"],
         )
-        for run in runs:
-            if run.error and run.exit_status:
-                output.note(f"{run.profile}: {run.error.message}")
+        failures = {run.profile: run.error for run in runs if run.error and run.exit_status}
+        if len(failures) > 1:  # the command's own error quotes only one of them
+            for profile, failure in failures.items():
+                output.note(f"{profile}: {failure.message}")
     if error := overall_error(runs):
         error.details |= document
         raise error

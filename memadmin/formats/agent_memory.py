@@ -53,6 +53,10 @@ class AgentMemoryFormat(Format):
         created = parse_time(fields.get("createdAt"))
         return Label(record.id, fields.get("sessionId") or None, created)
 
+    def edited(self, record: Record, fields: Fields) -> Record:
+        """The service's summary is of the old text, and may quote a part of it."""
+        return self.record(record.id, fields | {"summary": None})
+
     def is_sound(self, record_id: str, fields: Fields) -> bool:
         content, session = fields.get("content"), fields.get("sessionId")
         return isinstance(content, str) and isinstance(session, str | None)

@@ -61,6 +61,13 @@ class Mem0Format(VectorFormat):
         payload = dict.fromkeys(_TIMES, now.isoformat()) | record.fields["payload"]
         return replace(record, fields=record.fields | {"payload": payload})
 
+    def edited(self, record: Record, fields: Fields) -> Record:
+        """The payload repeats the old text as lower-case words, and as a hash."""
+        payload = fields["payload"]
+        derived = _derived_from(payload["data"])
+        payload = payload | {name: derived[name] for name in derived if name in payload}
+        return self.record(record.id, fields | {"payload": payload})
+
     def has_index(self, layout: Layout) -> bool:
         return True
 
@@ -128,8 +135,7 @@ class Mem0Placement(VectorPlacement):
     def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
         payload: Fields = {
             "data": text,
-            "hash": hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
-            "text_lemmatized": text,  # as Mem0 stores it when spaCy is not installed
+            **_derived_from(text),
             "user_id": self._partition,
             marks.KEY: mark,
         }
@@ -145,6 +151,13 @@ class Mem0Placement(VectorPlacement):
         if copies:
             whose = f'user_id "{self._partition}"' if self._partition else "their own users"
             yield f"Mem0 lists and finds the copies under {whose}."
+
+
+def _derived_from(text: str) -> Fields:
+    return {
+        "hash": hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest(),
+        "text_lemmatized": text,  # as Mem0 stores it when spaCy is not installed
+    }
 
 
 def is_payload(value: object) -> bool:

@@ -119,7 +119,7 @@ def _texts(value: object, name: str = "") -> Iterator[str]:
                 yield each
             else:
                 yield from _texts(each, key)
-    elif isinstance(value, list):
+    elif isinstance(value, list) and not all(type(each) is float for each in value):  # a vector
         for each in value:
             yield from _texts(each)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from memadmin.formats.base import Record
-from memadmin.planning.secrets import kinds_in, redact_text
+from memadmin.formats.catalogue import FORMATS
+from memadmin.planning.secrets import kinds_in, redact_fields, redact_text
 from tests.support.service import QUICK
 from tests.support.stores import load_opencode_sample, postgres, texts_of
 
@@ -148,6 +149,18 @@ def test_a_row_whose_id_depends_on_its_text_is_redacted(database, store):
         store("copy", "opencode:OLD", "opencode:NEW", "--secrets", "redact", "--include-expired")
     rows = "SELECT replace(content, %s, '[redacted AWS key]') FROM agent_memories ORDER BY 1"
     assert postgres(target, rows, "none") == postgres(source, rows, AWS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("mem0", {"payload": {"data": AWS, "text_lemmatized": AWS.lower()}}),
+        ("agent-memory", {"content": AWS, "summary": AWS[:16]}),
+    ],
+)
+def test_redaction_reaches_what_a_store_derived_from_the_text(kind, fields):
+    redacted = FORMATS[kind].edited(Record("a", "", fields), redact_fields(fields))
+    assert AWS[:16] not in repr(redacted.fields).upper()
 
 
 def test_inspect_names_the_records_with_a_secret(notes, store):
