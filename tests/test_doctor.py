@@ -1,6 +1,6 @@
 import pytest
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import TARGET
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.commands import DATA, finish
 from tests.support.manifests import write_manifest
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes

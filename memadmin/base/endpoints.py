@@ -7,9 +7,6 @@ from urllib.parse import urlsplit
 from memadmin.base.errors import MemadminError, still_in_quotes
 from memadmin.base.words import is_quoted
 
-PAT_FORM = re.compile(r"memory_pat_[A-Za-z0-9_-]{43}")
-MANAGER_ADDRESSES = ("pass://", "op://")  # how a secret that was never resolved begins
-
 
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""

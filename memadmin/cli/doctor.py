@@ -9,7 +9,7 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.cli.registry_options import finds_registry
-from memadmin.credentials.storage import Home
+from memadmin.credentials.storage import Location
 from memadmin.jobs.doctor.examine import examine
 from memadmin.net.transport import Settings
 
@@ -32,12 +32,16 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @options.json_option
 @finds_registry(positional=False, optional=True)
 def doctor(
-    find_home: Callable[[], Home], namespace: str, script: str | None, timeout: float, as_json: bool
+    find_location: Callable[[], Location],
+    namespace: str,
+    script: str | None,
+    timeout: float,
+    as_json: bool,
 ) -> None:
     """Check the configuration and say how to fix it. Nothing is changed."""
     settings = Settings(timeout=timeout, notify=output.note)
     checks = []
-    for check in examine(find_home, namespace=namespace, script=script, settings=settings):
+    for check in examine(find_location, namespace=namespace, script=script, settings=settings):
         checks.append(asdict(check))
         if not as_json:
             line = f"{check.status:<8} {check.name:<17} {check.detail}"

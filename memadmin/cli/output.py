@@ -9,7 +9,7 @@ import click
 
 from memadmin.base import invisible
 from memadmin.base.errors import MemadminError
-from memadmin.cli.secret_arguments import CREDENTIAL
+from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.config import variables
 
 

@@ -3,9 +3,10 @@
 import click
 
 from memadmin.cli import options
-from memadmin.cli.registry_deploy import push, status
 from memadmin.cli.registry_local import diff, emit, prune, upgrade, validate
 from memadmin.cli.registry_log import log
+from memadmin.cli.registry_push import push
+from memadmin.cli.registry_status import status
 
 
 @click.group(cls=options.Group, commands=[validate, emit, upgrade, prune, diff, push, status, log])

@@ -11,7 +11,7 @@ from memadmin.cli import options, output, registry_options, registry_output
 from memadmin.cli.registry_options import edits_registry, finds_registry
 from memadmin.credentials import changes, lifecycle, policy, timestamps, validation
 from memadmin.credentials.registry import VERSION_3_NEEDS
-from memadmin.credentials.storage import Home
+from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials import maintaining
 from memadmin.jobs.credentials.editing import Edit
 
@@ -42,7 +42,7 @@ from memadmin.jobs.credentials.editing import Edit
 @options.json_option
 @finds_registry(positional=True)
 def validate(
-    home: Home,
+    location: Location,
     expiring_within: timedelta | None,
     max_lifetime: timedelta | None,
     forbidden: tuple[str, ...],
@@ -54,28 +54,28 @@ def validate(
     It also says whether the Worker would accept these exact bytes.
     """
     try:
-        reading = validation.read(home.read())
+        checked = validation.read(location.read())
     except MemadminError as error:
         if error.code != "too-large":
             raise
         finding = validation.Finding("error", error.code, "$", f"{error.message}. {error.hint}")
-        reading = validation.Reading([finding])
+        checked = validation.CheckedRegistry([finding])
     rules = policy.Policy(expiring_within, max_lifetime, forbidden, strict)
-    findings = policy.review(reading, rules, now=times.now())
-    fields = {"workerAccepts": reading.worker_accepts, "findings": [f.to_json() for f in findings]}
+    findings = policy.review(checked, rules, now=times.now())
+    fields = {"workerAccepts": checked.worker_accepts, "findings": [f.to_json() for f in findings]}
     if not as_json:
         for finding in findings:
             colour = "red" if finding.severity == "error" else "yellow"
             output.say(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
         output.say(
             "The Worker accepts this registry."
-            if reading.worker_accepts
+            if checked.worker_accepts
             else "The Worker would reject this registry, and refuse every PAT and API key."
         )
     if errors := sum(finding.severity == "error" for finding in findings):
         raise MemadminError(
             f"the registry has {count(errors, 'error')}",
-            code="policy-broken" if reading.worker_accepts else "invalid-registry",
+            code="policy-broken" if checked.worker_accepts else "invalid-registry",
             hint="Each finding gives its remedy.",
             details=fields,
         )
@@ -88,13 +88,13 @@ def validate(
     epilog=options.examples("memadmin registry emit | wrangler secret put MEMORY_API_KEY_REGISTRY"),
 )
 @finds_registry(positional=True)
-def emit(home: Home) -> None:
+def emit(location: Location) -> None:
     """Print the compact version-3 text, for `wrangler secret put`.
 
     Version 3 needs Worker 3.1.0 or later. A push by Wrangler has none of the guards of `registry
     push`, and leaves the script's marker out of date.
     """
-    loaded = validation.load_deployable(home.read())
+    loaded = validation.load_deployable(location.read())
     lifecycle.require_current(loaded)
     click.echo(loaded.text, nl=output.on_terminal())
 
@@ -125,7 +125,7 @@ def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:
         output.note("The registry is already version 3; nothing was changed.")
     else:
         output.note(f"Upgraded from version {done.from_version} to 3.")
-        registry_output.saved(edit.home, done.registry)
+        registry_output.saved(edit.location, done.registry)
         output.warn(f"check the Worker's release before you push. {VERSION_3_NEEDS}")
     if as_json:
         output.document({"fromVersion": done.from_version, "version": 3})
@@ -146,7 +146,7 @@ def prune(edit: Edit, keep_overdue: bool, as_json: bool) -> None:
     dropped = [entry.id for entry in done.dropped]
     if dropped:
         output.note(f"Dropped {', '.join(dropped)}.")
-        registry_output.saved(edit.home, done.registry)
+        registry_output.saved(edit.location, done.registry)
     else:
         output.note("No entry can be dropped; nothing was changed.")
     for entry in done.never_replaced:
@@ -165,12 +165,12 @@ def prune(edit: Edit, keep_overdue: bool, as_json: bool) -> None:
 @click.option("--exit-code", is_flag=True, help="Exit 1 if anything differs.")
 @options.json_option
 @finds_registry(positional=True)
-def diff(home: Home, before: str, exit_code: bool, as_json: bool) -> None:
+def diff(location: Location, before: str, exit_code: bool, as_json: bool) -> None:
     """Show the changes from registry A to FILE.
 
     Those that widen access are marked.
     """
-    old, new = registry_options.load_other(before, home), validation.load(home.read())
+    old, new = registry_options.load_other(before, location), validation.load(location.read())
     found = changes.compare(old, new, now=times.now())
     fields = {"changes": [c.to_json() for c in found], "widens": any(c.widens for c in found)}
     if as_json:

@@ -11,7 +11,7 @@ from memadmin.credentials import history, timestamps
 from memadmin.credentials.history import EntryChange
 from memadmin.jobs.credentials.auditing import LogItem, LogRequest, select
 
-_LIMIT = "It knows only what was done from this state folder."
+_COVERAGE = "It knows only what was done from this state folder."
 
 
 @click.command(
@@ -69,7 +69,7 @@ def log(
             f"No event can be both after {timestamps.write(request.after)} and before "
             f"{timestamps.write(request.before)}. A duration counts back from now."
         )
-    note = _LIMIT
+    note = _COVERAGE
     if request.environment:
         note += f" It leaves out what was done in environments other than {request.environment}."
     whole = history.read()

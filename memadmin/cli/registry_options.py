@@ -12,7 +12,7 @@ from memadmin.base.times import months_warning, parse_duration
 from memadmin.cli import options, output
 from memadmin.credentials import storage, validation
 from memadmin.credentials.registry import PERMISSIONS, Registry
-from memadmin.credentials.storage import Home
+from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials.editing import Edit
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -45,6 +45,19 @@ reason_option = click.option(
 )
 
 
+script_option = click.option(
+    "--script",
+    cls=options.Setting,
+    help="The backend Worker, usually memory-server. Required unless the environment names it.",
+)
+
+
+def required_script(script: str | None) -> str:
+    if script is None:
+        raise click.UsageError("Missing option '--script'. An environment's script can replace it.")
+    return script
+
+
 def duration(text: str) -> timedelta:
     """A value type."""
     if (value := parse_duration(text)) is None:
@@ -67,9 +80,9 @@ def permissions_option(*names: str, help: str, required: bool = False) -> Decora
 
 
 def finds_registry(*, positional: bool, edits: bool = False, optional: bool = False) -> Decorator:
-    """Adds the options that say where the registry is, and passes that on as `home`.
+    """Adds the options that say where the registry is, and passes that on as `location`.
 
-    A command for which it is `optional` gets `find_home`, to call if it needs it.
+    A command for which it is `optional` gets `find_location`, to call if it needs it.
     """
     where = [
         click.argument("file", required=False)
@@ -95,20 +108,20 @@ def finds_registry(*, positional: bool, edits: bool = False, optional: bool = Fa
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
-        def with_home(
+        def with_location(
             file: str | None, registry_read: str | None, registry_write: str | None, **rest: Any
         ) -> None:
             find = functools.partial(storage.locate, file, read=registry_read, write=registry_write)
             if optional:
-                command(find_home=find, **rest)
+                command(find_location=find, **rest)
                 return
-            home = find()
+            location = find()
             try:
-                command(home=home, **rest)
+                command(location=location, **rest)
             finally:  # afterwards, since an edit makes the file private
-                warn_if_exposed(home)
+                warn_if_exposed(location)
 
-        return options.stack(*where)(with_home)
+        return options.stack(*where)(with_location)
 
     return decorate
 
@@ -118,26 +131,26 @@ def edits_registry(*, positional: bool) -> Decorator:
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
-        def with_edit(home: Home, reason: str | None, **rest: Any) -> None:
-            command(edit=Edit(home, reason, output.warn), **rest)
+        def with_edit(location: Location, reason: str | None, **rest: Any) -> None:
+            command(edit=Edit(location, reason, output.warn), **rest)
 
         return reason_option(finds_registry(positional=positional, edits=True)(with_edit))
 
     return decorate
 
 
-def uses_stdin(home: Home) -> bool:
-    return isinstance(home, storage.InManager) and home.stdin
+def uses_stdin(location: Location) -> bool:
+    return isinstance(location, storage.InManager) and location.stdin
 
 
-def warn_if_exposed(home: Home) -> None:
-    for problem, remedy in home.exposures():
+def warn_if_exposed(location: Location) -> None:
+    for problem, remedy in location.privacy_problems():
         output.warn(f"{problem}. {remedy}")
 
 
-def load_other(file: str, home: Home) -> Registry:
-    """A second registry, to compare with the one at `home`."""
-    if file == "-" and uses_stdin(home):
+def load_other(file: str, location: Location) -> Registry:
+    """A second registry, to compare with the one at `location`."""
+    if file == "-" and uses_stdin(location):
         raise UsageError(
             "two registries cannot both come from stdin",
             code="stdin-used-twice",

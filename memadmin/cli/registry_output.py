@@ -6,8 +6,9 @@ from memadmin.cli import output
 from memadmin.config import variables
 from memadmin.credentials import policy
 from memadmin.credentials.changes import Change
+from memadmin.credentials.clock import Clocks
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
-from memadmin.credentials.storage import Home
+from memadmin.credentials.storage import Location
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -27,11 +28,11 @@ def new_entry(verb: str, entry: Entry) -> None:
     )
 
 
-def saved(home: Home, registry: Registry) -> None:
+def saved(location: Location, registry: Registry) -> None:
     name = variables.environment_name()
     push = "memadmin registry push" + (f" --env {name}" if name else "")
     push += "" if variables.setting("script") else " --script NAME"
-    output.note(f"Saved to {home}: {usage(registry)}.")
+    output.note(f"Saved to {location}: {usage(registry)}.")
     output.note(f"This takes effect only once pushed: `{push}`.")
 
 
@@ -44,3 +45,8 @@ def changes(found: Sequence[Change]) -> None:
             output.say(line)
     if not found:
         output.say("No entry differs.")
+
+
+def warn_of_wrong_clock(clocks: Clocks) -> None:
+    if clocks.difference:
+        output.warn(f"{clocks.difference}. Correct it: revocations and expiries are dated by it.")

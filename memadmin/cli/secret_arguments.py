@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memadmin.base.errors import UsageError
+from memadmin.base.secret_patterns import CREDENTIAL, URL_WITH_PASSWORD
 from memadmin.config import variables
-
-CREDENTIAL = re.compile(r"memory_(pat|key)_[A-Za-z0-9_-]{32,}")
 
 _SECRET_VARIABLES = ("CLOUDFLARE_API_TOKEN", "MEMORY_PAT", "MEMORY_API_KEY")
 _SHORTEST_KEY = 32
@@ -20,7 +19,7 @@ def refuse(arguments: Sequence[str]) -> None:
     for position, argument in enumerate(arguments, start=1):
         if (
             CREDENTIAL.search(argument)
-            or re.search(r"://[^/@\s]*:[^@\s]+@", argument)
+            or URL_WITH_PASSWORD.search(argument)
             or any(len(secret) >= _SHORTEST_KEY and secret in argument for secret in known)
         ):
             raise UsageError(

@@ -44,10 +44,10 @@ def read_secret(*, stdin_is_taken: bool) -> Secret:
         if sys.stdin.isatty()
         else textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
     )
-    if secret.suspicion:
+    if secret.likely_mistake:
         output.warn(
-            f"the secret {secret.suspicion}. It is taken exactly as typed, as an API key, so what "
-            "follows does not apply to the secret that you may have meant."
+            f"the secret {secret.likely_mistake}. memadmin takes the text exactly as typed, as an "
+            "API key, so the result may not be about the secret that you meant."
         )
     return secret
 

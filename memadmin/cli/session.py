@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 
 from memadmin.base import textinput
-from memadmin.base.endpoints import MANAGER_ADDRESSES
 from memadmin.base.errors import Interrupted, MemadminError
 from memadmin.base.halt import Halt
+from memadmin.base.secret_patterns import MANAGER_ADDRESSES
 from memadmin.cli import as_of, output
 from memadmin.config import variables
 from memadmin.config.network import Network

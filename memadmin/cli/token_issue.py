@@ -75,7 +75,7 @@ def mint(
     delivery = secret_io.delivery(deliver, secret_format, show=show, as_json=as_json)
     registry = issuing.mint(edit, entry, delivery, create=create, now=now)
     registry_output.new_entry("Minted", entry)
-    registry_output.saved(edit.home, registry)
+    registry_output.saved(edit.location, registry)
     if as_json:
         output.document(entry.to_json(now=now))
 
@@ -108,7 +108,7 @@ def add(
     now = times.now()
     until = timestamps.future(expires, option="--expires", now=now)
     if digest is None:
-        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(edit.home))
+        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(edit.location))
         if kind not in (None, secret.kind):
             raise click.UsageError(f"The secret is of kind {secret.kind}, so drop --kind.")
         digest, kind = secret.digest, secret.kind
@@ -125,6 +125,6 @@ def add(
     )
     registry = issuing.add(edit, entry, create=create, now=now)
     registry_output.new_entry("Added", entry)
-    registry_output.saved(edit.home, registry)
+    registry_output.saved(edit.location, registry)
     if as_json:
         output.document(entry.to_json(now=now))

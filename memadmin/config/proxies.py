@@ -63,12 +63,12 @@ def _checked(address: str, source: str) -> Proxy:
     try:
         parts = urlsplit(f"{scheme}://{rest}")
         # An unescaped / in the password would make a host of the user's name.
-        is_sound = parts.hostname and parts.port != 0 and parts.netloc.count("@") == rest.count("@")
+        is_valid = parts.hostname and parts.port != 0 and parts.netloc.count("@") == rest.count("@")
         (parts.hostname or "").encode("idna")
         rest.encode()  # fails if the variable is not UTF-8
     except ValueError:
-        is_sound = False
-    if not is_sound:
+        is_valid = False
+    if not is_valid:
         raise unusable(source, "is not a valid address")
     longest = max(len(unquote_to_bytes(part or "")) for part in (parts.username, parts.password))
     if scheme.startswith("socks") and longest > _MAX_SOCKS_LOGIN_BYTES:

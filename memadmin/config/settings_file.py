@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memadmin.base import invisible, paths, textinput
 from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base.secret_patterns import CREDENTIAL, URL_WITH_PASSWORD
 
 KEYS = (
     "account-id",
@@ -22,8 +23,6 @@ KEYS = (
     "registry-write",
 )
 MAX_BYTES = 1_000_000
-
-_SECRET = re.compile(r"memory_(pat|key)_[\w-]{32}|://[^/@\s]*:[^@\s]+@")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _checked(file: Path, name: str, key: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         problem = f"{key} in [env.{name}] is empty or is not text"
         raise _invalid(file, problem, "Give it a value in quotes, or remove the line.")
-    if _SECRET.search(value):
+    if CREDENTIAL.search(value) or URL_WITH_PASSWORD.search(value):
         problem = f"{key} in [env.{name}] holds a secret"
         raise _invalid(file, problem, "Take it out of the file, and replace that secret.")
     return value.strip()

@@ -11,9 +11,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from memadmin.base import paths, textinput
-from memadmin.base.endpoints import MANAGER_ADDRESSES, base_url
+from memadmin.base.endpoints import base_url
 from memadmin.base.errors import MemadminError, still_in_quotes
 from memadmin.base.program import Program
+from memadmin.base.secret_patterns import MANAGER_ADDRESSES
 from memadmin.base.words import is_quoted
 from memadmin.config import settings_file
 from memadmin.config.settings_file import Environment
@@ -172,6 +173,14 @@ def required(name: str, *, purpose: str, may_have_quotes: bool = False) -> str:
 def api_base_url() -> str:
     address = optional("CLOUDFLARE_API_BASE_URL") or "https://api.cloudflare.com/client/v4"
     return base_url(address, what=source("CLOUDFLARE_API_BASE_URL"))
+
+
+def server_url() -> str:
+    return required("MEMORY_SERVER_URL", purpose="the Worker's address")
+
+
+def has_worker_credential() -> bool:
+    return bool(optional("MEMORY_PAT") or optional("MEMORY_API_KEY"))
 
 
 def account_id() -> str:

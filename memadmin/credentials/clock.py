@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memadmin.base.times import roughly
-from memadmin.credentials.marker import blind
+from memadmin.credentials.marker import hashed
 from memadmin.credentials.registry import Entry, Registry
 
 # The Date header has whole seconds, and a reply takes time to arrive.
@@ -27,7 +27,7 @@ class Clocks:
         return self.local
 
     @property
-    def skew(self) -> str | None:
+    def difference(self) -> str | None:
         """A description of the difference, if it is large enough to matter."""
         if self.now == self.local:
             return None
@@ -44,6 +44,6 @@ class Clocks:
             entry
             for entry in registry.entries
             if "disabledAt" in entry.fields
-            and (entry.disabled <= self.local or blind(entry.digest) in revoked_here)
+            and (entry.disabled <= self.local or hashed(entry.digest) in revoked_here)
             and entry.ends - self.now > TOLERANCE
         ]

@@ -10,9 +10,9 @@ from memadmin.credentials.push_record import PushRecord
 from memadmin.credentials.registry import Entry, Registry
 
 
-def secret_key(entry: Entry) -> str:
+def hashed_digest(entry: Entry) -> str:
     """Its blinded digest. An entry from a push record may have it blinded already."""
-    return marker.blind(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
+    return marker.hashed(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
 
 
 def revived(registry: Registry, revoked: Mapping[str, str], clocks: Clocks) -> list[Entry]:
@@ -20,7 +20,7 @@ def revived(registry: Registry, revoked: Mapping[str, str], clocks: Clocks) -> l
     return [
         entry
         for entry in registry.entries
-        if (since := revoked.get(secret_key(entry)))
+        if (since := revoked.get(hashed_digest(entry)))
         and entry.ends > max(timestamps.read(since), clocks.now)
     ]
 
@@ -61,7 +61,7 @@ class Deployment:
     def late_revocations(self, registry: Registry) -> list[Entry]:
         return self.clocks.late_revocations(registry, revoked_here=self.revoked_here)
 
-    def was_edited_into(self, registry: Registry) -> bool:
+    def has_edits_leading_to(self, registry: Registry) -> bool:
         """Whether edits in the history lead from the marked registry to this one."""
         edits = self.history.edits_leading_to(marker.of(registry), since=self.markers)
         return bool(edits) and {edits[0].before} == self.markers

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from memadmin.base import files, ownership, times
+from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.config import variables
 from memadmin.credentials import state_files, timestamps
 from memadmin.credentials.registry import Entry
 from memadmin.credentials.secret import Secret
 
 _VERSION = 1
-_SECRET_OR_DIGEST = re.compile(r"memory_(pat|key)_[A-Za-z0-9_-]{32,}|sha256:[0-9a-f]{64}")
+_SECRET_OR_DIGEST = re.compile(CREDENTIAL.pattern + r"|sha256:[0-9a-f]{64}")
 _NOT_RECORDED = "[not recorded]"
 
 Action = Literal["mint", "add", "rotate", "revoke", "prune", "upgrade", "push", "other-push"]

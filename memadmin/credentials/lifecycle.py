@@ -8,7 +8,7 @@ from datetime import datetime
 
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.credentials import timestamps, validation
-from memadmin.credentials.registry import PERMISSIONS, VERSION_3_NEEDS, Entry, Registry, shown
+from memadmin.credentials.registry import PERMISSIONS, VERSION_3_NEEDS, Entry, Registry, safe_name
 
 # Stands in while an entry is checked, before its secret exists.
 NO_DIGEST_YET = "sha256:" + "f" * 64
@@ -48,7 +48,7 @@ def new_entry(
     if scope is not None:
         fields["logicalScope"] = scope
     entry = Entry({**fields, "permissions": permissions, "expiresAt": timestamps.write(expires)})
-    for fault in validation.read(Registry(entries=(entry,)).text).faults:
+    for fault in validation.read(Registry(entries=(entry,)).text).content_errors:
         option = _OPTION_OF.get(fault.path.rpartition(".")[2], "the id")
         raise UsageError(
             f"{option} is invalid: {fault.message}", code=fault.code, hint="Nothing was changed."
@@ -59,9 +59,9 @@ def new_entry(
 def add(registry: Registry, entry: Entry, *, now: datetime) -> Registry:
     require_current(registry)
     refuse_duplicate_id(registry, entry.id)
-    if twin := registry.with_digest(entry.digest):
+    if duplicate := registry.with_digest(entry.digest):
         raise Refused(
-            f"that secret is already registered as {shown(twin.id)}; nothing was changed",
+            f"that secret is already registered as {safe_name(duplicate.id)}; nothing was changed",
             code="duplicate-digest",
             hint="Each entry needs a secret of its own. Mint one.",
         )
@@ -70,13 +70,15 @@ def add(registry: Registry, entry: Entry, *, now: datetime) -> Registry:
 
 def with_entry(registry: Registry, entry: Entry) -> Registry:
     """Add an entry without any check. The placeholder is no longer needed then."""
-    return registry.holding([*(other for other in registry.entries if other != PLACEHOLDER), entry])
+    return registry.with_entries(
+        [*(other for other in registry.entries if other != PLACEHOLDER), entry]
+    )
 
 
 def refuse_duplicate_id(registry: Registry, entry_id: str) -> None:
     if any(other.id == entry_id for other in registry.entries):
         raise Refused(
-            f"the registry already has an entry {shown(entry_id)}; nothing was changed",
+            f"the registry already has an entry {safe_name(entry_id)}; nothing was changed",
             code="duplicate-id",
             hint="Choose another id, or replace that credential with `memadmin token rotate`.",
         )
@@ -100,15 +102,15 @@ def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Re
     result = disable(registry, entries, now)
     removed: list[str] = []
     for entry in entries:
-        if registry.version == 1 or result.excess:
+        if registry.version == 1 or result.exceeded_limit:
             removed.append(entry.id)
-            result = result.holding(other for other in result.entries if other.id != entry.id)
+            result = result.with_entries(other for other in result.entries if other.id != entry.id)
     if not result.entries:
         result = Registry(entries=(PLACEHOLDER,))
-    if result.excess:
+    if result.exceeded_limit:
         raise Refused(
-            f"even without that entry the registry has {result.excess}, so it cannot be the "
-            "deployed one; nothing was changed",
+            f"even without that entry the registry has {result.exceeded_limit}, so it cannot be "
+            "the deployed one; nothing was changed",
             code="registry-full",
             hint="Revoke in the deployed registry, or remove entries by hand until this one fits.",
         )
@@ -117,7 +119,7 @@ def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Re
 
 def prune(registry: Registry, *, now: datetime, keep: Sequence[Entry] = ()) -> Registry:
     kept = [entry for entry in registry.entries if entry.is_live(now=now) or entry in keep]
-    return within_limits(registry.holding(kept or registry.entries[-1:]), now=now)
+    return within_limits(registry.with_entries(kept or registry.entries[-1:]), now=now)
 
 
 def upgrade(registry: Registry, *, expires: datetime | None, now: datetime) -> Registry:
@@ -145,11 +147,11 @@ def require_current(registry: Registry) -> None:
 
 
 def within_limits(registry: Registry, *, now: datetime) -> Registry:
-    if not registry.excess:
+    if not registry.exceeded_limit:
         return registry
     dead = sum(not entry.is_live(now=now) for entry in registry.entries)
     raise Refused(
-        f"the registry would have {registry.excess}; nothing was changed",
+        f"the registry would have {registry.exceeded_limit}; nothing was changed",
         code="registry-full",
         hint=f"Drop its dead entries ({dead}) with `memadmin registry prune`."
         if dead
@@ -160,7 +162,7 @@ def within_limits(registry: Registry, *, now: datetime) -> Registry:
 
 def disable(registry: Registry, entries: Sequence[Entry], at: datetime) -> Registry:
     """Set `disabledAt`, without checking the size. An earlier revocation is never put off."""
-    return registry.holding(
+    return registry.with_entries(
         entry.changed(disabledAt=timestamps.write(at))
         if entry in entries and at < entry.disabled
         else entry

@@ -14,26 +14,26 @@ from memadmin.credentials.registry import Registry
 REGISTRY_SECRET = "MEMORY_API_KEY_REGISTRY"
 PREFIX = "MEMADMIN_PUSHED_"
 TEXT = "Set by memadmin. The name identifies the registry that it pushed last."
-BLINDED_FIELDS = ("digest", "userId", "logicalScope")
+HASHED_FIELDS = ("digest", "userId", "logicalScope")
 
 
-def blind(value: str) -> str:
+def hashed(value: str) -> str:
     """A hash that stands for a digest, user or scope, where the value must not be stored."""
     return hashlib.sha256(stringify(["memadmin-push", value])).hexdigest()
 
 
-def blinded_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
+def hashed_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
     return tuple(
-        {name: blind(value) if name in BLINDED_FIELDS else value for name, value in fields.items()}
+        {name: hashed(value) if name in HASHED_FIELDS else value for name, value in fields.items()}
         for fields in (entry.fields for entry in registry.entries)
     )
 
 
 def of(registry: Registry) -> str:
-    return of_blinded(blinded_entries(registry))
+    return of_hashed(hashed_entries(registry))
 
 
-def of_blinded(entries: Iterable[Mapping[str, object]]) -> str:
+def of_hashed(entries: Iterable[Mapping[str, object]]) -> str:
     """The marker's name, which does not depend on the order of entries or of their fields.
 
     It hashes the blinded entries, so that it can be worked out from a push record too. Deployed

@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 
 from memadmin.base.identifiers import invisible_character
 from memadmin.base.javascript import trim
+from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.base.times import roughly
 from memadmin.credentials import rotation, timestamps
-from memadmin.credentials.registry import VERSION_3_NEEDS, Entry, shown
-from memadmin.credentials.validation import Finding, Reading
+from memadmin.credentials.registry import VERSION_3_NEEDS, Entry, safe_name
+from memadmin.credentials.validation import CheckedRegistry, Finding
 
 SOON = timedelta(days=14)
 EMAIL_ADVICE = (
@@ -31,24 +32,24 @@ def looks_like_email(user_id: str) -> bool:
     return bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", user_id))
 
 
-def review(reading: Reading, policy: Policy, *, now: datetime) -> list[Finding]:
+def review(checked: CheckedRegistry, policy: Policy, *, now: datetime) -> list[Finding]:
     """Every finding, errors first."""
-    findings = list(reading.findings)
-    if reading.version in (1, 2):
+    findings = list(checked.findings)
+    if checked.version in (1, 2):
         message = (
-            f"version {reading.version} cannot hold PATs. Run `memadmin registry upgrade`. "
+            f"version {checked.version} cannot hold PATs. Run `memadmin registry upgrade`. "
             + VERSION_3_NEEDS
         )
         findings.append(Finding("warning", "old-version", "version", message))
-    entries = [entry for _, entry in reading.entries]
-    for path, entry in reading.entries:
-        dealt_with = rotation.is_dealt_with(entry, entries, now=now)
-        found = list(_oddities(path, entry))
+    entries = [entry for _, entry in checked.entries]
+    for path, entry in checked.entries:
+        replaced_or_revoked = rotation.is_replaced_or_revoked(entry, entries, now=now)
+        found = list(_suspicious_values(path, entry))
         if entry.is_live(now=now):
-            found += _expiring(path, entry, policy, dealt_with, now)
+            found += _expiring(path, entry, policy, replaced_or_revoked, now)
             found += _broken_rules(path, entry, policy, now)
         else:
-            found.append(_dead(path, entry, policy, dealt_with, now))
+            found.append(_ended(path, entry, policy, replaced_or_revoked, now))
         expires_at = entry.fields.get("expiresAt")
         findings += (replace(each, entry_id=entry.id, expires_at=expires_at) for each in found)
     if policy.strict:
@@ -56,13 +57,13 @@ def review(reading: Reading, policy: Policy, *, now: datetime) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity)
 
 
-def _oddities(path: str, entry: Entry) -> Iterator[Finding]:
+def _suspicious_values(path: str, entry: Entry) -> Iterator[Finding]:
     for name, value in entry.fields.items():
         if name.endswith("At") and timestamps.rolls_over(value):
             meant = timestamps.write(timestamps.read(value))
             message = f"this is no real date or hour; the Worker takes it as {meant}. Write that."
             yield Finding("warning", "odd-timestamp", f"{path}.{name}", message)
-        elif re.search(r"memory_(pat|key)_[\w-]{32}", str(value)):
+        elif CREDENTIAL.search(str(value)):
             message = "this looks like a credential. Change it, and replace that credential."
             yield Finding("warning", "pasted-secret", f"{path}.{name}", message)
         elif name in ("userId", "logicalScope") and (found := invisible_character(trim(value))):
@@ -70,37 +71,39 @@ def _oddities(path: str, entry: Entry) -> Iterator[Finding]:
             yield Finding("warning", "invisible-character", f"{path}.{name}", message)
 
 
-def _dead(path: str, entry: Entry, policy: Policy, dealt_with: bool, now: datetime) -> Finding:
-    if policy.expiring_within is not None and not dealt_with:
+def _ended(
+    path: str, entry: Entry, policy: Policy, replaced_or_revoked: bool, now: datetime
+) -> Finding:
+    if policy.expiring_within is not None and not replaced_or_revoked:
         message = (
-            f"{shown(entry.id)} expired at {entry.fields['expiresAt']} and has no live successor. "
-            "Rotate it, or revoke it if it is no longer needed."
+            f"{safe_name(entry.id)} expired at {entry.fields['expiresAt']} and has no live "
+            "successor. Rotate it, or revoke it if it is no longer needed."
         )
         return Finding("error", "expired", f"{path}.expiresAt", message)
     state = entry.state(now=now)
     field = "disabledAt" if state == "disabled" else "expiresAt"
-    message = f"{shown(entry.id)} is {state}. `memadmin registry prune` frees its place."
+    message = f"{safe_name(entry.id)} is {state}. `memadmin registry prune` frees its place."
     return Finding("warning", state, f"{path}.{field}", message)
 
 
 def _expiring(
-    path: str, entry: Entry, policy: Policy, dealt_with: bool, now: datetime
+    path: str, entry: Entry, policy: Policy, replaced_or_revoked: bool, now: datetime
 ) -> Iterator[Finding]:
-    name = shown(entry.id)
+    name = safe_name(entry.id)
     left = entry.expires - now
     message = f"{name} expires in {roughly(left.total_seconds())}. Run `memadmin token rotate`."
     if policy.expiring_within is not None:
-        if left <= policy.expiring_within and not dealt_with:
+        if left <= policy.expiring_within and not replaced_or_revoked:
             yield Finding("error", "expiring", f"{path}.expiresAt", message)
     elif left <= SOON:
-        if dealt_with:
+        if replaced_or_revoked:
             stops = roughly((entry.ends - now).total_seconds())
             message = f"{name} is being retired, and stops in {stops}. Switch its clients by then."
         yield Finding("warning", "expiring", f"{path}.expiresAt", message)
 
 
 def _broken_rules(path: str, entry: Entry, policy: Policy, now: datetime) -> Iterator[Finding]:
-    name = shown(entry.id)
+    name = safe_name(entry.id)
     # A registry does not say when a key was made, so its lifetime is the time that it has left.
     if policy.max_lifetime is not None and entry.ends - now > policy.max_lifetime:
         message = f"{name} outlives --max-lifetime. Rotate it, with a nearer --expires."

@@ -6,14 +6,18 @@ from datetime import datetime
 
 from memadmin.base import times
 from memadmin.base.errors import Refused
+from memadmin.base.releases import (
+    FIRST_RELEASE_WITH_PATS,
+    Release,
+)
 from memadmin.credentials import changes, marker, push_refusals, timestamps
 from memadmin.credentials.changes import Change
-from memadmin.credentials.deployment import Deployment, secret_key
-from memadmin.credentials.registry import FIRST_RELEASE_FOR_VERSION_3, Entry, Registry
+from memadmin.credentials.deployment import Deployment, hashed_digest
+from memadmin.credentials.registry import Entry, Registry
 
 
 @dataclass(frozen=True)
-class Consent:
+class Overrides:
     first_push: bool = False
     adopt: bool = False
     replace_marker: bool = False
@@ -40,8 +44,8 @@ def plan(
     deployment: Deployment,
     *,
     base: Registry | None,
-    worker_release: tuple[int, ...] | None,
-    consent: Consent,
+    worker_release: Release | None,
+    overrides: Overrides,
 ) -> Plan:
     now = deployment.clocks.now
     recorded = deployment.last_pushed(known=registry)
@@ -51,20 +55,20 @@ def plan(
     live = [entry for entry in before.entries if entry.is_live(now=now)]
     dropped = [entry for entry in live if (entry.digest, entry.kind) not in kept]
     # What this machine pushed and the base lacks was taken out by someone else.
-    taken_out = [
+    removed_by_others = [
         entry
         for entry in (recorded.entries if recorded else ())
-        if entry.is_live(now=now) and secret_key(entry) not in map(secret_key, before.entries)
+        if entry.is_live(now=now) and hashed_digest(entry) not in map(hashed_digest, before.entries)
     ]
 
     revoked = dict(deployment.record.revoked if deployment.record else {})
     for entry in before.entries:
         _note_revocation(revoked, entry, entry.disabled)
-    for entry in taken_out:
+    for entry in removed_by_others:
         _note_revocation(revoked, entry, now)
     revived = deployment.revived_in(registry, also_revoked=revoked)
     for entry in revived:
-        revoked.pop(secret_key(entry), None)
+        revoked.pop(hashed_digest(entry), None)
     for entry in registry.entries:
         _note_revocation(revoked, entry, entry.disabled)
     for entry in dropped:
@@ -72,25 +76,29 @@ def plan(
             _note_revocation(revoked, entry, now)
 
     # An entry that was revoked here and then pruned is meant to go, so it needs no --allow-drop.
-    pruned = [entry.id for entry in dropped if secret_key(entry) in deployment.revoked_here]
-    vanishing = [entry.id for entry in dropped if entry.id not in (*pruned, *consent.drop)]
-    reviving = [entry.id for entry in revived if entry.id not in consent.revive]
+    pruned = [entry.id for entry in dropped if hashed_digest(entry) in deployment.revoked_here]
+    unapproved_drops = [entry.id for entry in dropped if entry.id not in (*pruned, *overrides.drop)]
+    unapproved_revivals = [entry.id for entry in revived if entry.id not in overrides.revive]
     general = list(
-        _general_refusals(registry, deployment, base, worker_release, consent, bool(compared_with))
+        _script_refusals(registry, deployment, base, worker_release, overrides, bool(compared_with))
     )
     explanation = [*general]
-    if vanishing:
-        explanation.append(push_refusals.would_drop(vanishing))
-    if reviving:
-        explanation.append(push_refusals.would_revive(reviving))
+    if unapproved_drops:
+        explanation.append(push_refusals.would_drop(unapproved_drops))
+    if unapproved_revivals:
+        explanation.append(push_refusals.would_revive(unapproved_revivals))
     pushed_elsewhere = deployment.other_destination_of(registry)
     shares_a_secret = any(registry.with_digest(entry.digest) for entry in before.entries)
-    if not shares_a_secret and (len(vanishing) > 1 or (vanishing and pushed_elsewhere)):
-        explanation[len(general)] = push_refusals.wrong_environment(vanishing, pushed_elsewhere)
+    if not shares_a_secret and (
+        len(unapproved_drops) > 1 or (unapproved_drops and pushed_elsewhere)
+    ):
+        explanation[len(general)] = push_refusals.wrong_environment(
+            unapproved_drops, pushed_elsewhere
+        )
 
     warnings = [
         f"this machine last pushed a live {entry.id}, which --base lacks. Is the base current?"
-        for entry in taken_out
+        for entry in removed_by_others
     ]
     warnings += (
         f"{entry.id} works now, and has expired in this copy. Is the copy current?"
@@ -114,8 +122,8 @@ def plan(
         changes=changes.compare(before, registry, now=now, revoked_and_pruned=pruned),
         refusals=[
             *general,
-            *(push_refusals.would_drop([name]) for name in vanishing),
-            *(push_refusals.would_revive([name]) for name in reviving),
+            *(push_refusals.would_drop([name]) for name in unapproved_drops),
+            *(push_refusals.would_revive([name]) for name in unapproved_revivals),
         ],
         explanation=explanation,
         warnings=warnings,
@@ -148,34 +156,34 @@ def _of_unknown_origin(
 
 def _note_revocation(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
     """Keep the earliest time from which the entry's secret must not work."""
-    key = secret_key(entry)
+    key = hashed_digest(entry)
     if since < (timestamps.read(revoked[key]) if key in revoked else timestamps.NEVER):
         revoked[key] = times.iso(since)
 
 
-def _general_refusals(
+def _script_refusals(
     registry: Registry,
     deployment: Deployment,
     base: Registry | None,
-    worker_release: tuple[int, ...] | None,
-    consent: Consent,
+    worker_release: Release | None,
+    overrides: Overrides,
     has_base: bool,
 ) -> Iterator[Refused]:
     """The refusals that concern the script, and not any one entry."""
     expected = {marker.of(base)} if base else deployment.own_markers
-    if deployment.markers - expected - {marker.of(registry)} and not consent.replace_marker:
+    if deployment.markers - expected - {marker.of(registry)} and not overrides.replace_marker:
         if base and deployment.markers <= deployment.own_markers:
             yield push_refusals.base_is_out_of_date()
         else:
             yield push_refusals.someone_else_pushed(
-                base_given=bool(base), has_their_changes=deployment.was_edited_into(registry)
+                base_given=bool(base), has_their_changes=deployment.has_edits_leading_to(registry)
             )
-    if not deployment.has_registry and not consent.first_push:
+    if not deployment.has_registry and not overrides.first_push:
         yield push_refusals.no_registry_yet()
-    if deployment.has_registry and not has_base and not consent.adopt:
+    if deployment.has_registry and not has_base and not overrides.adopt:
         yield push_refusals.no_base()
     # With no live entry there is nobody to lock out, and the push may be a last revocation.
     has_live_entry = any(entry.is_live(now=deployment.clocks.now) for entry in registry.entries)
-    is_old = worker_release is not None and worker_release < FIRST_RELEASE_FOR_VERSION_3
+    is_old = worker_release is not None and worker_release < FIRST_RELEASE_WITH_PATS
     if worker_release and is_old and registry.version == 3 and has_live_entry:
         yield push_refusals.worker_too_old(worker_release)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from memadmin.base import files
 from memadmin.config import variables
 from memadmin.credentials import marker, state_files
-from memadmin.credentials.marker import BLINDED_FIELDS, blind
+from memadmin.credentials.marker import HASHED_FIELDS, hashed
 from memadmin.credentials.registry import Entry, Registry
 
 UNKNOWN = "(unknown)"  # stands for a user or scope of which only the hash is left
@@ -31,7 +31,7 @@ class PushRecord:
 
     @property
     def marker(self) -> str:
-        return marker.of_blinded(self.entries)
+        return marker.of_hashed(self.entries)
 
     @property
     def possible_markers(self) -> frozenset[str]:
@@ -40,15 +40,15 @@ class PushRecord:
 
     def registry(self, known: Registry, names: Iterable[str]) -> Registry:
         """The pushed registry, with each hash put back whose value is in `known` or `names`."""
-        in_known = (e.fields[n] for e in known.entries for n in BLINDED_FIELDS if n in e.fields)
-        values = {blind(value): value for value in (*in_known, *names)}
+        in_known = (e.fields[n] for e in known.entries for n in HASHED_FIELDS if n in e.fields)
+        values = {hashed(value): value for value in (*in_known, *names)}
 
         def restore(name: str, value: object) -> object:
-            if name not in BLINDED_FIELDS:
+            if name not in HASHED_FIELDS:
                 return value
             return values.get(str(value), value if name == "digest" else UNKNOWN)
 
-        return known.holding(
+        return known.with_entries(
             Entry({name: restore(name, value) for name, value in fields.items()})
             for fields in self.entries
         )

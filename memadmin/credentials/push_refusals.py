@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 
 from memadmin.base.errors import Refused
+from memadmin.base.releases import (
+    Release,
+    release_text,
+)
 from memadmin.base.words import some
 from memadmin.credentials import timestamps
 from memadmin.credentials.marker import REGISTRY_SECRET
-from memadmin.credentials.registry import Entry, release_name
+from memadmin.credentials.registry import Entry
 
 HOW_TO_RECOVER = (
     "Get the registry that they pushed, and check it with `memadmin registry status THEIRS`. "
@@ -62,9 +66,9 @@ def no_base() -> Refused:
     )
 
 
-def worker_too_old(release: tuple[int, ...]) -> Refused:
+def worker_too_old(release: Release) -> Refused:
     return Refused(
-        f"the Worker is release {release_name(release)}, which would refuse every key in a "
+        f"the Worker is release {release_text(release)}, which would refuse every key in a "
         "version-3 registry",
         code="worker-too-old",
         hint="Deploy Worker 3.1.0 or later first. If this script is not the Worker that was asked, "

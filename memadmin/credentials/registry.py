@@ -14,7 +14,6 @@ from memadmin.credentials import timestamps
 MAX_KEYS = 20
 MAX_BYTES = 5120
 PERMISSIONS = ("read", "write", "delete")
-FIRST_RELEASE_FOR_VERSION_3 = (3, 1, 0)
 VERSION_3_NEEDS = (
     "Version 3 needs Worker 3.1.0 or later: an older Worker refuses every key in such a registry."
 )
@@ -109,7 +108,7 @@ class Registry:
         return stringify({"version": self.version, "keys": [e.fields for e in self.entries]})
 
     @property
-    def excess(self) -> str | None:
+    def exceeded_limit(self) -> str | None:
         """The limit that it breaks, if any."""
         if len(self.entries) > MAX_KEYS:
             return f"{len(self.entries)} keys, and the Worker takes {MAX_KEYS}"
@@ -117,7 +116,7 @@ class Registry:
             return f"{len(self.text):,} bytes, and the Worker takes {MAX_BYTES:,}"
         return None
 
-    def holding(self, entries: Iterable[Entry]) -> "Registry":
+    def with_entries(self, entries: Iterable[Entry]) -> "Registry":
         return Registry(self.version, tuple(entries))
 
     def with_digest(self, digest: str) -> Entry | None:
@@ -128,17 +127,13 @@ class Registry:
             if entry.id == entry_id:
                 return entry
         raise MemadminError(
-            f"the registry has no entry {shown(entry_id)}; nothing was changed",
+            f"the registry has no entry {safe_name(entry_id)}; nothing was changed",
             code="no-such-entry",
             hint="Ids are case-sensitive. See them with `memadmin token list`.",
         )
 
 
-def release_name(release: tuple[int, ...]) -> str:
-    return ".".join(map(str, release))
-
-
-def shown(name: str) -> str:
+def safe_name(name: str) -> str:
     """A name from a registry or an argument, unless it could be a pasted secret."""
     words = (re.fullmatch(r"[a-z]{0,15}[0-9]{0,4}", word) for word in re.split(r"[._-]", name))
     return repr(name) if len(name) < 32 or (len(name) <= 64 and all(words)) else "(name not shown)"

@@ -7,7 +7,7 @@ from itertools import count
 
 from memadmin.base.errors import Refused
 from memadmin.credentials import lifecycle
-from memadmin.credentials.registry import Entry, Registry, shown
+from memadmin.credentials.registry import Entry, Registry, safe_name
 
 Rotations = Collection[tuple[str, str]]  # old and new ids, from the history
 
@@ -34,7 +34,7 @@ def are_related(one: Entry, other: Entry) -> bool:
     return bool(successors(one, [other]) or successors(other, [one]))
 
 
-def is_dealt_with(entry: Entry, entries: Iterable[Entry], *, now: datetime) -> bool:
+def is_replaced_or_revoked(entry: Entry, entries: Iterable[Entry], *, now: datetime) -> bool:
     """Whether its expiry needs nothing more: it was rotated or revoked, or has a live successor."""
     return (
         "disabledAt" in entry.fields
@@ -52,10 +52,11 @@ def due(registry: Registry, within: timedelta, *, now: datetime) -> tuple[list[E
     waiting = [
         entry
         for entry in registry.entries
-        if entry.expires - now <= within and not is_dealt_with(entry, registry.entries, now=now)
+        if entry.expires - now <= within
+        and not is_replaced_or_revoked(entry, registry.entries, now=now)
     ]
-    lapsed = [entry for entry in waiting if now - entry.expires > within]
-    return [entry for entry in waiting if entry not in lapsed], lapsed
+    long_expired = [entry for entry in waiting if now - entry.expires > within]
+    return [entry for entry in waiting if entry not in long_expired], long_expired
 
 
 def refuse_if_rotated(
@@ -71,8 +72,8 @@ def refuse_if_rotated(
         found = [entry for entry in later if _access(entry) == _access(old)]
     if found:
         raise Refused(
-            f"{shown(old.id)} is retired as of {old.fields['disabledAt']}, and "
-            f"{shown(found[-1].id)} takes its place; nothing was changed",
+            f"{safe_name(old.id)} is retired as of {old.fields['disabledAt']}, and "
+            f"{safe_name(found[-1].id)} takes its place; nothing was changed",
             code="already-retiring",
             hint="Rotate that entry instead, or mint a new credential.",
         )

@@ -7,8 +7,8 @@ import secrets
 from dataclasses import dataclass, field
 
 from memadmin.base import textinput
-from memadmin.base.endpoints import MANAGER_ADDRESSES, PAT_FORM
 from memadmin.base.errors import MemadminError
+from memadmin.base.secret_patterns import MANAGER_ADDRESSES, PAT_FORM
 
 MAX_INPUT_BYTES = 8192
 
@@ -30,7 +30,7 @@ class Secret:
         return "sha256:" + hashlib.sha256(self.text.encode()).hexdigest()
 
     @property
-    def suspicion(self) -> str | None:
+    def likely_mistake(self) -> str | None:
         """Why this may not be the secret that was meant. It is a valid API key all the same."""
         if _PREFIXES["pat"] in self.text and self.kind != "pat":
             return "looks like a PAT that is cut, or has something around it"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from memadmin.credentials import changes, marker, push_refusals, timestamps
 from memadmin.credentials.changes import Change
-from memadmin.credentials.deployment import Deployment, revived, secret_key
+from memadmin.credentials.deployment import Deployment, hashed_digest, revived
 from memadmin.credentials.history import Event, History
 from memadmin.credentials.registry import Registry
 
@@ -88,7 +88,7 @@ def judge(registry: Registry, deployment: Deployment) -> Status:
         return Status("revoked-key-live" if ids else "current", ids)
 
     is_own_push = bool(record and record.confirmed and deployment.markers == {record.marker})
-    if not is_own_push and deployment.was_edited_into(registry):
+    if not is_own_push and deployment.has_edits_leading_to(registry):
         edits = deployment.history.edits_leading_to(current, since=deployment.markers)
         return Status("unpushed-edits", _revoked_by(edits))
 
@@ -123,7 +123,7 @@ def _revoked_since_own_push(registry: Registry, deployment: Deployment) -> list[
         if "disabledAt" in entry.fields
         and now < entry.expires
         and not (
-            (since := pushed.get(secret_key(entry)))
+            (since := pushed.get(hashed_digest(entry)))
             and timestamps.read(since) <= max(entry.disabled, now)
         )
     )

@@ -62,7 +62,7 @@ class InFile:
         with edit_lock.held(lock, what=str(self)) as held:
             yield Locked(validation.load(self.read()) if real.exists() else Registry(), held)
 
-    def rehearse_save(self, locked: Locked, *, coming: Registry) -> None:
+    def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
         """Prove that there is room for the new file, and that the old one can be replaced."""
         try:
             with files.draft(self.path.resolve().parent) as (file, _):
@@ -92,7 +92,7 @@ class InFile:
             hint=hint,
         )
 
-    def exposures(self) -> Iterator[tuple[str, str]]:
+    def privacy_problems(self) -> Iterator[tuple[str, str]]:
         """Ways in which others could come to see it, each with its remedy."""
         real = self.path.resolve()
         if not real.is_file():
@@ -154,7 +154,7 @@ class InManager:
         lock = files.make_private_dir(variables.state_dir() / "locks") / "secret-manager.lock"
         with edit_lock.held(lock, what="a registry in a secret manager") as held:
             if create and not (self.reader or self.stdin):
-                if self._saved_mark.exists():
+                if self._saved_flag_file.exists():
                     raise Refused(
                         "this machine has already saved a registry with that command, and a new "
                         "one would replace it; nothing was changed",
@@ -174,7 +174,7 @@ class InManager:
                 raise
             yield Locked(validation.load(data), held)
 
-    def rehearse_save(self, locked: Locked, *, coming: Registry) -> None:
+    def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
         """Store the unchanged registry, which proves that the commands work. A new one is empty."""
         if locked.registry.entries:
             self.save(locked.registry, locked)
@@ -182,8 +182,8 @@ class InManager:
     def save(self, registry: Registry, locked: Locked) -> None:
         assert self.writer
         self.writer.feed(registry.text, otherwise="the edit was not saved", inherit=locked.lock)
-        files.make_private_dir(self._saved_mark.parent)
-        ownership.create_file(self._saved_mark)
+        files.make_private_dir(self._saved_flag_file.parent)
+        ownership.create_file(self._saved_flag_file)
         if self.reader:
             stored = self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit may not be saved")
             if (
@@ -197,21 +197,21 @@ class InManager:
                     "and that nobody else is editing it. Do not push until they agree.",
                 )
 
-    def exposures(self) -> Iterator[tuple[str, str]]:
+    def privacy_problems(self) -> Iterator[tuple[str, str]]:
         yield from ()
 
     @property
-    def _saved_mark(self) -> Path:
+    def _saved_flag_file(self) -> Path:
         """An empty file which shows that the writer's item holds a registry."""
         assert self.writer
         name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
         return variables.state_dir() / "registries" / name
 
 
-Home = InFile | InManager
+Location = InFile | InManager
 
 
-def locate(file: str | None, *, read: str | None = None, write: str | None = None) -> Home:
+def locate(file: str | None, *, read: str | None = None, write: str | None = None) -> Location:
     """Arguments come first, then the environment or the variables, then the default file."""
     if file is not None and (read is not None or (write is not None and file != "-")):
         raise UsageError(
@@ -237,10 +237,10 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
     writer = _program(write, "--registry-write", usual_write, "MEMADMIN_REGISTRY_WRITE")
     if file or reader or writer:
         return InManager(stdin=file == "-", reader=reader, writer=writer)
-    return default_home()
+    return default_location()
 
 
-def default_home() -> InFile:
+def default_location() -> InFile:
     return InFile(variables.default_registry())
 
 

@@ -51,7 +51,7 @@ def write(moment: datetime) -> str:
 
 def future(text: str, *, option: str, now: datetime) -> datetime:
     """What an operator typed: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
-    moment = _typed(text, option, now, direction=1).replace(microsecond=0)
+    moment = _parse_typed(text, option, now, direction=1).replace(microsecond=0)
     if moment <= now:
         raise UsageError(
             f"{option} is in the past: {write(moment)}", code="past-time", hint="Give a later time."
@@ -61,10 +61,10 @@ def future(text: str, *, option: str, now: datetime) -> datetime:
 
 def past(text: str, *, option: str, now: datetime) -> datetime:
     """The same forms as `future` takes, but a duration counts back from now."""
-    return _typed(text, option, now, direction=-1)
+    return _parse_typed(text, option, now, direction=-1)
 
 
-def _typed(text: str, option: str, now: datetime, *, direction: int) -> datetime:
+def _parse_typed(text: str, option: str, now: datetime, *, direction: int) -> datetime:
     with suppress(ValueError, OverflowError):
         if (duration := parse_duration(text)) is not None:
             return now + direction * duration

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from memadmin.base import javascript, schema, textinput
-from memadmin.base.endpoints import MANAGER_ADDRESSES
 from memadmin.base.errors import MemadminError
-from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, shown
+from memadmin.base.secret_patterns import MANAGER_ADDRESSES
+from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry, safe_name
 
 MAX_FILE_BYTES = 1_000_000
 _MAX_DEPTH = 32
@@ -30,7 +30,9 @@ class Finding:
     code: str
     path: str
     message: str  # the problem and its remedy; it quotes no value
-    readable: bool = False  # an error in how the file was saved or in its size, not in its entries
+    still_loads: bool = (
+        False  # an error in how the file was saved or in its size, not in its entries
+    )
     entry_id: str | None = None  # these two are known for an entry that is itself valid
     expires_at: str | None = None
 
@@ -46,7 +48,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CheckedRegistry:
     findings: Sequence[Finding]
     version: int | None = None
     entries: Sequence[tuple[str, Entry]] = ()  # those that are sound, each with its path
@@ -56,78 +58,80 @@ class Reading:
         return all(finding.severity != "error" for finding in self.findings)
 
     @property
-    def faults(self) -> list[Finding]:
-        return [f for f in self.findings if f.severity == "error" and not f.readable]
+    def content_errors(self) -> list[Finding]:
+        return [f for f in self.findings if f.severity == "error" and not f.still_loads]
 
 
 def load(data: bytes, *, what: str = "the registry") -> Registry:
     """The registry, however it was saved. One that is too full loads, so that it can be pruned."""
-    reading = read(data)
-    if reading.faults or not reading.version:
-        first, *others = reading.faults
+    checked = read(data)
+    if checked.content_errors or not checked.version:
+        first, *others = checked.content_errors
         raise MemadminError(
             f"{what} is invalid at {first.path}: {first.message}",
             code="invalid-registry",
             hint="Nothing was changed."
             + (f" `memadmin registry validate` lists {len(others)} more." if others else ""),
         )
-    return Registry(reading.version, tuple(entry for _, entry in reading.entries))
+    return Registry(checked.version, tuple(entry for _, entry in checked.entries))
 
 
 def load_deployable(data: bytes) -> Registry:
     """The registry, provided that the Worker would accept its compact text."""
     registry = load(data)
-    if registry.excess:
+    if registry.exceeded_limit:
         raise MemadminError(
-            f"the registry has {registry.excess}, so every credential would be refused",
+            f"the registry has {registry.exceeded_limit}, so every credential would be refused",
             code="invalid-registry",
             hint=_MAKE_ROOM,
         )
     return registry
 
 
-def read(data: bytes) -> Reading:
+def read(data: bytes) -> CheckedRegistry:
     try:
         text = textinput.decode(data, what="it")
     except MemadminError as error:
-        return Reading([_error("bad-encoding", "$", f"{error.message}. {error.hint}")])
+        return CheckedRegistry([_error("bad-encoding", "$", f"{error.message}. {error.hint}")])
     # A file that is not JSON gets that one finding. Its size says nothing of its keys.
-    if fault := _refuse_unparsed(text):
-        return Reading([fault])
-    findings = list(_how_it_was_saved(data, text))
+    if fault := _check_before_parsing(text):
+        return CheckedRegistry([fault])
+    findings = list(_encoding_and_size_errors(data, text))
     try:
         document = _parse(text, findings)
     except json.JSONDecodeError as error:
         message = f"it is not JSON at line {error.lineno}, column {error.colno}. Correct that line."
-        return Reading([_error("not-json", "$", message)])
+        return CheckedRegistry([_error("not-json", "$", message)])
 
     stated = document.get("version") if isinstance(document, dict) else None
     version = int(stated) if isinstance(stated, float) and stated in (1, 2, 3) else None
     keys = document.get("keys") if isinstance(document, dict) else None
     keys = keys if isinstance(keys, list) else []
-    findings += dict.fromkeys(_against_schema(document, version or _likeliest_version(keys)))
-    findings += (f for f in _beyond_schema(keys) if all(f.path != g.path for g in findings))
-    unsound = {f.path.partition("]")[0] + "]" for f in findings if f.severity == "error"}
+    findings += dict.fromkeys(_schema_errors(document, version or _likeliest_version(keys)))
+    findings += (
+        f for f in _length_and_duplicate_errors(keys) if all(f.path != g.path for g in findings)
+    )
+    invalid = {f.path.partition("]")[0] + "]" for f in findings if f.severity == "error"}
     entries = ((f"keys[{index}]", Entry(key)) for index, key in enumerate(keys))
-    return Reading(findings, version, [pair for pair in entries if pair[0] not in unsound])
+    return CheckedRegistry(findings, version, [pair for pair in entries if pair[0] not in invalid])
 
 
-def _error(code: str, path: str, message: str, *, readable: bool = False) -> Finding:
-    return Finding("error", code, path, message, readable)
+def _error(code: str, path: str, message: str, *, still_loads: bool = False) -> Finding:
+    return Finding("error", code, path, message, still_loads)
 
 
-def _how_it_was_saved(data: bytes, text: str) -> Iterator[Finding]:
+def _encoding_and_size_errors(data: bytes, text: str) -> Iterator[Finding]:
     if text.encode() != data:
         message = f"it is UTF-16 or starts with a byte-order mark. Save it as plain UTF-8; {_EMIT}"
-        yield _error("byte-order-mark", "$", message, readable=True)
+        yield _error("byte-order-mark", "$", message, still_loads=True)
     if (size := len(text.encode())) > MAX_BYTES:
         padding = len(re.findall(r"\s", _STRING.sub("", text)))
         remedy = f"Whitespace is the cause; {_EMIT}" if size - padding <= MAX_BYTES else _MAKE_ROOM
         message = f"it is {size:,} bytes, and the Worker takes {MAX_BYTES:,}. {remedy}"
-        yield _error("too-large", "$", message, readable=True)
+        yield _error("too-large", "$", message, still_loads=True)
 
 
-def _refuse_unparsed(text: str) -> Finding | None:
+def _check_before_parsing(text: str) -> Finding | None:
     """Input that is no registry at all, or that would be slow or unsafe to parse."""
     if not text.strip():
         return _error("empty", "$", "it is empty. Check the file, or the command that gave it.")
@@ -158,8 +162,8 @@ def _parse(text: str, findings: list[Finding]) -> Any:
         for name, times in Counter(name for name, _ in pairs).items():
             if times > 1:
                 entry_id = dict(pairs).get("id")
-                where = f" in entry {shown(entry_id)}" if isinstance(entry_id, str) else ""
-                message = f"{shown(name)} is repeated{where}, and the last wins. Keep only one."
+                where = f" in entry {safe_name(entry_id)}" if isinstance(entry_id, str) else ""
+                message = f"{safe_name(name)} is repeated{where}, and the last wins. Keep only one."
                 findings.append(Finding("warning", "repeated-member", "$", message))
         return dict(pairs)
 
@@ -175,7 +179,7 @@ def _likeliest_version(keys: list[Any]) -> int:
     return 3 if "kind" in names else 2 if names & {"permissions", "expiresAt"} else 1
 
 
-def _against_schema(document: Any, version: int) -> Iterator[Finding]:
+def _schema_errors(document: Any, version: int) -> Iterator[Finding]:
     """jsonschema's own messages quote the value, so these are made from the descriptions."""
     checker = validators.extend(Draft202012Validator, {"uniqueItems": _unique})  # type: ignore[no-untyped-call]
     for error in checker(schema.load(f"registry-v{version}")).iter_errors(document):
@@ -204,7 +208,7 @@ def _describe(error: ValidationError, version: int) -> Iterator[Finding]:
                 yield _error("unknown-field", within + label, message + "replace that secret.")
     elif error.validator == "maxItems":
         message = f"there are {len(value)}, and the Worker takes {MAX_KEYS}. {_MAKE_ROOM}"
-        yield _error("too-many-keys", path, message, readable=True)
+        yield _error("too-many-keys", path, message, still_loads=True)
     elif path == "version":
         yield _error("bad-version", path, "it must be the number 1, 2 or 3.")
     else:
@@ -212,7 +216,7 @@ def _describe(error: ValidationError, version: int) -> Iterator[Finding]:
         yield _error("bad-value", path, f"it must be {rules['description']}.{remedy}")
 
 
-def _beyond_schema(keys: list[Any]) -> Iterator[Finding]:
+def _length_and_duplicate_errors(keys: list[Any]) -> Iterator[Finding]:
     first_use: dict[tuple[str, str], int] = {}
     for index, key in enumerate(keys):
         texts = (

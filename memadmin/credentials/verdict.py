@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memadmin.credentials import timestamps
-from memadmin.credentials.registry import Registry, shown
+from memadmin.credentials.registry import Registry, safe_name
 from memadmin.credentials.secret import Secret
 
 
@@ -32,10 +32,12 @@ def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict
         return Verdict("unknown", "no entry has its digest")
     facts = entry.to_json(now=now)
     if entry.kind != secret.kind:
-        reason = f"{shown(entry.id)} is of kind {entry.kind}, and the secret of kind {secret.kind}"
+        reason = (
+            f"{safe_name(entry.id)} is of kind {entry.kind}, and the secret of kind {secret.kind}"
+        )
         return Verdict("wrong-kind", reason, facts)
     if not entry.is_live(now=now):
         state = entry.state(now=now)
         since = timestamps.write(entry.disabled if state == "disabled" else entry.expires)
-        return Verdict(state, f"{shown(entry.id)} is {state}, since {since}", facts)
+        return Verdict(state, f"{safe_name(entry.id)} is {state}, since {since}", facts)
     return Verdict(entry=facts)

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from memadmin.base.errors import MemadminError
+from memadmin.base.releases import (
+    Release,
+)
 from memadmin.net.transport import Reply, Request, Transport
 
 _PROTOCOL = "2025-11-25"
 _TRANSPORT_ERROR = -32000  # the JSON-RPC code that the Worker sends with its own HTTP 403
-
-Release = tuple[int, ...]
-
-
-def release_text(release: Release) -> str:
-    return ".".join(map(str, release))
 
 
 @dataclass(frozen=True)

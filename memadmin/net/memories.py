@@ -9,7 +9,7 @@ from memadmin.base.errors import Temporary
 from memadmin.net.transport import Transport
 
 PAGE_SIZE = 500
-_MAX_FRUITLESS_PAGES = 200
+_MAX_PAGES_WITH_NOTHING_NEW = 200
 
 Entry = dict[str, Any]
 
@@ -55,7 +55,7 @@ def every_entry(fetch: Callable[[str | None], Page | None], *, key: str) -> Iter
     cursor: str | None = None
     cursors: set[str] = set()
     seen: set[str] = set()
-    fruitless = 0
+    pages_with_nothing_new = 0
     while True:
         page = fetch(cursor)
         if page is None and cursor is None:
@@ -64,21 +64,21 @@ def every_entry(fetch: Callable[[str | None], Page | None], *, key: str) -> Iter
             raise _broken("answered 404 part of the way through")
         if not isinstance(page.entries, list) or not isinstance(page.cursor, str | None):
             raise _broken("has a malformed page")
-        fruitless += 1
+        pages_with_nothing_new += 1
         for entry in page.entries:
             if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
                 raise _broken(f"has an entry without its {key}")
             if entry[key] not in seen:  # pages overlap when a write shifts them
                 entry[key] = sys.intern(entry[key])  # the caller may hold a copy of every id
                 seen.add(entry[key])
-                fruitless = 0
+                pages_with_nothing_new = 0
                 yield entry
         if not page.cursor:
             return
         if page.cursor in cursors:
             raise _broken("repeated a cursor")
-        if fruitless > _MAX_FRUITLESS_PAGES:
-            raise _broken(f"gave {_MAX_FRUITLESS_PAGES} pages with nothing new")
+        if pages_with_nothing_new > _MAX_PAGES_WITH_NOTHING_NEW:
+            raise _broken(f"gave {_MAX_PAGES_WITH_NOTHING_NEW} pages with nothing new")
         cursor = page.cursor
         cursors.add(cursor)
 

@@ -14,7 +14,7 @@ from memadmin.net.schedule import Schedule
 from memadmin.net.usage import UsageFile
 
 MAX_BLOCKS_IN_A_ROW = 3
-_WORTH_SAYING_SECONDS = 10
+_ANNOUNCE_WAITS_OVER_SECONDS = 10
 
 
 class Pacer:
@@ -53,7 +53,7 @@ class Pacer:
                     delay = self._schedule.try_start(now)
                 if delay <= 0:
                     return now
-                if _WORTH_SAYING_SECONDS < delay < math.inf and now > self._quiet_until:
+                if _ANNOUNCE_WAITS_OVER_SECONDS < delay < math.inf and now > self._quiet_until:
                     self._quiet_until = now + max(delay, 60)
                     self._notify(f"The rate limit is spent; waiting {roughly(delay)}.")
                 self._changed.wait(min(delay, 0.1))  # briefly, to notice a halt or another run
@@ -65,13 +65,13 @@ class Pacer:
             if self._schedule:
                 self._schedule.finish(quota, started=started, now=now)
             # Requests that were already in flight when a block began are part of that block.
-            news = started > self._blocked_at
+            sent_after_block = started > self._blocked_at
             if quota and quota.blocked_seconds is not None:
                 self._blocked_until = max(self._blocked_until, now + quota.blocked_seconds)
                 self._quiet_until = self._blocked_until
-                if news:
+                if sent_after_block:
                     self._count_block(quota.blocked_seconds, now)
-            elif quota and news:
+            elif quota and sent_after_block:
                 self._blocks_in_a_row = 0
             self._changed.notify_all()
 

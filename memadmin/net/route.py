@@ -37,7 +37,7 @@ class Route:
 
             self.failures += (SOCKSError,)
 
-    def lasting_failure(self, error: Exception) -> MemadminError | None:
+    def permanent_failure(self, error: Exception) -> MemadminError | None:
         """The error to stop with if trying again cannot help. The request was not sent."""
         if self._proxy and isinstance(error, httpx.ProxyError):
             return self._proxy_refusal(self._proxy.source, str(error))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memadmin.base.errors import MemadminError
-from memadmin.config import variables
 from memadmin.net.cloudflare import Cloudflare, error_codes
 from memadmin.net.memories import segment
 from memadmin.net.transport import NoAnswer, Reply, Request
@@ -33,12 +32,6 @@ _KNOWN_CODES = {
 @dataclass(frozen=True)
 class SecretListing:
     names: list[str]
-    server_time: datetime | None
-
-
-@dataclass(frozen=True)
-class TokenCheck:
-    kind: str  # `user` or `account`
     server_time: datetime | None
 
 
@@ -92,18 +85,3 @@ class Script:
 
 def _secret(name: str, text: str) -> dict[str, str]:
     return {"name": name, "text": text, "type": "secret_text"}
-
-
-def check_token(api: Cloudflare) -> TokenCheck:
-    """Try both routes, since each kind of token is refused on the other's."""
-    for kind, owner in (("user", "/user"), ("account", f"/accounts/{api.account}")):
-        reply = api.transport.send(Request("GET", f"{owner}/tokens/verify"), safe_to_repeat=True)
-        match reply.body:
-            case {"result": {"status": "active"}} if reply.ok:
-                return TokenCheck(kind, reply.date)
-    raise MemadminError(
-        f"the token from {variables.source('CLOUDFLARE_API_TOKEN')} is not active at "
-        f"{api.transport.host}, as a user token or as a token of this account",
-        code="unauthorized",
-        hint="Check that it is an API token (not a global key), and that it has not expired.",
-    )

@@ -98,7 +98,7 @@ class Transport:
         next(attempts)
         while True:
             try:
-                return self._send_until_admitted(request)
+                return self._send_until_not_rate_limited(request)
             except NoAnswer:
                 if not safe_to_repeat or next(attempts, None) is None:
                     raise
@@ -109,16 +109,16 @@ class Transport:
         The clock starts at the first failure, so time spent waiting for the pacer is not lost.
         """
         yield 1
-        patience = self._settings.timeout
-        deadline = time.monotonic() + patience
+        timeout = self._settings.timeout
+        deadline = time.monotonic() + timeout
         attempt = 1
         while attempt < 2 or time.monotonic() < deadline:
-            pause = patience * min(2**attempt / 200, 0.2)
+            pause = timeout * min(2**attempt / 200, 0.2)
             self._settings.halt.sleep(pause * random.uniform(0.5, 1))
             attempt += 1
             yield attempt
 
-    def _send_until_admitted(self, request: Request) -> Reply:
+    def _send_until_not_rate_limited(self, request: Request) -> Reply:
         with self._slots:
             while (response := self._exchange(request)).status_code == 429:
                 pass  # the pacer now holds every request back, and gives up on the third in a row
@@ -168,7 +168,7 @@ class Transport:
         except self._route.failures as error:
             cause = self._route.describe(error)
             logs.event("no-reply", method=request.method, path=request.path, cause=cause)
-            raise self._route.lasting_failure(error) or NoAnswer(self.host, cause) from None
+            raise self._route.permanent_failure(error) or NoAnswer(self.host, cause) from None
         finally:
             self.pacer.release(started, quota)
         logs.event("reply", method=request.method, path=request.path, status=response.status_code)

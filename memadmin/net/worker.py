@@ -7,13 +7,17 @@ from functools import cached_property
 
 from memadmin.base import endpoints
 from memadmin.base.errors import Interrupted, MemadminError, Refused, Temporary
+from memadmin.base.releases import (
+    FIRST_RELEASE_WITH_APPLICATIONS,
+    Release,
+    release_text,
+)
+from memadmin.base.secret_patterns import PAT_FORM
 from memadmin.config import variables
-from memadmin.net.mcp import Mcp, Release, release_text
+from memadmin.net.mcp import Mcp
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, segment
 from memadmin.net.pacer import Pacer, schedule_for
 from memadmin.net.transport import Reply, Request, Settings, Transport
-
-FIRST_RELEASE_WITH_APPLICATIONS = (3, 2, 0)
 
 
 def credential_from_environment(variable: str | None = None) -> str:
@@ -42,7 +46,7 @@ class Worker:
     ) -> None:
         headers = {}
         if credential is not None:
-            scheme = "Bearer" if endpoints.PAT_FORM.fullmatch(credential) else "ApiKey"
+            scheme = "Bearer" if PAT_FORM.fullmatch(credential) else "ApiKey"
             headers["authorization"] = f"{scheme} {credential}"
         if application:
             if not re.fullmatch(r"[ -~]+", application):

@@ -6,7 +6,8 @@ import time
 from collections import deque
 
 from memadmin.sandbox import envelope
-from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call, Problem
+from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Behaviour
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database
 from memadmin.sandbox.namespaces import Namespaces
 from memadmin.sandbox.scripts import Script

@@ -43,7 +43,7 @@ class Profile(NamedTuple):
     name: str
 
 
-def fault_in(content: object, session_id: object) -> str | None:
+def reason_to_refuse(content: object, session_id: object) -> str | None:
     """Why the service would refuse this memory, if it would."""
     try:
         if not isinstance(content, str) or not 1 <= len(content.encode()) <= 32_768:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memadmin.sandbox.behaviour import Answer, Problem
+from memadmin.sandbox.calls import Answer, Problem
 
 
 def success(result: object, *, status: int = 200, **more: object) -> Answer:

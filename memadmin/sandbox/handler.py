@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote_from_bytes, unquote, urlsplit
 
 from memadmin.base import logs
 from memadmin.sandbox import envelope
-from memadmin.sandbox.behaviour import Answer, Call, Problem
+from memadmin.sandbox.calls import Answer, Call, Problem
 
 if TYPE_CHECKING:
     from memadmin.sandbox.server import Sandbox

@@ -8,7 +8,8 @@ from typing import Any
 
 from memadmin.base.javascript import stringify
 from memadmin.sandbox import schemas
-from memadmin.sandbox.behaviour import LOOPBACK_HOST, Answer, Call, Problem
+from memadmin.sandbox.behaviour import LOOPBACK_HOST
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.tools import TOOLS, Caller, Result
 
 Message = Mapping[str, Any]

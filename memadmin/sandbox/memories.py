@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from memadmin.sandbox.behaviour import Behaviour, Problem
-from memadmin.sandbox.database import Database, Memory, Profile, fault_in
+from memadmin.sandbox.behaviour import Behaviour
+from memadmin.sandbox.calls import Problem
+from memadmin.sandbox.database import Database, Memory, Profile, reason_to_refuse
 
 TYPES = ("fact", "event", "instruction", "task")
 MAX_PAGE_SIZE = 500
@@ -60,8 +61,8 @@ class Memories:
         return _known(self.database.delete(self.profile, memory_id))
 
     def remember(self, content: object, session_id: str | None) -> Memory:
-        if fault := fault_in(content, session_id):
-            raise Problem(400, fault)
+        if reason := reason_to_refuse(content, session_id):
+            raise Problem(400, reason)
         altered = " (altered)" if self.fault == "altered-echo" else ""
         return self.database.remember(self.profile, f"{content}{altered}", session_id)
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from memadmin.base import times
 from memadmin.sandbox import envelope
-from memadmin.sandbox.behaviour import Answer, Behaviour, Call, Problem
+from memadmin.sandbox.behaviour import Behaviour
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.memories import Memories, page_size
 

@@ -1,7 +1,7 @@
 """The Worker's REST routes under `/api`, each of which runs one of its tools."""
 
 from memadmin.sandbox import schemas
-from memadmin.sandbox.behaviour import Answer, Call, Problem
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.memories import page_size
 from memadmin.sandbox.schemas import Arguments
 from memadmin.sandbox.tools import DEFAULT_PAGE_SIZE, TOOLS, Caller

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from memadmin.base.javascript import length, well_formed
-from memadmin.sandbox.behaviour import Problem
+from memadmin.sandbox.calls import Problem
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -11,7 +11,8 @@ from typing import cast
 
 from memadmin.base.javascript import well_formed
 from memadmin.sandbox import envelope
-from memadmin.sandbox.behaviour import FRONT_SCRIPT, SCRIPT, Answer, Behaviour, Call, Problem
+from memadmin.sandbox.behaviour import FRONT_SCRIPT, SCRIPT, Behaviour
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database
 
 _MAX_SECRET_BYTES = 5120

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from memadmin.base import textinput, times
 from memadmin.base.errors import MemadminError
-from memadmin.sandbox.database import fault_in
+from memadmin.sandbox.database import reason_to_refuse
 
 Seed = tuple[str, str | None, str]  # content, session, createdAt
 
@@ -52,15 +52,15 @@ def _parse(line: str, number: int, *, default_time: datetime) -> Seed:
         fields = json.loads(line)
     except (ValueError, RecursionError):
         fields = None
-    fault: str | None = "it is not a JSON object"
+    problem: str | None = "it is not a JSON object"
     if isinstance(fields, dict):
         created = times.parse_time(fields.get("createdAt"))
-        fault = fault_in(fields.get("content"), fields.get("sessionId"))
+        problem = reason_to_refuse(fields.get("content"), fields.get("sessionId"))
         if fields.get("createdAt") is not None and not created:
-            fault = "createdAt is not an ISO 8601 time"
-        if not fault:
+            problem = "createdAt is not an ISO 8601 time"
+        if not problem:
             return fields["content"], fields.get("sessionId"), times.iso(created or default_time)
-    raise _bad(f"line {number} of the seed file: {fault}")
+    raise _bad(f"line {number} of the seed file: {problem}")
 
 
 def _bad(problem: str) -> MemadminError:

@@ -13,7 +13,8 @@ from typing import Any, Self
 from memadmin.base import logs
 from memadmin.base.errors import MemadminError
 from memadmin.sandbox.api import PREFIX, Api
-from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Answer, Behaviour, Call
+from memadmin.sandbox.behaviour import ACCOUNT, TOKEN, Behaviour
+from memadmin.sandbox.calls import Answer, Call
 from memadmin.sandbox.database import Database
 from memadmin.sandbox.handler import Handler
 from memadmin.sandbox.search import Search
@@ -102,7 +103,9 @@ class Sandbox(ThreadingHTTPServer):
             case "reset":
                 return None
             case "late-write":
-                timer = threading.Timer(self.behaviour.late_write_delay, _if_open, (serve, call))
+                timer = threading.Timer(
+                    self.behaviour.late_write_delay, _serve_unless_closed, (serve, call)
+                )
                 timer.daemon = True
                 timer.start()
                 return Answer(504, _ERROR_PAGE)
@@ -112,6 +115,6 @@ class Sandbox(ThreadingHTTPServer):
         return None if call.fault == "lost-reply" else answer
 
 
-def _if_open(serve: Callable[[Call], Answer], call: Call) -> None:
+def _serve_unless_closed(serve: Callable[[Call], Answer], call: Call) -> None:
     with suppress(sqlite3.ProgrammingError):  # the sandbox has closed meanwhile
         serve(call)

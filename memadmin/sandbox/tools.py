@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from memadmin.sandbox import schemas
-from memadmin.sandbox.behaviour import Problem
+from memadmin.sandbox.calls import Problem
 from memadmin.sandbox.memories import MAX_PAGE_SIZE, TYPES, Memories
 from memadmin.sandbox.schemas import BOOLEAN, NUMBER, STRING, STRING_OR_NULL, Arguments, Schema
 from memadmin.sandbox.search import Search

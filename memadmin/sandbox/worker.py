@@ -8,7 +8,8 @@ from typing import Any
 
 from memadmin.base.profiles import current_name
 from memadmin.sandbox import mcp, registry, rest
-from memadmin.sandbox.behaviour import LOOPBACK_HOST, SCRIPT, Answer, Behaviour, Call, Problem
+from memadmin.sandbox.behaviour import LOOPBACK_HOST, SCRIPT, Behaviour
+from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.memories import Memories
 from memadmin.sandbox.search import Search
@@ -31,7 +32,7 @@ class Worker:
         if not re.fullmatch(r"[A-Za-z0-9._-]{1,128}", request_id):
             request_id = str(uuid.uuid4())
         try:
-            answer = self._open_route(call) or self._guarded_route(call, request_id)
+            answer = self._public_route(call) or self._authenticated_route(call, request_id)
         except Problem as problem:
             answer = Answer(problem.status, {"error": str(problem), "requestId": request_id})
         answer.headers |= {"x-request-id": request_id, "cache-control": "private, no-store"}
@@ -39,7 +40,7 @@ class Worker:
             answer.headers |= mcp.CORS_HEADERS
         return answer
 
-    def _open_route(self, call: Call) -> Answer | None:
+    def _public_route(self, call: Call) -> Answer | None:
         if call.path == "/healthz":
             return Answer(200, {"ok": True, "service": "memory-server", "version": None})
         if call.path == _OAUTH_METADATA:
@@ -50,7 +51,7 @@ class Worker:
             raise Problem(404, "The sandbox has no browser sign-in. Use a PAT or an API key.")
         return None
 
-    def _guarded_route(self, call: Call, request_id: str) -> Answer:
+    def _authenticated_route(self, call: Call, request_id: str) -> Answer:
         entry = self._authenticate(call)
         if not entry:
             challenge = f'Bearer resource_metadata="{self._origin(call)}{_OAUTH_METADATA}"'

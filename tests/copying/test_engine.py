@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.commands import finish
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 

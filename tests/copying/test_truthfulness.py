@@ -12,7 +12,7 @@ import pytest
 
 from memadmin.base.profiles import current_name
 from memadmin.formats.catalogue import MEMORY_TOOL
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from memadmin.stores import folder_reader
 from memadmin.stores.folder import FolderStore
 from tests.support.commands import finish

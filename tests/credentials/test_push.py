@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.registries import (
     FAR,
     PAST,

@@ -1,7 +1,7 @@
 import pytest
 
 from memadmin.base.profiles import current_name
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.commands import vectors
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes
 

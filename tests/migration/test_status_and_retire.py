@@ -6,7 +6,7 @@ from jsonschema import validate
 
 from memadmin.base import schema
 from memadmin.cli import output
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.manifests import write_manifest
 from tests.support.migrations import all_records, kill_at, migrate, named, target, undo
 from tests.support.service import QUICK, TARGET, notes

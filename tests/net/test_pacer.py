@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from memadmin.net.limits import PER_USER, Limit, Quota, read_quota
 from memadmin.net.schedule import SILENCE_SECONDS, Schedule
 from memadmin.net.usage import UsageFile
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.commands import DATA, finish
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 

@@ -9,7 +9,7 @@ from memadmin.base import endpoints
 from memadmin.base.errors import MemadminError
 from memadmin.net.cloudflare import Cloudflare
 from memadmin.net.transport import Request, Settings
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.service import MIGRATE, SOURCE, TARGET, notes
 
 

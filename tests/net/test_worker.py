@@ -5,7 +5,7 @@ import pytest
 from memadmin.base.profiles import current_name
 from memadmin.net.transport import Settings
 from memadmin.net.worker import Worker
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.registries import secret_of
 from tests.support.service import QUICK, SOURCE, TARGET
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memadmin.sandbox.behaviour import Answer
+from memadmin.sandbox.calls import Answer
 from tests.support.commands import fork
 from tests.support.folders import counts, held, put
 from tests.support.registries import entry, secret_of, text_of

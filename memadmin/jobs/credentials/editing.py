@@ -9,7 +9,7 @@ from memadmin.base.errors import MemadminError, Temporary, explain
 from memadmin.credentials import history, marker, revocations, validation
 from memadmin.credentials.history import Action, EntryChange, Event
 from memadmin.credentials.registry import Entry, Registry
-from memadmin.credentials.storage import Home, Locked
+from memadmin.credentials.storage import Location, Locked
 
 Warn = Callable[[str], None]
 
@@ -18,7 +18,7 @@ Warn = Callable[[str], None]
 class Edit:
     """Which registry to edit, and why."""
 
-    home: Home
+    location: Location
     reason: str | None
     warn: Warn
 
@@ -33,17 +33,17 @@ class Editor:
     def lock(self) -> Sequence[int]:
         return self._locked.lock
 
-    def rehearse_save(self, coming: Registry) -> None:
+    def check_can_save(self, coming: Registry) -> None:
         """Find out that the registry can be saved, before a secret is handed over."""
         try:
-            self._edit.home.rehearse_save(self._locked, coming=coming)
+            self._edit.location.check_can_save(self._locked, coming=coming)
         except MemadminError as error:
             error.hint += " No secret was made."
             raise
 
     def stop_if_changed_elsewhere(self) -> None:
         """The lock holds only on this machine, and a delivery can wait minutes for a prompt."""
-        stored = self._edit.home.read_again() if self.registry.entries else None
+        stored = self._edit.location.read_again() if self.registry.entries else None
         if stored is not None and validation.load(stored).text != self.registry.text:
             raise Temporary(
                 "someone else changed the registry during this edit, so the edit was not saved",
@@ -60,10 +60,10 @@ class Editor:
         revoked: Sequence[Entry] = (),
     ) -> None:
         """`revoked` has the entries whose secrets must already have stopped working."""
-        home, warn = self._edit.home, self._edit.warn
+        location, warn = self._edit.location, self._edit.warn
         event = Event(
             action,
-            target=home.full_name,
+            target=location.full_name,
             before=marker.of(self.registry) if self.registry.entries else None,
             after=marker.of(registry),
             entries=entries,
@@ -71,17 +71,17 @@ class Editor:
                 self._edit.reason, [*self.registry.entries, *registry.entries]
             ),
         )
-        home.save(registry, self._locked)
+        location.save(registry, self._locked)
         self.registry = registry
         with warning_on_failure("the edit is missing from the history", warn):
             history.append(event)
         with warning_on_failure("this machine will not remember the revocation", warn):
-            revocations.remember({marker.blind(e.digest): times.iso(e.disabled) for e in revoked})
+            revocations.remember({marker.hashed(e.digest): times.iso(e.disabled) for e in revoked})
 
 
 @contextmanager
 def editing(edit: Edit, *, create: bool = False) -> Iterator[Editor]:
-    with edit.home.editing(create=create) as locked:
+    with edit.location.editing(create=create) as locked:
         yield Editor(edit, locked)
 
 

@@ -34,7 +34,7 @@ class Delivery:
 def mint(edit: Edit, entry: Entry, delivery: Delivery, *, create: bool, now: datetime) -> Registry:
     """Make a secret for an entry that has no digest yet. Returns the saved registry."""
     with editing(edit, create=create) as editor:
-        editor.rehearse_save(lifecycle.add(editor.registry, entry, now=now))
+        editor.check_can_save(lifecycle.add(editor.registry, entry, now=now))
         changes = [EntryChange.of(entry, "added")]
         issue(editor, editor.registry, entry, delivery, action="mint", changes=changes, now=now)
         return editor.registry

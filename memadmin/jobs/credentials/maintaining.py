@@ -26,7 +26,7 @@ class Upgraded:
 def prune(edit: Edit, *, keep_overdue: bool, now: datetime) -> Pruned:
     with editing(edit) as editor:
         before = editor.registry.entries
-        unreplaced = [e for e in before if not rotation.is_dealt_with(e, before, now=now)]
+        unreplaced = [e for e in before if not rotation.is_replaced_or_revoked(e, before, now=now)]
         keep = unreplaced if keep_overdue else ()
         registry = lifecycle.prune(editor.registry, now=now, keep=keep)
         dropped = [entry for entry in before if entry not in registry.entries]

@@ -5,9 +5,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from memadmin.base.errors import Interrupted, MemadminError, NotVerified, Refused, Temporary
+from memadmin.base.releases import (
+    Release,
+)
 from memadmin.config import variables
 from memadmin.credentials import history, marker, push, push_refusals, revocations, timestamps
-from memadmin.credentials.deployment import Deployment, secret_key
+from memadmin.credentials.deployment import Deployment, hashed_digest
 from memadmin.credentials.history import ChangeKind, EntryChange, Event
 from memadmin.credentials.push_record import PushFile, PushRecord
 from memadmin.credentials.registry import Registry
@@ -26,7 +29,7 @@ class PushRequest:
     registry: Registry
     script: str
     base: Registry | None
-    consent: push.Consent
+    overrides: push.Overrides
     sets_marker: bool
     reason: str | None
     settings: Settings
@@ -46,7 +49,7 @@ def prepare(request: PushRequest) -> Iterator["Push"]:
             deployment,
             base=request.base,
             worker_release=release,
-            consent=request.consent,
+            overrides=request.overrides,
         )
         yield Push(request, script, deployment, release, plan)
 
@@ -56,7 +59,7 @@ class Push:
     request: PushRequest
     script: Script
     deployment: Deployment
-    worker_release: tuple[int, ...] | None
+    worker_release: Release | None
     plan: push.Plan
     accepted: bool = False  # whether Cloudflare has taken the registry
 
@@ -80,7 +83,7 @@ class Push:
         record = PushRecord(
             pushed_at=timestamps.write(deployment.clocks.now),
             confirmed=False,
-            entries=marker.blinded_entries(self.plan.registry),
+            entries=marker.hashed_entries(self.plan.registry),
             revoked=self.plan.revoked,
             earlier_markers=deployment.markers,
         )
@@ -91,7 +94,7 @@ class Push:
         try:
             self._write()
             self.accepted = True
-            self._look_again()
+            self._confirm_marker()
         except (MemadminError, KeyboardInterrupt) as error:
             if self.accepted or isinstance(error, Temporary | Interrupted | KeyboardInterrupt):
                 self._record_push(confirmed=False)
@@ -102,7 +105,7 @@ class Push:
             raise
         file.save(replace(record, confirmed=True))
         self._record_push(confirmed=True)
-        revocations.forget([secret_key(entry) for entry in self.plan.revived])
+        revocations.forget([hashed_digest(entry) for entry in self.plan.revived])
         self._fail_if_a_revocation_is_late()
 
     def _write(self) -> None:
@@ -115,7 +118,7 @@ class Push:
         else:
             self.script.put_secret(marker.REGISTRY_SECRET, text)
 
-    def _look_again(self) -> None:
+    def _confirm_marker(self) -> None:
         """Cloudflare has no conditional write, but two pushes that cross leave two markers."""
         wanted = {self.new_marker} if self.new_marker else set()
         for _ in self.script.api.transport.attempts():
@@ -176,14 +179,14 @@ class Push:
             history.append(event)
 
 
-def _ask_release(request: PushRequest) -> tuple[int, ...] | None:
+def _ask_release(request: PushRequest) -> Release | None:
     """The Worker's release, if its address and a credential are at hand and it answers."""
-    has_credential = variables.optional("MEMORY_PAT") or variables.optional("MEMORY_API_KEY")
+    has_credential = variables.has_worker_credential()
     if not (has_credential and variables.optional("MEMORY_SERVER_URL")):
         return None
     timeout = min(request.settings.timeout, _WORKER_TIMEOUT_SECONDS)
     with warning_on_failure("the Worker's release cannot be asked", request.warn):
-        address = variables.required("MEMORY_SERVER_URL", purpose="the Worker's address")
+        address = variables.server_url()
         settings = replace(request.settings, timeout=timeout)
         worker = Worker(address, credential_from_environment(), settings)
         with closing(worker.transport):

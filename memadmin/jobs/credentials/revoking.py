@@ -7,7 +7,7 @@ from datetime import datetime
 from memadmin.base.errors import MemadminError
 from memadmin.credentials import lifecycle, rotation
 from memadmin.credentials.history import EntryChange
-from memadmin.credentials.registry import Entry, Registry, shown
+from memadmin.credentials.registry import Entry, Registry, safe_name
 from memadmin.jobs.credentials.editing import Edit, editing
 
 
@@ -41,7 +41,7 @@ def revoke(request: RevokeRequest) -> Revoked:
             done = lifecycle.revoke(before, entries, now=now)
         else:
             done = lifecycle.Revocation(lifecycle.retire(before, entries, at=at, now=now), ())
-        disabled = lifecycle.disable(before.holding(entries), entries, at).entries
+        disabled = lifecycle.disable(before.with_entries(entries), entries, at).entries
         editor.save(
             done.registry,
             "revoke",
@@ -67,7 +67,7 @@ def _select(registry: Registry, request: RevokeRequest) -> list[Entry]:
         raise _no_entry("that secret")
     for user_id in request.user_ids:
         if all(entry.user_id != user_id for entry in registry.entries):
-            raise _no_entry(f"the user id {shown(user_id)}")
+            raise _no_entry(f"the user id {safe_name(user_id)}")
     return [entry for entry in registry.entries if entry.user_id in request.user_ids]
 
 

@@ -32,7 +32,7 @@ class Rotation:
 @dataclass(frozen=True)
 class BulkResult:
     registry: Registry
-    lapsed: Sequence[Entry]  # expired too long ago to be rotated unattended
+    long_expired: Sequence[Entry]  # expired too long ago to be rotated unattended
 
 
 def rotate_one(
@@ -46,7 +46,7 @@ def rotate_one(
             rotations = history.read().rotations
         rotation.refuse_if_rotated(editor.registry, old, rotations, now=request.now)
         [planned] = _plan(editor, request, [old], new_id=new_id)
-        _carry_out(editor, request, planned)
+        _issue_successor(editor, request, planned)
         return planned, editor.registry
 
 
@@ -56,18 +56,18 @@ def rotate_due(
     """Save after each delivery, so that a failure loses no secret and a rerun does the rest."""
     with editing(request.edit) as editor:
         lifecycle.require_current(editor.registry)
-        due, lapsed = rotation.due(editor.registry, within, now=request.now)
+        due, long_expired = rotation.due(editor.registry, within, now=request.now)
         _refuse_if_revoked_here(due)
         for planned in _plan(editor, request, due, new_id=None) if due else ():
-            _carry_out(editor, request, planned)
+            _issue_successor(editor, request, planned)
             on_rotated(planned)
-        return BulkResult(editor.registry, lapsed)
+        return BulkResult(editor.registry, long_expired)
 
 
 def _refuse_if_revoked_here(due: Sequence[Entry]) -> None:
     """An older copy of the registry does not show that someone has left."""
     revoked = revocations.load()
-    if ids := [entry.id for entry in due if marker.blind(entry.digest) in revoked]:
+    if ids := [entry.id for entry in due if marker.hashed(entry.digest) in revoked]:
         raise Refused(
             f"this registry does not show that {some(ids)} was revoked from this machine; nothing "
             "was changed",
@@ -105,15 +105,15 @@ def _plan(
                 "has ended and the old entries are pruned."
             )
         raise
-    editor.rehearse_save(registry)
+    editor.check_can_save(registry)
     return rotations
 
 
-def _carry_out(editor: Editor, request: RotateRequest, planned: Rotation) -> None:
+def _issue_successor(editor: Editor, request: RotateRequest, planned: Rotation) -> None:
     old, new = planned.old, planned.new
     issue(
         editor,
-        editor.registry.holding(old if e.id == old.id else e for e in editor.registry.entries),
+        editor.registry.with_entries(old if e.id == old.id else e for e in editor.registry.entries),
         new,
         request.delivery,
         action="rotate",

@@ -7,12 +7,17 @@ the same reason each request is sent only once: a warning is not worth a wait fo
 import re
 from collections.abc import Callable, Iterator
 
+from memadmin.base.releases import (
+    FIRST_RELEASE_WITH_APPLICATIONS,
+    FIRST_RELEASE_WITH_PATS,
+    Release,
+    release_text,
+)
 from memadmin.config import variables
 from memadmin.jobs.doctor.check import Check, guarded
-from memadmin.net.mcp import Mcp, Release, release_text
-from memadmin.net.worker import FIRST_RELEASE_WITH_APPLICATIONS, Worker
+from memadmin.net.mcp import Mcp
+from memadmin.net.worker import Worker
 
-_FIRST_RELEASE_WITH_PATS = (3, 1, 0)
 _TOOLS = (
     "memory_add",
     "memory_delete",
@@ -89,10 +94,10 @@ def _release(release: Release | None) -> Check:
         detail = f"{text} ignores MEMORY_APPLICATION, and opens the profile that has no application"
         remedy = f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_APPLICATIONS)} or later."
         return Check(name, "warning", detail, remedy)
-    if release < _FIRST_RELEASE_WITH_PATS:
+    if release < FIRST_RELEASE_WITH_PATS:
         detail = f"{text} takes no PATs, and refuses every key in a version 3 registry"
         remedy = (
-            f"Upgrade the Worker to {release_text(_FIRST_RELEASE_WITH_PATS)} before the registry."
+            f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_PATS)} before the registry."
         )
         return Check(name, "warning", detail, remedy)
     return Check(name, "ok", text)

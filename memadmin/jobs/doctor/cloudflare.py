@@ -10,7 +10,8 @@ from memadmin.jobs.credentials.observing import observe
 from memadmin.jobs.doctor.check import Check, guarded
 from memadmin.jobs.doctor.registry import LocalRegistry, check_pushed
 from memadmin.net.cloudflare import Cloudflare
-from memadmin.net.scripts import Script, check_token
+from memadmin.net.scripts import Script
+from memadmin.net.token_check import check_token
 from memadmin.net.transport import Settings
 
 
@@ -27,8 +28,8 @@ def check_cloudflare(
     def token() -> Iterator[Check]:
         found = check_token(api)
         yield Check("cloudflare token", "ok", f"an active {found.kind} token")
-        if skew := Clocks(times.now(), found.server_time).skew:
-            yield Check("clock", "warning", skew, "Correct it: revocations are dated by it.")
+        if difference := Clocks(times.now(), found.server_time).difference:
+            yield Check("clock", "warning", difference, "Correct it: revocations are dated by it.")
         yield from guarded("namespace", has_namespace)
         if script:
             yield from guarded("script", lambda: _script(Script(api, script), local, settings))

@@ -13,11 +13,15 @@ from memadmin.net.transport import Settings
 
 
 def examine(
-    find_home: Callable[[], storage.Home], *, namespace: str, script: str | None, settings: Settings
+    find_location: Callable[[], storage.Location],
+    *,
+    namespace: str,
+    script: str | None,
+    settings: Settings,
 ) -> Iterator[Check]:
     if environment := variables.environment():
         yield Check("environment", "ok", f"{environment.name}, from {environment.file}")
-    local = LocalRegistry(find_home)
+    local = LocalRegistry(find_location)
     compared_with_script = False
     for check in guarded("variables", lambda: check_cloudflare(namespace, script, local, settings)):
         compared_with_script |= (check.name, check.status) == ("script", "ok")

@@ -15,25 +15,25 @@ from memadmin.jobs.doctor.check import Check
 class LocalRegistry:
     """The configured registry. It is read once, since it may come from stdin or prompt."""
 
-    def __init__(self, find_home: Callable[[], storage.Home]) -> None:
-        self._find_home = find_home
+    def __init__(self, find_location: Callable[[], storage.Location]) -> None:
+        self._find_location = find_location
         self._data: bytes | MemadminError | None = None
 
     @cached_property
-    def home(self) -> storage.Home:
-        return self._find_home()
+    def location(self) -> storage.Location:
+        return self._find_location()
 
     @property
     def is_absent(self) -> bool:
         if not paths.users_folder("data"):  # with no home folder, there is no default registry
             return False
-        default = storage.default_home()
-        return self.home == default and not default.path.exists()
+        default = storage.default_location()
+        return self.location == default and not default.path.exists()
 
     def read(self) -> bytes:
         if self._data is None:
             try:
-                self._data = self.home.read()
+                self._data = self.location.read()
             except MemadminError as error:
                 self._data = error
         if isinstance(self._data, MemadminError):
@@ -49,9 +49,9 @@ class LocalRegistry:
 
 
 def check_registry(local: LocalRegistry) -> Iterator[Check]:
-    home = local.home
+    location = local.location
     if local.is_absent:
-        yield Check("registry", "skipped", f"there is none at {home}", "Set MEMADMIN_REGISTRY.")
+        yield Check("registry", "skipped", f"there is none at {location}", "Set MEMADMIN_REGISTRY.")
         return
     findings = policy.review(validation.read(local.read()), policy.Policy(), now=times.now())
     for finding in findings:
@@ -60,9 +60,9 @@ def check_registry(local: LocalRegistry) -> Iterator[Check]:
         detail = f"{finding.path}: {problem}"
         yield Check("registry", "failed" if fatal else "warning", detail, remedy or "Correct it.")
     if not findings:
-        yield Check("registry", "ok", f"{home} is valid")
-    for exposure in home.exposures():
-        yield Check("registry file", "warning", *exposure)
+        yield Check("registry", "ok", f"{location} is valid")
+    for problem, remedy in location.privacy_problems():
+        yield Check("registry file", "warning", problem, remedy)
 
 
 def check_pushed(registry: Registry, deployment: Deployment) -> Iterator[Check]:

@@ -11,11 +11,11 @@ from memadmin.net.worker import Worker, credential_from_environment
 
 
 def check_worker(settings: Settings) -> Iterator[Check]:
-    has_credential = variables.optional("MEMORY_PAT") or variables.optional("MEMORY_API_KEY")
+    has_credential = variables.has_worker_credential()
     if not (variables.optional("MEMORY_SERVER_URL") or has_credential):
         yield Check("worker", "skipped", "MEMORY_SERVER_URL is not set", "Set it to check it.")
         return
-    url = variables.required("MEMORY_SERVER_URL", purpose="the Worker's address")
+    url = variables.server_url()
     worker = Worker(url, None, settings)
     with closing(worker.transport):
         worker.check_health()

@@ -1,4 +1,4 @@
-"""`memadmin token rotate` and `memadmin token revoke`"""
+"""`memadmin token rotate`"""
 
 from datetime import datetime, timedelta
 
@@ -9,9 +9,9 @@ from memadmin.base.errors import explain
 from memadmin.base.program import Program
 from memadmin.base.words import count
 from memadmin.cli import options, output, registry_options, registry_output, secret_io
-from memadmin.cli.registry_options import edits_registry, uses_stdin
+from memadmin.cli.registry_options import edits_registry
 from memadmin.credentials import timestamps
-from memadmin.jobs.credentials import revoking, rotating
+from memadmin.jobs.credentials import rotating
 from memadmin.jobs.credentials.editing import Edit
 from memadmin.jobs.credentials.issuing import ID_PLACEHOLDER
 from memadmin.jobs.credentials.rotating import RotateRequest, Rotation
@@ -82,7 +82,7 @@ def rotate(
 def _rotate_one(request: RotateRequest, entry_id: str, new_id: str | None, as_json: bool) -> None:
     done, registry = rotating.rotate_one(request, entry_id, new_id=new_id)
     _describe(done, request.now)
-    registry_output.saved(request.edit.home, registry)
+    registry_output.saved(request.edit.location, registry)
     stops_at_once = not done.was_revoked and done.old.disabled <= request.now
     if stops_at_once and not isinstance(request.delivery.to, Program):
         output.warn(
@@ -121,17 +121,19 @@ def _rotate_due(request: RotateRequest, within: timedelta, as_json: bool) -> Non
                 "then push."
             )
         raise error from None
-    for entry in result.lapsed:
+    for entry in result.long_expired:
         output.warn(
             f"{entry.id} was not rotated: it expired at {entry.fields['expiresAt']}, longer ago "
             "than --expiring-within. Rotate it by its id if it is still needed, or revoke it."
         )
     if rotated:
-        registry_output.saved(request.edit.home, result.registry)
+        registry_output.saved(request.edit.location, result.registry)
     else:
         output.note("No entry is due; nothing was changed.")
     if as_json:
-        output.document({"rotated": rotated, "skipped": [entry.id for entry in result.lapsed]})
+        output.document(
+            {"rotated": rotated, "skipped": [entry.id for entry in result.long_expired]}
+        )
 
 
 def _needs_id_placeholder() -> click.UsageError:
@@ -150,56 +152,3 @@ def _describe(done: Rotation, now: datetime) -> None:
 
 def _rotation_json(done: Rotation, now: datetime) -> dict[str, object]:
     return {**done.new.to_json(now=now), "retired": done.old.to_json(now=now)}
-
-
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
-        "memadmin token revoke ci --reason 'printed in a build log'",
-        "memadmin token revoke --user-id 'auth0|64f1c2' --reason 'left the company'",
-        'printf %s "$LEAKED" | memadmin token revoke --leaked',
-    ),
-)
-@click.argument("entry_id", metavar="[ID]", required=False)
-@click.option(
-    "--user-id",
-    "user_ids",
-    multiple=True,
-    callback=options.check_identifier,
-    help="Revoke every entry of this user. Repeatable.",
-)
-@click.option("--leaked", is_flag=True, help="Revoke the entry of the secret on stdin.")
-@click.option("--at", metavar="WHEN", help="Revoke later: in 2h, on a date or at an RFC 3339 time.")
-@options.json_option
-@edits_registry(positional=False)
-def revoke(
-    edit: Edit,
-    entry_id: str | None,
-    user_ids: tuple[str, ...],
-    leaked: bool,
-    at: str | None,
-    as_json: bool,
-) -> None:
-    """Revoke credentials by id, by user or by the secret itself."""
-    if (entry_id is not None) + bool(user_ids) + leaked != 1:
-        raise click.UsageError("Give exactly one of ID, --user-id and --leaked.")
-    now = times.now()
-    moment = None if at is None else timestamps.future(at, option="--at", now=now)
-    digest = secret_io.read_secret(stdin_is_taken=uses_stdin(edit.home)).digest if leaked else None
-    done = revoking.revoke(revoking.RevokeRequest(edit, entry_id, user_ids, digest, moment, now))
-    when = timestamps.write(done.at)
-    output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
-    if done.still_live:
-        output.note(
-            f"Another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
-            "the client out, revoke that too."
-        )
-    registry_output.saved(edit.home, done.registry)
-    if done.removed:
-        flags = " ".join(f"--allow-drop {name}" for name in done.removed)
-        output.note(
-            "The registry cannot hold the time of the revocation, so entries were removed. To "
-            f"push it from another machine, add {flags}"
-        )
-    if as_json:
-        output.document({"revoked": done.ids, "removed": done.removed, "at": when})

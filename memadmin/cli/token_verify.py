@@ -1,58 +1,18 @@
-"""`memadmin token list` and `memadmin token verify`"""
+"""`memadmin token verify`"""
 
-import math
 from collections.abc import Callable
-from datetime import datetime, timedelta
 
 import click
 
 from memadmin.base import times
 from memadmin.base.errors import MemadminError
-from memadmin.cli import options, output, registry_options, registry_output, secret_io
+from memadmin.cli import options, output, registry_options, secret_io
 from memadmin.cli.registry_options import finds_registry, uses_stdin
 from memadmin.config import variables
-from memadmin.credentials import timestamps, validation, verdict
-from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry
-from memadmin.credentials.storage import Home
+from memadmin.credentials import validation, verdict
+from memadmin.credentials.storage import Location
 
-_BAR_CELLS = 10
-_FULL_BAR = timedelta(days=90)
 _CONFIGURED_SERVER = "(configured)"  # the value of a --server that is given no URL
-
-
-@click.command("list", cls=options.Command, epilog=options.examples("memadmin token list"))
-@options.json_option
-@finds_registry(positional=False)
-def list_entries(home: Home, as_json: bool) -> None:
-    """Show the entries, the soonest to end first."""
-    now = times.now()
-    registry = validation.load(home.read())
-    entries = sorted(registry.entries, key=lambda entry: entry.ends)
-    if as_json:
-        used = {"keys": len(entries), "maxKeys": MAX_KEYS}
-        used |= {"bytes": len(registry.text), "maxBytes": MAX_BYTES}
-        listed = [entry.to_json(now=now) for entry in entries]
-        output.document({"version": registry.version, "entries": listed, "usage": used})
-        return
-    output.table(
-        (
-            (e.id, e.kind, e.user_id, e.scope or "-", ",".join(e.permissions), *_life(e, now))
-            for e in entries
-        ),
-        header=("ID", "KIND", "USER", "SCOPE", "PERMISSIONS", "STATE", "TIME LEFT"),
-    )
-    output.say(f"Version {registry.version}: {registry_output.usage(registry)}.")
-
-
-def _life(entry: Entry, now: datetime) -> tuple[str, str]:
-    if not entry.is_live(now=now):
-        return entry.state(now=now), "-"
-    left = entry.ends - now
-    text = "no expiry" if entry.ends == timestamps.NEVER else times.roughly(left.total_seconds())
-    if output.on_terminal():
-        filled = math.ceil(min(left / _FULL_BAR, 1) * _BAR_CELLS)
-        text = f"{'█' * filled:░<{_BAR_CELLS}} {text}"
-    return entry.state(now=now), text
 
 
 @click.command(
@@ -86,7 +46,7 @@ def _life(entry: Entry, now: datetime) -> tuple[str, str]:
 @options.json_option
 @finds_registry(positional=False, optional=True)
 def verify(
-    find_home: Callable[[], Home],
+    find_location: Callable[[], Location],
     required: tuple[str, ...],
     server: str | None,
     expect: str,
@@ -101,16 +61,16 @@ def verify(
     if required and not expected:
         raise click.UsageError("--require cannot go with --expect refused.")
     if server is None:
-        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(home := find_home()))
-        registry_options.warn_if_exposed(home)
-        registry = validation.load_deployable(home.read())
+        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(location := find_location()))
+        registry_options.warn_if_exposed(location)
+        registry = validation.load_deployable(location.read())
         found = verdict.by_registry(registry, secret, now=times.now()).requiring(required)
     else:
         from memadmin.jobs.credentials.verifying import VerifyRequest, ask_worker
         from memadmin.net.transport import Settings
 
         if server == _CONFIGURED_SERVER:
-            server = variables.required("MEMORY_SERVER_URL", purpose="the Worker's address")
+            server = variables.server_url()
         secret = secret_io.read_secret(stdin_is_taken=False)
         settings = Settings(timeout=timeout, notify=output.note)
         found = ask_worker(VerifyRequest(secret, server, required, expected, wait or 0, settings))

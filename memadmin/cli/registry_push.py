@@ -1,27 +1,20 @@
-"""`memadmin registry push` and `memadmin registry status`"""
+"""`memadmin registry push`"""
 
 from typing import TYPE_CHECKING
 
 import click
 
 from memadmin.base.errors import MemadminError
+from memadmin.base.releases import release_text
 from memadmin.cli import options, output, registry_options, registry_output
 from memadmin.cli.registry_options import finds_registry
 from memadmin.config import variables
-from memadmin.credentials import marker, push_refusals, validation
-from memadmin.credentials.clock import Clocks
-from memadmin.credentials.push import Consent
-from memadmin.credentials.registry import release_name
-from memadmin.credentials.storage import Home
+from memadmin.credentials import push_refusals, validation
+from memadmin.credentials.push import Overrides
+from memadmin.credentials.storage import Location
 
 if TYPE_CHECKING:  # the jobs load the HTTP library, which the other registry commands do not need
     from memadmin.jobs.credentials.pushing import Push
-
-_script_option = click.option(
-    "--script",
-    cls=options.Setting,
-    help="The backend Worker, usually memory-server. Required unless the environment names it.",
-)
 
 
 @click.command(
@@ -32,7 +25,7 @@ _script_option = click.option(
         "memadmin registry push --env production --reason 'ticket 4711' --execute",
     ),
 )
-@_script_option
+@registry_options.script_option
 @options.execute_option
 @click.option(
     "--base",
@@ -50,7 +43,7 @@ _script_option = click.option(
 @options.json_option
 @finds_registry(positional=True)
 def push(
-    home: Home,
+    location: Location,
     script: str | None,
     execute: bool,
     base: str | None,
@@ -73,10 +66,10 @@ def push(
     from memadmin.net.transport import Settings
 
     request = pushing.PushRequest(
-        script=_required(script),
-        base=None if base is None else registry_options.load_other(base, home),
-        registry=validation.load_deployable(home.read()),
-        consent=Consent(first_push, adopt, replace_marker, drop, revive),
+        script=registry_options.required_script(script),
+        base=None if base is None else registry_options.load_other(base, location),
+        registry=validation.load_deployable(location.read()),
+        overrides=Overrides(first_push, adopt, replace_marker, drop, revive),
         sets_marker=not no_marker,
         reason=reason,
         settings=Settings(timeout=timeout, notify=output.note),
@@ -85,7 +78,7 @@ def push(
     with pushing.prepare(request) as job:
         if not as_json:
             _show_plan(job)
-        _warn_of_skew(job.deployment.clocks)
+        registry_output.warn_of_wrong_clock(job.deployment.clocks)
         for warning in job.plan.warnings:
             output.warn(warning)
         if job.plan.late_revocations and not execute:
@@ -108,7 +101,7 @@ def _show_plan(job: "Push") -> None:
     registry = job.plan.registry
     worker = None
     if job.worker_release:
-        worker = f"release {release_name(job.worker_release)}"
+        worker = f"release {release_text(job.worker_release)}"
     elif registry.version == 3:
         worker = "release unknown. Before 3.1.0 it refuses every key in version 3"
     output.facts(
@@ -132,82 +125,9 @@ def _push_json(job: "Push") -> dict[str, object]:
         "comparedWith": job.plan.compared_with,
         "marker": job.new_marker,
         "deployedMarkers": sorted(job.deployment.markers),
-        "workerRelease": release_name(job.worker_release) if job.worker_release else None,
+        "workerRelease": release_text(job.worker_release) if job.worker_release else None,
         "changes": [change.to_json() for change in job.plan.changes],
         "refusals": [refusal.to_json() for refusal in job.plan.refusals],
         "lateRevocations": [entry.id for entry in job.plan.late_revocations],
         "pushed": job.accepted,
     }
-
-
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
-        "memadmin registry status --script memory-server",
-        "memadmin registry status theirs.json --env production",
-    ),
-)
-@_script_option
-@options.timeout_option
-@options.json_option
-@finds_registry(positional=True)
-def status(home: Home, script: str | None, timeout: float, as_json: bool) -> None:
-    """Say whether this registry is the last one pushed. It works from any machine.
-
-    It exits 0 only if the script's marker matches this registry. A push by Wrangler or an older
-    memadmin leaves the marker as it was, so this command cannot see such a push.
-    """
-    from memadmin.jobs.credentials.observing import check_status
-    from memadmin.net.transport import Settings
-
-    script = _required(script)
-    registry = validation.load_deployable(home.read())
-    settings = Settings(timeout=timeout, notify=output.note)
-    found, deployment = check_status(registry, script, settings, warn=output.warn)
-    fields = {
-        **variables.destination(),
-        "script": script,
-        "state": found.state,
-        "marker": marker.of(registry),
-        "deployedMarkers": sorted(deployment.markers),
-        "unpushedRevocations": found.unpushed_revocations,
-        "comparedWith": found.compared_with,
-        "changes": [change.to_json() for change in found.changes],
-    }
-    if not as_json:
-        if found.unpushed_revocations:
-            output.say(_as_sentence(found.revocation_summary), colour="red")
-        output.facts(
-            [
-                ("Environment", variables.environment_name()),
-                ("Checked", deployment.destination),
-                ("Compared with", found.compared_with),
-            ]
-        )
-        if found.compared_with:
-            registry_output.changes(found.changes)
-    _warn_of_skew(deployment.clocks)
-    if found.state != "current":
-        first = f"{found.revocation_summary}; " if found.unpushed_revocations else ""
-        raise MemadminError(
-            first + found.summary, code=found.state, hint=found.remedy, details=fields
-        )
-    if as_json:
-        output.document(fields)
-    else:
-        output.say(_as_sentence(found.summary))
-
-
-def _required(script: str | None) -> str:
-    if script is None:
-        raise click.UsageError("Missing option '--script'. An environment's script can replace it.")
-    return script
-
-
-def _warn_of_skew(clocks: Clocks) -> None:
-    if clocks.skew:
-        output.warn(f"{clocks.skew}. Correct it: revocations and expiries are dated by it.")
-
-
-def _as_sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."

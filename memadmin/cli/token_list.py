@@ -1,0 +1,58 @@
+"""`memadmin token list`"""
+
+import math
+from datetime import datetime, timedelta
+
+import click
+
+from memadmin.base import times
+from memadmin.cli import options, output, registry_output
+from memadmin.cli.registry_options import finds_registry
+from memadmin.credentials import timestamps, validation
+from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry
+from memadmin.credentials.storage import Location
+
+_BAR_CELLS = 10
+_FULL_BAR = timedelta(days=90)
+
+
+@click.command("list", cls=options.Command, epilog=options.examples("memadmin token list"))
+@options.json_option
+@finds_registry(positional=False)
+def list_entries(location: Location, as_json: bool) -> None:
+    """Show the entries, the soonest to end first."""
+    now = times.now()
+    registry = validation.load(location.read())
+    entries = sorted(registry.entries, key=lambda entry: entry.ends)
+    if as_json:
+        used = {"keys": len(entries), "maxKeys": MAX_KEYS}
+        used |= {"bytes": len(registry.text), "maxBytes": MAX_BYTES}
+        listed = [entry.to_json(now=now) for entry in entries]
+        output.document({"version": registry.version, "entries": listed, "usage": used})
+        return
+    output.table(
+        (
+            (
+                e.id,
+                e.kind,
+                e.user_id,
+                e.scope or "-",
+                ",".join(e.permissions),
+                *_state_and_time_left(e, now),
+            )
+            for e in entries
+        ),
+        header=("ID", "KIND", "USER", "SCOPE", "PERMISSIONS", "STATE", "TIME LEFT"),
+    )
+    output.say(f"Version {registry.version}: {registry_output.usage(registry)}.")
+
+
+def _state_and_time_left(entry: Entry, now: datetime) -> tuple[str, str]:
+    if not entry.is_live(now=now):
+        return entry.state(now=now), "-"
+    left = entry.ends - now
+    text = "no expiry" if entry.ends == timestamps.NEVER else times.roughly(left.total_seconds())
+    if output.on_terminal():
+        filled = math.ceil(min(left / _FULL_BAR, 1) * _BAR_CELLS)
+        text = f"{'█' * filled:░<{_BAR_CELLS}} {text}"
+    return entry.state(now=now), text

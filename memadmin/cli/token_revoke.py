@@ -1,0 +1,66 @@
+"""`memadmin token revoke`"""
+
+import click
+
+from memadmin.base import times
+from memadmin.base.words import count
+from memadmin.cli import options, output, registry_output, secret_io
+from memadmin.cli.registry_options import edits_registry, uses_stdin
+from memadmin.credentials import timestamps
+from memadmin.jobs.credentials import revoking
+from memadmin.jobs.credentials.editing import Edit
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin token revoke ci --reason 'printed in a build log'",
+        "memadmin token revoke --user-id 'auth0|64f1c2' --reason 'left the company'",
+        'printf %s "$LEAKED" | memadmin token revoke --leaked',
+    ),
+)
+@click.argument("entry_id", metavar="[ID]", required=False)
+@click.option(
+    "--user-id",
+    "user_ids",
+    multiple=True,
+    callback=options.check_identifier,
+    help="Revoke every entry of this user. Repeatable.",
+)
+@click.option("--leaked", is_flag=True, help="Revoke the entry of the secret on stdin.")
+@click.option("--at", metavar="WHEN", help="Revoke later: in 2h, on a date or at an RFC 3339 time.")
+@options.json_option
+@edits_registry(positional=False)
+def revoke(
+    edit: Edit,
+    entry_id: str | None,
+    user_ids: tuple[str, ...],
+    leaked: bool,
+    at: str | None,
+    as_json: bool,
+) -> None:
+    """Revoke credentials by id, by user or by the secret itself."""
+    if (entry_id is not None) + bool(user_ids) + leaked != 1:
+        raise click.UsageError("Give exactly one of ID, --user-id and --leaked.")
+    now = times.now()
+    moment = None if at is None else timestamps.future(at, option="--at", now=now)
+    digest = (
+        secret_io.read_secret(stdin_is_taken=uses_stdin(edit.location)).digest if leaked else None
+    )
+    done = revoking.revoke(revoking.RevokeRequest(edit, entry_id, user_ids, digest, moment, now))
+    when = timestamps.write(done.at)
+    output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
+    if done.still_live:
+        output.note(
+            f"Another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
+            "the client out, revoke that too."
+        )
+    registry_output.saved(edit.location, done.registry)
+    if done.removed:
+        flags = " ".join(f"--allow-drop {name}" for name in done.removed)
+        output.note(
+            "The registry cannot hold the time of the revocation, so entries were removed. To "
+            f"push it from another machine, add {flags}"
+        )
+    if as_json:
+        output.document({"revoked": done.ids, "removed": done.removed, "at": when})
