@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-_BLOCK = re.compile(r"\A\ufeff?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_BLOCK = re.compile(r"\A\ufeff?---[ \t]*[\r\n](.*?[\r\n])??---[ \t]*(?:\r\n?|\n|\Z)", re.DOTALL)
 _LONGEST_BLOCK = 1 << 18
 # The loader that is written in C would crash on nesting that is deep enough, and does not check.
 _LONGEST_FOR_C = 2048

@@ -78,12 +78,13 @@ def test_a_memory_with_no_name_is_named_by_its_ordinary_opening_words(text, name
     [
         ("\ufeff---\r\ntype: no\r\n---\r\nx", {"type": "no"}),
         ("---\na: !!python/object/apply:print [x]\n---\n", {"a": ["x"]}),
+        ("---\rtype: no\r---\rx", {"type": "no"}),
         ("---\na: [unclosed\n---\n", {}),
         ("---\njust a line\n---\n", {}),
         ("---\na: b\n", {}),
         ("---\na: " + "[" * 3000 + "\n---\n", {}),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_front_matter_is_plain_data_or_none(text, fields):
     assert front_matter.split(text)[0] == fields
