@@ -14,6 +14,7 @@ BENCHMARKS = {
     "batch": migration.batch,
     "scale": migration.scale,
     "sealing": stores.sealing,
+    "nightly": stores.nightly,
     "restore": stores.restore,
     "large": shapes.large,
     "shapes": shapes.shapes,

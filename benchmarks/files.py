@@ -16,6 +16,7 @@ TARGETS = {
     "Copying 20,000 files, against rclone copy and check": 1.3,
     "The same again, unchanged, against rclone sync": 3,
     "Sealed backup of them, against restic backup": 1.5,
+    "A nightly backup with nothing new, against restic backup": 2,
     "Restoring them, against restic restore": 2,
 }
 
@@ -56,12 +57,13 @@ def _one_round(b: Bench, place: str) -> Iterator[tuple[float, float]]:
     yield seconds(*copy), seconds(*rclone, "sync", *ends)
 
     b.measure(*restic, "init")
-    yield (
-        seconds(*store, "backup", "memory-tool:source", f"{place}/sealed", "--seal"),
-        seconds(*restic, "backup", "source"),
-    )
+    backup = (*store, "backup", "memory-tool:source", f"{place}/archives/", "--seal")
+    for _ in ("first", "nightly"):
+        yield seconds(*backup), seconds(*restic, "backup", "source")
     b.use_new_state()
     yield (
-        seconds(*store, "restore", f"{place}/sealed", f"memory-tool:{place}/restored", "--execute"),
+        seconds(
+            *store, "restore", f"{place}/archives", f"memory-tool:{place}/restored", "--execute"
+        ),
         seconds(*restic, "restore", "latest", "--target", f"{place}/restic-restored"),
     )

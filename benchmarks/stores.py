@@ -21,6 +21,18 @@ def sealing() -> Iterator[Figure]:
     yield from _growth("Reading sealed", *read)
 
 
+def nightly(count: int = 1000) -> Iterator[Figure]:
+    with bench("--rate-limit", "off") as b:
+        b.environment["MEMADMIN_PASSPHRASE"] = "a benchmark's passphrase"
+        b.seed("team", count)
+        backup = ("store", "backup", "agent-memory:memory/team", "archives/", "--seal")
+        b.memadmin(*backup, "--rate-limit", "off")
+        again = b.memadmin(*backup, "--rate-limit", "off")
+    work = "A nightly backup with nothing new: other than listings"
+    detail = f"{again.listings} listing requests for {count:,} memories"
+    yield Figure(work, again.requests - again.listings, "requests", 0, detail=detail)
+
+
 def restore() -> Iterator[Figure]:
     yield from _restore("memory-tool", None)
     yield from _restore("memedge", None)

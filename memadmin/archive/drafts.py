@@ -73,7 +73,7 @@ class FileDraft(Draft):
         self.path.unlink(missing_ok=True)
 
     def set_aside(self) -> None:
-        if not self._file.closed:
+        if self._packer.can_finish:
             with suppress(OSError):  # on a full disk, what was written so far is still of use
                 self.finish()
         self._close()

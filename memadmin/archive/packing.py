@@ -44,15 +44,19 @@ class Packer:
         self._gzip = zlib.compressobj(wbits=_GZIP_FORMAT) if packing.compressed else None
         self._write = (self._sealer or file).write
         self._expanded_bytes = self._compressed_bytes = 0
+        self.can_finish = True  # not twice, and not after a write that may have stopped halfway
 
     def write(self, data: bytes) -> None:
+        self.can_finish = False
         if self._gzip:
             self._expanded_bytes += len(data)
             data = self._gzip.compress(data)
             self._compressed_bytes += len(data)
         self._write(data)
+        self.can_finish = True
 
     def finish(self) -> None:
+        self.can_finish = False
         if self._gzip:
             self._write(self._gzip.flush())
         if self._sealer:

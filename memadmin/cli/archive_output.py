@@ -69,7 +69,7 @@ def show_pruned(
     kept = [each for each in decisions if each.reasons_to_keep]
     removed = [each.archive.to_json() for each in decisions if not each.reasons_to_keep]
     fields = {
-        "mode": _mode(execute),
+        "mode": _mode("prune", execute),
         "keep": [{**each.archive.to_json(), "reasons": each.reasons_to_keep} for each in kept],
         "remove": removed,
         **_others(files),
@@ -103,7 +103,7 @@ def show_resealed(
     results: Sequence["Resealed"], files: "Files", *, execute: bool, as_json: bool
 ) -> None:
     fields = {
-        "mode": _mode(execute),
+        "mode": _mode("reseal", execute),
         "archives": [
             {
                 "file": str(each.path),
@@ -198,8 +198,8 @@ def _warn_of(faults: Sequence[MemadminError | None]) -> None:
         output.warn(f"{message}.")
 
 
-def _mode(execute: bool) -> str:
-    return "executed" if execute else "plan-only"
+def _mode(action: str, execute: bool) -> str:
+    return action if execute else "plan-only"
 
 
 def _end(fields: Mapping[str, object], summary: str, *, as_json: bool) -> None:

@@ -56,7 +56,10 @@ def _reseal_one(path: Path, request: ResealRequest, old_passphrase: Callable[[],
             if request.execute:
                 rewrite.rewrite(archive, new_passphrase=request.new_passphrase)
             return Resealed(path, "reseal" if archive.sealed else "seal")
-    except (BadArchive, OSError) as error:
+    except BadArchive as error:
+        return Resealed(path, "failed", error)
+    except OSError as error:
+        error.filename = error.filename or path  # a failed write names no file
         return Resealed(path, "failed", explain(error))
 
 

@@ -1,5 +1,7 @@
 """`store backup`: decide where the archive goes and what can be reused, then have it written."""
 
+import errno
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -91,7 +93,13 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
             series if place else None,
         )
         drafts = backup_earlier.drafts_of(series, place) if place else []
-        written, previous = _write(sources, output, previous, drafts, session)
+        try:
+            written, previous = _write(sources, output, previous, drafts, session)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EFBIG) and not error.filename:
+                is_pipe = output.path == names.PIPE
+                error.filename = f"stdout or {tempfile.gettempdir()}" if is_pipe else output.path
+            raise
         for draft in drafts:
             folder.remove(draft)
     return Backup(
@@ -199,9 +207,10 @@ def _find_previous(
             return newest
     if since and since != names.PIPE and since.is_dir():
         there = [path for _, path in backup_earlier.archives_of(series, since)]
-        if not there:
-            session.warn(f"{since} has no archive of this store, so everything is read anew.")
-        return backup_earlier.newest_sound(there, passphrase, session, allow_mixed=True)
+        found = backup_earlier.newest_sound(there, passphrase, session, allow_mixed=True)
+        if not found:
+            session.warn(f"{since} has no archive that this backup can use, so all is read anew.")
+        return found
     return backup_earlier.named_previous(since, session) if since else None
 
 

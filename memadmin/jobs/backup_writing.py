@@ -106,7 +106,8 @@ class Writing:
                         drafts.pop().discard()
                 _publish(draft, self._output.path)
             except BaseException as failure:
-                if drafts and not isinstance(failure, Refused) and self._can_resume(listings):
+                is_taken = isinstance(failure, Refused) and failure.code == "file-exists"
+                if drafts and not is_taken and self._can_resume(listings):
                     self._set_aside(drafts, listings)
                     drafts.clear()
                 raise

@@ -100,9 +100,11 @@ class FolderReader:
             facts = os.fstat(descriptor)
             if not stat.S_ISREG(facts.st_mode):
                 return None
-            data = b""
-            while len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, _chunk(facts))):
-                data += more
+            # Asking for one byte more than its size shows in one call whether the file has grown.
+            data = os.read(descriptor, min(facts.st_size, MAX_FILE_BYTES) + 1)
+            if len(data) != facts.st_size:
+                while len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, 1 << 20)):
+                    data += more
         finally:
             os.close(descriptor)
         if len(data) > MAX_FILE_BYTES:
@@ -253,11 +255,6 @@ def _is_empty_or_closed(path: str) -> bool:
 
 def _tick_ends(time_ns: int) -> int:
     return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
-
-
-def _chunk(facts: os.stat_result) -> int:
-    """Return how much to read at once: as a rule the whole file, though it may still grow."""
-    return min(max(facts.st_size, 4096), MAX_FILE_BYTES)
 
 
 def is_draft(file_name: str, folder: str) -> bool:

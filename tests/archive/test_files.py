@@ -12,6 +12,7 @@ from memadmin.archive import folder, lines, names, packing
 from memadmin.archive.rewrite import rewrite
 from memadmin.base.errors import BadArchive, MemadminError
 from tests.support.archives import STORE, damage, names_in, opened, texts, write
+from tests.support.commands import DATA
 
 packings = pytest.mark.parametrize(
     "how", [{"passphrase": p, "compressed": c} for p in (None, "old") for c in (False, True)]
@@ -115,3 +116,12 @@ def test_an_endless_line_is_refused_without_being_held(monkeypatch):
         assert tracemalloc.get_traced_memory()[1] < 25 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_a_folder_as_it_was_first_written_still_opens():
+    found = folder.contents_of(DATA / "released" / "archive-folder-v1")
+    assert [texts(path) for path in found.archives] == [["tea"], ["tea", "milk"]]
+    assert {names.parse(path.name).series for path in found.archives} == {names.series_of(STORE)}
+    (draft,) = found.drafts
+    assert names.is_draft(draft.name, names.series_of(STORE))
+    assert texts(draft) == ["tea", "milk"]

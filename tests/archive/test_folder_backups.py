@@ -40,6 +40,10 @@ def back_up(memadmin):
     return run
 
 
+def no_space(_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 def set_clock(monkeypatch, moment):
     monkeypatch.setattr(times, "now", lambda: times.parse_time(moment))
 
@@ -167,12 +171,8 @@ def test_a_second_run_waits_its_turn_only_where_it_would_clash(back_up, memadmin
 def test_a_full_disk_leaves_the_folder_as_it_was(back_up, monkeypatch):
     back_up(NOTES)
     before = tree("backups")
-
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(drafts.files, "close_durably", full)
-    assert "No space left" in back_up(NOTES, status=1).err
+    monkeypatch.setattr(drafts.files, "close_durably", no_space)
+    assert ".jsonl: No space left" in back_up(NOTES, status=1).err
     assert tree("backups") == before
 
 
@@ -203,6 +203,15 @@ def test_a_rerun_reads_only_what_is_missing(back_up, service, options):
     assert (done["resumed"], service.count("read")) == (7, 4)
     assert texts(done["file"]) == notes(11, start=1)
     assert names_in("backups") == [Path(done["file"]).name]
+
+
+@pytest.mark.parametrize("options", [("--seal",), ("--gzip",)])
+def test_a_backup_that_fills_the_disk_at_its_end_resumes(back_up, service, monkeypatch, options):
+    service.seed(SOURCE, [note * 2000 for note in notes(5)])
+    with monkeypatch.context() as patch:
+        patch.setattr(drafts.files, "close_durably", no_space)
+        back_up(TEAM, *options, status=1)
+    assert back_up(TEAM, *options).json["resumed"] == 5
 
 
 def test_a_draft_stays_until_a_later_one_holds_all_that_it_does(back_up, service):
