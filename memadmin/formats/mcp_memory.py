@@ -82,7 +82,9 @@ class McpMemoryFormat(Format):
         if fields["type"] == "relation":
             yield memory_of(record.id, f"{fields['from']} relation", sentence_of(fields))
         elif copy := self.placement().original_of(record):
-            yield memory_of(record.id, copy.name, copy.text, time=copy.time)
+            tags = None if copy.path else ", ".join(copy.tags)  # a file has its own in its text
+            details = {"tags": tags, **dict(copy.details)}
+            yield memory_of(record.id, copy.name, copy.text, details, time=copy.time)
         elif not fields["observations"]:
             yield LeftOut(record.id, "an entity with no observations")
         else:

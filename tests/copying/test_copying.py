@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores.catalogue import KINDS as CATALOGUE
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import (
@@ -28,8 +27,8 @@ SAMPLE_KINDS = {
     "memedge": "memedge",
     "opencode": "opencode",
 }
-# The newer kinds take a copy in the way that they take a sync, which their own tests cover.
-TARGETS = [kind for kind in KINDS if not CATALOGUE[kind].format.copy_places_as_sync]
+# The kinds that need vectors have their own tests of this, with an embedding service.
+TARGETS = [kind for kind in KINDS if not kind.startswith(("mem0", "langgraph"))]
 ACROSS = [
     pair for pair in itertools.product(SAMPLE_KINDS, TARGETS) if SAMPLE_KINDS[pair[0]] != pair[1]
 ]

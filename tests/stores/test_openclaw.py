@@ -50,8 +50,9 @@ def test_a_workspaces_other_files_do_not_make_it_a_store_in_use(memadmin, worksp
 
 
 def test_no_other_file_is_read_written_replaced_or_deleted(workspace):
+    (workspace / "memory/skill").symlink_to("../skills/a")
     before = tree(workspace)
-    others = [*OTHER_FILES, "memory/link.md"]
+    others = [*OTHER_FILES, "memory/link.md", "memory/skill/SKILL.md"]
     with closing(OpenClawStore(workspace, may_create=True)) as store:
         list(store.listing())
         assert not list(store.read(others))

@@ -126,10 +126,11 @@ def test_an_index_with_notes_of_its_own_is_imported_beside_the_targets(sync):
     write("source", {"MEMORY.md": "Use tabs."})
     stores = "claude-code:source", in_use("claude-code", "target")
     sync(*stores, "--merge")
-    write("source", {"MEMORY.md": "Use spaces."})
-    assert changes(sync(*stores)) == {"updated": 1}
-    assert Path("target/imported-MEMORY.md").read_text() == "Use spaces."
-    assert len(linked("target")) == 5
+    for text in ("Use spaces.", "- [Only a link](now.md)"):
+        write("source", {"MEMORY.md": text})
+        assert changes(sync(*stores)) == {"updated": 1}
+        assert Path("target/imported-MEMORY.md").read_text() == text
+        assert len(linked("target")) == 5
 
 
 def test_two_claude_code_folders_merge_their_indexes(sync):
