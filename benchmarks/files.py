@@ -15,6 +15,8 @@ PASSPHRASE = "a benchmark's passphrase"
 TARGETS = {
     "Copying 20,000 files, against rclone copy and check": 1.3,
     "The same again, unchanged, against rclone sync": 3,
+    "Syncing them, against rclone copy and check": 1.3,
+    "The same sync again, unchanged, against rclone sync": 3,
     "Sealed backup of them, against restic backup": 1.5,
     "A nightly backup with nothing new, against restic backup": 2,
     "Restoring them, against restic restore": 2,
@@ -51,10 +53,13 @@ def _one_round(b: Bench, place: str) -> Iterator[tuple[float, float]]:
     rclone = ("rclone", "--config", f"{place}/rclone.conf")
     restic = ("restic", "--repo", f"{place}/repository", "--cache-dir", f"{place}/cache")
 
-    copy = (*store, "copy", "memory-tool:source", f"memory-tool:{place}/copy", "--execute")
     ends = ("source", f"{place}/rclone-copy")
-    yield seconds(*copy), seconds(*rclone, "copy", *ends) + seconds(*rclone, "check", *ends)
-    yield seconds(*copy), seconds(*rclone, "sync", *ends)
+    first = seconds(*rclone, "copy", *ends) + seconds(*rclone, "check", *ends)
+    again = seconds(*rclone, "sync", *ends)
+    for name in ("copy", "sync"):
+        command = (*store, name, "memory-tool:source", f"memory-tool:{place}/{name}", "--execute")
+        yield seconds(*command), first
+        yield seconds(*command), again
 
     b.measure(*restic, "init")
     backup = (*store, "backup", "memory-tool:source", f"{place}/archives/", "--seal")

@@ -37,6 +37,10 @@ def requests() -> Iterator[Figure]:
         yield Figure("Final pass after --precopy, 10 new of 1,000", final.requests, "requests", 40)
         nightly = b.memadmin(*backup, "second.jsonl", "--since", "first.jsonl")
         yield Figure("Backup --since, 10 new of 1,000", nightly.requests, "requests", 25)
+        sync = ("store", "sync", "agent-memory:memory/team", "agent-memory:memory/synced")
+        for work, most in (("Syncing 1,000 memories", 2020), ("The same sync, unchanged", 15)):
+            run = b.memadmin(*sync, "--execute", *UNLIMITED)
+            yield Figure(work, run.requests, "requests", most, detail=f"{run.listings} listings")
 
 
 def speed() -> Iterator[Figure]:

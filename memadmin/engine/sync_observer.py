@@ -135,7 +135,8 @@ class SyncObserver:
             yield from self._ports.pool.watch(records, len(ids))
 
     def _earlier_copies(self, unknown: Iterable[Link]) -> dict[str, list[Link]]:
-        copies = [link for link in unknown if link.role == "copy"]
+        indexes = self.placer.target.index_ids
+        copies = [link for link in unknown if link.role == "copy" and link.target_id not in indexes]
         names = (
             self._ports.job.source_ids_of({each.fingerprint for each in copies}) if copies else {}
         )

@@ -56,7 +56,7 @@ def _from_row(origin: bytes, content: bytes | None, details: str) -> Synced:
     return Synced(
         origin.decode("utf-8", "surrogatepass"),
         Label(name, session, None if seconds is None else datetime.fromtimestamp(seconds, UTC)),
-        [(record_id, version) for record_id, version in records],
+        list(map(tuple, records)),
         content,
         [Copy(target_id, bytes.fromhex(fingerprint)) for target_id, fingerprint in copies],
     )

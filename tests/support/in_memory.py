@@ -6,12 +6,14 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from memadmin.base.halt import Halt
 from memadmin.base.times import iso
 from memadmin.engine.ports import Ports
 from memadmin.engine.run import run_copy
+from memadmin.engine.sync import run_sync
 from memadmin.engine.workers import Observer, Pool
 from memadmin.formats.base import Record
 from memadmin.formats.catalogue import AGENT_MEMORY
@@ -19,6 +21,7 @@ from memadmin.journal.database import Journal
 from memadmin.journal.jobs import open_job
 from memadmin.planning.model import Attempt, Create, Item, Link, Traits
 from memadmin.planning.policy import Policy
+from memadmin.planning.selection import Selection
 from memadmin.planning.source_state import SourceState
 from memadmin.planning.state import State
 from memadmin.planning.target_state import History, TargetState
@@ -225,12 +228,18 @@ class World:
         return self._journals[machine]
 
     def copy(self, *, machine="one", execute=True, **policy):
+        return self._run(run_copy, machine, Policy(execute=execute, **policy))
+
+    def sync(self, **policy):
+        run = partial(run_sync, selection=Selection())
+        return self._run(run, "one", Policy(execute=True, syncing=True, **policy))
+
+    def _run(self, run, machine, policy):
         with (
             open_job(self.journal(machine), "copy", source="source", target="target") as job,
             closing(Pool(1, self.halt, Observer())) as pool,
         ):
-            ports = Ports(self.source, self.target, job, pool, self.clock)
-            result = run_copy(ports, Policy(execute=execute, **policy))
+            result = run(Ports(self.source, self.target, job, pool, self.clock), policy)
         assert not result.error or result.error.code != "internal-error", result.error.message
         return result
 

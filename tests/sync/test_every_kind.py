@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.folders import counts, held, put
 from tests.support.kinds import KINDS
-from tests.support.stores import sample, tree
+from tests.support.stores import sample, texts_of, tree
 
 QUICK = ("--settle", "0", "--rate-limit", "off", "--json")
 
@@ -92,3 +92,12 @@ def test_a_real_store_synced_elsewhere_and_back_is_unchanged(memadmin, new_store
     back = sync(memadmin, elsewhere, original, *options).expect(0)
     assert counts(back) == f"unchanged {there['created']}"
     assert tree("monok") == before
+
+
+@pytest.mark.parametrize(("options", "left"), [("", 1), ("--exclude b.md", 2)])
+def test_delete_takes_what_copy_placed_if_its_source_has_gone(memadmin, options, left):
+    put("notes", "a=one b=two")
+    memadmin("store", "copy", "memory-tool:notes", "memedge:target", "--execute").expect(0)
+    put("notes", "a=one")
+    sync(memadmin, "memory-tool:notes", "memedge:target", "--delete", *options.split()).expect(0)
+    assert len(texts_of("memedge:target")) == left

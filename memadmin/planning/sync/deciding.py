@@ -12,9 +12,11 @@
 | no memory | deleted | forget |
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from memadmin.formats.base import Label
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Link, Note
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
@@ -71,7 +73,24 @@ class Decider:
                 decisions.append(Decision("held-back", origin, synced.label, synced))
             else:
                 decisions.append(self._of_departed_memory(synced))
+        if selection.is_everything and source.is_complete:
+            decisions += self._of_unclaimed_copies(decisions)
         return _sparing_what_is_still_wanted(decisions)
+
+    def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
+        """Decide about the job's earlier copies of memories that have left the source."""
+        claimed = {each.origin for each in decisions} if self._earlier_copies else set()
+        taken: set[bytes] = set()
+        for each in decisions if self._earlier_copies else ():
+            taken.update(link.fingerprint for link in (*each.overwrite, *each.delete))
+            taken.update(copy.fingerprint for copy in (each.after.copies if each.after else ()))
+        for name, links in self._earlier_copies.items():
+            unclaimed = [link for link in links if link.fingerprint not in taken]
+            if unclaimed and name not in claimed and not is_tool_file(name):
+                if self._policy.delete:
+                    yield Decision("delete", name, Label(name), None, delete=unclaimed)
+                else:
+                    yield Decision("orphan", name, Label(name), None)
 
     def _of_unchanged_memory(self, synced: Synced) -> Decision:
         if not self._holdings.has_all(synced.copies):
@@ -83,6 +102,7 @@ class Decider:
     def _of_departed_memory(self, synced: Synced) -> Decision:
         origin, label = synced.origin, synced.label
         intact, edited, _ = self._holdings.standing(synced)
+        intact = [*intact, *self._earlier_copies.get(origin, ())]
         if not (intact or edited):
             return Decision("forget", origin, label, None)
         if not self._policy.delete:
@@ -106,7 +126,10 @@ class Decider:
                 return self._of_unchanged_memory(memory.synced(synced.copies))
         if (present := self._already_in_target(memory, standing)) is not None:
             self._places |= {copy.target_id: memory.origin for copy in present}
-            outdated = [link for link in standing.intact if not _is_among(link, present)]
+            earlier = self._earlier_copies.get(memory.origin, ()) if synced else ()
+            outdated = [
+                link for link in (*standing.intact, *earlier) if not _is_among(link, present)
+            ]
             delete, kept = self._split_by_permission(outdated)
             verdict: Verdict = "update" if delete else "unchanged" if synced else "adopt"
             return replace(self._leaving(verdict, memory, present), delete=delete, kept=kept)
@@ -136,7 +159,8 @@ class Decider:
     def _writing(self, memory: SourceMemory, synced: Synced | None, standing: Standing) -> Decision:
         links, vacant = self._holdings.links, self._target.vacant
         theirs = self._counterparts.get(memory.origin) if not standing.intact else None
-        earlier = self._earlier_copies.get(memory.copy_name or memory.origin, ())
+        names = {memory.origin, memory.copy_name or memory.origin}
+        earlier = [link for name in names for link in self._earlier_copies.get(name, ())]
         outdated = {link.target_id: link for link in (*standing.intact, *earlier)}
         rivals = {link.target_id: link for link in (*standing.edited, *self._links_of(theirs))}
         way = self._best_way(memory, outdated.keys() | rivals.keys())

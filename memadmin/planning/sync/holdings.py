@@ -40,6 +40,8 @@ class Holdings:
         return all(map(self.has, copies))
 
     def has(self, copy: Copy) -> bool:
+        if not self._target.traits.hides_older:
+            return bool(self.records_of(copy))
         return any(not self._was_superseded_by_owner(link) for link in self.records_of(copy))
 
     def count_as_known(self, copies: Iterable[Copy]) -> None:

@@ -64,6 +64,7 @@ class SourceView:
     read: dict[str, SourceMemory] = field(default_factory=dict)  # by origin
     unchanged: set[str] = field(default_factory=set)  # origins whose records needed no reading
     held_back: set[str] = field(default_factory=set)  # origins to neither copy nor delete
+    is_complete: bool = True  # whether every memory was offered, and could be read and placed
     notes: list[Note] = field(default_factory=list)
     lost_fields: set[str] = field(default_factory=set)
 

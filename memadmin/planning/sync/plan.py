@@ -52,7 +52,8 @@ def assign(plan: SyncPlan, state: State) -> None:
     if state.target.traits.hides_older:
         # There a new copy can hide an earlier one, so all of them take part, oldest first.
         decisions = [each for each in plan.decisions if each.after and each.verdict != "stands"]
-        decisions.sort(key=lambda each: each.label.time.timestamp() if each.label.time else 0)
+        places = {record_id: place for place, record_id in enumerate(state.source.records)}
+        decisions.sort(key=lambda each: _age(each, places))
     else:
         decisions.sort(key=lambda each: bool(each.overwrite))  # so that they go in large batches
     holdings = Holdings(state.target, plan.journal)
@@ -87,8 +88,9 @@ def intentions(plan: SyncPlan) -> dict[str, Synced | None]:
     for decision in plan.decisions:
         before = plan.journal.get(decision.origin)
         if decision.changes_target:
-            known = decision.after or before
-            assert known, "a memory that is in neither the source nor the journal has no decision"
+            known = (
+                decision.after or before or Synced(decision.origin, decision.label, (), None, ())
+            )
             doomed = (Copy(link.target_id, link.fingerprint) for link in decision.delete)
             copies = dict.fromkeys([*(before.copies if before else ()), *known.copies, *doomed])
             changes[decision.origin] = known._replace(content=None, copies=list(copies))
@@ -139,6 +141,12 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
         lost_fields=plan.lost_fields,
         advice=plan.advice,
     )
+
+
+def _age(decision: Decision, places: Mapping[str, int]) -> tuple[float, int]:
+    """Where times tie, the order of the source's listing decides."""
+    time, records = decision.label.time, decision.after.records if decision.after else ()
+    return time.timestamp() if time else 0, places.get(records[0][0], -1) if records else -1
 
 
 def _numbered(decision: Decision) -> Iterator[tuple[str, Copy]]:

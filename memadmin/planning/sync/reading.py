@@ -13,6 +13,7 @@ from memadmin.formats.base import (
     was_placed,
 )
 from memadmin.formats.placement import Portable
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Item, Note
 from memadmin.planning.pieces import Pieces, Whole
 from memadmin.planning.policy import Policy
@@ -33,7 +34,8 @@ def unchanged_origins(
     return {
         origin
         for origin, synced in journal.items()
-        if not in_doubt or in_doubt.isdisjoint(record_id for record_id, _ in synced.records)
+        if synced.content is not None
+        and (not in_doubt or in_doubt.isdisjoint(record_id for record_id, _ in synced.records))
     }
 
 
@@ -107,6 +109,9 @@ class SourceMemories:
             if any(each in passed_over or each in self._unreadable for each, _ in synced.records):
                 view.held_back.add(synced.origin)
         view.held_back -= view.read.keys() | view.unchanged
+        view.is_complete = all(map(is_tool_file, passed_over)) and not (
+            view.held_back or self._unreadable
+        )
         return view
 
     def _add_whole(self, record: Record) -> None:

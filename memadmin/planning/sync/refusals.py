@@ -68,7 +68,8 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
 
 
 def _deletions(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
-    deletions, synced = len(_names(plan, "delete")), len(plan.journal)
+    deletions = len(_names(plan, "delete"))
+    synced = sum(decision.verdict != "create" for decision in plan.decisions)
     if deletion_limit_is_passed(deletions, synced, policy.max_delete):
         limit = f"{MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
         if policy.max_delete is not None:
