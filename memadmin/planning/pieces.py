@@ -42,4 +42,4 @@ class Pieces:
             first = next(iter(parts.values())).memory
             ids = tuple(part.record_ids[0] for part in parts.values())
             reason = f"only {len(parts)} of its {total} parts are there"
-            yield Whole(first, ids), Unfit(first.name, reason)
+            yield Whole(first, ids), Unfit(first.origin, reason)

@@ -1,4 +1,4 @@
-"""Whatever happened to earlier runs, one calm run leaves exactly the newest memory of each topic."""
+"""Whatever happened to earlier runs, one calm run leaves just the newest memory of each topic."""
 
 import itertools
 import os

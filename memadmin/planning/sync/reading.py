@@ -124,7 +124,7 @@ class SourceMemories:
         parts = placer.source.read(record) if must_look_inside else ()
         inside = [part for part in parts if isinstance(part, Portable)]
         label = placer.source_format.label(record)
-        if not all(self._is_wanted(each, record.id, [record.id]) for each in inside):
+        if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
             return
         copy = placer.whole(record)
         if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
@@ -139,9 +139,11 @@ class SourceMemories:
         portable, placer = whole.memory, self._placer
         origin, ids = portable.origin, whole.record_ids
         label = placer.source_format.label(record)
-        if not self._is_wanted(portable, origin, ids) or self._has_newer_version(origin, label):
+        if not self._is_wanted(portable, origin, label, ids) or self._has_newer_version(
+            origin, label
+        ):
             return
-        if not (ways := self._ways(origin, portable.name, ids, placer.ways(portable))):
+        if not (ways := self._ways(origin, label.name, ids, placer.ways(portable))):
             return
         memory = SourceMemory(
             origin,
@@ -172,19 +174,21 @@ class SourceMemories:
         memories = [each for each in found if isinstance(each, Memory)]
         return memories if len(memories) == sum(isinstance(p, Portable) for p in parts) else []
 
-    def _is_wanted(self, memory: Portable, origin: str, record_ids: Sequence[str]) -> bool:
+    def _is_wanted(
+        self, memory: Portable, origin: str, label: Label, record_ids: Sequence[str]
+    ) -> bool:
         """Apply --include-expired and --private. An expired memory counts as gone."""
         policy = self._policy
         if memory.expires:
             self._read_every_run.update(record_ids)
             if memory.expires <= self._now and not policy.include_expired:
-                self._view.notes.append(Note("expired", memory.name, "it has expired"))
+                self._view.notes.append(Note("expired", label.name, "it has expired"))
                 return False
         texts = (memory.text, memory.name, *(value for _, value in memory.details))
         if any(map(has_privacy_marker, texts)):
             self._read_every_run.update(record_ids)
             if policy.private == "skip" or not self._placer.same_format:
-                self._view.notes.append(Note("private", memory.name, "it has a privacy marker"))
+                self._view.notes.append(Note("private", label.name, "it has a privacy marker"))
             if policy.private == "skip":
                 self._view.held_back.add(origin)
                 return False
