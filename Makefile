@@ -27,8 +27,8 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: $(VENV)/.dev $(PROGRAMS_VENV)/.installed
+	PROGRAMS_VENV=$(PROGRAMS_VENV) $(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -23,6 +23,7 @@ from memadmin.formats.vector_rows import (
     are_sound_vectors,
     copy_in,
     json_hash,
+    take_tags,
 )
 
 COLUMNS = ("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes")
@@ -137,12 +138,13 @@ class LangGraphPlacement(VectorPlacement):
         name = row["key"]
         if not name or UUID.fullmatch(name):
             name = names.from_opening_words(text, otherwise="memory")
+        tags = take_tags(others)
         yield Portable(
             f"langgraph:{record.id}",
             name,
             well_formed(text),
             kind=kind,
-            tags=marks.tags_of(others.get("tags")),
+            tags=tags,
             time=created,
             expires=expires,
             details=(("namespace", row["prefix"]), *marks.details_of(others)),

@@ -22,6 +22,7 @@ from memadmin.formats.vector_rows import (
     are_sound_vectors,
     copy_in,
     json_hash,
+    take_tags,
 )
 
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
@@ -116,9 +117,7 @@ class Mem0Placement(VectorPlacement):
             yield replace(copy, time=created, expires=copy.expires if is_same_day else expires)
         elif text:
             others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
-            tags = marks.tags_of(others.get("tags"))
-            if tags and list(tags) == others["tags"]:
-                del others["tags"]
+            tags = take_tags(others)
             yield Portable(
                 f"mem0:{record.id}",
                 names.from_opening_words(text, otherwise="memory"),

@@ -17,6 +17,7 @@ from decimal import Decimal
 from memadmin.base.javascript import well_formed
 from memadmin.formats import marks, vectors
 from memadmin.formats.base import (
+    Fields,
     Format,
     Layout,
     Part,
@@ -114,6 +115,14 @@ def copy_in(row: Mapping[str, object], text: object) -> Portable | None:
         wanted = {place for place in places if isinstance(place, int)}
         text = "".join("\0" if c == _NUL_SYMBOL and i in wanted else c for i, c in enumerate(text))
     return marks.from_mark(mark, text)
+
+
+def take_tags(values: Fields) -> tuple[str, ...]:
+    """Return the tags among a row's values. They are removed from those unless that loses some."""
+    tags = marks.tags_of(values.get("tags"))
+    if list(tags) == values.get("tags"):
+        del values["tags"]
+    return tags
 
 
 def json_hash(value: object) -> bytes:

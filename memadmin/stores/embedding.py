@@ -8,6 +8,7 @@ from memadmin.base.errors import Refused
 from memadmin.formats import vectors
 from memadmin.formats.base import Record, has_privacy_marker
 from memadmin.formats.vector_rows import VectorFormat
+from memadmin.planning import secrets
 
 if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder
@@ -47,10 +48,11 @@ def with_new_vectors(
 
 
 def choose_samples(records: Iterable[Record], format: VectorFormat) -> list[Sample]:
-    """Take the first few texts that are fit to send, and short ones if there are any."""
+    """Take the first few texts with no secret or privacy marker, and short ones if possible."""
     fit = [
         sample
         for record in records
+        if not secrets.kinds_in(record)
         for sample in _pairs(record, format)
         if not has_privacy_marker(sample.text)
     ]

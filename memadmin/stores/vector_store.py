@@ -129,9 +129,10 @@ class VectorStore(Store):
     def _check_model(self, embedder: "Embedder", to_write: int) -> WriteCheck:
         """No store records its model, so this compares the model's vectors with the target's."""
         samples = embedding.choose_samples(self.read(self._first_ids), self.format)
-        samples = samples or embedding.choose_samples(
-            self._tables.sample(_ROWS_TO_SAMPLE), self.format
-        )
+        whose = "the target's own texts"
+        if not samples:  # all users and namespaces share one model
+            samples = embedding.choose_samples(self._tables.sample(_ROWS_TO_SAMPLE), self.format)
+            whose += f", from another {self.format.partition_word}" if self._partition else ""
         layout = self._tables.layout
         if mismatch := embedding.model_mismatch(embedder, samples, layout.get("dimensions")):
             return WriteCheck([mismatch])
@@ -142,8 +143,8 @@ class VectorStore(Store):
         ]
         if samples:
             remarks.append(
-                f"The model matches the target's vectors. To check that, memadmin sent it "
-                f"{len(samples)} of the target's own texts."
+                "The model matches the target's vectors. To check that, memadmin sent it "
+                f"{len(samples)} of {whose}."
             )
         else:
             remarks.append(

@@ -1,0 +1,61 @@
+"""Mem0 and LangGraph: 100,000 records on each back end, and a sync against Mem0's own loop."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import LINEAR, Figure, Run, bench
+from tests.support import postgres
+from tests.support.embedder import StubEmbedder
+
+COUNTS = (10_000, 100_000)
+MEMORIES_TO_SYNC = 2000
+_ROOT = Path(__file__).parents[1]
+_HELPER = Path(__file__).with_name("vector_rows.py")
+
+
+def scale() -> Iterator[Figure]:
+    if not postgres.find_binaries():
+        sys.exit("PostgreSQL's server is not installed, so its figures cannot be measured")
+    for kind in ("mem0", "langgraph"):
+        yield from _back_up_and_restore(kind, None)
+    with postgres.running_server(durable=True) as server:
+        for kind in ("mem0-postgres", "langgraph-postgres"):
+            yield from _back_up_and_restore(kind, server)
+
+
+def against_mem0() -> Iterator[Figure]:
+    python = (_ROOT / os.environ.get("PROGRAMS_VENV", ".venv-programs")) / "bin" / "python"
+    with bench() as b, StubEmbedder(delay=0.05, remembers=False) as stub:
+        b.environment |= {"HOME": str(b.folder), "PYTHONPATH": str(_ROOT)}
+        b.fill("memory-tool", "notes", MEMORIES_TO_SYNC, 200)
+        sync = ("store", "sync", "memory-tool:notes", "mem0:ours#mem0/ines", "--execute")
+        ours = b.memadmin(*sync, *stub.options("words-1536")).seconds
+        b.measure(python, _HELPER, "add", "notes", stub.url)
+        theirs = float(b.output())
+    work = f"Syncing {MEMORIES_TO_SYNC:,} into Mem0, faster than its own add()"
+    detail = f"{ours:.1f} s against {theirs:.1f} s"
+    yield Figure(work, theirs / ours, "x", at_least=5, detail=detail)
+
+
+def _back_up_and_restore(kind: str, server: postgres.Server | None) -> Iterator[Figure]:
+    backups, restores = [], []
+    for count in COUNTS:
+        with bench() as b:
+            if server:
+                b.environment |= {"source": server.new_database(), "target": server.new_database()}
+            b.environment["PYTHONPATH"] = str(_ROOT)
+            b.measure(sys.executable, _HELPER, "fill", kind, count)
+            backups.append(b.memadmin("store", "backup", f"{kind}:source", "backup.jsonl"))
+            restore = ("store", "restore", "backup.jsonl", f"{kind}:target", "--execute")
+            restores.append(b.memadmin(*restore))
+    yield from _growth(f"Backing up {kind}", *backups)
+    yield from _growth(f"Restoring {kind}", *restores)
+
+
+def _growth(work: str, small: Run, large: Run) -> Iterator[Figure]:
+    yield Figure(f"{work}: memory", large.megabytes, "MB", 250)
+    growth = large.seconds / small.seconds * COUNTS[0] / COUNTS[1]
+    detail = f"{small.seconds:.1f} s and {large.seconds:.1f} s"
+    yield Figure(f"{work}: time per record, against 10,000", growth, "x", LINEAR, detail=detail)

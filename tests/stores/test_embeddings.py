@@ -1,0 +1,197 @@
+"""When memadmin embeds, what it sends, and what it refuses."""
+
+from pathlib import Path
+
+import pytest
+
+from memadmin.formats import vectors
+from memadmin.stores.catalogue import parse_address
+from tests.support.embedder import vector_of
+from tests.support.stores import fill, new_opener, texts_of
+from tests.support.vector_stores import SAMPLE_OF, sql, write_notes
+
+MEM0 = "mem0:one#mem0/ines"
+NOTES = {"a.md": "apples\nand pears", "b.md": "bees"}
+KEY = "sk-embedding-key-123"
+
+
+@pytest.fixture
+def sync(memadmin):
+    def run(*options, notes=NOTES, target=MEM0):
+        return memadmin("store", "sync", write_notes(notes), target, "--merge", "--json", *options)
+
+    return run
+
+
+def vectors_in(address):
+    with new_opener() as opener:
+        store = opener.source(parse_address(address))
+        records = store.read([listed.id for listed in store.listing()])
+        return sorted(each for record in records for each in record.fields["vectors"].values())
+
+
+def embedded(texts, model="words-64", dimensions=None):
+    return sorted(vectors.from_numbers(vector_of(text, model, dimensions)) for text in texts)
+
+
+@pytest.mark.parametrize("kind", SAMPLE_OF)
+def test_a_target_with_vectors_takes_only_its_own_model(memadmin, sync, new_store, embedder, kind):
+    target = new_store(kind, "one")
+    fill(memadmin, target.replace("ines", "tomo"), ["his own", "and another"])
+    for mode in ((), ("--execute",)):
+        assert sync(*mode, target=target).expect(3).code == "embeddings-needed"
+    for model in ("other-64", "words-32", "words-128"):
+        refused = sync("--execute", *embedder.options(model), target=target)
+        assert refused.expect(3).code == "embedding-mismatch"
+    assert set(embedder.texts) == {"his own", "and another"}
+    assert texts_of(target) == []
+
+    sync("--execute", *embedder.options(), target=target).expect(0)
+    assert vectors_in(target) == embedded(NOTES.values())
+
+
+def test_the_plan_says_what_goes_where_and_sends_none_of_it(memadmin, embedder):
+    plan = memadmin("store", "sync", write_notes(NOTES), MEM0, *embedder.options()).expect(0)
+    assert f"2 records goes to {embedder.url.split('/')[2]}, for the model words-64" in plan.out
+    assert not any("bees" in text for text in embedder.texts)
+    assert not Path("one").exists()
+
+
+def test_texts_go_in_batches_and_only_when_they_change(sync, embedder):
+    notes = {f"{number}.md": f"note\n{number}" for number in range(130)} | {"twin.md": "note\n0"}
+    sync("--execute", *embedder.options(), notes=notes).expect(0)
+    assert [len(texts) for texts in embedder.requests] == [1, 64, 64, 2]
+    assert "note 0" in embedder.texts  # Mem0 sends a newline as a space
+
+    embedder.requests.clear()
+    sync("--execute", *embedder.options(), notes={}).expect(0)
+    assert embedder.requests == []
+    sync("--execute", *embedder.options(), notes={"7.md": "edited"}).expect(0)
+    assert embedder.requests[1:] == [["edited"]]
+
+
+def test_a_change_of_details_keeps_the_vector(memadmin, embedder):
+    source = "langgraph:source.db"
+    fill(memadmin, f"{source}#a", ["any"])
+    sync = ("store", "sync", source, MEM0, "--execute", "--json", *embedder.options())
+    sql(source, """UPDATE store SET value = '{"content": "bees", "topic": "one"}'""")
+    memadmin(*sync).expect(0)
+    sql(source, """UPDATE store SET value = '{"content": "bees", "topic": "two"}'""")
+    embedder.requests.clear()
+    assert memadmin(*sync).expect(0).json["updated"] == 1
+    assert (len(embedder.requests), vectors_in(MEM0)) == (1, embedded(["bees"]))
+
+
+@pytest.mark.parametrize("kind", ["mem0", "langgraph"])
+def test_vectors_travel_within_a_kind_unless_a_model_is_named(memadmin, new_store, embedder, kind):
+    one, two, three = (new_store(kind, name) for name in ("one", "two", "three"))
+    fill(memadmin, one, ["apples", "bees"])
+    memadmin("store", "sync", one, two, "--execute").expect(0)
+    assert vectors_in(two) == embedded(["apples", "bees"])
+    memadmin("store", "copy", one, three, "--execute", *embedder.options("other-32")).expect(0)
+    assert vectors_in(three) == embedded(["apples", "bees"], "other-32")
+
+    fill(memadmin, one, ["cider"])
+    for command in ("copy", "sync"):
+        refused = memadmin("store", command, one, three, "--merge", "--json")
+        assert refused.expect(3).code == "embeddings-do-not-fit"
+
+
+def test_langgraph_without_an_index_needs_no_endpoint(memadmin, sync):
+    plain, indexed = "langgraph:plain.db#a", "langgraph:indexed.db#a"
+    sync("--execute", target=plain).expect(0)
+    assert (len(texts_of(plain)), vectors_in(plain)) == (2, [])
+    fill(memadmin, indexed, ["own"])
+    refused = memadmin("store", "copy", plain, indexed, "--merge", "--json")
+    assert refused.expect(3).code == "embeddings-needed"
+
+
+def test_the_check_sends_no_private_text_and_forgives_a_stale_vector(memadmin, sync, embedder):
+    target = "langgraph:one.db#a"
+    fill(memadmin, target, ["[private] diary", "AKIA" + "J7Q2" * 4, "one", "two", "stale"])
+    sql(target, "UPDATE store SET value = replace(value, 'stale', 'fresh')")
+    sync(*embedder.options(), target=target).expect(0)
+    assert sorted(embedder.texts) == ["fresh", "one", "two"]
+
+
+def test_a_model_is_asked_for_the_shorter_vectors_that_the_target_has(memadmin, sync, embedder):
+    fill(memadmin, MEM0, ["own"])
+    embedder.can_shorten = True
+    sync("--execute", *embedder.options("words-128")).expect(0)
+    assert vectors_in(MEM0) == embedded(["own", *NOTES.values()])
+
+
+def test_a_text_that_is_too_long_is_stored_whole_and_embedded_in_part(sync, embedder):
+    embedder.longest = 1000
+    text = "start " * 150 + "end " * 200
+    done = sync("--execute", *embedder.options(), notes={**NOTES, "long.md": text}).expect(0)
+    assert "only its beginning" in done.err
+    assert text in texts_of(MEM0)
+    assert vectors_in(MEM0) == embedded([*NOTES.values(), text[:850]])
+
+
+def test_a_passing_fault_is_retried(sync, embedder):
+    embedder.next_answers = [None, (500, {}), (429, {})]
+    sync("--execute", "--timeout", "2", *embedder.options()).expect(0)
+    assert vectors_in(MEM0) == embedded(NOTES.values())
+
+
+def answer(*numbers):
+    return 200, {"data": [{"index": n, "embedding": each} for n, each in enumerate(numbers)]}
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "code"),
+    [
+        ((401, {"error": KEY}), 1, "embedding-refused"),
+        ((404, {}), 1, "embedding-failed"),
+        ((400, {"error": "bees"}), 1, "embedding-failed"),
+        ((500, {}), 5, "unavailable"),
+        (answer([1.0]), 1, "embedding-failed"),
+        (answer([1.0], [0.0]), 1, "embedding-failed"),
+        (answer([1.0], [1.0, 2.0]), 1, "embedding-failed"),
+        (answer([1.0], [float("nan")]), 1, "embedding-failed"),
+        (answer([1.0], ["1"]), 1, "embedding-failed"),
+    ],
+)
+def test_a_failing_endpoint_leaves_no_row_without_a_vector(
+    sync, embedder, monkeypatch, reply, status, code
+):
+    monkeypatch.setenv("MEMADMIN_EMBED_API_KEY", KEY)
+    embedder.next_answers = [None, *[reply] * 50]
+    failed = sync("--execute", "--timeout", "0.2", *embedder.options()).expect(status)
+    assert (failed.code, KEY in failed.err, "bees" in failed.err) == (code, False, False)
+    assert not Path("one").exists()
+
+    embedder.next_answers.clear()
+    sync("--execute", *embedder.options()).expect(0)
+    assert embedder.keys == {f"Bearer {KEY}"}
+
+
+def test_the_key_does_not_go_over_plain_http(monkeypatch, embedder, sync):
+    monkeypatch.setenv("MEMADMIN_EMBED_API_KEY", KEY)
+    monkeypatch.setattr("memadmin.base.endpoints.is_loopback", lambda url: False)
+    assert sync(*embedder.options()).expect(1).code == "insecure-url"
+    assert embedder.requests == []
+    monkeypatch.delenv("MEMADMIN_EMBED_API_KEY")
+    assert "unencrypted" in sync(*embedder.options()).expect(0).out
+    assert embedder.keys == {None}
+
+
+def test_the_options_go_together_and_only_to_a_target_with_vectors(sync, embedder):
+    sync("--embed-url", embedder.url).expect(2)
+    sync("--embed-model", "words-64").expect(2)
+    sync(*embedder.options(), target="memedge:one.sqlite").expect(2)
+
+
+def test_a_saved_plan_binds_the_endpoint_and_the_model(memadmin, sync, embedder, monkeypatch):
+    monkeypatch.setenv("MEMADMIN_EMBED_API_KEY", KEY)
+    sync("--save-plan", "plan.json", *embedder.options("other-32")).expect(0)
+    saved = Path("plan.json").read_text()
+    assert KEY not in saved
+    assert embedder.url in memadmin("plan", "show", "plan.json").expect(0).out
+    Path("edited.json").write_text(saved.replace("other-32", "words-64"))
+    assert memadmin("plan", "apply", "edited.json", "--json").expect(1).code == "bad-plan"
+
+    memadmin("plan", "apply", "plan.json", "--execute").expect(0)
+    assert vectors_in(MEM0) == embedded(NOTES.values(), "other-32")

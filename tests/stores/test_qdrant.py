@@ -1,0 +1,126 @@
+"""What is particular to Mem0's local Qdrant folder: its pickles, its lock and its collections."""
+
+import fcntl
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+from memadmin.formats.base import Record
+from memadmin.stores import qdrant_points
+from memadmin.stores.catalogue import parse_address
+from tests.support.stores import fill, new_opener, texts_of, tree
+from tests.support.vector_stores import load_sample, sql
+
+ID = "0d463b5c-bb0e-4276-9310-c479cc73069f"
+FOLDER = Path("mem0-qdrant/qdrant")
+
+
+@pytest.fixture
+def address(new_store):
+    return load_sample("mem0", new_store)
+
+
+def point(payload, point_id=ID, **fields):
+    record = Record(point_id, "", {"payload": payload, "vectors": {}, **fields})
+    return qdrant_points.dump(record, with_bm25=True)
+
+
+class MakesAFile:
+    def __reduce__(self):
+        return open, ("was-run", "w")
+
+
+def doubling_lists():
+    value = []
+    for _ in range(60):
+        value = [value, value]
+    return value
+
+
+@pytest.mark.parametrize(
+    ("data", "why"),
+    [
+        (pickle.dumps(MakesAFile()), "Python object"),
+        (point({"data": "text", "more": MakesAFile()}), "Python object"),
+        (point({"data": "text", "more": doubling_lists()}), "not JSON"),
+        (point({"data": "text", "more": b"bytes"}), "not JSON"),
+        (point({"data": "text", "more": {1: 2}}), "not JSON"),
+        (point({"data": None}), "not JSON with text"),
+        (point({"data": "text"}, ID.replace("0d", "1d")), "different ids"),
+        (point({"data": "text"}, vectors={"image": "AAAAAA=="}), "does not write"),
+        (point({"data": "text"}, vectors={"": "AAAAAA=="}), "another size"),
+        (point({"data": "text"}, bm25={"indices": [1], "values": []}), "sparse"),
+        (pickle.dumps({"id": ID}), "not one of Qdrant's points"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_strange_pickle_is_refused_and_runs_nothing(memadmin, address, data, why):
+    sql(address, "UPDATE points SET point = ? WHERE rowid = 1", data)
+    refused = memadmin("store", "inspect", address, "--json").expect(1)
+    assert (refused.code, ID in refused.err, why in refused.err) == ("not-understood", True, True)
+    assert not Path("was-run").exists()
+
+
+def test_the_latest_of_a_points_rows_counts_and_all_are_erased(memadmin, address):
+    other_key = qdrant_points.keys_of(ID)[1]
+    sql(address, "INSERT INTO points VALUES (?, ?)", other_key, point({"data": "a later text"}))
+    texts = texts_of(address)
+    assert (len(texts), "a later text" in texts) == (10, True)
+    erase = ("store", "erase", address, "--match", "a later text", "--confirm-count", "1")
+    memadmin(*erase, "--execute").expect(0)
+    assert sql(address, "SELECT count(*) FROM points") == [(9,)]
+
+
+@pytest.mark.parametrize("command", ["inspect {}", "backup {} new.jsonl", "restore old.jsonl {}"])
+def test_a_folder_that_the_application_has_open_is_left_alone(memadmin, address, command):
+    memadmin("store", "backup", address, "old.jsonl").expect(0)
+    before = tree(".")
+    with (FOLDER / ".lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        refused = memadmin("store", *command.format(address).split(), "--json").expect(5)
+    assert (refused.code, tree(".")) == ("locked", before)
+
+
+def test_readers_share_the_lock_and_keep_a_writer_out(memadmin, address):
+    memadmin("store", "backup", address, "backup.jsonl").expect(0)
+    sql(address, "DELETE FROM points WHERE rowid = 1")
+    restore = ("store", "restore", "backup.jsonl", address, "--execute")
+    with new_opener() as opener:
+        opener.source(parse_address(address))
+        memadmin("store", "inspect", address).expect(0)
+        memadmin(*restore).expect(5)
+    memadmin(*restore).expect(0)
+
+
+def test_a_collection_must_be_named_only_among_several(memadmin, address):
+    before = json.loads((FOLDER / "meta.json").read_text())
+    fill(memadmin, f"{address}#mem0_entities/ines", ["Carniolan"])
+    seen = memadmin("store", "inspect", address, "--json").expect(0).json
+    assert (seen["count"], [each["name"] for each in seen["leftOut"]]) == (10, ["mem0_entities"])
+
+    fill(memadmin, f"{address}#second/ines", ["one"])
+    assert memadmin("store", "inspect", address, "--json").expect(2).code == "which-collection"
+    assert "It has mem0, second" in memadmin("store", "inspect", f"{address}#ines").expect(1).err
+    after = json.loads((FOLDER / "meta.json").read_text())
+    assert after["collections"]["mem0"] == before["collections"]["mem0"]
+
+
+@pytest.mark.parametrize(
+    "meta",
+    [
+        "{",
+        '{"collections": []}',
+        '{"collections": {"mem0": {"vectors": {"text": {"size": 4, "distance": "Cosine"}}}}}',
+        '{"collections": {"mem0": {"vectors": {"size": 1536, "distance": "New"}}}}',
+    ],
+)
+def test_settings_that_are_not_mem0s_are_refused(memadmin, address, meta):
+    (FOLDER / "meta.json").write_text(meta)
+    assert memadmin("store", "inspect", address, "--json").expect(1).code == "not-understood"
+
+
+def test_a_folder_with_other_files_does_not_become_a_store(memadmin, address):
+    refused = memadmin("store", "copy", address, "mem0:..", "--execute", "--json").expect(1)
+    assert refused.code == "not-a-store"
