@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.embedder import shared_embedder
 from tests.support.folders import counts, held, put
 from tests.support.kinds import KINDS
 from tests.support.stores import sample, texts_of, tree
@@ -18,7 +19,8 @@ def target(request, new_store):
 
 
 def sync(memadmin, source, target, *options):
-    return memadmin("store", "sync", source, target, "--execute", *QUICK, *options)
+    embedding = shared_embedder().options() if target.startswith("mem0") else ()
+    return memadmin("store", "sync", source, target, "--execute", *QUICK, *options, *embedding)
 
 
 def notes_in(memadmin, store):
