@@ -15,7 +15,7 @@ from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options
 from memadmin.cli.plan_output import destination_of
 from memadmin.cli.session import passphrase, session
-from memadmin.cli.store_options import ADDRESS_FORMS, check_profile, reading_options
+from memadmin.cli.store_options import check_profile, reading_options
 from memadmin.cli.store_output import show_left_out
 from memadmin.config.network import Network
 from memadmin.stores.catalogue import archive_address, parse_address, path_of
@@ -40,8 +40,8 @@ def _percentage(text: str) -> float:
     return float(match[1])
 
 
-@click.command(cls=options.Command, epilog=f"{ADDRESS_FORMS}\n\n{_EXAMPLES}")
-@click.argument("address", metavar="STORE")
+@click.command(cls=options.Command, epilog=_EXAMPLES)
+@click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("file", metavar="FILE|DIR/|-")
 @click.option("--seal", is_flag=True, help="Encrypt under a passphrase.")
 @click.option("--gzip", is_flag=True, help="Compress. A FILE that ends in .gz always is.")

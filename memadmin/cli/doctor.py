@@ -45,9 +45,10 @@ def doctor(
         checks.append(asdict(check))
         if not as_json:
             line = f"{check.status:<8} {check.name:<17} {check.detail}"
-            output.say(line, colour=_COLOURS.get(check.status))
+            show = output.caution if check.status in ("warning", "failed") else output.say
+            show(line, colour=_COLOURS.get(check.status))
             if check.remedy:
-                output.say(f"{'':<26} {check.remedy}")
+                show(f"{'':<26} {check.remedy}", colour=None)
     if failed := sum(check["status"] == "failed" for check in checks):
         raise MemadminError(
             f"{count(failed, 'check')} failed",

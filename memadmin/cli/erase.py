@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         "memadmin store erase memory-tool:notes --include 'people/ada/'",
     ),
 )
-@click.argument("addresses", metavar="STORE...", nargs=-1, required=True)
+@click.argument("addresses", cls=options.StoreArgument, metavar="STORE...", nargs=-1, required=True)
 @click.option(
     "--match",
     multiple=True,  # so that a second one is refused, where click would drop the first

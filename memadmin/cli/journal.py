@@ -14,7 +14,7 @@ def journal() -> None:
     """Show what earlier copies recorded in MEMADMIN_STATE_DIR."""
 
 
-@journal.command("list")
+@journal.command("list", epilog=options.examples("memadmin journal list"))
 @options.json_option
 def list_jobs(as_json: bool) -> None:
     """List the jobs: one for each source and target."""
@@ -40,7 +40,9 @@ def list_jobs(as_json: bool) -> None:
         output.say("The journal is empty.")
 
 
-@journal.command()
+@journal.command(
+    epilog=options.examples("memadmin journal show 3", "memadmin journal show research --json")
+)
 @click.argument("name", metavar="[JOB]", required=False)
 @options.json_option
 def show(name: str | None, as_json: bool) -> None:

@@ -13,20 +13,23 @@ import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
 from memadmin.cli import output, secret_arguments
-from memadmin.cli.options import Group
+from memadmin.cli.options import Group, examples
+from memadmin.config import variables
 
-# Listed here so that `--help` imports none of them. Each is the attribute of its own module.
+_COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions
+
+# Listed here so that `--help` imports none of them. The command NAME is `cli.NAME.NAME`.
 COMMANDS = {
     "token": "Mint, check, rotate and revoke credentials.",
     "registry": "Validate, edit and deploy the registry of credentials.",
     "profile": "Work out and list profile names.",
-    "migrate": "Move legacy profiles to user-bound ones.",
+    "migrate": "Move memories from legacy profiles to their owners' current ones.",
     "plan": "Review and carry out a saved plan.",
-    "store": "Inspect, copy, compare, back up and restore memory stores.",
+    "store": "Find, search, copy, sync, back up and restore memory stores.",
     "archive": "List, check, prune and reseal backups.",
-    "journal": "Show what earlier copies recorded.",
+    "journal": "Show what earlier migrations, copies and syncs did.",
     "sandbox": "Rehearse against a local stand-in for Cloudflare and the Worker.",
-    "demo": "Watch the main job run in a throwaway sandbox.",
+    "demo": "Watch a token being minted and a profile migrated, in a sandbox.",
     "doctor": "Check the configuration and say how to fix it.",
 }
 
@@ -43,23 +46,35 @@ class _Root(Group):
         )
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+    def summaries(self) -> dict[str, str]:
+        return COMMANDS
 
 
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Root,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=examples(
+        "memadmin demo",
+        "memadmin store find",
+        "memadmin migrate discover > manifest.csv",
+    ),
+)
 @click.version_option(package_name="memadmin", message="memadmin %(version)s")
 def root() -> None:
     """Credentials, backups and verified migrations for AI agents' memory services.
 
-    A command that changes a remote system or a memory store prints its plan and stops, unless
-    it is given --execute.
+    A command that would change a remote system or a memory store only prints its plan. Add
+    --execute to carry the plan out.
     """
 
 
 def main(arguments: Sequence[str]) -> int:
     try:
+        if request := variables.optional(_COMPLETION_VARIABLE):
+            from memadmin.cli import completion
+
+            click.echo(completion.answer(root, _COMPLETION_VARIABLE, request))
+            return 0
         secret_arguments.refuse(arguments)
         # Not `root.main`, which would print errors and handle Ctrl-C in its own way.
         with root.make_context("memadmin", list(arguments)) as context:

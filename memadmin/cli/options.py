@@ -1,15 +1,20 @@
-"""Options and value types that several commands share."""
+"""The classes of every command, and the options and value types that several commands share."""
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from memadmin.base import identifiers, logs
-from memadmin.cli import output
+from memadmin.cli import help_text, output, quiet
+from memadmin.cli.help_text import examples as examples
 from memadmin.config import variables
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 Given = TypeVar("Given", bound=str | tuple[str, ...] | None)
@@ -20,12 +25,24 @@ def _remember(context: click.Context, option: click.Parameter, value: object) ->
         context.meta[str(option.name)] = value
 
 
-def _shared_options() -> list[click.Option]:
+def _complete_environment(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [name for name in variables.environment_names() if name.startswith(typed)]
+
+
+def _global_options() -> list[click.Option]:
+    """Return the options that can stand before or after any command's name."""
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
     return [
         click.Option(
+            ["-q", "--quiet"],
+            is_flag=True,
+            help="Print only warnings, errors, and what you asked for, such as a list or a plan.",
+            **shared,
+        ),
+        click.Option(
             ["--env"],
             metavar="NAME",
+            shell_complete=_complete_environment,
             help="Use this environment from the settings file.  [MEMADMIN_ENV]",
             **shared,
         ),
@@ -33,7 +50,7 @@ def _shared_options() -> list[click.Option]:
         click.Option(
             ["--log-format"],
             type=click.Choice(["text", "json"]),
-            help="The form of those events.",
+            help="The format of the events that --verbose logs.",
             **shared,
         ),
     ]
@@ -43,27 +60,42 @@ class Setting(click.Option):
     """An option whose default is the selected environment's key of the same name."""
 
 
+class StoreArgument(click.Argument):
+    """A store's address. The shell completes its kind, and the command's help lists the forms."""
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        from memadmin.stores.catalogue import KINDS
+
+        kinds = (kind for kind in KINDS.values() if kind.name.startswith(incomplete))
+        return [CompletionItem(f"{kind.name}:", help=kind.help) for kind in kinds]
+
+
 class Command(click.Command):
-    """A command that takes --env and the logging options, before or after its name."""
+    """A command that takes the global options, and whose help is laid out like all the others."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _shared_options()
+        self.params += _global_options()
 
     def invoke(self, ctx: click.Context) -> Any:
         logs.configure(verbose="verbose" in ctx.meta, as_json=ctx.meta.get("log_format") == "json")
         logs.event("command", command=ctx.command_path)
-        with variables.using_environment(ctx.meta.get("env"), warn=output.warn):
+        with ExitStack() as scope:
+            if "quiet" in ctx.meta:
+                scope.enter_context(output.quietly(keep_result=quiet.keeps_result(ctx)))
+            scope.enter_context(variables.using_environment(ctx.meta.get("env"), warn=output.warn))
             for name in (str(p.name) for p in self.params if isinstance(p, Setting)):
                 if ctx.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
                     ctx.params[name] = variables.setting(name) or ctx.params[name]
             return super().invoke(ctx)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        help_text.write_options(ctx, formatter)
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Unlike click's, this does not indent it, so that "Examples" lines up with "Options"."""
-        if self.epilog:
-            formatter.write_paragraph()
-            formatter.write_text(self.epilog)
+        _write_ending(self, formatter)
 
 
 class Group(click.Group):
@@ -71,14 +103,43 @@ class Group(click.Group):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _shared_options()
+        self.params += _global_options()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # as defined, which is the order of use
 
+    def summaries(self) -> dict[str, str]:
+        """Return the first sentence of each command's help. click would cut it to fit one line."""
+        return {name: each.get_short_help_str(limit=500) for name, each in self.commands.items()}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        help_text.write_options(ctx, formatter)
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self.summaries().items()))
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(f"`{ctx.command_path} COMMAND --help` says more about each command.")
+        _write_ending(self, formatter)
+
+
+def _takes_address(command: click.Command) -> bool:
+    if isinstance(command, click.Group):
+        return any(map(_takes_address, command.commands.values()))
+    return any(isinstance(each, StoreArgument) for each in command.params)
+
+
+def _write_ending(command: click.Command, formatter: click.HelpFormatter) -> None:
+    """End the help with any address forms, then the examples, which click would indent."""
+    if _takes_address(command):
+        help_text.write_address_forms(formatter)
+    if command.epilog:
+        formatter.write_paragraph()
+        formatter.write_text(command.epilog)
+
 
 def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
-    """Several option decorators as one."""
+    """Combine several option decorators into one."""
 
     def decorate(callback: Callback) -> Callback:
         for option in reversed(options):
@@ -88,14 +149,8 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
     return decorate
 
 
-def examples(*commands: str) -> str:
-    """The "Examples" section that ends a command's help, to give as its `epilog`."""
-    lines = (line for command in commands for line in command.splitlines())
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
-
-
 def check_identifier(_: click.Context, option: click.Parameter, value: Given) -> Given:
-    """An option's callback, which warns if an owner, scope or application looks damaged."""
+    """Warn if an owner, scope or application looks damaged. This is an option's callback."""
     for each in value if isinstance(value, tuple) else (value,):
         for warning in identifiers.warnings({option.opts[0]: each}):
             output.warn(warning)
@@ -103,7 +158,7 @@ def check_identifier(_: click.Context, option: click.Parameter, value: Given) ->
 
 
 def seconds(text: str) -> float:
-    """A value type: `10`, `0.5`, `10s` or `2m`."""
+    """Parse an option's value, such as `10`, `0.5`, `10s` or `2m`."""
     from memadmin.base.times import parse_duration
 
     duration = parse_duration(text if text.strip()[-1:].isalpha() else f"{text}s")
@@ -113,7 +168,7 @@ def seconds(text: str) -> float:
 
 
 def rate_limit(text: str) -> tuple[int, float] | str:
-    """A value type: `1200/300`, or `off`."""
+    """Parse an option's value, such as `1200/300` or `off`."""
     if text.lower() == "off":
         return "off"
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,6}(?:\.[0-9]+)?)s?", text)
@@ -123,11 +178,14 @@ def rate_limit(text: str) -> tuple[int, float] | str:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-execute_option = click.option("--execute", is_flag=True, help="Carry out the plan.")
+execute_option = click.option(
+    "--execute", is_flag=True, help="Make the changes. Without this, only the plan is printed."
+)
 namespace_option = click.option(
     "--namespace",
     cls=Setting,
     default="memory",
+    metavar="NAME",
     help="The Agent Memory namespace.  [default: the environment's, or memory]",
 )
 timeout_option = click.option(
@@ -143,13 +201,14 @@ network_options = stack(
         type=click.IntRange(1, 256),
         default=16,
         metavar="N",
-        help="Requests in flight at once.  [default: 16]",
+        help="How many requests to send at once, up to 256.  [default: 16]",
     ),
     click.option(
         "--rate-limit",
         type=rate_limit,
         metavar="REQUESTS/SECONDS",
-        help="A pace to keep, or off.  [default: Cloudflare's limits less 5%]",
+        help="Send no faster than this, such as 1200/300, or give off.  [default: 5% below "
+        "Cloudflare's limits]",
     ),
     timeout_option,
 )

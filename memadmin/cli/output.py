@@ -1,9 +1,18 @@
-"""Printing. The result goes to stdout and all else to stderr; users' text stays text."""
+"""Printing. The result goes to stdout, and everything else to stderr.
+
+Control characters in users' text are escaped. Long lines are wrapped only on a terminal, so a
+script always gets each message and each row on one line.
+"""
 
 import json
+import os
+import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TextIO
 
 import click
 
@@ -12,9 +21,42 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.config import variables
 
+_NARROWEST_COLUMN = 30  # with less room than this, a table's last column goes below its row
+
+
+@dataclass
+class _Quiet:
+    keep_result: bool
+    held_back: list[tuple[str, str | None]] = field(default_factory=list)  # lines, with colours
+
+
+_quiet: _Quiet | None = None
+
+
+@contextmanager
+def quietly(*, keep_result: bool) -> Iterator[None]:
+    """Hold back notes, and also the result unless `keep_result`.
+
+    If the command fails, those lines go to stderr after all, since the error may refer to them.
+    """
+    global _quiet
+    _quiet = _Quiet(keep_result)
+    try:
+        yield
+    except BaseException:
+        for line, colour in _quiet.held_back:
+            _write(line, colour=colour, to_stderr=True)
+        raise
+    finally:
+        _quiet = None
+
+
+def is_quiet() -> bool:
+    return _quiet is not None
+
 
 def on_terminal() -> bool:
-    """Whether stdout is one. Python has no stdout at all if it was started with it closed."""
+    """Whether stdout is a terminal. Python has no stdout if it was closed from the start."""
     return sys.stdout is not None and sys.stdout.isatty()
 
 
@@ -23,49 +65,127 @@ def printable(text: str) -> str:
 
 
 def _masked(text: str) -> str:
-    """A last guard, for a credential that someone pasted into a name."""
+    """Hide any credential. This is the last guard, for one that someone pasted into a name."""
     return CREDENTIAL.sub("[a credential, not shown]", text)
 
 
 def say(line: str = "", *, colour: str | None = None) -> None:
-    """One line of the result."""
-    _write(line, colour=colour, to_stderr=False)
+    """Print one line of the result. A terminal gets it wrapped, if it ends as a sentence does."""
+    for part in wrapped(line, sys.stdout) if line.endswith(".") else [line]:
+        verbatim(part, colour=colour)
+
+
+def verbatim(line: str, *, colour: str | None = None) -> None:
+    """Print one line of the result, and never wrap it."""
+    if _quiet and not _quiet.keep_result:
+        _quiet.held_back.append((line, colour))
+    else:
+        _write(line, colour=colour, to_stderr=False)
+
+
+def caution(line: str, *, colour: str | None = "yellow") -> None:
+    """Print a line of the result that is also a warning. --quiet sends it to stderr."""
+    if _quiet and not _quiet.keep_result:
+        _tell(line, colour=colour)
+    else:
+        say(line, colour=colour)
 
 
 def note(line: str, *, colour: str | None = None) -> None:
-    _write(line, colour=colour, to_stderr=True)
+    """Print a remark on stderr, unless --quiet was given. A job's warnings come this way too."""
+    if _quiet and not line.startswith("warning: "):
+        _quiet.held_back.append((line, colour))
+    else:
+        _tell(line, colour=colour)
 
 
 def warn(line: str) -> None:
-    note(f"warning: {line}", colour="yellow")
+    _tell(f"warning: {line}", colour="yellow")
 
 
 def document(fields: Mapping[str, Any]) -> None:
-    """The whole of stdout under `--json`: one line for a program, and indented for a person."""
+    """Print the document of `--json`: on one line for a program, and indented for a person."""
     click.echo(_masked(json.dumps(fields, indent=2 if on_terminal() else None)))
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:
-    """Labelled values in two columns, leaving out those that are None."""
+    """Print labelled values in two columns, leaving out those that are None."""
     table([(label, value) for label, value in pairs if value is not None])
 
 
 def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
-    """The facts that keep a leftover sandbox variable from passing for production."""
+    """Return the facts that say where a command acts, so that no sandbox passes for production."""
     named = [("Environment", fields["environment"])] if fields.get("environment") else []
     account = fields["accountId"] or "(not set)"
     return [*named, ("API host", fields["apiHost"]), ("Account", account)]
 
 
+def without_accounts(stores: Iterable[str]) -> tuple[list[str], str | None]:
+    """Take "(account ...)" off the names of stores, and return the account to be named once.
+
+    If the stores are in several accounts, their names stay whole, and no account is returned.
+    """
+    names = list(stores)
+    suffix = re.compile(r" \(account (\w+ at \S+)\)$")
+    accounts = {found[1] for name in names if (found := suffix.search(name))}
+    if len(accounts) != 1:
+        return names, None
+    return [suffix.sub("", name) for name in names], accounts.pop()
+
+
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
-    """Aligned columns. A value is never wrapped or cut, so that it can be copied and searched."""
+    """Print aligned columns. No id or path is ever cut, so that it can be copied and searched."""
     lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    columns = _columns(sys.stdout)
     for line in lines:
-        text = "  ".join(
-            c + " " * (width - _width(c)) for c, width in zip(line, widths, strict=True)
+        start = "".join(
+            cell + " " * (width - _width(cell) + 2)
+            for cell, width in zip(line[:-1], widths[:-1], strict=True)
         )
-        say(text.rstrip(), colour="cyan" if header and line is lines[0] else None)
+        for part in _fit_row(start, line[-1], columns, widest=widths[-1]):
+            verbatim(part.rstrip(), colour="cyan" if header and line is lines[0] else None)
+
+
+def _fit_row(start: str, last_cell: str, columns: int | None, *, widest: int) -> list[str]:
+    """Wrap a row's last cell within its column, or move it below the row if it has no room."""
+    indent = _width(start)
+    if not columns or not last_cell or indent + widest <= columns:
+        return [start + last_cell]
+    if columns - indent >= _NARROWEST_COLUMN:
+        first, *rest = _wrap(last_cell, columns - indent, indent="")
+        if max(map(_width, (first, *rest))) <= columns - indent:
+            return [start + first, *(" " * indent + part for part in rest)]
+    return [start, *_wrap(f"    {last_cell}", columns, indent="    ")]
+
+
+def wrapped(line: str, stream: TextIO | None) -> list[str]:
+    """Break a line between words to fit the stream's terminal. Other streams get it whole."""
+    columns = _columns(stream)
+    if not columns:
+        return [line]
+    label = re.match(r" *(error: |hint: |warning: )?", line)
+    return _wrap(printable(line), columns, indent=" " * len(label[0] if label else ""))
+
+
+def _wrap(text: str, width: int, *, indent: str) -> list[str]:
+    """Wrap printable text. A command in backticks stays on one line, so that it can be copied."""
+    glued = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), text)
+    lines = textwrap.wrap(
+        glued.lstrip(" "),
+        width,
+        initial_indent=" " * (len(glued) - len(glued.lstrip(" "))),
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [line.replace("\0", " ") for line in lines] or [""]
+
+
+def _columns(stream: TextIO | None) -> int | None:
+    if stream is None or not stream.isatty():
+        return None
+    return os.get_terminal_size(stream.fileno()).columns or None
 
 
 def _width(text: str) -> int:
@@ -77,10 +197,15 @@ def _width(text: str) -> int:
 
 
 def failure(error: MemadminError, *, as_json: bool) -> None:
-    note(f"error: {error.message}", colour="red")
-    note(f"hint: {error.hint}")
+    _tell(f"error: {error.message}", colour="red")
+    _tell(f"hint: {error.hint}", colour=None)
     if as_json:
         document({**error.details, "error": error.to_json()})
+
+
+def _tell(line: str, *, colour: str | None) -> None:
+    for part in wrapped(line, sys.stderr):
+        _write(part, colour=colour, to_stderr=True)
 
 
 def _write(line: str, *, colour: str | None, to_stderr: bool) -> None:

@@ -21,7 +21,11 @@ def profile() -> None:
     """Work out and list profile names."""
 
 
-@profile.command()
+@profile.command(
+    epilog=options.examples(
+        "memadmin profile name --user-id 'auth0|64f1c2' --logical-scope Research"
+    )
+)
 @click.option(
     "--user-id", required=True, callback=options.check_identifier, help="The person's JWT `sub`."
 )
@@ -40,7 +44,7 @@ def name(user_id: str, logical_scope: str | None, application: str | None, as_js
         output.say(found)
 
 
-@profile.command("list")
+@profile.command("list", epilog=options.examples("memadmin profile list --namespace memory"))
 @options.namespace_option
 @network_options
 @options.json_option

@@ -1,5 +1,6 @@
 """The progress bar, for a terminal."""
 
+import sys
 import threading
 
 from rich import progress
@@ -16,7 +17,7 @@ class _Rate(progress.ProgressColumn):
 
 
 class ProgressBar(Observer):
-    """It appears with the first work, which comes after any prompt, and leaves nothing behind."""
+    """Appears once there is work to count, which is after any prompt. It is erased at the end."""
 
     def __init__(self) -> None:
         self._bar = progress.Progress(
@@ -44,7 +45,8 @@ class ProgressBar(Observer):
         self._bar.advance(self._task, records)
 
     def note(self, text: str) -> None:
-        self._bar.console.print(Text(output.printable(text)), soft_wrap=True)
+        for line in output.wrapped(text, sys.__stderr__):  # the bar replaces sys.stderr
+            self._bar.console.print(Text(output.printable(line)), soft_wrap=True)
 
     def close(self) -> None:
         if self._total:

@@ -66,7 +66,7 @@ def validate(
     if not as_json:
         for finding in findings:
             colour = "red" if finding.severity == "error" else "yellow"
-            output.say(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
+            output.caution(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
         output.say(
             "The Worker accepts this registry."
             if checked.worker_accepts

@@ -49,7 +49,11 @@ def sandbox() -> None:
     """Rehearse against a local stand-in for Cloudflare and the Worker."""
 
 
-@sandbox.command()
+@sandbox.command(
+    epilog=options.examples(
+        "memadmin sandbox serve", "memadmin sandbox serve --db rehearsal.sqlite --rate-limit off"
+    )
+)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="The port.  [default: a free one]"
 )
@@ -163,7 +167,7 @@ def serve(
             threading.Event().wait()
 
 
-@sandbox.command()
+@sandbox.command(epilog=options.examples("memadmin sandbox seed research --count 200"))
 @click.argument("profile")
 @click.option(
     "--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many memories."

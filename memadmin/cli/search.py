@@ -30,7 +30,9 @@ _TROUBLE = UsageError.exit_status  # as in grep, so that a failure never passes 
         "memadmin store search --match-file leaked-token.txt memory-tool:notes",
     ),
 )
-@click.argument("arguments", metavar="TEXT STORE...", nargs=-1, required=True)
+@click.argument(
+    "arguments", cls=options.StoreArgument, metavar="TEXT STORE...", nargs=-1, required=True
+)
 @term_options.match_file_option
 @selection_options
 @opening_options

@@ -40,7 +40,7 @@ def session(
 
     with ExitStack() as stack:
         observer: Observer = _Notes()
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and not output.is_quiet():
             from memadmin.cli.progress import ProgressBar
 
             observer = stack.enter_context(closing(ProgressBar()))
@@ -53,7 +53,7 @@ def session(
 
 
 def passphrase(file: str | None, *, twice: bool = False) -> str:
-    """From the file, the environment or a prompt. A final line end is not part of it."""
+    """Get the passphrase from the file, the variable or a prompt, without its line end."""
     if file is not None:
         data = textinput.read_bytes(file, what="the passphrase file", limit=4096)
         text = textinput.decode(data, what="the passphrase file")
@@ -67,7 +67,9 @@ def passphrase(file: str | None, *, twice: bool = False) -> str:
     if not text:
         raise _no_passphrase("a sealed archive needs a passphrase, and none was given")
     if "\n" in text or text.startswith(MANAGER_ADDRESSES):
-        raise _no_passphrase("the passphrase has several lines, or is an unresolved address")
+        raise _no_passphrase(
+            "the passphrase has several lines, or is a secret manager's address and not its value"
+        )
     return text
 
 

@@ -23,7 +23,7 @@ from memadmin.stores.catalogue import parse_address
         "memadmin store show archive:monday.jsonl people/ada.md > ada.md",
     ),
 )
-@click.argument("address", metavar="STORE")
+@click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("name")
 @reading_options
 @network_options
@@ -59,4 +59,4 @@ def _show_on_terminal(shown: Shown) -> None:
         return
     text = shown.text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n")
     for line in text.split("\n"):
-        output.say(line.expandtabs())
+        output.verbatim(line.expandtabs())

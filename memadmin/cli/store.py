@@ -26,7 +26,6 @@ from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
 from memadmin.cli.show import show
 from memadmin.cli.store_options import (
-    ADDRESS_FORMS,
     check_profile,
     decision_options,
     reading_options,
@@ -42,7 +41,7 @@ from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import archive_address, parse_address
 
 
-@click.group(cls=options.Group, epilog=ADDRESS_FORMS)
+@click.group(cls=options.Group)
 def store() -> None:
     """Inspect, copy, compare, back up and restore memory stores, or undo a copy."""
 
@@ -50,8 +49,13 @@ def store() -> None:
 store.add_command(find)
 
 
-@store.command(epilog=ADDRESS_FORMS)
-@click.argument("address", metavar="STORE")
+@store.command(
+    epilog=options.examples(
+        "memadmin store inspect memory-tool:notes",
+        "memadmin store inspect agent-memory:memory/team --deep",
+    )
+)
+@click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.option("--deep", is_flag=True, help="Read every Agent Memory entry, to add findings.")
 @reading_options
 @network_options
@@ -76,15 +80,14 @@ def inspect(
 
 
 @store.command(
-    epilog=f"{ADDRESS_FORMS}\n\n"
-    + options.examples(
+    epilog=options.examples(
         "memadmin store copy memory-tool:notes agent-memory:memory/team --execute",
         "memadmin store copy memory-tool:notes memedge:agent.sqlite --include 'projects/'",
         "memadmin store copy agent-memory:memory agent-memory:staging --secrets redact",
     )
 )
-@click.argument("source")
-@click.argument("target")
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
 @selection_options
 @decision_options
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
@@ -112,14 +115,13 @@ def copy(
 
 
 @store.command(
-    epilog=f"{ADDRESS_FORMS}\n\n"
-    + options.examples(
+    epilog=options.examples(
         "memadmin store diff archive:monday.jsonl agent-memory:memory",
         "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
     )
 )
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", cls=options.StoreArgument)
+@click.argument("b", cls=options.StoreArgument)
 @selection_options
 @click.option("--include-expired", is_flag=True, help="Also compare records that have expired.")
 @reading_options
@@ -150,15 +152,14 @@ store.add_command(erase)
 
 
 @store.command(
-    epilog=f"{ADDRESS_FORMS}\n\n"
-    + options.examples(
+    epilog=options.examples(
         "memadmin store restore monday.jsonl agent-memory:memory --execute",
         "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
         "memadmin store restore notes.jsonl memory-tool:notes --overwrite --backup damaged.jsonl",
     )
 )
 @click.argument("file")
-@click.argument("target", metavar="STORE")
+@click.argument("target", cls=options.StoreArgument, metavar="STORE")
 @selection_options
 @decision_options
 @click.option(
@@ -198,9 +199,14 @@ def restore(
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
 
 
-@store.command(epilog=ADDRESS_FORMS)
-@click.argument("source")
-@click.argument("target")
+@store.command(
+    epilog=options.examples(
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite",
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite --execute",
+    )
+)
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
 @reading_options
 @save_plan_option
 @undo_options

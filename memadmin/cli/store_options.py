@@ -4,7 +4,7 @@ import click
 
 from memadmin.cli import as_of, options
 from memadmin.cli.selection_options import include_erased_option, secrets_option
-from memadmin.stores.catalogue import KINDS, Address, Kind, path_of
+from memadmin.stores.catalogue import Address, path_of
 
 # For a command that takes every archive in a folder.
 opening_options = options.stack(
@@ -24,15 +24,6 @@ decision_options = options.stack(
     secrets_option,
     include_erased_option,
 )
-
-
-def _form_line(kind: Kind) -> str:
-    """A form that is too long for its column has its help on the next line."""
-    form = f"{kind.name}:{kind.form}"
-    return f"  {form:<32}{kind.help}" if len(form) < 32 else f"  {form}\n{'':34}{kind.help}"
-
-
-ADDRESS_FORMS = "\b\nA store's address is one of:\n" + "\n".join(map(_form_line, KINDS.values()))
 
 
 def check_profile(profile: str | None, *addresses: Address) -> None:

@@ -64,7 +64,7 @@ def show_copy(done: StoreCopy, private: str | None) -> None:
         ]
     )
     for note in done.notes_of("unfit"):
-        output.say(f"Does not fit: {note.name}: {note.reason}", colour="yellow")
+        output.caution(f"Does not fit: {note.name}: {note.reason}")
     for note in done.notes_of("renamed"):
         output.say(f"Renamed: {note.name}: {note.reason}")
     if marked := done.notes_of("private"):

@@ -21,7 +21,6 @@ from memadmin.cli.embedding_options import embedding_options
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.store_options import (
-    ADDRESS_FORMS,
     check_profile,
     decision_options,
     reading_options,
@@ -34,15 +33,15 @@ from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
-    epilog=f"{ADDRESS_FORMS}\n\n"
-    + options.examples(
+    cls=options.Command,
+    epilog=options.examples(
         "memadmin store sync memory-tool:notes memedge:agent.sqlite",
         "memadmin store sync memory-tool:notes memedge:agent.sqlite --delete --execute",
         "memadmin store sync monok:data/1 memory-tool:notes --on-conflict target --execute",
-    )
+    ),
 )
-@click.argument("source")
-@click.argument("target")
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
 @save_plan_option
 @options.execute_option
 @merge_option

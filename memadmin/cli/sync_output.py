@@ -40,7 +40,7 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
     _show_each("update", sync.updated)
     _show_each("delete", sync.deleted)
     for name, reason, _, winner in sync.conflicts:
-        output.say(f"  conflict {name}: {reason}.{_WINNERS[winner]}", colour="yellow")
+        output.caution(f"  conflict {name}: {reason}.{_WINNERS[winner]}")
 
 
 def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:

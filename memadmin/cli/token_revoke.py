@@ -51,8 +51,8 @@ def revoke(
     when = timestamps.write(done.at)
     output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
     if done.still_live:
-        output.note(
-            f"Another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
+        output.warn(
+            f"another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
             "the client out, revoke that too."
         )
     registry_output.saved(edit.location, done.registry)

@@ -70,6 +70,10 @@ def load(file: Path, name: str) -> Environment:
     return Environment(name, file, values)
 
 
+def names(file: Path) -> list[str]:
+    return list(_read_tables(file))
+
+
 def _read_tables(file: Path) -> dict[str, object]:
     if not file.exists():
         raise MemadminError(

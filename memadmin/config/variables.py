@@ -74,6 +74,14 @@ def environment_name() -> str | None:
     return _selection.environment.name if _selection else None
 
 
+def environment_names() -> list[str]:
+    """Return the names in the settings file, or none if the file cannot be read."""
+    try:
+        return settings_file.names(settings_file.locate(optional("MEMADMIN_CONFIG")))
+    except MemadminError:
+        return []
+
+
 def setting(key: str) -> str | None:
     """The selected environment's value for a key, if it has one."""
     return _selection.environment.values.get(key) if _selection else None

@@ -78,5 +78,5 @@ def not_understood(what: str, why: str) -> MemadminError:
         f"memadmin does not understand {what}: {why}",
         code="not-understood",
         hint="Check the address. If it is right, another version of the program may have written "
-        "this: docs/vector-stores.md lists the versions that memadmin knows.",
+        "this, in a form that memadmin does not know.",
     )

@@ -1,41 +1,14 @@
 import json
-import re
-import shlex
 import subprocess
 import sys
 
 import pytest
 
-from memadmin.cli import main
 from tests.support.registries import MINT, PUSH, entry, secret_of
 from tests.support.service import MIGRATE, PLAN, SOURCE, notes
 
 PAT = secret_of("typed")
 KEY = "Zq81" + "xK2" * 12
-
-
-def commands():
-    for name in main.COMMANDS:
-        group = main.root.get_command(None, name)
-        yield from ((name, sub) for sub in getattr(group, "commands", []))
-        yield (name,)
-
-
-@pytest.mark.parametrize("command", list(commands()), ids=" ".join)
-def test_every_command_has_help(memadmin, command):
-    assert f"Usage: memadmin {' '.join(command)}" in memadmin(*command, "--help").expect(0).out
-
-
-@pytest.mark.parametrize(
-    "command", [c for c in commands() if c[0] in ("token", "registry") and c[1:]], ids=" ".join
-)
-def test_help_ends_with_examples_that_parse(memadmin, command):
-    examples = memadmin(*command, "--help").out.split("\nExamples:\n")[1].replace("\\\n", "")
-    found = re.findall(rf"memadmin {' '.join(command)}(.*?)(?: \| |$)", examples, re.MULTILINE)
-    assert len(found) == len(examples.splitlines())
-    for arguments in found:
-        parser = main.root.get_command(None, command[0]).commands[command[1]]
-        parser.make_context(command[1], shlex.split(arguments))
 
 
 @pytest.mark.parametrize("arguments", [["--help"], list(PLAN)])

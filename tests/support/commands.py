@@ -6,13 +6,14 @@ import os
 import pty
 import subprocess
 import sys
+import termios
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from click.testing import CliRunner
 
-from memadmin.cli.main import main
+from memadmin.cli.main import main, root
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -52,9 +53,13 @@ class Memadmin:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([*EXECUTABLE, *map(str, arguments)], text=True, **pipes | options)
 
-    def on_terminal(self, *arguments):
-        """With stdout and stderr on one terminal, whose whole output is `out`."""
+    def on_terminal(self, *arguments, columns=0):
+        """With stdout and stderr on one terminal, whose whole output is `out`.
+
+        A terminal of 0 columns has no known width, so nothing is wrapped.
+        """
         ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, columns))
         environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
         process = self.start(*arguments, stdout=theirs, stderr=theirs, env=environment)
         os.close(theirs)
@@ -64,6 +69,16 @@ class Memadmin:
                 screen += chunk
         os.close(ours)
         return Result(process.wait(), screen.decode(), "")
+
+
+def all_commands():
+    """Every command that does something, by its name, such as `store sync`."""
+    found = {}
+    for name in root.list_commands(None):
+        command = root.get_command(None, name)
+        inner = getattr(command, "commands", {})
+        found |= {f"{name} {each}": inner[each] for each in inner} or {name: command}
+    return found
 
 
 def fork(*arguments):
