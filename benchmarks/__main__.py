@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import files, migration, shapes, stores, supersession, vectors
+from benchmarks import files, migration, search, shapes, stores, supersession, vectors
 
 BENCHMARKS = {
     "requests": migration.requests,
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "large": shapes.large,
     "shapes": shapes.shapes,
     "files": files.files,
+    "search": search.search,
     "vectors": vectors.scale,
     "mem0": vectors.against_mem0,
 }

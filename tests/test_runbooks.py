@@ -10,6 +10,7 @@ import pytest
 from memadmin.archive.reader import Archive
 from memadmin.base.profiles import current_name
 from memadmin.base.times import iso
+from tests.support import archives
 from tests.support.commands import ROOT
 from tests.support.registries import PAST, RegistryFile, entry, secret_of, text_of
 from tests.support.runbooks import run_runbook
@@ -209,13 +210,25 @@ def test_back_up_and_restore(service, monkeypatch):
     key = entry("own", userId=OWNER, logicalScope="Team_Memory", permissions=["read", "write"])
     deploy(service.sandbox, text_of(key))
     monkeypatch.setenv("MEMORY_PAT", secret_of("own"))
-    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "correct horse")
-    lost, *_ = service.seed(TARGET, notes(3))
-    service.seed("another", notes(1))
-    service.on("list", lambda _: service.delete(TARGET, lost), profile=TARGET, after=4)
+    Path.home().mkdir()
+    (Path.home() / "passphrase.txt").write_text("correct horse\n")
+    service.seed(TARGET, [*notes(5), "Ask Ada Lovelace."])
+    service.seed("another", ["ADA LOVELACE prefers tea.", *notes(5)])
     quickly = 'memadmin() { command memadmin "$@" $([ "$2" != restore ] || echo --settle 0); }'
-    assert "they differ" in run_runbook("back-up-and-restore.md", before=quickly).out
-    assert service.contents(TARGET) == notes(3)
+    # In place of the real crontab, this runs the new line's command at once.
+    cron = """crontab() { [ "$1" = - ] && cut -d' ' -f6- | sh; }"""
+    service.sandbox.database.add_namespace("drill")
+    before = f"{quickly}\n{cron}\necho 'Ada Lovelace' > request.txt"
+
+    printed = run_runbook("back-up-and-restore.md", before=before, typed={"COUNT": "6"}).out
+
+    assert "exit 1" in printed
+    assert service.contents(TARGET) == service.contents("another") == notes(5)
+    assert json.loads(Path("erasure.json").read_bytes())["erased"] == 6
+    (archive,) = (Path.home() / "backups").iterdir()
+    passphrase = (Path.home() / "passphrase.txt").read_text().strip()
+    assert passphrase != "correct horse"
+    assert sorted(archives.texts(archive, passphrase)) == sorted(notes(5) * 2)
 
 
 def test_move_between_stores(database):

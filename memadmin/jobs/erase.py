@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from memadmin.archive import folder, locks, names
+from memadmin.archive import folder, names
 from memadmin.archive.reader import Section
 from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
 from memadmin.base import logs, times
@@ -17,10 +17,11 @@ from memadmin.base.words import count, some
 from memadmin.engine.workers import Pool, batches
 from memadmin.formats.base import Record, digest
 from memadmin.jobs import places
+from memadmin.jobs.archive_prune import changing
 from memadmin.jobs.erase_survey import Finding, Scope, Survey, Surveyor
 from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session, open_journal
-from memadmin.journal import erasures
+from memadmin.journal import erasures, forgetting
 from memadmin.journal.database import Journal
 from memadmin.planning.erasure import PART, Choice, Chosen
 from memadmin.stores.base import Store, Stored
@@ -42,7 +43,7 @@ class EraseRequest:
 class EraseResult:
     found: Survey  # before any change
     out_of_reach: list[str]
-    began: bool = False  # whether the journal has it, so that something may have changed
+    began: bool = False  # whether anything may have changed
     resumed: bool = False
     erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
     left: Survey | None = None  # after the last change
@@ -61,20 +62,20 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
     scope, surveyor = request.scope, Surveyor(request.scope, session)
     with open_journal(to_change=request.execute) as journal, ExitStack() as held:
         stores = surveyor.live_stores()
-        folders = sorted({path.parent for path in surveyor.archive_paths() if path.exists()})
-        if request.execute:
-            for store in stores:
-                held.enter_context(journal.exclusive(store.identity))
-            for each in folders:
-                held.enter_context(locks.changing(each))
+        for store in stores:
+            held.enter_context(journal.exclusive(store.identity))
+        archive_paths = surveyor.archive_paths()
+        held.enter_context(changing(archive_paths, execute=request.execute))
         found = surveyor.survey(stores)
-        gaps = [*found.out_of_reach, *_gaps_in_journal(scope, journal), _COPIES_ELSEWHERE]
-        result = EraseResult(found, list(dict.fromkeys(gaps)))
+        result = EraseResult(found, list(dict.fromkeys([*found.out_of_reach, _COPIES_ELSEWHERE])))
         try:
             _require_go_ahead(request, result, journal)
+            _write_journal(request, result, journal)  # a plan's journal is a scratch copy
             if request.execute:
-                _begin(request, result, journal)
-                _change_everything(result, folders, scope, session)
+                result.began = True
+                _change_everything(result, scope, session)
+                _remove_dead_drafts({path.parent for path in archive_paths})
+                journal.wipe_deleted()
                 result.left = surveyor.survey(surveyor.live_stores())
                 _require_nothing_left(result.left)
         except (Exception, KeyboardInterrupt) as error:
@@ -141,30 +142,31 @@ def _hash_of(scope: Scope) -> bytes:
     return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
 
 
-def _begin(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
-    assert request.confirm_count is not None
-    hashes = {each for record in result.found.chosen for each in record.hashes}
-    erasures.begin_erasure(
-        journal, _hash_of(request.scope), request.confirm_count, hashes, now=times.now()
-    )
-    result.began = True
-
-
-def _gaps_in_journal(scope: Scope, journal: Journal) -> list[str]:
-    if scope.term and any(map(scope.term.is_in, erasures.names_on_record(journal))):
-        return [
-            "memadmin's journal has the paths or keys of earlier copies, and some of those match. "
-            "It needs them to keep track of the copies, and has none of their text."
-        ]
-    return []
+def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+    """Record the fingerprints of what goes, and take its names out of earlier jobs."""
+    scope, chosen = request.scope, result.found.chosen
+    hashes = {each for record in chosen for each in record.hashes}
+    confirmed = request.confirm_count or len(chosen)
+    erasures.begin_erasure(journal, _hash_of(scope), confirmed, hashes, now=times.now())
+    erased = {
+        finding.place.store: forgetting.Erased(
+            {*(each.id for each in finding.choice.records), *finding.choice.derived},
+            assigns_ids=bool(finding.store and finding.store.traits.assigns_ids),
+        )
+        for finding in result.found.findings
+    }
+    forgetting.forget_records(journal, erased)
+    if scope.term and any(map(scope.term.is_in_name, forgetting.names_on_record(journal))):
+        result.out_of_reach.append(
+            "memadmin's journal has a matching path or key, and none of its text. It is from a "
+            "copy or sync with a store that is not named here: see `memadmin journal list`."
+        )
 
 
 # The changes
 
 
-def _change_everything(
-    result: EraseResult, folders: Sequence[Path], scope: Scope, session: Session
-) -> None:
+def _change_everything(result: EraseResult, scope: Scope, session: Session) -> None:
     """Live stores come first, so that a backup that starts meanwhile is already clean."""
     for finding in result.found.findings:
         if finding.store:
@@ -173,8 +175,12 @@ def _change_everything(
         _rewrite_archive(path, findings, scope, session)
         for finding in findings:
             result.erased[finding.place].update(each.id for each in finding.choice.records)
+
+
+def _remove_dead_drafts(folders: Iterable[Path]) -> None:
+    """A rewrite that was killed leaves its draft beside the archive, which is still whole."""
     for path in (path for each in folders for path in each.iterdir()):
-        if names.is_draft(path.name, DRAFT_PURPOSE):  # left by a killed run, beside its original
+        if names.is_draft(path.name, DRAFT_PURPOSE):
             folder.remove(path)
 
 

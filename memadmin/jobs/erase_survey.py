@@ -68,9 +68,9 @@ class Surveyor:
         stores = (store for each in self._scope.stores for store in self._stores_at(each))
         return list({store.identity: store for store in stores}.values())
 
-    def archive_paths(self) -> dict[Path, None]:
+    def archive_paths(self) -> list[Path]:
         addresses = [each for each in self._scope.stores if each.is_archive]
-        return {path: None for each in addresses for path in places.archive_files(each).paths}
+        return [path for each in addresses for path in places.archive_files(each).paths]
 
     def survey(self, live_stores: list[Store]) -> Survey:
         survey = Survey()

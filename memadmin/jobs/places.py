@@ -41,23 +41,18 @@ class ArchiveFiles:
 
 def archive_files(address: Address) -> ArchiveFiles:
     """Return the archive that an address names, or every archive and draft in its folder."""
-    from memadmin.archive import folder, names
+    from memadmin.archive.names import PIPE
+    from memadmin.jobs.archives import gather
 
     path = path_of(address.place)
-    if path == names.PIPE:
-        return ArchiveFiles([path])
-    if not path.is_dir():
-        return ArchiveFiles([path.resolve()])
-    found = folder.contents_of(path)
-    if not (found.archives or found.drafts):
-        raise not_a_store(
-            f"the folder {path} holds no archive",
-            "Check the path. Archives in its subfolders are not looked for.",
-        )
+    found = gather([path])
+    if not found.drafts:
+        found.require_archives()
     gaps = []
     if others := [each.name for each in found.unrecognised]:
         gaps.append(f"Not searched in {path.resolve()}, as they are not archives: {some(others)}.")
-    return ArchiveFiles([each.resolve() for each in (*found.archives, *found.drafts)], gaps)
+    paths = (*found.archives, *found.drafts)
+    return ArchiveFiles([each if each == PIPE else each.resolve() for each in paths], gaps)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from pathlib import Path
 from memadmin.base import files, ownership
 from memadmin.base.errors import MemadminError
 from memadmin.journal import schema
+from memadmin.stores.sqlite_wipe import wipe_sqlite
 
 
 class Journal:
@@ -42,6 +43,11 @@ class Journal:
 
     def close(self) -> None:
         self._db.close()
+
+    def wipe_deleted(self) -> None:
+        """Remove what deleted rows have left in the journal's files."""
+        with self.reading() as db:
+            wipe_sqlite(db, self._path)
 
     def fingerprint(self, content_hash: bytes) -> bytes:
         hasher = self._hasher.copy()

@@ -51,13 +51,6 @@ def erased_fingerprints(journal: Journal) -> frozenset[bytes]:
         return frozenset(each for (each,) in db.execute("SELECT fingerprint FROM erased"))
 
 
-def names_on_record(journal: Journal) -> list[str]:
-    """Return the ids of the records that copies have read or written. Many are paths or keys."""
-    query = "SELECT id FROM sources UNION SELECT target_id FROM links"
-    with journal.reading() as db:
-        return [name for (name,) in db.execute(query) if isinstance(name, str)]
-
-
 def saved_texts(journal: Journal, source: bytes) -> Iterator[Texts]:
     query = "SELECT record, version, fingerprints, owner FROM source_texts WHERE source = ?"
     with journal.reading() as db:

@@ -9,20 +9,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from memadmin.base.times import parse_time
 from memadmin.formats.base import Format, Record
 
 HIDDEN_TERM = "[match]"
 NAME = "name"  # stands for a record's path, key or id, where others name one of its fields
 
-# Times and vectors are full of digits, so a search for a number would find them by chance.
+# These fields of a record hold nobody's words. A search for a number would find a time or a vector
+# by chance, and one for "task" would find every record of that type.
 _NOT_TEXT = frozenset(
     (
         *("modified", "createdAt", "updatedAt", "created_at", "updated_at", "expires_at"),
-        *("last_accessed_at", "last_confirmed_at", "embedding", "vector", "vectors"),
-        *("vector_times", "bm25"),
+        *("last_accessed_at", "last_confirmed_at", "embedding", "vectors", "vector_times"),
+        *("bm25", "type"),
     )
 )
 _MEM0_HASH = ("payload", "hash")
+# A key in a JSON value is searched, since it may be a name. But nearly every row has these.
+_USUAL_KEYS = frozenset(
+    (
+        *("base64", "content", "data", "hash", "text_lemmatized", "role", "created_at"),
+        *("updated_at", "user_id", "agent_id", "run_id", "actor_id"),
+    )
+)
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _MOST_ESCAPINGS = 3  # JSON that is quoted inside JSON is escaped once more each time
 _EXCERPT_MARGIN = 50  # characters on each side of a match
@@ -46,6 +55,10 @@ class Term:
 
     def is_in(self, text: str) -> bool:
         return self._form_that_matches(text) is not None
+
+    def is_in_name(self, name: str) -> bool:
+        """A name that memadmin makes from a text has hyphens between the words."""
+        return self.is_in(name) or self.is_in(name.replace("-", " "))
 
     def find(self, record: Record, format: Format) -> Hit | None:
         """Look in every field that can hold text, and then in the record's name."""
@@ -125,9 +138,10 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
         yield value
     elif isinstance(value, dict):
         for key, inner in value.items():
-            if key != "base64":
+            if key not in _USUAL_KEYS:
                 yield key
-            if key not in _NOT_TEXT and (field, key) != _MEM0_HASH:
+            is_time = key in _NOT_TEXT and parse_time(inner)
+            if not is_time and (field, key) != _MEM0_HASH:
                 yield from _texts_in(key, inner, nested=True)
     elif isinstance(value, list | tuple):
         for inner in value:

@@ -13,6 +13,7 @@ from tests.support import archives
 from tests.support.commands import DATA
 from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
 from tests.support.kinds import KINDS
+from tests.support.service import QUICK
 from tests.support.stores import fill, sample, sqlite, texts_of, tree
 
 EXECUTE = ("--execute", "--confirm-count")
@@ -140,7 +141,7 @@ def test_sqlite_loses_its_embeddings_free_pages_and_log(memadmin):
 
 
 def test_a_reader_that_keeps_the_log_is_an_error_until_it_ends(memadmin, monkeypatch):
-    monkeypatch.setattr("memadmin.stores.memedge._BUSY_SECONDS", 0.01)
+    monkeypatch.setattr("memadmin.stores.sqlite_file._BUSY_SECONDS", 0.01)
     fill(memadmin, "memedge:m.sqlite", [SECRET, OTHER])
     command = ("store", "erase", "memedge:m.sqlite", "--match", TERM, *EXECUTE, 1)
     with closing(sqlite3.connect("m.sqlite", isolation_level=None)) as reader:
@@ -231,8 +232,28 @@ def test_a_version_1_report_is_valid_and_is_kept_by_a_later_run(memadmin):
     assert json.loads(Path("r.json").read_text())["earlierRuns"] == [released]
 
 
-def test_the_journal_says_if_a_name_on_record_matches(memadmin):
-    notes = folder("notes", {f"{TERM}.md": "x"})
-    memadmin("store", "copy", notes, "memory-tool:copy", "--execute").expect(0)
+@pytest.mark.parametrize("command", ["copy", "sync"])
+@pytest.mark.parametrize("kind", ["memory-tool", "agent-memory", "claude-code"])
+def test_the_journal_forgets_the_names_of_erased_copies(memadmin, new_store, kind, command):
+    notes, copy = folder("notes", {f"{TERM}.md": SECRET, "b.md": OTHER}), new_store(kind, "copy")
+    move = ("store", command, notes, copy, "--execute", "--json", *QUICK)
+    memadmin(*move).expect(0)
     assert "memadmin's journal has" in memadmin("store", "erase", notes, "--match", TERM).out
-    assert "memadmin's journal" not in memadmin("store", "erase", notes, "--match", "x y").out
+    assert "state/journal.sqlite" in traces(TERM)
+
+    done = erase(memadmin, notes, copy, "--match", TERM)
+
+    assert "memadmin's journal" not in " ".join(done["outOfReach"])
+    assert traces(TERM) == []
+    memadmin(*move).expect(0)
+    memadmin("store", "undo", notes, copy, "--execute", "--json", *QUICK).expect(0)
+    assert not any(OTHER in text for text in texts_of(copy))
+
+
+def test_a_sync_does_not_bring_an_erased_copy_back_when_its_original_is_edited(memadmin):
+    sync = ("store", "sync", folder("notes", {"a.md": SECRET, "b.md": "b"}), "memory-tool:copy")
+    memadmin(*sync, "--execute").expect(0)
+    erase(memadmin, "memory-tool:copy", "--match", TERM)
+    folder("notes", {"a.md": f"{SECRET} Still."})
+    memadmin(*sync, "--execute")
+    assert list(tree("copy")) == ["b.md"]

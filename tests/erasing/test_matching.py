@@ -57,6 +57,10 @@ def test_metadata_is_searched_and_vectors_and_table_names_are_not():
     nested = Record("m", "", {"content": "x", "more": {"Ada": [{"customer": 4711}]}})
     assert Term("ada").find(nested, AGENT_MEMORY)
     assert Term("4711").find(nested, AGENT_MEMORY)
+    payload = {"data": "x", "created_at": "2025-01-01T00:00:00Z", "modified": "by Ada"}
+    point = Record("m", "", {"payload": payload, "type": "task", "bm25": {"indices": [4711]}})
+    terms = ("data", "2025", "task", "4711", "Ada")
+    assert [each for each in terms if Term(each).find(point, AGENT_MEMORY)] == ["Ada"]
 
 
 def test_an_excerpt_shows_the_match_as_it_is_written():

@@ -14,7 +14,6 @@ from memadmin.planning.erased_texts import hash_of_parts, hashes_of_text
 from memadmin.stores.folder_reader import FolderReader
 from memadmin.stores.memedge import MemedgeStore
 from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
-from tests.support.kinds import KINDS
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET
 from tests.support.stores import fill, sample, sqlite, texts_of, tree
 
@@ -48,8 +47,14 @@ def test_a_restore_leaves_erased_memories_out_unless_told_otherwise(memadmin):
     assert len(tree("notes")) == 3
 
 
-@pytest.mark.parametrize("command", ["copy", "sync"])
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "worker"])
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [
+        *((kind, "copy") for kind in ("agent-memory", "monok", "opencode")),
+        *((kind, "sync") for kind in ("agent-memory", "monok", "opencode", "memedge")),
+        *((kind, "sync") for kind in ("claude-code", "openclaw", "mcp-memory", "langgraph")),
+    ],
+)
 def test_a_text_erased_from_a_copy_stays_out_of_it(memadmin, new_store, kind, command):
     row = 'INSERT INTO archival_memory VALUES (?, ?, 1, \'{"topic": "home"}\', NULL)'
     fill(memadmin, source := "memedge:source.sqlite", [OTHER])

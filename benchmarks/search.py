@@ -1,0 +1,29 @@
+"""Searching 100,000 records of 1 KB, against reading them with `store inspect`."""
+
+from collections.abc import Iterator
+
+from benchmarks.harness import Figure, Run, bench
+
+COUNT = 100_000
+REPEATS = 3
+TEXT = "0000007 "  # it begins one record, and every other one is searched to its end
+
+
+def search(count: int = COUNT) -> Iterator[Figure]:
+    with bench() as b:
+        b.fill("memory-tool", "notes", count)
+        b.fill("memedge", "rows.sqlite", count)
+        b.memadmin("store", "backup", "memedge:rows.sqlite", "backup.jsonl")
+        for store in ("memory-tool:notes", "memedge:rows.sqlite", "archive:backup.jsonl"):
+            reads, searches = [], []
+            for _ in range(REPEATS):
+                reads.append(b.memadmin("store", "inspect", store))
+                searches.append(b.memadmin("store", "search", TEXT, store))
+            yield from _figures(store.partition(":")[0], reads, searches)
+
+
+def _figures(kind: str, reads: list[Run], searches: list[Run]) -> Iterator[Figure]:
+    reading, searching = (min(run.seconds for run in runs) for runs in (reads, searches))
+    detail = f"{searching:.1f} s against {reading:.1f} s"
+    yield Figure(f"Searching {kind}, against reading", searching / reading, "x", 2, detail=detail)
+    yield Figure(f"Searching {kind}: memory", max(run.megabytes for run in searches), "MB", 200)
