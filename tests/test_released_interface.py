@@ -55,7 +55,7 @@ def shape(document):
 def commands_and_options(help_text):
     """Map each command and option in a help page to what it takes."""
     found = {}
-    for line in help_text.partition("\nOptions:\n")[2].splitlines():
+    for line in re.split(r"\n\n\S.*:\n", help_text, maxsplit=1)[1].splitlines():  # from a heading
         if option := re.match(r"  (-[\w-]+(?:(?:, | / )-[\w-]+)*)(?: (\S+))?", line):
             choices = re.findall(r"(?<=[\[|])[a-z-]+(?=[\]|])", option[2] or "")
             for name in re.findall(r"-[\w-]+", option[1]):
