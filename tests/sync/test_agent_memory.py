@@ -181,3 +181,13 @@ def test_an_update_through_the_worker_needs_the_right_to_delete(memadmin, sandbo
     memadmin(*command).expect(0)
     put("notes", "a=2")
     assert memadmin(*command).expect(3).code == "missing-permission"
+
+
+def test_a_memory_that_has_lost_a_part_keeps_its_copy(memadmin, service):
+    put("notes", f"long={'x' * 40_000} short=1")
+    memadmin(*SYNC).expect(0)
+    back = ("store", "sync", PROFILE, "memory-tool:back", *SYNC[4:], "--delete", "--skip-unfit")
+    memadmin(*back).expect(0)
+    service.delete("team", copy_of(service, "long.md"))
+    assert counts(memadmin(*back).expect(0)) == "unchanged 1"
+    assert held("back") == held("notes")

@@ -51,6 +51,13 @@ CHANGES = {
     "new in both, target": ("a=1 c=1", "a=1 b=1 c=9", TARGET_WINS, "unchanged 1", "a=1 b=1 c=9"),
     "emptied source": ("", "a=1 b=1", "--delete", "empty-source", "a=1 b=1"),
     "not selected": ("b=2", "a=1 b=1", "--delete --include b.md", "updated 1", "a=1 b=2"),
+    "held back": (
+        "a=AKIAZ7Q4X2M9K3V8N6W5 b=1",
+        "a=1 b=1",
+        "--delete --secrets skip",
+        "unchanged 1",
+        "a=1 b=1",
+    ),
     "excluded": ("a=2 b=1", "a=1 b=1", "--delete --exclude a.md", "unchanged 1", "a=1 b=1"),
 }
 

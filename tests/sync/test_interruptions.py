@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.engine.sync_undo import SyncUndo
 from memadmin.journal.database import Journal
+from memadmin.stores.base import Rejected
 from memadmin.stores.folder import FolderStore
 from tests.support.folders import held, put
 from tests.support.stores import texts_of, tree
@@ -18,6 +20,10 @@ CHANGE = (*RUN, "--delete", "--on-conflict", "source", "--backup", "saved.jsonl"
 
 class Killed(BaseException):
     """Nothing in memadmin catches this, and no later change reaches the journal."""
+
+
+def die(*_):
+    raise Killed
 
 
 @contextmanager
@@ -93,3 +99,27 @@ def test_an_edit_made_while_the_sync_runs_is_not_lost(memadmin, monkeypatch, met
     assert memadmin(*command).code == {"replace": "rejected", "delete": "target-mismatch"}[method]
     assert tree("memory")["a.md"] == b"just now"
     assert memadmin(*command).expect(3).code == "conflicts"
+
+
+def test_a_sync_after_a_killed_undo_writes_the_copies_again(memadmin, monkeypatch):
+    put("notes", "a=1 b=1")
+    put("memory", "MEMORY=mine")
+    memadmin(*RUN, "--merge").expect(0)
+    undo = ("store", "undo", *RUN[2:])
+    with monkeypatch.context() as patch:
+        patch.setattr(SyncUndo, "end", die)
+        with pytest.raises(Killed):
+            memadmin(*undo)
+    assert held("memory").strip() == "MEMORY=mine"
+    memadmin(*RUN).expect(0)
+    assert index_names() == ["a", "b"]
+
+
+def test_an_index_that_could_not_be_written_gets_its_lines_from_the_rerun(memadmin, monkeypatch):
+    put("notes", "a=1")
+    put("memory", "MEMORY=mine")
+    with monkeypatch.context() as patch:
+        patch.setattr(FolderStore, "replace", lambda *_, **__: iter([Rejected("it was edited")]))
+        memadmin(*RUN, "--merge").expect(1)
+    memadmin(*RUN).expect(0)
+    assert index_names() == ["a"]
