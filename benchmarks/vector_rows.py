@@ -18,7 +18,7 @@ from memadmin.stores.catalogue import parse_address
 from tests.support.programs import open_mem0
 from tests.support.stores import new_opener
 
-DIMENSIONS = 384  # as all-MiniLM-L6-v2 has
+DIMENSIONS = 128
 
 
 def fill(kind: str, count: str) -> None:

@@ -58,4 +58,4 @@ def _growth(work: str, small: Run, large: Run) -> Iterator[Figure]:
     yield Figure(f"{work}: memory", large.megabytes, "MB", 250)
     growth = large.seconds / small.seconds * COUNTS[0] / COUNTS[1]
     detail = f"{small.seconds:.1f} s and {large.seconds:.1f} s"
-    yield Figure(f"{work}: time per record, against 10,000", growth, "x", LINEAR, detail=detail)
+    yield Figure(f"{work}: time per record", growth, "x", LINEAR, detail=detail)

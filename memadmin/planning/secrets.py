@@ -69,13 +69,15 @@ _CLUES = tuple(clue for pattern in _PATTERNS for clue in pattern.clues)
 # is turned into an x. That takes a tenth of the time of looking for all the clues.
 _KEY_CHARACTERS = (string.ascii_letters + string.digits + "+/_-").encode()
 _TO_X = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
+_VECTORS = "vectors"  # a field of numbers in base64, which could look like a key by chance
 _LONG_RUN = b"x" * 20
 
 
 def kinds_in(record: Record) -> tuple[str, ...]:
     """Return the kinds of secret in a record's id and fields, such as "AWS key"."""
     kinds: list[str] = []
-    for text in (record.id, *_texts(record.fields)):
+    fields = record.fields | {_VECTORS: None} if _VECTORS in record.fields else record.fields
+    for text in (record.id, *_texts(fields)):
         if _may_hold_a_secret(text):
             kinds += (pattern.kind for pattern in _found_in(text))
     return tuple(dict.fromkeys(kinds)) if kinds else ()
@@ -94,7 +96,7 @@ def redact_text(text: str) -> str:
 
 
 def redact_fields(fields: Fields) -> Fields:
-    return {name: _redact(name, value) for name, value in fields.items()}
+    return {n: value if n == _VECTORS else _redact(n, value) for n, value in fields.items()}
 
 
 def _may_hold_a_secret(text: str) -> bool:
@@ -126,7 +128,7 @@ def _texts(value: object, name: str = "") -> Iterator[str]:
 
 def _redact(name: str, value: object) -> object:
     if isinstance(value, dict):
-        return redact_fields(value)
+        return {key: _redact(key, each) for key, each in value.items()}
     if isinstance(value, list):
         return [_redact("", each) for each in value]
     if not isinstance(value, str):

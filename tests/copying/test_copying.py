@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.embedder import shared_embedder
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import (
@@ -27,8 +28,8 @@ SAMPLE_KINDS = {
     "memedge": "memedge",
     "opencode": "opencode",
 }
-# The kinds that need vectors have their own tests of this, with an embedding service.
-TARGETS = [kind for kind in KINDS if not kind.startswith(("mem0", "langgraph"))]
+# A program's two back ends place memories alike, so one of them is enough.
+TARGETS = [kind for kind in KINDS if not kind.endswith("-postgres")]
 ACROSS = [
     pair for pair in itertools.product(SAMPLE_KINDS, TARGETS) if SAMPLE_KINDS[pair[0]] != pair[1]
 ]
@@ -73,6 +74,7 @@ def test_every_memory_arrives_as_text_once(memadmin, samples, new_store, name, k
     for number, source in enumerate(samples(name)):
         target = new_store(kind, f"to{number}")
         flags = ("--private", "include", "--skip-unfit")
+        flags += shared_embedder().options() if kind == "mem0" else ()
         done = copy(memadmin, source, target, *flags).expect(0).json
         assert copy(memadmin, source, target, *flags).expect(0).json["copied"] == 0
         difference = memadmin("store", "diff", source, target, "--json").json

@@ -11,6 +11,7 @@ from memadmin.formats.catalogue import LANGGRAPH, MEM0
 from memadmin.formats.langgraph import id_of, prefix_and_key
 from memadmin.formats.placement import Portable
 from memadmin.formats.vector_rows import json_hash
+from memadmin.planning import secrets
 
 FULL = Portable(
     "opencode:global/preference/editor",
@@ -152,3 +153,13 @@ def test_an_archive_cannot_bring_a_row_that_mem0_could_not_hold(change):
     record = placed(MEM0, FULL)
     assert MEM0.is_sound(record.id, record.fields | {"vectors": {}})
     assert not MEM0.is_sound(record.id, record.fields | {"vectors": {}} | change)
+
+
+def test_a_vector_that_spells_a_key_by_chance_is_no_secret():
+    key = "AKIA" + "J7Q2" * 4
+    record = placed(MEM0, FULL)
+    record.fields["vectors"] = {"": f"AAA/{key}/AAAAAAA"}
+    assert (secrets.kinds_in(record), secrets.redact_fields(record.fields)) == ((), record.fields)
+    record.fields["payload"]["vectors"] = key
+    assert secrets.kinds_in(record)
+    assert key not in str(secrets.redact_fields(record.fields)["payload"])
