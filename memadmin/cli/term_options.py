@@ -7,6 +7,7 @@ import click
 
 from memadmin.base import textinput
 from memadmin.base.errors import MemadminError, UsageError, explain
+from memadmin.cli import output
 from memadmin.planning.matching import Term
 
 MAX_TERM_BYTES = 65_536
@@ -35,6 +36,8 @@ def read_term(typed: str | None, file: str | None, *, other_inputs: Iterable[str
         what = "the text to look for"
         data = textinput.read_bytes(file, what=what, limit=MAX_TERM_BYTES)
         text = textinput.decode(data, what=what)
+    if len(text.strip().splitlines()) > 1:
+        output.warn("the text has several lines. It is looked for as one phrase, not as a list.")
     try:
         return Term(text)
     except ValueError:

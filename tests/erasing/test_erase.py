@@ -257,3 +257,15 @@ def test_a_sync_does_not_bring_an_erased_copy_back_when_its_original_is_edited(m
     folder("notes", {"a.md": f"{SECRET} Still."})
     memadmin(*sync, "--execute")
     assert list(tree("copy")) == ["b.md"]
+
+
+def test_summaries_stay_usable_when_their_parent_is_erased(memadmin):
+    store = f"memedge:{(path := sample('memedge.sqlite'))}"
+    insert = "INSERT INTO conversation_summaries_v2 VALUES (?, ?, ?, 1, ?, 1)"
+    sqlite(path, insert, 901, SECRET, 1, None)
+    sqlite(path, insert, 900, OTHER, 0, 901)
+    memadmin("store", "backup", store, "backup.jsonl").expect(0)
+    erase(memadmin, store, "archive:backup.jsonl", "--match", TERM)
+    memadmin("store", "restore", "backup.jsonl", "memedge:new.sqlite", "--execute").expect(0)
+    assert texts_of("memedge:new.sqlite") == texts_of(store)
+    assert OTHER in texts_of(store)

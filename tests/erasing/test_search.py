@@ -83,6 +83,7 @@ def test_the_text_can_come_from_a_file_or_stdin(memadmin, encoding):
     memadmin("store", "search", "--match-file", "term", notes).expect(0)
     memadmin("store", "search", "-", notes, stdin=typed).expect(0)
     assert memadmin("store", "search", "-", notes, "--json").expect(2).code == "empty-match"
+    assert "not as a list" in memadmin("store", "search", f"{TERM}\nAda", notes).expect(1).err
     twice = memadmin("store", "search", "-", "archive:-", "--json", stdin=typed)
     assert twice.expect(2).code == "stdin-used-twice"
 
