@@ -22,6 +22,9 @@ def test_the_demo_runs_from_a_wheel_and_touches_nothing_of_the_users(tmp_path, s
     assert done.returncode == 0, done.stdout + done.stderr
     for shown in ("$ memadmin registry validate", "Verified", "accepted", "The stores match."):
         assert shown in done.stdout
+    quoted = (ROOT / "README.md").read_text().partition("```text\n")[2].partition("```")[0]
+    assert quoted
+    assert set(quoted.splitlines()) <= set(done.stdout.splitlines())
     assert "invoice in euros" in done.stdout.partition("over MCP")[2]
     assert "memory_pat_" not in done.stdout + done.stderr
     assert "not shown" not in done.stdout

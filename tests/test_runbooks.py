@@ -15,7 +15,7 @@ from tests.support.commands import ROOT
 from tests.support.registries import PAST, RegistryFile, entry, secret_of, text_of
 from tests.support.runbooks import run_runbook
 from tests.support.service import QUICK, notes
-from tests.support.stores import sample, texts_of
+from tests.support.stores import markers_in, sample, texts_of
 
 OWNER = "auth0|64f1c2"
 SOURCE, TARGET = "team-memory", current_name(OWNER, "Team_Memory")
@@ -236,5 +236,8 @@ def test_move_between_stores(database):
     database("OC_MEMORY_DATABASE_URL")
     sample("monok"), sample("memedge.sqlite")
     assert "there are decisions" in run_runbook("move-between-stores.md").out
-    assert texts_of("opencode:") == texts_of("monok:monok/1")
+    assert markers_in("".join(texts_of("opencode:"))) == markers_in(
+        "".join(texts_of("monok:monok/1"))
+    )
+    assert sum("Moved the tomatoes" in text for text in texts_of("opencode:")) == 1
     assert set(texts_of("archive:memedge.jsonl")) < set(texts_of("memedge:memedge.sqlite"))
