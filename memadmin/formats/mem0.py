@@ -28,6 +28,7 @@ from memadmin.formats.vector_rows import (
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
+_ALWAYS_INDEXABLE = 50_000  # characters, which cannot overflow PostgreSQL's full-text index
 _TIMES = ("created_at", "updated_at")
 _NOT_DETAILS = (*_TIMES, "data", "hash", "text_lemmatized", "role", "run_id", "expiration_date")
 
@@ -155,7 +156,7 @@ class Mem0Placement(VectorPlacement):
 def _derived_from(text: str) -> Fields:
     return {
         "hash": hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest(),
-        "text_lemmatized": text,  # as Mem0 stores it when spaCy is not installed
+        "text_lemmatized": text[:_ALWAYS_INDEXABLE],  # Mem0 also keeps it plain, without spaCy
     }
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from memadmin.base import endpoints
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.javascript import well_formed
 from memadmin.config import variables
 from memadmin.net.pacer import Pacer
@@ -42,6 +42,7 @@ class Embedder:
             pacer=Pacer(None, halt=settings.halt, notify=settings.notify),
             settings=settings,
         )
+        self.transport.usual_block = settings.timeout  # and not Cloudflare's five minutes
         self.host = self.transport.host
         self._notify = settings.notify
         self._has_shortened = False
@@ -89,7 +90,14 @@ class Embedder:
         if self.dimensions:
             body["dimensions"] = self.dimensions
         request = Request("POST", "/embeddings", body=body)
-        reply = self.transport.send(request, safe_to_repeat=True)
+        try:
+            reply = self.transport.send(request, safe_to_repeat=True)
+        except Temporary as error:
+            error.hint = (
+                f"Check that the embedding service at {self.host} is running and has quota left. "
+                "If it is slow, raise --timeout. Then run this again to resume."
+            )
+            raise
         if not reply.ok:
             raise self._refusal(reply)
         by_index: dict[int, list[float]] = {}

@@ -32,7 +32,14 @@ class Quota(NamedTuple):
     blocked_seconds: float | None = None  # set by a 429
 
 
-def read_quota(status: int, headers: Mapping[str, str], *, now: float) -> Quota:
+def read_quota(
+    status: int,
+    headers: Mapping[str, str],
+    *,
+    now: float,
+    usual_block: float = DOCUMENTED_BLOCK_SECONDS,
+) -> Quota:
+    """`usual_block` is the seconds to wait after a 429 that does not say how long."""
     policies = {
         name: Limit(item["q"], item["w"])
         for name, item in _items(headers.get("ratelimit-policy", ""))
@@ -44,7 +51,7 @@ def read_quota(status: int, headers: Mapping[str, str], *, now: float) -> Quota:
         if "r" in item
     ]
     remaining, refill = min(left, key=lambda pair: (pair[0], -pair[1]), default=(None, 0))
-    blocked = _blocked_seconds(headers, now) if status == 429 else None
+    blocked = _blocked_seconds(headers, now, usual_block) if status == 429 else None
     return Quota(tuple(policies.values()), remaining, refill, blocked)
 
 
@@ -53,9 +60,9 @@ def _refill_seconds(reset: int, policy: Limit) -> float:
     return reset if reset > 1 else policy.seconds
 
 
-def _blocked_seconds(headers: Mapping[str, str], now: float) -> float:
+def _blocked_seconds(headers: Mapping[str, str], now: float, usual: float) -> float:
     seconds = retry_after(headers, now=now)
-    return DOCUMENTED_BLOCK_SECONDS if seconds is None or seconds >= _ABSURD_SECONDS else seconds
+    return usual if seconds is None or seconds >= _ABSURD_SECONDS else seconds
 
 
 def retry_after(headers: Mapping[str, str], *, now: float) -> float | None:

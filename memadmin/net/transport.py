@@ -17,7 +17,7 @@ from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.halt import Halt
 from memadmin.base.javascript import stringify
 from memadmin.net.deadline import Deadline
-from memadmin.net.limits import http_date, read_quota
+from memadmin.net.limits import DOCUMENTED_BLOCK_SECONDS, http_date, read_quota
 from memadmin.net.outage import Outage
 from memadmin.net.pacer import Pacer
 from memadmin.net.route import Route
@@ -79,6 +79,7 @@ class Transport:
         self.base_url = base_url
         self.host = urlsplit(base_url).netloc
         self.pacer = pacer
+        self.usual_block: float = DOCUMENTED_BLOCK_SECONDS  # see `read_quota`
         self._headers = {"user-agent": "memadmin", **headers}
         self._settings = settings
         # A client for each thread, since a shared one is slower and races when it closes a
@@ -162,7 +163,12 @@ class Transport:
             # httpx's response and its spent stream refer to each other. Left so, thousands of
             # replies would wait for the garbage collector during a large copy.
             response.stream = httpx.ByteStream(b"")
-            quota = read_quota(response.status_code, response.headers, now=time.time())
+            quota = read_quota(
+                response.status_code,
+                response.headers,
+                now=time.time(),
+                usual_block=self.usual_block,
+            )
             if response.status_code == 503:
                 self._outage.record(response.headers)
         except self._route.failures as error:

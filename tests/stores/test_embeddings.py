@@ -132,7 +132,7 @@ def test_a_text_that_is_too_long_is_stored_whole_and_embedded_in_part(sync, embe
 
 def test_a_passing_fault_is_retried(sync, embedder):
     embedder.next_answers = [None, (500, {}), (429, {})]
-    sync("--execute", "--timeout", "2", *embedder.options()).expect(0)
+    sync("--execute", "--timeout", "1", *embedder.options()).expect(0)
     assert vectors_in(MEM0) == embedded(NOTES.values())
 
 
@@ -147,6 +147,7 @@ def answer(*numbers):
         ((404, {}), 1, "embedding-failed"),
         ((400, {"error": "bees"}), 1, "embedding-failed"),
         ((500, {}), 5, "unavailable"),
+        ((429, {}), 5, "rate-limited"),
         (answer([1.0]), 1, "embedding-failed"),
         (answer([1.0], [0.0]), 1, "embedding-failed"),
         (answer([1.0], [1.0, 2.0]), 1, "embedding-failed"),

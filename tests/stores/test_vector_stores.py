@@ -263,3 +263,21 @@ def test_a_backup_reads_as_of_its_listing(new_store, kind):
         ids = [listed.id for listed in store.listing()]
         sql(source, f"DELETE FROM {'mem0' if kind.startswith('mem0') else 'store'}")
         assert [record.id for record in store.read(ids)] == ids
+
+
+def test_a_text_too_large_for_the_full_text_index_is_stored(new_store, memadmin):
+    address, text = new_store("mem0-postgres", "one"), " ".join(f"w{n}" for n in range(150_000))
+    fill(memadmin, address, [text])
+    assert texts_of(address) == [text]
+
+
+def test_half_precision_vectors_are_restored_as_such(new_store, memadmin):
+    source = load_sample("langgraph-postgres", new_store)
+    target = whole(new_store("langgraph-postgres", "two"))
+    sql(source, "DROP INDEX store_vectors_embedding_idx")
+    sql(source, "ALTER TABLE store_vectors ALTER embedding TYPE halfvec(64)")
+    memadmin("store", "copy", source, target, *EXECUTE).expect(0)
+    assert dump(target) == dump(source)
+    assert sql(target, "SELECT DISTINCT pg_typeof(embedding)::text FROM store_vectors") == [
+        ("halfvec",)
+    ]

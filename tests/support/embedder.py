@@ -35,8 +35,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(data)))
-        if status == 429:
-            self.send_header("retry-after", "0")
         self.end_headers()
         self.wfile.write(data)
 
