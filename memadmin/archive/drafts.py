@@ -55,6 +55,7 @@ class FileDraft(Draft):
             raise
 
     def flush(self) -> None:
+        self._packer.flush()
         self._file.flush()
 
     def finish(self) -> None:

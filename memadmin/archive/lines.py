@@ -23,7 +23,7 @@ class ArchiveLines:
     ) -> None:
         """Open the file, or standard input for `-`. `content` stands in for either."""
         self.path = path if path == names.PIPE else path.resolve()
-        self.name = "on standard input" if path == names.PIPE else str(self.path)
+        self.name = packing.ON_STDIN if path == names.PIPE else str(self.path)
         self.header_line = b""  # it stays empty for a draft that ends within its header
         self.header = Header(times.iso(times.now()))
         with ExitStack() as cleanup:
@@ -104,8 +104,7 @@ class ArchiveLines:
                 source, listing = fields.get("source"), fields.get("listing")
                 self.header = Header(created_at, source and str(source), listing and str(listing))
             case _:
-                is_pipe = self.path == names.PIPE
-                raise packing.not_an_archive("standard input" if is_pipe else self.name)
+                raise packing.not_an_archive(self.name)
 
 
 def _ends_within_header(file: IO[bytes]) -> bool:

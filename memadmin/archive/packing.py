@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 from memadmin.archive import sealing
 from memadmin.base.errors import BadArchive, MemadminError
 
+ON_STDIN = "on standard input"  # in messages, in place of a path
 START_BYTES = 1 << 16  # enough of a file to tell what it is
 SHORTEST_USEFUL_DRAFT = 75  # bytes: one more than the header of a seal
 
@@ -54,6 +55,13 @@ class Packer:
             self._compressed_bytes += len(data)
         self._write(data)
         self.can_finish = True
+
+    def flush(self) -> None:
+        """Write the seal's full chunks, even if that means waiting for its keys."""
+        if self._sealer:
+            self.can_finish = False
+            self._sealer.flush()
+            self.can_finish = True
 
     def finish(self) -> None:
         self.can_finish = False
@@ -146,8 +154,9 @@ def looks_like_damaged_archive(start: bytes) -> bool:
 
 
 def not_an_archive(name: str) -> BadArchive:
+    what = "standard input" if name == ON_STDIN else name
     return BadArchive(
-        f"{name} is not a memadmin archive", hint="Give a file that `store backup` made."
+        f"{what} is not a memadmin archive", hint="Give a file that `store backup` made."
     )
 
 

@@ -6,6 +6,7 @@ import os
 import struct
 import unicodedata
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from typing import IO, Any, NamedTuple, Protocol
@@ -28,6 +29,7 @@ MAX_KDF_LANES = 16
 _PARAMETERS = struct.Struct(">16sBIIB16s")  # magic, version, memory, passes, lanes, salt
 _HEADER_BYTES = _PARAMETERS.size + 32
 _SEALED_CHUNK_BYTES = CHUNK_BYTES + 16
+_MOST_BYTES_WAITING = 8 << 20  # for the keys
 
 
 class Cost(NamedTuple):
@@ -53,26 +55,39 @@ class Writable(Protocol):
 
 
 class Sealer:
+    """The keys take a while to derive, so another thread does that while the first data arrives."""
+
     def __init__(self, file: Writable, passphrase: str, cost: Cost) -> None:
         salt = os.urandom(16)
-        parameters = _PARAMETERS.pack(MAGIC, VERSION, *cost, salt)
-        header_key, self._cipher = _keys(passphrase, salt, cost)
-        file.write(parameters + hmac.digest(header_key, parameters, "sha256"))
+        self._parameters = _PARAMETERS.pack(MAGIC, VERSION, *cost, salt)
+        thread = ThreadPoolExecutor(1)
+        self._keys = thread.submit(_keys, passphrase, salt, cost)
+        thread.shutdown(wait=False)
         self._file = file
         self._pending = bytearray()
         self._index = 0
 
     def write(self, data: bytes) -> None:
         self._pending += data
-        while len(self._pending) > CHUNK_BYTES:  # a full chunk waits, in case it is the last
-            self._flush(last=False)
+        waiting = len(self._pending)
+        if waiting > CHUNK_BYTES and (self._keys.done() or waiting > _MOST_BYTES_WAITING):
+            self.flush()
+
+    def flush(self) -> None:
+        """Write every full chunk but the latest, which may prove to be the last."""
+        while len(self._pending) > CHUNK_BYTES:
+            self._write_chunk(last=False)
 
     def finish(self) -> None:
-        self._flush(last=True)
+        self.flush()
+        self._write_chunk(last=True)
 
-    def _flush(self, *, last: bool) -> None:
+    def _write_chunk(self, *, last: bool) -> None:
+        header_key, cipher = self._keys.result()
+        if self._index == 0:
+            self._file.write(self._parameters + hmac.digest(header_key, self._parameters, "sha256"))
         chunk = bytes(self._pending[:CHUNK_BYTES])
-        self._file.write(self._cipher.encrypt(_nonce(self._index, last=last), chunk, None))
+        self._file.write(cipher.encrypt(_nonce(self._index, last=last), chunk, None))
         del self._pending[:CHUNK_BYTES]
         self._index += 1
 

@@ -143,9 +143,12 @@ def _write(
 ) -> tuple[Written, Previous | None]:
     """Return what was written, and the previous archive unless it proved to be of no use."""
     listings = _list_something(sources(), session.pool)
+    is_remote = any(each.store.traits.assigns_ids for each in listings)
+    if not is_remote:  # its drafts are of no use, and the new archive may need their space
+        for draft in drafts:
+            folder.remove(draft)
     if previous and (copied := copy_if_unchanged(listings, previous, output)):
         return copied, previous
-    is_remote = any(each.store.traits.assigns_ids for each in listings)
     parsed = None
     if previous and (is_remote or previous.lines.header.source != output.header.source):
         parsed = _parse_if_of_use(previous, listings, session)

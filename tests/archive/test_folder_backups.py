@@ -98,6 +98,21 @@ def test_a_damaged_since_costs_a_warning_and_a_missing_one_is_an_error(back_up):
     back_up(NOTES, "--since", "typo", to="c", status=1)
 
 
+def test_an_altered_record_is_not_carried_into_the_next_archive(back_up, service):
+    service.seed(SOURCE, notes(2))
+    first = Path(back_up(TEAM).json["file"])
+    first.write_bytes(first.read_bytes().replace(b"note 1", b"note 7"))
+    assert texts(back_up(TEAM).json["file"]) == notes(2)
+
+
+def test_an_archive_that_was_erased_from_no_longer_stands_for_the_store(back_up, memadmin, service):
+    service.seed(SOURCE, notes(2))
+    back_up(TEAM)
+    erase = ("store", "erase", "archive:backups", "--match", "note 1")
+    memadmin(*erase, "--execute", "--confirm-count", "1").expect(0)
+    assert texts(back_up(TEAM).json["file"]) == notes(2)
+
+
 def test_a_wrong_passphrase_is_not_taken_for_damage(back_up, monkeypatch):
     back_up(NOTES, "--seal")
     monkeypatch.setenv("MEMADMIN_PASSPHRASE", "typo")
@@ -168,9 +183,10 @@ def test_a_second_run_waits_its_turn_only_where_it_would_clash(back_up, memadmin
     assert len(names_in(place)) == 3
 
 
-def test_a_full_disk_leaves_the_folder_as_it_was(back_up, monkeypatch):
-    back_up(NOTES)
+def test_a_full_disk_leaves_the_archives_as_they_were_and_no_draft(back_up, monkeypatch):
+    series = names.parse(Path(back_up(NOTES).json["file"]).name).series
     before = tree("backups")
+    Path("backups", names.draft_name(series)).write_text("left by a killed run")
     monkeypatch.setattr(drafts.files, "close_durably", no_space)
     assert ".jsonl: No space left" in back_up(NOTES, status=1).err
     assert tree("backups") == before
