@@ -164,7 +164,9 @@ def _to_json(done: "Backup") -> dict[str, object]:
 
 def _show(done: "Backup", *, sealed: bool) -> None:
     written = done.written
-    rows = ((f"{number:,}", name) for name, number in written.stores.items())
+    stores, account = output.without_accounts(written.stores)
+    output.facts([("Account", account)])
+    rows = zip((f"{number:,}" for number in written.stores.values()), stores, strict=True)
     output.table(rows, header=("RECORDS", "STORE"))
     show_left_out(written.left_out)
     place = "stdout" if done.path == names.PIPE else done.path

@@ -14,12 +14,15 @@ from memadmin.planning.erasure import Chosen
 
 def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, object]) -> None:
     scope, findings = request.scope, result.found.findings
+    headings, account = output.without_accounts(heading_of(each.place) for each in findings)
     if "apiHost" in destination:
         output.facts(output.destination(destination))
         output.say()
-    for finding in findings:
+    if account and account.partition(" ")[0] != destination.get("accountId"):
+        output.facts([("Backups of the account", scope.hide(account))])
+    for finding, heading in zip(findings, headings, strict=True):
         if not finding.choice.is_empty:
-            _show_finding(finding, scope)
+            _show_finding(finding, heading, scope)
     output.say("Out of reach:")
     for sentence in result.out_of_reach:
         output.say(f"  - {scope.hide(sentence)}")
@@ -48,9 +51,9 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
         )
 
 
-def _show_finding(finding: Finding, scope: Scope) -> None:
+def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
     choice = finding.choice
-    output.say(scope.hide(heading_of(finding.place)), colour="cyan")
+    output.say(scope.hide(heading), colour="cyan")
     output.table(
         (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
         for each in choice.records

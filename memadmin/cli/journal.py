@@ -1,7 +1,5 @@
 """`memadmin journal`"""
 
-import re
-
 import click
 
 from memadmin.cli import options, output
@@ -11,28 +9,27 @@ from memadmin.journal.jobs import JobSummary
 
 @click.group(cls=options.Group)
 def journal() -> None:
-    """Show what earlier copies recorded in MEMADMIN_STATE_DIR."""
+    """Show what earlier migrations, copies and syncs did.
+
+    The journal is memadmin's record of its own work. It is kept in the state folder, which
+    MEMADMIN_STATE_DIR can name.
+    """
 
 
 @journal.command("list", epilog=options.examples("memadmin journal list"))
 @options.json_option
 def list_jobs(as_json: bool) -> None:
-    """List the jobs: one for each source and target."""
+    """List the jobs. A job is all the runs from one source to one target."""
     jobs = history.list_jobs()
     if as_json:
         output.document({"jobs": [job.to_json() for job in jobs]})
     elif jobs:
+        routes, account = output.without_accounts(f"{job.source} -> {job.target}" for job in jobs)
+        output.facts([("Account", account)])
         output.table(
             (
-                (
-                    job.id,
-                    job.kind,
-                    _state(job),
-                    job.writes.get("stored", 0),
-                    job.updated_at,
-                    _route(job),
-                )
-                for job in jobs
+                (job.id, job.kind, _state(job), job.writes.get("stored", 0), job.updated_at, route)
+                for job, route in zip(jobs, routes, strict=True)
             ),
             header=("ID", "KIND", "STATE", "STORED", "UPDATED", "SOURCE -> TARGET"),
         )
@@ -46,10 +43,10 @@ def list_jobs(as_json: bool) -> None:
 @click.argument("name", metavar="[JOB]", required=False)
 @options.json_option
 def show(name: str | None, as_json: bool) -> None:
-    """Show one job, with its map from old ids to new.
+    """Show one job, with the old and the new id of each memory that it copied.
 
-    JOB is an id from `journal list`, or part of the job's source or target. It can be left out
-    when there is only one.
+    JOB is an id from `journal list`, or part of the job's source or target. You can leave it out
+    if the journal has only one job.
     """
     job, id_map = history.show_job(name)
     if as_json:
@@ -77,7 +74,3 @@ def show(name: str | None, as_json: bool) -> None:
 def _state(job: JobSummary) -> str:
     outcome = job.outcome or ("unfinished" if job.writes else "nothing written")
     return outcome + ", final" * job.final + ", retired" * job.retired
-
-
-def _route(job: JobSummary) -> str:
-    return " -> ".join(re.sub(r" \(account .*", "", end) for end in (job.source, job.target))

@@ -21,7 +21,9 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.config import variables
 
+_ACCOUNT = re.compile(r" \(account (\w+ at \S+)\)")  # as it follows the name of a profile
 _NARROWEST_COLUMN = 30  # with less room than this, a table's last column goes below its row
+_BELOW = "    "  # how far it is then indented
 
 
 @dataclass
@@ -109,8 +111,16 @@ def document(fields: Mapping[str, Any]) -> None:
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:
-    """Print labelled values in two columns, leaving out those that are None."""
-    table([(label, value) for label, value in pairs if value is not None])
+    """Print labelled values in two columns, leaving out those that are None.
+
+    If the values name profiles, their account gets one row of its own.
+    """
+    rows = [(label, str(value)) for label, value in pairs if value is not None]
+    values, account = without_accounts(value for _, value in rows)
+    if account:
+        labels = [label for label, _ in rows]
+        rows = [*zip(labels, values, strict=True), ("Account", account)]
+    table(rows)
 
 
 def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
@@ -120,17 +130,16 @@ def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
     return [*named, ("API host", fields["apiHost"]), ("Account", account)]
 
 
-def without_accounts(stores: Iterable[str]) -> tuple[list[str], str | None]:
-    """Take "(account ...)" off the names of stores, and return the account to be named once.
+def without_accounts(texts: Iterable[str]) -> tuple[list[str], str | None]:
+    """Take "(account ...)" out of texts that name stores, and return the account to name once.
 
-    If the stores are in several accounts, their names stay whole, and no account is returned.
+    If the stores are in several accounts, the texts stay whole, and no account is returned.
     """
-    names = list(stores)
-    suffix = re.compile(r" \(account (\w+ at \S+)\)$")
-    accounts = {found[1] for name in names if (found := suffix.search(name))}
+    whole = list(texts)
+    accounts = {account for text in whole for account in _ACCOUNT.findall(text)}
     if len(accounts) != 1:
-        return names, None
-    return [suffix.sub("", name) for name in names], accounts.pop()
+        return whole, None
+    return [_ACCOUNT.sub("", text) for text in whole], accounts.pop()
 
 
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
@@ -152,11 +161,12 @@ def _fit_row(start: str, last_cell: str, columns: int | None, *, widest: int) ->
     indent = _width(start)
     if not columns or not last_cell or indent + widest <= columns:
         return [start + last_cell]
-    if columns - indent >= _NARROWEST_COLUMN:
-        first, *rest = _wrap(last_cell, columns - indent, indent="")
-        if max(map(_width, (first, *rest))) <= columns - indent:
-            return [start + first, *(" " * indent + part for part in rest)]
-    return [start, *_wrap(f"    {last_cell}", columns, indent="    ")]
+    room, longest_word = columns - indent, max(map(_width, last_cell.split(" ")))
+    helps_to_move = room < longest_word <= columns - len(_BELOW)
+    if room < _NARROWEST_COLUMN or helps_to_move:
+        return [start, *_wrap(_BELOW + last_cell, columns, indent=_BELOW)]
+    first, *rest = _wrap(last_cell, room, indent="")
+    return [start + first, *(" " * indent + part for part in rest)]
 
 
 def wrapped(line: str, stream: TextIO | None) -> list[str]:

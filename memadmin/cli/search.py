@@ -96,13 +96,15 @@ def _finish(found: Search, request: SearchRequest, *, as_json: bool) -> None:
 
 
 def _show_matches(found: Search) -> None:
-    for place, matches in found.matches.items():
-        if matches:
-            output.say(heading_of(place), colour="cyan")
-            output.table(
-                (f"  {match.label.name}", minute_of(match.label.time), match.excerpt)
-                for match in matches
-            )
+    places = [place for place, matches in found.matches.items() if matches]
+    headings, account = output.without_accounts(map(heading_of, places))
+    output.facts([("Account", account)])
+    for place, heading in zip(places, headings, strict=True):
+        output.say(heading, colour="cyan")
+        output.table(
+            (f"  {match.label.name}", minute_of(match.label.time), match.excerpt)
+            for match in found.matches[place]
+        )
 
 
 def _incomplete(failures: Sequence[MemadminError], fields: dict[str, object]) -> MemadminError:

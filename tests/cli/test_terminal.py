@@ -1,9 +1,12 @@
 """What long lines look like on a narrow terminal, and that a script gets them whole."""
 
+import os
+
 import pytest
 
 from memadmin.base.errors import MemadminError
 from memadmin.cli import output
+from tests.support.service import notes
 
 ID = "0a1b2c3d-" * 5
 ERROR = MemadminError(
@@ -42,7 +45,8 @@ def test_a_script_gets_each_message_and_row_on_one_line(capsys):
     [
         (("Rows", "3 ready"), ["Rows  3 ready"]),
         (("Note", "word " * 8 + "end"), ["Note  " + "word " * 6 + "word", "      word end"]),
-        (("Id", ID), ["Id", f"    {ID}"]),
+        (("Id", ID), [f"Id  {ID}"]),
+        (("Digest", ID[:40]), ["Digest", f"    {ID[:40]}"]),
         (("x" * 30, "the reason is long"), ["x" * 30, "    the reason is long"]),
     ],
 )
@@ -72,3 +76,24 @@ def test_a_real_terminals_width_is_used_but_a_memory_is_not_rewrapped(memadmin, 
 )
 def test_the_account_is_taken_off_only_if_there_is_just_one(stores, expected):
     assert output.without_accounts(stores) == (expected or (stores, None))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "store backup agent-memory:memory again.jsonl",
+        "store inspect archive:all.jsonl",
+        "store search note agent-memory:memory archive:all.jsonl",
+        "store erase agent-memory:memory --match note",
+        "store diff agent-memory:memory/one agent-memory:memory/two",
+        "store copy agent-memory:memory/one agent-memory:memory/new",
+        "journal list",
+        "journal show",
+    ],
+)
+def test_the_account_is_named_once(memadmin, service, command):
+    service.seed("one", notes(1))
+    memadmin("store", "copy", *(f"agent-memory:memory/{n}" for n in ("one", "two")), "--execute")
+    memadmin("store", "backup", "agent-memory:memory", "all.jsonl").expect(0)
+    printed = memadmin(*command.split()).expect(0).out
+    assert printed.count(os.environ["CLOUDFLARE_ACCOUNT_ID"]) == 1
