@@ -13,10 +13,9 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options
-from memadmin.cli.plan_output import destination_of
 from memadmin.cli.session import passphrase, session
 from memadmin.cli.store_options import check_profile, reading_options
-from memadmin.cli.store_output import show_left_out
+from memadmin.cli.store_output import destination_of, show_left_out
 from memadmin.config.network import Network
 from memadmin.stores.catalogue import archive_address, parse_address, path_of
 

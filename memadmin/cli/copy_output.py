@@ -5,6 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.cli import output, sync_output
+from memadmin.cli.store_output import listed, show_left_out
+from memadmin.config import variables
+from memadmin.formats.base import LeftOut
 from memadmin.jobs.copy import StoreCopy
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
@@ -29,6 +32,33 @@ def mode(policy: Policy) -> str:
     if not policy.execute:
         return "plan-only"
     return "sync" if policy.syncing else "copy-only"
+
+
+def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
+    created = "created" if done.result.began_writing else "will be created"
+    output.facts(
+        [
+            ("Environment", variables.environment_name()),
+            ("From", done.source),
+            ("To", done.target + f" ({created})" * done.creates_target),
+            ("Fields lost", ", ".join(done.lost_fields) or None),
+            ("Backup of what is replaced", done.backup),
+        ]
+    )
+    for note in done.notes_of("unfit"):
+        output.caution(f"Does not fit: {note.name}: {note.reason}")
+    for note in done.notes_of("renamed"):
+        output.say(f"Renamed: {note.name}: {note.reason}")
+    if marked := done.notes_of("private"):
+        fate = {"include": "included", "skip": "skipped", None: "undecided"}[private]
+        output.say(f"Private ({fate}) {listed([note.name for note in marked])}")
+    if expired := done.notes_of("expired"):
+        output.say(f"Expired (left behind) {listed([note.name for note in expired])}")
+    if done.filtered.not_selected:
+        output.say(f"Not selected: {done.filtered.not_selected:,}")
+    if redacted := done.filtered.redacted:
+        output.say(f"With secrets redacted {listed(list(redacted))}")
+    show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
 
 
 def show_counts_or_raise(

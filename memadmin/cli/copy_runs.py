@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from memadmin.cli import copy_output, output, plan_output, store_output
+from memadmin.cli import copy_output, output
 from memadmin.cli.namespace_output import report_profiles
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
+from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
 from memadmin.jobs.copy import CopyRequest, StoreCopy, copy_namespace, copy_store
@@ -54,10 +55,10 @@ def run_copy(
     with session(network, passphrase_file=passphrase_file) as opened:
         done = copy_store(request, opened, approved or recording)
     if not outputs.as_json:
-        store_output.show_copy(done, policy.private)
+        copy_output.show_stores_and_notes(done, policy.private)
     fields = {
         "mode": copy_output.mode(policy),
-        **plan_output.destination_of(request.source, request.target),
+        **destination_of(request.source, request.target),
         **({"savedPlanDigest": approved.digest} if approved else {}),
         **done.to_json(),
     }
@@ -103,7 +104,7 @@ def _run_for_namespace(
         raise click.UsageError("--backup is for one profile, and not for a whole namespace.")
     with session(network, passphrase_file=passphrase_file) as opened:
         runs = copy_namespace(request, opened)
-    destination = plan_output.destination_of(request.source, request.target)
+    destination = destination_of(request.source, request.target)
     sides = {"source": str(request.source), "target": str(request.target)}
     if not outputs.as_json:
         output.facts(

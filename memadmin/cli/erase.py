@@ -8,10 +8,10 @@ import click
 from memadmin.base import paths, times
 from memadmin.cli import options, output, term_options
 from memadmin.cli.copy_options import network_options
-from memadmin.cli.plan_output import destination_of
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
 from memadmin.cli.store_options import check_profile, opening_options
+from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address

@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns every failure into a message and a status."""
 
-import importlib
 import io
 import os
 import signal
@@ -13,12 +12,12 @@ import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
 from memadmin.cli import output, secret_arguments
-from memadmin.cli.options import Group, examples
+from memadmin.cli.options import LazyGroup, examples
 from memadmin.config import variables
 
 _COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions
 
-# Listed here so that `--help` imports none of them. The command NAME is `cli.NAME.NAME`.
+# Listed here so that `--help` imports none of them.
 COMMANDS = {
     "token": "Mint, check, rotate and revoke credentials.",
     "registry": "Validate, edit and deploy the registry of credentials.",
@@ -34,17 +33,8 @@ COMMANDS = {
 }
 
 
-class _Root(Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(
-            importlib.import_module(f"memadmin.cli.{cmd_name}"), cmd_name
-        )
-        return command
+class _Root(LazyGroup):
+    names = tuple(COMMANDS)
 
     def summaries(self) -> dict[str, str]:
         return COMMANDS

@@ -1,7 +1,8 @@
 """The classes of every command, and the options and value types that several commands share."""
 
+import importlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -110,7 +111,10 @@ class Group(click.Group):
 
     def summaries(self) -> dict[str, str]:
         """Return the first sentence of each command's help. click would cut it to fit one line."""
-        return {name: each.get_short_help_str(limit=500) for name, each in self.commands.items()}
+        return {name: each.get_short_help_str(limit=500) for name, each in self.members().items()}
+
+    def members(self) -> Mapping[str, click.Command]:
+        return self.commands
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         help_text.write_options(ctx, formatter)
@@ -123,9 +127,31 @@ class Group(click.Group):
         _write_ending(self, formatter)
 
 
+class LazyGroup(Group):
+    """Imports a command only when it is used, so that memadmin starts quickly.
+
+    The command NAME is the function NAME in the module `cli.NAME`.
+    """
+
+    names: tuple[str, ...]
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self._load(cmd_name) if cmd_name in self.names else None
+
+    def members(self) -> Mapping[str, click.Command]:
+        return {name: self._load(name) for name in self.names}
+
+    def _load(self, name: str) -> click.Command:
+        command: click.Command = getattr(importlib.import_module(f"memadmin.cli.{name}"), name)
+        return command
+
+
 def _takes_address(command: click.Command) -> bool:
-    if isinstance(command, click.Group):
-        return any(map(_takes_address, command.commands.values()))
+    if isinstance(command, Group):
+        return command.name == "store"
     return any(isinstance(each, StoreArgument) for each in command.params)
 
 

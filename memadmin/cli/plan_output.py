@@ -4,12 +4,10 @@ from collections import Counter
 
 from memadmin.base.words import count, some
 from memadmin.cli import output
-from memadmin.config import variables
 from memadmin.jobs.plan_file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.model import Create, Delete, Update
-from memadmin.stores.catalogue import Address
 
 _MEANINGS = {
     "precopy": "--precopy: the source may still change, and nothing is verified",
@@ -39,13 +37,6 @@ _NOTE_LABELS = {
     "renamed": "Renamed",
     "leftOut": "Left out",
 }
-
-
-def destination_of(*addresses: Address) -> dict[str, str | None]:
-    """Return the JSON fields that say where a `store` command works."""
-    if any(each.is_at_cloudflare for each in addresses):
-        return variables.destination()
-    return {"environment": name} if (name := variables.environment_name()) else {}
 
 
 def show(plan: SavedPlan) -> None:

@@ -9,10 +9,10 @@ from memadmin.base.words import count
 from memadmin.cli import options, output, term_options
 from memadmin.cli.copy_options import network_options
 from memadmin.cli.place_output import heading_of, minute_of
-from memadmin.cli.plan_output import destination_of
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
 from memadmin.cli.store_options import check_profile, opening_options
+from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.search import Search, SearchRequest
 from memadmin.jobs.search import search as search_stores

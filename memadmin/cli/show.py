@@ -7,9 +7,9 @@ import click
 from memadmin.base.javascript import well_formed
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options
-from memadmin.cli.plan_output import destination_of
 from memadmin.cli.session import session
 from memadmin.cli.store_options import check_profile, reading_options
+from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.show import Shown, ShowRequest
 from memadmin.jobs.show import show as find_memory

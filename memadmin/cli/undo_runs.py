@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.cli import output, plan_output
+from memadmin.cli import output
 from memadmin.cli.migrate_options import show_migration
 from memadmin.cli.migrate_runs import only_row
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
+from memadmin.cli.store_output import destination_of
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
@@ -67,7 +68,7 @@ def run_undo_copy(
         done = undo_copy(request, opened, approved or recording)
     heading: dict[str, object] = {
         "mode": _mode(request.policy),
-        **plan_output.destination_of(request.source, request.target),
+        **destination_of(request.source, request.target),
         "source": done.source,
         "target": done.target,
     }

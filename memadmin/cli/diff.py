@@ -1,0 +1,107 @@
+"""`memadmin store diff`"""
+
+import click
+
+from memadmin.base.words import count, some
+from memadmin.cli import options, output
+from memadmin.cli.copy_options import (
+    network_options,
+)
+from memadmin.cli.namespace_output import report_profiles
+from memadmin.cli.selection_options import selection_options
+from memadmin.cli.session import session
+from memadmin.cli.store_options import (
+    check_profile,
+    reading_options,
+)
+from memadmin.cli.store_output import destination_of, listed
+from memadmin.config.network import Network
+from memadmin.jobs.diff import Difference, DiffRequest, compare
+from memadmin.planning.selection import Selection
+from memadmin.stores.catalogue import parse_address
+
+
+@click.command(
+    epilog=options.examples(
+        "memadmin store diff archive:monday.jsonl agent-memory:memory",
+        "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
+    )
+)
+@click.argument("a", cls=options.StoreArgument)
+@click.argument("b", cls=options.StoreArgument)
+@selection_options
+@click.option("--include-expired", is_flag=True, help="Also compare records that have expired.")
+@reading_options
+@network_options
+@options.json_option
+def diff(
+    a: str,
+    b: str,
+    selection: Selection,
+    include_expired: bool,
+    profile: str | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Name what is in only one of two stores. Exit 1 if they differ."""
+    request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired, selection)
+    check_profile(profile, request.a, request.b)
+    if not _compare_and_show(request, network, passphrase_file, as_json=as_json):
+        raise click.exceptions.Exit(1)
+
+
+def _compare_and_show(
+    request: DiffRequest, network: Network, passphrase_file: str | None, *, as_json: bool
+) -> bool:
+    """Return whether the two sides match."""
+    with session(network, passphrase_file=passphrase_file) as opened:
+        found = compare(request, opened)
+    destination = destination_of(request.a, request.b)
+    if isinstance(found, Difference):
+        if as_json:
+            output.document({**destination, **found.to_json()})
+        else:
+            _show_difference(found)
+        return found.same
+
+    differing = sum(not run.done.same for run in found if run.done)
+    same = not (differing or any(run.exit_status for run in found))
+    if not as_json:
+        output.facts([("A", request.a), ("B", request.b)])
+    report_profiles(
+        found,
+        {**destination, "a": str(request.a), "b": str(request.b), "same": same},
+        to_json=lambda done: {**done.to_json(), "exitStatus": 0 if done.same else 1},
+        columns={
+            "inBoth": ("In both", lambda done: done.in_both),
+            "onlyInACount": ("Only in A", lambda done: len(done.only_in_a)),
+            "onlyInBCount": ("Only in B", lambda done: len(done.only_in_b)),
+        },
+        describe=_in_brief,
+        as_json=as_json,
+    )
+    if not as_json:
+        verdict = f"The two sides differ in {count(differing, 'profile')}."
+        output.say("Every profile matches." if same else verdict)
+    return same
+
+
+def _in_brief(found: Difference) -> str:
+    sides = {"A": found.only_in_a, "B": found.only_in_b}
+    return "; ".join(f"only in {x}: {some(ids)}" for x, ids in sides.items() if ids) or "same"
+
+
+def _show_difference(found: Difference) -> None:
+    output.facts(
+        [
+            ("A", found.a),
+            ("B", found.b),
+            ("In both", f"{found.in_both:,}, by their {found.compared}"),
+            ("Only in A", listed(found.only_in_a)),
+            ("Only in B", listed(found.only_in_b)),
+            ("Expired, not compared", listed(found.expired) if found.expired else None),
+            ("Tool files, not compared", listed(found.tool_files) if found.tool_files else None),
+        ]
+    )
+    output.say("The stores match." if found.same else "The stores differ.")

@@ -1,0 +1,54 @@
+"""`memadmin store undo`"""
+
+from pathlib import Path
+
+import click
+
+from memadmin.cli import options
+from memadmin.cli.copy_options import (
+    network_options,
+    save_plan_option,
+    undo_options,
+)
+from memadmin.cli.outputs import Outputs
+from memadmin.cli.store_options import (
+    check_profile,
+    reading_options,
+)
+from memadmin.cli.undo_runs import run_undo_copy
+from memadmin.config.network import Network
+from memadmin.jobs.copy import CopyRequest
+from memadmin.planning.policy import Policy
+from memadmin.stores.catalogue import parse_address
+
+
+@click.command(
+    epilog=options.examples(
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite",
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite --execute",
+    )
+)
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
+@reading_options
+@save_plan_option
+@undo_options
+@network_options
+@options.json_option
+def undo(
+    source: str,
+    target: str,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Delete the copies that `sync`, `copy` or `restore` made from SOURCE in TARGET.
+
+    Whatever the target held before, and whatever its owner has written or edited since, is kept.
+    """
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
+    check_profile(profile, request.source)
+    run_undo_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
