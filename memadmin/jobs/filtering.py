@@ -40,7 +40,7 @@ def warn_of_erased(source: FilteredSource, session: Session) -> None:
     if source.erased:
         session.warn(
             f"left out {count(len(source.erased), 'record')} that `store erase` had removed, and "
-            f"that {source.identity} still holds. To bring them back, add --include-erased."
+            f"that {source.identity} still holds. To leave nothing out, add --include-erased."
         )
 
 

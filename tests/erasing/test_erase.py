@@ -269,3 +269,37 @@ def test_summaries_stay_usable_when_their_parent_is_erased(memadmin):
     memadmin("store", "restore", "backup.jsonl", "memedge:new.sqlite", "--execute").expect(0)
     assert texts_of("memedge:new.sqlite") == texts_of(store)
     assert OTHER in texts_of(store)
+
+
+def test_the_journals_log_is_emptied_while_another_run_has_it_open(memadmin, tmp_path):
+    notes = folder("notes", {f"{TERM}.md": SECRET})
+    erase(memadmin, notes, "--match", "this makes the journal")
+    with closing(sqlite3.connect(tmp_path / "state" / "journal.sqlite")) as other_run:
+        other_run.execute("SELECT * FROM jobs").fetchall()
+        memadmin("store", "copy", notes, "memory-tool:copy", "--execute").expect(0)
+        erase(memadmin, notes, "memory-tool:copy", "--match", TERM)
+        assert traces(TERM) == []
+
+
+def test_an_old_count_does_not_confirm_a_new_memory(memadmin):
+    notes = folder("notes", {"a.md": SECRET, "b.md": TERM})
+    command = ("store", "erase", notes, "--match", TERM, *EXECUTE, 2, "--json")
+    memadmin(*command).expect(0)
+    folder("notes", {"c.md": f"{TERM} is new"})
+    assert memadmin(*command).expect(3).code == "count-differs"
+
+
+def test_a_file_that_is_edited_after_the_survey_is_kept(memadmin, monkeypatch):
+    notes = folder("notes", {"a.md": SECRET})
+    before_deleting = "memadmin.journal.forgetting.forget_records"
+    monkeypatch.setattr(before_deleting, lambda *_: folder("notes", {"a.md": OTHER}))
+    done = memadmin("store", "erase", notes, "--match", TERM, *EXECUTE, 1, "--json").expect(0)
+    assert done.json["erased"] == 0
+    assert texts_of(notes) == [OTHER]
+
+
+def test_the_plan_refuses_archives_in_a_read_only_folder(memadmin, monkeypatch):
+    archives.write("a.jsonl", [SECRET])
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)  # root can write anywhere
+    plan = memadmin("store", "erase", "archive:a.jsonl", "--match", TERM, "--json")
+    assert plan.expect(3).code == "read-only"

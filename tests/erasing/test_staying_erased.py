@@ -144,6 +144,15 @@ def test_an_unchanged_rerun_reads_nothing_even_after_an_erasure(memadmin, servic
         assert service.count("read", "/p/") == service.count("write") == 0
 
 
+def test_a_file_that_is_edited_to_an_erased_text_is_checked_again(memadmin):
+    erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
+    sync = ("store", "sync", folder("source", {"a.md": OTHER, "b.md": "b"}), "memory-tool:notes")
+    memadmin(*sync, *MOVE).expect(0)
+    folder("source", {"a.md": SECRET})
+    assert memadmin(*sync, *MOVE).expect(0).json["erased"] == ["a.md"]
+    assert texts_of("memory-tool:notes") == [OTHER, "b"]
+
+
 def test_a_migration_ignores_erasures(memadmin, service):
     erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
     service.seed(SOURCE, [SECRET])
@@ -151,6 +160,7 @@ def test_a_migration_ignores_erasures(memadmin, service):
     assert service.contents(TARGET) == [SECRET]
 
 
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 def test_the_same_command_finishes_after_a_kill_at_any_step(memadmin, monkeypatch, tmp_path):
     steps = [
         (erasures, "begin_erasure"),
