@@ -14,6 +14,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from memadmin.cli.main import main, root
+from memadmin.cli.options import Group
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -76,7 +77,7 @@ def all_commands():
     found = {}
     for name in root.list_commands(None):
         command = root.get_command(None, name)
-        inner = getattr(command, "commands", {})
+        inner = command.members() if isinstance(command, Group) else {}
         found |= {f"{name} {each}": inner[each] for each in inner} or {name: command}
     return found
 
