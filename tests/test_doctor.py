@@ -101,7 +101,7 @@ STRANGER = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "another"}}
         ("initialize", Answer(403, b"<html>"), "mcp handshake", "firewall"),
         ("initialize", Answer(403, {"error": {"code": 1020}}), "mcp handshake", "firewall"),
         ("initialize", Answer(502, b"<html>"), "mcp handshake", "HTTP 502"),
-        ("initialize", result_of(STRANGER), "worker release", "no release"),
+        ("initialize", result_of(STRANGER), "worker release", "did not identify"),
         ("tools/list", result_of({"tools": [{"name": "memory_add"}]}), "mcp tools", "memory_get"),
         ("tools/call", result_of(TOOL_FAILURE), "mcp list", "request r-7"),
         ("tools/call", result_of({}), "mcp list", "no result"),

@@ -1,4 +1,4 @@
-"""Checks on where a secret is about to be sent, and in what form."""
+"""Checks the address that a secret will be sent to, and the secret's form in a header."""
 
 import ipaddress
 import re
@@ -17,7 +17,10 @@ def is_loopback(url: str) -> bool:
 
 
 def base_url(text: str, *, what: str, sends_secret: bool = True) -> str:
-    """The address in one spelling. It is not quoted when refused, as it may hold a password."""
+    """Check an address, and return it in a standard form.
+
+    Errors do not quote the address, because it may contain a password.
+    """
     try:
         parts = urlsplit(text.strip())
         port = parts.port
@@ -36,7 +39,7 @@ def base_url(text: str, *, what: str, sends_secret: bool = True) -> str:
         raise MemadminError(
             f"{what} would send a secret unencrypted to {parts.hostname}",
             code="insecure-url",
-            hint="Use HTTPS. Plain HTTP is allowed only on loopback.",
+            hint="Use HTTPS. Plain HTTP is allowed only for this machine (localhost or 127.0.0.1).",
         )
     host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
     if port is not None and port != {"http": 80, "https": 443}[parts.scheme]:
@@ -45,7 +48,7 @@ def base_url(text: str, *, what: str, sends_secret: bool = True) -> str:
 
 
 def header_secret(value: str, *, what: str) -> str:
-    """httpx would quote a malformed header value in its error, so none may reach it."""
+    """Check that a secret is a valid header value. If it were not, httpx's error would quote it."""
     if not re.fullmatch(r"[!-~]{1,4096}", value):
         raise MemadminError(
             f"{what} holds a space, a line break or a non-ASCII character",

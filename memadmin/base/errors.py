@@ -1,11 +1,11 @@
-"""Every failure that memadmin expects. The class decides the exit status; `main` prints it."""
+"""The errors that memadmin expects. The class decides the exit status, and `main` prints it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 
 class MemadminError(Exception):
-    """A check found a problem, or something failed that a rerun will not cure.
+    """A check found a problem, or something failed that running again will not fix.
 
     `code` is a stable name for programs, `hint` is what to do next, and `details` are further
     fields of the `--json` document. None of them may hold a secret or a memory's text.
@@ -54,7 +54,7 @@ class Refused(MemadminError):
         details: Mapping[str, Any],
         ending: str = "nothing was written",
     ) -> "Refused":
-        """Every reason at once, so that one rerun is enough."""
+        """Combine several refusals into one error, so that the user can fix them all at once."""
         return Refused(
             "; ".join(refusal.message for refusal in refusals) + f"; {ending}",
             code=refusals[0].code,
@@ -64,11 +64,15 @@ class Refused(MemadminError):
 
 
 class NotVerified(MemadminError):
+    """The run made its changes, but checking afterwards did not confirm the result."""
+
     exit_status = 4
     code = "not-verified"
 
 
 class Temporary(MemadminError):
+    """A failure that may pass, so that the same command is worth running again."""
+
     exit_status = 5
     code = "temporary"
 
@@ -85,27 +89,30 @@ def still_in_quotes(what: str, *, code: str) -> MemadminError:
     return MemadminError(
         f"{what} is still in quotes",
         code=code,
-        hint="Remove them. A shell takes quotes off a value, but `docker --env-file` and the "
-        "settings pages of CI services keep them.",
+        hint="Remove the quotes. A shell strips them from a value, but `docker --env-file` and "
+        "the settings pages of CI services do not.",
     )
 
 
 def explain(error: BaseException) -> MemadminError:
-    """Any exception as one that is safe to print."""
+    """Turn any exception into an error that is safe to print."""
     if isinstance(error, MemadminError):
         return error
     if isinstance(error, KeyboardInterrupt):
         return Interrupted()
     if isinstance(error, EOFError):
         return MemadminError(
-            "the prompt got no answer", code="no-input", hint="Type it, or give it another way."
+            "the prompt got no answer",
+            code="no-input",
+            hint="Type an answer at the prompt, or give the value in a way that the command's "
+            "--help describes.",
         )
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         return MemadminError(
             f"{place}{error.strerror or type(error).__name__}",
             code="io-error",
-            hint=" ".join(getattr(error, "__notes__", ()))  # its raiser may know the remedy
+            hint=" ".join(getattr(error, "__notes__", ()))  # a note gives a more specific remedy
             or "Check the path, its permissions and the free space, then run this again.",
         )
     # An unforeseen exception's message may quote a secret or a memory, so give only its place.
@@ -116,5 +123,5 @@ def explain(error: BaseException) -> MemadminError:
     return MemadminError(
         f"unexpected {type(error).__name__}{place}",
         code="internal-error",
-        hint="This is a fault in memadmin. Please report it with this message.",
+        hint="This is a bug in memadmin. Please report it with this message.",
     )

@@ -1,4 +1,4 @@
-"""How memadmin writes files: owner-only, whole or not at all."""
+"""Writes files so that only their owner can read them, and never leaves one half written."""
 
 import errno
 import os
@@ -17,7 +17,8 @@ from memadmin.base.errors import Temporary
 DRAFT_PREFIX = ".memadmin-"
 DRAFT_SUFFIX = ".tmp"
 
-# Flushing a volume also waits for other programs' writes, so fewer files are flushed one by one.
+# Flushing a whole volume also waits for other programs' writes. Below this number of files, it is
+# quicker to flush each file by itself.
 _WORTH_FLUSHING_THE_VOLUME = 32
 
 
@@ -27,7 +28,8 @@ def make_private_dir(path: Path) -> Path:
         make_private_dir(path.parent)
         try:
             ownership.create_folder(path, ownership.to_inherit(path))
-        except OSError as error:  # Docker gives a user that it does not know the home folder /
+        # In Docker, an unknown user's home folder is /, which it cannot write to.
+        except OSError as error:
             error.add_note(
                 "memadmin needs a folder that it can write to. Set HOME to one, or give paths in "
                 "MEMADMIN_STATE_DIR and MEMADMIN_REGISTRY."
@@ -38,7 +40,7 @@ def make_private_dir(path: Path) -> Path:
 
 @contextmanager
 def draft(folder: Path) -> Iterator[tuple[BinaryIO, Path]]:
-    """A hidden, owner-only file to write before it gets its name. It is removed on exit."""
+    """Open a hidden, private file to write and then rename. It is deleted if it is not renamed."""
     descriptor, name = tempfile.mkstemp(prefix=DRAFT_PREFIX, suffix=DRAFT_SUFFIX, dir=folder)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -63,7 +65,7 @@ def sync_dir(folder: Path) -> None:
 
 
 def replace(path: Path, data: bytes) -> None:
-    """Write `path`, through a symbolic link if it is one. A failure leaves the old file whole."""
+    """Replace a file's content, following a symbolic link. A failure leaves the old file intact."""
     path = path.resolve()
     with draft(path.parent) as (file, name):
         ownership.give(file.fileno(), ownership.to_inherit(path))
@@ -83,8 +85,9 @@ def publish(draft: str | Path, path: str | Path, *, folder: int | None = None) -
     except FileExistsError:
         raise
     except OSError:
-        # A file system without hard links. A file that appears between these two calls would be
-        # overwritten, but reserving the name first could leave an empty file under it.
+        # This file system has no hard links, so check and then rename. A file that appears between
+        # the two calls would be overwritten. Creating the name first would prevent that, but a
+        # crash could then leave an empty file under it.
         with suppress(FileNotFoundError):
             os.lstat(path, dir_fd=folder)
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path) from None
@@ -128,7 +131,7 @@ def _flush_volumes(folders: Iterable[str]) -> None:
 
 @contextmanager
 def locked(lock_file: Path, *, what: str, wait: float) -> Iterator[None]:
-    """Exclude other memadmin processes. The system frees the lock if this one is killed."""
+    """Hold a lock against other memadmin processes. The system frees it if this one is killed."""
     ownership.create_file(lock_file)
     lock = filelock.FileLock(lock_file, mode=0o600)
     try:

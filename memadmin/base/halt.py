@@ -1,4 +1,4 @@
-"""The signal that tells every thread of a run to start nothing more."""
+"""The signal that tells every thread of a run to stop starting new work."""
 
 import threading
 import time
@@ -18,10 +18,12 @@ class Halt(threading.Event):
         self._graceful_blocks: list[None] = []  # a list, since threads can append to it safely
 
     def check(self) -> None:
+        """Raise the reason for stopping if the signal is set."""
         if self.is_set() and not _ignoring.get():
             raise self.reason()
 
     def sleep(self, seconds: float) -> None:
+        """Sleep, but wake up and raise if the signal is set meanwhile."""
         if _ignoring.get():
             time.sleep(max(seconds, 0))
         else:
@@ -35,7 +37,7 @@ class Halt(threading.Event):
 
     @contextmanager
     def gracefully(self) -> Iterator[None]:
-        """Inside this block, stop only at a `check`, so that no write goes unrecorded."""
+        """Inside this block, Ctrl-C takes effect only at a `check`, so every write is recorded."""
         self._graceful_blocks.append(None)
         try:
             yield
@@ -44,7 +46,7 @@ class Halt(threading.Event):
 
     @contextmanager
     def ignored(self) -> Iterator[None]:
-        """Let this thread, and the work that it hands to the pool, clean up after a halt."""
+        """Ignore the signal in this thread and the work that it starts, so that it can clean up."""
         token = _ignoring.set(True)
         try:
             yield

@@ -1,7 +1,7 @@
-"""Signs that an owner, scope or application was damaged by a paste or an export.
+"""Notices an owner, scope or application that was damaged by a paste or an export.
 
-These identifiers are hashed into a profile's name, so one wrong character gives a profile that
-nobody opens. Any text could be a real identifier, so nothing here corrects one.
+These identifiers are hashed into a profile's name, so one wrong character gives a different
+profile. Any text could be a real identifier, so this module only warns and never corrects.
 """
 
 import unicodedata
@@ -15,13 +15,13 @@ _NO_VALUE = ("null", "(null)", "\\n", "none", "nil", "nan", "<na>", "n/a", "unde
 
 
 def invisible_character(identifier: str) -> str | None:
-    """Describe an invisible character in it, to follow the name of its column or option."""
+    """Describe an invisible character in the identifier, as a phrase like "has the ..."."""
     character = invisible.first_in(identifier)
     return character and f"has the invisible character {character} ({invisible.escape(identifier)})"
 
 
 def export_debris(identifier: str) -> str | None:
-    """Describe what another program seems to have left in it, in the same way."""
+    """Describe anything that another program seems to have added, as a phrase like "is ..."."""
     if identifier.lower() in _NO_VALUE:
         return f"is {identifier}, which is how some programs write a missing value"
     if is_quoted(identifier):
@@ -38,4 +38,7 @@ def warnings(values_by_option: Mapping[str, str | None]) -> Iterator[str]:
     for option, value in values_by_option.items():
         identifier = trim(value or "")
         if doubt := invisible_character(identifier) or export_debris(identifier):
-            yield f"{option} {doubt}. It is used exactly as given, and decides the profile."
+            yield (
+                f"{option} {doubt}. It is used exactly as given, so it may select the wrong "
+                "profile."
+            )

@@ -1,4 +1,4 @@
-"""Characters that a reader cannot see, or that a terminal would obey."""
+"""Finds and escapes characters that a reader cannot see, or that would control a terminal."""
 
 import re
 import unicodedata
@@ -32,12 +32,16 @@ def first_in(text: str) -> str | None:
 
 
 def _is_plain_ascii(text: str) -> bool:
-    """Nearly all text is, and this is much quicker than a search."""
+    """A quick check that spares nearly all text the slower search."""
     return text.isascii() and text.isprintable()
 
 
 def _is_invisible(found: re.Match[str]) -> bool:
-    """Joiners and selectors are part of the spelling inside emoji and scripts such as Persian."""
+    """Whether to escape the character.
+
+    Joiners and selectors are left alone next to non-ASCII text, because they are a normal part of
+    emoji and of scripts such as Persian.
+    """
     character, text, position = found[0], found.string, found.start()
     before, after = text[max(position - 1, 0) : position], text[position + 1 : position + 2]
     if character in _JOINERS:

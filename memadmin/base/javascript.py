@@ -1,4 +1,4 @@
-"""Text handled exactly as the Worker's JavaScript handles it, where Python differs."""
+"""JavaScript's text functions, for the cases where Python's differ from the Worker's."""
 
 import json
 import re

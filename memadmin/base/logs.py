@@ -1,4 +1,4 @@
-"""Events for `-v`. structlog is slow to import, so it is loaded only when they are wanted."""
+"""Logs events for `-v`. structlog is slow to import, so it is loaded only with that option."""
 
 import sys
 from typing import Any
@@ -21,6 +21,6 @@ def configure(*, verbose: bool, as_json: bool) -> None:
 
 
 def event(name: str, **fields: object) -> None:
-    """Log ids, counts and statuses: never a secret, a body or a memory's text."""
+    """Log an event. Pass only ids, counts and statuses, never a secret or a memory's text."""
     if _logger:
         _logger.info(name, **fields)

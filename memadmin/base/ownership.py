@@ -20,7 +20,10 @@ class Owner(NamedTuple):
 
 
 def to_inherit(path: Path) -> Owner | None:
-    """The owner of `path`, or of its folder if it is missing. None if nothing has to be given."""
+    """Return who should own `path`: its present owner, or its folder's owner if it is new.
+
+    Return None if the owner need not be changed, as when memadmin is not running as root.
+    """
     if os.name != "posix" or os.geteuid() != 0:
         return None
     try:
@@ -33,14 +36,14 @@ def to_inherit(path: Path) -> Owner | None:
 
 
 def give(descriptor: int, owner: Owner | None) -> None:
-    """Change the owner of an open file. By its name, a link could lead root to another file."""
+    """Change the owner of an open file. Using a path would let a link redirect root elsewhere."""
     if owner:
         with suppress(OSError):  # some file systems have no owners, and some containers forbid it
             os.fchown(descriptor, *owner)
 
 
 def create_file(path: Path) -> None:
-    """Make an empty, private file for its folder's owner, unless it exists."""
+    """Create an empty, private file that belongs to its folder's owner, unless it exists."""
     owner = to_inherit(path)
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

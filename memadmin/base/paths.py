@@ -1,4 +1,4 @@
-"""Paths as people give them.
+"""Expands `~` in the paths that people give, and finds memadmin's usual folders.
 
 A shell replaces a leading `~` only at the start of an unquoted word. It leaves the `~` alone in
 `--report=~/r.json`, in quotes, in a service's unit file and in the settings file.
@@ -28,10 +28,11 @@ def expand_text(path: str) -> str:
 
 
 def expand_or_keep_stray(path: str, *, warn: Callable[[str], None]) -> Path:
-    """Like `expand`, for a path that version 0.1.0 took literally.
+    """Like `expand`, but keep using data that version 0.1.0 put in a folder named `~`.
 
-    That version made a folder named `~` in the working folder. If the data is only there, it
-    stays in use, because a fresh journal or registry in its place would look like lost data.
+    That version did not expand some paths, so it made such a folder in the working folder. If the
+    data exists only there, it stays in use. A new, empty journal or registry would look as if the
+    data had been lost.
     """
     stray = Path(path)
     if not path.startswith("~") or not os.path.lexists(stray):

@@ -23,7 +23,9 @@ def current_name(user: str, scope: str | None = None, application: str | None = 
     scope = trim(scope or "") or None
     application = trim(application or "") or None
     if not user:
-        raise UsageError("the user id is empty", hint="Give the person's JWT `sub`.")
+        raise UsageError(
+            "the user id is empty", hint="Give the `sub` of the person's sign-in token (JWT)."
+        )
     if application:
         identity = ["memory-profile-v2", user, scope, application]
     elif scope or not _UUID.fullmatch(user):
@@ -34,7 +36,7 @@ def current_name(user: str, scope: str | None = None, application: str | None = 
 
 
 def kind_of(profile: str) -> NameKind:
-    """Only a `legacy` name can be told apart from the profiles that today's Worker opens."""
+    """Classify a profile by its name. Only `legacy` names are surely unused by today's Worker."""
     if profile == "default":
         return "default"
     if _UUID.fullmatch(profile):
@@ -43,12 +45,13 @@ def kind_of(profile: str) -> NameKind:
 
 
 def check_name(name: str, what: Literal["namespace", "profile"]) -> str:
-    """Refuse a name that Cloudflare would."""
+    """Return the name, or raise if Cloudflare would reject it."""
     longest = 32 if what == "namespace" else 100
     if len(name) > longest or not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", name):
         raise UsageError(
             f"{name!r} cannot be the name of a {what}",
             code=f"bad-{what}",
-            hint=f"A {what} is up to {longest} of a-z, 0-9 and inner hyphens.",
+            hint=f"A {what}'s name has up to {longest} lower-case letters, digits and hyphens, "
+            "and cannot begin or end with a hyphen.",
         )
     return name

@@ -24,7 +24,7 @@ class Stopped(MemadminError):
 
 
 def find(name: str) -> str | None:
-    """A program by its absolute path or on PATH, and never relative to the working folder."""
+    """Find a program by its absolute path or on PATH. The working folder is never searched."""
     path = paths.expand(name)
     if path.is_absolute():
         return shutil.which(path)
@@ -61,15 +61,15 @@ class Program:
         return any(placeholder in word for word in self.words[1:])
 
     def filled(self, placeholder: str, value: str) -> Self:
-        """Put `value` into the arguments. They are already split, so it cannot add another."""
+        """Replace the placeholder in each argument. The value cannot add another argument."""
         name, *arguments = self.words
         return replace(self, words=(name, *(a.replace(placeholder, value) for a in arguments)))
 
     def feed(self, data: bytes, *, otherwise: str, inherit: Sequence[int] = ()) -> None:
-        """Run it with `data` on its stdin.
+        """Run the command with `data` on its stdin.
 
-        `otherwise` says what its failure leaves behind. `inherit` lists open files, such as a
-        lock, that it is to keep open for as long as it runs.
+        `otherwise` ends the error message if it fails, as in "nothing was changed". `inherit` lists
+        file descriptors, such as a lock's, that the command keeps open while it runs.
         """
         try:
             status = subprocess.run(
@@ -87,7 +87,7 @@ class Program:
         self._check(status, otherwise)
 
     def read(self, *, limit: int, otherwise: str) -> bytes:
-        """Run it and return its stdout, of which more than `limit` bytes is an error."""
+        """Run the command and return its stdout. More than `limit` bytes is an error."""
         quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
         try:
             run = subprocess.Popen(self._arguments, stdin=quiet, stdout=pipe, stderr=quiet)
@@ -131,13 +131,17 @@ class Program:
             raise (MemadminError if status > 0 else Stopped)(
                 f"{Path(self.words[0]).name} ({self.option}) {how}; {otherwise}",
                 code="program-failed",
-                hint="Its output is not shown, as it may hold a secret. Try it by hand, and check "
-                "that the secret manager is unlocked and has the item.",
+                hint="Its output is not shown, because it may hold a secret. Run the command "
+                "yourself to see why it failed, and check that the secret manager is unlocked "
+                "and has the item.",
             )
 
 
 def _refuse_shell_syntax(command: str, option: str) -> None:
-    """Without a shell, `tee a > b` would succeed and leave the secret in a file named `>`."""
+    """Refuse pipes, redirections and the like, which mean nothing without a shell.
+
+    `tee a > b`, for example, would succeed and leave the secret in a file named `>`.
+    """
     found = _SHELL_SYNTAX.search(_QUOTED.sub("-", command))
     if not found:
         return

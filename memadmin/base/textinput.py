@@ -1,4 +1,4 @@
-"""Text as people save it: with a byte-order mark, as UTF-16, or plain UTF-8."""
+"""Reads text however it was saved: as UTF-8, UTF-16 or UTF-32, with or without a BOM."""
 
 import json
 import sys
@@ -13,7 +13,7 @@ _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `json.detect_encoding` calls
 def decode(
     data: bytes, *, what: str, encoding: str | None = None, hint: str = "Save it as UTF-8."
 ) -> str:
-    """The text without its byte-order mark, which overrides `encoding`. Line ends are kept."""
+    """Decode text and drop its byte-order mark, which overrides `encoding`. Line ends are kept."""
     detected = json.detect_encoding(data)
     encoding = detected if detected in _MARKED or not encoding else encoding
     encoding = encoding.removesuffix("-sig")  # the mark is removed below
@@ -27,7 +27,7 @@ def decode(
 
 
 def read_bytes(path: str | Path, *, what: str, limit: int) -> bytes:
-    """A file, or stdin for `-`, refused as soon as it proves longer than `limit` bytes.
+    """Read a file, or stdin for `-`. Raise as soon as it is longer than `limit` bytes.
 
     A `str` is a path as the user gave it, so it may begin with `~`.
     """

@@ -21,7 +21,7 @@ def now() -> datetime:
 
 
 def iso(moment: datetime) -> str:
-    """`2026-03-01T09:15:00.000Z`"""
+    """Format a time as `2026-03-01T09:15:00.000Z`."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -44,7 +44,7 @@ def parse_duration(text: str) -> timedelta | None:
 
 
 def months_warning(option: str, text: str) -> str | None:
-    """For an option that usually spans days, where `3m` may have been meant as three months."""
+    """Return a warning for a duration like `3m`, which may have been meant as three months."""
     match = _DURATION.fullmatch(text.lower())
     if not match or match[2] != "m":
         return None
@@ -53,7 +53,7 @@ def months_warning(option: str, text: str) -> str | None:
 
 
 def roughly(seconds: float) -> str:
-    """A span for people, in the largest unit that keeps it above two: `3 days`, `90 s`."""
+    """Format a duration in the largest unit of which it has at least two: `3 days`, `90 s`."""
     for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{round(seconds / size)} {unit}"

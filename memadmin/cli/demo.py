@@ -8,7 +8,11 @@ from memadmin.jobs.demo import run
 
 @click.command(cls=options.Command, epilog=options.examples("memadmin demo"))
 def demo() -> None:
-    """Watch the main job run in a throwaway sandbox. Nothing outside it is read or changed."""
+    """Watch memadmin mint a credential and migrate a profile.
+
+    The demo runs real commands against a temporary sandbox on this machine. It needs no account,
+    and it reads and changes nothing of yours.
+    """
     for kind, line in run():
         if kind == "step":
             output.say()

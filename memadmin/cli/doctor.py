@@ -38,7 +38,11 @@ def doctor(
     timeout: float,
     as_json: bool,
 ) -> None:
-    """Check the configuration and say how to fix it. Nothing is changed."""
+    """Check your set-up, and say how to fix each problem.
+
+    This checks the Cloudflare account and token, this machine's clock, the Worker, the registry and
+    the state folder. It skips whatever is not configured, and changes nothing.
+    """
     settings = Settings(timeout=timeout, notify=output.note)
     checks = []
     for check in examine(find_location, namespace=namespace, script=script, settings=settings):
@@ -53,7 +57,7 @@ def doctor(
         raise MemadminError(
             f"{count(failed, 'check')} failed",
             code="checks-failed",
-            hint="Each gives its remedy.",
+            hint="Each failed check says what to do about it.",
             details={"checks": checks},
         )
     if as_json:

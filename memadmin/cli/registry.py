@@ -9,10 +9,20 @@ from memadmin.cli.registry_push import push
 from memadmin.cli.registry_status import status
 
 
-@click.group(cls=options.Group, commands=[validate, emit, upgrade, prune, diff, push, status, log])
+@click.group(
+    cls=options.Group,
+    commands=[validate, emit, upgrade, prune, diff, push, status, log],
+    epilog=options.examples(
+        "memadmin registry validate", "memadmin registry push --script memory-server --execute"
+    ),
+)
 def registry() -> None:
-    """Validate, edit and deploy the registry of credentials.
+    """Check the registry of credentials, and push it to the Worker.
 
-    FILE may be - for stdin. Without it, the registry is the environment's, or MEMADMIN_REGISTRY,
-    or registry.json in your data folder.
+    The registry lists the credentials that the Worker accepts. You keep it in a file or a secret
+    manager, because it cannot be read back from the Worker.
+
+    These commands take the registry as FILE, or as - for stdin. Without FILE, they use the registry
+    that --env or MEMADMIN_REGISTRY names, or else registry.json in your data folder
+    (~/.local/share/memadmin on Linux).
     """

@@ -27,18 +27,19 @@ from memadmin.jobs.credentials.editing import Edit
     "--expiring-within",
     callback=registry_options.long_duration,
     metavar="DURATION",
-    help="Fail if an entry expires this soon or has expired, unless it was rotated or revoked.",
+    help="Fail if an entry expires within this time or has expired. Entries that were rotated or "
+    "revoked do not count.",
 )
 @click.option(
     "--max-lifetime",
     callback=registry_options.long_duration,
     metavar="DURATION",
-    help="Fail if a live entry has longer than this left.",
+    help="Fail if an entry will keep working for longer than this.",
 )
 @registry_options.permissions_option(
-    "--forbid-permission", "forbidden", help="Fail if a live entry has one of these permissions."
+    "--forbid-permission", "forbidden", help="Fail if a working entry has one of these permissions."
 )
-@click.option("--strict", is_flag=True, help="Fail for warnings too.")
+@click.option("--strict", is_flag=True, help="Treat warnings as errors.")
 @options.json_option
 @finds_registry(positional=True)
 def validate(
@@ -49,9 +50,12 @@ def validate(
     strict: bool,
     as_json: bool,
 ) -> None:
-    """Report every problem in a registry.
+    """Check a registry, and list every problem in it.
 
-    It also says whether the Worker would accept these exact bytes.
+    This also says whether the Worker would accept the file exactly as it is. One mistake in a
+    registry makes the Worker refuse every credential.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
     try:
         checked = validation.read(location.read())
@@ -76,7 +80,7 @@ def validate(
         raise MemadminError(
             f"the registry has {count(errors, 'error')}",
             code="policy-broken" if checked.worker_accepts else "invalid-registry",
-            hint="Each finding gives its remedy.",
+            hint="Each error says what to do about it.",
             details=fields,
         )
     if as_json:
@@ -89,10 +93,13 @@ def validate(
 )
 @finds_registry(positional=True)
 def emit(location: Location) -> None:
-    """Print the compact version-3 text, for `wrangler secret put`.
+    """Print the registry as the Worker needs it, to push with Wrangler.
 
-    Version 3 needs Worker 3.1.0 or later. A push by Wrangler has none of the guards of `registry
-    push`, and leaves the script's marker out of date.
+    The output is compact JSON of version 3, which needs Worker 3.1.0 or later. Prefer `memadmin
+    registry push`: Wrangler makes none of its safety checks, and does not update the marker that
+    `memadmin registry status` reads.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
     loaded = validation.load_deployable(location.read())
     lifecycle.require_current(loaded)
@@ -106,21 +113,24 @@ def emit(location: Location) -> None:
     "--expires",
     callback=registry_options.warn_if_minutes,
     metavar="WHEN",
-    help="When version 1's keys are to expire.",
+    help="When the credentials are to expire, such as 180d. Required for version 1, whose "
+    "entries have no expiry.",
 )
 @options.json_option
 @edits_registry(positional=True)
 def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:
-    """Turn version 1 or 2 into version 3, which can hold PATs.
+    """Upgrade an older registry to version 3, which can hold PATs.
 
-    On Worker 3.1.0 or later, the same secrets keep working. An older Worker refuses every key in a
-    version-3 registry, so deploy the Worker first.
+    The same secrets keep working, provided that the Worker is release 3.1.0 or later. An older
+    Worker refuses every credential in a version 3 registry, so upgrade the Worker first.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
     now = times.now()
     until = None if expires is None else timestamps.future(expires, option="--expires", now=now)
     done = maintaining.upgrade(edit, expires=until, now=now)
     if until and done.from_version > 1:
-        output.warn("these entries have their own expiry, so --expires is not used.")
+        output.warn("--expires was ignored, because each entry already has an expiry.")
     if done.from_version == 3:
         output.note("The registry is already version 3; nothing was changed.")
     else:
@@ -135,24 +145,30 @@ def upgrade(edit: Edit, expires: str | None, as_json: bool) -> None:
 @click.option(
     "--keep-overdue",
     is_flag=True,
-    help="Keep an entry that expired without being rotated or revoked, so that it can still be "
-    "rotated and its expiry alert goes on.",
+    help="Keep entries that expired without being rotated or revoked. You can then still rotate "
+    "them, and `registry validate` keeps reporting them.",
 )
 @options.json_option
 @edits_registry(positional=True)
 def prune(edit: Edit, keep_overdue: bool, as_json: bool) -> None:
-    """Drop expired and revoked entries, but never the last entry."""
+    """Remove expired and revoked entries, to make room for new ones.
+
+    A registry holds at most 20 entries. The last entry is never removed, because the Worker rejects
+    an empty registry.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
+    """
     done = maintaining.prune(edit, keep_overdue=keep_overdue, now=times.now())
     dropped = [entry.id for entry in done.dropped]
     if dropped:
-        output.note(f"Dropped {', '.join(dropped)}.")
+        output.note(f"Removed {', '.join(dropped)}.")
         registry_output.saved(edit.location, done.registry)
     else:
-        output.note("No entry can be dropped; nothing was changed.")
+        output.note("No entry can be removed; nothing was changed.")
     for entry in done.never_replaced:
         output.warn(
-            f"{entry.id} had expired with no successor, and `registry validate` will no longer "
-            "report it. If a client still needs it, mint a new credential."
+            f"{entry.id} had expired without being replaced, and `registry validate` will no "
+            "longer report it. If a client still needs it, mint a new credential."
         )
     if as_json:
         output.document({"dropped": dropped, "kept": [entry.id for entry in done.registry.entries]})
@@ -161,14 +177,15 @@ def prune(edit: Edit, keep_overdue: bool, as_json: bool) -> None:
 @click.command(
     cls=options.Command, epilog=options.examples("memadmin registry diff old.json new.json")
 )
-@click.argument("before", metavar="A")
+@click.argument("before", metavar="OLD")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if anything differs.")
 @options.json_option
 @finds_registry(positional=True)
 def diff(location: Location, before: str, exit_code: bool, as_json: bool) -> None:
-    """Show the changes from registry A to FILE.
+    """Show what changed between two registries.
 
-    Those that widen access are marked.
+    OLD is the earlier registry, and FILE is the later one. Without FILE, your usual registry is
+    used. A change that lets someone do more, or for longer, is marked "widens access".
     """
     old, new = registry_options.load_other(before, location), validation.load(location.read())
     found = changes.compare(old, new, now=times.now())

@@ -11,7 +11,7 @@ from memadmin.credentials import history, timestamps
 from memadmin.credentials.history import EntryChange
 from memadmin.jobs.credentials.auditing import LogItem, LogRequest, select
 
-_COVERAGE = "It knows only what was done from this state folder."
+_COVERAGE = "It has only the edits and pushes that were made with this state folder."
 
 
 @click.command(
@@ -21,25 +21,30 @@ _COVERAGE = "It knows only what was done from this state folder."
         "memadmin registry log --user-id 'auth0|64f1c2' --after 2030-01-01 --json",
     ),
 )
-@click.option("--id", "entry_ids", multiple=True, metavar="ID", help="Only this entry. Repeatable.")
+@click.option(
+    "--id", "entry_ids", multiple=True, metavar="ID", help="Show only this entry. Can be repeated."
+)
 @click.option(
     "--user-id",
     "user_ids",
     multiple=True,
     callback=options.check_identifier,
-    help="Only the entries of this user. Repeatable.",
+    help="Show only this user's entries. Can be repeated.",
 )
 @click.option(
     "--operator",
     "operators",
     multiple=True,
     metavar="LOGIN",
-    help="Only what this person did. Repeatable.",
+    help="Show only what the operator with this login name did. Can be repeated.",
 )
 @click.option(
-    "--after", metavar="WHEN", help="Only from then on: a date (00:00 UTC), a time, or 30d (ago)."
+    "--after",
+    metavar="WHEN",
+    help="Show only events at or after this time. Give a date (taken as 00:00 UTC), an RFC 3339 "
+    "time, or a duration such as 30d for 30 days ago.",
 )
-@click.option("--before", metavar="WHEN", help="Only what came before then.")
+@click.option("--before", metavar="WHEN", help="Show only events before this time.")
 @options.json_option
 def log(
     entry_ids: tuple[str, ...],
@@ -51,9 +56,9 @@ def log(
 ) -> None:
     """Show who edited and pushed which credentials, when and why.
 
-    Pruned entries are included. The log knows only what was done from this machine's state folder,
-    and marks where a push found that someone else had pushed. With --env, it leaves out what was
-    done in other environments.
+    The log is kept in this machine's state folder, so it lacks what was done on other machines. It
+    does say where a push found that someone else had pushed. It includes entries that have since
+    been pruned. With --env, it leaves out what was done in other environments.
     """
     now = times.now()
     request = LogRequest(
@@ -81,7 +86,7 @@ def log(
         "unreadableLines": whole.unreadable_lines,
     }
     if not as_json:
-        output.say(f"The history in {history.path()}")
+        output.say(f"Log file: {history.path()}")
         output.say(note)
         described: set[str] = set()
         for item in items:
@@ -93,9 +98,10 @@ def log(
     if whole.unreadable_lines:
         lines = some([str(number) for number in whole.unreadable_lines])
         raise MemadminError(
-            f"the log is incomplete: these lines of the history cannot be read: {lines}",
+            f"the log is incomplete, because these lines of its file cannot be read: {lines}",
             code="bad-history",
-            hint="They are damaged, or from a newer memadmin. Every other line was read.",
+            hint="Those lines are damaged, or were written by a newer memadmin. Every other line "
+            "was read.",
             details=fields,
         )
     if as_json:
@@ -103,12 +109,12 @@ def log(
 
 
 def _show(item: LogItem, *, described: set[str]) -> None:
-    """An unchanged entry whose id is in `described` is only named, to keep a push short."""
+    """Print one event. To keep it short, only name the unchanged entries in `described`."""
     event = item.event
     when, who = timestamps.write(event.at), f"{event.operator}@{event.host}"
     output.say()
     if event.action == "other-push":
-        output.say(f"{when}  someone else had pushed, as {who} found", colour="yellow")
+        output.say(f"{when}  someone else had pushed (noticed by {who})", colour="yellow")
     else:
         doubt = "" if event.confirmed else " (not confirmed)"
         output.say(f"{when}  {event.action}{doubt} by {who}", colour="cyan")

@@ -1,4 +1,4 @@
-"""The options that the `token` and `registry` commands share, and finding the registry by them."""
+"""The options that the `token` and `registry` commands share."""
 
 import functools
 from collections.abc import Callable
@@ -19,7 +19,7 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
 def warn_if_minutes(_: click.Context, option: click.Parameter, text: str | None) -> str | None:
-    """The callback of an option that usually spans days."""
+    """Warn that `3m` means minutes. This is the callback of options that usually span days."""
     if warning := months_warning(option.opts[0], text or ""):
         output.warn(warning)
     return text
@@ -28,7 +28,7 @@ def warn_if_minutes(_: click.Context, option: click.Parameter, text: str | None)
 def long_duration(
     context: click.Context, option: click.Parameter, text: str | None
 ) -> timedelta | None:
-    """The same, for an option that takes only a duration."""
+    """Parse a duration, with the warning of `warn_if_minutes`."""
     warn_if_minutes(context, option, text)
     return None if text is None else duration(text)
 
@@ -38,40 +38,46 @@ expires_option = click.option(
     callback=warn_if_minutes,
     required=True,
     metavar="WHEN",
-    help="When the new credential stops: 90d, 2030-01-31 (at 00:00 UTC) or an RFC 3339 time.",
+    help="When the new credential stops working: after a duration (90d), on a date (2030-01-31, "
+    "at 00:00 UTC) or at an RFC 3339 time.",
 )
 reason_option = click.option(
-    "--reason", metavar="TEXT", help="Say why, for `memadmin registry log` to show."
+    "--reason", metavar="TEXT", help="Why you are doing this. `memadmin registry log` shows it."
 )
 
 
 script_option = click.option(
     "--script",
     cls=options.Setting,
-    help="The backend Worker, usually memory-server. Required unless the environment names it.",
+    help="The name of the Worker's script at Cloudflare, usually memory-server. Required unless "
+    "the environment sets it.",
 )
 
 
 def required_script(script: str | None) -> str:
     if script is None:
-        raise click.UsageError("Missing option '--script'. An environment's script can replace it.")
+        raise click.UsageError(
+            "Missing option '--script'. Give it, or use --env with an environment that sets script."
+        )
     return script
 
 
 def duration(text: str) -> timedelta:
-    """A value type."""
+    """Parse an option's value, such as `14d`."""
     if (value := parse_duration(text)) is None:
         raise click.BadParameter("give a number and a unit (s, m, h, d, w, mo or y), such as 14d")
     return value
 
 
 def permissions_option(*names: str, help: str, required: bool = False) -> Decorator:
-    """An option for a list of permissions. If it is repeated, the lists add up."""
+    """Make an option that takes a list of permissions. If it is repeated, the lists add up."""
 
     def combine(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
         named = {name.strip().lower() for text in lists for name in text.split(",")}
         if not named <= set(PERMISSIONS):
-            raise click.BadParameter("give one or more of read, write and delete, with commas")
+            raise click.BadParameter(
+                "give one or more of read, write and delete, separated by commas"
+            )
         return tuple(name for name in PERMISSIONS if name in named)
 
     return click.option(
@@ -80,9 +86,10 @@ def permissions_option(*names: str, help: str, required: bool = False) -> Decora
 
 
 def finds_registry(*, positional: bool, edits: bool = False, optional: bool = False) -> Decorator:
-    """Adds the options that say where the registry is, and passes that on as `location`.
+    """Add the options that say where the registry is, and pass the command a `location`.
 
-    A command for which it is `optional` gets `find_location`, to call if it needs it.
+    If the registry is `optional`, the command gets `find_location` instead, to call when it needs
+    the registry.
     """
     where = [
         click.argument("file", required=False)
@@ -91,18 +98,21 @@ def finds_registry(*, positional: bool, edits: bool = False, optional: bool = Fa
             "--registry",
             "file",
             metavar="FILE",
-            help="The registry file, or - for stdin.  [MEMADMIN_REGISTRY]",
+            help="The registry file, or - for stdin.  [default: the environment's, "
+            "MEMADMIN_REGISTRY, or registry.json in your data folder]",
         ),
         click.option(
             "--registry-read",
             metavar="COMMAND",
-            help="A command that prints the registry.  [MEMADMIN_REGISTRY_READ]",
+            help="Read the registry from this command's output instead of from a file.  "
+            "[MEMADMIN_REGISTRY_READ]",
         ),
         click.option(
             "--registry-write",
             metavar="COMMAND",
-            hidden=not edits,  # still taken, so that one set of flags serves every command
-            help="A command that stores its stdin as the registry.  [MEMADMIN_REGISTRY_WRITE]",
+            hidden=not edits,  # accepted anyway, so that every command takes the same flags
+            help="Save the edited registry by giving it to this command on stdin.  "
+            "[MEMADMIN_REGISTRY_WRITE]",
         ),
     ]
 
@@ -127,7 +137,7 @@ def finds_registry(*, positional: bool, edits: bool = False, optional: bool = Fa
 
 
 def edits_registry(*, positional: bool) -> Decorator:
-    """Like `finds_registry`, but it adds --reason too, and passes both on as `edit`."""
+    """Like `finds_registry`, but also add --reason, and pass the command both as `edit`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
@@ -149,7 +159,7 @@ def warn_if_exposed(location: Location) -> None:
 
 
 def load_other(file: str, location: Location) -> Registry:
-    """A second registry, to compare with the one at `location`."""
+    """Load a second registry, to compare with the one at `location`."""
     if file == "-" and uses_stdin(location):
         raise UsageError(
             "two registries cannot both come from stdin",

@@ -15,7 +15,8 @@ _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
 def usage(registry: Registry) -> str:
     return (
-        f"{len(registry.entries)} of {MAX_KEYS} keys, {len(registry.text):,} of {MAX_BYTES:,} bytes"
+        f"{len(registry.entries)} of {MAX_KEYS} entries, {len(registry.text):,} of {MAX_BYTES:,} "
+        "bytes"
     )
 
 
@@ -23,9 +24,10 @@ def new_entry(verb: str, entry: Entry) -> None:
     if policy.looks_like_email(entry.user_id):
         output.warn(policy.EMAIL_ADVICE)
     output.note(
-        f"{verb} {entry.kind} {entry.id} ({','.join(entry.permissions)}) until "
-        f"{entry.fields['expiresAt']}. It opens the profile {entry.profile}."
+        f"{verb} {entry.id} ({entry.kind}; {','.join(entry.permissions)}). It expires at "
+        f"{entry.fields['expiresAt']}."
     )
+    output.note(f"Its profile: {entry.profile}")
 
 
 def saved(location: Location, registry: Registry) -> None:
@@ -33,7 +35,7 @@ def saved(location: Location, registry: Registry) -> None:
     push = "memadmin registry push" + (f" --env {name}" if name else "")
     push += "" if variables.setting("script") else " --script NAME"
     output.note(f"Saved to {location}: {usage(registry)}.")
-    output.note(f"This takes effect only once pushed: `{push}`.")
+    output.note(f"To make this take effect, run `{push}`.")
 
 
 def changes(found: Sequence[Change]) -> None:
@@ -49,4 +51,7 @@ def changes(found: Sequence[Change]) -> None:
 
 def warn_of_wrong_clock(clocks: Clocks) -> None:
     if clocks.difference:
-        output.warn(f"{clocks.difference}. Correct it: revocations and expiries are dated by it.")
+        output.warn(
+            f"{clocks.difference}. Correct the clock, because memadmin uses it to date "
+            "revocations and expiries."
+        )

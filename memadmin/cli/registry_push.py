@@ -21,7 +21,8 @@ if TYPE_CHECKING:  # the jobs load the HTTP library, which the other registry co
     cls=options.Command,
     epilog=options.examples(
         "memadmin registry push --script memory-server",
-        "memadmin registry push --script memory-server --base deployed.json --execute",
+        "memadmin registry push --script memory-server --first-push --execute",
+        "memadmin registry push --script memory-server --base old.json --execute",
         "memadmin registry push --env production --reason 'ticket 4711' --execute",
     ),
 )
@@ -30,15 +31,43 @@ if TYPE_CHECKING:  # the jobs load the HTTP library, which the other registry co
 @click.option(
     "--base",
     metavar="FILE",
-    help="The registry that is deployed now.  [default: this machine's last push]",
+    help="Compare with this file, which must be the registry that the Worker has now.  [default: "
+    "this machine's last push]",
 )
 @registry_options.reason_option
-@click.option("--first-push", is_flag=True, help="Allow a script that has no registry yet.")
-@click.option("--adopt", is_flag=True, help="Replace a registry whose keys are unknown.")
-@click.option("--allow-drop", "drop", multiple=True, metavar="ID", help="Let a live entry go.")
-@click.option("--allow-revive", "revive", multiple=True, metavar="ID", help="Undo a revocation.")
-@click.option("--replace-marker", is_flag=True, help="Overwrite a push that someone else made.")
-@click.option("--no-marker", is_flag=True, help="Set no marker, and remove the one that is there.")
+@click.option("--first-push", is_flag=True, help="Push although the script has no registry yet.")
+@click.option(
+    "--adopt",
+    is_flag=True,
+    help="Replace the Worker's registry without comparing. Credentials that yours lacks stop "
+    "working.",
+)
+@click.option(
+    "--allow-drop",
+    "drop",
+    multiple=True,
+    metavar="ID",
+    help="Push although this entry still works and your registry lacks it. Can be repeated.",
+)
+@click.option(
+    "--allow-revive",
+    "revive",
+    multiple=True,
+    metavar="ID",
+    help="Push although this revoked entry would work again. Can be repeated.",
+)
+@click.option(
+    "--replace-marker",
+    is_flag=True,
+    help="Push although someone else has pushed since. This undoes their changes, unless your "
+    "registry has them too.",
+)
+@click.option(
+    "--no-marker",
+    is_flag=True,
+    help="Set no marker, and remove the script's current one. Later pushes then cannot tell "
+    "whether someone else has pushed.",
+)
 @options.timeout_option
 @options.json_option
 @finds_registry(positional=True)
@@ -57,10 +86,15 @@ def push(
     timeout: float,
     as_json: bool,
 ) -> None:
-    """Deploy the registry to the Worker.
+    """Send the registry to the Worker, so that your edits take effect.
 
-    Without --execute, it only shows what would change. A push also sets a marker: a secret whose
-    name identifies the registry. That is how any machine can tell that someone else has pushed.
+    Without --execute, this only shows what would change. It refuses a push that would lock out a
+    working credential, bring back a revoked one, or overwrite someone else's push.
+
+    Each push also sets a marker on the script: a secret whose name identifies the registry. From
+    the marker, any machine can tell which registry was pushed last.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
     from memadmin.jobs.credentials import pushing
     from memadmin.net.transport import Settings
@@ -92,7 +126,10 @@ def push(
     if as_json:
         output.document(_push_json(job))
     elif execute:
-        output.say("Pushed. Check it with `memadmin token verify --server URL --wait 60s`.")
+        output.say(
+            "Pushed. To check a credential, pipe its secret into `memadmin token verify --server "
+            "URL --wait 60s`."
+        )
     else:
         output.say("This is a plan: nothing was pushed. Add --execute to push.")
 
@@ -103,7 +140,7 @@ def _show_plan(job: "Push") -> None:
     if job.worker_release:
         worker = f"release {release_text(job.worker_release)}"
     elif registry.version == 3:
-        worker = "release unknown. Before 3.1.0 it refuses every key in version 3"
+        worker = "release unknown (one older than 3.1.0 would refuse every credential)"
     output.facts(
         [
             ("Environment", variables.environment_name()),

@@ -22,10 +22,13 @@ from memadmin.credentials.storage import Location
 @options.json_option
 @finds_registry(positional=True)
 def status(location: Location, script: str | None, timeout: float, as_json: bool) -> None:
-    """Say whether this registry is the last one pushed. It works from any machine.
+    """Check whether this registry is the one that was pushed last.
 
-    It exits 0 only if the script's marker matches this registry. A push by Wrangler or an older
-    memadmin leaves the marker as it was, so this command cannot see such a push.
+    It exits 0 only if the marker that the last push set on the script matches this registry. That
+    works from any machine. It cannot see a push made by Wrangler or an older memadmin, because
+    those do not update the marker.
+
+    FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
     from memadmin.jobs.credentials.observing import check_status
     from memadmin.net.transport import Settings

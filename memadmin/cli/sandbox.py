@@ -35,37 +35,53 @@ def _fault(text: str) -> tuple[str, float]:
     with suppress(ValueError):
         if name in FAULTS and 0 <= float(share or 1) <= 1:
             return name, float(share or 1)
-    raise click.BadParameter(f"give NAME=CHANCE, a chance from 0 to 1 of: {', '.join(FAULTS)}")
+    raise click.BadParameter(
+        f"give NAME=CHANCE, where CHANCE is from 0 to 1 and NAME is one of: {', '.join(FAULTS)}"
+    )
 
 
-def _time(
+def _seconds_option(
     flag: str, text: str, default: str | None = "0"
 ) -> Callable[[options.Callback], options.Callback]:
     return click.option(flag, type=options.seconds, default=default, metavar="SECONDS", help=text)
 
 
-@click.group(cls=options.Group)
+@click.group(
+    cls=options.Group,
+    epilog=options.examples(
+        "memadmin sandbox serve --port 8787", "memadmin sandbox seed team-memory --count 200"
+    ),
+)
 def sandbox() -> None:
-    """Rehearse against a local stand-in for Cloudflare and the Worker."""
+    """Rehearse against a local imitation of Cloudflare and the Worker."""
 
 
 @sandbox.command(
     epilog=options.examples(
-        "memadmin sandbox serve", "memadmin sandbox serve --db rehearsal.sqlite --rate-limit off"
+        "memadmin sandbox serve",
+        "memadmin sandbox serve --port 8787 --db rehearsal.sqlite",
+        "memadmin sandbox serve --write-latency 0.5 --fault lost-reply=0.1",
     )
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, help="The port.  [default: a free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port to listen on.  [default: a free one]",
 )
 @click.option(
-    "--db", type=_database_file, help="Keep the data in this file, not in a temporary one."
+    "--db",
+    type=_database_file,
+    metavar="FILE",
+    help="Keep the data in this file. Without it, the data is deleted when the sandbox stops.",
 )
 @click.option(
     "--namespace",
     "namespaces",
     multiple=True,
     default=["memory"],
-    help="A namespace to start with. Repeatable. The Worker uses the first.  [default: memory]",
+    help="Start with this namespace. Can be repeated, and the Worker uses the first.  [default: "
+    "memory]",
 )
 @click.option(
     "--rate-limit",
@@ -76,41 +92,48 @@ def sandbox() -> None:
     help="The rate limit of the API, or off.",
 )
 @click.option(
-    "--advertise-limit/--hide-limit", default=True, help="Whether replies announce the rate limit."
+    "--advertise-limit/--hide-limit",
+    default=True,
+    help="Whether the replies' headers state the rate limit.  [default: they do]",
 )
-@_time(
+@_seconds_option(
     "--block-seconds",
     "How long to block a client that goes over the limit.  [default: the limit's window]",
     None,
 )
-@_time("--read-latency", "Delay every request that is not a write.")
-@_time("--write-latency", "Delay every write.")
+@_seconds_option("--read-latency", "Delay every request that is not a write.")
+@_seconds_option("--write-latency", "Delay every write.")
 @click.option(
-    "--page-size", type=click.IntRange(1, 500), default=500, help="The most entries on a page."
+    "--page-size",
+    type=click.IntRange(1, 500),
+    default=500,
+    help="The most entries on one page of a listing.  [default: 500]",
 )
 @click.option("--newest-first", is_flag=True, help="List the newest memories first.")
-@_time("--listing-lag", "Keep a write out of listings for this long.")
+@_seconds_option("--listing-lag", "How long a new memory takes to appear in listings.")
 @click.option(
     "--unknown-profile-404",
     is_flag=True,
-    help="Answer 404 for an unknown profile, not an empty list.",
+    help="Answer 404 instead of an empty list when an unknown profile is listed.",
 )
 @click.option(
-    "--account-token", is_flag=True, help="Treat the API token as an account's, not a user's."
+    "--account-token",
+    is_flag=True,
+    help="Treat the API token as an account token instead of a user token.",
 )
 @click.option(
     "--undeployed-version",
     is_flag=True,
     help="Refuse to change secrets, as if the script's latest version were not deployed.",
 )
-@_time("--secret-delay", "How long a pushed secret takes to come into effect.")
+@_seconds_option("--secret-delay", "How long a pushed registry takes to come into effect.")
 @click.option(
     "--worker-release",
     type=click.Choice(WORKER_RELEASES),
     default=WORKER_RELEASES[-1],
     show_default=True,
-    help="The release of the Worker to imitate. 3.0.1 refuses version 3 registries, and both it "
-    "and 3.1.1 ignore the application header.",
+    help="The release of the Worker to imitate. 3.0.1 refuses version 3 registries. Releases "
+    "before 3.2.0 ignore the application header.",
 )
 @click.option(
     "--clock-offset",
@@ -119,18 +142,28 @@ def sandbox() -> None:
     metavar="SECONDS",
     help="Run the sandbox's clock this far ahead of this machine's, or behind if negative.",
 )
-@_time("--clock-step", "Round the time of each write down to a multiple of this, so times tie.")
+@_seconds_option(
+    "--clock-step",
+    "Round the time of each write down to a multiple of this, so that several memories get the "
+    "same time.",
+)
 @click.option(
     "--fault",
     "faults",
     type=_fault,
     multiple=True,
     metavar="NAME=CHANCE",
-    help="Make requests fail, with a chance from 0 to 1. Repeatable. "
+    help="Make requests fail, with a chance from 0 to 1. Can be repeated. "
     f"NAME is one of: {', '.join(FAULTS)}.",
 )
-@_time("--late-write-delay", "How long after its 504 a late-write is stored.  [default: 2]", "2")
-@click.option("--random-seed", type=int, help="Draw the same faults each time.")
+@_seconds_option(
+    "--late-write-delay",
+    "With the late-write fault, how long after the 504 reply the memory is stored.  [default: 2]",
+    "2",
+)
+@click.option(
+    "--random-seed", type=int, help="Seed the random faults, so that each run gets the same ones."
+)
 @options.json_option
 def serve(
     port: int,
@@ -141,10 +174,11 @@ def serve(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Run a local stand-in for Cloudflare's API and the memory Worker, until stopped.
+    """Run a local imitation of Cloudflare's API and the memory Worker.
 
-    It prints variables. Export them in another shell, and memadmin, Wrangler and the Worker's
-    clients will use the sandbox. It is for rehearsal and development, and serves only loopback.
+    It prints some `export` lines, and runs until you press Ctrl-C. Paste those lines into another
+    shell. In that shell, memadmin, Wrangler and the Worker's clients then use the sandbox instead
+    of the real services. It is only for rehearsal and development, and listens only on 127.0.0.1.
     """
     for namespace in settings["namespaces"]:
         check_name(namespace, "namespace")
@@ -167,7 +201,12 @@ def serve(
             threading.Event().wait()
 
 
-@sandbox.command(epilog=options.examples("memadmin sandbox seed research --count 200"))
+@sandbox.command(
+    epilog=options.examples(
+        "memadmin sandbox seed team-memory --count 200",
+        "memadmin sandbox seed support --from memories.jsonl",
+    )
+)
 @click.argument("profile")
 @click.option(
     "--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many memories."
@@ -179,12 +218,17 @@ def serve(
     help="Pad each generated memory to this many bytes.",
 )
 @click.option(
-    "--from", "file", metavar="FILE", help="Read JSON Lines of {content, sessionId}. - is stdin."
+    "--from",
+    "file",
+    metavar="FILE",
+    help="Read the memories from this file, or from stdin for -. Each line is a JSON object with "
+    "content, and optionally sessionId and createdAt.",
 )
 @options.namespace_option
 @click.option(
     "--db",
     type=_database_file,
+    metavar="FILE",
     default=lambda: variables.optional("MEMADMIN_SANDBOX_DB"),
     help="The sandbox's database.  [default: MEMADMIN_SANDBOX_DB]",
 )
@@ -198,10 +242,10 @@ def seed(
     db: Path | None,
     as_json: bool,
 ) -> None:
-    """Add memories to a profile of a sandbox.
+    """Add test memories to a profile in the sandbox.
 
-    The namespace is created if the sandbox lacks it. This writes to the sandbox's database, so it
-    cannot reach a real account.
+    Give either --count or --from. The namespace and PROFILE are created if they do not exist. This
+    command writes straight to the sandbox's database file, so it cannot reach a real account.
     """
     if (number is None) == (file is None):
         raise click.UsageError("Give either --count or --from.")

@@ -14,7 +14,7 @@ _WITHHELD = "[not shown]"
 
 
 def refuse(arguments: Sequence[str]) -> None:
-    """Stop if an argument is recognisably a secret."""
+    """Raise a usage error if an argument can be recognised as a secret."""
     known = [variables.text(name).strip() for name in _SECRET_VARIABLES]
     for position, argument in enumerate(arguments, start=1):
         if (
@@ -25,20 +25,23 @@ def refuse(arguments: Sequence[str]) -> None:
             raise UsageError(
                 f"argument {position} holds a secret, so nothing was done",
                 code="secret-in-arguments",
-                hint="Give secrets on stdin or in the environment. Your shell's history may now "
-                "hold this one: replace it.",
+                hint="Give secrets on stdin or in a variable. Your shell's history may now hold "
+                "this secret, so replace it with a new one.",
             )
 
 
 def withhold_long(message: str, arguments: Sequence[str]) -> str:
-    """For click's messages, which quote what they reject. Any long word could be an API key."""
+    """Hide every long argument in one of click's messages, since any could be an API key."""
     for value in _long_values(arguments):
         message = message.replace(value, _WITHHELD).replace(repr(value), _WITHHELD)
     return message
 
 
 def withhold_random(message: str, arguments: Sequence[str]) -> str:
-    """For memadmin's messages, where a long path or name is worth showing and a key is not."""
+    """Hide the arguments that look random in one of memadmin's own messages.
+
+    A long path or name stays, because the user needs to see it.
+    """
     for value in _long_values(arguments):
         hexadecimal = re.fullmatch(r"[0-9a-f]{32,}", value)
         base64 = re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[\w+-][\w+/-]*=*", value)

@@ -1,4 +1,4 @@
-"""How a secret comes in, and how a new one goes out."""
+"""Reads a secret from stdin, and decides where a new secret is sent."""
 
 import getpass
 import sys
@@ -16,19 +16,22 @@ from memadmin.jobs.credentials.issuing import Delivery
 delivery_options = options.stack(
     click.option(
         "--deliver",
-        multiple=True,  # so that a second one is refused, where click would drop the first
+        multiple=True,  # so that we can refuse a second one; click would keep only the last
         metavar="COMMAND",
-        help="Give the secret to this command's stdin. {id} stands for the new entry's id. No "
-        "shell runs the command.",
+        help="Store the secret by running this command with the secret on its stdin. {id} is "
+        "replaced by the new entry's id. The command runs without a shell.",
     ),
     click.option(
         "--secret-format",
         type=click.Choice(["plain", "proton-pass"]),
         default="plain",
-        help="The secret alone, or a Proton Pass item titled with the id.",
+        help="Give out the secret alone (plain), or as a Proton Pass item whose title is the "
+        "entry's id.  [default: plain]",
     ),
-    click.option("--show", is_flag=True, help="Allow the secret onto a terminal."),
-    click.option("--json", "as_json", is_flag=True, help="With --deliver, describe the entry."),
+    click.option("--show", is_flag=True, help="Print the secret even if stdout is a terminal."),
+    click.option(
+        "--json", "as_json", is_flag=True, help="Print the new entry as JSON. Needs --deliver."
+    ),
 )
 
 
@@ -55,22 +58,28 @@ def read_secret(*, stdin_is_taken: bool) -> Secret:
 def delivery(
     commands: tuple[str, ...], secret_format: str, *, show: bool, as_json: bool
 ) -> Delivery:
-    """Where a new secret will go. Chosen and checked before there is one."""
+    """Decide where a new secret will go, so that a mistake is found before it is made."""
     if len(commands) > 1:
         raise click.UsageError("Give --deliver once: a secret is handed to one command.")
     if commands:
         if show:
-            raise click.UsageError("--deliver never prints the secret, so drop --show.")
+            raise click.UsageError(
+                "--show cannot be used with --deliver, which never prints the secret."
+            )
         return Delivery(Program.parse(commands[0], option="--deliver"), secret_format)
     if as_json:
-        raise click.UsageError("--json needs --deliver, since stdout is otherwise the secret's.")
+        raise click.UsageError(
+            "--json needs --deliver, because the secret would otherwise go to stdout too."
+        )
     if sys.stdout is None:
         raise _unwritten("stdout is closed")
     if output.on_terminal() and not show:
         raise Refused(
-            "stdout is a terminal, whose scrollback would keep the secret; nothing was changed",
+            "the secret would be printed on this terminal and stay in its scrollback; nothing "
+            "was changed",
             code="secret-to-terminal",
-            hint="Use --deliver 'COMMAND' or a pipe, or add --show to see it anyway.",
+            hint="Store the secret with --deliver 'COMMAND', or pipe it into a command. To see "
+            "it anyway, add --show.",
         )
     return Delivery(_print, secret_format)
 

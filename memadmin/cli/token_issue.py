@@ -12,24 +12,38 @@ from memadmin.jobs.credentials.editing import Edit
 _KINDS = click.Choice(["pat", "api-key"], case_sensitive=False)
 
 _entry_options = options.stack(
-    click.option("--id", "entry_id", required=True, help="A name for the entry."),
+    click.option(
+        "--id",
+        "entry_id",
+        required=True,
+        help="A name for the new entry in the registry, such as ci or laptop.",
+    ),
     click.option(
         "--user-id",
         required=True,
         callback=options.check_identifier,
-        help="The person's JWT `sub`, not their email.",
+        help="Whose memories the credential opens. Give the `sub` of the person's sign-in token "
+        "(JWT), not their email address.",
     ),
     registry_options.permissions_option(
-        "--permissions", required=True, help="Any of read, write and delete, with commas."
+        "--permissions",
+        required=True,
+        help="What the credential may do: any of read, write and delete, separated by commas.",
     ),
     registry_options.expires_option,
     click.option(
         "--logical-scope",
         "scope",
         callback=options.check_identifier,
-        help="Open this scope's profile. Case-sensitive.",
+        help="Open the user's memories in this scope. It is case-sensitive. Without it, the "
+        "credential opens their personal memories.",
     ),
-    click.option("--create", is_flag=True, help="Start a registry if there is none."),
+    click.option(
+        "--create",
+        is_flag=True,
+        help="Create the registry if it does not exist. Use this only for the Worker's first "
+        "credential.",
+    ),
 )
 
 
@@ -37,11 +51,19 @@ _entry_options = options.stack(
     cls=options.Command,
     epilog=options.examples(
         "memadmin token mint --id ci --user-id 'auth0|64f1c2' --expires 90d \\\n"
-        "  --permissions read,write --deliver 'pass insert -m memory/{id}'"
+        "  --permissions read,write --deliver 'pass insert -m memory/{id}'",
+        "memadmin token mint --id laptop --user-id 'auth0|64f1c2' --expires 90d \\\n"
+        "  --permissions read --create --show",
     ),
 )
 @_entry_options
-@click.option("--kind", type=_KINDS, default="pat", show_default=True, help="What to make.")
+@click.option(
+    "--kind",
+    type=_KINDS,
+    default="pat",
+    show_default=True,
+    help="Make a personal access token (pat) or an API key.",
+)
 @secret_io.delivery_options
 @edits_registry(positional=False)
 def mint(
@@ -58,9 +80,11 @@ def mint(
     show: bool,
     as_json: bool,
 ) -> None:
-    """Make a credential, and add its digest to the registry.
+    """Make a new credential, and add it to the registry.
 
-    The secret goes to stdout or to --deliver, once. It cannot be shown again.
+    The secret is given out once, to the --deliver command or to stdout. It cannot be shown again,
+    because the registry keeps only its digest (a hash). The credential works after you run
+    `memadmin registry push`.
     """
     now = times.now()
     entry = lifecycle.new_entry(
@@ -88,8 +112,16 @@ def mint(
     ),
 )
 @_entry_options
-@click.option("--digest", help="Register sha256:HEX, for a secret that you do not hold.")
-@click.option("--kind", type=_KINDS, help="What the secret is. Needed only with --digest.")
+@click.option(
+    "--digest",
+    help="Register a secret by its digest, sha256:HEX, instead of reading it from stdin. Use "
+    "this if someone else holds the secret.",
+)
+@click.option(
+    "--kind",
+    type=_KINDS,
+    help="Whether the secret is a PAT or an API key. Needed only with --digest.",
+)
 @options.json_option
 @edits_registry(positional=False)
 def add(
@@ -104,13 +136,18 @@ def add(
     kind: str | None,
     as_json: bool,
 ) -> None:
-    """Register an existing secret, read from stdin."""
+    """Add a secret that already exists to the registry.
+
+    The secret is read from stdin. To make a new one, use `memadmin token mint`.
+    """
     now = times.now()
     until = timestamps.future(expires, option="--expires", now=now)
     if digest is None:
         secret = secret_io.read_secret(stdin_is_taken=uses_stdin(edit.location))
         if kind not in (None, secret.kind):
-            raise click.UsageError(f"The secret is of kind {secret.kind}, so drop --kind.")
+            raise click.UsageError(
+                f"--kind does not match the secret, whose kind is {secret.kind}. Leave --kind out."
+            )
         digest, kind = secret.digest, secret.kind
     elif kind is None:
         raise click.UsageError("--digest needs --kind.")

@@ -20,7 +20,11 @@ _FULL_BAR = timedelta(days=90)
 @options.json_option
 @finds_registry(positional=False)
 def list_entries(location: Location, as_json: bool) -> None:
-    """Show the entries, the soonest to end first."""
+    """List the credentials in the registry.
+
+    The one that stops working first is at the top. An entry is active, retiring (it works until a
+    revocation that is set for later), expired or revoked.
+    """
     now = times.now()
     registry = validation.load(location.read())
     entries = sorted(registry.entries, key=lambda entry: entry.ends)
@@ -44,12 +48,12 @@ def list_entries(location: Location, as_json: bool) -> None:
         ),
         header=("ID", "KIND", "USER", "SCOPE", "PERMISSIONS", "STATE", "TIME LEFT"),
     )
-    output.say(f"Version {registry.version}: {registry_output.usage(registry)}.")
+    output.say(f"Registry version {registry.version}: {registry_output.usage(registry)}.")
 
 
 def _state_and_time_left(entry: Entry, now: datetime) -> tuple[str, str]:
     if not entry.is_live(now=now):
-        return entry.state(now=now), "-"
+        return entry.state_in_words(now=now), "-"
     left = entry.ends - now
     text = "no expiry" if entry.ends == timestamps.NEVER else times.roughly(left.total_seconds())
     if output.on_terminal():

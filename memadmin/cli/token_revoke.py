@@ -25,10 +25,17 @@ from memadmin.jobs.credentials.editing import Edit
     "user_ids",
     multiple=True,
     callback=options.check_identifier,
-    help="Revoke every entry of this user. Repeatable.",
+    help="Revoke every credential of this user. Can be repeated.",
 )
-@click.option("--leaked", is_flag=True, help="Revoke the entry of the secret on stdin.")
-@click.option("--at", metavar="WHEN", help="Revoke later: in 2h, on a date or at an RFC 3339 time.")
+@click.option(
+    "--leaked", is_flag=True, help="Read a secret from stdin, and revoke that credential."
+)
+@click.option(
+    "--at",
+    metavar="WHEN",
+    help="Revoke later instead of now: after a duration (2h), on a date (2030-01-31) or at an "
+    "RFC 3339 time.",
+)
 @options.json_option
 @edits_registry(positional=False)
 def revoke(
@@ -39,7 +46,11 @@ def revoke(
     at: str | None,
     as_json: bool,
 ) -> None:
-    """Revoke credentials by id, by user or by the secret itself."""
+    """Revoke credentials, so that they stop working.
+
+    Choose them in one of three ways: by an entry's ID, by --user-id, or by the secret itself with
+    --leaked. The Worker keeps accepting them until you run `memadmin registry push`.
+    """
     if (entry_id is not None) + bool(user_ids) + leaked != 1:
         raise click.UsageError("Give exactly one of ID, --user-id and --leaked.")
     now = times.now()
@@ -52,15 +63,15 @@ def revoke(
     output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
     if done.still_live:
         output.warn(
-            f"another key of the same client keeps working: {', '.join(done.still_live)}. To shut "
-            "the client out, revoke that too."
+            "an older or newer credential from the same rotation still works: "
+            f"{', '.join(done.still_live)}. To shut the client out, revoke that too."
         )
     registry_output.saved(edit.location, done.registry)
     if done.removed:
         flags = " ".join(f"--allow-drop {name}" for name in done.removed)
         output.note(
-            "The registry cannot hold the time of the revocation, so entries were removed. To "
-            f"push it from another machine, add {flags}"
+            "The entries were removed instead of being marked as revoked, because the registry "
+            f"is full or is version 1. If you push it from another machine, add {flags}"
         )
     if as_json:
         output.document({"revoked": done.ids, "removed": done.removed, "at": when})

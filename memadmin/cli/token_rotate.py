@@ -32,16 +32,17 @@ from memadmin.jobs.credentials.rotating import RotateRequest, Rotation
     "within",
     callback=registry_options.long_duration,
     metavar="DURATION",
-    help="In place of ID, rotate every entry that expires this soon.",
+    help="Instead of one ID, rotate every entry that expires within this time, such as 30d.",
 )
 @click.option(
     "--overlap",
     type=registry_options.duration,
     metavar="DURATION",
-    help="How long from now the old secret keeps working. Required unless it is revoked.",
+    help="How long the old secret keeps working, counted from now, such as 24h. Required unless "
+    "the old entry is already revoked.",
 )
 @registry_options.expires_option
-@click.option("--new-id", help="The successor's name.  [default: ID.r2, then ID.r3]")
+@click.option("--new-id", help="The id of the new entry.  [default: ID.r2, then ID.r3]")
 @secret_io.delivery_options
 @edits_registry(positional=False)
 def rotate(
@@ -58,8 +59,11 @@ def rotate(
 ) -> None:
     """Replace a credential with a new one.
 
-    The new one has the same user, scope and permissions. A revoked entry is rotated only if you
-    name it by its ID, and it stays revoked.
+    ID is the entry to replace, as `memadmin token list` shows it. The new credential has the same
+    user, scope and permissions. Both secrets work during the overlap, which gives you time to
+    switch the clients.
+
+    To replace a credential that is already revoked, give its ID. The old one stays revoked.
     """
     if (entry_id is None) == (within is None):
         raise click.UsageError("Give exactly one of ID and --expiring-within.")
@@ -74,7 +78,7 @@ def rotate(
     if entry_id is not None:
         _rotate_one(request, entry_id, new_id, as_json)
     elif new_id is not None:
-        raise click.UsageError("--new-id names one successor, so it needs an ID.")
+        raise click.UsageError("--new-id cannot be used with --expiring-within.")
     elif within is not None:
         _rotate_due(request, within, as_json)
 
@@ -86,9 +90,9 @@ def _rotate_one(request: RotateRequest, entry_id: str, new_id: str | None, as_js
     stops_at_once = not done.was_revoked and done.old.disabled <= request.now
     if stops_at_once and not isinstance(request.delivery.to, Program):
         output.warn(
-            f"with no overlap, {done.old.id} stops as soon as you push, and a pipe cannot confirm "
-            "that the new secret was stored. Check it with `memadmin token verify` before you "
-            "push, or use --deliver."
+            f"there is no overlap, so {done.old.id} stops working as soon as you push. memadmin "
+            "cannot tell whether the new secret was stored, because it went to stdout. Check the "
+            "stored secret with `memadmin token verify` before you push."
         )
     if as_json:
         output.document(_rotation_json(done, request.now))
@@ -102,7 +106,8 @@ def _rotate_due(request: RotateRequest, within: timedelta, as_json: bool) -> Non
         raise click.UsageError("--expiring-within needs --overlap.")
     if request.expires - request.now <= within:
         raise click.UsageError(
-            "--expires must be later than --expiring-within, or each new key would be due at once."
+            "--expires must be later than --expiring-within. Otherwise each new credential would "
+            "need rotating at once."
         )
     rotated: list[dict[str, object]] = []
 
@@ -123,13 +128,14 @@ def _rotate_due(request: RotateRequest, within: timedelta, as_json: bool) -> Non
         raise error from None
     for entry in result.long_expired:
         output.warn(
-            f"{entry.id} was not rotated: it expired at {entry.fields['expiresAt']}, longer ago "
-            "than --expiring-within. Rotate it by its id if it is still needed, or revoke it."
+            f"{entry.id} was not rotated, because it expired at {entry.fields['expiresAt']}, "
+            "which is longer ago than --expiring-within. If it is still needed, rotate it by its "
+            "id. If not, revoke it."
         )
     if rotated:
         registry_output.saved(request.edit.location, result.registry)
     else:
-        output.note("No entry is due; nothing was changed.")
+        output.note("No entry needs rotating; nothing was changed.")
     if as_json:
         output.document(
             {"rotated": rotated, "skipped": [entry.id for entry in result.long_expired]}
@@ -138,8 +144,8 @@ def _rotate_due(request: RotateRequest, within: timedelta, as_json: bool) -> Non
 
 def _needs_id_placeholder() -> click.UsageError:
     return click.UsageError(
-        "--expiring-within needs a --deliver command with {id} in it, so that each secret goes to "
-        "an item of its own: --deliver 'pass insert -m memory/{id}'"
+        "--expiring-within needs a --deliver command with {id} in it, so that each secret is "
+        "stored under its own name: --deliver 'pass insert -m memory/{id}'"
     )
 
 
@@ -147,7 +153,9 @@ def _describe(done: Rotation, now: datetime) -> None:
     registry_output.new_entry("Minted", done.new)
     if done.old.is_live(now=now):
         stops = timestamps.write(done.old.ends)
-        output.note(f"{done.old.id} stops at {stops}: switch its clients before then.")
+        output.note(
+            f"{done.old.id} stops working at {stops}. Give its clients the new secret before then."
+        )
 
 
 def _rotation_json(done: Rotation, now: datetime) -> dict[str, object]:

@@ -11,7 +11,7 @@ from memadmin.base import javascript, paths, textinput
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
 
-_LONGEST_KEY = 200  # Claude Code cuts a longer one, and adds a hash that it does not document
+_LONGEST_KEY = 200  # Claude Code shortens a longer name with an undocumented hash
 _SETTING = "autoMemoryDirectory"
 _MAX_SETTINGS_BYTES = 4 << 20
 _GIVE_THE_FOLDER = "Give the folder itself, as claude-code:DIR. `/memory` in Claude Code shows it."
@@ -73,7 +73,7 @@ def _chosen_folder(project: Path, root: Path) -> Path | None:
         if local := folder_in_settings(folder / ".claude/settings.local.json"):
             return local
     for shared_file in (folder / ".claude/settings.json" for folder in (project, root)):
-        # This file comes with the repository, so whoever wrote that could aim it at any folder.
+        # This file is part of the repository, so its author could point it at any folder.
         if shared_file != users_file.resolve() and folder_in_settings(shared_file):
             raise _unknown(
                 f"{shared_file} sets {_SETTING}, and whether Claude Code follows that file "
@@ -108,7 +108,7 @@ def _repository_root(project: Path) -> Path:
 
 
 def _main_working_tree(folder: Path) -> Path:
-    """A repository's worktrees share one memory. A submodule has no `commondir`, and its own."""
+    """Return a worktree's main folder, whose memory it shares. A submodule has its own memory."""
     git_folder = folder / _first_line(folder / ".git").removeprefix("gitdir:").strip()
     if not (git_folder / "commondir").is_file():
         return folder

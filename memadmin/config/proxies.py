@@ -1,7 +1,7 @@
-"""Which proxy, if any, a request goes through.
+"""Decides which proxy, if any, a request goes through.
 
-httpx can read these variables itself, but it fails on entries that other programs accept, such as
-`[::1]` in NO_PROXY, and its errors do not say which variable is at fault.
+httpx can read the proxy variables itself, but it fails on entries that other programs accept, such
+as `[::1]` in NO_PROXY, and its errors do not say which variable is at fault.
 """
 
 import ipaddress
@@ -31,7 +31,10 @@ class Proxy:
 
 
 def proxy_for(url: str) -> Proxy | None:
-    """Loopback is never proxied, since it may be plain HTTP, whose secrets a proxy would see."""
+    """Return the proxy for an address, or None to connect directly.
+
+    Loopback never uses a proxy: it may be plain HTTP, so the proxy would see the secrets.
+    """
     if is_loopback(url):
         return None
     settings = urllib.request.getproxies()
@@ -62,7 +65,7 @@ def _checked(address: str, source: str) -> Proxy:
         raise unusable(source, "is not an HTTP, HTTPS or SOCKS5 proxy")
     try:
         parts = urlsplit(f"{scheme}://{rest}")
-        # An unescaped / in the password would make a host of the user's name.
+        # With an unescaped / in the password, the user name would be taken for the host.
         is_valid = parts.hostname and parts.port != 0 and parts.netloc.count("@") == rest.count("@")
         (parts.hostname or "").encode("idna")
         rest.encode()  # fails if the variable is not UTF-8

@@ -33,9 +33,9 @@ class Environment:
 
 
 def locate(named: str | None) -> Path:
-    """The file that MEMADMIN_CONFIG names, or else the one in the user's config folder.
+    """Return the file that MEMADMIN_CONFIG names, or else the one in the user's config folder.
 
-    It names commands to run, so it is never looked for in the working folder.
+    The working folder is never searched, because the file names commands that memadmin will run.
     """
     if named:
         return paths.expand(named).absolute()
@@ -49,7 +49,7 @@ def locate(named: str | None) -> Path:
 
 
 def load(file: Path, name: str) -> Environment:
-    """One environment. A mistake inside another environment's table does not stop this one."""
+    """Load one environment. Mistakes in the other environments are ignored."""
     tables = _read_tables(file)
     if name not in tables:
         known = f"It has {', '.join(tables)}." if tables else "Add a table [env.NAME] to it."
@@ -115,14 +115,19 @@ def _checked(file: Path, name: str, key: str, value: object) -> str:
     if key not in KEYS:
         hint = _suggestion(key, KEYS) + f"The keys are {', '.join(KEYS)}."
         if re.search("token|secret|password", key, re.IGNORECASE):
-            hint += " The file must hold no secret: api-token-command prints the token."
+            hint += (
+                " Secrets do not belong in this file. Set api-token-command to a command that "
+                "prints the token."
+            )
         raise _invalid(file, f"[env.{name}] has the unknown key {_shown(key)}", hint)
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         problem = f"{key} in [env.{name}] is empty or is not text"
         raise _invalid(file, problem, "Give it a value in quotes, or remove the line.")
     if CREDENTIAL.search(value) or URL_WITH_PASSWORD.search(value):
         problem = f"{key} in [env.{name}] holds a secret"
-        raise _invalid(file, problem, "Take it out of the file, and replace that secret.")
+        raise _invalid(
+            file, problem, "Remove it from the file, and replace that secret with a new one."
+        )
     return value.strip()
 
 

@@ -1,4 +1,4 @@
-"""The variables that memadmin reads. A named environment's settings take their place."""
+"""Reads environment variables. With --env, that environment's settings take their place."""
 
 import getpass
 import os
@@ -23,7 +23,8 @@ _API_TOKEN = "CLOUDFLARE_API_TOKEN"
 _API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
 _MAX_TOKEN_BYTES = 16_384
 
-# These three name one registry together, so setting any of them sets all three variables aside.
+# These three variables describe one registry. If an environment has any of the three keys, all
+# three variables are ignored.
 _REGISTRY_KEYS = {
     "MEMADMIN_REGISTRY": "registry",
     "MEMADMIN_REGISTRY_READ": "registry-read",
@@ -40,7 +41,7 @@ _KEY_OF = {
 @dataclass
 class _Selection:
     environment: Environment
-    api_token: str | None = None  # kept, since its command may prompt
+    api_token: str | None = None  # cached, because its command may prompt for a password
 
 
 def _stay_silent(_: str) -> None:
@@ -53,7 +54,7 @@ _warn_once: Callable[[str], None] = _stay_silent
 
 @contextmanager
 def using_environment(name: str | None, *, warn: Callable[[str], None]) -> Iterator[None]:
-    """Select the environment of that name, or else MEMADMIN_ENV's, for the length of a command."""
+    """Use the named environment, or else the one in MEMADMIN_ENV, inside this block."""
     global _selection, _warn_once
     name = optional("MEMADMIN_ENV") if name is None else name
     if name is not None:
@@ -88,7 +89,7 @@ def setting(key: str) -> str | None:
 
 
 def source(name: str) -> str:
-    """What to call a variable in a message: its own name, or the setting that took its place."""
+    """Name where a variable's value came from: the variable, or the setting that replaced it."""
     key = "api-token-command" if name == _API_TOKEN else _KEY_OF.get(name, "")
     if setting(key):
         return f"{key} in [env.{environment_name()}]"
@@ -127,7 +128,7 @@ def all_except(prefixes: tuple[str, ...]) -> dict[str, str]:
 
 
 def data_path(given: str) -> Path:
-    """A place where memadmin keeps data, as a variable or an option gave it."""
+    """Expand the path of a registry or state folder, as a variable or an option gave it."""
     if is_quoted(given):
         _warn_once(f"the path {given} is still in quotes, which count as part of its name.")
     return paths.expand_or_keep_stray(given, warn=_warn_once)
@@ -157,13 +158,17 @@ def _no_home(what: str, setting: str) -> MemadminError:
 
 
 def required(name: str, *, purpose: str, may_have_quotes: bool = False) -> str:
-    """A required variable, without the line end or byte-order mark that a pipe may have added."""
+    """Return a variable's value, or raise if it is not set.
+
+    A line end or byte-order mark that a pipe may have added is removed.
+    """
     value = _trimmed(_api_token() if name == _API_TOKEN else text(name))
     if not value:
         raise MemadminError(
             f"{name} is not set",
             code="missing-variable",
-            hint=f"Set it to {purpose}. To rehearse, `memadmin sandbox serve` prints values.",
+            hint=f"Set it to {purpose}. To try memadmin without an account, use the values that "
+            "`memadmin sandbox serve` prints.",
         )
     if is_quoted(value):
         if not may_have_quotes:
@@ -203,7 +208,7 @@ def account_id() -> str:
 
 
 def destination() -> dict[str, str | None]:
-    """The API host, the account and any environment, for a plan or result to name."""
+    """Return the API host, the account and any environment, to show in a plan or result."""
     try:
         account = account_id()
     except MemadminError:  # an offline plan needs no account
@@ -213,7 +218,7 @@ def destination() -> dict[str, str | None]:
 
 
 def operator() -> str:
-    """The login name of whoever runs memadmin, looking through sudo."""
+    """Return the login name of whoever runs memadmin. Under sudo, that is who ran sudo."""
     try:
         user = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -222,7 +227,7 @@ def operator() -> str:
 
 
 def has_api_token() -> bool:
-    """Whether anything gives a Cloudflare token. No command is run, and no file is read."""
+    """Whether a Cloudflare token is configured. This runs no command and reads no file."""
     return bool(setting("api-token-command") or optional(_API_TOKEN) or optional(_API_TOKEN_FILE))
 
 
@@ -237,7 +242,7 @@ def _api_token() -> str:
     if not (file := optional(_API_TOKEN_FILE)):
         return from_variable
     path = paths.expand(file)
-    if not path.exists():  # not quoted, since the token itself may have been put there
+    if not path.exists():  # the error does not quote it, as it could be the token itself
         raise MemadminError(
             f"{_API_TOKEN_FILE} names no file that exists",
             code="unreadable-file",

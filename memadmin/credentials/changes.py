@@ -1,4 +1,4 @@
-"""What differs between two registries, and which of it lets anyone do more."""
+"""Compares two registries, and marks the changes that give someone more access."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def compare(
             why = ("revoked here, then pruned",) if entry.id in revoked_and_pruned else ()
             changes.append(Change(entry.id, "removed", _summary(entry, now) + why, False))
     for entry in new.values():
-        # Access belongs to the secret, so a renamed entry is judged against its former self.
+        # Look the old entry up by its digest, so that a renamed entry does not count as new access.
         widens = _widens(before.with_digest(entry.digest), entry, now)
         if entry.id not in old:
             changes.append(Change(entry.id, "added", _summary(entry, now), widens))

@@ -1,4 +1,8 @@
-"""What a wrong clock on this machine does to revocations, which the Worker times by its own."""
+"""Detects a wrong clock on this machine, which can delay a revocation.
+
+A revocation gets its time from this machine's clock, but the Worker compares that time with its own
+clock.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,13 +12,14 @@ from memadmin.base.times import roughly
 from memadmin.credentials.marker import hashed
 from memadmin.credentials.registry import Entry, Registry
 
-# The Date header has whole seconds, and a reply takes time to arrive.
+# Smaller differences are ignored: the Date header has only whole seconds, and a reply takes time to
+# arrive.
 TOLERANCE = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
 class Clocks:
-    """One moment, as this machine and as Cloudflare's API tell it."""
+    """The same moment on this machine's clock and on Cloudflare's."""
 
     local: datetime
     server: datetime | None  # None if the reply had no Date header
@@ -28,7 +33,7 @@ class Clocks:
 
     @property
     def difference(self) -> str | None:
-        """A description of the difference, if it is large enough to matter."""
+        """Describe how far the clocks differ, or return None if it is too little to matter."""
         if self.now == self.local:
             return None
         amount = roughly(abs(self.local - self.now).total_seconds())
@@ -36,9 +41,10 @@ class Clocks:
         return f"this machine's clock is {amount} {direction} Cloudflare's"
 
     def late_revocations(self, registry: Registry, *, revoked_here: Collection[str]) -> list[Entry]:
-        """The entries that were revoked with immediate effect, and that the Worker still accepts.
+        """Return the entries that were meant to stop at once, but that still work at Cloudflare.
 
-        `revoked_here` has blinded digests. It finds those revoked before the clock was corrected.
+        `revoked_here` holds the hashed digests of secrets revoked on this machine. With it, a late
+        revocation is found even after the clock has been corrected.
         """
         return [
             entry

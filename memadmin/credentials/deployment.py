@@ -1,4 +1,4 @@
-"""All that can be known of a script's registry, whose value cannot be read back."""
+"""What can be known about the registry on a script, given that it cannot be read back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from memadmin.credentials.registry import Entry, Registry
 
 
 def hashed_digest(entry: Entry) -> str:
-    """Its blinded digest. An entry from a push record may have it blinded already."""
+    """Return the hash of the entry's digest. In an entry from a push record, it may be hashed."""
     return marker.hashed(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
 
 
 def revived(registry: Registry, revoked: Mapping[str, str], clocks: Clocks) -> list[Entry]:
-    """The entries that would work beyond the time from which their secret was revoked."""
+    """Return the entries whose secret was revoked, but would work again in this registry."""
     return [
         entry
         for entry in registry.entries
@@ -30,7 +30,7 @@ class Deployment:
     destination: str  # the script, its account and the API's address
     # From Cloudflare:
     has_registry: bool
-    markers: frozenset[str]  # more than one if two pushes crossed
+    markers: frozenset[str]  # there are several if two pushes happened at the same time
     clocks: Clocks
     # From the state folder:
     record: PushRecord | None
@@ -50,7 +50,11 @@ class Deployment:
         return f"this machine's push of {self.record.pushed_at}{doubt}"
 
     def last_pushed(self, *, known: Registry) -> Registry | None:
-        """The registry that this machine pushed last, as far as `known` helps to restore it."""
+        """Rebuild the registry that this machine pushed last, if it has pushed one.
+
+        The push record has only hashes of digests, users and scopes. Their values are looked up in
+        `known` and in the history.
+        """
         return self.record.registry(known, self.history.users_and_scopes) if self.record else None
 
     def revived_in(self, registry: Registry, *, also_revoked: Mapping[str, str]) -> list[Entry]:
@@ -62,12 +66,15 @@ class Deployment:
         return self.clocks.late_revocations(registry, revoked_here=self.revoked_here)
 
     def has_edits_leading_to(self, registry: Registry) -> bool:
-        """Whether edits in the history lead from the marked registry to this one."""
+        """Whether the history shows that `registry` was edited from the one on the script."""
         edits = self.history.edits_leading_to(marker.of(registry), since=self.markers)
         return bool(edits) and {edits[0].before} == self.markers
 
     def other_destination_of(self, registry: Registry) -> str | None:
-        """Where this registry, or one that it was edited from, was pushed, if never here."""
+        """Name the other script that this registry, or an earlier version of it, was pushed to.
+
+        Return None if it was never pushed, or if it was also pushed to this script.
+        """
         current = marker.of(registry)
         versions = {current, *(e.before for e in self.history.edits_leading_to(current, since=()))}
         pushes = [push for push in self.history.pushes if push.after in versions]

@@ -21,7 +21,7 @@ WAIT_SECONDS = 120.0
 
 @contextmanager
 def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
-    """Hold the lock, and give the open files that each command must inherit."""
+    """Hold the lock, and yield the file descriptors that each command must inherit."""
     if sys.platform == "win32":  # where a child cannot inherit a lock
         with files.locked(lock_file, what=what, wait=WAIT_SECONDS):
             yield ()
@@ -46,7 +46,8 @@ def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
         commands_may_be_running = True
         raise
     finally:
-        # A command that ended by itself may have left an agent running, which must not keep it.
+        # A finished command may have left a background process, such as gpg-agent, that inherited
+        # the lock file. Unlock explicitly, or that process would keep the lock.
         if not commands_may_be_running:
             fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
@@ -54,8 +55,8 @@ def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
 
 def _busy(lock_file: Path, what: str) -> Temporary:
     return Temporary(
-        f"another memadmin run, or a command that one started, is working on {what}; this run "
-        "changed nothing",
+        f"{what} is being edited by another memadmin run, or by a command that such a run "
+        "started; this run changed nothing",
         code="locked",
-        hint=f"Let it finish, then run this again. `fuser -v {lock_file}` shows what it is.",
+        hint=f"Let it finish, then run this again. `fuser -v {lock_file}` shows the process.",
     )

@@ -1,6 +1,7 @@
-"""The history: one line for each edit and push made from this state folder, only ever added to.
+"""The history file, which gets one more line for each edit and each push.
 
-It is for an auditor, so it names users and scopes. It holds no secret and no digest.
+`registry log` shows it. It is meant for auditors, so it names users and scopes, but it holds no
+secret and no digest.
 """
 
 import json
@@ -29,7 +30,7 @@ ChangeKind = Literal["added", "changed", "revoked", "retired", "removed", "uncha
 
 @dataclass(frozen=True)
 class EntryChange:
-    """What happened to one entry, and the entry as it then stood."""
+    """What happened to one entry, and the entry's fields at that time."""
 
     id: str
     change: ChangeKind
@@ -91,7 +92,7 @@ class Event:
     after: str
     entries: Sequence[EntryChange] = ()
     reason: str | None = None
-    confirmed: bool = True  # false if it is not known to have taken effect
+    confirmed: bool = True  # false for a push that may not have arrived
     at: datetime = field(default_factory=lambda: times.now())
     operator: str = field(default_factory=variables.operator)
     host: str = field(default_factory=socket.gethostname)
@@ -157,9 +158,10 @@ class History:
         return [event for event in self.events if event.action == "push" and event.confirmed]
 
     def edits_leading_to(self, marker: str, *, since: Collection[str]) -> list[Event]:
-        """The unbroken run of edits that made the registry with this marker, oldest first.
+        """Return the chain of edits that produced the registry with this marker, oldest first.
 
-        It goes back until a registry with one of the markers in `since`, or as far as is known.
+        The chain starts at a registry whose marker is in `since`, or else as early as the history
+        allows.
         """
         edits = []
         for event in reversed(self.events):
@@ -170,9 +172,9 @@ class History:
 
 
 def without_secrets(reason: str | None, entries: Collection[Entry]) -> str | None:
-    """The reason, without any of these entries' secrets or digests that was pasted into it.
+    """Return the reason with any of these entries' secrets and digests removed from it.
 
-    An API key can have any form, so only its digest shows that a word is one.
+    An API key can look like anything, so each long word is hashed and compared with the digests.
     """
     if reason is None:
         return None
@@ -190,7 +192,7 @@ def path() -> Path:
 
 
 def read() -> History:
-    """Every line that can be read. A damaged one must not stop a revocation or a push."""
+    """Read the history, skipping damaged lines so that they cannot block a revocation or push."""
     events, unreadable = [], []
     lines = path().read_bytes().splitlines() if path().exists() else []
     for number, line in enumerate(lines, start=1):

@@ -1,5 +1,7 @@
-"""Edits to a registry, as pure functions. Each refuses a result that the Worker would reject,
-unless it says that it does not check.
+"""The edits that can be made to a registry, as pure functions.
+
+Each refuses to return a registry that the Worker would reject, unless its docstring says that it
+does not check.
 """
 
 from collections.abc import Sequence
@@ -10,10 +12,11 @@ from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.credentials import timestamps, validation
 from memadmin.credentials.registry import PERMISSIONS, VERSION_3_NEEDS, Entry, Registry, safe_name
 
-# Stands in while an entry is checked, before its secret exists.
+# A new entry is checked before its secret is made, and has this digest until then.
 NO_DIGEST_YET = "sha256:" + "f" * 64
 
-# The Worker rejects an empty registry. This entry is expired, and no secret has its digest.
+# The Worker rejects an empty registry, so this entry replaces the last one if that has to be
+# removed. It has expired, and no secret has its digest.
 PLACEHOLDER = Entry(
     {
         "id": "placeholder",
@@ -31,7 +34,7 @@ _OPTION_OF = {"userId": "--user-id", "logicalScope": "--logical-scope", "digest"
 @dataclass(frozen=True)
 class Revocation:
     registry: Registry
-    removed: tuple[str, ...]  # ids that had to go, as `disabledAt` could not be added
+    removed: tuple[str, ...]  # ids that were removed because `disabledAt` could not be added
 
 
 def new_entry(
@@ -63,13 +66,13 @@ def add(registry: Registry, entry: Entry, *, now: datetime) -> Registry:
         raise Refused(
             f"that secret is already registered as {safe_name(duplicate.id)}; nothing was changed",
             code="duplicate-digest",
-            hint="Each entry needs a secret of its own. Mint one.",
+            hint="Each entry needs its own secret. Make a new one with `memadmin token mint`.",
         )
     return within_limits(with_entry(registry, entry), now=now)
 
 
 def with_entry(registry: Registry, entry: Entry) -> Registry:
-    """Add an entry without any check. The placeholder is no longer needed then."""
+    """Add an entry without any check, and remove the placeholder if it is there."""
     return registry.with_entries(
         [*(other for other in registry.entries if other != PLACEHOLDER), entry]
     )
@@ -87,18 +90,23 @@ def refuse_duplicate_id(registry: Registry, entry_id: str) -> None:
 def retire(
     registry: Registry, entries: Sequence[Entry], *, at: datetime, now: datetime
 ) -> Registry:
-    """Schedule a revocation."""
+    """Revoke the entries from the later time `at`."""
     if registry.version == 1:
         raise MemadminError(
-            "a version-1 registry cannot hold a time of revocation; nothing was changed",
+            "a version 1 registry cannot hold a revocation for a later time; nothing was changed",
             code="old-version",
-            hint=f"Revoke at once, or run `memadmin registry upgrade` first. {VERSION_3_NEEDS}",
+            hint="Leave out --at to revoke now, or run `memadmin registry upgrade` first. "
+            f"{VERSION_3_NEEDS}",
         )
     return within_limits(disable(registry, entries, at), now=now)
 
 
 def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Revocation:
-    """Revoke at once. Whatever the Worker accepted, it accepts the result."""
+    """Revoke the entries now. This succeeds on every registry that the Worker accepts.
+
+    If the registry has no room for an entry's `disabledAt`, or is version 1 and has no such field,
+    the entry is removed instead.
+    """
     result = disable(registry, entries, now)
     removed: list[str] = []
     for entry in entries:
@@ -109,10 +117,11 @@ def revoke(registry: Registry, entries: Sequence[Entry], *, now: datetime) -> Re
         result = Registry(entries=(PLACEHOLDER,))
     if result.exceeded_limit:
         raise Refused(
-            f"even without that entry the registry has {result.exceeded_limit}, so it cannot be "
-            "the deployed one; nothing was changed",
+            "this cannot be the registry that the Worker has: even without that entry it has "
+            f"{result.exceeded_limit}; nothing was changed",
             code="registry-full",
-            hint="Revoke in the deployed registry, or remove entries by hand until this one fits.",
+            hint="Revoke the entry in the registry that was pushed last, or remove entries from "
+            "this one by hand until it fits.",
         )
     return Revocation(result, tuple(removed))
 
@@ -123,14 +132,15 @@ def prune(registry: Registry, *, now: datetime, keep: Sequence[Entry] = ()) -> R
 
 
 def upgrade(registry: Registry, *, expires: datetime | None, now: datetime) -> Registry:
-    """Version 3, with each secret keeping the kind and rights that its version implied."""
+    """Return the registry as version 3. Each secret keeps its kind and permissions."""
     implied: dict[str, object] = {"kind": "api-key"}
     if registry.version == 1:
         if expires is None:
             raise UsageError(
-                "version 1 keys never expire, and version 3 keys must; nothing was changed",
+                "the entries of a version 1 registry have no expiry, and version 3 requires one; "
+                "nothing was changed",
                 code="expiry-needed",
-                hint="Say when with --expires, such as --expires 90d.",
+                hint="Choose when they expire, for example with --expires 90d.",
             )
         implied |= {"permissions": PERMISSIONS, "expiresAt": timestamps.write(expires)}
     entries = (e if "kind" in e.fields else e.changed(**implied) for e in registry.entries)
@@ -149,19 +159,20 @@ def require_current(registry: Registry) -> None:
 def within_limits(registry: Registry, *, now: datetime) -> Registry:
     if not registry.exceeded_limit:
         return registry
-    dead = sum(not entry.is_live(now=now) for entry in registry.entries)
+    ended = sum(not entry.is_live(now=now) for entry in registry.entries)
     raise Refused(
         f"the registry would have {registry.exceeded_limit}; nothing was changed",
         code="registry-full",
-        hint=f"Drop its dead entries ({dead}) with `memadmin registry prune`."
-        if dead
-        else "Make room with `memadmin token revoke`, then `memadmin registry prune`. People can "
-        "sign in by SSO: only headless clients need a key.",
+        hint="Run `memadmin registry prune` to remove the entries that are expired or revoked "
+        f"({ended})."
+        if ended
+        else "Make room with `memadmin token revoke`, then `memadmin registry prune`. Only "
+        "programs need an entry, because people can use single sign-on.",
     )
 
 
 def disable(registry: Registry, entries: Sequence[Entry], at: datetime) -> Registry:
-    """Set `disabledAt`, without checking the size. An earlier revocation is never put off."""
+    """Set `disabledAt` without checking the size. An earlier `disabledAt` is kept."""
     return registry.with_entries(
         entry.changed(disabledAt=timestamps.write(at))
         if entry in entries and at < entry.disabled

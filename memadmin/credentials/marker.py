@@ -18,7 +18,7 @@ HASHED_FIELDS = ("digest", "userId", "logicalScope")
 
 
 def hashed(value: str) -> str:
-    """A hash that stands for a digest, user or scope, where the value must not be stored."""
+    """Hash a digest, user or scope, for files that must not hold the value itself."""
     return hashlib.sha256(stringify(["memadmin-push", value])).hexdigest()
 
 
@@ -30,18 +30,20 @@ def hashed_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
 
 
 def of(registry: Registry) -> str:
+    """Return the name of the marker for this registry."""
     return of_hashed(hashed_entries(registry))
 
 
 def of_hashed(entries: Iterable[Mapping[str, object]]) -> str:
-    """The marker's name, which does not depend on the order of entries or of their fields.
+    """Return the marker's name, which does not depend on the order of entries or fields.
 
-    It hashes the blinded entries, so that it can be worked out from a push record too. Deployed
-    scripts carry these names: the rule must never change.
+    It is calculated from hashed entries, so that a push record is enough to calculate it. Never
+    change the calculation: users' scripts already have markers with these names.
     """
     text = json.dumps(sorted(entries, key=lambda fields: str(fields["id"])), sort_keys=True)
     return PREFIX + hashlib.sha256(text.encode()).hexdigest()[:16].upper()
 
 
 def among(secret_names: Iterable[str]) -> frozenset[str]:
+    """Return those of a script's secret names that are markers."""
     return frozenset(name for name in secret_names if name.startswith(PREFIX))

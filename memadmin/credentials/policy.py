@@ -1,4 +1,8 @@
-"""What the Worker would accept but an operator should hear about, or has ruled out."""
+"""Finds what the Worker would accept in a registry, but an operator should know about.
+
+That includes entries that expire soon, and entries that break the rules given to `registry
+validate`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +19,9 @@ from memadmin.credentials.validation import CheckedRegistry, Finding
 
 SOON = timedelta(days=14)
 EMAIL_ADVICE = (
-    "the user id looks like an email address. It must be the person's JWT `sub`: any other value "
-    "opens a profile that their browser never sees."
+    "the user id looks like an email address, but it must be the `sub` of the person's sign-in "
+    "token (JWT). With any other value, the credential opens different memories from those that "
+    "they see in their browser."
 )
 
 
@@ -33,7 +38,7 @@ def looks_like_email(user_id: str) -> bool:
 
 
 def review(checked: CheckedRegistry, policy: Policy, *, now: datetime) -> list[Finding]:
-    """Every finding, errors first."""
+    """Return all the findings for a registry, with the errors first."""
     findings = list(checked.findings)
     if checked.version in (1, 2):
         message = (
@@ -61,13 +66,21 @@ def _suspicious_values(path: str, entry: Entry) -> Iterator[Finding]:
     for name, value in entry.fields.items():
         if name.endswith("At") and timestamps.rolls_over(value):
             meant = timestamps.write(timestamps.read(value))
-            message = f"this is no real date or hour; the Worker takes it as {meant}. Write that."
+            message = (
+                f"this date or hour does not exist, and the Worker reads it as {meant}. Write "
+                "that instead."
+            )
             yield Finding("warning", "odd-timestamp", f"{path}.{name}", message)
         elif CREDENTIAL.search(str(value)):
-            message = "this looks like a credential. Change it, and replace that credential."
+            message = (
+                "this value looks like a secret. Change the value, and rotate the credential "
+                "that it belongs to."
+            )
             yield Finding("warning", "pasted-secret", f"{path}.{name}", message)
         elif name in ("userId", "logicalScope") and (found := invisible_character(trim(value))):
-            message = f"this {found}, so the entry opens another profile than it seems to."
+            message = (
+                f"this value {found}, so the entry does not open the profile that you would expect."
+            )
             yield Finding("warning", "invisible-character", f"{path}.{name}", message)
 
 
@@ -76,13 +89,16 @@ def _ended(
 ) -> Finding:
     if policy.expiring_within is not None and not replaced_or_revoked:
         message = (
-            f"{safe_name(entry.id)} expired at {entry.fields['expiresAt']} and has no live "
-            "successor. Rotate it, or revoke it if it is no longer needed."
+            f"{safe_name(entry.id)} expired at {entry.fields['expiresAt']}, and no working entry "
+            "replaces it. Rotate it, or revoke it if it is no longer needed."
         )
         return Finding("error", "expired", f"{path}.expiresAt", message)
     state = entry.state(now=now)
     field = "disabledAt" if state == "disabled" else "expiresAt"
-    message = f"{safe_name(entry.id)} is {state}. `memadmin registry prune` frees its place."
+    message = (
+        f"{safe_name(entry.id)} is {entry.state_in_words(now=now)}. Remove it with `memadmin "
+        "registry prune`."
+    )
     return Finding("warning", state, f"{path}.{field}", message)
 
 
@@ -98,7 +114,10 @@ def _expiring(
     elif left <= SOON:
         if replaced_or_revoked:
             stops = roughly((entry.ends - now).total_seconds())
-            message = f"{name} is being retired, and stops in {stops}. Switch its clients by then."
+            message = (
+                f"{name} is being retired, and stops working in {stops}. Give its clients a new "
+                "secret by then."
+            )
         yield Finding("warning", "expiring", f"{path}.expiresAt", message)
 
 
@@ -106,9 +125,15 @@ def _broken_rules(path: str, entry: Entry, policy: Policy, now: datetime) -> Ite
     name = safe_name(entry.id)
     # A registry does not say when a key was made, so its lifetime is the time that it has left.
     if policy.max_lifetime is not None and entry.ends - now > policy.max_lifetime:
-        message = f"{name} outlives --max-lifetime. Rotate it, with a nearer --expires."
+        message = (
+            f"{name} will work for longer than --max-lifetime allows. Rotate it, with an earlier "
+            "--expires."
+        )
         yield Finding("error", "lifetime-too-long", f"{path}.expiresAt", message)
     for permission in entry.permissions:
         if permission in policy.forbidden:
-            message = f"{name} has {permission}, which is forbidden. Revoke it, and mint another."
+            message = (
+                f"{name} has the forbidden permission {permission}. Revoke it, and mint a "
+                "credential without that permission."
+            )
             yield Finding("error", "forbidden-permission", f"{path}.permissions", message)

@@ -18,6 +18,8 @@ from memadmin.credentials.registry import Entry, Registry
 
 @dataclass(frozen=True)
 class Overrides:
+    """The refusals that the operator has overridden with a flag."""
+
     first_push: bool = False
     adopt: bool = False
     replace_marker: bool = False
@@ -28,13 +30,13 @@ class Overrides:
 @dataclass(frozen=True)
 class Plan:
     registry: Registry
-    before: Registry  # what is taken to be deployed now
+    before: Registry  # the registry that the Worker is believed to have now
     compared_with: str | None
     changes: Sequence[Change]
-    refusals: Sequence[Refused]  # one for each cause and entry
-    explanation: Sequence[Refused]  # the same for people, with the entries of a cause together
+    refusals: Sequence[Refused]  # for JSON: one for each cause and entry
+    explanation: Sequence[Refused]  # for people: one for each cause, naming all its entries
     warnings: Sequence[str]
-    revoked: Mapping[str, str]  # for the push record
+    revoked: Mapping[str, str]  # for the push record: hashed digests, and when each was revoked
     revived: Sequence[Entry]
     late_revocations: Sequence[Entry]
 
@@ -47,6 +49,10 @@ def plan(
     worker_release: Release | None,
     overrides: Overrides,
 ) -> Plan:
+    """Compare the registry with the deployed one, and return the changes and any refusals.
+
+    The deployed registry is taken to be `base`, or else the one that this machine pushed last.
+    """
     now = deployment.clocks.now
     recorded = deployment.last_pushed(known=registry)
     before = base or recorded or Registry()
@@ -54,13 +60,15 @@ def plan(
     kept = {(entry.digest, entry.kind): entry for entry in registry.entries}
     live = [entry for entry in before.entries if entry.is_live(now=now)]
     dropped = [entry for entry in live if (entry.digest, entry.kind) not in kept]
-    # What this machine pushed and the base lacks was taken out by someone else.
+    # If this machine pushed an entry and the base lacks it, someone else has removed it.
     removed_by_others = [
         entry
         for entry in (recorded.entries if recorded else ())
         if entry.is_live(now=now) and hashed_digest(entry) not in map(hashed_digest, before.entries)
     ]
 
+    # Collect the revocations from before this push, and see which of them it would undo. Then add
+    # the revocations that it makes.
     revoked = dict(deployment.record.revoked if deployment.record else {})
     for entry in before.entries:
         _note_revocation(revoked, entry, entry.disabled)
@@ -97,11 +105,13 @@ def plan(
         )
 
     warnings = [
-        f"this machine last pushed a live {entry.id}, which --base lacks. Is the base current?"
+        f"{entry.id} worked in this machine's last push, but --base lacks it. Check that --base "
+        "is up to date."
         for entry in removed_by_others
     ]
     warnings += (
-        f"{entry.id} works now, and has expired in this copy. Is the copy current?"
+        f"{entry.id} works now, but has expired in the registry that you are pushing. Check that "
+        "your copy is up to date."
         for entry in live
         if kept.get((entry.digest, entry.kind), entry).expires <= now
     )
@@ -114,7 +124,9 @@ def plan(
             f"this registry was last pushed to {pushed_elsewhere}. Is this the right environment?"
         )
     if not any(entry.is_live(now=now) for entry in registry.entries):
-        warnings.append("no entry is live, so every PAT and API key will be refused.")
+        warnings.append(
+            "every entry is expired or revoked, so the Worker will refuse every PAT and API key."
+        )
     return Plan(
         registry=registry,
         before=before,
@@ -136,10 +148,10 @@ def plan(
 def _of_unknown_origin(
     registry: Registry, base: Registry, deployment: Deployment, *, except_for: Sequence[Entry]
 ) -> list[str]:
-    """The live entries that the base lacks, and that no edit here has added since the last push.
+    """Return the live entries that the base lacks, and that were not added on this machine.
 
-    A pruned revocation leaves no trace in the base, so such an entry is either new from another
-    machine or a revoked one that is coming back. Only the operator can tell which.
+    Such an entry may have been added on another machine. It may also have been revoked and pruned
+    there, which leaves no trace in the base. Only the operator can tell which.
     """
     pushed = {marker.of(base), *(push.after for push in deployment.history.pushes)}
     edits = deployment.history.edits_leading_to(marker.of(registry), since=pushed)
@@ -155,7 +167,7 @@ def _of_unknown_origin(
 
 
 def _note_revocation(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
-    """Keep the earliest time from which the entry's secret must not work."""
+    """Record in `revoked` when the entry's secret was revoked, keeping the earliest time."""
     key = hashed_digest(entry)
     if since < (timestamps.read(revoked[key]) if key in revoked else timestamps.NEVER):
         revoked[key] = times.iso(since)
@@ -169,7 +181,7 @@ def _script_refusals(
     overrides: Overrides,
     has_base: bool,
 ) -> Iterator[Refused]:
-    """The refusals that concern the script, and not any one entry."""
+    """Yield the refusals that are about the script as a whole, and not about one entry."""
     expected = {marker.of(base)} if base else deployment.own_markers
     if deployment.markers - expected - {marker.of(registry)} and not overrides.replace_marker:
         if base and deployment.markers <= deployment.own_markers:
@@ -182,7 +194,8 @@ def _script_refusals(
         yield push_refusals.no_registry_yet()
     if deployment.has_registry and not has_base and not overrides.adopt:
         yield push_refusals.no_base()
-    # With no live entry there is nobody to lock out, and the push may be a last revocation.
+    # If no entry is live, an old Worker can lock nobody out. The push may be revoking the last
+    # credential, so it must go ahead.
     has_live_entry = any(entry.is_live(now=deployment.clocks.now) for entry in registry.entries)
     is_old = worker_release is not None and worker_release < FIRST_RELEASE_WITH_PATS
     if worker_release and is_old and registry.version == 3 and has_live_entry:

@@ -1,7 +1,7 @@
-"""What this machine last pushed to a script, and every revocation that it has seen deployed.
+"""The record of this machine's last push to a script, with the revocations known to be pushed.
 
-A registry may be kept off the disk altogether, so a record holds its digests, users and scopes
-only as hashes: enough to compare with, and of no use as a registry.
+Some operators keep their registry off the disk. So the record holds only hashes of the digests,
+users and scopes. That is enough to compare with, but cannot be used as a registry.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from memadmin.credentials import marker, state_files
 from memadmin.credentials.marker import HASHED_FIELDS, hashed
 from memadmin.credentials.registry import Entry, Registry
 
-UNKNOWN = "(unknown)"  # stands for a user or scope of which only the hash is left
+UNKNOWN = "(unknown)"  # shown for a user or scope if only its hash is known
 
 _VERSION = 1
 
@@ -26,7 +26,7 @@ class PushRecord:
     pushed_at: str
     confirmed: bool  # false if it is not known whether the push took effect
     entries: tuple[Mapping[str, object], ...]
-    revoked: Mapping[str, str]  # blinded digest: the time from which it must not work
+    revoked: Mapping[str, str]  # for each hashed digest, when its secret was revoked
     earlier_markers: frozenset[str] = frozenset()  # what the script had before this push
 
     @property
@@ -35,11 +35,11 @@ class PushRecord:
 
     @property
     def possible_markers(self) -> frozenset[str]:
-        """An unconfirmed push may never have arrived, which leaves the earlier marker in place."""
+        """The markers that the script may have. An unconfirmed push may have left the old one."""
         return frozenset({self.marker, *(() if self.confirmed else self.earlier_markers)})
 
     def registry(self, known: Registry, names: Iterable[str]) -> Registry:
-        """The pushed registry, with each hash put back whose value is in `known` or `names`."""
+        """Rebuild the pushed registry, replacing each hash whose value is in `known` or `names`."""
         in_known = (e.fields[n] for e in known.entries for n in HASHED_FIELDS if n in e.fields)
         values = {hashed(value): value for value in (*in_known, *names)}
 
@@ -55,7 +55,7 @@ class PushRecord:
 
 
 class PushFile:
-    """The record of one script of one account at one API address."""
+    """The file that holds the push record for one script, account and API address."""
 
     def __init__(self, destination: str) -> None:
         name = hashlib.sha256(destination.encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""A registry as a value, and what the Worker decides from it."""
+"""The registry and its entries, and the Worker's rules for when an entry works."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,8 @@ MAX_KEYS = 20
 MAX_BYTES = 5120
 PERMISSIONS = ("read", "write", "delete")
 VERSION_3_NEEDS = (
-    "Version 3 needs Worker 3.1.0 or later: an older Worker refuses every key in such a registry."
+    "Version 3 needs Worker 3.1.0 or later. An older Worker refuses every credential in such a "
+    "registry."
 )
 
 State = Literal["active", "retiring", "expired", "disabled"]
@@ -23,7 +24,10 @@ State = Literal["active", "retiring", "expired", "disabled"]
 
 @dataclass(frozen=True)
 class Entry:
-    """One key of any version. `fields` is kept as written, so an edit changes nothing else."""
+    """One credential in a registry of any version.
+
+    `fields` is the entry's JSON as it was written, so that an edit changes nothing else in it.
+    """
 
     fields: Mapping[str, Any]
 
@@ -61,6 +65,7 @@ class Entry:
 
     @property
     def ends(self) -> datetime:
+        """When it stops working, by expiry or by revocation."""
         return min(self.expires, self.disabled)
 
     @property
@@ -68,12 +73,18 @@ class Entry:
         return current_name(self.user_id, self.scope)
 
     def is_live(self, *, now: datetime) -> bool:
+        """Whether the Worker accepts it: it has neither expired nor been revoked."""
         return now < self.ends
 
     def state(self, *, now: datetime) -> State:
         if self.is_live(now=now):
             return "retiring" if "disabledAt" in self.fields else "active"
         return "disabled" if self.disabled <= now else "expired"
+
+    def state_in_words(self, *, now: datetime) -> str:
+        """The state for messages, which say "revoked" where JSON says "disabled"."""
+        state = self.state(now=now)
+        return "revoked" if state == "disabled" else state
 
     def changed(self, **fields: object) -> "Entry":
         return Entry({**self.fields, **fields})
@@ -104,16 +115,16 @@ class Registry:
 
     @property
     def text(self) -> bytes:
-        """The compact text that the Worker takes."""
+        """The compact JSON that is saved and pushed."""
         return stringify({"version": self.version, "keys": [e.fields for e in self.entries]})
 
     @property
     def exceeded_limit(self) -> str | None:
-        """The limit that it breaks, if any."""
+        """Describe the size limit that the registry is over, or return None if it fits."""
         if len(self.entries) > MAX_KEYS:
-            return f"{len(self.entries)} keys, and the Worker takes {MAX_KEYS}"
+            return f"{len(self.entries)} entries, but the Worker accepts at most {MAX_KEYS}"
         if len(self.text) > MAX_BYTES:
-            return f"{len(self.text):,} bytes, and the Worker takes {MAX_BYTES:,}"
+            return f"{len(self.text):,} bytes, but the Worker accepts at most {MAX_BYTES:,}"
         return None
 
     def with_entries(self, entries: Iterable[Entry]) -> "Registry":
@@ -134,6 +145,6 @@ class Registry:
 
 
 def safe_name(name: str) -> str:
-    """A name from a registry or an argument, unless it could be a pasted secret."""
+    """Quote a name for a message, or withhold it if it could be a pasted secret."""
     words = (re.fullmatch(r"[a-z]{0,15}[0-9]{0,4}", word) for word in re.split(r"[._-]", name))
     return repr(name) if len(name) < 32 or (len(name) <= 64 and all(words)) else "(name not shown)"

@@ -1,6 +1,7 @@
-"""The secrets that were revoked from this state folder, whether or not that has been pushed.
+"""Remembers each secret that was revoked on this machine, whether or not that was pushed.
 
-A registry forgets a revocation when its entry is pruned, or when an older copy replaces it.
+The registry is not enough for this. It forgets a revocation when the entry is pruned, or when an
+older copy replaces it.
 """
 
 import json
@@ -16,14 +17,14 @@ _VERSION = 1
 
 
 def load() -> dict[str, str]:
-    """For each blinded digest, the time from which its secret must not work."""
+    """Return the time of each revocation, by the hashed digest of its secret."""
     fields = state_files.load(
         _path(),
         schema_name="revocations-v1",
         what="the list of revocations",
         code="bad-revocations",
-        hint="Upgrade memadmin, or move the file away. Pushed revocations are also in the push "
-        "records, so only unpushed ones are then forgotten.",
+        hint="Upgrade memadmin, or move the file away. If you move it, memadmin forgets only the "
+        "revocations that were never pushed.",
     )
     return dict(fields["revoked"]) if fields else {}
 

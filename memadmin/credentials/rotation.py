@@ -1,4 +1,4 @@
-"""The rules of rotation: which entries are due, and which entry succeeds which."""
+"""The rules of rotation: which entries are due for it, and which entry replaces which."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -15,10 +15,10 @@ _LONGEST_STEM = 58  # leaves room for `.r9999` in an id of 64
 
 
 def successors(old: Entry, entries: Iterable[Entry], rotations: Rotations = ()) -> list[Entry]:
-    """The entries that took its place.
+    """Return the entries that replaced `old`.
 
-    A registry does not link entries, so a successor is one of the same user that has a later
-    `.rN` in its id, or that the history shows was rotated from it.
+    A registry does not record this. An entry counts as a successor if it has the same user, and
+    either its id has a later `.rN` ending or the history shows that it was rotated from `old`.
     """
     stem, generation = _stem_and_generation(old.id)
 
@@ -35,7 +35,7 @@ def are_related(one: Entry, other: Entry) -> bool:
 
 
 def is_replaced_or_revoked(entry: Entry, entries: Iterable[Entry], *, now: datetime) -> bool:
-    """Whether its expiry needs nothing more: it was rotated or revoked, or has a live successor."""
+    """Whether nobody needs to act on its expiry, as it was revoked or has a live successor."""
     return (
         "disabledAt" in entry.fields
         or entry == lifecycle.PLACEHOLDER
@@ -44,10 +44,10 @@ def is_replaced_or_revoked(entry: Entry, entries: Iterable[Entry], *, now: datet
 
 
 def due(registry: Registry, within: timedelta, *, now: datetime) -> tuple[list[Entry], list[Entry]]:
-    """The entries to rotate unattended, and those that expired too long ago for that.
+    """Return the entries that are due for rotation, and those that expired too long ago.
 
-    A key that expired within the same span is one that a missed run would have rotated. One that
-    expired earlier was left to lapse, and may be that of someone who has gone.
+    An entry that expired less than `within` ago is still due, because a scheduled run may have been
+    missed. One that expired earlier may belong to someone who has left.
     """
     waiting = [
         entry
@@ -62,27 +62,28 @@ def due(registry: Registry, within: timedelta, *, now: datetime) -> tuple[list[E
 def refuse_if_rotated(
     registry: Registry, old: Entry, rotations: Rotations, *, now: datetime
 ) -> None:
-    """Make a repeated rotation mint nothing."""
+    """Refuse if `old` already has a successor, so that repeating a command mints nothing."""
     if "disabledAt" not in old.fields:
         return
     found = successors(old, registry.entries, rotations)
     if not found and now < old.disabled:
-        # It may be in the overlap of a rotation that another machine gave a --new-id.
+        # The entry still works, so another machine may have rotated it with --new-id. Then neither
+        # the ids nor this machine's history show the successor.
         later = registry.entries[registry.entries.index(old) + 1 :]
         found = [entry for entry in later if _access(entry) == _access(old)]
     if found:
         raise Refused(
-            f"{safe_name(old.id)} is retired as of {old.fields['disabledAt']}, and "
-            f"{safe_name(found[-1].id)} takes its place; nothing was changed",
+            f"{safe_name(old.id)} has already been replaced by {safe_name(found[-1].id)}, and is "
+            f"revoked from {old.fields['disabledAt']}; nothing was changed",
             code="already-retiring",
-            hint="Rotate that entry instead, or mint a new credential.",
+            hint="Rotate the newer entry instead, or mint a new credential.",
         )
 
 
 def new_successor(
     registry: Registry, old: Entry, *, new_id: str | None, expires: datetime
 ) -> Entry:
-    """An entry with the old one's identity and rights, and no digest yet."""
+    """Return a new entry with the old one's user, scope and permissions, and no digest yet."""
     stem, generation = _stem_and_generation(old.id)
     names = (f"{stem}.r{number}" for number in count(generation + 1))
     taken = {entry.id for entry in registry.entries}
@@ -98,7 +99,7 @@ def new_successor(
 
 
 def _stem_and_generation(entry_id: str) -> tuple[str, int]:
-    """`ci.r3` as (`ci`, 3), and `ci` as (`ci`, 1)."""
+    """Split an id: `ci.r3` gives (`ci`, 3), and `ci` gives (`ci`, 1)."""
     rotated = re.fullmatch(r"(.+)\.r([0-9]{1,4})", entry_id)
     stem, generation = (rotated[1], int(rotated[2])) if rotated else (entry_id, 1)
     return stem[:_LONGEST_STEM], generation

@@ -1,4 +1,4 @@
-"""The secrets themselves: making, reading and digesting them."""
+"""Generates secrets, reads them from input, and calculates their digests."""
 
 import hashlib
 import json
@@ -31,19 +31,19 @@ class Secret:
 
     @property
     def likely_mistake(self) -> str | None:
-        """Why this may not be the secret that was meant. It is a valid API key all the same."""
+        """Describe a likely copying mistake in the text, which is still valid as an API key."""
         if _PREFIXES["pat"] in self.text and self.kind != "pat":
-            return "looks like a PAT that is cut, or has something around it"
+            return "looks like a PAT that was cut short or has extra text around it"
         if self.text[0] in "\"'`" or self.text.rstrip(",;")[-1:] in ('"', "'", "`"):
             return "has quotes around it"
         if re.match(r"[A-Za-z_][A-Za-z0-9_]*=+[^=]", self.text):
             return "looks like NAME=KEY, with the name of a variable before the key"
         if _PREFIXES["api-key"] in self.text and not _MINTED_KEY.fullmatch(self.text):
-            return "looks like a minted API key that is cut, or has something around it"
+            return "looks like a minted API key that was cut short or has extra text around it"
         return None
 
     def payload(self, form: str, *, title: str) -> bytes:
-        """What a secret manager takes on its stdin."""
+        """Return the bytes to give to a secret manager on its stdin."""
         item = {"title": title, "password": self.text}
         return (json.dumps(item) if form == "proton-pass" else self.text).encode()
 
@@ -53,16 +53,16 @@ def generate(kind: str) -> Secret:
 
 
 def parse(data: bytes) -> Secret:
-    """One credential, as a pipe or a prompt gives it."""
+    """Read one secret from the bytes that a pipe or a prompt gave."""
     text = textinput.decode(data, what="the secret").strip(" \t\r\n")
     if not text:
         raise _bad("no secret was given on stdin", "Check that the command before the pipe ran.")
     if "\n" in text or "\r" in text:
-        raise _bad("stdin has several lines where one secret belongs", "Pipe the secret alone.")
+        raise _bad("stdin has several lines, but a secret is one line", "Pipe the secret alone.")
     if text.startswith(MANAGER_ADDRESSES):
         raise _bad(
             "stdin holds a secret manager's address (pass:// or op://), not the secret behind it",
-            "Resolve it first, as in `pass-cli item view ADDRESS | memadmin ...`.",
+            "Fetch the secret first, as in `pass-cli item view ADDRESS | memadmin ...`.",
         )
     if not re.fullmatch(r"[!-~]{32,512}", text):
         raise _bad(

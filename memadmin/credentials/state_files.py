@@ -1,4 +1,4 @@
-"""Reads a JSON file of the state folder, checked against its schema."""
+"""Reads a JSON file in the state folder, and checks it against its schema."""
 
 import json
 from pathlib import Path
@@ -11,13 +11,13 @@ from memadmin.base.errors import MemadminError
 
 
 def load(path: Path, *, schema_name: str, what: str, code: str, hint: str) -> dict[str, Any] | None:
-    """Its fields, or None if there is no such file. A damaged file is never taken for none."""
+    """Return the file's fields, or None if it does not exist. Raise if it is damaged."""
     if not path.exists():
         return None
     fields = parse(path.read_bytes(), schema_name=schema_name)
     if fields is None:
         raise MemadminError(
-            f"{what} {path} is damaged, or from a newer memadmin", code=code, hint=hint
+            f"{what} {path} is damaged, or was written by a newer memadmin", code=code, hint=hint
         )
     return fields
 

@@ -1,4 +1,4 @@
-"""Decides whether a registry is the one that was pushed last, and what is waiting if it is not."""
+"""Decides whether a registry is the one that was pushed last, and if not, what is unpushed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ State = Literal[
 ]
 
 _WORDING: Mapping[State, tuple[str, str]] = {
-    "current": ("this registry is the last one pushed with a marker", ""),
+    "current": ("this registry is the one that memadmin pushed last", ""),
     "revoked-key-live": (
-        "this registry was pushed last, but it lacks a revocation or dates it too late",
+        "this registry was pushed last, but a revocation is missing from it or is dated too late",
         "Check this machine's clock, revoke that entry again in this registry, and push.",
     ),
     "unpushed-edits": (
@@ -32,8 +32,8 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     "someone-else-pushed": (
         "someone else has pushed: the script's marker matches neither this registry nor a push "
         "from this machine",
-        "Either this copy is behind theirs, or it has edits from another machine that were never "
-        f"pushed. If it is behind: {push_refusals.HOW_TO_RECOVER}",
+        "Either your copy is older than theirs, or it has edits from another machine that were "
+        f"never pushed. In the first case, catch up. {push_refusals.HOW_TO_RECOVER}",
     ),
     "no-marker": (
         "the script has no marker, so memadmin cannot tell which registry is deployed",
@@ -41,7 +41,8 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     ),
     "no-registry": (
         "the script has no registry",
-        "Name the backend script, or push to it with --first-push.",
+        "Check that --script names the backend (usually memory-server). If it does, push with "
+        "--first-push.",
     ),
 }
 
@@ -50,7 +51,7 @@ _WORDING: Mapping[State, tuple[str, str]] = {
 class Status:
     state: State
     unpushed_revocations: Sequence[str] = ()
-    is_certain: bool = True  # false if a push from elsewhere may have had those revocations
+    is_certain: bool = True  # false if another machine may have pushed those revocations
     compared_with: str | None = None
     changes: Sequence[Change] = ()
 
@@ -77,11 +78,13 @@ class Status:
 
 
 def judge(registry: Registry, deployment: Deployment) -> Status:
+    """Compare the registry with what is known about the script."""
     if not deployment.has_registry:
         return Status("no-registry")
     current, record = marker.of(registry), deployment.record
     if deployment.markers == {current}:
-        # It may be an older copy from before a revocation, or have one dated by a fast clock.
+        # The marker matches, but a revoked secret may still work. The registry may be a copy from
+        # before the revocation, or the revocation may have been dated by a clock that was ahead.
         live = deployment.revived_in(registry, also_revoked=record.revoked if record else {})
         live += deployment.late_revocations(registry)
         ids = _distinct(entry.id for entry in live)
@@ -108,13 +111,13 @@ def judge(registry: Registry, deployment: Deployment) -> Status:
 
 
 def unpushed_revocations(registry: Registry, history: History) -> list[str]:
-    """The ids revoked in this registry since this machine last pushed it, to any script."""
+    """Return the ids that were revoked since this machine last pushed the registry anywhere."""
     pushed = {push.after for push in history.pushes}
     return _revoked_by(history.edits_leading_to(marker.of(registry), since=pushed))
 
 
 def _revoked_since_own_push(registry: Registry, deployment: Deployment) -> list[str]:
-    """The revoked ids that this machine is not known to have pushed to the script."""
+    """Return the revoked ids that this machine is not known to have pushed to the script."""
     now, record = deployment.clocks.now, deployment.record
     pushed = record.revoked if record and record.confirmed else {}
     in_registry = (
@@ -127,7 +130,8 @@ def _revoked_since_own_push(registry: Registry, deployment: Deployment) -> list[
             and timestamps.read(since) <= max(entry.disabled, now)
         )
     )
-    # The others are no longer marked in the registry: they were pruned, or it is an older copy.
+    # The registry does not show every revocation: the entry may have been pruned, or this may be an
+    # older copy.
     before = deployment.last_pushed(known=registry)
     if before:
         others = [e.id for e in revived(before, deployment.revoked_here, deployment.clocks)]

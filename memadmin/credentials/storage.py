@@ -1,4 +1,4 @@
-"""Where a registry lives: in a file, or in a secret manager."""
+"""Reads and saves a registry where it is kept: in a file, or in a secret manager."""
 
 import errno
 import hashlib
@@ -23,7 +23,7 @@ class Locked:
     """A registry that was read under its lock."""
 
     registry: Registry
-    lock: Sequence[int]  # the open files that every command started by the edit must inherit
+    lock: Sequence[int]  # file descriptors that each command started by the edit must inherit
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,9 @@ class InFile:
             raise Refused(
                 f"there is no registry at {self.path}; nothing was changed",
                 code="no-registry",
-                hint="Name the real one. Only if the Worker has none yet, start one with "
-                "`token mint --create`: a fresh registry locks out every key that it lacks.",
+                hint="If the Worker already has a registry, give its file with --registry FILE "
+                "or MEMADMIN_REGISTRY. If the Worker has none yet, add --create to `memadmin "
+                "token mint`. Pushing a new registry locks out every credential that it lacks.",
             )
         if self.path.exists() and not self.path.is_file():
             raise UsageError(
@@ -63,7 +64,7 @@ class InFile:
             yield Locked(validation.load(self.read()) if real.exists() else Registry(), held)
 
     def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
-        """Prove that there is room for the new file, and that the old one can be replaced."""
+        """Check that the disk has room for `coming`, and that the file can be replaced."""
         try:
             with files.draft(self.path.resolve().parent) as (file, _):
                 file.write(coming.text)
@@ -93,7 +94,7 @@ class InFile:
         )
 
     def privacy_problems(self) -> Iterator[tuple[str, str]]:
-        """Ways in which others could come to see it, each with its remedy."""
+        """Yield each way in which other people could read the file, with what to do about it."""
         real = self.path.resolve()
         if not real.is_file():
             return
@@ -110,6 +111,8 @@ class InFile:
 
 @dataclass(frozen=True)
 class InManager:
+    """A registry that is read from stdin or by a command, and saved by a command."""
+
     stdin: bool
     reader: Program | None
     writer: Program | None
@@ -121,7 +124,7 @@ class InManager:
 
     @property
     def full_name(self) -> str:
-        """It leaves out the command's arguments, which may hold a password."""
+        """The name for the history. It omits the command's arguments, which may hold a password."""
         assert self.writer
         return f"a secret manager ({Path(self.writer.words[0]).name})"
 
@@ -136,7 +139,7 @@ class InManager:
         )
 
     def read_again(self) -> bytes | None:
-        """What is stored now, or None if there is no command that can tell."""
+        """Return what is stored now, or None if the registry came from stdin and has no reader."""
         if not self.reader:
             return None
         return self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit was not saved")
@@ -147,8 +150,9 @@ class InManager:
             raise UsageError(
                 "this edit has nowhere to be saved; nothing was changed",
                 code="no-registry-write",
-                hint="Add --registry-write 'COMMAND'. An edit never prints the registry: if it "
-                "failed, the next stage of a pipe would store nothing in the registry's place.",
+                hint="Add --registry-write 'COMMAND'. memadmin never prints an edited registry "
+                "for a pipe to store, because a failed edit would then replace your registry "
+                "with empty input.",
             )
         # One lock serves every manager, since two different commands may write the same item.
         lock = files.make_private_dir(variables.state_dir() / "locks") / "secret-manager.lock"
@@ -166,16 +170,17 @@ class InManager:
             try:
                 data = self.read()
             except MemadminError as error:
-                if create:  # a locked vault fails just as a missing item does
+                if create:  # a locked vault and a missing item give the same failure
                     error.hint += (
-                        " Only if you are sure that there is no such item, start it with"
-                        " --registry-write and no reader: that replaces whatever is there."
+                        " If you are sure that the item does not exist yet, give "
+                        "--registry-write without --registry-read. That overwrites whatever the "
+                        "item holds."
                     )
                 raise
             yield Locked(validation.load(data), held)
 
     def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
-        """Store the unchanged registry, which proves that the commands work. A new one is empty."""
+        """Check that the commands work by saving the registry unchanged, unless it is new."""
         if locked.registry.entries:
             self.save(locked.registry, locked)
 
@@ -202,7 +207,7 @@ class InManager:
 
     @property
     def _saved_flag_file(self) -> Path:
-        """An empty file which shows that the writer's item holds a registry."""
+        """An empty file that exists once this machine has saved a registry with this command."""
         assert self.writer
         name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
         return variables.state_dir() / "registries" / name
@@ -212,11 +217,12 @@ Location = InFile | InManager
 
 
 def locate(file: str | None, *, read: str | None = None, write: str | None = None) -> Location:
-    """Arguments come first, then the environment or the variables, then the default file."""
+    """Find the registry. Options win over the environment or variables, then the default file."""
     if file is not None and (read is not None or (write is not None and file != "-")):
         raise UsageError(
             "the registry was given in two ways",
-            hint="Give a file, or - with --registry-write, or --registry-read with it.",
+            hint="Use only one of these: a file; --registry-read with --registry-write; or - "
+            "(stdin) with --registry-write.",
         )
     usual_file, usual_read, usual_write = (
         variables.optional(f"MEMADMIN_REGISTRY{end}") for end in ("", "_READ", "_WRITE")
@@ -229,8 +235,8 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
             )
     if file is not None and file != "-":
         return InFile(variables.data_path(file))
-    # The variables name one item. An option that overrides either is for another item, which
-    # must not be read or written with the variable that remains.
+    # The two variables belong together. If an option overrides one, ignore the other too. Otherwise
+    # one registry could be read and a different one overwritten.
     if _overrides(read, usual_read) or _overrides(write, usual_write):
         usual_read = usual_write = None
     reader = _program(read, "--registry-read", usual_read, "MEMADMIN_REGISTRY_READ")

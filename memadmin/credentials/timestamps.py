@@ -1,4 +1,4 @@
-"""The registry's timestamps: read as the Worker reads them, and written plainly."""
+"""Reads and writes the times in a registry, and parses the times that operators type."""
 
 import re
 from contextlib import suppress
@@ -17,7 +17,7 @@ _TYPED = re.compile(
 
 
 def read(text: str) -> datetime:
-    """A timestamp that the schema has passed. A day or hour past its end rolls over."""
+    """Parse a timestamp that matches the schema. As in the Worker, 30 February is in March."""
     parts = _PARTS.fullmatch(text)
     assert parts
     year, month, day, hour, minute, second = map(int, parts.groups()[:6])
@@ -36,7 +36,7 @@ def read(text: str) -> datetime:
 
 
 def rolls_over(text: str) -> bool:
-    """Whether it names a day that its month lacks, or 24:00."""
+    """Whether the timestamp has a day that its month lacks, or the hour 24."""
     try:
         datetime.fromisoformat(text[:10])
     except ValueError:
@@ -45,12 +45,12 @@ def rolls_over(text: str) -> bool:
 
 
 def write(moment: datetime) -> str:
-    """To the second, rounding down: every byte of a registry counts."""
+    """Format a time in whole seconds, rounding down, because a registry has little room."""
     return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def future(text: str, *, option: str, now: datetime) -> datetime:
-    """What an operator typed: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
+    """Parse a future time: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
     moment = _parse_typed(text, option, now, direction=1).replace(microsecond=0)
     if moment <= now:
         raise UsageError(
@@ -60,7 +60,7 @@ def future(text: str, *, option: str, now: datetime) -> datetime:
 
 
 def past(text: str, *, option: str, now: datetime) -> datetime:
-    """The same forms as `future` takes, but a duration counts back from now."""
+    """Parse a time as `future` does, but count a duration back from now."""
     return _parse_typed(text, option, now, direction=-1)
 
 

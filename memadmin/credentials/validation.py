@@ -20,8 +20,11 @@ _MAX_VALUES = 10_000  # a full registry has about 250
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7}|\|{7})", re.MULTILINE)
 
-_EMIT = "`memadmin registry emit` prints version 3 as the Worker needs it."
-_MAKE_ROOM = "Drop dead entries with `memadmin registry prune`, or remove some by hand."
+_EMIT = "`memadmin registry emit` prints a version 3 registry in the form that the Worker needs."
+_MAKE_ROOM = (
+    "Remove expired and revoked entries with `memadmin registry prune`, or remove some entries "
+    "by hand."
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,9 @@ class Finding:
     severity: Literal["error", "warning"]
     code: str
     path: str
-    message: str  # the problem and its remedy; it quotes no value
-    still_loads: bool = (
-        False  # an error in how the file was saved or in its size, not in its entries
-    )
-    entry_id: str | None = None  # these two are known for an entry that is itself valid
+    message: str  # the problem and what to do about it; it never quotes a value
+    still_loads: bool = False  # true for an error in the encoding or size, not in the entries
+    entry_id: str | None = None  # this and `expires_at` are set only if the entry is valid
     expires_at: str | None = None
 
     def to_json(self) -> dict[str, str | None]:
@@ -51,7 +52,7 @@ class Finding:
 class CheckedRegistry:
     findings: Sequence[Finding]
     version: int | None = None
-    entries: Sequence[tuple[str, Entry]] = ()  # those that are sound, each with its path
+    entries: Sequence[tuple[str, Entry]] = ()  # the valid entries, each with its JSON path
 
     @property
     def worker_accepts(self) -> bool:
@@ -63,12 +64,17 @@ class CheckedRegistry:
 
 
 def load(data: bytes, *, what: str = "the registry") -> Registry:
-    """The registry, however it was saved. One that is too full loads, so that it can be pruned."""
+    """Return the registry, or raise if its content is invalid.
+
+    A byte-order mark is no obstacle. Nor is being over the size limits, so that a registry that is
+    too full can still be pruned.
+    """
     checked = read(data)
     if checked.content_errors or not checked.version:
         first, *others = checked.content_errors
+        where = "" if first.path == "$" else f" at {first.path}"
         raise MemadminError(
-            f"{what} is invalid at {first.path}: {first.message}",
+            f"{what} is invalid{where}: {first.message}",
             code="invalid-registry",
             hint="Nothing was changed."
             + (f" `memadmin registry validate` lists {len(others)} more." if others else ""),
@@ -77,7 +83,7 @@ def load(data: bytes, *, what: str = "the registry") -> Registry:
 
 
 def load_deployable(data: bytes) -> Registry:
-    """The registry, provided that the Worker would accept its compact text."""
+    """Like `load`, but also raise if the registry is too large for the Worker."""
     registry = load(data)
     if registry.exceeded_limit:
         raise MemadminError(
@@ -89,11 +95,12 @@ def load_deployable(data: bytes) -> Registry:
 
 
 def read(data: bytes) -> CheckedRegistry:
+    """Check a registry's bytes, and return the findings together with the valid entries."""
     try:
         text = textinput.decode(data, what="it")
     except MemadminError as error:
         return CheckedRegistry([_error("bad-encoding", "$", f"{error.message}. {error.hint}")])
-    # A file that is not JSON gets that one finding. Its size says nothing of its keys.
+    # If the text is not JSON, report only that. Its size would say nothing about its entries.
     if fault := _check_before_parsing(text):
         return CheckedRegistry([fault])
     findings = list(_encoding_and_size_errors(data, text))
@@ -122,21 +129,24 @@ def _error(code: str, path: str, message: str, *, still_loads: bool = False) -> 
 
 def _encoding_and_size_errors(data: bytes, text: str) -> Iterator[Finding]:
     if text.encode() != data:
-        message = f"it is UTF-16 or starts with a byte-order mark. Save it as plain UTF-8; {_EMIT}"
+        message = f"it is UTF-16 or starts with a byte-order mark. Save it as plain UTF-8. {_EMIT}"
         yield _error("byte-order-mark", "$", message, still_loads=True)
     if (size := len(text.encode())) > MAX_BYTES:
         padding = len(re.findall(r"\s", _STRING.sub("", text)))
-        remedy = f"Whitespace is the cause; {_EMIT}" if size - padding <= MAX_BYTES else _MAKE_ROOM
-        message = f"it is {size:,} bytes, and the Worker takes {MAX_BYTES:,}. {remedy}"
+        remedy = f"Whitespace is the cause. {_EMIT}" if size - padding <= MAX_BYTES else _MAKE_ROOM
+        message = f"it is {size:,} bytes, but the Worker accepts at most {MAX_BYTES:,}. {remedy}"
         yield _error("too-large", "$", message, still_loads=True)
 
 
 def _check_before_parsing(text: str) -> Finding | None:
-    """Input that is no registry at all, or that would be slow or unsafe to parse."""
+    """Return an error if the text is clearly no registry, or would be slow or unsafe to parse."""
     if not text.strip():
         return _error("empty", "$", "it is empty. Check the file, or the command that gave it.")
     if text.lstrip().startswith(MANAGER_ADDRESSES):
-        message = "it is a secret manager's address (pass:// or op://). Resolve it first."
+        message = (
+            "it is a secret manager's address (pass:// or op://). Fetch the registry from there "
+            "first."
+        )
         return _error("unresolved-reference", "$", message)
     if conflict := _CONFLICT_MARKER.search(text):
         line = text.count("\n", 0, conflict.start()) + 1
@@ -156,14 +166,20 @@ def _check_before_parsing(text: str) -> Finding | None:
 
 
 def _parse(text: str, findings: list[Finding]) -> Any:
-    """As `JSON.parse` does: every number is a float, NaN is no number, the last member wins."""
+    """Parse JSON as JavaScript does.
+
+    Every number is a float, NaN is invalid, and the last of two fields with the same name wins.
+    """
 
     def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         for name, times in Counter(name for name, _ in pairs).items():
             if times > 1:
                 entry_id = dict(pairs).get("id")
                 where = f" in entry {safe_name(entry_id)}" if isinstance(entry_id, str) else ""
-                message = f"{safe_name(name)} is repeated{where}, and the last wins. Keep only one."
+                message = (
+                    f"the field {safe_name(name)} is repeated{where}, and the Worker uses the "
+                    "last one. Keep only one."
+                )
                 findings.append(Finding("warning", "repeated-member", "$", message))
         return dict(pairs)
 
@@ -174,20 +190,20 @@ def _parse(text: str, findings: list[Finding]) -> Any:
 
 
 def _likeliest_version(keys: list[Any]) -> int:
-    """Which rules to report against when the version is itself wrong."""
+    """Guess the version from the entries' fields, for when the stated version is invalid."""
     names = {name for key in keys if isinstance(key, dict) for name in key}
     return 3 if "kind" in names else 2 if names & {"permissions", "expiresAt"} else 1
 
 
 def _schema_errors(document: Any, version: int) -> Iterator[Finding]:
-    """jsonschema's own messages quote the value, so these are made from the descriptions."""
+    """Yield the schema's errors in our own words, since jsonschema's messages quote values."""
     checker = validators.extend(Draft202012Validator, {"uniqueItems": _unique})  # type: ignore[no-untyped-call]
     for error in checker(schema.load(f"registry-v{version}")).iter_errors(document):
         yield from _describe(error, version)
 
 
 def _unique(_: object, __: object, items: object, ___: object) -> Iterator[ValidationError]:
-    """jsonschema's own check takes quadratic time on items that cannot be sorted."""
+    """Check `uniqueItems`. jsonschema's own check is very slow on items that cannot be sorted."""
     if isinstance(items, list) and len(set(map(repr, items))) < len(items):
         yield ValidationError("an item is repeated")
 
@@ -207,7 +223,10 @@ def _describe(error: ValidationError, version: int) -> Iterator[Finding]:
                 message = f"version {version} has no such field. Remove it; if it holds a secret, "
                 yield _error("unknown-field", within + label, message + "replace that secret.")
     elif error.validator == "maxItems":
-        message = f"there are {len(value)}, and the Worker takes {MAX_KEYS}. {_MAKE_ROOM}"
+        message = (
+            f"there are {len(value)} entries, but the Worker accepts at most {MAX_KEYS}. "
+            f"{_MAKE_ROOM}"
+        )
         yield _error("too-many-keys", path, message, still_loads=True)
     elif path == "version":
         yield _error("bad-version", path, "it must be the number 1, 2 or 3.")

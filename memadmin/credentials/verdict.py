@@ -1,4 +1,4 @@
-"""Whether a secret is accepted, and how the Worker would decide that from a registry."""
+"""Decides from a registry whether the Worker would accept a secret."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,22 +22,29 @@ class Verdict:
     def requiring(self, permissions: tuple[str, ...]) -> "Verdict":
         lacking = [name for name in permissions if name not in self.entry.get("permissions", ())]
         if self.accepted and lacking:
-            return Verdict("missing-permission", f"it lacks {' and '.join(lacking)}", self.entry)
+            return Verdict(
+                "missing-permission", f"it lacks the {' and '.join(lacking)} permission", self.entry
+            )
         return self
 
 
 def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict:
     entry = registry.with_digest(secret.digest)
     if not entry:
-        return Verdict("unknown", "no entry has its digest")
+        return Verdict("unknown", "no entry in the registry matches this secret")
     facts = entry.to_json(now=now)
     if entry.kind != secret.kind:
         reason = (
-            f"{safe_name(entry.id)} is of kind {entry.kind}, and the secret of kind {secret.kind}"
+            f"the entry {safe_name(entry.id)} has the kind {entry.kind}, but the secret's kind is "
+            f"{secret.kind}"
         )
         return Verdict("wrong-kind", reason, facts)
     if not entry.is_live(now=now):
         state = entry.state(now=now)
         since = timestamps.write(entry.disabled if state == "disabled" else entry.expires)
-        return Verdict(state, f"{safe_name(entry.id)} is {state}, since {since}", facts)
+        return Verdict(
+            state,
+            f"{safe_name(entry.id)} has been {entry.state_in_words(now=now)} since {since}",
+            facts,
+        )
     return Verdict(entry=facts)

@@ -1,4 +1,4 @@
-"""The main job from end to end: the real commands, against a sandbox in a temporary folder."""
+"""Runs the real commands for a credential and a migration, against a temporary sandbox."""
 
 import shlex
 import subprocess
@@ -44,7 +44,7 @@ def run() -> Iterator[Line]:
         yield from shell.run("registry push --script memory-server --first-push --execute")
         yield "step", "4. Plan the migration"
         yield from shell.run(_MIGRATE)
-        yield "step", "5. Copy"
+        yield "step", "5. Run the migration"
         yield from shell.run(f"{_MIGRATE} --execute --confirm-exclusive-owner {_OWNER}")
         yield "step", "6. Verify the credential against the Worker"
         yield from shell.run(f"token verify --server {sandbox.url}", piping="MEMORY_PAT")
@@ -87,6 +87,10 @@ class _Shell:
         return self._environment[name]
 
     def run(self, command: str, *, into: str = "", piping: str = "") -> Iterator[Line]:
+        """Run a memadmin command, and yield it and its output.
+
+        `into` names a variable that captures stdout, and `piping` names one to send to stdin.
+        """
         shown = f'printf %s "${piping}" | memadmin {command}' if piping else f"memadmin {command}"
         yield "command", f"$ export {into}=$({shown})" if into else f"$ {shown}"
         done = subprocess.run(

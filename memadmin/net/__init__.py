@@ -1,1 +1,1 @@
-"""HTTP: one transport and one pacer under the Cloudflare and Worker clients."""
+"""The HTTP clients for Cloudflare's API and the Worker, with their retries and rate limits."""

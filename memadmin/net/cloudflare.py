@@ -16,7 +16,7 @@ from memadmin.net.transport import NoAnswer, Reply, Request, Settings, Transport
 
 
 class Cloudflare:
-    """The account that the environment names."""
+    """A client for the account in CLOUDFLARE_ACCOUNT_ID, or in the selected environment."""
 
     def __init__(self, settings: Settings) -> None:
         base = variables.api_base_url()
@@ -40,7 +40,7 @@ class Cloudflare:
         self._checking = threading.Lock()
 
     def failure(self, reply: Reply, *, permission: str) -> MemadminError:
-        """The error for a reply that the caller has no better explanation for."""
+        """Return a general error for a failed reply, for callers that have no more specific one."""
         codes = ", ".join(map(str, error_codes(reply)))
         answer = f"{self.transport.host} answered {reply}" + (f", code {codes}" if codes else "")
         if reply.status in (401, 403):
@@ -57,7 +57,7 @@ class Cloudflare:
         )
 
     def require_namespace(self, namespace: str) -> None:
-        """Tell a mistyped namespace from an empty profile. Each is asked about once."""
+        """Raise if the namespace does not exist, so that a typo is not taken for empty profiles."""
         with self._checking:
             if namespace in self._namespaces:
                 return
@@ -101,7 +101,10 @@ class Cloudflare:
         return Page(reply.body.get("result"), info.get("cursor") if isinstance(info, dict) else 0)
 
     def call(self, request: Request, *, tolerate: tuple[int, ...]) -> Reply:
-        """An Agent Memory request. Only `remember` does harm when it is repeated."""
+        """Send an Agent Memory request, and raise if it fails with a status not in `tolerate`.
+
+        A POST is never retried, because it could store the same memory twice.
+        """
         reply = self.transport.send(request, safe_to_repeat=request.method != "POST")
         if reply.ok and reply.body.get("success") is False:
             raise NoAnswer(self.transport.host, f"{reply} that reports a failure")
@@ -111,7 +114,7 @@ class Cloudflare:
 
 
 def error_codes(reply: Reply) -> list[int]:
-    """Cloudflare's numeric codes. Its messages are left out, as they may quote the request."""
+    """Return Cloudflare's numeric error codes. Its messages may quote the request, so omit them."""
     errors = reply.body.get("errors")
     found = (
         [e.get("code") for e in errors if isinstance(e, dict)] if isinstance(errors, list) else []

@@ -12,19 +12,19 @@ import httpx
 
 
 class Deadline:
-    """Belongs to one client, which sends one request at a time."""
+    """The time limit of one client, which sends one request at a time."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._ends_at = 0.0
 
     def start(self, request: httpx.Request) -> None:
-        """The client's hook for each request that it is about to send."""
+        """Start the clock. The client calls this before it sends each request."""
         self._ends_at = time.monotonic() + self._seconds
         request.extensions["trace"] = self._limit_new_connection
 
     def _limit_new_connection(self, event: str, details: Mapping[str, Any]) -> None:
-        """httpx's `trace` extension is the only place where it hands out a new connection."""
+        """Make a new connection obey the deadline. httpx exposes it only to a `trace` hook."""
         if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
             stream = details["return_value"]
             read, write = stream.read, stream.write

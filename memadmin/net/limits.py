@@ -1,4 +1,4 @@
-"""Rate limits as values, and the reply headers that announce them."""
+"""Rate limits, and the parsing of the reply headers that state them."""
 
 import math
 import re
@@ -13,7 +13,7 @@ class Limit(NamedTuple):
     seconds: float
 
     def with_margin(self) -> "Limit":
-        """5% less, which leaves room for the dashboard and Wrangler."""
+        """Return a limit that is 5% lower, to leave room for the dashboard and Wrangler."""
         return Limit(max(1, math.floor(self.requests * 0.95)), self.seconds)
 
 
@@ -56,7 +56,7 @@ def read_quota(
 
 
 def _refill_seconds(reset: int, policy: Limit) -> float:
-    # Cloudflare sends t=1 whatever the state of the quota, so then only a whole window is safe.
+    # Cloudflare sends t=1 however much quota is left. In that case, wait for a whole window.
     return reset if reset > 1 else policy.seconds
 
 
@@ -85,7 +85,7 @@ def http_date(text: str) -> datetime | None:
 
 
 def _items(header: str) -> list[tuple[str, dict[str, int]]]:
-    """`"default";q=1200;w=300, "burst";q=50;w=1`"""
+    """Parse a header such as `"default";q=1200;w=300, "burst";q=50;w=1`."""
     return [
         (name, {key: int(value) for key, value in re.findall(r";\s*(\w+)=([0-9]{1,9})", rest)})
         for name, rest in re.findall(r'("[^"]*"|[^\s,;"]+)((?:\s*;[^,;]*)*)', header)

@@ -23,7 +23,7 @@ class Handshake:
 
 @dataclass(frozen=True)
 class Mcp:
-    """Every call here only reads. The Worker keeps no sessions, so each call stands alone."""
+    """An MCP client that only reads. The Worker keeps no sessions, so no call needs another."""
 
     transport: Transport
     retry: bool = True  # whether to repeat a call that got no usable answer
@@ -124,7 +124,7 @@ def _error_code(reply: Reply) -> int | None:
 
 
 def _release_of(server: Mapping[str, object]) -> Release | None:
-    """`3.2.0` as (3, 2, 0). A suffix such as `-beta.1` is ignored."""
+    """Parse the server's release: `3.2.0` gives (3, 2, 0). A suffix like `-beta.1` is ignored."""
     numbers = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})", str(server.get("version")))
     if server.get("name") != "memory-server" or not numbers:
         return None

@@ -26,7 +26,7 @@ class Declined(NamedTuple):
 
 
 class ProfileApi(Protocol):
-    """One profile's memories, by either route."""
+    """One profile's memories, reached through either Cloudflare's API or the Worker."""
 
     @property
     def identity(self) -> str: ...
@@ -35,10 +35,10 @@ class ProfileApi(Protocol):
     def transport(self) -> Transport: ...
 
     def page(self, cursor: str | None) -> Page | None:
-        """None if the service does not know the profile."""
+        """Return one page of the listing, or None if the service does not know the profile."""
 
     def get(self, memory_id: str) -> object | None:
-        """None for 404 or 500, which is how the service says that it does not know an id."""
+        """Return a memory, or None if the id is unknown. The service then answers 404 or 500."""
 
     def remember(self, content: str, session_id: str | None) -> object | Declined: ...
 
@@ -46,12 +46,12 @@ class ProfileApi(Protocol):
 
 
 def segment(text: str) -> str:
-    """Text as one segment of a path, whatever it holds."""
+    """Escape any text so that it is exactly one segment of a URL's path."""
     return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 
 def every_entry(fetch: Callable[[str | None], Page | None], *, key: str) -> Iterator[Entry]:
-    """Follow a listing to its end, or raise: a part is never taken for the whole."""
+    """Yield every entry of a paged listing. Raise if the listing may be incomplete."""
     cursor: str | None = None
     cursors: set[str] = set()
     seen: set[str] = set()
@@ -69,7 +69,7 @@ def every_entry(fetch: Callable[[str | None], Page | None], *, key: str) -> Iter
             if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
                 raise _broken(f"has an entry without its {key}")
             if entry[key] not in seen:  # pages overlap when a write shifts them
-                entry[key] = sys.intern(entry[key])  # the caller may hold a copy of every id
+                entry[key] = sys.intern(entry[key])  # saves memory, as the caller may keep every id
                 seen.add(entry[key])
                 pages_with_nothing_new = 0
                 yield entry

@@ -1,4 +1,4 @@
-"""Holds every request back for as long as a 503's `Retry-After` asks."""
+"""Makes requests wait after a 503 reply, for as long as its `Retry-After` header asks."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ _LONGEST_WAIT_SECONDS = 300
 
 
 class Outage:
-    """What one host has said about when it will be back."""
+    """Tracks when one host has said that it will be available again."""
 
     def __init__(self, host: str, *, halt: Halt, notify: Callable[[str], None]) -> None:
         self._host = host
@@ -33,7 +33,7 @@ class Outage:
             self._ends_at = max(self._ends_at, now + seconds)
 
     def wait(self) -> None:
-        """Return once a request may be sent, or raise if that is too far off to wait for."""
+        """Wait until the host is expected back. Raise if that is more than five minutes away."""
         while (seconds := self._ends_at - time.monotonic()) > 0:
             unavailable = f"{self._host} is unavailable (HTTP 503)"
             if seconds > _LONGEST_WAIT_SECONDS:

@@ -1,4 +1,4 @@
-"""The sliding-window pacer under every request."""
+"""Makes each request wait for its turn, so that a run stays within the rate limit."""
 
 import math
 import threading
@@ -18,7 +18,7 @@ _ANNOUNCE_WAITS_OVER_SECONDS = 10
 
 
 class Pacer:
-    """Holds threads back until the schedule lets them go, and waits out a 429 in full."""
+    """Makes threads wait until the schedule allows a request, or until a 429's block has ended."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Pacer:
         return self._schedule.limits if self._schedule else []
 
     def acquire(self) -> float:
-        """Wait for a turn. The time returned must be handed to `release`."""
+        """Wait until a request may be sent. Pass the returned time to `release` afterwards."""
         with self._changed:
             while True:
                 self._halt.check()
@@ -55,11 +55,11 @@ class Pacer:
                     return now
                 if _ANNOUNCE_WAITS_OVER_SECONDS < delay < math.inf and now > self._quiet_until:
                     self._quiet_until = now + max(delay, 60)
-                    self._notify(f"The rate limit is spent; waiting {roughly(delay)}.")
-                self._changed.wait(min(delay, 0.1))  # briefly, to notice a halt or another run
+                    self._notify(f"Waiting {roughly(delay)} to stay within the rate limit.")
+                self._changed.wait(min(delay, 0.1))  # wake often, to notice Ctrl-C or another run
 
     def release(self, started: float, quota: Quota | None) -> None:
-        """`quota` is None if no reply came."""
+        """Record that a request has ended. `quota` is None if no reply came."""
         with self._changed:
             now = self._clock()
             if self._schedule:
@@ -79,15 +79,17 @@ class Pacer:
         self._blocked_at = now
         self._blocks_in_a_row += 1
         if self._blocks_in_a_row < MAX_BLOCKS_IN_A_ROW:
-            self._notify(f"Rate limited (HTTP 429); waiting {roughly(seconds)}, as told.")
+            self._notify(
+                f"Rate limited (HTTP 429). Waiting {roughly(seconds)}, as the server asks."
+            )
 
     def _give_up_if_blocked(self) -> None:
         if self._blocks_in_a_row >= MAX_BLOCKS_IN_A_ROW:
             raise Temporary(
                 f"rate limited (HTTP 429) {MAX_BLOCKS_IN_A_ROW} times in a row",
                 code="rate-limited",
-                hint="Something else is using this login's quota. Stop it, or lower --rate-limit, "
-                "then run this again to resume.",
+                hint="Another program may be using up the same Cloudflare user's rate limit. "
+                "Stop it, or lower --rate-limit, then run this again to resume.",
             )
 
 

@@ -6,6 +6,6 @@ from memadmin.net.transport import Request
 
 
 def delete_profile(api: Cloudflare, namespace: str, name: str) -> None:
-    """A repeated request can get 404, so only a listing shows that the profile is gone."""
+    """Ask for the deletion. A retry can get 404, so callers must list the profile to confirm it."""
     path = f"{api.namespace_path(namespace)}/profiles/{segment(name)}"
     api.call(Request("DELETE", path), tolerate=(404,))

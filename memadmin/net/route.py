@@ -1,4 +1,4 @@
-"""The way to one host: through which proxy, trusting which certificates, and why it failed."""
+"""Chooses the proxy and the certificates for one host, and explains a failed connection."""
 
 import os
 import re
@@ -38,7 +38,7 @@ class Route:
             self.failures += (SOCKSError,)
 
     def permanent_failure(self, error: Exception) -> MemadminError | None:
-        """The error to stop with if trying again cannot help. The request was not sent."""
+        """Return an error if retrying cannot help. In those cases the request was never sent."""
         if self._proxy and isinstance(error, httpx.ProxyError):
             return self._proxy_refusal(self._proxy.source, str(error))
         if isinstance(error, httpx.ConnectError):
@@ -125,7 +125,7 @@ def _trust_only(variable: str) -> ssl.SSLContext:
     try:
         if variable == _FILE:
             context.load_verify_locations(cafile=path)
-        else:  # a list, as in PATH. OpenSSL passes over a missing folder in silence
+        else:  # it may be a list like PATH; OpenSSL ignores a missing folder, so check for one
             context.load_verify_locations(capath=path)
             if os.pathsep not in str(path):
                 os.scandir(path).close()

@@ -8,24 +8,25 @@ from contextlib import contextmanager, nullcontext
 from memadmin.net.limits import PER_ADDRESS, Limit, Quota
 from memadmin.net.usage import InFlight, Reading, Usage, UsageFile
 
-# A run that says nothing for this long may have been killed. Whatever it had sent is taken to
-# have reached the server by then.
+# A run that has not updated the usage file for this long may have been killed. Its requests are
+# then counted as having reached the server.
 SILENCE_SECONDS = 5
 # While a run has to wait, its threads look at the file no more often than this.
 _FRESH_SECONDS = 0.02
 
 
 class Schedule:
-    """One run's view of a budget that it shares with every run that has the same usage file.
+    """Decides when this run may send, within a limit that it shares with other runs.
 
-    The server counts a request at some moment between sending and the reply, so a request holds
-    its place in a window from when it is sent until a window's length after its reply.
+    The runs share it through a usage file. The server counts a request at some moment between its
+    sending and its reply. To be safe, a request counts against the limit from when it is sent until
+    one whole window after its reply.
     """
 
     def __init__(
         self, *, chosen: Limit | None, assumed: Limit | None, file: UsageFile | None
     ) -> None:
-        """`chosen` always holds. `assumed` holds until the server advertises a policy."""
+        """`chosen` always applies. `assumed` applies until the server states its own limit."""
         self._always = [PER_ADDRESS.with_margin(), *([chosen] if chosen else [])]
         self._assumed = (assumed,) if assumed else ()
         self._file = file
@@ -65,7 +66,7 @@ class Schedule:
 
     @contextmanager
     def _shared(self, now: float) -> Iterator[None]:
-        """Take in what the other runs have done, and afterwards tell them what this one did."""
+        """Load what the other runs have done, and afterwards save what this one did."""
         usage = self._usage
         with self._file.shared(usage) if self._file else nullcontext():
             usage.in_flight.pop(self._run, None)
@@ -102,10 +103,10 @@ class Schedule:
         self._usage.allowed = max(self._usage.allowed - 1, 1)
 
     def _learn(self, quota: Quota, *, started: float, now: float) -> None:
-        """Take in what a reply said about the limit."""
+        """Update the usage from what a reply said about the limit."""
         usage = self._usage
         usage.policies = quota.policies or usage.policies
-        # Replies overtake each other, so believe the lowest count among those that overlapped.
+        # Replies can arrive out of order, so use the lowest count among overlapping requests.
         usage.readings = [each for each in usage.readings if each.at > started]
         if quota.blocked_seconds is not None or quota.remaining == 0:
             wait = quota.refill_seconds if quota.blocked_seconds is None else quota.blocked_seconds
@@ -114,7 +115,8 @@ class Schedule:
         elif quota.remaining is not None:
             usage.readings.append(Reading(now, quota.remaining))
         elif usage.server_counts:
-            usage.allowed = max(usage.allowed - 1, 1)  # an error page spent one without saying so
+            # An error page has no count, but still uses up a request.
+            usage.allowed = max(usage.allowed - 1, 1)
             return
         usage.server_counts |= quota.remaining is not None
         usage.allowed = min((each.remaining for each in usage.readings), default=math.inf)

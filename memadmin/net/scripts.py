@@ -1,4 +1,4 @@
-"""A Worker script's secrets, and the check of a Cloudflare token."""
+"""Lists and changes the secrets of a Worker script."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ _KNOWN_CODES = {
     ),
     10054: (
         "secret-too-large",
-        "Cloudflare finds the secret too large",
+        "the registry is too large for a Cloudflare secret",
         "Make it smaller with `memadmin token revoke` and `memadmin registry prune`.",
     ),
     10215: (
         "version-not-deployed",
         "the script's latest version is not deployed",
-        "Deploy it and push again, or give `memadmin registry emit` to "
-        "`wrangler versions secret put`.",
+        "Deploy that version and push again. Or pipe `memadmin registry emit` into `wrangler "
+        "versions secret put MEMORY_API_KEY_REGISTRY`.",
     ),
 }
 

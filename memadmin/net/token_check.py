@@ -16,7 +16,7 @@ class TokenCheck:
 
 
 def check_token(api: Cloudflare) -> TokenCheck:
-    """Try both routes, since each kind of token is refused on the other's."""
+    """Verify it as a user token, then as an account token. Each kind has its own route."""
     for kind, owner in (("user", "/user"), ("account", f"/accounts/{api.account}")):
         reply = api.transport.send(Request("GET", f"{owner}/tokens/verify"), safe_to_repeat=True)
         match reply.body:

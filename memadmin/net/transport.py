@@ -40,7 +40,7 @@ class Request:
     path: str
     query: Mapping[str, str | int] | None = None
     body: object = field(default=None, repr=False)
-    answers: tuple[int, ...] = ()  # 5xx statuses that are an answer on this route, not a fault
+    answers: tuple[int, ...] = ()  # 5xx statuses that are normal answers on this route
     content_type: str = "application/json"  # of the body, which is always sent as JSON
     accept: str = "application/json"
 
@@ -94,7 +94,11 @@ class Transport:
             self._clients.popitem()[1].close()
 
     def send(self, request: Request, *, safe_to_repeat: bool) -> Reply:
-        """The server's answer, or NoAnswer. A 429 carried nothing out, so it is always repeated."""
+        """Send a request and return the reply, or raise NoAnswer.
+
+        A request that gets 429 was not carried out, so it is retried even if it is not safe to
+        repeat.
+        """
         attempts = self.attempts()
         next(attempts)
         while True:
@@ -105,9 +109,10 @@ class Transport:
                     raise
 
     def attempts(self) -> Iterator[int]:
-        """Yields at once, then after growing pauses, until the time-out has passed.
+        """Yield at once, and then again after growing pauses, until the timeout has passed.
 
-        The clock starts at the first failure, so time spent waiting for the pacer is not lost.
+        The timeout starts at the first failure, so that waiting for the rate limit does not use it
+        up.
         """
         yield 1
         timeout = self._settings.timeout
@@ -138,7 +143,8 @@ class Transport:
             raise MemadminError(
                 f"{self.host} answered with a redirect, {reply}",
                 code="redirect",
-                hint="Following it could hand the secret to another host. Give the final address.",
+                hint="memadmin never follows a redirect, because that could send the secret to "
+                "another host. Give the final address instead.",
             )
         return reply
 
@@ -160,8 +166,8 @@ class Transport:
                 content=stringify(request.body) if has_body else None,
                 headers=headers,
             )
-            # httpx's response and its spent stream refer to each other. Left so, thousands of
-            # replies would wait for the garbage collector during a large copy.
+            # httpx's response and its stream refer to each other. Break that cycle, or thousands of
+            # replies would stay in memory until the garbage collector runs.
             response.stream = httpx.ByteStream(b"")
             quota = read_quota(
                 response.status_code,

@@ -36,11 +36,11 @@ class InFlight(NamedTuple):
     """The requests that one run has sent and has no reply to."""
 
     requests: int
-    heard_at: float  # when that run last said so
+    heard_at: float  # when that run last updated the file
 
 
 class Reading(NamedTuple):
-    """How many requests the server said remain, and when its reply came."""
+    """How many requests the server said were left, and when that reply came."""
 
     at: float
     remaining: int
@@ -70,8 +70,8 @@ class Usage:
 class UsageFile:
     """A small SQLite database that holds a `Usage`.
 
-    If the file cannot be used, the run goes on with what it has in memory, and tries the file
-    again later. Its own limits and the server's count still hold it back.
+    If the file cannot be used, the run continues with what it has in memory, and tries the file
+    again later. It still obeys its own limits and the counts in the server's replies.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The memory Worker's REST API and release, as one credential sees them."""
+"""A client for the memory Worker's REST API, signed in with one credential."""
 
 import hashlib
 import re
@@ -21,14 +21,14 @@ from memadmin.net.transport import Reply, Request, Settings, Transport
 
 
 def credential_from_environment(variable: str | None = None) -> str:
-    """From the named variable, or else from the one that the Worker's own clients would read."""
+    """Read a credential from the named variable, or else from MEMORY_PAT or MEMORY_API_KEY."""
     usual = [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if variables.optional(name)]
     if not variable and len(usual) > 1:
         raise MemadminError(
             "MEMORY_PAT and MEMORY_API_KEY are both set", code="two-credentials", hint="Unset one."
         )
     name = variable or (usual[0] if usual else "MEMORY_PAT")
-    # An API key may be any visible characters, so quotes around it get only a warning.
+    # Quotes could be part of an API key, so they get a warning and not an error.
     credential = variables.required(name, purpose="a credential", may_have_quotes=True)
     return endpoints.header_secret(credential, what=name)
 
@@ -68,7 +68,7 @@ class Worker:
         self._application = application
 
     def release(self) -> Release | None:
-        """The Worker's release, such as (3, 2, 0), or None if it cannot be told.
+        """Return the Worker's release, such as (3, 2, 0), or None if it cannot be found out.
 
         Only MCP's handshake gives the release, and it needs a credential that the Worker accepts.
         """
@@ -94,7 +94,7 @@ class Worker:
         return self.transport.send(request, safe_to_repeat=False)
 
     def ask_session(self) -> Session | None:
-        """Who the Worker takes the credential for at this moment; None if it is refused."""
+        """Ask the Worker about the credential. Return None if the Worker refuses it."""
         reply = self.transport.send(Request("GET", "/api/session"), safe_to_repeat=True)
         if reply.status == 401:
             # Any server can say 401, and so can a proxy in front of the Worker. Only the Worker's
@@ -116,7 +116,7 @@ class Worker:
 
     @property
     def identity(self) -> str:
-        # The Worker does not say which profile it opens, so the credential stands for it.
+        # The Worker does not say which profile it opens, so identify the profile by the credential.
         return f"worker:{self.transport.base_url} (key {self.session.entry_id}, {self._tag})"
 
     def require(self, *permissions: str) -> None:
@@ -132,7 +132,7 @@ class Worker:
             self._require_applications()
 
     def _require_applications(self) -> None:
-        """An older Worker ignores the application header, and silently opens another profile."""
+        """Refuse a Worker so old that it would ignore the application and open another profile."""
         try:
             release = self.mcp.initialize().release
             found = (
@@ -188,7 +188,7 @@ class Worker:
             return MemadminError(
                 f"the Worker at {self.transport.host} refused the credential: {reply}",
                 code="unauthorized",
-                hint="Check it with `memadmin token verify`: it may be expired, revoked, short of "
+                hint="Check it with `memadmin token verify`: it may be expired, revoked, missing "
                 "a permission, or not pushed yet. A Worker older than 3.1.0 refuses every "
                 "credential in a version 3 registry.",
             )

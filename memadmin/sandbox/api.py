@@ -1,4 +1,4 @@
-"""Cloudflare's API: the rate limit, the token, and which part answers each route."""
+"""Imitates Cloudflare's API: applies the rate limit, checks the token and routes the call."""
 
 import math
 import threading
@@ -28,7 +28,7 @@ class Api:
         self._blocked_until = 0.0
 
     def admit(self) -> tuple[Answer | None, dict[str, str]]:
-        """Count a request. Returns the 429 if it is over the limit, and the limit's headers."""
+        """Count a request. Return a 429 if it is over the limit, and the rate limit headers."""
         if not self._behaviour.rate_limit:
             return None, {}
         quota, window = self._behaviour.rate_limit

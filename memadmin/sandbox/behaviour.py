@@ -1,4 +1,4 @@
-"""How a sandbox behaves, and the requests and replies that its parts pass around."""
+"""The sandbox's settings: its limits, delays and faults, and the Worker release to imitate."""
 
 import random
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ WORKER_RELEASES = ("3.0.1", "3.1.1", "3.2.0")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-# Each fault, and the actions that it can strike.
+# Each fault, and the kinds of request that it can happen to.
 FAULTS: Mapping[str, tuple[Action, ...]] = {
     "bad-gateway": ("list", "read", "write", "delete", "other"),
     "server-error": ("list", "read", "write", "delete"),
@@ -35,14 +35,14 @@ FAULTS: Mapping[str, tuple[Action, ...]] = {
 
 @dataclass
 class Behaviour:
-    """Times are in seconds."""
+    """The options of `sandbox serve`. Times are in seconds."""
 
     namespaces: tuple[str, ...] = ("memory",)
     read_latency: float = 0
     write_latency: float = 0
     rate_limit: tuple[int, float] | None = (1200, 300)
     advertise_limit: bool = True
-    block_seconds: float | None = None  # after a breach; by default, the limit's window
+    block_seconds: float | None = None  # after going over the limit; by default, its window
     page_size: int = 500
     newest_first: bool = False
     listing_lag: float = 0
@@ -73,7 +73,7 @@ class Behaviour:
         return ours >= theirs
 
     def draw_fault(self, action: Action) -> str | None:
-        for name, share in self.faults.items():
-            if action in FAULTS[name] and self.chance.random() < share:
+        for name, probability in self.faults.items():
+            if action in FAULTS[name] and self.chance.random() < probability:
                 return name
         return None

@@ -84,7 +84,7 @@ class Answer:
 
 
 class Problem(Exception):
-    """An error reply, which each API puts in its own envelope."""
+    """An error reply. Cloudflare's API and the Worker each format it in their own way."""
 
     def __init__(self, status: int, message: str, code: int = 10000) -> None:
         super().__init__(message)

@@ -32,7 +32,8 @@ CREATE TABLE secrets (script TEXT, name TEXT, text TEXT, PRIMARY KEY (script, na
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {_VERSION};
 """
-# Added to a version 1 database when it is opened. Releases that lack it never look for it.
+# This table is added to an existing database when it is opened. The version stays 1, because older
+# releases simply ignore the table.
 _NAMESPACES = "CREATE TABLE IF NOT EXISTS namespaces (name TEXT PRIMARY KEY, createdAt TEXT)"
 _LISTED = "id, type, summary, sessionId, createdAt, updatedAt"
 _TOPIC = re.compile(r"\[(fact|instruction):([^\]]+)\]")  # stands in for the service's model
@@ -44,7 +45,7 @@ class Profile(NamedTuple):
 
 
 def reason_to_refuse(content: object, session_id: object) -> str | None:
-    """Why the service would refuse this memory, if it would."""
+    """Return why the service would refuse this memory, or None if it would accept it."""
     try:
         if not isinstance(content, str) or not 1 <= len(content.encode()) <= 32_768:
             return "content must be 1 to 32,768 bytes of text"
@@ -97,7 +98,7 @@ class Database:
             return memory
 
     def seed(self, profile: Profile, memories: Iterable[tuple[str, str | None, str]]) -> list[str]:
-        """Store (content, session, createdAt), all active whatever their topics. Returns ids."""
+        """Store each (content, session, createdAt) without hiding any memory. Return their ids."""
         with self._lock, self._db:
             return [self._insert(profile, *memory, written=0)["id"] for memory in memories]
 
@@ -142,7 +143,7 @@ class Database:
         session_id: str | None = None,
         kind: str | None = None,
     ) -> list[Memory]:
-        """Listing entries, each with the `position` that a cursor is made of."""
+        """List the memories that are not hidden. Each has a `position`, for use as a cursor."""
         beyond, order, start = ("<", "DESC", 1 << 62) if newest_first else (">", "ASC", 0)
         return self._rows(
             f"SELECT position, {_LISTED} FROM memories"
@@ -170,7 +171,7 @@ class Database:
         )
 
     def active_positions(self, profile: Profile) -> set[int]:
-        """A position is never used again, even after its memory is deleted."""
+        """Return the positions of the memories that are not hidden. None is ever reused."""
         rows = self._rows(
             "SELECT position FROM memories WHERE namespace = ? AND profile = ? AND NOT hidden",
             *profile,
@@ -188,7 +189,7 @@ class Database:
         return {row["name"]: row["createdAt"] for row in self._rows("SELECT * FROM namespaces")}
 
     def add_namespace(self, name: str) -> bool:
-        """False if the name is taken."""
+        """Create a namespace. Return False if it already exists."""
         row = (name, times.iso(self._clock()))
         with self._lock, self._db:
             added = self._db.execute("INSERT OR IGNORE INTO namespaces VALUES (?, ?)", row)

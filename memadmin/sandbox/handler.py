@@ -15,8 +15,8 @@ from memadmin.sandbox.calls import Answer, Call, Problem
 if TYPE_CHECKING:
     from memadmin.sandbox.server import Sandbox
 
-# More than any route accepts, so that a client that is a little over can finish sending and then
-# read its 413.
+# This is more than any route accepts. A client that sends a little too much can therefore finish
+# sending, and then read the 413 reply.
 _MAX_READ_BYTES = 16 << 20
 _ASCII = bytes(range(128))
 
@@ -50,7 +50,7 @@ class Handler(BaseHTTPRequestHandler):
         return True
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Silent: `-v` logs each request instead."""
+        """Log nothing here, because `_serve` logs each request under `-v`."""
 
     def _serve(self) -> None:
         try:

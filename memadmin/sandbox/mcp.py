@@ -51,7 +51,7 @@ class Endpoint:
             messages = _messages_of(call)
         except Problem as problem:
             return Answer(problem.status, _error(None, problem))
-        # Only a request has both. Notifications and a client's responses get no reply.
+        # Only a request has both a method and an id. Other messages get no reply.
         replies = [self._reply(each) for each in messages if "method" in each and "id" in each]
         if not replies:
             return Answer(202, b"")
@@ -156,7 +156,7 @@ def _described(name: str) -> Message:
 
 
 def _succeeded(result: Result) -> Message:
-    """The result twice: as text, which is all that some clients read, and as JSON."""
+    """Give the result both as JSON and as text, because some clients read only the text."""
     is_acknowledgement = list(result.values()) == [True]  # the Worker writes these on one line
     text = (
         stringify(result).decode()

@@ -1,4 +1,4 @@
-"""Agent Memory's calls on one profile, which both the API and the Worker pass through to."""
+"""The operations on one profile's memories. The sandbox's API and Worker both use them."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Memories:
     database: Database
     behaviour: Behaviour
     profile: Profile
-    fault: str | None  # the fault that strikes this call, if any
+    fault: str | None  # the fault to imitate in this call, if any
 
     def page(
         self, size: int, *, cursor: str | None, session_id: str | None, kind: str | None
@@ -38,7 +38,7 @@ class Memories:
         if self.fault == "listing-404" and cursor:
             raise Problem(404, "not found")
         if self.fault == "empty-page":
-            return [], f"{cursor or ''}."  # the same place, under a new name
+            return [], f"{cursor or ''}."  # a new cursor for the same position
         size = min(size, self.behaviour.page_size)
         entries = self.database.active(
             self.profile,

@@ -47,7 +47,7 @@ class Namespaces:
         return name in self._behaviour.namespaces or name in self._database.namespaces()
 
     def _creation_times(self) -> dict[str, str]:
-        """Of the namespaces that the sandbox was started with, and those made since."""
+        """Return when each namespace was created, including those that the sandbox started with."""
         given = dict.fromkeys(self._behaviour.namespaces, self._started_at)
         return given | self._database.namespaces()
 
@@ -98,5 +98,5 @@ def _checked_name(name: object, kind: str, longest: int) -> str:
 
 
 def _page_by_name(entries: Sequence[Mapping[str, str]], size: int) -> Answer:
-    """`entries` has one more than `size` if there is another page."""
+    """Make a page of `size` entries. An extra entry in `entries` means that more follow."""
     return envelope.page(entries[:size], entries[size - 1]["name"] if len(entries) > size else None)

@@ -1,4 +1,4 @@
-"""The registry as the Worker reads it: all or nothing, with no word of why."""
+"""Reads a registry as the Worker does: one mistake silently makes the whole of it invalid."""
 
 import json
 import re
@@ -60,7 +60,7 @@ _FIELDS: dict[str, tuple[Callable[[Any], object], int, bool]] = {
 
 
 def entries(text: str, *, newest_version: int = 3) -> list[dict[str, Any]]:
-    """The registry's entries, or none at all if it has one fault."""
+    """Return the registry's entries, or an empty list if anything in it is invalid."""
     try:  # int() fails on NaN and Infinity, which are not JSON
         registry = json.loads(text, parse_constant=int) if len(text.encode()) <= 5120 else None
     except (ValueError, RecursionError):

@@ -24,7 +24,7 @@ _NOTES = (
 
 
 def generated(count: int, *, size: int = 0) -> Iterator[Seed]:
-    """Distinct memories a second apart, each padded to `size` bytes."""
+    """Yield different memories, dated a second apart and each padded to `size` bytes."""
     start = times.now() - timedelta(seconds=count)
     batch = uuid.uuid4().hex[:6]
     for number in range(count):
@@ -35,7 +35,7 @@ def generated(count: int, *, size: int = 0) -> Iterator[Seed]:
 
 
 def from_file(path: str) -> Iterator[Seed]:
-    """JSON Lines of {content, sessionId, createdAt}. Without a time, a later line is newer."""
+    """Read JSON Lines of {content, sessionId, createdAt}. Undated lines get increasing times."""
     data = textinput.read_bytes(path, what="the seed file", limit=MAX_FILE_BYTES)
     # Not splitlines(): a JSON string may hold U+2028 unescaped.
     lines = re.split(r"\r\n?|\n", textinput.decode(data, what="the seed file"))

@@ -33,7 +33,8 @@ class Sandbox(ThreadingHTTPServer):
         self.behaviour = behaviour
         self.database = Database(path, clock=behaviour.write_time)
         self.counts: Counter[str] = Counter()
-        # Sees each admitted call first. It may set the call's fault, or answer in our place.
+        # A hook for tests, called before a request is served. It may set the call's fault, or
+        # return an answer to send instead.
         self.intercept: Callable[[Call], Answer | None] = lambda _: None
         self._api = Api(self.database, behaviour)
         self._search = Search(self.database)
@@ -77,7 +78,7 @@ class Sandbox(ThreadingHTTPServer):
         logs.event("connection-dropped")  # a client that hangs up is part of a rehearsal
 
     def answer(self, call: Call) -> Answer | None:
-        """None drops the connection."""
+        """Return the answer to a call, or None to drop the connection."""
         if call.path == "/sandbox/counts":
             return Answer(200, {"requests": self.counts["requests"], **self.counts})
         to_api = call.path.startswith(PREFIX)

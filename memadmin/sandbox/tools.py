@@ -129,10 +129,10 @@ _BY_ID = schemas.arguments("id", id=schemas.text(512))
 _MESSAGE = schemas.arguments(
     "role", "content", role=schemas.one_of("system", "user", "assistant"), content=_CONTENT
 )
-_NAMING = {"id": STRING, "type": STRING, "summary": STRING}
-_DATING = {"sessionId": STRING_OR_NULL, "createdAt": STRING, "updatedAt": STRING}
-_ENTRY = schemas.result(**_NAMING, content=STRING, **_DATING)
-_LISTED_ENTRY = schemas.result(**_NAMING, **_DATING)
+_ID_FIELDS = {"id": STRING, "type": STRING, "summary": STRING}
+_SESSION_AND_TIME_FIELDS = {"sessionId": STRING_OR_NULL, "createdAt": STRING, "updatedAt": STRING}
+_ENTRY = schemas.result(**_ID_FIELDS, content=STRING, **_SESSION_AND_TIME_FIELDS)
+_LISTED_ENTRY = schemas.result(**_ID_FIELDS, **_SESSION_AND_TIME_FIELDS)
 _CANDIDATE = schemas.result(id=STRING, summary=STRING, sessionId=STRING_OR_NULL, score=NUMBER)
 _DELETED = schemas.result(deleted=BOOLEAN)
 

@@ -1,4 +1,4 @@
-"""The memory Worker's front door: its open routes, and authentication by the pushed registry."""
+"""Imitates the memory Worker: its public routes, and sign-in against the pushed registry."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from memadmin.sandbox.memories import Memories
 from memadmin.sandbox.search import Search
 from memadmin.sandbox.tools import Caller
 
-Entry = dict[str, Any]  # of the registry
+Entry = dict[str, Any]  # one credential in the registry
 
 _OAUTH_METADATA = "/.well-known/oauth-protected-resource"
 

@@ -185,7 +185,7 @@ def test_the_file_reads_the_same_however_it_was_saved(memadmin, monkeypatch, sav
         ("[env.production]\naccount_id = 'x'", "Did you mean account-id?"),
         ("[envs.production]", "Did you mean env?"),
         ("script = 'x'\n[env.production]", "outside any environment"),
-        ("[env.production]\napi-token = 'hunter2'", "must hold no secret"),
+        ("[env.production]\napi-token = 'hunter2'", "Secrets do not belong"),
         ("[env.production]\nserver-url = 'https://me:hunter2@host'", "holds a secret"),
         ("[env.production]\nscript = 5", "is not text"),
         ("[env.production]\nscript = hunter2", "line 2"),

@@ -102,7 +102,7 @@ def test_the_log_says_what_it_cannot_know(memadmin, sandbox, registry, monkeypat
     memadmin(*GO).expect(3)
     memadmin(*GO, "--base", "base.json").expect(0)
     text = memadmin(*LOG[:-1], "--id", "a").expect(0).out
-    assert "only what was done from this state folder" in text
+    assert "only the edits and pushes that were made with this state folder" in text
     assert (text.count("someone else had pushed"), text.count("edited somewhere else")) == (1, 1)
 
 

@@ -42,7 +42,7 @@ def test_list_is_soonest_first_with_the_room_used(memadmin, registry):
     assert states == [("old", "expired"), ("soon", "retiring"), ("far", "active")]
     text = memadmin("token", "list").out
     assert "3 days" in text
-    assert f"3 of 20 keys, {size} of 5,120 bytes" in text
+    assert f"3 of 20 entries, {size} of 5,120 bytes" in text
     assert "█" not in text
 
 
@@ -81,7 +81,7 @@ def test_a_rotation_whose_delivery_fails_retires_nothing(memadmin, registry):
 def test_revoking_by_id_user_or_secret(memadmin, registry, which, revoked):
     registry.write(entry("a"), entry("b"), entry("c", userId="other"))
     result = memadmin("token", "revoke", *which, stdin=secret_of("c")).expect(0)
-    assert "only once pushed" in result.err
+    assert "To make this take effect" in result.err
     assert [name for name in "abc" if not works(memadmin, secret_of(name))] == revoked
 
 
@@ -182,7 +182,7 @@ def test_a_retiring_entry_is_not_told_to_rotate_again(memadmin, registry):
     with freeze_time("2098-12-25"):
         registry.write(entry(name, disabledAt="2098-12-26T00:00:00Z"))
         result = memadmin("registry", "validate").expect(0)
-    assert f"'{name}' is being retired, and stops in 24 h" in result.out
+    assert f"'{name}' is being retired, and stops working in 24 h" in result.out
 
 
 def test_a_later_revocation_reports_the_time_that_stands(memadmin, registry):

@@ -83,7 +83,7 @@ def test_their_registry_as_the_base_passes_the_marker_and_shows_the_revival(firs
     assert second(*GO, "--base", "first.json").expect(3).code == "would-revive"
     shutil.copy("first.json", "second.json")
     second(*MINT, "--id", "c").expect(0)
-    assert "it has their changes" in second(*GO).expect(3).err
+    assert "already has their changes" in second(*GO).expect(3).err
     second(*GO, "--base", "first.json").expect(0)
 
 
@@ -137,7 +137,7 @@ def test_status_passes_on_any_machine_however_the_copy_was_saved(first, operator
     keys = [dict(reversed(entry(name).items())) for name in "ba"]
     saved = json.dumps({"keys": keys, "version": 3}, indent=2).encode("utf-16")
     result = operator("new")(*STATUS[:-1], "-", stdin=saved).expect(0)
-    assert result.out.endswith("This registry is the last one pushed with a marker.\n")
+    assert result.out.endswith("This registry is the one that memadmin pushed last.\n")
 
 
 @pytest.mark.parametrize(

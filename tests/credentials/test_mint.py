@@ -26,7 +26,7 @@ def test_the_secret_goes_to_stdout_and_its_digest_to_the_file(memadmin, registry
         '"expiresAt":"2030-04-01T12:00:00Z"}]}'
     )
     assert current_name("ada", "Équipe") in result.err
-    assert "only once pushed" in result.err
+    assert "To make this take effect" in result.err
 
 
 def test_an_api_key_can_be_found_by_scanners(memadmin, registry):
@@ -145,7 +145,7 @@ def test_a_file_that_cannot_be_replaced_is_found_out_before_delivery(
 def test_a_save_that_fails_after_delivery_says_that_the_secret_is_useless(memadmin, registry):
     registry.write(entry("old"))
     deliver = "sh -c 'rm registry.json; mkdir registry.json'"
-    assert "opens nothing" in memadmin(*MINT, "--id", "a", "--deliver", deliver).expect(1).err
+    assert "will not work" in memadmin(*MINT, "--id", "a", "--deliver", deliver).expect(1).err
 
 
 def test_repeated_permissions_add_up_in_any_case(memadmin, registry):
@@ -164,7 +164,7 @@ def test_a_second_deliver_is_refused(memadmin, registry):
         ("'{}'", "quotes"),
         ('{}",', "quotes"),
         ("MEMORY_API_KEY={}", "NAME=KEY"),
-        ("memory_key_{:.30}", "is cut"),
+        ("memory_key_{:.30}", "was cut short"),
         ("{}", None),
         ("{}==", None),
     ],

@@ -135,7 +135,7 @@ def test_a_key_that_another_machine_revoked_and_pruned_is_not_revived(memadmin, 
     Path("base").write_text(text_of(entry("a")))
     result = memadmin(*GO, "--base", "base")
     assert refusal(result) == ["--allow-revive"]
-    assert "Is the base current?" in result.err
+    assert "Check that --base is up to date" in result.err
 
 
 def test_a_failed_adoption_leaves_the_deployed_keys_unknown(
@@ -171,7 +171,7 @@ def test_another_environments_registry_gets_one_hint_that_says_so(memadmin, sand
     memadmin(*GO, "--first-push", "--script", "memory-ui").expect(0)
     refused = memadmin(*GO).expect(3).json
     assert len(refused["refusals"]) == 17
-    assert "another environment: 17 live entries" in refused["error"]["message"]
+    assert "another environment; this push would remove 17 working" in refused["error"]["message"]
     assert "last pushed to script memory-ui" in refused["error"]["hint"]
     assert refused["error"]["hint"].count("--allow-drop") == 1
 
@@ -205,7 +205,7 @@ def test_an_older_copy_cannot_undo_a_revocation_that_was_never_pushed(memadmin, 
     registry.write(entry("a"), entry("b"))
     status = memadmin(*STATUS).expect(1)
     assert (status.code, status.json["unpushedRevocations"]) == ("revoked-key-live", ["b"])
-    assert "live in this registry: b" in memadmin("doctor").out
+    assert "still works in this registry: b" in memadmin("doctor").out
     assert refusal(memadmin(*GO)) == ["--allow-revive"]
     memadmin(*GO, "--allow-revive", "b").expect(0)
     memadmin(*STATUS).expect(0)
@@ -237,7 +237,7 @@ class TestOldWorker:
     ):
         monkeypatch.setenv(variable, value)
         plan = memadmin(*PUSH[:-1]).expect(0)
-        assert "Before 3.1.0 it refuses every key" in plan.out
+        assert "older than 3.1.0 would refuse every credential" in plan.out
         assert ("warning" in plan.err) == bool(value)
 
     def test_the_last_key_can_still_be_revoked(self, memadmin, registry):
@@ -251,7 +251,7 @@ class TestWrongClock:
     def test_a_revocation_dated_by_a_fast_clock_is_not_called_done(self, memadmin, sandbox, pushed):
         sandbox.behaviour.clock_offset = -7200
         memadmin("token", "revoke", "b").expect(0)
-        assert "does not hold until" in memadmin(*PUSH).expect(0).err
+        assert "does not take effect until" in memadmin(*PUSH).expect(0).err
         result = memadmin(*GO).expect(4)
         assert (result.json["pushed"], result.json["lateRevocations"]) == (True, ["b"])
         assert "ahead of Cloudflare" in result.err

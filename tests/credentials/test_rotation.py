@@ -55,7 +55,10 @@ def test_an_older_copy_does_not_give_a_leaver_a_key(memadmin, registry):
 
 @pytest.mark.parametrize(
     ("entries", "limit"),
-    [([entry(f"k{number}") for number in range(19)], "21 keys"), (filled_to(4800)[::-1], "bytes")],
+    [
+        ([entry(f"k{number}") for number in range(19)], "21 entries"),
+        (filled_to(4800)[::-1], "bytes"),
+    ],
 )
 @at_new_year
 def test_the_whole_set_must_fit_before_any_secret_is_made(memadmin, registry, entries, limit):
@@ -134,7 +137,7 @@ def test_another_machines_rotation_is_not_repeated(memadmin, registry, entries):
 def test_no_overlap_through_a_pipe_gets_a_warning(memadmin, registry, options, warned):
     registry.write(entry("a"))
     result = memadmin(*ROTATE, "a", "--overlap", *options).expect(0)
-    assert ("pipe cannot confirm" in result.err) == warned
+    assert ("cannot tell whether the new secret was stored" in result.err) == warned
 
 
 def test_pruning_can_keep_an_overdue_key_and_its_alert(memadmin, registry):
@@ -150,5 +153,5 @@ def test_revoking_names_a_key_of_the_same_client_that_still_works(
     memadmin, registry, revoked, other
 ):
     registry.write(entry("a"), entry("a.r2"), entry("b"))
-    assert f"keeps working: {other}. " in memadmin("token", "revoke", revoked).expect(0).err
+    assert f"still works: {other}. " in memadmin("token", "revoke", revoked).expect(0).err
     assert "keeps working" not in memadmin("token", "revoke", other).expect(0).err

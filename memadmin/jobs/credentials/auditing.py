@@ -9,7 +9,7 @@ from memadmin.credentials.history import EntryChange, Event, History
 
 @dataclass(frozen=True)
 class LogRequest:
-    """An event must pass each filter that is given. The values of one filter are alternatives."""
+    """The filters. An event must match every filter that is given, by any one of its values."""
 
     entry_ids: Collection[str] = ()
     user_ids: Collection[str] = ()
@@ -25,7 +25,7 @@ class LogRequest:
         )
 
     def covers(self, event: Event) -> bool:
-        """An event that names no environment is kept, since it may concern any."""
+        """Whether the event's time and environment match. One with no environment matches all."""
         return (
             (not self.after or self.after <= event.at)
             and (not self.before or event.at < self.before)
@@ -36,13 +36,14 @@ class LogRequest:
 @dataclass(frozen=True)
 class LogItem:
     event: Event
-    follows_gap: bool  # it began from a registry that no earlier event had left
+    follows_gap: bool  # true if the registry was edited somewhere else before this event
 
 
 def select(history: History, request: LogRequest) -> list[LogItem]:
-    """The matching events, oldest first, each with only its matching entries.
+    """Return the matching events, oldest first, each with only its matching entries.
 
-    Pushes by someone else are kept whatever entry or user is asked for: they may concern any.
+    Someone else's push is kept whichever entry or user is asked for, because it could have changed
+    any of them.
     """
     items = []
     known: set[str | None] = {None}  # a new registry has no marker beforehand

@@ -24,6 +24,8 @@ class Edit:
 
 
 class Editor:
+    """Saves changes to a registry while its lock is held."""
+
     def __init__(self, edit: Edit, locked: Locked) -> None:
         self._edit = edit
         self._locked = locked
@@ -34,7 +36,7 @@ class Editor:
         return self._locked.lock
 
     def check_can_save(self, coming: Registry) -> None:
-        """Find out that the registry can be saved, before a secret is handed over."""
+        """Check that the registry can be saved, before a secret is made and handed over."""
         try:
             self._edit.location.check_can_save(self._locked, coming=coming)
         except MemadminError as error:
@@ -42,7 +44,10 @@ class Editor:
             raise
 
     def stop_if_changed_elsewhere(self) -> None:
-        """The lock holds only on this machine, and a delivery can wait minutes for a prompt."""
+        """Raise if the stored registry has changed since it was read.
+
+        The lock does not stop other machines, and a --deliver command can wait minutes at a prompt.
+        """
         stored = self._edit.location.read_again() if self.registry.entries else None
         if stored is not None and validation.load(stored).text != self.registry.text:
             raise Temporary(
@@ -59,7 +64,11 @@ class Editor:
         *,
         revoked: Sequence[Entry] = (),
     ) -> None:
-        """`revoked` has the entries whose secrets must already have stopped working."""
+        """Save the registry, and add the edit to the history.
+
+        `revoked` lists the entries whose revocation has already begun. This machine remembers them,
+        so that a later push cannot bring them back.
+        """
         location, warn = self._edit.location, self._edit.warn
         event = Event(
             action,
@@ -87,7 +96,7 @@ def editing(edit: Edit, *, create: bool = False) -> Iterator[Editor]:
 
 @contextmanager
 def warning_on_failure(consequence: str, warn: Warn) -> Iterator[None]:
-    """For bookkeeping in the state folder, whose failure must not stand in a revocation's way."""
+    """Turn an error into a warning, for steps whose failure must not block a revocation."""
     try:
         yield
     except (MemadminError, OSError) as raised:

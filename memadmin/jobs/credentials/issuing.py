@@ -59,7 +59,7 @@ def issue(
     revoked: Sequence[Entry] = (),
     now: datetime,
 ) -> None:
-    """Make the secret and hand it over, and only then save `registry` with its entry added."""
+    """Make the secret and hand it over. Only then, add its entry to `registry` and save that."""
     secret = secrets.generate(entry.kind)
     registry = lifecycle.add(registry, entry.changed(digest=secret.digest), now=now)
     delivery.hand_over(secret, entry, lock=editor.lock)
@@ -68,5 +68,8 @@ def issue(
         editor.save(registry, action, changes, revoked=revoked)
     except (MemadminError, OSError) as raised:
         error = explain(raised)
-        error.hint += " The new secret was handed over but opens nothing without its entry."
+        error.hint += (
+            " The new secret was handed over, but it will not work, because its entry was not "
+            "saved."
+        )
         raise error from None

@@ -14,7 +14,7 @@ from memadmin.jobs.credentials.editing import Edit, editing
 class Pruned:
     registry: Registry
     dropped: Sequence[Entry]
-    never_replaced: Sequence[Entry]  # of those, the ones that expired with no successor
+    never_replaced: Sequence[Entry]  # the dropped entries that had expired without a successor
 
 
 @dataclass(frozen=True)

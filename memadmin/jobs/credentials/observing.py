@@ -1,4 +1,4 @@
-"""Gathers what Cloudflare and the state folder know of a script's registry. It changes nothing."""
+"""Gathers what Cloudflare and the state folder know about the registry on a script."""
 
 from contextlib import closing
 

@@ -1,4 +1,4 @@
-"""`registry push`: look, plan, write, and look again."""
+"""`registry push`: observe the script, plan, write, and confirm that the write arrived."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -38,10 +38,11 @@ class PushRequest:
 
 @contextmanager
 def prepare(request: PushRequest) -> Iterator["Push"]:
-    """Plan the push. No other push from this state folder to the script starts meanwhile."""
+    """Plan the push, and hold a lock so that this machine starts no other push to the script."""
     script = Script(Cloudflare(request.settings), request.script)
     with closing(script.api.transport), PushFile(script.identity).locked():
-        # The Worker is asked first, so that the marker is read as shortly as can be before a write.
+        # Ask the Worker first, so that as little time as possible passes between reading the marker
+        # and writing.
         release = _ask_release(request) if request.registry.version == 3 else None
         deployment = observe(script, warn=request.warn)
         plan = push.plan(
@@ -87,8 +88,9 @@ class Push:
             revoked=self.plan.revoked,
             earlier_markers=deployment.markers,
         )
-        # The record is written first, so that a push whose answer is lost is still remembered.
-        # But if a push over unknown keys fails, those keys are still there, and still unknown.
+        # Save the record first, so that the push is remembered even if its reply is lost. The
+        # exception is --adopt: if that push fails, the script keeps its unknown registry, and a
+        # record would wrongly claim that we know it.
         if self.plan.compared_with or not deployment.has_registry:
             file.save(record)
         try:
@@ -119,7 +121,10 @@ class Push:
             self.script.put_secret(marker.REGISTRY_SECRET, text)
 
     def _confirm_marker(self) -> None:
-        """Cloudflare has no conditional write, but two pushes that cross leave two markers."""
+        """Check that the script now has this push's marker, and no other.
+
+        Cloudflare cannot refuse the second of two simultaneous pushes, but they leave two markers.
+        """
         wanted = {self.new_marker} if self.new_marker else set()
         for _ in self.script.api.transport.attempts():
             found = marker.among(self.script.list_secrets().names)
@@ -127,7 +132,7 @@ class Push:
                 return
             if found - wanted - self.deployment.markers:
                 raise NotVerified(
-                    "someone else pushed at the same time, so either registry may be the live one",
+                    "someone else pushed at the same time, so the Worker may have either registry",
                     code="pushes-crossed",
                     hint="Agree with them on one registry that has both sets of changes, and push "
                     "it with --replace-marker.",
@@ -148,7 +153,7 @@ class Push:
             )
 
     def _record_other_pushes(self) -> None:
-        """Mark each marker in the history that no push from this state folder accounts for."""
+        """Add an event to the history for each marker that this machine did not set."""
         deployment = self.deployment
         noted: set[str] = set()
         for event in deployment.history.events:
@@ -180,12 +185,12 @@ class Push:
 
 
 def _ask_release(request: PushRequest) -> Release | None:
-    """The Worker's release, if its address and a credential are at hand and it answers."""
+    """Ask the Worker for its release. Return None without an address, credential or answer."""
     has_credential = variables.has_worker_credential()
     if not (has_credential and variables.optional("MEMORY_SERVER_URL")):
         return None
     timeout = min(request.settings.timeout, _WORKER_TIMEOUT_SECONDS)
-    with warning_on_failure("the Worker's release cannot be asked", request.warn):
+    with warning_on_failure("the Worker could not be asked for its release", request.warn):
         address = variables.server_url()
         settings = replace(request.settings, timeout=timeout)
         worker = Worker(address, credential_from_environment(), settings)
@@ -194,6 +199,7 @@ def _ask_release(request: PushRequest) -> Release | None:
                 return release
         request.warn(
             f"the Worker at {worker.transport.host} did not give its release. It may be down, or "
-            "refuse the credential at hand, as a Worker before 3.1.0 refuses every PAT."
+            "it may not accept the credential in MEMORY_PAT or MEMORY_API_KEY. A Worker older "
+            "than 3.1.0 refuses every PAT."
         )
     return None

@@ -13,7 +13,7 @@ from memadmin.jobs.credentials.editing import Edit, editing
 
 @dataclass(frozen=True)
 class RevokeRequest:
-    """It names the entries in one way: by id, by users or by the digest of a secret."""
+    """What to revoke. Exactly one of `entry_id`, `user_ids` and `digest` is given."""
 
     edit: Edit
     entry_id: str | None
@@ -27,9 +27,9 @@ class RevokeRequest:
 class Revoked:
     registry: Registry
     ids: Sequence[str]
-    removed: Sequence[str]  # those that had to go, as `disabledAt` could not be added
-    at: datetime  # from when none of them works
-    still_live: Sequence[str]  # entries that they were rotated from or to, which keep working
+    removed: Sequence[str]  # ids that were removed because `disabledAt` could not be added
+    at: datetime  # the time from which none of them works
+    still_live: Sequence[str]  # older or newer entries from the same rotation that still work
 
 
 def revoke(request: RevokeRequest) -> Revoked:

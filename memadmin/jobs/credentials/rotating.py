@@ -18,7 +18,7 @@ class RotateRequest:
     edit: Edit
     delivery: Delivery
     expires: datetime
-    overlap: timedelta | None  # an entry that is revoked already needs none
+    overlap: timedelta | None  # may be None if the old entry is already revoked
     now: datetime
 
 
@@ -26,7 +26,7 @@ class RotateRequest:
 class Rotation:
     new: Entry
     old: Entry  # with its `disabledAt`
-    was_revoked: bool  # whether it had that before this rotation
+    was_revoked: bool  # whether the old entry was already revoked before this rotation
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,10 @@ def rotate_one(
 def rotate_due(
     request: RotateRequest, within: timedelta, *, on_rotated: Callable[[Rotation], None]
 ) -> BulkResult:
-    """Save after each delivery, so that a failure loses no secret and a rerun does the rest."""
+    """Rotate every entry that is due, and save the registry after each one.
+
+    A failure therefore loses no secret, and running the command again does the rest.
+    """
     with editing(request.edit) as editor:
         lifecycle.require_current(editor.registry)
         due, long_expired = rotation.due(editor.registry, within, now=request.now)
@@ -65,14 +68,15 @@ def rotate_due(
 
 
 def _refuse_if_revoked_here(due: Sequence[Entry]) -> None:
-    """An older copy of the registry does not show that someone has left."""
+    """Keep an out-of-date registry from renewing a credential that was revoked here."""
     revoked = revocations.load()
     if ids := [entry.id for entry in due if marker.hashed(entry.digest) in revoked]:
         raise Refused(
-            f"this registry does not show that {some(ids)} was revoked from this machine; nothing "
-            "was changed",
+            f"{some(ids)} was revoked from this machine, but this registry does not show that; "
+            "nothing was changed",
             code="would-revive",
-            hint="It may be an older copy. Use the current one, or revoke again in this one.",
+            hint="This may be an older copy of the registry. Use the current one, or revoke the "
+            "entry again in this one.",
         )
 
 
@@ -99,10 +103,10 @@ def _plan(
     except Refused as full:
         if len(entries) > 1:
             full.hint = (
-                f"Each of the {len(entries)} entries that are due needs a second place. Run "
-                "`memadmin registry prune --keep-overdue`. If they still do not fit, rotate some "
-                "now, by id or with a shorter --expiring-within. Rotate the rest once the overlap "
-                "has ended and the old entries are pruned."
+                f"Rotating adds a new entry for each of the {len(entries)} entries that are due. "
+                "Make room with `memadmin registry prune --keep-overdue`. If they still do not "
+                "fit, rotate some now, by id or with a shorter --expiring-within. Rotate the "
+                "rest once the overlap has ended and you have pruned the old entries."
             )
         raise
     editor.check_can_save(registry)

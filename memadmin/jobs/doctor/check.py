@@ -20,7 +20,7 @@ class Check:
 def guarded(
     name: str, checks: Callable[[], Iterator[Check]], *, on_error: Status = "failed"
 ) -> Iterator[Check]:
-    """Report an error as a check named `name`, so that it ends only its own group of checks."""
+    """Yield the checks. If they raise an error, report it as a check so that the others run."""
     try:
         yield from checks()
     except (MemadminError, OSError) as raised:

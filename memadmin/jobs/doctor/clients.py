@@ -1,7 +1,7 @@
-"""Checks the Worker as an MCP client meets it.
+"""Checks that the Worker works for MCP clients.
 
-These checks only warn, because memadmin's own commands can work while MCP clients cannot. For
-the same reason each request is sent only once: a warning is not worth a wait for retries.
+These checks only warn, because memadmin's own commands can work even if MCP clients cannot. For the
+same reason, a request that fails is not retried.
 """
 
 import re
@@ -60,10 +60,12 @@ def _oauth_metadata(worker: Worker) -> Iterator[Check]:
         yield Check(name, "warning", "it names no authorization server", remedy)
     elif str(resource).rstrip("/").removesuffix("/mcp") != url:
         remedy = (
-            "OAuth clients refuse this mismatch. Give them that address, or correct the Worker's "
-            "own setting for its public address."
+            "OAuth clients refuse to sign in if the two differ. Give clients the first address, "
+            "or correct the public address in the Worker's settings."
         )
-        yield Check(name, "warning", f"it describes {resource}, not {url}", remedy)
+        yield Check(
+            name, "warning", f"it gives the Worker's address as {resource}, not {url}", remedy
+        )
     else:
         yield Check(name, "ok", f"people sign in at {servers[0]}")
 
@@ -88,16 +90,24 @@ def _release(release: Release | None) -> Check:
     name = "worker release"
     if release is None:
         remedy = "Check that /mcp at this address is served by the memory Worker."
-        return Check(name, "warning", "the handshake gives no release of memory-server", remedy)
+        return Check(
+            name,
+            "warning",
+            "the server did not identify itself as a release of memory-server",
+            remedy,
+        )
     text = release_text(release)
     if variables.text("MEMORY_APPLICATION").strip() and release < FIRST_RELEASE_WITH_APPLICATIONS:
         detail = f"{text} ignores MEMORY_APPLICATION, and opens the profile that has no application"
         remedy = f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_APPLICATIONS)} or later."
         return Check(name, "warning", detail, remedy)
     if release < FIRST_RELEASE_WITH_PATS:
-        detail = f"{text} takes no PATs, and refuses every key in a version 3 registry"
+        detail = (
+            f"{text} does not support PATs, and refuses every credential in a version 3 registry"
+        )
         remedy = (
-            f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_PATS)} before the registry."
+            f"Upgrade the Worker to {release_text(FIRST_RELEASE_WITH_PATS)} before you upgrade "
+            "the registry."
         )
         return Check(name, "warning", detail, remedy)
     return Check(name, "ok", text)
@@ -114,7 +124,9 @@ def _tools(worker: Worker) -> Iterator[Check]:
 
 def _list_call(worker: Worker) -> Iterator[Check]:
     if "read" not in worker.session.permissions:
-        remedy = "Use a credential that has it, to check that the Worker reaches its memories."
+        remedy = (
+            "Use a credential with that permission to check that the Worker can reach its memories."
+        )
         yield Check("mcp list", "skipped", "the credential lacks the read permission", remedy)
         return
     if isinstance(_mcp(worker).read("memory_list", limit=1).get("memories"), list):

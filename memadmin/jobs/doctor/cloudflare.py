@@ -29,7 +29,12 @@ def check_cloudflare(
         found = check_token(api)
         yield Check("cloudflare token", "ok", f"an active {found.kind} token")
         if difference := Clocks(times.now(), found.server_time).difference:
-            yield Check("clock", "warning", difference, "Correct it: revocations are dated by it.")
+            yield Check(
+                "clock",
+                "warning",
+                difference,
+                "Correct the clock, because memadmin uses it to date revocations.",
+            )
         yield from guarded("namespace", has_namespace)
         if script:
             yield from guarded("script", lambda: _script(Script(api, script), local, settings))
@@ -45,10 +50,13 @@ def check_cloudflare(
 def _script(script: Script, local: LocalRegistry, settings: Settings) -> Iterator[Check]:
     deployment = observe(script, warn=settings.notify)
     if not deployment.has_registry:
-        remedy = "Name the backend script, or push to it with --first-push."
+        remedy = (
+            "Check that --script names the backend (usually memory-server). If it does, push "
+            "with --first-push."
+        )
         yield Check("script", "warning", f"{script.name} has no registry", remedy)
         return
-    unmarked = "" if deployment.markers else ", but no marker to say which"
+    unmarked = "" if deployment.markers else ", but no marker that identifies it"
     yield Check("script", "ok", f"{script.name} has a registry{unmarked}")
     if registry := local.load():
         yield from check_pushed(registry, deployment)

@@ -42,7 +42,10 @@ def _state_folder() -> Iterator[Check]:
         yield Check("state folder", "failed", f"{folder} is not a writable folder", remedy)
     elif os.name == "posix" and folder.stat().st_mode & 0o077:
         yield Check(
-            "state folder", "warning", f"{folder} is open to others", "Run chmod 700 on it."
+            "state folder",
+            "warning",
+            f"{folder} can be opened by other users",
+            "Run chmod 700 on it.",
         )
     else:
         yield Check("state folder", "ok", f"{folder} is private")

@@ -13,7 +13,7 @@ from memadmin.jobs.doctor.check import Check
 
 
 class LocalRegistry:
-    """The configured registry. It is read once, since it may come from stdin or prompt."""
+    """The configured registry. It is read only once, since reading may use stdin or a prompt."""
 
     def __init__(self, find_location: Callable[[], storage.Location]) -> None:
         self._find_location = find_location
@@ -41,7 +41,7 @@ class LocalRegistry:
         return self._data
 
     def load(self) -> Registry | None:
-        """None if there is no valid registry, which `check_registry` reports."""
+        """Return the registry, or None if it is invalid. `check_registry` reports why."""
         try:
             return validation.load(self.read())
         except MemadminError:
@@ -51,7 +51,12 @@ class LocalRegistry:
 def check_registry(local: LocalRegistry) -> Iterator[Check]:
     location = local.location
     if local.is_absent:
-        yield Check("registry", "skipped", f"there is none at {location}", "Set MEMADMIN_REGISTRY.")
+        yield Check(
+            "registry",
+            "skipped",
+            f"there is none at {location}",
+            "If you keep a registry elsewhere, set MEMADMIN_REGISTRY.",
+        )
         return
     findings = policy.review(validation.read(local.read()), policy.Policy(), now=times.now())
     for finding in findings:
@@ -66,7 +71,7 @@ def check_registry(local: LocalRegistry) -> Iterator[Check]:
 
 
 def check_pushed(registry: Registry, deployment: Deployment) -> Iterator[Check]:
-    """What `registry status` says, as warnings."""
+    """Yield the result of `registry status`, with any problem as a warning."""
     found = status.judge(registry, deployment)
     if found.unpushed_revocations:
         yield Check("revocations", "warning", found.revocation_summary, found.revocation_remedy)
@@ -80,7 +85,7 @@ def check_pushed(registry: Registry, deployment: Deployment) -> Iterator[Check]:
 
 
 def check_pushed_offline(local: LocalRegistry) -> Iterator[Check]:
-    """With no script to ask, the state folder still knows of revocations that it has not pushed."""
+    """Find unpushed revocations from the state folder alone, for when no script is given."""
     if not (registry := local.load()):
         return
     if waiting := status.unpushed_revocations(registry, history.read()):
@@ -88,5 +93,13 @@ def check_pushed_offline(local: LocalRegistry) -> Iterator[Check]:
         remedy = "Push the registry, or check with `memadmin registry status --script NAME`."
         yield Check("revocations", "warning", detail, remedy)
     if lost := revived(registry, revocations.load(), Clocks(times.now(), None)):
-        detail = f"revoked here, but live in this registry: {', '.join(e.id for e in lost)}"
-        yield Check("revocations", "warning", detail, "This may be an older copy. Revoke again.")
+        detail = (
+            "revoked on this machine, but still works in this registry: "
+            f"{', '.join(e.id for e in lost)}"
+        )
+        yield Check(
+            "revocations",
+            "warning",
+            detail,
+            "This may be an older copy of the registry. Revoke the entry again.",
+        )

@@ -1,4 +1,4 @@
-"""Checks the Worker, and the credential that the environment holds for it."""
+"""Checks the Worker, and the credential in MEMORY_PAT or MEMORY_API_KEY."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +13,12 @@ from memadmin.net.worker import Worker, credential_from_environment
 def check_worker(settings: Settings) -> Iterator[Check]:
     has_credential = variables.has_worker_credential()
     if not (variables.optional("MEMORY_SERVER_URL") or has_credential):
-        yield Check("worker", "skipped", "MEMORY_SERVER_URL is not set", "Set it to check it.")
+        yield Check(
+            "worker",
+            "skipped",
+            "MEMORY_SERVER_URL is not set",
+            "To check the Worker, set that variable to its address.",
+        )
         return
     url = variables.server_url()
     worker = Worker(url, None, settings)
@@ -24,7 +29,7 @@ def check_worker(settings: Settings) -> Iterator[Check]:
     if has_credential:
         yield from guarded("credential", lambda: _credential(url, settings))
     else:
-        detail = "the Worker gives its release and its tools only to a credential"
+        detail = "this check needs a credential"
         yield Check("mcp handshake", "skipped", detail, "Set MEMORY_PAT or MEMORY_API_KEY.")
 
 
