@@ -1,5 +1,6 @@
 """What several of the `token` and `registry` commands print."""
 
+import sys
 from collections.abc import Sequence
 
 from memadmin.cli import output
@@ -11,6 +12,13 @@ from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
 from memadmin.credentials.storage import Location
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+_WORDS = {
+    "userId": "user",
+    "logicalScope": "scope",
+    "expiresAt": "expiry",
+    "disabledAt": "revocation time",
+    "disabled": "revoked",
+}
 
 
 def usage(registry: Registry) -> str:
@@ -27,26 +35,47 @@ def new_entry(verb: str, entry: Entry) -> None:
         f"{verb} {entry.id} ({entry.kind}; {','.join(entry.permissions)}). It expires at "
         f"{entry.fields['expiresAt']}."
     )
-    output.note(f"Its profile: {entry.profile}")
+    output.note(f"Profile: {entry.profile}")
 
 
 def saved(location: Location, registry: Registry) -> None:
     name = variables.environment_name()
     push = "memadmin registry push" + (f" --env {name}" if name else "")
     push += "" if variables.setting("script") else " --script NAME"
-    output.note(f"Saved to {location}: {usage(registry)}.")
-    output.note(f"To make this take effect, run `{push}`.")
+    output.note(f"Saved to {location}.")
+    output.note(f"The registry now has {usage(registry)}.")
+    output.note(f"To make this take effect, run `{push} --execute`.")
 
 
 def changes(found: Sequence[Change]) -> None:
     for change in found:
-        line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(change.details)}"
+        line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(map(_in_words, change.details))}"
         if change.widens:
-            output.say(f"{line}  [widens access]", colour="yellow")
+            say_wrapped(f"{line}  [widens access]", colour="yellow")
         else:
-            output.say(line)
+            say_wrapped(line)
     if not found:
         output.say("No entry differs.")
+
+
+def _in_words(detail: str) -> str:
+    """Reword a change's detail, which uses the registry's field names for the sake of JSON."""
+    first, space, rest = detail.partition(" ")
+    return _WORDS.get(first, first) + space + rest
+
+
+def hanging_lines(line: str, *, indent: int) -> list[str]:
+    """Wrap a line to fit the terminal, indenting every part but the first."""
+    line = output.printable(line)
+    first, *rest = output.wrapped(line, sys.stdout)
+    if not rest:
+        return [first]
+    return [first, *output.wrapped(" " * indent + line[len(first) :].lstrip(), sys.stdout)]
+
+
+def say_wrapped(line: str, *, colour: str | None = None) -> None:
+    for part in hanging_lines(line, indent=4):
+        output.verbatim(part, colour=colour)
 
 
 def warn_of_wrong_clock(clocks: Clocks) -> None:

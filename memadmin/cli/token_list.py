@@ -9,10 +9,11 @@ from memadmin.base import times
 from memadmin.cli import options, output, registry_output
 from memadmin.cli.registry_options import finds_registry
 from memadmin.credentials import timestamps, validation
+from memadmin.credentials.changes import describe_owner, describe_scope
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry
 from memadmin.credentials.storage import Location
 
-_BAR_CELLS = 10
+_BAR_CELLS = 5
 _FULL_BAR = timedelta(days=90)
 
 
@@ -35,20 +36,15 @@ def list_entries(location: Location, as_json: bool) -> None:
         output.document({"version": registry.version, "entries": listed, "usage": used})
         return
     output.table(
-        (
-            (
-                e.id,
-                e.kind,
-                e.user_id,
-                e.scope or "-",
-                ",".join(e.permissions),
-                *_state_and_time_left(e, now),
-            )
-            for e in entries
-        ),
-        header=("ID", "KIND", "USER", "SCOPE", "PERMISSIONS", "STATE", "TIME LEFT"),
+        ((entry.id, *_state_and_time_left(entry, now), _access(entry)) for entry in entries),
+        header=("ID", "STATE", "TIME LEFT", "ACCESS"),
     )
     output.say(f"Registry version {registry.version}: {registry_output.usage(registry)}.")
+
+
+def _access(entry: Entry) -> str:
+    owner, scope = describe_owner(entry.kind, entry.user_id), describe_scope(entry.scope)
+    return f"{owner}; {scope}; {','.join(entry.permissions)}"
 
 
 def _state_and_time_left(entry: Entry, now: datetime) -> tuple[str, str]:

@@ -69,8 +69,8 @@ def revoke(
     registry_output.saved(edit.location, done.registry)
     if done.removed:
         flags = " ".join(f"--allow-drop {name}" for name in done.removed)
-        output.note(
-            "The entries were removed instead of being marked as revoked, because the registry "
+        output.warn(
+            "the entries were removed instead of being marked as revoked, because the registry "
             f"is full or is version 1. If you push it from another machine, add {flags}"
         )
     if as_json:

@@ -25,8 +25,10 @@ KEYS = (
 MAX_BYTES = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Environment:
+    """One `[env.NAME]` table. It is compared by identity, so that it can be a cache's key."""
+
     name: str
     file: Path
     values: Mapping[str, str]

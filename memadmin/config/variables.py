@@ -5,23 +5,20 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from memadmin.base import paths, textinput
+from memadmin.base import paths
 from memadmin.base.endpoints import base_url
 from memadmin.base.errors import MemadminError, still_in_quotes
-from memadmin.base.program import Program
 from memadmin.base.secret_patterns import MANAGER_ADDRESSES
 from memadmin.base.words import is_quoted
 from memadmin.config import settings_file
 from memadmin.config.settings_file import Environment
 
-_API_TOKEN = "CLOUDFLARE_API_TOKEN"
-_API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
-_MAX_TOKEN_BYTES = 16_384
+API_TOKEN = "CLOUDFLARE_API_TOKEN"
+API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
 
 # These three variables describe one registry. If an environment has any of the three keys, all
 # three variables are ignored.
@@ -38,41 +35,35 @@ _KEY_OF = {
 }
 
 
-@dataclass
-class _Selection:
-    environment: Environment
-    api_token: str | None = None  # cached, because its command may prompt for a password
-
-
 def _stay_silent(_: str) -> None:
     """Outside a command there is nobody to warn."""
 
 
-_selection: _Selection | None = None
+_selected: Environment | None = None
 _warn_once: Callable[[str], None] = _stay_silent
 
 
 @contextmanager
 def using_environment(name: str | None, *, warn: Callable[[str], None]) -> Iterator[None]:
     """Use the named environment, or else the one in MEMADMIN_ENV, inside this block."""
-    global _selection, _warn_once
+    global _selected, _warn_once
     name = optional("MEMADMIN_ENV") if name is None else name
     if name is not None:
         file = settings_file.locate(optional("MEMADMIN_CONFIG"))
-        _selection = _Selection(settings_file.load(file, name))
+        _selected = settings_file.load(file, name)
     _warn_once = cache(warn)
     try:
         yield
     finally:
-        _selection, _warn_once = None, _stay_silent
+        _selected, _warn_once = None, _stay_silent
 
 
 def environment() -> Environment | None:
-    return _selection.environment if _selection else None
+    return _selected
 
 
 def environment_name() -> str | None:
-    return _selection.environment.name if _selection else None
+    return _selected.name if _selected else None
 
 
 def environment_names() -> list[str]:
@@ -85,15 +76,15 @@ def environment_names() -> list[str]:
 
 def setting(key: str) -> str | None:
     """The selected environment's value for a key, if it has one."""
-    return _selection.environment.values.get(key) if _selection else None
+    return _selected.values.get(key) if _selected else None
 
 
 def source(name: str) -> str:
     """Name where a variable's value came from: the variable, or the setting that replaced it."""
-    key = "api-token-command" if name == _API_TOKEN else _KEY_OF.get(name, "")
+    key = "api-token-command" if name == API_TOKEN else _KEY_OF.get(name, "")
     if setting(key):
         return f"{key} in [env.{environment_name()}]"
-    return _API_TOKEN_FILE if name == _API_TOKEN and optional(_API_TOKEN_FILE) else name
+    return API_TOKEN_FILE if name == API_TOKEN and optional(API_TOKEN_FILE) else name
 
 
 def is_set(name: str) -> bool:
@@ -104,7 +95,7 @@ def is_set(name: str) -> bool:
 def text(name: str) -> str:
     """The variable's value, or an empty string if it is not set."""
     value = os.environ.get(name, "")
-    if not _selection or name not in _KEY_OF:
+    if not _selected or name not in _KEY_OF:
         return value
     key = _KEY_OF[name]
     if setting(key) or (name in _REGISTRY_KEYS and any(map(setting, _REGISTRY_KEYS.values()))):
@@ -162,7 +153,12 @@ def required(name: str, *, purpose: str, may_have_quotes: bool = False) -> str:
 
     A line end or byte-order mark that a pipe may have added is removed.
     """
-    value = _trimmed(_api_token() if name == _API_TOKEN else text(name))
+    return checked(name, text(name), purpose=purpose, may_have_quotes=may_have_quotes)
+
+
+def checked(name: str, value: str, *, purpose: str, may_have_quotes: bool = False) -> str:
+    """Make the checks of `required` on a value that stands in for the variable `name`."""
+    value = trimmed(value)
     if not value:
         raise MemadminError(
             f"{name} is not set",
@@ -213,7 +209,7 @@ def destination() -> dict[str, str | None]:
         account = account_id()
     except MemadminError:  # an offline plan needs no account
         account = None
-    named = {"environment": environment_name()} if _selection else {}
+    named = {"environment": environment_name()} if _selected else {}
     return {**named, "apiHost": urlsplit(api_base_url()).netloc, "accountId": account}
 
 
@@ -226,48 +222,5 @@ def operator() -> str:
     return (optional("SUDO_USER") or user) if user == "root" else user
 
 
-def has_api_token() -> bool:
-    """Whether a Cloudflare token is configured. This runs no command and reads no file."""
-    return bool(setting("api-token-command") or optional(_API_TOKEN) or optional(_API_TOKEN_FILE))
-
-
-def _api_token() -> str:
-    if _selection and (command := setting("api-token-command")):
-        if _selection.api_token is None:
-            program = Program.parse(command, option=source(_API_TOKEN))
-            printed = program.read(limit=_MAX_TOKEN_BYTES, otherwise="nothing was sent")
-            _selection.api_token = _token_in(printed)
-        return _selection.api_token
-    from_variable = _trimmed(text(_API_TOKEN))
-    if not (file := optional(_API_TOKEN_FILE)):
-        return from_variable
-    path = paths.expand(file)
-    if not path.exists():  # the error does not quote it, as it could be the token itself
-        raise MemadminError(
-            f"{_API_TOKEN_FILE} names no file that exists",
-            code="unreadable-file",
-            hint="Set it to the path of a file that holds the token.",
-        )
-    token = _token_in(textinput.read_bytes(path, what=_API_TOKEN_FILE, limit=_MAX_TOKEN_BYTES))
-    if from_variable not in ("", token):
-        raise MemadminError(
-            f"{_API_TOKEN} and {_API_TOKEN_FILE} give different tokens",
-            code="two-credentials",
-            hint="Unset one.",
-        )
-    return token
-
-
-def _token_in(data: bytes) -> str:
-    token = _trimmed(textinput.decode(data, what=f"the token from {source(_API_TOKEN)}"))
-    if len(token.split()) != 1:
-        raise MemadminError(
-            f"{source(_API_TOKEN)} gave {'several words or lines' if token else 'no token'}",
-            code="malformed-secret",
-            hint="It must give the Cloudflare API token alone, on one line.",
-        )
-    return token
-
-
-def _trimmed(value: str) -> str:
+def trimmed(value: str) -> str:
     return value.strip("\ufeff \t\r\n")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from memadmin.credentials.push_record import UNKNOWN
 from memadmin.credentials.registry import Entry, Registry
 
 
@@ -39,6 +40,16 @@ def compare(
     return changes
 
 
+def describe_owner(kind: str, user_id: str) -> str:
+    if user_id == UNKNOWN:
+        return f"{kind} whose user this machine does not know"
+    return f"{kind} for {user_id}"
+
+
+def describe_scope(scope: str | None) -> str:
+    return f"scope {scope}" if scope else "no scope"
+
+
 def _widens(old: Entry | None, new: Entry, now: datetime) -> bool:
     return new.is_live(now=now) and (
         old is None
@@ -50,10 +61,10 @@ def _widens(old: Entry | None, new: Entry, now: datetime) -> bool:
 
 def _summary(entry: Entry, now: datetime) -> tuple[str, ...]:
     return (
-        f"{entry.kind} for {entry.user_id}",
+        describe_owner(entry.kind, entry.user_id),
         ",".join(entry.permissions),
         entry.state(now=now),
-        f"scope {entry.scope}" if entry.scope else "no scope",
+        describe_scope(entry.scope),
         f"expires {entry.fields.get('expiresAt', 'never')}",
     )
 

@@ -38,7 +38,15 @@ class InFile:
         return str(self.path.absolute())
 
     def read(self) -> bytes:
-        return textinput.read_bytes(self.path, what="the registry", limit=MAX_FILE_BYTES)
+        try:
+            return textinput.read_bytes(self.path, what="the registry", limit=MAX_FILE_BYTES)
+        except MemadminError as error:
+            if not os.path.lexists(self.path):
+                error.hint = (
+                    "Check the path, or set MEMADMIN_REGISTRY to the registry's file. If you "
+                    "have no registry yet, `memadmin token mint --create` makes one."
+                )
+            raise
 
     def read_again(self) -> bytes | None:
         return self.read()

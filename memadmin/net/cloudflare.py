@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memadmin.base import endpoints
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.profiles import check_name
-from memadmin.config import variables
+from memadmin.config import api_token, variables
 from memadmin.net.limits import PER_USER
 from memadmin.net.memories import PAGE_SIZE, Declined, Page, every_entry, segment
 from memadmin.net.pacer import Pacer, schedule_for
@@ -21,7 +21,7 @@ class Cloudflare:
     def __init__(self, settings: Settings) -> None:
         base = variables.api_base_url()
         self.account = variables.account_id()
-        token = variables.required("CLOUDFLARE_API_TOKEN", purpose="a Cloudflare API token")
+        token = api_token.read()
         token = endpoints.header_secret(token, what=variables.source("CLOUDFLARE_API_TOKEN"))
         # The limit belongs to the token's user, so each token has its own record of use.
         login = hashlib.sha256(f"usage {base} {token}".encode()).hexdigest()[:16]

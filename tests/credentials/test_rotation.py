@@ -154,4 +154,4 @@ def test_revoking_names_a_key_of_the_same_client_that_still_works(
 ):
     registry.write(entry("a"), entry("a.r2"), entry("b"))
     assert f"still works: {other}. " in memadmin("token", "revoke", revoked).expect(0).err
-    assert "keeps working" not in memadmin("token", "revoke", other).expect(0).err
+    assert "still works" not in memadmin("token", "revoke", other).expect(0).err

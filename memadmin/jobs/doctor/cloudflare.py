@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from memadmin.base import times
-from memadmin.config import variables
+from memadmin.config import api_token, variables
 from memadmin.credentials.clock import Clocks
 from memadmin.jobs.credentials.observing import observe
 from memadmin.jobs.doctor.check import Check, guarded
@@ -18,7 +18,7 @@ from memadmin.net.transport import Settings
 def check_cloudflare(
     namespace: str, script: str | None, local: LocalRegistry, settings: Settings
 ) -> Iterator[Check]:
-    if not (variables.optional("CLOUDFLARE_ACCOUNT_ID") or variables.has_api_token()):
+    if not (variables.optional("CLOUDFLARE_ACCOUNT_ID") or api_token.is_configured()):
         detail = "CLOUDFLARE_ACCOUNT_ID and CLOUDFLARE_API_TOKEN are not set"
         yield Check("variables", "skipped", detail, "Set them to push or to migrate.")
         return
