@@ -27,11 +27,12 @@ from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
+    cls=options.Command,
     epilog=options.examples(
         "memadmin store copy memory-tool:notes agent-memory:memory/team --execute",
         "memadmin store copy memory-tool:notes memedge:agent.sqlite --include 'projects/'",
         "memadmin store copy agent-memory:memory agent-memory:staging --secrets redact",
-    )
+    ),
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)

@@ -22,10 +22,11 @@ from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
+    cls=options.Command,
     epilog=options.examples(
         "memadmin store diff archive:monday.jsonl agent-memory:memory",
         "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
-    )
+    ),
 )
 @click.argument("a", cls=options.StoreArgument)
 @click.argument("b", cls=options.StoreArgument)

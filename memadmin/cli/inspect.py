@@ -22,10 +22,11 @@ from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
+    cls=options.Command,
     epilog=options.examples(
         "memadmin store inspect memory-tool:notes",
         "memadmin store inspect agent-memory:memory/team --deep",
-    )
+    ),
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.option("--deep", is_flag=True, help="Read every Agent Memory entry, to add findings.")

@@ -29,11 +29,12 @@ from memadmin.stores.catalogue import archive_address, parse_address
 
 
 @click.command(
+    cls=options.Command,
     epilog=options.examples(
         "memadmin store restore monday.jsonl agent-memory:memory --execute",
         "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
         "memadmin store restore notes.jsonl memory-tool:notes --overwrite --backup damaged.jsonl",
-    )
+    ),
 )
 @click.argument("file")
 @click.argument("target", cls=options.StoreArgument, metavar="STORE")

@@ -23,10 +23,11 @@ from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
+    cls=options.Command,
     epilog=options.examples(
         "memadmin store undo memory-tool:notes memedge:agent.sqlite",
         "memadmin store undo memory-tool:notes memedge:agent.sqlite --execute",
-    )
+    ),
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)
