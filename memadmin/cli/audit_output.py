@@ -1,17 +1,19 @@
-"""Prints an audit, and how each profile of a batch ended."""
+"""Prints the rows of a manifest: their audit, and how each one ended in a batch."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from memadmin.base.errors import MemadminError
 from memadmin.base.times import roughly
 from memadmin.base.words import count, some
 from memadmin.cli import copy_output, output
 from memadmin.config import variables
+from memadmin.jobs import report
 from memadmin.jobs.migrate import Migrated
 from memadmin.jobs.survey import Survey
 from memadmin.migration import sessions
-from memadmin.migration.audit import Audit, Audited
-from memadmin.migration.manifest import Row
+from memadmin.migration.audit import Audit, AuditedRow
+from memadmin.migration.manifest_rows import Row
 
 
 def show(audit: Audit, survey: Survey | None, *, digest_label: str) -> None:
@@ -20,7 +22,7 @@ def show(audit: Audit, survey: Survey | None, *, digest_label: str) -> None:
         header=(
             *("LINE", "STATUS", "OWNER", "SCOPE", "SOURCE"),
             *(("SIZE", "IN TARGET") if survey else ()),
-            "TARGET, OR WHY NOT",
+            "TARGET OR REASON",
         ),
     )
     for source, rows in audit.collisions.items():
@@ -40,7 +42,7 @@ def show(audit: Audit, survey: Survey | None, *, digest_label: str) -> None:
     )
 
 
-def ending(migrated: Migrated) -> str:
+def describe_ending(migrated: Migrated) -> str:
     """Say in one line how a profile of a batch ended."""
     result, name = migrated.result, migrated.migration.name
     if error := result.error:
@@ -70,7 +72,23 @@ def show_totals(batch: Collection[Migrated]) -> None:
     output.say(f"{done}. Profiles: {tally}")
 
 
-def _cells(audited: Audited, survey: Survey | None) -> Iterator[object]:
+def finish(
+    heading: Mapping[str, object],
+    rows: Sequence[report.Row],
+    error: MemadminError | None,
+    *,
+    as_json: bool,
+) -> None:
+    """Raise the error if there is one, and otherwise print the JSON if it is wanted."""
+    fields = {**heading, "rows": [row.to_json() for row in rows]} if as_json else {}
+    if error:
+        error.details |= fields
+        raise error
+    if as_json:
+        output.document(fields)
+
+
+def _cells(audited: AuditedRow, survey: Survey | None) -> Iterator[object]:
     row = audited.row
     scope = row.scope or ("(personal)" if row.owner else "-")
     source = audited.source or "-"
@@ -78,7 +96,7 @@ def _cells(audited: Audited, survey: Survey | None) -> Iterator[object]:
         source += f" (sessions {sessions.in_words(row.sessions)})"
     yield from (row.line, audited.status, row.owner or "-", scope, source)
     if survey:
-        sizes = survey.counts(audited.source, audited.migration)
+        sizes = survey.sizes_of(audited.source, audited.migration)
         yield from ("-" if size is None else size for size in sizes)
     yield audited.reason or (audited.migration and audited.migration.target)
 
@@ -90,7 +108,6 @@ def _claim(row: Row) -> str:
 
 
 def _survey_facts(survey: Survey) -> list[tuple[str, object]]:
-    time = f"about {roughly(survey.likely_seconds)}, "
     bound = "the rate limit" if survey.seconds == survey.likely_seconds else "the service's latency"
     return [
         ("Missing sources", some(survey.missing_sources, most=20) or "none"),
@@ -100,5 +117,9 @@ def _survey_facts(survey: Survey) -> list[tuple[str, object]]:
             "Unclaimed memories",
             some([f"{n:,} in {name}" for name, n in survey.left_behind.items()]) or None,
         ),
-        ("The copy needs", f"{count(survey.requests, 'request')}: {time}set by {bound}"),
+        (
+            "The copy needs",
+            f"{count(survey.requests, 'request')}: about {roughly(survey.likely_seconds)}, "
+            f"limited by {bound}",
+        ),
     ]

@@ -13,6 +13,8 @@ from memadmin.config import variables
 from memadmin.migration import sessions
 from memadmin.migration.claims import Claim, Migration, migration_for
 
+EXAMPLE_OWNER_AND_SCOPE = "--owner-sub 'auth0|64f1c2' --logical-scope Research"
+
 
 def path(text: str) -> Path:
     return paths.expand_or_keep_stray(text, warn=output.warn)
@@ -24,7 +26,7 @@ def path_or_stdin(text: str) -> str:
 
 @dataclass(frozen=True)
 class NamedMigration:
-    """A migration, as the options name it."""
+    """The options that name one migration, as they were typed."""
 
     owner_sub: str | None
     logical_scope: str | None
@@ -61,18 +63,33 @@ class NamedMigration:
 def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
     """Give the command `named: NamedMigration` and `namespace`."""
     return options.stack(
-        click.option("--owner-sub", required=required, help="The owner's JWT `sub`."),
-        click.option("--logical-scope", help="The scope as their client sent it."),
         click.option(
-            "--personal", is_flag=True, help="Their personal profile, in place of a scope."
+            "--owner-sub",
+            required=required,
+            metavar="SUB",
+            help="The owner's user id: the `sub` claim of their JWT.",
         ),
-        click.option("--application", help="The target is this application's partition."),
+        click.option(
+            "--logical-scope",
+            metavar="SCOPE",
+            help="The scope, spelled exactly as the owner's client sends it.",
+        ),
+        click.option(
+            "--personal",
+            is_flag=True,
+            help="Take the owner's personal profile, which has no scope.",
+        ),
+        click.option(
+            "--application",
+            metavar="NAME",
+            help="The target is the owner's profile for this application.",
+        ),
         click.option(
             "--session",
             multiple=True,
             metavar="GLOB",
-            help="Only the memories of matching sessions, to split a shared profile. '' means "
-            "those with no session. Repeatable.",
+            help="Take only the memories of matching sessions, to split a shared profile. '' means "
+            "those with no session. Can be repeated.",
         ),
         options.namespace_option,
         gathered_into("named", NamedMigration),
@@ -80,18 +97,23 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
 
 
 report_option = click.option(
-    "--report", type=path, metavar="FILE", help="Write evidence for the ticket, as .json or .csv."
+    "--report",
+    type=path,
+    metavar="FILE",
+    help="Write a report of the run to this .json or .csv file.",
 )
 reopen_option = click.option(
     "--reopen",
     is_flag=True,
-    help="Copy again although it was verified. This brings back what the owner has deleted.",
+    help="Run a verified migration again. This brings back memories that the owner has deleted.",
 )
 encoding_option = click.option(
-    "--encoding", help="The CSV's encoding, if it is not UTF-8 or UTF-16."
+    "--encoding",
+    metavar="NAME",
+    help="The manifest's encoding, such as cp1252, if it is not UTF-8 or UTF-16.",
 )
 only_option = click.option(
-    "--only", multiple=True, metavar="OWNER", help="Only this owner's rows. Repeatable."
+    "--only", multiple=True, metavar="OWNER", help="Take only this owner's rows. Can be repeated."
 )
 manifest_options = options.stack(
     click.argument("manifest", type=path_or_stdin), options.namespace_option, encoding_option

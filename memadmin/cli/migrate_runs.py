@@ -1,30 +1,18 @@
-"""Runs and prints `migrate legacy-scope`, `audit` and `batch`, and their saved plans."""
+"""Runs and prints `migrate legacy-scope`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 
-from memadmin.base.errors import MemadminError, Refused
-from memadmin.base.words import count
-from memadmin.cli import audit_output, copy_output, output
-from memadmin.cli.migrate_options import show_migration
+from memadmin.cli import copy_output
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
-from memadmin.config import variables
 from memadmin.config.network import Network
-from memadmin.engine.saved_plans import Enforcing, Recording, SavedPlanHook
-from memadmin.jobs import local_checks, plans
-from memadmin.jobs.audit import AuditRequest, audit_manifest, block_overlaps, result_rows
-from memadmin.jobs.batch import BatchRequest, migrate_all, plan_batch
-from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
-from memadmin.jobs.migration_plans import planned_migration, require_no_drift
+from memadmin.engine.saved_plans import Enforcing, Recording
+from memadmin.jobs.migrate import MigrateOptions, open_migrator
+from memadmin.jobs.migration_plans import planned_migration
 from memadmin.jobs.plan_file import Cloudflare, SavedPlan
 from memadmin.jobs.report import Row
-from memadmin.jobs.survey import Survey, survey
-from memadmin.migration import batch
-from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
-from memadmin.planning.policy import Policy
 
 Heading = Mapping[str, object]  # the JSON fields that describe a whole run
 
@@ -32,7 +20,7 @@ Heading = Mapping[str, object]  # the JSON fields that describe a whole run
 def report_plan(migration: Migration, heading: Heading, report: Path) -> None:
     outputs = Outputs(as_json=False, report=report)
     outputs.check_files()
-    outputs.write_report("legacy-scope", heading, [only_row(migration, None)], attestation=None)
+    outputs.write_report("legacy-scope", heading, [Row.of(migration)], attestation=None)
 
 
 def run_one(
@@ -50,7 +38,7 @@ def run_one(
         migrated = migrator.migrate(migration, approved or recording)
     attestation = {"exclusiveOwner": migration.claim.owner} if policy.execute else None
     outputs.write_report(
-        "legacy-scope", heading, [only_row(migration, migrated)], attestation=attestation
+        "legacy-scope", heading, [Row.of(migration, migrated)], attestation=attestation
     )
     fields = {**heading, **migration.to_json(), **migrated.to_json()}
     copy_output.show_counts_or_raise(
@@ -64,186 +52,3 @@ def run_one(
         outputs.save(plan, fields)
     else:
         copy_output.show_ending(migrated.result, policy, fields, as_json=outputs.as_json)
-
-
-def run_audit(
-    request: AuditRequest, network: Network, *, report: Path | None, as_json: bool
-) -> None:
-    outputs = Outputs(as_json, report)
-    audited, surveyed, heading = _audit(request, network, outputs)
-    rows = result_rows(audited, surveyed, {})
-    outputs.write_report("audit", heading, rows, attestation=None)
-    error = None
-    if blocked := len(audited.having("blocked")):
-        error = MemadminError(
-            f"the manifest has {count(blocked, 'blocked row')}",
-            code="blocked-rows",
-            hint="Each gives its reason. Correct or remove those rows, then audit it again.",
-        )
-    conclude(heading, rows, error, as_json=as_json)
-
-
-def run_batch(request: BatchRequest, network: Network, outputs: Outputs) -> None:
-    audited, surveyed, heading = _audit(request.audit, network, outputs)
-    options, execute = request.options, request.options.policy.execute
-    error: MemadminError | None
-    migrations, error = plan_batch(request, audited)
-    if not (error or execute):
-        claimed = local_checks.claimed_by_others(options.namespace, migrations, output.warn)
-        error = _all_claims(list(claimed.values())) if claimed else None
-    recordings = {migration: Recording() for migration in migrations} if outputs.save_plan else {}
-    migrated: dict[Migration, Migrated] = {}
-    if (execute or recordings) and not error:
-        migrated, error = _migrate_all(migrations, options, network, recordings, outputs)
-    rows = result_rows(audited, surveyed, migrated)
-    heading = _report_batch(heading, rows, error, options.policy, audited.digest, outputs)
-    if recordings and not error:
-        lines = {each.migration: each.row.line for each in audited.having("ready")}
-        jobs = [
-            planned_migration(migrated[each], options.namespace, recording, line=lines[each])
-            for each, recording in recordings.items()
-        ]
-        cloudflare = Cloudflare.current()
-        plan = SavedPlan("migrate batch", options.policy, jobs, cloudflare, options.namespace)
-        plan = replace(plan, manifest_digest=audited.digest)
-        outputs.save(plan, {**heading, "rows": [row.to_json() for row in rows]})
-        return
-    conclude(heading, rows, error, as_json=outputs.as_json)
-    if not (execute or outputs.as_json):
-        output.say(
-            f"This is a plan for {count(len(migrations), 'profile')}: nothing was written. To "
-            "copy, add --execute and give the digest as --confirm-plan."
-        )
-
-
-def apply_migrations(
-    plan: SavedPlan, policy: Policy, network: Network, outputs: Outputs, *, allow_new: bool
-) -> None:
-    """Carry out the saved plan of `legacy-scope` or `batch`, or without --execute only check it."""
-    options = MigrateOptions(str(plan.namespace), policy, wants_id_map=outputs.report is not None)
-    heading = {
-        "mode": copy_output.mode(policy),
-        **variables.destination(),
-        "namespace": options.namespace,
-        "savedPlanDigest": plan.digest,
-    }
-    jobs = {job.subject: job for job in plan.jobs if isinstance(job.subject, Migration)}
-    hooks = {each: plans.enforcing(plan, job, allow_new=allow_new) for each, job in jobs.items()}
-    if plan.command == "migrate legacy-scope":
-        [(migration, hook)] = hooks.items()
-        if not outputs.as_json:
-            show_migration(migration, options.namespace)
-        run_one(migration, options, network, heading, outputs, hook)
-        return
-    outputs.check_files()
-    if not outputs.as_json:
-        output.facts([*output.destination(heading), ("Namespace", options.namespace)])
-    with session(network) as opened:
-        require_no_drift(hooks, options, opened)
-    migrated, error = (
-        _migrate_all(list(jobs), options, network, hooks, outputs) if policy.execute else ({}, None)
-    )
-    rows = [only_row(each, migrated.get(each), line=job.line) for each, job in jobs.items()]
-    reported = _report_batch(
-        {**heading, "planDigest": plan.manifest_digest}, rows, error, policy, plan.digest, outputs
-    )
-    conclude(reported, rows, error, as_json=outputs.as_json)
-    if not (policy.execute or outputs.as_json):
-        output.say("The plan still holds, and nothing was written. Add --execute to carry it out.")
-
-
-def conclude(
-    heading: Heading, rows: Sequence[Row], error: MemadminError | None, *, as_json: bool
-) -> None:
-    fields = {**heading, "rows": [row.to_json() for row in rows]} if as_json else {}
-    if error:
-        error.details |= fields
-        raise error
-    if as_json:
-        output.document(fields)
-
-
-def only_row(migration: Migration, migrated: Migrated | None, *, line: int | None = None) -> Row:
-    """Return the row of a migration that does not come from an audit."""
-    description = {"line": line, "status": "ready", "reason": None, **migration.to_json()}
-    return Row(description, migrated=migrated)
-
-
-def _migrate_all(
-    migrations: Sequence[Migration],
-    options: MigrateOptions,
-    network: Network,
-    saved_plans: Mapping[Migration, SavedPlanHook],
-    outputs: Outputs,
-) -> tuple[dict[Migration, Migrated], MemadminError | None]:
-    try:
-        with session(network) as opened:
-            note = opened.pool.observer.note
-            migrated = migrate_all(
-                migrations,
-                options,
-                opened,
-                on_end=lambda each: note(audit_output.ending(each)),
-                saved_plans=saved_plans,
-            )
-    except MemadminError as before_any_profile:
-        return {}, before_any_profile
-    if not outputs.as_json:
-        audit_output.show_left_behind(migrated.values())
-        if options.policy.execute:
-            audit_output.show_totals(migrated.values())
-    return migrated, batch.failure({migration: each.result for migration, each in migrated.items()})
-
-
-def _report_batch(
-    heading: Heading,
-    rows: Sequence[Row],
-    error: MemadminError | None,
-    policy: Policy,
-    attested_digest: str,
-    outputs: Outputs,
-) -> Heading:
-    """Write the report if one is wanted, and return the heading with the batch's totals."""
-    attestation = None
-    if policy.execute and (results := [row.migrated.result for row in rows if row.migrated]):
-        heading = {**heading, "mode": "copy-only", "copied": sum(each.copied for each in results)}
-        attestation = {"planDigest": attested_digest}
-    with_error = {**heading, "error": error and error.to_json()}
-    outputs.write_report("batch", with_error, rows, attestation=attestation)
-    return heading
-
-
-def _all_claims(refusals: Sequence[Refused]) -> Refused:
-    first, *others = refusals
-    if others:
-        first.hint += f" The same goes for {count(len(others), 'more row')}."
-    return first
-
-
-def _audit(
-    request: AuditRequest, network: Network, outputs: Outputs
-) -> tuple[Audit, Survey | None, Heading]:
-    outputs.check_files()
-    audited = audit_manifest(request)
-    warnings = list(audited.warnings(local_checks.keys_in_registry_file(outputs.warn)))
-    for warning in warnings:
-        outputs.warn(warning)
-    surveyed = None
-    if request.online:
-        with session(network) as opened:
-            surveyed = survey(audited, opened)
-        block_overlaps(audited, surveyed)
-    heading = {
-        "mode": "plan-only",
-        **variables.destination(),
-        "namespace": audited.namespace,
-        "planDigest": audited.digest,
-        "counts": audited.counts(),
-        "warnings": warnings,
-        **(surveyed.to_json() if surveyed else {}),
-    }
-    if not outputs.as_json:
-        # Scripts look for "Plan digest", but next to a saved plan's digest that would mislead.
-        label = "Manifest digest" if outputs.save_plan else "Plan digest"
-        audit_output.show(audited, surveyed, digest_label=label)
-    return audited, surveyed, heading

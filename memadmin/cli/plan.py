@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from memadmin.cli import options, output, plan_output
+from memadmin.cli.batch_runs import apply_migrations
 from memadmin.cli.copy_options import network_options
 from memadmin.cli.copy_runs import run_copy
 from memadmin.cli.migrate_options import path_or_stdin, report_option
-from memadmin.cli.migrate_runs import apply_migrations
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.undo_runs import run_undo_copy, run_undo_migration
 from memadmin.config.network import Network

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count, some
 from memadmin.cli import output
-from memadmin.cli.migrate_runs import only_row
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.jobs.audit import AuditRequest, audit_manifest
+from memadmin.jobs.report import Row
 from memadmin.jobs.retire import Retirement, RetireRequest, retire
 from memadmin.jobs.retire_checks import Candidate
 from memadmin.jobs.status import Status
@@ -19,14 +19,16 @@ from memadmin.migration import batch
 from memadmin.migration.claims import Migration
 
 _HIDDEN_HISTORY = (
-    "A profile's hidden history, the memories that newer ones replaced, is deleted with it. That "
-    "cannot be backed up, since the service does not list it."
+    "Deleting a profile also deletes its hidden history: the memories that newer ones replaced. "
+    "Those cannot be backed up, because the service does not list them."
 )
 
 
 @dataclass(frozen=True)
 class Confirmation:
-    profile: str | None  # the name that must be repeated; None if the plan's digest must be
+    """What the operator typed to confirm the deletion, and what they had to type."""
+
+    profile: str | None  # the name to repeat, or None if the plan's digest is to be given
     given: str | None
 
     def require(self, digest: str, *, execute: bool) -> None:
@@ -41,7 +43,7 @@ class Confirmation:
         elif self.profile:
             message, code = f"{option} is not the profile that would be deleted", "not-confirmed"
         else:
-            message = f"{option} is not the digest of this retirement, in this account"
+            message = f"{option} is not the digest of the plan to retire these profiles"
             code = "stale-plan"
         hint = f"Review the plan of `migrate retire`, then give {what}."
         raise Refused(f"{message}; nothing was deleted", code=code, hint=hint)
@@ -100,7 +102,7 @@ def run_retire(
         )
 
 
-def _fate(candidate: Candidate, done: Retirement) -> str:
+def _state(candidate: Candidate, done: Retirement) -> str:
     if candidate.refusal:
         return "refused"
     if candidate.profile in done.retired:
@@ -111,7 +113,7 @@ def _fate(candidate: Candidate, done: Retirement) -> str:
 def _to_json(candidate: Candidate, done: Retirement) -> dict[str, object]:
     return {
         "profile": candidate.profile,
-        "state": _fate(candidate, done),
+        "state": _state(candidate, done),
         "count": len(candidate.items),
         "hiddenCopies": candidate.hidden,
         "missingCopies": candidate.deleted,
@@ -123,7 +125,7 @@ def _show(done: Retirement, request: RetireRequest, digest: str | None) -> None:
     if done.candidates:
         output.table(
             (
-                (each.profile, _fate(each, done), len(each.items), _remark(each))
+                (each.profile, _state(each, done), len(each.items), _remark(each))
                 for each in done.candidates
             ),
             header=("PROFILE", "STATE", "MIGRATED", "NOTE"),
@@ -133,7 +135,10 @@ def _show(done: Retirement, request: RetireRequest, digest: str | None) -> None:
         [
             *output.destination(variables.destination()),
             ("Namespace", request.namespace),
-            ("Backup", f"{request.backup}, read back" if done.backup_is_checked else None),
+            (
+                "Backup",
+                f"{request.backup}, written and checked" if done.backup_is_checked else None,
+            ),
             ("Plan digest", digest),
         ]
     )
@@ -155,13 +160,10 @@ def _report(
     statuses = {
         each.profile: Status("blocked", each.refusal.message)
         if each.refusal
-        else Status("verified" if _fate(each, done) == "ready" else "retired")
+        else Status("verified" if _state(each, done) == "ready" else "retired")
         for each in done.candidates
     }
-    rows = [
-        replace(only_row(each, None), status=statuses.get(each.source))
-        for each in request.migrations
-    ]
+    rows = [replace(Row.of(each), status=statuses.get(each.source)) for each in request.migrations]
     attestation = None
     if request.execute and done.backup_is_checked and confirmation.given:
         attestation = {"profile" if confirmation.profile else "planDigest": confirmation.given}

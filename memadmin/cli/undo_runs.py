@@ -7,7 +7,6 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.cli import output
 from memadmin.cli.migrate_options import show_migration
-from memadmin.cli.migrate_runs import only_row
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
 from memadmin.cli.store_output import destination_of
@@ -17,6 +16,7 @@ from memadmin.engine.saved_plans import Enforcing, Recording
 from memadmin.jobs.copy import CopyRequest
 from memadmin.jobs.plan_file import Cloudflare, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
+from memadmin.jobs.report import Row
 from memadmin.jobs.undo import undo_copy, undo_migration
 from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
@@ -44,7 +44,7 @@ def run_undo_migration(
     }
     if approved:
         heading["savedPlanDigest"] = approved.digest
-    row = replace(only_row(migration, None), undo=done.result)
+    row = replace(Row.of(migration), undo=done.result)
     outputs.write_report("undo", heading, [row], attestation=None)
     plan = None
     if recording:
@@ -109,8 +109,8 @@ def _conclude(
         output.document(fields)
     elif result.undone and result.kept_matching_source:
         output.say(
-            "This job's own copies are gone, but the target still holds "
-            f"{count(len(result.kept_matching_source), 'memory')} of the source.",
+            "The copies that this job made are gone, but the target still holds "
+            f"{count(len(result.kept_matching_source), 'memory')} that the source has too.",
             colour="yellow",
         )
     elif result.undone:
@@ -126,8 +126,8 @@ def _show_counts(result: UndoResult) -> None:
             ("Deleted", f"{len(result.deleted):,}" if result.deleted or result.undone else None),
             ("Copies to delete", None if result.undone else f"{len(result.to_delete):,}{hidden}"),
             ("No longer in the source", some(result.last_copies, most=20) or None),
-            ("Own memories to put back", some(result.own_hidden, most=20) or None),
-            ("Own memories put back", result.put_back or None),
+            ("Target's memories to unhide", some(result.own_hidden, most=20) or None),
+            ("Target's memories unhidden", result.put_back or None),
             ("Other records, kept", f"{result.kept:,}"),
         ]
     )

@@ -22,8 +22,8 @@ class AuditRequest:
 
 
 def audit_manifest(request: AuditRequest) -> Audit:
-    # Each row becomes several objects that are all kept. Python would waste a tenth of the time
-    # in looking for garbage among them.
+    # Each row becomes several objects, and none of them is garbage. With the collector on, Python
+    # would spend a tenth of the time searching them.
     gc.disable()
     try:
         rows = manifest.read(request.manifest, encoding=request.encoding)
@@ -47,7 +47,7 @@ def result_rows(
     for each in audited.rows:
         row = Row(each.to_json())
         if survey:
-            row.sizes = survey.counts(each.source, each.migration)
+            row.sizes = survey.sizes_of(each.source, each.migration)
             row.work = survey.work.get(each.migration) if each.migration else None
         if migrated and each.migration and each.status == "ready":
             row.migrated = migrated.get(each.migration)

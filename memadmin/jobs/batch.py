@@ -30,7 +30,7 @@ class BatchRequest:
 
 
 def plan_batch(request: BatchRequest, audited: Audit) -> tuple[list[Migration], Refused | None]:
-    """Return the migrations to run, and the refusal if they must not."""
+    """Return the migrations to run, and a refusal if the batch must not run."""
     migrations = batch.select(audited, only=request.only)
     refusals = batch.refusals(
         audited,
@@ -50,11 +50,15 @@ def migrate_all(
     on_end: Callable[[Migrated], None],
     saved_plans: Mapping[Migration, SavedPlanHook],
 ) -> dict[Migration, Migrated]:
-    """One failed profile does not stop the rest. However the batch ends, each has a result."""
+    """Run the migrations, and return a result for each, even if the batch is stopped.
+
+    One failure does not stop the others, but an outage of the service does.
+    """
     halt = session.pool.halt
     was_unavailable: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
     with halt.gracefully(), open_migrator(options, session) as migrator:
-        session.opener.cloudflare.require_namespace(options.namespace)  # one error, not one a row
+        # Check this first, or a wrong namespace would give one error for each row.
+        session.opener.cloudflare.require_namespace(options.namespace)
 
         def migrate(migration: Migration) -> Migrated:
             migrated = migrator.migrate(migration, saved_plans.get(migration))
@@ -66,21 +70,22 @@ def migrate_all(
                 halt.set()
             return migrated
 
-        return {each.migration: each for each in steer(migrate, migrations, session)}
+        return {each.migration: each for each in side_by_side(migrate, migrations, session)}
 
 
-def steer(
+def side_by_side(
     work: Callable[[Migration], Output], migrations: Iterable[Migration], session: Session
 ) -> list[Output]:
     """Do the work for each migration, side by side, and return the results in order."""
-    # These threads only steer. Their requests share the session's pool and pacer.
-    with ThreadPoolExecutor(session.pool.size) as steering:
-        return list(steering.map(work, migrations))
+    # These threads mostly wait. The session's pool and pacer still limit all their requests.
+    with ThreadPoolExecutor(session.pool.size) as threads:
+        return list(threads.map(work, migrations))
 
 
 def _outage() -> Temporary:
     return Temporary(
-        f"stopped, since the service failed {_FAILURES_THAT_MEAN_AN_OUTAGE} profiles in a row",
+        f"stopped, because the service was unavailable for {_FAILURES_THAT_MEAN_AN_OUTAGE} "
+        "profiles in a row",
         code="unavailable",
         hint="Check the service's status, then run this again to resume.",
     )

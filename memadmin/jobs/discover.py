@@ -1,4 +1,4 @@
-"""`migrate discover`: a manifest with a row for each legacy profile. It only lists."""
+"""`migrate discover`: builds a manifest with a row for each legacy profile, from listings."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.report import as_plain_cell
 from memadmin.jobs.session import Session
-from memadmin.migration.cautions import Key
+from memadmin.migration.cautions import RegistryEntry
 from memadmin.migration.claims import Claim
 from memadmin.migration.sessions import NO_SESSION
 
@@ -31,7 +31,7 @@ class Discovered:
 
     @property
     def only_claim(self) -> Claim | None:
-        """The claim to fill in: the only one there is, if a spreadsheet can hold it as text."""
+        """The claim to fill in, if there is exactly one and a spreadsheet can hold it as text."""
         match self.claims:
             case [claim] if _can_be_a_cell(claim.owner) and _can_be_a_cell(claim.scope or ""):
                 return claim
@@ -58,7 +58,7 @@ class Discovered:
 @dataclass(frozen=True)
 class Discovery:
     rows: Sequence[Discovered]
-    ambiguous: Sequence[str]  # profiles that may be legacy ones, but that no manifest can claim
+    ambiguous: Sequence[str]  # `default` and UUID-shaped profiles, which no row may claim
 
     def to_csv(self) -> str:
         text = io.StringIO()
@@ -74,9 +74,9 @@ class Discovery:
         return text.getvalue()
 
 
-def discover(namespace: str, keys: Sequence[Key], session: Session) -> Discovery:
+def discover(namespace: str, entries: Sequence[RegistryEntry], session: Session) -> Discovery:
     names = sorted(session.opener.cloudflare.profile_names(namespace))
-    claims = list(dict.fromkeys(Claim.of(key.owner, key.scope, None) for key in keys))
+    claims = list(dict.fromkeys(Claim.of(entry.owner, entry.scope, None) for entry in entries))
 
     def describe(name: str) -> Discovered:
         store = session.opener.profile(namespace, name)
@@ -101,5 +101,8 @@ def _can_be_a_cell(identifier: str) -> bool:
 
 
 def _identifier_cell(identifier: str) -> str:
-    """An apostrophe would change an identifier. `="..."` keeps it text, and manifests unwrap it."""
+    """Write an identifier that looks like a formula as `="..."`, which the manifest reader undoes.
+
+    The usual guard, a leading apostrophe, would become part of the identifier.
+    """
     return identifier if as_plain_cell(identifier) == identifier else f'="{identifier}"'

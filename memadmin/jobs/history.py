@@ -15,7 +15,10 @@ def list_jobs() -> list[JobSummary]:
 
 
 def show_job(name: str | None) -> tuple[JobSummary, Mapping[str, str]]:
-    """Return the job with this id, or with this in its source or target, and its map of ids."""
+    """Return one job and its map from old ids to new.
+
+    `name` is the job's id, or a part of its source or target.
+    """
     with open_journal(to_change=False) as journal:
         found = [job for job in summarize_jobs(journal) if _matches(job, name)]
         if not found:
@@ -23,7 +26,7 @@ def show_job(name: str | None) -> tuple[JobSummary, Mapping[str, str]]:
             raise MemadminError("the journal has no such job", code="no-such-job", hint=hint)
         if len(found) > 1:
             ids = some([str(job.id) for job in found])
-            raise UsageError(f"several jobs match: {ids}", hint="Give one id.")
+            raise UsageError(f"several jobs match: {ids}", hint="Give the id of the one you want.")
         return found[0], Job(journal, found[0].id).id_map()
 
 

@@ -1,6 +1,7 @@
-"""What a migration's plan can learn from this machine alone: its journal and its registry.
+"""Checks a migration's plan against this machine's journal and registry, with no request.
 
-An offline plan must start quickly, so the modules that read them are imported only if they exist.
+An offline plan must start quickly, so the code that reads each file is imported only if the file
+exists.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from collections.abc import Callable, Sequence
 from memadmin.base import paths
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
-from memadmin.migration.cautions import Key
+from memadmin.migration.cautions import RegistryEntry
 from memadmin.migration.claims import Migration
 
 Warn = Callable[[str], None]
@@ -17,7 +18,7 @@ Warn = Callable[[str], None]
 def claimed_by_others(
     namespace: str, migrations: Sequence[Migration], warn: Warn
 ) -> dict[Migration, Refused]:
-    """Return the migrations whose source the journal shows to have gone to another owner."""
+    """Return a refusal for each migration whose source has already gone to another owner."""
     try:
         if not any(
             (variables.state_dir() / f"journal.{end}").exists() for end in ("sqlite", "key")
@@ -35,7 +36,7 @@ def claimed_by_others(
         return {}
 
 
-def keys_in_registry_file(warn: Warn) -> list[Key]:
+def entries_in_registry_file(warn: Warn) -> list[RegistryEntry]:
     """Return the entries of the configured registry file. No secret manager is asked."""
     try:
         if given := variables.optional("MEMADMIN_REGISTRY"):
@@ -49,18 +50,24 @@ def keys_in_registry_file(warn: Warn) -> list[Key]:
     except (MemadminError, OSError):  # there is no folder to look in
         return []
     try:
-        return read_keys(str(path), None)
+        return read_entries(str(path), None)
     except MemadminError as error:
         warn(f"scopes were not compared with the registry, because {error.message}.")
         return []
 
 
-def read_keys(file: str | None, read_command: str | None) -> list[Key]:
-    """Return the entries of the registry that is named, or else configured. It may not exist."""
+def read_entries(file: str | None, read_command: str | None) -> list[RegistryEntry]:
+    """Return the entries of the given registry, or else of the configured one.
+
+    If nothing names a registry and the default file does not exist, there are no entries.
+    """
     from memadmin.credentials import storage, validation
 
     home = storage.locate(file, read=read_command)
     is_default = not (file or variables.optional("MEMADMIN_REGISTRY"))
     if is_default and isinstance(home, storage.InFile) and not home.path.exists():
         return []
-    return [Key(each.id, each.user_id, each.scope) for each in validation.load(home.read()).entries]
+    return [
+        RegistryEntry(each.id, each.user_id, each.scope)
+        for each in validation.load(home.read()).entries
+    ]

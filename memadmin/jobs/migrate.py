@@ -1,27 +1,29 @@
-"""Runs legacy migrations. Unlike any other copy, one is final once it is verified."""
+"""Runs legacy migrations.
+
+A migration differs from other copies in two ways: its source may go to only one owner, and once it
+is verified it is final, so that running it again writes nothing.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
+from memadmin.base.errors import MemadminError, Refused, explain
 from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import check_listings, run_copy
-from memadmin.engine.saved_plans import Enforcing, SavedPlanHook, no_longer_final, plan_has_drifted
+from memadmin.engine.saved_plans import Enforcing, SavedPlanHook
 from memadmin.jobs import ownership
+from memadmin.jobs.migrate_again import recheck_source
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.journal.database import Journal
 from memadmin.journal.jobs import open_job
 from memadmin.migration import sessions
-from memadmin.migration.claims import AFTER_RETIREMENT, Migration
-from memadmin.planning.describe import superseded
-from memadmin.planning.model import Item
+from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
-from memadmin.planning.result import Result, in_words
-from memadmin.planning.source_state import compare, listing_digest
+from memadmin.planning.result import Result
 from memadmin.stores.agent_memory import AgentMemoryStore
 
 
@@ -45,16 +47,16 @@ class Migrated:
 
 @dataclass(frozen=True)
 class Migrator:
-    """What the migrations of one command share."""
+    """Runs the migrations of one command, which share its options, session and journal."""
 
     options: MigrateOptions
     session: Session
     journal: Journal
 
     def migrate(self, migration: Migration, saved_plan: SavedPlanHook | None = None) -> Migrated:
-        """A failure is in the result, and not raised."""
+        """Run one migration. A failure is returned in the result, and is not raised."""
         try:
-            with self._ports(migration) as (ports, source, earlier):
+            with self._open(migration) as (ports, source, earlier):
                 result = self._run(migration, ports, source, earlier, saved_plan)
                 id_map = ports.job.id_map() if self.options.wants_id_map else {}
                 return Migrated(migration, result, id_map, unclaimed_count(migration, source))
@@ -64,9 +66,9 @@ class Migrator:
     def check_listings(self, migration: Migration, plan: Enforcing) -> MemadminError | None:
         """Return the error that would stop this migration, as far as listings can tell."""
         try:
-            with self._ports(migration) as (ports, source, earlier):
+            with self._open(migration) as (ports, source, earlier):
                 if earlier.final_listing and not self.options.policy.reopen:
-                    return _confirm_final(source, earlier, plan).error
+                    return recheck_source(source, earlier, plan).error
                 check_listings(ports, self.options.policy, plan)
                 self._check_ownership(migration, source, earlier)
         except MemadminError as error:
@@ -74,14 +76,13 @@ class Migrator:
         return None
 
     @contextmanager
-    def _ports(self, migration: Migration) -> Iterator[tuple[Ports, AgentMemoryStore, LegacyJob]]:
+    def _open(self, migration: Migration) -> Iterator[tuple[Ports, AgentMemoryStore, LegacyJob]]:
         """Open both profiles and their job, with the target locked."""
         pool, namespace = self.session.pool, self.options.namespace
         pool.halt.check()
-        if migration.warning:
-            raise Refused(
-                migration.warning, code="bad-profile", hint="No memory can be stored there."
-            )
+        if problem := migration.name_problem:
+            hint = "No memory can have been stored under that name, so there is nothing to migrate."
+            raise Refused(problem, code="bad-profile", hint=hint)
         source = open_source(migration, namespace, self.session)
         target = self.session.opener.profile(namespace, migration.target)
         identities = {"source": source.identity, "target": target.identity}
@@ -107,7 +108,7 @@ class Migrator:
     ) -> Result:
         policy = self.options.policy
         if earlier.final_listing and not policy.reopen:
-            return _confirm_final(source, earlier, saved_plan)
+            return recheck_source(source, earlier, saved_plan)
         if earlier.retirement:  # every copy would look stale, and --prune would delete them all
             raise Refused(
                 f"{migration.source} was retired, so its migration cannot be reopened; nothing was "
@@ -132,7 +133,7 @@ class Migrator:
     def _check_ownership(
         self, migration: Migration, source: AgentMemoryStore, earlier: LegacyJob
     ) -> None:
-        ownership.require_sessions_of_its_own(migration, source.sessions)
+        ownership.require_no_overlap(migration, source.sessions)
         ownership.require_earlier_sessions_kept(migration, earlier, source.sessions)
         others = legacy_jobs(self.journal, source.identity)
         if refusal := ownership.other_owner(migration, others, source.sessions):
@@ -149,8 +150,8 @@ def open_source(migration: Migration, namespace: str, session: Session) -> Agent
 
 
 def unclaimed_count(migration: Migration, source: AgentMemoryStore) -> int:
-    """Count the memories of the last listing that neither this row nor another selects."""
-    claims = (migration.claim.sessions, *migration.rival_sessions)
+    """Count the memories in the source's last listing that no row selects."""
+    claims = (migration.claim.sessions, *migration.other_rows_sessions)
     return sum(
         size
         for session, size in source.sessions.items()
@@ -172,70 +173,4 @@ def _no_session_matches(migration: Migration, source: AgentMemoryStore) -> Refus
         f"{sessions.in_words(migration.claim.sessions)}; nothing was written",
         code="empty-source",
         hint=f"Patterns are case-sensitive. Its sessions are {some(there, most=20)}.",
-    )
-
-
-def _confirm_final(
-    source: AgentMemoryStore, final: LegacyJob, saved_plan: SavedPlanHook | None
-) -> Result:
-    """Check that the source is unchanged, and leave the target alone.
-
-    The owner may have deleted memories there since, and a rerun must not bring them back.
-    """
-    job = final.job
-    if not final.is_final:
-        if isinstance(saved_plan, Enforcing) and saved_plan.is_final:
-            raise no_longer_final()
-        raise NotVerified(
-            "this migration was verified, then reopened, and that run did not verify",
-            code="reopened",
-            hint="Run it again with --reopen.",
-        )
-    if isinstance(saved_plan, Enforcing) and not saved_plan.is_final:
-        runs_of_the_plan, _ = job.progress_of_plan(saved_plan.digest)
-        if not runs_of_the_plan:
-            raise plan_has_drifted(["another run has finished this migration"])
-    copied = {item.id: item for item in job.items()}
-    listed = [Item(each.id, each.version, None) for each in source.listing()]
-    if final.retirement and not source.sessions:
-        return Result(outcome="already-verified")
-    if final.retirement == "done":
-        raise NotVerified(
-            f"{source.profile} was retired, but holds memories again",
-            code="source-changed",
-            hint=AFTER_RETIREMENT,
-        )
-    unchanged = [
-        before
-        for item in listed
-        if (before := copied.get(item.id)) and before.version == item.version
-    ]
-    unique_count = len({item.fingerprint for item in unchanged}) + len(listed) - len(unchanged)
-    if listing_digest(listed) != final.final_listing:
-        changes = compare(
-            {item.id: item.version for item in copied.values()},
-            {item.id: item.version for item in listed},
-        )
-        error = NotVerified(
-            f"the source changed after this migration was verified: {in_words(changes)}",
-            code="source-changed",
-            hint="Unless you changed the session patterns, find what still writes to the legacy "
-            "profile. --reopen copies again, and also brings back any memory that its owner has "
-            "deleted since.",
-        )
-        return Result(
-            len(listed),
-            unique_count,
-            already_present=len(unchanged),
-            to_copy=len(listed) - len(unchanged),
-            source_changes=changes,
-            error=error,
-        )
-    hidden = superseded(unchanged, job.links().values())
-    return Result(
-        len(listed),
-        unique_count,
-        already_present=len(listed),
-        superseded=hidden,
-        outcome="accepted-superseded" if hidden else "already-verified",
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from memadmin.engine.saved_plans import Enforcing, Recording, plan_has_drifted
-from memadmin.jobs.batch import steer
+from memadmin.jobs.batch import side_by_side
 from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.ownership import profile_identity
 from memadmin.jobs.plan_file import PlannedJob
@@ -33,19 +33,19 @@ def require_no_drift(
 ) -> None:
     """Check every migration of a plan before any of them writes."""
     checking = replace(options, policy=replace(options.policy, execute=False))
-    moved = []
+    changes = []
     with open_migrator(checking, session) as migrator:
-        errors = steer(
+        errors = side_by_side(
             lambda migration: migrator.check_listings(migration, approved[migration]),
             approved,
             session,
         )
     for migration, error in zip(approved, errors, strict=True):
         if error and "drift" in error.details:
-            moved += [f"in {migration.name}, {each}" for each in error.details["drift"]]
+            changes += [f"in {migration.name}, {each}" for each in error.details["drift"]]
         elif error and error.code == "source-changed":  # of a migration that is already final
-            moved.append(f"in {migration.name}, {error.message}")
+            changes.append(f"in {migration.name}, {error.message}")
         elif error:
             raise error
-    if moved:
-        raise plan_has_drifted(moved)
+    if changes:
+        raise plan_has_drifted(changes)

@@ -1,20 +1,28 @@
-"""Checks that a migration gives no memory to a second owner."""
+"""Checks that no memory of a legacy profile is given to two owners."""
 
 from collections.abc import Iterable, Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
 from memadmin.config import variables
-from memadmin.journal.claims import LegacyJob, legacy_jobs
+from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs
 from memadmin.journal.database import Journal, as_text
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 
 
 def profile_identity(namespace: str, profile: str) -> str:
-    """Return the identity that a profile has once it is opened. This needs no token."""
+    """Return the name by which the journal knows a profile. This needs no API token."""
     account = f"{variables.account_id()} at {variables.api_base_url()}"
     return f"agent-memory:{namespace}/{profile} (account {account})"
+
+
+def job_of(migration: Migration, namespace: str, journal: Journal) -> LegacyJob | None:
+    return legacy_job(
+        journal,
+        source=profile_identity(namespace, migration.source),
+        target=profile_identity(namespace, migration.target),
+    )
 
 
 def other_owner(
@@ -22,13 +30,13 @@ def other_owner(
 ) -> Refused | None:
     """Return the refusal if one of these jobs gave some of the same memories to another owner.
 
-    Without the sessions that the source lists, only a plain overlap can be found.
+    Without `source_sessions`, this finds only a repeated pattern or a claim on the whole profile.
     """
     patterns = migration.claim.sessions
     for other in jobs:
         if other.owner in (None, as_text(migration.claim.owner)):
             continue
-        if sessions.plainly_overlap(patterns, other.sessions) or sessions.shared(
+        if sessions.always_overlap(patterns, other.sessions) or sessions.shared(
             source_sessions, patterns, [other.sessions]
         ):
             part = f"the sessions {sessions.in_words(other.sessions)} of " if other.sessions else ""
@@ -43,12 +51,19 @@ def other_owner(
     return None
 
 
-def require_sessions_of_its_own(migration: Migration, source_sessions: Iterable[str]) -> None:
-    """Refuse if another row of the manifest selects some of the same memories."""
-    if both := sessions.shared(source_sessions, migration.claim.sessions, migration.rival_sessions):
+def overlap_with_other_rows(migration: Migration, source_sessions: Iterable[str]) -> str | None:
+    """Say which sessions another row of the manifest selects too, if there are any."""
+    both = sessions.shared(source_sessions, migration.claim.sessions, migration.other_rows_sessions)
+    if not both:
+        return None
+    names = some([each or sessions.NO_SESSION for each in both])
+    return f"another row also matches these sessions of {migration.source}: {names}"
+
+
+def require_no_overlap(migration: Migration, source_sessions: Iterable[str]) -> None:
+    if overlap := overlap_with_other_rows(migration, source_sessions):
         raise Refused(
-            f"another row's only_sessions also matches these sessions of {migration.source}: "
-            f"{some([each or sessions.NO_SESSION for each in both])}; nothing was written",
+            f"{overlap}; nothing was written",
             code="sessions-overlap",
             hint="Change the patterns, so that each memory belongs to one row at most.",
         )
@@ -57,7 +72,7 @@ def require_sessions_of_its_own(migration: Migration, source_sessions: Iterable[
 def require_earlier_sessions_kept(
     migration: Migration, earlier: LegacyJob | None, source_sessions: Iterable[str]
 ) -> None:
-    """Refuse narrower patterns than before, which would leave copies that nobody accounts for."""
+    """Refuse patterns that drop a session, whose copies would stay in the target unnoticed."""
     if not earlier or earlier.owner is None:
         return
     if dropped := [
@@ -75,7 +90,7 @@ def require_earlier_sessions_kept(
 
 
 def claimed_by_others(namespace: str, migrations: Sequence[Migration]) -> dict[Migration, Refused]:
-    """Consult the local journal for a plan. This makes no request, and changes no file."""
+    """Return the refusals that the journal calls for. This makes no request and changes no file."""
     journal = Journal(variables.state_dir(), scratch=True)
     try:
         identities = {each: profile_identity(namespace, each.source) for each in migrations}

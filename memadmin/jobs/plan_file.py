@@ -224,7 +224,7 @@ def _job_to_json(job: PlannedJob) -> dict[str, object]:
         "source": job.source,
         "target": job.target,
         "line": job.line,
-        "migration": {**subject.to_json(), "otherRowsSessions": subject.rival_sessions}
+        "migration": {**subject.to_json(), "otherRowsSessions": subject.other_rows_sessions}
         if isinstance(subject, Migration)
         else None,
         "addresses": vars(subject) if isinstance(subject, Addresses) else None,
@@ -290,7 +290,7 @@ def _job_from_json(fields: dict[str, Any]) -> PlannedJob:
             named["ownerSub"], named["logicalScope"], named["application"], tuple(named["sessions"])
         )
         rivals = tuple(map(tuple, named["otherRowsSessions"]))
-        subject = migration_for(claim)._replace(rival_sessions=rivals)
+        subject = migration_for(claim)._replace(other_rows_sessions=rivals)
     else:
         subject = Addresses(**fields["addresses"])
     actions = [_ACTIONS[each["action"]](each["id"], each["reason"]) for each in fields["actions"]]

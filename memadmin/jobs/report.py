@@ -1,4 +1,4 @@
-"""The report for a change ticket: what was attested, the counts, and what needs a person."""
+"""Writes `--report`: what the operator confirmed, the counts, and what someone still has to do."""
 
 import csv
 import io
@@ -20,6 +20,7 @@ from memadmin.jobs.migrate import Migrated
 from memadmin.jobs.status import Status
 from memadmin.jobs.survey import Work
 from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
 from memadmin.migration.sessions import Patterns
 from memadmin.planning.undo import UndoResult
 
@@ -36,9 +37,11 @@ _LATER_RUN_COLUMNS = ("savedPlanDigest", "user", "host")
 
 
 def check_destination(path: Path) -> None:
-    """Before the work, so that its evidence is not lost to a typing error."""
+    """Check the report's path before the work begins, so that a typo cannot cost the report."""
     if path.suffix.lower() not in (".json", ".csv"):
-        raise UsageError("--report must end in .json or .csv", hint="The ending picks the format.")
+        raise UsageError(
+            "--report must end in .json or .csv", hint="The name's ending decides the format."
+        )
     if path.is_file() and not _is_replaceable(path):
         raise Refused(
             f"{path} exists and is not an earlier report; nothing was written",
@@ -70,6 +73,14 @@ class Row:
     undo: UndoResult | None = None
     status: Status | None = None  # from `migrate status`
 
+    @classmethod
+    def of(
+        cls, migration: Migration, migrated: Migrated | None = None, *, line: int | None = None
+    ) -> "Row":
+        """Return the row of a migration that does not come from an audit."""
+        description = {"line": line, "status": "ready", "reason": None, **migration.to_json()}
+        return cls(description, migrated=migrated)
+
     def to_json(self) -> dict[str, object]:
         fields = dict(self.description)
         if self.sizes:
@@ -93,7 +104,7 @@ def write(
     attestation: Mapping[str, str] | None,
     now: datetime,
 ) -> None:
-    """`run` has the JSON fields that describe the whole run."""
+    """Write the report. `run` has the JSON fields that describe the whole run."""
     heading = {
         "reportVersion": VERSION,
         "createdAt": times.iso(now),
@@ -114,7 +125,8 @@ def write(
             f"the report was not written, because another file has taken the name {path} since "
             "this run began",
             code="file-exists",
-            hint="The run's own work stands. For a report, run it again with another --report.",
+            hint="The run itself was not affected. To get a report, run it again with another name "
+            "for --report.",
         )
     if path.suffix.lower() == ".csv":
         files.replace(path, _csv(heading, lines, attestation))
@@ -158,7 +170,7 @@ def _attention(row: Row, *, executed: bool) -> str | None:
         return str(row.description["reason"])
     elif row.description["status"] == "ready":
         if executed:
-            return "Not part of this wave."
+            return "This run left the row out, because of --only."
         if row.work and not row.work.is_final:
             if not row.work.source_count:
                 return "The source is empty or missing."
@@ -190,14 +202,14 @@ def _csv(
         ]
         values += [*map(cells.get, _LATER_COLUMNS), *map(heading.get, _LATER_RUN_COLUMNS)]
         writer.writerow(map(as_plain_cell, values))
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the byte-order mark
 
 
 def as_plain_cell(value: object) -> str:
-    """Return text that a spreadsheet shows as it is, and never runs."""
+    """Return a cell that a spreadsheet shows as text, and never runs. A list becomes its length."""
     if isinstance(value, list | tuple):
         value = len(value)
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    text = invisible.escape(text)  # a report is also read in terminals, which obey some characters
+    text = invisible.escape(text)  # a terminal that shows the report would obey control characters
     # An apostrophe makes text of whatever could start a formula, also after a semicolon.
     return re.sub(r"(^|;)(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])", r"\1'", text)

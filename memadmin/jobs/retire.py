@@ -13,7 +13,7 @@ from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.jobs import backup
 from memadmin.jobs.ownership import profile_identity
-from memadmin.jobs.retire_checks import Candidate, difference, examine
+from memadmin.jobs.retire_checks import Candidate, examine, refusal_if_changed
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import legacy_jobs, record_retirement
 from memadmin.journal.database import Journal
@@ -35,7 +35,7 @@ class RetireRequest:
 
 @dataclass
 class Retirement:
-    """How far a retirement got. A failure is in `error`, and not raised."""
+    """How far a retirement got. A failure is kept in `error`, and is not raised."""
 
     candidates: Sequence[Candidate] = ()
     digest: str | None = None
@@ -48,7 +48,10 @@ class Retirement:
 
 
 def retire(request: RetireRequest, session: Session, confirm: Callable[[str], None]) -> Retirement:
-    """`confirm` is given the plan's digest, and raises unless the operator has confirmed it."""
+    """Check the profiles, and with `request.execute` back them up and delete them.
+
+    `confirm` gets the plan's digest, and raises unless the operator has confirmed the plan.
+    """
     done = Retirement()
     with open_journal(to_change=request.execute) as journal, ExitStack() as locks:
         try:
@@ -95,14 +98,13 @@ def _warn_of_missing_copies(candidates: Sequence[Candidate], session: Session) -
     for each in candidates:
         if each.deleted:
             session.warn(
-                f"the target has no copy of {count(len(each.deleted), 'memory')} of "
-                f"{each.profile} any more, which only the backup will hold: "
-                f"{some(each.deleted, most=20)}."
+                f"the target no longer has a copy of {count(len(each.deleted), 'memory')} of "
+                f"{each.profile}: {some(each.deleted, most=20)}. Only the backup will hold them."
             )
 
 
 def _digest(request: RetireRequest, candidates: Sequence[Candidate]) -> str:
-    """Profiles that are already gone count too, so that a rerun has the same digest."""
+    """Hash the plan. Profiles that are already gone count too, so a rerun has the same digest."""
     meaning = [
         "memadmin-retire-v1",
         variables.api_base_url(),
@@ -129,7 +131,7 @@ def _back_up_and_delete(
 def _back_up(
     candidates: Sequence[Candidate], request: RetireRequest, journal: Journal, session: Session
 ) -> None:
-    """Write the backup and read it back. One that an interrupted run wrote is used again."""
+    """Write the backup and read it back. If an interrupted run wrote it, use that one."""
     path = request.backup
     assert path is not None
     was_there = path.exists()
@@ -149,20 +151,20 @@ def _back_up(
         lacking = [
             each.profile for each in candidates if not _holds(archive, each, request, journal)
         ]
-        fault = lacking and f"it does not hold {some(lacking)} exactly as verified"
+        fault = lacking and f"it does not hold exactly what was migrated from {some(lacking)}"
         if request.passphrase and not archive.sealed:
             fault = "it is not sealed"
     except BadArchive as error:
         fault = error.message
     if fault and was_there:
         raise Refused(
-            f"{path} already exists, and will not do as the backup: {fault}; nothing was deleted",
+            f"{path} already exists, and cannot serve as the backup: {fault}; nothing was deleted",
             code="file-exists",
             hint="Give --backup a new name.",
         )
     if fault:
         raise NotVerified(
-            f"the backup {path} was read back, and {fault}; nothing was deleted",
+            f"the backup {path} failed its check: {fault}; nothing was deleted",
             code="bad-backup",
             hint="Make sure that nothing writes to the profile, then run this with a new --backup.",
         )
@@ -195,7 +197,7 @@ def _delete(
         return {listed.id: listed.version for listed in store.list_unordered()}
 
     if not candidate.is_gone:
-        if changed := difference(candidate.profile, candidate.items, listing()):
+        if changed := refusal_if_changed(candidate.profile, candidate.items, listing()):
             message = f"{changed.message}, so it was not deleted"
             raise NotVerified(message, code="source-changed", hint=changed.hint)
         record_retirement(journal, store.identity, "begun")
@@ -205,7 +207,7 @@ def _delete(
                 session.pool.halt.sleep(request.settle)
                 if listing():
                     raise Temporary(
-                        f"{candidate.profile} still lists memories, although it was to be deleted",
+                        f"{candidate.profile} still lists memories, after memadmin deleted it",
                         code="listing-lags",
                         hint="Run the same command again.",
                     )

@@ -20,7 +20,7 @@ _TRIES_FOR_AN_UNLISTED_COPY = 3
 
 @dataclass(frozen=True)
 class Candidate:
-    """A legacy profile, and what stands between it and its deletion."""
+    """A legacy profile, and whether it can be deleted."""
 
     profile: str
     items: Mapping[str, Item] = field(default_factory=dict)  # its memories, as they were verified
@@ -60,7 +60,7 @@ def examine(
         return Candidate(profile, refusal=Refused(message, code="source-changed", hint=hint))
     items_by_job = [(job, list(job.job.items())) for job in final]
     items = {item.id: item for _, of_job in items_by_job for item in of_job}
-    if refusal := difference(profile, items, listing) or _read_since(
+    if refusal := refusal_if_changed(profile, items, listing) or _refusal_if_read_again(
         profile, items_by_job, listing
     ):
         return Candidate(profile, items, refusal=refusal)
@@ -77,7 +77,7 @@ def examine(
             emptied_for.append(str(job.owner))
     if emptied_for:
         refusal = Refused(
-            f"not one copy of {profile} is left in the target of {some(emptied_for)}",
+            f"every copy from {profile} has been deleted from the profile of {some(emptied_for)}",
             code="no-copies",
             hint="Find out who deleted them. Migrate it again with --reopen, or leave the profile "
             "as it is.",
@@ -92,7 +92,7 @@ def examine(
     return Candidate(profile, items, hidden=hidden, deleted=deleted, refusal=refusal)
 
 
-def difference(
+def refusal_if_changed(
     profile: str, items: Mapping[str, Item], listing: Mapping[str, str]
 ) -> Refused | None:
     """Return the refusal if the profile does not list exactly the memories that were verified."""
@@ -108,20 +108,21 @@ def difference(
             f"{profile} holds {count(len(changes.added), 'memory')} that no verified migration "
             f"copied: {some(changes.added)}",
             code="not-migrated",
-            hint="Migrate those too, or leave the profile as it is. They are new, or in sessions "
-            "that nobody has claimed.",
+            hint="They are new, or in sessions that nobody has claimed. Migrate them too, or leave "
+            "the profile as it is.",
         )
     return None
 
 
-def _read_since(
+def _refusal_if_read_again(
     profile: str,
     items_by_job: Sequence[tuple[LegacyJob, Sequence[Item]]],
     listing: Mapping[str, str],
 ) -> Refused | None:
-    """Return the refusal if a job's items are not the ones with which it was verified.
+    """Return a refusal if the journal's list of a job's memories changed after it was verified.
 
-    A --reopen that was refused has read the source's new memories, and has not copied them.
+    That happens when a run with --reopen reads the source's new memories, and is then refused
+    before it copies them.
     """
     for job, items in items_by_job:
         ids = {item.id for item in items}
@@ -148,7 +149,8 @@ def _unlisted_copies(
         ids = [link.target_id for link in copies.get(item.fingerprint, ())]
         if not listed.isdisjoint(ids):
             continue
-        # A failing service answers as it does for a deleted copy. This read waits until it works.
+        # A failing service gives the same answer as a deleted copy does. So first read a memory
+        # that is known to exist, which waits until the service works.
         list(source.read([item.id]))
         if any(target.recall(each, tries=_TRIES_FOR_AN_UNLISTED_COPY) for each in ids):
             hidden.append(item.id)

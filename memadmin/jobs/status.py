@@ -1,15 +1,14 @@
-"""`migrate status`: how far each row of a manifest has got. It reads the journal, and lists."""
+"""`migrate status`: how far each row of a manifest has got, by the journal and by listings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.jobs.migrate import open_source, unclaimed_count
-from memadmin.jobs.ownership import other_owner, profile_identity, require_sessions_of_its_own
+from memadmin.jobs.ownership import job_of, other_owner, overlap_with_other_rows, profile_identity
 from memadmin.jobs.session import Session, open_journal
-from memadmin.journal.claims import LegacyJob, legacy_job, legacy_jobs
+from memadmin.journal.claims import LegacyJob, legacy_jobs
 from memadmin.journal.database import Journal
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
@@ -38,8 +37,8 @@ class Status:
 
 
 def statuses(audited: Audit, session: Session) -> Sequence[Status]:
-    """Return the status of each row. A duplicate row has that of the row which it repeats."""
-    migrations = [each.migration for each in audited.having("ready") if each.migration]
+    """Return the status of each row. A duplicate gets the status of the row that it repeats."""
+    migrations = [each.migration for each in audited.with_status("ready") if each.migration]
     with open_journal(to_change=False) as journal:
 
         def status_of(migration: Migration) -> Status:
@@ -58,18 +57,11 @@ def statuses(audited: Audit, session: Session) -> Sequence[Status]:
 
 
 def _status(migration: Migration, namespace: str, journal: Journal, session: Session) -> Status:
-    source, target = (
-        profile_identity(namespace, each) for each in (migration.source, migration.target)
-    )
-    job = legacy_job(journal, source=source, target=target)
+    job = job_of(migration, namespace, journal)
     if job and job.last_outcome == "undone":
         return Status("undone")
-    jobs = legacy_jobs(journal, source)
-    refusal = other_owner(migration, jobs)
-    if migration.claim.sessions and not (refusal or (job and job.is_final)):
-        refusal = _overlap(migration, jobs, namespace, session)
-    if refusal:
-        return Status("blocked", refusal.message.partition(";")[0])
+    if reason := _why_blocked(migration, job, namespace, journal, session):
+        return Status("blocked", reason)
     if not (job and job.has_run):
         return Status("not-started")
     if job.is_final:
@@ -84,17 +76,19 @@ def _status(migration: Migration, namespace: str, journal: Journal, session: Ses
     return Status("incomplete", f"the last run {ending}")
 
 
-def _overlap(
-    migration: Migration, jobs: Sequence[LegacyJob], namespace: str, session: Session
-) -> Refused | None:
-    """Return the refusal if the row's patterns match memories that are someone else's too."""
-    entries = session.opener.profile(namespace, migration.source).summaries()
-    found = {str(entry.fields.get("sessionId") or "") for entry in entries}
-    try:
-        require_sessions_of_its_own(migration, found)
-    except Refused as refusal:
-        return refusal
-    return other_owner(migration, jobs, found)
+def _why_blocked(
+    migration: Migration, job: LegacyJob | None, namespace: str, journal: Journal, session: Session
+) -> str | None:
+    """Say why, if some of the row's memories are also another row's or another owner's."""
+    jobs = legacy_jobs(journal, profile_identity(namespace, migration.source))
+    refusal = other_owner(migration, jobs)
+    if migration.claim.sessions and not (refusal or (job and job.is_final)):
+        entries = session.opener.profile(namespace, migration.source).summaries()
+        found = {str(entry.fields.get("sessionId") or "") for entry in entries}
+        if overlap := overlap_with_other_rows(migration, found):
+            return overlap
+        refusal = other_owner(migration, jobs, found)
+    return refusal.message.removesuffix("; nothing was written") if refusal else None
 
 
 def _final_status(migration: Migration, job: LegacyJob, namespace: str, session: Session) -> Status:

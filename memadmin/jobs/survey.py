@@ -1,17 +1,15 @@
-"""What `--online` adds to an audit, by listing alone."""
+"""Lists the profiles of a manifest, to add their sizes and an estimate to `audit --online`."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from memadmin.base.errors import Refused
 from memadmin.base.profiles import kind_of
-from memadmin.jobs.ownership import profile_identity, require_sessions_of_its_own
+from memadmin.jobs.ownership import job_of, overlap_with_other_rows
 from memadmin.jobs.session import Session, open_journal
-from memadmin.journal.claims import LegacyJob, legacy_job
 from memadmin.journal.database import Journal
 from memadmin.migration import sessions
-from memadmin.migration.audit import Audit, sources_of
+from memadmin.migration.audit import Audit, possible_sources
 from memadmin.migration.claims import Migration
 from memadmin.net.memories import PAGE_SIZE
 
@@ -36,11 +34,11 @@ class Work:
 class Survey:
     work: Mapping[Migration, Work]
     sizes: Mapping[str, int]  # of each profile that a row claims
-    left_behind: Mapping[str, int]  # the memories that no row claims, by split profile
-    unclaimed: Sequence[str]  # profiles
+    left_behind: Mapping[str, int]  # for each split profile, how many memories no row claims
+    unclaimed: Sequence[str]  # the legacy profiles that no row claims
     requests: int
-    seconds: float  # the least that the rate limit allows
-    likely_seconds: float  # with the service's own latency
+    seconds: float  # the shortest time that the rate limit allows
+    likely_seconds: float  # the time once the service's latency is counted too
 
     @property
     def missing_sources(self) -> list[str]:
@@ -59,7 +57,7 @@ class Survey:
         """The targets that hold more than their own migration's copies, and so need --merge."""
         return [migration.target for migration, work in self.work.items() if work.unknown_in_target]
 
-    def counts(
+    def sizes_of(
         self, source: str | None, migration: Migration | None
     ) -> tuple[int | None, int | None]:
         """Return the sizes of a row's source and target, as far as they are known."""
@@ -95,9 +93,9 @@ def survey(audit: Audit, session: Session) -> Survey:
     pool, cloudflare = session.pool, session.opener.cloudflare
     existing = set(cloudflare.profile_names(audit.namespace))
     claimed: dict[str, list[Migration]] = {
-        source: [] for each in audit.rows for source in sources_of(each.row)
+        source: [] for each in audit.rows for source in possible_sources(each.row)
     }
-    ready = [each.migration for each in audit.having("ready") if each.migration]
+    ready = [each.migration for each in audit.with_status("ready") if each.migration]
     for migration in ready:
         claimed[migration.source].append(migration)
     with open_journal(to_change=False) as journal:
@@ -134,7 +132,7 @@ class _Surveyor:
     def profile(self, name: str, migrations: Sequence[Migration]) -> _Profile:
         session_of = self._list(name)
         patterns = [each.claim.sessions for each in migrations]
-        patterns += [rival for each in migrations for rival in each.rival_sessions]
+        patterns += [other for each in migrations for other in each.other_rows_sessions]
         left_behind = sum(
             not any(sessions.selects(each, session) for each in patterns)
             for session in (session_of.values() if migrations else ())
@@ -146,7 +144,7 @@ class _Surveyor:
         patterns = migration.claim.sessions
         selected = {each for each, name in session_of.items() if sessions.selects(patterns, name)}
         in_target = self._list(migration.target).keys()
-        job = self._job(migration)
+        job = job_of(migration, self.namespace, self.journal)
         source_pages = math.ceil(len(session_of) / PAGE_SIZE)
         if job and job.is_final:  # a rerun only lists the source
             return Work(
@@ -169,14 +167,8 @@ class _Surveyor:
             ),
             requests=listings + 2 * to_copy + len(in_target - links.keys()),
             is_final=False,
-            overlap=_overlap(migration, set(session_of.values())),
+            overlap=overlap_with_other_rows(migration, set(session_of.values())),
         )
-
-    def _job(self, migration: Migration) -> LegacyJob | None:
-        source, target = (
-            profile_identity(self.namespace, name) for name in (migration.source, migration.target)
-        )
-        return legacy_job(self.journal, source=source, target=target)
 
     def _list(self, profile: str) -> dict[str, str]:
         """Return the session of each memory, by its id."""
@@ -184,11 +176,3 @@ class _Surveyor:
             return {}
         entries = self.session.opener.profile(self.namespace, profile).summaries()
         return {entry.id: str(entry.fields.get("sessionId") or "") for entry in entries}
-
-
-def _overlap(migration: Migration, source_sessions: set[str]) -> str | None:
-    try:
-        require_sessions_of_its_own(migration, source_sessions)
-    except Refused as refusal:
-        return refusal.message.partition("; nothing")[0]
-    return None

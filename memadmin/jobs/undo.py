@@ -42,7 +42,7 @@ def undo_copy(
                 f"the verified migration of {some(migrated)} relies on these copies; nothing was "
                 "deleted",
                 code="verified-migration",
-                hint="Take that back first with `memadmin migrate undo`, then run this again.",
+                hint="Undo that migration first with `memadmin migrate undo`, then run this again.",
             )
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, request.policy, saved_plan=saved_plan)
@@ -56,7 +56,7 @@ def undo_migration(
     session: Session,
     saved_plan: SavedPlanHook | None = None,
 ) -> Undone:
-    """Afterwards the journal no longer gives the source to this owner."""
+    """Delete a migration's copies. Afterwards its source can be migrated to another owner."""
     source = session.opener.profile(namespace, migration.source)
     target = session.opener.profile(namespace, migration.target)
     with open_journal(to_change=policy.execute) as journal, journal.exclusive(target.identity):
@@ -66,7 +66,7 @@ def undo_migration(
         if migration.claim.sessions not in ((), legacy.sessions):
             took = sessions.in_words(legacy.sessions) or "every session"
             raise Refused(
-                f"the migration took {took}, and is undone only as a whole; nothing was deleted",
+                f"the migration took {took}, and cannot be undone in part; nothing was deleted",
                 code="other-sessions",
                 hint="Leave out --session. Afterwards, migrate the right sessions again.",
             )
@@ -76,10 +76,10 @@ def undo_migration(
 
 
 def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:
-    """A source whose folder or file is gone counts as empty, so each of its copies is the last."""
+    """Open both stores. A source whose folder or file is gone counts as empty."""
     source, opener = request.source, session.opener
     if source.kind.is_path and not source.is_archive and not source.path.exists():
-        # Only a target may be missing. It is not created until something is written to it.
+        # Open it as a target, since only a target may be missing. Opening does not create it.
         return opener.target(source), opener.target(request.target, deletes=True)
     return open_stores(request, session, deletes=True)
 

@@ -1,1 +1,1 @@
-"""The journal: what each copy has seen and written, in SQLite, behind typed methods."""
+"""The journal: a SQLite record of what each migration, copy and sync has read and written."""

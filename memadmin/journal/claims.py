@@ -13,11 +13,13 @@ Retirement = Literal["begun", "done"]  # `begun` is recorded before the profile 
 
 @dataclass(frozen=True)
 class LegacyJob:
+    """The journal's record of one migration."""
+
     job: Job
     target: str
-    owner: str | None  # None if it has certainly stored nothing, or was undone
+    owner: str | None  # None if the job was undone, or is known to have stored nothing
     sessions: tuple[str, ...]  # the patterns that it was limited to, if any
-    final_listing: bytes | None  # the digest of the source with which it was verified
+    final_listing: bytes | None  # a digest of the source's listing, when it was verified
     retirement: Retirement | None
     has_run: bool
     last_outcome: str | None
@@ -59,9 +61,10 @@ def legacy_job(journal: Journal, *, source: str, target: str) -> LegacyJob | Non
 
 
 def verified_with_copies_of(journal: Journal, job: Job) -> list[str]:
-    """Return the source of each verified migration that counts one of this job's copies as its own.
+    """Return the source of each verified migration that relies on a copy which this job wrote.
 
-    The service's ids are unique, so this holds by whichever address the job reached the profile.
+    Copies are matched by id. The service's ids are unique, so it does not matter whether the job
+    reached the profile through `agent-memory:` or through `worker:`.
     """
     with journal.reading() as db:
         rows = db.execute(

@@ -19,17 +19,17 @@ from memadmin.stores.sqlite_wipe import wipe_sqlite
 
 
 class Journal:
-    """Safe to share between threads. Each change is on disk when its call returns."""
+    """An open journal. Threads can share it, and each change is saved before its call returns."""
 
     def __init__(self, folder: Path, *, scratch: bool) -> None:
-        """A scratch journal starts as a copy of the real one, and changes no file."""
+        """Open the journal. With `scratch`, work on a copy in memory, and change no file."""
         self._scratch = scratch
         self._folder = folder
         self._path = folder / "journal.sqlite"
         self._key_file = folder / "journal.key"
         self._new_key_file = folder / "journal.key.new"
         self._lock = threading.RLock()
-        with self._explained(), self.exclusive("the journal", wait=60):
+        with self._translating_errors(), self.exclusive("the journal", wait=60):
             had_key = self._key_file.exists()
             if had_key and not (self._path.exists() and self._path.stat().st_size):
                 raise self._lost()
@@ -56,7 +56,7 @@ class Journal:
 
     @contextmanager
     def exclusive(self, what: str, *, wait: float = 0) -> Iterator[None]:
-        """Keep every other run that shares the state folder away from `what`."""
+        """Lock `what` against every other run that uses this state folder."""
         with ExitStack() as stack:
             if not self._scratch:
                 name = hashlib.sha256(as_text(what).encode()).hexdigest()[:32]
@@ -67,13 +67,13 @@ class Journal:
     @contextmanager
     def changing(self) -> Iterator[sqlite3.Connection]:
         """Make changes that are saved together or not at all."""
-        with self._lock, self._explained(), self._db:
+        with self._lock, self._translating_errors(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._explained():
+        with self._lock, self._translating_errors():
             yield self._db
 
     def _connect(self) -> sqlite3.Connection:
@@ -105,8 +105,8 @@ class Journal:
         if not self._scratch and not had_key:
             self._new_key_file.replace(self._key_file)
             files.sync_dir(self._folder)
-        # From here on a change outlasts a killed process. A power cut may lose the last ones,
-        # which a rerun makes up for by reading what the journal no longer explains.
+        # With this setting, every change survives a killed process. A power cut may lose the last
+        # few. The next run then reads the target's records that the journal does not know.
         self._db.execute("PRAGMA synchronous = NORMAL")
         return key
 
@@ -138,7 +138,7 @@ class Journal:
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -169,8 +169,8 @@ class Journal:
     def _how_to_start_afresh(self) -> str:
         return (
             f"To start afresh instead, move every journal.* file out of {self._folder}. memadmin "
-            "then no longer knows which migrations are finished, and running one again brings back "
-            "memories that their owner has deleted since."
+            "then forgets which migrations are finished. Running one again would bring back the "
+            "memories that its owner has deleted since."
         )
 
 

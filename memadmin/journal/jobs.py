@@ -45,7 +45,7 @@ class JobSummary:
 
 @contextmanager
 def open_job(journal: Journal, kind: JobKind, *, source: str, target: str) -> Iterator[Job]:
-    """Give the job for these identities, creating it if need be. The caller locks the target."""
+    """Open the job for this source and target, or create it. The caller must lock the target."""
     names = (as_text(source), as_text(target), kind)
     with journal.changing() as db:
         db.execute(
@@ -65,7 +65,7 @@ def open_job(journal: Journal, kind: JobKind, *, source: str, target: str) -> It
 def find_jobs(
     journal: Journal, kind: JobKind, *, source_prefix: str, target_prefix: str
 ) -> list[tuple[Job, str, str]]:
-    """Return each job whose identities begin so, with its source and target, the latest first."""
+    """Return each job with these prefixes, with its source and target. The latest comes first."""
     with journal.reading() as db:
         rows = db.execute(
             "SELECT id, source, target FROM jobs WHERE kind = ?"
@@ -84,36 +84,25 @@ def rename_job(journal: Journal, job: Job, *, source: str, target: str) -> None:
 
 
 def summarize_jobs(journal: Journal) -> list[JobSummary]:
-    summaries = []
+    count_writes = "SELECT outcome, count(*) FROM writes WHERE job = ? GROUP BY outcome"
     with journal.reading() as db:
-        for (
-            job_id,
-            kind,
-            source,
-            target,
-            owner,
-            started_at,
-            updated_at,
-            final,
-            retired,
-        ) in db.execute(
+        rows = db.execute(
             "SELECT id, kind, source, target, owner, started_at, updated_at, final_listing,"
-            " retirement = 'done' FROM jobs ORDER BY id"
-        ):
-            sql = "SELECT outcome, count(*) FROM writes WHERE job = ? GROUP BY outcome"
-            summaries.append(
-                JobSummary(
-                    job_id,
-                    kind,
-                    source,
-                    target,
-                    owner,
-                    started_at,
-                    updated_at,
-                    final=final is not None,
-                    retired=bool(retired),
-                    outcome=Job(journal, job_id).last_outcome(),
-                    writes=dict(db.execute(sql, (job_id,)).fetchall()),
-                )
+            " retirement FROM jobs ORDER BY id"
+        ).fetchall()
+        return [
+            JobSummary(
+                job_id,
+                kind,
+                source,
+                target,
+                owner,
+                started,
+                updated,
+                final=listing is not None,
+                retired=retirement == "done",
+                outcome=Job(journal, job_id).last_outcome(),
+                writes=dict(db.execute(count_writes, (job_id,)).fetchall()),
             )
-    return summaries
+            for job_id, kind, source, target, owner, started, updated, listing, retirement in rows
+        ]

@@ -1,1 +1,1 @@
-"""Legacy profiles to user-bound ones: one at a time, or a whole deployment."""
+"""The rules for moving memories from legacy profiles to their owners' current ones."""

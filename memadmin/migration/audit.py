@@ -10,13 +10,16 @@ from memadmin.base.errors import Refused
 from memadmin.base.javascript import stringify
 from memadmin.base.profiles import legacy_name
 from memadmin.base.words import some
-from memadmin.migration.cautions import Key, cautions
+from memadmin.migration.cautions import RegistryEntry, cautions
 from memadmin.migration.claims import Claim, Migration, migration_for
-from memadmin.migration.manifest import LaterHeader, Manifest, Row
+from memadmin.migration.manifest import LaterHeader, Manifest
+from memadmin.migration.manifest_rows import Row
 
 
 @dataclass(slots=True)
-class Audited:
+class AuditedRow:
+    """A row of the manifest, and what the audit decided about it."""
+
     row: Row
     status: Literal["ready", "duplicate", "blocked"]
     reason: str | None
@@ -24,11 +27,11 @@ class Audited:
 
     @property
     def source(self) -> str | None:
-        """The legacy profile, or for a faulty row the first that it could mean."""
+        """The row's legacy profile. For a faulty row, the first one that it might mean."""
         return (
             self.migration.source
             if self.migration
-            else next(sources_of(self.row), self.row.legacy_profile or None)
+            else next(possible_sources(self.row), self.row.legacy_profile or None)
         )
 
     def to_json(self) -> dict[str, object]:
@@ -49,53 +52,58 @@ class Audited:
 @dataclass(frozen=True)
 class Audit:
     namespace: str
-    rows: Sequence[Audited]
+    rows: Sequence[AuditedRow]
     collisions: dict[str, list[Row]]  # by legacy profile
     digest: str
     later_headers: Sequence[LaterHeader]
 
-    def having(self, status: str) -> list[Audited]:
+    def with_status(self, status: str) -> list[AuditedRow]:
         return [each for each in self.rows if each.status == status]
 
-    def warnings(self, keys: Sequence[Key]) -> Iterator[str]:
-        """`keys` are the registry's entries, if it is at hand."""
-        yield from self._warnings_about_rows(keys)
+    def warnings(self, entries: Sequence[RegistryEntry]) -> Iterator[str]:
+        """Yield every warning. `entries` are the registry's entries, or none if it was not read."""
+        yield from self._warnings_about_rows(entries)
         yield from self._warnings_about_profiles()
 
-    def _warnings_about_rows(self, keys: Sequence[Key]) -> Iterator[str]:
-        """One warning for each cause, since an export does the same thing to every row."""
-        lines_by_doubt: defaultdict[str, list[str]] = defaultdict(list)
+    def _warnings_about_rows(self, entries: Sequence[RegistryEntry]) -> Iterator[str]:
+        """Yield one warning for each cause, because a bad export damages every row the same way."""
+        lines_by_warning: defaultdict[str, list[str]] = defaultdict(list)
         for header in self.later_headers:
-            doubt = "another header, as when files are joined. It names the columns below it"
-            lines_by_doubt[doubt].append(str(header.line))
+            warning = "another header, as when files are joined. It applies to the rows below it"
+            lines_by_warning[warning].append(str(header.line))
         for each in self.rows:
             claim = each.migration and each.status == "ready" and each.migration.claim
-            for doubt in (*each.row.doubts, *(cautions(claim, keys) if claim else ())):
-                lines_by_doubt[doubt].append(str(each.row.line))
-        for doubt, lines in lines_by_doubt.items():
-            yield f"{'line' if len(lines) == 1 else 'lines'} {some(lines)}: {doubt}."
+            for warning in (*each.row.warnings, *(cautions(claim, entries) if claim else ())):
+                lines_by_warning[warning].append(str(each.row.line))
+        for warning, lines in lines_by_warning.items():
+            yield f"{'line' if len(lines) == 1 else 'lines'} {some(lines)}: {warning}."
 
     def _warnings_about_profiles(self) -> Iterator[str]:
         owners = dict.fromkeys(each.row.owner for each in self.rows)
         personal = {legacy_name(owner): owner for owner in owners}
-        for each in self.having("ready"):
-            if each.migration and each.migration.warning:
-                yield f"line {each.row.line}: {each.migration.warning}."
+        for each in self.with_status("ready"):
+            if each.migration and each.migration.name_problem:
+                yield f"line {each.row.line}: {each.migration.name_problem}."
             if each.migration and (owner := personal.get(each.migration.source)) not in (
                 None,
                 each.row.owner,
             ):
                 yield (
                     f"line {each.row.line}: {each.migration.source} is also the personal profile "
-                    f"of {owner}. If they ever used it, add their personal row."
+                    f"of {owner}. If they ever used it, add a personal row for them."
                 )
 
     def counts(self) -> dict[str, int]:
-        return {status: len(self.having(status)) for status in ("ready", "duplicate", "blocked")}
+        return {
+            status: len(self.with_status(status)) for status in ("ready", "duplicate", "blocked")
+        }
 
 
-def sources_of(row: Row) -> Iterator[str]:
-    """Each legacy profile that a row could mean. Even a faulty row shows that someone used it."""
+def possible_sources(row: Row) -> Iterator[str]:
+    """Yield each legacy profile that a row might mean.
+
+    A faulty row counts too, because it still shows that someone used the profile.
+    """
     if row.scope:
         yield legacy_name(row.scope)
     if row.owner and (row.personal is not False or not row.scope):
@@ -103,10 +111,13 @@ def sources_of(row: Row) -> Iterator[str]:
 
 
 def audit(manifest: Manifest, *, namespace: str) -> Audit:
+    """Check each row alone, then block the rows that collide, and mark the duplicates."""
     audited = [_audit_alone(row) for row in manifest.rows]
     claimants: defaultdict[str, list[Row]] = defaultdict(list)
     for each in audited:
-        for source in (each.migration.source,) if each.migration else set(sources_of(each.row)):
+        for source in (
+            (each.migration.source,) if each.migration else set(possible_sources(each.row))
+        ):
             claimants[source].append(each.row)
     collisions = {
         source: claims
@@ -122,8 +133,8 @@ def audit(manifest: Manifest, *, namespace: str) -> Audit:
     for each in audited:
         row = each.row
         if each.migration and row.sessions:
-            rivals = {other.sessions for other in claimants[each.migration.source]} - {row.sessions}
-            each.migration = each.migration._replace(rival_sessions=tuple(sorted(rivals)))
+            others = {other.sessions for other in claimants[each.migration.source]} - {row.sessions}
+            each.migration = each.migration._replace(other_rows_sessions=tuple(sorted(others)))
         if collisions:
             _block_if_colliding(each, lines)
         if each.migration and each.status == "ready":
@@ -142,44 +153,45 @@ def _collide(claims: Set[Claim]) -> bool:
     if len(claims) < 2:
         return False
     patterns = [pattern for claim in claims for pattern in claim.sessions]
+    one_takes_everything = not all(claim.sessions for claim in claims)
+    a_pattern_repeats = len(set(patterns)) < len(patterns)
     # Two rows with one target would be one job in the journal, so their patterns belong in one row.
-    targets = {claim._replace(sessions=()) for claim in claims}
-    return (
-        not all(claim.sessions for claim in claims)
-        or len(set(patterns)) < len(patterns)
-        or len(targets) < len(claims)
-    )
+    two_share_a_target = len({claim._replace(sessions=()) for claim in claims}) < len(claims)
+    return one_takes_everything or a_pattern_repeats or two_share_a_target
 
 
-def _audit_alone(row: Row) -> Audited:
-    """Judge a row without regard to the others."""
+def _audit_alone(row: Row) -> AuditedRow:
+    """Check a row without looking at the others."""
     if row.fault:
-        return Audited(row, "blocked", row.fault, None)
+        return AuditedRow(row, "blocked", row.fault, None)
     try:
-        return Audited(row, "ready", None, migration_for(row.claim))
+        return AuditedRow(row, "ready", None, migration_for(row.claim))
     except Refused as refusal:
-        return Audited(row, "blocked", refusal.message, None)
+        return AuditedRow(row, "blocked", refusal.message, None)
 
 
-def _block_if_colliding(audited: Audited, lines: Mapping[str, str]) -> None:
-    """`lines` names the rows that claim each profile with a collision."""
-    for source in sources_of(audited.row):
+def _block_if_colliding(audited: AuditedRow, lines: Mapping[str, str]) -> None:
+    """Block the row if its profile is a key of `lines`, whose values list the colliding lines."""
+    for source in possible_sources(audited.row):
         if source in lines:
             reason = f"collision: lines {lines[source]} claim the legacy profile {source}"
             audited.status = "blocked"
             audited.reason = f"{audited.reason}; {reason}" if audited.reason else reason
 
 
-def _digest(namespace: str, rows: Sequence[Audited]) -> str:
-    """Of the meaning alone: not of the rows' order, repeats, lines or spelling on disk."""
+def _digest(namespace: str, rows: Sequence[AuditedRow]) -> str:
+    """Hash what the rows mean. Their order, repeats and the file's format make no difference."""
     meanings = {stringify(_meaning(each)) for each in rows}
-    running = hashlib.sha256(stringify(["memadmin-plan-v1", namespace]))
-    running.update(b"".join(sorted(meanings)))
-    return running.hexdigest()
+    digest = hashlib.sha256(stringify(["memadmin-plan-v1", namespace]))
+    digest.update(b"".join(sorted(meanings)))
+    return digest.hexdigest()
 
 
-def _meaning(audited: Audited) -> list[object]:
-    """Sessions count only where there are some, so that older manifests keep their digests."""
+def _meaning(audited: AuditedRow) -> list[object]:
+    """Return what the digest covers of one row.
+
+    Sessions are left out if there are none, so that older manifests keep their digests.
+    """
     row = audited.row
     identifiers = [row.owner, row.scope or None, row.application or None]
     meaning: list[object] = [audited.status == "blocked", identifiers, row.personal]

@@ -9,18 +9,19 @@ from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.planning.result import Result
 
-_GRAVEST_FIRST = (130, 1, 4, 5, 3)
+_STATUSES_WORST_FIRST = (130, 1, 4, 5, 3)
 
 
 def select(audit: Audit, *, only: Sequence[str]) -> list[Migration]:
+    """Return the migrations of the ready rows. `only` limits them to some owners."""
     owners = set(map(trim, only))
     if unknown := owners - {each.row.owner for each in audit.rows}:
         raise UsageError(
-            f"--only names an owner that the manifest lacks: {some(sorted(unknown))}",
+            f"--only names an owner who is not in the manifest: {some(sorted(unknown))}",
             code="no-such-owner",
             hint="Owners are case-sensitive.",
         )
-    ready = (each.migration for each in audit.having("ready") if each.migration)
+    ready = (each.migration for each in audit.with_status("ready") if each.migration)
     return [migration for migration in ready if not owners or migration.claim.owner in owners]
 
 
@@ -32,26 +33,38 @@ def refusals(
     confirmation: str | None,
     skip_blocked: bool,
 ) -> list[Refused]:
+    """Return every reason why the batch must not run."""
     found = []
-    if (blocked := audit.having("blocked")) and not skip_blocked:
+    if (blocked := audit.with_status("blocked")) and not skip_blocked:
         lines = some([str(each.row.line) for each in blocked])
         message = f"the manifest has {count(len(blocked), 'blocked row')}, at line {lines}"
-        hint = "Correct them, or leave them for later with --skip-blocked."
+        hint = "Correct those rows, or add --skip-blocked to go on with the other rows."
         found.append(Refused(message, code="blocked-rows", hint=hint))
     elif not migrations:
-        found.append(Refused("no row is ready", code="nothing-to-do", hint="The plan says why."))
+        found.append(
+            Refused(
+                "no row is ready",
+                code="nothing-to-do",
+                hint="The plan gives the reason for each row.",
+            )
+        )
     if execute and confirmation is None:
-        hint = "Review the plan, then give its digest to attest that each owner is the only one."
+        hint = (
+            "Check that nobody but each row's owner wrote that row's memories. To confirm it, give "
+            "the plan's digest as --confirm-plan."
+        )
         found.append(Refused("--confirm-plan is missing", code="not-confirmed", hint=hint))
     elif confirmation is not None and confirmation.strip().lower() != audit.digest:
-        message = "--confirm-plan is stale: the manifest's meaning or the namespace has changed"
+        message = (
+            "--confirm-plan is not this plan's digest: a row or the namespace may have changed"
+        )
         hint = "Review the plan again, and confirm its new digest."
         found.append(Refused(message, code="stale-plan", hint=hint))
     return found
 
 
 def failure(results: Mapping[Migration, Result]) -> MemadminError | None:
-    """Return the batch's own error, which takes the gravest exit status of any profile."""
+    """Return the batch's own error, with the worst exit status of any profile."""
     failed = {migration: result for migration, result in results.items() if result.error}
     if not failed:
         return None
@@ -62,7 +75,7 @@ def failure(results: Mapping[Migration, Result]) -> MemadminError | None:
         f"{len(failed):,} of {count(len(results), 'profile')} did not finish: "
         + some([migration.name for migration in failed]),
         code="batch-incomplete",
-        hint="Each has its cause above. A rerun does only what is left.",
+        hint="The cause for each is shown above. Running the batch again does only what is left.",
     )
-    error.exit_status = next((status for status in _GRAVEST_FIRST if status in statuses), 1)
+    error.exit_status = next((status for status in _STATUSES_WORST_FIRST if status in statuses), 1)
     return error

@@ -1,4 +1,4 @@
-"""Reasons to doubt that an owner will ever open the profile that a migration fills."""
+"""Warns when the owner might never see the memories in a migration's target."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from memadmin.base.profiles import legacy_name
 from memadmin.migration.claims import Claim
 
 
-class Key(NamedTuple):
+class RegistryEntry(NamedTuple):
     """An entry of the registry: whose credential it is, and which scope it opens."""
 
     id: str
@@ -15,26 +15,28 @@ class Key(NamedTuple):
     scope: str | None
 
 
-def cautions(claim: Claim, keys: Iterable[Key]) -> Iterator[str]:
+def cautions(claim: Claim, entries: Iterable[RegistryEntry]) -> Iterator[str]:
     if claim.scope is None:
         yield (
-            "if the Worker has DEFAULT_SCOPE, an owner who signs in with no scope opens that "
-            "scope, and not the personal profile. Only a PAT or API key with no scope would see "
-            "these memories"
+            "these memories go to the owner's personal profile. If the Worker has DEFAULT_SCOPE "
+            "set, signing in opens that scope instead, and only a PAT or API key with no scope "
+            "would see them"
         )
         return
     if not claim.scope.isascii():
         yield (
-            "the scope is not ASCII. A client that sends it in a header, as Node's does, can reach "
-            "the Worker with other characters and open another profile. Have the owner check"
+            "the scope is not ASCII. Some clients, such as Node's, can change its characters when "
+            "they send it in a header, and then open another profile. Have the owner check that "
+            "they see their memories"
         )
-    for key in keys:
+    for entry in entries:
         if (
-            key.owner == claim.owner
-            and key.scope not in (None, claim.scope)
-            and legacy_name(key.scope or "") == claim.source
+            entry.owner == claim.owner
+            and entry.scope not in (None, claim.scope)
+            and legacy_name(entry.scope or "") == claim.source
         ):
             yield (
-                f"the owner's credential {key.id} spells the scope {key.scope}, not {claim.scope}. "
-                "Scopes must match exactly, so that credential would never open the target"
+                f"the owner's credential {entry.id} spells the scope {entry.scope}, not "
+                f"{claim.scope}. Scopes must match exactly, so that credential would never open "
+                "the target"
             )

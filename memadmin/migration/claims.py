@@ -1,4 +1,4 @@
-"""Which legacy profile goes where, and which must not go anywhere. No I/O."""
+"""Works out a migration's source and target from its owner and scope, and refuses unsafe ones."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,14 @@ from memadmin.base.errors import Refused
 from memadmin.base.javascript import trim
 from memadmin.migration.sessions import Patterns
 
-# A retired migration cannot be reopened, so its source's later memories need another way.
+# The hint for a profile that holds memories again after it was retired. --reopen is refused then.
 AFTER_RETIREMENT = (
     "Find what still writes to it, and move its memories with `memadmin store copy --merge`."
 )
 
 
 class Claim(NamedTuple):
-    """An operator's word that one person alone used a scope, or their personal profile."""
+    """The operator's statement that a legacy profile's memories belong to one person alone."""
 
     owner: str
     scope: str | None  # None for the personal profile
@@ -38,17 +38,18 @@ class Migration(NamedTuple):
     claim: Claim
     source: str
     target: str
-    rival_sessions: tuple[Patterns, ...] = ()  # what other rows claim of the same source
+    other_rows_sessions: tuple[Patterns, ...] = ()  # of the other rows with this source
 
     @property
-    def warning(self) -> str | None:
+    def name_problem(self) -> str | None:
+        """Why Cloudflare would reject the source's name, if it would."""
         if self.source.endswith("-"):
-            return "the legacy name was cut after a hyphen, and Cloudflare rejects such a name"
+            return "the legacy name was cut short and ends in a hyphen, which Cloudflare rejects"
         return None
 
     @property
     def name(self) -> str:
-        """Its source, with the owner if other rows may have the same source."""
+        """What to call it in a message: its source, and also its owner if the source is split."""
         return f"{self.source} (for {self.claim.owner})" if self.claim.sessions else self.source
 
     def to_json(self) -> dict[str, object]:
@@ -97,6 +98,6 @@ def require_confirmation(migration: Migration, confirmation: str | None) -> None
         raise Refused(
             f"--confirm-exclusive-owner {fault}; nothing was read or written",
             code="not-confirmed",
-            hint=f"Make sure that nobody else ever used the profile {migration.source}, then "
-            "repeat the value of --owner-sub there.",
+            hint=f"Make sure that nobody else ever used the profile {migration.source}. Then give "
+            "--confirm-exclusive-owner the same value as --owner-sub.",
         )

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from memadmin.base.javascript import trim
 
-Patterns = tuple[str, ...]  # sorted. With none, the whole profile is meant
+Patterns = tuple[str, ...]  # sorted. An empty tuple means the whole profile
 
 NO_SESSION = "(none)"  # how people see and type the empty pattern
 
@@ -41,6 +41,6 @@ def shared(sessions: Iterable[str], one: Patterns, others: Sequence[Patterns]) -
     )
 
 
-def plainly_overlap(one: Patterns, other: Patterns) -> bool:
-    """Whether two claims on a profile collide, as far as can be told without listing it."""
+def always_overlap(one: Patterns, other: Patterns) -> bool:
+    """Whether one of two claims takes the whole profile, or both have the same pattern."""
     return not (one and other) or not set(one).isdisjoint(other)

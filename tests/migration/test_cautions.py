@@ -2,7 +2,7 @@
 
 import pytest
 
-from memadmin.migration.cautions import Key, cautions
+from memadmin.migration.cautions import RegistryEntry, cautions
 from memadmin.migration.claims import Claim
 from tests.support.manifests import write_manifest
 from tests.support.migrations import migrate, plan, target
@@ -13,13 +13,17 @@ from tests.support.service import QUICK, notes
 @pytest.mark.parametrize(
     ("scope", "key", "said"),
     [
-        ("research-lab", Key("k", "ada", "Research_Lab"), "k spells the scope Research_Lab"),
-        ("research-lab", Key("k", "ada", "research-lab"), None),
-        ("research-lab", Key("k", "grace", "Research_Lab"), None),
-        ("research-lab", Key("k", "ada", "Support"), None),
-        ("research-lab", Key("k", "ada", None), None),
-        ("Café", Key("k", "ada", "Café"), "not ASCII"),
-        (None, Key("k", "ada", None), "DEFAULT_SCOPE"),
+        (
+            "research-lab",
+            RegistryEntry("k", "ada", "Research_Lab"),
+            "k spells the scope Research_Lab",
+        ),
+        ("research-lab", RegistryEntry("k", "ada", "research-lab"), None),
+        ("research-lab", RegistryEntry("k", "grace", "Research_Lab"), None),
+        ("research-lab", RegistryEntry("k", "ada", "Support"), None),
+        ("research-lab", RegistryEntry("k", "ada", None), None),
+        ("Café", RegistryEntry("k", "ada", "Café"), "not ASCII"),
+        (None, RegistryEntry("k", "ada", None), "DEFAULT_SCOPE"),
     ],
 )
 def test_cautions(scope, key, said):

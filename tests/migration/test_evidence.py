@@ -105,7 +105,10 @@ def test_a_report_shows_rows_outside_the_wave_and_a_failure_before_any(
     digest = memadmin("migrate", "audit", "manifest.csv", "--json").json["planDigest"]
     batch = ("migrate", "batch", "manifest.csv", "--execute", "--confirm-plan", digest)
     memadmin(*batch, "--only", "ada", "--report", "report.json").expect(0)
-    assert [row["needsAttention"] for row in report()["rows"]] == [None, "Not part of this wave."]
+    assert [row["needsAttention"] for row in report()["rows"]] == [
+        None,
+        "This run left the row out, because of --only.",
+    ]
 
     monkeypatch.setenv("CLOUDFLARE_API_TOKEN", "stale")
     memadmin(*batch, "--report", "report.json").expect(1)

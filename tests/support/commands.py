@@ -88,7 +88,7 @@ def fork(*arguments):
     context.set_forkserver_preload(
         [
             __name__,
-            "memadmin.cli.migrate_runs",
+            "memadmin.cli.batch_runs",
             "memadmin.stores.agent_memory",
             "memadmin.net.cloudflare",
             "httpcore",
