@@ -1,1 +1,7 @@
-"""The HTTP clients for Cloudflare's API and the Worker, with their retries and rate limits."""
+"""HTTP: one transport and one pacer under the Cloudflare and Worker clients."""
+
+import sys
+
+# httpx loads its own command-line tool if it can, and rich and pygments with it. That would add a
+# tenth to the time that a command takes to start. None marks the module as not installed.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
