@@ -14,9 +14,11 @@ PROGRAMS_PYTHON ?= $(shell $(PYTHON) -c 'import sqlite3; sqlite3.Connection.load
 demo: $(VENV)/.run
 	@$(BIN)/memadmin demo
 
-# The tests mostly wait on sockets and processes, so more workers than cores is quicker.
+# The tests often wait on sockets and processes, so more workers than cores is quicker. Each worker
+# starts sooner if it may cache bytecode, and if it loads no plugin but the one that it needs.
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n 4 -rs
+	PYTHONDONTWRITEBYTECODE= PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		$(BIN)/pytest -q -rfEs -p xdist -n 4 --dist worksteal
 
 test-programs: $(PROGRAMS_VENV)/.installed tests/programs/node_modules/.installed
 	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs

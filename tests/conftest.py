@@ -16,6 +16,8 @@ from tests.support.kinds import KINDS
 from tests.support.registries import RegistryFile, entry, secret_of, text_of
 from tests.support.service import Service
 
+pytest_plugins = ["tests.support.speed"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -97,6 +99,7 @@ def postgres_server():
     if not postgres.find_binaries():
         pytest.skip("PostgreSQL's server is not installed; POSTGRES_BIN can name its bin folder")
     with postgres.running_server() as server:
+        server.make_logins_cheap()
         yield server
 
 

@@ -92,6 +92,8 @@ def fork(*arguments):
             "memadmin.stores.agent_memory",
             "memadmin.net.cloudflare",
             "httpcore",
+            "platformdirs",
+            "pytest",  # each process imports the main script again
         ]
     )
     return context.Process(target=_run_quietly, args=(arguments, dict(os.environ)))

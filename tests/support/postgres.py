@@ -42,8 +42,18 @@ class Server:
     def new_database(self):
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
+            # Copying files takes half the time. Before version 15 it was the only way.
+            strategy = "STRATEGY file_copy" if admin.info.server_version >= 150000 else ""
+            admin.execute(f"CREATE DATABASE {name} {strategy}")
         return self.url(name)
+
+    def make_logins_cheap(self):
+        """Checking the password takes half of each connection's time. Version 16 can hash less."""
+        with psycopg.connect(self.url("postgres")) as admin:
+            if admin.info.server_version >= 160000:
+                admin.execute(
+                    f"SET scram_iterations = 1; ALTER ROLE memories PASSWORD '{PASSWORD}'"
+                )
 
 
 @contextmanager
