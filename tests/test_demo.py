@@ -28,6 +28,7 @@ def test_the_demo_runs_from_a_wheel_and_touches_nothing_of_the_users(tmp_path, s
     assert "invoice in euros" in done.stdout.partition("over MCP")[2]
     assert "memory_pat_" not in done.stdout + done.stderr
     assert "not shown" not in done.stdout
+    assert "did not give its release" not in done.stdout  # a first push expects no answer
     assert not service.calls
     assert not list(Path().iterdir())
     assert not (tmp_path / "state").exists()

@@ -26,6 +26,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @options.namespace_option
 @click.option(
     "--script",
+    metavar="NAME",
     cls=options.Setting,
     help="Also check that the registry has been pushed to this Worker script.",
 )

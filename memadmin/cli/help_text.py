@@ -74,7 +74,7 @@ def write_options(context: click.Context, formatter: click.HelpFormatter) -> Non
         if record := option.get_help_record(context):
             title = _title(option, headings) if len(options) > _LONGEST_FLAT_LIST else "Options"
             # click writes a range as [1<=x<=256]. The error for a wrong value states it anyway.
-            sections[title].append((record[0], re.sub(r" +\[[\d.<=]*x[\d.<>=]+\]", "", record[1])))
+            sections[title].append((record[0], re.sub(r" +\[[-\d.<=]*x[\d.<>=]+\]", "", record[1])))
     for title, rows in sections.items():
         if rows:
             with formatter.section(title):

@@ -41,17 +41,20 @@ def profile() -> None:
 )
 @click.option(
     "--user-id",
+    metavar="SUB",
     required=True,
     callback=options.check_identifier,
     help="The `sub` of the person's sign-in token (JWT), not their email address.",
 )
 @click.option(
     "--logical-scope",
+    metavar="SCOPE",
     callback=options.check_identifier,
     help="The scope, which is case-sensitive. Leave it out for the user's personal profile.",
 )
 @click.option(
     "--application",
+    metavar="NAME",
     callback=options.check_identifier,
     help="The application, if it has a profile of its own. Needs Worker 3.2.0 or later.",
 )

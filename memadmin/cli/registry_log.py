@@ -28,6 +28,7 @@ _COVERAGE = "It has only the edits and pushes that were made with this state fol
 @click.option(
     "--user-id",
     "user_ids",
+    metavar="SUB",
     multiple=True,
     callback=options.check_identifier,
     help="Show only this user's entries. Can be repeated.",

@@ -48,6 +48,7 @@ reason_option = click.option(
 
 script_option = click.option(
     "--script",
+    metavar="NAME",
     cls=options.Setting,
     help="The name of the Worker's script at Cloudflare, usually memory-server. Required unless "
     "the environment sets it.",

@@ -66,6 +66,7 @@ def sandbox() -> None:
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
+    metavar="PORT",
     default=0,
     help="The port to listen on.  [default: a free one]",
 )
@@ -78,6 +79,7 @@ def sandbox() -> None:
 @click.option(
     "--namespace",
     "namespaces",
+    metavar="NAME",
     multiple=True,
     default=["memory"],
     help="Start with this namespace. Can be repeated, and the Worker uses the first.  [default: "
@@ -106,6 +108,7 @@ def sandbox() -> None:
 @click.option(
     "--page-size",
     type=click.IntRange(1, 500),
+    metavar="N",
     default=500,
     help="The most entries on one page of a listing.  [default: 500]",
 )
@@ -209,11 +212,16 @@ def serve(
 )
 @click.argument("profile")
 @click.option(
-    "--count", "number", type=click.IntRange(1, 1_000_000), help="Generate this many memories."
+    "--count",
+    "number",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help="Generate this many memories.",
 )
 @click.option(
     "--size",
     type=click.IntRange(0, 32_768),
+    metavar="BYTES",
     default=0,
     help="Pad each generated memory to this many bytes.",
 )

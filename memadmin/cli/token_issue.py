@@ -15,11 +15,13 @@ _entry_options = options.stack(
     click.option(
         "--id",
         "entry_id",
+        metavar="ID",
         required=True,
         help="A name for the new entry in the registry, such as ci or laptop.",
     ),
     click.option(
         "--user-id",
+        metavar="SUB",
         required=True,
         callback=options.check_identifier,
         help="Whose memories the credential opens. Give the `sub` of the person's sign-in token "
@@ -34,9 +36,10 @@ _entry_options = options.stack(
     click.option(
         "--logical-scope",
         "scope",
+        metavar="SCOPE",
         callback=options.check_identifier,
-        help="Open the user's memories in this scope. It is case-sensitive. Without it, the "
-        "credential opens their personal memories.",
+        help="Open the user's memories in this scope, where letter case matters. Without a "
+        "scope, the credential opens their personal memories.",
     ),
     click.option(
         "--create",
@@ -114,6 +117,7 @@ def mint(
 @_entry_options
 @click.option(
     "--digest",
+    metavar="DIGEST",
     help="Register a secret by its digest, sha256:HEX, instead of reading it from stdin. Use "
     "this if someone else holds the secret.",
 )

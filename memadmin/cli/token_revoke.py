@@ -23,6 +23,7 @@ from memadmin.jobs.credentials.editing import Edit
 @click.option(
     "--user-id",
     "user_ids",
+    metavar="SUB",
     multiple=True,
     callback=options.check_identifier,
     help="Revoke every credential of this user. Can be repeated.",

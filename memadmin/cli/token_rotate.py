@@ -42,7 +42,9 @@ from memadmin.jobs.credentials.rotating import RotateRequest, Rotation
     "the old entry is already revoked.",
 )
 @registry_options.expires_option
-@click.option("--new-id", help="The id of the new entry.  [default: ID.r2, then ID.r3]")
+@click.option(
+    "--new-id", metavar="ID", help="The id of the new entry.  [default: ID.r2, then ID.r3]"
+)
 @secret_io.delivery_options
 @edits_registry(positional=False)
 def rotate(

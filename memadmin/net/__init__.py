@@ -1,4 +1,4 @@
-"""HTTP: one transport and one pacer under the Cloudflare and Worker clients."""
+"""The HTTP clients for Cloudflare, the Worker and embeddings, with retries and rate limits."""
 
 import sys
 

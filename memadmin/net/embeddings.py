@@ -15,9 +15,9 @@ KEY_VARIABLE = "MEMADMIN_EMBED_API_KEY"
 # A model on a laptop's processor must be able to answer one request within the time-out.
 _TEXTS_IN_A_REQUEST = 64
 _CHARACTERS_IN_A_REQUEST = 32_000
-_ALWAYS_FITS = 200  # characters. If a text this short is refused, its length is not the reason
+_ALWAYS_FITS = 200  # characters; a refusal of a text this short is not about its length
 _MAY_MEAN_TOO_LONG = (400, 413, 422)
-_LARGEST_NUMBER = 3e38  # that 32 bits hold
+_LARGEST_NUMBER = 3e38  # about the largest that a 32-bit float can hold
 
 
 class BadRequest(MemadminError):
@@ -42,7 +42,8 @@ class Embedder:
             pacer=Pacer(None, halt=settings.halt, notify=settings.notify),
             settings=settings,
         )
-        self.transport.usual_block = settings.timeout  # and not Cloudflare's five minutes
+        # Wait this long after a 429 that gives no time, not Cloudflare's five minutes.
+        self.transport.usual_block = settings.timeout
         self.host = self.transport.host
         self._notify = settings.notify
         self._has_shortened = False
@@ -66,7 +67,10 @@ class Embedder:
         return well_formed(text) or " "  # OpenAI refuses an empty text
 
     def _embed_batch(self, texts: Sequence[str]) -> list[list[float]]:
-        """Models do not say how much they can take. So after a refusal, this tries with half."""
+        """Embed the texts. If the endpoint refuses, retry with half as many, or half of one text.
+
+        An endpoint does not say how much text its model accepts, so trying is the only way to know.
+        """
         try:
             return self._request(texts)
         except BadRequest:
@@ -117,7 +121,7 @@ class Embedder:
         return [by_index[index] for index in range(len(texts))]
 
     def _refusal(self, reply: Reply) -> MemadminError:
-        """The endpoint's own message is not repeated, since it may quote a text or the key."""
+        """Return the error for a failed reply, without its text, which may quote a secret."""
         message = f"{self.host} answered {reply} when asked to embed with {self.model}"
         if reply.status in (401, 403):
             hint = f"Put a key that may use this model in {KEY_VARIABLE}."
@@ -129,7 +133,7 @@ class Embedder:
 
 
 def _is_usable(numbers: list[float]) -> bool:
-    """A search never finds a vector of zeros, or one with NaN in it."""
+    """Whether a search could find this vector. It never finds one of all zeros, or with a NaN."""
     try:
         return 0 < math.hypot(*numbers) < _LARGEST_NUMBER
     except (TypeError, OverflowError):

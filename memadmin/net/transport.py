@@ -79,7 +79,8 @@ class Transport:
         self.base_url = base_url
         self.host = urlsplit(base_url).netloc
         self.pacer = pacer
-        self.usual_block: float = DOCUMENTED_BLOCK_SECONDS  # see `read_quota`
+        # The seconds to wait after a 429 that does not say how long.
+        self.usual_block: float = DOCUMENTED_BLOCK_SECONDS
         self._headers = {"user-agent": "memadmin", **headers}
         self._settings = settings
         # A client for each thread, since a shared one is slower and races when it closes a

@@ -46,6 +46,16 @@ def test_list_is_soonest_first_with_the_room_used(memadmin, registry):
     assert "█" not in text
 
 
+def test_a_missing_registry_says_how_to_make_one(memadmin):
+    assert "token mint --create" in memadmin("token", "list").expect(1).err
+
+
+def test_list_says_revoked_where_json_says_disabled(memadmin, registry):
+    registry.write(entry("a", disabledAt=PAST))
+    assert memadmin("token", "list").expect(0).out.splitlines()[1].split()[:2] == ["a", "revoked"]
+    assert memadmin("token", "list", "--json").json["entries"][0]["state"] == "disabled"
+
+
 def test_list_draws_a_bar_on_a_terminal(memadmin, registry):
     registry.write(entry("a"))
     assert "█" in memadmin.on_terminal("token", "list").out

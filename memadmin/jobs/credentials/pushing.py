@@ -43,8 +43,11 @@ def prepare(request: PushRequest) -> Iterator["Push"]:
     with closing(script.api.transport), PushFile(script.identity).locked():
         # Ask the Worker first, so that as little time as possible passes between reading the marker
         # and writing.
-        release = _ask_release(request) if request.registry.version == 3 else None
+        release, no_answer = _ask_release(request)
         deployment = observe(script, warn=request.warn)
+        # A Worker with no registry refuses every credential, so its silence is no cause for alarm.
+        if no_answer and deployment.has_registry:
+            request.warn(no_answer)
         plan = push.plan(
             request.registry,
             deployment,
@@ -184,11 +187,16 @@ class Push:
             history.append(event)
 
 
-def _ask_release(request: PushRequest) -> Release | None:
-    """Ask the Worker for its release. Return None without an address, credential or answer."""
+def _ask_release(request: PushRequest) -> tuple[Release | None, str | None]:
+    """Return the Worker's release, or else a warning if it was asked and did not give it.
+
+    It is asked only about a version 3 registry, and only if its address and a credential are set.
+    """
     has_credential = variables.has_worker_credential()
-    if not (has_credential and variables.optional("MEMORY_SERVER_URL")):
-        return None
+    if request.registry.version != 3 or not (
+        has_credential and variables.optional("MEMORY_SERVER_URL")
+    ):
+        return None, None
     timeout = min(request.settings.timeout, _WORKER_TIMEOUT_SECONDS)
     with warning_on_failure("the Worker could not be asked for its release", request.warn):
         address = variables.server_url()
@@ -196,10 +204,10 @@ def _ask_release(request: PushRequest) -> Release | None:
         worker = Worker(address, credential_from_environment(), settings)
         with closing(worker.transport):
             if release := worker.release():
-                return release
-        request.warn(
+                return release, None
+        return None, (
             f"the Worker at {worker.transport.host} did not give its release. It may be down, or "
             "it may not accept the credential in MEMORY_PAT or MEMORY_API_KEY. A Worker older "
             "than 3.1.0 refuses every PAT."
         )
-    return None
+    return None, None

@@ -1,4 +1,4 @@
-"""`token verify --server`: asks the live Worker about a secret."""
+"""`token verify --server`: asks the running Worker about a secret."""
 
 import time
 from contextlib import closing
