@@ -56,7 +56,7 @@ def describe_ending(migrated: Migrated) -> str:
 def show_left_behind(batch: Collection[Migrated]) -> None:
     sizes = {each.migration.source: each.unclaimed for each in batch if each.unclaimed}
     for source, size in sizes.items():
-        output.say(f"Left behind in {source}: {count(size, 'memory')} that no row claims")
+        output.caution(f"Left behind in {source}: {count(size, 'memory')} that no row claims")
 
 
 def show_totals(batch: Collection[Migrated]) -> None:

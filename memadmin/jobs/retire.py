@@ -99,7 +99,7 @@ def _warn_of_missing_copies(candidates: Sequence[Candidate], session: Session) -
         if each.deleted:
             session.warn(
                 f"the target no longer has a copy of {count(len(each.deleted), 'memory')} of "
-                f"{each.profile}: {some(each.deleted, most=20)}. Only the backup will hold them."
+                f"{each.profile}: {some(each.deleted, most=20)}. The backup will be the only copy."
             )
 
 

@@ -36,8 +36,9 @@ def refusals(
     """Return every reason why the batch must not run."""
     found = []
     if (blocked := audit.with_status("blocked")) and not skip_blocked:
-        lines = some([str(each.row.line) for each in blocked])
-        message = f"the manifest has {count(len(blocked), 'blocked row')}, at line {lines}"
+        lines = "line " if len(blocked) == 1 else "lines "
+        lines += some([str(each.row.line) for each in blocked])
+        message = f"the manifest has {count(len(blocked), 'blocked row')}, at {lines}"
         hint = "Correct those rows, or add --skip-blocked to go on with the other rows."
         found.append(Refused(message, code="blocked-rows", hint=hint))
     elif not migrations:

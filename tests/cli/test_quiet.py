@@ -152,3 +152,12 @@ def test_a_warning_in_a_report_is_kept(memadmin, registry):
     registry.write(entry("a", userId="a\u200bda"))
     result = memadmin("registry", "validate", "-q").expect(0)
     assert (result.out, result.err[:9]) == ("", "warning: ")
+
+
+def test_a_batch_still_says_what_it_left_behind(memadmin, service):
+    service.seed(SOURCE, [("hers", "laptop"), ("nobody's", "kiosk")])
+    Path("manifest.csv").write_text("owner_sub,logical_scope,only_sessions\nada,team,laptop\n")
+    batch = ("migrate", "batch", "manifest.csv")
+    digest = memadmin(*batch, "--json").json["planDigest"]
+    result = memadmin(*batch, "--execute", "--confirm-plan", digest, "-q").expect(0)
+    assert (result.out, result.err) == ("", "Left behind in team: 1 memory that no row claims\n")
