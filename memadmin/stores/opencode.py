@@ -25,7 +25,15 @@ from memadmin.stores.base import (
     Unanswered,
     not_a_store,
 )
-from memadmin.stores.postgres import Unstorable, connect, database_of, explain, outcomes_of
+from memadmin.stores.postgres import (
+    HAS_PGVECTOR,
+    SESSION,
+    Unstorable,
+    connect,
+    database_of,
+    explain,
+    outcomes_of,
+)
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
 _ORDINARY_ROW_BYTES = 4096
@@ -112,7 +120,7 @@ class OpenCodeStore(Store):
             return
         theirs, ours = layout["dimensions"], self._columns.get("embedding")
         with self._explained():
-            has_pgvector = self._one(statements.HAS_PGVECTOR)["available"]
+            has_pgvector = self._one(HAS_PGVECTOR)["available"]
         if ours not in (None, theirs):
             yield Refused(
                 f"the source's embeddings have {theirs} dimensions, and the target's {ours}",
@@ -213,7 +221,7 @@ class OpenCodeStore(Store):
     def _find_table(self, may_create: bool) -> None:
         schema = self._one(statements.TABLE_SCHEMA)["name"]
         self._identity = f"opencode:{database_of(self._db)} (schema {schema or 'not found'})"
-        self._db.execute(statements.SESSION)
+        self._db.execute(SESSION)
         self._survey()
         self.exists = bool(self._columns)
         if not self.exists and not (may_create and schema):

@@ -42,7 +42,6 @@ ADD_LATER_COLUMNS = "ALTER TABLE agent_memories " + ", ".join(
 )
 
 # Row security would hide rows in silence; switched off, it makes the query fail instead.
-SESSION = "SET TIME ZONE 'UTC'; SET extra_float_digits = 3; SET row_security = off"
 # The server's queries name no schema, so they use the first such table along the search path.
 # Only if there is none does the first schema of the path count, since a new table goes there.
 _SCHEMA = """coalesce((
@@ -59,14 +58,6 @@ SELECT array(
     SELECT tablename::text FROM pg_tables
     WHERE schemaname = {_SCHEMA} AND tablename <> 'agent_memories' ORDER BY 1
 ) AS names
-"""
-HAS_PGVECTOR = """
-SELECT to_regtype('vector') IS NOT NULL OR (
-    NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'vector') AND EXISTS (
-        SELECT FROM pg_available_extension_versions
-        WHERE name = 'vector' AND (trusted OR current_setting('is_superuser')::boolean)
-    )
-) AS available
 """
 LOCK_ROWS = "SELECT FROM agent_memories WHERE id = ANY(%s) FOR UPDATE"
 DELETE_ROWS = "DELETE FROM agent_memories WHERE id = ANY(%s)"

@@ -14,6 +14,16 @@ from memadmin.config import variables
 from memadmin.formats.base import Record
 from memadmin.stores.base import Rejected, Stored, Unanswered
 
+SESSION = "SET TIME ZONE 'UTC'; SET extra_float_digits = 3; SET row_security = off"
+HAS_PGVECTOR = """
+SELECT to_regtype('vector') IS NOT NULL OR (
+    NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'vector') AND EXISTS (
+        SELECT FROM pg_available_extension_versions
+        WHERE name = 'vector' AND (trusted OR current_setting('is_superuser')::boolean)
+    )
+) AS available
+"""
+
 _FILE_SETTINGS = ("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl")
 
 

@@ -18,7 +18,6 @@ from memadmin.base.errors import Refused
 from memadmin.formats import vectors
 from memadmin.formats.base import Record
 from memadmin.stores import postgres
-from memadmin.stores.opencode_sql import HAS_PGVECTOR, SESSION
 from memadmin.stores.vector_tables import Commit, Outcome, VectorTables
 
 Query = str | Composed
@@ -68,7 +67,7 @@ class PostgresTables(VectorTables):
         self.identity = postgres.database_of(self._db)
         try:
             with self._explained():
-                self._db.execute(SESSION)
+                self._db.execute(postgres.SESSION)
                 self._find_tables()
         except BaseException:
             self.close()
@@ -99,7 +98,7 @@ class PostgresTables(VectorTables):
         return None
 
     def objections_to_vectors(self) -> Iterator[Refused]:
-        if not self._value(HAS_PGVECTOR):
+        if not self._value(postgres.HAS_PGVECTOR):
             yield Refused(
                 f"the rows need vectors, and this role cannot use pgvector in {self.identity}",
                 code="embeddings-do-not-fit",
