@@ -135,6 +135,7 @@ def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
         ("In the source", f"{len(job.snapshot.source):,}"),
         ("In the target", f"{len(job.snapshot.target):,}{others}"),
         ("To copy", None if is_undo else f"{creates:,}"),
+        ("To update", sum(isinstance(each, Update) for each in actions) or None),
         ("Fields lost", ", ".join(job.lost_fields) or None),
         ("To put back on top", some(rewrites, most=20) or None),
     ]

@@ -31,7 +31,7 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
             (delete, f"{len(sync.deleted):,}" if policy.delete else None),
             ("Unchanged", f"{sync.unchanged:,}{adopted}"),
             ("Not done", f"{sync.unfinished:,}" if sync.unfinished else None),
-            ("Changed in the target, left so", _names(sync.changed_in_target)),
+            ("Edited or deleted in the target", _names(sync.changed_in_target)),
             ("Gone from the source, copy kept", _names(sync.gone_from_source)),
             ("Hidden by a newer memory", _names(result.superseded)),
             ("Index", _names(sync.indexes)),

@@ -18,14 +18,14 @@ from memadmin.engine.run import (
 from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.engine.sync_observer import SyncObserver
 from memadmin.formats.base import Record
-from memadmin.planning import sequence
+from memadmin.planning import looking
 from memadmin.planning.describe import describe
 from memadmin.planning.plan import all_actions
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
 from memadmin.planning.selection import Selection
 from memadmin.planning.state import State
-from memadmin.planning.steps import CheckWrites
+from memadmin.planning.steps import CheckWrites, ListSource
 from memadmin.planning.sync import copy_only
 from memadmin.planning.sync import plan as sync_plan
 from memadmin.planning.sync.plan import SyncPlan, origin_of
@@ -53,8 +53,10 @@ def run_sync(
     items = _Items(state, ports, observer)
     performer = Performer(state, ports, items.read)
     try:
-        performer.perform_all(sequence.list_both_sides(state))
-        if state.source.records:
+        performer.perform_all([ListSource()])
+        # A selection may pick only memories that have left the source, to delete their copies.
+        if state.source.records or (policy.delete and state.source.passed_over):
+            performer.perform_all(looking.first_look(state))
             items.plan = observer.plan(selection)
         plan = items.plan
         sync_plan.assign(plan, state)
@@ -70,10 +72,9 @@ def run_sync(
         if not policy.execute:
             return _with_sync(describe(state, unrelated=(), finished=True), plan, state)
         digest = saved_plan.digest if saved_plan else None
-        state.begin_run(
-            ports.job.begin_run("sync" if policy.syncing else "copy", plan_digest=digest)
-        )
-        ports.job.synced.save(sync_plan.intentions(plan))
+        run = ports.job.begin_run("sync" if policy.syncing else "copy", plan_digest=digest)
+        state.begin_run(run)
+        ports.job.synced.save(sync_plan.to_save_before(plan), run=run)
     except (Exception, KeyboardInterrupt) as raised:
         error = stopped_before_writing(raised, performer, ports)
         result = replace(describe(state, unrelated=(), finished=False), error=error)
@@ -82,7 +83,7 @@ def run_sync(
     with ports.pool.halt.gracefully():
         result = _with_sync(apply_and_verify(state, performer, ports, ()), plan, state)
         try:
-            ports.job.synced.save(sync_plan.achievements(plan, state))
+            ports.job.synced.save(sync_plan.to_save_after(plan, state), run=run)
             sync_plan.require_all_done(result.sync or SyncResult())
         except MemadminError as error:
             result = replace(result, outcome=None, error=result.error or error)
@@ -135,9 +136,9 @@ class _Items:
 
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
         held_in = {
-            each.origin: tuple(record_id for record_id, _ in each.after.records)
+            each.origin: tuple(record.id for record in each.after.records)
             for each in self.plan.decisions
-            if each.way and each.after
+            if each.way and each.after and each.origin not in self._observer.ready_made
         }
         needs = [held_in.get(origin_of(item_id), ()) for item_id in ids]
         # Neighbours are often the parts of one memory, or the memories of one record.
@@ -167,9 +168,10 @@ class _Items:
         return {fingerprint(bytes.fromhex(record.version)): record for record in candidates}
 
     def _from_elsewhere(self, item_id: str) -> Record | None:
-        """Return an index, or else an earlier copy that is hidden and has to be written again."""
-        if index := self._observer.new_indexes.get(item_id):
-            return index
+        """Return a record that is not made from the source alone."""
+        if record := self._observer.ready_made.get(item_id):
+            return record
+        # Then it is an earlier copy that is hidden, and has to be written again.
         fingerprint = self._state.source.items[item_id].fingerprint
         for link in self._state.target.with_status("hidden", "replaced", "active"):
             if link.fingerprint == fingerprint:

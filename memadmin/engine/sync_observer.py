@@ -1,6 +1,6 @@
 """Reads what a sync needs to know from both stores, and has the planner decide."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import cached_property
@@ -8,15 +8,16 @@ from functools import cached_property
 from memadmin.engine.ports import Ports
 from memadmin.formats.base import Record
 from memadmin.formats.spellings import Spellings
+from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Item, Link, Overwrite
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.planning.state import State
-from memadmin.planning.sync import copy_only, recognising, source_indexes
+from memadmin.planning.sync import copy_only, recognising, source_indexes, two_way
 from memadmin.planning.sync.deciding import Decider
 from memadmin.planning.sync.holdings import Holdings
 from memadmin.planning.sync.indexes import added_and_removed
-from memadmin.planning.sync.model import Copy, SourceView, Synced, TargetView
+from memadmin.planning.sync.model import Copy, SourceMemory, SourceView, Synced, TargetView
 from memadmin.planning.sync.placing import Placer
 from memadmin.planning.sync.plan import IndexChange, SyncPlan, origin_of
 from memadmin.planning.sync.reading import SourceMemories, unchanged_origins
@@ -30,7 +31,8 @@ class SyncObserver:
         self._state = state
         self._ports = ports
         self._policy = policy
-        self.new_indexes: dict[str, Record] = {}  # by the id of the item that writes each
+        # The indexes and the edited originals to write, by the id of the item for each.
+        self.ready_made: dict[str, Record] = {}
 
     @cached_property
     def journal(self) -> Mapping[str, Synced]:
@@ -38,7 +40,7 @@ class SyncObserver:
         if self._ports.target.exists:
             return saved
         # Nobody has deleted the copies one by one. The whole store has gone, so start again.
-        return {origin: synced._replace(content=None) for origin, synced in saved.items()}
+        return {origin: synced._replace(fingerprint=None) for origin, synced in saved.items()}
 
     @cached_property
     def placer(self) -> Placer:
@@ -50,15 +52,22 @@ class SyncObserver:
             (target.format, placement),
             spellings=Spellings(ours=self._state.source.records, theirs=theirs),
             own_indexes=set(filter(self._is_targets_own, placement.index_ids)),
+            source_assigns_ids=source.traits.assigns_ids,
             target_assigns_ids=target.traits.assigns_ids,
         )
 
     def plan(self, selection: Selection) -> SyncPlan:
-        state, policy, journal = self._state, self._policy, self.journal
-        holdings = Holdings(state.target, journal)
-        unknown = holdings.unknown()
-        source = self._read_source(holdings, find_copies=bool(unknown))
-        beginnings = self._leave_out_indexes(source)
+        state, policy = self._state, self._policy
+        opposite = two_way.OppositeSync(
+            self._ports.job.synced.load_opposite(), self.journal, self.placer
+        )
+        holdings = Holdings(state.target, self.journal)
+        source = self._read_source(holdings, also=opposite.overtaken)
+        source_indexes_by_id = self._leave_out_indexes(source)
+        if opposite.exists:
+            self.journal = opposite.brought_up_to_date(source)
+            holdings = Holdings(state.target, self.journal)
+        journal, unknown = self.journal, holdings.unknown()
         unmatched = recognising.without_a_copy(source, journal, holdings)
         to_read = recognising.records_to_read(
             source, journal, holdings, unmatched, state.target.traits, policy
@@ -67,6 +76,9 @@ class SyncObserver:
             self._read(self._ports.target, to_read), self.placer.target
         )
         counterparts = recognising.counterparts(unmatched, target, holdings)
+        edited = recognising.edited_originals(source, journal, counterparts, target, holdings)
+        for origin, target_id in edited.items():
+            self._aim_at_original(source.read[origin], target_id)
         decider = Decider(
             journal,
             holdings,
@@ -78,7 +90,8 @@ class SyncObserver:
         plan = SyncPlan(
             journal,
             decider.decide(source, selection),
-            source_has_memories=bool(source.read or source.unchanged),
+            source_has_memories=bool(source.read or source.unchanged)
+            or self._has_unselected(selection),
             lost_fields=sorted(source.lost_fields),
         )
         if not journal:
@@ -87,29 +100,30 @@ class SyncObserver:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
         self._claim_vacant_places(plan, target)
-        self._plan_indexes(plan, source, beginnings)
+        self._plan_indexes(plan, source, source_indexes_by_id)
         return plan
 
     def origins_in_source(self) -> set[str]:
-        source = self._read_source(Holdings(self._state.target, self.journal), find_copies=False)
+        source = self._read_source(Holdings(self._state.target, self.journal), also=set())
         return source.read.keys() | source.unchanged | source.held_back
 
-    def _read_source(self, holdings: Holdings, *, find_copies: bool) -> SourceView:
+    def _read_source(self, holdings: Holdings, *, also: Set[str]) -> SourceView:
+        """Read the records that have changed since the last sync, and `also` those origins'."""
         state, ports, journal = self._state, self._ports, self.journal
         records = state.source.records
         unchanged: set[str] = set()
         if self._policy.verify != "full":
             lacking = journal.values() if self._policy.recreate else ()
             but_not = {each.origin for each in lacking if not holdings.has_all(each.copies)}
-            unchanged = unchanged_origins(journal, records, but_not=but_not)
-        covered = {record_id for each in unchanged for record_id, _ in journal[each].records}
+            unchanged = unchanged_origins(journal, records, but_not=but_not.union(also))
+        covered = {record.id for each in unchanged for record in journal[each].records}
         memories = SourceMemories(
             self.placer,
             self._policy,
             journal,
             records,
             unchanged=unchanged,
-            find_copies=find_copies and not ports.target.format.copy_places_as_sync,
+            find_copies=not ports.target.format.copy_places_as_sync and bool(holdings.unknown()),
             fingerprint=ports.job.fingerprint,
             obstacle=self._obstacle,
             now=datetime.fromtimestamp(state.now, UTC),
@@ -124,7 +138,23 @@ class SyncObserver:
                 records[record_id] = Item(record_id, records[record_id].version, fingerprint)
                 memories.add(record)
         state.source_was_read = bool(ids)
-        return memories.view(ports.source.passed_over)
+        return memories.view(
+            ports.source.passed_over, {each.name for each in ports.source.left_out}
+        )
+
+    def _has_unselected(self, selection: Selection) -> bool:
+        passed_over = self._ports.source.passed_over
+        return not selection.is_everything and not all(map(is_tool_file, passed_over))
+
+    def _aim_at_original(self, memory: SourceMemory, target_id: str) -> None:
+        """Have an edited copy change only the text of its original, if the target allows it."""
+        ports = self._ports
+        records = list(self._read(ports.source, [each.id for each in memory.records]))
+        for original in self._read(ports.target, [target_id]):
+            if edited := self.placer.original_with_text_of(original, records, memory.origin):
+                place = "" if ports.target.traits.assigns_ids else edited.id
+                memory.ways = [(Copy(place, ports.job.fingerprint(bytes.fromhex(edited.version))),)]
+                self.ready_made[memory.origin] = edited
 
     def _obstacle(self, record: Record) -> str | None:
         is_new = record.id not in self._state.target.links
@@ -166,21 +196,21 @@ class SyncObserver:
 
     def _leave_out_indexes(self, source: SourceView) -> dict[str, Record]:
         """Leave out the source's indexes, and return each as the beginning of the target's."""
-        placer, beginnings = self.placer, {}
+        placer, source_indexes_by_id = self.placer, {}
         for index_id in filter(source.read.__contains__, placer.target.index_ids):
             memory, link = source.read[index_id], self._state.target.links.get(index_id)
             synced = self.journal.get(index_id)
             if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
                 continue
-            records = list(self._read(self._ports.source, [each for each, _ in memory.records]))
+            records = list(self._read(self._ports.source, [each.id for each in memory.records]))
             if index := source_indexes.as_target_index(index_id, records, placer):
                 source_indexes.leave_out(index_id, source)
                 placer.own_indexes |= {index_id}
-                beginnings[index_id] = index
-        return beginnings
+                source_indexes_by_id[index_id] = index
+        return source_indexes_by_id
 
     def _plan_indexes(
-        self, plan: SyncPlan, source: SourceView, beginnings: Mapping[str, Record]
+        self, plan: SyncPlan, source: SourceView, source_indexes_by_id: Mapping[str, Record]
     ) -> None:
         placer, links, target = self.placer, self._state.target.links, self._ports.target
         ids = placer.target.index_ids
@@ -194,9 +224,9 @@ class SyncObserver:
                 continue
             old = indexes.get(index_id)
             listed = [each for each in added if each.target_id not in ids]
-            beginning = None if old else beginnings.get(index_id)
-            new = placer.target.update_index(index_id, old or beginning, listed, removed)
-            if new := new or beginning:
+            of_source = None if old else source_indexes_by_id.get(index_id)
+            new = placer.target.update_index(index_id, old or of_source, listed, removed)
+            if new := new or of_source:
                 fingerprint = self._ports.job.fingerprint
                 change = IndexChange(
                     Copy(index_id, fingerprint(bytes.fromhex(new.version))),
@@ -205,7 +235,7 @@ class SyncObserver:
                     else None,
                 )
                 changes.append(change)
-                indexes[index_id] = self.new_indexes[change.item_id] = new
+                indexes[index_id] = self.ready_made[change.item_id] = new
         plan.index_changes = changes
         if placer.same_format:  # then an index that travels is the source's
             travelling = [each for each in ids if each in source.read and each not in edited]

@@ -34,7 +34,9 @@ class SyncUndo:
 
         If the undo is killed, a later sync must not take its deletions for the owner's.
         """
-        unfinished = {origin: each._replace(content=None) for origin, each in self._journal.items()}
+        unfinished = {
+            origin: each._replace(fingerprint=None) for origin, each in self._journal.items()
+        }
         self._ports.job.synced.save(unfinished)
         if self._journal:
             self._take_copies_out_of_indexes()

@@ -73,6 +73,12 @@ class AgentMemoryPlacement(Placement):
             for number, part in enumerate(parts, start=1)
         ]
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if len(text.encode()) > MAX_CONTENT_BYTES:
+            return None
+        fields = {"content": text, "sessionId": original.fields.get("sessionId")}
+        return self._format.record(original.id, fields)
+
     def lost_fields(self, memory: Portable) -> Iterator[str]:
         yield from marks.filled(memory, *_NOT_KEPT)
         if memory.session and not _session_fits(memory):

@@ -76,6 +76,12 @@ class MemedgePlacement(Placement):
         table = table_of(record.id)
         return TABLES[table].text is not None and table not in _SUMMARIES
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        column = TABLES[table_of(original.id)].text
+        if column is None or len(text.encode()) > MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS:
+            return None
+        return self._format.record(original.id, original.fields | {column: text})
+
     def is_vacant(self, record: Record) -> bool:
         """A copy that the agent has emptied is not vacant: that is an edit."""
         content = record.fields.get("content")

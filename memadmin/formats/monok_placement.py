@@ -72,7 +72,7 @@ class MonokPlacement(FilePlacement):
         elif (entries := monok.entries_of(record)) is not None:
             yield from _entry_memories(record.id, entries)
         elif record.id in monok.MANAGED or record.id == monok.IDENTITY:
-            yield from map(_as_damaged_file, super().read(record))
+            yield Unfit(record.id, "it is damaged, so monok cannot read it either")
         else:
             yield from super().read(record)
 
@@ -129,15 +129,6 @@ def _identity(record: Record, identity: Fields) -> Portable | LeftOut:
     modified = times.parse_time(record.fields.get("modified"))
     text = well_formed("".join(lines))
     return Portable("monok:identity", "identity", text, kind="identity", time=modified)
-
-
-def _as_damaged_file(part: Portable | LeftOut | Unfit) -> Portable | LeftOut | Unfit:
-    """A managed file that monok cannot read is carried as a note, so that its text is not lost."""
-    if not isinstance(part, Portable):
-        return part
-    if not part.text:
-        return Unfit(part.name, "not UTF-8 text")
-    return Portable(f"monok:{part.origin}", part.name, part.text, kind="note", time=part.time)
 
 
 def _entry_memories(path: str, entries: Sequence[monok.Entry]) -> Iterator[Portable | LeftOut]:

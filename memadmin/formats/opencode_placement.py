@@ -73,6 +73,13 @@ class OpenCodePlacement(Placement):
         if len(parts := splitting.split(memory, _PART_BYTES)) > 1:
             yield from ([self._row(part, each) for part in parts] for each in keys)
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if "\0" in text or original.fields["key"] is None:  # a keyless row is known by its text
+            return None
+        return self._format.record(
+            original.id, original.fields | {"content": text, "embedding": None}
+        )
+
     def lost_fields(self, memory: Portable) -> Iterator[str]:
         return iter(())  # the metadata holds whatever has no column
 

@@ -96,6 +96,13 @@ class Placement(ABC):
         """Whether the record goes to another store of its own kind exactly as it is."""
         return True
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        """Return one of the program's own records with only its text changed, if that can be done.
+
+        A sync uses this when a copy of the record has been edited, and comes back.
+        """
+        return None
+
     def is_vacant(self, record: Record) -> bool:
         """Whether the record is an empty place that a copy may fill, such as an empty block."""
         return False

@@ -23,7 +23,8 @@ _NAMES = (
     # Linux and file servers
     r"\.directory|\.Trash(-[0-9]+)?|lost\+found|\.nfs[0-9a-f]{8,}|\.fuse_hidden[0-9a-f]+|@eaDir",
 )
-_TOOL_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)})(?:/|\Z)", re.IGNORECASE)
+# Windows ignores dots and spaces at the end of a name.
+_TOOL_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)})[. ]*(?:/|\Z)", re.IGNORECASE)
 _IN_REPOSITORY = re.compile(rf"(?:^|/)(?:{_REPOSITORIES})(?:/|\Z)", re.IGNORECASE)
 
 

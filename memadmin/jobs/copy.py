@@ -3,7 +3,8 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import get_args
 
 from memadmin.base.errors import BadArchive, Refused
@@ -114,6 +115,9 @@ def _copy(
         session.warn("--prune deletes nothing in this kind of store.")
     with locked_job(journal, whole, target) as job:
         ports = Ports(source, target, job, pool, SystemClock(pool.halt))
+        _require_backup_apart(policy, whole, target)
+        if policy.delete and _selects_a_synced_memory(request.selection, job):
+            source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
         if policy.syncing or _places_as_sync(request, source, target):
             from memadmin.engine.sync import run_sync  # a plain copy starts quicker without it
@@ -122,6 +126,8 @@ def _copy(
                 ports, policy, request.selection, saved_plan=saved_plan, back_up=backup.save
             )
         else:
+            if source.format is not target.format and job.synced.exist():
+                raise _kept_by_sync()
             result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
     for warning in result.sync.warnings() if result.sync and policy.syncing else ():
         session.warn(warning)
@@ -146,6 +152,36 @@ def _copy(
         filtered=Filtered.of(source),
         is_sync=policy.syncing,
         backup=policy.backup if backup.is_needed else None,
+    )
+
+
+def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
+    """The memory may have left the source, so that the selection matches nothing there."""
+    if selection.is_everything:
+        return False
+    return any(selection.picks(each.label) for each in job.synced.load().values())
+
+
+def _require_backup_apart(policy: Policy, *stores: Source) -> None:
+    for store in stores:
+        if (
+            policy.backup
+            and store.path
+            and Path(policy.backup).resolve().is_relative_to(store.path)
+        ):
+            raise Refused(
+                f"--backup names a file inside the store {store.path}; nothing was changed",
+                code="nested-stores",
+                hint="Choose a file outside both stores.",
+            )
+
+
+def _kept_by_sync() -> Refused:
+    return Refused(
+        "`store sync` keeps these two stores in step, and a copy would add every memory again "
+        "under another name; nothing was written",
+        code="kept-by-sync",
+        hint="Use `memadmin store sync`. To copy instead, first run `memadmin store undo`.",
     )
 
 

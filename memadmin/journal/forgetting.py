@@ -36,7 +36,7 @@ def _forget(journal: Journal, job: Job, originals: Set[str], copies: Erased) -> 
     needed: set[bytes] = set()
     for memory in job.synced.load().values():
         of_copies = {copy.fingerprint for copy in memory.copies}
-        has_left_source = all(each in originals for each, _ in memory.records)
+        has_left_source = all(record.id in originals for record in memory.records)
         if has_left_source and of_copies <= fingerprints:
             to_forget[memory.origin] = None
         else:  # without its entry, a sync would copy the original again once that is edited

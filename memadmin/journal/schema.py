@@ -61,7 +61,7 @@ CREATE TABLE links (                    -- see `planning.model.Link`
 CREATE TABLE synced (                   -- see `planning.sync.model.Synced`
     job INTEGER NOT NULL,
     origin BLOB NOT NULL,               -- UTF-8
-    content BLOB,
+    fingerprint BLOB,
     details TEXT NOT NULL,              -- JSON: the label, the source records and the copies
     PRIMARY KEY (job, origin)
 ) WITHOUT ROWID;

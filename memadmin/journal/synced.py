@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from memadmin.formats.base import Label
 from memadmin.journal.database import Journal
-from memadmin.planning.sync.model import Copy, Synced
+from memadmin.planning.sync.model import THIS_RUN, Copy, SourceRecord, Synced
 
 
 class SyncedMemories:
@@ -16,20 +16,34 @@ class SyncedMemories:
 
     def load(self) -> dict[str, Synced]:
         """Return every memory, by its origin."""
-        with self._journal.reading() as db:
-            sql = "SELECT origin, content, details FROM synced WHERE job = ?"
-            memories = (_from_row(*row) for row in db.execute(sql, (self._job_id,)))
-            return {memory.origin: memory for memory in memories}
+        return {memory.origin: memory for memory in self._select("job = ?")}
 
-    def save(self, changes: Mapping[str, Synced | None]) -> None:
-        """Save these memories, by origin. None forgets one."""
+    def load_opposite(self) -> list[Synced]:
+        """Return the memories of the job that syncs the same two stores in the other direction."""
+        return self._select(
+            "job IN (SELECT back.id FROM jobs AS back JOIN jobs AS forth"
+            " ON back.source = forth.target AND back.target = forth.source WHERE forth.id = ?)"
+        )
+
+    def exist(self) -> bool:
+        with self._journal.reading() as db:
+            sql = "SELECT 1 FROM synced WHERE job = ?"
+            return bool(db.execute(sql, (self._job_id,)).fetchone())
+
+    def _select(self, condition: str) -> list[Synced]:
+        with self._journal.reading() as db:
+            sql = f"SELECT origin, fingerprint, details FROM synced WHERE {condition}"
+            return [_from_row(*row) for row in db.execute(sql, (self._job_id,))]
+
+    def save(self, changes: Mapping[str, Synced | None], *, run: int = 0) -> None:
+        """Save these memories, by origin. None forgets one. `run` takes the place of THIS_RUN."""
         if not changes:
             return
         with self._journal.changing() as db:
             db.executemany(
                 "REPLACE INTO synced VALUES (?, ?, ?, ?)",
                 (
-                    (self._job_id, _encoded(origin), memory.content, _details(memory))
+                    (self._job_id, _encoded(origin), memory.fingerprint, _details(memory, run))
                     for origin, memory in changes.items()
                     if memory
                 ),
@@ -45,18 +59,21 @@ def _encoded(origin: str) -> bytes:
     return origin.encode("utf-8", "surrogatepass")
 
 
-def _details(memory: Synced) -> str:
+def _details(memory: Synced, run: int) -> str:
     name, session, time = memory.label
-    copies = [(copy.target_id, copy.fingerprint.hex()) for copy in memory.copies]
-    return json.dumps([name, session, time and time.timestamp(), memory.records, copies])
+    records = [(each.id, each.version, each.fingerprint.hex()) for each in memory.records]
+    copies = [(each.target_id, each.fingerprint.hex()) for each in memory.copies]
+    agreed_in_run = run if memory.agreed_in_run == THIS_RUN else memory.agreed_in_run
+    return json.dumps([name, session, time and time.timestamp(), records, copies, agreed_in_run])
 
 
-def _from_row(origin: bytes, content: bytes | None, details: str) -> Synced:
-    name, session, seconds, records, copies = json.loads(details)
+def _from_row(origin: bytes, fingerprint: bytes | None, details: str) -> Synced:
+    name, session, seconds, records, copies, agreed_in_run = json.loads(details)
     return Synced(
         origin.decode("utf-8", "surrogatepass"),
         Label(name, session, None if seconds is None else datetime.fromtimestamp(seconds, UTC)),
-        list(map(tuple, records)),
-        content,
-        [Copy(target_id, bytes.fromhex(fingerprint)) for target_id, fingerprint in copies],
+        [SourceRecord(each[0], each[1], bytes.fromhex(each[2])) for each in records],
+        fingerprint,
+        [Copy(each[0], bytes.fromhex(each[1])) for each in copies],
+        agreed_in_run,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.folders import counts, held, put
-from tests.support.stores import texts_of, tree
+from tests.support.stores import sample, texts_of, tree
 
 SYNC = ("store", "sync", "memory-tool:source", "memory-tool:target", "--json")
 RUN = (*SYNC, "--execute")
@@ -51,6 +51,15 @@ CHANGES = {
     "new in both, target": ("a=1 c=1", "a=1 b=1 c=9", TARGET_WINS, "unchanged 1", "a=1 b=1 c=9"),
     "emptied source": ("", "a=1 b=1", "--delete", "empty-source", "a=1 b=1"),
     "not selected": ("b=2", "a=1 b=1", "--delete --include b.md", "updated 1", "a=1 b=2"),
+    "backup in the source": ("a=2 b=1", "a=1 b=1", "--backup source/x", "nested-stores", "a=1 b=1"),
+    "one deletion selected": ("b=2", "a=1 b=1", "--delete --include a.md", "deleted 1", "b=1"),
+    "nothing selected": (
+        "b=2",
+        "a=1 b=1",
+        "--delete --include z.md",
+        "nothing-selected",
+        "a=1 b=1",
+    ),
     "held back": (
         "a=AKIAZ7Q4X2M9K3V8N6W5 b=1",
         "a=1 b=1",
@@ -79,7 +88,9 @@ def test_a_change_on_either_side(memadmin, case):
     for result in (planned, done):
         assert (result.code if is_refused else counts(result)) == expected
     assert (held("source"), held("target")) == (source, afterwards)
-    if not is_refused:  # a conflict stays settled, without the option
+    if (
+        not is_refused and case != "one deletion selected"
+    ):  # a conflict stays settled, without the option
         again = memadmin(*RUN, *options.partition("--on-conflict")[0].split()).expect(0).json
         assert (again["created"], again["updated"], again["conflicts"]) == (0, 0, [])
         assert held("target") == afterwards
@@ -141,7 +152,7 @@ def test_an_adopted_file_is_updated_but_deleted_only_into_a_backup(memadmin):
 
     done = memadmin(*RUN, "--delete").expect(0)
     assert (done.json["keptOriginals"], held("target")) == (["a.md"], "a=1 b=2 c=1")
-    assert "may be the owner's originals" in done.err
+    assert "may be the owner's original" in done.err
     memadmin(*RUN, "--delete", "--backup", "saved.jsonl").expect(0)
     assert (held("target"), texts_of("archive:saved.jsonl")) == ("b=2 c=1", ["1"])
 
@@ -183,3 +194,33 @@ def test_a_saved_plan_makes_its_updates_and_deletions_and_no_others(memadmin):
     assert counts(memadmin(*apply).expect(0)) == "updated 1, deleted 1, unchanged 1"
     assert counts(memadmin(*apply).expect(0)) == "unchanged 2"
     assert held("target") == "a=2 c=1"
+
+
+def test_what_lies_behind_a_link_has_not_left_the_source(memadmin):
+    put("source", "a=1")
+    put("source/more", "b=1")
+    memadmin(*RUN).expect(0)
+    Path("source/more").rename("elsewhere")
+    Path("source/more").symlink_to("../elsewhere")
+    assert counts(memadmin(*RUN, "--delete").expect(0)) == "unchanged 1"
+    assert held("target/more") == "b=1"
+
+
+def test_a_damaged_list_of_monok_deletes_nothing(memadmin):
+    command = (*RUN[:2], f"monok:{sample('monok')}/1", *RUN[3:], "--private", "include")
+    memadmin(*command).expect(0)
+    before, insights = tree("target"), Path("monok/1/files/user_insights.json")
+    insights.write_bytes(insights.read_bytes()[:-20])
+    assert memadmin(*command, "--delete").expect(3).code == "unfit-records"
+    memadmin(*command, "--delete", "--skip-unfit").expect(0)
+    assert tree("target") == before
+
+
+def test_a_secret_in_a_name_is_not_printed(memadmin):
+    token = "ghp_" + "aB3dE5gH7jK9" * 3
+    put("source", f"{token}=1")
+    memadmin(*RUN).expect(0)
+    put("source", f"{token}=2")
+    done = memadmin(*RUN).expect(0)
+    assert done.json["updated"] == 1
+    assert token not in done.out + done.err

@@ -75,13 +75,11 @@ def test_it_takes_over_what_copy_placed(memadmin, new_store, lose_journal, kind,
     assert counts(sync(memadmin, "memory-tool:notes", target).expect(0)) == expected
 
     put("notes", "a=new b=new c=new")
-    done = sync(memadmin, "memory-tool:notes", target).expect(0).json
-    # In Agent Memory such a copy bears no mark, so without the journal it may be an original.
-    assert len(done["keptOriginals"]) == (3 if kind == "agent-memory" and not keeps_journal else 0)
-    if not done["keptOriginals"]:
-        assert notes_in(memadmin, target) == "a=new b=new c=new"
-        assert not Path("back/fact").exists()
-        assert len(list(Path("back").rglob("*.md"))) == 3
+    if kind == "agent-memory" and not keeps_journal:  # such a copy bears no mark
+        assert sync(memadmin, "memory-tool:notes", target).expect(3).code == "conflicts"
+    sync(memadmin, "memory-tool:notes", target, "--backup", "saved.jsonl").expect(0)
+    assert notes_in(memadmin, target) == "a=new b=new c=new"
+    assert len(list(Path("back").rglob("*.md"))) == 3
 
 
 @pytest.mark.parametrize("kind", sorted(KINDS))

@@ -3,7 +3,7 @@
 | The source has | The target's copy is | Verdict |
 |---|---|---|
 | the same memory | intact | unchanged |
-| the same memory | edited or deleted | stands |
+| the same memory | edited or deleted | stands: the target's change is left as it is |
 | a new memory | absent, or recognised | create, or adopt |
 | an edited memory | intact | update |
 | an edited memory | edited or deleted | conflict |
@@ -20,8 +20,9 @@ from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Link, Note
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
-from memadmin.planning.sync.holdings import Holdings, Standing
+from memadmin.planning.sync.holdings import CopiesNow, Holdings
 from memadmin.planning.sync.model import (
+    NEVER_A_COPY,
     Copy,
     Decision,
     SourceMemory,
@@ -73,35 +74,21 @@ class Decider:
                 decisions.append(Decision("held-back", origin, synced.label, synced))
             else:
                 decisions.append(self._of_departed_memory(synced))
-        if selection.is_everything and source.is_complete:
+        if self._earlier_copies and selection.is_everything and source.is_complete:
             decisions += self._of_unclaimed_copies(decisions)
         return _sparing_what_is_still_wanted(decisions)
-
-    def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
-        """Decide about the job's earlier copies of memories that have left the source."""
-        claimed = {each.origin for each in decisions} if self._earlier_copies else set()
-        taken: set[bytes] = set()
-        for each in decisions if self._earlier_copies else ():
-            taken.update(link.fingerprint for link in (*each.overwrite, *each.delete))
-            taken.update(copy.fingerprint for copy in (each.after.copies if each.after else ()))
-        for name, links in self._earlier_copies.items():
-            unclaimed = [link for link in links if link.fingerprint not in taken]
-            if unclaimed and name not in claimed and not is_tool_file(name):
-                if self._policy.delete:
-                    yield Decision("delete", name, Label(name), None, delete=unclaimed)
-                else:
-                    yield Decision("orphan", name, Label(name), None)
 
     def _of_unchanged_memory(self, synced: Synced) -> Decision:
         if not self._holdings.has_all(synced.copies):
             return Decision("stands", synced.origin, synced.label, synced)
-        late = self._earlier_copies.get(synced.origin, ())
-        verdict: Verdict = "update" if late else "unchanged"
-        return Decision(verdict, synced.origin, synced.label, synced, delete=late)
+        extra = self._earlier_copies.get(synced.origin, ())
+        verdict: Verdict = "update" if extra else "unchanged"
+        return Decision(verdict, synced.origin, synced.label, synced, delete=extra)
 
     def _of_departed_memory(self, synced: Synced) -> Decision:
         origin, label = synced.origin, synced.label
-        intact, edited, _ = self._holdings.standing(synced)
+        copies = [copy for copy in synced.copies if copy.fingerprint != NEVER_A_COPY]
+        intact, edited, _ = self._holdings.copies_now(synced._replace(copies=copies))
         intact = [*intact, *self._earlier_copies.get(origin, ())]
         if not (intact or edited):
             return Decision("forget", origin, label, None)
@@ -111,39 +98,55 @@ class Decider:
         decision = Decision("delete", origin, label, None, delete=delete)
         if edited:
             reason = "it has left the source, and its copy has been edited"
-            return self._resolved(decision, reason, edited, if_target_wins=None)
+            return self._conflict(reason, edited, if_source_wins=decision, if_target_wins=None)
         return Decision("orphan", origin, label, synced, kept=kept) if kept else decision
+
+    def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
+        """Decide about the job's earlier copies of memories that have left the source."""
+        decided = {each.origin for each in decisions}
+        claimed: set[bytes] = set()
+        for each in decisions:
+            claimed.update(link.fingerprint for link in (*each.overwrite, *each.delete))
+            claimed.update(copy.fingerprint for copy in (each.after.copies if each.after else ()))
+        for name, links in self._earlier_copies.items():
+            unclaimed = [link for link in links if link.fingerprint not in claimed]
+            if unclaimed and name not in decided and not is_tool_file(name):
+                if self._policy.delete:
+                    yield Decision("delete", name, Label(name), None, delete=unclaimed)
+                else:
+                    yield Decision("orphan", name, Label(name), None)
 
     def _of_read_memory(self, memory: SourceMemory) -> Decision:
         synced = self._journal.get(memory.origin)
-        standing = self._holdings.standing(synced) if synced else Standing()
+        now = self._holdings.copies_now(synced) if synced else CopiesNow()
         if self._policy.recreate:
-            standing = standing._replace(deleted=False)
-        if synced and synced.content == memory.content:
-            if standing.was_changed and not self._policy.overwrite:
-                return self._leaving("stands", memory, synced.copies)
+            now = now._replace(deleted=False)
+        if synced and synced.fingerprint == memory.fingerprint:
+            refreshed = memory.synced(synced.copies, agreed_in_run=synced.agreed_in_run)
+            if now.was_changed and not self._policy.overwrite:
+                return Decision("stands", memory.origin, memory.label, refreshed)
             if self._holdings.has_all(synced.copies):
-                return self._of_unchanged_memory(memory.synced(synced.copies))
-        if (present := self._already_in_target(memory, standing)) is not None:
-            self._places |= {copy.target_id: memory.origin for copy in present}
-            earlier = self._earlier_copies.get(memory.origin, ()) if synced else ()
-            outdated = [
-                link for link in (*standing.intact, *earlier) if not _is_among(link, present)
-            ]
-            delete, kept = self._split_by_permission(outdated)
-            verdict: Verdict = "update" if delete else "unchanged" if synced else "adopt"
-            return replace(self._leaving(verdict, memory, present), delete=delete, kept=kept)
-        return self._writing(memory, synced, standing)
+                return self._of_unchanged_memory(refreshed)
+        present = self._already_in_target(memory, now)
+        if present is None:
+            return self._of_memory_to_write(memory, synced, now)
+        self._places |= {copy.target_id: memory.origin for copy in present}
+        earlier = self._earlier_copies.get(memory.origin, ()) if synced else ()
+        outdated = [link for link in (*now.intact, *earlier) if not _is_among(link, present)]
+        delete, kept = self._split_by_permission(outdated)
+        verdict: Verdict = "update" if delete else "unchanged" if synced else "adopt"
+        after = memory.synced(present)
+        return Decision(verdict, memory.origin, memory.label, after, delete=delete, kept=kept)
 
-    def _already_in_target(self, memory: SourceMemory, standing: Standing) -> Way | None:
+    def _already_in_target(self, memory: SourceMemory, now: CopiesNow) -> Way | None:
         """Return the records in which the target has the memory as it is now, if it does."""
         holdings = self._holdings
         for way in memory.ways:
             if holdings.has_all(way):
                 return way
-        theirs = self._counterparts.get(memory.origin)
-        if theirs and theirs.text_hash == memory.text_hash and not standing.intact:
-            links = self._links_of(theirs)
+        counterpart = self._counterparts.get(memory.origin)
+        if counterpart and counterpart.text_hash == memory.text_hash and not now.intact:
+            links = self._replaceable_records(counterpart)
             return tuple(Copy(link.target_id, link.fingerprint) for link in links)
         form = memory.copy_form
         if not form or form.fingerprint in self._adopted_forms or memory.origin in self._journal:
@@ -156,46 +159,67 @@ class Decider:
             return (form,)
         return None
 
-    def _writing(self, memory: SourceMemory, synced: Synced | None, standing: Standing) -> Decision:
-        links, vacant = self._holdings.links, self._target.vacant
-        theirs = self._counterparts.get(memory.origin) if not standing.intact else None
+    def _of_memory_to_write(
+        self, memory: SourceMemory, synced: Synced | None, now: CopiesNow
+    ) -> Decision:
+        """Decide about a memory that the target lacks, or has in another version."""
+        counterpart = None if now.intact else self._counterparts.get(memory.origin)
         names = {memory.origin, memory.copy_name or memory.origin}
         earlier = [link for name in names for link in self._earlier_copies.get(name, ())]
-        outdated = {link.target_id: link for link in (*standing.intact, *earlier)}
-        rivals = {link.target_id: link for link in (*standing.edited, *self._links_of(theirs))}
-        way = self._best_way(memory, outdated.keys() | rivals.keys())
-        if way is None:
+        outdated = _by_id([*now.intact, *earlier])  # these are as the last sync or copy left them
+        other_versions = _by_id([*now.edited, *self._replaceable_records(counterpart)])
+        decision = self._writing(memory, outdated | other_versions)
+        if decision is None:
             reason = "another memory of the source has its place in the target"
             self.notes.append(Note("unfit", memory.label.name, reason))
             return Decision("held-back", memory.origin, memory.label, synced)
-        self._places |= {copy.target_id: memory.origin for copy in way}
+
+        in_the_way = [
+            each for each in decision.overwrite if each.target_id not in self._target.vacant
+        ]
+        disputed = [
+            link
+            for target_id, link in (other_versions | _by_id(in_the_way)).items()
+            if target_id not in outdated
+        ]
+        if outdated or disputed:
+            decision.verdict = "update"
+        not_ours = [Copy(link.target_id, NEVER_A_COPY) for link in disputed]
+        copies: Sequence[Copy] = not_ours or decision.way
+        if synced and now.was_changed:
+            what = "edited" if now.edited else "deleted or superseded"
+            reason = f"it has changed in the source, and its copy has been {what}"
+            copies = synced.copies
+        elif disputed or (counterpart and not outdated):
+            reason = "both stores have it, with different content"
+        elif decision.kept or (synced and not synced.copies):
+            reason = "it has changed in the source, and the target may hold its original"
+            disputed = list(decision.kept)
+        else:
+            return decision
+        unsettled = memory.synced(copies, agreed_in_run=0)
+        return self._conflict(reason, disputed, if_source_wins=decision, if_target_wins=unsettled)
+
+    def _writing(self, memory: SourceMemory, to_replace: Mapping[str, Link]) -> Decision | None:
+        """Return the decision to write the memory in place of these records, if it has a place."""
+        links = self._holdings.links
+        way = self._best_way(memory, set(to_replace))
+        if way is None:
+            return None
+        ids = {copy.target_id for copy in way}
+        self._places |= dict.fromkeys(ids, memory.origin)
         overwrite = [
             links[copy.target_id]
             for copy in way
             if copy.target_id in links and not self._holdings.has(copy)
         ]
-        rivals |= {link.target_id: link for link in overwrite if link.target_id not in vacant}
-        rivals = {each: link for each, link in rivals.items() if each not in outdated}
-        in_place = {copy.target_id for copy in way}
         delete, kept = self._split_by_permission(
             link
-            for target_id, link in (outdated | rivals).items()
-            if target_id not in in_place and not _is_among(link, way)
+            for target_id, link in to_replace.items()
+            if target_id not in ids and not _is_among(link, way)
         )
-        verdict: Verdict = "update" if outdated or rivals else "create"
-        decision = Decision(
-            verdict, memory.origin, memory.label, memory.synced(way), way, overwrite, delete, kept
-        )
-        if synced and standing.was_changed:
-            what = "edited" if standing.edited else "deleted or superseded"
-            reason = f"it has changed in the source, and its copy has been {what}"
-            copies = synced.copies
-        elif rivals or (theirs and not outdated):
-            reason = "both stores have it, with different content"
-            copies = [Copy(target_id, b"") for target_id in rivals] or list(way)
-        else:
-            return decision
-        return self._resolved(decision, reason, rivals.values(), memory.synced(copies))
+        after = memory.synced(way)
+        return Decision("create", memory.origin, memory.label, after, way, overwrite, delete, kept)
 
     def _best_way(self, memory: SourceMemory, current: set[str]) -> Way | None:
         """Prefer the memory's current place, then a free one, then one that the owner has taken."""
@@ -205,7 +229,7 @@ class Decider:
             for way in memory.ways
             if all(self._is_open_to(memory, copy.target_id) for copy in way)
         ]
-        for way in ways if current else ():
+        for way in ways:
             if any(copy.target_id in current for copy in way):
                 return way
         for way in ways:
@@ -216,11 +240,12 @@ class Decider:
     def _is_open_to(self, memory: SourceMemory, target_id: str) -> bool:
         return not target_id or self._places.get(target_id, memory.origin) == memory.origin
 
-    def _resolved(
+    def _conflict(
         self,
-        if_source_wins: Decision,
         reason: str,
-        rivals: Iterable[Link],
+        disputed: Iterable[Link],
+        *,
+        if_source_wins: Decision,
         if_target_wins: Synced | None,
     ) -> Decision:
         origin, label = if_source_wins.origin, if_source_wins.label
@@ -230,14 +255,13 @@ class Decider:
             decision = Decision("stands", origin, label, if_target_wins)
         else:
             decision = Decision("conflict", origin, label, self._journal.get(origin))
-        return replace(decision, conflict=reason, conflict_ids=[each.target_id for each in rivals])
+        return replace(
+            decision, conflict=reason, conflict_ids=[each.target_id for each in disputed]
+        )
 
-    def _leaving(self, verdict: Verdict, memory: SourceMemory, copies: Sequence[Copy]) -> Decision:
-        return Decision(verdict, memory.origin, memory.label, memory.synced(copies))
-
-    def _links_of(self, theirs: TargetMemory | None) -> list[Link]:
+    def _replaceable_records(self, counterpart: TargetMemory | None) -> list[Link]:
         """A record that holds other memories too is never replaced or deleted, so leave it out."""
-        ids = theirs.target_ids if theirs else ()
+        ids = counterpart.target_ids if counterpart else ()
         return [self._holdings.links[each] for each in ids if each not in self._target.shared]
 
     def _split_by_permission(self, links: Iterable[Link]) -> tuple[list[Link], list[Link]]:
@@ -249,6 +273,10 @@ class Decider:
             can_be_saved = bool(self._policy.backup) and link.status == "active"
             (may_go if is_ours or can_be_saved else must_stay).append(link)
         return may_go, must_stay
+
+
+def _by_id(links: Iterable[Link]) -> dict[str, Link]:
+    return {link.target_id: link for link in links}
 
 
 def _is_among(link: Link, copies: Iterable[Copy]) -> bool:

@@ -10,7 +10,9 @@ from memadmin.planning.sync.model import Copy, Synced
 from memadmin.planning.target_state import TargetState
 
 
-class Standing(NamedTuple):
+class CopiesNow(NamedTuple):
+    """What has become of one memory's copies."""
+
     intact: Sequence[Link] = ()  # copies that are as they were synced
     edited: Sequence[Link] = ()  # other records that are in a copy's place
     deleted: bool = False  # whether the target's owner has deleted a copy, or superseded it
@@ -55,7 +57,7 @@ class Holdings:
             if link.fingerprint not in self.known and link.status == "active"
         ]
 
-    def standing(self, synced: Synced) -> Standing:
+    def copies_now(self, synced: Synced) -> CopiesNow:
         intact = {link.target_id: link for copy in synced.copies for link in self.records_of(copy)}
         edited = {
             link.target_id: link
@@ -64,8 +66,8 @@ class Holdings:
         }
         # While a change is unfinished, a copy may be missing because memadmin has not written it
         # yet, or has deleted it already.
-        deleted = synced.content is not None and not self.has_all(synced.copies)
-        return Standing(list(intact.values()), list(edited.values()), deleted)
+        deleted = not synced.is_unfinished and not self.has_all(synced.copies)
+        return CopiesNow(list(intact.values()), list(edited.values()), deleted)
 
     def _was_superseded_by_owner(self, link: Link) -> bool:
         if link.status != "hidden":

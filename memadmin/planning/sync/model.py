@@ -4,22 +4,36 @@ A sync compares three things for each *origin*: the memory as the source has it 
 that the target has now, and what the journal says that both were after the last sync.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from memadmin.formats.base import Label
+from memadmin.planning import secrets
 from memadmin.planning.model import Link, Note
+
+_NOT_A_PATH = re.compile(r'[a-z0-9-]+:|\["')  # an origin such as memedge:ID, or a row's own id
+THIS_RUN = -1  # stands for the run's number, which it gets only once it has passed the refusals
+NEVER_A_COPY = b""  # the fingerprint given to the owner's record that has a memory's place
 
 
 class Copy(NamedTuple):
     """A record of the target that stands for a source memory, or that would."""
 
     target_id: str  # empty if the target assigns ids, since the fingerprint then finds the record
-    fingerprint: bytes  # empty for a record that has the memory's place, but never had its text
+    fingerprint: bytes
 
 
 Way = tuple[Copy, ...]  # one way to store a memory: a record, or one for each part
+
+
+class SourceRecord(NamedTuple):
+    """A record of the source that holds a memory, or a part of one."""
+
+    id: str
+    version: str  # while it stays the same, the record is not read again. If empty, it always is
+    fingerprint: bytes
 
 
 class Synced(NamedTuple):
@@ -27,13 +41,16 @@ class Synced(NamedTuple):
 
     origin: str
     label: Label  # so that a selection can be applied after the memory has left the source
-    # The id and version of each source record that holds it. While those stay the same, it is not
-    # read again. An empty version has it read on every run.
-    records: Sequence[tuple[str, str]]
-    # The fingerprint of the memory when it was last in step. It is None from just before its
-    # copies are changed until that is done, and meanwhile `copies` has both the old and the new.
-    content: bytes | None
+    records: Sequence[SourceRecord]
+    # The memory's fingerprint at the last sync. It is None while its copies are being changed, and
+    # for that time `copies` has both the old and the new ones.
+    fingerprint: bytes | None
     copies: Sequence[Copy]
+    agreed_in_run: int = 0  # the latest run in which the two sides came to agree; 0 if they differ
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.fingerprint is None
 
 
 @dataclass(slots=True)
@@ -43,20 +60,23 @@ class SourceMemory:
     origin: str
     name: str
     label: Label
-    records: Sequence[tuple[str, str]]
-    content: bytes
+    records: Sequence[SourceRecord]
+    fingerprint: bytes
     ways: Sequence[Way]  # the best first
-    # The remaining fields are for recognising a copy that the journal does not know. A record that
-    # travels whole has no `text_hash`, since only an identical record is a copy of it.
+    # The remaining fields are for recognising a copy that the journal does not know. Without a
+    # `text_hash`, only an identical record counts as a copy.
     text_hash: bytes | None = None
     first_origin: str = ""  # differs from `origin` for a file that memadmin made from a record
     is_marked: bool = False  # it is itself a copy, so the target may hold its original
+    may_be_unmarked_copy: bool = False  # only its text can show that the target has its original
     copy_form: Copy | None = None  # what `store copy` would make of it
     copy_name: str | None = None  # and what that command would call it in the journal
     summary: str = ""  # for the target's index
 
-    def synced(self, copies: Sequence[Copy]) -> Synced:
-        return Synced(self.origin, self.label, self.records, self.content, copies)
+    def synced(self, copies: Sequence[Copy], *, agreed_in_run: int = THIS_RUN) -> Synced:
+        return Synced(
+            self.origin, self.label, self.records, self.fingerprint, copies, agreed_in_run
+        )
 
 
 @dataclass
@@ -118,6 +138,12 @@ class Decision:
     kept: Sequence[Link] = ()  # outdated, but perhaps the owner's originals, so they stay
     conflict: str | None = None  # how the two sides differ, if both have changed
     conflict_ids: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        """What messages call the memory. A copy of a file goes by the file's path."""
+        is_path = not _NOT_A_PATH.match(self.origin)
+        return secrets.redact_text(self.origin if is_path else self.label.name)
 
     @property
     def changes_target(self) -> bool:

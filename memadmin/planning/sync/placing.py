@@ -16,12 +16,14 @@ class Placer:
         *,
         spellings: Spellings,
         own_indexes: Set[str],
+        source_assigns_ids: bool,
         target_assigns_ids: bool,
     ) -> None:
         """`own_indexes` has the ids of the target's indexes that are no copy of the source's."""
         self.source_format, self.source = source
         self.target_format, self.target = target
         self.same_format = self.source_format is self.target_format
+        self.source_assigns_ids = source_assigns_ids
         self.target_assigns_ids = target_assigns_ids
         self._spellings = spellings
         self.own_indexes = own_indexes
@@ -50,11 +52,26 @@ class Placer:
             if self.travels_whole(record):
                 yield self.whole(record)
                 continue
-            for part in self._memories_of(record).get(origin, ()):
-                for way in (
-                    self.ways(whole.memory) if (whole := pieces.add(part, record.id)) else ()
-                ):
+            for memory in self._joined(record, origin, pieces):
+                for way in self.ways(memory):
                     yield from () if isinstance(way, Unfit) else way
+
+    def original_with_text_of(
+        self, original: Record, records: Iterable[Record], origin: str
+    ) -> Record | None:
+        """Return the target's original with the text that its edited copy has in the source."""
+        pieces = Pieces()
+        for record in records:
+            for memory in self._joined(record, origin, pieces):
+                text = memory.earlier.text if memory.earlier else memory.text
+                return None if memory.raw else self.target.with_text(original, text)
+        return None
+
+    def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Portable]:
+        """Yield the memory of this origin, if the record holds it or the last of its parts."""
+        for part in self._memories_of(record).get(origin, ()):
+            if whole := pieces.add(part, record.id):
+                yield whole.memory
 
     def _memories_of(self, record: Record) -> Mapping[str, Sequence[Portable]]:
         """The latest answer is kept, because one record can hold thousands of memories."""

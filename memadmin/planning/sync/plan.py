@@ -39,7 +39,7 @@ class SyncPlan:
     def was_begun_earlier(self, decision: Decision) -> bool:
         """Whether an earlier run began to change this memory's copies, and did not finish."""
         synced = self.journal.get(decision.origin)
-        return synced is not None and synced.content is None
+        return synced is not None and synced.is_unfinished
 
 
 def origin_of(item_id: str) -> str:
@@ -78,7 +78,7 @@ def assign(plan: SyncPlan, state: State) -> None:
         state.synced = state.source.fingerprints() | set(state.outdated.values())
 
 
-def intentions(plan: SyncPlan) -> dict[str, Synced | None]:
+def to_save_before(plan: SyncPlan) -> dict[str, Synced | None]:
     """Return what the journal must have before the first write, by origin.
 
     A memory that is about to change is saved with its old and its new copies. So however far the
@@ -93,13 +93,13 @@ def intentions(plan: SyncPlan) -> dict[str, Synced | None]:
             )
             doomed = (Copy(link.target_id, link.fingerprint) for link in decision.delete)
             copies = dict.fromkeys([*(before.copies if before else ()), *known.copies, *doomed])
-            changes[decision.origin] = known._replace(content=None, copies=list(copies))
+            changes[decision.origin] = known._replace(fingerprint=None, copies=list(copies))
         elif decision.after is not before and not plan.was_begun_earlier(decision):
             changes[decision.origin] = decision.after
     return changes
 
 
-def achievements(plan: SyncPlan, state: State) -> dict[str, Synced | None]:
+def to_save_after(plan: SyncPlan, state: State) -> dict[str, Synced | None]:
     """Return what the journal must have after the run, for each change that is complete."""
     holdings = Holdings(state.target, {})
     if not holdings.has_all(change.new for change in plan.index_changes):
@@ -131,7 +131,7 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
         changed_in_target=_names(stands, "stands"),
         unfinished=len(changes) - len(done),
         conflicts=[
-            Conflict(each.label.name, each.conflict, each.conflict_ids, state.policy.on_conflict)
+            Conflict(each.name, each.conflict, each.conflict_ids, state.policy.on_conflict)
             for each in plan.decisions
             if each.conflict
         ],
@@ -172,4 +172,4 @@ def _is_done(decision: Decision, holdings: Holdings) -> bool:
 
 
 def _names(decisions: Iterable[Decision], verdict: str) -> list[str]:
-    return [decision.label.name for decision in decisions if decision.verdict == verdict]
+    return [decision.name for decision in decisions if decision.verdict == verdict]

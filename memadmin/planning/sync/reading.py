@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 
+from memadmin.formats import marks
 from memadmin.formats.base import (
     Label,
     Memory,
@@ -17,7 +18,7 @@ from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning.model import Item, Note
 from memadmin.planning.pieces import Pieces, Whole
 from memadmin.planning.policy import Policy
-from memadmin.planning.sync.model import Copy, SourceMemory, SourceView, Synced, Way
+from memadmin.planning.sync.model import Copy, SourceMemory, SourceRecord, SourceView, Synced, Way
 from memadmin.planning.sync.placing import Placer, text_hash_of
 
 
@@ -29,22 +30,22 @@ def unchanged_origins(
         record_id
         for origin, synced in journal.items()
         if origin in but_not or not _is_unchanged(synced, records)
-        for record_id, _ in synced.records
+        for record_id, _, _ in synced.records
     }
     return {
         origin
         for origin, synced in journal.items()
-        if synced.content is not None
-        and (not in_doubt or in_doubt.isdisjoint(record_id for record_id, _ in synced.records))
+        if not synced.is_unfinished
+        and (not in_doubt or in_doubt.isdisjoint(record.id for record in synced.records))
     }
 
 
 def _is_unchanged(synced: Synced, records: Mapping[str, Item]) -> bool:
-    for record_id, version in synced.records:
+    for record_id, version, _ in synced.records:
         listed = records.get(record_id)
         if listed is None or listed.version != version:
             return False
-    return synced.content is not None
+    return not synced.is_unfinished
 
 
 class SourceMemories:
@@ -96,22 +97,22 @@ class SourceMemories:
         """Take note of a listed record that could not be read."""
         self._unreadable.add(record_id)
 
-    def view(self, passed_over: Set[str]) -> SourceView:
+    def view(self, passed_over: Set[str], left_out: Set[str]) -> SourceView:
+        """`left_out` has the names that the listing could not enter, such as symbolic links."""
         view = self._view
         for whole, unfit in self._pieces.incomplete():
             if whole.memory.origin not in view.read and whole.memory.origin not in view.unchanged:
                 view.held_back.add(whole.memory.origin)
                 view.notes.append(Note("unfit", *unfit))
-        for memory in view.read.values() if self._read_every_run else ():
-            if any(record_id in self._read_every_run for record_id, _ in memory.records):
-                memory.records = [(record_id, "") for record_id, _ in memory.records]
-        for synced in self._journal.values() if passed_over or self._unreadable else ():
-            if any(each in passed_over or each in self._unreadable for each, _ in synced.records):
-                view.held_back.add(synced.origin)
+        for memory in view.read.values():
+            if any(record.id in self._read_every_run for record in memory.records):
+                memory.records = [record._replace(version="") for record in memory.records]
+        unseen = self._unreadable.union(passed_over, left_out)
+        for origin in self._journal.keys() - view.unchanged - view.read.keys():
+            if any(_is_within(record.id, unseen) for record in self._journal[origin].records):
+                view.held_back.add(origin)
         view.held_back -= view.read.keys() | view.unchanged
-        view.is_complete = all(map(is_tool_file, passed_over)) and not (
-            view.held_back or self._unreadable
-        )
+        view.is_complete = not view.held_back and all(map(is_tool_file, unseen))
         return view
 
     def _add_whole(self, record: Record) -> None:
@@ -120,6 +121,7 @@ class SourceMemories:
             placer.source_format.has_expiry
             or placer.target.index_ids
             or self._policy.private == "skip"
+            or any(marks.KEY in str(value) for value in record.fields.values())
         )
         parts = placer.source.read(record) if must_look_inside else ()
         inside = [part for part in parts if isinstance(part, Portable)]
@@ -128,10 +130,12 @@ class SourceMemories:
             return
         copy = placer.whole(record)
         if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
-            content = self._records[record.id].fingerprint
-            assert content, "the record was given its fingerprint as it was read"
-            versions = self._versions([record.id])
-            memory = SourceMemory(record.id, label.name, label, versions, content, ways)
+            records = self._source_records([record.id])
+            memory = SourceMemory(
+                record.id, label.name, label, records, records[0].fingerprint, ways
+            )
+            if len(inside) == 1 and inside[0].marked and not inside[0].piece:
+                _add_clues(memory, inside[0])  # it may be on its way back to its original
             memory.summary = placer.target.summary(inside[0]) if inside else ""
             self._view.read[record.id] = memory
 
@@ -149,13 +153,15 @@ class SourceMemories:
             origin,
             portable.name,
             label,
-            self._versions(ids),
+            self._source_records(ids),
             self._fingerprint(_content_hash(portable)),
             ways,
-            text_hash=text_hash_of(portable),
-            first_origin=portable.earlier.origin if portable.earlier else origin,
-            is_marked=portable.marked or was_placed(record.id),
             summary=placer.target.summary(portable),
+        )
+        _add_clues(memory, portable)
+        # What `store copy` puts in Agent Memory looks like any other memory there.
+        memory.may_be_unmarked_copy = was_placed(record.id) or (
+            placer.source_assigns_ids and not portable.marked
         )
         placed = copy_view and placer.target_format.place(copy_view, now=self._now)
         if copy_view and isinstance(placed, Record):
@@ -234,8 +240,23 @@ class SourceMemories:
         target_id = "" if self._placer.target_assigns_ids else record.id
         return Copy(target_id, self._fingerprint(bytes.fromhex(record.version)))
 
-    def _versions(self, record_ids: Iterable[str]) -> list[tuple[str, str]]:
-        return [(each, self._records[each].version) for each in record_ids]
+    def _source_records(self, record_ids: Iterable[str]) -> list[SourceRecord]:
+        listed = (self._records[each] for each in record_ids)
+        return [SourceRecord(each.id, each.version, each.fingerprint or b"") for each in listed]
+
+
+def _add_clues(memory: SourceMemory, portable: Portable) -> None:
+    """Note what a copy of the memory, or its original, can be recognised by."""
+    memory.text_hash = text_hash_of(portable)
+    memory.first_origin = portable.earlier.origin if portable.earlier else portable.origin
+    memory.is_marked = portable.marked
+
+
+def _is_within(path: str, names: Set[str]) -> bool:
+    """Whether a path is one of these names, or lies in a folder that is."""
+    while path and path not in names:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def _content_hash(memory: Portable) -> bytes:

@@ -33,7 +33,7 @@ def without_a_copy(
     found = []
     for memory in source.read.values():
         synced = journal.get(memory.origin)
-        has_copy = synced and (synced.content or holdings.standing(synced).intact)
+        has_copy = synced and (not synced.is_unfinished or holdings.copies_now(synced).intact)
         if way := next(filter(holdings.has_all, memory.ways), None):
             holdings.count_as_known(way)
         elif not has_copy:
@@ -59,8 +59,8 @@ def records_to_read(
     for origin, synced in journal.items():
         memory = source.read.get(origin)
         has_left = not (memory or origin in source.unchanged or origin in source.held_back)
-        if (memory and memory.content != synced.content) or (has_left and policy.delete):
-            intact, edited, _ = holdings.standing(synced)
+        if (memory and memory.fingerprint != synced.fingerprint) or (has_left and policy.delete):
+            intact, edited, _ = holdings.copies_now(synced)
             ids |= {each.target_id: None for each in (*intact, *edited) if each.role != "copy"}
     return list(ids)
 
@@ -118,6 +118,34 @@ def counterparts(
     return pairs
 
 
+def edited_originals(
+    source: SourceView,
+    journal: Mapping[str, Synced],
+    pairs: Mapping[str, TargetMemory],
+    target: TargetView,
+    holdings: Holdings,
+) -> dict[str, str]:
+    """Find the copies that were edited in the source, and whose original is in the target.
+
+    Return the id of each original, by the origin of its copy.
+    """
+    found = {}
+    for origin, memory in source.read.items():
+        ids: Sequence[str] = ()
+        if (synced := journal.get(origin)) and synced.fingerprint != memory.fingerprint:
+            intact, edited, _ = holdings.copies_now(synced)
+            ids = [link.target_id for link in (*intact, *edited)]
+        if not ids and origin in pairs and pairs[origin].text_hash != memory.text_hash:
+            ids = pairs[origin].target_ids
+        if memory.is_marked and len(ids) == 1 and holdings.links[ids[0]].role != "copy":
+            found[origin] = ids[0]
+    return {
+        origin: target_id
+        for origin, target_id in found.items()
+        if target_id not in target.marked and target_id not in target.shared
+    }
+
+
 def unrelated(
     unknown: Iterable[Link],
     decisions: Sequence[Decision],
@@ -145,9 +173,8 @@ def unrelated(
 
 
 def _may_be_coming_back(memory: SourceMemory) -> bool:
-    return memory.is_marked and (
-        memory.first_origin != memory.origin or was_placed(memory.records[0][0])
-    )
+    was_a_record = memory.is_marked and memory.first_origin != memory.origin
+    return memory.may_be_unmarked_copy or was_a_record
 
 
 def _described(whole: Whole) -> TargetMemory:

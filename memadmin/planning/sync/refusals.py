@@ -83,4 +83,4 @@ def _deletions(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
 
 
 def _names(plan: SyncPlan, verdict: str) -> Sequence[str]:
-    return [decision.label.name for decision in plan.decisions if decision.verdict == verdict]
+    return [decision.name for decision in plan.decisions if decision.verdict == verdict]

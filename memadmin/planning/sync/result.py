@@ -35,9 +35,9 @@ class SyncResult:
     def warnings(self) -> Iterator[str]:
         if self.kept_originals:
             yield (
-                f"the target keeps {count(len(self.kept_originals), 'outdated record')}: "
-                f"{some(self.kept_originals, most=20)}. memadmin did not write them, so they may "
-                "be the owner's originals. A sync removes such records only with --backup FILE."
+                f"{count(len(self.kept_originals), 'record')} stayed in the target: "
+                f"{some(self.kept_originals, most=20)}. What memadmin did not write may be the "
+                "owner's original, so a sync deletes it only if you add --backup FILE."
             )
         if self.unchanged > 1 and len(self.changed_in_target) == self.unchanged:
             yield (

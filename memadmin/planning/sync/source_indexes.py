@@ -31,7 +31,7 @@ def stays_a_memory(
     copies = synced.copies if synced else ()
     if any(copy.target_id != memory.origin for copy in copies):
         return True  # it once held more, and its copy under another name has to follow it
-    # Within one kind it does, until the target's agent changes the target's index.
+    # Between two stores of one kind it is synced as a file, until the target's agent changes it.
     expected = {copy.fingerprint for copy in (*copies, *memory.ways[0])}
     return same_format and (in_target is None or in_target.fingerprint in expected)
 
@@ -39,4 +39,4 @@ def stays_a_memory(
 def leave_out(index_id: str, source: SourceView) -> None:
     del source.read[index_id]
     source.held_back.add(index_id)
-    source.notes.append(Note("leftOut", index_id, "an index: the target's lists the copies"))
+    source.notes.append(Note("leftOut", index_id, "an index; the target keeps an index of its own"))

@@ -52,7 +52,7 @@ INSERT INTO "sources" VALUES(1,'9cf0c48d-f2af-418c-ab4c-9b3b7ed036f7','2026-12-2
 CREATE TABLE synced (                   -- see `planning.sync.model.Synced`
     job INTEGER NOT NULL,
     origin BLOB NOT NULL,               -- UTF-8
-    content BLOB,
+    fingerprint BLOB,
     details TEXT NOT NULL,              -- JSON: the label, the source records and the copies
     PRIMARY KEY (job, origin)
 ) WITHOUT ROWID;

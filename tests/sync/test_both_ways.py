@@ -1,0 +1,100 @@
+"""Syncing two stores in both directions, with edits on either side."""
+
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.support.folders import counts, held, put
+from tests.support.stores import load_opencode_sample, postgres, sample, sqlite, texts_of
+
+QUICK = ("--execute", "--settle", "0", "--rate-limit", "off", "--json")
+
+
+def sync(memadmin, source, target, *options):
+    return memadmin("store", "sync", source, target, *QUICK, *options)
+
+
+def test_changes_on_one_side_at_a_time_always_arrive(memadmin):
+    """Whichever direction runs first, one run in each direction makes the folders equal."""
+    chance, backups = random.Random(1), iter(range(1000))
+    notes = {"keep": "0"}
+    Path("A").mkdir(), Path("B").mkdir()
+    for round in range(30):
+        name = chance.choice("xy")
+        if name in notes and chance.random() < 0.3:
+            del notes[name]
+        else:
+            notes[name] = chance.choice("12")
+        wanted = " ".join(f"{name}={text}" for name, text in sorted(notes.items()))
+        put("A" if round == 0 else chance.choice("AB"), wanted)
+        for source, target in ["AB", "BA"] if round == 0 else chance.sample(["AB", "BA"], 2):
+            stores = f"memory-tool:{source}", f"memory-tool:{target}"
+            sync(memadmin, *stores, "--delete", "--backup", f"{next(backups)}.jsonl").expect(0)
+        assert (held("A"), held("B")) == (wanted, wanted), round
+
+
+@pytest.mark.parametrize("kind", ["memedge", "opencode"])
+def test_an_edited_copy_changes_only_the_text_of_its_original(memadmin, new_store, kind):
+    original = new_store(kind, "ORIGINAL")
+    if kind == "memedge":
+        sample("memedge.sqlite").rename("ORIGINAL.sqlite")
+        query = "SELECT * FROM memory_blocks WHERE id = 'human'"
+        row, file = (lambda: sqlite("ORIGINAL.sqlite", query)), Path("notes/profile/human.md")
+    else:
+        load_opencode_sample(os.environ["ORIGINAL"])
+        query = "SELECT * FROM agent_memories WHERE key = 'name'"
+        row, file = (lambda: postgres(os.environ["ORIGINAL"], query)), Path("notes/profile/name.md")
+    private = ("--private", "include")
+    sync(memadmin, original, "memory-tool:notes", *private).expect(0)
+    [before], records = row(), len(texts_of(original))
+
+    file.write_text(file.read_text() + " Corrected.")
+    assert sync(memadmin, "memory-tool:notes", original, *private).expect(0).json["updated"] == 1
+
+    [after] = row()
+    [(old, new)] = [pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]]
+    assert (new, len(texts_of(original))) == (f"{old} Corrected.", records)
+    again = sync(memadmin, original, "memory-tool:notes", *private).expect(0).json
+    assert (again["created"], again["updated"], again["changedInTarget"]) == (0, 0, [])
+
+
+def test_an_original_that_cannot_be_edited_is_replaced_only_into_a_backup(memadmin, service):
+    profile = "agent-memory:memory/team"
+    service.seed("team", [("likes tea", "desk")])
+    sync(memadmin, profile, "memory-tool:notes").expect(0)
+    [file] = Path("notes").rglob("*.md")
+    file.write_text(file.read_text().replace("\nlikes tea", "\nlikes coffee"))
+
+    assert sync(memadmin, "memory-tool:notes", profile).expect(3).code == "conflicts"
+    sync(memadmin, "memory-tool:notes", profile, "--backup", "saved.jsonl").expect(0)
+    [memory] = service.memories("team")
+    assert (memory["content"], memory["sessionId"]) == ("likes coffee", "desk")
+    assert (
+        counts(sync(memadmin, profile, "memory-tool:notes", "--delete").expect(0)) == "unchanged 1"
+    )
+    assert file.exists()
+
+
+def test_an_edited_entry_of_a_list_is_a_conflict_and_is_not_doubled(memadmin):
+    monok = f"monok:{sample('monok')}/1"
+    sync(memadmin, monok, "memory-tool:notes", "--private", "include").expect(0)
+    file = next(Path("notes/task").iterdir())
+    file.write_text(file.read_text() + " Done.")
+    assert sync(memadmin, "memory-tool:notes", monok, "--private", "include").code == "conflicts"
+
+
+def test_between_two_memedge_files_the_way_back_has_nothing_to_do(memadmin):
+    stores = f"memedge:{sample('memedge.sqlite')}", "memedge:new.sqlite"
+    created = sync(memadmin, *stores).expect(0).json["created"]
+    assert counts(sync(memadmin, *reversed(stores)).expect(0)) == f"unchanged {created}"
+
+
+def test_what_copy_put_in_a_profile_is_not_doubled_on_its_way_back(memadmin, service):
+    stores = "memory-tool:notes", "agent-memory:memory/team"
+    put("notes", "a=one b=two")
+    memadmin("store", "copy", *stores, *QUICK).expect(0)
+    assert counts(sync(memadmin, *reversed(stores)).expect(0)) == "unchanged 2"
+    sync(memadmin, *stores).expect(0)
+    assert memadmin("store", "copy", *stores, *QUICK, "--merge").expect(3).code == "kept-by-sync"
