@@ -6,20 +6,20 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from memadmin.engine.ports import Ports
+from memadmin.engine.sync_indexes import SyncIndexes, indexes_of_the_target
 from memadmin.formats.base import Record
 from memadmin.formats.spellings import Spellings
 from memadmin.formats.tool_files import is_tool_file
-from memadmin.planning.model import Item, Link, Overwrite
+from memadmin.planning.model import Item, Link
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.planning.state import State
-from memadmin.planning.sync import copy_only, recognising, source_indexes, two_way
+from memadmin.planning.sync import copy_only, recognising, two_way
 from memadmin.planning.sync.deciding import Decider
 from memadmin.planning.sync.holdings import Holdings
-from memadmin.planning.sync.indexes import added_and_removed
 from memadmin.planning.sync.model import Copy, SourceMemory, SourceView, Synced, TargetView
 from memadmin.planning.sync.placing import Placer
-from memadmin.planning.sync.plan import IndexChange, SyncPlan, origin_of
+from memadmin.planning.sync.plan import SyncPlan, origin_of
 from memadmin.planning.sync.reading import SourceMemories, unchanged_origins
 from memadmin.stores.base import Source
 
@@ -45,13 +45,12 @@ class SyncObserver:
     @cached_property
     def placer(self) -> Placer:
         source, target = self._ports.source, self._ports.target
-        placement = target.placement()
         theirs = self._state.target.links if target.format.ids_are_paths else ()
         return Placer(
             (source.format, source.placement()),
-            (target.format, placement),
+            (target.format, target.placement()),
             spellings=Spellings(ours=self._state.source.records, theirs=theirs),
-            own_indexes=set(filter(self._is_targets_own, placement.index_ids)),
+            own_indexes=indexes_of_the_target(self._state, self._ports, self.journal),
             source_assigns_ids=source.traits.assigns_ids,
             target_assigns_ids=target.traits.assigns_ids,
         )
@@ -63,7 +62,8 @@ class SyncObserver:
         )
         holdings = Holdings(state.target, self.journal)
         source = self._read_source(holdings, also=opposite.overtaken)
-        source_indexes_by_id = self._leave_out_indexes(source)
+        indexes = SyncIndexes(state, self._ports, self.placer)
+        indexes.leave_out_those_of_the_source(source, self.journal)
         if opposite.exists:
             self.journal = opposite.brought_up_to_date(source)
             holdings = Holdings(state.target, self.journal)
@@ -94,13 +94,15 @@ class SyncObserver:
             or self._has_unselected(selection),
             lost_fields=sorted(source.lost_fields),
         )
+        plan.opposite_origins = opposite.origins_there(plan.decisions)
         if not journal:
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
         if not policy.syncing:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
         self._claim_vacant_places(plan, target)
-        self._plan_indexes(plan, source, source_indexes_by_id)
+        self.ready_made |= indexes.plan_changes(plan, source)
+        plan.advice = indexes.advice(plan, source)
         return plan
 
     def origins_in_source(self) -> set[str]:
@@ -183,67 +185,3 @@ class SyncObserver:
                 if link.target_id in target.vacant:
                     link.role = "copy"
                     self._state.target.keep(link)
-
-    def _is_targets_own(self, index_id: str) -> bool:
-        """Whether the target has this index, and it is not a copy of the source's."""
-        link, source = self._state.target.links.get(index_id), self._ports.source
-        copies = self.journal[index_id].copies if index_id in self.journal else ()
-        if link is None or any(copy.target_id == index_id for copy in copies):
-            return False
-        ids = [index_id] if index_id in self._state.source.records else []
-        hashes = (source.content_hash(record) for record in self._read(source, ids))
-        return link.fingerprint not in map(self._ports.job.fingerprint, hashes)
-
-    def _leave_out_indexes(self, source: SourceView) -> dict[str, Record]:
-        """Leave out the source's indexes, and return each as the beginning of the target's."""
-        placer, source_indexes_by_id = self.placer, {}
-        for index_id in filter(source.read.__contains__, placer.target.index_ids):
-            memory, link = source.read[index_id], self._state.target.links.get(index_id)
-            synced = self.journal.get(index_id)
-            if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
-                continue
-            records = list(self._read(self._ports.source, [each.id for each in memory.records]))
-            if index := source_indexes.as_target_index(index_id, records, placer):
-                source_indexes.leave_out(index_id, source)
-                placer.own_indexes |= {index_id}
-                source_indexes_by_id[index_id] = index
-        return source_indexes_by_id
-
-    def _plan_indexes(
-        self, plan: SyncPlan, source: SourceView, source_indexes_by_id: Mapping[str, Record]
-    ) -> None:
-        placer, links, target = self.placer, self._state.target.links, self._ports.target
-        ids = placer.target.index_ids
-        indexes = {each.id: each for each in self._read(target, [i for i in ids if i in links])}
-        added, removed = added_and_removed(plan, source, links) if ids else ([], [])
-        edited = {each.origin for each in plan.decisions if each.verdict == "stands"}
-        changes = []
-        for index_id in ids if added or removed else ():
-            # Within one kind the source's own index travels, unless the target has made its own.
-            if placer.same_format and index_id not in placer.own_indexes | edited:
-                continue
-            old = indexes.get(index_id)
-            listed = [each for each in added if each.target_id not in ids]
-            of_source = None if old else source_indexes_by_id.get(index_id)
-            new = placer.target.update_index(index_id, old or of_source, listed, removed)
-            if new := new or of_source:
-                fingerprint = self._ports.job.fingerprint
-                change = IndexChange(
-                    Copy(index_id, fingerprint(bytes.fromhex(new.version))),
-                    Overwrite(index_id, fingerprint(target.content_hash(old)), is_index=True)
-                    if old
-                    else None,
-                )
-                changes.append(change)
-                indexes[index_id] = self.ready_made[change.item_id] = new
-        plan.index_changes = changes
-        if placer.same_format:  # then an index that travels is the source's
-            travelling = [each for each in ids if each in source.read and each not in edited]
-            indexes |= {each.id: each for each in self._read(self._ports.source, travelling)}
-        copies = [
-            copy.target_id
-            for each in plan.decisions
-            if each.after and (each.verdict != "stands")
-            for copy in each.after.copies
-        ]
-        plan.advice = list(placer.target.advice(copies, list(indexes.values()))) if copies else []

@@ -1,12 +1,17 @@
 """What a job remembers about each memory that it has synced."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from memadmin.formats.base import Label
 from memadmin.journal.database import Journal
 from memadmin.planning.sync.model import THIS_RUN, Copy, SourceRecord, Synced
+
+_OPPOSITE_JOB = """
+    SELECT back.id FROM jobs AS back JOIN jobs AS forth
+    ON back.source = forth.target AND back.target = forth.source WHERE forth.id = ?
+"""
 
 
 class SyncedMemories:
@@ -20,10 +25,15 @@ class SyncedMemories:
 
     def load_opposite(self) -> list[Synced]:
         """Return the memories of the job that syncs the same two stores in the other direction."""
-        return self._select(
-            "job IN (SELECT back.id FROM jobs AS back JOIN jobs AS forth"
-            " ON back.source = forth.target AND back.target = forth.source WHERE forth.id = ?)"
-        )
+        return self._select(f"job IN ({_OPPOSITE_JOB})")
+
+    def forget_opposite(self, origins: Sequence[str]) -> None:
+        if origins:
+            with self._journal.changing() as db:
+                db.executemany(
+                    f"DELETE FROM synced WHERE job IN ({_OPPOSITE_JOB}) AND origin = ?",
+                    ((self._job_id, _encoded(origin)) for origin in origins),
+                )
 
     def exist(self) -> bool:
         with self._journal.reading() as db:

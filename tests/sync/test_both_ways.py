@@ -98,3 +98,15 @@ def test_what_copy_put_in_a_profile_is_not_doubled_on_its_way_back(memadmin, ser
     assert counts(sync(memadmin, *reversed(stores)).expect(0)) == "unchanged 2"
     sync(memadmin, *stores).expect(0)
     assert memadmin("store", "copy", *stores, *QUICK, "--merge").expect(3).code == "kept-by-sync"
+
+
+def test_a_name_that_was_deleted_on_both_sides_can_be_used_again(memadmin):
+    stores = "memory-tool:A", "memory-tool:B"
+    put("A", "keep=0 x=1")
+    sync(memadmin, *stores).expect(0)
+    sync(memadmin, *reversed(stores)).expect(0)
+    put("A", "keep=0")
+    sync(memadmin, *stores, "--delete").expect(0)
+    put("B", "keep=0 x=2")
+    sync(memadmin, *reversed(stores)).expect(0)
+    assert held("A") == "keep=0 x=2"

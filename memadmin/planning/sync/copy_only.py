@@ -36,7 +36,7 @@ def limit(plan: SyncPlan, policy: Policy) -> None:
     ]
 
 
-def in_the_counts_of_a_copy(result: Result, policy: Policy) -> Result:
+def with_counts_of_memories(result: Result, policy: Policy) -> Result:
     """Count source memories, where the steps have counted parts and indexes too."""
     assert result.sync is not None
     changed = len(result.sync.created) + len(result.sync.updated)

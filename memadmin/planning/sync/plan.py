@@ -33,6 +33,7 @@ class SyncPlan:
     unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
     left_as_they_are: Sequence[Note] = ()  # what `copy` would have to update, and does not
     index_changes: Sequence[IndexChange] = ()
+    opposite_origins: Mapping[str, str] = field(default_factory=dict)  # see `two_way`
     lost_fields: Sequence[str] = ()
     advice: Sequence[str] = ()
 

@@ -8,7 +8,14 @@ would look like a change of the target, and a memory that it brought here would 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from memadmin.planning.sync.model import Copy, SourceMemory, SourceRecord, SourceView, Synced
+from memadmin.planning.sync.model import (
+    Copy,
+    Decision,
+    SourceMemory,
+    SourceRecord,
+    SourceView,
+    Synced,
+)
 from memadmin.planning.sync.placing import Placer
 
 _ANOTHER_VERSION = b"\0"  # a fingerprint that no memory has
@@ -47,6 +54,18 @@ class OppositeSync:
             if found := self._entry_for(memory.records) if is_new else self._newer.get(origin):
                 journal[origin] = self._mirrored(found, memory)
         return journal
+
+    def origins_there(self, decisions: Iterable[Decision]) -> dict[str, str]:
+        """For each memory that is to leave both stores, return the other direction's origin.
+
+        That direction has to forget it too, or a new memory of the same name would be a conflict.
+        """
+        leaving = (each.origin for each in decisions if each.verdict in ("delete", "forget"))
+        return {
+            origin: entry.origin
+            for origin in leaving
+            if (ours := self._journal.get(origin)) and (entry := self._entry_for(ours.records))
+        }
 
     def _find_newer_entries(self) -> None:
         for origin, ours in self._journal.items():

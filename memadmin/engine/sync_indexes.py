@@ -1,0 +1,104 @@
+"""Reads the indexes of both stores, such as MEMORY.md, and plans the change of the target's."""
+
+from collections.abc import Iterable, Mapping
+
+from memadmin.engine.ports import Ports
+from memadmin.formats.base import Record
+from memadmin.planning.model import Overwrite
+from memadmin.planning.state import State
+from memadmin.planning.sync import source_indexes
+from memadmin.planning.sync.indexes import added_and_removed
+from memadmin.planning.sync.model import Copy, SourceView, Synced
+from memadmin.planning.sync.placing import Placer
+from memadmin.planning.sync.plan import IndexChange, SyncPlan
+from memadmin.stores.base import Source
+
+
+def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Synced]) -> set[str]:
+    """Return the ids of the target's indexes that are not copies of the source's."""
+    found = set()
+    for index_id in ports.target.placement().index_ids:
+        link = state.target.links.get(index_id)
+        copies = journal[index_id].copies if index_id in journal else ()
+        if link is None or any(copy.target_id == index_id for copy in copies):
+            continue
+        of_source = ports.pool.read(ports.source, state.source.records.keys() & {index_id})
+        hashes = [ports.source.content_hash(record) for record in of_source]
+        if link.fingerprint not in map(ports.job.fingerprint, hashes):
+            found.add(index_id)
+    return found
+
+
+class SyncIndexes:
+    def __init__(self, state: State, ports: Ports, placer: Placer) -> None:
+        self._links = state.target.links
+        self._ports = ports
+        self._placer = placer
+        self._ids = placer.target.index_ids
+        # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
+        self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
+        self._of_source: dict[str, Record] = {}  # to begin with, where the target has no index
+
+    def leave_out_those_of_the_source(
+        self, source: SourceView, journal: Mapping[str, Synced]
+    ) -> None:
+        placer = self._placer
+        for index_id in filter(source.read.__contains__, self._ids):
+            memory, synced = source.read[index_id], journal.get(index_id)
+            link = self._links.get(index_id)
+            if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
+                continue
+            records = self._read(self._ports.source, (each.id for each in memory.records))
+            if index := source_indexes.as_target_index(index_id, records.values(), placer):
+                source_indexes.leave_out(index_id, source)
+                placer.own_indexes |= {index_id}
+                self._of_source[index_id] = index
+
+    def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[str, Record]:
+        """Add the changes to the plan, and return the records to write, by the id of each item."""
+        if not self._ids:
+            return {}
+        added, removed = added_and_removed(plan, source, self._links)
+        if not (added or removed):
+            return {}
+        added = [each for each in added if each.target_id not in self._ids]
+        to_write = {}
+        for index_id in self._not_copied_from_the_source(plan):
+            old = self._indexes.get(index_id)
+            start = old or self._of_source.get(index_id)
+            new = self._placer.target.update_index(index_id, start, added, removed) or start
+            if new and new is not old:
+                change = self._change(old, new)
+                plan.index_changes = [*plan.index_changes, change]
+                self._indexes[index_id] = to_write[change.item_id] = new
+        return to_write
+
+    def advice(self, plan: SyncPlan, source: SourceView) -> list[str]:
+        """Say what the agent will see. Call this after `plan_changes`."""
+        copied = set(self._ids).difference(self._not_copied_from_the_source(plan))
+        indexes = self._indexes | self._read(self._ports.source, copied & source.read.keys())
+        copies = [
+            copy.target_id
+            for each in plan.decisions
+            if each.after and each.verdict != "stands"
+            for copy in each.after.copies
+        ]
+        return list(self._placer.target.advice(copies, list(indexes.values()))) if copies else []
+
+    def _not_copied_from_the_source(self, plan: SyncPlan) -> list[str]:
+        """Within one kind the source's index is copied, unless the target has made it its own."""
+        if not (self._placer.same_format and self._ids):
+            return list(self._ids)
+        edited = {each.origin for each in plan.decisions if each.verdict == "stands"}
+        return [each for each in self._ids if each in self._placer.own_indexes or each in edited]
+
+    def _change(self, old: Record | None, new: Record) -> IndexChange:
+        fingerprint = self._ports.job.fingerprint
+        written = Copy(new.id, fingerprint(bytes.fromhex(new.version)))
+        if old is None:
+            return IndexChange(written, None)
+        expected = fingerprint(self._ports.target.content_hash(old))
+        return IndexChange(written, Overwrite(old.id, expected, is_index=True))
+
+    def _read(self, store: Source, ids: Iterable[str]) -> dict[str, Record]:
+        return {record.id: record for record in self._ports.pool.read(store, ids)}
