@@ -34,7 +34,7 @@ class Section:
         self.layout: Layout = dict(heading["layout"])
         self.index: dict[str, Indexed] = {}  # by id, in the order in which to write them
         self._file = file
-        if not self.format.is_sound_layout(self.layout):
+        if not self.format.is_valid_layout(self.layout):
             raise ValueError
 
     def add_to_index(self, line: Fields, offset: int) -> None:
@@ -44,7 +44,7 @@ class Section:
             and isinstance(version, str)
             and isinstance(fields, dict)
             and record_id not in self.index
-            and self.format.is_sound(record_id, fields)
+            and self.format.is_valid(record_id, fields)
         ):
             raise ValueError
         self.index[record_id] = Indexed(

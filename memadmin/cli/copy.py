@@ -20,7 +20,7 @@ from memadmin.cli.store_options import (
     reading_options,
 )
 from memadmin.config.network import Network
-from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.copy_request import CopyRequest
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address

@@ -12,7 +12,8 @@ from memadmin.cli.session import session
 from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
-from memadmin.jobs.copy import CopyRequest, StoreCopy, copy_namespace, copy_store
+from memadmin.jobs.copy import StoreCopy, copy_namespace, copy_store
+from memadmin.jobs.copy_request import CopyRequest
 from memadmin.jobs.plan_file import Command, Embedding, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
 from memadmin.planning.policy import Policy

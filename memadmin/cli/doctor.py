@@ -9,7 +9,6 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.cli.registry_options import finds_registry
-from memadmin.cli.registry_output import hanging_lines
 from memadmin.credentials.storage import Location
 from memadmin.jobs.doctor.examine import examine
 from memadmin.net.transport import Settings
@@ -52,7 +51,7 @@ def doctor(
         if not as_json:
             line = f"{check.status:<8} {check.name:<17} {check.detail}"
             show = output.caution if check.status in ("warning", "failed") else output.say
-            for part in hanging_lines(line, indent=27):
+            for part in output.hanging_lines(line, indent=27):
                 show(part, colour=_COLOURS.get(check.status))
             if check.remedy:
                 show(f"{'':<26} {check.remedy}", colour=None)

@@ -178,6 +178,21 @@ def wrapped(line: str, stream: TextIO | None) -> list[str]:
     return _wrap(printable(line), columns, indent=" " * len(label[0] if label else ""))
 
 
+def hanging_lines(line: str, *, indent: int) -> list[str]:
+    """Wrap a line to fit the terminal, indenting every part but the first."""
+    line = printable(line)
+    first, *rest = wrapped(line, sys.stdout)
+    if not rest:
+        return [first]
+    return [first, *wrapped(" " * indent + line[len(first) :].lstrip(), sys.stdout)]
+
+
+def say_wrapped(line: str, *, colour: str | None = None) -> None:
+    """Print one line of the result, wrapped on a terminal even if it is not a sentence."""
+    for part in hanging_lines(line, indent=4):
+        verbatim(part, colour=colour)
+
+
 def _wrap(text: str, width: int, *, indent: str) -> list[str]:
     """Wrap printable text. A command in backticks stays on one line, so that it can be copied."""
     glued = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), text)

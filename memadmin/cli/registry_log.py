@@ -5,7 +5,7 @@ import click
 from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
-from memadmin.cli import options, output, registry_output
+from memadmin.cli import options, output
 from memadmin.config import variables
 from memadmin.credentials import history, timestamps
 from memadmin.credentials.changes import describe_owner, describe_scope
@@ -121,14 +121,14 @@ def _show(item: LogItem, *, described: set[str]) -> None:
         doubt = "" if event.confirmed else " (not confirmed)"
         output.say(f"{when}  {event.action}{doubt} by {who}", colour="cyan")
     environment = f", environment {event.environment}" if event.environment else ""
-    registry_output.say_wrapped(f"  {'in' if event.is_edit else 'to'} {event.target}{environment}")
+    output.say_wrapped(f"  {'in' if event.is_edit else 'to'} {event.target}{environment}")
     if event.reason:
         output.say(f"  reason: {event.reason}")
     if item.follows_gap:
         output.say("  note: before this, the registry was edited somewhere else")
     listed = [e for e in event.entries if e.change != "unchanged" or e.id not in described]
     for entry in listed:
-        registry_output.say_wrapped(f"  {entry.change} {entry.id}: {'; '.join(_details(entry))}")
+        output.say_wrapped(f"  {entry.change} {entry.id}: {'; '.join(_details(entry))}")
     if not event.is_edit and len(listed) < len(event.entries):
         others = [entry.id for entry in event.entries if entry not in listed]
         output.say(f"  unchanged: {some(others)}")

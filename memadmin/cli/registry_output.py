@@ -1,6 +1,5 @@
 """What several of the `token` and `registry` commands print."""
 
-import sys
 from collections.abc import Sequence
 
 from memadmin.cli import output
@@ -51,9 +50,9 @@ def changes(found: Sequence[Change]) -> None:
     for change in found:
         line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(map(_in_words, change.details))}"
         if change.widens:
-            say_wrapped(f"{line}  [widens access]", colour="yellow")
+            output.say_wrapped(f"{line}  [widens access]", colour="yellow")
         else:
-            say_wrapped(line)
+            output.say_wrapped(line)
     if not found:
         output.say("No entry differs.")
 
@@ -62,20 +61,6 @@ def _in_words(detail: str) -> str:
     """Reword a change's detail, which uses the registry's field names for the sake of JSON."""
     first, space, rest = detail.partition(" ")
     return _WORDS.get(first, first) + space + rest
-
-
-def hanging_lines(line: str, *, indent: int) -> list[str]:
-    """Wrap a line to fit the terminal, indenting every part but the first."""
-    line = output.printable(line)
-    first, *rest = output.wrapped(line, sys.stdout)
-    if not rest:
-        return [first]
-    return [first, *output.wrapped(" " * indent + line[len(first) :].lstrip(), sys.stdout)]
-
-
-def say_wrapped(line: str, *, colour: str | None = None) -> None:
-    for part in hanging_lines(line, indent=4):
-        output.verbatim(part, colour=colour)
 
 
 def warn_of_wrong_clock(clocks: Clocks) -> None:

@@ -17,7 +17,7 @@ from memadmin.cli.store_options import (
 )
 from memadmin.cli.undo_runs import run_undo_copy
 from memadmin.config.network import Network
-from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.copy_request import CopyRequest
 from memadmin.planning.policy import Policy
 from memadmin.stores.catalogue import parse_address
 

@@ -13,7 +13,7 @@ from memadmin.cli.store_output import destination_of
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
-from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.copy_request import CopyRequest
 from memadmin.jobs.plan_file import Cloudflare, PlannedJob, SavedPlan
 from memadmin.jobs.plans import addresses_of, cloudflare_for
 from memadmin.jobs.report import Row

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import assert_never
 
 from memadmin.base.times import roughly
-from memadmin.engine.passed_over import find_passed_over_copies, find_redacted_forms
+from memadmin.engine.held_back import find_held_back_copies, find_redacted_forms
 from memadmin.engine.ports import Ports
 from memadmin.engine.recorder import Recorder
 from memadmin.engine.sender import ReadItems, Sender
@@ -60,8 +60,8 @@ class Performer:
             case steps.ReadSource():
                 for _ in self._source.read(step.ids):
                     pass
-            case steps.FindPassedOverCopies():
-                self._recorder.record(find_passed_over_copies(self._state, self._ports))
+            case steps.FindHeldBackCopies():
+                self._recorder.record(find_held_back_copies(self._state, self._ports))
             case steps.FindRedactedForms():
                 self._recorder.record(find_redacted_forms(self._state, self._ports))
             case steps.CheckSource():

@@ -113,7 +113,7 @@ def apply_and_verify(
     try:
         if not state.source.same_as_journal:
             # What is known of the records that were held back will save reads in later runs.
-            held_back, items = state.source.passed_over, state.source.items
+            held_back, items = state.source.held_back, state.source.items
             ports.job.replace_items(held_back | items if held_back else items)
         performer.perform_all(sequence.apply(state))
     except (Exception, KeyboardInterrupt) as raised:

@@ -55,7 +55,7 @@ def run_sync(
     try:
         performer.perform_all([ListSource()])
         # A selection may pick only memories that have left the source, to delete their copies.
-        if state.source.records or (policy.delete and state.source.passed_over):
+        if state.source.records or (policy.delete and state.source.held_back):
             performer.perform_all(looking.first_look(state))
             items.plan = observer.plan(selection)
         plan = items.plan

@@ -141,12 +141,12 @@ class SyncObserver:
                 memories.add(record)
         state.source_was_read = bool(ids)
         return memories.view(
-            ports.source.passed_over, {each.name for each in ports.source.left_out}
+            ports.source.held_back.keys(), {each.name for each in ports.source.left_out}
         )
 
     def _has_unselected(self, selection: Selection) -> bool:
-        passed_over = self._ports.source.passed_over
-        return not selection.is_everything and not all(map(is_tool_file, passed_over))
+        held_back = self._ports.source.held_back
+        return not selection.is_everything and not all(map(is_tool_file, held_back))
 
     def _aim_at_original(self, memory: SourceMemory, target_id: str) -> None:
         """Have an edited copy change only the text of its original, if the target allows it."""

@@ -57,7 +57,7 @@ class AgentMemoryFormat(Format):
         """The service's summary is of the old text, and may quote a part of it."""
         return self.record(record.id, fields | {"summary": None})
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         content, session = fields.get("content"), fields.get("sessionId")
         return isinstance(content, str) and isinstance(session, str | None)
 

@@ -92,7 +92,7 @@ class Unfit(NamedTuple):
     reason: str
 
 
-class Chore(NamedTuple):
+class Problem(NamedTuple):
     """A record that its owner should look at."""
 
     code: str
@@ -143,7 +143,7 @@ class Format(ABC):
         return None
 
     @abstractmethod
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         """Whether a record from an archive is one that such a store could have held."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class Format(ABC):
         found = (parse_time(record.fields.get(name)) for name in self.time_fields)
         return Label(record.id, time=next(filter(None, found), None))
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         return not layout
 
     def stem(self, record_id: str) -> str:
@@ -174,7 +174,7 @@ class Format(ABC):
         """The id of the record without which this one would mislead."""
         return None
 
-    def chores(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Problem]:
         yield from ()
 
     def edited(self, record: Record, fields: Fields) -> Record:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memadmin.formats import claude_code_index as index
 from memadmin.formats import front_matter
-from memadmin.formats.base import Chore, Format, LeftOut, Part, Reader, Record
+from memadmin.formats.base import Format, LeftOut, Part, Problem, Reader, Record
 from memadmin.formats.claude_code_index import INDEX
 from memadmin.formats.folder import FolderFormat, text_of
 from memadmin.formats.placement import Placement
@@ -58,12 +58,12 @@ class ClaudeCodeFormat(FolderFormat):
 
         return ClaudeCodePlacement(self, read)
 
-    def chores(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Problem]:
         if record.id == INDEX:
             found = _faults_of_index(text_of(record.fields) or "", ids)
-            yield from (Chore(code, _REMEDIES[code], name) for code, name in found)
+            yield from (Problem(code, _REMEDIES[code], name) for code, name in found)
         elif INDEX not in ids and _belongs_in_index(record.id):
-            yield Chore("not-in-index", _REMEDIES["not-in-index"], record.id)
+            yield Problem("not-in-index", _REMEDIES["not-in-index"], record.id)
 
 
 def _faults_of_index(text: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:

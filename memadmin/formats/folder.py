@@ -92,14 +92,14 @@ class FolderFormat(Format):
 
         return FilePlacement(self)
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         try:
             bytes_of(fields)
         except (KeyError, TypeError, ValueError):
             return False
         return stays_inside(record_id)
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         folders = layout.get("folders", [])
         return isinstance(folders, list) and all(map(stays_inside, folders))
 

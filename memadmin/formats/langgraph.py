@@ -91,7 +91,7 @@ class LangGraphFormat(VectorFormat):
             return Label(copy.path or record.id, copy.session, time)
         return Label(record.id, time=time)
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         match fields:
             case {
                 "prefix": str(prefix),
@@ -112,7 +112,7 @@ class LangGraphFormat(VectorFormat):
                 )
         return False
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         return (
             isinstance(layout.get("indexed", False), bool)
             and are_sound_dimensions(layout.get("dimensions"))

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from memadmin.base.javascript import stringify
 from memadmin.formats.base import (
-    Chore,
     Fields,
     Format,
     Label,
     LeftOut,
     Part,
+    Problem,
     Record,
     digest,
     memory_of,
@@ -92,7 +92,7 @@ class McpMemoryFormat(Format):
             for number, text in enumerate(fields["observations"], start=1):
                 yield memory_of(f"{record.id}#{number}", fields["name"], text, details)
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         return fault_of(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)
 
     def groups(self, record: Record) -> Mapping[str, str]:
@@ -106,26 +106,26 @@ class McpMemoryFormat(Format):
     def label(self, record: Record) -> Label:
         return Label(record.id.partition("/")[2])
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         fields = record.fields
         if fields["type"] == "relation" and not all(
             f"entity/{fields[end]}" in ids for end in ("from", "to")
         ):
-            yield Chore(
+            yield Problem(
                 "dangling-relation",
                 "Each of these relations names an entity that the graph does not have. Have the "
                 "agent create the entity, or delete the relation.",
                 record.id,
             )
         if fields["type"] == "entity" and _REPEAT.match(record.id):
-            yield Chore(
+            yield Problem(
                 "repeated-entity",
                 "An earlier entity has the same name, and the server adds observations only to "
                 "that one. Stop the server, then join the two lines in the file.",
                 record.id,
             )
         if len(fields) > len(_KNOWN_FIELDS[fields["type"]]):
-            yield Chore(
+            yield Problem(
                 "unknown-fields",
                 "These lines have fields that the reference server drops at its next save. A "
                 "backup keeps them, so make one before that server uses the file.",

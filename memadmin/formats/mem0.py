@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
 from memadmin.formats import marks, names, vectors
-from memadmin.formats.base import Chore, Fields, Label, Layout, LeftOut, Record, Unfit
+from memadmin.formats.base import Fields, Label, Layout, LeftOut, Problem, Record, Unfit
 from memadmin.formats.placement import Portable
 from memadmin.formats.vector_rows import (
     VectorFormat,
@@ -79,7 +79,7 @@ class Mem0Format(VectorFormat):
         name = copy.path if copy and copy.path else record.id
         return Label(name, _session(payload), parse_time(payload.get("created_at")))
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         return (
             bool(UUID.fullmatch(record_id))
             and is_payload(fields.get("payload"))
@@ -88,7 +88,7 @@ class Mem0Format(VectorFormat):
             and ("bm25" not in fields or is_sparse_vector(fields["bm25"]))
         )
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         return (
             are_sound_dimensions(layout.get("dimensions"))
             and layout.get("distance", "Cosine") in DISTANCES
@@ -98,13 +98,13 @@ class Mem0Format(VectorFormat):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         if not any(map(vectors.can_be_found, record.fields["vectors"].values())):
             remedy = (
                 "These have no usable vector, so Mem0's search never finds them. Save each again "
                 "with Mem0's update, or copy the store to a new one with --embed-url."
             )
-            yield Chore("no-vector", remedy, record.id)
+            yield Problem("no-vector", remedy, record.id)
 
 
 class Mem0Placement(VectorPlacement):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from memadmin.formats.base import (
-    Chore,
     Fields,
     Format,
     Label,
@@ -14,6 +13,7 @@ from memadmin.formats.base import (
     LeftOut,
     Memory,
     Part,
+    Problem,
     Record,
     Unfit,
     digest,
@@ -169,7 +169,7 @@ class MemedgeFormat(Format):
         time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
         return Label(record.id if TABLES[table].text == "summary" else key, time=time)
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         table = TABLES.get(table_of(record_id))
         return (
             table is not None
@@ -177,7 +177,7 @@ class MemedgeFormat(Format):
             and all(map(_is_storable, fields.values()))
         )
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         """{table: {"indexes": [names], "sequence": number}}: names, and never definitions."""
         return all(
             name in TABLES
@@ -198,10 +198,10 @@ class MemedgeFormat(Format):
             return None
         return f"{link[1]}/{record.fields[link[0]]}"
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         table = table_of(record.id)
         if table == "agent_memory":
-            yield Chore(
+            yield Problem(
                 "unmigrated-legacy-row",
                 "Have the host call Memedge's legacy migration, which is no longer reported as "
                 "needed once any block exists. If agent_memory_legacy_backup exists, back up and "
@@ -212,7 +212,7 @@ class MemedgeFormat(Format):
             remedy = (
                 "Its block or entry is gone. Delete the row, or a new one with that id gets it."
             )
-            yield Chore("orphaned-embedding", remedy, record.id)
+            yield Problem("orphaned-embedding", remedy, record.id)
 
 
 def moment(milliseconds: object) -> datetime | None:

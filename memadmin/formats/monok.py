@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memadmin.base.times import parse_time
-from memadmin.formats.base import Chore, LeftOut, Part, Record, memory_of
+from memadmin.formats.base import LeftOut, Part, Problem, Record, memory_of
 from memadmin.formats.folder import FolderFormat
 from memadmin.formats.placement import Placement
 
@@ -81,9 +81,9 @@ class MonokFormat(FolderFormat):
             return {"type": "managed file"}
         return {"type": "history" if record.id.startswith("history/") else "file"}
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         if record.id in MANAGED and entries_of(record) is None:
-            yield Chore(
+            yield Problem(
                 "unparsable-managed-file",
                 "monok takes a file that is not JSON for empty, and replaces it at its next "
                 "update; JSON of another shape makes its calls fail. Back up now, then mend the "

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from datetime import datetime
 
 from memadmin.base import javascript
-from memadmin.formats.base import Chore, Fields, Format, Layout, LeftOut, Part, Reader, Record
+from memadmin.formats.base import Fields, Format, Layout, LeftOut, Part, Problem, Reader, Record
 from memadmin.formats.folder import FolderFormat, text_of
 from memadmin.formats.placement import Placement
 from memadmin.formats.tool_files import is_tool_file
@@ -39,12 +39,12 @@ class OpenClawFormat(FolderFormat):
         else:
             yield from super().memories(record, now=now)
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
-        return super().is_sound(record_id, fields) and is_memory_file(record_id)
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
+        return super().is_valid(record_id, fields) and is_memory_file(record_id)
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         folders = layout.get("folders", [])
-        return super().is_sound_layout(layout) and all(map(is_memory_folder, folders))
+        return super().is_valid_layout(layout) and all(map(is_memory_folder, folders))
 
     def groups(self, record: Record) -> Mapping[str, str]:
         otherwise = "import" if record.id.startswith(IMPORTS) else "note"
@@ -58,10 +58,10 @@ class OpenClawFormat(FolderFormat):
 
         return OpenClawPlacement(self, read)
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         limit = _CHARACTERS_IN_PROMPT.get(record.id)
         if limit and javascript.length(text_of(record.fields) or "") > limit:
-            yield Chore(
+            yield Problem(
                 "cut-in-prompt",
                 "By default, OpenClaw's prompt takes 20,000 characters of MEMORY.md and 4,000 of "
                 "USER.md. Move the rest into files under memory/, where the agent can search it.",

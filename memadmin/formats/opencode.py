@@ -13,13 +13,13 @@ from datetime import UTC, datetime
 from memadmin.base import times
 from memadmin.base.javascript import stringify
 from memadmin.formats.base import (
-    Chore,
     Fields,
     Format,
     Label,
     Layout,
     Memory,
     Part,
+    Problem,
     Record,
     Unfit,
     digest,
@@ -141,10 +141,10 @@ class OpenCodeFormat(Format):
     def stem(self, record_id: str) -> str:
         return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
 
-    def is_sound(self, record_id: str, fields: Fields) -> bool:
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
         return all(isinstance(fields.get(name), types) for name, types in _TYPES.items())
 
-    def is_sound_layout(self, layout: Layout) -> bool:
+    def is_valid_layout(self, layout: Layout) -> bool:
         return (
             isinstance(layout.get("sequence", 0), int)
             and isinstance(layout.get("dimensions", 0), int)
@@ -154,7 +154,7 @@ class OpenCodeFormat(Format):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": record.fields["category"], "namespace": record.fields["namespace"]}
 
-    def chores(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Chore]:
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         """The server's own rules, at their default settings and without their limits."""
         row, name, today = record.fields, str(record.fields.get("id")), now.timestamp()
         category = row["category"]
@@ -169,18 +169,18 @@ class OpenCodeFormat(Format):
                 "memory_cleanup will delete these for good. To keep one, clear its expiry or "
                 "raise its importance with memory_update."
             )
-            yield Chore("cleanup-candidate", remedy, name, (row["importance"], updated))
+            yield Problem("cleanup-candidate", remedy, name, (row["importance"], updated))
         doubted = confirmed < today - 90 * _DAY or float(row["confidence"]) < 0.8
         if expires > today and category in (*_PERMANENT, "project") and doubted:
             remedy = "Check that each still holds, then memory_confirm or memory_update it."
-            yield Chore("review-candidate", remedy, name, (confirmed, updated))
+            yield Problem("review-candidate", remedy, name, (confirmed, updated))
         # The last add, which set the expiry, lies between the two times; the clocks may differ.
         if category in _PERMANENT and created - 300 <= expires - 30 * _DAY <= updated + 300:
             remedy = (
                 "These categories are documented as permanent, but the server gives them 30 days "
                 "unless told otherwise. Set expires_at to null with memory_update."
             )
-            yield Chore("permanent-with-expiry", remedy, name)
+            yield Problem("permanent-with-expiry", remedy, name)
 
 
 def as_postgresql_shows(moment: datetime) -> str:

@@ -1,41 +1,28 @@
 """`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
 
 import gc
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import get_args
 
-from memadmin.base.errors import BadArchive, Refused
+from memadmin.base.errors import Refused
 from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import run_copy
 from memadmin.engine.saved_plans import SavedPlanHook
+from memadmin.jobs.copy_journal import locked_job
+from memadmin.jobs.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_erased, warn_of_secrets
-from memadmin.jobs.namespaces import ProfileRun, one_store, pair_profiles, run_profiles
-from memadmin.jobs.safety_backup import SafetyBackup
+from memadmin.jobs.namespaces import ProfileRun, pair_profiles, run_profiles
+from memadmin.jobs.safety_backup import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
-from memadmin.journal.database import Journal, as_text
+from memadmin.journal.database import Journal
 from memadmin.journal.job import Job
-from memadmin.journal.jobs import find_jobs, open_job, rename_job
-from memadmin.planning.looking import same_store
 from memadmin.planning.model import Note, NoteKind
-from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
 from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source, Store
-from memadmin.stores.catalogue import Address
-
-
-@dataclass(frozen=True)
-class CopyRequest:
-    source: Address
-    target: Address
-    profile: str | None  # to pick from an archive of a namespace
-    policy: Policy
-    selection: Selection = field(default_factory=Selection)
 
 
 @dataclass(frozen=True)
@@ -86,7 +73,7 @@ def copy_store(
 
 def copy_namespace(request: CopyRequest, session: Session) -> list[ProfileRun[StoreCopy]]:
     """Copy each profile to its namesake. Each pair is the same job as a copy of that pair alone."""
-    with _refusing_a_bad_archive():
+    with refusing_a_bad_archive():
         pairs = pair_profiles(request.source, request.target, request.profile, session)
     with open_journal(to_change=request.policy.execute) as journal:
         return run_profiles(
@@ -115,7 +102,7 @@ def _copy(
         session.warn("--prune deletes nothing in this kind of store.")
     with locked_job(journal, whole, target) as job:
         ports = Ports(source, target, job, pool, SystemClock(pool.halt))
-        _require_backup_apart(policy, whole, target)
+        require_backup_outside(policy, whole, target)
         if policy.delete and _selects_a_synced_memory(request.selection, job):
             source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
@@ -162,20 +149,6 @@ def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
     return any(selection.picks(each.label) for each in job.synced.load().values())
 
 
-def _require_backup_apart(policy: Policy, *stores: Source) -> None:
-    for store in stores:
-        if (
-            policy.backup
-            and store.path
-            and Path(policy.backup).resolve().is_relative_to(store.path)
-        ):
-            raise Refused(
-                f"--backup names a file inside the store {store.path}; nothing was changed",
-                code="nested-stores",
-                hint="Choose a file outside both stores.",
-            )
-
-
 def _kept_by_sync() -> Refused:
     return Refused(
         "`store sync` keeps these two stores in step, and a copy would add every memory again "
@@ -204,89 +177,7 @@ def _warn_of_records_that_differ(result: Result, session: Session) -> None:
         )
 
 
-def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tuple[Source, Store]:
-    with _refusing_a_bad_archive():
-        address = one_store(request.source, request.profile)
-        source = session.opener.source(address, profile=request.profile)
-    target = session.opener.target(request.target, deletes=deletes)
-    _require_apart(source, target)
-    return source, target
-
-
-@contextmanager
-def _refusing_a_bad_archive() -> Iterator[None]:
-    try:
-        yield
-    except BadArchive as error:
-        message = f"{error.message}; nothing was written"
-        raise Refused(message, code=error.code, hint=error.hint) from None
-
-
 def _are_two_users_profiles(one: str | None, other: str | None) -> bool:
     return one != other and all(
         name and kind_of(name) in ("user-bound", "uuid") for name in (one, other)
     )
-
-
-def _require_apart(source: Source, target: Store) -> None:
-    one, other = source.path, target.path
-    if source.identity == target.identity or (
-        one and other and other.exists() and one.samefile(other)
-    ):
-        raise same_store(source.identity, target.identity)
-    if one and other and (one.is_relative_to(other) or other.is_relative_to(one)):
-        raise Refused(
-            f"one of {one} and {other} lies inside the other; nothing was written",
-            code="nested-stores",
-            hint="Choose a target outside the source.",
-        )
-
-
-@contextmanager
-def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
-    """Give the job for these two stores, with the target locked."""
-    identities = {"source": source.identity, "target": target.identity}
-    with ExitStack() as stack:
-        stack.enter_context(journal.exclusive(target.identity))
-        if earlier := _job_under_earlier_credential(journal, source, target):
-            job, earlier_target = earlier
-            if earlier_target != as_text(target.identity):  # a run may still be using that one
-                stack.enter_context(journal.exclusive(earlier_target))
-            rename_job(journal, job, **identities)
-        yield stack.enter_context(open_job(journal, "copy", **identities))
-
-
-def _job_under_earlier_credential(
-    journal: Journal, source: Source, target: Store
-) -> tuple[Job, str] | None:
-    """Find the job of these stores from before a credential was rotated, and its target's identity.
-
-    The Worker does not say which profile a credential opens, so the identity of a `worker:` store
-    names the credential. But the service gives each memory a unique id. So if the store lists an id
-    that a job has recorded, it is that job's profile.
-    """
-    candidates = find_jobs(
-        journal,
-        "copy",
-        source_prefix=source.identity_prefix or source.identity,
-        target_prefix=target.identity_prefix or target.identity,
-    )
-    now = as_text(source.identity), as_text(target.identity)
-    if len(candidates) > 1:  # version 0.1.0 left an empty job under the new credential
-        for job, *identities in candidates:
-            if tuple(identities) == now and not job.has_run():
-                job.drop_if_never_run(keep_reads=False)
-        candidates = [each for each in candidates if each[0].has_run()]
-    if any((source_then, target_then) == now for _, source_then, target_then in candidates):
-        return None
-    source_ids = _ids_if_renamable(source) if candidates else set()
-    target_ids = _ids_if_renamable(target) if candidates else set()
-    for job, source_then, target_then in candidates:
-        same_source = source_then == now[0] or any(item.id in source_ids for item in job.items())
-        if same_source and (target_then == now[1] or not target_ids.isdisjoint(job.links())):
-            return job, target_then
-    return None
-
-
-def _ids_if_renamable(store: Source) -> set[str]:
-    return {listed.id for listed in store.list_unordered()} if store.identity_prefix else set()

@@ -53,16 +53,6 @@ def warn_of_secrets(source: FilteredSource, session: Session) -> None:
         )
 
 
-def filter_facts(source: FilteredSource) -> dict[str, object]:
-    """Return the JSON fields that say what was held back, and which secrets were seen."""
-    return {
-        "notSelected": source.not_selected,
-        "secrets": [
-            {"name": name, "kinds": kinds} for name, kinds in sorted(source.secrets_found.items())
-        ],
-    }
-
-
 @dataclass(frozen=True)
 class Filtered:
     """What a run held back from its source, and which secrets it saw there."""

@@ -8,7 +8,7 @@ from datetime import datetime
 from memadmin.base import times
 from memadmin.engine.workers import Pool
 from memadmin.formats.agent_memory import MAX_CONTENT_BYTES
-from memadmin.formats.base import Chore, LeftOut, Memory, Record, Unfit
+from memadmin.formats.base import LeftOut, Memory, Problem, Record, Unfit
 from memadmin.jobs.session import Session
 from memadmin.planning import secrets
 from memadmin.planning.refusals import empty_source
@@ -111,7 +111,7 @@ class _Totals:
         self.memories = 0
         self.groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.left_out: list[LeftOut] = []
-        self._chores: defaultdict[tuple[str, str], list[Chore]] = defaultdict(list)
+        self._problems: defaultdict[tuple[str, str], list[Problem]] = defaultdict(list)
         self._deep = deep
         self._pool = pool
         self._now = now
@@ -127,32 +127,36 @@ class _Totals:
             ids = {listed.id: None for listed in store.listing()}
             for record in self._pool.watch(self._pool.read(store, ids), len(ids)):
                 self._count(store, record)
-                for chore in self._examine(store, record, ids):
-                    self._chores[chore.code, chore.remedy].append(chore)
+                for problem in self._examine(store, record, ids):
+                    self._problems[problem.code, problem.remedy].append(problem)
             total = len(ids)
         self.stores[store.profile or store.identity] = total
         self.left_out += store.left_out
-        for chore in store.chores():
-            self._chores[chore.code, chore.remedy].append(chore)
+        for problem in store.problems():
+            self._problems[problem.code, problem.remedy].append(problem)
 
     def findings(self) -> list[Finding]:
         return [
-            Finding(code, [chore.name for chore in sorted(chores, key=lambda c: c.rank)], remedy)
-            for (code, remedy), chores in sorted(self._chores.items())
+            Finding(
+                code, [problem.name for problem in sorted(problems, key=lambda c: c.rank)], remedy
+            )
+            for (code, remedy), problems in sorted(self._problems.items())
         ]
 
     def _count(self, store: Source, record: Record) -> None:
         for heading, group in store.format.groups(record).items():
             self.groups[heading][group] += 1
 
-    def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Chore]:
-        yield from store.format.chores(record, ids=ids, now=self._now)
+    def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Problem]:
+        yield from store.format.problems(record, ids=ids, now=self._now)
         if secrets.kinds_in(record):
-            yield Chore("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
+            yield Problem("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
         for part in store.format.memories(record, now=self._now):
             flags = {"not-text": isinstance(part, Unfit)}
             if isinstance(part, Memory):
                 self.memories += 1
                 oversized = len(part.text.encode()) > MAX_CONTENT_BYTES
                 flags = {"expired": part.expired, "private": part.private, "oversized": oversized}
-            yield from (Chore(code, _REMEDIES[code], part.name) for code, on in flags.items() if on)
+            yield from (
+                Problem(code, _REMEDIES[code], part.name) for code, on in flags.items() if on
+            )

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from memadmin.engine.saved_plans import Enforcing, Recording, plan_has_drifted
-from memadmin.jobs.batch import side_by_side
 from memadmin.jobs.migrate import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.ownership import profile_identity
 from memadmin.jobs.plan_file import PlannedJob
 from memadmin.jobs.session import Session
+from memadmin.jobs.side_by_side import side_by_side
 from memadmin.migration.claims import Migration
 
 

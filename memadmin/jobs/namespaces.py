@@ -1,20 +1,18 @@
 """Pairs the profiles of two namespaces by name, and does one piece of work for each pair."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError, explain
+from memadmin.base.errors import MemadminError, Refused, UsageError, explain
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
+from memadmin.jobs.side_by_side import OutageWatch, side_by_side
 from memadmin.planning.looking import same_store
 from memadmin.stores.base import Source, Store
 from memadmin.stores.catalogue import Address
 
-_FAILURES_THAT_MEAN_AN_OUTAGE = 5
 # A profile that is refused for one of these reasons just has nothing to contribute.
 _REASONS_TO_SKIP = ("empty-source", "nothing-selected")
 
@@ -97,7 +95,7 @@ def run_profiles(
     The work may raise its error, or return a result in which `error_of` finds it.
     """
     halt = session.pool.halt
-    was_unavailable: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
+    outage_watch = OutageWatch(halt)
 
     def run(pair: Pair[Other]) -> ProfileRun[Done]:
         done = None
@@ -107,15 +105,11 @@ def run_profiles(
             error = error_of(done)
         except Exception as raised:
             error = explain(raised)
-        was_unavailable.append(error is not None and error.code == "unavailable")
-        if was_unavailable.count(True) == was_unavailable.maxlen and not halt.is_set():
-            halt.reason = _outage
-            halt.set()
+        outage_watch.profile_ended(error)
         return ProfileRun(pair.profile, done, error)
 
-    # These threads only steer. Their requests share the session's pool and pacer.
-    with halt.gracefully(), ThreadPoolExecutor(session.pool.size) as steering:
-        return list(steering.map(run, pairs))
+    with halt.gracefully():
+        return side_by_side(run, pairs, session)
 
 
 def overall_error(runs: Sequence[ProfileRun[Done]]) -> MemadminError | None:
@@ -137,11 +131,3 @@ def overall_error(runs: Sequence[ProfileRun[Done]]) -> MemadminError | None:
     )
     error.exit_status = worst.exit_status
     return error
-
-
-def _outage() -> Temporary:
-    return Temporary(
-        f"stopped, since the service failed {_FAILURES_THAT_MEAN_AN_OUTAGE} profiles in a row",
-        code="unavailable",
-        hint="Check the service's status, then run this again to resume.",
-    )

@@ -2,7 +2,7 @@
 
 from memadmin.base.errors import Refused
 from memadmin.engine.saved_plans import Enforcing, other_destination
-from memadmin.jobs.copy import CopyRequest
+from memadmin.jobs.copy_request import CopyRequest
 from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection

@@ -10,6 +10,19 @@ from memadmin.planning.policy import Policy
 from memadmin.stores.base import Listed, Source
 
 
+def require_backup_outside(policy: Policy, *stores: Source) -> None:
+    """Refuse a --backup file inside one of the stores, where it would become a record."""
+    if not policy.backup:
+        return
+    for store in stores:
+        if store.path and Path(policy.backup).resolve().is_relative_to(store.path):
+            raise Refused(
+                f"--backup names a file inside the store {store.path}; nothing was changed",
+                code="nested-stores",
+                hint="Choose a file outside both stores.",
+            )
+
+
 class SafetyBackup:
     def __init__(
         self,

@@ -7,7 +7,8 @@ from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.engine.undo import run_undo
-from memadmin.jobs.copy import CopyRequest, locked_job, open_stores
+from memadmin.jobs.copy_journal import locked_job
+from memadmin.jobs.copy_request import CopyRequest, open_stores
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import legacy_job, verified_with_copies_of
 from memadmin.migration import sessions

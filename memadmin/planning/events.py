@@ -24,11 +24,11 @@ class SourceConverted(NamedTuple):
 class SourceFiltered(NamedTuple):
     """The listing held records back, or a selection could have."""
 
-    passed_over: dict[str, Item]  # by id
+    held_back: dict[str, Item]  # by id
     has_selection: bool
 
 
-class PassedOverCopiesFound(NamedTuple):
+class HeldBackCopiesFound(NamedTuple):
     target_ids: Set[str]
     read: Sequence[Item]  # the records that were held back, and had to be read to find those
 
@@ -117,7 +117,7 @@ Event = (
     SourceListed
     | SourceConverted
     | SourceFiltered
-    | PassedOverCopiesFound
+    | HeldBackCopiesFound
     | RedactedFormsFound
     | OverwritesFound
     | SourceRead

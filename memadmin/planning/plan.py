@@ -96,7 +96,7 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
         and link.target_id not in state.source.covered
         and link.target_id not in to_overwrite
         and not (link.role == "copy" and target.traits.assigns_ids)
-        and link.target_id not in state.passed_over_copies
+        and link.target_id not in state.held_back_copies
         and not (target.ids_are_paths and is_tool_file(link.target_id))
         and not (link.role == "put-back" and link.written_by_run == state.progress.run)
     ]

@@ -41,7 +41,7 @@ def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
         return []
 
     def counts(link: Link) -> bool:
-        if link.target_id in state.passed_over_copies:
+        if link.target_id in state.held_back_copies:
             return False
         if link.status == "hidden" and state.policy.prune and state.progress.run is not None:
             # The plan named it for deletion, so it goes although a new copy has hidden it since.

@@ -55,7 +55,7 @@ def undecided_records(state: State) -> Iterator[Refused]:
 
 
 def _nothing_to_copy(state: State) -> Refused:
-    if state.source.notes or state.source.passed_over:
+    if state.source.notes or state.source.held_back:
         message = "every record of the source would be left behind"
         return Refused(message, code="empty-source", hint="The plan says why.")
     refusal = empty_source(state.source.identity, state.source.traits)

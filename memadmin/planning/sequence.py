@@ -19,7 +19,7 @@ from memadmin.planning.steps import (
     ConvertSource,
     Copy,
     DeleteCopies,
-    FindPassedOverCopies,
+    FindHeldBackCopies,
     ListSource,
     PrepareTarget,
     ReadSource,
@@ -54,7 +54,7 @@ def observe(state: State) -> Iterator[Step]:
     ):
         yield ReadSource(unread)
     if state.source.is_filtered:
-        yield FindPassedOverCopies()
+        yield FindHeldBackCopies()
     yield CheckWrites(len(plan(state).missing))
 
 

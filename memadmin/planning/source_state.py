@@ -17,7 +17,7 @@ class SourceState:
     # this is the very same dictionary as `records`.
     items: dict[str, Item] = field(default_factory=dict)
     # The records that a selection, the rule for tool files or --secrets held back, by id.
-    passed_over: dict[str, Item] = field(default_factory=dict)
+    held_back: dict[str, Item] = field(default_factory=dict)
     is_filtered: bool = False
     has_selection: bool = False
     redacted_forms: Set[bytes] = frozenset()  # an undo takes these for memories of the source too

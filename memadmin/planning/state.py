@@ -55,7 +55,7 @@ class State:
     # must still have, and the fingerprints of the records that stand for a source memory.
     outdated: Mapping[str, bytes] | None = None
     synced: Set[bytes] = frozenset()
-    passed_over_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
+    held_back_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
     unselected_copies: Set[str] = frozenset()  # those that a selection must keep from being hidden
     source_was_read: bool = False
     now: float = 0  # the engine sets this before each event and after each step
@@ -105,10 +105,10 @@ class State:
                 source.has_standing_copies = event.has_standing_copies
                 self.source_was_read, source.same_as_journal = True, False
             case events.SourceFiltered():
-                source.passed_over, source.has_selection = event
+                source.held_back, source.has_selection = event
                 source.is_filtered = True
-            case events.PassedOverCopiesFound():
-                self._passed_over_copies_found(event)
+            case events.HeldBackCopiesFound():
+                self._held_back_copies_found(event)
             case events.RedactedFormsFound():
                 source.redacted_forms = event.fingerprints
             case events.OverwritesFound():
@@ -133,9 +133,9 @@ class State:
             self.progress.vanished.append(link)
         self.target.set_status(link, "gone")
 
-    def _passed_over_copies_found(self, event: events.PassedOverCopiesFound) -> None:
-        self.passed_over_copies = event.target_ids
-        self.source.passed_over |= {item.id: item for item in event.read}
+    def _held_back_copies_found(self, event: events.HeldBackCopiesFound) -> None:
+        self.held_back_copies = event.target_ids
+        self.source.held_back |= {item.id: item for item in event.read}
         if self.source.has_selection and self.target.traits.hides_older:
             active = self.target.with_status("active")
             self.unselected_copies = {link.target_id for link in active} & event.target_ids
@@ -163,7 +163,7 @@ class State:
 
     def _fingerprint_from_source(self, item: Item) -> bytes | None:
         """A profile that is restored from its own backup lists the very records of the source."""
-        record = self.source.records.get(item.id) or self.source.passed_over.get(item.id)
+        record = self.source.records.get(item.id) or self.source.held_back.get(item.id)
         is_same = record and record.version == item.version and self.target.traits.assigns_ids
         return record.fingerprint if record and is_same else None
 

@@ -24,7 +24,7 @@ class ReadSource:
 
 
 @dataclass(frozen=True)
-class FindPassedOverCopies:
+class FindHeldBackCopies:
     """Find the target's copies of the records that the source's listing held back."""
 
 
@@ -102,7 +102,7 @@ Step = (
     ListSource
     | ConvertSource
     | ReadSource
-    | FindPassedOverCopies
+    | FindHeldBackCopies
     | FindRedactedForms
     | CheckSource
     | ListTarget

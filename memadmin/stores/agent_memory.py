@@ -182,7 +182,7 @@ class AgentMemoryStore(Store):
         return Stored(stored) if stored else Unanswered("the reply does not hold the memory")
 
     def _record(self, fields: object) -> Record | None:
-        if not isinstance(fields, dict) or not self.format.is_sound("", fields):
+        if not isinstance(fields, dict) or not self.format.is_valid("", fields):
             return None
         match fields:
             case {"id": str(memory_id), "updatedAt": str(version)}:

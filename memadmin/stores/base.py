@@ -1,12 +1,13 @@
 """The interface that every store has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.formats.base import Chore, Format, Label, Layout, LeftOut, Record
+from memadmin.formats.base import Format, Label, Layout, LeftOut, Problem, Record
 from memadmin.formats.placement import Placement
 from memadmin.planning.model import Traits
 
@@ -62,7 +63,7 @@ class Source(ABC):
     left_out: Sequence[LeftOut] = ()  # what the last listing passed over
     # The ids of records that exist, but that the last listing held back, as a selection does.
     # They are not copied, and their earlier copies are not deleted.
-    passed_over: Set[str] = frozenset()
+    held_back: Mapping[str, Listed] = MappingProxyType({})
     # Set if the identity changes with the credential: the part of it that stays the same.
     identity_prefix: str | None = None
 
@@ -103,7 +104,7 @@ class Source(ABC):
         """Return what the store had besides records at the last listing, such as its folders."""
         return {}
 
-    def chores(self) -> Iterable[Chore]:
+    def problems(self) -> Iterable[Problem]:
         """Return what `store inspect` should say about the store as a whole."""
         return ()
 

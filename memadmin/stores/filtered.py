@@ -56,7 +56,7 @@ class _Verdict(NamedTuple):
 
 
 class FilteredSource(Source):
-    """Lists only the records that pass the filter. The ids of the others are in `passed_over`.
+    """Lists only the records that pass the filter. The ids of the others are in `held_back`.
 
     It reads a record in order to list it only if the listing does not say enough for the
     selection, or if secrets must be found before anything is written.
@@ -140,7 +140,6 @@ class FilteredSource(Source):
 
     def _filter(self, list_whole: Callable[[], Iterable[Listed]]) -> Iterator[Listed]:
         self.held_back, self.excluded = {}, {}
-        self.passed_over = self.held_back.keys()
         selection = self.rules.selection
         by_path = self.format.ids_are_paths and selection.is_by_name_only
         labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()

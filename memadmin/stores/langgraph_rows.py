@@ -49,7 +49,7 @@ def record_of(row: Sequence[object], found: Iterable[VectorRow], *, where: str) 
         fields["vectors"][path] = vector
         fields["vector_times"][path] = [_iso(each) for each in times]
     record_id = id_of(str(fields["prefix"]), str(fields["key"]))
-    if not LANGGRAPH.is_sound(record_id, fields):
+    if not LANGGRAPH.is_valid(record_id, fields):
         why = "a time or a vector is not valid"
         why = why if isinstance(fields["value"], dict) else "its value is not a JSON object"
         raise not_understood(f"the item {record_id} of {where}", why)

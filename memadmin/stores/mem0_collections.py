@@ -11,7 +11,7 @@ from memadmin.base import paths
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.words import some
 from memadmin.config import variables
-from memadmin.formats.base import Chore, LeftOut
+from memadmin.formats.base import LeftOut, Problem
 from memadmin.stores.base import not_a_store
 
 DEFAULT_DIMENSIONS = 1536  # of Mem0's default model
@@ -57,7 +57,7 @@ def left_out(collection: str, existing: Collection[str]) -> list[LeftOut]:
     ]
 
 
-def history(folder: Path | None) -> Chore:
+def history(folder: Path | None) -> Problem:
     """The store does not say where its history is, so this looks beside it and in Mem0's home."""
     places = [folder.parent / "history.db"] if folder else []
     with suppress(MemadminError):  # the home folder may not be known
@@ -71,7 +71,7 @@ def history(folder: Path | None) -> Chore:
         f"application and run: sqlite3 {shlex.quote(file)} 'DELETE FROM history; DELETE FROM "
         "messages; VACUUM'"
     )
-    return Chore("history", remedy, file)
+    return Problem("history", remedy, file)
 
 
 def out_of_reach(collection: str, existing: Collection[str], folder: Path | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from psycopg.sql import SQL, Composed, Identifier, Literal
 
 from memadmin.base.javascript import stringify
-from memadmin.formats.base import Chore, Layout, Record
+from memadmin.formats.base import Layout, Problem, Record
 from memadmin.formats.catalogue import MEM0
 from memadmin.formats.mem0 import is_payload
 from memadmin.stores import mem0_collections
@@ -99,7 +99,7 @@ class Mem0PostgresTables(PostgresTables):
     def remove(self, ids: Sequence[str]) -> None:
         self._db.execute(self._sql("DELETE FROM {table} WHERE id = ANY(%s::uuid[])"), (list(ids),))
 
-    def chores(self) -> list[Chore]:
+    def problems(self) -> list[Problem]:
         return [mem0_collections.history(None)]
 
     def out_of_reach(self) -> Iterator[str]:

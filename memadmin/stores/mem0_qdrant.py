@@ -12,7 +12,7 @@ from typing import BinaryIO
 from memadmin.base import files, ownership
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.formats import vectors
-from memadmin.formats.base import Chore, Fields, Layout, Record
+from memadmin.formats.base import Fields, Layout, Problem, Record
 from memadmin.formats.catalogue import MEM0
 from memadmin.stores import mem0_collections, qdrant_points
 from memadmin.stores.base import not_a_store, require_place
@@ -110,7 +110,7 @@ class QdrantTables(SqliteTables):
         assert self._db
         self._db.executemany(f"DELETE FROM points {_WITH_ANY_KEY}", map(qdrant_points.keys_of, ids))
 
-    def chores(self) -> list[Chore]:
+    def problems(self) -> list[Problem]:
         return [mem0_collections.history(self.path)]
 
     def wipe_deleted(self) -> None:
@@ -194,7 +194,7 @@ class QdrantTables(SqliteTables):
             case {"vectors": {"size": int(size), "distance": distance}} as settings:
                 self.layout = {"dimensions": size, "distance": distance}
                 self._has_bm25 = "bm25" in (settings.get("sparse_vectors") or ())
-        if not (self.layout and MEM0.is_sound_layout(self.layout)):
+        if not (self.layout and MEM0.is_valid_layout(self.layout)):
             raise not_understood(self.identity, "its vectors are not set up as Mem0's are")
         if not self._file.path.exists():
             raise not_understood(self.identity, f"{self._file.path} is missing")

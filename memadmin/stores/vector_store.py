@@ -7,7 +7,7 @@ from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.formats import vectors
-from memadmin.formats.base import Chore, Layout, Record
+from memadmin.formats.base import Layout, Problem, Record
 from memadmin.formats.placement import Placement
 from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores import embedding
@@ -80,8 +80,8 @@ class VectorStore(Store):
         """A user or namespace with no rows does not exist, and is likely a typing error."""
         return {} if self._partition and not self._first_ids else self._tables.layout
 
-    def chores(self) -> Iterable[Chore]:
-        return self._tables.chores()
+    def problems(self) -> Iterable[Problem]:
+        return self._tables.problems()
 
     def placement(self) -> Placement:
         return self.format.placement(self._partition)

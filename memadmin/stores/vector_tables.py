@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.formats.base import Chore, Layout, LeftOut, Record
+from memadmin.formats.base import Layout, LeftOut, Problem, Record
 from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores.base import Rejected, Stored, Unanswered
 
@@ -62,7 +62,7 @@ class VectorTables(ABC):
     def objections_to_vectors(self) -> Iterable[Refused]:
         return ()
 
-    def chores(self) -> Iterable[Chore]:
+    def problems(self) -> Iterable[Problem]:
         return ()
 
     def wipe_deleted(self) -> None:

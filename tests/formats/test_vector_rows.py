@@ -151,8 +151,8 @@ def test_a_vector_knows_its_size(size):
 )
 def test_an_archive_cannot_bring_a_row_that_mem0_could_not_hold(change):
     record = placed(MEM0, FULL)
-    assert MEM0.is_sound(record.id, record.fields | {"vectors": {}})
-    assert not MEM0.is_sound(record.id, record.fields | {"vectors": {}} | change)
+    assert MEM0.is_valid(record.id, record.fields | {"vectors": {}})
+    assert not MEM0.is_valid(record.id, record.fields | {"vectors": {}} | change)
 
 
 def test_a_vector_that_spells_a_key_by_chance_is_no_secret():

@@ -23,7 +23,7 @@ class Words(Format):
     """
 
     has_expiry = ids_are_paths = True
-    is_sound = groups = None
+    is_valid = groups = None
 
     def content_hash(self, record_id, fields):
         return digest(f"{record_id}={fields['words']}".encode())

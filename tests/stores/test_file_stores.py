@@ -47,7 +47,7 @@ def test_a_placed_file_gives_its_path_and_text_again(kind, path, text):
     ways = list(format.placement().places(Portable(path, path, text, path=path)))
     assert ways
     for [record] in ways:
-        assert format.is_sound(record.id, record.fields)
+        assert format.is_valid(record.id, record.fields)
         [memory] = format.placement().read(record)
         assert (memory.origin, memory.path, memory.text) == (path, path, text)
 

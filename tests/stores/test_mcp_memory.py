@@ -191,9 +191,9 @@ def test_a_killed_runs_draft_is_wiped_and_the_servers_are_named(monkeypatch):
 
 
 def test_an_archive_cannot_give_a_line_the_id_of_another():
-    assert MCP_MEMORY.is_sound("entity#2/ines", entity("ines"))
-    assert not MCP_MEMORY.is_sound("entity/tomo", entity("ines"))
-    assert not MCP_MEMORY.is_sound("entity/ines", entity("ines", 1))
+    assert MCP_MEMORY.is_valid("entity#2/ines", entity("ines"))
+    assert not MCP_MEMORY.is_valid("entity/tomo", entity("ines"))
+    assert not MCP_MEMORY.is_valid("entity/ines", entity("ines", 1))
 
 
 def test_an_entity_is_one_memory_and_so_is_a_relation():

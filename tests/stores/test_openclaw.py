@@ -66,9 +66,9 @@ def test_no_other_file_is_read_written_replaced_or_deleted(workspace):
 
 
 def test_an_archive_cannot_hold_other_files():
-    assert OPENCLAW.is_sound("memory/a.md", {"text": "a"})
-    assert not any(OPENCLAW.is_sound(name, {"text": "a"}) for name in OTHER_FILES)
-    assert not OPENCLAW.is_sound_layout({"folders": ["skills"]})
+    assert OPENCLAW.is_valid("memory/a.md", {"text": "a"})
+    assert not any(OPENCLAW.is_valid(name, {"text": "a"}) for name in OTHER_FILES)
+    assert not OPENCLAW.is_valid_layout({"folders": ["skills"]})
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ class SourceMemories:
         """Take note of a listed record that could not be read."""
         self._unreadable.add(record_id)
 
-    def view(self, passed_over: Set[str], left_out: Set[str]) -> SourceView:
+    def view(self, held_back: Set[str], left_out: Set[str]) -> SourceView:
         """`left_out` has the names that the listing could not enter, such as symbolic links."""
         view = self._view
         for whole, unfit in self._pieces.incomplete():
@@ -107,7 +107,7 @@ class SourceMemories:
         for memory in view.read.values():
             if any(record.id in self._read_every_run for record in memory.records):
                 memory.records = [record._replace(version="") for record in memory.records]
-        unseen = self._unreadable.union(passed_over, left_out)
+        unseen = self._unreadable.union(held_back, left_out)
         for origin in self._journal.keys() - view.unchanged - view.read.keys():
             if any(_is_within(record.id, unseen) for record in self._journal[origin].records):
                 view.held_back.add(origin)

@@ -12,10 +12,10 @@ from memadmin.planning.state import State
 from memadmin.stores.filtered import REDACTED, TOOL_FILE, FilteredSource
 
 
-def find_passed_over_copies(state: State, ports: Ports) -> events.PassedOverCopiesFound:
+def find_held_back_copies(state: State, ports: Ports) -> events.HeldBackCopiesFound:
     """Such a copy is none of this run's business: it is not stale, and it is not unrelated data."""
     if not isinstance(ports.source, FilteredSource):
-        return events.PassedOverCopiesFound(set(), ())
+        return events.HeldBackCopiesFound(set(), ())
     return _Search(state, ports, ports.source).run()
 
 
@@ -53,7 +53,7 @@ class _Search:
         self._now = datetime.fromtimestamp(state.now, UTC)
         self._read: list[Item] = []
 
-    def run(self) -> events.PassedOverCopiesFound:
+    def run(self) -> events.HeldBackCopiesFound:
         source, target = self._state.source, self._state.target
         selected = source.fingerprints()
         unmatched = [
@@ -61,12 +61,12 @@ class _Search:
             for link in target.with_status("active", "hidden")
             if link.fingerprint not in selected and link.target_id not in source.covered
         ]
-        known = {item.fingerprint for item in source.passed_over.values()}
+        known = {item.fingerprint for item in source.held_back.values()}
         keeps_ids = self._same_format and not target.traits.assigns_ids
         found = {
             link.target_id
             for link in unmatched
-            if link.fingerprint in known or (keeps_ids and link.target_id in source.passed_over)
+            if link.fingerprint in known or (keeps_ids and link.target_id in source.held_back)
         }
         found.update(self._by_origin([each for each in unmatched if each.target_id not in found]))
         in_doubt = [
@@ -74,12 +74,12 @@ class _Search:
         ]
         # A stale copy stays stale although an editor's backup file still has its text.
         tools = {each for each, why in self._source.excluded.items() if why == TOOL_FILE}
-        found.update(self._by_content(in_doubt, source.passed_over.keys() - tools))
+        found.update(self._by_content(in_doubt, source.held_back.keys() - tools))
         not_ours = [
             each for each in in_doubt if each.role != "copy" and each.target_id not in found
         ]
         found.update(self._by_content(not_ours, tools))
-        return events.PassedOverCopiesFound(found, self._read)
+        return events.HeldBackCopiesFound(found, self._read)
 
     def _by_origin(self, links: Sequence[Link]) -> Iterator[str]:
         """The journal says which memory each of this job's copies was made from."""
@@ -91,7 +91,7 @@ class _Search:
         for target_id, fingerprint in copies.items():
             origin = origins.get(fingerprint, "")
             names = (origin, origin.rpartition("#")[0])  # a memory inside a file is FILE#PLACE
-            if any(name in source.passed_over for name in names) or (
+            if any(name in source.held_back for name in names) or (
                 tools_left_out and is_tool_file(origin)
             ):
                 yield target_id
@@ -131,7 +131,7 @@ class _Search:
     def _by_content(self, links: Sequence[Link], among: Set[str]) -> Iterator[str]:
         if not links:
             return
-        ports, whole, held_back = self._ports, self._source.whole, self._state.source.passed_over
+        ports, whole, held_back = self._ports, self._source.whole, self._state.source.held_back
         ids = [
             each.id
             for each in held_back.values()
