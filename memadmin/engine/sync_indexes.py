@@ -82,6 +82,7 @@ class SyncIndexes:
             for each in plan.decisions
             if each.after and each.verdict != "stands"
             for copy in each.after.copies
+            if each.way or copy.target_id in self._links  # it may have been erased
         ]
         return list(self._placer.target.advice(copies, list(indexes.values()))) if copies else []
 

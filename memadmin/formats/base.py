@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Fields = dict[str, Any]
 Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences
 
+PLACE_TAKEN = "the target has another version of it"
+
 # The text of a Markdown link is no marker: `[Personal](personal.md)`. To be safe, the address must
 # look like one, so `[PRIVATE](salary)` and `[PRIVATE](until June)` are still markers.
 _PRIVACY_MARKER = re.compile(
@@ -112,6 +114,7 @@ class Format(ABC):
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
     copy_places_as_sync = True  # if not, `copy` and `restore` use `place`
+    sync_joins_memories = False  # whether a sync reads all of a record's memories as one
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`
 
     def lost_in(self, target: "Format") -> tuple[str, ...]:
@@ -132,7 +135,7 @@ class Format(ABC):
 
         A copy uses this for a memory from another kind of store, or one whose place is taken.
         """
-        return Unfit(memory.name, "the target has another record in its place")
+        return Unfit(memory.name, PLACE_TAKEN)
 
     def renamed(self, record: Record, memory: Memory) -> Record | None:
         """Return the record under a name that is never taken, with everything else as it is.

@@ -55,6 +55,7 @@ class LangGraphFormat(VectorFormat):
     program = "LangGraph"
     partition_word = "namespace"
     partition_example = "#memories.USER"
+    vectors_are_optional = True
     lost_fields = ("vectors", "updated_at", "expires_at", "ttl_minutes")
     time_fields = ("created_at",)
 
@@ -66,7 +67,10 @@ class LangGraphFormat(VectorFormat):
         return LangGraphPlacement(self, partition)
 
     def is_in(self, record: Record, partition: str) -> bool:
-        return f"{record.fields['prefix']}.".startswith(f"{partition}.")
+        return _is_within(record.fields["prefix"], partition)
+
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        return _is_within(one, other) or _is_within(other, one)
 
     def embedded_text(self, record: Record, vector_name: str) -> str | None:
         return _text_at(record.fields["value"], vector_name)
@@ -170,6 +174,11 @@ class LangGraphPlacement(VectorPlacement):
             yield f"The agent sees the copies when it searches the namespace {namespace!r}."
         elif copies:
             yield "The agent sees the copies in the namespaces that they had in the source."
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    """Whether a namespace is `outer`, or lies below it."""
+    return f"{inner}.".startswith(f"{outer}.")
 
 
 def _split_value(value: Fields) -> tuple[str, Fields]:

@@ -73,6 +73,7 @@ class McpMemoryFormat(Format):
     name = "mcp-memory"
     lost_fields = ()
     time_fields = ()
+    sync_joins_memories = True
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(json.dumps([record_id, fields], sort_keys=True).encode())

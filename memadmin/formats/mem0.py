@@ -53,6 +53,9 @@ class Mem0Format(VectorFormat):
     def is_in(self, record: Record, partition: str) -> bool:
         return bool(record.fields["payload"].get("user_id") == partition)
 
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        return one == other
+
     def embedded_text(self, record: Record, vector_name: str) -> str:
         return str(record.fields["payload"]["data"]).replace("\n", " ")
 
@@ -64,11 +67,12 @@ class Mem0Format(VectorFormat):
         return replace(record, fields=record.fields | {"payload": payload})
 
     def edited(self, record: Record, fields: Fields) -> Record:
-        """The payload repeats the old text as lower-case words, and as a hash."""
+        """Also replace the hash and the lemmas of the old text, and drop its `bm25` vector."""
         payload = fields["payload"]
         derived = _derived_from(payload["data"])
         payload = payload | {name: derived[name] for name in derived if name in payload}
-        return self.record(record.id, fields | {"payload": payload})
+        others = {name: value for name, value in fields.items() if name != "bm25"}
+        return self.record(record.id, others | {"payload": payload})
 
     def has_index(self, layout: Layout) -> bool:
         return True

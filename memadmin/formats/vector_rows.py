@@ -37,6 +37,7 @@ class VectorFormat(Format):
     program: str
     partition_word: str  # what the program calls a partition
     partition_example: str  # how an address names one
+    vectors_are_optional = False  # if so, only its store knows whether a row lacks one
     has_expiry = True
 
     @abstractmethod
@@ -44,6 +45,10 @@ class VectorFormat(Format):
 
     @abstractmethod
     def is_in(self, record: Record, partition: str) -> bool: ...
+
+    @abstractmethod
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        """Whether a row can be in both partitions."""
 
     @abstractmethod
     def embedded_text(self, record: Record, vector_name: str) -> str | None:

@@ -6,6 +6,9 @@ import struct
 from collections.abc import Sequence
 
 MOST_DIMENSIONS = 65_536
+# The least cosine between two vectors of one text. One model gives about 0.99 on other hardware or
+# when quantised, and unrelated models give about 0.
+_SAME_MODEL = 0.95
 
 
 def from_bytes(data: bytes) -> str:
@@ -46,7 +49,12 @@ def can_be_found(vector: str) -> bool:
     return 0 < math.hypot(*to_numbers(vector)) < math.inf
 
 
-def similarity(one: str, other: str) -> float:
-    """Return the cosine of the angle between two vectors of one size that can be found."""
+def are_alike(one: str, other: str) -> bool:
+    """Whether one model could have made both vectors from one text. Both must be usable."""
+    if one == other:
+        return True
     a, b = to_numbers(one), to_numbers(other)
-    return sum(x * y for x, y in zip(a, b, strict=True)) / math.hypot(*a) / math.hypot(*b)
+    if len(a) != len(b):
+        return False
+    product = sum(x * y for x, y in zip(a, b, strict=True))
+    return product / math.hypot(*a) / math.hypot(*b) >= _SAME_MODEL

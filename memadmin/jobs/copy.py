@@ -11,6 +11,7 @@ from memadmin.base.words import some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.run import run_copy
 from memadmin.engine.saved_plans import SavedPlanHook
+from memadmin.jobs import vector_checks
 from memadmin.jobs.copy_journal import locked_job
 from memadmin.jobs.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_erased, warn_of_secrets
@@ -23,6 +24,7 @@ from memadmin.planning.model import Note, NoteKind
 from memadmin.planning.result import Result
 from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source, Store
+from memadmin.stores.vector_store import VectorStore
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,9 @@ def _copy(
         if policy.delete and _selects_a_synced_memory(request.selection, job):
             source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
+        vector_target = target if isinstance(target, VectorStore) else None
+        if vector_target and source.format is target.format:
+            vector_checks.check_before_copying(source, vector_target, policy, session)
         if policy.syncing or _places_as_sync(request, source, target):
             from memadmin.engine.sync import run_sync  # a plain copy starts quicker without it
 
@@ -116,6 +121,8 @@ def _copy(
             if source.format is not target.format and job.synced.exist():
                 raise _kept_by_sync()
             result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
+        if vector_target and source.format is target.format and policy.execute:
+            result = vector_checks.verified(result, source, vector_target, policy)
     for warning in result.sync.warnings() if result.sync and policy.syncing else ():
         session.warn(warning)
     if policy.restoring and not (policy.overwrite or result.error):

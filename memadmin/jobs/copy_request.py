@@ -42,6 +42,10 @@ def refusing_a_bad_archive() -> Iterator[None]:
 
 
 def _require_apart(source: Source, target: Store) -> None:
+    if (overlaps := source.overlaps(target)) is not None:
+        if overlaps:
+            raise same_store(source.identity, target.identity)
+        return
     one, other = source.path, target.path
     if source.identity == target.identity or (
         one and other and other.exists() and one.samefile(other)

@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from memadmin.base import times
+from memadmin.base.words import count, some
 from memadmin.engine.workers import Pool
 from memadmin.formats.base import Memory, Record
 from memadmin.formats.catalogue import AGENT_MEMORY
 from memadmin.formats.spellings import Spellings
+from memadmin.formats.vector_rows import VectorFormat
 from memadmin.jobs import namespaces
 from memadmin.jobs.filtering import filtered
 from memadmin.jobs.namespaces import Pair, ProfileRun
 from memadmin.jobs.session import Session
+from memadmin.jobs.vector_checks import compare_vectors
 from memadmin.planning.comparing import Entry, text_entries, unmatched
 from memadmin.planning.refusals import empty_source
 from memadmin.planning.selection import Selection, nothing_selected
@@ -124,8 +127,12 @@ def _compare_stores(
     *,
     warns_if_empty: bool,
 ) -> Difference:
-    """Stores of one format are compared record by record, and others by their memories' text."""
-    by_text = whole_a.format is not whole_b.format
+    """Stores of one format are compared record by record, and others by their memories' text.
+
+    So are two Mem0 users or LangGraph namespaces, since a row gets a new id when it moves.
+    """
+    are_two_users = len({whole_a.partition, whole_b.partition} - {None}) == 2
+    by_text = whole_a.format is not whole_b.format or are_two_users
     rules = Filter(request.selection, without_tool_files=by_text, must_match=False)
     a, b = (
         _Side(filtered(store, rules, session), session.pool, by_text=by_text)
@@ -139,6 +146,9 @@ def _compare_stores(
     if not by_text and whole_a.format.ids_are_paths:
         a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
     only_in_a, only_in_b = b.lacks(a.entries), a.lacks(b.entries)
+    if not by_text and isinstance(whole_a.format, VectorFormat):
+        lost_in_b, lost_in_a = _with_a_vector_on_one_side(a, b, session)
+        only_in_a, only_in_b = only_in_a + lost_in_b, only_in_b + lost_in_a
     matched = {entry.hashes[0] for entry in a.entries if entry.is_memory}
     matched -= {entry.hashes[0] for entry in only_in_a}
     live_a, expired_a = a.split_expired(only_in_a, include_expired=request.include_expired)
@@ -205,6 +215,22 @@ class _Side:
             if self._by_text:
                 return text_entries(records, store.format, store.placement(), self._now)
             return entries + [Entry(record.id, (store.content_hash(record),)) for record in records]
+
+
+def _with_a_vector_on_one_side(
+    a: _Side, b: _Side, session: Session
+) -> tuple[list[Entry], list[Entry]]:
+    """Return the rows that only A's search can find, and those that only B's can."""
+    in_a, in_b = ({entry.name: entry for entry in side.entries} for side in (a, b))
+    found = compare_vectors(a.store, b.store, [each for each in in_a if each in in_b])
+    if lost := found.only_in_a + found.only_in_b:
+        session.warn(f"both stores have these rows, but only one has their vectors: {some(lost)}.")
+    if found.unlike:
+        session.warn(
+            f"the stores have different vectors for {count(len(found.unlike), 'row')}, as they do "
+            f"after a change of embedding model: {some(found.unlike)}."
+        )
+    return [in_a[each] for each in found.only_in_a], [in_b[each] for each in found.only_in_b]
 
 
 def _require_something(a: _Side, b: _Side, selection: Selection) -> None:

@@ -65,11 +65,11 @@ class SafetyBackup:
             sections = self._session.opener.archive(path).sections
         except BadArchive:
             return False
-        held = {
-            record_id: self._fingerprint(entry.content_hash)
-            for section in sections
-            for record_id, entry in section.index.items()
-        }
+        held = {}
+        for section in (each for each in sections if each.format is self._target.format):
+            for record_id in section.index.keys() & fingerprints.keys():
+                record = section.format.record(record_id, section.read(record_id).fields)
+                held[record_id] = self._fingerprint(self._target.content_hash(record))
         return fingerprints.items() <= held.items()
 
 

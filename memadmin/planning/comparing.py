@@ -37,7 +37,7 @@ def text_entries(
     for record in records:
         parts = [part for part in format.memories(record, now=now) if not isinstance(part, LeftOut)]
         portables = [each for each in placement.read(record) if isinstance(each, Portable)]
-        for part, portable in _side_by_side(parts, portables):
+        for part, portable in _side_by_side(parts, portables, format):
             if isinstance(part, Memory):
                 entry = Entry(part.name, (part.text_hash,), part.expired)
             elif part:  # it is not text
@@ -58,11 +58,14 @@ def text_entries(
 
 
 def _side_by_side(
-    parts: Sequence[Memory | Unfit], portables: Sequence[Portable]
+    parts: Sequence[Memory | Unfit], portables: Sequence[Portable], format: Format
 ) -> Iterator[tuple[Memory | Unfit | None, Portable | None]]:
     """Pair the two readings of each memory in one record. Either reading may leave some out."""
     if len(parts) == len(portables) == 1:
         yield parts[0], portables[0]
+        return
+    if len(portables) == 1 and len(parts) > 1 and format.sync_joins_memories:
+        yield from ((part, portables[0]) for part in parts)
         return
     waiting = list(portables)
     for part in parts:

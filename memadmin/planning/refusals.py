@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
+from memadmin.formats.base import PLACE_TAKEN
 from memadmin.planning.model import Traits
 from memadmin.planning.state import State
 
@@ -32,10 +33,17 @@ def undecided_records(state: State) -> Iterator[Refused]:
     source, policy = state.source, state.policy
     unfit = [f"{note.name} ({note.reason})" for note in source.notes if note.kind == "unfit"]
     if unfit and not policy.skip_unfit:
+        hint = "Add --skip-unfit to leave them behind."
+        if policy.merge and any(note.reason == PLACE_TAKEN for note in source.notes):
+            hint += " To replace the target's version, " + (
+                "add --overwrite --backup FILE."
+                if policy.restoring
+                else "use `store sync --on-conflict source --backup FILE`."
+            )
         yield Refused(
             f"{count(len(unfit), 'record')} cannot fit the target: {some(unfit)}",
             code="unfit-records",
-            hint="Add --skip-unfit to leave them behind.",
+            hint=hint,
         )
     private = [note.name for note in source.notes if note.kind == "private"]
     if private and not policy.private:

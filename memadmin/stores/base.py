@@ -57,6 +57,7 @@ class Source(ABC):
     batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
+    partition: str | None = None  # the Mem0 user or LangGraph namespace that its address names
     stable = True  # false for an archive whose source kept changing
     # False if the store changed so often during the last listing that it may have missed a record.
     listing_is_settled = True
@@ -107,6 +108,10 @@ class Source(ABC):
     def problems(self) -> Iterable[Problem]:
         """Return what `store inspect` should say about the store as a whole."""
         return ()
+
+    def overlaps(self, other: "Source") -> bool | None:
+        """For two parts of one database, return whether a record can be in both. Otherwise None."""
+        return None
 
     def placement(self) -> Placement:
         """Return the rules for reading and placing memories here. The address may affect them."""

@@ -192,7 +192,8 @@ def _open_mem0(opener: "Opener", place: str, access: Access) -> Store:
 
     folder, fragment = split_fragment(place)
     collection, user = _collection_and_user(fragment)
-    tables = QdrantTables(path_of(folder), collection, may_create=access != "read")
+    lock = opener.qdrant_lock(path_of(folder))
+    tables = QdrantTables(lock, collection, may_create=access != "read")
     return opener.vector_store(tables, user, access)
 
 

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 _SAMPLES = 5
 _LONGEST_SAMPLE = 2000  # characters. Endpoints differ in how they cut a long text
-# One model gives about 0.99 on other hardware or when quantised. Unrelated models give about 0.
-_SAME_MODEL = 0.95
 _TRIAL_TEXT = "A sentence that shows how long this model's vectors are."
 
 
@@ -74,8 +72,7 @@ def model_mismatch(
             f"{dimensions:,}"
         )
     alike = sum(
-        len(numbers) == vectors.dimensions(sample.vector)
-        and vectors.similarity(vectors.from_numbers(numbers), sample.vector) >= _SAME_MODEL
+        vectors.are_alike(vectors.from_numbers(numbers), sample.vector)
         for sample, numbers in zip(samples, fresh, strict=False)
     )
     if 2 * alike < len(samples):  # not all, since a row can keep the vector of its earlier text

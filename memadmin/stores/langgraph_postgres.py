@@ -17,7 +17,12 @@ from memadmin.formats.langgraph import (
 )
 from memadmin.stores import langgraph_rows
 from memadmin.stores.base import not_a_store
-from memadmin.stores.langgraph_rows import MIGRATIONS_OF, VectorRow
+from memadmin.stores.langgraph_rows import (
+    ALL_ITEMS,
+    ITEMS_WITHOUT_A_VECTOR,
+    MIGRATIONS_OF,
+    VectorRow,
+)
 from memadmin.stores.postgres_tables import PostgresTables, Row, Vector, vector_from
 from memadmin.stores.vector_tables import not_understood
 
@@ -92,6 +97,10 @@ class LangGraphPostgresTables(PostgresTables):
             return []
         query = "SELECT prefix, key FROM store_vectors WHERE embedding IS NOT NULL LIMIT %s"
         return self.fetch(list({id_of(*key): None for key in self._rows(query, most)}))
+
+    def ids_without_a_vector(self) -> list[str]:
+        query = ITEMS_WITHOUT_A_VECTOR if self.layout["indexed"] else ALL_ITEMS
+        return [id_of(*key) for key in self._rows(query)]
 
     def create(self, layout: Layout) -> None:
         lacks_vectors = layout.get("dimensions") and not self.layout.get("indexed")

@@ -12,6 +12,13 @@ from memadmin.stores.vector_tables import not_understood
 
 _EXPECTED = {"store": COLUMNS, "store_vectors": VECTOR_COLUMNS}
 MIGRATIONS_OF = {"store": "store_migrations", "store_vectors": "vector_migrations"}
+ITEMS_WITHOUT_A_VECTOR = """
+SELECT prefix, key FROM store WHERE NOT EXISTS (
+    SELECT 1 FROM store_vectors AS v
+    WHERE v.prefix = store.prefix AND v.key = store.key AND embedding IS NOT NULL
+)
+"""
+ALL_ITEMS = "SELECT prefix, key FROM store"
 CHECKPOINTS = (
     "If the application uses a checkpointer, its saved conversations may quote these memories. "
     "Delete those threads with its delete_thread."

@@ -10,10 +10,15 @@ from memadmin.base.times import parse_time
 from memadmin.formats import vectors
 from memadmin.formats.base import Layout, LeftOut, Record
 from memadmin.formats.catalogue import LANGGRAPH
-from memadmin.formats.langgraph import COLUMNS, TIMES, VECTOR_COLUMNS, prefix_and_key
+from memadmin.formats.langgraph import COLUMNS, TIMES, VECTOR_COLUMNS, id_of, prefix_and_key
 from memadmin.stores import langgraph_rows
 from memadmin.stores.base import not_a_store, require_place
-from memadmin.stores.langgraph_rows import MIGRATIONS_OF, VectorRow
+from memadmin.stores.langgraph_rows import (
+    ALL_ITEMS,
+    ITEMS_WITHOUT_A_VECTOR,
+    MIGRATIONS_OF,
+    VectorRow,
+)
 from memadmin.stores.sqlite_file import SqliteFile, columns_of
 from memadmin.stores.sqlite_tables import SqliteTables
 
@@ -86,6 +91,11 @@ class LangGraphSqliteTables(SqliteTables):
         with self._reading() as db:
             keys = db.execute(f"SELECT DISTINCT prefix, key FROM {_LIVE_VECTORS} LIMIT ?", (most,))
             return self._items(db, keys.fetchall())
+
+    def ids_without_a_vector(self) -> list[str]:
+        query = ITEMS_WITHOUT_A_VECTOR if self.layout["indexed"] else ALL_ITEMS
+        with self._reading() as db:
+            return [id_of(*key) for key in db.execute(query)]
 
     def create(self, layout: Layout) -> None:
         if not self.layout or (layout.get("indexed") and not self.layout["indexed"]):

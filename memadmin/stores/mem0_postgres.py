@@ -55,6 +55,10 @@ class Mem0PostgresTables(PostgresTables):
         query = self._sql(f"{_SELECT} WHERE vector IS NOT NULL LIMIT %s")
         return [self._record(*row) for row in self._rows(query, most)] if self.layout else []
 
+    def ids_without_a_vector(self) -> list[str]:
+        query = self._sql("SELECT id::text FROM {table} WHERE vector IS NULL")
+        return [record_id for (record_id,) in self._rows(query)]
+
     def create(self, layout: Layout) -> None:
         """Mem0 makes its indexes only together with the table, so they are made here too."""
         if self.layout:

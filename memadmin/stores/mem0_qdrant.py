@@ -1,21 +1,19 @@
 """A Mem0 collection in the folder of a local Qdrant."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
 from memadmin.base import files, ownership
-from memadmin.base.errors import MemadminError, Temporary
 from memadmin.formats import vectors
 from memadmin.formats.base import Fields, Layout, Problem, Record
 from memadmin.formats.catalogue import MEM0
 from memadmin.stores import mem0_collections, qdrant_points
 from memadmin.stores.base import not_a_store, require_place
+from memadmin.stores.qdrant_lock import QdrantLock
 from memadmin.stores.qdrant_points import BadPoint
 from memadmin.stores.sqlite_file import SqliteFile, columns_of
 from memadmin.stores.sqlite_tables import SqliteTables
@@ -30,23 +28,19 @@ class QdrantTables(SqliteTables):
     format = MEM0
     path: Path
 
-    def __init__(self, folder: Path, collection: str | None, *, may_create: bool) -> None:
-        self.path = folder.resolve()
+    def __init__(self, lock: QdrantLock, collection: str | None, *, may_create: bool) -> None:
+        self.path = lock.folder
         require_place(self.path, may_create=may_create)
         self._is_target = may_create
-        self._lock_file: BinaryIO | None = None
-        try:
-            self._lock(to_write=False)
-            self._name = mem0_collections.choose(
-                collection, self._collections(), where=str(self.path), may_create=may_create
-            )
-            self.identity = f"mem0:{self.path}#{self._name}"
-            storage = self.path / "collection" / self._name / "storage.sqlite"
-            self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
-            self._survey()
-        except BaseException:
-            self.close()
-            raise
+        self._lock = lock
+        lock.take(to_write=False)
+        self._name = mem0_collections.choose(
+            collection, self._collections(), where=str(self.path), may_create=may_create
+        )
+        self.identity = f"mem0:{self.path}#{self._name}"
+        storage = self.path / "collection" / self._name / "storage.sqlite"
+        self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
+        self._survey()
 
     def scan(self, partition: str | None) -> Iterator[Record]:
         if self.layout:
@@ -66,12 +60,17 @@ class QdrantTables(SqliteTables):
             points = self._points(db, with_vectors=True)
             return list(islice((point for point in points if point.fields["vectors"]), most))
 
+    def ids_without_a_vector(self) -> list[str]:
+        with self._reading() as db:
+            points = self._points(db, with_vectors=True)
+            return [point.id for point in points if not point.fields["vectors"]]
+
     def create(self, layout: Layout) -> None:
         if self.layout:
             return
         owner = ownership.to_inherit(self.path)
         ownership.create_folder(self.path, owner)
-        self._lock(to_write=True)
+        self._lock.take(to_write=True)
         meta = self._meta()
         for folder in (self.path / "collection", self._file.path.parent):
             ownership.create_folder(folder, owner)
@@ -91,7 +90,7 @@ class QdrantTables(SqliteTables):
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        self._lock(to_write=True)
+        self._lock.take(to_write=True)
         with super().transaction() as db:
             yield db
 
@@ -114,47 +113,11 @@ class QdrantTables(SqliteTables):
         return [mem0_collections.history(self.path)]
 
     def wipe_deleted(self) -> None:
-        self._lock(to_write=True)
+        self._lock.take(to_write=True)
         super().wipe_deleted()
 
     def out_of_reach(self) -> Iterator[str]:
         return mem0_collections.out_of_reach(self._name, self._collections(), self.path)
-
-    def close(self) -> None:
-        super().close()
-        if self._lock_file:
-            self._lock_file.close()
-        self._lock_file = None
-
-    def _lock(self, *, to_write: bool) -> None:
-        """Take the lock that Qdrant takes. Without the lock's file, no program has the folder open.
-
-        Qdrant keeps every point in memory while it runs, so it would not see what memadmin wrote.
-        """
-        if os.name != "posix":
-            raise MemadminError(
-                "memadmin cannot take the lock of a local Qdrant folder on this system",
-                code="unsupported",
-                hint="Stop the application, and run memadmin under WSL.",
-            )
-        import fcntl
-
-        file = self.path / ".lock"
-        if to_write:
-            ownership.create_file(file)
-        if not file.exists():
-            return
-        self._lock_file = self._lock_file or file.open("r+b" if self._is_target else "rb")
-        try:
-            mode = fcntl.LOCK_EX if to_write else fcntl.LOCK_SH
-            fcntl.flock(self._lock_file, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Temporary(
-                f"{self.path} is in use: the application, or another memadmin, holds its lock",
-                code="locked",
-                hint="Local Qdrant admits one program at a time. Stop the application that uses "
-                "Mem0, then run this again.",
-            ) from None
 
     def _meta(self) -> Fields:
         file = self.path / "meta.json"

@@ -16,6 +16,7 @@ from memadmin.config.network import Network
 from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores.base import Source, Store, not_a_store
 from memadmin.stores.catalogue import Access, Address, archive_address, path_of
+from memadmin.stores.qdrant_lock import QdrantLock
 
 # The HTTP client and the ciphers are slow to load, so they are imported only where they are used.
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Opener(ExitStack):
         self.passphrase = passphrase
         self._as_of = as_of  # it picks among the archives in a folder
         self._chosen: dict[Address, Path] = {}
+        self._qdrant_locks: dict[Path, QdrantLock] = {}
         self._notify = notify
         self._halt = halt
 
@@ -123,6 +125,13 @@ class Opener(ExitStack):
                 hint="Leave out --embed-url and --embed-model.",
             )
         return self._open(address, "delete" if deletes else "write")
+
+    def qdrant_lock(self, folder: Path) -> QdrantLock:
+        """Return the lock that all of this command's stores in that Qdrant folder share."""
+        folder = folder.resolve()
+        lock = self._qdrant_locks.setdefault(folder, QdrantLock(folder))
+        self.callback(lock.release)
+        return lock
 
     def vector_store(self, tables: "VectorTables", partition: str | None, access: Access) -> Store:
         """Return a Mem0 or LangGraph store. A target embeds with the model that was named."""

@@ -1,15 +1,20 @@
 """Reads and writes the pickles in which local Qdrant keeps its points, without running any code."""
 
 import base64
+import datetime
 import io
+import json
 import pickle
 import uuid
+from typing import cast
 
 from memadmin.formats import vectors
 from memadmin.formats.base import Fields, Record
 from memadmin.formats.mem0 import is_payload, is_sparse_vector
 
 _MODULE = "qdrant_client.http.models.models"
+# Older versions of Qdrant pickle a payload's dates as they are. These classes only hold values.
+_DATE_CLASSES = ("date", "datetime", "timedelta", "timezone")
 
 
 class BadPoint(Exception):
@@ -26,11 +31,13 @@ class _Model:
 
 
 class _InertUnpickler(pickle.Unpickler):
-    """A pickle can call only what this hands it, and this hands it only `_Model`."""
+    """A pickle can call only what this hands it, which is `_Model` and the classes of dates."""
 
     def find_class(self, module: str, name: str) -> type:
         if module == _MODULE and name in ("PointStruct", "SparseVector"):
             return _Model
+        if module == "datetime" and name in _DATE_CLASSES:
+            return cast(type, getattr(datetime, name))
         raise BadPoint(f"it holds a Python object of type {f'{module}.{name}'[:80]!a}")
 
 
@@ -61,6 +68,8 @@ def load(data: bytes, point_id: str, *, with_vectors: bool) -> Fields:
         raise BadPoint("its payload is not JSON with text under `data`")
     if not (isinstance(named, dict) and named.keys() <= {"", "bm25"}):
         raise BadPoint("it has vectors that Mem0 does not write")
+    if b"datetime" in data:
+        payload = _with_dates_as_text(payload)
     fields: Fields = {"payload": payload, "vectors": {}}
     if with_vectors and named.get(""):
         try:
@@ -106,6 +115,15 @@ def _fields_of(model: object) -> dict[str, object]:
     raise BadPoint("it is not one of Qdrant's points")
 
 
+def _with_dates_as_text(payload: object) -> object:
+    """Return the payload as Qdrant shows it to Mem0, with each date in ISO 8601."""
+    try:
+        text = json.dumps(payload, default=lambda date: date.isoformat().replace("+00:00", "Z"))
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise BadPoint("its pickle is damaged") from None
+
+
 def _is_json(value: object, *, most_values: int) -> bool:
     """The limit stops a pickle whose lists contain themselves, or each other many times over."""
     waiting = [value]
@@ -116,7 +134,7 @@ def _is_json(value: object, *, most_values: int) -> bool:
             if most_values < 0 or (isinstance(each, dict) and set(map(type, each)) - {str}):
                 return False
             waiting += each.values() if isinstance(each, dict) else each
-        elif not isinstance(each, str | int | float | None):
+        elif not isinstance(each, str | int | float | datetime.date | None):
             return False
     return True
 

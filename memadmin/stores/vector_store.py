@@ -7,7 +7,7 @@ from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.formats import vectors
-from memadmin.formats.base import Layout, Problem, Record
+from memadmin.formats.base import Layout, Problem, Record, digest
 from memadmin.formats.placement import Placement
 from memadmin.formats.vector_rows import VectorFormat
 from memadmin.stores import embedding
@@ -16,6 +16,7 @@ from memadmin.stores.base import (
     CHANGED_MEANWHILE,
     Listed,
     Rejected,
+    Source,
     Store,
     Stored,
     WriteCheck,
@@ -42,29 +43,33 @@ class VectorStore(Store):
         self.exists = bool(tables.layout)
         self.takes_only_some = partition is not None
         self._tables = tables
-        self._partition = partition
+        self.partition = partition
+        self.embeds = embedder is not None
         self._embedder = embedder
         self._source_layout: Layout = {}
         self._large_rows: dict[str, int] = {}  # the size of each, by its id
         self._first_ids: list[str] = []
+        self._wrong_vectors: dict[str, bytes] = {}  # a hash of each row's, by its id
 
     @property
     def identity(self) -> str:
-        partition = f" ({self.format.partition_word} {self._partition})" if self._partition else ""
+        partition = f" ({self.format.partition_word} {self.partition})" if self.partition else ""
         return self._tables.identity + partition
 
     def hold_snapshots(self) -> None:
         self._tables.holds_snapshots = True
 
     def listing(self) -> Iterator[Listed]:
+        wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
         self._large_rows, self._first_ids = {}, []
-        for record in self._tables.scan(self._partition):
-            if self._partition is None or self.format.is_in(record, self._partition):
+        for record in self._tables.scan(self.partition):
+            if self.partition is None or self.format.is_in(record, self.partition):
                 if (size := record.size()) > _ORDINARY_ROW_BYTES:
                     self._large_rows[record.id] = size
                 if len(self._first_ids) < _ROWS_TO_SAMPLE:
                     self._first_ids.append(record.id)
-                yield Listed.of(record)
+                content_hash = wrong.get(record.id) or bytes.fromhex(record.version)
+                yield Listed(record.id, record.version, content_hash)
         self.left_out = self._tables.left_out
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
@@ -76,15 +81,44 @@ class VectorStore(Store):
                 yield from (found[each] for each in ids[start:end] if each in found)
                 start, size = end, 0
 
+    def content_hash(self, record: Record) -> bytes:
+        wrong = self._wrong_vectors.get(record.id)
+        if wrong and wrong == _hash_with_vectors(record):
+            return wrong
+        return super().content_hash(record)
+
+    def count_as_changed(self, ids: Sequence[str]) -> None:
+        """Make a run replace these rows: their content hash differs until their vectors change."""
+        self._wrong_vectors = {row.id: _hash_with_vectors(row) for row in self.read(ids)}
+
+    def ids_without_a_vector(self) -> list[str]:
+        """Return the ids of such rows, in this partition or any other."""
+        return self._tables.ids_without_a_vector() if self._tables.layout else []
+
+    def overlaps(self, other: Source) -> bool | None:
+        if not isinstance(other, VectorStore):
+            return None
+        if self._tables.identity == other._tables.identity:
+            ours, theirs = self.partition, other.partition
+            return not (ours and theirs) or self.format.partitions_overlap(ours, theirs)
+        return False if self.path and self.path == other.path else None  # two Qdrant collections
+
     def layout(self) -> Layout:
         """A user or namespace with no rows does not exist, and is likely a typing error."""
-        return {} if self._partition and not self._first_ids else self._tables.layout
+        return {} if self.partition and not self._first_ids else self._tables.layout
 
     def problems(self) -> Iterable[Problem]:
-        return self._tables.problems()
+        yield from self._tables.problems()
+        if self.format.vectors_are_optional and self.format.has_index(self._tables.layout):
+            remedy = (
+                "These have no vector, so a search with a query never finds them. If they should "
+                "have one, save each again, or copy the store to a new one with --embed-url."
+            )
+            for row in self.read(self.ids_without_a_vector()):
+                yield Problem("no-vector", remedy, row.id)
 
     def placement(self) -> Placement:
-        return self.format.placement(self._partition)
+        return self.format.placement(self.partition)
 
     def close(self) -> None:
         self._tables.close()
@@ -103,9 +137,9 @@ class VectorStore(Store):
             )
 
     def obstacle(self, record: Record) -> str | None:
-        if self._partition and not self.format.is_in(record, self._partition):
+        if self.partition and not self.format.is_in(record, self.partition):
             return (
-                f"it is not in the {self.format.partition_word} {self._partition}; "
+                f"it is not in the {self.format.partition_word} {self.partition}; "
                 "`store sync` can move it there"
             )
         return self._tables.obstacle(record)
@@ -114,7 +148,7 @@ class VectorStore(Store):
         if not to_write:
             unused = "Nothing needs writing, so no text is embedded and no vector changes."
             return WriteCheck(remarks=[unused] if self._embedder else [])
-        refusals = [] if same_kind or self._partition else [self._no_partition()]
+        refusals = [] if same_kind or self.partition else [self._no_partition()]
         brings_vectors = same_kind and (
             not self._source_layout or self.format.has_index(self._source_layout)
         )
@@ -132,7 +166,7 @@ class VectorStore(Store):
         whose = "the target's own texts"
         if not samples:  # all users and namespaces share one model
             samples = embedding.choose_samples(self._tables.sample(_ROWS_TO_SAMPLE), self.format)
-            whose += f", from another {self.format.partition_word}" if self._partition else ""
+            whose += f", from another {self.format.partition_word}" if self.partition else ""
         layout = self._tables.layout
         if mismatch := embedding.model_mismatch(embedder, samples, layout.get("dimensions")):
             return WriteCheck([mismatch])
@@ -176,12 +210,9 @@ class VectorStore(Store):
         )
 
     def _no_endpoint(self, to_write: int) -> Refused:
-        return Refused(
+        return model_needed(
             f"{count(to_write, 'record')} would have no vector, and {self.format.program}'s search "
-            "never finds a row without one",
-            code="embeddings-needed",
-            hint="Name the application's embedding model with --embed-url and --embed-model, such "
-            "as: --embed-url http://localhost:11434/v1 --embed-model nomic-embed-text.",
+            "never finds a row without one"
         )
 
     # Writing
@@ -259,7 +290,7 @@ class VectorStore(Store):
         size = self._tables.layout.get("dimensions")
         if any(vectors.dimensions(vector) != size for vector in row.fields["vectors"].values()):
             return "its vector has another size than the target's"
-        if self._partition and not self.format.is_in(row, self._partition):
+        if self.partition and not self.format.is_in(row, self.partition):
             return self.obstacle(row)
         return None
 
@@ -273,5 +304,18 @@ class VectorStore(Store):
         return {
             record.id: record
             for record in self._tables.fetch(ids)
-            if self._partition is None or self.format.is_in(record, self._partition)
+            if self.partition is None or self.format.is_in(record, self.partition)
         }
+
+
+def model_needed(message: str) -> Refused:
+    return Refused(
+        message,
+        code="embeddings-needed",
+        hint="Name the application's embedding model, for example: --embed-url "
+        "http://localhost:11434/v1 --embed-model nomic-embed-text",
+    )
+
+
+def _hash_with_vectors(row: Record) -> bytes:
+    return digest(repr((row.version, sorted(row.fields["vectors"].items()))).encode())

@@ -35,6 +35,10 @@ class VectorTables(ABC):
         """Return some rows that have vectors, from any partition."""
 
     @abstractmethod
+    def ids_without_a_vector(self) -> list[str]:
+        """Return those of every partition. This is called only if the tables exist."""
+
+    @abstractmethod
     def create(self, layout: Layout) -> None:
         """Create whatever the layout has and the database lacks. Change nothing that exists."""
 

@@ -15,6 +15,7 @@ from memadmin.stores import mcp_memory
 from memadmin.stores.base import Rejected, Stored
 from memadmin.stores.mcp_memory import McpMemoryStore
 from tests.support.stores import SAMPLES, texts_of, tree
+from tests.support.vector_stores import write_notes
 
 SAMPLE = (SAMPLES / "mcp-memory/memory.jsonl").read_bytes()
 EXPECTED = json.loads((SAMPLES / "mcp-memory/expected.json").read_bytes())
@@ -225,3 +226,30 @@ def test_a_mark_that_names_an_unsafe_path_is_only_text(path):
     mark = "Copied by memadmin: " + json.dumps({"memadmin": "file", "path": path})
     [memory] = MCP_MEMORY.placement().read(record(entity("forged", "text", mark)))
     assert (memory.path, memory.origin, memory.marked) == (None, "mcp-memory:entity/forged", False)
+
+
+def test_a_graph_matches_its_synced_copy_until_an_observation_changes(memadmin):
+    GRAPH.write_bytes(SAMPLE)
+    memadmin("store", "sync", ADDRESS, "memory-tool:notes", "--execute").expect(0)
+    memadmin("store", "diff", ADDRESS, "memory-tool:notes").expect(0)
+    GRAPH.write_bytes(SAMPLE.replace(b"Reviews on", b"Naps on"))
+    memadmin("store", "diff", ADDRESS, "memory-tool:notes").expect(1)
+
+
+def test_the_hint_says_how_to_replace_a_changed_entity(memadmin):
+    GRAPH.write_bytes(SAMPLE)
+    memadmin("store", "backup", ADDRESS, "backup.jsonl").expect(0)
+    GRAPH.write_bytes(SAMPLE.replace(b"Reviews on", b"Naps on"))
+    copy = memadmin("store", "copy", "archive:backup.jsonl", ADDRESS, "--merge").expect(3)
+    assert "store sync" in copy.err
+    restore = ("store", "restore", "backup.jsonl", ADDRESS, "--merge", "--execute")
+    assert "--overwrite" in memadmin(*restore).expect(3).err
+    memadmin(*restore, "--overwrite", "--backup", "changed.jsonl").expect(0)
+    assert GRAPH.read_bytes() == SAMPLE
+
+
+def test_the_advice_does_not_count_an_erased_copy(memadmin):
+    sync = ("store", "sync", write_notes({"a.md": "nuts", "b.md": "tea"}), ADDRESS, "--execute")
+    memadmin(*sync).expect(0)
+    memadmin("store", "erase", ADDRESS, "--match", "nuts", "--confirm-count", "1", "--execute")
+    assert "the 1 copied entity" in memadmin(*sync, "--recreate").expect(0).out

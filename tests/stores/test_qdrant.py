@@ -3,11 +3,13 @@
 import fcntl
 import json
 import pickle
+from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 
 from memadmin.formats.base import Record
+from memadmin.formats.catalogue import MEM0
 from memadmin.stores import qdrant_points
 from memadmin.stores.catalogue import parse_address
 from tests.support.stores import fill, new_opener, texts_of, tree
@@ -61,6 +63,22 @@ def test_a_strange_pickle_is_refused_and_runs_nothing(memadmin, address, data, w
     refused = memadmin("store", "inspect", address, "--json").expect(1)
     assert (refused.code, ID in refused.err, why in refused.err) == ("not-understood", True, True)
     assert not Path("was-run").exists()
+
+
+def test_dates_are_read_as_qdrant_shows_them():
+    dates = {
+        "2026-01-02": date(2026, 1, 2),
+        "2026-01-02T03:04:05.600000": datetime.fromisoformat("2026-01-02T03:04:05.6"),
+        "2026-01-02T00:00:00Z": datetime(2026, 1, 2, tzinfo=UTC),
+        "2026-01-02T00:00:00-03:30": datetime(2026, 1, 2, tzinfo=timezone(timedelta(hours=-3.5))),
+    }
+    data = point({"data": "text", "when": list(dates.values())})
+    assert qdrant_points.load(data, ID, with_vectors=False)["payload"]["when"] == list(dates)
+
+
+def test_a_redacted_point_loses_the_keywords_of_its_old_text():
+    fields = {"payload": {"data": "new"}, "vectors": {}, "bm25": {"indices": [1], "values": [1]}}
+    assert "bm25" not in MEM0.edited(Record(ID, "", fields), fields).fields
 
 
 def test_the_latest_of_a_points_rows_counts_and_all_are_erased(memadmin, address):

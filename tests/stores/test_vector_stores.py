@@ -15,6 +15,7 @@ from tests.support.vector_stores import (
     dump,
     expected,
     load_sample,
+    part_of,
     sql,
     whole,
     write_notes,
@@ -23,17 +24,12 @@ from tests.support.vector_stores import (
 each_kind = pytest.mark.parametrize("kind", SAMPLE_OF)
 each_program = pytest.mark.parametrize("kind", ["mem0", "langgraph"])
 EXECUTE = ("--execute", "--json")
-PART = {"mem0": "#mem0/", "langgraph": "#memories."}  # what stands before a user's name
 NOTES = {
     "a/plain.md": "plain",
     "nul and its symbol.md": "a\0b\u2400c\0",
     "blank.txt": " \n",
     "温室/é.md": "\ufeff---\r\nkind: profile\r\n---\r\n\\u0000 '%s' 🌱",
 }
-
-
-def part_of(address, user):
-    return whole(address) + PART[address.partition(":")[0].removesuffix("-postgres")] + user
 
 
 @each_kind

@@ -18,11 +18,16 @@ SAMPLE_OF = {
     "langgraph": "langgraph-sqlite",
     "langgraph-postgres": "langgraph-postgres",
 }
+PART = {"mem0": "#mem0/", "langgraph": "#memories."}  # what stands before a user's name
 POINTS = "collection/mem0/storage.sqlite"
 
 
 def whole(address):
     return address.partition("#")[0]
+
+
+def part_of(address, user):
+    return whole(address) + PART[address.partition(":")[0].removesuffix("-postgres")] + user
 
 
 def expected(kind):

@@ -1,0 +1,123 @@
+"""Compares the vectors of two Mem0 stores, or of two LangGraph stores.
+
+A row's content hash leaves out its vectors, so that a copy with another embedding model is still a
+copy. The planner therefore cannot see a lost or outdated vector. These checks look for both.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from memadmin.base.errors import NotVerified, Refused
+from memadmin.base.words import count, some
+from memadmin.formats import vectors
+from memadmin.formats.base import Record
+from memadmin.jobs.session import Session
+from memadmin.planning.policy import Policy
+from memadmin.planning.result import Result
+from memadmin.stores.base import Source
+from memadmin.stores.filtered import FilteredSource
+from memadmin.stores.vector_store import VectorStore, model_needed
+
+_ROWS_AT_A_TIME = 500
+_REPAIR = (
+    "To put the source's vectors back, restore its backup into the target with --overwrite "
+    "--backup FILE."
+)
+
+
+@dataclass
+class VectorDifferences:
+    """The ids of rows that have the same content in two stores, but not the same vectors."""
+
+    only_in_a: list[str] = field(default_factory=list)  # only A's row has a usable vector
+    only_in_b: list[str] = field(default_factory=list)
+    unlike: list[str] = field(default_factory=list)  # as if two models had made the vectors
+
+
+def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferences:
+    """Compare rows that both stores have listed."""
+    found = VectorDifferences()
+    for in_a, in_b in _same_rows(a, b, ids):
+        of_a, of_b = _usable_vectors(in_a), _usable_vectors(in_b)
+        if bool(of_a) != bool(of_b):
+            (found.only_in_a if of_a else found.only_in_b).append(in_a.id)
+        elif not all(vectors.are_alike(of_a[name], of_b[name]) for name in of_a.keys() & of_b):
+            found.unlike.append(in_a.id)
+    return found
+
+
+def check_before_copying(
+    source: FilteredSource, target: VectorStore, policy: Policy, session: Session
+) -> None:
+    if policy.secrets == "redact" and not target.embeds:
+        _refuse_outdated_vectors(source, target)
+    if not (wrong := _wrong_in_target(source, target, policy)):
+        return
+    if policy.overwrite:
+        target.count_as_changed(wrong)
+    elif policy.merge or policy.syncing:  # these leave the target's edits as they are
+        session.warn(f"{_in_words(wrong)}. {_REPAIR}")
+    else:
+        raise Refused(
+            f"{_in_words(wrong)}; nothing was written",
+            code="vectors-differ",
+            hint=f"{_REPAIR} To leave those rows as they are, add --merge.",
+        )
+
+
+def verified(result: Result, source: Source, target: VectorStore, policy: Policy) -> Result:
+    """With --verify full, fail the run if the target lacks a vector that it should now have."""
+    keeps_edits = (policy.merge or policy.syncing) and not policy.overwrite
+    if result.error or policy.verify != "full" or keeps_edits:
+        return result
+    if wrong := _wrong_in_target(source, target, policy):
+        error = NotVerified(_in_words(wrong), code="vectors-differ", hint=_REPAIR)
+        return replace(result, outcome=None, error=error)
+    return result
+
+
+def _wrong_in_target(source: Source, target: VectorStore, policy: Policy) -> list[str]:
+    """Return the rows that have lost their vectors and, with --verify full, those with others."""
+    if policy.verify == "full":
+        suspects = {listed.id for listed in target.listing()}
+    else:
+        suspects = set(target.ids_without_a_vector())
+    if not suspects:
+        return []
+    ids = [listed.id for listed in source.listing() if listed.id in suspects]
+    found = compare_vectors(source, target, ids)
+    return found.only_in_a + ([] if target.embeds else found.unlike)
+
+
+def _refuse_outdated_vectors(source: FilteredSource, target: VectorStore) -> None:
+    """A vector gives away much of its text, so a redacted row must be embedded again."""
+    versions = {listed.id: listed.content_hash for listed in source.listing()}
+    to_write = {each: versions[each] for each in source.redacted if each in versions}
+    for listed in target.listing() if to_write else ():
+        if to_write.get(listed.id) == listed.content_hash:
+            del to_write[listed.id]
+    if outdated := [row.id for row in source.read(list(to_write)) if row.fields["vectors"]]:
+        raise model_needed(
+            f"{count(len(outdated), 'redacted record')} would keep the vector of a text with a "
+            f"secret in it: {some(outdated)}; nothing was written"
+        )
+
+
+def _same_rows(a: Source, b: Source, ids: Sequence[str]) -> Iterator[tuple[Record, Record]]:
+    for start in range(0, len(ids), _ROWS_AT_A_TIME):
+        batch = ids[start : start + _ROWS_AT_A_TIME]
+        in_b = {row.id: row for row in b.read(batch)}
+        for row in a.read(batch):
+            if row.id in in_b and in_b[row.id].version == row.version:
+                yield row, in_b[row.id]
+
+
+def _usable_vectors(row: Record) -> dict[str, str]:
+    return {name: v for name, v in row.fields["vectors"].items() if vectors.can_be_found(v)}
+
+
+def _in_words(ids: Sequence[str]) -> str:
+    return (
+        f"the target has {count(len(ids), 'row')} with the source's text but without its vector, "
+        f"so a search may miss {some(ids)}"
+    )

@@ -1,0 +1,115 @@
+"""What only the vectors show, and runs between two parts of one Mem0 or LangGraph database."""
+
+import pytest
+
+from memadmin.formats.base import Record
+from memadmin.stores.catalogue import parse_address
+from memadmin.stores.vector_store import VectorStore
+from tests.support.stores import fill, new_opener, texts_of
+from tests.support.vector_stores import SAMPLE_OF, dump, load_sample, part_of, whole, write_notes
+
+each_kind = pytest.mark.parametrize("kind", SAMPLE_OF)
+each_program = pytest.mark.parametrize("kind", ["mem0", "langgraph"])
+EXECUTE = ("--execute", "--json")
+OVERWRITE = ("--overwrite", "--backup", "overwritten.jsonl")
+
+
+def without_vectors(row):
+    return Record(row.id, row.version, row.fields | {"vectors": {}})
+
+
+def rows_of(address):
+    with new_opener() as opener:
+        store = opener.source(parse_address(address))
+        return list(store.read([listed.id for listed in store.listing()]))
+
+
+@each_kind
+def test_a_lost_vector_is_noticed_and_can_be_restored(memadmin, new_store, kind):
+    store = load_sample(kind, new_store)
+    before, row = dump(store), next(r for r in rows_of(store) if "Carniolan" in str(r.fields))
+    memadmin("store", "backup", store, "backup.jsonl").expect(0)
+    with new_opener() as opener:
+        target = opener.target(parse_address(store))
+        list(target.replace([without_vectors(row)], only_if=lambda _: True))
+
+    diff = memadmin("store", "diff", "archive:backup.jsonl", store, "--json").expect(1).json
+    assert (diff["onlyInA"], diff["onlyInB"]) == ([row.id], [])
+    seen = memadmin("store", "inspect", store, "--json").expect(0).json
+    assert row.id in {each["code"]: each["ids"] for each in seen["findings"]}["no-vector"]
+    restore = ("store", "restore", "backup.jsonl", store)
+    assert memadmin(*restore, "--json").expect(3).code == "vectors-differ"
+    assert row.id in memadmin(*restore, "--merge", *EXECUTE).expect(0).err
+    assert memadmin(*restore, *OVERWRITE, *EXECUTE).expect(0).json["copied"] == 1
+    assert dump(store) == before
+    assert memadmin("store", "inspect", "archive:overwritten.jsonl", "--json").json["stable"]
+
+
+@each_program
+def test_another_models_vectors_are_noticed(memadmin, new_store, embedder, kind):
+    source, target = new_store(kind, "one"), whole(new_store(kind, "two"))
+    memadmin("store", "sync", write_notes({"a.md": "a"}), source, *EXECUTE, *embedder.options())
+    copy = ("store", "copy", source, target, "--verify", "full", *EXECUTE)
+    memadmin(*copy, *embedder.options("other-64")).expect(0)
+    assert "different vectors for 1 row" in memadmin("store", "diff", source, target).expect(0).err
+    assert memadmin(*copy).expect(3).code == "vectors-differ"
+
+
+def test_a_full_verification_reads_the_written_vectors(memadmin, new_store, monkeypatch):
+    source, write = load_sample("mem0", new_store), VectorStore.write
+    monkeypatch.setattr(
+        VectorStore, "write", lambda s, rows: write(s, [*map(without_vectors, rows)])
+    )
+    copy = memadmin("store", "copy", source, "mem0:two", "--verify", "full", *EXECUTE)
+    assert copy.expect(4).code == "vectors-differ"
+
+
+@each_program
+def test_a_redacted_row_does_not_keep_its_vector(memadmin, new_store, embedder, kind):
+    source, target = new_store(kind, "one"), new_store(kind, "two")
+    notes = write_notes({"a.md": "the key is AKIA" + "A" * 16})
+    memadmin("store", "sync", notes, source, *EXECUTE, *embedder.options()).expect(0)
+    copy = ("store", "copy", source, target, "--secrets", "redact")
+    assert memadmin(*copy, "--json").expect(3).code == "embeddings-needed"
+    embedder.requests.clear()
+    memadmin(*copy, *EXECUTE, *embedder.options()).expect(0)
+    assert "AKIA" not in str(embedder.texts)
+    assert rows_of(target)[0].fields["vectors"] != rows_of(source)[0].fields["vectors"]
+    memadmin(*copy, *EXECUTE).expect(0)  # it has nothing left to embed
+
+
+@each_kind
+def test_one_user_syncs_to_another_in_the_same_store(memadmin, new_store, embedder, kind):
+    ana, bo = (part_of(store, user) for store in [new_store(kind, "one")] for user in ("ana", "bo"))
+    fill(memadmin, ana, ["her own"])
+    memadmin("store", "sync", ana, bo, *EXECUTE, *embedder.options()).expect(0)
+    assert len(texts_of(ana)) == len(texts_of(bo)) == 1
+    memadmin("store", "diff", ana, bo).expect(0)
+    wider = [whole(ana)] + [f"{whole(ana)}#memories"] * kind.startswith("langgraph")
+    for source in wider:
+        refused = memadmin("store", "sync", source, bo, "--merge", *EXECUTE, *embedder.options())
+        assert refused.expect(3).code == "same-store"
+    memadmin("store", "undo", ana, bo, *EXECUTE).expect(0)
+    assert len(texts_of(whole(ana))) == 1
+
+
+def test_one_command_can_use_two_collections_of_a_qdrant_folder(memadmin, new_store):
+    folder = load_sample("mem0", new_store)
+    both = f"{folder}#mem0", f"{folder}#second"
+    memadmin("store", "copy", *both, "--include-expired", *EXECUTE).expect(0)
+    erase = ("store", "erase", *both, "--match", "Carniolan", "--confirm-count", "2")
+    memadmin(*erase, *EXECUTE).expect(0)
+    assert [len(texts_of(each)) for each in both] == [9, 9]
+
+
+@each_program
+def test_a_synced_memory_matches_and_stays_out_once_erased(memadmin, new_store, embedder, kind):
+    notes, store = write_notes({"a.md": "peanuts", "b.md": "tea"}), new_store(kind, "one")
+    sync = ("store", "sync", notes, store, "--recreate", *EXECUTE, *embedder.options())
+    memadmin(*sync).expect(0)
+    memadmin("store", "diff", notes, store).expect(0)
+    memadmin("store", "backup", store, "backup.jsonl").expect(0)
+    memadmin("store", "erase", store, "--match", "peanuts", "--confirm-count", "1", *EXECUTE)
+    memadmin(*sync).expect(0)
+    memadmin("store", "restore", "backup.jsonl", store, *EXECUTE).expect(0)
+    assert texts_of(store) == ["tea"]
