@@ -108,7 +108,9 @@ def database(request, monkeypatch, isolated):
     """Makes an empty PostgreSQL database, and puts its URL in the named variable."""
 
     def make(variable):
-        url = request.getfixturevalue("postgres_server").new_database()
+        server = request.getfixturevalue("postgres_server")
+        url = server.new_database()
+        request.addfinalizer(lambda: server.drop_database(url))
         monkeypatch.setenv(variable, url)
         return url
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psycopg
 
+from tests.support.speed import memory_folder
+
 PASSWORD = "pg-password-7f3a9c"
 
 
@@ -47,6 +49,11 @@ class Server:
             admin.execute(f"CREATE DATABASE {name} {strategy}")
         return self.url(name)
 
+    def drop_database(self, url):
+        """Even an empty one takes 7 MB, in hundreds of files."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def make_logins_cheap(self):
         """Checking the password takes half of each connection's time. Version 16 can hash less."""
         with psycopg.connect(self.url("postgres")) as admin:
@@ -63,7 +70,8 @@ def running_server(*, durable=False):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(prefix="memadmin-pg-") as folder:
+    parent = None if durable else memory_folder()
+    with tempfile.TemporaryDirectory(prefix="memadmin-pg-", dir=parent) as folder:
         Path(folder, "password").write_text(PASSWORD)
         if user:
             shutil.chown(folder, user)

@@ -1,4 +1,7 @@
-"""Spares a run the costs that every test would pay. `conftest.py` loads it as a plugin."""
+"""Spares a run the costs that every test would pay. `conftest.py` loads it as a plugin.
+
+PYTEST_DONT_REWRITE: it has no assertions, and is imported before pytest could rewrite them.
+"""
 
 import gc
 import os
@@ -10,8 +13,8 @@ _SLOWEST_FILES = ("test_runbooks.py", "test_demo.py", "test_schedules.py")
 
 def pytest_configure():
     """Keep the tests' folders in memory, where `fsync` does not wait for a disk."""
-    if _is_usable(_MEMORY_FOLDER):
-        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY_FOLDER)
+    if folder := memory_folder():
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", folder)
 
 
 def pytest_collection_modifyitems(items):
@@ -24,9 +27,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-def _is_usable(folder):
-    """A container's is often tiny, and does not let the tests' scripts run."""
-    if not os.access(folder, os.W_OK):
-        return False
-    facts = os.statvfs(folder)
-    return facts.f_bavail * facts.f_frsize >= _ROOM_NEEDED and not facts.f_flag & os.ST_NOEXEC
+def memory_folder():
+    """None if it is unfit. A container's is often tiny, and does not let the tests' scripts run."""
+    if not os.access(_MEMORY_FOLDER, os.W_OK):
+        return None
+    facts = os.statvfs(_MEMORY_FOLDER)
+    has_room = facts.f_bavail * facts.f_frsize >= _ROOM_NEEDED
+    return _MEMORY_FOLDER if has_room and not facts.f_flag & os.ST_NOEXEC else None
