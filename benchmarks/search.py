@@ -1,11 +1,14 @@
-"""Searching 100,000 records of 1 KB, against reading them with `store inspect`."""
+"""Searching 100,000 records of 1 KB, against a plain read of the same records."""
 
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.harness import Figure, Run, bench
 
 COUNT = 100_000
 REPEATS = 3
+PLAIN_READ = Path(__file__).with_name("plain_read.py")
 TEXT = "0000007 "  # it begins one record, and every other one is searched to its end
 
 
@@ -17,7 +20,8 @@ def search(count: int = COUNT) -> Iterator[Figure]:
         for store in ("memory-tool:notes", "memedge:rows.sqlite", "archive:backup.jsonl"):
             reads, searches = [], []
             for _ in range(REPEATS):
-                reads.append(b.memadmin("store", "inspect", store))
+                reads.append(b.measure(sys.executable, PLAIN_READ, store))
+                assert int(b.output()) == count
                 searches.append(b.memadmin("store", "search", TEXT, store))
             yield from _figures(store.partition(":")[0], reads, searches)
 

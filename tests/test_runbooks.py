@@ -229,6 +229,7 @@ def test_back_up_and_restore(service, monkeypatch):
     (archive,) = (Path.home() / "backups").iterdir()
     passphrase = (Path.home() / "passphrase.txt").read_text().strip()
     assert passphrase != "correct horse"
+    assert [old.read_text() for old in Path.home().glob("passphrase-*")] == ["correct horse\n"]
     assert sorted(archives.texts(archive, passphrase)) == sorted(notes(1) * 2)
 
 

@@ -50,7 +50,7 @@ def choose(
     *older, chosen = in_time
     notify(f"Using {chosen.path}, made {times.iso(chosen.time)}.")
     if chosen.time > times.now():
-        notify("warning: that date is in the future, so a clock was wrong. See --as-of.")
+        notify("warning: that date is in the future. To use an earlier archive, give --as-of.")
     try:
         return Archive(chosen.path, passphrase)
     except BadArchive as error:
@@ -84,11 +84,11 @@ def _by_store(
         stores.setdefault(dated.series, []).append(_Candidate(dated.time, path))
     found = [each.path for store in stores.values() for each in store]
     for path, fault in unreadable:
-        # Its date is not known. Unless its file is older than another, it may well be the newest.
+        # Its date is unknown. It may be the newest, unless another file was modified after it.
         if not any(each.stat().st_mtime > path.stat().st_mtime for each in found):
-            fault.hint += " It may be the folder's newest archive, so to use another, name that."
+            fault.hint += " It may be the newest in the folder. To use another, give its path."
             raise fault
-        notify(f"warning: {fault.message}. It is passed over.")
+        notify(f"warning: {fault.message}. It is ignored.")
     return {series: sorted(store) for series, store in stores.items()}
 
 

@@ -55,7 +55,7 @@ def _may_hold_records(path: Path) -> bool:
     except OSError:
         return True  # whoever opens it will report why it cannot be read
     if names.is_draft(path.name) and len(start) < packing.SHORTEST_USEFUL_DRAFT:
-        return True  # a longer one must show that it is not the draft of some other command
+        return True  # too short to tell. A longer one may be another command's draft
     return packing.looks_like_archive(start) or packing.looks_like_damaged_archive(start)
 
 

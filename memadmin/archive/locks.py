@@ -6,8 +6,8 @@ frees them if a run is killed. Where the file system has no locks, every run goe
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from memadmin.archive import names
@@ -19,6 +19,16 @@ from memadmin.base.errors import Temporary
 def changing(folder: Path) -> Iterator[None]:
     """Hold this while rewriting or removing archives or drafts. It excludes every other writer."""
     with _locked_folder(folder, shared=False):
+        yield
+
+
+@contextmanager
+def changing_all(paths: Sequence[Path]) -> Iterator[None]:
+    """Hold `changing` on each of these folders, and on the folder of each of these files."""
+    existing = [path.resolve() for path in paths if path.exists()]
+    with ExitStack() as held:
+        for folder in sorted({path if path.is_dir() else path.parent for path in existing}):
+            held.enter_context(changing(folder))
         yield
 
 
@@ -46,7 +56,7 @@ def series(folder: Path, name: str) -> Iterator[bool]:
             if not _try_lock(descriptor, shared=False):
                 yield False
                 return
-            if os.fstat(descriptor).st_nlink:  # or its holder removed it after it was opened here
+            if os.fstat(descriptor).st_nlink:  # otherwise its last holder has removed it: try again
                 try:
                     yield True
                 finally:

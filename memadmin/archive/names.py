@@ -24,7 +24,10 @@ class Dated(NamedTuple):
 
 
 def series_of(source: str) -> str:
-    """Return a short name for a store: its kind, the end of its identity, and a hash of it all."""
+    """Return the series of a store, which is how the names of all its archives begin.
+
+    It has the store's kind, the last part of its address, and a hash of its whole identity.
+    """
     kind, _, place = source.lower().partition(" (")[0].partition(":")
     words = re.findall(r"[a-z0-9]+", f"{kind[:20]} {place.rstrip('/').rpartition('/')[2][:40]}")
     digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()

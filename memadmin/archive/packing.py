@@ -45,7 +45,7 @@ class Packer:
         self._gzip = zlib.compressobj(wbits=_GZIP_FORMAT) if packing.compressed else None
         self._write = (self._sealer or file).write
         self._expanded_bytes = self._compressed_bytes = 0
-        self.can_finish = True  # not twice, and not after a write that may have stopped halfway
+        self.can_finish = True  # False once finished, or after a write that failed halfway
 
     def write(self, data: bytes) -> None:
         self.can_finish = False
@@ -81,7 +81,7 @@ class Spool:
     """A temporary file with no name, sealed under a random key that only this process has."""
 
     def __init__(self) -> None:
-        self._key = secrets.token_hex(32)  # it cannot be guessed, so the lowest cost will do
+        self._key = secrets.token_hex(32)  # it cannot be guessed, so Argon2 can be cheap
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (`close` closes it)
         self._sealer = sealing.Sealer(self._file, self._key, sealing.Cost(8, 1, 1))
 
@@ -106,7 +106,7 @@ class Unpacked(NamedTuple):
 def unpack(
     file: IO[bytes], passphrase: Callable[[], str], cleanup: ExitStack, *, name: str, is_draft: bool
 ) -> Unpacked:
-    """Take off each layer that the file's content shows. A draft may end at any byte."""
+    """Decompress and unseal the file, as far as its content needs. A draft may end at any byte."""
     compressed, secret = False, None
     if _start_of(file).startswith(_GZIP_MAGIC):  # perhaps someone ran gzip on a sealed archive
         compressed, file = True, spooled(_expand(file, name, is_draft), cleanup)
@@ -161,7 +161,7 @@ def not_an_archive(name: str) -> BadArchive:
 
 
 def damaged(name: str, how: str) -> BadArchive:
-    return BadArchive(f"the archive {name} is unusable: {how}", hint="Use another copy.")
+    return BadArchive(f"the archive {name} is unusable: {how}", hint=sealing.DAMAGED_HINT)
 
 
 def _start_of(file: IO[bytes]) -> bytes:

@@ -42,7 +42,7 @@ def reasons_to_keep(
             if (period := _PERIODS[rule](made[index])) not in periods:
                 periods.add(period)
                 reasons[index].append(rule)
-            elif index == newest_first[-1]:  # the rule has some of its count to spare
+            elif index == newest_first[-1]:  # the rule found fewer periods than it may keep
                 reasons[index].append(f"oldest {rule}")
     if newest_first and not reasons[newest_first[0]]:
         reasons[newest_first[0]].append("newest")

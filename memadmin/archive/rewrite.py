@@ -35,7 +35,7 @@ def rewrite(
         with create_private(draft) as file:
             ownership.give(file.fileno(), ownership.Owner(before.st_uid, before.st_gid))
             packer = Packer(file, packing)
-            # Without some of its records, the archive no longer stands for the store's listing.
+            # Once records are dropped, the next backup must not repeat this one as unchanged.
             header = archive.header._replace(listing=None) if keep else archive.header
             writer = ArchiveWriter(packer.write, header)
             for section in archive.sections:

@@ -21,7 +21,9 @@ MAGIC = b"memadmin-sealed\n"
 VERSION = 1
 CHUNK_BYTES = 1 << 16
 
-# These are read from the header before it can be authenticated.
+DAMAGED_HINT = "A damaged archive cannot be repaired. Replace it with a good copy, or delete it."
+
+# Limits on the parameters that are read from the header before it can be authenticated.
 MAX_KDF_MEMORY_KIB = 1 << 20
 MAX_KDF_PASSES = 10
 MAX_KDF_LANES = 16
@@ -29,7 +31,7 @@ MAX_KDF_LANES = 16
 _PARAMETERS = struct.Struct(">16sBIIB16s")  # magic, version, memory, passes, lanes, salt
 _HEADER_BYTES = _PARAMETERS.size + 32
 _SEALED_CHUNK_BYTES = CHUNK_BYTES + 16
-_MOST_BYTES_WAITING = 8 << 20  # for the keys
+_MOST_BYTES_WAITING = 8 << 20  # how much is buffered while the keys are being derived
 
 
 class Cost(NamedTuple):
@@ -40,7 +42,7 @@ class Cost(NamedTuple):
 
 @lru_cache(maxsize=4)  # one run may open the same archive again, and this is slow by design
 def _keys(passphrase: str, salt: bytes, cost: Cost) -> tuple[bytes, ChaCha20Poly1305]:
-    """The header's key and the chunks' cipher."""
+    """Return the header's key and the chunks' cipher."""
     secret = unicodedata.normalize("NFC", passphrase).encode("utf-8", "surrogateescape")
     keys = hash_secret_raw(secret, salt, cost.passes, cost.memory_kib, cost.lanes, 64, Type.ID)
     return keys[:32], ChaCha20Poly1305(keys[32:])
@@ -55,7 +57,7 @@ class Writable(Protocol):
 
 
 class Sealer:
-    """The keys take a while to derive, so another thread does that while the first data arrives."""
+    """Encrypts data into a file. Another thread derives the keys while the first data arrives."""
 
     def __init__(self, file: Writable, passphrase: str, cost: Cost) -> None:
         salt = os.urandom(16)
@@ -95,7 +97,7 @@ class Sealer:
 def unseal(
     file: IO[bytes], passphrase: Callable[[], str], *, name: str = "file", is_draft: bool = False
 ) -> IO[bytes]:
-    """The plaintext as a seekable file. No byte is handed out before its chunk is authenticated.
+    """Return the plain text as a seekable file. Each chunk is authenticated before it is read.
 
     A draft may end anywhere, and then gives the chunks that are whole.
     """
@@ -105,7 +107,8 @@ def unseal(
     _, version, memory_kib, passes, lanes, salt = _PARAMETERS.unpack_from(header)
     if version != VERSION:
         raise BadArchive(
-            f"the archive {name} has a seal of version {version}", hint="Upgrade memadmin."
+            f"the archive {name} has a seal of version {version}, which this memadmin cannot read",
+            hint="Upgrade memadmin.",
         )
     if not (
         1 <= lanes <= MAX_KDF_LANES
@@ -170,4 +173,4 @@ class _Plaintext(io.RawIOBase):
 
 
 def _damaged(name: str, how: str) -> BadArchive:
-    return BadArchive(f"the sealed archive {name} is unusable: {how}", hint="Use another copy.")
+    return BadArchive(f"the sealed archive {name} is unusable: {how}", hint=DAMAGED_HINT)

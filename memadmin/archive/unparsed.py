@@ -1,7 +1,7 @@
 """Checks and copies an archive's lines without parsing its records, which is many times quicker.
 
 The digest covers every line, so this finds any damage. It does not find a forged record that
-`Archive` would refuse, so nothing is restored on the strength of it.
+`Archive` would refuse, so a restore never relies on it.
 """
 
 import hashlib

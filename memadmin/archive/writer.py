@@ -20,7 +20,7 @@ class Header(NamedTuple):
 
 
 def closing_digest(lines: "hashlib._Hash", count: int, stable: bool) -> str:
-    """Covers every earlier line, and the rest of the closing one."""
+    """Return the digest of every earlier line, and of the closing line's other fields."""
     lines.update(stringify([count, stable]))
     return f"sha256:{lines.hexdigest()}"
 

@@ -31,7 +31,9 @@ _paths_argument = click.argument(
     "paths", nargs=-1, required=True, type=_path, metavar="FILE|DIR..."
 )
 _passphrase_option = click.option(
-    "--passphrase-file", metavar="FILE", help="For sealed archives.  [MEMADMIN_PASSPHRASE]"
+    "--passphrase-file",
+    metavar="FILE",
+    help="The file with the archives' passphrase.  [MEMADMIN_PASSPHRASE]",
 )
 _keep_options = options.stack(
     *(
@@ -40,9 +42,9 @@ _keep_options = options.stack(
         )
         for rule, text in {
             "last": "Keep the N newest archives.",
-            "daily": "Keep the last archive of each of the N latest days that have one.",
-            "weekly": "The same for weeks, from Monday to Sunday.",
-            "monthly": "The same for months.",
+            "daily": "Keep one archive a day, for the last N days that have any.",
+            "weekly": "Keep one archive a week, for the last N weeks that have any.",
+            "monthly": "Keep one archive a month, for the last N months that have any.",
         }.items()
     )
 )
@@ -88,7 +90,10 @@ def list_archives(paths: Sequence[Path], passphrase_file: str | None, as_json: b
 def verify(
     paths: Sequence[Path], max_age: timedelta | None, passphrase_file: str | None, as_json: bool
 ) -> None:
-    """Read every byte of each archive. Exit 1 if any is damaged or cannot be opened."""
+    """Check that archives are whole and unaltered.
+
+    Every byte is read. The exit status is 1 if any archive is damaged or cannot be opened.
+    """
     from memadmin.jobs.archives import examine, gather, too_old
 
     files = gather(paths)
@@ -115,16 +120,17 @@ def verify(
 def prune(
     paths: Sequence[Path], execute: bool, passphrase_file: str | None, as_json: bool, **keep: int
 ) -> None:
-    """Remove old archives, for each store apart. An archive stays if any --keep option keeps it.
+    """Remove old archives. An archive stays if any --keep option keeps it.
 
-    The newest sound archive always stays, and so does a file that is damaged or is no archive. An
-    archive that you named yourself is removed only if you give its own path.
+    Each store's archives are counted separately. Its newest sound archive always stays, and so do
+    damaged archives and other files. An archive that you named yourself is removed only if you
+    give its path, and not just its folder.
     """
     from memadmin.jobs.archive_prune import PruneRequest, prune
 
     _refuse_pipe(paths)
     if not any(keep.values()):
-        raise click.UsageError("Say what to keep, with a --keep option above 0.")
+        raise click.UsageError("Say what to keep, such as --keep-daily 7 or --keep-last 30.")
     with _session(passphrase_file) as opened:
         decisions, files = prune(PruneRequest(paths, Retention(**keep), execute), opened)
     archive_output.show_pruned(decisions, files, execute=execute, as_json=as_json)
@@ -138,10 +144,12 @@ def prune(
 )
 @_paths_argument
 @click.option(
-    "--new-passphrase-file", required=True, metavar="FILE", help="Holds the new passphrase."
+    "--new-passphrase-file", required=True, metavar="FILE", help="The file with the new passphrase."
 )
 @click.option(
-    "--passphrase-file", metavar="FILE", help="Holds the old passphrase.  [MEMADMIN_PASSPHRASE]"
+    "--passphrase-file",
+    metavar="FILE",
+    help="The file with the old passphrase.  [MEMADMIN_PASSPHRASE]",
 )
 @options.execute_option
 @options.json_option

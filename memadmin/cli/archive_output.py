@@ -17,12 +17,14 @@ _ONLY_A_PLAN = "This is only a plan. Add --execute to carry it out."
 
 
 def show_list(archives: Sequence["Examined"], files: "Files", *, as_json: bool) -> None:
-    _warn_of([each.fault for each in archives])
+    _warn_of_faults([each.fault for each in archives])
     if as_json:
-        output.document({"archives": [each.to_json() for each in archives], **_others(files)})
+        output.document(
+            {"archives": [each.to_json() for each in archives], **_other_files_json(files)}
+        )
         return
     _show_by_store(archives, "STATE", [_state(each) for each in archives])
-    _show_others(files)
+    _show_other_files(files)
     output.say(f"{count(len(archives), 'archive')}.")
 
 
@@ -34,12 +36,12 @@ def show_verified(
         "verified": not (faulty or overdue),
         "archives": [each.to_json() for each in archives],
         "overdue": overdue,
-        **_others(files),
+        **_other_files_json(files),
     }
-    _warn_of([each.fault for each in faulty])
+    _warn_of_faults([each.fault for each in faulty])
     if not as_json:
         _show_by_store(archives, "STATE", [_state(each) for each in archives])
-        _show_others(files)
+        _show_other_files(files)
     if faulty:
         problem = f"{len(faulty):,} of {count(len(archives), 'archive')} could not be verified"
         fault = next((each for each in faulty if each.state == "damaged"), faulty[0]).fault
@@ -59,7 +61,7 @@ def show_verified(
             details=fields,
         )
     verb = "is" if len(archives) == 1 else "are"
-    _end(fields, f"{count(len(archives), 'archive')} {verb} sound.", as_json=as_json)
+    _show_summary(fields, f"{count(len(archives), 'archive')} {verb} sound.", as_json=as_json)
 
 
 def show_pruned(
@@ -72,20 +74,20 @@ def show_pruned(
         "mode": _mode("prune", execute),
         "keep": [{**each.archive.to_json(), "reasons": each.reasons_to_keep} for each in kept],
         "remove": removed,
-        **_others(files),
+        **_other_files_json(files),
     }
-    _warn_of([each.fault for each in archives])
+    _warn_of_faults([each.fault for each in archives])
     if not as_json:
         gone = "removed" if execute else "remove"
         fates = [", ".join(each.reasons_to_keep) for each in decisions]
         _show_by_store(archives, "ACTION", [f"keep: {why}" if why else gone for why in fates])
-        _show_others(files)
+        _show_other_files(files)
     how_many = count(len(removed), "archive")
     if execute:
         summary = f"Removed {how_many}, and kept {len(kept):,}."
     else:
         summary = f"{how_many} would be removed, and {len(kept):,} kept. {_ONLY_A_PLAN}"
-    # Nothing can be done with a damaged archive, but these could have been pruned and were not.
+    # A damaged archive is no failure of prune. But these may be due for removal, and they stay.
     if unopened := [each.fault for each in archives if each.state in ("locked", "unreadable")]:
         assert unopened[0]
         if not as_json:
@@ -96,7 +98,7 @@ def show_pruned(
             hint=unopened[0].hint,
             details=fields,
         )
-    _end(fields, summary, as_json=as_json)
+    _show_summary(fields, summary, as_json=as_json)
 
 
 def show_resealed(
@@ -121,7 +123,7 @@ def show_resealed(
         "failed": "failed" if execute else "cannot be read",
     }
     faults = [each.fault for each in results if each.fault]
-    _warn_of(faults)
+    _warn_of_faults(faults)
     if not as_json:
         output.table(
             ((words[each.action], each.path) for each in results), header=("ACTION", "FILE")
@@ -135,8 +137,8 @@ def show_resealed(
             details=fields,
         )
     changed = count(sum(each.action != "none" for each in results), "file")
-    summary = f"Rewrote {changed}. All have the new passphrase, so give it to your backups too."
-    _end(
+    summary = f"Rewrote {changed}. Use the new passphrase for future backups too."
+    _show_summary(
         fields,
         summary if execute else f"{changed} would be rewritten. {_ONLY_A_PLAN}",
         as_json=as_json,
@@ -175,7 +177,7 @@ def _size(size: int | None) -> str:
     return "?" if size is None else decimal(size)
 
 
-def _show_others(files: "Files") -> None:
+def _show_other_files(files: "Files") -> None:
     if files.drafts:
         output.say(f"Drafts of unfinished runs: {some([str(path) for path in files.drafts])}")
     _show_unrecognised(files)
@@ -186,14 +188,14 @@ def _show_unrecognised(files: "Files") -> None:
         output.say(f"Not archives: {some([str(path) for path in files.unrecognised])}")
 
 
-def _others(files: "Files") -> dict[str, list[str]]:
+def _other_files_json(files: "Files") -> dict[str, list[str]]:
     return {
         "drafts": list(map(str, files.drafts)),
         "unrecognised": list(map(str, files.unrecognised)),
     }
 
 
-def _warn_of(faults: Sequence[MemadminError | None]) -> None:
+def _warn_of_faults(faults: Sequence[MemadminError | None]) -> None:
     for message in dict.fromkeys(fault.message for fault in faults if fault):
         output.warn(f"{message}.")
 
@@ -202,7 +204,7 @@ def _mode(action: str, execute: bool) -> str:
     return action if execute else "plan-only"
 
 
-def _end(fields: Mapping[str, object], summary: str, *, as_json: bool) -> None:
+def _show_summary(fields: Mapping[str, object], summary: str, *, as_json: bool) -> None:
     if as_json:
         output.document(fields)
     else:

@@ -38,6 +38,6 @@ option = click.option(
     metavar="WHEN",
     expose_value=False,
     callback=_remember,
-    help="From a folder of archives, take the newest that existed then: a date (to its end, in "
-    "UTC), a time, or an age such as 7d.",
+    help="From a folder of archives, use the newest that existed at this time. Give a time, an age "
+    "such as 7d, or a date, which means the end of that day in UTC.",
 )

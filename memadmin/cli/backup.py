@@ -42,13 +42,16 @@ def _percentage(text: str) -> float:
 @click.command(cls=options.Command, epilog=_EXAMPLES)
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("file", metavar="FILE|DIR/|-")
-@click.option("--seal", is_flag=True, help="Encrypt under a passphrase.")
-@click.option("--gzip", is_flag=True, help="Compress. A FILE that ends in .gz always is.")
+@click.option("--seal", is_flag=True, help="Encrypt the archive with a passphrase.")
+@click.option(
+    "--gzip", is_flag=True, help="Compress the archive. A name that ends in .gz does so too."
+)
 @click.option(
     "--max-shrink",
     type=_percentage,
     metavar="N%",
-    help="Keep the archive but exit 1 if the number of records has fallen by more than this.",
+    help="Exit 1 if the number of records has fallen by more than this since the previous "
+    "archive. The new archive is still kept.",
 )
 @click.option(
     "--since",
@@ -58,7 +61,7 @@ def _percentage(text: str) -> float:
 @click.option(
     "--allow-mixed",
     is_flag=True,
-    help="Add to a folder of sealed archives without a seal, or under another passphrase.",
+    help="Allow a plain archive, or one with another passphrase, among sealed archives.",
 )
 @reading_options
 @network_options
@@ -78,9 +81,9 @@ def backup(
 ) -> None:
     """Write every record of a store to a new archive.
 
-    Give a folder, and memadmin names the archive by store and time, and takes what has not changed
-    from the last one. Give - to write to stdout. If a backup of Agent Memory fails, the next one
-    into the same folder goes on where it stopped.
+    If you give a folder, memadmin names the archive after the store and the time, and reuses the
+    unchanged records of the previous archive there. Give - to write to stdout. If a backup of Agent
+    Memory fails, the next one into the same folder continues where it stopped.
     """
     from memadmin.archive.packing import Packing  # these load the ciphers
     from memadmin.jobs.backup import BackupRequest, back_up, check_destination
@@ -131,7 +134,9 @@ def backup(
 
 def _warn(done: "Backup", max_shrink: float | None) -> None:
     if not done.written.stable:
-        output.warn("the source kept changing, so the archive is marked stable: false.")
+        output.warn(
+            "the store kept changing, so the archive may lack the latest changes (stable: false)."
+        )
     if not done.written.count:
         output.warn("the store holds no records. Check that this is the right place.")
     if max_shrink is None and done.shrink > _SHRINK_TO_WARN_OF:
@@ -171,7 +176,6 @@ def _show(done: "Backup", *, sealed: bool) -> None:
     place = "stdout" if done.path == names.PIPE else done.path
     output.say(f"Wrote {count(written.count, 'record')} to {place}{' (sealed)' * sealed}.")
     if done.previous:
-        reused = f" {written.reused:,} were taken from it." if written.reused else ""
-        output.say(
-            f"The previous archive, {done.previous.name}, has {done.previous_count:,}.{reused}"
-        )
+        reused = f", and {written.reused:,} could be reused" if written.reused else ""
+        before = count(done.previous_count or 0, "record")
+        output.say(f"The previous archive, {done.previous.name}, has {before}{reused}.")

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     "--match",
     multiple=True,  # so that a second one is refused, where click would drop the first
     metavar="TEXT",
-    help="Erase the memories that hold this text, as `store search` finds them. - reads stdin.",
+    help="Erase the memories that `store search` finds with this text. Give - to read it from "
+    "stdin.",
 )
 @term_options.match_file_option
 @selection_options
@@ -43,13 +44,13 @@ if TYPE_CHECKING:
     "--confirm-count",
     type=click.IntRange(0),
     metavar="N",
-    help="The count that the plan gave. --execute needs it.",
+    help="How many records the plan said would be erased. --execute needs this.",
 )
 @click.option(
     "--report",
     type=paths.expand,
     metavar="FILE.json",
-    help="Write evidence for a ticket. It holds no memory's text, and not the text of --match.",
+    help="Write evidence for a ticket. It has neither the memories nor the text of --match.",
 )
 @opening_options
 @network_options
@@ -69,7 +70,7 @@ def erase(
 ) -> None:
     """Remove memories for good, from live stores and from archives.
 
-    Each memory goes whole, so a match in a file takes the file. archive:FOLDER means every
+    Each memory is erased whole, so one match in a file erases that file. archive:DIR means every
     archive in the folder. Later restores, copies and syncs leave the erased memories out.
     """
     from memadmin.jobs.erase import EraseRequest  # it loads the ciphers

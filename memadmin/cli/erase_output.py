@@ -23,7 +23,7 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
     for finding, heading in zip(findings, headings, strict=True):
         if not finding.choice.is_empty:
             _show_finding(finding, heading, scope)
-    output.say("Out of reach:")
+    output.say("Out of reach, and left for you to deal with:")
     for sentence in result.out_of_reach:
         output.say(f"  - {scope.hide(sentence)}")
     output.say()
@@ -42,12 +42,12 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
             output.say("An earlier run of this command had erased the others.")
         output.say("Verified: a second look found nothing left to erase.", colour="green")
     elif not result.error and total:
-        output.say("Each of these goes whole, and not only the text that matches.")
+        output.say("Each record is erased whole, and not only the text that matches.")
         output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
     elif not result.error:
         output.say(
-            "No memory matches. To clear what earlier deletions left behind, and to put that on "
-            "record, add --execute --confirm-count 0"
+            "No memory matches. To clear any text that earlier deletions left in a database's "
+            "free space, add --execute --confirm-count 0"
         )
 
 
@@ -58,17 +58,17 @@ def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
         (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
         for each in choice.records
     )
-    if choice.derived:
-        output.say(f"  and {count(len(choice.derived), 'embedding')}")
-    for edit in choice.index_edits:
-        output.say(f"  and what {scope.hide(edit.record.id)} says about them")
+    if choice.embeddings:
+        output.say(f"  and {count(len(choice.embeddings), 'embedding')}")
+    if edited := [scope.hide(edit.record.id) for edit in choice.edits]:
+        output.say(f"  and the references to them in {some(edited)}")
     if choice.folders:
         output.say(f"  and these folders, once empty: {scope.hide(some(choice.folders))}")
     output.say()
 
 
 def _why(record: Chosen) -> str:
-    others = f"; all its {record.memories:,} memories go" if record.memories > 1 else ""
+    others = f", which erases all its {record.memories:,} memories" if record.memories > 1 else ""
     return record.reason + others
 
 

@@ -20,7 +20,7 @@ from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address
 
 _NO_MATCH = 1
-_TROUBLE = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
+_ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
 
 
 @click.command(
@@ -49,7 +49,7 @@ def search(
 ) -> None:
     """Find the memories that hold a text, in live stores and in archives.
 
-    Letter case is ignored, and names and metadata are searched too. archive:FOLDER means every
+    Letter case is ignored, and names and metadata are searched too. archive:DIR means every
     archive in the folder. With --match-file, leave TEXT out.
 
     As with grep, the exit status is 0 for a match, 1 for none, and higher for an error.
@@ -67,7 +67,7 @@ def search(
                 found = search_stores(request, opened)
             _finish(found, request, as_json=as_json)
     except MemadminError as error:
-        error.exit_status = max(error.exit_status, _TROUBLE)
+        error.exit_status = max(error.exit_status, _ERROR_STATUS)
         raise
     if not found.count:
         raise click.exceptions.Exit(_NO_MATCH)

@@ -38,7 +38,7 @@ def show(
 ) -> None:
     """Print one memory. NAME is its path, key or id, as `store search` prints it.
 
-    A terminal gets control characters as escapes. A pipe or a file gets the exact text.
+    On a terminal, control characters are shown as escapes. A pipe or a file gets the exact text.
     """
     request = ShowRequest(parse_address(address), name, profile)
     check_profile(profile, request.store)

@@ -177,6 +177,14 @@ class Format(ABC):
         """The id of the record without which this one would mislead."""
         return None
 
+    def can_have_parent(self, record_id: str) -> bool:
+        """Whether what such a record `needs` is a parent, whose erasure it outlives."""
+        return False
+
+    def without_parent(self, record: Record) -> Record:
+        """Return the record as it should be once its parent has been erased."""
+        return record
+
     def problems(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Problem]:
         yield from ()
 

@@ -198,6 +198,12 @@ class MemedgeFormat(Format):
             return None
         return f"{link[1]}/{record.fields[link[0]]}"
 
+    def can_have_parent(self, record_id: str) -> bool:
+        return table_of(record_id) == "conversation_summaries_v2"
+
+    def without_parent(self, record: Record) -> Record:
+        return self.record(record.id, {**record.fields, "parent_summary_id": None})
+
     def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
         table = table_of(record.id)
         if table == "agent_memory":

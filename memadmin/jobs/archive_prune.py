@@ -1,7 +1,6 @@
 """`archive prune`: remove the archives that no rule of retention keeps."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -27,7 +26,7 @@ class Decision:
 
 
 def prune(request: PruneRequest, session: Session) -> tuple[list[Decision], Files]:
-    with changing(request.paths, execute=request.execute):
+    with locks.changing_all(request.paths if request.execute else []):
         files = gather(request.paths)
         files.require_archives()
         archives = examine(files.archives, session.opener.passphrase, session.pool)
@@ -38,20 +37,10 @@ def prune(request: PruneRequest, session: Session) -> tuple[list[Decision], File
     return decisions, files
 
 
-@contextmanager
-def changing(paths: Sequence[Path], *, execute: bool) -> Iterator[None]:
-    """Lock these folders, and the folders of these files. A plan needs no lock."""
-    real = [path.resolve() for path in paths if execute and path.exists()]
-    with ExitStack() as held:
-        for place in sorted({path if path.is_dir() else path.parent for path in real}):
-            held.enter_context(locks.changing(place))
-        yield
-
-
 def _decide(archives: list[Examined], files: Files, retention: Retention) -> list[Decision]:
-    """Only sound archives count towards a rule, so a damaged one never pushes out a good one."""
+    """Apply the rules to the sound archives only, so a damaged one never displaces a good one."""
     reasons: dict[Path, Sequence[str]] = {}
-    # Folders are pruned apart, since a second folder is often a copy of the first.
+    # Folders are pruned separately, since a second folder is often a copy of the first.
     groups: dict[tuple[Path, str | None], dict[Path, datetime]] = {}
     for each in archives:
         if each.state != "sound" or not each.time:

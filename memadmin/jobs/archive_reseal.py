@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from memadmin.archive import folder, names, rewrite
+from memadmin.archive import folder, locks, names, rewrite
 from memadmin.archive.reader import Archive
 from memadmin.base.errors import BadArchive, MemadminError, explain
-from memadmin.jobs.archive_prune import changing
 from memadmin.jobs.archives import Files, gather
 from memadmin.jobs.session import Session
 
@@ -32,8 +31,8 @@ class Resealed:
 
 
 def reseal(request: ResealRequest, session: Session) -> tuple[list[Resealed], Files]:
-    """A file that cannot be read or written is left as it is, and the others are still done."""
-    with changing(request.paths, execute=request.execute):
+    """Reseal each file. One that cannot be read or written stays as it is, and the rest go on."""
+    with locks.changing_all(request.paths if request.execute else []):
         files = gather(request.paths)
         files.require_archives()
         paths = list(files.archives)
@@ -64,7 +63,7 @@ def _reseal_one(path: Path, request: ResealRequest, old_passphrase: Callable[[],
 
 
 def _open_with_either(path: Path, new: str, old: Callable[[], str]) -> Archive:
-    """The new passphrase goes first, so that a rerun which finds all done needs no old one."""
+    """Try the new passphrase first, so that a rerun with nothing left to do needs no old one."""
     try:
         return Archive(path, lambda: new)
     except BadArchive as error:

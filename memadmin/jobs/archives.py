@@ -21,12 +21,12 @@ State = Literal["sound", "damaged", "locked", "unreadable"]
 
 @dataclass
 class Files:
-    """What some paths stand for, each file once."""
+    """The files that the given paths name, directly or through a folder. Each is listed once."""
 
     archives: list[Path] = field(default_factory=list)
     drafts: list[Path] = field(default_factory=list)
     unrecognised: list[Path] = field(default_factory=list)
-    named: set[Path] = field(default_factory=set)  # given by their own paths, not by a folder's
+    named: set[Path] = field(default_factory=set)  # named directly, and not through a folder
     empty_folders: list[Path] = field(default_factory=list)  # those that hold no archive
 
     def require_archives(self) -> None:
@@ -109,7 +109,8 @@ def too_old(archives: Sequence[Examined], max_age: timedelta, *, now: datetime) 
         # One archive from a clock that ran ahead must not keep the monitor quiet for years.
         newest = max((time for time in made if time - now <= LONGEST_CLOCK_STEP), default=None)
         if newest is None:
-            problems.append(f"{name} has no sound archive{' with a date in the past' * bool(made)}")
+            which = "sound archive with a date in the past" if made else "sound archive"
+            problems.append(f"{name} has no {which}")
         elif now - newest > max_age:
             age = times.roughly((now - newest).total_seconds())
             problems.append(f"the newest sound archive of {name} is {age} old")

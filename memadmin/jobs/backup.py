@@ -18,7 +18,13 @@ from memadmin.engine.workers import Pool
 from memadmin.jobs import backup_earlier
 from memadmin.jobs.backup_earlier import Previous
 from memadmin.jobs.backup_listing import Listing, list_stores
-from memadmin.jobs.backup_writing import Output, Writing, Written, copy_if_unchanged, name_is_taken
+from memadmin.jobs.backup_writing import (
+    BackupWriter,
+    Output,
+    Written,
+    copy_if_unchanged,
+    name_is_taken,
+)
 from memadmin.jobs.session import Session
 from memadmin.planning.refusals import empty_source
 from memadmin.stores.archive import ArchivedStore
@@ -38,7 +44,7 @@ class BackupRequest:
     packing: Packing
     profile: str | None = None
     since: Path | None = None  # a file, a folder or `names.PIPE`
-    allow_mixed: bool = False  # even into a folder whose archives are sealed differently
+    allow_mixed: bool = False  # allows a seal that differs from that of the folder's archives
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ def check_destination(path: Path) -> None:
     _require_parent(path)
     if names.is_draft(path.name):
         raise Refused(
-            f"{path.name} would be taken for one of memadmin's drafts; nothing was written",
+            f"{path.name} is named like one of memadmin's drafts; nothing was written",
             code="bad-name",
             hint="Choose another name.",
         )
@@ -76,7 +82,7 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
     _check_sealed_name(request.destination, request.packing.passphrase, request.is_folder)
     _require_outside(stores, request.destination)
     with ExitStack() as held:
-        place = _enter_folder(request, series, held)
+        place = _lock_folder(request, series, held)
         archives = backup_earlier.archives_of(series, place) if place and request.is_folder else []
         _check_sealing_matches(request, [path for _, path in archives], session)
         previous = _find_previous(request, series, [path for _, path in archives], session)
@@ -122,16 +128,16 @@ def write_archive(
 ) -> Written:
     """Write an archive as one step of another job. If that fails, it leaves no draft.
 
-    `is_part` marks it as only some of a store, so that no folder takes it for that store's newest.
+    With `is_part`, it is marked as a part of the store, so it never counts as the newest backup.
     """
     _check_sealed_name(path, passphrase, is_folder=False)
     _require_outside(stores := sources(), path)
-    listings = _list_something(stores, pool)
+    listings = _list_or_refuse(stores, pool)
     packing = Packing(passphrase, names.says_compressed(path.name))
     source = f"part of {stores[0].identity}" if is_part else None
     output = Output(path, packing, Header(times.iso(times.now()), source))
     with locks.adding(path.parent):
-        return Writing(output, previous, [], pool).run(listings, sources)
+        return BackupWriter(output, previous, [], pool).run(listings, sources)
 
 
 def _write(
@@ -141,34 +147,34 @@ def _write(
     drafts: list[Path],
     session: Session,
 ) -> tuple[Written, Previous | None]:
-    """Return what was written, and the previous archive unless it proved to be of no use."""
-    listings = _list_something(sources(), session.pool)
+    """Return what was written, and the previous archive if it was usable."""
+    listings = _list_or_refuse(sources(), session.pool)
     is_remote = any(each.store.traits.assigns_ids for each in listings)
-    if not is_remote:  # its drafts are of no use, and the new archive may need their space
+    if not is_remote:  # a local backup never resumes, and may need the drafts' disk space
         for draft in drafts:
             folder.remove(draft)
     if previous and (copied := copy_if_unchanged(listings, previous, output)):
         return copied, previous
     parsed = None
     if previous and (is_remote or previous.lines.header.source != output.header.source):
-        parsed = _parse_if_of_use(previous, listings, session)
+        parsed = _parse_if_usable(previous, listings, session)
         previous = previous if parsed else None
     passphrase = output.packing.passphrase
     resumable = list(backup_earlier.open_drafts(drafts, passphrase, session)) if is_remote else []
-    return Writing(output, parsed, resumable, session.pool).run(listings, sources), previous
+    return BackupWriter(output, parsed, resumable, session.pool).run(listings, sources), previous
 
 
-def _parse_if_of_use(
+def _parse_if_usable(
     previous: Previous, listings: list[Listing], session: Session
 ) -> Archive | None:
     try:
         parsed = previous.parse()
     except BadArchive as error:
-        session.warn(f"{error.message}. Everything is read anew.")
+        session.warn(f"{error.message}. The whole store is read instead.")
         return None
     if {section.origin for section in parsed.sections} & {each.origin for each in listings}:
         return parsed
-    session.warn("the --since archive is of another store, so everything is read anew.")
+    session.warn("the --since archive is of another store, so the whole store is read.")
     return None
 
 
@@ -182,8 +188,8 @@ def _identity(address: Address, stores: list[Source], session: Session) -> str:
     return archive.source if len(stores) == len(archive.sections) else first.origin
 
 
-def _enter_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:
-    """Lock the archive's folder. Return it, unless this run has no claim to the drafts there."""
+def _lock_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:
+    """Lock the archive's folder and return it. Return None if this run may not use its drafts."""
     if request.destination == names.PIPE:
         return None
     place = request.destination if request.is_folder else request.destination.parent
@@ -202,7 +208,9 @@ def _find_previous(
     request: BackupRequest, series: str, archives: list[Path], session: Session
 ) -> Previous | None:
     passphrase, since = request.packing.passphrase, request.since
-    if request.is_folder:  # even with --since, since this also checks the passphrase
+    if request.is_folder:  # even with --since, because this also checks the passphrase
+        if passphrase and not (request.allow_mixed or any(map(folder.is_sealed, archives))):
+            backup_earlier.warn_of_other_passphrase(request.destination, passphrase, session)
         newest = backup_earlier.newest_sound(
             archives, passphrase, session, allow_mixed=request.allow_mixed
         )
@@ -212,7 +220,7 @@ def _find_previous(
         there = [path for _, path in backup_earlier.archives_of(series, since)]
         found = backup_earlier.newest_sound(there, passphrase, session, allow_mixed=True)
         if not found:
-            session.warn(f"{since} has no archive that this backup can use, so all is read anew.")
+            session.warn(f"{since} has no usable archive, so the whole store is read.")
         return found
     return backup_earlier.named_previous(since, session) if since else None
 
@@ -242,7 +250,7 @@ def _path_for(request: BackupRequest, dated: names.Dated) -> Path:
     return request.destination / names.archive_name(dated, sealed=sealed, compressed=compressed)
 
 
-def _list_something(stores: list[Source], pool: Pool) -> list[Listing]:
+def _list_or_refuse(stores: list[Source], pool: Pool) -> list[Listing]:
     listings = list_stores(stores, pool)
     if not listings:
         raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
@@ -286,7 +294,7 @@ def _check_sealing_matches(request: BackupRequest, archives: list[Path], session
         return
     if request.is_folder:
         place = request.destination
-        # Whatever has happened to a file's content, its name says how it was meant to be.
+        # The name counts too, since damage can make a sealed file's content unrecognisable.
         others = archives[:1] or folder.contents_of(place).archives
         is_sealed = any(names.says_sealed(path.name) or folder.is_sealed(path) for path in others)
     else:
@@ -308,4 +316,6 @@ def _warn_if_unsealing(request: BackupRequest, previous: Previous | None, sessio
         previous and previous.lines.packing.passphrase
     )
     if takes_from_sealed and not request.packing.passphrase:
-        session.warn("this takes from a sealed archive, and will not be sealed: see --seal.")
+        session.warn(
+            "this backup reads a sealed archive, but is not sealed. Add --seal to seal it."
+        )

@@ -32,7 +32,7 @@ def named_previous(path: Path, session: Session) -> Previous | None:
     except BadArchive as error:
         if error.code == "wrong-passphrase":
             raise
-        session.warn(f"{error.message}. Everything is read anew.")
+        session.warn(f"{error.message}. The whole store is read instead.")
         return None
 
 
@@ -49,8 +49,8 @@ def newest_sound(
     """Open the first of these that is sound, and warn of each one before it.
 
     A damaged header looks just like a wrong passphrase. If the passphrase opens another of the
-    archives, it is taken for damage. If it opens none, the backup is refused: it would be sealed
-    under a passphrase that nobody may know.
+    archives, the header counts as damaged. If it opens none, the backup is refused, because it
+    might be sealed under a mistyped passphrase.
     """
     found, faults = None, []
     for path in archives:
@@ -61,22 +61,41 @@ def newest_sound(
             break
         except (BadArchive, OSError) as error:
             faults.append(explain(error))
-    is_proven = found and found.lines.packing.passphrase
-    if any(fault.code == "wrong-passphrase" for fault in faults) and not (is_proven or allow_mixed):
+    passphrase_is_right = found and found.lines.packing.passphrase
+    was_rejected = any(fault.code == "wrong-passphrase" for fault in faults)
+    if was_rejected and not (passphrase_is_right or allow_mixed):
         raise Refused(
-            f"the passphrase opens none of this store's newest archives in {archives[0].parent}; "
+            f"the passphrase opens none of this store's archives in {archives[0].parent}; "
             "nothing was written",
             code="wrong-passphrase",
             hint="Check MEMADMIN_PASSPHRASE or --passphrase-file. To change the passphrase, use "
             "`memadmin archive reseal`. To back up under this one anyway, add --allow-mixed.",
         )
     for fault in faults:
-        session.warn(f"{fault.message}. This backup does without it.")
+        session.warn(f"{fault.message}. This backup does not use it.")
     return found
 
 
+def warn_of_other_passphrase(place: Path, passphrase: str, session: Session) -> None:
+    """Check the passphrase of a store's first backup against the folder's other stores."""
+    dated = ((names.parse(path.name), path) for path in sorted(place.iterdir()))
+    newest = {name.series: path for name, path in dated if name and folder.is_sealed(path)}
+    wrong = []
+    for path in newest.values():
+        try:
+            ArchiveLines(path, lambda: passphrase).close()
+            return
+        except (BadArchive, OSError) as error:
+            wrong.append(explain(error).code == "wrong-passphrase")
+    if any(wrong):
+        session.warn(
+            f"the other archives in {place} have a different passphrase. Check that this one is "
+            "right. `archive verify`, `store search` and `store erase` need one for a whole folder."
+        )
+
+
 def drafts_of(series: str, place: Path) -> list[Path]:
-    """Return this store's drafts. In a shared folder, another user's could hold anything."""
+    """Return this store's drafts. Another user's are ignored, since they could hold anything."""
     drafts = (path for path in place.glob(".*") if names.is_draft(path.name, series))
     return sorted(path for path in drafts if os.name != "posix" or _is_ours(path))
 
@@ -86,7 +105,7 @@ def open_drafts(paths: list[Path], passphrase: str | None, session: Session) -> 
         try:
             draft = Archive(path, lambda: passphrase or "")
         except (BadArchive, OSError) as error:
-            session.warn(f"{explain(error).message}. That draft's records are read anew.")
+            session.warn(f"{explain(error).message}. That draft's records are read again.")
         else:
             session.opener.callback(draft.close)
             yield draft

@@ -18,9 +18,9 @@ Versions = dict[str, str]  # by id
 class Listing:
     store: Source
     versions: Versions
-    hashes_content: (
-        bool  # whether any version is a hash, which may leave out a field such as a time
-    )
+    # Whether any version is a hash of the content. Such a hash may leave out a field, such as a
+    # time, so it cannot show that an earlier archive is still exact.
+    hashes_content: bool
     is_settled: bool
 
     @property
@@ -43,7 +43,7 @@ def list_stores(stores: list[Source], pool: Pool) -> list[Listing]:
 
 
 def hash_of(listings: Sequence[Listing]) -> str | None:
-    """Return a hash that stays the same only while an archive of these stores would."""
+    """Return a hash that changes whenever an archive of these stores would, or None if unsure."""
     if any(each.hashes_content or not each.is_settled for each in listings):
         return None
     running = hashlib.sha256()
@@ -70,6 +70,6 @@ def _store_is_current(listed: Versions, saved: Versions, now: Listing, pool: Poo
     in_doubt = [each for each, version in now.versions.items() if version != listed[each]]
     if now.store.traits.assigns_ids:
         return not in_doubt
-    # A file's version in a listing also changes when it is only touched, so its content must tell.
+    # A file's version in a listing also changes when it is only touched, so compare its content.
     with closing(pool.read_each(now.store, in_doubt)) as records:
         return all(record and record.version == saved[each] for each, record in records)

@@ -62,7 +62,7 @@ def copy_if_unchanged(
     return Written(counts, True, _left_out(listings), reused=writer.count)
 
 
-class Writing:
+class BackupWriter:
     """Reads what is missing, and writes the archive.
 
     Only Agent Memory's records are taken from earlier files one by one, and only its drafts are
@@ -74,16 +74,16 @@ class Writing:
     ) -> None:
         self._output = output
         self._previous = [previous] if previous else []
-        self._drafts = list(old_drafts)  # this run's own join them when it has to catch up
+        self._drafts = list(old_drafts)  # this run adds its own when it catches up
         self._pool = pool
         self._saved: dict[str, Versions] = {}  # what the latest draft holds, by store
 
     def run(self, listings: list[Listing], sources: Callable[[], list[Source]]) -> Written:
-        """If the source changes meanwhile, start a new draft that reuses the last one."""
-        reused = sum(len(_held(each, self._previous)) for each in listings)
-        resumed = sum(len(_held(each, self._previous + self._drafts)) for each in listings) - reused
+        """Write the archive. If the store changes meanwhile, write it again from a new listing."""
+        reused = _count_in_archives(listings, self._previous)
+        resumed = _count_in_archives(listings, self._previous + self._drafts) - reused
         if resumed:
-            self._pool.observer.note(f"Resuming: {count(resumed, 'record')} were read before.")
+            self._pool.observer.note(f"Resuming with {count(resumed, 'record')} already read.")
         with ExitStack() as cleanup:
             drafts: list[Draft] = []
             try:
@@ -98,7 +98,7 @@ class Writing:
                     draft.finish()
                     if caught_up or not catch_ups_left:
                         break
-                    self._pool.observer.note("The source changed during the backup; catching up.")
+                    self._pool.observer.note("The store changed during the backup. Catching up.")
                     listings = later
                     if any(each.store.traits.assigns_ids for each in listings):
                         self._drafts.append(cleanup.enter_context(closing(draft.read_back())))
@@ -145,8 +145,8 @@ class Writing:
         return writer
 
     def _records(self, listing: Listing) -> Generator[Record, None, None]:
-        """In the listing's order, from an earlier file where one has them."""
-        held = _held(listing, self._previous + self._drafts)
+        """Yield the records in the listing's order. Take each from an earlier file if possible."""
+        held = _find_in_archives(listing, self._previous + self._drafts)
         to_read = (each for each in listing.versions if each not in held)
         with closing(self._pool.read_each(listing.store, to_read)) as fresh:
             for each in listing.versions:
@@ -164,15 +164,15 @@ class Writing:
         drafts[-1].set_aside()
         self._pool.observer.note(
             f"What was read is kept in a hidden draft in {self._output.path.parent}. "
-            "The next backup of this store into that folder goes on from there."
+            "The next backup of this store into that folder continues from there."
         )
         # On a full disk the draft holds less than was written to it, so ask the file itself.
         with suppress(BadArchive, OSError), closing(drafts[-1].read_back()) as latest:
-            kept = [_held(each, [latest]).keys() for each in listings]
+            kept = [_find_in_archives(each, [latest]).keys() for each in listings]
             for old in self._drafts:
                 pairs = zip(listings, kept, strict=True)
                 if old.path != latest.path and all(
-                    _held(listing, [old]).keys() <= ids for listing, ids in pairs
+                    _find_in_archives(listing, [old]).keys() <= ids for listing, ids in pairs
                 ):
                     old.close()
                     folder.remove(old.path)
@@ -186,7 +186,7 @@ def name_is_taken(path: Path) -> Refused:
     )
 
 
-def _held(listing: Listing, archives: list[Archive]) -> dict[str, Section]:
+def _find_in_archives(listing: Listing, archives: list[Archive]) -> dict[str, Section]:
     """Return where to find each listed record that these archives hold in its listed version."""
     return {
         record_id: section
@@ -196,6 +196,10 @@ def _held(listing: Listing, archives: list[Archive]) -> dict[str, Section]:
         for record_id, indexed in section.index.items()
         if listing.versions.get(record_id) == indexed.version
     }
+
+
+def _count_in_archives(listings: list[Listing], archives: list[Archive]) -> int:
+    return sum(len(_find_in_archives(each, archives)) for each in listings)
 
 
 def _left_out(listings: list[Listing]) -> list[LeftOut]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from memadmin.archive import folder, names
+from memadmin.archive import folder, locks, names
 from memadmin.archive.reader import Section
 from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
 from memadmin.base import logs, times
@@ -17,7 +17,6 @@ from memadmin.base.words import count, some
 from memadmin.engine.workers import Pool, batches
 from memadmin.formats.base import Record, digest
 from memadmin.jobs import places
-from memadmin.jobs.archive_prune import changing
 from memadmin.jobs.erase_survey import Finding, Scope, Survey, Surveyor
 from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session, open_journal
@@ -58,29 +57,29 @@ class EraseResult:
 
 
 def erase(request: EraseRequest, session: Session) -> EraseResult:
-    """Once the survey has succeeded, a failure is returned in the result and is not raised."""
+    """Plan or carry out an erasure. A failure after the first survey is returned, not raised."""
     scope, surveyor = request.scope, Surveyor(request.scope, session)
     with open_journal(to_change=request.execute) as journal, ExitStack() as held:
         stores = surveyor.live_stores()
         for store in stores:
             held.enter_context(journal.exclusive(store.identity))
         archive_paths = surveyor.archive_paths()
-        held.enter_context(changing(archive_paths, execute=request.execute))
+        held.enter_context(locks.changing_all(archive_paths if request.execute else []))
         found = surveyor.survey(stores)
         result = EraseResult(found, list(dict.fromkeys([*found.out_of_reach, _COPIES_ELSEWHERE])))
         try:
-            _require_go_ahead(request, result, journal)
+            _refuse_unless_ready(request, result, journal)
             _write_journal(request, result, journal)  # a plan's journal is a scratch copy
             if request.execute:
                 result.began = True
                 _change_everything(result, scope, session)
-                _remove_dead_drafts({path.parent for path in archive_paths})
+                _remove_rewrite_drafts({path.parent for path in archive_paths})
                 journal.wipe_deleted()
                 result.left = surveyor.survey(surveyor.live_stores())
                 _require_nothing_left(result.left)
         except (Exception, KeyboardInterrupt) as error:
             result.error = explain(error)
-            if result.began and isinstance(result.error, Refused):  # too late for "no change"
+            if result.began and isinstance(result.error, Refused):  # exit 3 promises no change
                 result.error.exit_status = NotVerified.exit_status
     logs.event("erase-ended", found=len(found.chosen), verified=result.verified)
     return result
@@ -89,7 +88,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
 # Before any change
 
 
-def _require_go_ahead(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
     findings, total = result.found.findings, len(result.found.chosen)
     result.resumed = _is_rerun(request, result.found.chosen, journal)
     refusals = []
@@ -136,30 +135,30 @@ def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal)
 
 
 def _hash_of(scope: Scope) -> bytes:
-    """The times of a selection are left out, since `--before 30d` moves on with the clock."""
+    """Hash the command. Times are left out, since `--before 30d` moves with the clock."""
     patterns = [each for each in astuple(scope.selection) if isinstance(each, tuple)]
     words = scope.term and scope.term.words
     return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
 
 
 def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
-    """Record the fingerprints of what goes, and take its names out of earlier jobs."""
+    """Record the chosen texts' fingerprints, and remove the records' names from earlier jobs."""
     scope, chosen = request.scope, result.found.chosen
     hashes = {each for record in chosen for each in record.hashes}
     confirmed = request.confirm_count or len(chosen)
     erasures.begin_erasure(journal, _hash_of(scope), confirmed, hashes, now=times.now())
     erased = {
         finding.place.store: forgetting.Erased(
-            {*(each.id for each in finding.choice.records), *finding.choice.derived},
+            {*(each.id for each in finding.choice.records), *finding.choice.embeddings},
             assigns_ids=bool(finding.store and finding.store.traits.assigns_ids),
         )
         for finding in result.found.findings
     }
     forgetting.forget_records(journal, erased)
-    if scope.term and any(map(scope.term.is_in_name, forgetting.names_on_record(journal))):
+    if scope.term and any(map(scope.term.is_in, forgetting.names_on_record(journal))):
         result.out_of_reach.append(
-            "memadmin's journal has a matching path or key, and none of its text. It is from a "
-            "copy or sync with a store that is not named here: see `memadmin journal list`."
+            "memadmin's journal has a matching path or key, from a copy or sync with a store that "
+            "you did not name. Find it with `memadmin journal list`, and erase from it too."
         )
 
 
@@ -167,7 +166,7 @@ def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal)
 
 
 def _change_everything(result: EraseResult, scope: Scope, session: Session) -> None:
-    """Live stores come first, so that a backup that starts meanwhile is already clean."""
+    """Erase from live stores first, so that a backup that starts meanwhile is already clean."""
     for finding in result.found.findings:
         if finding.store:
             _erase_live(finding.store, finding.choice, result.erased[finding.place], session.pool)
@@ -177,31 +176,32 @@ def _change_everything(result: EraseResult, scope: Scope, session: Session) -> N
             result.erased[finding.place].update(each.id for each in finding.choice.records)
 
 
-def _remove_dead_drafts(folders: Iterable[Path]) -> None:
-    """A rewrite that was killed leaves its draft beside the archive, which is still whole."""
+def _remove_rewrite_drafts(folders: Iterable[Path]) -> None:
+    """Remove the drafts of rewrites that were killed. Their archives are still whole."""
     for path in (path for each in folders for path in each.iterdir()):
         if names.is_draft(path.name, DRAFT_PURPOSE):
             folder.remove(path)
 
 
 def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> None:
-    """A record that matches goes last. Until then, a rerun can find what depends on it."""
+    """Delete the matching records last, since a rerun needs them to find what depends on them."""
     versions = {each.id: each.version for each in choice.records}
-    versions |= {edit.record.id: edit.old_version for edit in choice.index_edits}
+    versions |= {edit.record.id: edit.old_version for edit in choice.edits}
 
     def is_unchanged(record: Record) -> bool:
         return record.version == versions[record.id]
 
-    if choice.index_edits:
-        outcomes = store.replace([edit.record for edit in choice.index_edits], only_if=is_unchanged)
+    if choice.edits:
+        outcomes = store.replace([edit.record for edit in choice.edits], only_if=is_unchanged)
         if not all(isinstance(outcome, Stored) for outcome in list(outcomes)):
             raise NotVerified(
-                f"nothing was erased from {store.identity}, since its index could not be updated",
+                f"nothing was erased from {store.identity}, since a record that refers to the "
+                "erased ones could not be updated",
                 code="not-erased",
                 hint="Stop the program that uses the store, and run this again.",
             )
-    if choice.derived:
-        list(store.delete(choice.derived, only_if=lambda _: True))
+    if choice.embeddings:
+        list(store.delete(choice.embeddings, only_if=lambda _: True))
 
     def delete(ids: list[str]) -> None:
         outcomes = store.delete(ids, only_if=is_unchanged)
@@ -217,8 +217,7 @@ def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> N
 
 
 def _archives_to_rewrite(survey: Survey) -> dict[Path, list[Finding]]:
-    """Every draft is among them, since it may end in half a record, which cannot be searched."""
-    archives: dict[Path, list[Finding]] = {path: [] for path in survey.drafts}
+    archives: dict[Path, list[Finding]] = {path: [] for path in survey.always_rewritten}
     for finding in survey.findings:
         if finding.place.archive and not finding.choice.is_empty:
             archives.setdefault(finding.place.archive, []).append(finding)
@@ -228,23 +227,24 @@ def _archives_to_rewrite(survey: Survey) -> dict[Path, list[Finding]]:
 def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session: Session) -> None:
     with places.open_archive(path, session) as archive:
         to_drop: set[tuple[Section, str]] = set()
-        indexes: dict[tuple[Section, str], Record] = {}
+        edited: dict[tuple[Section, str], Record] = {}
         for finding in findings:
             assert finding.section is not None
             section, choice = archive.sections[finding.section], finding.choice
             to_drop.update((section, each.id) for each in choice.records)
-            to_drop.update((section, each) for each in choice.derived)
-            indexes |= {(section, edit.record.id): edit.record for edit in choice.index_edits}
+            to_drop.update((section, each) for each in choice.embeddings)
+            edited |= {(section, edit.record.id): edit.record for edit in choice.edits}
             if emptied := set(choice.folders):
                 folders = section.layout["folders"]
                 section.layout["folders"] = [each for each in folders if each not in emptied]
+        for section in archive.sections:
             section.left_out = [
                 each._replace(name=scope.hide(each.name)) for each in section.left_out
             ]
         rewrite(
             archive,
             keep=lambda section, record: (section, record.id) not in to_drop,
-            edit=lambda section, record: indexes.get((section, record.id), record),
+            edit=lambda section, record: edited.get((section, record.id), record),
         )
 
 

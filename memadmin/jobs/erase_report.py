@@ -17,7 +17,7 @@ VERSION = 1
 
 
 def check_destination(path: Path) -> None:
-    """Call this before the work, so that its evidence is not lost to a typing error."""
+    """Refuse a path that cannot take the report. Call this before anything is erased."""
     if path.suffix.lower() != ".json":
         raise UsageError("--report must end in .json", hint="An erasure's report is JSON.")
     if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
@@ -42,7 +42,7 @@ def write(
     *,
     now: datetime,
 ) -> None:
-    """An earlier report of an execution stays inside the new one, since a rerun finds less."""
+    """Write the report. It keeps the file's earlier runs, since a rerun finds less to erase."""
     scope = request.scope
     report = {
         "eraseReportVersion": VERSION,
@@ -82,7 +82,7 @@ def _counts(finding: Finding, result: EraseResult) -> dict[str, object]:
         "searched": finding.selected,
         "count": len(choice.records),
         "bytes": sum(each.size for each in choice.records),
-        "embeddings": len(choice.derived),
+        "embeddings": len(choice.embeddings),
         "erased": len(result.erased_from(finding)),
     }
 

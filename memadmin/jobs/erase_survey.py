@@ -1,4 +1,4 @@
-"""Reads every place that an erasure names, and finds what it must take from each."""
+"""Reads every place that an erasure names, and finds what to remove from each."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,6 +14,7 @@ from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session
 from memadmin.planning.erasure import Choice, Chooser, Chosen
 from memadmin.planning.matching import Term
+from memadmin.planning.remains import may_refer_to_others
 from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source, Store
 from memadmin.stores.catalogue import Address
@@ -35,6 +36,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class Finding:
+    """What a survey found in one place."""
+
     place: Place
     choice: Choice
     records: int  # how many the place holds
@@ -46,7 +49,9 @@ class Finding:
 @dataclass
 class Survey:
     findings: list[Finding] = field(default_factory=list)
-    drafts: list[Path] = field(default_factory=list)
+    # Archives that are rewritten even if none of their records is chosen. A draft may end in half
+    # a record, which cannot be searched. Any archive may have the term among its left-out names.
+    always_rewritten: list[Path] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=list)  # sentences
 
     @property
@@ -55,7 +60,7 @@ class Survey:
 
 
 class Surveyor:
-    """Each survey lists everything afresh, the profiles of a namespace and folders included."""
+    """Surveys the places. Each survey lists the profiles and the folders of archives again."""
 
     def __init__(self, scope: Scope, session: Session) -> None:
         self._scope = scope
@@ -80,7 +85,7 @@ class Surveyor:
             survey.findings.append(finding)
             survey.out_of_reach += [*store.out_of_reach(), *places.gaps_in(store, finding.records)]
         survey.findings.sort(key=lambda finding: finding.store is None)
-        survey.out_of_reach += (gap for each in survey.findings for gap in self._gaps(each))
+        survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
         return survey
 
     # Live stores
@@ -95,7 +100,7 @@ class Surveyor:
                 places.require_stores(len(profiles), address, None)
             return [each for each in profiles if isinstance(each, Store)]
         if address not in self._opened:
-            # A target may be missing or blank. A source may not, so a wrong address fails here.
+            # Opening it as a source first makes a wrong address fail. A target could be created.
             with closing(opener.source(address)) as source:
                 if not source.traits.assigns_ids:
                     next(iter(source.list_unordered()), None)
@@ -130,16 +135,16 @@ class Surveyor:
             raise Refused(
                 "; ".join(each.message for each in unreadable),
                 code=unreadable[0].code,
-                hint=" ".join(dict.fromkeys(each.hint for each in unreadable))
-                + " An archive that cannot be read may still hold the text, so an erasure cannot "
-                "go ahead while it is among the places.",
+                hint="An archive that cannot be read may still hold the text, so nothing was "
+                "erased. " + " ".join(dict.fromkeys(each.hint for each in unreadable)),
             )
         survey.findings += (finding for findings in found.values() for finding in findings)
 
     def _survey_archive(self, path: Path, survey: Survey) -> Iterator[Finding]:
         with places.open_archive(path, self._session) as archive:
-            if archive.is_draft:
-                survey.drafts.append(path)
+            left_out = (each.name for section in archive.sections for each in section.left_out)
+            if archive.is_draft or any(self._scope.hide(name) != name for name in left_out):
+                survey.always_rewritten.append(path)
             for number, place, store in places.stores_in(archive, self._scope.profile):
                 choice, ids, selected = self._choose(store, set())
                 yield Finding(place, choice, len(ids), selected, section=number)
@@ -161,17 +166,17 @@ class Surveyor:
         add(selected, is_selected=True)
         others = list(store.held_back)
         if not chooser.lacks_parts():
-            others = [each for each in placement.index_ids if each in store.held_back]
+            others = [each for each in others if may_refer_to_others(each, whole.format, placement)]
         add(others, is_selected=False)
         ids = [*selected, *store.held_back]
         return chooser.choice(ids, whole.layout()), ids, len(selected)
 
-    def _gaps(self, finding: Finding) -> Iterator[str]:
+    def _out_of_reach(self, finding: Finding) -> Iterator[str]:
         place, choice = finding.place, finding.choice
         if choice.in_version_control:
             yield (
-                f"In {place.store}, files of version control match and stay, since deleting them "
-                f"would break the repository: {some(choice.in_version_control)}."
+                f"In {place.store}, some of a repository's own files match. They stay, since "
+                f"deleting them would break it: {some(choice.in_version_control)}."
             )
         if place.archive and not choice.is_empty and place.archive.stat().st_nlink > 1:
             yield f"{place.archive} has other hard links, which keep the old archive."

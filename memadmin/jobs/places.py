@@ -36,7 +36,7 @@ class Place:
 @dataclass(frozen=True)
 class ArchiveFiles:
     paths: Sequence[Path]
-    gaps: Sequence[str] = ()  # sentences on what else is there, and is not looked at
+    gaps: Sequence[str] = ()  # sentences that name the other files, which are not searched
 
 
 def archive_files(address: Address) -> ArchiveFiles:
@@ -79,7 +79,7 @@ def stores_in(archive: "Archive", profile: str | None) -> Iterator[tuple[int, Pl
 
 
 def require_stores(found: int, address: Address, profile: str | None) -> None:
-    """A mistyped namespace or profile must not pass for a place that holds no match."""
+    """Fail if a namespace or profile has no store, so that a typo is not taken for "no match"."""
     if not found and (profile or address.is_namespace):
         what = f"no profile {profile}" if profile else "no profiles"
         raise not_a_store(f"{address} has {what}", "Check the name.")

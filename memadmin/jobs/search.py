@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from memadmin.base import times
 from memadmin.base.errors import Interrupted, MemadminError, explain
-from memadmin.formats.base import Label
+from memadmin.formats.base import Label, Record
 from memadmin.jobs import places
 from memadmin.jobs.filtering import filtered
 from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session
-from memadmin.planning.matching import Term
+from memadmin.planning.erased_texts import memories_in
+from memadmin.planning.matching import Hit, Term
+from memadmin.planning.pieces import Pieces
 from memadmin.planning.selection import Selection
 from memadmin.stores.base import Source
 from memadmin.stores.catalogue import Address
@@ -47,7 +49,7 @@ class Match(NamedTuple):
 
 @dataclass
 class Search:
-    matches: dict[Place, list[Match]] = field(default_factory=dict)  # has every place searched
+    matches: dict[Place, list[Match]] = field(default_factory=dict)  # also those with no match
     searched: int = 0  # records
     not_selected: int = 0
     failures: list[MemadminError] = field(default_factory=list)  # of places that cannot be read
@@ -70,7 +72,7 @@ class Search:
 
 
 def search(request: SearchRequest, session: Session) -> Search:
-    """A place that cannot be read is noted in `failures`, and the others are still searched."""
+    """Search every place. One that cannot be read is added to `failures`, and the rest go on."""
     searcher = _Searcher(request, session)
     for address in request.stores:
         look = searcher.search_archives if address.is_archive else searcher.search_live
@@ -116,17 +118,15 @@ class _Searcher:
 
     def _search_store(self, place: Place, whole: Source) -> None:
         self._stores_seen += 1
-        if place in self.result.matches:  # two addresses lead to it
+        if place in self.result.matches:  # it was named twice
             return
         term, selection = self._request.term, self._request.selection
         store = filtered(whole, Filter(selection, must_match=False), self._session)
-        matches, searched = [], 0
+        finder, searched = _Finder(term, store), 0
         for record in self._session.pool.read_all(store):
             searched += 1
-            if hit := term.find(record, store.format):
-                label = store.format.label(record)
-                matches.append(Match(record.id, label, hit.field, term.excerpt(hit)))
-        self.result.matches[place] = matches
+            finder.add(record)
+        self.result.matches[place] = list(finder.matches.values())
         self.result.searched += searched
         self.result.not_selected += store.not_selected
         for gap in () if place.archive else places.gaps_in(whole, searched + store.not_selected):
@@ -134,3 +134,34 @@ class _Searcher:
 
     def _warn(self, text: str) -> None:
         self._session.warn(self._request.term.hide(text))
+
+
+class _Finder:
+    """Collects the matches among one store's records."""
+
+    def __init__(self, term: Term, store: Source) -> None:
+        self.matches: dict[str, Match] = {}  # by record id
+        self._term = term
+        self._format = store.format
+        self._placement = store.placement()
+        self._pieces = Pieces()
+        self._labels_of_parts: dict[str, Label] = {}
+
+    def add(self, record: Record) -> None:
+        if hit := self._term.find(record, self._format):
+            self._add_match(record.id, self._format.label(record), hit)
+        if not self._format.ids_are_paths:  # a file is never split
+            self._search_across_parts(record)
+
+    def _search_across_parts(self, record: Record) -> None:
+        """Find a term that sync cut in two when it split a long memory. Report the first part."""
+        for part in (each for each in memories_in(record, self._placement) if each.piece):
+            self._labels_of_parts[record.id] = self._format.label(record)
+            whole = self._pieces.add(part, record.id)
+            is_unmatched = whole and self.matches.keys().isdisjoint(whole.record_ids)
+            if whole and is_unmatched and (hit := self._term.find_in_text(whole.memory.text)):
+                first = whole.record_ids[0]
+                self._add_match(first, self._labels_of_parts[first], hit)
+
+    def _add_match(self, record_id: str, label: Label, hit: Hit) -> None:
+        self.matches[record_id] = Match(record_id, label, hit.field, self._term.excerpt(hit))

@@ -69,7 +69,7 @@ def show(request: ShowRequest, session: Session) -> Shown:
 
 
 def _records_named(name: str, store: Source, session: Session) -> Iterator[Record]:
-    """An id is tried first. Only where names differ from ids are the other records read."""
+    """Yield the record with that id. Failing that, read every record and compare its name."""
     ids = [listed.id for listed in store.listing()]
     wanted = normalize("NFC", name)
     with_that_id = [name] if name in ids else [i for i in ids if normalize("NFC", i) == wanted]

@@ -1,4 +1,4 @@
-"""Decides what an erasure takes from one store."""
+"""Decides what an erasure removes from one store."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,9 +18,10 @@ from memadmin.planning.erased_texts import (
     memories_in,
 )
 from memadmin.planning.matching import Term
+from memadmin.planning.remains import folders_above, may_refer_to_others, without_references
 
 SELECTED = "selected"
-PART = "part of a memory that goes"
+PART = "part of a memory that is erased"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +33,13 @@ class Chosen:
     name: str
     time: datetime | None
     size: int  # in bytes
-    memories: int  # how many it holds. They all go
+    memories: int  # how many it holds. All of them are erased
     reason: str
     hashes: frozenset[bytes]  # by which its copies are recognised later
 
 
-class IndexEdit(NamedTuple):
-    """An index that stays, but loses its lines about the erased records."""
+class Edit(NamedTuple):
+    """A record that stays, but no longer refers to the erased records."""
 
     old_version: str
     record: Record
@@ -47,14 +48,14 @@ class IndexEdit(NamedTuple):
 @dataclass(frozen=True)
 class Choice:
     records: list[Chosen] = field(default_factory=list)
-    derived: list[str] = field(default_factory=list)  # the ids of their embeddings
-    index_edits: list[IndexEdit] = field(default_factory=list)
+    embeddings: list[str] = field(default_factory=list)  # their ids
+    edits: list[Edit] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # named after the term, and left empty
     in_version_control: list[str] = field(default_factory=list)  # files that match, and must stay
 
     @property
     def is_empty(self) -> bool:
-        return not (self.records or self.derived or self.index_edits or self.folders)
+        return not (self.records or self.embeddings or self.edits or self.folders)
 
 
 class _Part(NamedTuple):
@@ -64,15 +65,15 @@ class _Part(NamedTuple):
 
 
 class Chooser:
-    """Give it a store's records one at a time, then ask for its choice.
+    """Chooses the records to erase. Add a store's records one at a time, then call `choice`.
 
-    It keeps no text but that of indexes, and of memories that are split into parts.
+    To save memory, it keeps only the text of indexes, summaries, and memories that are in parts.
     """
 
     def __init__(
         self, term: Term | None, format: Format, placement: Placement, *, now: datetime
     ) -> None:
-        """Without a term, it takes every selected record."""
+        """Without a term, every selected record is chosen."""
         self._term = term
         self._format = format
         self._placement = placement
@@ -80,20 +81,20 @@ class Chooser:
         self._chosen: dict[str, Chosen] = {}
         self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
         self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
-        self._indexes: list[Record] = []
+        self._referrers: list[Record] = []  # the records that may refer to others
         self._in_version_control: list[str] = []
 
     def add(self, record: Record, *, is_selected: bool = True) -> None:
-        """A record that is not selected goes only as a part or an embedding of one that is."""
+        """Consider a record. One that is not selected is chosen only as a part or an embedding."""
         if self._format.ids_are_paths and is_tool_file(record.id):
-            if not self._term:  # only a match makes such a file a concern of this erasure
+            if not self._term:  # a selection by itself never erases a tool's own file
                 return
             if is_version_control(record.id):  # deleting one would break the repository
                 if is_selected and self._term.find(record, self._format):
                     self._in_version_control.append(record.id)
                 return
-        if record.id in self._placement.index_ids:
-            self._indexes.append(record)
+        if may_refer_to_others(record.id, self._format, self._placement):
+            self._referrers.append(record)
         memories = memories_in(record, self._placement)
         if not memories and (owner := self._format.needs(record)):
             self._owners[record.id] = owner
@@ -105,33 +106,33 @@ class Chooser:
             self._chosen[record.id] = self._describe(record, reason)
 
     def lacks_parts(self) -> bool:
-        """Whether a memory that goes has parts that have not been added."""
+        """Whether a chosen memory has parts that have not been added yet."""
         return any(
             len({part.memory.piece for part in parts}) < piece.total
             for parts in self._parts.values()
-            if (piece := parts[0].memory.piece) and self._goes(parts)
+            if (piece := parts[0].memory.piece) and self._is_chosen(parts)
         )
 
     def choice(self, ids: Iterable[str], layout: Layout) -> Choice:
-        """`ids` are those of all the store's records, selected or not."""
-        for parts in filter(self._goes, self._parts.values()):
+        """Return what to erase. `ids` are those of all the store's records, selected or not."""
+        for parts in filter(self._is_chosen, self._parts.values()):
             memory = _joined(parts)
             texts = (memory.text, memory.earlier.text if memory.earlier else "")
             whole = [each for text in texts for each in hashes_of_text(text)]
             for record, _, _ in parts:
                 reason = self._chosen[record.id].reason if record.id in self._chosen else PART
                 self._chosen[record.id] = self._describe(record, reason, whole)
-        derived = [each for each, owner in self._owners.items() if owner in self._chosen]
-        for each in derived:
+        embeddings = [each for each, owner in self._owners.items() if owner in self._chosen]
+        for each in embeddings:
             self._chosen.pop(each, None)
-        index_edits = [edit for index in self._indexes if (edit := self._edit(index))]
-        for edit in index_edits:
+        edits = [edit for record in self._referrers if (edit := self._edit(record))]
+        for edit in edits:
             self._chosen.pop(edit.record.id, None)
         staying = (each for each in ids if each not in self._chosen)
         return Choice(
             list(self._chosen.values()),
-            derived,
-            index_edits,
+            embeddings,
+            edits,
             self._emptied_folders(layout.get("folders", ()), staying),
             self._in_version_control,
         )
@@ -142,28 +143,26 @@ class Chooser:
         hit = self._term.find(record, self._format)
         return hit and f"a match in its {hit.field}"
 
-    def _goes(self, parts: list[_Part]) -> bool:
-        """The term may also lie across the end of one part and the start of the next."""
+    def _is_chosen(self, parts: list[_Part]) -> bool:
+        """Whether any of a memory's parts is chosen, or the term lies across two of them."""
         return any(part.record.id in self._chosen for part in parts) or bool(
             self._term
             and any(part.is_selected for part in parts)
             and self._term.is_in(_joined(parts).text)
         )
 
-    def _edit(self, index: Record) -> IndexEdit | None:
-        """An index goes whole if it would still be chosen without the erased records' lines."""
-        removed = [each for each in self._chosen if each != index.id]
-        edited = self._placement.update_index(index.id, index, (), removed) if removed else None
-        if edited is None or (index.id in self._chosen and self._reason_to_take(edited)):
+    def _edit(self, record: Record) -> Edit | None:
+        """Return the record's edit, if it needs one. An index that would still match is erased."""
+        edited = without_references(record, self._chosen, self._format, self._placement)
+        if edited is None or (record.id in self._chosen and self._reason_to_take(edited)):
             return None
-        return IndexEdit(index.version, edited)
+        return Edit(record.version, edited)
 
     def _emptied_folders(self, folders: Iterable[str], staying: Iterable[str]) -> list[str]:
         """Return the folders whose path holds the term, and that keep no file. Deepest first."""
         emptied = {each for each in folders if self._term and self._term.is_in(each)}
-        for path in staying if emptied else ():
-            while path := path.rpartition("/")[0]:
-                emptied.discard(path)
+        if emptied:
+            emptied -= folders_above(staying)
         return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
 
     def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
@@ -180,7 +179,7 @@ class Chooser:
         )
 
     def _hashes(self, record: Record) -> set[bytes]:
-        """Of a record with several memories, only those that match are barred from coming back."""
+        """Return the hashes to keep out later. Among several memories, only the matches count."""
         texts = [memory.text for memory in memories_in(record, self._placement)]
         only = None
         if self._term and len(texts) > 1 and any(map(self._term.is_in, texts)):

@@ -13,10 +13,10 @@ from memadmin.base.times import parse_time
 from memadmin.formats.base import Format, Record
 
 HIDDEN_TERM = "[match]"
-NAME = "name"  # stands for a record's path, key or id, where others name one of its fields
+NAME = "name"  # in place of a field's name, when the match is in the record's path, key or id
 
-# These fields of a record hold nobody's words. A search for a number would find a time or a vector
-# by chance, and one for "task" would find every record of that type.
+# These fields are not searched. A search for a number would find a time or a vector by chance, and
+# a search for "task" would find every record of that type.
 _NOT_TEXT = frozenset(
     (
         *("modified", "createdAt", "updatedAt", "created_at", "updated_at", "expires_at"),
@@ -25,7 +25,8 @@ _NOT_TEXT = frozenset(
     )
 )
 _MEM0_HASH = ("payload", "hash")
-# A key in a JSON value is searched, since it may be a name. But nearly every row has these.
+# The keys of a JSON object are searched, since one may be a name. These are not, because nearly
+# every row has them.
 _USUAL_KEYS = frozenset(
     (
         *("base64", "content", "data", "hash", "text_lemmatized", "role", "created_at"),
@@ -35,6 +36,13 @@ _USUAL_KEYS = frozenset(
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _MOST_ESCAPINGS = 3  # JSON that is quoted inside JSON is escaped once more each time
 _EXCERPT_MARGIN = 50  # characters on each side of a match
+
+# A short term such as "Ada" or "5551" turns up by chance in random ids, which are hexadecimal.
+_COULD_BE_CHANCE = re.compile(r"[0-9a-f -]{1,7}")
+_RANDOM_ID = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
+    r"|(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{12,}(?![0-9a-z])"  # a hash
+)
 
 
 class Hit(NamedTuple):
@@ -51,14 +59,12 @@ class Term:
         self.words = tuple(fold(text).split())
         if not self.words:
             raise ValueError("a search term cannot be blank")
-        self._pattern = re.compile(r"\s+".join(map(re.escape, self.words)))
+        phrase = " ".join(self.words)
+        self._pattern = _pattern_for(phrase)
+        self._skips_random_ids = bool(_COULD_BE_CHANCE.fullmatch(phrase))
 
     def is_in(self, text: str) -> bool:
         return self._form_that_matches(text) is not None
-
-    def is_in_name(self, name: str) -> bool:
-        """A name that memadmin makes from a text has hyphens between the words."""
-        return self.is_in(name) or self.is_in(name.replace("-", " "))
 
     def find(self, record: Record, format: Format) -> Hit | None:
         """Look in every field that can hold text, and then in the record's name."""
@@ -67,10 +73,14 @@ class Term:
                 for text in _texts_in(field, value):
                     if form := self._form_that_matches(text):
                         return Hit("text" if field == "base64" else field, form)
-        # An id holds the name, and is quicker to get. But it may hold more, such as a table's name.
+        # The id is a quick first test. It can hold more than the name, such as a table's name.
         if self.is_in(record.id) and (form := self._form_that_matches(format.label(record).name)):
             return Hit(NAME, form)
         return None
+
+    def find_in_text(self, text: str) -> Hit | None:
+        form = self._form_that_matches(text)
+        return Hit("text", form) if form else None
 
     def excerpt(self, hit: Hit) -> str:
         """Return the first match with the words around it, on one line."""
@@ -90,16 +100,23 @@ class Term:
         """Return the text, with its escapes undone if that is what it takes to match."""
         if "\0" in text:  # UTF-16 without a byte-order mark can pass for UTF-8 with many NULs
             text = text.replace("\0", "")
-        if self._pattern.search(fold(text)):
+        if self._pattern.search(self._searchable(text)):
             return text
         if "\\" in text:
             for _ in range(_MOST_ESCAPINGS):
                 text, changes = _JSON_ESCAPES.subn(lambda run: json.loads(f'"{run[0]}"'), text)
                 if not changes:
                     break
-                if self._pattern.search(fold(text)):
+                if self._pattern.search(self._searchable(text)):
                     return text
         return None
+
+    def _searchable(self, text: str) -> str:
+        """Return the folded text. For a short term, random ids in it are blanked out."""
+        folded = fold(text)
+        if self._skips_random_ids and self._pattern.search(folded):
+            return _RANDOM_ID.sub(lambda match: "\0" * len(match[0]), folded)
+        return folded
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Yield where each match starts and ends in the text, whose length folding may change."""
@@ -108,7 +125,7 @@ class Term:
             return len(fold(text[:end]))
 
         places = range(len(text) + 1)
-        for match in self._pattern.finditer(fold(text)):
+        for match in self._pattern.finditer(self._searchable(text)):
             if text.isascii():
                 yield match.span()
             else:
@@ -126,6 +143,22 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFKD", text).casefold()
     folded = folded.replace("i\u0307", "i")  # the Turkish capital I with a dot
     return unicodedata.normalize("NFKC", folded).replace("\u2019", "'")  # a curly apostrophe
+
+
+def _pattern_for(phrase: str) -> re.Pattern[str]:
+    """Match the phrase as it is, or as a file name or a key spells it: `ada-lovelace.md`.
+
+    Two numbers are not joined in that way, or "12 25" would match every date of that day.
+    """
+    pieces = re.split(r"(?<=\w)(\W+)(?=\w)", phrase)  # words, with the gaps between them
+    patterns = [r"\s+".join(map(re.escape, piece.split(" "))) for piece in pieces]
+    for gap in range(1, len(pieces), 2):
+        if not (pieces[gap - 1][-1].isdigit() and pieces[gap + 1][0].isdigit()):
+            # In many scripts a word can end in a combining mark, which a file name keeps.
+            marks = "".join(each for each in pieces[gap] if unicodedata.category(each)[0] == "M")
+            if marks != pieces[gap]:
+                patterns[gap] = f"(?:{patterns[gap]}|{marks}[-_])"
+    return re.compile("".join(patterns))
 
 
 def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[str]:
@@ -151,6 +184,6 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
 
 
 def _decodings(data: bytes) -> Iterator[str]:
-    """Nothing says how such bytes are encoded, and an erasure must not miss them."""
+    """Yield the bytes as text in each likely encoding, since an erasure must not miss a match."""
     for encoding in dict.fromkeys((json.detect_encoding(data), "utf-8", "cp1252")):
         yield data.decode(encoding, "replace")

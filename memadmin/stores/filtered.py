@@ -10,7 +10,7 @@ from memadmin.base.words import count, some
 from memadmin.formats.base import Label, Layout, LeftOut, Record
 from memadmin.formats.placement import Placement
 from memadmin.formats.tool_files import is_tool_file
-from memadmin.planning import secrets
+from memadmin.planning import remains, secrets
 from memadmin.planning.secrets import OnSecret
 from memadmin.planning.selection import Selection, nothing_selected
 from memadmin.stores.base import Listed, Source
@@ -78,7 +78,8 @@ class FilteredSource(Source):
         self._read_many = read_many
         self._verdicts: dict[str, _Verdict] = {}
         self._original_ids: dict[str, str] = {}  # of the redacted records
-        self._edited_indexes: dict[str, Record] = {}  # without their lines about erased records
+        self._edited: dict[str, Record] = {}  # without their references to erased records
+        self._emptied_folders: set[str] = set()  # those whose files were all erased
         self._was_listed = False
 
     @property
@@ -116,10 +117,10 @@ class FilteredSource(Source):
         for record in self.whole.read(ids):
             if self.rules.erasures:
                 self.rules.erasures.note(record)
-            yield self._edited_indexes.get(record.id, record)
+            yield self._edited.get(record.id, record)
 
     def content_hash(self, record: Record) -> bytes:
-        if record.id in self._original_ids or record.id in self._edited_indexes:
+        if record.id in self._original_ids or record.id in self._edited:
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
 
@@ -131,8 +132,13 @@ class FilteredSource(Source):
         layout = self.whole.layout()
         if self.format.ids_are_paths and not self.rules.selection.is_everything:
             return {}
-        if self.format.ids_are_paths and self.rules.without_tool_files and "folders" in layout:
-            folders = [each for each in layout["folders"] if not is_tool_file(each)]
+        if self.format.ids_are_paths and "folders" in layout:
+            folders = [
+                each
+                for each in layout["folders"]
+                if not (self.rules.without_tool_files and is_tool_file(each))
+                and each not in self._emptied_folders  # it may be named after an erased person
+            ]
             return {"folders": folders} if folders else {}
         return layout
 
@@ -184,16 +190,20 @@ class FilteredSource(Source):
                 yield listed
 
     def _sift_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
-        """Hold back the erased records, and take their lines out of the store's indexes."""
+        """Hold back the erased records, and remove other records' references to them."""
         erased, placement = erasures.among(listing), self.placement()
-        self._edited_indexes = {}
+        self._edited = {}
+        if self.format.ids_are_paths:
+            staying = remains.folders_above(each.id for each in listing if each.id not in erased)
+            self._emptied_folders = remains.folders_above(erased) - staying
         for listed in listing:
             if listed.id in erased:
                 self._exclude(listed, ERASED)
-            elif erased and listed.id in placement.index_ids:
-                index = next(self.whole.read([listed.id]), None)
-                if index and (edited := placement.update_index(index.id, index, (), list(erased))):
-                    self._edited_indexes[listed.id] = edited
+            elif erased and remains.may_refer_to_others(listed.id, self.format, placement):
+                old = next(self.whole.read([listed.id]), None)
+                edited = old and remains.without_references(old, erased, self.format, placement)
+                if edited:
+                    self._edited[listed.id] = edited
                     yield Listed.of(edited)
                 else:
                     yield listed
@@ -242,7 +252,7 @@ class FilteredSource(Source):
             if not (known := self._verdicts.get(each.id)) or known.version != each.version
         }
         for stored in self._read_many(self.whole, list(versions)):
-            record = self._edited_indexes.get(stored.id, stored)
+            record = self._edited.get(stored.id, stored)
             version = versions[record.id]
             kinds = secrets.kinds_in(record) if self.rules.secrets else ()
             listed = None

@@ -122,6 +122,15 @@ def test_a_wrong_passphrase_is_not_taken_for_damage(back_up, monkeypatch):
     back_up(NOTES, "--seal")
 
 
+def test_a_new_stores_passphrase_is_checked_against_the_folder(back_up, monkeypatch):
+    back_up(NOTES, "--seal")
+    shutil.copytree("notes", "same")
+    shutil.copytree("notes", "other")
+    assert "passphrase" not in back_up("memory-tool:same", "--seal").err
+    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "typo")
+    assert "a different passphrase" in back_up("memory-tool:other", "--seal").err
+
+
 def test_plain_text_is_not_written_by_mistake(back_up):
     back_up(NOTES, "--seal")
     shutil.copytree("notes", "other")
@@ -307,7 +316,7 @@ def test_an_unreadable_archive_that_may_be_the_newest_is_not_passed_over(memadmi
     os.utime(by_hand, (0, time.time() + 5))
     memadmin("store", "inspect", "archive:backups").expect(1)
     os.utime(by_hand, (0, 0))
-    assert "passed over" in memadmin("store", "inspect", "archive:backups").expect(0).err
+    assert "It is ignored" in memadmin("store", "inspect", "archive:backups").expect(0).err
 
 
 def test_profile_picks_among_the_stores_of_a_folder(back_up, memadmin, service):

@@ -52,7 +52,7 @@ def test_the_plan_lists_sizes_and_changes_nothing(memadmin, tmp_path):
     assert "44 bytes  a match in its text" in plan
     assert "2 bytes   a match in its name" in plan
     assert "[match].md" in plan
-    assert "goes whole" in plan
+    assert "erased whole" in plan
     assert "--execute --confirm-count 2" in plan
     assert tree(tmp_path) == before
 
@@ -259,16 +259,39 @@ def test_a_sync_does_not_bring_an_erased_copy_back_when_its_original_is_edited(m
     assert list(tree("copy")) == ["b.md"]
 
 
-def test_summaries_stay_usable_when_their_parent_is_erased(memadmin):
+@pytest.mark.parametrize("chosen_by", [("--match", TERM), ("--include", "*/901")])
+def test_summaries_stay_usable_when_their_parent_is_erased(memadmin, chosen_by):
     store = f"memedge:{(path := sample('memedge.sqlite'))}"
     insert = "INSERT INTO conversation_summaries_v2 VALUES (?, ?, ?, 1, ?, 1)"
     sqlite(path, insert, 901, SECRET, 1, None)
     sqlite(path, insert, 900, OTHER, 0, 901)
     memadmin("store", "backup", store, "backup.jsonl").expect(0)
-    erase(memadmin, store, "archive:backup.jsonl", "--match", TERM)
-    memadmin("store", "restore", "backup.jsonl", "memedge:new.sqlite", "--execute").expect(0)
-    assert texts_of("memedge:new.sqlite") == texts_of(store)
-    assert OTHER in texts_of(store)
+    memadmin("store", "backup", store, "elsewhere.jsonl").expect(0)
+    assert erase(memadmin, store, "archive:backup.jsonl", *chosen_by)["erased"] == 2
+    for name in ("backup", "elsewhere"):
+        memadmin("store", "restore", f"{name}.jsonl", f"memedge:{name}.db", "--execute").expect(0)
+        assert texts_of(f"memedge:{name}.db") == texts_of(store)
+    child = "SELECT summary, parent_summary_id FROM conversation_summaries_v2 WHERE id = 900"
+    for each in (path, "backup.db", "elsewhere.db"):
+        assert sqlite(each, child) == [(OTHER, None)]
+
+
+def test_a_name_that_was_made_from_the_text_is_erased_and_never_printed(memadmin):
+    notes = folder("notes", {"zoltan-o-neil/Zoltan_O_Neil.md": "Born in May.", "b.md": OTHER})
+    memadmin("store", "backup", notes, "old.jsonl").expect(0)
+    assert "neil" not in memadmin("store", "erase", notes, "--match", "Zoltan O'Neil").out.lower()
+    assert erase(memadmin, notes, "--match", "Zoltan O'Neil")["erased"] == 1
+    memadmin("store", "restore", "old.jsonl", "memory-tool:new", "--execute").expect(0)
+    assert traces(TERM) == ["work/old.jsonl"]
+
+
+def test_an_archive_loses_the_name_of_a_link_that_it_left_out(memadmin):
+    notes = folder("notes", {"b.md": OTHER})
+    Path("notes", TERM).symlink_to("b.md")
+    memadmin("store", "backup", notes, "backup.jsonl").expect(0)
+    assert "work/backup.jsonl" in traces(TERM)
+    erase(memadmin, "archive:backup.jsonl", "--match", TERM)
+    assert "work/backup.jsonl" not in traces(TERM)
 
 
 def test_the_journals_log_is_emptied_while_another_run_has_it_open(memadmin, tmp_path):

@@ -102,7 +102,7 @@ def test_of_a_file_with_many_memories_only_the_match_is_barred(memadmin):
     items = [{"id": 1, "item": SECRET}, {"id": 2, "item": OTHER}]
     folder("m", {"files/pending_items.json": json.dumps({"items": items})})
     memadmin("store", "sync", "monok:m", "memedge:copy.sqlite", *MOVE).expect(0)
-    assert "all its 2 memories go" in memadmin("store", "erase", "monok:m", "--match", TERM).out
+    assert "erases all its 2 memories" in memadmin("store", "erase", "monok:m", "--match", TERM).out
     erase(memadmin, "monok:m", "--match", TERM)
     memadmin("store", "sync", "memedge:copy.sqlite", "memory-tool:new", *MOVE).expect(0)
     assert [OTHER in text for text in texts_of("memory-tool:new")] == [True]
@@ -119,6 +119,9 @@ def test_a_memory_in_parts_goes_whole(memadmin, service, chosen_by):
         "a part's id": ("--include", parts[0]),
         "text across two parts": ("--match", "jam. # Part 1"),
     }
+    for text in (TERM, "jam. # Part 1"):
+        found = memadmin("store", "search", text, PROFILE, "archive:old.jsonl", "--json")
+        assert found.expect(0).json["count"] == 2
     assert erase(memadmin, PROFILE, *options[chosen_by])["erased"] == len(parts) == 3
     assert memadmin("store", "sync", notes, PROFILE, *MOVE).expect(0).json["erased"] == ["long.md"]
     memadmin("store", "restore", "old.jsonl", PROFILE, *MOVE).expect(0)
