@@ -83,7 +83,9 @@ def show_counts_or_raise(
     if error := result.error:
         error.details |= fields
         if not isinstance(error, Refused):
-            error.message += f"; {sync_output.what_it_did(sync) if sync else what_it_did(result)}"
+            # The counts of a sync's plan say what it would do, and not what it did.
+            ran = sync if policy.execute else None
+            error.message += f"; {sync_output.what_it_did(ran) if ran else what_it_did(result)}"
         raise error
 
 

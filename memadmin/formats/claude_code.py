@@ -30,12 +30,12 @@ class ClaudeCodeFormat(FolderFormat):
     place = Format.place
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if owners := self.owners_part(record):
+        if owners := self.without_our_lines(record):
             yield from super().memories(owners, now=now)
         else:
             yield LeftOut(record.id, "an index")
 
-    def owners_part(self, record: Record) -> Record | None:
+    def without_our_lines(self, record: Record) -> Record | None:
         """Return a file without memadmin's index lines, or None if it has nothing else."""
         if record.id != INDEX or "text" not in record.fields:
             return record
@@ -60,17 +60,17 @@ class ClaudeCodeFormat(FolderFormat):
 
     def problems(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Problem]:
         if record.id == INDEX:
-            found = _faults_of_index(text_of(record.fields) or "", ids)
+            found = _problems_of_index(text_of(record.fields) or "", ids)
             yield from (Problem(code, _REMEDIES[code], name) for code, name in found)
         elif INDEX not in ids and _belongs_in_index(record.id):
             yield Problem("not-in-index", _REMEDIES["not-in-index"], record.id)
 
 
-def _faults_of_index(text: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
+def _problems_of_index(text: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
     """Yield a finding's code, and the line or file that it is about."""
     for number, _ in index.lines_not_loaded(text):
         yield "index-line-not-loaded", f"{INDEX}:{number}"
-    files = {index.same_form(each): each for each in ids}
+    files = {index.normalised(each): each for each in ids}
     linked = set()
     for number, line in enumerate(text.split("\n"), start=1):
         links = [each for each in index.linked_files(line) if not each.startswith(("/", "../"))]

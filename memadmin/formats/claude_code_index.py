@@ -26,16 +26,16 @@ _UNSAFE_IN_A_LINK = re.compile(r"[%<>#\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udff
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:", re.IGNORECASE)
 
 
-def same_form(path: str) -> str:
+def normalised(path: str) -> str:
     """Return the form in which a file's path is compared with links."""
     return unicodedata.normalize("NFC", posixpath.normpath(path))
 
 
 def linked_files(text: str) -> list[str]:
-    """Return the paths that the text links to, in `same_form`."""
+    """Return the normalised paths that the text links to."""
     targets = (in_brackets or plain.strip() for in_brackets, plain in _LINK.findall(text))
     paths = (target.partition("#")[0] for target in targets if not _URL.match(target))
-    return [same_form(unescape(path)) for path in paths if path]
+    return [normalised(unescape(path)) for path in paths if path]
 
 
 def is_only_links(text: str) -> bool:
@@ -69,8 +69,8 @@ def updated(text: str, added: Sequence[Placed], removed: Iterable[str]) -> str:
     A file that one of the owner's lines links to gets no second line. New lines go at the end, so
     that they never push the owner's out of the part that is loaded.
     """
-    gone = set(map(same_form, removed))
-    wanted = {same_form(each.target_id): each for each in added if each.target_id != INDEX}
+    gone = set(map(normalised, removed))
+    wanted = {normalised(each.target_id): each for each in added if each.target_id != INDEX}
     lines, linked = [], set()
     for line in text.split("\n"):
         file = _file_of_entry(line)

@@ -22,7 +22,7 @@ _TYPE_FOR_KIND = {
     **dict.fromkeys(("preference", "instruction", "learning"), "feedback"),
     "transcript": "reference",
 }
-_INDENT = "leadingSpace"  # a mark's entry for what Claude Code trims from the start of the text
+_INDENT = "leadingSpace"  # the mark keeps the text's leading white space, which Claude Code trims
 
 # Another folder's MEMORY.md gains this prefix. So does a name that already has it, which makes the
 # renaming reversible. Letter case is ignored, as macOS and Windows ignore it.
@@ -44,7 +44,7 @@ class ClaudeCodePlacement(FilePlacement):
     def path_of(self, record_id: str) -> str:
         if record_id == _PREFIX + INDEX and (own := self._read(INDEX)):
             # Two files cannot share a path, so the folder's own index keeps it, if it has one.
-            return record_id if self.format.owners_part(own) else INDEX
+            return record_id if self.format.without_our_lines(own) else INDEX
         return record_id.removeprefix(_PREFIX) if _NEEDS_PREFIX.fullmatch(record_id) else record_id
 
     def note_fields(self, memory: Portable) -> Mapping[str, object]:
@@ -59,7 +59,7 @@ class ClaudeCodePlacement(FilePlacement):
         return fields
 
     def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
-        if not (owners := self.format.owners_part(record)):
+        if not (owners := self.format.without_our_lines(record)):
             yield LeftOut(record.id, "an index")
             return
         for part in super().read(owners):
@@ -99,7 +99,7 @@ class ClaudeCodePlacement(FilePlacement):
         return record
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
-        if not (files := {index.same_form(each) for each in copies if each != INDEX}):
+        if not (files := {index.normalised(each) for each in copies if each != INDEX}):
             return
         text = _text_of_index(indexes[0] if indexes else None)
         yield (
@@ -107,7 +107,7 @@ class ClaudeCodePlacement(FilePlacement):
             "its line seems relevant."
         )
         if unlisted := files.difference(index.linked_files(text)):
-            yield f"{INDEX} has no line for {len(unlisted):,} of the copies. Add those you need."
+            yield f"{INDEX} has no line for {len(unlisted):,} of the copies. Add any that you need."
         if past := index.lines_not_loaded(text):
             yield (
                 f"{count(len(past), 'line')} of {INDEX} {'falls' if len(past) == 1 else 'fall'} "
@@ -118,7 +118,7 @@ class ClaudeCodePlacement(FilePlacement):
 
 
 def _text_of_index(record: Record | None) -> str:
-    """Bytes that are not text become escapes, which turn back into the same bytes."""
+    """Return the index as text. Invalid bytes become escapes, so that they can be written back."""
     if record is None:
         return ""
     text = text_of(record.fields)

@@ -21,8 +21,8 @@ from memadmin.formats.vector_rows import (
     VectorPlacement,
     are_sound_dimensions,
     are_sound_vectors,
-    copy_in,
     json_hash,
+    original_of,
     take_tags,
 )
 
@@ -60,7 +60,7 @@ class LangGraphFormat(VectorFormat):
     time_fields = ("created_at",)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
-        """Times are left out: a read renews the expiry, and saving again resets the others."""
+        """Hash all but the times, since a read renews the expiry and a save resets the others."""
         return json_hash([record_id, fields["value"], fields["expires_at"] is not None])
 
     def placement(self, partition: str | None = None) -> "LangGraphPlacement":
@@ -76,7 +76,7 @@ class LangGraphFormat(VectorFormat):
         return _text_at(record.fields["value"], vector_name)
 
     def texts_to_embed(self, record: Record) -> dict[str, str]:
-        """LangGraph searches all of an item's vectors, whatever fields its index now names."""
+        """Embed the fields that had vectors, or a copy's `content`, or else the whole value."""
         value = record.fields["value"]
         paths = record.fields.get("vectors") or (["content"] if marks.KEY in value else [])
         texts = {path: text for path in paths if (text := _text_at(value, path))}
@@ -91,7 +91,7 @@ class LangGraphFormat(VectorFormat):
 
     def label(self, record: Record) -> Label:
         value, time = record.fields["value"], parse_time(record.fields["created_at"])
-        if copy := copy_in(value, value.get("content")):
+        if copy := original_of(value, value.get("content")):
             return Label(copy.path or record.id, copy.session, time)
         return Label(record.id, time=time)
 
@@ -131,7 +131,7 @@ class LangGraphPlacement(VectorPlacement):
     def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
         row, value = record.fields, record.fields["value"]
         created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
-        if copy := copy_in(value, value.get("content")):
+        if copy := original_of(value, value.get("content")):
             yield replace(copy, time=created, expires=expires)
             return
         text, others = _split_value(value)
@@ -155,7 +155,7 @@ class LangGraphPlacement(VectorPlacement):
         )
 
     def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
-        """This is the shape that LangMem's tools write, and they can edit only a UUID's item."""
+        """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
         prefix, created = self._partition or "", _iso(memory.time)
         row = {
             "prefix": prefix,
@@ -164,7 +164,7 @@ class LangGraphPlacement(VectorPlacement):
             "created_at": created,
             "updated_at": created,
             "expires_at": _iso(memory.expires),
-            "ttl_minutes": None,  # with one, each read would put the expiry off
+            "ttl_minutes": None,  # otherwise each read would postpone the expiry
         }
         return self._format.record(id_of(prefix, row_id), row)
 
@@ -182,7 +182,7 @@ def _is_within(inner: str, outer: str) -> bool:
 
 
 def _split_value(value: Fields) -> tuple[str, Fields]:
-    """Return an item's text and its other values. One with no usual key for text is all text."""
+    """Return an item's text and its other values. If no key holds text, the JSON is the text."""
     others = dict(sorted(value.items()))
     match others.get("content"):
         case {"content": str(text), **rest} if not rest:  # as LangMem's extractor writes it

@@ -35,8 +35,8 @@ _KNOWN_FIELDS = {
 _REPEAT = re.compile(r"^(entity|relation)#(?:[2-9]|[1-9][0-9]+)/")
 
 
-def fault_of(fields: object) -> str | None:
-    """Say why a line's JSON is no entity or relation. The reason quotes nothing from the line."""
+def why_invalid(fields: object) -> str | None:
+    """Say why a line is not an entity or a relation, without quoting it. None means it is valid."""
     if not isinstance(fields, dict):
         return "it is not a JSON object"
     if fields.get("type") not in ("entity", "relation"):
@@ -94,7 +94,7 @@ class McpMemoryFormat(Format):
                 yield memory_of(f"{record.id}#{number}", fields["name"], text, details)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
-        return fault_of(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)
+        return why_invalid(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": record.fields["type"]}

@@ -1,7 +1,7 @@
 """Where sync puts memories in the MCP memory server's graph, and how it reads one.
 
-An entity is one memory, with its observations as paragraphs. An observation has no identity of its
-own, so only in this way does correcting one update a copy. A relation is a memory of one sentence.
+An entity is one memory, with its observations as paragraphs. Observations have no ids, so if each
+were a memory, a corrected one would be copied as new. A relation is a memory of one sentence.
 
 A copy is an entity with two observations: the exact text, and the mark.
 """
@@ -34,7 +34,7 @@ class McpMemoryPlacement(Placement):
         else:
             name, kind = well_formed(fields["name"]), well_formed(fields["entityType"])
             text = well_formed(_BETWEEN_OBSERVATIONS.join(fields["observations"]))
-            text = text if text.strip() else f"{name} ({kind})"  # that is all that it says
+            text = text if text.strip() else f"{name} ({kind})"  # it has no observations
             yield Portable(origin, name or "entity", text, kind=kind or None)
 
     def original_of(self, entity: Record) -> Portable | None:

@@ -20,15 +20,15 @@ from memadmin.formats.vector_rows import (
     VectorPlacement,
     are_sound_dimensions,
     are_sound_vectors,
-    copy_in,
     json_hash,
+    original_of,
     take_tags,
 )
 
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
-_ALWAYS_INDEXABLE = 50_000  # characters, which cannot overflow PostgreSQL's full-text index
+_LONGEST_INDEXED_TEXT = 50_000  # characters. More could overflow PostgreSQL's full-text index
 _TIMES = ("created_at", "updated_at")
 _NOT_DETAILS = (*_TIMES, "data", "hash", "text_lemmatized", "role", "run_id", "expiration_date")
 
@@ -79,7 +79,7 @@ class Mem0Format(VectorFormat):
 
     def label(self, record: Record) -> Label:
         payload = record.fields["payload"]
-        copy = copy_in(payload, payload["data"])
+        copy = original_of(payload, payload["data"])
         name = copy.path if copy and copy.path else record.id
         return Label(name, _session(payload), parse_time(payload.get("created_at")))
 
@@ -103,7 +103,7 @@ class Mem0Format(VectorFormat):
         return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
 
     def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        if not any(map(vectors.can_be_found, record.fields["vectors"].values())):
+        if not any(map(vectors.is_usable, record.fields["vectors"].values())):
             remedy = (
                 "These have no usable vector, so Mem0's search never finds them. Save each again "
                 "with Mem0's update, or copy the store to a new one with --embed-url."
@@ -116,8 +116,8 @@ class Mem0Placement(VectorPlacement):
         payload = record.fields["payload"]
         text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
         expires = _expiry(payload.get("expiration_date"))
-        if copy := copy_in(payload, text):
-            # The mark has the exact time. It counts unless the row's owner has changed the date.
+        if copy := original_of(payload, text):
+            # The row has only the day of expiry. Use the mark's exact time if that day is the same.
             is_same_day = copy.expires and _last_day(copy.expires) == payload.get("expiration_date")
             yield replace(copy, time=created, expires=copy.expires if is_same_day else expires)
         elif text:
@@ -160,7 +160,7 @@ class Mem0Placement(VectorPlacement):
 def _derived_from(text: str) -> Fields:
     return {
         "hash": hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest(),
-        "text_lemmatized": text[:_ALWAYS_INDEXABLE],  # Mem0 also keeps it plain, without spaCy
+        "text_lemmatized": text[:_LONGEST_INDEXED_TEXT],  # as Mem0 does without spaCy
     }
 
 

@@ -43,8 +43,8 @@ class OpenClawPlacement(FilePlacement):
             name = name.removeprefix(_DATE_PREFIX)
         path = folder + slash + name.removesuffix(_MARKDOWN_SUFFIX)
         if self.id_of(path) != record_id or not marks.is_safe_path(path):
-            return record_id  # it is no import, or an agent has named it, say, .env.as.md
-        # Two files cannot share a path, so the workspace's own MEMORY.md, for one, keeps it.
+            return record_id  # it is not an import, or its name is unsafe, such as .env.as.md
+        # Two files cannot share a path, so a file of the workspace's own, like MEMORY.md, keeps it.
         is_taken = is_memory_file(path) and self._read(path) and self.path_of(path) == path
         return record_id if is_taken else path
 
@@ -61,7 +61,7 @@ class OpenClawPlacement(FilePlacement):
         if memory.raw and not memory.text:
             yield Unfit(memory.name, "not UTF-8 text")
         elif memory.path and not marks.is_safe_path(self.id_of(memory.path)):
-            yield Unfit(memory.name, "its name would be too long as that of a Markdown import")
+            yield Unfit(memory.name, "its name would be too long once it is renamed for OpenClaw")
         else:  # OpenClaw reads only UTF-8, so a UTF-16 file arrives as that
             yield from super().places(replace(memory, raw=None))
 

@@ -28,7 +28,7 @@ from memadmin.formats.base import (
 )
 from memadmin.formats.placement import Placement, Portable
 
-_IDS = uuid.UUID("6f0c1b3e-52d4-4f6b-9a57-0d8e3c7a41b9")  # changing it would double every copy
+_ID_NAMESPACE = uuid.UUID("6f0c1b3e-52d4-4f6b-9a57-0d8e3c7a41b9")  # ids depend on this value
 _NUL_SYMBOL = "\u2400"
 _SORTED = json.JSONEncoder(sort_keys=True)
 
@@ -37,14 +37,15 @@ class VectorFormat(Format):
     program: str
     partition_word: str  # what the program calls a partition
     partition_example: str  # how an address names one
-    vectors_are_optional = False  # if so, only its store knows whether a row lacks one
+    vectors_are_optional = False  # whether a store can do without them, by having no index
     has_expiry = True
 
     @abstractmethod
     def placement(self, partition: str | None = None) -> "VectorPlacement": ...
 
     @abstractmethod
-    def is_in(self, record: Record, partition: str) -> bool: ...
+    def is_in(self, record: Record, partition: str) -> bool:
+        """Whether the row belongs to the partition."""
 
     @abstractmethod
     def partitions_overlap(self, one: str, other: str) -> bool:
@@ -100,7 +101,7 @@ class VectorPlacement(Placement):
         if "\0" in text:  # PostgreSQL refuses it, so a symbol stands in and the mark says where
             mark["nul"] = [place for place, character in enumerate(text) if character == "\0"]
             text = text.replace("\0", _NUL_SYMBOL)
-        row_id = uuid.uuid5(_IDS, json.dumps([self._partition, memory.origin]))
+        row_id = uuid.uuid5(_ID_NAMESPACE, json.dumps([self._partition, memory.origin]))
         yield [self._row(str(row_id), memory, text, mark)]
 
     def travels_whole(self, record: Record) -> bool:
@@ -110,7 +111,7 @@ class VectorPlacement(Placement):
         yield from ()  # the mark has room for everything
 
 
-def copy_in(row: Mapping[str, object], text: object) -> Portable | None:
+def original_of(row: Mapping[str, object], text: object) -> Portable | None:
     """Return the memory that a row is a copy of, or None if the row has no acceptable mark."""
     mark = row.get(marks.KEY)
     if not (isinstance(mark, dict) and isinstance(text, str) and text):
@@ -123,7 +124,7 @@ def copy_in(row: Mapping[str, object], text: object) -> Portable | None:
 
 
 def take_tags(values: Fields) -> tuple[str, ...]:
-    """Return the tags among a row's values. They are removed from those unless that loses some."""
+    """Return a row's tags, and remove them from `values` if they were read exactly."""
     tags = marks.tags_of(values.get("tags"))
     if list(tags) == values.get("tags"):
         del values["tags"]

@@ -44,7 +44,7 @@ def is_vector(value: object) -> bool:
     return size > 0 and size % 4 == 0
 
 
-def can_be_found(vector: str) -> bool:
+def is_usable(vector: str) -> bool:
     """Whether a search can find it. A vector of zeros, or with NaN in it, is near to nothing."""
     return 0 < math.hypot(*to_numbers(vector)) < math.inf
 

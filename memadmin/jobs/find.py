@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memadmin.base.errors import MemadminError, explain
 from memadmin.config import usual_places
+from memadmin.stores import mem0_collections
 from memadmin.stores.claude_code import ClaudeCodeStore
 from memadmin.stores.folder import FolderStore
 from memadmin.stores.mcp_memory import McpMemoryStore
@@ -37,7 +38,7 @@ class Found:
 
 
 def find_stores() -> list[Found]:
-    """Return every store that holds something. One that cannot be read does not hide the rest."""
+    """Return every store that is not empty, including those that cannot be read."""
     return [
         *_search("claude-code", usual_places.claude_code_folders(), _claude_code),
         *_search("openclaw", usual_places.openclaw_workspaces(), _openclaw),
@@ -80,7 +81,7 @@ def _mcp_memory(path: Path) -> list[Found]:
 
 
 def _mem0(path: Path) -> Iterator[Found]:
-    """This takes no lock, since an application that started just then would fail."""
+    """Read only the list of collections. Taking the lock could stop an application starting."""
     if not (path / "meta.json").is_file():
         return
     try:
@@ -88,21 +89,28 @@ def _mem0(path: Path) -> Iterator[Found]:
     except (ValueError, KeyError, TypeError):
         yield Found(f"mem0:{path}", problem=f"{path / 'meta.json'} does not list collections")
         return
-    bookkeeping = {"mem0migrations", *(f"{name}_entities" for name in names)}
-    for name in sorted(set(names) - bookkeeping):
+    for name in mem0_collections.with_memories(names):
         storage = path / "collection" / name / "storage.sqlite"
         address = f"mem0:{path}" + (f"#{name}" if len(names) > 1 else "")
         yield Found(address, size=storage.stat().st_size if storage.exists() else 0)
 
 
 def _langgraph(path: Path) -> list[Found]:
-    """`immutable` takes no lock and makes no file, but does not see what is only in a -wal file."""
+    """Look for LangGraph's tables, without making a file or holding up the application.
+
+    `immutable` takes no lock, but does not read the -wal file. So a database that is open in WAL
+    mode is read in the usual way, which in that mode blocks nobody.
+    """
     if not path.is_file():
         return []
+    wal, shm = Path(f"{path}-wal"), Path(f"{path}-shm")
+    is_open_in_wal_mode = wal.exists() and shm.exists()
+    uri = f"{path.as_uri()}?mode=ro" + ("" if is_open_in_wal_mode else "&immutable=1")
     query = "SELECT count(*) FROM sqlite_master WHERE name IN ('store', 'store_migrations')"
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+        with closing(sqlite3.connect(uri, uri=True)) as db:
             [(tables,)] = db.execute(query)
     except sqlite3.DatabaseError:  # some other program's file
         return []
-    return [Found(f"langgraph:{path}", size=path.stat().st_size)] if tables == 2 else []
+    size = sum(file.stat().st_size for file in (path, wal) if file.exists())
+    return [Found(f"langgraph:{path}", size=size)] if tables == 2 else []

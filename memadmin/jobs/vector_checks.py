@@ -49,6 +49,13 @@ def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferenc
 def check_before_copying(
     source: FilteredSource, target: VectorStore, policy: Policy, session: Session
 ) -> None:
+    """Refuse or warn, in a plan too. With --overwrite, have the run replace the wrong rows."""
+    if policy.syncing and target.partition and not source.whole.partition:
+        word = target.format.partition_word
+        session.warn(
+            f"the source's address names no {word}, so the memories of every {word} in it go to "
+            f"{target.partition}."
+        )
     if policy.secrets == "redact" and not target.embeds:
         _refuse_outdated_vectors(source, target)
     if not (wrong := _wrong_in_target(source, target, policy)):
@@ -113,7 +120,7 @@ def _same_rows(a: Source, b: Source, ids: Sequence[str]) -> Iterator[tuple[Recor
 
 
 def _usable_vectors(row: Record) -> dict[str, str]:
-    return {name: v for name, v in row.fields["vectors"].items() if vectors.can_be_found(v)}
+    return {name: v for name, v in row.fields["vectors"].items() if vectors.is_usable(v)}
 
 
 def _in_words(ids: Sequence[str]) -> str:

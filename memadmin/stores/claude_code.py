@@ -14,7 +14,7 @@ from memadmin.stores.folder import FolderStore
 
 class ClaudeCodeStore(FolderStore):
     def __init__(self, path: Path, *, may_create: bool, with_parents: bool = False) -> None:
-        """`with_parents` is for a folder that Claude Code's rules gave, so that it is no typo."""
+        """With `with_parents`, missing parents are created. That is for a `#PROJECT` address."""
         self._with_parents = with_parents
         super().__init__(path, CLAUDE_CODE, may_create=may_create)
 
@@ -44,7 +44,7 @@ class ClaudeCodeStore(FolderStore):
             super()._require_place(may_create=may_create)
 
     def _require_its_kind(self) -> None:
-        """Refuse the folders that are easily mistaken for it. They hold keys and transcripts."""
+        """Refuse folders that are easily taken for a memory folder, and hold keys or sessions."""
         super()._require_its_kind()
         path = self.path
         if (path / INDEX).exists():

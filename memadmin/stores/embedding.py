@@ -34,7 +34,9 @@ def with_new_vectors(
 ) -> list[Record]:
     """Embed the records' texts, each once. A text that a `replaced` record had keeps its vector."""
     known = {
-        sample.text: sample.vector for old in replaced.values() for sample in _pairs(old, format)
+        sample.text: sample.vector
+        for old in replaced.values()
+        for sample in _samples_in(old, format)
     }
     wanted = [format.texts_to_embed(record) for record in records]
     new = list({text: None for texts in wanted for text in texts.values() if text not in known})
@@ -46,12 +48,12 @@ def with_new_vectors(
 
 
 def choose_samples(records: Iterable[Record], format: VectorFormat) -> list[Sample]:
-    """Take the first few texts with no secret or privacy marker, and short ones if possible."""
+    """Choose a few texts with no secret or privacy marker, and short ones if possible."""
     fit = [
         sample
         for record in records
         if not secrets.kinds_in(record)
-        for sample in _pairs(record, format)
+        for sample in _samples_in(record, format)
         if not has_privacy_marker(sample.text)
     ]
     short = [sample for sample in fit if len(sample.text) <= _LONGEST_SAMPLE]
@@ -75,10 +77,10 @@ def model_mismatch(
         vectors.are_alike(vectors.from_numbers(numbers), sample.vector)
         for sample, numbers in zip(samples, fresh, strict=False)
     )
-    if 2 * alike < len(samples):  # not all, since a row can keep the vector of its earlier text
+    if 2 * alike < len(samples):  # half is enough: a row can keep its earlier text's vector
         return _wrong_model(
-            f"{embedder.model} is not the model that made the target's vectors: it gave the stored "
-            f"vector for {alike} of {len(samples)} of the target's own texts"
+            f"{embedder.model} is not the model that made the target's vectors: of "
+            f"{len(samples)} texts from the target, {alike} came out as their stored vectors"
         )
     return None
 
@@ -86,7 +88,7 @@ def model_mismatch(
 def _embed_shorter(
     embedder: "Embedder", texts: Sequence[str], dimensions: int
 ) -> list[list[float]] | None:
-    """Some models give shorter vectors on request, and the target's program may ask for that."""
+    """Ask for shorter vectors, as the target's program may. Return None if the model refuses."""
     from memadmin.net.embeddings import BadRequest
 
     embedder.dimensions = dimensions
@@ -96,9 +98,9 @@ def _embed_shorter(
         return None
 
 
-def _pairs(record: Record, format: VectorFormat) -> Iterable[Sample]:
+def _samples_in(record: Record, format: VectorFormat) -> Iterable[Sample]:
     for name, vector in record.fields["vectors"].items():
-        if (text := format.embedded_text(record, name)) and vectors.can_be_found(vector):
+        if (text := format.embedded_text(record, name)) and vectors.is_usable(vector):
             yield Sample(text, vector)
 
 
@@ -106,6 +108,6 @@ def _wrong_model(message: str) -> Refused:
     return Refused(
         message,
         code="embedding-mismatch",
-        hint="Give --embed-model the model that the application uses. To change model, copy into "
-        "a new store.",
+        hint="Set --embed-model to the model that the application uses. To change model, copy "
+        "into a new store.",
     )

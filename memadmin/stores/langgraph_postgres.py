@@ -26,7 +26,7 @@ from memadmin.stores.langgraph_rows import (
 from memadmin.stores.postgres_tables import PostgresTables, Row, Vector, vector_from
 from memadmin.stores.vector_tables import not_understood
 
-_NEWEST = {"store": 3, "store_vectors": 2}  # the numbers of LangGraph's last migrations
+_LAST_MIGRATION = {"store": 3, "store_vectors": 2}  # the numbers of LangGraph's last migrations
 _TIMES = """
     created_at timestamptz DEFAULT CURRENT_TIMESTAMP,
     updated_at timestamptz DEFAULT CURRENT_TIMESTAMP"""
@@ -41,7 +41,7 @@ CREATE INDEX idx_store_expires_at ON store (expires_at) WHERE expires_at IS NOT 
 CREATE TABLE IF NOT EXISTS store_migrations (v integer PRIMARY KEY);
 INSERT INTO store_migrations VALUES (0), (1), (2), (3) ON CONFLICT DO NOTHING
 """
-# Migration 2 builds the search index with the application's settings, so its setup() does that.
+# Migration 2 is left for the application's setup(), since the search index needs its settings.
 _CREATE_VECTORS = f"""
 CREATE TABLE store_vectors (
     prefix text NOT NULL, key text NOT NULL, field_name text NOT NULL,
@@ -53,7 +53,7 @@ CREATE TABLE IF NOT EXISTS vector_migrations (v integer PRIMARY KEY);
 INSERT INTO vector_migrations VALUES (0), (1) ON CONFLICT DO NOTHING
 """
 # Each item is looked up by its key. With a join, each batch might read the whole table.
-_EACH_ITEM = """
+_SELECT_BY_KEYS = """
 SELECT found.* FROM unnest(%s::text[], %s::text[]) AS wanted (prefix, key), LATERAL (
     SELECT {columns} FROM {table} WHERE prefix = wanted.prefix AND key = wanted.key
     OFFSET 0 {lock}
@@ -113,7 +113,7 @@ class LangGraphPostgresTables(PostgresTables):
                 self._add_pgvector()
                 kind = "halfvec" if layout.get("vectorType") == "halfvec" else "vector"
                 self._db.execute(_CREATE_VECTORS.format(type=kind, size=layout["dimensions"]))
-        self._survey()
+        self._read_schema()
 
     def insert(self, records: Sequence[Record]) -> set[str]:
         inserted = {id_of(*key) for key in self._write_each(_INSERT_ITEM, [*map(_row, records)])}
@@ -128,7 +128,7 @@ class LangGraphPostgresTables(PostgresTables):
         return inserted
 
     def remove(self, ids: Sequence[str]) -> None:
-        """The foreign key deletes their vectors."""
+        """Delete the items. The foreign key deletes their vectors with them."""
         with self._db.cursor() as cursor:
             query = "DELETE FROM store WHERE prefix = %s AND key = %s"
             cursor.executemany(query, map(prefix_and_key, ids))
@@ -140,26 +140,30 @@ class LangGraphPostgresTables(PostgresTables):
     def _rows_of(self, ids: Sequence[str], table: str, columns: str) -> list[Row]:
         keys = [prefix_and_key(each) for each in ids]
         lock = "FOR UPDATE" if self._is_writing else ""
-        query = _EACH_ITEM.format(table=table, columns=columns, lock=lock)
+        query = _SELECT_BY_KEYS.format(table=table, columns=columns, lock=lock)
         return self._rows(query, [prefix for prefix, _ in keys], [key for _, key in keys])
 
     def _find_tables(self) -> None:
         self.identity = f"langgraph-postgres:{self.identity} (schema {self._schema_of('store')})"
-        self._survey()
+        self._read_schema()
         if not self.layout and not self._may_create:
             raise not_a_store(
                 f"{self.identity} has no table `store`",
                 "Check the database and the search_path in its URL.",
             )
 
-    def _survey(self) -> None:
+    def _read_schema(self) -> None:
         tables = {table: self._columns(table) for table in MIGRATIONS_OF}
         for table, migrations in MIGRATIONS_OF.items():
             if tables[table]:
                 query = f"SELECT max(v) FROM {migrations}"
                 version = self._value(query) if "v" in self._columns(migrations) else None
                 langgraph_rows.check_schema(
-                    table, tables[table], version, newest=_NEWEST[table], where=self.identity
+                    table,
+                    tables[table],
+                    version,
+                    newest=_LAST_MIGRATION[table],
+                    where=self.identity,
                 )
         self.layout = {"indexed": bool(tables["store_vectors"])} if tables["store"] else {}
         if self.layout.get("indexed"):

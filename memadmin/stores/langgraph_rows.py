@@ -37,7 +37,7 @@ class VectorRow(NamedTuple):
 def check_schema(
     table: str, columns: Collection[str], version: object, *, newest: int, where: str
 ) -> None:
-    """`version` is the last migration that LangGraph has applied to the table."""
+    """Refuse a table that memadmin does not know. `version` is its last applied migration."""
     what = f"the table {table} of {where}"
     if version is not None and not (isinstance(version, int) and version <= newest):
         why = f"its schema is version {version}, and the last that memadmin knows is {newest}"
@@ -49,7 +49,7 @@ def check_schema(
 
 
 def record_of(row: Sequence[object], found: Iterable[VectorRow], *, where: str) -> Record:
-    """`row` has the values of `COLUMNS`."""
+    """Return the record for an item and its vectors. `row` has the values of `COLUMNS`."""
     fields: Fields = dict(zip(COLUMNS, row, strict=True))
     fields |= {name: _iso(fields[name]) for name in TIMES} | {"vectors": {}, "vector_times": {}}
     for path, vector, *times in found:
@@ -64,7 +64,7 @@ def record_of(row: Sequence[object], found: Iterable[VectorRow], *, where: str) 
 
 
 def vector_rows(record: Record) -> Iterator[VectorRow]:
-    """A vector that memadmin has just computed takes the times of its item."""
+    """Yield a row for each vector. One that memadmin has just computed gets its item's times."""
     fields = record.fields
     for path, vector in fields["vectors"].items():
         times = fields.get("vector_times", {}).get(path) or [fields["updated_at"]] * 2

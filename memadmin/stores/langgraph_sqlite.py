@@ -22,8 +22,8 @@ from memadmin.stores.langgraph_rows import (
 from memadmin.stores.sqlite_file import SqliteFile, columns_of
 from memadmin.stores.sqlite_tables import SqliteTables
 
-# Each table as LangGraph's migrations leave it, and the number of the last of those.
-_NEWEST = {"store": 4, "store_vectors": 0}
+# The number of LangGraph's last migration for each table. `_CREATE` has the tables after it.
+_LAST_MIGRATION = {"store": 4, "store_vectors": 0}
 _TIMES = """created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP,
     updated_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP"""
 _CREATE = {
@@ -62,7 +62,7 @@ class LangGraphSqliteTables(SqliteTables):
         self.layout = {}
         if self.path.exists():
             with self._reading() as db:
-                self._survey(db)
+                self._read_schema(db)
         if not self.layout and not may_create:
             raise not_a_store(
                 f"{self.path} has no table `store`, so it is not a LangGraph store",
@@ -74,7 +74,7 @@ class LangGraphSqliteTables(SqliteTables):
         if not self.path.exists():
             return
         with self._new_snapshot() as db:
-            self._survey(db)
+            self._read_schema(db)
             # Every prefix that begins with the namespace sorts before the namespace and a slash.
             where = "WHERE prefix >= ?1 AND prefix < ?1 || '/'" if partition else ""
             query = f"{_SELECT} {where} ORDER BY prefix, key"
@@ -103,8 +103,8 @@ class LangGraphSqliteTables(SqliteTables):
                 for table in ["store", "store_vectors"] if layout.get("indexed") else ["store"]:
                     if not columns_of(db, table):
                         _create(db, table)
-                self._survey(db)
-        if layout.get("dimensions"):  # only its first vector tells an index's size
+                self._read_schema(db)
+        if layout.get("dimensions"):  # the file does not record the size until it has a vector
             self.layout.setdefault("dimensions", layout["dimensions"])
 
     def insert(self, records: Sequence[Record]) -> set[str]:
@@ -127,7 +127,7 @@ class LangGraphSqliteTables(SqliteTables):
             self._db.executemany(f"DELETE FROM {table} {_OF_ITEM}", map(prefix_and_key, ids))
 
     def wipe_deleted(self) -> None:
-        """A vector gives away much of its text, so those that LangGraph left behind go too."""
+        """Also delete the vectors that LangGraph left behind, since they reveal their text."""
         if self.layout.get("indexed"):
             with self.transaction() as db:
                 db.execute(
@@ -139,7 +139,7 @@ class LangGraphSqliteTables(SqliteTables):
     def out_of_reach(self) -> Iterator[str]:
         yield langgraph_rows.CHECKPOINTS
 
-    def _survey(self, db: sqlite3.Connection) -> None:
+    def _read_schema(self, db: sqlite3.Connection) -> None:
         names = [n for (n,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         for table, migrations in MIGRATIONS_OF.items():
             if table in names:
@@ -147,7 +147,7 @@ class LangGraphSqliteTables(SqliteTables):
                 version = db.execute(query).fetchone()[0] if migrations in names else None
                 columns = columns_of(db, table)
                 langgraph_rows.check_schema(
-                    table, columns, version, newest=_NEWEST[table], where=self.identity
+                    table, columns, version, newest=_LAST_MIGRATION[table], where=self.identity
                 )
         self.left_out = [
             LeftOut(name, "a table that is not part of the store")
@@ -189,7 +189,7 @@ def _create(db: sqlite3.Connection, table: str) -> None:
     for statement in _CREATE[table]:
         db.execute(statement)
     db.execute(f"CREATE TABLE IF NOT EXISTS {MIGRATIONS_OF[table]} (v INTEGER PRIMARY KEY)")
-    versions = [(version,) for version in range(_NEWEST[table] + 1)]
+    versions = [(version,) for version in range(_LAST_MIGRATION[table] + 1)]
     db.executemany(f"INSERT OR IGNORE INTO {MIGRATIONS_OF[table]} VALUES (?)", versions)
 
 
@@ -207,6 +207,6 @@ def _set_vectors(db: sqlite3.Connection, record: Record) -> None:
 
 
 def _as_sqlite(time: object) -> str | None:
-    """LangGraph compares times as text, with the form that SQLite's CURRENT_TIMESTAMP has."""
+    """Write a time as CURRENT_TIMESTAMP does, because LangGraph compares times as text."""
     moment = parse_time(time)
     return moment.replace(tzinfo=None).isoformat(" ") if moment else None

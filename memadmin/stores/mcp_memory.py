@@ -16,7 +16,7 @@ from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.base.words import some
 from memadmin.formats.base import Fields, Layout, Record, digest
 from memadmin.formats.catalogue import MCP_MEMORY
-from memadmin.formats.mcp_memory import fault_of, id_of, line_of
+from memadmin.formats.mcp_memory import id_of, line_of, why_invalid
 from memadmin.stores.base import (
     CHANGED_MEANWHILE,
     Listed,
@@ -79,7 +79,7 @@ class McpMemoryStore(Store):
                 lines[record.id] = line_of(record.fields)
                 outcomes.append(Stored(record))
         self._save(lines)
-        yield from outcomes  # only now, since they hold once the file has been replaced
+        yield from outcomes  # they are true only once the file has been replaced
 
     def replace(
         self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
@@ -125,7 +125,7 @@ class McpMemoryStore(Store):
 
     @property
     def _draft_path(self) -> Path:
-        """The draft's name is always the same, so that the next run finds one that was left."""
+        """Return the same name on every run, so that a later run can remove a leftover draft."""
         name = f"{files.DRAFT_PREFIX}{digest(os.fsencode(self.path.name)).hex()[:16]}"
         return self.path.with_name(name + files.DRAFT_SUFFIX)
 
@@ -153,7 +153,7 @@ class McpMemoryStore(Store):
                 continue
             try:  # int() fails on NaN and Infinity, as the server's parser does
                 fields = json.loads(line, parse_constant=int)
-                fault = fault_of(fields)
+                fault = why_invalid(fields)
             except (ValueError, RecursionError):
                 fault = "it is not one JSON value"
             if fault:

@@ -24,10 +24,10 @@ _LONGEST_NAME_BYTES = 63
 
 def choose(named: str | None, existing: Collection[str], *, where: str, may_create: bool) -> str:
     """Return the collection that an address means."""
-    main = [name for name in existing if not _is_auxiliary(name, existing)]
+    main = with_memories(existing)
     if not named and len(main) > 1:
         raise UsageError(
-            f"{where} has several collections: {some(sorted(main))}",
+            f"{where} has several collections: {some(main)}",
             code="which-collection",
             hint="Add #COLLECTION to the address.",
         )
@@ -41,7 +41,7 @@ def choose(named: str | None, existing: Collection[str], *, where: str, may_crea
     if name not in existing and not may_create:
         raise not_a_store(
             f"{where} has no Mem0 collection" + (f" {named}" if named else ""),
-            f"It has {some(sorted(main))}. A user comes after that: #COLLECTION/USER."
+            f"It has {some(main)}. To name a user, end the address with #COLLECTION/USER."
             if main
             else "Check the address.",
         )
@@ -58,13 +58,13 @@ def left_out(collection: str, existing: Collection[str]) -> list[LeftOut]:
 
 
 def history(folder: Path | None) -> Problem:
-    """The store does not say where its history is, so this looks beside it and in Mem0's home."""
+    """Describe history.db. No store says where that is, so look beside it and in Mem0's home."""
     places = [folder.parent / "history.db"] if folder else []
     with suppress(MemadminError):  # the home folder may not be known
         places.append(paths.expand(variables.optional("MEM0_DIR") or "~/.mem0") / "history.db")
     found = next((str(path) for path in places if os.access(path, os.F_OK)), None)
     file = found or "history.db"
-    where = found or "history.db (the setting history_db_path says where)"
+    where = found or "history.db, at the path in its setting history_db_path"
     remedy = (
         "Mem0 keeps deleted text, earlier versions of each memory and recent messages in "
         f"{where}. memadmin does not back up, copy or erase that file. To empty it, stop the "
@@ -83,6 +83,7 @@ def out_of_reach(collection: str, existing: Collection[str], folder: Path | None
         )
 
 
-def _is_auxiliary(name: str, existing: Collection[str]) -> bool:
-    is_entity_index = name.endswith("_entities") and name.removesuffix("_entities") in existing
-    return is_entity_index or name == _TELEMETRY_COLLECTION
+def with_memories(existing: Collection[str]) -> list[str]:
+    """Return the collections that hold memories, and not those that Mem0 makes for itself."""
+    for_itself = {_TELEMETRY_COLLECTION, *(f"{name}_entities" for name in existing)}
+    return sorted(set(existing) - for_itself)

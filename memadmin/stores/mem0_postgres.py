@@ -60,7 +60,7 @@ class Mem0PostgresTables(PostgresTables):
         return [record_id for (record_id,) in self._rows(query)]
 
     def create(self, layout: Layout) -> None:
-        """Mem0 makes its indexes only together with the table, so they are made here too."""
+        """Create the table with its indexes, since Mem0 adds none to a table that exists."""
         if self.layout:
             return
         size = layout.get("dimensions") or mem0_collections.DEFAULT_DIMENSIONS
@@ -83,7 +83,7 @@ class Mem0PostgresTables(PostgresTables):
                     hnsw=Identifier(f"{self._name}_hnsw_idx"),
                 )
             )
-        self._survey()
+        self._read_schema()
 
     def insert(self, records: Sequence[Record]) -> set[str]:
         query = self._sql(
@@ -118,9 +118,9 @@ class Mem0PostgresTables(PostgresTables):
         schema = self._schema_of(self._name)
         self.identity = f"mem0-postgres:{self.identity}#{self._name} (schema {schema})"
         self.left_out = mem0_collections.left_out(self._name, self._collections)
-        self._survey()
+        self._read_schema()
 
-    def _survey(self) -> None:
+    def _read_schema(self) -> None:
         self.layout = {}
         if columns := self._columns(self._name):
             types = {name: column.type for name, column in columns.items()}

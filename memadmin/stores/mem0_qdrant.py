@@ -19,7 +19,8 @@ from memadmin.stores.sqlite_file import SqliteFile, columns_of
 from memadmin.stores.sqlite_tables import SqliteTables
 from memadmin.stores.vector_tables import not_understood
 
-# A point can have a row under each of its keys. Then the latest one counts.
+# A row's key is a pickle of the point's id, and versions of Python pickle it differently. So one
+# point can have several rows, of which the newest counts.
 _NEWEST_FIRST = "ORDER BY rowid DESC"
 _WITH_ANY_KEY = "WHERE id IN (?, ?, ?)"
 
@@ -40,7 +41,7 @@ class QdrantTables(SqliteTables):
         self.identity = f"mem0:{self.path}#{self._name}"
         storage = self.path / "collection" / self._name / "storage.sqlite"
         self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
-        self._survey()
+        self._read_schema()
 
     def scan(self, partition: str | None) -> Iterator[Record]:
         if self.layout:
@@ -76,7 +77,7 @@ class QdrantTables(SqliteTables):
             ownership.create_folder(folder, owner)
         with self.transaction() as db:
             db.execute("CREATE TABLE IF NOT EXISTS points (id TEXT PRIMARY KEY, point BLOB)")
-        # Only these settings, since an older qdrant-client refuses those that it does not know.
+        # Write no other settings, since an older qdrant-client refuses those that it does not know.
         settings = {
             "vectors": {
                 "size": layout.get("dimensions") or mem0_collections.DEFAULT_DIMENSIONS,
@@ -86,7 +87,7 @@ class QdrantTables(SqliteTables):
         }
         meta["collections"].setdefault(self._name, settings)
         files.replace(self.path / "meta.json", json.dumps(meta).encode())
-        self._survey()
+        self._read_schema()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -145,7 +146,7 @@ class QdrantTables(SqliteTables):
     def _collections(self) -> Fields:
         return dict(self._meta()["collections"])
 
-    def _survey(self) -> None:
+    def _read_schema(self) -> None:
         collections = self._collections()
         self.left_out = mem0_collections.left_out(self._name, collections)
         self.layout = {}
@@ -153,7 +154,7 @@ class QdrantTables(SqliteTables):
             return
         match collections[self._name]:
             case {"vectors": {"multivector_config": dict()}}:
-                pass
+                pass  # Mem0 never makes such a collection, so it is refused below
             case {"vectors": {"size": int(size), "distance": distance}} as settings:
                 self.layout = {"dimensions": size, "distance": distance}
                 self._has_bm25 = "bm25" in (settings.get("sparse_vectors") or ())
@@ -181,7 +182,7 @@ class QdrantTables(SqliteTables):
             fields = qdrant_points.load(point, point_id, with_vectors=with_vectors)
             sizes = set(map(vectors.dimensions, fields["vectors"].values()))
             if sizes - {self.layout["dimensions"]}:
-                raise BadPoint("its vector has another size than the collection's")
+                raise BadPoint("its vector is not the size that the collection expects")
             return MEM0.record(point_id, fields)
         except BadPoint as error:
             raise not_understood(f"{name} of {self.identity}", str(error)) from None

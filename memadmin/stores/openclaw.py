@@ -35,7 +35,7 @@ class OpenClawStore(FolderStore):
         outcomes = super().write([each for each in records if is_memory_file(each.id)])
         for record in records:
             yield next(outcomes) if is_memory_file(record.id) else Rejected(_NOT_A_MEMORY_FILE)
-        yield from outcomes  # it has no more, but flushes the folders as it ends
+        yield from outcomes  # this yields nothing, but flushes the folders to disk
 
     def out_of_reach(self) -> Iterator[str]:
         yield from super().out_of_reach()
@@ -62,7 +62,7 @@ class OpenClawStore(FolderStore):
 
 class _MemoryFileReader(FolderReader):
     def read(self, name: str) -> Record | None:
-        """Nothing is replaced or deleted without being read, so this guards those as well."""
+        """Read only memory files. A file is read before any change, so this protects the rest."""
         return super().read(name) if is_memory_file(name) else None
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:

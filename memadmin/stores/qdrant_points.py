@@ -18,7 +18,7 @@ _DATE_CLASSES = ("date", "datetime", "timedelta", "timezone")
 
 
 class BadPoint(Exception):
-    """Its message says what is wrong, and quotes no memory."""
+    """A point that memadmin cannot read. The message says why, and quotes no memory."""
 
 
 class _Model:
@@ -42,7 +42,7 @@ class _InertUnpickler(pickle.Unpickler):
 
 
 def keys_of(point_id: str) -> list[str]:
-    """Return the key of a point's row, then those that other versions of Python gave it."""
+    """Return every key that a point's row can have. A new row gets the first."""
     return [base64.b64encode(pickle.dumps(point_id, protocol)).decode() for protocol in (4, 5, 3)]
 
 
@@ -58,7 +58,7 @@ def id_in(key: str) -> str:
 
 
 def load(data: bytes, point_id: str, *, with_vectors: bool) -> Fields:
-    """Return a record's fields."""
+    """Return the fields of the record that a pickled point holds."""
     point = _fields_of(_unpickle(data))
     payload, found = point.get("payload"), point.get("vector")
     named = {"": found} if isinstance(found, list) else found
@@ -125,7 +125,7 @@ def _with_dates_as_text(payload: object) -> object:
 
 
 def _is_json(value: object, *, most_values: int) -> bool:
-    """The limit stops a pickle whose lists contain themselves, or each other many times over."""
+    """Whether the value is JSON or dates. `most_values` stops a list that contains itself."""
     waiting = [value]
     while waiting:
         each = waiting.pop()
@@ -153,7 +153,7 @@ def _dict(values: dict[str, bytes]) -> bytes:
 
 
 def _model(name: str, fields: dict[str, bytes]) -> bytes:
-    """A pydantic model, with the state that pydantic 2 expects."""
+    """Build one of Qdrant's pydantic models, with the state that pydantic 2 expects."""
     names = pickle.EMPTY_SET + pickle.MARK + b"".join(map(_plain, fields)) + pickle.ADDITEMS
     state = {
         "__dict__": _dict(fields),

@@ -1,4 +1,4 @@
-"""What Mem0's and LangGraph's SQLite files share: when each connection opens and closes."""
+"""Opens and closes the connections to Mem0's and LangGraph's SQLite files."""
 
 import sqlite3
 from collections.abc import Iterator

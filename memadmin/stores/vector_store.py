@@ -28,11 +28,12 @@ if TYPE_CHECKING:
 
 _ORDINARY_ROW_BYTES = 8192  # with its vector
 _ROWS_TO_SAMPLE = 50
+_ID_TAKEN = "its id is in use"
 
 
 class VectorStore(Store):
     format: VectorFormat
-    batch_size = 500  # a row's vector is often 8 KB
+    batch_size = 500  # fewer than in other stores, since a row with its vector is often 8 KB
 
     def __init__(
         self, tables: VectorTables, partition: str | None, embedder: "Embedder | None"
@@ -42,14 +43,14 @@ class VectorStore(Store):
         self.path = tables.path
         self.exists = bool(tables.layout)
         self.takes_only_some = partition is not None
-        self._tables = tables
         self.partition = partition
         self.embeds = embedder is not None
+        self._tables = tables
         self._embedder = embedder
         self._source_layout: Layout = {}
         self._large_rows: dict[str, int] = {}  # the size of each, by its id
-        self._first_ids: list[str] = []
-        self._wrong_vectors: dict[str, bytes] = {}  # a hash of each row's, by its id
+        self._first_ids: list[str] = []  # of the last listing, as samples for checking a model
+        self._wrong_vectors: dict[str, bytes] = {}  # see `count_as_changed`
 
     @property
     def identity(self) -> str:
@@ -92,7 +93,7 @@ class VectorStore(Store):
         self._wrong_vectors = {row.id: _hash_with_vectors(row) for row in self.read(ids)}
 
     def ids_without_a_vector(self) -> list[str]:
-        """Return the ids of such rows, in this partition or any other."""
+        """Return the ids of the rows that have no vector, in this partition or any other."""
         return self._tables.ids_without_a_vector() if self._tables.layout else []
 
     def overlaps(self, other: Source) -> bool | None:
@@ -104,7 +105,7 @@ class VectorStore(Store):
         return False if self.path and self.path == other.path else None  # two Qdrant collections
 
     def layout(self) -> Layout:
-        """A user or namespace with no rows does not exist, and is likely a typing error."""
+        """Give no layout for a user or namespace with no rows, so that it counts as missing."""
         return {} if self.partition and not self._first_ids else self._tables.layout
 
     def problems(self) -> Iterable[Problem]:
@@ -148,7 +149,7 @@ class VectorStore(Store):
         if not to_write:
             unused = "Nothing needs writing, so no text is embedded and no vector changes."
             return WriteCheck(remarks=[unused] if self._embedder else [])
-        refusals = [] if same_kind or self.partition else [self._no_partition()]
+        refusals = [] if same_kind or self.partition else [self._needs_a_partition()]
         brings_vectors = same_kind and (
             not self._source_layout or self.format.has_index(self._source_layout)
         )
@@ -157,8 +158,8 @@ class VectorStore(Store):
         if self._embedder:
             return WriteCheck(refusals) if refusals else self._check_model(self._embedder, to_write)
         if not brings_vectors and self.format.has_index(self._tables.layout):
-            return WriteCheck([*refusals, self._no_endpoint(to_write)])
-        return WriteCheck(refusals, self._remarks_without_endpoint(same_kind))
+            return WriteCheck([*refusals, self._needs_a_model(to_write)])
+        return WriteCheck(refusals, self._remarks_without_a_model(same_kind))
 
     def _check_model(self, embedder: "Embedder", to_write: int) -> WriteCheck:
         """No store records its model, so this compares the model's vectors with the target's."""
@@ -172,8 +173,8 @@ class VectorStore(Store):
             return WriteCheck([mismatch])
         how = ", unencrypted," if embedder.is_unencrypted else ""
         remarks = [
-            f"Embedding: the text of {count(to_write, 'record')} goes{how} to {embedder.host}, "
-            f"for the model {embedder.model}."
+            f"The text of {count(to_write, 'record')} goes{how} to {embedder.host}, to be "
+            f"embedded with {embedder.model}."
         ]
         if samples:
             remarks.append(
@@ -182,12 +183,12 @@ class VectorStore(Store):
             )
         else:
             remarks.append(
-                "The target has no vectors to check the model against. Its application must "
-                f"search with {embedder.model} too."
+                "The model cannot be checked, because the target has no vectors yet. Make sure "
+                f"that its application uses {embedder.model} too."
             )
         return WriteCheck(remarks=remarks)
 
-    def _remarks_without_endpoint(self, same_kind: bool) -> list[str]:
+    def _remarks_without_a_model(self, same_kind: bool) -> list[str]:
         if not same_kind:
             return [
                 "The target has no index, so the copies get no vectors. If the application "
@@ -200,7 +201,7 @@ class VectorStore(Store):
             ]
         return []
 
-    def _no_partition(self) -> Refused:
+    def _needs_a_partition(self) -> Refused:
         word = self.format.partition_word
         return Refused(
             f"the target's address names no {word}, and {self.format.program} keeps each memory "
@@ -209,7 +210,7 @@ class VectorStore(Store):
             hint=f"End the address with {self.format.partition_example}.",
         )
 
-    def _no_endpoint(self, to_write: int) -> Refused:
+    def _needs_a_model(self, to_write: int) -> Refused:
         return model_needed(
             f"{count(to_write, 'record')} would have no vector, and {self.format.program}'s search "
             "never finds a row without one"
@@ -218,7 +219,7 @@ class VectorStore(Store):
     # Writing
 
     def prepare(self, layout: Layout) -> None:
-        """If a model is named, its first vectors decide their size, so `write` does this."""
+        """Create the tables. With a model, `write` does so once it knows the vector size."""
         self._source_layout = layout
         if layout and not self._embedder:
             self._tables.create(layout)
@@ -227,9 +228,9 @@ class VectorStore(Store):
         def insert(some: Sequence[Record]) -> list[Stored | Rejected]:
             with self._tables.transaction():
                 inserted = self._tables.insert(some)
-            return [Stored(r) if r.id in inserted else Rejected("its id is taken") for r in some]
+            return [Stored(r) if r.id in inserted else Rejected(_ID_TAKEN) for r in some]
 
-        return self._store(records, insert, replaced={})
+        return self._embed_and_commit(records, insert, replaced={})
 
     def replace(
         self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
@@ -241,7 +242,7 @@ class VectorStore(Store):
             return [Stored(r) if r.id in removed else Rejected(CHANGED_MEANWHILE) for r in some]
 
         replaced = self._fetch([record.id for record in records]) if self._embedder else {}
-        return self._store(records, overwrite, replaced=replaced)
+        return self._embed_and_commit(records, overwrite, replaced=replaced)
 
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         with self._tables.transaction():
@@ -254,7 +255,7 @@ class VectorStore(Store):
     def out_of_reach(self) -> Iterator[str]:
         return self._tables.out_of_reach()
 
-    def _store(
+    def _embed_and_commit(
         self,
         records: Sequence[Record],
         commit: Commit,
@@ -262,20 +263,22 @@ class VectorStore(Store):
         replaced: Mapping[str, Record],
     ) -> Iterator[Outcome]:
         """Embed first, so that no transaction is open while the endpoint works."""
-        rows = self._complete(records, replaced)
+        rows = self._with_times_and_vectors(records, replaced)
         sizes = (vectors.dimensions(v) for row in rows for v in row.fields["vectors"].values())
         size = next(sizes, None)
         self._tables.create(
             self._source_layout | ({"indexed": True, "dimensions": size} if size else {})
         )
-        reasons = [self._why_not(row) for row in rows]
+        reasons = [self._reason_to_reject(row) for row in rows]
         fit = [row for row, reason in zip(rows, reasons, strict=True) if reason is None]
         outcomes = self._tables.outcomes(fit, commit)
         for reason in reasons:
             yield Rejected(reason) if reason else next(outcomes)
-        yield from outcomes  # there are no more, but a lost connection is raised here
+        yield from outcomes  # this yields nothing, but raises if the connection was lost
 
-    def _complete(self, records: Sequence[Record], replaced: Mapping[str, Record]) -> list[Record]:
+    def _with_times_and_vectors(
+        self, records: Sequence[Record], replaced: Mapping[str, Record]
+    ) -> list[Record]:
         """Add the times and vectors that the records lack."""
         now = times.now()
         placed = [record for record in records if "vectors" not in record.fields]
@@ -283,13 +286,13 @@ class VectorStore(Store):
         if self._embedder:
             return embedding.with_new_vectors(rows, self.format, self._embedder, replaced=replaced)
         if placed and self.format.has_index(self._tables.layout):
-            raise self._no_endpoint(len(placed))
+            raise self._needs_a_model(len(placed))
         return [Record(row.id, row.version, {"vectors": {}} | row.fields) for row in rows]
 
-    def _why_not(self, row: Record) -> str | None:
+    def _reason_to_reject(self, row: Record) -> str | None:
         size = self._tables.layout.get("dimensions")
         if any(vectors.dimensions(vector) != size for vector in row.fields["vectors"].values()):
-            return "its vector has another size than the target's"
+            return "its vector is not the same size as the target's"
         if self.partition and not self.format.is_in(row, self.partition):
             return self.obstacle(row)
         return None
@@ -300,7 +303,7 @@ class VectorStore(Store):
         return set(passed)
 
     def _fetch(self, ids: Sequence[str]) -> dict[str, Record]:
-        """A row that has moved to another user since the listing counts as gone."""
+        """Return the rows by id. One that has left this partition counts as gone."""
         return {
             record.id: record
             for record in self._tables.fetch(ids)

@@ -36,7 +36,7 @@ class VectorTables(ABC):
 
     @abstractmethod
     def ids_without_a_vector(self) -> list[str]:
-        """Return those of every partition. This is called only if the tables exist."""
+        """Return such rows' ids, from every partition. This is called only if the tables exist."""
 
     @abstractmethod
     def create(self, layout: Layout) -> None:
@@ -44,7 +44,7 @@ class VectorTables(ABC):
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[object]:
-        """`insert` and `remove` are called only inside this."""
+        """Begin a transaction. `insert` and `remove` are called only inside one."""
 
     @abstractmethod
     def insert(self, records: Sequence[Record]) -> set[str]:
@@ -77,7 +77,7 @@ class VectorTables(ABC):
 
 
 def not_understood(what: str, why: str) -> MemadminError:
-    """memadmin never guesses at a schema or a row, since a wrong guess could lose data."""
+    """Return the error for an unknown schema or row. Guessing at one could lose data."""
     return MemadminError(
         f"memadmin does not understand {what}: {why}",
         code="not-understood",

@@ -3,6 +3,8 @@
 import json
 import shlex
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -109,3 +111,11 @@ def test_its_last_line_is_a_backup_command_that_works(memadmin, root):
     put(root / "home/.openclaw/workspace-ana's $HOME", WORKSPACE)
     _, *command = shlex.split(memadmin("store", "find").expect(0).out.splitlines()[-1])
     assert memadmin(*command, "--json").expect(0).json["count"] == 5
+
+
+def test_a_database_whose_tables_are_still_in_its_wal_file_is_found(memadmin, root):
+    with closing(sqlite3.connect("live.db")) as db:
+        db.executescript(
+            "PRAGMA journal_mode = WAL; CREATE TABLE store (a); CREATE TABLE store_migrations (v)"
+        )
+        assert list(found(memadmin, root)) == ["langgraph:work/live.db"]

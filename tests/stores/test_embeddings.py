@@ -52,7 +52,9 @@ def test_a_target_with_vectors_takes_only_its_own_model(memadmin, sync, new_stor
 
 def test_the_plan_says_what_goes_where_and_sends_none_of_it(memadmin, embedder):
     plan = memadmin("store", "sync", write_notes(NOTES), MEM0, *embedder.options()).expect(0)
-    assert f"2 records goes to {embedder.url.split('/')[2]}, for the model words-64" in plan.out
+    assert (
+        f"2 records goes to {embedder.url.split('/')[2]}, to be embedded with words-64" in plan.out
+    )
     assert not any("bees" in text for text in embedder.texts)
     assert not Path("one").exists()
 

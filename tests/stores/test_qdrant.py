@@ -52,7 +52,7 @@ def doubling_lists():
         (point({"data": None}), "not JSON with text"),
         (point({"data": "text"}, ID.replace("0d", "1d")), "different ids"),
         (point({"data": "text"}, vectors={"image": "AAAAAA=="}), "does not write"),
-        (point({"data": "text"}, vectors={"": "AAAAAA=="}), "another size"),
+        (point({"data": "text"}, vectors={"": "AAAAAA=="}), "not the size"),
         (point({"data": "text"}, bm25={"indices": [1], "values": []}), "sparse"),
         (pickle.dumps({"id": ID}), "not one of Qdrant's points"),
     ],

@@ -113,3 +113,15 @@ def test_a_synced_memory_matches_and_stays_out_once_erased(memadmin, new_store, 
     memadmin(*sync).expect(0)
     memadmin("store", "restore", "backup.jsonl", store, *EXECUTE).expect(0)
     assert texts_of(store) == ["tea"]
+
+
+def test_a_sync_warns_before_it_gives_everyones_memories_to_one_user(memadmin, new_store, embedder):
+    everyone, target = load_sample("mem0", new_store), ("mem0:two#mem0/ana", *embedder.options())
+    assert "of every user" in memadmin("store", "sync", everyone, *target).expect(0).err
+    assert not memadmin("store", "sync", part_of(everyone, "tomo"), *target).expect(0).err
+
+
+def test_a_plan_that_fails_does_not_claim_to_have_written(memadmin, embedder):
+    embedder.next_answers.append((404, {}))
+    plan = ("store", "sync", write_notes({"a.md": "a"}), "mem0:new#mem0/ana", *embedder.options())
+    assert "created 1" not in memadmin(*plan).expect(1).err
