@@ -79,7 +79,7 @@ class FilteredSource(Source):
         self._verdicts: dict[str, _Verdict] = {}
         self._original_ids: dict[str, str] = {}  # of the redacted records
         self._edited: dict[str, Record] = {}  # without their references to erased records
-        self._emptied_folders: set[str] = set()  # those whose files were all erased
+        self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
 
     @property
@@ -137,7 +137,7 @@ class FilteredSource(Source):
                 each
                 for each in layout["folders"]
                 if not (self.rules.without_tool_files and is_tool_file(each))
-                and each not in self._emptied_folders  # it may be named after an erased person
+                and self._emptied_folders.isdisjoint(remains.folders_above([f"{each}/"]))
             ]
             return {"folders": folders} if folders else {}
         return layout

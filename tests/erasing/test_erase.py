@@ -278,6 +278,7 @@ def test_summaries_stay_usable_when_their_parent_is_erased(memadmin, chosen_by):
 
 def test_a_name_that_was_made_from_the_text_is_erased_and_never_printed(memadmin):
     notes = folder("notes", {"zoltan-o-neil/Zoltan_O_Neil.md": "Born in May.", "b.md": OTHER})
+    Path("notes/zoltan-o-neil/empty").mkdir()
     memadmin("store", "backup", notes, "old.jsonl").expect(0)
     assert "neil" not in memadmin("store", "erase", notes, "--match", "Zoltan O'Neil").out.lower()
     assert erase(memadmin, notes, "--match", "Zoltan O'Neil")["erased"] == 1
