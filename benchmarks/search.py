@@ -9,10 +9,10 @@ from benchmarks.harness import Figure, Run, bench
 COUNT = 100_000
 REPEATS = 3
 PLAIN_READ = Path(__file__).with_name("plain_read.py")
-TEXT = "0000007 "  # it begins one record, and every other one is searched to its end
 
 
 def search(count: int = COUNT) -> Iterator[Figure]:
+    text = f"{count - 1:07}"  # only the last record has it, so all others are searched to the end
     with bench() as b:
         b.fill("memory-tool", "notes", count)
         b.fill("memedge", "rows.sqlite", count)
@@ -22,7 +22,7 @@ def search(count: int = COUNT) -> Iterator[Figure]:
             for _ in range(REPEATS):
                 reads.append(b.measure(sys.executable, PLAIN_READ, store))
                 assert int(b.output()) == count
-                searches.append(b.memadmin("store", "search", TEXT, store))
+                searches.append(b.memadmin("store", "search", text, store))
             yield from _figures(store.partition(":")[0], reads, searches)
 
 

@@ -54,6 +54,9 @@ class AgentMemoryPlacement(Placement):
         else:
             yield LeftOut(record.id, "empty")
 
+    def may_be_part(self, record: Record) -> bool:
+        return _from_content(record.fields["content"]) is not None
+
     def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")

@@ -37,6 +37,9 @@ class MemedgePlacement(Placement):
         else:
             yield _as_copy(record, content) or _as_original(record, content)
 
+    def may_be_part(self, record: Record) -> bool:
+        return marks.KEY in str(record.fields.get("metadata"))
+
     def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")

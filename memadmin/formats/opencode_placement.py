@@ -58,6 +58,9 @@ class OpenCodePlacement(Placement):
             expires=times.parse_time(row.get("expires_at")),
         )
 
+    def may_be_part(self, record: Record) -> bool:
+        return marks.KEY in str(record.fields.get("metadata"))
+
     def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")

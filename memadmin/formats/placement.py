@@ -103,6 +103,10 @@ class Placement(ABC):
         """
         return None
 
+    def may_be_part(self, record: Record) -> bool:
+        """Whether `read` might give a part of a split text. This is much quicker than `read`."""
+        return False
+
     def is_vacant(self, record: Record) -> bool:
         """Whether the record is an empty place that a copy may fill, such as an empty block."""
         return False

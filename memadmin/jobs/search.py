@@ -150,7 +150,7 @@ class _Finder:
     def add(self, record: Record) -> None:
         if hit := self._term.find(record, self._format):
             self._add_match(record.id, self._format.label(record), hit)
-        if not self._format.ids_are_paths:  # a file is never split
+        if self._placement.may_be_part(record):
             self._search_across_parts(record)
 
     def _search_across_parts(self, record: Record) -> None:
