@@ -288,7 +288,7 @@ def test_a_name_that_was_made_from_the_text_is_erased_and_never_printed(memadmin
 
 def test_an_archive_loses_the_name_of_a_link_that_it_left_out(memadmin):
     notes = folder("notes", {"b.md": OTHER})
-    Path("notes", TERM).symlink_to("b.md")
+    Path("notes", TERM).symlink_to("../elsewhere")
     memadmin("store", "backup", notes, "backup.jsonl").expect(0)
     assert "work/backup.jsonl" in traces(TERM)
     erase(memadmin, "archive:backup.jsonl", "--match", TERM)
