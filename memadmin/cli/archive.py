@@ -50,7 +50,10 @@ _keep_options = options.stack(
 )
 
 
-@click.group(cls=options.Group)
+@click.group(
+    cls=options.Group,
+    epilog=options.examples("memadmin archive list backups/", "memadmin archive verify backups/"),
+)
 def archive() -> None:
     """List, check, prune and reseal the archives that `store backup` makes."""
 

@@ -56,7 +56,12 @@ def copy(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Copy between any two stores. Nothing is overwritten, and a second run writes nothing."""
+    """Copy the memories of SOURCE into TARGET, once.
+
+    It never changes the source, and never overwrites anything in the target. If it stops, run it
+    again: it copies only what is still missing. To keep a target up to date as the source changes,
+    use `memadmin store sync` instead.
+    """
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))

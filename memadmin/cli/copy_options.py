@@ -1,4 +1,4 @@
-"""The options of the commands that read or move memories, gathered into typed values."""
+"""The options that the copying commands share. They reach a command as typed values."""
 
 import dataclasses
 from collections.abc import Callable
@@ -39,7 +39,8 @@ settle_option = click.option(
     default="10",
     show_default=True,
     metavar="SECONDS",
-    help="How long a change may take to show, such as a write that got no answer.",
+    help="How long to wait before looking for a write that got no answer, or that is not listed "
+    "yet.",
 )
 
 
@@ -63,7 +64,7 @@ save_plan_option = options.stack(
         "--save-plan",
         callback=_plan_path,
         metavar="FILE",
-        help="Read both sides, and save exactly what would be done, for someone to approve.",
+        help="Save the plan in this file, for someone to approve. `memadmin plan apply` runs it.",
     ),
     _not_with_execute,
 )
@@ -74,14 +75,14 @@ merge_option = click.option(
 accept_superseded_option = click.option(
     "--accept-superseded",
     is_flag=True,
-    help="Succeed even if a newer memory hides an older one on the same topic.",
+    help="Succeed even if Agent Memory hides a copy behind a newer memory on the same topic.",
 )
 verify_option = click.option(
     "--verify",
     type=click.Choice(["listing", "full"]),
     default="listing",
     show_default=True,
-    help="With full, also read every record on both sides again.",
+    help="How to check the result: list both stores again, or also read every record again.",
 )
 
 
@@ -96,17 +97,21 @@ backup_option = click.option(
     help="First save the records that will be overwritten or deleted, in this new archive.",
 )
 
-# Gives the command `policy: Policy`, which also takes in its other options that are fields of it.
+# Gives the command `policy: Policy`. Any option that stands above this one, and is named after a
+# field of `Policy`, goes into the policy too.
 policy_options = options.stack(
     options.execute_option,
     click.option(
-        "--precopy", is_flag=True, help="Copy while the source is still in use, and do not verify."
+        "--precopy",
+        is_flag=True,
+        help="Make a first copy while the source is still in use. It is not verified.",
     ),
     merge_option,
     click.option(
         "--prune",
         is_flag=True,
-        help="Delete memadmin's own copies that are doubled, or that the source no longer has.",
+        help="Delete memadmin's duplicate copies, and its copies of memories that the source no "
+        "longer has. Only for Agent Memory.",
     ),
     accept_superseded_option,
     verify_option,
@@ -114,13 +119,14 @@ policy_options = options.stack(
     gathered_into("policy", Policy),
 )
 
-# The same, for the commands that undo a copy.
+# Gives `policy: Policy` to the commands that undo a copy.
 undo_options = options.stack(
     options.execute_option,
     click.option(
         "--delete-last-copies",
         is_flag=True,
-        help="Also delete the copies of memories that the source no longer has.",
+        help="Also delete the copies of memories that the source no longer has. Those memories "
+        "may then be lost for good.",
     ),
     settle_option,
     gathered_into("policy", Policy),

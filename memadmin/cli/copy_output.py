@@ -1,11 +1,11 @@
-"""Prints what came of a copy."""
+"""Prints the result of a copy, a restore or a migration."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from memadmin.base.errors import Refused
-from memadmin.base.words import count, some
+from memadmin.base.words import count
 from memadmin.cli import output, sync_output
-from memadmin.cli.store_output import listed, show_left_out
+from memadmin.cli.store_output import named, show_left_out
 from memadmin.config import variables
 from memadmin.formats.base import LeftOut
 from memadmin.jobs.copy import StoreCopy
@@ -15,12 +15,17 @@ from memadmin.planning.result import Result
 _ENDINGS = {
     "verified": "Verified: the target holds everything copied, and the source is unchanged.",
     "precopied": "Precopied, not verified. Pause traffic, then run this without --precopy.",
-    "accepted-superseded": "Done. Newer memories hide the superseded ones, as you accepted.",
+    "accepted-superseded": "Done. Newer memories hide some of the copies, as you accepted.",
     None: "This is a plan: nothing was written. Add --execute to copy.",
 }
 _SYNC_ENDINGS = {
     "verified": "Verified: each profile that was synced is in step with its source.",
     None: "This is a plan: nothing was changed. Add --execute to sync.",
+}
+_PRIVATE_LABELS = {
+    "include": "Marked private, and included",
+    "skip": "Marked private, and left out",
+    None: "Marked private, and waiting for your decision",
 }
 _VERIFIED_EARLIER = (
     "Already verified by an earlier run, and the source has not changed since. This run did not "
@@ -35,30 +40,34 @@ def mode(policy: Policy) -> str:
 
 
 def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
-    created = "created" if done.result.began_writing else "will be created"
+    """Print the two stores, and then each record that is not simply copied."""
+    if done.result.began_writing:
+        created = "created"
+    else:
+        created = "does not exist yet" if done.result.error else "will be created"
     output.facts(
         [
             ("Environment", variables.environment_name()),
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
             ("Fields lost", ", ".join(done.lost_fields) or None),
-            ("Backup of what is replaced", done.backup),
+            ("Backup file", done.backup),
         ]
     )
     for note in done.notes_of("unfit"):
         output.caution(f"Does not fit: {note.name}: {note.reason}")
     for note in done.notes_of("renamed"):
-        output.say(f"Renamed: {note.name}: {note.reason}")
+        output.say_wrapped(f"Renamed: {note.name}: {note.reason}")
     if marked := done.notes_of("private"):
-        fate = {"include": "included", "skip": "skipped", None: "undecided"}[private]
-        output.say(f"Private ({fate}) {listed([note.name for note in marked])}")
+        output.say_wrapped(f"{_PRIVATE_LABELS[private]}: {named([note.name for note in marked])}")
     if expired := done.notes_of("expired"):
-        output.say(f"Expired (left behind) {listed([note.name for note in expired])}")
+        output.say_wrapped(f"Expired, and left out: {named([note.name for note in expired])}")
     if done.filtered.not_selected:
-        output.say(f"Not selected: {done.filtered.not_selected:,}")
+        output.say(f"Not selected: {count(done.filtered.not_selected, 'record')}")
     if redacted := done.filtered.redacted:
-        output.say(f"With secrets redacted {listed(list(redacted))}")
+        output.say_wrapped(f"Secrets are redacted in: {named(redacted)}")
     show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
+    output.say()
 
 
 def show_counts_or_raise(
@@ -107,20 +116,20 @@ def show_ending(
 
 
 def in_brief(done: StoreCopy, policy: Policy) -> str:
-    """Say in one line how the copy of one profile went. It names every deletion."""
+    """Say in one line how the copy of one profile went, naming what it deleted."""
     synced = done.result.sync if policy.syncing else None
     counts = {} if synced else dict(_counts(done.result, policy))
     shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
     remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
-    remarks["Redacted"] = _ids(done.filtered.redacted)
-    remarks["Left out"] = _ids([note.name for note in done.notes_of("leftOut")])
+    remarks["Redacted"] = named(done.filtered.redacted)
+    remarks["Left out"] = named([note.name for note in done.notes_of("leftOut")])
     words = [f"{label.lower()}: {value}" for label, value in remarks.items() if value]
     changes = sync_output.in_brief(synced) if synced else ()
     return "; ".join([done.result.outcome or "planned", *changes, *words])
 
 
 def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:
-    """End the output for a namespace with the weakest of its profiles' outcomes."""
+    """Print the last line for a namespace. It says "verified" only if every profile is."""
     outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
     endings = _ENDINGS | _SYNC_ENDINGS if policy.syncing else _ENDINGS
     output.say(endings[outcome], colour=outcome and "green")
@@ -139,9 +148,9 @@ def what_it_did(result: Result) -> str:
 
 
 def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
-    """Leave out the counts of the target, unless this run saw it."""
+    """Return the rows of the result. The target's counts are None unless this run listed it."""
     seen, faults = result.saw_target, result.target_faults
-    stale_label = "Stale, for --prune"
+    stale_label = "Stale, needs --prune"
     if policy.prune:
         stale_label = "Stale, and not deleted" if policy.execute else "Stale, to delete"
     distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
@@ -153,18 +162,14 @@ def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
             f"{result.to_copy:,}" if seen and (result.to_copy or not result.outcome) else None,
         ),
         ("Copied", f"{result.copied:,}" if result.began_writing else None),
-        ("Written again, to be on top", result.rewritten or None),
-        ("Superseded", _ids(result.superseded)),
-        ("Target's own, superseded", _ids(result.own_superseded)),
-        ("Hidden, to write again", _ids(result.wrongly_hidden)),
-        ("Target's own, to put back", _ids(result.own_hidden)),
-        (stale_label, _ids(faults.stale)),
-        ("Doubled", _ids(faults.doubled)),
-        ("Deleted by --prune", _ids(result.pruned)),
-        ("Deleted by someone else", _ids(faults.removed)),
+        ("Written again, to unhide", result.rewritten or None),
+        ("Hidden by a newer memory", named(result.superseded)),
+        ("Owner's, hidden by a newer one", named(result.own_superseded)),
+        ("Copies to unhide", named(result.wrongly_hidden)),
+        ("Owner's memories to unhide", named(result.own_hidden)),
+        (stale_label, named(faults.stale)),
+        ("Duplicates", named(faults.doubled)),
+        ("Deleted by --prune", named(result.pruned)),
+        ("Deleted by someone else", named(faults.removed)),
         ("Only in the target", len(result.unrelated) or None),
     ]
-
-
-def _ids(ids: Collection[str]) -> str | None:
-    return some(ids, most=20) or None

@@ -99,10 +99,14 @@ def _run_for_namespace(
     request: CopyRequest, network: Network, passphrase_file: str | None, outputs: Outputs
 ) -> None:
     if outputs.save_plan:
-        raise click.UsageError("--save-plan is for one profile, and not for a whole namespace.")
+        raise click.UsageError(
+            "--save-plan is for one profile, not a whole namespace. Name one profile."
+        )
     policy = request.policy
     if policy.backup:
-        raise click.UsageError("--backup is for one profile, and not for a whole namespace.")
+        raise click.UsageError(
+            "--backup is for one profile, not a whole namespace. Name one profile."
+        )
     with session(network, passphrase_file=passphrase_file) as opened:
         runs = copy_namespace(request, opened)
     destination = destination_of(request.source, request.target)

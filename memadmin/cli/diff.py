@@ -14,7 +14,7 @@ from memadmin.cli.store_options import (
     check_profile,
     reading_options,
 )
-from memadmin.cli.store_output import destination_of, listed
+from memadmin.cli.store_output import counted, destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.diff import Difference, DiffRequest, compare
 from memadmin.planning.selection import Selection
@@ -45,7 +45,11 @@ def diff(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Name what is in only one of two stores. Exit 1 if they differ."""
+    """Compare the stores A and B, and name what is in only one of them.
+
+    The exit status is 0 if they match, and 1 if they differ. Two stores of one kind are compared
+    record by record, and stores of different kinds by the text of their memories.
+    """
     request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired, selection)
     check_profile(profile, request.a, request.b)
     if not _compare_and_show(request, network, passphrase_file, as_json=as_json):
@@ -98,11 +102,12 @@ def _show_difference(found: Difference) -> None:
         [
             ("A", found.a),
             ("B", found.b),
-            ("In both", f"{found.in_both:,}, by their {found.compared}"),
-            ("Only in A", listed(found.only_in_a)),
-            ("Only in B", listed(found.only_in_b)),
-            ("Expired, not compared", listed(found.expired) if found.expired else None),
-            ("Tool files, not compared", listed(found.tool_files) if found.tool_files else None),
+            ("Compared", "whole records" if found.compared == "records" else "the memories' text"),
+            ("In both", f"{found.in_both:,}"),
+            ("Only in A", counted(found.only_in_a) or 0),
+            ("Only in B", counted(found.only_in_b) or 0),
+            ("Expired, not compared", counted(found.expired)),
+            ("Tool files, not compared", counted(found.tool_files)),
         ]
     )
     output.say("The stores match." if found.same else "The stores differ.")

@@ -29,7 +29,11 @@ from memadmin.stores.catalogue import parse_address
     ),
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
-@click.option("--deep", is_flag=True, help="Read every Agent Memory entry, to add findings.")
+@click.option(
+    "--deep",
+    is_flag=True,
+    help="Also read each memory of an Agent Memory profile. Without this, it is only counted.",
+)
 @reading_options
 @network_options
 @options.json_option
@@ -41,7 +45,11 @@ def inspect(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Count a store's records, find what needs attention, and check an archive's integrity."""
+    """Count a store's records, and name those that need attention.
+
+    It finds records that are expired, marked private or too large to copy, or that hold a secret.
+    Given an archive, it also checks that the file is intact. It changes nothing.
+    """
     request = InspectRequest(parse_address(address), profile, deep)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
@@ -61,7 +69,7 @@ def _show_inspection(seen: Inspection) -> None:
             *(_archive_facts(seen.archive) if seen.archive else ()),
             ("Format", seen.format),
             ("Records", f"{records:,}"),
-            ("Memories in them", f"{seen.memories:,}" if seen.memories != records else None),
+            ("Readable memories", f"{seen.memories:,}" if seen.memories != records else None),
             *((f"By {heading}", _tally(groups)) for heading, groups in seen.groups.items()),
             ("By profile", _tally(seen.records_by_store, most=None) if several else None),
         ]
@@ -70,18 +78,20 @@ def _show_inspection(seen: Inspection) -> None:
     for finding in seen.findings:
         output.say()
         names = some(finding.ids, most=NAMES_SHOWN)
-        output.say(f"{finding.code} ({len(finding.ids):,}): {names}", colour="yellow")
+        output.say_wrapped(f"{finding.code} ({len(finding.ids):,}): {names}", colour="yellow")
         output.say(f"  {finding.remedy}")
 
 
 def _tally(groups: Counter[str], *, most: int | None = NAMES_SHOWN) -> str | None:
-    entries = [f"{name} {number:,}" for name, number in groups.most_common()]
+    entries = [f"{name} ({number:,})" for name, number in groups.most_common()]
     return some(entries, most=most or len(entries)) or None
 
 
 def _archive_facts(archive: ArchiveFacts) -> list[tuple[str, object]]:
-    state = ["intact", "stable" if archive.stable else "not stable", *["sealed"] * archive.sealed]
+    stability = "stable" if archive.stable else "not stable (its source was changing)"
+    state = ["intact", stability, *["sealed"] * archive.sealed]
     return [
-        ("Archive", f"{', '.join(state)}; made {archive.created_at}"),
-        ("Of", some(archive.sources)),
+        ("Archive", ", ".join(state)),
+        ("Made at", archive.created_at),
+        ("Backup of", some(archive.sources)),
     ]

@@ -7,7 +7,9 @@ from memadmin.jobs import history
 from memadmin.journal.jobs import JobSummary
 
 
-@click.group(cls=options.Group)
+@click.group(
+    cls=options.Group, epilog=options.examples("memadmin journal list", "memadmin journal show 3")
+)
 def journal() -> None:
     """Show what earlier migrations, copies and syncs did.
 

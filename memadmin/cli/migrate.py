@@ -12,7 +12,13 @@ from memadmin.cli.migrate_retire import retire
 
 
 @click.group(
-    cls=options.Group, commands=[discover, audit, legacy_scope, batch, status, undo, retire]
+    cls=options.Group,
+    commands=[discover, audit, legacy_scope, batch, status, undo, retire],
+    epilog=options.examples(
+        "memadmin migrate legacy-scope --owner-sub ada --logical-scope Team_Memory",
+        "memadmin migrate discover > manifest.csv",
+        "memadmin migrate batch manifest.csv",
+    ),
 )
 def migrate() -> None:
     """Move memories from legacy profiles to their owners' current ones.

@@ -20,8 +20,9 @@ def report_profiles(
 ) -> None:
     """Print a row for each profile and the totals. If a profile failed, then raise the error.
 
-    `fields` begins the JSON. `columns` has each count's heading and getter, by its JSON name.
-    `describe` gives the few words for a profile that went well.
+    `fields` are the first fields of the JSON document. `columns` maps the JSON name of each count
+    to its heading and to the function that gives it. `describe` gives the text of the last column
+    for a profile that succeeded.
     """
     finished = [run.done for run in runs if run.done is not None]
     totals = {name: sum(map(getter, finished)) for name, (_, getter) in columns.items()}

@@ -31,7 +31,7 @@ class Outputs:
         self.warnings.append(text)
 
     def check_files(self, *, backup: Path | None = None) -> None:
-        """Call this before the work, so that its result is not lost to a typing error."""
+        """Check that the files can be written, so that a mistyped path does not waste a run."""
         _require_different_files(
             {"--backup": backup, "--report": self.report, "--save-plan": self.save_plan}
         )
@@ -75,7 +75,7 @@ class Outputs:
 
 
 def _require_different_files(paths: Mapping[str, Path | None]) -> None:
-    """`paths` are by option. The files need not exist yet."""
+    """Refuse two options that name one file. `paths` maps each option to its file, if any."""
     given = {option: os.path.realpath(path) for option, path in paths.items() if path}
     for one, other in combinations(given, 2):
         # The usual disks of macOS and Windows ignore the case of a name.

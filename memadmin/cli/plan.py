@@ -17,9 +17,20 @@ from memadmin.jobs import plan_file, plans
 from memadmin.migration.claims import Migration
 
 
-@click.group(cls=options.Group)
+@click.group(
+    cls=options.Group,
+    epilog=options.examples(
+        "memadmin store sync memory-tool:notes memedge:agent.sqlite --save-plan plan.json",
+        "memadmin plan show plan.json",
+        "memadmin plan apply plan.json --execute",
+    ),
+)
 def plan() -> None:
-    """Review and carry out a plan that --save-plan wrote."""
+    """Review and carry out a plan that --save-plan wrote.
+
+    A saved plan lets one person approve a change before another makes it. Its digest is a hash of
+    the whole plan, so it shows that the plan being applied is the one that was approved.
+    """
 
 
 @plan.command(epilog=options.examples("memadmin plan show plan.json"))
@@ -43,14 +54,18 @@ def show(file: str, as_json: bool) -> None:
 @click.argument("file", type=path_or_stdin)
 @options.execute_option
 @click.option(
-    "--confirm-plan", metavar="DIGEST", help="Refuse unless the file has this digest, as approved."
+    "--confirm-plan",
+    metavar="DIGEST",
+    help="The digest of the approved plan. Refuse the file if it has another.",
 )
 @click.option(
     "--allow-new", is_flag=True, help="Also copy records that the source has gained since the plan."
 )
 @report_option
 @click.option(
-    "--passphrase-file", metavar="FILE", help="For a sealed archive.  [MEMADMIN_PASSPHRASE]"
+    "--passphrase-file",
+    metavar="FILE",
+    help="The file that holds a sealed archive's passphrase.  [MEMADMIN_PASSPHRASE]",
 )
 @network_options
 @options.json_option
@@ -64,9 +79,10 @@ def apply(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Do what a saved plan says, and nothing else. Exit 3 if either side has changed since.
+    """Do what a saved plan says, and nothing else.
 
-    Without --execute, this only checks that the plan still holds. If it is interrupted, run it
+    If the source or the target has changed since the plan was saved, it changes nothing and exits
+    with status 3. Without --execute, it only checks for such changes. If it is interrupted, run it
     again with the same state folder.
     """
     saved = plan_file.load(file)

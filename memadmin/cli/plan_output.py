@@ -2,38 +2,39 @@
 
 from collections import Counter
 
-from memadmin.base.words import count, some
+from memadmin.base.words import count
 from memadmin.cli import output
+from memadmin.cli.store_output import named
 from memadmin.jobs.plan_file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.model import Create, Delete, Update
 
-_MEANINGS = {
+_OPTION_MEANINGS = {
     "precopy": "--precopy: the source may still change, and nothing is verified",
-    "merge": "--merge: the target may hold other memories, which are kept on top",
+    "merge": "--merge: the target may hold other memories, and no copy will hide them",
     "prune": "--prune: the copies listed under 'delete' are deleted",
     "reopen": "--reopen: a verified migration runs again, and restores what its owner deleted",
     "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
-    "skip_unfit": "--skip-unfit: what the target cannot hold stays behind",
+    "skip_unfit": "--skip-unfit: what the target cannot hold is left out",
     "include_expired": "--include-expired: expired records are copied too",
     "include_erased": "--include-erased: memories that were erased are brought back",
-    "delete_last_copies": "--delete-last-copies: copies go even if the source has lost the memory",
+    "delete_last_copies": "--delete-last-copies: it also deletes copies that have no original",
     "overwrite": "--overwrite: the records listed under 'update' are replaced",
     "delete": "--delete: the copies of memories that have left the source are deleted",
     "recreate": "--recreate: copies that were deleted in the target are written again",
 }
-_WHY = {
+_REASONS = {
     "changed": "the source has another version",
     "index": "it lists the copies",
     "stale": "the source no longer has this version of the memory",
-    "doubled": "it is a second copy",
-    "undo": "this job wrote it",
+    "doubled": "it is a duplicate",
+    "undo": "memadmin copied it from this source",
 }
 _NOTE_LABELS = {
     "unfit": "Does not fit",
     "private": "Marked private",
-    "expired": "Expired, left behind",
+    "expired": "Expired, and left out",
     "renamed": "Renamed",
     "leftOut": "Left out",
 }
@@ -74,17 +75,17 @@ def show_totals(plan: SavedPlan) -> None:
     writes = kinds.total() - kinds[Delete]
     to_copy = f"at most {count(writes, 'record')}" if writes else "nothing"
     to_delete = count(kinds[Delete], "record") if kinds[Delete] else "nothing"
-    total = f"{to_copy} to copy, and {to_delete} to delete"
+    total = f"{to_copy} to write, and {to_delete} to delete"
     output.facts([("In all", total), ("Saved plan's digest", plan.digest)])
 
 
 def _options(plan: SavedPlan) -> list[str]:
     policy = plan.policy
-    given = [meaning for flag, meaning in _MEANINGS.items() if getattr(policy, flag)]
+    given = [meaning for flag, meaning in _OPTION_MEANINGS.items() if getattr(policy, flag)]
     if policy.max_delete is not None:
         given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
     if policy.on_conflict:
-        given.append(f"--on-conflict {policy.on_conflict}: its version wins where both changed")
+        given.append(f"--on-conflict {policy.on_conflict}: that side wins a conflict")
     if policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if not plan.selection.is_everything:
@@ -137,14 +138,14 @@ def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
         ("To copy", None if is_undo else f"{creates:,}"),
         ("To update", sum(isinstance(each, Update) for each in actions) or None),
         ("Fields lost", ", ".join(job.lost_fields) or None),
-        ("To put back on top", some(rewrites, most=20) or None),
+        ("To write again, to unhide", named(rewrites)),
     ]
     for kind, label in _NOTE_LABELS.items():
-        facts.append((label, some([n.name for n in job.notes if n.kind == kind], most=20) or None))
+        facts.append((label, named([note.name for note in job.notes if note.kind == kind])))
     output.facts(facts)
     for action in actions:
         if isinstance(action, Update):
-            name = action.source_id.partition("//")[0]  # without what tells its parts apart
-            output.say(f"  update {name}: {_WHY[action.reason]}", colour="yellow")
+            name = action.source_id.partition("//")[0]  # drop the suffix that numbers its parts
+            output.say(f"  update {name}: {_REASONS[action.reason]}", colour="yellow")
         elif isinstance(action, Delete):
-            output.say(f"  delete {action.target_id}: {_WHY[action.reason]}", colour="yellow")
+            output.say(f"  delete {action.target_id}: {_REASONS[action.reason]}", colour="yellow")

@@ -48,7 +48,7 @@ from memadmin.stores.catalogue import archive_address, parse_address
 @click.option(
     "--overwrite",
     is_flag=True,
-    help="Also put back the files and rows that differ from the archive. This needs --backup.",
+    help="Also replace the files and rows that differ from the archive. This needs --backup.",
 )
 @backup_option
 @reading_options
@@ -68,7 +68,12 @@ def restore(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Bring back from an archive whatever a store lacks, expired records included."""
+    """Restore into STORE the records of the archive FILE that it lacks.
+
+    Expired records come back too, if the store can keep their expiry. A record that the store
+    already has is left as it is, unless you add --overwrite. FILE can also be a folder of archives,
+    for the newest one in it, or - for stdin.
+    """
     if policy.overwrite != bool(policy.backup):
         raise click.UsageError("--overwrite and --backup FILE go together: give both or neither.")
     policy = replace(policy, restoring=True)

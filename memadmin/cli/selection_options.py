@@ -48,13 +48,13 @@ selection_options = options.stack(
         multiple=True,
         callback=_patterns,
         metavar="GLOB",
-        help="Not memories whose path, key or id matches. Can be repeated.",
+        help="Leave out memories whose path, key or id matches. Can be repeated.",
     ),
     click.option(
         "--session",
         multiple=True,
         metavar="GLOB",
-        help="Only memories of these sessions. '' means those with none. Can be repeated.",
+        help="Only memories whose session matches. Give '' for no session. Can be repeated.",
     ),
     click.option(
         "--after",
@@ -63,7 +63,10 @@ selection_options = options.stack(
         help="Only memories from this date or time on (UTC), or newer than an age such as 30d.",
     ),
     click.option(
-        "--before", callback=_moment, metavar="WHEN", help="Only memories from before that."
+        "--before",
+        callback=_moment,
+        metavar="WHEN",
+        help="Only memories from before this date or time, or older than this age.",
     ),
     gathered_into("selection", Selection),
 )

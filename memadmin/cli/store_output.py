@@ -1,6 +1,6 @@
 """What several `store` commands print in the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from memadmin.base.words import some
 from memadmin.cli import output
@@ -19,8 +19,14 @@ def destination_of(*addresses: Address) -> dict[str, str | None]:
     return {"environment": name} if (name := variables.environment_name()) else {}
 
 
-def listed(names: list[str]) -> str:
-    return f"{len(names):,}: {some(names, most=NAMES_SHOWN)}" if names else "0"
+def named(names: Collection[str]) -> str | None:
+    """Return `a, b`, or None if there are no names."""
+    return some(names, most=NAMES_SHOWN) or None
+
+
+def counted(names: Collection[str]) -> str | None:
+    """Return `2 (a, b)`, or None if there are no names."""
+    return f"{len(names):,} ({named(names)})" if names else None
 
 
 def show_left_out(omissions: Sequence[LeftOut]) -> None:
@@ -29,4 +35,4 @@ def show_left_out(omissions: Sequence[LeftOut]) -> None:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
         most = 5 if reason == TOOL_FILE else NAMES_SHOWN  # a .git folder alone has dozens
-        output.say(f"Left out ({reason}) {len(names):,}: {some(names, most=most)}")
+        output.say_wrapped(f"Left out: {some(names, most=most)} (reason: {reason})")

@@ -52,16 +52,18 @@ from memadmin.stores.catalogue import parse_address
     "--max-delete",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Allow up to N deletions. Without it, the limit is 10 or 20%, whichever is more.",
+    help="Allow up to N deletions. The usual limit is 10, or 20% of the synced memories if "
+    "that is more.",
 )
 @click.option(
     "--on-conflict",
     type=click.Choice(["target", "source"]),
-    help="Whose version to keep where both sides have changed. With source, give --backup too.",
+    help="Which version to keep of a memory that changed on both sides. Choosing source needs "
+    "--backup.",
 )
 @backup_option
 @click.option(
-    "--recreate", is_flag=True, help="Write again the copies that were deleted in the target."
+    "--recreate", is_flag=True, help="Bring back the copies that were deleted in the target."
 )
 @selection_options
 @decision_options
@@ -85,13 +87,16 @@ def sync(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Bring TARGET into step with SOURCE, under names that the target's agent can use.
+    """Make TARGET hold the current memories of SOURCE, where its agent will find them.
 
-    It creates what is new and updates its own copies. The source is never changed, and nor are the
-    target's own memories.
+    It copies new memories, and updates the copies of those that were edited. Run it again whenever
+    the source has changed. It never changes the source, and it leaves alone the target's other
+    memories.
     """
     if policy.on_conflict == "source" and not policy.backup:
-        raise click.UsageError("--on-conflict source needs --backup FILE, for what it overwrites.")
+        raise click.UsageError(
+            "--on-conflict source needs --backup FILE, to save what it overwrites."
+        )
     if policy.max_delete is not None and not policy.delete:
         raise click.UsageError("--max-delete needs --delete.")
     policy = replace(policy, syncing=True)

@@ -1,9 +1,10 @@
-"""Prints what came of a sync."""
+"""Prints the result of a sync."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from memadmin.base.words import count, some
+from memadmin.base.words import count
 from memadmin.cli import output
+from memadmin.cli.store_output import counted
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
 from memadmin.planning.sync.result import SyncResult
@@ -19,32 +20,42 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
     """Print the counts, and name every update, deletion and conflict."""
     if not result.saw_target:
         return
+    if policy.execute and not result.began_writing:  # it was refused, so it has done nothing
+        output.facts([("Changes not made", f"{sync.unfinished:,}" if sync.unfinished else None)])
+        _show_conflicts(sync)
+        return
     has_run = result.began_writing
     create, update, delete = (
         ("Created", "Updated", "Deleted") if has_run else ("To create", "To update", "To delete")
     )
-    adopted = f" ({sync.adopted:,} of them found in the target just now)" if sync.adopted else ""
+    adopted = (
+        f" (of which this run recognised {sync.adopted:,} in the target)" if sync.adopted else ""
+    )
     output.facts(
         [
             (create, f"{len(sync.created):,}"),
             (update, f"{len(sync.updated):,}"),
             (delete, f"{len(sync.deleted):,}" if policy.delete else None),
             ("Unchanged", f"{sync.unchanged:,}{adopted}"),
-            ("Not done", f"{sync.unfinished:,}" if sync.unfinished else None),
-            ("Edited or deleted in the target", _names(sync.changed_in_target)),
-            ("Gone from the source, copy kept", _names(sync.gone_from_source)),
-            ("Hidden by a newer memory", _names(result.superseded)),
-            ("Index", _names(sync.indexes)),
+            ("Changes not made", f"{sync.unfinished:,}" if sync.unfinished else None),
+            ("Edited or deleted in the target", counted(sync.changed_in_target)),
+            ("Gone from the source, copy kept", counted(sync.gone_from_source)),
+            ("Hidden by a newer memory", counted(result.superseded)),
+            ("Index files changed" if has_run else "Index files to change", counted(sync.indexes)),
         ]
     )
     _show_each("update", sync.updated)
     _show_each("delete", sync.deleted)
+    _show_conflicts(sync)
+
+
+def _show_conflicts(sync: SyncResult) -> None:
     for name, reason, _, winner in sync.conflicts:
         output.caution(f"  conflict {name}: {reason}.{_WINNERS[winner]}")
 
 
 def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
-    """End with what the agent now sees, and what is left for the operator to do."""
+    """Print the outcome, what the agent now sees, and what the operator still has to do."""
     if not result.outcome:
         has_work = sync.created or sync.updated or sync.deleted or sync.indexes
         output.say(
@@ -61,7 +72,7 @@ def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
     if result.outcome:
         show_advice(sync)
     elif sync.advice and sync.created:
-        output.say("Once it has run:")
+        output.say("After you run it:")
         for sentence in sync.advice:
             output.say(f"  {sentence}")
 
@@ -79,7 +90,7 @@ def what_it_did(sync: SyncResult) -> str:
 
 
 def in_brief(sync: SyncResult) -> list[str]:
-    """Say what a table of profiles has no column for. It names every update and deletion."""
+    """Return the notes for one profile's row in a table. They name every update and deletion."""
     lists = {
         "update": sync.updated,
         "delete": sync.deleted,
@@ -93,7 +104,3 @@ def in_brief(sync: SyncResult) -> list[str]:
 def _show_each(verb: str, names: Sequence[str]) -> None:
     for name in names:
         output.say(f"  {verb} {name}", colour="yellow")
-
-
-def _names(names: Collection[str]) -> str | None:
-    return f"{len(names):,}: {some(names, most=20)}" if names else None

@@ -46,9 +46,10 @@ def undo(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Delete the copies that `sync`, `copy` or `restore` made from SOURCE in TARGET.
+    """Delete from TARGET the copies that `sync`, `copy` or `restore` made from SOURCE.
 
-    Whatever the target held before, and whatever its owner has written or edited since, is kept.
+    It keeps what the target held before, and what its owner has written or edited since. To undo a
+    restore, give archive:FILE as the source.
     """
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
     check_profile(profile, request.source)

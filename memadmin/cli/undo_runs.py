@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from memadmin.base.errors import Refused
-from memadmin.base.words import count, some
+from memadmin.base.words import count
 from memadmin.cli import output
 from memadmin.cli.migrate_options import show_migration
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
-from memadmin.cli.store_output import destination_of
+from memadmin.cli.store_output import destination_of, named
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
@@ -109,12 +109,12 @@ def _conclude(
         output.document(fields)
     elif result.undone and result.kept_matching_source:
         output.say(
-            "The copies that this job made are gone, but the target still holds "
+            "The copies that memadmin recorded are gone, but the target still holds "
             f"{count(len(result.kept_matching_source), 'memory')} that the source has too.",
             colour="yellow",
         )
     elif result.undone:
-        output.say("Undone: the target holds none of this job's copies.", colour="green")
+        output.say("Undone: the copies from this source are gone from the target.", colour="green")
     else:
         output.say("This is a plan: nothing was deleted. Add --execute to delete those copies.")
 
@@ -125,9 +125,9 @@ def _show_counts(result: UndoResult) -> None:
         [
             ("Deleted", f"{len(result.deleted):,}" if result.deleted or result.undone else None),
             ("Copies to delete", None if result.undone else f"{len(result.to_delete):,}{hidden}"),
-            ("No longer in the source", some(result.last_copies, most=20) or None),
-            ("Target's memories to unhide", some(result.own_hidden, most=20) or None),
-            ("Target's memories unhidden", result.put_back or None),
+            ("Original is gone from the source", named(result.last_copies)),
+            ("Owner's memories to unhide", named(result.own_hidden)),
+            ("Owner's memories unhidden", result.put_back or None),
             ("Other records, kept", f"{result.kept:,}"),
         ]
     )

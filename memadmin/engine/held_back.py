@@ -13,17 +13,23 @@ from memadmin.stores.filtered import REDACTED, TOOL_FILE, FilteredSource
 
 
 def find_held_back_copies(state: State, ports: Ports) -> events.HeldBackCopiesFound:
-    """Such a copy is none of this run's business: it is not stale, and it is not unrelated data."""
+    """Find the target's copies of the records that the source's filter held back.
+
+    The run must leave such a copy alone. It is not stale, and it is not unrelated data.
+    """
     if not isinstance(ports.source, FilteredSource):
         return events.HeldBackCopiesFound(set(), ())
     return _Search(state, ports, ports.source).run()
 
 
 def find_redacted_forms(state: State, ports: Ports) -> events.RedactedFormsFound:
-    """An undo needs these, or it would take a redacted copy for one whose original is gone."""
+    """Work out the fingerprints that the source's records have once they are redacted.
+
+    Without them, an undo would mistake a redacted copy for one whose original is gone.
+    """
     source, now = ports.source, datetime.fromtimestamp(state.now, UTC)
     fingerprints: set[bytes] = set()
-    # Between kinds the journal has the versions of the copies, which do not show a redaction.
+    # Between kinds of store, the journal does not show whether a record was redacted.
     if source.format is not ports.target.format or any(
         item.version.startswith(REDACTED) for item in ports.job.items()
     ):
@@ -45,7 +51,7 @@ def _fingerprints_of_copies(record: Record, ports: Ports, now: datetime) -> Iter
 
 
 class _Search:
-    """Tries names and the journal first. It reads what was held back only as a last resort."""
+    """Looks at names and the journal first, and reads held-back records only as a last resort."""
 
     def __init__(self, state: State, ports: Ports, source: FilteredSource) -> None:
         self._state, self._ports, self._source = state, ports, source
@@ -70,9 +76,11 @@ class _Search:
         }
         found.update(self._by_origin([each for each in unmatched if each.target_id not in found]))
         in_doubt = [
-            link for link in unmatched if link.target_id not in found and self._matters(link)
+            link
+            for link in unmatched
+            if link.target_id not in found and self._needs_explaining(link)
         ]
-        # A stale copy stays stale although an editor's backup file still has its text.
+        # Leave tool files out: a copy is stale even if an editor's backup file still has its text.
         tools = {each for each, why in self._source.excluded.items() if why == TOOL_FILE}
         found.update(self._by_content(in_doubt, source.held_back.keys() - tools))
         not_ours = [
@@ -82,7 +90,7 @@ class _Search:
         return events.HeldBackCopiesFound(found, self._read)
 
     def _by_origin(self, links: Sequence[Link]) -> Iterator[str]:
-        """The journal says which memory each of this job's copies was made from."""
+        """Yield the copies that the journal shows were made from a record that is held back."""
         copies = {link.target_id: link.fingerprint for link in links if link.role == "copy"}
         origins = self._ports.job.source_ids_of(set(copies.values())) if copies else {}
         source, rules = self._state.source, self._source.rules
@@ -120,8 +128,8 @@ class _Search:
                 if origin and all(map(selection.picks_name, {origin, origin.partition("#")[0]})):
                     yield target_id
 
-    def _matters(self, link: Link) -> bool:
-        """Whether the record would stop the run, or be pruned, for want of an explanation."""
+    def _needs_explaining(self, link: Link) -> bool:
+        """Whether the record would stop the run, or be pruned, if it stayed unexplained."""
         target = self._ports.target
         if link.role == "copy" and target.traits.assigns_ids:
             return not self._same_format  # one copy stands for all the memories with its text
@@ -129,6 +137,7 @@ class _Search:
         return not (self._state.policy.merge or is_tool)
 
     def _by_content(self, links: Sequence[Link], among: Set[str]) -> Iterator[str]:
+        """Read the held-back records in `among`, and yield the links that are copies of them."""
         if not links:
             return
         ports, whole, held_back = self._ports, self._source.whole, self._state.source.held_back

@@ -85,7 +85,7 @@ class Performer:
                 assert_never(step)
 
     def _trusts_versions(self, traits: Traits) -> bool:
-        """With --verify full, a file is read even if its size and times are as they were."""
+        """Whether an unchanged version spares a read. With --verify full, a file's does not."""
         return self._state.policy.verify != "full" or traits.assigns_ids
 
     def _list_target(self) -> None:
@@ -150,6 +150,6 @@ class Performer:
 
 
 def _brings_no_tool_files(source: Source, target: Source) -> bool:
-    """Then the target's own tool files, such as a large .git folder, need not be read."""
+    """Whether no tool file will be copied. If so, those in the target need not be read."""
     leaves_them_out = isinstance(source, FilteredSource) and source.rules.without_tool_files
     return leaves_them_out or source.format is not target.format

@@ -23,8 +23,8 @@ from memadmin.planning.verify import verify
 
 FINAL_OUTCOMES = ("verified", "accepted-superseded")
 
-# Saves these records of the target before the run changes them. It takes the fingerprint of each,
-# by its id. In a plan it only checks that it could.
+# A function that saves records of the target before the run changes them. It takes the fingerprint
+# of each, by its id. In a plan, it only checks that it could save them.
 BackUp = Callable[[Mapping[str, bytes]], None]
 
 
@@ -36,10 +36,10 @@ def run_copy(
     saved_plan: SavedPlanHook | None = None,
     back_up: BackUp | None = None,
 ) -> Result:
-    """Copy from the source, which is only ever read. A failure is in the result, and not raised.
+    """Copy the source to the target. A failure is returned in the result, and not raised.
 
     A legacy migration gives `claim_source`, which is called before the first write and may refuse
-    it. Such a job becomes final once it is verified.
+    the run. Once such a job is verified it is *final*: later runs leave its target alone.
     """
     state = initial_state(ports, policy)
     performer = Performer(state, ports)
@@ -98,7 +98,7 @@ def initial_state(ports: Ports, policy: Policy) -> State:
 def stopped_before_writing(
     raised: BaseException, performer: Performer, ports: Ports
 ) -> MemadminError:
-    """Keep what the run has read, unless it was refused, and return the error to report."""
+    """Return the error to report. Unless it is a refusal, save what the run has read so far."""
     error = explain(raised)
     with suppress(MemadminError):  # the first error is the one to report
         performer.save()
@@ -135,7 +135,7 @@ def apply_and_verify(
 
 def _put_back_own_memories(state: State, performer: Performer, ports: Ports) -> None:
     ports.pool.observer.note(
-        "Before stopping, memadmin puts back any of the target's own memories that a copy hides. "
+        "Before it stops, memadmin unhides any of the owner's memories that a copy hides. "
         "If you interrupt this, run the same command again to finish it."
     )
     with ports.pool.halt.ignored():
@@ -146,13 +146,16 @@ def _put_back_own_memories(state: State, performer: Performer, ports: Ports) -> 
 
 
 def _naming_own_memories(error: MemadminError, own_hidden: Sequence[str]) -> MemadminError:
-    """Return a new error, since the profiles of a batch can share the one that stopped them."""
+    """Return an error that also names the hidden memories.
+
+    It is a new object, because the profiles of a batch can share the error that stopped them.
+    """
     named = MemadminError(
-        f"{error.message}. A copy may be hiding {count(len(own_hidden), 'memory')} of the "
-        f"target's own: {some(own_hidden, most=20)}",
+        f"{error.message}. A copy may be hiding {count(len(own_hidden), 'memory')} that the "
+        f"target's owner wrote: {some(own_hidden, most=20)}",
         code=error.code,
-        hint=f"{error.hint} Running it again with --merge and the same state folder puts the "
-        "target's own memories back on top.",
+        hint=f"{error.hint} To unhide the owner's memories, run it again with --merge and the "
+        "same state folder.",
     )
     named.exit_status = error.exit_status
     return named

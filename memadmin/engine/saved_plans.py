@@ -48,25 +48,26 @@ class Enforcing:
             raise no_longer_final()
         earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
         now = _take_snapshot(state, ports, actions)
-        if moved := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
-            raise plan_has_drifted(moved)
+        if differences := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
+            raise plan_has_drifted(differences)
         state.approved_deletions = self.approved.deletions()
 
 
-def plan_has_drifted(moved: Sequence[str]) -> Refused:
+def plan_has_drifted(differences: Sequence[str]) -> Refused:
     hint = "Save a new plan and have it approved."
-    if all("the source has gained" in each for each in moved):
+    if all("the source has gained" in each for each in differences):
         hint += " Or add --allow-new, to copy the new records too."
-    elif not any("the source " in each for each in moved):  # another journal would look like this
+    elif not any("the source " in each for each in differences):  # perhaps another journal
         hint = (
             "If the plan was saved or begun with another state folder, set MEMADMIN_STATE_DIR to "
             "that one. Otherwise, save a new plan and have it approved."
         )
     return Refused(
-        f"things have moved since the plan was saved: {'; '.join(moved)}; nothing was changed",
+        f"the stores are not as they were when the plan was saved: "
+        f"{'; '.join(differences)}; nothing was changed",
         code="plan-drift",
         hint=hint,
-        details={"drift": list(moved)},
+        details={"drift": list(differences)},
     )
 
 
@@ -76,7 +77,7 @@ def no_longer_final() -> Refused:
 
 def other_destination(then: str, now: str) -> Refused:
     return Refused(
-        f"the plan is for {then}, but here that would be {now}; nothing was changed",
+        f"the plan is for {then}, but your settings point to {now}; nothing was changed",
         code="plan-drift",
         hint="Check the variables and --env, or save a plan for this destination.",
     )
@@ -93,7 +94,7 @@ def _take_snapshot(state: State, ports: Ports, actions: Sequence[Action]) -> Sna
 
 
 def _content_hashes(store: Source, pool: Pool) -> Mapping[str, str]:
-    """Return versions that depend on the content alone, and neither on a journal nor on a disk."""
+    """Return the hash of each record's content, which is the same on any machine."""
     hashes = {listed.id: listed.content_hash for listed in store.listing()}
     unread = [record_id for record_id, content_hash in hashes.items() if not content_hash]
     with closing(pool.read(store, unread)) as records:

@@ -11,7 +11,7 @@ from memadmin.engine.recorder import Recorder
 from memadmin.formats.base import Record
 from memadmin.planning import events
 from memadmin.planning.model import Attempt, Create, PutBack, Update, Write
-from memadmin.planning.plan import held_or_given_up, write_of
+from memadmin.planning.plan import fingerprints_not_to_copy, write_of
 from memadmin.planning.state import State
 from memadmin.planning.steps import Copy, Rewrite
 from memadmin.stores.base import BATCH_BYTES, Rejected, Stored, Unanswered
@@ -53,8 +53,8 @@ class Sender:
                     break
 
     def _copies(self, ids: Sequence[str]) -> Generator[_Outgoing, None, None]:
-        """Read each item just ahead of its write. It may turn out to repeat one that is done."""
-        done = held_or_given_up(self._state, self._state.source.fingerprints())
+        """Read each item just before its write, and skip it if its content is already copied."""
+        done = fingerprints_not_to_copy(self._state, self._state.source.fingerprints())
         with closing(self._read_items(ids)) as items:
             for item_id, record, fingerprint in items:
                 if fingerprint not in done:
@@ -62,7 +62,7 @@ class Sender:
                     yield _Outgoing(write_of(self._state, item_id), record, fingerprint)
 
     def _rewrites(self, actions: Sequence[Create | PutBack]) -> Generator[_Outgoing, None, None]:
-        """The target's own memories rank highest, so they come after all of the source's."""
+        """Yield the source's memories, then the target's own, which must end on top."""
         ids = [action.source_id for action in actions if isinstance(action, Create)]
         with closing(self._read_items(ids)) as items:
             for item_id, record, fingerprint in items:
@@ -82,7 +82,7 @@ class Sender:
         )
 
     def _send_batch(self, batch: Sequence[_Outgoing], *, in_order: bool) -> None:
-        """This runs in the pool, so that outcomes are recorded even while the run is ending."""
+        """Journal, send and record a batch. It runs in the pool, so Ctrl-C loses no outcome."""
         progress = self._state.progress
         if progress.writes_keep_failing:
             return
@@ -130,7 +130,7 @@ class Sender:
             stored = events.TargetRead(
                 record.id, record.version, fingerprint, target.can_hide(record)
             )
-        else:  # with no version, so that the next look reads it back
+        else:  # leave the version empty, so that the next look reads the record back
             stored = events.TargetRead(record.id, "", attempt.fingerprint, can_hide=False)
         return events.WriteStored(attempt, stored, in_order)
 

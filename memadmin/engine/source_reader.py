@@ -26,7 +26,7 @@ class SourceReader:
         self._record_ids: dict[str, str] = {}
 
     def layout(self) -> Layout:
-        """Return the source's folders or tables, if the target is of a kind to take them on."""
+        """Return the source's folders or tables, if the target has the same format."""
         return self._store.layout() if self._store.format is self._ports.target.format else {}
 
     def list(self, *, trust_journal: bool) -> None:
@@ -57,7 +57,8 @@ class SourceReader:
             record_id: Item(record_id, version, content_hash and job.fingerprint(content_hash))
             for record_id, version, content_hash in store.held_back.values()
         }
-        # Only an item with a fingerprint is saved, and the journal should not learn these names.
+        # The journal must not learn the names of erased records. It saves only items that have a
+        # fingerprint, so these get none.
         for each in (each for each, why in store.excluded.items() if why == ERASED):
             held_back[each] = Item(each, held_back[each].version, None)
         for saved in job.items() if trust_journal and held_back else ():
@@ -89,7 +90,7 @@ class SourceReader:
             yield from pool.read_each(self._store, ids)
             return
         wanted = set(ids)
-        waiting: dict[str, Record] = {}  # converted, and not yet due
+        waiting: dict[str, Record] = {}  # converted already, but their turn has not come
         opened: set[str] = set()
         record_ids = dict.fromkeys(self._record_ids.get(each, each) for each in ids)
         with closing(pool.read_each(self._store, record_ids)) as records:
@@ -167,7 +168,7 @@ class SourceReader:
         return found
 
     def _unless_unfit(self, part: Converted) -> Converted:
-        """Ask the target whether it can take a record under a name that it does not have yet."""
+        """Return the part, or an "unfit" note if it is new and the target cannot take it."""
         is_new = isinstance(part, ToWrite) and part.record.id not in self._state.target.links
         if (
             isinstance(part, ToWrite)
@@ -203,7 +204,7 @@ class SourceReader:
             covered = converter.texts.coverage(found.texts_already_there)
         items = {item.id: item for item in ordered} if found.items else records
         self._recorder.record(
-            events.SourceConverted(items, found.notes, *covered, converter.has_standing_copies)
+            events.SourceConverted(items, found.notes, *covered, converter.found_memory_in_target)
         )
         self._recorder.record(events.OverwritesFound(found.overwrites))
 
@@ -214,7 +215,7 @@ class SourceReader:
         records = self._state.source.records
         still_listed: list[str] = []
         changed: list[str] = []  # or added
-        in_doubt: dict[str, str] = {}  # the version of each record whose content has to tell
+        in_doubt: dict[str, str] = {}  # id to version, of the records to read again
         for record_id, version, _ in self._store.list_unordered():
             if before := records.get(record_id):
                 still_listed.append(before.id)

@@ -1,4 +1,4 @@
-"""One run of an undo: the same steps as a copy's, chosen by another plan."""
+"""One run of an undo. It uses the same steps as a copy, but `planning.undo` chooses them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,15 +18,15 @@ def run_undo(
     ports: Ports, policy: Policy, *, saved_plan: SavedPlanHook | None = None
 ) -> UndoResult:
     """Delete the copies that the job made. A failure is in the result, and not raised."""
-    # Whatever the copy's own options were, every memory of the source counts as being there, and
-    # everything else in the target as its owner's.
+    # Whatever options the copy had, take every memory of the source into account, and treat
+    # everything in the target that is not a copy as its owner's.
     policy = replace(policy, merge=True, private="include", include_expired=True, skip_unfit=True)
     state = initial_state(ports, policy)
     performer = Performer(state, ports)
     try:
         performer.perform_all(undo.list_both_sides(state))
         synced = SyncUndo(state, ports)
-        state.source.backs = synced.copies_that_the_source_backs()
+        state.source.synced_copies = synced.copies_that_the_source_backs()
         performer.perform_all(undo.read_source(state))
         if saved_plan:
             saved_plan.observed(state, ports, undo.actions(state))

@@ -17,16 +17,16 @@ Output = TypeVar("Output")
 
 
 class Observer:
-    """Hears how a run is going, from any thread. This one ignores it."""
+    """Is told how a run is going, from any thread. This base class ignores what it is told."""
 
     def expect(self, records: int) -> None:
-        """That many more records are to be read or written."""
+        """Note that this many more records are to be read or written."""
 
     def advance(self, records: int) -> None:
-        """That many of them are done."""
+        """Note that this many more records are done."""
 
     def note(self, text: str) -> None:
-        """Something that the operator should know now, such as why nothing is moving."""
+        """Tell the operator something now, such as why the run is waiting."""
 
 
 class Pool:
@@ -51,7 +51,7 @@ class Pool:
         failures: list[Exception] = []
 
         def unless_failed(item: Input) -> Output:
-            if failures:  # in an outage each would take as long again to fail
+            if failures:  # fail at once: in an outage, each item would wait for its time-out
                 raise failures[0]
             try:
                 return work(item)
@@ -97,7 +97,7 @@ class Pool:
         return self.watch(self.read(store, ids), len(ids))
 
     def watch(self, records: Iterable[Input], total: int) -> Iterator[Input]:
-        """Count records off to the observer as they are taken."""
+        """Yield the records, and report each to the observer as progress."""
         self.observer.expect(total)
         for record in records:
             yield record

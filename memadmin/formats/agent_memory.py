@@ -54,7 +54,7 @@ class AgentMemoryFormat(Format):
         return Label(record.id, fields.get("sessionId") or None, created)
 
     def edited(self, record: Record, fields: Fields) -> Record:
-        """The service's summary is of the old text, and may quote a part of it."""
+        """Return the edited record without its summary, which may quote the old text."""
         return self.record(record.id, fields | {"summary": None})
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:

@@ -64,7 +64,9 @@ class AgentMemoryPlacement(Placement):
         memory = replace(memory, text=well_formed(memory.text))
         room = MAX_CONTENT_BYTES - len(_content(replace(memory, text=" ")).encode())
         if room < MAX_CONTENT_BYTES // 8:
-            yield Unfit(memory.origin, "its name and details nearly fill Agent Memory's 32 KiB")
+            yield Unfit(
+                memory.origin, "its name and details leave too little of Agent Memory's 32 KiB"
+            )
             return
         fits = len(memory.text.encode()) <= room
         parts = [memory] if fits else splitting.split(memory, room - _ROOM_FOR_NUMBERS)

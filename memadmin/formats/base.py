@@ -20,8 +20,9 @@ Layout = dict[str, Any]  # what a store has besides records: folders, tables, in
 
 PLACE_TAKEN = "the target has another version of it"
 
-# The text of a Markdown link is no marker: `[Personal](personal.md)`. To be safe, the address must
-# look like one, so `[PRIVATE](salary)` and `[PRIVATE](until June)` are still markers.
+# The text of a Markdown link, as in `[Personal](personal.md)`, is not a privacy marker. To be safe,
+# what follows must look like a path or a URL. So `[PRIVATE](salary)` and `[PRIVATE](until June)`
+# are still markers.
 _PRIVACY_MARKER = re.compile(
     r"\[(private|confidential|do not share|personal)\]"
     r"""(?!\((<[^<>\n]*>|[^\s()./#]*[./#][^\s()]*)( +"[^"\n]*")?\))""",
@@ -31,14 +32,14 @@ _PRIVACY_MARKER = re.compile(
 
 @dataclass(slots=True)
 class Record:
-    """A store's own unit, exactly: a file, a row, an Agent Memory entry."""
+    """One thing in a store, exactly as it is kept: a file, a row or an Agent Memory entry."""
 
     id: str
     version: str
     fields: Fields = field(repr=False)
 
     def size(self) -> int:
-        """Return about how many bytes it takes. A large value that is not text is a blob."""
+        """Return about how many bytes the record takes."""
         return sum(
             len(value) if isinstance(value, str) else len(repr(value))
             for value in self.fields.values()
@@ -61,7 +62,7 @@ class Memory:
 
     @property
     def text_hash(self) -> bytes:
-        """Between kinds of store, two memories are the same if they have the same text."""
+        """A hash of the text. Between kinds of store, two memories with one text are the same."""
         return digest(self.text.encode())
 
     @property
@@ -95,12 +96,12 @@ class Unfit(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """A record that its owner should look at."""
+    """Something about a record that its owner should look at. `store inspect` reports it."""
 
     code: str
     remedy: str
     name: str
-    rank: tuple[float, ...] = ()  # its place in the order that the program itself would give
+    rank: tuple[float, ...] = ()  # sorts problems in the order that the store's program uses
 
 
 Part = Memory | LeftOut | Unfit
@@ -108,9 +109,11 @@ Reader = Callable[[str], Record | None]  # gives a store's record by its id, if 
 
 
 class Format(ABC):
+    """The rules for the records of one kind of store. It does no I/O."""
+
     name: str
     lost_fields: tuple[str, ...]  # what a copy to another kind of store does not carry
-    reassigned_fields: tuple[str, ...] = ()  # and what a copy to the same kind does not
+    reassigned_fields: tuple[str, ...] = ()  # what is lost even in a copy to the same kind
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
     copy_places_as_sync = True  # if not, `copy` and `restore` use `place`
@@ -118,6 +121,7 @@ class Format(ABC):
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`
 
     def lost_in(self, target: "Format") -> tuple[str, ...]:
+        """Return the fields that a copy into the target's format loses."""
         if target is self:
             return self.reassigned_fields
         keeps_time = set(target.time_fields).isdisjoint(target.reassigned_fields)
@@ -128,20 +132,22 @@ class Format(ABC):
         """Return a hash that two records share exactly when one is a copy of the other."""
 
     @abstractmethod
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]: ...
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        """Yield the memories in a record, and each part of it that cannot be copied as one."""
 
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
-        """Return a record that holds exactly the memory's text, under a name that is never taken.
+        """Return a new record that holds the memory's text, under a name made from its hash.
 
-        A copy uses this for a memory from another kind of store, or one whose place is taken.
+        A copy uses this for a memory from another kind of store, and for one whose name the target
+        already uses for something else.
         """
         return Unfit(memory.name, PLACE_TAKEN)
 
     def renamed(self, record: Record, memory: Memory) -> Record | None:
-        """Return the record under a name that is never taken, with everything else as it is.
+        """Return the record under a name made from its hash, with everything else unchanged.
 
-        A copy within one format uses this when the record's own place is taken. `memory` is the
-        record's only memory. With None, the copy uses `place`.
+        A copy within one format uses this when the target already uses the record's name. `memory`
+        is the record's only memory. If this returns None, the copy uses `place` instead.
         """
         return None
 
@@ -151,7 +157,7 @@ class Format(ABC):
 
     @abstractmethod
     def groups(self, record: Record) -> Mapping[str, str]:
-        """What `store inspect` counts it under, such as {"type": "fact"}."""
+        """Return the groups in which `store inspect` counts the record, as in {"type": "fact"}."""
 
     def placement(self) -> "Placement":
         """Return the rules by which `store sync` reads and places memories."""
@@ -170,15 +176,15 @@ class Format(ABC):
         return not layout
 
     def stem(self, record_id: str) -> str:
-        """The part of an id that an edit of the record leaves as it is."""
+        """Return the part of an id that stays the same when the record is edited."""
         return record_id
 
     def needs(self, record: Record) -> str | None:
-        """The id of the record without which this one would mislead."""
+        """Return the id of the record that this one belongs to, such as an embedding's text."""
         return None
 
     def can_have_parent(self, record_id: str) -> bool:
-        """Whether what such a record `needs` is a parent, whose erasure it outlives."""
+        """Whether such a record may have a parent. Unlike an embedding, it is not erased with it."""
         return False
 
     def without_parent(self, record: Record) -> Record:
@@ -193,7 +199,7 @@ class Format(ABC):
         return self.record(record.id, fields)
 
     def record(self, record_id: str, fields: Fields) -> Record:
-        """A record whose version is the hash of its content."""
+        """Return a record whose version is the hash of its content."""
         return Record(record_id, self.content_hash(record_id, fields).hex(), fields)
 
 
@@ -219,7 +225,10 @@ def memory_of(
     time: datetime | None = None,
     expired: bool = False,
 ) -> Memory | LeftOut:
-    """The body, then a `label: value` line for each detail that says something."""
+    """Return a memory whose text is the body, then a `label: value` line for each detail.
+
+    Empty details are dropped. If the body is empty, there is no memory, and the result says so.
+    """
     if not body.lstrip("\ufeff").strip():  # Windows saves an empty file as a byte-order mark
         return LeftOut(name, "empty")
     lines = [

@@ -1,4 +1,4 @@
-"""Where sync puts memories in a folder. As it stands this is the memory tool's placement.
+"""Where sync puts memories in a folder. The memory tool uses these rules unchanged.
 
 A file keeps its path and its bytes. Any other memory becomes `KIND/NAME.md` with front matter.
 Other kinds of folder override the methods that choose paths and front matter.

@@ -1,4 +1,4 @@
-"""A folder of files. As it stands this is the memory tool's format; monok's builds on it.
+"""A folder of files. This is the memory tool's format, and other folder formats extend it.
 
 A record's id is its path, and its fields are `modified` and either `text` or `base64`.
 """
@@ -44,7 +44,11 @@ def bytes_of(fields: Fields) -> bytes:
 
 
 def text_of(fields: Fields) -> str | None:
-    """UTF-8 exactly as it is, or UTF-16 or UTF-32 with a byte-order mark, as Windows saves it."""
+    """Return a file's text, or None if it is not text.
+
+    UTF-8 is returned exactly as it is. UTF-16 and UTF-32 count as text only with a byte-order mark,
+    as Windows saves them.
+    """
     if "text" in fields:
         return str(fields["text"])
     data = bytes_of(fields)

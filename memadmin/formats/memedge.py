@@ -110,7 +110,7 @@ def table_of(record_id: str) -> str:
 
 
 def to_field(value: object) -> object:
-    """SQLite lets any column hold a blob."""
+    """Return a column's value in a form that JSON can hold. Any column may hold a blob."""
     return {"base64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value
 
 
@@ -145,10 +145,13 @@ class MemedgeFormat(Format):
             yield memory_of(record.id, title, fields[table.text], details, time=time)
 
     def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
-        # Not a block: every core block goes into every prompt, and one block switches off the
-        # legacy migration. No embedding either: the host's backfill fills only missing ones.
+        # The copy is not a block, because every core block goes into every prompt, and because a
+        # single block switches off Memedge's legacy migration. It gets no embedding, because the
+        # application's backfill then makes one.
         if (size := len(memory.text.encode())) > MAX_ROW_BYTES - 1000:
-            return Unfit(memory.name, f"{size:,} bytes, over a Durable Object's 2 MB a row")
+            return Unfit(
+                memory.name, f"{size:,} bytes, over a Durable Object's limit of 2 MB for a row"
+            )
         row = {
             "id": f"imported_{memory.key}",
             "content": memory.text,
@@ -164,7 +167,7 @@ class MemedgeFormat(Format):
         return MemedgePlacement(self)
 
     def label(self, record: Record) -> Label:
-        """A row is known by its key, except that a summary's number needs its table."""
+        """Label a row by its key. A summary's key is only a number, so it keeps its table too."""
         table, _, key = record.id.partition("/")
         time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
         return Label(record.id if TABLES[table].text == "summary" else key, time=time)
@@ -178,7 +181,10 @@ class MemedgeFormat(Format):
         )
 
     def is_valid_layout(self, layout: Layout) -> bool:
-        """{table: {"indexes": [names], "sequence": number}}: names, and never definitions."""
+        """Whether a layout has the form {table: {"indexes": [names], "sequence": number}}.
+
+        It may only name tables and indexes. Their definitions always come from `TABLES`.
+        """
         return all(
             name in TABLES
             and isinstance(table, dict)
@@ -209,14 +215,16 @@ class MemedgeFormat(Format):
         if table == "agent_memory":
             yield Problem(
                 "unmigrated-legacy-row",
-                "Have the host call Memedge's legacy migration, which is no longer reported as "
-                "needed once any block exists. If agent_memory_legacy_backup exists, back up and "
-                "move it first, or each run will append these rows again.",
+                "These rows are still in Memedge's old table. Have your application call Memedge's "
+                "legacy migration, even if Memedge says that none is needed: it says so as soon as "
+                "any block exists. If the table agent_memory_legacy_backup exists, back it up and "
+                "move it away first, or each run of the migration appends these rows again.",
                 record.id,
             )
         elif TABLES[table].text is None and self.needs(record) not in ids:
             remedy = (
-                "Its block or entry is gone. Delete the row, or a new one with that id gets it."
+                "The block or entry of these embeddings is gone. Delete them, or a new block or "
+                "entry with the same id will get the old embedding."
             )
             yield Problem("orphaned-embedding", remedy, record.id)
 

@@ -48,7 +48,7 @@ class MemedgePlacement(Placement):
         around_the_text = _metadata(memory) + "".join(_surroundings(_mark(memory), _ARCHIVAL))
         room = MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS - len(around_the_text.encode())
         if room < MAX_ROW_BYTES // 2:
-            yield Unfit(memory.origin, "its details nearly fill a Durable Object's 2 MB a row")
+            yield Unfit(memory.origin, "its details leave too little of a row's limit of 2 MB")
             return
         parts = splitting.split(memory, room)
         # Every prompt shows a block, so it is no place for what is limited in scope or in time.
@@ -70,12 +70,17 @@ class MemedgePlacement(Placement):
             yield "The agent finds the archival copies by searching for their names or their text."
         if copies:
             yield (
-                "Restart the Durable Object, since it caches its memory. Then have the host call "
-                "Memedge's embedding backfill: until then semantic search skips the copies."
+                "Restart the Durable Object, because it caches its memory. Then have your "
+                "application call Memedge's embedding backfill. Until then, semantic search skips "
+                "the copies."
             )
 
     def travels_whole(self, record: Record) -> bool:
-        """A summary's number means nothing in another database, and the backfill makes vectors."""
+        """Whether the row can go unchanged to another Memedge file.
+
+        A summary cannot, because its number means nothing there. An embedding need not, because the
+        backfill makes it again.
+        """
         table = table_of(record.id)
         return TABLES[table].text is not None and table not in _SUMMARIES
 
@@ -86,7 +91,7 @@ class MemedgePlacement(Placement):
         return self._format.record(original.id, original.fields | {column: text})
 
     def is_vacant(self, record: Record) -> bool:
-        """A copy that the agent has emptied is not vacant: that is an edit."""
+        """Whether this is an empty block that a copy may fill. An emptied copy is an edit."""
         content = record.fields.get("content")
         is_empty = isinstance(content, str) and not content.strip()
         return table_of(record.id) == _BLOCKS and is_empty and not bears_mark(record)

@@ -43,7 +43,8 @@ MANAGED = {
 IDENTITY = "identity.json"
 DERIVED = "history/summary.txt"
 
-# Left out of a memory's text, which would otherwise change whenever the program merely saw it.
+# These fields are left out of a memory's text. Otherwise the text would change each time that monok
+# merely observes the same thing again.
 BOOKKEEPING = (
     *("id", "timestamp", "date", "created", "resolved_at", "first_observed", "last_observed"),
     *("observation_count", "confidence", "messageCount", "mergedFrom"),
@@ -85,9 +86,9 @@ class MonokFormat(FolderFormat):
         if record.id in MANAGED and entries_of(record) is None:
             yield Problem(
                 "unparsable-managed-file",
-                "monok takes a file that is not JSON for empty, and replaces it at its next "
-                "update; JSON of another shape makes its calls fail. Back up now, then mend the "
-                "file. A byte-order mark is enough to break it.",
+                "monok cannot read these files. It treats invalid JSON as empty, and overwrites it "
+                "at its next update. Valid JSON of the wrong shape makes its calls fail. Back up "
+                "the store now, then repair the files. Even a byte-order mark breaks one.",
                 record.id,
             )
 
@@ -119,7 +120,7 @@ def entries_of(record: Record) -> list[Entry] | None:
         elif name in managed.lists:
             return None
         elif isinstance(value, str | list | dict) and name not in ("last_updated", "lastUpdated"):
-            # A key that the program keeps without knowing it, and that may hold text.
+            # monok keeps a key that it does not know, and its value may hold text.
             entries.append((name, 0, {managed.text_field: json.dumps(value, ensure_ascii=False)}))
     return entries
 

@@ -47,8 +47,9 @@ _CONFIDENCE = {
 
 
 class MonokPlacement(FilePlacement):
-    # Only the insights announce the copies. The others are named so that, between two monok users,
-    # the target keeps its own lists and gets the source's entries as files.
+    # Only the insights file is edited to announce the copies. The other files count as indexes so
+    # that, between two monok users, the target keeps its own lists and gets the source's entries as
+    # files.
     index_ids = (*monok.MANAGED, monok.DERIVED)
 
     def id_of(self, path: str) -> str:
@@ -87,7 +88,7 @@ class MonokPlacement(FilePlacement):
         before = _names_in(notice["insight"]) if notice else []
         new = {_listed_name(each.target_id) for each in added if _needs_notice(each.target_id)}
         gone = {each.removeprefix(_FILES) for each in removed}
-        after = _at_most((set(before) - gone) | new)
+        after = _shortened((set(before) - gone) | new)
         if after == before:
             return None
         if notice is None:
@@ -132,10 +133,11 @@ def _identity(record: Record, identity: Fields) -> Portable | LeftOut:
 
 
 def _entry_memories(path: str, entries: Sequence[monok.Entry]) -> Iterator[Portable | LeftOut]:
-    """Yield each entry with an origin that neither an edit nor a change of position affects.
+    """Yield each entry with an origin that stays the same if the entry is edited or moved.
 
-    That is its id and the time at which it was made. Both are only the clock, so entries may share
-    them. Those are told apart as monok does it, by how their text begins, and then by their order.
+    The origin is made of the entry's id and the time at which it was made. monok takes both from
+    the clock, so two entries may share them. Such entries are told apart by how their text begins,
+    as monok does it, and then by their order.
     """
     managed = monok.MANAGED[path]
     own = [(name, entry) for name, _, entry in entries if not _is_notice(entry)]
@@ -217,7 +219,7 @@ def _names_in(notice: str) -> list[str]:
     return notice.removeprefix(_NOTICE).split(", ") if notice.startswith(_NOTICE) else []
 
 
-def _at_most(listed: set[str]) -> list[str]:
+def _shortened(listed: set[str]) -> list[str]:
     named = sorted(listed - {_AND_MORE}, key=lambda name: (not name.endswith("/"), name))
     has_more = _AND_MORE in listed or len(named) > _MOST_NAMES
     return named[:_MOST_NAMES] + [_AND_MORE] * has_more

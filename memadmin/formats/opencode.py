@@ -31,7 +31,7 @@ EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 
 _IMPORTED = {
     "namespace": "global",
-    "category": "imported",  # cleanup takes stale notes and tools, even if they are permanent
+    "category": "imported",  # not note or tool, which cleanup deletes even with no expiry
     "metadata": '{"importedBy": "memadmin"}',
 }
 _RENAMED = re.compile(r"(^|-)imported-copy-[0-9a-f]{16}\Z")  # what `renamed` adds to a key
@@ -53,8 +53,11 @@ _TYPES: Mapping[str, tuple[type, ...]] = {
     "expires_at": (str, _NONE),
     "embedding": (str, _NONE),
 }
-# A search moves the access columns, and the backfill fills the embedding: neither is an edit.
-_MEANING = [n for n in _TYPES if n not in ("id", "last_accessed_at", "access_count", "embedding")]
+# The columns that make up a row's content. A search changes the access columns and the backfill
+# fills the embedding, but neither is an edit.
+_CONTENT_COLUMNS = [
+    n for n in _TYPES if n not in ("id", "last_accessed_at", "access_count", "embedding")
+]
 
 _DAY = 86_400
 _PERMANENT = ("profile", "preference", "decision")
@@ -65,9 +68,13 @@ def keyed_id(fields: Fields) -> str:
 
 
 def keyless_id(fields: Fields) -> str:
-    """A hash of what a confirmation leaves alone, then one of everything. Twins share it."""
+    """Return the id of a row that has no key. Identical rows get the same one.
+
+    It has two hashes: first of the columns that `memory_confirm` does not change, then of all the
+    content columns.
+    """
     lasting = [fields[name] for name in ("namespace", "category", "created_at", "content")]
-    everything = [fields.get(name) for name in _MEANING]
+    everything = [fields.get(name) for name in _CONTENT_COLUMNS]
     return "keyless/" + "/".join(digest(stringify(e))[:8].hex() for e in (lasting, everything))
 
 
@@ -82,7 +89,7 @@ class OpenCodeFormat(Format):
     has_expiry = True
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
-        return digest(stringify([record_id, *[fields.get(name) for name in _MEANING]]))
+        return digest(stringify([record_id, *[fields.get(name) for name in _CONTENT_COLUMNS]]))
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         row = record.fields
@@ -126,14 +133,12 @@ class OpenCodeFormat(Format):
         return self.record(keyed_id(row), row)
 
     def placement(self) -> Placement:
-        from memadmin.formats.opencode_placement import (
-            OpenCodePlacement,
-        )  # which imports this module
+        from memadmin.formats.opencode_placement import OpenCodePlacement  # it imports this module
 
         return OpenCodePlacement(self)
 
     def label(self, record: Record) -> Label:
-        """A row is known by its key, or by its number if it has none."""
+        """Label a row by its key, or by its number if it has none."""
         row = record.fields
         name = row.get("key") or str(row.get("id"))
         return Label(name, time=times.parse_time(row.get("created_at")))
@@ -155,7 +160,7 @@ class OpenCodeFormat(Format):
         return {"type": record.fields["category"], "namespace": record.fields["namespace"]}
 
     def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        """The server's own rules, at their default settings and without their limits."""
+        """Apply the server's cleanup and review rules, with default settings and no row limit."""
         row, name, today = record.fields, str(record.fields.get("id")), now.timestamp()
         category = row["category"]
         created, updated = _seconds(row["created_at"], 0), _seconds(row["updated_at"], 0)
@@ -172,9 +177,10 @@ class OpenCodeFormat(Format):
             yield Problem("cleanup-candidate", remedy, name, (row["importance"], updated))
         doubted = confirmed < today - 90 * _DAY or float(row["confidence"]) < 0.8
         if expires > today and category in (*_PERMANENT, "project") and doubted:
-            remedy = "Check that each still holds, then memory_confirm or memory_update it."
+            remedy = "Check that each is still true, then call memory_confirm or memory_update."
             yield Problem("review-candidate", remedy, name, (confirmed, updated))
-        # The last add, which set the expiry, lies between the two times; the clocks may differ.
+        # The server set the expiry when the row was last added, which was between its creation and
+        # its last update. Five minutes are allowed for a difference between clocks.
         if category in _PERMANENT and created - 300 <= expires - 30 * _DAY <= updated + 300:
             remedy = (
                 "These categories are documented as permanent, but the server gives them 30 days "
@@ -184,7 +190,7 @@ class OpenCodeFormat(Format):
 
 
 def as_postgresql_shows(moment: datetime) -> str:
-    """So that a placed row has the very fields that it is read back with."""
+    """Format a time as PostgreSQL does, so that a new row reads back with the same fields."""
     text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
     return text.rstrip("0").removesuffix(".") + "+00:00"
 

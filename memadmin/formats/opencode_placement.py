@@ -72,7 +72,7 @@ class OpenCodePlacement(Placement):
         key = names.shorten(names.escape(memory.path or memory.name), _LONGEST_KEY_BYTES)
         keys = key, f"{key} ({names.short_hash(memory.origin)})"
         yield from ([self._row(memory, each)] for each in keys)
-        # These are reached if the store says that it cannot index the whole text.
+        # Sync gets to these places only if the store cannot index the whole text.
         if len(parts := splitting.split(memory, _PART_BYTES)) > 1:
             yield from ([self._row(part, each) for part in parts] for each in keys)
 
@@ -135,7 +135,7 @@ def _as_original(row: Fields, metadata: dict[str, object]) -> Portable:
 
 
 def _namespace(memory: Portable) -> str:
-    """Any scope becomes a namespace of its own, so that nothing is global that was not before."""
+    """Return the namespace for a memory's scope. Only a memory with no scope is global."""
     scope = well_formed(memory.scope or _GLOBAL).replace("\0", "\ufffd")
     return f"repo:{scope}" if scope.startswith("/") else scope
 

@@ -14,7 +14,7 @@ from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.jobs import vector_checks
 from memadmin.jobs.copy_journal import locked_job
 from memadmin.jobs.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
-from memadmin.jobs.filtering import Filtered, source_to_move, warn_of_erased, warn_of_secrets
+from memadmin.jobs.filtering import FilterReport, source_to_move, warn_of_erased, warn_of_secrets
 from memadmin.jobs.namespaces import ProfileRun, pair_profiles, run_profiles
 from memadmin.jobs.safety_backup import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
@@ -35,7 +35,7 @@ class StoreCopy:
     lost_fields: tuple[str, ...]
     notes: Sequence[Note]
     result: Result
-    filtered: Filtered
+    filtered: FilterReport
     is_sync: bool
     backup: str | None  # the file that holds what the run overwrites or deletes, if there is any
 
@@ -61,20 +61,24 @@ class StoreCopy:
 def copy_store(
     request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> StoreCopy:
-    """Plan or make the copy. It is never final: each run compares with the target as it is now."""
+    """Plan or make the copy. Each run compares the source with the target as it is now."""
     policy = request.policy
     source, target = open_stores(request, session, deletes=policy.prune)
     if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
         session.warn(
-            f"the archive is of {source.profile}, which is another user's or scope's profile than "
-            f"the target, {target.profile}. Check that these memories are meant to go there."
+            f"the archive is of the profile {source.profile}, but the target {target.profile} "
+            "belongs to another user or scope. Check that these memories are meant to go there."
         )
     with open_journal(to_change=policy.execute) as journal:
         return _copy(source, target, request, session, journal, saved_plan)
 
 
 def copy_namespace(request: CopyRequest, session: Session) -> list[ProfileRun[StoreCopy]]:
-    """Copy each profile to its namesake. Each pair is the same job as a copy of that pair alone."""
+    """Copy each profile to the profile of the same name in the target namespace.
+
+    The journal treats each pair as it would a copy of that pair alone, so either command can resume
+    or undo the other's work.
+    """
     with refusing_a_bad_archive():
         pairs = pair_profiles(request.source, request.target, request.profile, session)
     with open_journal(to_change=request.policy.execute) as journal:
@@ -87,7 +91,7 @@ def copy_namespace(request: CopyRequest, session: Session) -> list[ProfileRun[St
 
 
 def _copy(
-    whole: Source,
+    unfiltered: Source,
     target: Store,
     request: CopyRequest,
     session: Session,
@@ -95,16 +99,17 @@ def _copy(
     saved_plan: SavedPlanHook | None,
 ) -> StoreCopy:
     policy, pool = request.policy, session.pool
-    source = source_to_move(whole, target, request.selection, policy, session, journal)
+    source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
     if not (source.traits.parallel or target.traits.parallel):
-        # A run keeps several small objects for each record, and looking for garbage among them as
-        # often as Python does takes a tenth of the time. Only the HTTP client makes much garbage.
+        # A run keeps several small objects for each record. At Python's usual rate, collecting
+        # garbage among them takes a tenth of the time. It is safe to collect less often here,
+        # because only the HTTP client makes much garbage, and these stores do not use it.
         gc.set_threshold(20_000)
     if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
-    with locked_job(journal, whole, target) as job:
+    with locked_job(journal, unfiltered, target) as job:
         ports = Ports(source, target, job, pool, SystemClock(pool.halt))
-        require_backup_outside(policy, whole, target)
+        require_backup_outside(policy, unfiltered, target)
         if policy.delete and _selects_a_synced_memory(request.selection, job):
             source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
@@ -129,11 +134,11 @@ def _copy(
         _warn_of_records_that_differ(result, session)
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
-        session.warn(f"so far the target holds only what is not memories: {others}.")
+        session.warn(f"the target holds no memories yet, but it does hold other data: {others}.")
     warn_of_erased(source, session)
     warn_of_secrets(source, session)
     if not source.stable:
-        session.warn("the archive's source was changing while it was made (stable: false).")
+        session.warn("the store was changing while this archive was made (stable: false).")
     return StoreCopy(
         source.identity,
         target.identity,
@@ -143,14 +148,18 @@ def _copy(
         else source.format.lost_in(target.format),
         notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
         result=result,
-        filtered=Filtered.of(source),
+        filtered=FilterReport.of(source),
         is_sync=policy.syncing,
         backup=policy.backup if backup.is_needed else None,
     )
 
 
 def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
-    """The memory may have left the source, so that the selection matches nothing there."""
+    """Whether the selection picks a memory that an earlier run synced.
+
+    That memory may have left the source since. The selection then matches nothing in the source,
+    but it is no mistake: the operator wants the copy deleted.
+    """
     if selection.is_everything:
         return False
     return any(selection.picks(each.label) for each in job.synced.load().values())
@@ -166,9 +175,11 @@ def _kept_by_sync() -> Refused:
 
 
 def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool:
+    """Whether a copy or a restore should put its memories where `store sync` would."""
     if not target.format.copy_places_as_sync:
         return False
-    # Within one kind, records go as they are. But those that join others need a line in the index.
+    # Between stores of one kind, records are copied as they are. But a record that joins others in
+    # the target needs a line in the target's index, and only a sync writes that.
     policy = request.policy
     joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
     return source.format is not target.format or (

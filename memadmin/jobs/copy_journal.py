@@ -11,7 +11,7 @@ from memadmin.stores.base import Source, Store
 
 @contextmanager
 def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
-    """Give the job for these two stores, with the target locked."""
+    """Open the journal's job for these two stores, and lock the target against other runs."""
     identities = {"source": source.identity, "target": target.identity}
     with ExitStack() as stack:
         stack.enter_context(journal.exclusive(target.identity))
@@ -26,11 +26,12 @@ def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]
 def _job_under_earlier_credential(
     journal: Journal, source: Source, target: Store
 ) -> tuple[Job, str] | None:
-    """Find the job of these stores from before a credential was rotated, and its target's identity.
+    """Return the job that these stores had before a credential was rotated, if there is one.
 
-    The Worker does not say which profile a credential opens, so the identity of a `worker:` store
-    names the credential. But the service gives each memory a unique id. So if the store lists an id
-    that a job has recorded, it is that job's profile.
+    The result also has the target's identity at that time. The Worker does not say which profile a
+    credential opens, so the identity of a `worker:` store names the credential, and changes when
+    that is rotated. But the service gives each memory a unique id. So if the store lists an id that
+    a job has recorded, it is that job's profile.
     """
     candidates = find_jobs(
         journal,
@@ -46,8 +47,8 @@ def _job_under_earlier_credential(
         candidates = [each for each in candidates if each[0].has_run()]
     if any((source_then, target_then) == now for _, source_then, target_then in candidates):
         return None
-    source_ids = _ids_if_renamable(source) if candidates else set()
-    target_ids = _ids_if_renamable(target) if candidates else set()
+    source_ids = _ids_if_identity_can_change(source) if candidates else set()
+    target_ids = _ids_if_identity_can_change(target) if candidates else set()
     for job, source_then, target_then in candidates:
         same_source = source_then == now[0] or any(item.id in source_ids for item in job.items())
         if same_source and (target_then == now[1] or not target_ids.isdisjoint(job.links())):
@@ -55,5 +56,5 @@ def _job_under_earlier_credential(
     return None
 
 
-def _ids_if_renamable(store: Source) -> set[str]:
+def _ids_if_identity_can_change(store: Source) -> set[str]:
     return {listed.id for listed in store.list_unordered()} if store.identity_prefix else set()

@@ -28,12 +28,13 @@ def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tup
         address = one_store(request.source, request.profile)
         source = session.opener.source(address, profile=request.profile)
     target = session.opener.target(request.target, deletes=deletes)
-    _require_apart(source, target)
+    _require_separate_stores(source, target)
     return source, target
 
 
 @contextmanager
 def refusing_a_bad_archive() -> Iterator[None]:
+    """Report a damaged source archive as a refusal, since nothing has been written yet."""
     try:
         yield
     except BadArchive as error:
@@ -41,7 +42,7 @@ def refusing_a_bad_archive() -> Iterator[None]:
         raise Refused(message, code=error.code, hint=error.hint) from None
 
 
-def _require_apart(source: Source, target: Store) -> None:
+def _require_separate_stores(source: Source, target: Store) -> None:
     if (overlaps := source.overlaps(target)) is not None:
         if overlaps:
             raise same_store(source.identity, target.identity)
@@ -53,7 +54,7 @@ def _require_apart(source: Source, target: Store) -> None:
         raise same_store(source.identity, target.identity)
     if one and other and (one.is_relative_to(other) or other.is_relative_to(one)):
         raise Refused(
-            f"one of {one} and {other} lies inside the other; nothing was written",
+            f"the stores {one} and {other} overlap: one lies inside the other; nothing was written",
             code="nested-stores",
             hint="Choose a target outside the source.",
         )

@@ -43,7 +43,7 @@ class Difference:
     in_both: int
     only_in_a: list[str]
     only_in_b: list[str]
-    expired: list[str]  # in only one, and not counted as a difference
+    expired: list[str]  # these are in only one store, but do not count as a difference
     tool_files: list[str]  # not compared
 
     @property
@@ -91,7 +91,9 @@ def _compare_profiles(
         raise namespaces.no_profiles(request.a)
     pairs: list[Pair[Source]] = [
         Pair(
-            name, in_a.get(name, _Absent(request.a, name)), in_b.get(name, _Absent(request.b, name))
+            name,
+            in_a.get(name, _MissingProfile(request.a, name)),
+            in_b.get(name, _MissingProfile(request.b, name)),
         )
         for name in sorted(in_a | in_b)
     ]
@@ -100,7 +102,7 @@ def _compare_profiles(
     )
 
 
-class _Absent(Source):
+class _MissingProfile(Source):
     """A profile that only the other side has."""
 
     format = AGENT_MEMORY
@@ -127,9 +129,10 @@ def _compare_stores(
     *,
     warns_if_empty: bool,
 ) -> Difference:
-    """Stores of one format are compared record by record, and others by their memories' text.
+    """Compare stores of one format record by record, and others by their memories' text.
 
-    So are two Mem0 users or LangGraph namespaces, since a row gets a new id when it moves.
+    Two Mem0 users or LangGraph namespaces are compared by text too, because a row gets a new id
+    when it moves between them.
     """
     are_two_users = len({whole_a.partition, whole_b.partition} - {None}) == 2
     by_text = whole_a.format is not whole_b.format or are_two_users
@@ -138,10 +141,10 @@ def _compare_stores(
         _Side(filtered(store, rules, session), session.pool, by_text=by_text)
         for store in (whole_a, whole_b)
     )
-    _require_something(a, b, request.selection)
+    _refuse_if_both_empty(a, b, request.selection)
     for side in (a, b):
         is_empty = not (side.entries or side.store.held_back)
-        if warns_if_empty and side.store.traits.assigns_ids and is_empty:  # others surely exist
+        if warns_if_empty and side.store.traits.assigns_ids and is_empty:  # else it must exist
             session.warn(f"{side.store.identity} is empty or does not exist.")
     if not by_text and whole_a.format.ids_are_paths:
         a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
@@ -200,7 +203,11 @@ class _Side:
         return live, [name for name in is_expired if is_expired[name]]
 
     def _selection_can_miss_a_copy(self) -> bool:
-        """Within one format a copy keeps its session, and outside Agent Memory its name too."""
+        """Whether a record could be selected while its copy is not.
+
+        Between stores of one format, a copy keeps its session. It also keeps its name, except in
+        Agent Memory. It may not keep its time.
+        """
         selection = self.store.rules.selection
         by_id = (selection.include or selection.exclude) and self.store.format is AGENT_MEMORY
         return bool(self._by_text or by_id or selection.after or selection.before)
@@ -233,7 +240,8 @@ def _with_a_vector_on_one_side(
     return [in_a[each] for each in found.only_in_a], [in_b[each] for each in found.only_in_b]
 
 
-def _require_something(a: _Side, b: _Side, selection: Selection) -> None:
+def _refuse_if_both_empty(a: _Side, b: _Side, selection: Selection) -> None:
+    """Refuse to call two stores the same when there is nothing to compare."""
     if any(entry.is_memory for entry in (*a.entries, *b.entries)):
         return
     for store in (a.store, b.store):

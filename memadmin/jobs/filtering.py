@@ -1,4 +1,4 @@
-"""Gives a command that moves memories the part of its source that it should move."""
+"""Decides which of a source's records a command sees, and reports on those it held back."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,11 @@ def source_to_move(
     session: Session,
     journal: Journal,
 ) -> FilteredSource:
-    """Only a copy within one kind of store keeps tool files, since it reproduces the store."""
+    """Return the source without the records that the command must not copy.
+
+    Tool files, such as .git, are kept only by a copy between stores of one kind, because such a
+    copy is meant to reproduce the whole store.
+    """
     without_tool_files = policy.syncing or source.format is not target.format
     erasures = None if policy.include_erased else ErasedRecords(source, journal, session.pool)
     rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
@@ -39,13 +43,14 @@ def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
 def warn_of_erased(source: FilteredSource, session: Session) -> None:
     if source.erased:
         session.warn(
-            f"left out {count(len(source.erased), 'record')} that `store erase` had removed, and "
-            f"that {source.identity} still holds. To leave nothing out, add --include-erased."
+            f"left out {count(len(source.erased), 'record')} of {source.identity}, because "
+            "`store erase` removed those memories earlier. To copy them anyway, add "
+            "--include-erased."
         )
 
 
 def warn_of_secrets(source: FilteredSource, session: Session) -> None:
-    """Call this after the run, since a first copy reads each record just before it writes it."""
+    """Warn of the secrets that were copied. Only a finished run has read every record."""
     if source.secrets_found and source.rules.secrets == "warn":
         session.warn(
             f"{source.secrets_in_words()}. To keep secrets out of the target, use --secrets skip "
@@ -54,7 +59,7 @@ def warn_of_secrets(source: FilteredSource, session: Session) -> None:
 
 
 @dataclass(frozen=True)
-class Filtered:
+class FilterReport:
     """What a run held back from its source, and which secrets it saw there."""
 
     not_selected: int
@@ -63,7 +68,7 @@ class Filtered:
     erased: Sequence[str]
 
     @classmethod
-    def of(cls, source: FilteredSource) -> "Filtered":
+    def of(cls, source: FilteredSource) -> "FilterReport":
         secrets = dict(sorted(source.secrets_found.items()))
         return cls(source.not_selected, secrets, source.redacted, source.erased)
 

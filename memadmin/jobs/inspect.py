@@ -16,12 +16,14 @@ from memadmin.stores.base import Source
 from memadmin.stores.catalogue import Address
 
 _REMEDIES = {
-    "expired": "A copy leaves these behind unless given --include-expired. A backup keeps them.",
-    "private": "A copy to another kind of store needs --private include or --private skip.",
+    "expired": "A copy leaves these out unless you add --include-expired. A backup keeps them.",
+    "private": "These are marked private. To copy the store to another kind of store, choose "
+    "--private include or --private skip.",
     "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
     "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
-    "oversized": "Agent Memory takes 32 KiB at most: split these, or copy with --skip-unfit.",
-    "not-text": "Only a store of the same kind can take these: elsewhere, use --skip-unfit.",
+    "oversized": "These are over Agent Memory's limit of 32 KiB. `store sync` splits them. For "
+    "`store copy` into Agent Memory, split them yourself or add --skip-unfit.",
+    "not-text": "These are not text. To copy the store to another kind of store, add --skip-unfit.",
 }
 
 

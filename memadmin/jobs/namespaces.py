@@ -13,7 +13,7 @@ from memadmin.planning.looking import same_store
 from memadmin.stores.base import Source, Store
 from memadmin.stores.catalogue import Address
 
-# A profile that is refused for one of these reasons just has nothing to contribute.
+# A profile that is refused with one of these codes has nothing to work on, which is no failure.
 _REASONS_TO_SKIP = ("empty-source", "nothing-selected")
 
 Done = TypeVar("Done")
@@ -44,7 +44,7 @@ class ProfileRun(Generic[Done]):
 def pair_profiles(
     source: Address, target: Address, profile: str | None, session: Session
 ) -> list[Pair[Store]]:
-    """Pair each profile of a namespace or an archive with its namesake in the target namespace."""
+    """Pair each profile of a namespace or an archive with the target's profile of that name."""
     opener, namespace = session.opener, check_name(target.place, "namespace")
     if source == target:
         raise same_store(str(source), str(target))
@@ -61,7 +61,7 @@ def pair_profiles(
 
 
 def one_store(address: Address, profile: str | None) -> Address:
-    """Return the address itself, or for a namespace that of the profile that --profile picks."""
+    """Return the address of one store. In a namespace, that is the profile that --profile names."""
     if not address.is_namespace:
         return address
     if profile is None:
@@ -117,7 +117,7 @@ def overall_error(runs: Sequence[ProfileRun[Done]]) -> MemadminError | None:
     failed = [run for run in runs if run.exit_status]
     if not failed and not all(run.was_skipped for run in runs):
         return None
-    if not failed:  # an empty selection says more than an empty profile
+    if not failed:  # prefer "nothing-selected" to "empty-source", since it says more
         reason = max((run.error for run in runs if run.error), key=lambda error: error.code)
         message = f"none of the {count(len(runs), 'profile')} has anything to work on"
         return Refused(f"{message}: {reason.message}", code=reason.code, hint=reason.hint)

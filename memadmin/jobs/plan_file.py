@@ -33,7 +33,7 @@ Command = Literal[
     "store undo",
 ]
 
-# The fields of `Policy` that a plan binds, by their names in the file.
+# The fields of `Policy` that a plan saves, by their names in the file.
 OPTIONS = {
     "precopy": "precopy",
     "merge": "merge",
@@ -63,7 +63,7 @@ _ACTIONS = {"create": Create, "update": Update, "put-back": PutBack, "delete": D
 
 @dataclass(frozen=True)
 class Addresses:
-    """How to open the stores of a `store` command again."""
+    """The addresses with which `plan apply` opens the stores of a `store` command."""
 
     source: str
     target: str
@@ -136,7 +136,7 @@ class SavedPlan:
 
     @cached_property
     def digest(self) -> str:
-        """The hash of everything that the plan says, however the file is laid out."""
+        """The hash of the plan's content. Reformatting the file does not change it."""
         return hashlib.sha256(json.dumps(self._fields(), sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> dict[str, object]:
@@ -167,7 +167,7 @@ class SavedPlan:
 
 
 def check_destination(path: Path) -> None:
-    """Call this before the work, so that hours of reading are not lost to a typing error."""
+    """Check that a plan can be saved here. Call it first, so that a wrong path wastes no work."""
     if path.is_file():
         with path.open("rb") as file:
             start = file.read(200)
@@ -289,8 +289,8 @@ def _job_from_json(fields: dict[str, Any]) -> PlannedJob:
         claim = Claim.of(
             named["ownerSub"], named["logicalScope"], named["application"], tuple(named["sessions"])
         )
-        rivals = tuple(map(tuple, named["otherRowsSessions"]))
-        subject = migration_for(claim)._replace(other_rows_sessions=rivals)
+        other_rows = tuple(map(tuple, named["otherRowsSessions"]))
+        subject = migration_for(claim)._replace(other_rows_sessions=other_rows)
     else:
         subject = Addresses(**fields["addresses"])
     actions = [_ACTIONS[each["action"]](each["id"], each["reason"]) for each in fields["actions"]]

@@ -1,4 +1,4 @@
-"""What saving a plan and applying it need, whatever the command."""
+"""Turns a request into the parts of a saved plan and back, and checks a plan before it runs."""
 
 from memadmin.base.errors import Refused
 from memadmin.engine.saved_plans import Enforcing, other_destination
@@ -35,10 +35,11 @@ def require_confirmation(plan: SavedPlan, digest: str | None, *, execute: bool) 
         )
     if execute and digest is None and plan.needs_attestation and not plan.attested:
         raise Refused(
-            "--confirm-plan is missing, and nobody has attested yet that each owner is the only "
-            "one; nothing was changed",
+            "--confirm-plan is missing, and nobody has attested yet that each owner alone wrote "
+            "the memories that go to them; nothing was changed",
             code="not-confirmed",
-            hint="Review the plan with `memadmin plan show`, then give its digest to attest that.",
+            hint="Review the plan with `memadmin plan show`. Then add --confirm-plan with its "
+            "digest, which attests it.",
         )
 
 

@@ -38,9 +38,10 @@ class SafetyBackup:
         self._session = session
 
     def save(self, fingerprints: Mapping[str, bytes]) -> None:
-        """Save these records, and read them back. With nothing to save, it makes no file.
+        """Save the records with these ids and fingerprints, and check the file by reading it.
 
-        The file may exist only if it holds all of them, as it does when a run is resumed.
+        With no records, it makes no file. An existing file is refused, unless it already holds all
+        the records, as it does when a run is resumed.
         """
         if not (fingerprints and self._policy.backup):
             return
@@ -50,7 +51,7 @@ class SafetyBackup:
         if not (path.is_file() and self._holds(path, fingerprints)):
             check_destination(path)
             if self._policy.execute:
-                part = _Part(self._target, fingerprints)
+                part = _SomeRecords(self._target, fingerprints)
                 write_archive(lambda: [part], path, None, None, self._session.pool, is_part=True)
                 if not self._holds(path, fingerprints):
                     raise Refused(
@@ -73,8 +74,8 @@ class SafetyBackup:
         return fingerprints.items() <= held.items()
 
 
-class _Part(Source):
-    """Some of a store's records."""
+class _SomeRecords(Source):
+    """A source that lists only some of a store's records."""
 
     def __init__(self, whole: Source, ids: Mapping[str, bytes]) -> None:
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size

@@ -1,4 +1,4 @@
-"""What a job that reads or moves memories is given: stores, workers and the journal."""
+"""What every job that reads or moves memories needs: stores, workers and the journal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -43,5 +43,5 @@ def open_session(
 
 
 def open_journal(*, to_change: bool) -> AbstractContextManager[Journal]:
-    """Open the journal in the state folder. Unless it is `to_change`, no file is touched."""
+    """Open the journal in the state folder. Without `to_change`, no file there is changed."""
     return closing(Journal(variables.state_dir(), scratch=not to_change))

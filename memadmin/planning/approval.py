@@ -32,12 +32,12 @@ class EarlierProgress:
 def drift(
     approved: Snapshot, now: Snapshot, state: State, earlier: EarlierProgress, *, allow_new: bool
 ) -> list[str]:
-    """Say what has moved since the plan was saved. The plan's own progress does not count."""
+    """Say what has changed since the plan was saved, apart from the plan's own work."""
     found = {
         **_source_drift(approved, now, allow_new=allow_new),
         **_target_drift(approved, now, state, earlier),
     }
-    if not any(found.values()):  # otherwise these would only repeat it
+    if not any(found.values()):  # a changed store would explain the following too
         found = {
             "the plan does not list the deletion of": sorted(
                 now.deletions() - approved.deletions()
@@ -79,7 +79,7 @@ def _target_drift(
         if each in now.target and not (each in links and links[each].role == "copy")
     ]
     return {
-        "the plan deletes what this journal does not show as a copy:": not_ours,
+        "this journal does not show as a copy what the plan would delete:": not_ours,
         "the target has gained": [each for each in changes.added if not written_by_this_plan(each)],
         "the target has lost": [each for each in changes.removed if not left_by_this_plan(each)],
         "the target has changed": [e for e in changes.changed if not written_by_this_plan(e)],
@@ -89,10 +89,10 @@ def _target_drift(
 def _unapproved_writes(
     approved: Snapshot, now: Snapshot, state: State, earlier: EarlierProgress, *, allow_new: bool
 ) -> Iterator[str]:
-    """Yield the writes that both sides being unchanged does not explain.
+    """Yield the writes that the plan does not approve, although neither store has changed.
 
-    The journal may differ from the one that the plan was made with, or the owner may have deleted
-    a copy that this plan made.
+    That happens if the journal differs from the one that the plan was made with, or if the owner
+    has deleted a copy that this plan made.
     """
     listed = set(approved.actions)
     source_has_grown = allow_new and not now.source.keys() <= approved.source.keys()

@@ -20,7 +20,7 @@ class Entry:
     name: str
     hashes: tuple[bytes, ...]
     expired: bool = False
-    is_memory: bool = True  # if not, it can be another entry's match, but needs none itself
+    is_memory: bool = True  # if False, it may match another entry, but need not have a match
 
 
 def unmatched(entries: Iterable[Entry], others: Iterable[Entry]) -> list[Entry]:
@@ -37,7 +37,7 @@ def text_entries(
     for record in records:
         parts = [part for part in format.memories(record, now=now) if not isinstance(part, LeftOut)]
         portables = [each for each in placement.read(record) if isinstance(each, Portable)]
-        for part, portable in _side_by_side(parts, portables, format):
+        for part, portable in _pair_readings(parts, portables, format):
             if isinstance(part, Memory):
                 entry = Entry(part.name, (part.text_hash,), part.expired)
             elif part:  # it is not text
@@ -57,7 +57,7 @@ def text_entries(
     return entries
 
 
-def _side_by_side(
+def _pair_readings(
     parts: Sequence[Memory | Unfit], portables: Sequence[Portable], format: Format
 ) -> Iterator[tuple[Memory | Unfit | None, Portable | None]]:
     """Pair the two readings of each memory in one record. Either reading may leave some out."""

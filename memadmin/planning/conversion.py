@@ -1,8 +1,8 @@
 """Decides what each source record becomes in the target.
 
-A record of the target's own format is copied as it is, unless its place there is taken. Any other
-record is taken apart into its memories, and each memory is placed as a new record under a name of
-its own. That way nothing is overwritten, and no text is lost.
+If both stores have one format, a record is copied as it is, unless the target uses its name for
+something else. Any other record is taken apart into its memories, and each memory becomes a new
+record under a name made from its hash. That way nothing is overwritten, and no text is lost.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -68,7 +68,7 @@ class Converter:
         """`in_target` gives the fingerprint of each record that the target had, by its id."""
         self.in_target = in_target
         self.texts: TargetTexts | None = None  # see `needs_target_texts`
-        self.has_standing_copies = False  # whether a memory was left out since the target has it
+        self.found_memory_in_target = False  # whether one was left out because it is there
         self._source = source
         self._target = target
         self._policy = policy
@@ -77,7 +77,7 @@ class Converter:
         self._only_in_target = {target.stem(each) for each in in_target if each not in source_ids}
         has_paths = self._same_format and target.ids_are_paths
         self._spellings = Spellings(ours=source_ids, theirs=in_target if has_paths else ())
-        self._moved: set[str] = set()  # records of the target's format that cannot keep their place
+        self._displaced: set[str] = set()  # records whose name is in use in the target
 
     def is_unchanged_in_target(self, item: Item) -> bool:
         """Whether the target has this very record, so that there is no need to read it."""
@@ -89,7 +89,7 @@ class Converter:
             not self._same_format
             or self._is_there_in_another_spelling(record)
             or self._place_is_taken(record, fingerprint)
-            or self._may_be_coming_back(record)
+            or self._may_be_earlier_import(record)
         )
 
     def learn_target_texts(self, records: Iterable[Record]) -> None:
@@ -100,15 +100,15 @@ class Converter:
         if self._same_format and (
             self._place_is_taken(record, fingerprint) or self._is_already_imported(record)
         ):
-            self._moved.add(record.id)
+            self._displaced.add(record.id)
         return list(self.convert(record))
 
     def convert(self, record: Record) -> Iterator[Converted]:
         """Convert a record as `decide` did."""
         policy = self._policy
-        if record.id in self._moved and self._is_tool_file_of_target(record):
+        if record.id in self._displaced and self._is_tool_file_of_target(record):
             yield Note("leftOut", record.id, "a tool or system file, and the target has its own")
-        elif not self._same_format or record.id in self._moved:
+        elif not self._same_format or record.id in self._displaced:
             for part in self._parts(record):
                 yield from self._place(part, record)
         elif policy.include_expired or policy.restoring or record.id in self.in_target:
@@ -119,12 +119,12 @@ class Converter:
             yield ToWrite(record.id, self._respelled(record))
 
     def _is_tool_file_of_target(self, record: Record) -> bool:
-        """Such a file means something only in its own place, so it never gets another name."""
+        """Whether the target has a tool file at this path. Such a file is never renamed."""
         is_taken = self._target.ids_are_paths and record.id in self.in_target
         return is_taken and is_tool_file(record.id)
 
     def _respelled(self, record: Record) -> Record:
-        """The record under the target's own spelling of its name, so that nothing is doubled."""
+        """Return the record under the target's spelling of its name, to avoid a duplicate."""
         name = self._spellings.theirs(record.id)
         return record if name == record.id else self._target.record(name, record.fields)
 
@@ -144,18 +144,18 @@ class Converter:
         parent = self._target.needs(record)
         return (
             self._target.stem(record.id) in self._only_in_target  # the target has it, edited
-            or parent in self._moved  # it would attach itself to the wrong record
+            or parent in self._displaced  # it would attach itself to the wrong record
             or parent in self._only_in_target
             # Only its private memories stay behind, so it cannot be copied whole.
             or (self._policy.private == "skip" and self._has_privacy_marker(record))
         )
 
-    def _may_be_coming_back(self, record: Record) -> bool:
+    def _may_be_earlier_import(self, record: Record) -> bool:
         return self._policy.merge and record.id not in self.in_target and was_placed(record.id)
 
     def _is_already_imported(self, record: Record) -> bool:
         """Whether memadmin once placed this record, and the target has its text elsewhere."""
-        return self._may_be_coming_back(record) and any(
+        return self._may_be_earlier_import(record) and any(
             isinstance(part, Memory) and self._holder(part, None) for part in self._parts(record)
         )
 
@@ -171,7 +171,7 @@ class Converter:
             if holder == usual_place or policy.merge or not self._same_format:
                 yield AlreadyThere(part.name, part.text_hash, holder)
             else:  # within one kind of store that is another record, and counts as unrelated
-                self.has_standing_copies = True
+                self.found_memory_in_target = True
                 yield Note("leftOut", part.name, f"the target has the same text in {holder}")
             return
         if part.expired and not policy.include_expired:
@@ -184,10 +184,14 @@ class Converter:
         if isinstance(placed, Unfit):
             yield Note("unfit", *placed)
         elif placed.id in self.in_target and (self._same_format or not policy.overwrite):
-            self.has_standing_copies = True
+            self.found_memory_in_target = True
             yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")
         elif self._same_format:
-            yield Note("renamed", part.name, f"it cannot keep its place, and becomes {placed.id}")
+            yield Note(
+                "renamed",
+                part.name,
+                f"it cannot keep its name in the target, and becomes {placed.id}",
+            )
             yield ToWrite(part.name, placed)
         else:
             yield ToWrite(part.name, placed, part.time)
@@ -203,9 +207,10 @@ class Converter:
         return self._source.memories(record, now=self._now)
 
     def _has_privacy_marker(self, record: Record) -> bool:
-        """Look in every field, since a derived file or a summary can quote private text.
+        """Whether any field or memory of the record has a privacy marker.
 
-        Look in its memories too, since the fields of a UTF-16 file hold its text as bytes.
+        Every field counts, because a derived file or a summary can quote private text. The memories
+        count too, because the fields of a UTF-16 file hold its text only as bytes.
         """
         texts = [part.text for part in self._parts(record) if isinstance(part, Memory)]
         values = (record.id, *record.fields.values(), *texts)

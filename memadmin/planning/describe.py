@@ -81,12 +81,12 @@ def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> Target
         return TargetFaults(changed=changed)
     stale = tuple(pruning.stale(state, fingerprints))
     doubled = tuple(
-        link.target_id for twins in pruning.doubles(state, fingerprints) for link in twins
+        link.target_id for duplicates in pruning.doubles(state, fingerprints) for link in duplicates
     )
     if not state.policy.execute:
         return TargetFaults(changed=changed, doubled=doubled, stale=stale)
     stored = state.target.stored_fingerprints()
-    # Elsewhere the listing is all that there is to go by, and `missing` says what it lacks.
+    # Only a target that hides records reports deleted ones here. For others, `missing` says it.
     vanished = state.progress.vanished if state.target.traits.hides_older else []
     active = state.target.active_fingerprints() if vanished else set()
     return TargetFaults(

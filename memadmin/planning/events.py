@@ -18,11 +18,11 @@ class SourceConverted(NamedTuple):
     notes: Sequence[Note]
     covered: Set[str]  # target records that hold only text which the source has too
     partly_covered: Set[str]  # target records that hold such text, and other text as well
-    has_standing_copies: bool = False  # whether a memory is left out because the target has it
+    found_memory_in_target: bool = False  # whether one is left out because it is there
 
 
 class SourceFiltered(NamedTuple):
-    """The listing held records back, or a selection could have."""
+    """The source was listed through a filter, which may have held records back."""
 
     held_back: dict[str, Item]  # by id
     has_selection: bool
@@ -58,7 +58,7 @@ class SourceChecked(NamedTuple):
 
 
 class TargetObjected(NamedTuple):
-    """What the target has against the source's layout or the run's writes, if anything."""
+    """The target's reasons, if any, to refuse the source's layout or the run's writes."""
 
     refusals: Sequence[Refused]
     remarks: Sequence[str] = ()
@@ -109,7 +109,7 @@ class WriteNotSent(NamedTuple):
 
 class DeleteEnded(NamedTuple):
     id: str
-    confirmed: bool  # a failed deletion and a repeated one get the same answer
+    confirmed: bool  # if False, the deletion failed or the record was gone already
 
 
 WriteEnded = WriteStored | WriteRejected | WriteUnanswered | WriteNotSent

@@ -33,7 +33,7 @@ def first_look(state: State) -> Iterator[Step]:
             return
         _require_another_store(state)
         reason = (
-            "The target has memories that the journal does not know, and more may be on the way"
+            "The target has memories that are not in the journal, and more may still be arriving"
         )
         yield from wait(state, reason)
     yield from look(state, check_hidden=state.policy.verify == "full")
@@ -83,7 +83,7 @@ def same_store(source: str, target: str) -> Refused:
 
 
 def _require_another_store(state: State) -> None:
-    """Refuse one profile under two addresses, which shows in both listing the same record."""
+    """Refuse two addresses of one profile. Both then list a record with the same id."""
     if not state.source.traits.assigns_ids:
         return
     listed = {link.target_id: link.version for link in state.target.links.values()}
@@ -152,7 +152,11 @@ def _hidden_in_doubt(state: State) -> set[str]:
 
 
 def _probe_again(state: State, unreadable: list[Link]) -> Iterator[Step]:
-    """Make sure that these are deleted: a failing service gives the same answer for any id."""
+    """Read these records again, to be sure that they are deleted.
+
+    A failing service gives the same answer as it does for a deleted record. So first check that the
+    service can read a record that is certainly there.
+    """
     target = state.target
     listed = [
         link
@@ -205,9 +209,9 @@ def _wrote_within(state: State, seconds: float) -> bool:
 
 
 def _explain_unlisted(state: State) -> None:
-    """Settle what became of each record that the last listing still lacks."""
+    """Decide whether each record that the last listing still lacks is hidden or deleted."""
     unchanged = _unlisted_but_unchanged(state)
-    if late := _late(state, unchanged):
+    if late := _missing_from_late_listing(state, unchanged):
         raise _listing_lags(f"still lacks {some(late)}, which nothing has hidden")
     if deleted := state.target.listing.still_listed:
         raise _listing_lags(f"still shows {some(deleted)}, which this run deleted")
@@ -221,11 +225,12 @@ def _explain_unlisted(state: State) -> None:
         _mark_hidden(state, link, at=link.version)
 
 
-def _late(state: State, unchanged: list[Link]) -> list[str]:
+def _missing_from_late_listing(state: State, unchanged: list[Link]) -> list[str]:
     """Return the ids among `unchanged` that cannot be hidden, so the listing must be behind.
 
-    A record is hidden with no change of its version when its successor is from the same instant.
-    That is believable if such a successor is known, or if there may be one that nobody has seen.
+    Hiding a record changes its version, unless the record that hides it was made in the same
+    instant. So an unchanged record may be hidden if such a record is known, or if there may be one
+    that no listing has shown.
     """
     if not unchanged:
         return []

@@ -3,6 +3,10 @@
 A *fingerprint* is a keyed hash of a record's content. A record in the target is a copy of a
 record in the source exactly when the two have the same fingerprint.
 
+A *job* is all the runs between one source and one target. A *look* lists the target, and reads
+whatever has changed there. A write *lands* when the target stores it, which may be after its
+request has timed out.
+
 A *round* is a set of writes or deletions, followed by a look at the target. Rounds are numbered
 over the whole life of a job, not for each run.
 """
@@ -50,7 +54,7 @@ class Link:
     """What a job knows about one record in the target. The journal keeps it between runs."""
 
     target_id: str
-    version: str  # empty if the listing's version cannot save a read
+    version: str  # empty if the record must be read even when its version is unchanged
     fingerprint: bytes
     role: Role = "found"
     written_by_run: int | None = None
@@ -61,7 +65,7 @@ class Link:
     position: int | None = None  # its place in that round, if the writes went one at a time
     left_in_round: int | None = None  # in which it left the listing
     hidden_at: str | None = None  # its version once hidden, which is when its successor was made
-    presumed: bool = False  # it was taken for a write of this job that got no answer
+    presumed: bool = False  # it is assumed to come from a write of this job that got no answer
 
 
 class Create(NamedTuple):
@@ -115,8 +119,9 @@ class Attempt(NamedTuple):
     run: int
 
 
-# How an attempt ended. `sent` is recorded first, and stays only if the process is killed. `lost`
-# means that it was looked for and not found, and `unsent` that it certainly stored nothing.
+# How an attempt ended. `lost` means that the record was looked for and not found, and `unsent` that
+# the attempt certainly stored nothing. Before it has an outcome, the journal shows the attempt as
+# `sent`, which remains only if the process is killed.
 WriteOutcome = Literal["stored", "altered", "rejected", "unanswered", "lost", "unsent"]
 
 NoteKind = Literal["unfit", "private", "expired", "renamed", "leftOut"]

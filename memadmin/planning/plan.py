@@ -21,7 +21,7 @@ class Plan:
 
 def plan(state: State) -> Plan:
     source_fingerprints = state.source.fingerprints()
-    done = held_or_given_up(state, source_fingerprints)
+    done = fingerprints_not_to_copy(state, source_fingerprints)
     missing = [
         item.id
         for item in state.source.items.values()
@@ -58,7 +58,7 @@ def write_of(state: State, source_id: str) -> Create | Update:
     return Create(source_id, "missing")
 
 
-def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
+def fingerprints_not_to_copy(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
     """Return the fingerprints that this run must not copy, or must not copy a second time."""
     fingerprints = state.target.stored_fingerprints()
     fingerprints.update(
@@ -70,9 +70,10 @@ def held_or_given_up(state: State, source_fingerprints: Set[bytes]) -> set[bytes
 
 
 def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Mapping[str, bytes]:
-    """Return the altered copies that stand in the way: by id, the fingerprint that was sent.
+    """Return the copies that the target altered in earlier runs, with what was sent for each.
 
-    Sending that memory again would only add another altered copy. --prune asks for a new try.
+    The result maps a copy's id to the fingerprint that was sent. Sending that memory again would
+    only add another altered copy, so the run does not, unless --prune asks for a new try.
     """
     if state.policy.prune:
         return {}
@@ -86,7 +87,7 @@ def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Ma
 
 
 def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str]:
-    """Return the ids of the target's records that are not in the source, and not for --prune."""
+    """Return the ids of the target's records that neither the source nor this job explains."""
     target = state.target
     to_overwrite = {each.target_id for each in state.overwrites.values()}
     unmatched = [

@@ -12,8 +12,8 @@ from memadmin.planning.state import State
 def deletions(state: State, source_fingerprints: Set[bytes]) -> list[Delete]:
     """Return what --prune deletes. It only ever deletes copies that this job wrote."""
     actions = [Delete(target_id, "stale") for target_id in stale(state, source_fingerprints)]
-    for _survivor, *spares in doubles(state, source_fingerprints):
-        actions += [Delete(link.target_id, "doubled") for link in spares if link.role == "copy"]
+    for _survivor, *others in doubles(state, source_fingerprints):
+        actions += [Delete(link.target_id, "doubled") for link in others if link.role == "copy"]
     return actions
 
 
@@ -26,7 +26,7 @@ def repeated_alterations(state: State) -> list[Delete]:
     links = (link for link in state.target.with_status("active") if link.target_id in altered)
     seen: set[bytes] = set()
     repeats = []
-    for link in sorted(links, key=_seniority):
+    for link in sorted(links, key=_oldest_first):
         if link.fingerprint in seen and link.role == "copy":
             repeats.append(Delete(link.target_id, "doubled"))
         seen.add(link.fingerprint)
@@ -64,32 +64,35 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
     if not state.target.traits.assigns_ids:
         return []
     repeated = _repeated(link.fingerprint for link in state.target.with_status("active"))
-    twins: dict[bytes, list[Link]] = {}
+    duplicates: dict[bytes, list[Link]] = {}
     for link in state.target.with_status("active"):
         if link.fingerprint in repeated and link.fingerprint in source_fingerprints:
-            twins.setdefault(link.fingerprint, []).append(link)
+            duplicates.setdefault(link.fingerprint, []).append(link)
     times_in_source = Counter(
-        item.fingerprint for item in state.source.items.values() if item.fingerprint in twins
+        item.fingerprint for item in state.source.items.values() if item.fingerprint in duplicates
     )
 
     def is_fault(links: list[Link]) -> bool:
-        # People do repeat themselves: in their own profile, or in the one that was backed up.
+        # A duplicate is not always memadmin's doing: the owner may have stored a memory twice, in
+        # the target or in the profile that was backed up.
         if state.expects_other_memories:
             return any(link.role == "copy" for link in links[1:])
         repeats_the_source = len(links) <= times_in_source[links[0].fingerprint]
         return any(link.role == "copy" for link in links) or not repeats_the_source
 
-    return list(filter(is_fault, (sorted(links, key=_seniority) for links in twins.values())))
+    return list(
+        filter(is_fault, (sorted(links, key=_oldest_first) for links in duplicates.values()))
+    )
 
 
 def _outdated(state: State, outdated: Mapping[str, bytes]) -> list[str]:
     """Return what a sync still has to delete. A record that was edited meanwhile is left alone."""
     links = state.target.links
     altered = (links[each] for each in state.target.history.altered if each in links)
-    doomed = {link.target_id: link.fingerprint for link in altered if link.role == "copy"}
+    altered_copies = {link.target_id: link.fingerprint for link in altered if link.role == "copy"}
     return [
         target_id
-        for target_id, fingerprint in (doomed | dict(outdated)).items()
+        for target_id, fingerprint in (altered_copies | dict(outdated)).items()
         if (link := links.get(target_id))
         and link.fingerprint == fingerprint
         and link.status != "gone"
@@ -97,10 +100,10 @@ def _outdated(state: State, outdated: Mapping[str, bytes]) -> list[str]:
 
 
 def _repeated(fingerprints: Iterable[bytes]) -> set[bytes]:
-    """Sorting finds them in less memory than counting would."""
+    """Return the fingerprints that occur more than once. Sorting uses less memory than counting."""
     return {one for one, other in pairwise(sorted(fingerprints)) if one == other}
 
 
-def _seniority(link: Link) -> tuple[float, str]:
+def _oldest_first(link: Link) -> tuple[float, str]:
     made = parse_time(link.version)
     return made.timestamp() if made else 0, link.target_id

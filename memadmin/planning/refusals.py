@@ -33,7 +33,7 @@ def undecided_records(state: State) -> Iterator[Refused]:
     source, policy = state.source, state.policy
     unfit = [f"{note.name} ({note.reason})" for note in source.notes if note.kind == "unfit"]
     if unfit and not policy.skip_unfit:
-        hint = "Add --skip-unfit to leave them behind."
+        hint = "Add --skip-unfit to leave them out."
         if policy.merge and any(note.reason == PLACE_TAKEN for note in source.notes):
             hint += " To replace the target's version, " + (
                 "add --overwrite --backup FILE."
@@ -51,7 +51,8 @@ def undecided_records(state: State) -> Iterator[Refused]:
             f"the source has {count(len(private), 'record')} with a privacy marker: "
             + some(private),
             code="private-records",
-            hint="Decide with --private include or --private skip.",
+            hint="Add --private include to copy private records, or --private skip to leave them "
+            "out.",
         )
     if source.partly_covered and not policy.merge:
         yield Refused(
@@ -64,13 +65,13 @@ def undecided_records(state: State) -> Iterator[Refused]:
 
 def _nothing_to_copy(state: State) -> Refused:
     if state.source.notes or state.source.held_back:
-        message = "every record of the source would be left behind"
-        return Refused(message, code="empty-source", hint="The plan says why.")
+        message = "every record of the source would be left out"
+        return Refused(message, code="empty-source", hint="The plan gives the reason for each.")
     refusal = empty_source(state.source.identity, state.source.traits)
     if any(link.role == "copy" for link in state.target.with_status("active", "hidden")):
         refusal.hint = (
-            "The target has copies of what it held, which may be the last. If they should go, "
-            "delete them by hand: `memadmin journal show` has their ids."
+            "The target has copies of what the source once held, and they may be the last ones. "
+            "If you want them gone, delete them by hand: `memadmin journal show` has their ids."
         )
     return refusal
 

@@ -1,4 +1,4 @@
-"""What came of a copy. It holds ids and counts, and never a memory's text."""
+"""The result of a copy. It holds ids and counts, and never a memory's text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -104,5 +104,5 @@ class Result:
 
 
 def in_words(differences: Changes | TargetFaults) -> str:
-    """Such as `added a, b; removed c`."""
+    """Describe the differences, as in `added a, b; removed c`."""
     return "; ".join(f"{kind} {some(ids)}" for kind, ids in asdict(differences).items() if ids)

@@ -65,8 +65,9 @@ _PATTERNS = (
 )
 _CLUES = tuple(clue for pattern in _PATTERNS for clue in pattern.clues)
 
-# Every secret has 20 of these characters in a row, and most texts do not. To find such a run, each
-# is turned into an x. That takes a tenth of the time of looking for all the clues.
+# Every secret has 20 of these characters in a row, and most texts do not. The quickest way to find
+# such a run is to turn each of them into an x, and look for 20 x's. That takes a tenth of the time
+# of looking for all the clues.
 _KEY_CHARACTERS = (string.ascii_letters + string.digits + "+/_-").encode()
 _TO_X = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
 _VECTORS = "vectors"  # a field of numbers in base64, which could look like a key by chance

@@ -73,7 +73,7 @@ class Selection:
         return not self.session or any(fnmatchcase(session, each) for each in self.session)
 
     def _picks_time(self, time: datetime | None) -> bool:
-        """A record with no time is neither after nor before anything."""
+        """Whether a time passes --after and --before. A record with no time passes neither."""
         if self.after and not (time and time >= self.after):
             return False
         return not self.before or bool(time and time < self.before)
@@ -94,7 +94,7 @@ def _patterns(lines: tuple[str, ...]) -> "GitIgnoreSpec":
 
 
 def _composed(text: str) -> str:
-    """macOS may store an accent apart from its letter, and a keyboard types the two as one."""
+    """Join each accent to its letter, as a keyboard types them. macOS may store them apart."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -112,7 +112,7 @@ def fault_in_pattern(pattern: str) -> str | None:
 
 
 def nothing_selected(selection: Selection, store: str, names: Collection[str]) -> Refused:
-    """`names` are those of the records that the selection was tried on."""
+    """Return the refusal of a selection that matches none of the records with these names."""
     hint = f"Their names are {some(names, most=3)}."
     if selection.session:
         hint += " `memadmin store inspect` lists the sessions."

@@ -26,7 +26,7 @@ from memadmin.planning.steps import (
     Rewrite,
     Step,
 )
-from memadmin.planning.verify import require_faithful_writes
+from memadmin.planning.verify import require_stored_as_sent
 
 MAX_DELETE_ATTEMPTS = 3
 MAX_ROUNDS_WITHOUT_A_LANDING = 8
@@ -80,7 +80,7 @@ def may_hide_own_memories(state: State) -> bool:
 
 
 def put_back_own_memories(state: State) -> Iterator[Step]:
-    """After a failure or Ctrl-C, undo the one harm that an unfinished merge can do."""
+    """After a failure or Ctrl-C, unhide the owner's memories that this run's copies hide."""
     if state.target.history.wrote_in_round:
         yield from looking.look(state)
     yield from rounds(state, next_put_back)
@@ -124,13 +124,13 @@ def rounds(state: State, choose: Callable[[State], Change | None]) -> Iterator[S
             if failed:
                 yield from looking.wait(state, f"{count(failed, 'deletion')} failed")
         if not progress.no_answer_reason:
-            progress.last_landing_at = state.now  # an outage is not timed from before it began
+            progress.last_landing_at = state.now  # so an outage is timed from this round
         progress.failures_in_a_row, progress.no_answer_reason = 0, None
         landings_before = progress.landings
         yield change
         del change  # it can be large, and the look needs the memory
         if progress.writes_keep_failing and not progress.no_answer_reason:
-            require_faithful_writes(progress.altered, progress.rejected)
+            require_stored_as_sent(progress.altered, progress.rejected)
         yield from looking.look(state)
         outage.check(state, anything_landed=progress.landings > landings_before)
 

@@ -20,22 +20,22 @@ class SourceState:
     held_back: dict[str, Item] = field(default_factory=dict)
     is_filtered: bool = False
     has_selection: bool = False
-    redacted_forms: Set[bytes] = frozenset()  # an undo takes these for memories of the source too
+    redacted_forms: Set[bytes] = frozenset()  # for an undo: fingerprints after redaction
     has_layout: bool = False
-    has_standing_copies: bool = False  # see `events.SourceConverted`
+    found_memory_in_target: bool = False  # see `events.SourceConverted`
     notes: Sequence[Note] = ()
     covered: Set[str] = frozenset()  # see `events.SourceConverted`
     partly_covered: Set[str] = frozenset()
     # For an undo: the fingerprints of the copies that a sync made of memories which are still here.
-    backs: Set[bytes] = frozenset()
+    synced_copies: Set[bytes] = frozenset()
     unreadable: set[str] = field(default_factory=set)  # items that changed after the listing
     changes: Changes = field(default_factory=Changes)
-    same_as_journal: bool = False  # apart from `unsaved`
+    same_as_journal: bool = False  # whether the journal has these items, apart from `unsaved`
     unsaved: list[Item] = field(default_factory=list)  # not in the journal yet
 
     @property
     def is_empty(self) -> bool:
-        return not (self.items or self.has_layout or self.has_standing_copies)
+        return not (self.items or self.has_layout or self.found_memory_in_target)
 
     def fingerprints(self) -> set[bytes]:
         """The fingerprints of the items that have been read, in this run or an earlier one."""

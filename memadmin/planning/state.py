@@ -22,7 +22,7 @@ class Progress:
     run: int | None = None  # the run's number in the journal, once it may write
     first_round: int = 0
     wrote: bool = False  # whether it sent a write or a deletion that may have had an effect
-    copied: list[bytes] = field(default_factory=list)  # fingerprints; one that lands twice repeats
+    copied: list[bytes] = field(default_factory=list)  # a fingerprint for each stored copy
     updated: set[str] = field(default_factory=set)  # target ids
     rewritten: Counter[bytes] = field(default_factory=Counter)
     last_landing_at: float = 0
@@ -51,12 +51,13 @@ class State:
     remarks: Sequence[str] = ()  # see `stores.base.WriteCheck`
     approved_deletions: Set[str] | None = None  # if set, a saved plan allows no others
     overwrites: Mapping[str, Overwrite] = field(default_factory=dict)  # by the id of the item
-    # Only a sync sets these two. They are the records to delete, each with the fingerprint that it
-    # must still have, and the fingerprints of the records that stand for a source memory.
+    # Only a sync sets these two. `outdated` has the records to delete, each with the fingerprint
+    # that it must still have. `synced` has the fingerprints of the target's records that are copies
+    # of source memories.
     outdated: Mapping[str, bytes] | None = None
     synced: Set[bytes] = frozenset()
     held_back_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
-    unselected_copies: Set[str] = frozenset()  # those that a selection must keep from being hidden
+    unselected_copies: Set[str] = frozenset()  # those of them that no new copy may hide
     source_was_read: bool = False
     now: float = 0  # the engine sets this before each event and after each step
 
@@ -102,7 +103,7 @@ class State:
                 source.has_layout, source.same_as_journal = event.has_layout, event.same_as_journal
             case events.SourceConverted():
                 source.items, source.notes, source.covered, source.partly_covered = event[:4]
-                source.has_standing_copies = event.has_standing_copies
+                source.found_memory_in_target = event.found_memory_in_target
                 self.source_was_read, source.same_as_journal = True, False
             case events.SourceFiltered():
                 source.held_back, source.has_selection = event
@@ -162,7 +163,10 @@ class State:
             listing.unread[item.id] = item.version
 
     def _fingerprint_from_source(self, item: Item) -> bytes | None:
-        """A profile that is restored from its own backup lists the very records of the source."""
+        """Return a listed record's fingerprint if the source has the same id and version.
+
+        That happens when a profile is restored from its own backup, and it saves a read.
+        """
         record = self.source.records.get(item.id) or self.source.held_back.get(item.id)
         is_same = record and record.version == item.version and self.target.traits.assigns_ids
         return record.fingerprint if record and is_same else None
@@ -200,12 +204,12 @@ class State:
     def _landed(self, attempt: Attempt, stored: events.TargetRead, *, position: int | None) -> None:
         """Take in a record that a write of this job made, in this run or an earlier one."""
         target, progress = self.target, self.progress
-        is_faithful = stored.fingerprint == attempt.fingerprint
+        is_unaltered = stored.fingerprint == attempt.fingerprint
         target.keep(
             Link(
                 stored.id,
                 stored.version,
-                attempt.fingerprint if is_faithful else stored.fingerprint,
+                attempt.fingerprint if is_unaltered else stored.fingerprint,
                 role=self._role_after(attempt, stored.id),
                 written_by_run=attempt.run,
                 can_hide=stored.can_hide,
@@ -213,10 +217,10 @@ class State:
                 position=position,
             )
         )
-        target.end_write(attempt, "stored" if is_faithful else "altered", stored.id)
+        target.end_write(attempt, "stored" if is_unaltered else "altered", stored.id)
         progress.landings += 1
         progress.last_landing_at = self.now
-        if not is_faithful:
+        if not is_unaltered:
             progress.altered.append(stored.id)
             target.history.altered[stored.id] = attempt.fingerprint
             progress.given_up.add(attempt.fingerprint)
@@ -230,7 +234,7 @@ class State:
             progress.rewritten[attempt.fingerprint] += 1
 
     def _role_after(self, attempt: Attempt, target_id: str) -> Role:
-        """Overwriting a record does not make it this job's, so an undo does not delete it."""
+        """Return a written record's role. Overwriting keeps the old role, so undo spares it."""
         if isinstance(attempt.action, PutBack):
             return "put-back"
         overwritten = self.target.links.get(target_id)
@@ -256,7 +260,7 @@ class State:
         self.target.history.last_write_at = attempt.sent_at
 
     def _count_outcome(self, *, failed: bool) -> None:
-        """Count failures in a row, where each further one could leave a bad record behind."""
+        """Count failures in a row, in a target where each one could leave a bad record behind."""
         progress = self.progress
         # Once the failures have ended the round, a late success does not start it again.
         if not self.target.traits.safe_to_resend and not progress.writes_keep_failing:

@@ -28,8 +28,8 @@ class Successors:
         )
         self._rounds_with_another_copier: set[int] = set()
         self._instants_in_doubt: set[datetime | None] = set()
-        hiders = [link for link in history.links.values() if link.can_hide]
-        for link in sorted(hiders, key=lambda link: ranks.get(link.fingerprint, NO_RANK)):
+        can_hide = [link for link in history.links.values() if link.can_hide]
+        for link in sorted(can_hide, key=lambda link: ranks.get(link.fingerprint, NO_RANK)):
             self._by_round[link.round].append(link)
             self._by_time[link.round, parse_time(link.version)].append(link)
             if link.role == "found" and link.fingerprint in source_fingerprints:
@@ -37,7 +37,7 @@ class Successors:
             if link.presumed:  # it may really be another run's copy
                 self._instants_in_doubt.add(parse_time(link.version))
         harmless = {link.fingerprint for link in history.links.values() if not link.can_hide}
-        harmless -= {link.fingerprint for link in hiders}
+        harmless -= {link.fingerprint for link in can_hide}
         self._lost_writes = [
             attempt for attempt in history.lost.values() if attempt.fingerprint not in harmless
         ]
@@ -55,9 +55,9 @@ class Successors:
         moment = parse_time(hidden.hidden_at)
         arrivals = self._same_instant(hidden)
         if moment is None or not arrivals:
-            return []  # the clue of the round holds whatever went unseen
-        # A write that was lost in an earlier round may land late, in the round that resends it.
-        # Rounds of rewrites do not count it, or their doubt could never be settled.
+            return []  # only the round is used as a clue, and unseen writes do not affect it
+        # A write that was lost in an earlier round may land late, in the round that resends it. A
+        # round of rewrites ignores that chance. Otherwise no rewrite could ever remove the doubt.
         is_round_of_copies = arrivals[0].position is None
         return [
             attempt

@@ -22,13 +22,13 @@ from memadmin.planning.model import Create, Link, PutBack
 from memadmin.planning.state import State
 from memadmin.planning.successors import NO_RANK, Ranks, Successors
 
-# The service may classify a memory differently each time, so there has to be an end.
+# The service may give a memory another topic each time, so rewriting could go on for ever.
 MAX_REWRITES = 3
 
 
 @dataclass(frozen=True)
 class Order:
-    """How the hidden records of the target stand."""
+    """Which hidden memories of the target must be written again."""
 
     wrongly_hidden: Mapping[bytes, Create | PutBack]  # or in doubt; by fingerprint
     rewrites: Sequence[Create | PutBack]  # for the next round, the lowest rank first
@@ -36,6 +36,7 @@ class Order:
 
 
 def judge(state: State) -> Order:
+    """Decide which hidden memories are rightly hidden, and which must be written again."""
     hidden = list(state.target.with_status("hidden", "replaced"))
     if not hidden:
         return Order({}, (), ())
@@ -80,7 +81,7 @@ def judge(state: State) -> Order:
 
 
 def own_memories(state: State) -> dict[bytes, Link]:
-    """Return the current record of each memory that is the target's own, and still stands.
+    """Return the current record of each memory that the target's owner wrote and still has.
 
     A memory has several records once it has been put back. The current one is the active one, or
     else the one that left the listing last. If the owner deleted or replaced that, the memory no

@@ -22,15 +22,15 @@ class TargetTexts:
                     self._holders.setdefault(part.text_hash, {})[record.id] = part.expired
 
     def holder(self, memory: Memory, preferred_id: str | None) -> str | None:
-        """Return a record with the memory's text. An expired one cannot stand for a live one."""
+        """Return the id of a record with the memory's text. A live memory needs a live record."""
         holders = self._holders.get(memory.text_hash, {})
 
-        def will_do(record_id: str) -> bool:
+        def is_usable(record_id: str) -> bool:
             return memory.expired or not holders[record_id]
 
-        if preferred_id in holders and will_do(preferred_id):
+        if preferred_id in holders and is_usable(preferred_id):
             return preferred_id
-        return next(filter(will_do, holders), None)
+        return next(filter(is_usable, holders), None)
 
     def coverage(self, text_hashes: Container[bytes]) -> tuple[set[str], set[str]]:
         """Return the records that hold only these texts, and those that hold other text as well."""

@@ -51,7 +51,7 @@ class UndoResult:
         if matching := self.kept_matching_source:
             yield (
                 f"the target keeps {count(len(matching), 'record')} with the same content as the "
-                "source, because the journal does not show that this job wrote that content: "
+                "source, because the journal does not show them as copies from this source: "
                 f"{some(matching, most=20)}. If another command or another state folder made those "
                 "copies, undo that too."
             )
@@ -69,7 +69,7 @@ def list_both_sides(state: State) -> Iterator[Step]:
 
 def read_source(state: State) -> Iterator[Step]:
     """Read as much as it takes to tell which copies still have their original."""
-    if state.source.backs and not last_copies(state):
+    if state.source.synced_copies and not last_copies(state):
         return
     yield ConvertSource()
     # Only a record that matches none of the items read so far is a reason to read the others.
@@ -161,12 +161,16 @@ def last_copies(state: State) -> list[str]:
 
 
 def _next_change(state: State) -> sequence.Change | None:
-    """The owner's memories go back on top first, since deleting what hides one does not do that."""
+    """Return the next round's work.
+
+    The owner's hidden memories are written again first, because deleting the copy that hides a
+    memory does not unhide it.
+    """
     if _put_backs(state):
         return sequence.next_put_back(state)
     copies = _copies(state)
-    # Hidden copies go first. Only a read can show that one is gone, and a read that fails means
-    # that only while some other record can still be read.
+    # Hidden copies are deleted first. Only a failed read shows that a hidden copy is gone, and a
+    # failed read proves that only if some listed record can still be read.
     for status in ("hidden", "active"):
         deletes = [Delete(link.target_id, "undo") for link in copies if link.status == status]
         if allowed := sequence.deletions_to_try(state, deletes):
@@ -188,7 +192,9 @@ def _kept_matching_source(state: State) -> list[str]:
 
 
 def _in_source(state: State) -> set[bytes]:
-    return state.source.fingerprints().union(state.source.backs, state.source.redacted_forms)
+    return state.source.fingerprints().union(
+        state.source.synced_copies, state.source.redacted_forms
+    )
 
 
 def _put_backs(state: State) -> list[PutBack]:

@@ -15,9 +15,11 @@ _REMEDIES = {
     "added": "Something else wrote to the target: stop it, or accept its memories with --merge.",
     "removed": "Run this again to copy what is missing.",
     "missing": "Run this again to copy what is missing.",
-    "changed": "Compare those with the source. --prune tries again, then deletes altered copies.",
-    "doubled": "--prune keeps the oldest of each set, and deletes the others if this journal shows "
-    "that memadmin wrote them. Prune the rest from the machine that wrote them, or by hand.",
+    "changed": "Compare those copies with the source. With --prune, memadmin sends the memories "
+    "again and then deletes the altered copies.",
+    "doubled": "Add --prune, which keeps the oldest of each set of duplicates. It deletes the "
+    "others if this journal shows that memadmin wrote them. For any that remain, run it on the "
+    "machine that wrote them, or delete them by hand.",
     "stale": "--prune deletes memadmin's copies of what has left the source, once every other "
     "memory is copied.",
 }
@@ -25,7 +27,7 @@ _REMEDIES = {
 
 def verify(result: Result, policy: Policy) -> Outcome:
     """Return the outcome, or raise the most pressing reason why the run did not succeed."""
-    require_faithful_writes(result.target_faults.changed, result.rejected)
+    require_stored_as_sent(result.target_faults.changed, result.rejected)
     if policy.precopy:
         _require_newest_on_top(result.own_hidden)
         return "precopied"
@@ -33,7 +35,7 @@ def verify(result: Result, policy: Policy) -> Outcome:
         raise NotVerified(
             f"the source changed: {in_words(result.source_changes)}",
             code="source-changed",
-            hint="Run this again, to take the changes too."
+            hint="Run this again, to sync those changes too."
             if policy.syncing
             else "Keep traffic paused and run this again.",
         )
@@ -66,7 +68,7 @@ def verify(result: Result, policy: Policy) -> Outcome:
     )
 
 
-def require_faithful_writes(altered: Sequence[str], rejected: Mapping[str, str]) -> None:
+def require_stored_as_sent(altered: Sequence[str], rejected: Mapping[str, str]) -> None:
     if altered:
         raise NotVerified(
             f"the target holds altered text, not what was sent: {some(altered)}",
@@ -84,7 +86,7 @@ def require_faithful_writes(altered: Sequence[str], rejected: Mapping[str, str])
 
 
 def _require_newest_on_top(wrongly_hidden: Sequence[str]) -> None:
-    """--accept-superseded accepts only what a newer memory hides, so it does not help here."""
+    """Fail if an older memory may hide a newer one. --accept-superseded does not allow that."""
     if wrongly_hidden:
         raise NotVerified(
             f"an older memory may still hide {some(wrongly_hidden)}, although memadmin wrote them "

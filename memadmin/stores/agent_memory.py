@@ -17,8 +17,8 @@ from memadmin.net.transport import NoAnswer
 from memadmin.planning.model import Traits
 from memadmin.stores.base import Listed, Rejected, Store, Stored, Unanswered
 
-_KEPT_CHARACTERS = 4_000_000
-_TRIES_BEFORE_DOUBT = 2
+_CACHE_CHARACTERS = 4_000_000
+_TRIES_BEFORE_LISTING = 2
 
 
 class AgentMemoryStore(Store):
@@ -40,7 +40,7 @@ class AgentMemoryStore(Store):
         read_twice: bool = False,
         only_sessions: Callable[[str], bool] | None = None,
     ) -> None:
-        """With `read_twice`, some records are kept in memory until the next listing.
+        """With `read_twice`, records are cached until the next listing, if they are few.
 
         With `only_sessions`, listings leave out the memories of every other session.
         """
@@ -49,11 +49,11 @@ class AgentMemoryStore(Store):
         self.sessions: Counter[str] = Counter()
         self._only_sessions = only_sessions
         self.profile = profile
-        self.check_right_to_delete: Callable[[], None] = lambda: None  # the Worker can say
+        self.check_right_to_delete: Callable[[], None] = lambda: None  # only a Worker has one
         self._api = api
-        self._budget = _KEPT_CHARACTERS if read_twice else 0
-        self._kept: dict[str, Record] = {}
-        self._room = self._budget
+        self._cache_size = _CACHE_CHARACTERS if read_twice else 0
+        self._cache: dict[str, Record] = {}
+        self._cache_room = self._cache_size
         self._listing_lock = threading.Lock()
         self._cached_listing: tuple[float, set[str]] | None = None  # when it began, and its ids
         self._listing_failure: tuple[float, Temporary] | None = None
@@ -63,7 +63,7 @@ class AgentMemoryStore(Store):
         return self._api.identity
 
     def listing(self) -> Iterator[Listed]:
-        """Oldest first, whatever order the service gives."""
+        """List the oldest memory first, whatever order the service gives."""
         return (listed for _, listed, _ in sorted(self._list_with_times()))
 
     def list_unordered(self) -> Iterator[Listed]:
@@ -77,7 +77,7 @@ class AgentMemoryStore(Store):
         return (Record(entry["id"], "", entry) for entry in self._entries())
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
-        return (record for each in ids if (record := self._kept.get(each) or self._read(each)))
+        return (record for each in ids if (record := self._cache.get(each) or self._read(each)))
 
     def content_hash(self, record: Record) -> bytes:
         return self.format.content_hash(record.id, record.fields)
@@ -96,7 +96,7 @@ class AgentMemoryStore(Store):
         return map(self._remember, records)
 
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
-        """A memory cannot be edited, so there is no need to read it first."""
+        """Delete the memories. They cannot be edited, so `only_if` has nothing to check."""
         for memory_id in ids:
             try:
                 yield self._api.delete(memory_id)
@@ -111,11 +111,11 @@ class AgentMemoryStore(Store):
         )
 
     def _entries(self) -> Iterator[Entry]:
-        """The listing as the service gives it: every field but the content."""
+        """Yield the service's listing, which has every field but the content."""
         return every_entry(self._api.page, key="id")
 
     def _list_with_times(self) -> Iterator[tuple[float, Listed, str]]:
-        self._kept, self._room, self._cached_listing = {}, self._budget, None
+        self._cache, self._cache_room, self._cached_listing = {}, self._cache_size, None
         self.sessions = Counter()
         for entry in self._entries():
             session = str(entry.get("sessionId") or "")
@@ -128,23 +128,31 @@ class AgentMemoryStore(Store):
             yield created.timestamp(), Listed(entry["id"], updated), sys.intern(session)
 
     def _read(self, memory_id: str) -> Record | None:
-        """The service answers 500 both when it fails and for an unknown id, so list to tell."""
+        """Read a memory, or return None if it is gone.
+
+        The service answers 500 both when it fails and for an unknown id. Only a listing tells
+        which.
+        """
         for attempt in self._api.transport.attempts():
             if record := self._get(memory_id):
-                self._room -= len(record.fields["content"]) + 1000
-                if self._room > 0:
-                    self._kept[memory_id] = record
-                else:  # a small part of a large profile is not worth its memory
-                    self._kept = {}
+                self._cache_room -= len(record.fields["content"]) + 1000
+                if self._cache_room > 0:
+                    self._cache[memory_id] = record
+                else:  # caching a small part of a large profile would save little
+                    self._cache = {}
                 return record
-            if attempt == _TRIES_BEFORE_DOUBT and not self._is_listed(memory_id):
+            if attempt == _TRIES_BEFORE_LISTING and not self._is_listed(memory_id):
                 return None
         if self._is_listed(memory_id):
             raise NoAnswer(self._api.transport.host, f"{memory_id} is listed but cannot be read")
         return None
 
     def _is_listed(self, memory_id: str) -> bool:
-        """Threads that ask together share a listing, or its failure. What has gone stays gone."""
+        """Whether the service still lists the memory.
+
+        Threads that ask at the same time share one listing, or its failure. An id that an earlier
+        listing lacked needs no new listing, because ids are never used again.
+        """
         asked = time.monotonic()
         with self._listing_lock:
             if self._listing_failure and self._listing_failure[0] > asked:
@@ -174,8 +182,8 @@ class AgentMemoryStore(Store):
     def _remember(self, record: Record) -> Stored | Rejected | Unanswered:
         try:
             echo = self._api.remember(record.fields["content"], record.fields.get("sessionId"))
-        except NoAnswer as silence:
-            return Unanswered(silence.message)
+        except NoAnswer as no_answer:
+            return Unanswered(no_answer.message)
         if isinstance(echo, Declined):
             return Rejected(echo.reason)
         stored = self._record(echo)

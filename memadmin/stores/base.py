@@ -43,7 +43,7 @@ class Unanswered(NamedTuple):
 
 
 class WriteCheck(NamedTuple):
-    """What a store has to say about a run's writes, before the first of them."""
+    """A store's answer when it is asked whether it can take a run's writes."""
 
     refusals: Sequence[Refused] = ()
     remarks: Sequence[str] = ()  # sentences for the plan, such as where texts will be sent
@@ -61,17 +61,17 @@ class Source(ABC):
     stable = True  # false for an archive whose source kept changing
     # False if the store changed so often during the last listing that it may have missed a record.
     listing_is_settled = True
-    left_out: Sequence[LeftOut] = ()  # what the last listing passed over
-    # The ids of records that exist, but that the last listing held back, as a selection does.
-    # They are not copied, and their earlier copies are not deleted.
+    left_out: Sequence[LeftOut] = ()  # what the last listing did not take as a record, and why
+    # The records that exist but that a filter kept out of the last listing, by id. They are not
+    # copied, and their earlier copies are not deleted.
     held_back: Mapping[str, Listed] = MappingProxyType({})
-    # Set if the identity changes with the credential: the part of it that stays the same.
+    # Only for a store whose identity changes with its credential: the part that stays the same.
     identity_prefix: str | None = None
 
     @property
     @abstractmethod
     def identity(self) -> str:
-        """What its address resolves to. It holds no secret."""
+        """The name by which the journal and the output know the store. It holds no secret."""
 
     @abstractmethod
     def listing(self) -> Iterable[Listed]:
@@ -98,7 +98,7 @@ class Source(ABC):
         return None
 
     def allow_large_tool_files(self) -> None:
-        """The caller will read no tool file, so a listing need not refuse one for its size."""
+        """Let listings pass over large tool files, which the caller promises not to read."""
         return
 
     def layout(self) -> Layout:
@@ -122,10 +122,10 @@ class Source(ABC):
 
 
 class Store(Source):
-    """A source that can be written to. It has the optional methods that its traits call for."""
+    """A source that can be written to. Its traits say which optional methods it must have."""
 
     exists = True  # false for a target that `prepare` will create
-    takes_only_some = False  # whether `obstacle` must see each record even if the store is new
+    takes_only_some = False  # whether `obstacle` may refuse a record even in a new store
 
     @abstractmethod
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
@@ -154,11 +154,11 @@ class Store(Source):
         raise NotImplementedError
 
     def prepare(self, layout: Layout) -> None:
-        """Create whatever is missing of the store, and of a source's layout."""
+        """Create the store if it is missing, and the folders or tables that `layout` names."""
         return
 
     def objections(self, layout: Layout) -> Iterable[Refused]:
-        """Say why this store cannot take on a source's layout."""
+        """Yield a refusal for each part of a source's layout that this store cannot have."""
         return ()
 
     def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
@@ -170,7 +170,7 @@ class Store(Source):
         return WriteCheck()
 
     def require_right_to_delete(self) -> None:
-        """Refuse now if a deletion would be refused later, after the writes that go with it."""
+        """Refuse a credential that cannot delete, before the run has written anything."""
         return
 
     def obstacle(self, record: Record) -> str | None:
@@ -202,7 +202,8 @@ class Store(Source):
     def recall(self, record_id: str, *, tries: int | None) -> Record | None:
         """Read a record that may be hidden. Without `tries`, keep trying until the time-out.
 
-        None means that it is gone, or else that the store is failing: the answer is the same.
+        None means either that the record is gone or that the store is failing. The service gives
+        the same answer for both.
         """
         raise NotImplementedError
 
@@ -212,7 +213,7 @@ def not_a_store(message: str, hint: str) -> MemadminError:
 
 
 def require_place(path: Path, *, may_create: bool) -> None:
-    """A source must exist. A target may be missing, but only if its parent is there."""
+    """Check that the path exists, or with `may_create` that the folder above it does."""
     if path.exists():
         return
     if not may_create:

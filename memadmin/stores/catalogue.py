@@ -39,7 +39,7 @@ Access = Literal["read", "write", "delete"]  # each includes those before it
 @dataclass(frozen=True)
 class Kind:
     name: str
-    form: str  # of what follows the colon
+    form: str  # what follows the colon, as the help shows it
     help: str
     format: Format | None  # None for an archive, which can hold any
     open: Callable[["Opener", str, Access], Store] | None  # None for an archive
@@ -51,7 +51,7 @@ class Kind:
 @dataclass(frozen=True)
 class Address:
     kind: Kind
-    place: str
+    place: str  # what follows the colon
 
     def __str__(self) -> str:
         return f"{self.kind.name}:{self.place}"
@@ -231,7 +231,7 @@ def _open_langgraph_postgres(opener: "Opener", place: str, access: Access) -> St
 
 
 def split_fragment(place: str) -> tuple[str, str | None]:
-    """Split at the last #. If a path has a # in it, `#*` after it stands for no fragment."""
+    """Split at the last #. The fragment `*` means none, for a path that itself has a # in it."""
     before, found, fragment = place.rpartition("#")
     return (before, None if fragment == "*" else fragment) if found else (place, None)
 
@@ -279,7 +279,7 @@ def _needing_psycopg(program: str) -> Iterator[None]:
 
 def _variable_name(name: str) -> str:
     if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise UsageError(  # not quoted: it may be the secret itself
+        raise UsageError(  # the message omits the name, which may be the secret itself
             "the address must end in the name of a variable, not in its value",
             code="bad-address",
             hint="Export the secret, then name its variable, as in opencode:VARIABLE or "
@@ -291,7 +291,7 @@ def _variable_name(name: str) -> str:
 PROFILE = Kind(
     "agent-memory",
     "NAMESPACE/PROFILE",
-    "or NAMESPACE alone, for all its profiles",
+    "an Agent Memory profile; leave out /PROFILE for a whole namespace",
     AGENT_MEMORY,
     _open_profile,
 )
@@ -305,7 +305,7 @@ KINDS = {
         Kind(
             "worker",
             "URL[#VARIABLE]",
-            "the profile that MEMORY_PAT opens",
+            "the profile that the token in MEMORY_PAT or VARIABLE opens",
             AGENT_MEMORY,
             _open_worker,
         ),
@@ -329,14 +329,14 @@ KINDS = {
         Kind(
             "opencode",
             "[VARIABLE]",
-            "PostgreSQL at OC_MEMORY_DATABASE_URL",
+            "OpenCode Memory, at the URL in OC_MEMORY_DATABASE_URL or VARIABLE",
             OPENCODE,
             _open_opencode,
         ),
         Kind(
             "claude-code",
             "DIR",
-            "a memory folder; or #PROJECT, for a project's",
+            "a Claude Code memory folder; give #PROJECT for that project's folder",
             CLAUDE_CODE,
             _open_claude_code,
             is_path=True,

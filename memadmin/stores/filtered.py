@@ -1,4 +1,9 @@
-"""A source as the selection options, the rule for tool files and --secrets let a command see it."""
+"""A source without the records that a command must not copy.
+
+A record is *held back* if the selection options do not pick it, or if it is *excluded*: it is a
+tool file, it was erased, or --secrets leaves it out. A record that is held back is not copied, and
+its earlier copies are not deleted.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +38,7 @@ class Erasures(Protocol):
         """Return the ids of the erased records, and of their embeddings."""
 
     def note(self, record: Record) -> None:
-        """Hear of a record that was read anyway, so that it need not be read for this later."""
+        """Take note of a record that was just read, so that `among` need not read it again."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,12 @@ class Filter:
     erasures: Erasures | None = None  # None lets erased memories through
 
 
-class _Verdict(NamedTuple):
-    """What reading a record showed. It holds for as long as the record's version is the same."""
+class _RecordFacts(NamedTuple):
+    """What reading a record showed. It stays true while the record keeps this version."""
 
     version: str
     label: Label
-    belongs_to: str | None  # for an embedding, the id of the record whose fate it shares
+    belongs_to: str | None  # for an embedding, the id of the record that holds its text
     secret_kinds: tuple[str, ...]
     redacted: Listed | None
 
@@ -70,14 +75,13 @@ class FilteredSource(Source):
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
         self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
         self.identity_prefix = whole.identity_prefix
-        # What the last listing held back: every such record, and those of them that are tool files
-        # or that --secrets skip left out.
+        # Both are filled by each listing. `excluded` is a subset of `held_back`.
         self.held_back: dict[str, Listed] = {}
         self.excluded: dict[str, str] = {}  # why, by id
-        self.secrets_found: dict[str, tuple[str, ...]] = {}  # the kinds, by a name fit to print
+        self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self._read_many = read_many
-        self._verdicts: dict[str, _Verdict] = {}
-        self._original_ids: dict[str, str] = {}  # of the redacted records
+        self._facts: dict[str, _RecordFacts] = {}
+        self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
         self._edited: dict[str, Record] = {}  # without their references to erased records
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
@@ -128,7 +132,7 @@ class FilteredSource(Source):
         return self.whole.placement()
 
     def layout(self) -> Layout:
-        """A selection takes only the folders that its files are in, which writing them makes."""
+        """Return the layout. With a selection it has no folders: writing a file makes its own."""
         layout = self.whole.layout()
         if self.format.ids_are_paths and not self.rules.selection.is_everything:
             return {}
@@ -149,12 +153,12 @@ class FilteredSource(Source):
         selection = self.rules.selection
         by_path = self.format.ids_are_paths and selection.is_by_name_only
         labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()
-        must_select = not (selection.is_everything or by_path) and labelled is None
-        listing = self._sift(labelled or ((each, None) for each in list_whole()))
+        select_by_reading = not (selection.is_everything or by_path) and labelled is None
+        listing = self._filter_by_listing(labelled or ((each, None) for each in list_whole()))
         if self.rules.erasures and self.rules.erasures.are_any:
-            listing = self._sift_erased(list(listing), self.rules.erasures)
-        if must_select or self.rules.secrets in ("refuse", "skip", "redact"):
-            listing = self._sift_by_reading(list(listing), must_select=must_select)
+            listing = self._filter_erased(list(listing), self.rules.erasures)
+        if select_by_reading or self.rules.secrets in ("refuse", "skip", "redact"):
+            listing = self._filter_by_reading(list(listing), select_by_reading=select_by_reading)
         is_empty = True
         for listed in listing:
             is_empty = False
@@ -174,7 +178,9 @@ class FilteredSource(Source):
                 "--secrets redact.",
             )
 
-    def _sift(self, listing: Iterable[tuple[Listed, Label | None]]) -> Iterator[Listed]:
+    def _filter_by_listing(
+        self, listing: Iterable[tuple[Listed, Label | None]]
+    ) -> Iterator[Listed]:
         """Hold back whatever the listing alone shows to be unwanted."""
         selection, has_paths = self.rules.selection, self.format.ids_are_paths
         checks_path = has_paths and not selection.is_everything
@@ -189,7 +195,7 @@ class FilteredSource(Source):
             else:
                 yield listed
 
-    def _sift_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
+    def _filter_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
         """Hold back the erased records, and remove other records' references to them."""
         erased, placement = erasures.among(listing), self.placement()
         self._edited = {}
@@ -210,32 +216,38 @@ class FilteredSource(Source):
             else:
                 yield listed
 
-    def _sift_by_reading(self, listing: list[Listed], *, must_select: bool) -> Iterator[Listed]:
+    def _filter_by_reading(
+        self, listing: list[Listed], *, select_by_reading: bool
+    ) -> Iterator[Listed]:
         self._read_new_versions(listing)
         for listed in listing:
-            verdict = self._verdicts.get(listed.id)
-            if verdict is None:  # it was deleted just now, which reading it again will show
+            facts = self._facts.get(listed.id)
+            if facts is None:  # it was deleted just now, which reading it again will show
                 yield listed
-            elif verdict.belongs_to:
-                yield from self._follow(listed, verdict.belongs_to, must_select=must_select)
-            elif must_select and not self.rules.selection.picks(verdict.label):
+            elif facts.belongs_to:
+                yield from self._filter_embedding(
+                    listed, facts.belongs_to, select_by_reading=select_by_reading
+                )
+            elif select_by_reading and not self.rules.selection.picks(facts.label):
                 self.held_back[listed.id] = listed
-            elif not verdict.secret_kinds:
+            elif not facts.secret_kinds:
                 yield listed
             else:
-                self.secrets_found[secrets.redact_text(listed.id)] = verdict.secret_kinds
+                self.secrets_found[secrets.redact_text(listed.id)] = facts.secret_kinds
                 if self.rules.secrets in ("warn", "refuse"):
                     yield listed
-                elif verdict.redacted:
-                    self._original_ids[verdict.redacted.id] = listed.id
-                    yield verdict.redacted
+                elif facts.redacted:
+                    self._original_ids[facts.redacted.id] = listed.id
+                    yield facts.redacted
                 else:
-                    self._exclude(listed, f"it holds a secret ({', '.join(verdict.secret_kinds)})")
+                    self._exclude(listed, f"it holds a secret ({', '.join(facts.secret_kinds)})")
 
-    def _follow(self, listed: Listed, owner_id: str, *, must_select: bool) -> Iterator[Listed]:
-        """An embedding goes with its text, unless that text is redacted."""
-        owner = self._verdicts.get(owner_id)
-        if must_select and not (owner and self.rules.selection.picks(owner.label)):
+    def _filter_embedding(
+        self, listed: Listed, owner_id: str, *, select_by_reading: bool
+    ) -> Iterator[Listed]:
+        """Keep an embedding if its text is copied, unless that text is redacted."""
+        owner = self._facts.get(owner_id)
+        if select_by_reading and not (owner and self.rules.selection.picks(owner.label)):
             self.held_back[listed.id] = listed
         elif owner and owner.secret_kinds and self.rules.secrets in ("skip", "redact"):
             self._exclude(listed, "the embedding of a text that holds a secret")
@@ -249,7 +261,7 @@ class FilteredSource(Source):
         versions = {
             each.id: each.version
             for each in listing
-            if not (known := self._verdicts.get(each.id)) or known.version != each.version
+            if not (known := self._facts.get(each.id)) or known.version != each.version
         }
         for stored in self._read_many(self.whole, list(versions)):
             record = self._edited.get(stored.id, stored)
@@ -261,10 +273,12 @@ class FilteredSource(Source):
                 content_hash = bytes.fromhex(redacted.version)
                 listed = Listed(redacted.id, REDACTED + redacted.version, content_hash)
             label = self.format.label(record)
-            self._verdicts[record.id] = _Verdict(version, label, self._owner(record), kinds, listed)
+            self._facts[record.id] = _RecordFacts(
+                version, label, self._owner(record), kinds, listed
+            )
 
     def _owner(self, record: Record) -> str | None:
-        """Return the id of the record that this one needs, if it has no memory of its own."""
+        """For a record with no memory of its own, such as an embedding, return its owner's id."""
         needed = self.format.needs(record)
         parts = self.format.memories(record, now=times.now()) if needed else ()
         return needed if all(isinstance(part, LeftOut) for part in parts) else None
@@ -274,7 +288,7 @@ class FilteredSource(Source):
 
     def names_not_selected(self) -> list[str]:
         return [
-            secrets.redact_text(known.label.name if (known := self._verdicts.get(each)) else each)
+            secrets.redact_text(known.label.name if (known := self._facts.get(each)) else each)
             for each in sorted(self.held_back, key=is_tool_file)
         ]
 
@@ -292,6 +306,6 @@ class FilteredSource(Source):
         return bool(kinds)
 
     def _redact(self, record: Record) -> Record | None:
-        """Return None if the secret is in the record's name, which has to stay as it is."""
+        """Return the record without its secrets, or None if one is in its name, which must stay."""
         redacted = self.format.edited(record, secrets.redact_fields(record.fields))
         return None if secrets.kinds_in(redacted) else redacted

@@ -38,7 +38,7 @@ class FolderStore(Store):
         if self.exists:
             self._require_its_kind()
             if format is MONOK and may_create:
-                monok_folders.refuse_a_base(self.path)
+                monok_folders.refuse_base_directory(self.path)
         self._reader = FolderReader(self.path, format)
         self._planning_writer = FolderWriter(self.path)  # it is only asked about obstacles
 
@@ -74,13 +74,13 @@ class FolderStore(Store):
         writer = FolderWriter(self.path)
         folders = layout.get("folders", [])
         if self.format is MONOK and not self.exists and not folders:
-            writer.make_folder("files")  # a rerun could otherwise take the folder for a base
+            writer.make_folder("files")  # or a rerun could mistake it for monok's base directory
         spellings = Spellings(ours=folders, theirs=self._reader.folders)
         for folder in folders:
             writer.make_folder(spellings.theirs(folder))
 
     def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
-        if self.format is MONOK and to_write and not monok_folders.is_a_users(self.path):
+        if self.format is MONOK and to_write and not monok_folders.is_user_folder(self.path):
             return WriteCheck(remarks=[monok_folders.describe_new_user(self.path)])
         return WriteCheck()
 
@@ -134,7 +134,7 @@ class FolderStore(Store):
         names = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
         names.discard(LOST_AND_FOUND)
         if self.format is MONOK:
-            if names and not monok_folders.is_a_users(self.path):
+            if names and not monok_folders.is_user_folder(self.path):
                 raise not_a_store(
                     f"{self.path} is not a monok user's folder: it has no files/ or history/",
                     "Give monok:BASE/USER, with the user's folder last.",

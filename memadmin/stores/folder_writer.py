@@ -23,11 +23,11 @@ _DRAFT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 class FolderWriter:
-    """It remembers which folders it has checked, so use a new one for each batch."""
+    """Writes one batch. It caches which folders exist, so use a new writer for each batch."""
 
     def __init__(self, root: Path) -> None:
         self._prefix = os.path.join(root, "")
-        self._exists: dict[str, bool] = {"": True}  # for each folder that nothing is in the way of
+        self._exists: dict[str, bool] = {"": True}  # by folder; blocked ones are not in it
         self._last_folder = LastFolder()
 
     @cached_property
@@ -73,7 +73,7 @@ class FolderWriter:
             try:
                 os.replace(draft, name, src_dir_fd=folder.descriptor, dst_dir_fd=folder.descriptor)
             except OSError as error:
-                raise self._about(record, error) from None
+                raise self._error_for(record, error) from None
             return Stored(record)
 
         return self._write_batch(records, self._draft_replacement, publish)
@@ -91,7 +91,7 @@ class FolderWriter:
             try:
                 drafts.extend(map(make_draft, records))
             except OSError as error:  # such as a full disk: still keep the files that are whole
-                failure = self._about(records[len(drafts)], error)
+                failure = self._error_for(records[len(drafts)], error)
             files.flush(self._paths(records, drafts))
             for record, draft in zip(records, drafts, strict=False):
                 outcome = draft if isinstance(draft, Rejected) else publish(draft, record)
@@ -119,7 +119,11 @@ class FolderWriter:
         return self._draft(record, like=old)
 
     def _draft(self, record: Record, like: os.stat_result | None = None) -> str | Rejected:
-        """Write the draft in the file's own folder, which may be on another volume than the top."""
+        """Write a draft and return its name.
+
+        The draft goes in the file's own folder, which may be on another volume than the store's top
+        folder. With `like`, it gets the mode and the owner of that file.
+        """
         if reason := self._obstacle_on_path(record.id):
             return Rejected(reason)
         self.make_folder(record.id.rpartition("/")[0])
@@ -157,7 +161,7 @@ class FolderWriter:
             os.unlink(folder.name_of(draft), dir_fd=folder.descriptor)
             return Rejected(_NAME_IS_TAKEN)
         except OSError as error:
-            raise self._about(record, error) from None
+            raise self._error_for(record, error) from None
         return Stored(record)
 
     def _folder_of(self, record: Record) -> OpenFolder:
@@ -170,7 +174,7 @@ class FolderWriter:
             if isinstance(draft, str)
         ]
 
-    def _about(self, record: Record, error: OSError) -> OSError:
+    def _error_for(self, record: Record, error: OSError) -> OSError:
         """Return the error with the path of the record's file, and not that of its draft."""
         return OSError(error.errno, error.strerror, self._prefix + record.id)
 

@@ -40,7 +40,7 @@ class MemedgeStore(Store):
         self._writer: sqlite3.Connection | None = None
         self._rowids: dict[str, int] = {}
         self._layout: Layout = {}
-        self._misshapen: list[str] = []
+        self._tables_with_wrong_columns: list[str] = []
         self._awaits_migration = False
         self._dropped_embeddings: set[str] = set()  # deleted with their rows since the listing
 
@@ -49,14 +49,14 @@ class MemedgeStore(Store):
         return f"memedge:{self.path}"
 
     def listing(self) -> Iterator[Listed]:
-        """Begins the snapshot that `read` and `layout` use."""
+        """List every row. This begins the snapshot that `read` and `layout` use."""
         self.close()
         self._rowids, self._layout, self._dropped_embeddings = {}, {}, set()
         if not self.path.exists():
             return
         with self._file.explained():
             self._snapshot = db = self._file.open_snapshot()
-            self._layout = self._survey(db)
+            self._layout = self._read_layout(db)
             has_rows = {table for table in self._layout if db.execute(_select(table)).fetchone()}
             self._awaits_migration = "agent_memory" in has_rows and "memory_blocks" not in has_rows
             for table in self._layout:
@@ -82,7 +82,7 @@ class MemedgeStore(Store):
         return self._layout
 
     def objections(self, layout: Layout) -> Iterator[Refused]:
-        for name in self._misshapen:
+        for name in self._tables_with_wrong_columns:
             if name in layout or name == "archival_memory":
                 message = f"the target's table {name} does not have Memedge's columns"
                 yield Refused(message, code="not-a-store", hint="Check that it is the right file.")
@@ -108,7 +108,7 @@ class MemedgeStore(Store):
                 if not columns_of(db, table):
                     _create(db, table, list(TABLES[table].indexes))
             outcomes = [_insert(db, record) for record in records]
-        yield from outcomes  # only now, since they hold once the transaction has committed
+        yield from outcomes  # only now, because they are not true until the commit
 
     def replace(
         self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
@@ -182,7 +182,7 @@ class MemedgeStore(Store):
         columns = TABLES[table_of(record_id)].columns
         return self.format.record(record_id, dict(zip(columns, map(to_field, row), strict=True)))
 
-    def _survey(self, db: sqlite3.Connection) -> Layout:
+    def _read_layout(self, db: sqlite3.Connection) -> Layout:
         objects = db.execute("SELECT type, name, tbl_name FROM sqlite_master").fetchall()
         tables = [name for kind, name, _ in objects if kind == "table"]
         layout: Layout = {}
@@ -193,11 +193,19 @@ class MemedgeStore(Store):
                 indexes = [i for _, i, of in objects if of == name and i in table.indexes]
                 layout[name] = {"indexes": indexes, "sequence": _sequence(db, name)}
                 added = (column for column in columns if column not in table.columns)
-                left_out += (LeftOut(f"{name}.{column}", "a host's own column") for column in added)
+                left_out += (
+                    LeftOut(f"{name}.{column}", "a column that the application added")
+                    for column in added
+                )
         others = [name for name in tables if name not in layout and not name.startswith("sqlite_")]
-        self._misshapen = [name for name in others if name in TABLES]
+        self._tables_with_wrong_columns = [name for name in others if name in TABLES]
         left_out += (
-            LeftOut(name, "not with Memedge's columns" if name in TABLES else "a host's own table")
+            LeftOut(
+                name,
+                "it lacks Memedge's columns"
+                if name in TABLES
+                else "a table that the application added",
+            )
             for name in others
         )
         self.left_out = left_out
@@ -241,17 +249,17 @@ def _create(db: sqlite3.Connection, table: str, indexes: list[str]) -> None:
 
 
 @cache
-def _insert_statement(table: str, marks: tuple[str, ...]) -> str:
+def _insert_statement(table: str, placeholders: tuple[str, ...]) -> str:
     columns = TABLES[table].columns
-    values = ", ".join(marks or "?" * len(columns))
+    values = ", ".join(placeholders or "?" * len(columns))
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
 
 
 @cache
-def _update_statement(table: str, marks: tuple[str, ...]) -> str:
-    """An update, unlike a new row, keeps the values in a host's own columns."""
+def _update_statement(table: str, placeholders: tuple[str, ...]) -> str:
+    """An update, unlike a new row, keeps the values in any columns that the application added."""
     columns = TABLES[table].columns
-    values = ", ".join(marks or "?" * len(columns))
+    values = ", ".join(placeholders or "?" * len(columns))
     return f"UPDATE {table} SET ({', '.join(columns)}) = ({values}) WHERE rowid = ?"
 
 
@@ -271,11 +279,13 @@ def _store(
         try:
             db.execute(statement(table, ()), [*values, *rowid])
         except UnicodeEncodeError:  # text that is not UTF-8 goes back as the bytes that it was
-            marks = tuple("CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values)
+            placeholders = tuple(
+                "CAST(? AS TEXT)" if isinstance(value, str) else "?" for value in values
+            )
             raw = [
                 v.encode("utf-8", "surrogateescape") if isinstance(v, str) else v for v in values
             ]
-            db.execute(statement(table, marks), [*raw, *rowid])
+            db.execute(statement(table, placeholders), [*raw, *rowid])
     except sqlite3.IntegrityError as error:
         return Rejected(error.sqlite_errorname)
     return Stored(record)

@@ -6,14 +6,14 @@ from pathlib import Path
 from memadmin.formats import monok
 from memadmin.stores.base import not_a_store
 
-_OWN_NAMES = {"files", "history", monok.IDENTITY, *monok.MANAGED}
+_NAMES_IN_A_USER_FOLDER = {"files", "history", monok.IDENTITY, *monok.MANAGED}
 
 
-def is_a_users(folder: Path) -> bool:
-    return any(path.name in _OWN_NAMES for path in _contents(folder))
+def is_user_folder(folder: Path) -> bool:
+    return any(path.name in _NAMES_IN_A_USER_FOLDER for path in _contents(folder))
 
 
-def refuse_a_base(target: Path) -> None:
+def refuse_base_directory(target: Path) -> None:
     """Refuse a target that holds users' folders, or that is empty and lies in no base directory.
 
     monok makes a user's folder only when it has something to put in it, so an empty folder is most
@@ -21,9 +21,9 @@ def refuse_a_base(target: Path) -> None:
     """
     add_the_user = f"Add the user's id, which by default is 1: monok:{target / '1'}."
     contents = _contents(target)
-    if any(path.name not in _OWN_NAMES and is_a_users(path) for path in contents):
+    if any(path.name not in _NAMES_IN_A_USER_FOLDER and is_user_folder(path) for path in contents):
         raise not_a_store(f"{target} is monok's base directory: it holds users", add_the_user)
-    if not contents and not _may_be_a_base(target.parent):
+    if not contents and not _may_be_base_directory(target.parent):
         raise not_a_store(
             f"{target} is empty, so it looks like monok's base directory and not a user's folder",
             f"{add_the_user} If it is a user's folder, first make a folder named files in it.",
@@ -37,10 +37,11 @@ def describe_new_user(folder: Path) -> str:
     )
 
 
-def _may_be_a_base(folder: Path) -> bool:
+def _may_be_base_directory(folder: Path) -> bool:
     """Whether it holds nothing but users' folders and empty ones."""
     return all(
-        path.is_dir() and (is_a_users(path) or not _contents(path)) for path in _contents(folder)
+        path.is_dir() and (is_user_folder(path) or not _contents(path))
+        for path in _contents(folder)
     )
 
 

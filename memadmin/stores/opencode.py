@@ -70,7 +70,7 @@ class OpenCodeStore(Store):
         with self._explained():
             self._db.rollback()  # ends a snapshot that was held
             self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            self._survey()
+            self._read_columns()
             if self._columns:
                 self._layout = self._read_layout()
                 yield from self._list_rows()
@@ -78,16 +78,16 @@ class OpenCodeStore(Store):
                 self._db.rollback()
 
     def _list_rows(self) -> Iterator[Listed]:
-        twins: Counter[str] = Counter()
+        identical_rows: Counter[str] = Counter()
         query = statements.select(self._columns, embedding=False) + " ORDER BY id"
         # Row by row, so that large rows take little memory.
         with closing(cast(Generator[Fields, None, None], self._db.cursor().stream(query))) as rows:
-            for row in map(_plain, rows):
+            for row in map(_json_safe, rows):
                 if (size := len(row["content"]) + len(row["metadata"])) > _ORDINARY_ROW_BYTES:
                     self._large_rows[row["id"]] = size
                 if row["key"] is None:  # nothing stops two such rows from being identical
-                    twins[name := keyless_id(row)] += 1
-                    record_id = f"{name}/{twins[name]}"
+                    identical_rows[name := keyless_id(row)] += 1
+                    record_id = f"{name}/{identical_rows[name]}"
                 else:
                     record_id = keyed_id(row)
                 self._numbers[record_id] = row["id"]
@@ -105,7 +105,7 @@ class OpenCodeStore(Store):
         query = statements.select(self._columns, embedding=True) + " WHERE id = ANY(%s)"
         with self._explained():
             found = self._db.execute(query, ([self._numbers[each] for each in ids],))
-            rows = {row["id"]: _plain(row) for row in found}
+            rows = {row["id"]: _json_safe(row) for row in found}
         return [
             self.format.record(each, row)
             for each in ids
@@ -154,7 +154,7 @@ class OpenCodeStore(Store):
                 index = layout.get("embeddingIndex")
                 self._db.execute(statements.add_embeddings(layout["dimensions"], index))
             self._db.execute(statements.ADVANCE_SEQUENCE, (layout.get("sequence", 0),))
-            self._survey()
+            self._read_columns()
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
         return self._in_one_transaction(records, self._insert)
@@ -222,7 +222,7 @@ class OpenCodeStore(Store):
         schema = self._one(statements.TABLE_SCHEMA)["name"]
         self._identity = f"opencode:{database_of(self._db)} (schema {schema or 'not found'})"
         self._db.execute(SESSION)
-        self._survey()
+        self._read_columns()
         self.exists = bool(self._columns)
         if not self.exists and not (may_create and schema):
             raise not_a_store(
@@ -237,16 +237,17 @@ class OpenCodeStore(Store):
                 "Check the database in the URL.",
             )
 
-    def _survey(self) -> None:
-        """Column names, each with its type modifier, which for a vector is its dimensions."""
+    def _read_columns(self) -> None:
+        """Learn each column's name and type modifier. For a vector, that is its dimensions."""
         found: Any = self._db.execute(statements.TABLE_COLUMNS)
         self._columns: dict[str, int] = {row["attname"]: row["atttypmod"] for row in found}
         added = self._columns.keys() - statements.COLUMNS.keys() - {"embedding"}
         self.left_out = [
-            LeftOut(f"agent_memories.{n}", "a host's own column") for n in sorted(added)
+            LeftOut(f"agent_memories.{n}", "a column that the application added")
+            for n in sorted(added)
         ]
         self.left_out += [
-            LeftOut(name, "a host's own table")
+            LeftOut(name, "a table that the application added")
             for name in self._one(statements.OTHER_TABLES)["names"]
         ]
 
@@ -278,14 +279,14 @@ class OpenCodeStore(Store):
 
 
 def _still_has_id(row: Fields, record_id: str) -> bool:
-    """An edit can change a row's id. The record that was listed is then gone."""
+    """Whether the row still has its listed id. If an edit changed that, the record is gone."""
     if row["key"] is None:
         return record_id.startswith(f"{keyless_id(row)}/")
     return record_id == keyed_id(row)
 
 
-def _plain(row: Any) -> Fields:
-    """JSON has no NaN or infinity."""
+def _json_safe(row: Any) -> Fields:
+    """Return the row with a confidence of NaN or infinity as text, since JSON has neither."""
     if not math.isfinite(row["confidence"]):
         row["confidence"] = str(row["confidence"])
     return dict(row)

@@ -1,6 +1,7 @@
 """OpenCode Memory's table definition, and the statements that read and write it.
 
-Nothing from an archive reaches a statement's text but a checked number or one of two index kinds.
+Only two values from an archive ever become part of a statement's text, and both are checked first:
+the number of dimensions, and the kind of index.
 """
 
 from collections.abc import Container
@@ -41,7 +42,6 @@ ADD_LATER_COLUMNS = "ALTER TABLE agent_memories " + ", ".join(
     f"ADD COLUMN IF NOT EXISTS {_DEFINITIONS[name]}" for name in LATER_COLUMNS
 )
 
-# Row security would hide rows in silence; switched off, it makes the query fail instead.
 # The server's queries name no schema, so they use the first such table along the search path.
 # Only if there is none does the first schema of the path count, since a new table goes there.
 _SCHEMA = """coalesce((
@@ -85,7 +85,11 @@ WHERE wanted > {_LAST_DRAWN}
 
 
 def last_drawn(sequence: str) -> str:
-    """The name is as PostgreSQL quoted it. Unlike pg_sequences, this sees an unused restart."""
+    """Return a query for the last number that a sequence gave out.
+
+    `sequence` must be quoted as PostgreSQL quotes it. Unlike pg_sequences, this query is also right
+    for a sequence that was restarted and not used since.
+    """
     return f"SELECT last_value - (NOT is_called)::int AS last FROM {sequence}"
 
 

@@ -49,13 +49,13 @@ def parse(arguments):
     return " ".join(name[1:])
 
 
-@pytest.mark.parametrize("name", ["", *COMMANDS])
+@pytest.mark.parametrize("name", ["", *GROUPS, *COMMANDS])
 def test_help_ends_with_examples_that_the_parser_accepts(memadmin, name):
     _, heading, examples = help_of(memadmin, name).partition("\nExamples:\n")
     assert heading
     assert all(line.startswith("  ") for line in examples.splitlines())
     shown = [parse(arguments) for arguments in calls_in(examples)]
-    assert name in shown if name else shown
+    assert any(f"{each} ".startswith(f"{name} ") for each in shown) if name else shown
 
 
 @pytest.mark.parametrize("name", ["", *GROUPS, *COMMANDS])
