@@ -23,7 +23,6 @@ Mark = dict[str, object]
 
 KEY = "memadmin"
 FILE = "file"
-FIELDS = ("kind", "tags", "scope", "session", "time", "importance", "confidence", "expires")
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)  # for a column that needs a time, if there is none
 
 _VERSION = "markVersion"  # version 1 leaves it out, which saves the agent tokens

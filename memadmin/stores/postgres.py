@@ -14,6 +14,7 @@ from memadmin.config import variables
 from memadmin.formats.base import Record
 from memadmin.stores.base import Rejected, Stored, Unanswered
 
+# Row security would silently hide rows. With it switched off, such a query fails instead.
 SESSION = "SET TIME ZONE 'UTC'; SET extra_float_digits = 3; SET row_security = off"
 HAS_PGVECTOR = """
 SELECT to_regtype('vector') IS NOT NULL OR (

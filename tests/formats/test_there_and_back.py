@@ -84,7 +84,8 @@ def test_any_other_memory_has_its_origin_and_text_again(name, text, detail):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_field_is_carried_or_reported_lost(kind):
     back = read(kind, ways(kind, RICH)[0])
-    lost = {name for name in marks.FIELDS if getattr(back, name) != getattr(RICH, name)}
+    fields = ("kind", "tags", "scope", "session", "time", "importance", "confidence", "expires")
+    lost = {name for name in fields if getattr(back, name) != getattr(RICH, name)}
     assert lost == set(FORMATS[kind].placement().lost_fields(RICH))
     assert lost == ({"time", "importance", "confidence"} if kind == "agent-memory" else set())
     if kind not in FOLDERS:

@@ -221,3 +221,15 @@ def test_erase_leaves_no_trace_in_the_stores_files(memadmin, sync, kind):
     ).expect(0)
     assert "Zebulon" not in str(tree("store"))
     assert texts_of(target) == sorted(own + list(NOTES.values()))
+
+
+def test_a_refused_sync_prints_no_counts_as_if_it_had_run(memadmin):
+    source = f"memory-tool:{SAMPLES / 'memories'}"
+    out = memadmin("store", "sync", source, "memedge:new.sqlite", "--execute").expect(3).out
+    assert "new.sqlite (does not exist yet)" in out
+    assert out.splitlines()[2:] == [
+        "Marked private, and waiting for your decision: private/contacts.md",
+        "Left out: empty.md (reason: empty)",
+        "",
+        "Changes not made  5",
+    ]
