@@ -184,7 +184,7 @@ class Format(ABC):
         return None
 
     def can_have_parent(self, record_id: str) -> bool:
-        """Whether such a record may have a parent. Unlike an embedding, it is not erased with it."""
+        """Whether `needs` names a parent for this record. Erasing a parent keeps its child."""
         return False
 
     def without_parent(self, record: Record) -> Record:
