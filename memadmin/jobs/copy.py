@@ -67,7 +67,7 @@ def copy_store(
     if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
         session.warn(
             f"the archive is of the profile {source.profile}, but the target {target.profile} "
-            "belongs to another user or scope. Check that these memories are meant to go there."
+            "is another user's or scope's. Check that these memories are meant to go there."
         )
     with open_journal(to_change=policy.execute) as journal:
         return _copy(source, target, request, session, journal, saved_plan)

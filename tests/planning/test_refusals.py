@@ -83,7 +83,7 @@ def test_what_is_refused(situation, codes):
         ({"notes": "private expired"}, "private-name", "expired-name"),
         (EMPTY, "the-source is empty", "profile list"),
         (EMPTY | {"assigns_ids": True}, "profile list", "may be the last"),
-        (EMPTY | {"notes": "expired"}, "would be left behind", "is empty"),
+        (EMPTY | {"notes": "expired"}, "would be left out", "is empty"),
         (EMPTY | {"target": "copy:active"}, "may be the last", "Check the address"),
         (EMPTY | {"target": "copy:hidden"}, "may be the last", "Check the address"),
         (EMPTY | {"target": "copy:gone found:active"}, "Check the address", "may be the last"),
