@@ -8,7 +8,7 @@ import click
 from memadmin.base import times
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import gathered_into
-from memadmin.planning.secrets import OnSecret
+from memadmin.planning.policy import OnSecret
 from memadmin.planning.selection import Selection, fault_in_pattern
 
 

@@ -1,8 +1,6 @@
 """The settings file, whose `[env.NAME]` tables are the named environments."""
 
-import difflib
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,6 +75,8 @@ def names(file: Path) -> list[str]:
 
 
 def _read_tables(file: Path) -> dict[str, object]:
+    import tomllib  # here, so that a command with no environment starts quickly
+
     if not file.exists():
         raise MemadminError(
             f"an environment was named, but there is no settings file at {file}",
@@ -134,6 +134,8 @@ def _checked(file: Path, name: str, key: str, value: object) -> str:
 
 
 def _suggestion(typed: str, known: Collection[str]) -> str:
+    import difflib  # only a mistake needs it
+
     close = difflib.get_close_matches(typed.lower(), known, n=1, cutoff=0.5)
     return f"Did you mean {close[0]}? " if close else ""
 

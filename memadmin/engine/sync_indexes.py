@@ -54,8 +54,8 @@ class SyncIndexes:
                 placer.own_indexes |= {index_id}
                 self._of_source[index_id] = index
 
-    def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[str, Record]:
-        """Add the changes to the plan, and return the records to write, by the id of each item."""
+    def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[bytes, Record]:
+        """Add the changes to the plan, and return the records to write, by fingerprint."""
         if not self._ids:
             return {}
         added, removed = added_and_removed(plan, source, self._links)
@@ -70,7 +70,7 @@ class SyncIndexes:
             if new and new is not old:
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]
-                self._indexes[index_id] = to_write[change.item_id] = new
+                self._indexes[index_id] = to_write[change.new.fingerprint] = new
         return to_write
 
     def advice(self, plan: SyncPlan, source: SourceView) -> list[str]:

@@ -1,4 +1,4 @@
-"""Makes each record of a sync again just before it is written, so that no text is kept."""
+"""Gives the records that a sync writes. Those that were not kept in memory are made again."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -29,10 +29,11 @@ class SyncItems:
                     source.unreadable.add(item_id)
 
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
+        ready_made = self._observer.ready_made
         held_in = {
             each.origin: tuple(record.id for record in each.after.records)
             for each in self.plan.decisions
-            if each.way and each.after and each.origin not in self._observer.ready_made
+            if each.after and not all(copy.fingerprint in ready_made for copy in each.way)
         }
         # Neighbours are often the parts of one memory, or the memories of one record. Each group
         # of neighbours that comes from the same source records has those read once.
@@ -58,11 +59,10 @@ class SyncItems:
         return {fingerprint(bytes.fromhex(record.version)): record for record in candidates}
 
     def _from_elsewhere(self, item_id: str) -> Record | None:
-        """Return a record that is not made from the source alone."""
-        if record := self._observer.ready_made.get(item_id):
-            return record
-        # Then it is an earlier copy that is hidden, and has to be written again.
+        """Return a record that is ready, or else a hidden copy that has to be written again."""
         fingerprint = self._state.source.items[item_id].fingerprint
+        if record := self._observer.ready_made.get(fingerprint or b""):
+            return record
         for link in self._state.target.with_status("hidden", "replaced", "active"):
             if link.fingerprint == fingerprint:
                 return self._ports.target.recall(link.target_id, tries=None)

@@ -31,8 +31,8 @@ class SyncObserver:
         self._state = state
         self._ports = ports
         self._policy = policy
-        # The indexes and the edited originals to write, by the id of the item for each.
-        self.ready_made: dict[str, Record] = {}
+        # The records to write that need no further read of the source, by fingerprint.
+        self.ready_made: dict[bytes, Record] = {}
 
     @cached_property
     def journal(self) -> Mapping[str, Synced]:
@@ -62,6 +62,7 @@ class SyncObserver:
         )
         holdings = Holdings(state.target, self.journal)
         source = self._read_source(holdings, also=opposite.overtaken)
+        self.ready_made = source.placed
         indexes = SyncIndexes(state, self._ports, self.placer)
         indexes.leave_out_those_of_the_source(source, self.journal)
         if opposite.exists:
@@ -155,8 +156,9 @@ class SyncObserver:
         for original in self._read(ports.target, [target_id]):
             if edited := self.placer.original_with_text_of(original, records, memory.origin):
                 place = "" if ports.target.traits.assigns_ids else edited.id
-                memory.ways = [(Copy(place, ports.job.fingerprint(bytes.fromhex(edited.version))),)]
-                self.ready_made[memory.origin] = edited
+                fingerprint = ports.job.fingerprint(bytes.fromhex(edited.version))
+                memory.ways = [(Copy(place, fingerprint),)]
+                self.ready_made[fingerprint] = edited
 
     def _obstacle(self, record: Record) -> str | None:
         is_new = record.id not in self._state.target.links

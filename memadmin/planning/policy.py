@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from memadmin.planning.secrets import OnSecret
+OnSecret = Literal["warn", "refuse", "skip", "redact"]
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,9 @@ import re
 import string
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memadmin.formats.base import Fields, Record
-
-OnSecret = Literal["warn", "refuse", "skip", "redact"]
 
 
 class _Pattern(NamedTuple):

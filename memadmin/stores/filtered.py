@@ -16,7 +16,7 @@ from memadmin.formats.base import Label, Layout, LeftOut, Record
 from memadmin.formats.placement import Placement
 from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning import remains, secrets
-from memadmin.planning.secrets import OnSecret
+from memadmin.planning.policy import OnSecret
 from memadmin.planning.selection import Selection, nothing_selected
 from memadmin.stores.base import Listed, Source
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memadmin.base.profiles import current_name
-from tests.support.commands import fork
+from tests.support.commands import fork, kill
 from tests.support.service import MIGRATE
 
 FAULTS = [
@@ -41,7 +41,7 @@ def test_faults_and_crashes_lose_and_double_nothing(memadmin, service):
                 service.on(action, fault, after=after, times=times)
             process = fork(*command)
             if crash:
-                service.on(crash[0], lambda _, process=process: process.kill(), after=crash[1])
+                service.on(crash[0], lambda _, process=process: kill(process), after=crash[1])
             process.start()
             process.join(60)
             assert process.exitcode in (0, 5, -signal.SIGKILL)

@@ -7,6 +7,7 @@ import pty
 import subprocess
 import sys
 import termios
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,6 +98,13 @@ def fork(*arguments):
         ]
     )
     return context.Process(target=_run_quietly, args=(arguments, dict(os.environ)))
+
+
+def kill(process):
+    """The process can make its first request before `start` has returned to the test."""
+    while process.pid is None:
+        time.sleep(0.001)
+    process.kill()
 
 
 def _run_quietly(arguments, environment):

@@ -5,11 +5,13 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memadmin.planning.sync import reading
 from memadmin.sandbox.calls import Answer
-from tests.support.commands import fork
+from tests.support.commands import fork, kill
 from tests.support.folders import counts, held, put
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import QUICK
@@ -161,7 +163,7 @@ def test_a_sync_that_is_killed_at_any_moment_converges(memadmin, service):
             if lost_reply is not None:
                 service.on("write", "lost-reply", after=lost_reply)
             process = fork(*command)
-            service.on(action, lambda _, process=process: process.kill(), after=after)
+            service.on(action, lambda _, process=process: kill(process), after=after)
             process.start()
             process.join(60)
             assert process.exitcode in (0, -signal.SIGKILL)
@@ -190,4 +192,15 @@ def test_a_memory_that_has_lost_a_part_keeps_its_copy(memadmin, service):
     memadmin(*back).expect(0)
     service.delete("team", copy_of(service, "long.md"))
     assert counts(memadmin(*back).expect(0)) == "unchanged 1"
+    assert held("back") == held("notes")
+
+
+@pytest.mark.parametrize("target", [PROFILE, "memedge:target"])
+def test_what_does_not_fit_in_memory_is_read_again_to_be_written(
+    memadmin, service, monkeypatch, target
+):
+    monkeypatch.setattr(reading, "KEPT_BYTES", 35_000)
+    put("notes", f"a=1 long={'x' * 70_000} y=2 z=3")
+    memadmin(*SYNC[:3], target, *SYNC[4:]).expect(0)
+    memadmin("store", "sync", target, "memory-tool:back", *SYNC[4:]).expect(0)
     assert held("back") == held("notes")

@@ -1,4 +1,4 @@
-"""The values that a sync reasons about. None of them holds a memory's text.
+"""The values that a sync reasons about. Only `SourceView.placed` holds any text.
 
 A sync compares three things for each *origin*: the memory as the source has it now, the records
 that the target has now, and what the journal says that both were after the last sync.
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from memadmin.formats.base import Label
+from memadmin.formats.base import Label, Record
 from memadmin.planning import secrets
 from memadmin.planning.model import Link, Note
 
@@ -85,6 +85,7 @@ class SourceView:
     unchanged: set[str] = field(default_factory=set)  # origins whose records needed no reading
     held_back: set[str] = field(default_factory=set)  # origins to neither copy nor delete
     is_complete: bool = True  # whether every memory was offered, and could be read and placed
+    placed: dict[bytes, Record] = field(default_factory=dict)  # to write, by fingerprint
     notes: list[Note] = field(default_factory=list)
     lost_fields: set[str] = field(default_factory=set)
 

@@ -21,6 +21,11 @@ from memadmin.planning.policy import Policy
 from memadmin.planning.sync.model import Copy, SourceMemory, SourceRecord, SourceView, Synced, Way
 from memadmin.planning.sync.placing import Placer, text_hash_of
 
+# The records that fit in this much memory are kept until they are written. The others are made
+# again then, which costs a second read of the source.
+KEPT_BYTES = 40 << 20
+_OVERHEAD_BYTES = 600
+
 
 def unchanged_origins(
     journal: Mapping[str, Synced], records: Mapping[str, Item], *, but_not: Set[str]
@@ -75,6 +80,7 @@ class SourceMemories:
         self._now = now
         self._view = SourceView(unchanged=unchanged)
         self._pieces = Pieces()
+        self._room = KEPT_BYTES
         self._read_every_run: set[str] = set()  # ids of records whose fate can change by itself
         self._unreadable: set[str] = set()  # ids of records that may hold more than was read
 
@@ -227,10 +233,18 @@ class SourceMemories:
                 reason = obstacle
             else:
                 ways.append(tuple(map(self._copy, way)))
+                if len(ways) == 1:
+                    self._keep_if_there_is_room(ways[0], way)
         if not ways:
             self._view.held_back.add(origin)
             self._note(Note("unfit", name, reason), record_ids)
         return ways
+
+    def _keep_if_there_is_room(self, way: Way, records: Sequence[Record]) -> None:
+        for copy, record in zip(way, records, strict=True):
+            self._room -= record.size() + _OVERHEAD_BYTES
+            if self._room > 0:
+                self._view.placed[copy.fingerprint] = record
 
     def _note(self, note: Note, record_ids: Iterable[str]) -> None:
         self._view.notes.append(note)
