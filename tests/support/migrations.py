@@ -3,7 +3,7 @@
 import signal
 
 from memadmin.base.profiles import current_name
-from tests.support.commands import fork
+from tests.support.commands import fork, kill
 from tests.support.service import QUICK
 from tests.support.stores import sqlite
 
@@ -31,7 +31,7 @@ def target(owner, scope="team"):
 def kill_at(service, command, action, *, after=0, profile=""):
     """Kill the command when it makes that request, which the service still carries out."""
     process = fork(*command)
-    service.on(action, lambda _: process.kill(), after=after, profile=profile)
+    service.on(action, lambda _: kill(process), after=after, profile=profile)
     process.start()
     process.join(60)
     assert process.exitcode == -signal.SIGKILL
