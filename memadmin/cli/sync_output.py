@@ -2,18 +2,12 @@
 
 from collections.abc import Sequence
 
-from memadmin.base.words import count
+from memadmin.base.words import count, some
 from memadmin.cli import output
 from memadmin.cli.store_output import counted
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
 from memadmin.planning.sync.result import SyncResult
-
-_WINNERS = {
-    "source": " The source's version wins.",
-    "target": " The target's version stays.",
-    None: "",
-}
 
 
 def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
@@ -21,8 +15,8 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
     if not result.saw_target:
         return
     if policy.execute and not result.began_writing:  # it was refused, so it has done nothing
-        output.facts([("Changes not made", f"{sync.unfinished:,}" if sync.unfinished else None)])
-        _show_conflicts(sync)
+        output.facts([("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None)])
+        _show_conflicts(sync, has_run=False)
         return
     has_run = result.began_writing
     create, update, delete = (
@@ -36,9 +30,9 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
             (create, f"{len(sync.created):,}"),
             (update, f"{len(sync.updated):,}"),
             (delete, f"{len(sync.deleted):,}" if policy.delete else None),
-            ("Unchanged", f"{sync.unchanged:,}{adopted}"),
-            ("Changes not made", f"{sync.unfinished:,}" if sync.unfinished else None),
-            ("Edited or deleted in the target", counted(sync.changed_in_target)),
+            ("Unchanged", f"{sync.unchanged - len(sync.changed_in_target):,}{adopted}"),
+            ("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None),
+            ("Changed in the target, and kept", counted(sync.changed_in_target)),
             ("Gone from the source, copy kept", counted(sync.gone_from_source)),
             ("Hidden by a newer memory", counted(result.superseded)),
             ("Index files changed" if has_run else "Index files to change", counted(sync.indexes)),
@@ -46,12 +40,18 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
     )
     _show_each("update", sync.updated)
     _show_each("delete", sync.deleted)
-    _show_conflicts(sync)
+    _show_conflicts(sync, has_run=has_run)
 
 
-def _show_conflicts(sync: SyncResult) -> None:
+def _show_conflicts(sync: SyncResult, *, has_run: bool) -> None:
     for name, reason, _, winner in sync.conflicts:
-        output.caution(f"  conflict {name}: {reason}.{_WINNERS[winner]}")
+        line = f"  conflict {name}: {reason}."
+        if winner and has_run:
+            line = f"  settled {name}: the {winner}'s version was kept."
+        elif winner:
+            line += f" The {winner}'s version would be kept."
+        for part in output.hanging_lines(line, indent=4):
+            output.caution(part)
 
 
 def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
@@ -64,9 +64,7 @@ def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
             else "This is a plan, and there is nothing to do."
         )
     else:
-        exceptions = sync.changed_in_target or sync.conflicts or sync.gone_from_source
-        apart = ", apart from what is listed above" if exceptions or result.superseded else ""
-        output.say(f"Verified: the target is in step with the source{apart}.", colour="green")
+        output.say(_verdict(result, sync), colour="green")
     if sync.gone_from_source and not policy.delete:
         output.say("To delete the copies of memories that have left the source, add --delete.")
     if result.outcome:
@@ -75,6 +73,14 @@ def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
         output.say("After you run it:")
         for sentence in sync.advice:
             output.say(f"  {sentence}")
+
+
+def _verdict(result: Result, sync: SyncResult) -> str:
+    kept = [conflict.name for conflict in sync.conflicts if conflict.winner == "target"]
+    differing = [*sync.changed_in_target, *kept, *sync.gone_from_source, *result.superseded]
+    if not differing:
+        return "Verified: the target is in step with the source."
+    return f"Verified: the target is in step with the source, except for {some(differing)}."
 
 
 def show_advice(sync: SyncResult) -> None:

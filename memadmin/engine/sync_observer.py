@@ -118,6 +118,8 @@ class SyncObserver:
         if self._policy.verify != "full":
             lacking = journal.values() if self._policy.recreate else ()
             but_not = {each.origin for each in lacking if not holdings.has_all(each.copies)}
+            if self._policy.on_conflict == "source":
+                but_not |= {each.origin for each in journal.values() if each.is_in_dispute}
             unchanged = unchanged_origins(journal, records, but_not=but_not.union(also))
         covered = {record.id for each in unchanged for record in journal[each].records}
         memories = SourceMemories(

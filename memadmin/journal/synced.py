@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import starmap
 
 from memadmin.formats.base import Label
 from memadmin.journal.database import Journal
@@ -43,7 +44,7 @@ class SyncedMemories:
     def _select(self, condition: str) -> list[Synced]:
         with self._journal.reading() as db:
             sql = f"SELECT origin, fingerprint, details FROM synced WHERE {condition}"
-            return [_from_row(*row) for row in db.execute(sql, (self._job_id,))]
+            return list(starmap(_from_row, db.execute(sql, (self._job_id,))))
 
     def save(self, changes: Mapping[str, Synced | None], *, run: int = 0) -> None:
         """Save these memories, by origin. None forgets one. `run` takes the place of THIS_RUN."""

@@ -66,7 +66,9 @@ def apply(state: State) -> Iterator[Step]:
     yield from rounds(state, next_change)
     if state.policy.verify == "full":
         yield from looking.read_everything_again(state)
-    if not state.policy.precopy:
+    # A sync that has read and changed nothing has just seen the source, and need not list it again.
+    only_listed = state.policy.syncing and not (state.source_was_read or state.progress.wrote)
+    if not (state.policy.precopy or only_listed):
         yield CheckSource(read_everything=state.policy.verify == "full")
 
 

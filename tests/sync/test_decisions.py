@@ -224,3 +224,13 @@ def test_a_secret_in_a_name_is_not_printed(memadmin):
     done = memadmin(*RUN).expect(0)
     assert done.json["updated"] == 1
     assert token not in done.out + done.err
+
+
+def test_a_conflict_that_the_target_won_can_be_given_to_the_source_later(memadmin):
+    put("source", "a=1 b=1")
+    memadmin(*RUN).expect(0)
+    put("source", "a=2 b=1")
+    put("target", "a=9 b=9")
+    assert "except for b.md, a.md." in memadmin(*SYNC[:-1], "--execute", *TARGET_WINS.split()).out
+    memadmin(*RUN, *SOURCE_WINS.split()).expect(0)
+    assert held("target") == "a=2 b=9"

@@ -231,5 +231,5 @@ def test_a_refused_sync_prints_no_counts_as_if_it_had_run(memadmin):
         "Marked private, and waiting for your decision: private/contacts.md",
         "Left out: empty.md (reason: empty)",
         "",
-        "Changes not made  5",
+        "Changes waiting  5",
     ]

@@ -123,7 +123,8 @@ class Decider:
             now = now._replace(deleted=False)
         if synced and synced.fingerprint == memory.fingerprint:
             refreshed = memory.synced(synced.copies, agreed_in_run=synced.agreed_in_run)
-            if now.was_changed and not self._policy.overwrite:
+            reopens = synced.is_in_dispute and self._policy.on_conflict == "source"
+            if now.was_changed and not (reopens or self._policy.overwrite):
                 return Decision("stands", memory.origin, memory.label, refreshed)
             if self._holdings.has_all(synced.copies):
                 return self._of_unchanged_memory(refreshed)

@@ -42,8 +42,9 @@ class Holdings:
         return all(map(self.has, copies))
 
     def has(self, copy: Copy) -> bool:
-        if not self._target.traits.hides_older:
-            return bool(self.records_of(copy))
+        if not self._target.traits.assigns_ids:  # this runs for every record, so it is direct
+            link = self.links.get(copy.target_id)
+            return link is not None and link.fingerprint == copy.fingerprint
         return any(not self._was_superseded_by_owner(link) for link in self.records_of(copy))
 
     def count_as_known(self, copies: Iterable[Copy]) -> None:

@@ -49,6 +49,11 @@ class Synced(NamedTuple):
     agreed_in_run: int = 0  # the latest run in which the two sides came to agree; 0 if they differ
 
     @property
+    def is_in_dispute(self) -> bool:
+        """Whether the two sides differ because the target's version won a conflict."""
+        return self.agreed_in_run == 0 and not self.is_unfinished
+
+    @property
     def is_unfinished(self) -> bool:
         return self.fingerprint is None
 

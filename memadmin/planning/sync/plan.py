@@ -130,6 +130,7 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
         unchanged=unchanged + adopted + len(stands),
         adopted=adopted,
         changed_in_target=_names(stands, "stands"),
+        deleted_in_target=sum(not _has_a_record(each, state) for each in stands),
         unfinished=len(changes) - len(done),
         conflicts=[
             Conflict(each.name, each.conflict, each.conflict_ids, state.policy.on_conflict)
@@ -165,6 +166,11 @@ def require_all_done(result: SyncResult) -> None:
             code="target-mismatch",
             hint="Run this again.",
         )
+
+
+def _has_a_record(decision: Decision, state: State) -> bool:
+    copies = decision.after.copies if decision.after else ()
+    return any(copy.target_id in state.target.links for copy in copies)
 
 
 def _is_done(decision: Decision, holdings: Holdings) -> bool:

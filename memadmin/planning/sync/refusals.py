@@ -62,8 +62,9 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
         yield Refused(
             f"the two stores disagree about {count(len(names), 'memory')}: {some(names)}",
             code="conflicts",
-            hint="Keep the target's version with --on-conflict target, or take the source's with "
-            "--on-conflict source --backup FILE. --include picks single memories.",
+            hint="Compare the versions with `memadmin store show STORE NAME`. Then keep the "
+            "target's with --on-conflict target, or take the source's with --on-conflict source "
+            "--backup FILE. To settle only one conflict, also add --include NAME.",
         )
 
 

@@ -24,6 +24,7 @@ class SyncResult:
     unchanged: int = 0  # this includes the next two
     adopted: int = 0
     changed_in_target: Sequence[str] = ()  # the target's edit or deletion was left as it is
+    deleted_in_target: int = 0  # how many of those are deletions
     unfinished: int = 0  # changes that a failed run did not get to
     conflicts: Sequence[Conflict] = ()
     gone_from_source: Sequence[str] = ()  # their copies stay
@@ -39,10 +40,10 @@ class SyncResult:
                 f"{some(self.kept_originals, most=20)}. What memadmin did not write may be the "
                 "owner's original, so a sync deletes it only if you add --backup FILE."
             )
-        if self.unchanged > 1 and len(self.changed_in_target) == self.unchanged:
+        if self.unchanged > 1 and self.deleted_in_target == self.unchanged:
             yield (
-                "every copy has been edited or deleted in the target, and the sync leaves it so. "
-                "To bring the deleted ones back, add --recreate."
+                "every copy has been deleted in the target, and a sync does not bring deleted "
+                "copies back. To write them again, add --recreate."
             )
 
     def to_json(self) -> dict[str, object]:
