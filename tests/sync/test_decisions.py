@@ -110,7 +110,7 @@ def test_what_the_source_overwrites_is_in_the_backup_and_a_later_edit_conflicts_
         assert memadmin(*command, *SOURCE_WINS.split()).expect(3).code == "file-exists"
     Path("saved.jsonl").unlink()
     memadmin(*RUN, *SOURCE_WINS.split()).expect(0)
-    assert (held("target"), texts_of("archive:saved.jsonl")) == ("a=2 b=9", ["8"])
+    assert (held("target"), texts_of("archive:saved.jsonl")) == ("a=2 b=1", ["8", "9"])
 
 
 @pytest.mark.parametrize(
