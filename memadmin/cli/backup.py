@@ -41,7 +41,7 @@ def _percentage(text: str) -> float:
 
 @click.command(cls=options.Command, epilog=_EXAMPLES)
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
-@click.argument("file", metavar="FILE|DIR/|-")
+@click.argument("file", metavar="DESTINATION")
 @click.option("--seal", is_flag=True, help="Encrypt the archive with a passphrase.")
 @click.option(
     "--gzip", is_flag=True, help="Compress the archive. A name that ends in .gz does so too."
@@ -56,7 +56,7 @@ def _percentage(text: str) -> float:
 @click.option(
     "--since",
     metavar="PREVIOUS",
-    help="Take unchanged records from this archive.  [default: the store's newest in DIR/]",
+    help="Take unchanged records from this archive.  [default: the store's newest in the folder]",
 )
 @click.option(
     "--allow-mixed",
@@ -81,9 +81,11 @@ def backup(
 ) -> None:
     """Write every record of a store to a new archive.
 
+    DESTINATION is the file to write, a folder such as backups/, or - for stdout.
+
     If you give a folder, memadmin names the archive after the store and the time, and reuses the
-    unchanged records of the previous archive there. Give - to write to stdout. If a backup of Agent
-    Memory fails, the next one into the same folder continues where it stopped.
+    unchanged records of the previous archive there. If a backup of Agent Memory fails, the next one
+    into the same folder continues where it stopped.
     """
     from memadmin.archive.packing import Packing  # these load the ciphers
     from memadmin.jobs.backup import BackupRequest, back_up, check_destination

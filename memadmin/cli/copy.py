@@ -61,6 +61,8 @@ def copy(
     It never changes the source, and never overwrites anything in the target. If it stops, run it
     again: it copies only what is still missing. To keep a target up to date as the source changes,
     use `memadmin store sync` instead.
+
+    --prune works only if TARGET is in Agent Memory.
     """
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)

@@ -111,7 +111,7 @@ policy_options = options.stack(
         "--prune",
         is_flag=True,
         help="Delete memadmin's duplicate copies, and its copies of memories that the source no "
-        "longer has. Only for Agent Memory.",
+        "longer has.",
     ),
     accept_superseded_option,
     verify_option,

@@ -22,6 +22,9 @@ _SYNC_ENDINGS = {
     "verified": "Verified: each profile that was synced is in step with its source.",
     None: "This is a plan: nothing was changed. Add --execute to sync.",
 }
+_NOTHING_TO_COPY = (
+    "This is a plan, and it found no record to copy. To verify the target, add --execute."
+)
 _PRIVATE_LABELS = {
     "include": "Marked private, and included",
     "skip": "Marked private, and left out",
@@ -50,7 +53,7 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
             ("Environment", variables.environment_name()),
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
-            ("Fields lost", ", ".join(done.lost_fields) or None),
+            ("Fields not copied", ", ".join(done.lost_fields) or None),
             ("Backup file", done.backup),
         ]
     )
@@ -109,10 +112,26 @@ def show_ending(
         output.say("Already verified by an earlier run, and the source has been retired since.")
     elif result.outcome and not result.saw_target:
         output.say(_VERIFIED_EARLIER, colour="green")
+    elif _plans_no_change(result):
+        output.say(_NOTHING_TO_COPY)
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
         if result.sync and result.outcome:
             sync_output.show_advice(result.sync)
+
+
+def _plans_no_change(result: Result) -> bool:
+    sync, faults = result.sync, result.target_faults
+    changes = (
+        result.to_copy,
+        result.to_overwrite,
+        result.wrongly_hidden,
+        result.own_hidden,
+        faults.stale,
+        faults.doubled,
+        sync and (sync.created or sync.updated or sync.deleted),
+    )
+    return result.saw_target and not result.outcome and not any(changes)
 
 
 def in_brief(done: StoreCopy, policy: Policy) -> str:
@@ -132,7 +151,10 @@ def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:
     """Print the last line for a namespace. It says "verified" only if every profile is."""
     outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
     endings = _ENDINGS | _SYNC_ENDINGS if policy.syncing else _ENDINGS
-    output.say(endings[outcome], colour=outcome and "green")
+    if not policy.syncing and all(map(_plans_no_change, results)):
+        output.say(_NOTHING_TO_COPY)
+    else:
+        output.say(endings[outcome], colour=outcome and "green")
 
 
 def what_it_did(result: Result) -> str:

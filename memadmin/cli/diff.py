@@ -45,7 +45,7 @@ def diff(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Compare the stores A and B, and name what is in only one of them.
+    """Compare the stores A and B, and name what differs or is in only one of them.
 
     The exit status is 0 if they match, and 1 if they differ. Two stores of one kind are compared
     record by record, and stores of different kinds by the text of their memories.
@@ -98,14 +98,16 @@ def _in_brief(found: Difference) -> str:
 
 
 def _show_difference(found: Difference) -> None:
+    changed = set(found.only_in_a) & set(found.only_in_b)
     output.facts(
         [
             ("A", found.a),
             ("B", found.b),
             ("Compared", "whole records" if found.compared == "records" else "the memories' text"),
-            ("In both", f"{found.in_both:,}"),
-            ("Only in A", counted(found.only_in_a) or 0),
-            ("Only in B", counted(found.only_in_b) or 0),
+            ("The same in both", f"{found.in_both:,}"),
+            ("In both, but different", counted(sorted(changed))),
+            ("Only in A", counted([each for each in found.only_in_a if each not in changed]) or 0),
+            ("Only in B", counted([each for each in found.only_in_b if each not in changed]) or 0),
             ("Expired, not compared", counted(found.expired)),
             ("Tool files, not compared", counted(found.tool_files)),
         ]

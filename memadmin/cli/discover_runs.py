@@ -27,7 +27,8 @@ def run_discover(
         f"{label} {value}" for label, value in output.destination(variables.destination())
     )
     filled = sum(row.only_claim is not None for row in found.rows)
-    output.note(f"Found {count(len(found.rows), 'legacy profile')} in {namespace} ({where}).")
+    profiles = count(len(found.rows), "legacy profile")
+    output.note(f"Found {profiles} in the namespace {namespace} ({where}).")
     if filled:
         output.note(
             f"The registry names an owner for {filled:,} of them. People who sign in are not in "

@@ -1,6 +1,6 @@
 """Prints the plan or the result of an erasure. The search term never appears in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from memadmin.base import times
 from memadmin.base.words import count, some
@@ -9,7 +9,10 @@ from memadmin.cli.place_output import heading_of, minute_of
 from memadmin.jobs import erase_report
 from memadmin.jobs.erase import EraseRequest, EraseResult
 from memadmin.jobs.erase_survey import Finding, Scope
-from memadmin.planning.erasure import Chosen
+from memadmin.planning.erasure import SUMMARY, Chosen
+from memadmin.planning.matching import HIDDEN_TERM
+
+_SQLITE_KINDS = ("memedge", "mem0", "langgraph")  # an erasure also clears their free space
 
 
 def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, object]) -> None:
@@ -25,7 +28,9 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
             _show_finding(finding, heading, scope)
     output.say("Out of reach, and left for you to deal with:")
     for sentence in result.out_of_reach:
-        output.say(f"  - {scope.hide(sentence)}")
+        output.say_wrapped(f"  - {scope.hide(sentence)}")
+    if _hides_the_term(scope, result, headings):
+        output.say(f"{HIDDEN_TERM} stands for the text that you gave, which is never printed.")
     output.say()
     total = len(result.found.chosen)
     searched = count(sum(each.selected for each in findings), "record")
@@ -33,7 +38,7 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
     output.facts(
         [
             ("Searched", f"{searched} in {count(len(findings), 'place')}"),
-            ("Count", total),
+            ("Records to erase", total),
             ("Erased", erased if result.began else None),
         ]
     )
@@ -44,11 +49,21 @@ def show(request: EraseRequest, result: EraseResult, destination: Mapping[str, o
     elif not result.error and total:
         output.say("Each record is erased whole, and not only the text that matches.")
         output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
+    elif not result.error and not any(each.kind.name in _SQLITE_KINDS for each in scope.stores):
+        output.say("No memory matches, so there is nothing to erase.")
     elif not result.error:
         output.say(
             "No memory matches. To clear any text that earlier deletions left in a database's "
             "free space, add --execute --confirm-count 0"
         )
+
+
+def _hides_the_term(scope: Scope, result: EraseResult, headings: Sequence[str]) -> bool:
+    texts = [*result.out_of_reach]
+    for finding, heading in zip(result.found.findings, headings, strict=True):
+        if not (choice := finding.choice).is_empty:
+            texts += [heading, *choice.folders, *(each.name for each in choice.records)]
+    return any(HIDDEN_TERM in scope.hide(text) for text in texts)
 
 
 def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
@@ -69,7 +84,8 @@ def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
 
 def _why(record: Chosen) -> str:
     others = f", which erases all its {record.memories:,} memories" if record.memories > 1 else ""
-    return record.reason + others
+    in_text = " and its text" if record.reason == SUMMARY and record.text_matches else ""
+    return record.reason + in_text + others
 
 
 def to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:

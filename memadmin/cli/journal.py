@@ -2,6 +2,7 @@
 
 import click
 
+from memadmin.base.words import count
 from memadmin.cli import options, output
 from memadmin.jobs import history
 from memadmin.journal.jobs import JobSummary
@@ -26,14 +27,17 @@ def list_jobs(as_json: bool) -> None:
     if as_json:
         output.document({"jobs": [job.to_json() for job in jobs]})
     elif jobs:
-        routes, account = output.without_accounts(f"{job.source} -> {job.target}" for job in jobs)
+        routes, account = output.without_accounts(
+            f"from {job.source} to {job.target}" for job in jobs
+        )
         output.facts([("Account", account)])
         output.table(
             (
-                (job.id, job.kind, _state(job), job.writes.get("stored", 0), job.updated_at, route)
+                (job.id, _kind(job), _state(job), _written(job), job.updated_at, route)
                 for job, route in zip(jobs, routes, strict=True)
             ),
-            header=("ID", "KIND", "STATE", "STORED", "UPDATED", "SOURCE -> TARGET"),
+            # The last column has no heading, since a narrow terminal moves it below its row.
+            header=("ID", "KIND", "STATE", "WRITTEN", "UPDATED", ""),
         )
     else:
         output.say("The journal is empty.")
@@ -58,7 +62,7 @@ def show(name: str | None, as_json: bool) -> None:
     output.facts(
         [
             ("Id", job.id),
-            ("Kind", job.kind),
+            ("Kind", _kind(job)),
             ("Source", job.source),
             ("Target", job.target),
             ("Owner", job.owner),
@@ -71,6 +75,14 @@ def show(name: str | None, as_json: bool) -> None:
     if id_map:
         output.say()
         output.table(id_map.items(), header=("OLD ID", "NEW ID"))
+
+
+def _kind(job: JobSummary) -> str:
+    return "migration" if job.kind == "legacy" else job.kind
+
+
+def _written(job: JobSummary) -> str:
+    return count(job.writes.get("stored", 0), "record")
 
 
 def _state(job: JobSummary) -> str:

@@ -12,7 +12,7 @@ import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
 from memadmin.cli import output, secret_arguments
-from memadmin.cli.options import LazyGroup, examples
+from memadmin.cli.options import LazyGroup, argument_order, examples
 from memadmin.config import variables
 
 _COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions
@@ -22,7 +22,7 @@ COMMANDS = {
     "token": "Mint, check, rotate and revoke credentials.",
     "registry": "Validate, edit and deploy the registry of credentials.",
     "profile": "Work out and list profile names.",
-    "migrate": "Move memories from legacy profiles to their owners' current ones.",
+    "migrate": "Copy memories from legacy profiles to their owners' current ones.",
     "plan": "Review and carry out a saved plan.",
     "store": "Find, search, copy, sync, back up and restore memory stores.",
     "archive": "List, check, prune and reseal backups.",
@@ -76,9 +76,8 @@ def main(arguments: Sequence[str]) -> int:
         bare.show()
         return UsageError.exit_status
     except click.UsageError as misuse:
-        command = misuse.ctx.command_path if misuse.ctx else "memadmin"
         message = secret_arguments.withhold_long(misuse.format_message(), arguments)
-        error: MemadminError = UsageError(message, hint=f"See `{command} --help`.")
+        error: MemadminError = UsageError(message, hint=_hint_for(misuse))
     except BrokenPipeError:  # such as `| head`, which wants no more
         return 1
     except click.Abort:
@@ -90,6 +89,18 @@ def main(arguments: Sequence[str]) -> int:
     with suppress(OSError):  # the failure may be that nobody reads our output any more
         output.failure(error, as_json="--json" in arguments)
     return error.exit_status
+
+
+def _hint_for(misuse: click.UsageError) -> str:
+    if not (context := misuse.ctx):
+        return "See `memadmin --help`."
+    see_help = f"See `{context.command_path} --help`."
+    if isinstance(misuse, click.MissingParameter) and isinstance(misuse.param, click.Argument):
+        return f"{argument_order(context)} {see_help}"
+    is_user_id = isinstance(misuse, click.NoSuchOption) and misuse.option_name == "--user-id"
+    if is_user_id and any("--owner-sub" in each.opts for each in context.command.params):
+        return f"Give the user's id with --owner-sub. {see_help}"
+    return see_help
 
 
 def run() -> NoReturn:

@@ -21,10 +21,10 @@ from memadmin.cli.migrate_retire import retire
     ),
 )
 def migrate() -> None:
-    """Move memories from legacy profiles to their owners' current ones.
+    """Copy memories from legacy profiles to their owners' current ones.
 
     Before release 2.0, the Worker named a profile after its scope alone. It now names a profile
-    after both the user and the scope, so nobody can reach the old memories until they are moved.
+    after both the user and the scope, so nobody can reach the old memories until they are copied.
 
-    To move one profile, use `legacy-scope`. To move many, run `discover`, `audit` and `batch`.
+    To migrate one profile, use `legacy-scope`. For many, run `discover`, `audit` and `batch`.
     """

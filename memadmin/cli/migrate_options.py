@@ -77,7 +77,7 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
         click.option(
             "--personal",
             is_flag=True,
-            help="Take the owner's personal profile, which has no scope.",
+            help="Use the owner's personal profile, which has no scope.",
         ),
         click.option(
             "--application",
@@ -88,8 +88,8 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
             "--session",
             multiple=True,
             metavar="GLOB",
-            help="Take only the memories of matching sessions, to split a shared profile. '' means "
-            "those with no session. Can be repeated.",
+            help="Include only the memories of matching sessions, to split a shared profile. '' "
+            "means those with no session. Can be repeated.",
         ),
         options.namespace_option,
         gathered_into("named", NamedMigration),
@@ -113,14 +113,14 @@ encoding_option = click.option(
     help="The manifest's encoding, such as cp1252, if it is not UTF-8 or UTF-16.",
 )
 only_option = click.option(
-    "--only", multiple=True, metavar="OWNER", help="Take only this owner's rows. Can be repeated."
+    "--only", multiple=True, metavar="OWNER", help="Use only this owner's rows. Can be repeated."
 )
 manifest_options = options.stack(
     click.argument("manifest", type=path_or_stdin), options.namespace_option, encoding_option
 )
 
 
-def show_migration(migration: Migration, namespace: str) -> None:
+def show_migration(migration: Migration, namespace: str, *, is_undo: bool = False) -> None:
     claim = migration.claim
     output.facts(
         [
@@ -130,7 +130,13 @@ def show_migration(migration: Migration, namespace: str) -> None:
             ("Scope", claim.scope or "(personal)"),
             ("Application", claim.application),
             ("Sessions", sessions.in_words(claim.sessions) or None),
-            ("From", migration.source),
-            ("To", migration.target),
+            *sides(migration.source, migration.target, is_undo=is_undo),
         ]
     )
+
+
+def sides(source: str, target: str, *, is_undo: bool) -> list[tuple[str, object]]:
+    """Label the source and the target, so that an undo cannot be mistaken for a copy."""
+    if is_undo:
+        return [("Source, not changed", source), ("Delete copies in", target)]
+    return [("From", source), ("To", target)]

@@ -164,6 +164,12 @@ def _write_ending(command: click.Command, formatter: click.HelpFormatter) -> Non
         formatter.write_text(command.epilog)
 
 
+def argument_order(context: click.Context) -> str:
+    """Return a sentence that shows a command with its arguments in their order."""
+    names = (name for each in context.command.params for name in each.get_usage_pieces(context))
+    return f"Write the command as `{context.command_path} {' '.join(names)}`."
+
+
 def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
     """Combine several option decorators into one."""
 

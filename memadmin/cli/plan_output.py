@@ -4,6 +4,7 @@ from collections import Counter
 
 from memadmin.base.words import count
 from memadmin.cli import output
+from memadmin.cli.migrate_options import sides
 from memadmin.cli.store_output import named
 from memadmin.jobs.plan_file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
@@ -112,7 +113,7 @@ def _attestation(plan: SavedPlan) -> str | None:
 
 def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
     subject, actions = job.subject, job.snapshot.actions
-    facts: list[tuple[str, object]] = [("From", job.source), ("To", job.target)]
+    facts = sides(job.source, job.target, is_undo=is_undo)
     if isinstance(subject, Migration):  # the account is above, so the names are enough
         claim = subject.claim
         whole = "all that the migration took" if is_undo else "all: the whole profile is taken"
@@ -123,8 +124,7 @@ def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
             ("Application", claim.application),
             ("Sessions", sessions.in_words(claim.sessions) or whole),
             ("In other sessions, left behind", f"{job.unclaimed:,}" if job.unclaimed else None),
-            ("From", subject.source),
-            ("To", subject.target),
+            *sides(subject.source, subject.target, is_undo=is_undo),
         ]
     if job.is_final:
         output.facts([*facts, ("To do", "nothing: it was verified earlier")])
@@ -137,7 +137,7 @@ def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
         ("In the target", f"{len(job.snapshot.target):,}{others}"),
         ("To copy", None if is_undo else f"{creates:,}"),
         ("To update", sum(isinstance(each, Update) for each in actions) or None),
-        ("Fields lost", ", ".join(job.lost_fields) or None),
+        ("Fields not copied", ", ".join(job.lost_fields) or None),
         ("To write again, to unhide", named(rewrites)),
     ]
     for kind, label in _NOTE_LABELS.items():

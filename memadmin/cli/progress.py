@@ -17,11 +17,15 @@ class _Rate(progress.ProgressColumn):
 
 
 class ProgressBar(Observer):
-    """Appears once there is work to count, which is after any prompt. It is erased at the end."""
+    """Counts reads and writes, of which one record may need several.
+
+    It shows only while some are left to do, so it never covers a prompt or lingers at 100%.
+    """
 
     def __init__(self) -> None:
         self._bar = progress.Progress(
-            progress.BarColumn(),
+            "Reads and writes",
+            progress.BarColumn(bar_width=20),
             progress.MofNCompleteColumn(),
             _Rate(),
             progress.TimeRemainingColumn(),
@@ -32,17 +36,20 @@ class ProgressBar(Observer):
         )
         self._task = self._bar.add_task("", total=0)
         self._total = 0
+        self._done = 0
         self._lock = threading.Lock()
 
     def expect(self, records: int) -> None:
         with self._lock:
             self._total += records
-            self._bar.update(self._task, total=self._total)
+            self._bar.update(self._task, total=self._total, visible=self._done < self._total)
             if records:
                 self._bar.start()
 
     def advance(self, records: int) -> None:
-        self._bar.advance(self._task, records)
+        with self._lock:
+            self._done += records
+            self._bar.update(self._task, advance=records, visible=self._done < self._total)
 
     def note(self, text: str) -> None:
         for line in output.wrapped(text, sys.__stderr__):  # the bar replaces sys.stderr
@@ -50,4 +57,5 @@ class ProgressBar(Observer):
 
     def close(self) -> None:
         if self._total:
+            self._bar.update(self._task, visible=False)
             self._bar.stop()

@@ -72,7 +72,7 @@ def validate(
             colour = "red" if finding.severity == "error" else "yellow"
             output.caution(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
         output.say(
-            "The Worker accepts this registry."
+            "This registry is valid: the Worker would accept it."
             if checked.worker_accepts
             else "The Worker would reject this registry, and refuse every PAT and API key."
         )
@@ -185,7 +185,8 @@ def diff(location: Location, before: str, exit_code: bool, as_json: bool) -> Non
     """Show what changed between two registries.
 
     OLD is the earlier registry, and FILE is the later one. Without FILE, your usual registry is
-    used. A change that lets someone do more, or for longer, is marked "widens access".
+    used. An entry that gives access to a new secret is marked "new credential". A change that lets
+    someone do more, or for longer, is marked "widens access".
     """
     old, new = registry_options.load_other(before, location), validation.load(location.read())
     found = changes.compare(old, new, now=times.now())

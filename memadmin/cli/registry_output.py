@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memadmin.base.words import count
 from memadmin.cli import output
 from memadmin.config import variables
 from memadmin.credentials import policy
@@ -22,8 +23,8 @@ _WORDS = {
 
 def usage(registry: Registry) -> str:
     return (
-        f"{len(registry.entries)} of {MAX_KEYS} entries, {len(registry.text):,} of {MAX_BYTES:,} "
-        "bytes"
+        f"{count(len(registry.entries), 'entry')} in {count(len(registry.text), 'byte')} "
+        f"(the limits are {MAX_KEYS} entries and {MAX_BYTES:,} bytes)"
     )
 
 
@@ -37,24 +38,31 @@ def new_entry(verb: str, entry: Entry) -> None:
     output.note(f"Profile: {entry.profile}")
 
 
-def saved(location: Location, registry: Registry) -> None:
+def saved(location: Location, registry: Registry, *, is_new: bool = False) -> None:
     name = variables.environment_name()
     push = "memadmin registry push" + (f" --env {name}" if name else "")
-    push += "" if variables.setting("script") else " --script NAME"
+    needs_script = not variables.setting("script")
+    push += " --script NAME" if needs_script else ""
     output.note(f"Saved to {location}.")
     output.note(f"The registry now has {usage(registry)}.")
     output.note(f"To make this take effect, run `{push} --execute`.")
+    if needs_script:
+        output.note("NAME is the Worker's script at Cloudflare, which is usually memory-server.")
+    if is_new:
+        output.note("If the Worker has no registry yet, add --first-push.")
 
 
-def changes(found: Sequence[Change]) -> None:
+def changes(found: Sequence[Change], *, if_none: str = "No entry differs.") -> None:
     for change in found:
         line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(map(_in_words, change.details))}"
-        if change.widens:
+        if change.widens and change.kind == "added":
+            output.say_wrapped(f"{line}  [new credential]")
+        elif change.widens:
             output.say_wrapped(f"{line}  [widens access]", colour="yellow")
         else:
             output.say_wrapped(line)
     if not found:
-        output.say("No entry differs.")
+        output.say(if_none)
 
 
 def _in_words(detail: str) -> str:

@@ -47,7 +47,8 @@ if TYPE_CHECKING:  # the jobs load the HTTP library, which the other registry co
     "drop",
     multiple=True,
     metavar="ID",
-    help="Push although this entry still works and your registry lacks it. Can be repeated.",
+    help="Let the push remove this entry from the Worker, so that its credential stops working. "
+    "Can be repeated.",
 )
 @click.option(
     "--allow-revive",
@@ -140,7 +141,14 @@ def _show_plan(job: "Push") -> None:
     if job.worker_release:
         worker = f"release {release_text(job.worker_release)}"
     elif registry.version == 3:
-        worker = "release unknown (one older than 3.1.0 would refuse every credential)"
+        worker = (
+            "release not checked. This registry needs 3.1.0 or later. To have that checked, set "
+            "MEMORY_SERVER_URL, and a working credential in MEMORY_PAT or MEMORY_API_KEY."
+        )
+    if job.deployment.has_registry:
+        no_comparison = "nothing: this machine has no record of what the Worker has now"
+    else:
+        no_comparison = "an empty registry, since the Worker has none yet"
     output.facts(
         [
             ("Environment", variables.environment_name()),
@@ -149,10 +157,14 @@ def _show_plan(job: "Push") -> None:
             ("Worker", worker),
             ("Sets marker", job.new_marker or "none"),
             ("Removes marker", ", ".join(job.old_markers) or None),
-            ("Compared with", job.plan.compared_with or "nothing"),
+            ("Compared with", job.plan.compared_with or no_comparison),
         ]
     )
-    registry_output.changes(job.plan.changes)
+    if job.new_marker or job.old_markers:
+        output.say("A marker is a label on the script that tells which registry was pushed last.")
+    registry_output.changes(
+        job.plan.changes, if_none="No entry differs, so this push sends the same entries again."
+    )
 
 
 def _push_json(job: "Push") -> dict[str, object]:

@@ -73,6 +73,8 @@ def restore(
     Expired records come back too, if the store can keep their expiry. A record that the store
     already has is left as it is, unless you add --overwrite. FILE can also be a folder of archives,
     for the newest one in it, or - for stdin.
+
+    --prune works only if STORE is in Agent Memory.
     """
     if policy.overwrite != bool(policy.backup):
         raise click.UsageError("--overwrite and --backup FILE go together: give both or neither.")

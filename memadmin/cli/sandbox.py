@@ -96,7 +96,7 @@ def sandbox() -> None:
 @click.option(
     "--advertise-limit/--hide-limit",
     default=True,
-    help="Whether the replies' headers state the rate limit.  [default: they do]",
+    help="State the rate limit in the replies' headers, or hide it.  [default: --advertise-limit]",
 )
 @_seconds_option(
     "--block-seconds",

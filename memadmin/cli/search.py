@@ -11,13 +11,12 @@ from memadmin.cli.copy_options import network_options
 from memadmin.cli.place_output import heading_of, minute_of
 from memadmin.cli.selection_options import selection_options
 from memadmin.cli.session import session
-from memadmin.cli.store_options import check_profile, opening_options
+from memadmin.cli.store_options import check_profile, opening_options, parse_store_argument
 from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.search import Search, SearchRequest
 from memadmin.jobs.search import search as search_stores
 from memadmin.planning.selection import Selection
-from memadmin.stores.catalogue import parse_address
 
 _NO_MATCH = 1
 _ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
@@ -61,7 +60,8 @@ def search(
         inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
         term = term_options.read_term(typed, match_file, other_inputs=inputs)
         with term_options.hiding(term):
-            request = SearchRequest(term, tuple(map(parse_address, addresses)), selection, profile)
+            stores = tuple(map(parse_store_argument, addresses))
+            request = SearchRequest(term, stores, selection, profile)
             check_profile(profile, *request.stores)
             with session(network, passphrase_file=passphrase_file) as opened:
                 found = search_stores(request, opened)

@@ -8,12 +8,11 @@ from memadmin.base.javascript import well_formed
 from memadmin.cli import options, output
 from memadmin.cli.copy_options import network_options
 from memadmin.cli.session import session
-from memadmin.cli.store_options import check_profile, reading_options
+from memadmin.cli.store_options import check_profile, parse_store_argument, reading_options
 from memadmin.cli.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.show import Shown, ShowRequest
 from memadmin.jobs.show import show as find_memory
-from memadmin.stores.catalogue import parse_address
 
 
 @click.command(
@@ -40,7 +39,7 @@ def show(
 
     On a terminal, control characters are shown as escapes. A pipe or a file gets the exact text.
     """
-    request = ShowRequest(parse_address(address), name, profile)
+    request = ShowRequest(parse_store_argument(address), name, profile)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         shown = find_memory(request, opened)

@@ -2,16 +2,17 @@
 
 import click
 
+from memadmin.base.errors import UsageError
 from memadmin.cli import as_of, options
 from memadmin.cli.selection_options import include_erased_option, secrets_option
-from memadmin.stores.catalogue import Address, path_of
+from memadmin.stores.catalogue import Address, parse_address, path_of
 
 # These lack --as-of, so they also suit a command that opens every archive in a folder.
 opening_options = options.stack(
     click.option(
         "--profile",
         metavar="NAME",
-        help="Take only this profile of a namespace, or of its archive.",
+        help="Use only this profile of a namespace, or of its archive.",
     ),
     click.option(
         "--passphrase-file",
@@ -35,6 +36,15 @@ decision_options = options.stack(
     secrets_option,
     include_erased_option,
 )
+
+
+def parse_store_argument(text: str) -> Address:
+    """Parse an address that stands beside other words, and so may have been swapped with one."""
+    try:
+        return parse_address(text)
+    except UsageError as error:
+        error.hint = f"{options.argument_order(click.get_current_context())} {error.hint}"
+        raise
 
 
 def check_profile(profile: str | None, *addresses: Address) -> None:

@@ -102,7 +102,7 @@ def mint(
     delivery = secret_io.delivery(deliver, secret_format, show=show, as_json=as_json)
     registry = issuing.mint(edit, entry, delivery, create=create, now=now)
     registry_output.new_entry("Minted", entry)
-    registry_output.saved(edit.location, registry)
+    registry_output.saved(edit.location, registry, is_new=create)
     if as_json:
         output.document(entry.to_json(now=now))
 
@@ -166,6 +166,6 @@ def add(
     )
     registry = issuing.add(edit, entry, create=create, now=now)
     registry_output.new_entry("Added", entry)
-    registry_output.saved(edit.location, registry)
+    registry_output.saved(edit.location, registry, is_new=create)
     if as_json:
         output.document(entry.to_json(now=now))

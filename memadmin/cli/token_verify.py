@@ -106,8 +106,7 @@ def verify(
             if found.accepted
             else f"the credential is refused: {found.explanation}",
             code=found.refusal or "still-accepted",
-            hint="See the entries with `memadmin token list`. The Worker knows of an edit only "
-            "after `memadmin registry push`.",
+            hint=_hint(found, asked_worker=server is not None),
             details=fields,
         )
     if server and not expected:
@@ -117,6 +116,16 @@ def verify(
         )
     if as_json:
         output.document(fields)
+
+
+def _hint(found: verdict.Verdict, *, asked_worker: bool) -> str:
+    if found.refusal == "missing-permission":
+        hint = "Use a credential that has every permission in --require, or mint one."
+    else:
+        hint = "See the entries with `memadmin token list`."
+    if asked_worker:
+        hint += " The Worker knows of an edit only after `memadmin registry push`."
+    return hint
 
 
 def _labelled(entry: Mapping[str, object]) -> Iterator[tuple[str, object]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.cli import output
-from memadmin.cli.migrate_options import show_migration
+from memadmin.cli.migrate_options import show_migration, sides
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.session import session
 from memadmin.cli.store_output import destination_of, named
@@ -33,7 +33,7 @@ def run_undo_migration(
 ) -> None:
     outputs.check_files()
     if not outputs.as_json:
-        show_migration(migration, namespace)
+        show_migration(migration, namespace, is_undo=True)
     recording = Recording() if outputs.save_plan else None
     with session(network) as opened:
         done = undo_migration(migration, namespace, policy, opened, approved or recording)
@@ -76,7 +76,7 @@ def run_undo_copy(
         heading["savedPlanDigest"] = approved.digest
     if not outputs.as_json:
         environment = ("Environment", variables.environment_name())
-        output.facts([environment, ("Copied from", done.source), ("Copied to", done.target)])
+        output.facts([environment, *sides(done.source, done.target, is_undo=True)])
     plan = None
     if recording:
         job = PlannedJob(
@@ -113,6 +113,8 @@ def _conclude(
             f"{count(len(result.kept_matching_source), 'memory')} that the source has too.",
             colour="yellow",
         )
+    elif result.undone and not (result.deleted or result.put_back):
+        output.say("Nothing to delete: the target has no copies left from this source.")
     elif result.undone:
         output.say("Undone: the copies from this source are gone from the target.", colour="green")
     else:
@@ -128,7 +130,7 @@ def _show_counts(result: UndoResult) -> None:
             ("Original is gone from the source", named(result.last_copies)),
             ("Owner's memories to unhide", named(result.own_hidden)),
             ("Owner's memories unhidden", result.put_back or None),
-            ("Other records, kept", f"{result.kept:,}"),
+            ("Other records, which stay", f"{result.kept:,}" if result.kept else None),
         ]
     )
     for target_id in result.to_delete if not result.error else ():

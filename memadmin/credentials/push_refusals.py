@@ -56,8 +56,8 @@ def no_registry_yet() -> Refused:
         f"the script has no registry yet (no secret named {REGISTRY_SECRET}), so it may be the "
         "wrong script",
         code="no-such-secret",
-        hint="Check the script's name: the registry belongs on the backend (memory-server), not "
-        "on memory-ui. If this is the backend's first registry, add --first-push.",
+        hint="Check the script's name: the registry belongs on memory-server, not on memory-ui. "
+        "If this is the right script and its first registry, add --first-push.",
     )
 
 

@@ -41,7 +41,7 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     ),
     "no-registry": (
         "the script has no registry",
-        "Check that --script names the backend (usually memory-server). If it does, push with "
+        "Check that --script names the right script (usually memory-server). If so, push with "
         "--first-push.",
     ),
 }

@@ -71,8 +71,11 @@ def _parse_typed(text: str, option: str, now: datetime, *, direction: int) -> da
         if _TYPED.fullmatch(text.upper()):
             typed = datetime.fromisoformat(text.upper())
             return typed.replace(tzinfo=typed.tzinfo or UTC).astimezone(UTC)
+    is_bare_number = parse_duration(f"{text}d") is not None
     raise UsageError(
-        f"{option} is not a duration, a real date or a time with a zone",
+        f"{option} needs a unit after the number, such as d for days or h for hours"
+        if is_bare_number
+        else f"{option} is not a duration, a real date or a time with a zone",
         code="bad-time",
         hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00:00+01:00.",
     )

@@ -61,7 +61,7 @@ class FilePlacement(Placement):
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
         if copies:
-            yield "The agent sees the copies when it next views /memories. No restart is needed."
+            yield "The agent sees the copies when it next reads this folder. No restart is needed."
         yield from self.advice_on_hidden_files(copies)
 
     def advice_on_hidden_files(self, copies: Sequence[str]) -> Iterator[str]:

@@ -67,10 +67,13 @@ class MemedgePlacement(Placement):
             noun = "block" if len(standard) == 1 else "blocks"
             yield f"Every prompt shows the {' and '.join(standard)} {noun}."
         if any(table_of(each) == _ARCHIVAL for each in copies):
-            yield "The agent finds the archival copies by searching for their names or their text."
+            yield (
+                "The agent finds the copies in Memedge's archival memory by searching for their "
+                "names or their text."
+            )
         if copies:
             yield (
-                "Restart the Durable Object, because it caches its memory. Then have your "
+                "If Memedge is running, restart it, because it caches its memory. Then have your "
                 "application call Memedge's embedding backfill. Until then, semantic search skips "
                 "the copies."
             )

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
@@ -21,7 +21,8 @@ from memadmin.jobs.erase_survey import Finding, Scope, Survey, Surveyor
 from memadmin.jobs.places import Place
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal import erasures, forgetting
-from memadmin.journal.database import Journal
+from memadmin.journal.database import Journal, as_text
+from memadmin.journal.jobs import JobSummary, summarize_jobs
 from memadmin.planning.erasure import PART, Choice, Chosen
 from memadmin.stores.base import Store, Stored
 
@@ -155,10 +156,35 @@ def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal)
         for finding in result.found.findings
     }
     forgetting.forget_records(journal, erased)
-    if scope.term and any(map(scope.term.is_in, forgetting.names_on_record(journal))):
-        result.out_of_reach.append(
-            "memadmin's journal has a matching path or key, from a copy or sync with a store that "
-            "you did not name. Find it with `memadmin journal list`, and erase from it too."
+    result.out_of_reach += _other_stores(journal, scope, {as_text(store) for store in erased})
+
+
+def _other_stores(journal: Journal, scope: Scope, named: set[str]) -> Iterator[str]:
+    """Yield sentences on the stores that the journal knows of, and that this erasure leaves out."""
+    jobs, term = summarize_jobs(journal), scope.term
+
+    def not_named(chosen: Iterable[JobSummary]) -> set[str]:
+        return {store for job in chosen for store in (job.source, job.target)} - named
+
+    matching: set[int] = set()
+    if term:
+        matching = {job for job, name in forgetting.names_on_record(journal) if term.is_in(name)}
+    with_match = not_named(job for job in jobs if job.id in matching)
+    if with_match:
+        yield (
+            "memadmin's journal shows that a memory with the text in its path or key was copied "
+            f"to or from {some(sorted(with_match))}. Erase there too, to clear it from the journal."
+        )
+    elif matching:
+        yield (
+            "memadmin's journal keeps a path or key that has the text, from an earlier copy or "
+            "sync. `memadmin journal list` shows those jobs."
+        )
+    linked = not_named(job for job in jobs if job.writes and named & {job.source, job.target})
+    if others := sorted(linked - with_match):
+        yield (
+            f"Memories were copied or synced to or from {some(others)}, which you did not name. "
+            "Search there too."
         )
 
 

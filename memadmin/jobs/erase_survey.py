@@ -80,10 +80,13 @@ class Surveyor:
     def survey(self, live_stores: list[Store]) -> Survey:
         survey = Survey()
         self._survey_archives(survey)  # first, since a damaged one stops the erasure
+        named = {store.identity for store in self._opened.values()}
         for store in live_stores:
             finding = self._survey_live(store)
             survey.findings.append(finding)
-            survey.out_of_reach += [*store.out_of_reach(), *places.gaps_in(store, finding.records)]
+            was_named = bool(self._scope.profile) or store.identity in named
+            gaps = places.gaps_in(store, finding.records, was_named=was_named)
+            survey.out_of_reach += [*store.out_of_reach(), *gaps]
         survey.findings.sort(key=lambda finding: finding.store is None)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
         return survey

@@ -23,6 +23,7 @@ from memadmin.journal.jobs import open_job
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
+from memadmin.planning.refusals import CHECK_THE_ADDRESS
 from memadmin.planning.result import Result
 from memadmin.stores.agent_memory import AgentMemoryStore
 
@@ -126,8 +127,14 @@ class Migrator:
                     record_claim(self.journal, ports.job, claim.owner, claim.sessions)
 
         result = run_copy(ports, policy, claim_source=claim_source, saved_plan=saved_plan)
-        if result.error and result.error.code == "empty-source" and source.sessions:
-            return replace(result, error=_no_session_matches(migration, source))
+        if result.error and result.error.code == "empty-source":
+            if source.sessions:
+                return replace(result, error=_no_session_matches(migration, source))
+            if result.error.hint.startswith(CHECK_THE_ADDRESS):  # a migration is given no address
+                result.error.hint = (
+                    "Check --logical-scope (or the scope in the manifest) and --namespace. "
+                    "`memadmin migrate discover` lists the legacy profiles."
+                )
         return result
 
     def _check_ownership(

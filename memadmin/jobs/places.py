@@ -85,9 +85,12 @@ def require_stores(found: int, address: Address, profile: str | None) -> None:
         raise not_a_store(f"{address} has {what}", "Check the name.")
 
 
-def gaps_in(store: Source, records: int) -> Iterator[str]:
-    """Yield sentences on what a listing of this live store has not covered."""
-    if not records:
+def gaps_in(store: Source, records: int, *, was_named: bool) -> Iterator[str]:
+    """Yield sentences on what a listing of this live store has not covered.
+
+    `was_named` is False for a profile that was found by listing a namespace, and so is no typo.
+    """
+    if was_named and not records:
         yield f"{store.identity} holds no records. If that is a surprise, check its address."
     if left_out := [f"{name} ({reason})" for name, reason in store.left_out]:
         things = count(len(left_out), "other item")

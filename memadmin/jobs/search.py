@@ -98,8 +98,10 @@ class _Searcher:
     def search_live(self, address: Address) -> None:
         stores = self._session.opener.sources(address, profile=self._request.profile)()
         places.require_stores(len(stores), address, self._request.profile)
+        was_named = bool(self._request.profile) or not address.is_namespace
         for store in stores:
-            self.attempt(partial(self._search_store, Place(store.identity), store))
+            place = Place(store.identity)
+            self.attempt(partial(self._search_store, place, store, was_named=was_named))
 
     def search_archives(self, address: Address) -> None:
         files = places.archive_files(address)
@@ -116,7 +118,7 @@ class _Searcher:
             for _, place, store in places.stores_in(archive, self._request.profile):
                 self._search_store(place, store)
 
-    def _search_store(self, place: Place, whole: Source) -> None:
+    def _search_store(self, place: Place, whole: Source, *, was_named: bool = True) -> None:
         self._stores_seen += 1
         if place in self.result.matches:  # it was named twice
             return
@@ -129,7 +131,8 @@ class _Searcher:
         self.result.matches[place] = list(finder.matches.values())
         self.result.searched += searched
         self.result.not_selected += store.not_selected
-        for gap in () if place.archive else places.gaps_in(whole, searched + store.not_selected):
+        records = searched + store.not_selected
+        for gap in () if place.archive else places.gaps_in(whole, records, was_named=was_named):
             self._warn(gap)
 
     def _warn(self, text: str) -> None:

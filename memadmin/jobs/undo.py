@@ -87,8 +87,8 @@ def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]
 
 def _nothing_recorded(advice: str) -> Refused:
     return Refused(
-        "the journal records no copy from this source to this target, so memadmin cannot tell "
-        "which records are its own; nothing was deleted",
+        "memadmin's journal does not show that anything was copied from this source to this "
+        "target, and undo deletes only the copies that the journal lists; nothing was deleted",
         code="no-such-job",
         hint=f"See `memadmin journal list`, and check MEMADMIN_STATE_DIR. {advice}",
     )

@@ -66,14 +66,14 @@ def _forget(journal: Journal, job: Job, originals: Set[str], copies: Erased) -> 
             db.execute(statement, values)
 
 
-def names_on_record(journal: Journal) -> Iterator[str]:
-    """Yield every path, key or id of a record that some job still holds."""
+def names_on_record(journal: Journal) -> Iterator[tuple[int, str]]:
+    """Yield every path, key or id of a record that some job still holds, after that job's id."""
     query = """
-        SELECT id FROM sources UNION ALL SELECT target_id FROM links
-        UNION ALL SELECT source_id FROM writes UNION ALL SELECT target_id FROM writes
-        UNION ALL SELECT origin FROM synced UNION ALL SELECT details FROM synced
+        SELECT job, id FROM sources UNION ALL SELECT job, target_id FROM links
+        UNION ALL SELECT job, source_id FROM writes UNION ALL SELECT job, target_id FROM writes
+        UNION ALL SELECT job, origin FROM synced UNION ALL SELECT job, details FROM synced
     """
     with journal.reading() as db:
-        for (name,) in db.execute(query):
+        for job, name in db.execute(query):
             if name:
-                yield name if isinstance(name, str) else name.decode(errors="replace")
+                yield job, name if isinstance(name, str) else name.decode(errors="replace")

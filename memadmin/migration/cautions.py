@@ -38,5 +38,6 @@ def cautions(claim: Claim, entries: Iterable[RegistryEntry]) -> Iterator[str]:
             yield (
                 f"the owner's credential {entry.id} spells the scope {entry.scope}, not "
                 f"{claim.scope}. Scopes must match exactly, so that credential would never open "
-                "the target"
+                "the target. Migrate with the credential's spelling of the scope, or mint the "
+                "owner a credential with this one"
             )

@@ -92,7 +92,7 @@ def migration_for(claim: Claim) -> Migration:
 
 def require_confirmation(migration: Migration, confirmation: str | None) -> None:
     if confirmation is None or trim(confirmation) != migration.claim.owner:
-        fault = "is missing" if confirmation is None else "is not the owner"
+        fault = "is missing" if confirmation is None else "does not match --owner-sub"
         if character := identifiers.invisible_character(trim(confirmation or "")):
             fault += f": it {character}"
         raise Refused(

@@ -13,7 +13,7 @@ _KNOWN_CODES = {
     10007: (
         "no-such-script",
         "the account has no such script",
-        "Check --script and the account id. The backend is memory-server by default.",
+        "Check --script and the account id. The script is usually named memory-server.",
     ),
     10054: (
         "secret-too-large",

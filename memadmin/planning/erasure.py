@@ -21,6 +21,7 @@ from memadmin.planning.matching import Term
 from memadmin.planning.remains import folders_above, may_refer_to_others, without_references
 
 SELECTED = "selected"
+SUMMARY = "a match in its summary"
 PART = "part of a memory that is erased"
 
 
@@ -36,6 +37,7 @@ class Chosen:
     memories: int  # how many it holds. All of them are erased
     reason: str
     hashes: frozenset[bytes]  # by which its copies are recognised later
+    text_matches: bool  # the reason names only the first field that matches
 
 
 class Edit(NamedTuple):
@@ -166,16 +168,17 @@ class Chooser:
         return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
 
     def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
-        label = self._format.label(record)
+        label, memories = self._format.label(record), memories_in(record, self._placement)
         return Chosen(
             record.id,
             record.version,
             label.name,
             label.time,
             len(bytes_of(record.fields)) if self._format.ids_are_paths else record.size(),
-            len(memories_in(record, self._placement)),
+            len(memories),
             reason,
             frozenset((*self._hashes(record), *more)),
+            any(self._term and self._term.is_in(memory.text) for memory in memories),
         )
 
     def _hashes(self, record: Record) -> set[bytes]:

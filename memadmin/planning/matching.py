@@ -50,6 +50,7 @@ class Hit(NamedTuple):
 
     field: str
     text: str  # the whole of that field, decoded
+    is_cut: bool = False  # whether the field is only the start of the memory's text
 
 
 class Term:
@@ -72,7 +73,8 @@ class Term:
             if field not in _NOT_TEXT:
                 for text in _texts_in(field, value):
                     if form := self._form_that_matches(text):
-                        return Hit("text" if field == "base64" else field, form)
+                        is_cut = field == "summary" and _starts_the_content(text, record)
+                        return Hit("text" if field == "base64" else field, form, is_cut)
         # The id is a quick first test. It can hold more than the name, such as a table's name.
         if self.is_in(record.id) and (form := self._form_that_matches(format.label(record).name)):
             return Hit(NAME, form)
@@ -87,7 +89,8 @@ class Term:
         start, end = next(self._spans(hit.text))
         start, end = max(start - _EXCERPT_MARGIN, 0), end + _EXCERPT_MARGIN
         words = " ".join(hit.text[start:end].lstrip("\ufeff").split())
-        return ("..." if start else "") + words + ("..." if end < len(hit.text) else "")
+        goes_on = hit.is_cut or end < len(hit.text)
+        return ("..." if start else "") + words + ("..." if goes_on else "")
 
     def hide(self, text: str) -> str:
         """Replace each match, so that a name or a message can be shown without the term."""
@@ -159,6 +162,11 @@ def _pattern_for(phrase: str) -> re.Pattern[str]:
             if marks != pieces[gap]:
                 patterns[gap] = f"(?:{patterns[gap]}|{marks}[-_])"
     return re.compile("".join(patterns))
+
+
+def _starts_the_content(summary: str, record: Record) -> bool:
+    content = record.fields.get("content")
+    return isinstance(content, str) and content != summary and content.startswith(summary)
 
 
 def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[str]:

@@ -8,6 +8,8 @@ from memadmin.formats.base import PLACE_TAKEN
 from memadmin.planning.model import Traits
 from memadmin.planning.state import State
 
+CHECK_THE_ADDRESS = "Check the address."
+
 
 def refuse_if_unsafe(state: State, unrelated: Sequence[str]) -> None:
     """Raise every reason at once, so that one rerun is enough."""
@@ -21,7 +23,7 @@ def refuse_if_unsafe(state: State, unrelated: Sequence[str]) -> None:
 
 
 def empty_source(identity: str, traits: Traits) -> Refused:
-    hint = "Check the address."
+    hint = CHECK_THE_ADDRESS
     if traits.assigns_ids:
         hint += " `memadmin profile list` shows a namespace's profiles."
     message = f"the source {identity} is empty or does not exist"

@@ -87,7 +87,9 @@ class Address:
 
 def parse_address(text: str) -> Address:
     name, colon, place = text.partition(":")
-    if not colon or name not in KINDS:
+    if not colon:
+        raise _no_prefix(text)
+    if name not in KINDS:
         raise not_one_store(text)
     return Address(KINDS[name], place)
 
@@ -104,9 +106,23 @@ def path_of(place: str) -> Path:
 
 
 def not_one_store(address: str) -> UsageError:
-    may_hold_a_password = re.search(r"[=@]|//", address)
-    shown = "that" if may_hold_a_password else repr(address)
+    shown = "that" if _may_hold_a_password(address) else repr(address)
     return UsageError(f"{shown} is not the address of one store", code="bad-address", hint=_forms())
+
+
+def _no_prefix(text: str) -> UsageError:
+    is_shown = text and not _may_hold_a_password(text)
+    shown, example = (repr(text), text) if is_shown else ("a store's address", "FILE")
+    return UsageError(
+        f"{shown} needs a prefix that says what kind of store it is, such as archive:{example} "
+        "for a backup",
+        code="bad-address",
+        hint=_forms(),
+    )
+
+
+def _may_hold_a_password(address: str) -> bool:
+    return bool(re.search(r"[=@]|//", address))
 
 
 def _forms() -> str:

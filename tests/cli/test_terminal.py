@@ -2,6 +2,7 @@
 
 import os
 
+import click
 import pytest
 
 from memadmin.base.errors import MemadminError
@@ -62,7 +63,7 @@ def test_a_real_terminals_width_is_used_but_a_memory_is_not_rewrapped(memadmin, 
     assert memadmin.on_terminal("store", "show", store, "a.md", columns=80).out.strip() == text
     refused = memadmin.on_terminal("store", "inspect", "nonsense", columns=80).out.splitlines()
     assert len(refused) > 2
-    assert max(map(len, refused)) <= 80
+    assert max(len(click.unstyle(line)) for line in refused) <= 80
 
 
 @pytest.mark.parametrize(

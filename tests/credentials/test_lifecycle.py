@@ -42,7 +42,7 @@ def test_list_is_soonest_first_with_the_room_used(memadmin, registry):
     assert states == [("old", "expired"), ("soon", "retiring"), ("far", "active")]
     text = memadmin("token", "list").out
     assert "3 days" in text
-    assert f"3 of 20 entries, {size} of 5,120 bytes" in text
+    assert f"3 entries in {size} bytes (the limits are 20 entries and 5,120 bytes)" in text
     assert "█" not in text
 
 
@@ -183,7 +183,7 @@ def test_diff_names_added_and_removed_entries(memadmin):
     Path("b").write_text(text_of(entry("same"), entry("new")))
     removed, added = memadmin("registry", "diff", "a", "b").out.splitlines()
     assert (removed[:5], "widens" in removed) == ("- old", False)
-    assert (added[:5], "widens" in added) == ("+ new", True)
+    assert (added[:5], "[new credential]" in added) == ("+ new", True)
     assert "No entry differs" in memadmin("registry", "diff", "a", "a").expect(0).out
 
 

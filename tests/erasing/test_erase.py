@@ -52,6 +52,7 @@ def test_the_plan_lists_sizes_and_changes_nothing(memadmin, tmp_path):
     assert "44 bytes  a match in its text" in plan
     assert "2 bytes   a match in its name" in plan
     assert "[match].md" in plan
+    assert "[match] stands for" in plan
     assert "erased whole" in plan
     assert "--execute --confirm-count 2" in plan
     assert tree(tmp_path) == before
@@ -238,7 +239,8 @@ def test_the_journal_forgets_the_names_of_erased_copies(memadmin, new_store, kin
     notes, copy = folder("notes", {f"{TERM}.md": SECRET, "b.md": OTHER}), new_store(kind, "copy")
     move = ("store", command, notes, copy, "--execute", "--json", *QUICK)
     memadmin(*move).expect(0)
-    assert "memadmin's journal has" in memadmin("store", "erase", notes, "--match", TERM).out
+    plan = memadmin("store", "erase", notes, "--match", TERM).out
+    assert f"in its path or key was copied to or from {kind}:" in plan
     assert "state/journal.sqlite" in traces(TERM)
 
     done = erase(memadmin, notes, copy, "--match", TERM)

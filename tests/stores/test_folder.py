@@ -118,7 +118,7 @@ def test_nested_stores_are_refused(memadmin, source, target, code):
         ("memedge:memories", "is not a file"),
         ("memedge:memories/preferences.md", "not a SQLite database"),
         ("archive:memories/preferences.md", "not a memadmin archive"),
-        ("memories", "not the address of one store"),
+        ("memories", "needs a prefix"),
     ],
 )
 def test_a_wrong_path_or_kind_names_the_cause(memadmin, address, cause):

@@ -51,7 +51,7 @@ def _script(script: Script, local: LocalRegistry, settings: Settings) -> Iterato
     deployment = observe(script, warn=settings.notify)
     if not deployment.has_registry:
         remedy = (
-            "Check that --script names the backend (usually memory-server). If it does, push "
+            "Check that --script names the right script (usually memory-server). If so, push "
             "with --first-push."
         )
         yield Check("script", "warning", f"{script.name} has no registry", remedy)

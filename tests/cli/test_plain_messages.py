@@ -1,0 +1,59 @@
+"""Messages that depend on the situation, and that would mislead in another one."""
+
+import pytest
+
+from tests.support.erasing import folder
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("store search Ada n.jsonl", "such as archive:n.jsonl for a backup"),
+        ("store search Ada n.jsonl", "`memadmin store search TEXT STORE...`"),
+        ("store show billing.md", "`memadmin store show STORE NAME`"),
+        ("store show billing.md memory-tool:a", "`memadmin store show STORE NAME`"),
+        ("store backup memory-tool:a", "`memadmin store backup STORE DESTINATION`"),
+        ("migrate undo --user-id ada", "with --owner-sub"),
+        ("token mint --id a --user-id a --permissions read --expires 90 --registry r", "a unit"),
+    ],
+)
+def test_a_mistyped_command_is_told_what_to_write(memadmin, command, said):
+    assert said in memadmin(*command.split()).expect(2).err
+
+
+def test_diff_shows_a_changed_file_once(memadmin):
+    a, b = folder("a", {"x.md": "one", "y.md": "y"}), folder("b", {"x.md": "two"})
+    shown = " ".join(memadmin("store", "diff", a, b).expect(1).out.split())
+    assert "In both, but different 1 (x.md) Only in A 1 (y.md) Only in B 0" in shown
+
+
+def test_a_plan_or_an_undo_with_nothing_to_do_says_so(memadmin):
+    stores = folder("a", {"x.md": "one"}), "memory-tool:b"
+    assert "Add --execute to copy" in memadmin("store", "copy", *stores).expect(0).out
+    memadmin("store", "copy", *stores, "--execute").expect(0)
+    assert "no record to copy" in memadmin("store", "copy", *stores).expect(0).out
+    assert "Undone" in memadmin("store", "undo", *stores, "--execute").expect(0).out
+    assert "Nothing to delete" in memadmin("store", "undo", *stores, "--execute").expect(0).out
+
+
+def test_erase_names_a_linked_store_and_speaks_of_free_space_only_for_a_database(memadmin):
+    notes = folder("a", {"x.md": "one"})
+    memadmin("store", "copy", notes, "memedge:m.sqlite", "--execute").expect(0)
+    plan = memadmin("store", "erase", notes, "--match", "Ada").expect(0).out
+    assert "m.sqlite, which you did not name" in plan
+    assert "free space" not in plan
+    assert "free space" in memadmin("store", "erase", "memedge:m.sqlite", "--match", "Ada").out
+
+
+def test_a_match_in_a_cut_summary_is_shown_as_part_of_the_text(memadmin, service):
+    service.seed("team", ["Grace " + "x" * 30 + " Lovelace " + "y" * 90])
+    found = memadmin("store", "search", "Lovelace", "agent-memory:memory").expect(0).out
+    assert found.endswith("y...\n")
+    plan = memadmin("store", "erase", "agent-memory:memory", "--match", "Lovelace").expect(0).out
+    assert "a match in its summary and its text" in plan
+
+
+def test_an_empty_legacy_profile_points_to_discover(memadmin, service):
+    service.seed("team", ["a"])
+    command = "migrate legacy-scope --owner-sub a --logical-scope teem --confirm-exclusive-owner a"
+    assert "migrate discover" in memadmin(*command.split(), "--execute").expect(3).err
