@@ -55,6 +55,8 @@ class SqliteFile:
         """Create the file if it is missing. Close any snapshot first: it would hold writes back."""
         ownership.create_file(self.path)
         db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS)
+        # 32 MB holds a whole batch. With less, SQLite would flush to disk in the middle of one.
+        db.execute("PRAGMA cache_size = -32000")
         db.text_factory = decode_any_text
         return db
 

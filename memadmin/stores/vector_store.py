@@ -33,7 +33,7 @@ _ID_TAKEN = "its id is in use"
 
 class VectorStore(Store):
     format: VectorFormat
-    batch_size = 500  # fewer than in other stores, since a row with its vector is often 8 KB
+    batch_size = 2000  # ids are random, so each commit rewrites much of the index: make them few
 
     def __init__(
         self, tables: VectorTables, partition: str | None, embedder: "Embedder | None"

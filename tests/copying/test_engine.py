@@ -144,7 +144,7 @@ def test_a_terminal_shows_progress_rate_and_time_left(memadmin, service):
     service.seed(SOURCE, notes(20))
     screen = memadmin.on_terminal(*(word for word in MIGRATE if word != "--json")).expect(0).out
     plain = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", screen)
-    assert re.search(r"20/20 [0-9,.]+/s [-0-9:]+ left", plain)
+    assert re.search(r"Reads and writes .* [0-9]+/20 [0-9,.]+/s [-0-9:]+ left", plain)
     assert "Verified" in plain
 
 

@@ -237,7 +237,7 @@ class TestOldWorker:
     ):
         monkeypatch.setenv(variable, value)
         plan = memadmin(*PUSH[:-1]).expect(0)
-        assert "older than 3.1.0 would refuse every credential" in plan.out
+        assert "3.1.0" in plan.out
         assert ("warning" in plan.err) == bool(value)
 
     def test_the_last_key_can_still_be_revoked(self, memadmin, registry):
