@@ -89,17 +89,17 @@ class Job:
         with self._journal.reading() as db:
             return bool(db.execute("SELECT 1 FROM runs WHERE job = ?", (self.id,)).fetchone())
 
-    def progress_of_plan(self, digest: str) -> tuple[set[int], set[str]]:
-        """Return the runs that carried out a saved plan, and the source ids that they copied."""
+    def progress_of_plan(self, digest: str) -> tuple[set[int], dict[str, bytes]]:
+        """Return the runs that carried out a saved plan, and what they copied, by source id."""
         with self._journal.reading() as db:
             runs = "SELECT id FROM runs WHERE job = ?1 AND plan_digest = ?2"
             copied = (
-                "SELECT source_id FROM writes WHERE job = ?1 AND source_id NOT NULL"
+                "SELECT source_id, fingerprint FROM writes WHERE job = ?1 AND source_id NOT NULL"
                 f" AND outcome IN ('stored', 'pruned') AND run IN ({runs})"
             )
             return (
                 {run for (run,) in db.execute(runs, (self.id, digest))},
-                {_from_column(each) for (each,) in db.execute(copied, (self.id, digest))},
+                {_from_column(name): sent for name, sent in db.execute(copied, (self.id, digest))},
             )
 
     def drop_if_never_run(self, *, keep_reads: bool) -> None:

@@ -26,7 +26,7 @@ class EarlierProgress:
     """What earlier runs of the same saved plan did, according to the journal."""
 
     runs: Set[int]
-    copied: Set[str]  # source ids
+    copied: Mapping[str, bytes]  # the fingerprint of each copy, by its source id
 
 
 def drift(
@@ -96,12 +96,15 @@ def _unapproved_writes(
     """
     listed = set(approved.actions)
     source_has_grown = allow_new and not now.source.keys() <= approved.source.keys()
+    stored = state.target.stored_fingerprints()
+    copied_but_gone = {name for name, copy in earlier.copied.items() if copy not in stored}
     for action in now.actions:
         if isinstance(action, Create) and action.reason == "missing":
-            # An unread item may yet turn out to need no write.
+            # An unread item may yet turn out to need no write. After a kill, even an item that has
+            # been copied can be unread.
             is_read = state.source.items[action.source_id].fingerprint is not None
             is_new = source_has_grown and action.source_id not in approved.source
-            if action.source_id in earlier.copied or (
+            if action.source_id in copied_but_gone or (
                 is_read and not is_new and action not in listed
             ):
                 yield action.source_id

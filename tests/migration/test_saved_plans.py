@@ -133,6 +133,14 @@ def test_its_own_progress_is_no_drift(memadmin, service, ids, action, after):
     assert service.contents(TARGET) == sorted(["[fact:city] own", "one", "two", *notes(2, start=2)])
 
 
+@pytest.mark.parametrize("after", [0, 2])
+def test_a_write_that_landed_during_a_kill_is_no_drift(memadmin, service, ids, after):
+    memadmin(*plan("ada", *ATTEST, *SAVE)).expect(0)
+    kill_at(service, APPLY, "write", after=after)
+    memadmin(*APPLY).expect(0)
+    assert service.contents(TARGET) == service.contents("team")
+
+
 def test_a_copy_that_the_owner_deleted_is_not_made_again(memadmin, service, ids):
     memadmin(*plan("ada", "--precopy", *ATTEST, *SAVE)).expect(0)
     memadmin(*APPLY).expect(0)
