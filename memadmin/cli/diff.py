@@ -74,7 +74,7 @@ def _compare_and_show(
     same = not (differing or any(run.exit_status for run in found))
     if not as_json:
         output.facts([("A", request.a), ("B", request.b)])
-    report_profiles(
+    document = report_profiles(
         found,
         {**destination, "a": str(request.a), "b": str(request.b), "same": same},
         to_json=lambda done: {**done.to_json(), "exitStatus": 0 if done.same else 1},
@@ -86,7 +86,9 @@ def _compare_and_show(
         describe=_in_brief,
         as_json=as_json,
     )
-    if not as_json:
+    if as_json:
+        output.document(document)
+    else:
         verdict = f"The two sides differ in {count(differing, 'profile')}."
         output.say("Every profile matches." if same else verdict)
     return same

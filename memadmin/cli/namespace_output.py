@@ -17,8 +17,8 @@ def report_profiles(
     columns: Mapping[str, tuple[str, Callable[[Done], int]]],
     describe: Callable[[Done], str],
     as_json: bool,
-) -> None:
-    """Print a row for each profile and the totals. If a profile failed, then raise the error.
+) -> Mapping[str, object]:
+    """Print a row for each profile, and return the JSON document. Raise if a profile failed.
 
     `fields` are the first fields of the JSON document. `columns` maps the JSON name of each count
     to its heading and to the function that gives it. `describe` gives the text of the last column
@@ -67,5 +67,4 @@ def report_profiles(
     if error := overall_error(runs):
         error.details |= document
         raise error
-    if as_json:
-        output.document(document)
+    return document

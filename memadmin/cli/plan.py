@@ -10,6 +10,7 @@ from memadmin.cli.batch_runs import apply_migrations
 from memadmin.cli.copy_options import network_options
 from memadmin.cli.copy_runs import run_copy
 from memadmin.cli.migrate_options import path_or_stdin, report_option
+from memadmin.cli.namespace_runs import apply_plan_for_namespace
 from memadmin.cli.outputs import Outputs
 from memadmin.cli.undo_runs import run_undo_copy, run_undo_migration
 from memadmin.config.network import Network
@@ -96,9 +97,15 @@ def apply(
         network = replace(network, embed_url=saved.embedding.url, embed_model=saved.embedding.model)
     approved = plans.enforcing(saved, first, allow_new=allow_new)
     if not isinstance(first.subject, Migration):
-        run = run_undo_copy if saved.command == "store undo" else run_copy
         request = plans.request_for(first.subject, policy, saved.selection)
-        run(request, network, passphrase_file, outputs, approved)
+        if saved.is_undo:
+            run_undo_copy(request, network, passphrase_file, outputs, approved)
+        elif request.target.is_namespace:
+            apply_plan_for_namespace(
+                saved, request, network, passphrase_file, allow_new=allow_new, as_json=as_json
+            )
+        else:
+            run_copy(request, network, passphrase_file, outputs, approved)
     elif saved.command == "migrate undo":
         run_undo_migration(first.subject, str(saved.namespace), policy, network, outputs, approved)
     else:

@@ -62,7 +62,7 @@ def show(plan: SavedPlan) -> None:
     )
     for job in plan.jobs:
         output.say()
-        _show_job(job, is_undo=plan.is_undo)
+        _show_job(job, is_undo=plan.is_undo, account_is_shown=cloudflare is not None)
     output.say()
     for warning in plan.warnings:  # they are part of what is approved, so they go to stdout
         output.say(f"Warning: {warning}", colour="yellow")
@@ -111,9 +111,12 @@ def _attestation(plan: SavedPlan) -> str | None:
     return f"none yet. Whoever gives this plan's digest confirms that {claim}"
 
 
-def _show_job(job: PlannedJob, *, is_undo: bool) -> None:
+def _show_job(job: PlannedJob, *, is_undo: bool, account_is_shown: bool) -> None:
     subject, actions = job.subject, job.snapshot.actions
-    facts = sides(job.source, job.target, is_undo=is_undo)
+    source, target = job.source, job.target
+    if account_is_shown:
+        (source, target), _ = output.without_accounts([source, target])
+    facts = sides(source, target, is_undo=is_undo)
     if isinstance(subject, Migration):  # the account is above, so the names are enough
         claim = subject.claim
         whole = "all that the migration took" if is_undo else "all: the whole profile is taken"

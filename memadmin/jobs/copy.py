@@ -1,7 +1,7 @@
 """`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -15,7 +15,7 @@ from memadmin.jobs import vector_checks
 from memadmin.jobs.copy_journal import locked_job
 from memadmin.jobs.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.filtering import FilterReport, source_to_move, warn_of_erased, warn_of_secrets
-from memadmin.jobs.namespaces import ProfileRun, pair_profiles, run_profiles
+from memadmin.jobs.namespaces import Pair, ProfileRun, pair_profiles, run_profiles
 from memadmin.jobs.safety_backup import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.database import Journal
@@ -73,21 +73,30 @@ def copy_store(
         return _copy(source, target, request, session, journal, saved_plan)
 
 
-def copy_namespace(request: CopyRequest, session: Session) -> list[ProfileRun[StoreCopy]]:
-    """Copy each profile to the profile of the same name in the target namespace.
+def profiles_to_copy(request: CopyRequest, session: Session) -> list[Pair[Store]]:
+    """Pair each profile of the source with the profile of that name in the target namespace."""
+    with refusing_a_bad_archive():
+        return pair_profiles(request.source, request.target, request.profile, session)
+
+
+def copy_profiles(
+    pairs: Sequence[Pair[Store]],
+    request: CopyRequest,
+    session: Session,
+    saved_plans: Mapping[str, SavedPlanHook],
+) -> list[ProfileRun[StoreCopy]]:
+    """Plan or make the copy for each pair of profiles. `saved_plans` go by the profile's name.
 
     The journal treats each pair as it would a copy of that pair alone, so either command can resume
     or undo the other's work.
     """
-    with refusing_a_bad_archive():
-        pairs = pair_profiles(request.source, request.target, request.profile, session)
     with open_journal(to_change=request.policy.execute) as journal:
-        return run_profiles(
-            pairs,
-            lambda source, target: _copy(source, target, request, session, journal, None),
-            session,
-            error_of=lambda done: done.result.error,
-        )
+
+        def copy_one(source: Source, target: Store) -> StoreCopy:
+            saved_plan = saved_plans.get(str(target.profile))
+            return _copy(source, target, request, session, journal, saved_plan)
+
+        return run_profiles(pairs, copy_one, session, error_of=lambda done: done.result.error)
 
 
 def _copy(

@@ -1,9 +1,13 @@
 """Turns a request into the parts of a saved plan and back, and checks a plan before it runs."""
 
+from collections.abc import Sequence
+
 from memadmin.base.errors import Refused
-from memadmin.engine.saved_plans import Enforcing, other_destination
+from memadmin.config.network import Network
+from memadmin.engine.saved_plans import Enforcing, Recording, other_destination
+from memadmin.jobs.copy import StoreCopy
 from memadmin.jobs.copy_request import CopyRequest
-from memadmin.jobs.plan_file import Addresses, Cloudflare, PlannedJob, SavedPlan
+from memadmin.jobs.plan_file import Addresses, Cloudflare, Command, Embedding, PlannedJob, SavedPlan
 from memadmin.planning.policy import Policy
 from memadmin.planning.selection import Selection
 from memadmin.stores.catalogue import parse_address
@@ -19,6 +23,31 @@ def addresses_of(request: CopyRequest, opener: Opener) -> Addresses:
     """Return addresses that mean the same from any working folder, and after a new backup."""
     source = opener.pinned(request.source)
     return Addresses(str(source.absolute()), str(request.target.absolute()), request.profile)
+
+
+def planned_copy(done: StoreCopy, addresses: Addresses, recording: Recording) -> PlannedJob:
+    return PlannedJob(
+        done.source,
+        done.target,
+        addresses,
+        recording.snapshot,
+        unrelated=len(done.result.unrelated),
+        notes=done.notes,
+        lost_fields=done.lost_fields,
+    )
+
+
+def plan_of_copies(request: CopyRequest, jobs: Sequence[PlannedJob], network: Network) -> SavedPlan:
+    """Return the saved plan of a sync, a copy or a restore."""
+    command: Command = "store restore" if request.policy.restoring else "store copy"
+    return SavedPlan(
+        "store sync" if request.policy.syncing else command,
+        request.policy,
+        jobs,
+        cloudflare_for(request),
+        embedding=Embedding.of(network),
+        selection=request.selection,
+    )
 
 
 def request_for(addresses: Addresses, policy: Policy, selection: Selection) -> CopyRequest:

@@ -20,8 +20,9 @@ class Session:
     warnings: list[str] = field(default_factory=list)  # given so far
 
     def warn(self, text: str) -> None:
-        self.warnings.append(text)
-        self.pool.observer.note(f"warning: {text}")
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.pool.observer.note(f"warning: {text}")
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Copy, restore and diff of whole namespaces."""
 
+from pathlib import Path
+
 import pytest
 
 from memadmin.sandbox.database import Profile
+from tests.support.migrations import kill_at
 from tests.support.service import QUICK
 
 MEMORY, STAGING = "agent-memory:memory", "agent-memory:staging"
@@ -70,8 +73,93 @@ def test_a_profile_that_only_the_second_side_has_is_a_difference(staging, servic
         (("diff", f"{MEMORY}/a", STAGING), 2, "bad-address"),
         (("copy", MEMORY, MEMORY), 3, "same-store"),
         (("copy", MEMORY, "agent-memory:stagign"), 1, "no-such-namespace"),
-        (("copy", MEMORY, STAGING, "--save-plan", "plan.json"), 2, "usage"),
+        (("copy", MEMORY, STAGING, "--overwrite", "--backup", "old.jsonl"), 2, "usage"),
     ],
 )
 def test_sides_that_do_not_go_together_are_refused(staging, memadmin, arguments, status, code):
     assert memadmin("store", *arguments, "--json").expect(status).code == code
+
+
+def save_plan(memadmin, command="copy", source=MEMORY, *options):
+    saving = ("store", command, source, STAGING, *options, *QUICK, "--save-plan", "plan.json")
+    return memadmin(*saving, "--json").expect(0).json["savedPlanDigest"]
+
+
+APPLY = ("plan", "apply", "plan.json", "--execute", "--json")
+
+
+@pytest.mark.parametrize("command", ["copy", "sync", "restore"])
+def test_one_saved_plan_covers_every_profile(staging, memadmin, command):
+    memadmin("store", "backup", MEMORY, "all.jsonl").expect(0)
+    digest = save_plan(memadmin, command, "all.jsonl" if command == "restore" else MEMORY)
+    shown = memadmin("plan", "show", "plan.json").expect(0).out
+    assert all(f"{STAGING}/{name}" in shown for name in "abc")
+    assert "at most 9 records to write" in shown
+    assert shown.count("Account") == 1
+    memadmin("plan", "apply", "plan.json").expect(0)
+    assert staging() == [0, 0, 0]
+    for _ in ("first", "again"):
+        done = memadmin(*APPLY, "--confirm-plan", digest).expect(0)
+        assert (done.json["savedPlanDigest"], staging()) == (digest, [3, 3, 3])
+
+
+def empty_c(service):
+    for number in range(3):
+        service.delete("c", service.id_of("c", f"c {number}"))
+
+
+@pytest.mark.parametrize("selection", [(), ("--session", "session-*")])
+@pytest.mark.parametrize(
+    ("change", "drift"),
+    [
+        (lambda service: service.seed("c", [("new", "session-c")]), "in c, the source has gained"),
+        (lambda service: service.seed("d", [("new", "session-d")]), "in d, the source has gained"),
+        (empty_c, "the source has lost"),
+        (
+            lambda service: service.sandbox.database.delete_profile(Profile("memory", "c")),
+            "the source has lost",
+        ),
+        (
+            lambda service: service.sandbox.database.remember(Profile("staging", "c"), "x", None),
+            "in c, the target has gained",
+        ),
+    ],
+)
+def test_drift_in_one_profile_stops_all(staging, service, memadmin, selection, change, drift):
+    save_plan(memadmin, "copy", MEMORY, *selection)
+    change(service)
+    refused = memadmin(*APPLY).expect(3)
+    assert (refused.code, staging()[:2]) == ("plan-drift", [0, 0])
+    assert drift in refused.json["error"]["message"]
+
+
+def test_a_planned_profile_is_not_skipped_when_nothing_is_selected(staging, service, memadmin):
+    service.seed("c", [("stays", "other")])
+    save_plan(memadmin, "copy", MEMORY, "--session", "session-*")
+    empty_c(service)
+    assert (memadmin(*APPLY).expect(3).code, staging()) == ("plan-drift", [0, 0, 0])
+
+
+def test_allow_new_copies_a_new_profile(staging, service, memadmin):
+    save_plan(memadmin)
+    service.seed("d", ["new"])
+    assert memadmin(*APPLY, "--allow-new").expect(0).json["totals"]["copied"] == 10
+
+
+def test_a_saved_plan_skips_what_the_selection_skips(staging, memadmin):
+    save_plan(memadmin, "copy", MEMORY, "--session", "*-b")
+    assert (memadmin(*APPLY).expect(0).json["totals"]["skipped"], staging()) == (2, [0, 3, 0])
+
+
+def test_no_plan_is_saved_if_a_profile_would_be_refused(staging, service, memadmin):
+    service.sandbox.database.remember(Profile("staging", "b"), "in use", None)
+    memadmin("store", "copy", MEMORY, STAGING, "--save-plan", "plan.json").expect(3)
+    assert not Path("plan.json").exists()
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_a_killed_plan_resumes(staging, service, memadmin, command):
+    save_plan(memadmin, command)
+    kill_at(service, APPLY, "write", after=4)
+    memadmin(*APPLY).expect(0)
+    assert staging() == [3, 3, 3]
