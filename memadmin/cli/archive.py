@@ -126,8 +126,8 @@ def prune(
     """Remove old archives. An archive stays if any --keep option keeps it.
 
     Each store's archives are counted separately. Its newest sound archive always stays, and so do
-    damaged archives and other files. An archive that you named yourself is removed only if you
-    give its path, and not just its folder.
+    damaged archives and other files. If you chose an archive's file name, pruning its folder
+    leaves it alone. To prune it too, give the file's own path.
     """
     from memadmin.jobs.archive_prune import PruneRequest, prune
 
@@ -165,8 +165,8 @@ def reseal(
 ) -> None:
     """Change the passphrase of archives, and seal those that have none.
 
-    Each keeps its name, date and origin, and no plain text is written to disk. If the run is
-    interrupted, run it again.
+    Each keeps its name, its date and the address of its store, and no plain text is written to
+    disk. If the run is interrupted, run it again.
     """
     from memadmin.jobs.archive_reseal import ResealRequest, reseal
 

@@ -37,11 +37,14 @@ def run_audit(
     outputs.write_report("audit", heading, rows, attestation=None)
     error = None
     if blocked := len(audited.with_status("blocked")):
+        hint = "The table gives the reason for each. Correct those rows, then audit it again."
+        if audited.collisions:
+            hint += (
+                " If two rows claim one legacy profile, do not just delete one: the owner of the "
+                "other row would get both people's memories."
+            )
         error = MemadminError(
-            f"the manifest has {count(blocked, 'blocked row')}",
-            code="blocked-rows",
-            hint="The table gives the reason for each. Correct those rows, then audit it again. Do "
-            "not settle a collision by deleting a row: its owner's memories would go to the other.",
+            f"the manifest has {count(blocked, 'blocked row')}", code="blocked-rows", hint=hint
         )
     audit_output.finish(heading, rows, error, as_json=as_json)
 

@@ -31,8 +31,8 @@ def run_discover(
     output.note(f"Found {profiles} in the namespace {namespace} ({where}).")
     if filled:
         output.note(
-            f"The registry names an owner for {filled:,} of them. People who sign in are not in "
-            "the registry, so check that nobody else used those profiles."
+            f"The registry names an owner for {filled:,} of them. It does not list people who sign "
+            "in through a browser, so check that none of them used those profiles."
         )
     if len(found.rows) > filled:
         output.note(f"Fill in the owner and scope in {count(len(found.rows) - filled, 'row')}.")

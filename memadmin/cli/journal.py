@@ -58,7 +58,10 @@ def show(name: str | None, as_json: bool) -> None:
     if as_json:
         output.document({**job.to_json(), "idMap": id_map})
         return
-    writes = ", ".join(f"{number:,} {outcome}" for outcome, number in job.writes.items())
+    writes = ", ".join(
+        f"{number:,} {'stored and later deleted' if outcome == 'pruned' else outcome}"
+        for outcome, number in job.writes.items()
+    )
     output.facts(
         [
             ("Id", job.id),
@@ -78,11 +81,13 @@ def show(name: str | None, as_json: bool) -> None:
 
 
 def _kind(job: JobSummary) -> str:
-    return "migration" if job.kind == "legacy" else job.kind
+    if job.kind == "legacy":
+        return "migration"
+    return "sync" if job.is_sync else "copy"
 
 
 def _written(job: JobSummary) -> str:
-    return count(job.writes.get("stored", 0), "record")
+    return count(job.writes.get("stored", 0) + job.writes.get("pruned", 0), "record")
 
 
 def _state(job: JobSummary) -> str:

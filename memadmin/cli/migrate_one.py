@@ -100,8 +100,8 @@ def legacy_scope(
         output.document(fields)
     else:
         output.say(
-            "This is a plan: no memory was read or written. To copy, add --execute, and give "
-            "--confirm-exclusive-owner the same value as --owner-sub."
+            "This is a plan: no memory was read or written, and neither profile was looked at. To "
+            "copy, add --execute, and give --confirm-exclusive-owner the same value as --owner-sub."
         )
 
 

@@ -218,7 +218,7 @@ namespace_option = click.option(
     cls=Setting,
     default="memory",
     metavar="NAME",
-    help="The Agent Memory namespace.  [default: the environment's, or memory]",
+    help="The Agent Memory namespace.  [default: the one that --env sets, or memory]",
 )
 timeout_option = click.option(
     "--timeout",

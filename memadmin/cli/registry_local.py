@@ -67,16 +67,18 @@ def validate(
     rules = policy.Policy(expiring_within, max_lifetime, forbidden, strict)
     findings = policy.review(checked, rules, now=times.now())
     fields = {"workerAccepts": checked.worker_accepts, "findings": [f.to_json() for f in findings]}
+    errors = sum(finding.severity == "error" for finding in findings)
     if not as_json:
         for finding in findings:
             colour = "red" if finding.severity == "error" else "yellow"
             output.caution(f"{finding.severity}: {finding.path}: {finding.message}", colour=colour)
-        output.say(
-            "This registry is valid: the Worker would accept it."
-            if checked.worker_accepts
-            else "The Worker would reject this registry, and refuse every PAT and API key."
-        )
-    if errors := sum(finding.severity == "error" for finding in findings):
+        if not checked.worker_accepts:
+            output.say("The Worker would reject this registry, and refuse every PAT and API key.")
+        elif errors:
+            output.say("The Worker would accept this registry, but it fails your checks.")
+        else:
+            output.say("This registry is valid: the Worker would accept it.")
+    if errors:
         raise MemadminError(
             f"the registry has {count(errors, 'error')}",
             code="policy-broken" if checked.worker_accepts else "invalid-registry",

@@ -51,7 +51,7 @@ script_option = click.option(
     metavar="NAME",
     cls=options.Setting,
     help="The name of the Worker's script at Cloudflare, usually memory-server. Required unless "
-    "the environment sets it.",
+    "--env sets it.",
 )
 
 
@@ -99,7 +99,7 @@ def finds_registry(*, positional: bool, edits: bool = False, optional: bool = Fa
             "--registry",
             "file",
             metavar="FILE",
-            help="The registry file, or - for stdin.  [default: the environment's, "
+            help="The registry file, or - for stdin.  [default: the one that --env sets, "
             "MEMADMIN_REGISTRY, or registry.json in your data folder]",
         ),
         click.option(

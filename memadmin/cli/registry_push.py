@@ -141,9 +141,11 @@ def _show_plan(job: "Push") -> None:
     if job.worker_release:
         worker = f"release {release_text(job.worker_release)}"
     elif registry.version == 3:
-        worker = (
-            "release not checked. This registry needs 3.1.0 or later. To have that checked, set "
-            "MEMORY_SERVER_URL, and a working credential in MEMORY_PAT or MEMORY_API_KEY."
+        worker = "release not checked. This registry needs 3.1.0 or later. " + (
+            "memadmin can check that if MEMORY_SERVER_URL is set, and MEMORY_PAT or "
+            "MEMORY_API_KEY holds a working credential."
+            if job.deployment.has_registry
+            else "memadmin cannot check that before the first push, when no credential works."
         )
     if job.deployment.has_registry:
         no_comparison = "nothing: this machine has no record of what the Worker has now"

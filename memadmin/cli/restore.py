@@ -68,11 +68,13 @@ def restore(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Restore into STORE the records of the archive FILE that it lacks.
+    """Bring back the records that STORE lacks, from the archive FILE.
 
-    Expired records come back too, if the store can keep their expiry. A record that the store
-    already has is left as it is, unless you add --overwrite. FILE can also be a folder of archives,
-    for the newest one in it, or - for stdin.
+    FILE can also be a folder of archives, for the newest one in it, or - for stdin. Expired records
+    come back too, if the store can keep their expiry.
+
+    If the store has a record with the same name but other content, the restore is refused. Add
+    --overwrite to replace that record, or --merge to keep it.
 
     --prune works only if STORE is in Agent Memory.
     """

@@ -37,7 +37,8 @@ def show(
 ) -> None:
     """Print one memory. NAME is its path, key or id, as `store search` prints it.
 
-    On a terminal, control characters are shown as escapes. A pipe or a file gets the exact text.
+    On a terminal, control characters are shown as escapes. A pipe gets a file's exact bytes. For a
+    row, the text is followed by fields such as its metadata. --json gives each field exactly.
     """
     request = ShowRequest(parse_store_argument(address), name, profile)
     check_profile(profile, request.store)

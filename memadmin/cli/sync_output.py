@@ -44,8 +44,10 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
 
 
 def _show_conflicts(sync: SyncResult, *, has_run: bool) -> None:
-    for name, reason, _, winner in sync.conflicts:
+    for name, reason, target_ids, winner in sync.conflicts:
         line = f"  conflict {name}: {reason}."
+        if target_ids and name not in target_ids:
+            line += f" Its id in the target is {some(target_ids)}."
         if winner and has_run:
             line = f"  settled {name}: the {winner}'s version was kept."
         elif winner:

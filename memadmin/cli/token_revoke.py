@@ -61,7 +61,9 @@ def revoke(
     )
     done = revoking.revoke(revoking.RevokeRequest(edit, entry_id, user_ids, digest, moment, now))
     when = timestamps.write(done.at)
-    output.note(f"Revoked {count(len(done.ids), 'entry')} from {when}: {', '.join(done.ids)}.")
+    output.note(
+        f"Revoked {count(len(done.ids), 'entry')} with effect from {when}: {', '.join(done.ids)}."
+    )
     if done.still_live:
         output.warn(
             "an older or newer credential from the same rotation still works: "

@@ -27,7 +27,7 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     ),
     "unpushed-edits": (
         "this registry has changed since it was last pushed",
-        "Push it with `memadmin registry push --execute`.",
+        "Push it with `memadmin registry push --script SCRIPT --execute`.",
     ),
     "someone-else-pushed": (
         "someone else has pushed: the script's marker matches neither this registry nor a push "

@@ -74,8 +74,8 @@ class MemedgePlacement(Placement):
         if copies:
             yield (
                 "If Memedge is running, restart it, because it caches its memory. Then have your "
-                "application call Memedge's embedding backfill. Until then, semantic search skips "
-                "the copies."
+                "application run Memedge's embedding backfill, which indexes new entries for "
+                "search by meaning. Until then, only a search by words finds the copies."
             )
 
     def travels_whole(self, record: Record) -> bool:

@@ -22,6 +22,7 @@ class JobSummary:
     owner: str | None
     started_at: str
     updated_at: str
+    is_sync: bool
     final: bool
     retired: bool
     outcome: str | None
@@ -85,6 +86,7 @@ def rename_job(journal: Journal, job: Job, *, source: str, target: str) -> None:
 
 def summarize_jobs(journal: Journal) -> list[JobSummary]:
     count_writes = "SELECT outcome, count(*) FROM writes WHERE job = ? GROUP BY outcome"
+    any_sync = "SELECT 1 FROM runs WHERE job = ? AND kind = 'sync'"
     with journal.reading() as db:
         rows = db.execute(
             "SELECT id, kind, source, target, owner, started_at, updated_at, final_listing,"
@@ -99,6 +101,7 @@ def summarize_jobs(journal: Journal) -> list[JobSummary]:
                 owner,
                 started,
                 updated,
+                is_sync=bool(db.execute(any_sync, (job_id,)).fetchone()),
                 final=listing is not None,
                 retired=retirement == "done",
                 outcome=Job(journal, job_id).last_outcome(),

@@ -51,9 +51,9 @@ class UndoResult:
         if matching := self.kept_matching_source:
             yield (
                 f"the target keeps {count(len(matching), 'record')} with the same content as the "
-                "source, because the journal does not show them as copies from this source: "
-                f"{some(matching, most=20)}. If another command or another state folder made those "
-                "copies, undo that too."
+                f"source: {some(matching, most=20)}. An undo keeps what was in the target already, "
+                "and any copy that was ever edited there. If another command or another state "
+                "folder made those copies, undo that too."
             )
         if self.untraced_writes:
             yield (

@@ -64,7 +64,7 @@ def verify(result: Result, policy: Policy) -> Outcome:
         f"a newer memory on the same topic hides {count(len(result.superseded), 'memory')}: "
         + some(result.superseded),
         code="superseded",
-        hint=f"The source still has them. {_ACCEPT}",
+        hint=f"An agent does not see a hidden copy. The source still has the original. {_ACCEPT}",
     )
 
 

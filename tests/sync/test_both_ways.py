@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.erasing import folder
 from tests.support.folders import counts, held, put
 from tests.support.stores import load_opencode_sample, postgres, sample, sqlite, texts_of
 
@@ -110,3 +111,21 @@ def test_a_name_that_was_deleted_on_both_sides_can_be_used_again(memadmin):
     put("B", "keep=0 x=2")
     sync(memadmin, *reversed(stores)).expect(0)
     assert held("A") == "keep=0 x=2"
+
+
+def test_a_conflict_gives_the_id_that_shows_the_copy(memadmin):
+    stores = folder("notes", {"editor.md": "vim"}), "memedge:m.sqlite"
+    sync(memadmin, *stores).expect(0)
+    Path("notes/editor.md").write_text("helix")
+    sqlite("m.sqlite", "UPDATE archival_memory SET content = replace(content, 'vim', 'emacs')")
+    printed = " ".join(memadmin("store", "sync", *stores).expect(3).out.split())
+    target_id = printed.partition("Its id in the target is ")[2].partition(".")[0]
+    assert "emacs" in memadmin("store", "show", stores[1], target_id).expect(0).out
+
+
+def test_the_journal_says_what_a_sync_wrote_even_after_an_undo(memadmin):
+    stores = folder("notes", {"editor.md": "vim"}), "memedge:m.sqlite"
+    sync(memadmin, *stores).expect(0)
+    memadmin("store", "undo", *stores, "--execute").expect(0)
+    assert "sync undone 1 record" in " ".join(memadmin("journal", "list").expect(0).out.split())
+    assert "1 stored and later deleted" in memadmin("journal", "show").expect(0).out

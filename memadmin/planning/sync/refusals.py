@@ -62,9 +62,10 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
         yield Refused(
             f"the two stores disagree about {count(len(names), 'memory')}: {some(names)}",
             code="conflicts",
-            hint="Compare the versions with `memadmin store show STORE NAME`. Then keep the "
-            "target's with --on-conflict target, or take the source's with --on-conflict source "
-            "--backup FILE. To settle only one conflict, also add --include NAME.",
+            hint="Read each version with `memadmin store show STORE NAME`, using the name or id "
+            "that it has in that store. Then keep the target's with --on-conflict target, or take "
+            "the source's with --on-conflict source --backup FILE. To settle only one conflict, "
+            "also add --include NAME.",
         )
 
 
