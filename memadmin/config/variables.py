@@ -188,8 +188,9 @@ def server_url() -> str:
     return required("MEMORY_SERVER_URL", purpose="the Worker's address")
 
 
-def has_worker_credential() -> bool:
-    return bool(optional("MEMORY_PAT") or optional("MEMORY_API_KEY"))
+def worker_credential_variables() -> list[str]:
+    """Return the names of the usual variables that hold a credential for the Worker."""
+    return [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if optional(name)]
 
 
 def account_id() -> str:

@@ -92,7 +92,7 @@ class Event:
     after: str
     entries: Sequence[EntryChange] = ()
     reason: str | None = None
-    confirmed: bool = True  # false for a push that may not have arrived
+    confirmed: bool = True  # false for a push or an edit that may not have arrived
     at: datetime = field(default_factory=lambda: times.now())
     operator: str = field(default_factory=variables.operator)
     host: str = field(default_factory=socket.gethostname)
@@ -146,7 +146,8 @@ class History:
     @property
     def rotations(self) -> set[tuple[str, str]]:
         """Each rotation, as the old id and the new id."""
-        return {(entry.replaces, entry.id) for entry in self.entry_changes if entry.replaces}
+        changes = (entry for event in self.events if event.confirmed for entry in event.entries)
+        return {(entry.replaces, entry.id) for entry in changes if entry.replaces}
 
     @property
     def users_and_scopes(self) -> set[str]:
@@ -200,6 +201,9 @@ def read() -> History:
             events.append(Event.from_json(fields))
         elif line.strip():
             unreadable.append(number)
+    # An edit in a secret manager is logged before it is saved, and again when that is confirmed.
+    saved = {(event.at, event.after) for event in events if event.confirmed}
+    events = [e for e in events if e.confirmed or not (e.is_edit and (e.at, e.after) in saved)]
     return History(events, unreadable)
 
 

@@ -32,12 +32,14 @@ class Secret:
     @property
     def likely_mistake(self) -> str | None:
         """Describe a likely copying mistake in the text, which is still valid as an API key."""
-        if _PREFIXES["pat"] in self.text and self.kind != "pat":
-            return "looks like a PAT that was cut short or has extra text around it"
+        is_damaged_pat = _PREFIXES["pat"] in self.text and self.kind != "pat"
+        start = "looks like a PAT, but " if is_damaged_pat else ""
         if self.text[0] in "\"'`" or self.text.rstrip(",;")[-1:] in ('"', "'", "`"):
-            return "has quotes around it"
+            return f"{start}has quotes around it"
         if re.match(r"[A-Za-z_][A-Za-z0-9_]*=+[^=]", self.text):
-            return "looks like NAME=KEY, with the name of a variable before the key"
+            return f"{start}has the name of a variable before it, as in NAME=KEY"
+        if is_damaged_pat:
+            return "looks like a PAT that was cut short or has extra text around it"
         if _PREFIXES["api-key"] in self.text and not _MINTED_KEY.fullmatch(self.text):
             return "looks like a minted API key that was cut short or has extra text around it"
         return None

@@ -22,7 +22,7 @@ from memadmin.net.transport import Reply, Request, Settings, Transport
 
 def credential_from_environment(variable: str | None = None) -> str:
     """Read a credential from the named variable, or else from MEMORY_PAT or MEMORY_API_KEY."""
-    usual = [name for name in ("MEMORY_PAT", "MEMORY_API_KEY") if variables.optional(name)]
+    usual = variables.worker_credential_variables()
     if not variable and len(usual) > 1:
         raise MemadminError(
             "MEMORY_PAT and MEMORY_API_KEY are both set", code="two-credentials", hint="Unset one."

@@ -205,6 +205,18 @@ def test_a_command_that_outlives_memadmin_keeps_the_lock(memadmin, monkeypatch, 
     assert Path("late").exists()
 
 
+def test_an_edit_that_is_saved_after_a_kill_is_in_the_history(memadmin):
+    Path("vault").write_text(text_of(entry("a"), entry("b")))
+    kills_memadmin = "sh -c 'cat > vault; kill -9 $PPID'"
+    revoking = memadmin.start("token", "revoke", "a", *VAULT[:3], kills_memadmin)
+    finish(revoking)
+    assert revoking.returncode == -signal.SIGKILL
+    memadmin("token", "revoke", "b", *VAULT).expect(0)
+    log = memadmin("registry", "log", "--json").expect(0).json["events"]
+    assert [(e["entries"][0]["id"], e["confirmed"]) for e in log] == [("a", False), ("b", True)]
+    assert "somewhere else" not in memadmin("registry", "log", "--id", "b").expect(0).out
+
+
 def test_an_agent_that_a_command_leaves_running_does_not_keep_the_lock(memadmin, monkeypatch):
     monkeypatch.setattr("memadmin.credentials.edit_lock.WAIT_SECONDS", 0.1)
     Path("vault").write_text(text_of(entry("a"), entry("b")))

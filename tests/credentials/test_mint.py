@@ -164,6 +164,8 @@ def test_a_second_deliver_is_refused(memadmin, registry):
         ("'{}'", "quotes"),
         ('{}",', "quotes"),
         ("MEMORY_API_KEY={}", "NAME=KEY"),
+        ('"memory_pat_{:.43}"', "quotes"),
+        ("MEMORY_PAT=memory_pat_{:.43}", "NAME=KEY"),
         ("memory_key_{:.30}", "was cut short"),
         ("{}", None),
         ("{}==", None),

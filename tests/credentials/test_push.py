@@ -230,6 +230,12 @@ class TestOldWorker:
         sandbox.behaviour.worker_release = "3.1.0"
         assert memadmin(*GO).expect(0).json["workerRelease"] == "3.1.0"
 
+    def test_a_pat_beside_the_working_key_does_not_hide_the_release(
+        self, memadmin, upgraded, monkeypatch
+    ):
+        monkeypatch.setenv("MEMORY_PAT", secret_of("b"))
+        assert memadmin(*GO).expect(3).code == "worker-too-old"
+
     @pytest.mark.parametrize("variable", ["MEMORY_API_KEY", "MEMORY_SERVER_URL"])
     @pytest.mark.parametrize("value", ["", "wrong" * 9])
     def test_a_worker_that_cannot_be_asked_leaves_a_caution_in_the_plan(

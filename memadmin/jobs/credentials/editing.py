@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memadmin.base import times
 from memadmin.base.errors import MemadminError, Temporary, explain
 from memadmin.credentials import history, marker, revocations, validation
 from memadmin.credentials.history import Action, EntryChange, Event
 from memadmin.credentials.registry import Entry, Registry
-from memadmin.credentials.storage import Location, Locked
+from memadmin.credentials.storage import InManager, Location, Locked
 
 Warn = Callable[[str], None]
 
@@ -80,6 +80,9 @@ class Editor:
                 self._edit.reason, [*self.registry.entries, *registry.entries]
             ),
         )
+        if isinstance(location, InManager):  # its command may still save after memadmin is killed
+            with warning_on_failure("the edit may be missing from the history", warn):
+                history.append(replace(event, confirmed=False))
         location.save(registry, self._locked)
         self.registry = registry
         with warning_on_failure("the edit is missing from the history", warn):

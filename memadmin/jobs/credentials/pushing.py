@@ -192,22 +192,20 @@ def _ask_release(request: PushRequest) -> tuple[Release | None, str | None]:
 
     It is asked only about a version 3 registry, and only if its address and a credential are set.
     """
-    has_credential = variables.has_worker_credential()
-    if request.registry.version != 3 or not (
-        has_credential and variables.optional("MEMORY_SERVER_URL")
-    ):
+    if request.registry.version != 3 or not variables.optional("MEMORY_SERVER_URL"):
         return None, None
     timeout = min(request.settings.timeout, _WORKER_TIMEOUT_SECONDS)
-    with warning_on_failure("the Worker could not be asked for its release", request.warn):
-        address = variables.server_url()
-        settings = replace(request.settings, timeout=timeout)
-        worker = Worker(address, credential_from_environment(), settings)
-        with closing(worker.transport):
-            if release := worker.release():
-                return release, None
-        return None, (
-            f"the Worker at {worker.transport.host} did not give its release. It may be down, or "
-            "it may not accept the credential in MEMORY_PAT or MEMORY_API_KEY. A Worker older "
-            "than 3.1.0 refuses every PAT."
-        )
-    return None, None
+    settings = replace(request.settings, timeout=timeout)
+    no_answer = None
+    for variable in variables.worker_credential_variables():  # an old Worker refuses the PAT
+        with warning_on_failure("the Worker could not be asked for its release", request.warn):
+            worker = Worker(variables.server_url(), credential_from_environment(variable), settings)
+            with closing(worker.transport):
+                if release := worker.release():
+                    return release, None
+            no_answer = (
+                f"the Worker at {worker.transport.host} did not give its release. It may be down, "
+                "or it may not accept the credential in MEMORY_PAT or MEMORY_API_KEY. A Worker "
+                "older than 3.1.0 refuses every PAT."
+            )
+    return None, no_answer

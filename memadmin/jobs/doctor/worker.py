@@ -11,7 +11,7 @@ from memadmin.net.worker import Worker, credential_from_environment
 
 
 def check_worker(settings: Settings) -> Iterator[Check]:
-    has_credential = variables.has_worker_credential()
+    has_credential = bool(variables.worker_credential_variables())
     if not (variables.optional("MEMORY_SERVER_URL") or has_credential):
         yield Check(
             "worker",
