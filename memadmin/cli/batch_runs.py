@@ -55,8 +55,10 @@ def run_batch(request: BatchRequest, network: Network, outputs: Outputs) -> None
     error: MemadminError | None
     migrations, error = plan_batch(request, audited)
     if not (error or execute):
-        claimed = local_checks.claimed_by_others(options.namespace, migrations, output.warn)
-        error = _first_refusal(list(claimed.values())) if claimed else None
+        refusals = local_checks.refusals_from_journal(
+            options.namespace, migrations, output.warn, reopen=options.policy.reopen
+        )
+        error = _first_refusal(refusals) if refusals else None
     recordings = {migration: Recording() for migration in migrations} if outputs.save_plan else {}
     migrated: dict[Migration, Migrated] = {}
     if (execute or recordings) and not error:

@@ -89,7 +89,9 @@ def legacy_scope(
         run_one(migration, how, network, heading, outputs)
         return
     fields = {**heading, **migration.to_json()}
-    for refusal in local_checks.claimed_by_others(namespace, [migration], output.warn).values():
+    for refusal in local_checks.refusals_from_journal(
+        namespace, [migration], output.warn, reopen=policy.reopen
+    ):
         refusal.details |= fields
         raise refusal
     if report:

@@ -125,6 +125,7 @@ def retire(
         rows = AuditRequest(manifest, namespace, encoding, online=False)
         migrations = migrations_of_manifest(rows, only=only, skip_blocked=skip_blocked)
         confirmation = Confirmation(None, confirm_plan)
+    needs_passphrase = seal and (execute or (backup and backup.exists()))
     request = RetireRequest(
         check_name(namespace, "namespace"),
         migrations,
@@ -133,6 +134,7 @@ def retire(
         skip_refused=skip_blocked,
         settle=settle,
         backup=backup,
-        passphrase=passphrase(passphrase_file, twice=True) if seal and execute else None,
+        seal=seal,
+        passphrase=passphrase(passphrase_file, twice=True) if needs_passphrase else None,
     )
     run_retire(request, confirmation, network, Outputs(as_json, report))

@@ -115,6 +115,7 @@ def _to_json(candidate: Candidate, done: Retirement) -> dict[str, object]:
         "profile": candidate.profile,
         "state": _state(candidate, done),
         "count": len(candidate.items),
+        "owners": candidate.owners,
         "hiddenCopies": candidate.hidden,
         "missingCopies": candidate.deleted,
         "error": candidate.refusal and candidate.refusal.to_json(),
@@ -147,7 +148,12 @@ def _show(done: Retirement, request: RetireRequest, digest: str | None) -> None:
 def _remark(candidate: Candidate) -> str:
     if candidate.refusal:
         return candidate.refusal.message
-    return f"hidden in the target: {some(candidate.hidden)}" if candidate.hidden else ""
+    remarks = []
+    if len(candidate.owners) > 1:
+        remarks.append(f"split between {some(candidate.owners)}: retiring deletes every part")
+    if candidate.hidden:
+        remarks.append(f"hidden in the target: {some(candidate.hidden)}")
+    return "; ".join(remarks)
 
 
 def _report(

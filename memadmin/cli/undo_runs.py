@@ -77,6 +77,7 @@ def run_undo_copy(
     if not outputs.as_json:
         environment = ("Environment", variables.environment_name())
         output.facts([environment, *sides(done.source, done.target, is_undo=True)])
+    outputs.warnings.extend(opened.warnings)
     plan = None
     if recording:
         job = PlannedJob(
@@ -128,7 +129,7 @@ def _show_counts(result: UndoResult) -> None:
             ("Deleted", f"{len(result.deleted):,}" if result.deleted or result.undone else None),
             ("Copies to delete", None if result.undone else f"{len(result.to_delete):,}{hidden}"),
             ("Original is gone from the source", named(result.last_copies)),
-            ("Owner's memories to unhide", named(result.own_hidden)),
+            ("Owner's memories to write again, to unhide", named(result.own_hidden)),
             ("Owner's memories unhidden", result.put_back or None),
             ("Other records, which stay", f"{result.kept:,}" if result.kept else None),
         ]

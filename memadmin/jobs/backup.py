@@ -74,12 +74,26 @@ def check_destination(path: Path) -> None:
         )
 
 
+def check_safety_backup(path: Path, *, sealed: bool) -> None:
+    """Check the name of the new archive in which another job saves what it is about to destroy."""
+    if path.name == names.PIPE.name:
+        raise Refused(
+            "--backup cannot be a pipe, because memadmin must read the archive back; nothing was "
+            "changed",
+            code="bad-name",
+            hint="Name a file.",
+        )
+    check_destination(path)
+    _check_sealed_name(path, sealed=sealed)
+
+
 def back_up(request: BackupRequest, session: Session) -> Backup:
     sources = session.opener.sources(request.store, profile=request.profile)
     stores = [] if request.store.is_namespace and not request.profile else sources()
     source = _identity(request.store, stores, session)
     series = names.series_of(source)
-    _check_sealed_name(request.destination, request.packing.passphrase, request.is_folder)
+    if not request.is_folder:
+        _check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
     _require_outside(stores, request.destination)
     with ExitStack() as held:
         place = _lock_folder(request, series, held)
@@ -130,7 +144,7 @@ def write_archive(
 
     With `is_part`, it is marked as a part of the store, so it never counts as the newest backup.
     """
-    _check_sealed_name(path, passphrase, is_folder=False)
+    check_safety_backup(path, sealed=bool(passphrase))
     _require_outside(stores := sources(), path)
     listings = _list_or_refuse(stores, pool)
     packing = Packing(passphrase, names.says_compressed(path.name))
@@ -278,8 +292,8 @@ def _require_outside(stores: list[Source], path: Path) -> None:
             )
 
 
-def _check_sealed_name(path: Path, passphrase: str | None, is_folder: bool) -> None:
-    if names.says_sealed(path.name) and not (passphrase or is_folder):
+def _check_sealed_name(path: Path, *, sealed: bool) -> None:
+    if names.says_sealed(path.name) and not sealed:
         raise Refused(
             f"the name {path.name} says sealed, but without --seal anyone could read the archive; "
             "nothing was written",

@@ -15,25 +15,25 @@ from memadmin.migration.claims import Migration
 Warn = Callable[[str], None]
 
 
-def claimed_by_others(
-    namespace: str, migrations: Sequence[Migration], warn: Warn
-) -> dict[Migration, Refused]:
-    """Return a refusal for each migration whose source has already gone to another owner."""
+def refusals_from_journal(
+    namespace: str, migrations: Sequence[Migration], warn: Warn, *, reopen: bool
+) -> list[Refused]:
+    """Refuse each migration whose source went to another owner, or was retired and is reopened."""
     try:
         if not any(
             (variables.state_dir() / f"journal.{end}").exists() for end in ("sqlite", "key")
         ):
-            return {}
+            return []
     except (MemadminError, OSError):  # there is no state folder to look in
-        return {}
+        return []
     from memadmin.jobs import ownership
 
     try:
-        return ownership.claimed_by_others(namespace, migrations)
+        return ownership.refusals_from_journal(namespace, migrations, reopen=reopen)
     except (MemadminError, OSError) as error:
         cause = error.message if isinstance(error, MemadminError) else error.strerror
         warn(f"the journal was not checked for another owner, because {cause}.")
-        return {}
+        return []
 
 
 def entries_in_registry_file(warn: Warn) -> list[RegistryEntry]:

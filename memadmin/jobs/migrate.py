@@ -111,12 +111,7 @@ class Migrator:
         if earlier.final_listing and not policy.reopen:
             return recheck_source(source, earlier, saved_plan)
         if earlier.retirement:  # every copy would look stale, and --prune would delete them all
-            raise Refused(
-                f"{migration.source} was retired, so its migration cannot be reopened; nothing was "
-                "written",
-                code="retired",
-                hint="If it holds new memories, move them with `memadmin store copy --merge`.",
-            )
+            raise ownership.cannot_reopen(migration)
 
         def claim_source() -> None:
             # Under this lock, two runs cannot both find the same memories unclaimed.

@@ -1,6 +1,7 @@
 """Checks that no memory of a legacy profile is given to two owners."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
@@ -30,14 +31,16 @@ def other_owner(
 ) -> Refused | None:
     """Return the refusal if one of these jobs gave some of the same memories to another owner.
 
-    Without `source_sessions`, this finds only a repeated pattern or a claim on the whole profile.
+    Without `source_sessions`, this finds only what the patterns alone show.
     """
     patterns = migration.claim.sessions
     for other in jobs:
         if other.owner in (None, as_text(migration.claim.owner)):
             continue
-        if sessions.always_overlap(patterns, other.sessions) or sessions.shared(
-            source_sessions, patterns, [other.sessions]
+        if (
+            sessions.always_overlap(patterns, other.sessions)
+            or sessions.overlap_unless_empty(patterns, other.sessions)
+            or sessions.shared(source_sessions, patterns, [other.sessions])
         ):
             part = f"the sessions {sessions.in_words(other.sessions)} of " if other.sessions else ""
             return Refused(
@@ -89,14 +92,24 @@ def require_earlier_sessions_kept(
         )
 
 
-def claimed_by_others(namespace: str, migrations: Sequence[Migration]) -> dict[Migration, Refused]:
+def cannot_reopen(migration: Migration) -> Refused:
+    return Refused(
+        f"{migration.source} was retired, so its migration cannot be reopened; nothing was written",
+        code="retired",
+        hint="If it holds new memories, move them with `memadmin store copy --merge`.",
+    )
+
+
+def refusals_from_journal(
+    namespace: str, migrations: Sequence[Migration], *, reopen: bool
+) -> list[Refused]:
     """Return the refusals that the journal calls for. This makes no request and changes no file."""
-    journal = Journal(variables.state_dir(), scratch=True)
-    try:
-        identities = {each: profile_identity(namespace, each.source) for each in migrations}
-        refusals = {
-            each: other_owner(each, legacy_jobs(journal, identities[each])) for each in migrations
-        }
-    finally:
-        journal.close()
-    return {migration: refusal for migration, refusal in refusals.items() if refusal}
+    refusals = []
+    with closing(Journal(variables.state_dir(), scratch=True)) as journal:
+        for each in migrations:
+            jobs = legacy_jobs(journal, profile_identity(namespace, each.source))
+            if refusal := other_owner(each, jobs):
+                refusals.append(refusal)
+            elif reopen and (job := job_of(each, namespace, journal)) and job.retirement:
+                refusals.append(cannot_reopen(each))
+    return refusals

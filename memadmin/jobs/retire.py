@@ -30,7 +30,8 @@ class RetireRequest:
     skip_refused: bool  # retire the other profiles, although some cannot be
     settle: float
     backup: Path | None  # needed to execute
-    passphrase: str | None  # to seal the backup with
+    seal: bool
+    passphrase: str | None  # to seal the backup with. A plan has it only if the backup exists
 
 
 @dataclass
@@ -45,6 +46,9 @@ class Retirement:
 
     def allowed(self) -> list[Candidate]:
         return [each for each in self.candidates if not each.refusal]
+
+    def remaining(self) -> list[Candidate]:
+        return [each for each in self.allowed() if not each.is_gone]
 
 
 def retire(request: RetireRequest, session: Session, confirm: Callable[[str], None]) -> Retirement:
@@ -69,6 +73,8 @@ def retire(request: RetireRequest, session: Session, confirm: Callable[[str], No
             confirm(done.digest)
             if request.execute:
                 _back_up_and_delete(done, request, journal, session)
+            elif request.backup and (remaining := done.remaining()):
+                _back_up(remaining, request, journal, session)
         except (Exception, KeyboardInterrupt) as raised:
             done.error = explain(raised)
     return done
@@ -119,7 +125,7 @@ def _digest(request: RetireRequest, candidates: Sequence[Candidate]) -> str:
 def _back_up_and_delete(
     done: Retirement, request: RetireRequest, journal: Journal, session: Session
 ) -> None:
-    if remaining := [each for each in done.allowed() if not each.is_gone]:
+    if remaining := done.remaining():
         _back_up(remaining, request, journal, session)
         done.backup_is_checked = True
     with session.pool.halt.gracefully():
@@ -131,12 +137,17 @@ def _back_up_and_delete(
 def _back_up(
     candidates: Sequence[Candidate], request: RetireRequest, journal: Journal, session: Session
 ) -> None:
-    """Write the backup and read it back. If an interrupted run wrote it, use that one."""
+    """Write the backup and read it back. If an interrupted run wrote it, use that one.
+
+    A plan makes the same checks, and writes nothing.
+    """
     path = request.backup
     assert path is not None
     was_there = path.exists()
     if not was_there:
-        backup.check_destination(path)
+        backup.check_safety_backup(path, sealed=request.seal)
+        if not request.execute:
+            return
         backup.write_archive(
             lambda: [
                 session.opener.profile(request.namespace, each.profile) for each in candidates
@@ -152,7 +163,7 @@ def _back_up(
             each.profile for each in candidates if not _holds(archive, each, request, journal)
         ]
         fault = lacking and f"it does not hold exactly what was migrated from {some(lacking)}"
-        if request.passphrase and not archive.sealed:
+        if request.seal and not archive.sealed:
             fault = "it is not sealed"
     except BadArchive as error:
         fault = error.message

@@ -9,6 +9,7 @@ from memadmin.jobs.ownership import profile_identity
 from memadmin.jobs.session import Session
 from memadmin.journal.claims import LegacyJob, legacy_jobs
 from memadmin.journal.database import Journal
+from memadmin.migration import sessions
 from memadmin.migration.claims import AFTER_RETIREMENT, Migration
 from memadmin.planning.model import Item, Link
 from memadmin.planning.result import in_words
@@ -24,6 +25,7 @@ class Candidate:
 
     profile: str
     items: Mapping[str, Item] = field(default_factory=dict)  # its memories, as they were verified
+    owners: Sequence[str] = ()  # several, if it was split
     is_gone: bool = False  # an earlier run has deleted it
     hidden: Sequence[str] = ()  # source ids whose copy is hidden in its target
     deleted: Sequence[str] = ()  # source ids whose copy has been deleted from its target
@@ -42,15 +44,8 @@ def examine(
     profile = migrations[0].source
     source = session.opener.profile(namespace, profile)
     final = [job for job in legacy_jobs(journal, source.identity) if job.is_final]
-    verified_targets = {job.target for job in final}
-    if unverified := [
-        each.claim.owner
-        for each in migrations
-        if profile_identity(namespace, each.target) not in verified_targets
-    ]:
-        message = f"the journal has no verified migration of {profile} to {some(unverified)}"
-        hint = "Finish the migration first, with this state folder."
-        return Candidate(profile, refusal=Refused(message, code="not-verified", hint=hint))
+    if refusal := _refusal_if_not_verified(migrations, final, namespace):
+        return Candidate(profile, refusal=refusal)
 
     listing = {listed.id: listed.version for listed in source.listing()}
     if not listing and any(job.retirement for job in final):
@@ -89,7 +84,33 @@ def examine(
             code="superseded",
             hint="If the owner no longer needs them, add --accept-superseded.",
         )
-    return Candidate(profile, items, hidden=hidden, deleted=deleted, refusal=refusal)
+    owners = sorted({str(job.owner) for job in final})
+    return Candidate(profile, items, owners, hidden=hidden, deleted=deleted, refusal=refusal)
+
+
+def _refusal_if_not_verified(
+    migrations: Sequence[Migration], final: Sequence[LegacyJob], namespace: str
+) -> Refused | None:
+    """Return a refusal unless each migration was verified, with the sessions that it names."""
+    profile, by_target = migrations[0].source, {job.target: job for job in final}
+    jobs = [(each, by_target.get(profile_identity(namespace, each.target))) for each in migrations]
+    if unverified := [each.claim.owner for each, job in jobs if not job]:
+        return Refused(
+            f"the journal has no verified migration of {profile} to {some(unverified)}",
+            code="not-verified",
+            hint="Finish the migration first, with this state folder.",
+        )
+    for each, job in jobs:
+        if job and each.claim.sessions not in ((), job.sessions):
+            return Refused(
+                f"the migration of {profile} to {job.owner} took "
+                f"{sessions.in_words(job.sessions) or 'every session'}, and not "
+                + sessions.in_words(each.claim.sessions),
+                code="other-sessions",
+                hint="If that migration was right, give the sessions that it took. If not, undo "
+                "it with `memadmin migrate undo`, and migrate the right sessions.",
+            )
+    return None
 
 
 def refusal_if_changed(

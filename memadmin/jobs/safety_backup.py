@@ -45,11 +45,11 @@ class SafetyBackup:
         """
         if not (fingerprints and self._policy.backup):
             return
-        from memadmin.jobs.backup import check_destination, write_archive  # it loads the ciphers
+        from memadmin.jobs.backup import check_safety_backup, write_archive  # it loads the ciphers
 
         path = Path(self._policy.backup)
         if not (path.is_file() and self._holds(path, fingerprints)):
-            check_destination(path)
+            check_safety_backup(path, sealed=False)
             if self._policy.execute:
                 part = _SomeRecords(self._target, fingerprints)
                 write_archive(lambda: [part], path, None, None, self._session.pool, is_part=True)

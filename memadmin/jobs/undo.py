@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from memadmin.base.errors import Refused
-from memadmin.base.words import some
+from memadmin.base.words import count, some
 from memadmin.engine.ports import Ports, SystemClock
 from memadmin.engine.saved_plans import SavedPlanHook
 from memadmin.engine.undo import run_undo
@@ -11,6 +11,9 @@ from memadmin.jobs.copy_journal import locked_job
 from memadmin.jobs.copy_request import CopyRequest, open_stores
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.claims import legacy_job, verified_with_copies_of
+from memadmin.journal.database import Journal
+from memadmin.journal.job import Job
+from memadmin.journal.jobs import others_with_same_target
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.planning.policy import Policy
@@ -45,6 +48,7 @@ def undo_copy(
                 code="verified-migration",
                 hint="Undo that migration first with `memadmin migrate undo`, then run this again.",
             )
+        _warn_of_shared_copies(job, journal, session)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, request.policy, saved_plan=saved_plan)
     return Undone(source.identity, target.identity, result)
@@ -74,6 +78,26 @@ def undo_migration(
         ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, policy, saved_plan=saved_plan)
     return Undone(source.identity, target.identity, result)
+
+
+def _warn_of_shared_copies(job: Job, journal: Journal, session: Session) -> None:
+    """Warn if another source has the same memory, and made no copy because it found this one."""
+    others = others_with_same_target(journal, job)
+    links = job.links().values() if others else ()
+    copies = [link for link in links if link.role == "copy" and link.status != "gone"]
+    for other, source in others:
+        if other.last_outcome() == "undone":
+            continue
+        needed = {item.fingerprint for item in other.items()}
+        needed |= {
+            copy.fingerprint for each in other.synced.load().values() for copy in each.copies
+        }
+        if shared := [link.target_id for link in copies if link.fingerprint in needed]:
+            session.warn(
+                f"this undo deletes {count(len(shared), 'copy')} that {source} shares: "
+                f"{some(shared)}. Afterwards, copy from that source again, or sync from it with "
+                "--recreate."
+            )
 
 
 def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:

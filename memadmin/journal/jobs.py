@@ -76,6 +76,17 @@ def find_jobs(
         return [(Job(journal, job_id), source, target) for job_id, source, target in rows]
 
 
+def others_with_same_target(journal: Journal, job: Job) -> list[tuple[Job, str]]:
+    """Return the other copies and syncs into this job's target, each with its source."""
+    with journal.reading() as db:
+        rows = db.execute(
+            "SELECT id, source FROM jobs WHERE kind = 'copy' AND id != ?1"
+            " AND target = (SELECT target FROM jobs WHERE id = ?1)",
+            (job.id,),
+        )
+        return [(Job(journal, job_id), source) for job_id, source in rows]
+
+
 def rename_job(journal: Journal, job: Job, *, source: str, target: str) -> None:
     with journal.changing() as db:
         db.execute(

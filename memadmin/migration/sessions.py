@@ -41,6 +41,15 @@ def shared(sessions: Iterable[str], one: Patterns, others: Sequence[Patterns]) -
     )
 
 
+def overlap_unless_empty(new: Patterns, taken: Patterns) -> bool:
+    """Whether a new claim must either select nothing, or select a session that is taken.
+
+    That is so if it takes everything, or if it has no wildcard and names only such sessions.
+    """
+    has_wildcard = any(character in pattern for pattern in new for character in "*?[")
+    return "*" in new or (not has_wildcard and all(selects(taken, session) for session in new))
+
+
 def always_overlap(one: Patterns, other: Patterns) -> bool:
     """Whether one of two claims takes the whole profile, or both have the same pattern."""
     return not (one and other) or not set(one).isdisjoint(other)

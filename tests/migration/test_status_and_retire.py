@@ -8,7 +8,7 @@ from memadmin.base import schema
 from memadmin.cli import output
 from memadmin.sandbox.calls import Answer
 from tests.support.manifests import write_manifest
-from tests.support.migrations import all_records, kill_at, migrate, named, target, undo
+from tests.support.migrations import all_records, kill_at, migrate, named, plan, target, undo
 from tests.support.service import QUICK, TARGET, notes
 from tests.support.stores import texts_of
 
@@ -292,3 +292,56 @@ def test_a_retired_profile_that_was_written_to_again_needs_a_plain_copy(memadmin
     for command, status in ((migrate("ada"), 4), (PLAN, 3), (STATUS, 1)):
         printed = memadmin(*command).expect(status).out
         assert ("store copy --merge" in printed, "--reopen" in printed) == (True, False)
+
+
+@pytest.fixture
+def split(memadmin, service):
+    """The profile `shared`, of which ada has the sessions a* and bob has b*."""
+    service.seed("shared", [("hers", "a1"), ("his", "b1")])
+    for owner in ("ada", "bob"):
+        memadmin(*migrate(owner, "--session", f"{owner[0]}*", scope="shared")).expect(0)
+
+
+def test_a_split_is_not_retired_under_other_sessions_than_it_took(memadmin, service, split):
+    rows = "owner_sub,logical_scope,only_sessions\nada,shared,{}\nbob,shared,{}\n"
+    Path("manifest.csv").write_text(rows.format("a*", "b*"))
+    digest = memadmin(*BY_MANIFEST).expect(0).json["planDigest"]
+    Path("manifest.csv").write_text(rows.format("b*", "a*"))
+    deleting = (*BY_MANIFEST, "--backup", "all.jsonl", "--execute", "--confirm-plan", digest)
+    assert memadmin(*deleting).expect(3).code == "other-sessions"
+    assert service.contents("shared") == ["hers", "his"]
+
+
+def test_the_plan_names_every_owner_of_a_split(memadmin, split):
+    one_part = ("--owner-sub", "ada", "--logical-scope", "shared", "--session", "a*")
+    shown = memadmin("migrate", "retire", *one_part).expect(0).out
+    assert "split between ada, bob: retiring deletes every part" in " ".join(shown.split())
+
+
+@pytest.mark.parametrize(("pattern", "status"), [("*", 3), ("b1", 3), ("c1", 0), ("c*", 0)])
+def test_a_plan_sees_from_the_patterns_that_a_session_is_taken(memadmin, split, pattern, status):
+    memadmin(*plan("cy", "--session", pattern, scope="shared")).expect(status)
+
+
+def test_a_plan_does_not_reopen_a_retired_migration(memadmin):
+    memadmin(*migrate("ada")).expect(0)
+    memadmin(*plan("ada", "--reopen")).expect(0)
+    memadmin(*RETIRE).expect(0)
+    assert memadmin(*plan("ada", "--reopen")).expect(3).code == "retired"
+
+
+@pytest.mark.parametrize("how", [(), ("--execute", "--confirm-profile", "team")])
+@pytest.mark.parametrize(
+    ("file", "status"), [("-", 3), ("manifest.csv", 3), ("team.sealed", 3), ("no/team.jsonl", 1)]
+)
+def test_a_plan_and_its_execution_refuse_the_same_backups(memadmin, service, how, file, status):
+    memadmin(*migrate("ada")).expect(0)
+    refused = memadmin(*PLAN, "--backup", file, *how).expect(status)
+    assert notes(1)[0] not in refused.out
+    assert service.contents("team") == notes(3)
+
+
+def test_a_plan_writes_no_backup_and_needs_no_passphrase(memadmin):
+    memadmin(*migrate("ada")).expect(0)
+    memadmin(*PLAN, "--backup", "team.sealed", "--seal").expect(0)
+    assert not Path("team.sealed").exists()

@@ -129,3 +129,14 @@ def test_the_journal_says_what_a_sync_wrote_even_after_an_undo(memadmin):
     memadmin("store", "undo", *stores, "--execute").expect(0)
     assert "sync undone 1 record" in " ".join(memadmin("journal", "list").expect(0).out.split())
     assert "1 stored and later deleted" in memadmin("journal", "show").expect(0).out
+
+
+@pytest.mark.parametrize(("command", "again"), [("copy", ()), ("sync", ("--recreate",))])
+def test_an_undo_names_the_other_source_of_a_shared_copy(memadmin, command, again):
+    one, other = (folder(name, {"same.md": "same", f"{name}.md": name}) for name in ("a", "b"))
+    for source in (one, other):
+        memadmin("store", command, source, "memory-tool:both", "--merge", *QUICK).expect(0)
+    warning = memadmin("store", "undo", one, "memory-tool:both", *QUICK).expect(0).err
+    assert "/b shares: same.md." in " ".join(warning.split())
+    memadmin("store", command, other, "memory-tool:both", *again, *QUICK).expect(0)
+    assert texts_of("memory-tool:both") == ["b", "same"]

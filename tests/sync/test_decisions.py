@@ -234,3 +234,12 @@ def test_a_conflict_that_the_target_won_can_be_given_to_the_source_later(memadmi
     assert "except for b.md, a.md." in memadmin(*SYNC[:-1], "--execute", *TARGET_WINS.split()).out
     memadmin(*RUN, *SOURCE_WINS.split()).expect(0)
     assert held("target") == "a=2 b=9"
+
+
+@pytest.mark.parametrize(("file", "code"), [("-", "bad-name"), ("saved.sealed", "not-sealed")])
+def test_a_plan_and_its_execution_refuse_the_same_backups(memadmin, file, code):
+    put("source", "a=1")
+    put("target", "a=2")
+    for command in (SYNC, RUN):
+        refused = memadmin(*command, "--on-conflict", "source", "--backup", file).expect(3)
+        assert (refused.code, held("target")) == (code, "a=2")
