@@ -56,6 +56,8 @@ def _may_hold_records(path: Path) -> bool:
         return True  # whoever opens it will report why it cannot be read
     if names.is_draft(path.name) and len(start) < packing.SHORTEST_USEFUL_DRAFT:
         return True  # too short to tell. A longer one may be another command's draft
+    if path.name.lower().endswith((".jsonl", ".jsonl.gz")) and not start[:4].strip(b"\0"):
+        return True  # it is empty or begins with zeros, which is what a crash leaves of a file
     return packing.looks_like_archive(start) or packing.looks_like_damaged_archive(start)
 
 

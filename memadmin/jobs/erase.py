@@ -156,7 +156,11 @@ def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal)
         for finding in result.found.findings
     }
     forgetting.forget_records(journal, erased)
-    result.out_of_reach += _other_stores(journal, scope, {as_text(store) for store in erased})
+    named = {as_text(store) for store in erased}
+    for job in summarize_jobs(journal):
+        if scope.term and named >= {job.source, job.target}:
+            forgetting.forget_deleted_copies(journal, job.id, scope.term.is_in)
+    result.out_of_reach += _other_stores(journal, scope, named)
 
 
 def _other_stores(journal: Journal, scope: Scope, named: set[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ A job holds no text, but it holds paths and keys, and those are often made from 
 """
 
 import json
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from memadmin.journal.database import Journal, as_text
@@ -66,6 +66,19 @@ def _forget(journal: Journal, job: Job, originals: Set[str], copies: Erased) -> 
             db.execute(statement, values)
 
 
+def forget_deleted_copies(journal: Journal, job: int, matches: Callable[[str], bool]) -> None:
+    """Clear the matching names from the writes whose records the job has since deleted."""
+    with journal.changing() as db:
+        for column in ("source_id", "target_id"):
+            rows = db.execute(
+                f"SELECT number, {column} FROM writes"
+                f" WHERE job = ? AND outcome = 'pruned' AND {column} NOT NULL",
+                (job,),
+            )
+            numbers = [(number,) for number, name in rows if matches(_as_name(name))]
+            db.executemany(f"UPDATE writes SET {column} = '' WHERE number = ?", numbers)
+
+
 def names_on_record(journal: Journal) -> Iterator[tuple[int, str]]:
     """Yield every path, key or id of a record that some job still holds, after that job's id."""
     query = """
@@ -76,4 +89,8 @@ def names_on_record(journal: Journal) -> Iterator[tuple[int, str]]:
     with journal.reading() as db:
         for job, name in db.execute(query):
             if name:
-                yield job, name if isinstance(name, str) else name.decode(errors="replace")
+                yield job, _as_name(name)
+
+
+def _as_name(value: str | bytes) -> str:
+    return value if isinstance(value, str) else value.decode(errors="replace")

@@ -106,3 +106,18 @@ def test_a_phrase_is_found_where_sync_cut_it_in_two(memadmin, new_store, monkeyp
     memadmin("store", "sync", notes, store := new_store(kind, "s"), "--execute").expect(0)
     assert memadmin("store", "search", "long.md", store, "--json").json["count"] > 1
     assert "Quince Lane" in memadmin("store", "search", "quince lane", store).expect(0).out
+
+
+@pytest.mark.parametrize("damage", [lambda data: bytes(256) + data[256:], lambda data: b""])
+def test_damage_cannot_hide_an_archive_that_its_owner_named(memadmin, damage):
+    Path("backups").mkdir()
+    notes = folder("notes", {"a.md": SECRET})
+    for day in ("monday", "tuesday"):
+        memadmin("store", "backup", notes, f"backups/{day}.jsonl").expect(0)
+    Path("backups/transcript.jsonl").write_text('{"role": "user"}\n')
+    memadmin("archive", "verify", "backups").expect(0)
+
+    monday = Path("backups/monday.jsonl")
+    monday.write_bytes(damage(monday.read_bytes()))
+    memadmin("archive", "verify", "backups").expect(1)
+    memadmin("store", "search", "absent", "archive:backups").expect(2)

@@ -215,3 +215,15 @@ def test_the_same_command_finishes_after_a_kill_at_any_step(memadmin, monkeypatc
         if not was_killed:
             break
     assert step > len(steps)
+
+
+@pytest.mark.parametrize("target", ["memory-tool:copies", "mcp-memory:graph.jsonl"])
+def test_the_name_of_a_copy_that_a_sync_deleted_leaves_the_journal(memadmin, service, target):
+    source = f"agent-memory:memory/{SOURCE}"
+    secret, _ = service.seed(SOURCE, [SECRET, OTHER])
+    memadmin("store", "sync", source, target, *MOVE).expect(0)
+    service.delete(SOURCE, secret)
+    memadmin("store", "sync", source, target, "--delete", *MOVE).expect(0)
+    assert traces(TERM) != []
+    erase(memadmin, source, target, "--match", TERM)
+    assert traces(TERM) == []
