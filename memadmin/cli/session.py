@@ -30,7 +30,9 @@ def session(
 ) -> Iterator[Session]:
     halt = Halt()
 
-    def interrupt(*_: object) -> None:
+    def interrupt(number: int, _: object) -> None:
+        if halt.is_set() and number == signal.SIGTERM:
+            return  # one request to stop can arrive twice: `timeout` also signals the whole group
         if halt.is_set():
             os._exit(Interrupted.exit_status)  # the journal has every write that is in flight
         halt.set()

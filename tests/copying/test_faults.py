@@ -1,6 +1,7 @@
 import json
 import signal
 import threading
+import time
 
 import pytest
 
@@ -184,6 +185,20 @@ def test_ctrl_c_lets_writes_in_flight_settle(memadmin, service, stop):
     service.behaviour.write_latency = 0
     assert "unanswered" not in memadmin(*MIGRATE).expect(0).err
     assert_each_once(service)
+
+
+def test_a_repeated_sigterm_still_lets_writes_settle(memadmin, service):
+    """`timeout` sends it twice: to the command, and then to its process group."""
+    process = memadmin.start(*MIGRATE, "--concurrency", "1", "--timeout", "20")
+
+    def stop_twice(_):
+        process.terminate()
+        time.sleep(0.2)
+        process.terminate()
+        time.sleep(0.2)
+
+    service.on("write", stop_twice, after=2)
+    assert finish(process).expect(130).json["copied"] == len(service.contents(TARGET)) == 3
 
 
 def test_two_runs_exclude_each_other_from_one_target(memadmin, service):
