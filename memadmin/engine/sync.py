@@ -61,7 +61,8 @@ def run_sync(
         plan = items.plan
         sync_plan.assign(plan, state)
         state.source.same_as_journal = True  # a sync keeps its own account of the source
-        performer.perform_all([_check_writes(plan)])
+        to_write = sum(len(each.way) for each in plan.decisions)
+        performer.perform_all([CheckWrites(to_write, any_rebuilt=plan.rebuilds_any)])
         if saved_plan:
             saved_plan.observed(state, ports, all_actions(state))
         refuse_if_unsafe(state, plan, policy)
@@ -97,12 +98,6 @@ def _save(changes: Mapping[str, Synced | None], plan: SyncPlan, ports: Ports, ru
     forgotten = (origin for origin, synced in changes.items() if synced is None)
     there = plan.opposite_origins
     ports.job.synced.forget_opposite([there[origin] for origin in forgotten if origin in there])
-
-
-def _check_writes(plan: SyncPlan) -> CheckWrites:
-    """A record that travels whole has its own id as its origin."""
-    kept_id = [copy.target_id == each.origin for each in plan.decisions for copy in each.way]
-    return CheckWrites(len(kept_id), any_rebuilt=not all(kept_id))
 
 
 def _with_sync(result: Result, plan: SyncPlan, state: State) -> Result:

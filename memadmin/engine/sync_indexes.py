@@ -37,7 +37,8 @@ class SyncIndexes:
         self._ids = placer.target.index_ids
         # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
-        self._of_source: dict[str, Record] = {}  # to begin with, where the target has no index
+        self._is_sync = state.policy.syncing
+        self._of_source: dict[str, Record] = {}  # the source's indexes that the target's follow
 
     def leave_out_those_of_the_source(
         self, source: SourceView, journal: Mapping[str, Synced]
@@ -50,24 +51,29 @@ class SyncIndexes:
                 continue
             records = self._read(self._ports.source, (each.id for each in memory.records))
             if index := source_indexes.as_target_index(index_id, records.values(), placer):
-                source_indexes.leave_out(index_id, source)
+                # The target's index follows the source's, until someone else has edited it.
+                follows = link is None or (link.role == "copy" and self._is_sync)
+                source_indexes.leave_out(index_id, source, is_followed=follows)
                 placer.own_indexes |= {index_id}
-                self._of_source[index_id] = index
+                if follows:
+                    self._of_source[index_id] = index
 
     def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[bytes, Record]:
         """Add the changes to the plan, and return the records to write, by fingerprint."""
         if not self._ids:
             return {}
         added, removed = added_and_removed(plan, source, self._links)
-        if not (added or removed):
+        if not (added or removed or self._of_source.keys() & self._indexes.keys()):
             return {}
         added = [each for each in added if each.target_id not in self._ids]
-        to_write = {}
+        placement, to_write = self._placer.target, {}
         for index_id in self._not_copied_from_the_source(plan):
-            old = self._indexes.get(index_id)
-            start = old or self._of_source.get(index_id)
-            new = self._placer.target.update_index(index_id, start, added, removed) or start
-            if new and new is not old:
+            old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
+            start = old or of_source
+            new = placement.update_index(index_id, start, added, removed) or start
+            if old and new and of_source:
+                new = placement.index_following(of_source, new, self._links) or new
+            if new and not (old and new.version == old.version):
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]
                 self._indexes[index_id] = to_write[change.new.fingerprint] = new

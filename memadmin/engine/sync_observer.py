@@ -97,10 +97,16 @@ class SyncObserver:
         )
         plan.opposite_origins = opposite.origins_there(plan.decisions)
         if not journal:
+            # Within one kind, a record with the name of an unselected one is not unrelated.
+            unselected = self._ports.source.held_back if self.placer.same_format else {}
+            unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
         if not policy.syncing:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
+        plan.rebuilds_any = any(
+            each.way and each.origin in source.rebuilt for each in plan.decisions
+        )
         self._claim_vacant_places(plan, target)
         self.ready_made |= indexes.plan_changes(plan, source)
         plan.advice = indexes.advice(plan, source)

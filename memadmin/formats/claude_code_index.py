@@ -8,7 +8,7 @@ import posixpath
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from memadmin.base import invisible, javascript
 from memadmin.formats.names import escape, unescape
@@ -80,10 +80,26 @@ def updated(text: str, added: Sequence[Placed], removed: Iterable[str]) -> str:
             line = _line(wanted[file]) + "\r" * line.endswith("\r")
         linked.update(linked_files(line))
         lines.append(line)
-    ends_with_line_feed = not lines or not lines[-1]
-    ending = "\r" if ends_with_line_feed and "\r\n" in text else ""
-    new = [_line(each) + ending for file, each in wanted.items() if file not in linked]
-    return "\n".join([*lines[:-1], *new, ""] if ends_with_line_feed else [*lines, *new])
+    new = [_line(each) for file, each in wanted.items() if file not in linked]
+    return _appended(lines, new, has_crlf="\r\n" in text)
+
+
+def rebuilt(text: str, *, start: str, files: Container[str]) -> str:
+    """Return `start`, and a line of memadmin's for each file that only `text` has an entry for."""
+    linked, new = set(linked_files(start)), []
+    for line in text.split("\n"):
+        if (file := _file_of_entry(line)) and file not in linked:
+            if _is_ours(line):
+                new.append(line.removesuffix("\r"))
+            elif file in files:
+                new.append(_line(Placed(file, file, summary="")))
+    return _appended(start.split("\n"), new, has_crlf="\r\n" in start)
+
+
+def _appended(lines: Sequence[str], new: Sequence[str], *, has_crlf: bool) -> str:
+    if lines and lines[-1]:  # the text does not end with a line feed
+        return "\n".join([*lines, *new])
+    return "\n".join([*lines[:-1], *(line + "\r" * has_crlf for line in new), ""])
 
 
 def few_words(text: str, length: int) -> str:

@@ -1,7 +1,7 @@
 """Where sync puts memories in a Claude Code folder: each is a file, with a line in MEMORY.md."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memadmin.base import javascript
@@ -88,9 +88,16 @@ class ClaudeCodePlacement(FilePlacement):
     def update_index(
         self, index_id: str, current: Record | None, added: Sequence[Placed], removed: Sequence[str]
     ) -> Record | None:
-        before = _text_of_index(current)
-        after = index.updated(before, added, removed)
-        if after == before:
+        return self._changed_index(current, index.updated(_text_of_index(current), added, removed))
+
+    def index_following(
+        self, of_source: Record, current: Record, ids: Container[str]
+    ) -> Record | None:
+        text = index.rebuilt(_text_of_index(current), start=_text_of_index(of_source), files=ids)
+        return self._changed_index(current, text)
+
+    def _changed_index(self, current: Record | None, after: str) -> Record | None:
+        if after == _text_of_index(current):
             return None
         record = self.format.file_record(
             INDEX, after.encode("utf-8", "surrogateescape"), marks.NO_TIME

@@ -15,7 +15,7 @@ from memadmin.base.times import parse_time
 from memadmin.formats import marks, names
 from memadmin.formats.base import Fields, Label, Layout, LeftOut, Record, Unfit
 from memadmin.formats.mem0 import UUID
-from memadmin.formats.placement import Portable
+from memadmin.formats.placement import Placement, Portable
 from memadmin.formats.vector_rows import (
     VectorFormat,
     VectorPlacement,
@@ -154,6 +154,21 @@ class LangGraphPlacement(VectorPlacement):
             details=(("namespace", row["prefix"]), *marks.details_of(others)),
         )
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        value = _with_text(original.fields["value"], text) if "\0" not in text else None
+        return (
+            self._format.record(original.id, original.fields | {"value": value}) if value else None
+        )
+
+    def moved_from(self, source: Placement, record: Record) -> Record:
+        """Put the target's namespace in place of the source's, and keep the key and the value."""
+        old = source._partition if isinstance(source, LangGraphPlacement) else None
+        prefix = record.fields["prefix"]
+        if not (old and self._partition) or _is_within(prefix, self._partition):
+            return record
+        fields = record.fields | {"prefix": self._partition + prefix.removeprefix(old)}
+        return self._format.record(id_of(fields["prefix"], fields["key"]), fields)
+
     def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
         """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
         prefix, created = self._partition or "", _iso(memory.time)
@@ -183,15 +198,30 @@ def _is_within(inner: str, outer: str) -> bool:
 
 def _split_value(value: Fields) -> tuple[str, Fields]:
     """Return an item's text and its other values. If no key holds text, the JSON is the text."""
+    if (key := _text_key(value)) is None:
+        return json.dumps(value, sort_keys=True, ensure_ascii=False, indent=2), {}
     others = dict(sorted(value.items()))
-    match others.get("content"):
-        case {"content": str(text), **rest} if not rest:  # as LangMem's extractor writes it
-            del others["content"]
-            return text, others
+    text = others.pop(key)
+    return (text["content"] if isinstance(text, dict) else text), others
+
+
+def _with_text(value: Fields, text: str) -> Fields:
+    """Return the value with this text in place of its own. It is empty if that cannot be done."""
+    if (key := _text_key(value)) is None:
+        return marks.json_object(text)
+    return (
+        value | {key: {"content": text} if isinstance(value[key], dict) else text} if text else {}
+    )
+
+
+def _text_key(value: Fields) -> str | None:
+    match value.get("content"):
+        case {"content": str(), **rest} if not rest:  # as LangMem's extractor writes it
+            return "content"
     for key in _TEXT_KEYS:
-        if isinstance(others.get(key), str) and (others[key] or len(others) == 1):
-            return others.pop(key), others
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, indent=2), {}
+        if isinstance(value.get(key), str) and (value[key] or len(value) == 1):
+            return key
+    return None
 
 
 def _text_at(value: Fields, path: str) -> str | None:

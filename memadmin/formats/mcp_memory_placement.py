@@ -6,6 +6,7 @@ were a memory, a corrected one would be copied as new. A relation is a memory of
 A copy is an entity with two observations: the exact text, and the mark.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from memadmin.base.javascript import stringify, well_formed
@@ -63,6 +64,12 @@ class McpMemoryPlacement(Placement):
             }
             yield [self.format.record(id_of(fields), fields)]
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if original.fields["type"] != "entity" or not text:
+            return None
+        observations = _split_into_observations(text, original.fields["observations"])
+        return self.format.record(original.id, original.fields | {"observations": observations})
+
     def lost_fields(self, memory: Portable) -> Iterator[str]:
         return iter(())  # the mark holds them all
 
@@ -72,3 +79,11 @@ class McpMemoryPlacement(Placement):
                 f"The agent finds the {count(entities, 'copied entity')} with search_nodes, which "
                 "looks for its whole query as one phrase. The server needs no restart."
             )
+
+
+def _split_into_observations(text: str, before: Sequence[str]) -> list[str]:
+    """Make each paragraph an observation. An unchanged one of several paragraphs stays whole."""
+    unchanged = [re.escape(each) for each in before if _BETWEEN_OBSERVATIONS in each]
+    observation = "|".join([*unchanged, ".*?"])
+    pattern = re.compile(f"({observation}){_BETWEEN_OBSERVATIONS}", re.DOTALL)
+    return pattern.findall(text + _BETWEEN_OBSERVATIONS)

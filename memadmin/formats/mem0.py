@@ -136,6 +136,12 @@ class Mem0Placement(VectorPlacement):
         else:
             yield LeftOut(record.id, "empty")
 
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if not text or "\0" in text:
+            return None
+        payload = original.fields["payload"] | {"data": text}
+        return self._format.edited(original, original.fields | {"payload": payload})
+
     def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
         payload: Fields = {
             "data": text,

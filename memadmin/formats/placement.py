@@ -5,7 +5,7 @@ front matter, metadata or a first line that names the memory's origin.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -96,6 +96,10 @@ class Placement(ABC):
         """Whether the record goes to another store of its own kind exactly as it is."""
         return True
 
+    def moved_from(self, source: "Placement", record: Record) -> Record:
+        """Return a record of this kind of store as it would be at the target's address."""
+        return record
+
     def with_text(self, original: Record, text: str) -> Record | None:
         """Return one of the program's own records with only its text changed, if that can be done.
 
@@ -118,6 +122,15 @@ class Placement(ABC):
     def summary(self, memory: Portable) -> str:
         """Return the few words that an index says about the memory."""
         return ""
+
+    def index_following(
+        self, of_source: Record, current: Record, ids: Container[str]
+    ) -> Record | None:
+        """Return the source's index as the target should have it, or None if `current` is that.
+
+        Whatever `current` lists stays listed, as long as its id is among the target's `ids`.
+        """
+        return None
 
     def update_index(
         self, index_id: str, current: Record | None, added: Sequence[Placed], removed: Sequence[str]

@@ -10,7 +10,7 @@ _NAMES = (
     _REPOSITORIES,
     r"\.git(ignore|attributes|modules|keep|-credentials)|\.hg(ignore|tags)",
     # Variables, which often hold secrets
-    r"\.env(\.[^/]*|rc)?",
+    r"\.env(\.[^/]*|rc)?|[^/]+\.env",
     # Editors
     r"\.(idea|vscode|obsidian|ipynb_checkpoints)",
     r"\.[^/]+\.(sw[a-p]|kate-swp)|[^/]+~|\#[^/]+\#|\.\#[^/]+|\.~lock\.[^/]+\#|~\$[^/]+",

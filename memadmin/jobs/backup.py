@@ -83,8 +83,12 @@ def check_safety_backup(path: Path, *, sealed: bool) -> None:
             code="bad-name",
             hint="Name a file.",
         )
-    check_destination(path)
-    _check_sealed_name(path, sealed=sealed)
+    try:
+        check_destination(path)
+        _check_sealed_name(path, sealed=sealed)
+    except Refused as refusal:  # its hint is for `store backup`, which has more options
+        refusal.hint = "Give --backup the name of a new file that ends in .jsonl."
+        raise
 
 
 def back_up(request: BackupRequest, session: Session) -> Backup:

@@ -15,7 +15,13 @@ from memadmin.jobs import vector_checks
 from memadmin.jobs.copy_journal import locked_job
 from memadmin.jobs.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.filtering import FilterReport, source_to_move, warn_of_erased, warn_of_secrets
-from memadmin.jobs.namespaces import Pair, ProfileRun, pair_profiles, run_profiles
+from memadmin.jobs.namespaces import (
+    Pair,
+    ProfileRun,
+    pair_profiles,
+    run_profiles,
+    warn_of_departed_profiles,
+)
 from memadmin.jobs.safety_backup import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
 from memadmin.journal.database import Journal
@@ -91,6 +97,8 @@ def copy_profiles(
     or undo the other's work.
     """
     with open_journal(to_change=request.policy.execute) as journal:
+        if request.policy.syncing and request.source.is_namespace and not request.profile:
+            warn_of_departed_profiles(request.source, request.target, pairs, journal, session)
 
         def copy_one(source: Source, target: Store) -> StoreCopy:
             saved_plan = saved_plans.get(str(target.profile))
@@ -137,6 +145,8 @@ def _copy(
             result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
         if vector_target and source.format is target.format and policy.execute:
             result = vector_checks.verified(result, source, vector_target, policy)
+    if vector_target and isinstance(unfiltered, VectorStore) and request.selection.is_everything:
+        vector_checks.warn_of_joined_partitions(unfiltered, vector_target, policy, session)
     for warning in result.sync.warnings() if result.sync and policy.syncing else ():
         session.warn(warning)
     if policy.restoring and not (policy.overwrite or result.error):

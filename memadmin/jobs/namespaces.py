@@ -7,8 +7,11 @@ from typing import Generic, NamedTuple, TypeVar
 from memadmin.base.errors import MemadminError, Refused, UsageError, explain
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
+from memadmin.jobs.ownership import profile_identity, profile_name
 from memadmin.jobs.session import Session
 from memadmin.jobs.side_by_side import OutageWatch, side_by_side
+from memadmin.journal.database import Journal
+from memadmin.journal.jobs import find_jobs
 from memadmin.planning.looking import same_store
 from memadmin.stores.base import Source, Store
 from memadmin.stores.catalogue import Address
@@ -58,6 +61,32 @@ def pair_profiles(
     opener.cloudflare.require_namespace(namespace)  # one error, and not one for each profile
     by_name = {check_name(str(each.profile), "profile"): each for each in sources}
     return [Pair(name, by_name[name], opener.profile(namespace, name)) for name in sorted(by_name)]
+
+
+def warn_of_departed_profiles(
+    source: Address,
+    target: Address,
+    pairs: Sequence[Pair[Store]],
+    journal: Journal,
+    session: Session,
+) -> None:
+    """Name the profiles that were synced before, and that the source namespace no longer has."""
+    present = {pair.source.identity for pair in pairs}
+    departed = [
+        name
+        for job, was, now in find_jobs(
+            journal, "copy", source_prefix=f"{source}/", target_prefix=f"{target}/"
+        )
+        if was not in present
+        and now == profile_identity(target.place, name := profile_name(was))
+        and job.synced.exist()
+    ]
+    if departed:
+        session.warn(
+            f"the source no longer has {count(len(departed), 'profile')} from an earlier sync: "
+            f"{some(sorted(departed))}. A sync never empties a profile, so the copies stay. To "
+            "delete them, run `memadmin store undo` on that profile, with --delete-last-copies."
+        )
 
 
 def one_store(address: Address, profile: str | None) -> Address:

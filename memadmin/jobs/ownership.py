@@ -18,6 +18,11 @@ def profile_identity(namespace: str, profile: str) -> str:
     return f"agent-memory:{namespace}/{profile} (account {account})"
 
 
+def profile_name(identity: str) -> str:
+    """Take the name out of an identity such as `agent-memory:memory/NAME (account ...)`."""
+    return identity.partition("/")[2].partition(" ")[0]
+
+
 def job_of(migration: Migration, namespace: str, journal: Journal) -> LegacyJob | None:
     return legacy_job(
         journal,

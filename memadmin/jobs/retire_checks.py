@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.jobs.ownership import profile_identity
+from memadmin.jobs.ownership import profile_identity, profile_name
 from memadmin.jobs.session import Session
 from memadmin.journal.claims import LegacyJob, legacy_jobs
 from memadmin.journal.database import Journal
@@ -64,7 +64,7 @@ def examine(
     deleted: list[str] = []
     emptied_for: list[str] = []  # owners
     for job, of_job in items_by_job:
-        target = session.opener.profile(namespace, _profile_name(job))
+        target = session.opener.profile(namespace, profile_name(job.target))
         hidden_there, deleted_there = _unlisted_copies(job, of_job, source, target)
         hidden += hidden_there
         deleted += deleted_there
@@ -178,8 +178,3 @@ def _unlisted_copies(
         else:
             deleted.append(item.id)
     return hidden, deleted
-
-
-def _profile_name(job: LegacyJob) -> str:
-    """Take the name out of an identity such as `agent-memory:memory/NAME (account ...)`."""
-    return job.target.partition("/")[2].partition(" ")[0]

@@ -50,12 +50,6 @@ def check_before_copying(
     source: FilteredSource, target: VectorStore, policy: Policy, session: Session
 ) -> None:
     """Refuse or warn, in a plan too. With --overwrite, have the run replace the wrong rows."""
-    if policy.syncing and target.partition and not source.whole.partition:
-        word = target.format.partition_word
-        session.warn(
-            f"the source's address names no {word}, so the memories of every {word} in it go to "
-            f"{target.partition}."
-        )
     if policy.secrets == "redact" and not target.embeds:
         _refuse_outdated_vectors(source, target)
     if not (wrong := _wrong_in_target(source, target, policy)):
@@ -69,6 +63,19 @@ def check_before_copying(
             f"{_in_words(wrong)}; nothing was written",
             code="vectors-differ",
             hint=f"{_REPAIR} To leave those rows as they are, add --merge.",
+        )
+
+
+def warn_of_joined_partitions(
+    source: VectorStore, target: VectorStore, policy: Policy, session: Session
+) -> None:
+    """Warn if the memories of several users or namespaces go to one. List the source first."""
+    keeps_them_apart = source.format is target.format and (source.partition or not policy.syncing)
+    if target.partition and len(source.listed_partitions) > 1 and not keeps_them_apart:
+        word, names = source.format.partition_word, some(sorted(source.listed_partitions))
+        session.warn(
+            f"the memories of every {word} in the source ({names}) go to {target.partition}. To "
+            f"take only one {word}, name it in the source's address."
         )
 
 

@@ -45,6 +45,7 @@ class VectorStore(Store):
         self.takes_only_some = partition is not None
         self.partition = partition
         self.embeds = embedder is not None
+        self.listed_partitions: set[str] = set()  # the users or namespaces of the last listing
         self._tables = tables
         self._embedder = embedder
         self._source_layout: Layout = {}
@@ -62,9 +63,10 @@ class VectorStore(Store):
 
     def listing(self) -> Iterator[Listed]:
         wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
-        self._large_rows, self._first_ids = {}, []
+        self._large_rows, self._first_ids, self.listed_partitions = {}, [], set()
         for record in self._tables.scan(self.partition):
             if self.partition is None or self.format.is_in(record, self.partition):
+                self.listed_partitions.update(self.format.groups(record).values())
                 if (size := record.size()) > _ORDINARY_ROW_BYTES:
                     self._large_rows[record.id] = size
                 if len(self._first_ids) < _ROWS_TO_SAMPLE:
@@ -157,7 +159,8 @@ class VectorStore(Store):
             refusals += self._tables.objections_to_vectors()
         if self._embedder:
             return WriteCheck(refusals) if refusals else self._check_model(self._embedder, to_write)
-        if not brings_vectors and self.format.has_index(self._tables.layout):
+        layouts = (self._tables.layout, self._source_layout)  # the target gains the source's index
+        if not brings_vectors and any(map(self.format.has_index, layouts)):
             return WriteCheck([*refusals, self._needs_a_model(to_write)])
         return WriteCheck(refusals, self._remarks_without_a_model(same_kind))
 

@@ -163,3 +163,14 @@ def test_a_killed_plan_resumes(staging, service, memadmin, command):
     kill_at(service, APPLY, "write", after=4)
     memadmin(*APPLY).expect(0)
     assert staging() == [3, 3, 3]
+
+
+def test_a_sync_names_a_profile_that_has_left_the_source(staging, service, memadmin):
+    sync = ("store", "sync", MEMORY, STAGING, "--delete", *RUN)
+    assert "no longer has" not in memadmin(*sync).expect(0).err
+    service.sandbox.database.delete_profile(Profile("memory", "c"))
+    assert "1 profile from an earlier sync: c." in " ".join(memadmin(*sync).expect(0).err.split())
+    assert staging() == [3, 3, 3]
+    memadmin("store", "undo", f"{MEMORY}/c", f"{STAGING}/c", "--delete-last-copies", *RUN).expect(0)
+    assert "no longer has" not in memadmin(*sync).expect(0).err
+    assert staging() == [3, 3, 0]

@@ -193,7 +193,17 @@ TOOLS = {".git/config": "password", ".env": "KEY=1", "a/.DS_Store": "view", "not
 
 
 def test_which_files_are_tool_files():
-    tools = [*TOOLS, "a/.GIT/HEAD", ".git", ".env.local", ".a.md.swp", "._a.md", "THUMBS.DB", "#a#"]
+    tools = [
+        *TOOLS,
+        "a/.GIT/HEAD",
+        ".git",
+        ".env.local",
+        "prod.env",
+        ".a.md.swp",
+        "._a.md",
+        "THUMBS.DB",
+        "#a#",
+    ]
     memories = ["git/config", "my.git/a", "env", "a.env.md", ".github.md", ".notes", "~/a", "#1.md"]
     assert [path for path in tools + memories if is_tool_file(path)] == tools
 

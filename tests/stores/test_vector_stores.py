@@ -122,7 +122,8 @@ def test_only_sync_moves_rows_to_another_user(memadmin, new_store, embedder, kin
     other = part_of(new_store(kind, "three"), "ana")
     fill(memadmin, other, ["her own"])
     sync = ("store", "sync", target, other, "--merge", "--json")
-    assert "2 records would have no vector" in memadmin(*sync).expect(3).err
+    if kind == "mem0":  # a LangGraph item keeps its vectors
+        assert "2 records would have no vector" in memadmin(*sync).expect(3).err
     assert memadmin(*sync, "--execute", *embedder.options()).expect(0).json["created"] == 2
     assert len(texts_of(other)) == 3
 
@@ -277,3 +278,76 @@ def test_half_precision_vectors_are_restored_as_such(new_store, memadmin):
     assert sql(target, "SELECT DISTINCT pg_typeof(embedding)::text FROM store_vectors") == [
         ("halfvec",)
     ]
+
+
+@each_kind
+def test_an_edited_copy_changes_only_the_text_of_its_row(memadmin, new_store, embedder, kind):
+    store = part_of(new_store(kind, "one"), "amal")
+    fill(memadmin, store, ["a first row, which makes the tables"])
+    own = {"data": "keeps bees", "user_id": "amal", "agent_id": "scribe"}
+    fields = {"payload": own}
+    row_id = "6b0f1f0e-4f0a-4c58-9f43-0d6f3a1c2b7e"
+    if kind.startswith("langgraph"):
+        own = {"kind": "Memory", "content": {"content": "keeps bees"}}
+        times = dict.fromkeys(("created_at", "updated_at", "expires_at", "ttl_minutes"))
+        fields = {"prefix": "memories.amal.hives", "key": "k5", "value": own, **times}
+        row_id = "memories.amal.hives/k5"
+
+    def row():
+        with new_opener() as opener:
+            return next(opener.source(parse_address(store)).read([row_id])).fields
+
+    with new_opener(store) as opener:
+        target = opener.target(parse_address(store))
+        list(target.write([target.format.record(row_id, fields)]))
+    before = row()
+    memadmin("store", "sync", store, "memory-tool:notes", *EXECUTE).expect(0)
+    [file] = (each for each in Path("notes").rglob("*.md") if "keeps bees" in each.read_text())
+    file.write_text(file.read_text().replace("\nkeeps bees", "\nkeeps wasps"))
+
+    back = ("store", "sync", "memory-tool:notes", store, *EXECUTE)
+    assert memadmin(*back).expect(3).code == "embeddings-needed"
+    assert memadmin(*back, *embedder.options()).expect(0).json["updated"] == 1
+
+    after, column = row(), "payload" if kind.startswith("mem0") else "value"
+    assert after[column] == json.loads(json.dumps(before[column]).replace("bees", "wasps"))
+    assert after["vectors"].keys() == before["vectors"].keys()
+    assert after["vectors"] != before["vectors"]
+    again = memadmin("store", "sync", store, "memory-tool:notes", *EXECUTE).expect(0).json
+    assert (again["created"], again["updated"], again["changedInTarget"]) == (0, 0, [])
+
+
+def test_langgraph_items_move_to_another_namespace_as_they_are(memadmin, new_store, lose_journal):
+    source = load_sample("langgraph", new_store)
+    sync = ("store", "sync", f"{source}#memories", "langgraph:new.db#staging", *EXECUTE)
+    done = memadmin(*sync, "--include-expired").expect(0)
+    assert not done.err
+    for query in (
+        "SELECT substr(prefix, ?), key, json(CAST(value AS TEXT)) FROM store",
+        "SELECT substr(prefix, ?), key, field_name, embedding FROM store_vectors"
+        " JOIN store USING (prefix, key)",
+    ):
+        query += " WHERE prefix LIKE ? ORDER BY 1, 2, 3"
+        moved = sql("langgraph:new.db", query, len("staging."), "%")
+        assert moved == sql(source, query, len("memories."), "memories.%")
+        assert len({row[0] for row in moved}) > 1
+    lose_journal()
+    assert memadmin(*sync, "--include-expired").expect(0).json["created"] == 0
+
+
+def test_a_plan_knows_that_a_new_store_gets_the_sources_index(memadmin, new_store):
+    sync = ("store", "sync", load_sample("langgraph", new_store), "langgraph:new.db#all", "--json")
+    for command in (sync, (*sync, "--execute")):
+        assert memadmin(*command).expect(3).code == "embeddings-needed"
+    assert not Path("new.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [("mem0", "langgraph:new.db#memories.ines"), ("langgraph", "mem0:new#m/ines")],
+)
+def test_a_sync_between_kinds_warns_of_joining_users(memadmin, new_store, embedder, kind, target):
+    source = load_sample(kind, new_store)
+    assert (
+        "of every" in memadmin("store", "sync", source, target, *embedder.options()).expect(0).err
+    )

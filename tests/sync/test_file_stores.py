@@ -233,3 +233,61 @@ def test_a_refused_sync_prints_no_counts_as_if_it_had_run(memadmin):
         "",
         "Changes waiting  5",
     ]
+
+
+def test_an_edited_copy_changes_only_the_observations_of_its_entity(sync):
+    amal = {"type": "entity", "name": "amal", "entityType": "person"}
+    relation = {"type": "relation", "from": "tomo", "to": "amal", "relationType": "knows"}
+    lines = [amal | {"observations": ["keeps bees", "two\n\nparagraphs", "likes tea"]}, relation]
+    Path("graph.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    sync("mcp-memory:graph.jsonl", "memory-tool:notes")
+    file = Path("notes/person/amal.md")
+    file.write_text(file.read_text().replace("bees", "wasps") + "\n\nis new here")
+
+    assert changes(sync("memory-tool:notes", "mcp-memory:graph.jsonl")) == {"updated": 1}
+
+    edited = ["keeps wasps", "two\n\nparagraphs", "likes tea", "is new here"]
+    found = list(map(json.loads, Path("graph.jsonl").read_text().splitlines()))
+    assert found == [amal | {"observations": edited}, relation]
+
+
+def test_the_index_follows_the_sources_until_the_agent_edits_it(memadmin, sync):
+    stores, index = ("memory-tool:notes", "claude-code:c"), Path("c/MEMORY.md")
+    Path("notes").mkdir()
+    for name in "ab":
+        Path(f"notes/{name}.md").write_text(name)
+    for allergy in ("nuts", "shellfish"):
+        Path("notes/MEMORY.md").write_text(line := f"- [A](a.md) — allergic to {allergy}\n")
+        done = sync(*stores)
+        assert (done["indexes"], done["leftOut"]) == (["MEMORY.md"], [])
+        assert index.read_text() == f"{line}- [b](b.md) — b (via memadmin)\n"
+    assert sync(*stores)["indexes"] == []
+    memadmin("store", "diff", *stores).expect(0)
+
+    index.write_text(own := index.read_text().replace("shellfish", "shellfish and soy"))
+    Path("notes/MEMORY.md").write_text("- [A](a.md) — allergic to milk\n")
+    for _ in range(2):
+        assert [each["name"] for each in sync(*stores)["leftOut"]] == ["MEMORY.md"]
+        assert index.read_text() == own
+
+
+def test_a_restore_is_not_verified_while_a_damaged_file_stays(memadmin):
+    shutil.copytree(STUDIO, "c")
+    memadmin("store", "backup", "claude-code:c", "c.jsonl").expect(0)
+    Path("c/ines-user.md").write_text("garbage")
+    restore = ("store", "restore", "c.jsonl", "claude-code:c", "--merge", "--execute", "--json")
+    assert memadmin(*restore).expect(3).code == "unfit-records"
+    memadmin(*restore, "--skip-unfit").expect(0)
+    memadmin(*restore, "--overwrite", "--backup", "damaged.jsonl").expect(0)
+    assert tree("c") == tree(STUDIO)
+
+
+def test_one_file_is_restored_beside_those_that_are_not_selected(memadmin):
+    shutil.copytree(STUDIO, "c")
+    memadmin("store", "backup", "claude-code:c", "c.jsonl").expect(0)
+    Path("c/ines-user.md").unlink()
+    Path("c/MEMORY.md").write_text("# Memory\n")
+    restore = ("store", "restore", "c.jsonl", "claude-code:c", "--include", "ines-user.md")
+    memadmin(*restore, "--execute").expect(0)
+    assert Path("c/ines-user.md").read_bytes() == (STUDIO / "ines-user.md").read_bytes()
+    assert "(ines-user.md)" in Path("c/MEMORY.md").read_text()

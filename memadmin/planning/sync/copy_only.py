@@ -6,6 +6,7 @@ them. They create what is missing, and change nothing else unless --overwrite is
 
 from dataclasses import replace
 
+from memadmin.formats.base import PLACE_TAKEN
 from memadmin.planning.model import Note
 from memadmin.planning.policy import Policy
 from memadmin.planning.result import Result
@@ -23,10 +24,13 @@ def limit(plan: SyncPlan, policy: Policy) -> None:
             decision.verdict == "update" and not policy.overwrite
         )
 
+    # A barred memory's version reaches the target nowhere, so leaving it out needs --skip-unfit.
     plan.left_as_they_are = [
-        Note("leftOut", decision.label.name, "the target has another version of it")
-        for decision in plan.decisions
-        if is_barred(decision) or decision.verdict == "stands"
+        Note(
+            "unfit" if is_barred(each) and policy.merge else "leftOut", each.label.name, PLACE_TAKEN
+        )
+        for each in plan.decisions
+        if is_barred(each) or each.verdict == "stands"
     ]
     plan.decisions = [
         Decision("held-back", each.origin, each.label, plan.journal.get(each.origin))

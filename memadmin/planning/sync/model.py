@@ -89,6 +89,7 @@ class SourceView:
     read: dict[str, SourceMemory] = field(default_factory=dict)  # by origin
     unchanged: set[str] = field(default_factory=set)  # origins whose records needed no reading
     held_back: set[str] = field(default_factory=set)  # origins to neither copy nor delete
+    rebuilt: set[str] = field(default_factory=set)  # origins whose records do not travel whole
     is_complete: bool = True  # whether every memory was offered, and could be read and placed
     placed: dict[bytes, Record] = field(default_factory=dict)  # to write, by fingerprint
     notes: list[Note] = field(default_factory=list)

@@ -34,11 +34,12 @@ class Placer:
             self.same_format
             and record.id not in self.own_indexes
             and self.source.travels_whole(record)
-            and self.target.travels_whole(record)
+            and self.target.travels_whole(self.target.moved_from(self.source, record))
         )
 
     def whole(self, record: Record) -> Record:
         """Return a record of the target's own kind, with the hash of its content as its version."""
+        record = self.target.moved_from(self.source, record)
         return self.target_format.record(self._spellings.theirs(record.id), record.fields)
 
     def ways(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:

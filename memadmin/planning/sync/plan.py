@@ -30,6 +30,7 @@ class SyncPlan:
     journal: Mapping[str, Synced] = field(default_factory=dict)  # as it was before this run
     decisions: Sequence[Decision] = ()
     source_has_memories: bool = False
+    rebuilds_any: bool = False  # whether it writes a record that does not travel whole
     unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
     left_as_they_are: Sequence[Note] = ()  # what `copy` would have to update, and does not
     index_changes: Sequence[IndexChange] = ()

@@ -176,6 +176,7 @@ class SourceMemories:
             memory.copy_name = copy_view.name if "#" not in copy_view.name else None
         self._view.unchanged.discard(origin)
         self._view.read[origin] = memory
+        self._view.rebuilt.add(origin)
         self._view.lost_fields.update(placer.target.lost_fields(portable))
 
     def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Memory]:

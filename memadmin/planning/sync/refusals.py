@@ -53,7 +53,8 @@ def _target_in_use(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
         yield Refused(
             f"the target holds another version of {some(differing)}",
             code="unrelated-data",
-            hint="Update it with `memadmin store sync`, or leave it as it is with --merge.",
+            hint="Update it with `memadmin store sync`, or leave it as it is with --merge "
+            "--skip-unfit.",
         )
 
 

@@ -1,8 +1,8 @@
 """Decides what becomes of a source's own index, such as a MEMORY.md that only links to files.
 
 Both programs add lines to their index all the time, so as a memory it would always conflict. It is
-left out, and the target's index gets a line for each copy. If the target has no index yet, the
-source's is its beginning.
+left out, and the target's index gets a line for each copy. If the target has no index of its own,
+the source's is its beginning, and later edits of the source's arrive too.
 """
 
 from collections.abc import Iterable
@@ -36,7 +36,9 @@ def stays_a_memory(
     return same_format and (in_target is None or in_target.fingerprint in expected)
 
 
-def leave_out(index_id: str, source: SourceView) -> None:
+def leave_out(index_id: str, source: SourceView, *, is_followed: bool) -> None:
     del source.read[index_id]
     source.held_back.add(index_id)
-    source.notes.append(Note("leftOut", index_id, "an index; the target keeps an index of its own"))
+    if not is_followed:
+        reason = "an index; the target keeps an index of its own"
+        source.notes.append(Note("leftOut", index_id, reason))
