@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 
 from memadmin.base import textinput
@@ -31,12 +31,15 @@ def session(
     halt = Halt()
 
     def interrupt(number: int, _: object) -> None:
-        if halt.is_set() and number == signal.SIGTERM:
+        if halt.is_set() and number != signal.SIGINT:
             return  # one request to stop can arrive twice: `timeout` also signals the whole group
         if halt.is_set():
             os._exit(Interrupted.exit_status)  # the journal has every write that is in flight
         halt.set()
-        os.write(2, b"\nFinishing the requests in flight. Press Ctrl-C again to stop at once.\n")
+        with suppress(OSError):  # the terminal may have closed
+            os.write(
+                2, b"\nFinishing the requests in flight. Press Ctrl-C again to stop at once.\n"
+            )
         if not halt.is_graceful:
             raise KeyboardInterrupt
 
@@ -46,12 +49,18 @@ def session(
             from memadmin.cli.progress import ProgressBar
 
             observer = stack.enter_context(closing(ProgressBar()))
-        for each in (signal.SIGINT, signal.SIGTERM):
+        for each in _signals_that_stop():
             stack.callback(signal.signal, each, signal.signal(each, interrupt))
         ask = cache(lambda: known_passphrase or passphrase(passphrase_file))
         yield stack.enter_context(
             open_session(network, passphrase=ask, observer=observer, halt=halt, as_of=as_of.given())
         )
+
+
+def _signals_that_stop() -> Iterator[signal.Signals]:
+    yield from (signal.SIGINT, signal.SIGTERM)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        yield signal.SIGHUP  # a closed terminal sends it, and `nohup` has it ignored
 
 
 def passphrase(file: str | None, *, twice: bool = False) -> str:
