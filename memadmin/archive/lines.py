@@ -103,6 +103,12 @@ class ArchiveLines:
                 self.header_line = line
                 source, listing = fields.get("source"), fields.get("listing")
                 self.header = Header(created_at, source and str(source), listing and str(listing))
+            case _ if not line[:4].strip(b"\0") and self.name != packing.ON_STDIN:
+                raise BadArchive(
+                    f"{self.name} is not a memadmin archive: it is empty, or begins with zeros",
+                    hint="A crash can leave a backup like that. If it is no backup, and is in a "
+                    "folder of archives, move it elsewhere.",
+                )
             case _:
                 raise packing.not_an_archive(self.name)
 

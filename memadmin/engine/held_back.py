@@ -95,13 +95,14 @@ class _Search:
         origins = self._ports.job.source_ids_of(set(copies.values())) if copies else {}
         source, rules = self._state.source, self._source.rules
         tools_left_out = rules.without_tool_files and self._source.format.ids_are_paths
+        # If a memory no longer fits the target, its earlier copy is the only one there.
+        left_out = {note.name for note in source.notes if note.kind == "unfit"}
+        left_out.update(source.held_back)
         original_gone = {}
         for target_id, fingerprint in copies.items():
             origin = origins.get(fingerprint, "")
             names = (origin, origin.rpartition("#")[0])  # a memory inside a file is FILE#PLACE
-            if any(name in source.held_back for name in names) or (
-                tools_left_out and is_tool_file(origin)
-            ):
+            if any(name in left_out for name in names) or (tools_left_out and is_tool_file(origin)):
                 yield target_id
             elif not any(name in source.records or name in source.items for name in names):
                 original_gone[target_id] = origin

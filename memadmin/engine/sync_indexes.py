@@ -70,9 +70,14 @@ class SyncIndexes:
         for index_id in self._not_copied_from_the_source(plan):
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
+            if of_source and not old:  # its entries may tell of memories that are not synced
+                held_back = source.held_back.union(self._ports.source.held_back)
+                left_out = sorted(held_back.difference(self._links))
+                start = placement.update_index(index_id, of_source, [], left_out) or of_source
             new = placement.update_index(index_id, start, added, removed) or start
             if old and new and of_source:
-                new = placement.index_following(of_source, new, self._links) or new
+                ids = (self._links.keys() - removed) | {each.target_id for each in added}
+                new = placement.index_following(of_source, new, ids) or new
             if new and not (old and new.version == old.version):
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]

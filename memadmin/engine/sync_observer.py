@@ -97,7 +97,7 @@ class SyncObserver:
         )
         plan.opposite_origins = opposite.origins_there(plan.decisions)
         if not journal:
-            # Within one kind, a record with the name of an unselected one is not unrelated.
+            # A record does not call for --merge if the source has an unselected one of its name.
             unselected = self._ports.source.held_back if self.placer.same_format else {}
             unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)

@@ -8,7 +8,7 @@ import posixpath
 import re
 import textwrap
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from memadmin.base import invisible, javascript
 from memadmin.formats.names import escape, unescape
@@ -84,16 +84,22 @@ def updated(text: str, added: Sequence[Placed], removed: Iterable[str]) -> str:
     return _appended(lines, new, has_crlf="\r\n" in text)
 
 
-def rebuilt(text: str, *, start: str, files: Container[str]) -> str:
-    """Return `start`, and a line of memadmin's for each file that only `text` has an entry for."""
-    linked, new = set(linked_files(start)), []
-    for line in text.split("\n"):
+def following(source_index: str, target_index: str, files: Iterable[str]) -> str:
+    """Return the source's index, plus a line for each file that only the target's index lists.
+
+    `files` are those that the target has. An entry for any other file is not added.
+    """
+    present = set(map(normalised, files))
+    may_be_listed = {None, *present, *linked_files(target_index)}
+    lines = [line for line in source_index.split("\n") if _file_of_entry(line) in may_be_listed]
+    linked, new = set(linked_files(source_index)), []
+    for line in target_index.split("\n"):
         if (file := _file_of_entry(line)) and file not in linked:
             if _is_ours(line):
                 new.append(line.removesuffix("\r"))
-            elif file in files:
+            elif file in present:
                 new.append(_line(Placed(file, file, summary="")))
-    return _appended(start.split("\n"), new, has_crlf="\r\n" in start)
+    return _appended(lines, new, has_crlf="\r\n" in source_index)
 
 
 def _appended(lines: Sequence[str], new: Sequence[str], *, has_crlf: bool) -> str:

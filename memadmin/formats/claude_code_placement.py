@@ -1,7 +1,7 @@
 """Where sync puts memories in a Claude Code folder: each is a file, with a line in MEMORY.md."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memadmin.base import javascript
@@ -91,9 +91,9 @@ class ClaudeCodePlacement(FilePlacement):
         return self._changed_index(current, index.updated(_text_of_index(current), added, removed))
 
     def index_following(
-        self, of_source: Record, current: Record, ids: Container[str]
+        self, of_source: Record, current: Record, ids: Iterable[str]
     ) -> Record | None:
-        text = index.rebuilt(_text_of_index(current), start=_text_of_index(of_source), files=ids)
+        text = index.following(_text_of_index(of_source), _text_of_index(current), ids)
         return self._changed_index(current, text)
 
     def _changed_index(self, current: Record | None, after: str) -> Record | None:

@@ -163,10 +163,10 @@ class LangGraphPlacement(VectorPlacement):
     def moved_from(self, source: Placement, record: Record) -> Record:
         """Put the target's namespace in place of the source's, and keep the key and the value."""
         old = source._partition if isinstance(source, LangGraphPlacement) else None
-        prefix = record.fields["prefix"]
-        if not (old and self._partition) or _is_within(prefix, self._partition):
+        if not (old and self._partition) or _is_within(old, self._partition):
             return record
-        fields = record.fields | {"prefix": self._partition + prefix.removeprefix(old)}
+        prefix = self._partition + record.fields["prefix"].removeprefix(old)
+        fields = record.fields | {"prefix": prefix}
         return self._format.record(id_of(fields["prefix"], fields["key"]), fields)
 
     def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
@@ -208,7 +208,8 @@ def _split_value(value: Fields) -> tuple[str, Fields]:
 def _with_text(value: Fields, text: str) -> Fields:
     """Return the value with this text in place of its own. It is empty if that cannot be done."""
     if (key := _text_key(value)) is None:
-        return marks.json_object(text)
+        edited = marks.json_object(text)
+        return {} if _text_key(edited) else edited  # with such a key, it would read as other text
     return (
         value | {key: {"content": text} if isinstance(value[key], dict) else text} if text else {}
     )

@@ -84,6 +84,6 @@ class McpMemoryPlacement(Placement):
 def _split_into_observations(text: str, before: Sequence[str]) -> list[str]:
     """Make each paragraph an observation. An unchanged one of several paragraphs stays whole."""
     unchanged = [re.escape(each) for each in before if _BETWEEN_OBSERVATIONS in each]
-    observation = "|".join([*unchanged, ".*?"])
-    pattern = re.compile(f"({observation}){_BETWEEN_OBSERVATIONS}", re.DOTALL)
-    return pattern.findall(text + _BETWEEN_OBSERVATIONS)
+    observation = "|".join([*unchanged, ".+?"])
+    # Split only just before more text, so that joining gives the text back and none is empty.
+    return re.findall(rf"({observation})(?:\n\n(?=[^\n])|\Z)", text, re.DOTALL)

@@ -5,7 +5,7 @@ front matter, metadata or a first line that names the memory's origin.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -124,11 +124,11 @@ class Placement(ABC):
         return ""
 
     def index_following(
-        self, of_source: Record, current: Record, ids: Container[str]
+        self, of_source: Record, current: Record, ids: Iterable[str]
     ) -> Record | None:
         """Return the source's index as the target should have it, or None if `current` is that.
 
-        Whatever `current` lists stays listed, as long as its id is among the target's `ids`.
+        `ids` are the records that the target has after the run.
         """
         return None
 

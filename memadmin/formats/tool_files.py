@@ -10,7 +10,7 @@ _NAMES = (
     _REPOSITORIES,
     r"\.git(ignore|attributes|modules|keep|-credentials)|\.hg(ignore|tags)",
     # Variables, which often hold secrets
-    r"\.env(\.[^/]*|rc)?|[^/]+\.env",
+    r"\.env(\.[^/]*|rc)?",
     # Editors
     r"\.(idea|vscode|obsidian|ipynb_checkpoints)",
     r"\.[^/]+\.(sw[a-p]|kate-swp)|[^/]+~|\#[^/]+\#|\.\#[^/]+|\.~lock\.[^/]+\#|~\$[^/]+",
@@ -33,7 +33,7 @@ def is_tool_file(path: str) -> bool:
 
     Letter case is ignored, since on many disks `.GIT/config` is the same file as `.git/config`.
     """
-    return bool(_TOOL_FILE.search(path))
+    return bool(_TOOL_FILE.search(path)) or path.lower().endswith(".env")  # such as prod.env
 
 
 def is_version_control(path: str) -> bool:

@@ -18,7 +18,7 @@ Warn = Callable[[str], None]
 def refusals_from_journal(
     namespace: str, migrations: Sequence[Migration], warn: Warn, *, reopen: bool
 ) -> list[Refused]:
-    """Refuse each migration whose source went to another owner, or was retired and is reopened."""
+    """Refuse each migration whose source went to another owner, or that reopens a retired one."""
     try:
         if not any(
             (variables.state_dir() / f"journal.{end}").exists() for end in ("sqlite", "key")

@@ -104,7 +104,7 @@ def _refusal_if_not_verified(
         if job and each.claim.sessions not in ((), job.sessions):
             return Refused(
                 f"the migration of {profile} to {job.owner} took "
-                f"{sessions.in_words(job.sessions) or 'every session'}, and not "
+                f"{sessions.in_words(job.sessions) or 'every session'}, but you gave "
                 + sessions.in_words(each.claim.sessions),
                 code="other-sessions",
                 hint="If that migration was right, give the sessions that it took. If not, undo "

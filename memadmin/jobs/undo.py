@@ -48,9 +48,16 @@ def undo_copy(
                 code="verified-migration",
                 hint="Undo that migration first with `memadmin migrate undo`, then run this again.",
             )
-        _warn_of_shared_copies(job, journal, session)
+        shared = _shared_copies(job, journal)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         result = run_undo(ports, request.policy, saved_plan=saved_plan)
+    for other_source, ids in shared.items():
+        if lost := sorted(ids.intersection([*result.deleted, *result.to_delete])):
+            session.warn(
+                f"this undo deletes {count(len(lost), 'copy')} that {other_source} shares: "
+                f"{some(lost)}. Afterwards, copy from that source again, or sync from it with "
+                "--recreate."
+            )
     return Undone(source.identity, target.identity, result)
 
 
@@ -80,24 +87,21 @@ def undo_migration(
     return Undone(source.identity, target.identity, result)
 
 
-def _warn_of_shared_copies(job: Job, journal: Journal, session: Session) -> None:
-    """Warn if another source has the same memory, and made no copy because it found this one."""
+def _shared_copies(job: Job, journal: Journal) -> dict[str, set[str]]:
+    """Return the ids of the job's copies that other sources rely on too, by source.
+
+    A source makes no copy of a memory that it finds in the target already.
+    """
     others = others_with_same_target(journal, job)
     links = job.links().values() if others else ()
-    copies = [link for link in links if link.role == "copy" and link.status != "gone"]
+    shared = {}
     for other, source in others:
-        if other.last_outcome() == "undone":
-            continue
-        needed = {item.fingerprint for item in other.items()}
-        needed |= {
-            copy.fingerprint for each in other.synced.load().values() for copy in each.copies
-        }
-        if shared := [link.target_id for link in copies if link.fingerprint in needed]:
-            session.warn(
-                f"this undo deletes {count(len(shared), 'copy')} that {source} shares: "
-                f"{some(shared)}. Afterwards, copy from that source again, or sync from it with "
-                "--recreate."
-            )
+        if other.last_outcome() != "undone":
+            needed = {item.fingerprint for item in other.items()}
+            for memory in other.synced.load().values():
+                needed.update(copy.fingerprint for copy in memory.copies)
+            shared[source] = {link.target_id for link in links if link.fingerprint in needed}
+    return shared
 
 
 def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:

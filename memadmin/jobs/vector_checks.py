@@ -35,7 +35,7 @@ class VectorDifferences:
 
 
 def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferences:
-    """Compare rows that both stores have listed."""
+    """Compare A's rows that have these ids with the same rows in B. The result has B's ids."""
     found = VectorDifferences()
     for in_a, in_b in _same_rows(a, b, ids):
         of_a, of_b = _usable_vectors(in_a), _usable_vectors(in_b)
@@ -79,7 +79,7 @@ def warn_of_joined_partitions(
         )
 
 
-def verified(result: Result, source: Source, target: VectorStore, policy: Policy) -> Result:
+def verified(result: Result, source: FilteredSource, target: VectorStore, policy: Policy) -> Result:
     """With --verify full, fail the run if the target lacks a vector that it should now have."""
     keeps_edits = (policy.merge or policy.syncing) and not policy.overwrite
     if result.error or policy.verify != "full" or keeps_edits:
@@ -90,7 +90,7 @@ def verified(result: Result, source: Source, target: VectorStore, policy: Policy
     return result
 
 
-def _wrong_in_target(source: Source, target: VectorStore, policy: Policy) -> list[str]:
+def _wrong_in_target(source: FilteredSource, target: VectorStore, policy: Policy) -> list[str]:
     """Return the rows that have lost their vectors and, with --verify full, those with others."""
     if policy.verify == "full":
         suspects = {listed.id for listed in target.listing()}
@@ -98,7 +98,8 @@ def _wrong_in_target(source: Source, target: VectorStore, policy: Policy) -> lis
         suspects = set(target.ids_without_a_vector())
     if not suspects:
         return []
-    ids = [listed.id for listed in source.listing() if listed.id in suspects]
+    ids_change = policy.syncing and source.whole.partition != target.partition
+    ids = [listed.id for listed in source.listing() if ids_change or listed.id in suspects]
     found = compare_vectors(source, target, ids)
     return found.only_in_a + ([] if target.embeds else found.unlike)
 
@@ -118,10 +119,11 @@ def _refuse_outdated_vectors(source: FilteredSource, target: VectorStore) -> Non
 
 
 def _same_rows(a: Source, b: Source, ids: Sequence[str]) -> Iterator[tuple[Record, Record]]:
+    of_a, of_b = a.placement(), b.placement()
     for start in range(0, len(ids), _ROWS_AT_A_TIME):
-        batch = ids[start : start + _ROWS_AT_A_TIME]
-        in_b = {row.id: row for row in b.read(batch)}
-        for row in a.read(batch):
+        rows = [of_b.moved_from(of_a, row) for row in a.read(ids[start : start + _ROWS_AT_A_TIME])]
+        in_b = {row.id: row for row in b.read([row.id for row in rows])}
+        for row in rows:
             if row.id in in_b and in_b[row.id].version == row.version:
                 yield row, in_b[row.id]
 

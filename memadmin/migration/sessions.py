@@ -42,7 +42,7 @@ def shared(sessions: Iterable[str], one: Patterns, others: Sequence[Patterns]) -
 
 
 def overlap_unless_empty(new: Patterns, taken: Patterns) -> bool:
-    """Whether a new claim must either select nothing, or select a session that is taken.
+    """Whether the patterns alone show that a new claim, if it selects anything, overlaps another.
 
     That is so if it takes everything, or if it has no wildcard and names only such sessions.
     """

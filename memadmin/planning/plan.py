@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from memadmin.formats.tool_files import is_tool_file
 from memadmin.planning import pruning, supersession
-from memadmin.planning.model import Action, Create, Delete, PutBack, Update
+from memadmin.planning.model import Action, Create, Delete, Link, PutBack, Update
 from memadmin.planning.state import State
 
 
@@ -90,6 +90,13 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
     """Return the ids of the target's records that neither the source nor this job explains."""
     target = state.target
     to_overwrite = {each.target_id for each in state.overwrites.values()}
+
+    def is_targets_own_tool_file(link: Link) -> bool:
+        """A restore, or a rerun of a copy, must not pass over another version of its own file."""
+        name = link.target_id
+        is_ours = name in state.source.records and (state.policy.restoring or link.role == "copy")
+        return target.ids_are_paths and is_tool_file(name) and not is_ours
+
     unmatched = [
         link
         for link in target.links.values()
@@ -98,7 +105,7 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
         and link.target_id not in to_overwrite
         and not (link.role == "copy" and target.traits.assigns_ids)
         and link.target_id not in state.held_back_copies
-        and not (target.ids_are_paths and is_tool_file(link.target_id))
+        and not is_targets_own_tool_file(link)
         and not (link.role == "put-back" and link.written_by_run == state.progress.run)
     ]
     own = supersession.own_memories(state) if unmatched and target.traits.hides_older else {}

@@ -74,7 +74,7 @@ def test_the_old_copy_of_an_edited_file_stays_if_the_new_one_is_rejected(memadmi
     assert service.contents("new") == ["edited"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("can_be_put_back", [True, False])
 def test_an_interrupted_merge_puts_the_owners_fact_back_or_names_it(
     memadmin, service, stop, can_be_put_back
@@ -339,3 +339,27 @@ def test_an_empty_job_under_the_new_credential_does_not_hide_the_old_job(
         target,
     )
     assert len(copy(memadmin, *stores, "--prune").expect(0).json["pruned"]) == 1
+
+
+def test_the_old_copy_of_a_file_that_no_longer_fits_is_not_pruned(memadmin, service):
+    make_files("notes", 2)
+    stores = ("memory-tool:notes", "agent-memory:memory/new")
+    copy(memadmin, *stores).expect(0)
+    before = service.contents("new")
+    Path("notes/000.md").write_text("x" * 40_000)
+    assert copy(memadmin, *stores, "--prune", "--skip-unfit").expect(0).json["pruned"] == []
+    assert service.contents("new") == before
+
+
+def test_another_version_of_a_tool_file_is_not_verified(memadmin):
+    make_files("notes", 1)
+    Path("notes/.env").write_text("good")
+    memadmin("store", "backup", "memory-tool:notes", "notes.jsonl").expect(0)
+    copy(memadmin, "memory-tool:notes", "memory-tool:copy").expect(0)
+    Path("notes/.env").write_text("damaged")
+    assert copy(memadmin, "memory-tool:notes", "memory-tool:copy").code == "unrelated-data"
+
+    restore = ("store", "restore", "notes.jsonl", "memory-tool:notes", "--execute", "--json")
+    assert memadmin(*restore).expect(3).code == "unrelated-data"
+    memadmin(*restore, "--overwrite", "--backup", "damaged.jsonl").expect(0)
+    assert Path("notes/.env").read_text() == "good"

@@ -120,4 +120,4 @@ def test_damage_cannot_hide_an_archive_that_its_owner_named(memadmin, damage):
     monday = Path("backups/monday.jsonl")
     monday.write_bytes(damage(monday.read_bytes()))
     memadmin("archive", "verify", "backups").expect(1)
-    memadmin("store", "search", "absent", "archive:backups").expect(2)
+    assert "crash" in memadmin("store", "search", "absent", "archive:backups").expect(2).err

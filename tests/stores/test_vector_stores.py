@@ -333,6 +333,31 @@ def test_langgraph_items_move_to_another_namespace_as_they_are(memadmin, new_sto
         assert len({row[0] for row in moved}) > 1
     lose_journal()
     assert memadmin(*sync, "--include-expired").expect(0).json["created"] == 0
+    sql("langgraph:new.db", "DELETE FROM store_vectors")
+    assert "without its vector" in " ".join(memadmin(*sync).expect(0).err.split())
+
+
+def test_a_namespace_moves_whole_into_one_below_it(memadmin, new_store):
+    source = load_sample("langgraph", new_store)
+    memadmin("store", "sync", f"{source}#memories", "langgraph:b.db#memories.ines", *EXECUTE)
+    prefixes = {each for (each,) in sql("langgraph:b.db", "SELECT prefix FROM store")}
+    assert {"memories.ines.ines", "memories.ines.tomo"} <= prefixes
+
+
+@pytest.mark.parametrize(("added", "status"), [('"city": "Porto"', 0), ('"data": "2 GB"', 3)])
+def test_edited_json_goes_back_only_if_it_still_reads_as_json(memadmin, new_store, added, status):
+    store = load_sample("langgraph", new_store)
+    for table in ("store_vectors", "vector_migrations"):
+        sql(store, f"DROP TABLE {table}")
+    [(before,)] = sql(store, query := "SELECT value FROM store WHERE prefix = 'profiles'")
+    memadmin("store", "sync", f"{store}#profiles", "memory-tool:notes", *EXECUTE).expect(0)
+    file = Path("notes/note/ines.md")
+    file.write_text(file.read_text().replace('"age": null', f'"age": null, {added}'))
+    back = ("store", "sync", "memory-tool:notes", f"{store}#profiles", *EXECUTE)
+    done = memadmin(*back).expect(status)
+    assert not status or done.code == "conflicts"
+    [(after,)] = sql(store, query)
+    assert json.loads(after) == json.loads(before) | ({} if status else {"city": "Porto"})
 
 
 def test_a_plan_knows_that_a_new_store_gets_the_sources_index(memadmin, new_store):

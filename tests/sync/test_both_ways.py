@@ -140,3 +140,11 @@ def test_an_undo_names_the_other_source_of_a_shared_copy(memadmin, command, agai
     assert "/b shares: same.md." in " ".join(warning.split())
     memadmin("store", command, other, "memory-tool:both", *again, *QUICK).expect(0)
     assert texts_of("memory-tool:both") == ["b", "same"]
+
+
+def test_an_undo_does_not_warn_of_a_shared_copy_that_it_keeps(memadmin):
+    one, other = (folder(name, {"same.md": "same", f"{name}.md": name}) for name in ("a", "b"))
+    for source in (one, other):
+        sync(memadmin, source, "memory-tool:both", "--merge").expect(0)
+    Path("both/same.md").write_text("edited")
+    assert "shares" not in memadmin("store", "undo", one, "memory-tool:both", *QUICK).expect(0).err

@@ -242,11 +242,11 @@ def test_an_edited_copy_changes_only_the_observations_of_its_entity(sync):
     Path("graph.jsonl").write_text("\n".join(map(json.dumps, lines)))
     sync("mcp-memory:graph.jsonl", "memory-tool:notes")
     file = Path("notes/person/amal.md")
-    file.write_text(file.read_text().replace("bees", "wasps") + "\n\nis new here")
+    file.write_text(file.read_text().replace("bees", "wasps") + "\n\nis new here\n\n\n")
 
     assert changes(sync("memory-tool:notes", "mcp-memory:graph.jsonl")) == {"updated": 1}
 
-    edited = ["keeps wasps", "two\n\nparagraphs", "likes tea", "is new here"]
+    edited = ["keeps wasps", "two\n\nparagraphs", "likes tea", "is new here\n\n\n"]
     found = list(map(json.loads, Path("graph.jsonl").read_text().splitlines()))
     assert found == [amal | {"observations": edited}, relation]
 
@@ -291,3 +291,19 @@ def test_one_file_is_restored_beside_those_that_are_not_selected(memadmin):
     memadmin(*restore, "--execute").expect(0)
     assert Path("c/ines-user.md").read_bytes() == (STUDIO / "ines-user.md").read_bytes()
     assert "(ines-user.md)" in Path("c/MEMORY.md").read_text()
+
+
+@pytest.mark.parametrize("listed_at_first", [True, False])
+def test_the_index_says_nothing_of_a_file_that_is_deleted_or_excluded(sync, listed_at_first):
+    stores, lines = ("memory-tool:notes", "claude-code:c"), {}
+    Path("notes").mkdir()
+    for name in "abc":
+        Path(f"notes/{name}.md").write_text(name)
+        lines[name] = f"- [{name}]({name}.md) — about {name}\n"
+    Path("notes/MEMORY.md").write_text(lines["a"] + lines["b"] + lines["c"] * listed_at_first)
+    sync(*stores, "--exclude", "c.md")
+    Path("notes/MEMORY.md").write_text("".join(lines.values()))
+    Path("notes/b.md").unlink()
+    for _ in range(2):
+        sync(*stores, "--exclude", "c.md", "--delete")
+        assert Path("c/MEMORY.md").read_text() == lines["a"]

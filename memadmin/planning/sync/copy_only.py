@@ -24,7 +24,7 @@ def limit(plan: SyncPlan, policy: Policy) -> None:
             decision.verdict == "update" and not policy.overwrite
         )
 
-    # A barred memory's version reaches the target nowhere, so leaving it out needs --skip-unfit.
+    # If the source's version is not written anywhere, the user must accept that with --skip-unfit.
     plan.left_as_they_are = [
         Note(
             "unfit" if is_barred(each) and policy.merge else "leftOut", each.label.name, PLACE_TAKEN
