@@ -10,7 +10,6 @@ from memadmin.config.network import Network
 from memadmin.engine.saved_plans import Enforcing, Recording
 from memadmin.jobs.copy import copy_store
 from memadmin.jobs.copy_request import CopyRequest
-from memadmin.jobs.plans import addresses_of, plan_of_copies, planned_copy
 
 
 def run_copy(
@@ -40,8 +39,10 @@ def run_copy(
     }
     copy_output.show_counts_or_raise(done.result, policy, fields, as_json=outputs.as_json)
     if recording:
-        job = planned_copy(done, addresses_of(request, opened.opener), recording)
+        from memadmin.jobs import plans  # other copies start without it
+
+        job = plans.planned_copy(done, plans.addresses_of(request, opened.opener), recording)
         outputs.warnings.extend(opened.warnings)
-        outputs.save(plan_of_copies(request, [job], network), fields)
+        outputs.save(plans.plan_of_copies(request, [job], network), fields)
     else:
         copy_output.show_ending(done.result, policy, fields, as_json=outputs.as_json)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from memadmin.base import times
 from memadmin.base.errors import Refused
-from memadmin.cli import output, plan_output
-from memadmin.jobs import plan_file
-from memadmin.jobs.plan_file import SavedPlan
+from memadmin.cli import output
 
-if TYPE_CHECKING:  # reports are only for migrations, so a copy of files need not load them
+# Most runs write no report and save no plan. They start sooner without the code for those.
+if TYPE_CHECKING:
+    from memadmin.jobs.plan_file import SavedPlan
     from memadmin.jobs.report import Row
 
 
@@ -40,6 +40,8 @@ class Outputs:
 
             report.check_destination(self.report)
         if self.save_plan:
+            from memadmin.jobs import plan_file
+
             plan_file.check_destination(self.save_plan)
 
     def write_report(
@@ -57,8 +59,11 @@ class Outputs:
             report.write(self.report, run, rows, attestation=attestation, now=times.now())
             output.note(f"Wrote the report {self.report}.")
 
-    def save(self, plan: SavedPlan, fields: Mapping[str, object]) -> None:
+    def save(self, plan: "SavedPlan", fields: Mapping[str, object]) -> None:
         """Save the plan, and end the command's output. `fields` is the rest of its JSON."""
+        from memadmin.cli import plan_output
+        from memadmin.jobs import plan_file
+
         assert self.save_plan is not None
         plan = replace(plan, attested=self.attested, warnings=self.warnings)
         plan_file.save(plan, self.save_plan)

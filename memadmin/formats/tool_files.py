@@ -1,6 +1,7 @@
 """Tells the files that tools and operating systems leave in a folder from its memories."""
 
 import re
+from functools import lru_cache
 
 # Each pattern matches one whole name in a path. If that name is a folder's, everything inside the
 # folder is a tool file too.
@@ -24,7 +25,7 @@ _NAMES = (
     r"\.directory|\.Trash(-[0-9]+)?|lost\+found|\.nfs[0-9a-f]{8,}|\.fuse_hidden[0-9a-f]+|@eaDir",
 )
 # Windows ignores dots and spaces at the end of a name.
-_TOOL_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)})[. ]*(?:/|\Z)", re.IGNORECASE)
+_TOOL_NAME = re.compile(rf"(?:{'|'.join(_NAMES)})[. ]*", re.IGNORECASE)
 _IN_REPOSITORY = re.compile(rf"(?:^|/)(?:{_REPOSITORIES})(?:/|\Z)", re.IGNORECASE)
 
 
@@ -33,7 +34,18 @@ def is_tool_file(path: str) -> bool:
 
     Letter case is ignored, since on many disks `.GIT/config` is the same file as `.git/config`.
     """
-    return bool(_TOOL_FILE.search(path)) or path.lower().endswith(".env")  # such as prod.env
+    folder, _, name = path.rpartition("/")
+    if _is_tool_folder(folder):
+        return True
+    # Most memories have a name of this shape, and no tool file has. This is quicker to see.
+    if name.endswith(".md") and name[0].isalnum():
+        return False
+    return bool(_TOOL_NAME.fullmatch(name)) or name.lower().endswith(".env")  # such as prod.env
+
+
+@lru_cache(maxsize=1024)  # a listing asks about the same folder for each file in it
+def _is_tool_folder(folder: str) -> bool:
+    return any(map(_TOOL_NAME.fullmatch, folder.split("/")))
 
 
 def is_version_control(path: str) -> bool:

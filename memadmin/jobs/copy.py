@@ -117,11 +117,7 @@ def _copy(
 ) -> StoreCopy:
     policy, pool = request.policy, session.pool
     source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
-    if not (source.traits.parallel or target.traits.parallel):
-        # A run keeps several small objects for each record. At Python's usual rate, collecting
-        # garbage among them takes a tenth of the time. It is safe to collect less often here,
-        # because only the HTTP client makes much garbage, and these stores do not use it.
-        gc.set_threshold(20_000)
+    _collect_garbage_less_often(source, target)
     if policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
     with locked_job(journal, unfiltered, target) as job:
@@ -171,6 +167,17 @@ def _copy(
         is_sync=policy.syncing,
         backup=policy.backup if backup.is_needed else None,
     )
+
+
+def _collect_garbage_less_often(source: Source, target: Store) -> None:
+    """Speed up a run that makes no HTTP requests, since only those leave much garbage.
+
+    A run keeps several small objects for each record. At Python's usual rate, looking for garbage
+    among them takes a tenth of the time.
+    """
+    embeds = isinstance(target, VectorStore) and target.embeds
+    if not (source.traits.parallel or target.traits.parallel or embeds):
+        gc.set_threshold(250_000)
 
 
 def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:

@@ -78,7 +78,7 @@ class FolderReader:
                     raise _too_large(self._prefix + name)
                 if (
                     is_large
-                    or max(modified, changed) < long_ago
+                    or (modified < long_ago and changed < long_ago)
                     or (max(_tick_ends(modified), _tick_ends(changed)) < trusted_before)
                 ):
                     yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")

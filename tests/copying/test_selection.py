@@ -203,6 +203,11 @@ def test_which_files_are_tool_files():
         "._a.md",
         "THUMBS.DB",
         "#a#",
+        ".#a.md",
+        "~$a.md",
+        "a/.obsidian/b/c.md",
+        "_darcs/a.md",
+        "System Volume Information/a.md",
     ]
     memories = ["git/config", "my.git/a", "env", "a.env.md", ".github.md", ".notes", "~/a", "#1.md"]
     assert [path for path in tools + memories if is_tool_file(path)] == tools
