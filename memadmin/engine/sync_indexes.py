@@ -7,6 +7,7 @@ from memadmin.formats.base import Record
 from memadmin.planning.model import Overwrite
 from memadmin.planning.state import State
 from memadmin.planning.sync import source_indexes
+from memadmin.planning.sync.holdings import Holdings
 from memadmin.planning.sync.indexes import added_and_removed
 from memadmin.planning.sync.model import Copy, SourceView, Synced
 from memadmin.planning.sync.placing import Placer
@@ -84,16 +85,18 @@ class SyncIndexes:
                 self._indexes[index_id] = to_write[change.new.fingerprint] = new
         return to_write
 
-    def advice(self, plan: SyncPlan, source: SourceView) -> list[str]:
+    def advice(self, plan: SyncPlan, source: SourceView, holdings: Holdings) -> list[str]:
         """Say what the agent will see. Call this after `plan_changes`."""
         copied = set(self._ids).difference(self._not_copied_from_the_source(plan))
         indexes = self._indexes | self._read(self._ports.source, copied & source.read.keys())
-        copies = [
+        copies = [copy.target_id for synced in plan.untouched for copy in synced.copies]
+        copies += [
             copy.target_id
             for each in plan.decisions
             if each.after and each.verdict != "stands"
             for copy in each.after.copies
-            if each.way or copy.target_id in self._links  # it may have been erased
+            # A copy may have been erased. In a target that assigns ids, it has no id to look up.
+            if each.way or copy.target_id in self._links or holdings.has(copy)
         ]
         return list(self._placer.target.advice(copies, list(indexes.values()))) if copies else []
 

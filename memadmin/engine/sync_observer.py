@@ -88,15 +88,17 @@ class SyncObserver:
             counterparts=counterparts,
             earlier_copies=self._earlier_copies(unknown),
         )
+        untouched, decisions = decider.decide(source, selection)
         plan = SyncPlan(
             journal,
-            decider.decide(source, selection),
+            untouched=untouched,
+            decisions=decisions,
             source_has_memories=bool(source.read or source.unchanged)
             or self._has_unselected(selection),
             lost_fields=sorted(source.lost_fields),
         )
         plan.opposite_origins = opposite.origins_there(plan.decisions)
-        if not journal:
+        if not journal:  # a first run, so every memory has a decision
             # A record does not call for --merge if the source has an unselected one of its name.
             unselected = self._ports.source.held_back if self.placer.same_format else {}
             unknown = [link for link in unknown if link.target_id not in unselected]
@@ -109,7 +111,7 @@ class SyncObserver:
         )
         self._claim_vacant_places(plan, target)
         self.ready_made |= indexes.plan_changes(plan, source)
-        plan.advice = indexes.advice(plan, source)
+        plan.advice = indexes.advice(plan, source, holdings)
         return plan
 
     def origins_in_source(self) -> set[str]:
@@ -127,19 +129,26 @@ class SyncObserver:
             if self._policy.on_conflict == "source":
                 but_not |= {each.origin for each in journal.values() if each.is_in_dispute}
             unchanged = unchanged_origins(journal, records, but_not=but_not.union(also))
-        covered = {record.id for each in unchanged for record in journal[each].records}
+        covered = {
+            record.id
+            for origin, synced in journal.items()
+            if origin in unchanged
+            for record in synced.records
+        }
+        ids = [record_id for record_id in records if record_id not in covered]
+        # What `store copy` placed is worth looking for only if there is a memory to match it with.
+        find_copies = bool(ids) and not ports.target.format.copy_places_as_sync
         memories = SourceMemories(
             self.placer,
             self._policy,
             journal,
             records,
             unchanged=unchanged,
-            find_copies=not ports.target.format.copy_places_as_sync and bool(holdings.unknown()),
+            find_copies=find_copies and bool(holdings.unknown()),
             fingerprint=ports.job.fingerprint,
             obstacle=self._obstacle,
             now=datetime.fromtimestamp(state.now, UTC),
         )
-        ids = [record_id for record_id in records if record_id not in covered]
         with closing(ports.pool.read_each(ports.source, ids)) as reading:
             for record_id, record in ports.pool.watch(reading, len(ids)):
                 if record is None:

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 # Each pattern matches one whole name in a path. If that name is a folder's, everything inside the
-# folder is a tool file too.
+# folder is a tool file too. Before you add a pattern for a Markdown file, see the shortcut in
+# `is_tool_file`.
 _REPOSITORIES = r"\.(git|hg|svn|bzr|jj|sl|pijul)|_darcs"
 _NAMES = (
     # Version control

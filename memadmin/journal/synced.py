@@ -1,14 +1,14 @@
 """What a job remembers about each memory that it has synced."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import starmap
 
 from memadmin.formats.base import Label
 from memadmin.journal.database import Journal
 from memadmin.planning.sync.model import THIS_RUN, Copy, SourceRecord, Synced
 
+_ROWS_AT_A_TIME = 500
 _OPPOSITE_JOB = """
     SELECT back.id FROM jobs AS back JOIN jobs AS forth
     ON back.source = forth.target AND back.target = forth.source WHERE forth.id = ?
@@ -44,7 +44,11 @@ class SyncedMemories:
     def _select(self, condition: str) -> list[Synced]:
         with self._journal.reading() as db:
             sql = f"SELECT origin, fingerprint, details FROM synced WHERE {condition}"
-            return list(starmap(_from_row, db.execute(sql, (self._job_id,))))
+            cursor = db.execute(sql, (self._job_id,))
+            memories: list[Synced] = []
+            while rows := cursor.fetchmany(_ROWS_AT_A_TIME):
+                memories += _from_rows(rows)
+            return memories
 
     def save(self, changes: Mapping[str, Synced | None], *, run: int = 0) -> None:
         """Save these memories, by origin. None forgets one. `run` takes the place of THIS_RUN."""
@@ -78,13 +82,17 @@ def _details(memory: Synced, run: int) -> str:
     return json.dumps([name, session, time and time.timestamp(), records, copies, agreed_in_run])
 
 
-def _from_row(origin: bytes, fingerprint: bytes | None, details: str) -> Synced:
-    name, session, seconds, records, copies, agreed_in_run = json.loads(details)
-    return Synced(
-        origin.decode("utf-8", "surrogatepass"),
-        Label(name, session, None if seconds is None else datetime.fromtimestamp(seconds, UTC)),
-        [SourceRecord(each[0], each[1], bytes.fromhex(each[2])) for each in records],
-        fingerprint,
-        [Copy(each[0], bytes.fromhex(each[1])) for each in copies],
-        agreed_in_run,
-    )
+def _from_rows(rows: Sequence[tuple[bytes, bytes | None, str]]) -> Iterator[Synced]:
+    # Parsing the details as one array takes half as long as parsing each row's by itself.
+    parsed = json.loads("[" + ",".join(details for _, _, details in rows) + "]")
+    for (origin, fingerprint, _), details in zip(rows, parsed, strict=True):
+        name, session, seconds, records, copies, agreed_in_run = details
+        time = None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+        yield Synced(
+            origin.decode("utf-8", "surrogatepass"),
+            Label(name, session, time),
+            [SourceRecord(each[0], each[1], bytes.fromhex(each[2])) for each in records],
+            fingerprint,
+            [Copy(each[0], bytes.fromhex(each[1])) for each in copies],
+            agreed_in_run,
+        )

@@ -10,6 +10,10 @@
 | no memory | intact | delete with --delete, and otherwise orphan |
 | no memory | edited | conflict with --delete, and otherwise orphan |
 | no memory | deleted | forget |
+
+A memory is *untouched* if the two listings alone show that it is in the first row, and the target
+has no earlier copy of it to delete. On a rerun that is nearly every memory. To save time, those get
+no `Decision`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -60,14 +64,21 @@ class Decider:
         self._adopted_forms: set[bytes] = set()
         self.notes: list[Note] = []
 
-    def decide(self, source: SourceView, selection: Selection) -> list[Decision]:
+    def decide(
+        self, source: SourceView, selection: Selection
+    ) -> tuple[list[Synced], list[Decision]]:
+        """Return the untouched memories, and a decision about each of the others."""
         journal = self._journal
         if source.read:
             self._places = {c.target_id: s.origin for s in journal.values() for c in s.copies}
         decisions = [self._of_read_memory(memory) for memory in source.read.values()]
+        untouched = []
         for origin, synced in journal.items():
             if origin in source.unchanged:
-                decisions.append(self._of_unchanged_memory(synced))
+                if self._holdings.has_all(synced.copies) and origin not in self._earlier_copies:
+                    untouched.append(synced)
+                else:
+                    decisions.append(self._of_unchanged_memory(synced))
             elif origin in source.read:
                 continue
             elif origin in source.held_back or not selection.picks(synced.label):
@@ -76,7 +87,7 @@ class Decider:
                 decisions.append(self._of_departed_memory(synced))
         if self._earlier_copies and selection.is_everything and source.is_complete:
             decisions += self._of_unclaimed_copies(decisions)
-        return _sparing_what_is_still_wanted(decisions)
+        return untouched, _sparing_what_is_still_wanted(decisions, untouched)
 
     def _of_unchanged_memory(self, synced: Synced) -> Decision:
         if not self._holdings.has_all(synced.copies):
@@ -102,7 +113,10 @@ class Decider:
         return Decision("orphan", origin, label, synced, kept=kept) if kept else decision
 
     def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
-        """Decide about the job's earlier copies of memories that have left the source."""
+        """Decide about the job's earlier copies of memories that have left the source.
+
+        An untouched memory cannot claim one: the journal already knows all of its copies.
+        """
         decided = {each.origin for each in decisions}
         claimed: set[bytes] = set()
         for each in decisions:
@@ -284,10 +298,13 @@ def _is_among(link: Link, copies: Iterable[Copy]) -> bool:
     return any(copy.fingerprint == link.fingerprint for copy in copies)
 
 
-def _sparing_what_is_still_wanted(decisions: list[Decision]) -> list[Decision]:
+def _sparing_what_is_still_wanted(
+    decisions: list[Decision], untouched: Sequence[Synced]
+) -> list[Decision]:
     """In Agent Memory, two source memories with the same text and session share one copy."""
     if deleting := [decision for decision in decisions if decision.delete]:
-        wanted = {c.fingerprint for d in decisions if d.after for c in d.after.copies}
+        staying = [*untouched, *(each.after for each in decisions if each.after)]
+        wanted = {copy.fingerprint for synced in staying for copy in synced.copies}
         for decision in deleting:
             decision.delete = [each for each in decision.delete if each.fingerprint not in wanted]
     return decisions

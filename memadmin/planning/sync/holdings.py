@@ -26,10 +26,15 @@ class Holdings:
     def __init__(self, target: TargetState, journal: Mapping[str, Synced]) -> None:
         self._target = target
         self.links = {each: link for each, link in target.links.items() if link.status != "gone"}
-        self.known = {copy.fingerprint for synced in journal.values() for copy in synced.copies}
+        self._journal = journal
         self._by_fingerprint: dict[bytes, list[Link]] = {}
         for link in self.links.values() if target.traits.assigns_ids else ():
             self._by_fingerprint.setdefault(link.fingerprint, []).append(link)
+
+    @cached_property
+    def known(self) -> set[bytes]:
+        """The fingerprints of the records that belong to a source memory."""
+        return {copy.fingerprint for synced in self._journal.values() for copy in synced.copies}
 
     def records_of(self, copy: Copy) -> Sequence[Link]:
         """Return the records that are this copy. A target that assigns ids can have several."""

@@ -28,7 +28,8 @@ class IndexChange:
 @dataclass
 class SyncPlan:
     journal: Mapping[str, Synced] = field(default_factory=dict)  # as it was before this run
-    decisions: Sequence[Decision] = ()
+    untouched: Sequence[Synced] = ()  # neither side has changed these: see `deciding`
+    decisions: Sequence[Decision] = ()  # one for each of the other memories
     source_has_memories: bool = False
     rebuilds_any: bool = False  # whether it writes a record that does not travel whole
     unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
@@ -54,6 +55,9 @@ def assign(plan: SyncPlan, state: State) -> None:
     if state.target.traits.hides_older:
         # There a new copy can hide an earlier one, so all of them take part, oldest first.
         decisions = [each for each in plan.decisions if each.after and each.verdict != "stands"]
+        decisions += (
+            Decision("unchanged", each.origin, each.label, each) for each in plan.untouched
+        )
         places = {record_id: place for place, record_id in enumerate(state.source.records)}
         decisions.sort(key=lambda each: _age(each, places))
     else:
@@ -123,7 +127,7 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
         done = [each for each in changes if has_begun and _is_done(each, holdings)]
     stands = [each for each in plan.decisions if each.verdict == "stands" and not each.conflict]
     adopted = sum(each.verdict == "adopt" for each in plan.decisions)
-    unchanged = sum(each.verdict == "unchanged" for each in plan.decisions)
+    unchanged = len(plan.untouched) + sum(each.verdict == "unchanged" for each in plan.decisions)
     return SyncResult(
         created=_names(done, "create"),
         updated=_names(done, "update"),

@@ -72,7 +72,7 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
 
 def _deletions(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
     deletions = len(_names(plan, "delete"))
-    synced = sum(decision.verdict != "create" for decision in plan.decisions)
+    synced = len(plan.untouched) + sum(each.verdict != "create" for each in plan.decisions)
     if deletion_limit_is_passed(deletions, synced, policy.max_delete):
         limit = f"{MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
         if policy.max_delete is not None:

@@ -1,0 +1,86 @@
+"""A memory that the listings show to be unchanged is not read, and still counts everywhere."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from memadmin.stores import folder_reader
+from tests.support.folders import counts, held, put
+from tests.support.in_memory import World
+from tests.support.service import QUICK
+
+SYNC = ("store", "sync", "memory-tool:source", "memory-tool:target", "--execute")
+
+
+@pytest.fixture(autouse=True)
+def new_files_count_as_old(monkeypatch):
+    """Otherwise it would depend on the test's speed whether a file has to be read."""
+    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 0)
+
+
+def notes(numbers):
+    return " ".join(f"n{number}=1" for number in numbers)
+
+
+def test_a_rerun_reads_no_file_however_many_there_are(memadmin, monkeypatch):
+    put("source", notes(range(1001)))  # the journal is read 500 rows at a time
+    memadmin(*SYNC).expect(0)
+    monkeypatch.setattr(folder_reader.FolderReader, "read", lambda _, name: pytest.fail(name))
+    assert counts(memadmin(*SYNC, "--json").expect(0)) == "unchanged 1001"
+
+
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_an_edit_that_keeps_the_size_and_time_is_still_seen(memadmin, side):
+    put("source", "a=1 b=1")
+    for _ in range(2):
+        memadmin(*SYNC).expect(0)
+    path = Path(side, "a.md")
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text("2")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    result = memadmin(*SYNC, "--json").expect(0).json
+    expected = (1, []) if side == "source" else (0, ["a.md"])
+    assert (result["updated"], result["changedInTarget"]) == expected
+    assert held("target") == "a=2 b=1"
+
+
+@pytest.mark.parametrize(("synced", "status"), [(55, 0), (54, 3)])
+def test_the_limit_on_deletions_is_a_share_of_all_the_synced_memories(memadmin, synced, status):
+    put("source", notes(range(synced)))
+    memadmin(*SYNC).expect(0)
+    put("source", notes(range(11, synced)))
+    result = memadmin(*SYNC, "--delete").expect(status)
+    assert not status or "11 of the 54 synced memories" in " ".join(result.err.split())
+
+
+@pytest.mark.parametrize("target", ["memory-tool:target", "agent-memory:memory/team"])
+def test_a_rerun_says_again_what_the_agent_will_see(memadmin, service, lose_journal, target):
+    service.seed("other", ["so that the namespace exists"])
+    put("source", "a=1")
+    command = ("store", "sync", "memory-tool:source", target, "--execute", "--json", *QUICK)
+
+    def advice(*options):
+        return memadmin(*command, *options).expect(0).json["advice"]
+
+    first = advice()
+    assert first
+    assert advice() == first
+    assert advice("--verify", "full") == first
+    lose_journal()
+    assert advice() == first
+
+
+def test_an_earlier_version_that_lands_late_is_deleted_though_nothing_else_changed():
+    world = World("draft", "")
+    world.target.faults["draft"] = ["late"]
+    assert not world.sync().error
+    [memory] = world.source.active()
+    memory.text, memory.landed_at = "final", world.clock.time
+    assert not world.sync().error
+
+    world.clock.time += 100
+    assert world.target.texts() == ["draft", "final"]
+    assert not world.sync().error
+    assert world.target.texts() == ["final"]
