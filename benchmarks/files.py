@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -14,13 +15,12 @@ PASSPHRASE = "a benchmark's passphrase"
 # Each piece of work, and how many times as long as the other program memadmin may take.
 TARGETS = {
     "Copying 20,000 files, against rclone copy and check": 1.3,
-    "The same again, unchanged, against rclone sync": 3,
     "Syncing them, against rclone copy and check": 1.3,
-    "The same sync again, unchanged, against rclone sync": 3,
     "Sealed backup of them, against restic backup": 1.5,
     "A nightly backup with nothing new, against restic backup": 2,
     "Restoring them, against restic restore": 2,
 }
+UNCHANGED_TARGET = 3  # the same, for a rerun that finds nothing to do
 
 
 def files() -> Iterator[Figure]:
@@ -34,10 +34,36 @@ def files() -> Iterator[Figure]:
         b.fill("memory-tool", "source", COUNT)
         time.sleep(5)  # the times of a file that has only just changed cannot be trusted
         rounds = [list(_one_round(b, f"round-{number}")) for number in range(3)]
+        yield from _unchanged_reruns(b)
     for (work, target), pairs in zip(TARGETS.items(), zip(*rounds, strict=True), strict=True):
         ours, theirs = map(min, zip(*pairs, strict=True))
         detail = f"{ours:.2f} s against {theirs:.2f} s"
         yield Figure(work, ours / theirs, "x", target, detail=detail)
+
+
+def _unchanged_reruns(b: Bench) -> Iterator[Figure]:
+    """Time the reruns that find nothing to do.
+
+    They are so short that a busy moment can double one. So the programs take many turns.
+    """
+    b.use_new_state()
+    names = ("copy", "sync")
+    commands = [
+        ("rclone", "--config", "rclone.conf", "sync", "source", "rclone-copy"),
+        *(
+            (MEMADMIN, "store", name, "memory-tool:source", f"memory-tool:{name}", "--execute")
+            for name in names
+        ),
+    ]
+    for command in commands:
+        b.measure(*command)
+    os.sync()
+    turns = [[b.measure(*command).seconds for command in commands] for _ in range(31)]
+    rclone, *ours = map(statistics.median, zip(*turns, strict=True))
+    for name, seconds in zip(names, ours, strict=True):
+        work = f"An unchanged {name} of 20,000 files, against rclone sync"
+        detail = f"{seconds:.2f} s against {rclone:.2f} s"
+        yield Figure(work, seconds / rclone, "x", UNCHANGED_TARGET, detail=detail)
 
 
 def _one_round(b: Bench, place: str) -> Iterator[tuple[float, float]]:
@@ -55,11 +81,9 @@ def _one_round(b: Bench, place: str) -> Iterator[tuple[float, float]]:
 
     ends = ("source", f"{place}/rclone-copy")
     first = seconds(*rclone, "copy", *ends) + seconds(*rclone, "check", *ends)
-    again = seconds(*rclone, "sync", *ends)
     for name in ("copy", "sync"):
         command = (*store, name, "memory-tool:source", f"memory-tool:{place}/{name}", "--execute")
         yield seconds(*command), first
-        yield seconds(*command), again
 
     b.measure(*restic, "init")
     backup = (*store, "backup", "memory-tool:source", f"{place}/archives/", "--seal")
