@@ -120,7 +120,9 @@ def _flush_volumes(folders: Iterable[str]) -> None:
     import ctypes
 
     libc = ctypes.CDLL(None, use_errno=True)
-    for folder in {Path(folder).stat().st_dev: folder for folder in folders}.values():
+    # pathlib would parse each path, which is slow in a deep tree.
+    by_volume = {os.stat(folder).st_dev: folder for folder in folders}  # noqa: PTH116
+    for folder in by_volume.values():
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             if libc.syncfs(descriptor):

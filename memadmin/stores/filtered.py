@@ -141,10 +141,14 @@ class FilteredSource(Source):
                 each
                 for each in layout["folders"]
                 if not (self.rules.without_tool_files and is_tool_file(each))
-                and self._emptied_folders.isdisjoint(remains.folders_above([f"{each}/"]))
+                and not self._is_in_an_emptied_folder(f"{each}/")
             ]
             return {"folders": folders} if folders else {}
         return layout
+
+    def _is_in_an_emptied_folder(self, path: str) -> bool:
+        emptied = self._emptied_folders
+        return bool(emptied) and not emptied.isdisjoint(remains.folders_above([path]))
 
     # Listing
 
