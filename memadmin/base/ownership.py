@@ -55,12 +55,12 @@ def create_file(path: Path) -> None:
         os.close(descriptor)
 
 
-def create_folder(path: Path, owner: Owner | None) -> None:
+def create_folder(path: Path | str, owner: Owner | None) -> None:
     """Make a private folder, unless it exists."""
     try:
-        path.mkdir(mode=0o700)
+        os.mkdir(path, mode=0o700)  # noqa: PTH102 (pathlib is slow in a deep tree)
     except OSError:
-        if path.is_dir():
+        if Path(path).is_dir():
             return
         raise
     if owner:

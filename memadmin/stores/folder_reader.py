@@ -144,6 +144,8 @@ class FolderReader:
             pending = [
                 each for each, stamp in self._stamps.items() if self._has_changed(each, stamp)
             ]
+            if not pending:
+                break
         self.is_settled = not pending
 
     def _has_changed(self, folder: str, stamp: _Stamp) -> bool:

@@ -50,7 +50,7 @@ class FolderWriter:
             missing.append(folder)
             folder = folder.rpartition("/")[0]
         for each in reversed(missing):
-            ownership.create_folder(Path(self._prefix + each), self._owner)
+            ownership.create_folder(self._prefix + each, self._owner)
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
