@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+import statistics
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.harness import LINEAR, Figure, bench
@@ -28,31 +29,36 @@ def large() -> Iterator[Figure]:
 
 
 def shapes() -> Iterator[Figure]:
-    startup, short, long = (
-        _copy_seconds("monok", _managed_list, entries) for entries in (1, 600, 6000)
-    )
+    startup, short, long = _copy_seconds("monok", _managed_list, (1, 600, 6000))
     growth = (long - startup) / (short - startup) / 10
     detail = f"{short:.2f} s and {long:.2f} s, of which {startup:.2f} s is start-up"
     work = "A monok list: time per entry, 6,000 against 600"
     yield Figure(work, growth, "x", LINEAR, detail=detail)
 
-    shallow, deep = (_copy_seconds("memory-tool", _nested_folders, depth) for depth in (30, 300))
+    shallow, deep = _copy_seconds("memory-tool", _nested_folders, (30, 300))
     growth = (deep - startup) / (shallow - startup)
     detail = f"{shallow:.2f} s and {deep:.2f} s"
     yield Figure("A folder: time per file, 300 deep against 30", growth, "x", LINEAR, detail=detail)
 
 
-def _copy_seconds(kind: str, make: Callable[[Path, int], None], size: int) -> float:
-    """The best of three copies, each to a new memory-tool folder."""
+def _copy_seconds(
+    kind: str, make: Callable[[Path, int], None], sizes: Sequence[int]
+) -> list[float]:
+    """Return the median time of a copy to a new memory-tool folder, for a store of each size.
+
+    The sizes take turns, so that a busy moment does not fall on one of them alone.
+    """
+    times: dict[int, list[float]] = {size: [] for size in sizes}
     with bench() as b:
-        make(b.folder / "source", size)
-        times = []
-        for attempt in range(3):
-            b.use_new_state()
-            os.sync()
-            target = f"memory-tool:target-{attempt}"
-            times.append(b.memadmin("store", "copy", f"{kind}:source", target, "--execute").seconds)
-    return min(times)
+        for size in sizes:
+            make(b.folder / f"source-{size}", size)
+        for turn in range(31):
+            for size in sizes:
+                b.use_new_state()
+                os.sync()
+                stores = f"{kind}:source-{size}", f"memory-tool:target-{size}-{turn}"
+                times[size].append(b.memadmin("store", "copy", *stores, "--execute").seconds)
+    return [statistics.median(each) for each in times.values()]
 
 
 def _managed_list(folder: Path, entries: int) -> None:
