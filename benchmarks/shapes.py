@@ -3,7 +3,7 @@
 import json
 import os
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.harness import LINEAR, Figure, bench
@@ -29,35 +29,37 @@ def large() -> Iterator[Figure]:
 
 
 def shapes() -> Iterator[Figure]:
-    startup, short, long = _copy_seconds("monok", _managed_list, (1, 600, 6000))
+    startup, short, long, shallow, deep = _copy_seconds(
+        *(("monok", _managed_list, entries) for entries in (1, 600, 6000)),
+        *(("memory-tool", _nested_folders, depth) for depth in (30, 300)),
+    )
     growth = (long - startup) / (short - startup) / 10
     detail = f"{short:.2f} s and {long:.2f} s, of which {startup:.2f} s is start-up"
     work = "A monok list: time per entry, 6,000 against 600"
     yield Figure(work, growth, "x", LINEAR, detail=detail)
 
-    shallow, deep = _copy_seconds("memory-tool", _nested_folders, (30, 300))
     growth = (deep - startup) / (shallow - startup)
     detail = f"{shallow:.2f} s and {deep:.2f} s"
     yield Figure("A folder: time per file, 300 deep against 30", growth, "x", LINEAR, detail=detail)
 
 
-def _copy_seconds(
-    kind: str, make: Callable[[Path, int], None], sizes: Sequence[int]
-) -> list[float]:
-    """Return the median time of a copy to a new memory-tool folder, for a store of each size.
+def _copy_seconds(*stores: tuple[str, Callable[[Path, int], None], int]) -> list[float]:
+    """Return the median time that it takes to copy each store to a new memory-tool folder.
 
-    The sizes take turns, so that a busy moment does not fall on one of them alone.
+    A store is given as its kind, the function that makes it, and its size. The stores take turns,
+    so that a busy moment does not fall on one of them alone.
     """
-    times: dict[int, list[float]] = {size: [] for size in sizes}
+    times: dict[str, list[float]] = {}  # by the store's address
     with bench() as b:
-        for size in sizes:
-            make(b.folder / f"source-{size}", size)
+        for kind, make, size in stores:
+            make(b.folder / f"{kind}-{size}", size)
+            times[f"{kind}:{kind}-{size}"] = []
         for turn in range(31):
-            for size in sizes:
+            for number, (source, seconds) in enumerate(times.items()):
                 b.use_new_state()
                 os.sync()
-                stores = f"{kind}:source-{size}", f"memory-tool:target-{size}-{turn}"
-                times[size].append(b.memadmin("store", "copy", *stores, "--execute").seconds)
+                target = f"memory-tool:target-{turn}-{number}"
+                seconds.append(b.memadmin("store", "copy", source, target, "--execute").seconds)
     return [statistics.median(each) for each in times.values()]
 
 
