@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import statistics
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 
-from benchmarks.harness import MEMADMIN, Bench, Figure, bench
+from benchmarks.harness import MEMADMIN, Bench, Figure, bench, median_seconds
 
 COUNT = 20_000
 PASSPHRASE = "a benchmark's passphrase"
@@ -58,8 +58,7 @@ def _unchanged_reruns(b: Bench) -> Iterator[Figure]:
     for command in commands:
         b.measure(*command)
     os.sync()
-    turns = [[b.measure(*command).seconds for command in commands] for _ in range(31)]
-    rclone, *ours = map(statistics.median, zip(*turns, strict=True))
+    rclone, *ours = median_seconds(*(partial(b.measure, *command) for command in commands))
     for name, seconds in zip(names, ours, strict=True):
         work = f"An unchanged {name} of 20,000 files, against rclone sync"
         detail = f"{seconds:.2f} s against {rclone:.2f} s"

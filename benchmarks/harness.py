@@ -2,11 +2,12 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,6 +110,15 @@ class Bench:
     def counts(self) -> dict[str, int]:
         url = f"{self.environment['MEMORY_SERVER_URL']}/sandbox/counts"
         return dict(json.load(build_opener(ProxyHandler({})).open(url)))
+
+
+def median_seconds(*commands: Callable[[], Run]) -> list[float]:
+    """Run each command 31 times, and return the median time of each.
+
+    The commands take turns, so that a busy moment does not fall on one of them alone.
+    """
+    turns = [[command().seconds for command in commands] for _ in range(31)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 @contextmanager

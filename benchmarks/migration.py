@@ -1,7 +1,6 @@
 """Requests, speed and memory of migrations, against the sandbox."""
 
 import json
-import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.harness import Figure, bench
+from benchmarks.harness import Figure, bench, median_seconds
 from memadmin.sandbox import seeds
 from memadmin.sandbox.database import Database, Profile
 
@@ -100,17 +99,11 @@ def scale() -> Iterator[Figure]:
 
 def startup() -> Iterator[Figure]:
     with bench() as b:
-        rounds = [
-            (
-                b.measure(sys.executable, "-c", "import click"),
-                b.memadmin("--help"),
-                b.memadmin(*PLAN),
-            )
-            for _ in range(31)
-        ]
-    click, *ours = (
-        statistics.median(run.seconds for run in runs) for runs in zip(*rounds, strict=True)
-    )
+        click, *ours = median_seconds(
+            lambda: b.measure(sys.executable, "-c", "import click"),
+            lambda: b.memadmin("--help"),
+            lambda: b.memadmin(*PLAN),
+        )
     for work, seconds in zip(("--help", "An offline plan"), ours, strict=True):
         detail = f"{seconds * 1000:.0f} ms against {click * 1000:.0f} ms"
         yield Figure(f"{work}, against importing click", seconds / click, "x", 2, detail=detail)

@@ -1,12 +1,13 @@
 """Stores of unusual shapes: large records, long lists and deep folders."""
 
+import itertools
 import json
 import os
-import statistics
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import LINEAR, Figure, bench
+from benchmarks.harness import LINEAR, Figure, Run, bench, median_seconds
 
 
 def large() -> Iterator[Figure]:
@@ -46,21 +47,22 @@ def shapes() -> Iterator[Figure]:
 def _copy_seconds(*stores: tuple[str, Callable[[Path, int], None], int]) -> list[float]:
     """Return the median time that it takes to copy each store to a new memory-tool folder.
 
-    A store is given as its kind, the function that makes it, and its size. The stores take turns,
-    so that a busy moment does not fall on one of them alone.
+    A store is given as its kind, the function that makes it, and its size.
     """
-    times: dict[str, list[float]] = {}  # by the store's address
+    numbers = itertools.count()
     with bench() as b:
+
+        def copy(source: str) -> Run:
+            b.use_new_state()
+            os.sync()
+            target = f"memory-tool:target-{next(numbers)}"
+            return b.memadmin("store", "copy", source, target, "--execute")
+
+        copies = []
         for kind, make, size in stores:
             make(b.folder / f"{kind}-{size}", size)
-            times[f"{kind}:{kind}-{size}"] = []
-        for turn in range(31):
-            for number, (source, seconds) in enumerate(times.items()):
-                b.use_new_state()
-                os.sync()
-                target = f"memory-tool:target-{turn}-{number}"
-                seconds.append(b.memadmin("store", "copy", source, target, "--execute").seconds)
-    return [statistics.median(each) for each in times.values()]
+            copies.append(partial(copy, f"{kind}:{kind}-{size}"))
+        return median_seconds(*copies)
 
 
 def _managed_list(folder: Path, entries: int) -> None:
