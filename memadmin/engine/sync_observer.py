@@ -129,6 +129,7 @@ class SyncObserver:
             if self._policy.on_conflict == "source":
                 but_not |= {each.origin for each in journal.values() if each.is_in_dispute}
             unchanged = unchanged_origins(journal, records, but_not=but_not.union(also))
+        # Walking the journal in its own order is quicker than looking up each of `unchanged`.
         covered = {
             record.id
             for origin, synced in journal.items()
@@ -137,14 +138,16 @@ class SyncObserver:
         }
         ids = [record_id for record_id in records if record_id not in covered]
         # What `store copy` placed is worth looking for only if there is a memory to match it with.
-        find_copies = bool(ids) and not ports.target.format.copy_places_as_sync
+        find_copies = bool(
+            ids and not ports.target.format.copy_places_as_sync and holdings.unknown()
+        )
         memories = SourceMemories(
             self.placer,
             self._policy,
             journal,
             records,
             unchanged=unchanged,
-            find_copies=find_copies and bool(holdings.unknown()),
+            find_copies=find_copies,
             fingerprint=ports.job.fingerprint,
             obstacle=self._obstacle,
             now=datetime.fromtimestamp(state.now, UTC),
