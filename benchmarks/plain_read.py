@@ -7,9 +7,9 @@ import sys
 
 from memadmin.base.halt import Halt
 from memadmin.config.network import Network
-from memadmin.engine.workers import Observer
 from memadmin.jobs.session import open_session
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.transfer.workers import Observer
 
 if __name__ == "__main__":
     with open_session(Network(), passphrase=str, observer=Observer(), halt=Halt()) as session:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-from memadmin.stores import opencode_sql
+from memadmin.kinds.opencode import sql
 
 
 def texts(count: int, size: int) -> list[str]:
@@ -35,7 +35,7 @@ def memedge(place: str, contents: list[str]) -> None:
 
 def opencode(place: str, contents: list[str]) -> None:
     with psycopg.connect(os.environ[place]) as db:
-        db.execute(opencode_sql.CREATE)
+        db.execute(sql.CREATE)
         rows = ((f"key-{n}" if n % 2 else None, text) for n, text in enumerate(contents))
         db.cursor().executemany("INSERT INTO agent_memories (key, content) VALUES (%s, %s)", rows)
 

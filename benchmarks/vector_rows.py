@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.rows import texts
-from memadmin.engine.workers import batches
-from memadmin.formats import vectors
-from memadmin.formats.placement import Portable
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.model import vectors
+from memadmin.model.memory import Portable
+from memadmin.transfer.workers import batches
 from tests.support.programs import open_mem0
 from tests.support.stores import new_opener
 

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memadmin.config import claude_code
+from memadmin.kinds.claude_code import projects
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support import postgres
@@ -38,7 +38,7 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
         if name.startswith(("CLAUDE_CONFIG_DIR", "OPENCLAW_", "npm_config_")):
             monkeypatch.delenv(name)
-    monkeypatch.setattr(claude_code, "MANAGED_SETTINGS", tmp_path / "managed-settings.json")
+    monkeypatch.setattr(projects, "MANAGED_SETTINGS", tmp_path / "managed-settings.json")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it slows every child process
     monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:0/ask-for-the-sandbox")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 from memadmin.archive.lines import ArchiveLines
 from memadmin.archive.writer import closing_digest
 from memadmin.base import times
-from memadmin.formats.base import Fields, Layout, LeftOut, Record
-from memadmin.formats.catalogue import FORMATS
+from memadmin.kinds.formats import FORMATS
+from memadmin.model.record import Fields, Layout, LeftOut, Record
 
 
 class Indexed(NamedTuple):

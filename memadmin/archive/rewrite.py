@@ -10,7 +10,7 @@ from memadmin.archive.packing import Packer
 from memadmin.archive.reader import Archive, Section
 from memadmin.archive.writer import ArchiveWriter
 from memadmin.base import files, ownership
-from memadmin.formats.base import Record
+from memadmin.model.record import Record
 
 DRAFT_PURPOSE = "rewrite"
 

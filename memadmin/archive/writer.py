@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from memadmin.base.javascript import stringify
-from memadmin.formats.base import Format, Layout, LeftOut, Record
+from memadmin.model.record import Format, Layout, LeftOut, Record
 
 VERSION = 1
 

@@ -2,7 +2,7 @@
 
 import click
 
-from memadmin.cli import options, output
+from memadmin.cli.shared import options, output
 from memadmin.jobs.demo import run
 
 

@@ -7,8 +7,8 @@ import click
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
-from memadmin.cli import options, output
-from memadmin.cli.registry_options import finds_registry
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.registry_options import finds_registry
 from memadmin.credentials.storage import Location
 from memadmin.jobs.doctor.examine import examine
 from memadmin.net.transport import Settings

@@ -3,9 +3,9 @@
 import click
 
 from memadmin.base.words import count
-from memadmin.cli import options, output
-from memadmin.jobs import history
-from memadmin.journal.jobs import JobSummary
+from memadmin.cli.shared import options, output
+from memadmin.jobs import journal as history
+from memadmin.transfer.journal.jobs import JobSummary
 
 
 @click.group(

@@ -12,8 +12,8 @@ from typing import NoReturn
 import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
-from memadmin.cli import output, secret_arguments
-from memadmin.cli.options import LazyGroup, argument_order, examples
+from memadmin.cli.shared import output, secret_arguments
+from memadmin.cli.shared.options import LazyGroup, argument_order, examples
 from memadmin.config import variables
 
 _COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions
@@ -35,6 +35,7 @@ COMMANDS = {
 
 
 class _Root(LazyGroup):
+    package = "memadmin.cli"
     names = tuple(COMMANDS)
 
     def summaries(self) -> dict[str, str]:
@@ -62,7 +63,7 @@ def root() -> None:
 def main(arguments: Sequence[str]) -> int:
     try:
         if request := variables.optional(_COMPLETION_VARIABLE):
-            from memadmin.cli import completion
+            from memadmin.cli.shared import completion
 
             click.echo(completion.answer(root, _COMPLETION_VARIABLE, request))
             return 0

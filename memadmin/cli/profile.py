@@ -3,8 +3,8 @@
 import click
 
 from memadmin.base import profiles
-from memadmin.cli import options, output
-from memadmin.cli.copy_options import network_options
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import network_options
 from memadmin.config import variables
 from memadmin.config.network import Network
 
@@ -85,7 +85,7 @@ def list_profiles(namespace: str, as_json: bool, network: Network) -> None:
     They are grouped by the kind of name that they have, which shows the legacy profiles that may
     need migrating.
     """
-    from memadmin.cli.session import session
+    from memadmin.cli.shared.session import session
 
     with session(network) as run:
         kinds = {

@@ -15,7 +15,7 @@ from memadmin.base import paths
 from memadmin.base.errors import MemadminError
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count
-from memadmin.cli import options, output
+from memadmin.cli.shared import options, output
 from memadmin.config import variables
 from memadmin.sandbox import seeds
 from memadmin.sandbox.behaviour import FAULTS, SCRIPT, WORKER_RELEASES, Behaviour

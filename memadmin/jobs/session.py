@@ -8,9 +8,9 @@ from datetime import datetime
 from memadmin.base.halt import Halt
 from memadmin.config import variables
 from memadmin.config.network import Network
-from memadmin.engine.workers import Observer, Pool
-from memadmin.journal.database import Journal
-from memadmin.stores.opener import Opener
+from memadmin.jobs.opener import Opener
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.workers import Observer, Pool
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from memadmin.base.javascript import trim
 from memadmin.base.words import count, some
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
-from memadmin.planning.result import Result
+from memadmin.transfer.plan.result import Result
 
 _STATUSES_WORST_FIRST = (130, 1, 4, 5, 3)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores.folder_reader import FolderReader
+from memadmin.kinds.shared.files.reader import FolderReader
 from tests.support.archives import opened
 
 BACKUP = ("store", "backup", "memory-tool:notes", "backup", "--json")

@@ -14,7 +14,7 @@ import pytest
 
 from memadmin.archive import drafts, folder, locks, names
 from memadmin.base import times
-from memadmin.stores.folder_reader import UNTRUSTED_FOR_SECONDS, FolderReader
+from memadmin.kinds.shared.files.reader import UNTRUSTED_FOR_SECONDS, FolderReader
 from tests.support.archives import damage, names_in, opened, texts, write
 from tests.support.commands import EXECUTABLE, finish
 from tests.support.service import QUICK, SOURCE, notes

@@ -9,9 +9,9 @@ import click
 import pytest
 
 import memadmin as package
-from memadmin.cli import help_text, options
 from memadmin.cli.main import root
-from memadmin.stores.catalogue import KINDS
+from memadmin.cli.shared import help_text, options
+from memadmin.kinds.registry import KINDS
 from tests.support.commands import all_commands
 
 COMMANDS = all_commands()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.cli import quiet
+from memadmin.cli.shared import quiet
 from tests.support.commands import all_commands
 from tests.support.registries import MINT, entry, secret_of
 from tests.support.service import SOURCE, notes

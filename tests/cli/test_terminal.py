@@ -6,7 +6,7 @@ import click
 import pytest
 
 from memadmin.base.errors import MemadminError
-from memadmin.cli import output
+from memadmin.cli.shared import output
 from tests.support.service import notes
 
 ID = "0a1b2c3d-" * 5

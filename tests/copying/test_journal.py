@@ -102,7 +102,7 @@ def test_a_lost_database_beside_its_key_is_no_new_journal(memadmin, service, tmp
 KILL_AT_CALL = """
 import os, sys
 from pathlib import Path
-from memadmin.journal.database import Journal
+from memadmin.transfer.journal.database import Journal
 
 calls = 0
 

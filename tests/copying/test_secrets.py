@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import Record
-from memadmin.formats.catalogue import FORMATS
-from memadmin.planning.secrets import kinds_in, redact_fields, redact_text
+from memadmin.kinds.formats import FORMATS
+from memadmin.model.record import Record
+from memadmin.model.secrets import kinds_in, redact_fields, redact_text
 from tests.support.service import QUICK
 from tests.support.stores import load_opencode_sample, postgres, texts_of
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.tool_files import is_tool_file
-from memadmin.stores.folder_reader import FolderReader
+from memadmin.kinds.shared.files.reader import FolderReader
+from memadmin.model.tool_files import is_tool_file
 from tests.support.service import QUICK
 from tests.support.stores import sample, sqlite, texts_of, tree
 
@@ -64,7 +64,7 @@ def test_files_that_are_not_selected_are_never_read(store, monkeypatch, options,
         "notes", {name: name for name in ("work/a.md", "work/b.txt", "home/c.md", "cafe\u0301.md")}
     )
     os.utime("notes/home/c.md", (1e9, 1e9))
-    monkeypatch.setattr("memadmin.stores.folder_reader.UNTRUSTED_FOR_SECONDS", -5)
+    monkeypatch.setattr("memadmin.kinds.shared.files.reader.UNTRUSTED_FOR_SECONDS", -5)
     read, names = FolderReader.read, set()
     monkeypatch.setattr(
         FolderReader, "read", lambda self, name: names.add(name) or read(self, name)
@@ -241,7 +241,7 @@ def test_earlier_copies_of_tool_files_do_not_fail_a_rerun(
     write("notes", {"note.md": "note", ".git/config": "password", ".git/HEAD": "main"})
     target = new_store(kind, "new")
     with monkeypatch.context() as release:  # it knew no tool files
-        release.setattr("memadmin.stores.filtered.is_tool_file", lambda _: False)
+        release.setattr("memadmin.transfer.filtered.is_tool_file", lambda _: False)
         assert store("copy", NOTES, target)["copied"] == 3
     if has_journal:
         write("notes", {".git/config": "edited"})
@@ -252,7 +252,7 @@ def test_earlier_copies_of_tool_files_do_not_fail_a_rerun(
 
 
 def test_a_tool_file_may_be_over_the_limit_for_a_memory(store, monkeypatch):
-    monkeypatch.setattr("memadmin.stores.folder_reader.MAX_FILE_BYTES", 100)
+    monkeypatch.setattr("memadmin.kinds.shared.files.reader.MAX_FILE_BYTES", 100)
     write("notes", {"note.md": "note", ".git/pack": "x" * 200})
     write("user", {"files/.git/pack": "x" * 200})
     assert store("copy", NOTES, "monok:user")["copied"] == 1

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import has_privacy_marker
-from memadmin.stores import opencode_sql
+from memadmin.kinds.opencode import sql
+from memadmin.model.record import has_privacy_marker
 from tests.support.stores import postgres, tree
 
 
@@ -17,7 +17,7 @@ def test_a_merge_changes_only_the_key_of_a_conflicting_opencode_row(memadmin, da
     one, two = database("ONE"), database("TWO")
     columns = "namespace, category, content, metadata, importance, confidence, expires_at, key"
     for url, content in ((one, "use pnpm"), (two, "use yarn")):
-        postgres(url, opencode_sql.CREATE)
+        postgres(url, sql.CREATE)
         postgres(
             url,
             f"INSERT INTO agent_memories ({columns}) VALUES"

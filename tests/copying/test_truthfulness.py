@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from memadmin.base.profiles import current_name
-from memadmin.formats.catalogue import MEMORY_TOOL
+from memadmin.kinds.formats import MEMORY_TOOL
+from memadmin.kinds.shared.files import reader
+from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.sandbox.calls import Answer
-from memadmin.stores import folder_reader
-from memadmin.stores.folder import FolderStore
 from tests.support.commands import finish
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET, notes
@@ -232,9 +232,9 @@ def test_a_job_survives_the_rotation_of_its_sources_credential(memadmin, service
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that are read, from now on."""
-    names, read = [], folder_reader.FolderReader.read
+    names, read = [], reader.FolderReader.read
     monkeypatch.setattr(
-        folder_reader.FolderReader,
+        reader.FolderReader,
         "read",
         lambda self, name: names.append(name) or read(self, name),
     )
@@ -242,7 +242,7 @@ def reads(monkeypatch):
 
 
 def test_an_unchanged_file_is_not_read_again_unless_asked(memadmin, monkeypatch, reads):
-    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 0)
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
     make_files("a", 3)
     stores = ("memory-tool:a", "memory-tool:b")
     copy(memadmin, *stores).expect(0)
@@ -255,7 +255,7 @@ def test_an_unchanged_file_is_not_read_again_unless_asked(memadmin, monkeypatch,
 
 @pytest.mark.parametrize("side", ["a", "b"])
 def test_an_edit_that_keeps_the_size_and_time_is_still_seen(memadmin, monkeypatch, side):
-    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 0)
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
     make_files("a", 1)
     copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
     path = Path(side, "000.md")
@@ -284,7 +284,7 @@ def test_a_file_changed_within_a_tick_of_the_clock_is_read(
 
 
 def test_a_file_that_has_only_just_changed_is_read_whatever_its_modification_time(monkeypatch):
-    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 60)
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 60)
     make_files("a", 1)
     os.utime("a/000.md", (0, 0))
     store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
@@ -295,7 +295,7 @@ def test_a_file_that_has_only_just_changed_is_read_whatever_its_modification_tim
 
 @pytest.mark.parametrize("command", ["copy", "backup"])
 def test_a_file_that_is_only_touched_during_a_run_has_not_changed(memadmin, monkeypatch, command):
-    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 0)
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
     make_files("a", 1)
     listing = FolderStore.listing
 

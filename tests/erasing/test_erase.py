@@ -142,7 +142,7 @@ def test_sqlite_loses_its_embeddings_free_pages_and_log(memadmin):
 
 
 def test_a_reader_that_keeps_the_log_is_an_error_until_it_ends(memadmin, monkeypatch):
-    monkeypatch.setattr("memadmin.stores.sqlite_file._BUSY_SECONDS", 0.01)
+    monkeypatch.setattr("memadmin.kinds.shared.sqlite_file._BUSY_SECONDS", 0.01)
     fill(memadmin, "memedge:m.sqlite", [SECRET, OTHER])
     command = ("store", "erase", "memedge:m.sqlite", "--match", TERM, *EXECUTE, 1)
     with closing(sqlite3.connect("m.sqlite", isolation_level=None)) as reader:
@@ -317,7 +317,7 @@ def test_an_old_count_does_not_confirm_a_new_memory(memadmin):
 
 def test_a_file_that_is_edited_after_the_survey_is_kept(memadmin, monkeypatch):
     notes = folder("notes", {"a.md": SECRET})
-    before_deleting = "memadmin.journal.forgetting.forget_records"
+    before_deleting = "memadmin.transfer.journal.forgetting.forget_records"
     monkeypatch.setattr(before_deleting, lambda *_: folder("notes", {"a.md": OTHER}))
     done = memadmin("store", "erase", notes, "--match", TERM, *EXECUTE, 1, "--json").expect(0)
     assert done.json["erased"] == 0

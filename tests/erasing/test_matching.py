@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memadmin.formats.base import Record
-from memadmin.formats.catalogue import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL
-from memadmin.planning.matching import Hit, Term
+from memadmin.kinds.formats import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL
+from memadmin.model.matching import Hit, Term
+from memadmin.model.record import Record
 
 
 def file(content, path="note.md"):

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from memadmin.archive import rewrite
-from memadmin.journal import erasures
-from memadmin.planning.erased_texts import hash_of_parts, hashes_of_text
-from memadmin.stores.folder_reader import FolderReader
-from memadmin.stores.memedge import MemedgeStore
+from memadmin.kinds.memedge.store import MemedgeStore
+from memadmin.kinds.shared.files.reader import FolderReader
+from memadmin.model.erased_texts import hash_of_parts, hashes_of_text
+from memadmin.transfer.journal import erasures
 from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET
 from tests.support.stores import fill, sample, sqlite, texts_of, tree

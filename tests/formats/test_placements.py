@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.formats import front_matter, marks, monok, names
-from memadmin.formats.base import Label, LeftOut, Record
-from memadmin.formats.catalogue import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
-from memadmin.formats.placement import Placed, Portable
+from memadmin.kinds.formats import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
+from memadmin.kinds.monok import format as monok
+from memadmin.model import front_matter, marks, names
+from memadmin.model.memory import Placed, Portable
+from memadmin.model.record import Label, LeftOut, Record
 
 NOTE = Portable("other:1", "Editor", "Uses Vim.", kind="preference")
 PROFILE = replace(NOTE, kind="profile")

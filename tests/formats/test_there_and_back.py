@@ -8,10 +8,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memadmin.formats import marks, splitting
-from memadmin.formats.base import Record, Unfit
-from memadmin.formats.catalogue import FORMATS
-from memadmin.formats.placement import Earlier, Portable
+from memadmin.kinds.formats import FORMATS
+from memadmin.model import marks, splitting
+from memadmin.model.memory import Earlier, Portable
+from memadmin.model.record import Record, Unfit
 from tests.support.commands import DATA
 
 KINDS = ["agent-memory", "memory-tool", "monok", "memedge", "opencode"]

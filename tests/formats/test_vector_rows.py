@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.formats import vectors
-from memadmin.formats.base import LeftOut, Unfit
-from memadmin.formats.catalogue import LANGGRAPH, MEM0
-from memadmin.formats.langgraph import id_of, prefix_and_key
-from memadmin.formats.placement import Portable
-from memadmin.formats.vector_rows import json_hash
-from memadmin.planning import secrets
+from memadmin.kinds.formats import LANGGRAPH, MEM0
+from memadmin.kinds.langgraph.format import id_of, prefix_and_key
+from memadmin.kinds.shared.vectors.format import json_hash
+from memadmin.model import secrets, vectors
+from memadmin.model.memory import Portable
+from memadmin.model.record import LeftOut, Unfit
 
 FULL = Portable(
     "opencode:global/preference/editor",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores import opencode_sql
+from memadmin.kinds.opencode import sql
 from tests.support.service import QUICK
 from tests.support.stores import (
     MARKERS,
@@ -114,7 +114,7 @@ def test_anthropics_memory_tool_reads_and_edits_a_synced_folder(sync):
 
 def test_monoks_profile_is_filled_and_its_prompt_names_the_import(sync, database):
     url = database("SOURCE")
-    postgres(url, opencode_sql.CREATE)
+    postgres(url, sql.CREATE)
     postgres(
         url,
         "INSERT INTO agent_memories (category, key, content)"
@@ -188,7 +188,7 @@ def test_no_block_switches_off_memedges_legacy_migration(sync):
 
 def test_opencodes_search_ranks_its_own_first_and_its_cleanup_takes_no_copy(sync, database):
     url = database("TARGET")
-    postgres(url, opencode_sql.CREATE)
+    postgres(url, sql.CREATE)
     postgres(
         url,
         "INSERT INTO agent_memories (category, key, content, importance, updated_at)"

@@ -5,7 +5,7 @@ import pytest
 from jsonschema import validate
 
 from memadmin.base import schema
-from memadmin.cli import output
+from memadmin.cli.shared import output
 from memadmin.sandbox.calls import Answer
 from tests.support.manifests import write_manifest
 from tests.support.migrations import all_records, kill_at, migrate, named, plan, target, undo

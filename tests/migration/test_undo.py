@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.engine.perform import Performer
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
+from memadmin.transfer.perform import Performer
 from tests.support.commands import DATA
 from tests.support.kinds import KINDS
 from tests.support.migrations import all_records, kill_at, migrate, plan, target, undo

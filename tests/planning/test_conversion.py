@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.formats.base import Format, LeftOut, Memory, Unfit, digest
-from memadmin.planning.conversion import AlreadyThere, Converter, ToWrite, is_needed
-from memadmin.planning.model import Item, Traits
-from memadmin.planning.policy import Policy
-from memadmin.planning.texts import TargetTexts
+from memadmin.model.record import Format, LeftOut, Memory, Unfit, digest
+from memadmin.model.traits import Traits
+from memadmin.transfer.by_content.conversion import AlreadyThere, Converter, ToWrite, is_needed
+from memadmin.transfer.by_content.texts import TargetTexts
+from memadmin.transfer.plan.model import Item
+from memadmin.transfer.plan.policy import Policy
 
 NOW, WRITTEN = datetime(2030, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, tzinfo=UTC)
 PLACED = "imported/x-0123456789abcdef"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from memadmin.planning.describe import describe
-from memadmin.planning.model import Item
-from memadmin.planning.result import Result
+from memadmin.transfer.plan.describe import describe
+from memadmin.transfer.plan.model import Item
+from memadmin.transfer.plan.result import Result
 from tests.support.in_memory import attempt, link, state_of
 
 

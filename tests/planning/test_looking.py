@@ -3,8 +3,9 @@
 import pytest
 
 from memadmin.base.errors import Temporary
-from memadmin.planning import events, looking, steps
-from memadmin.planning.model import Item, Traits
+from memadmin.model.traits import Traits
+from memadmin.transfer.plan import events, looking, steps
+from memadmin.transfer.plan.model import Item
 from tests.support.in_memory import World, at, attempt, ending, link, state_of
 
 

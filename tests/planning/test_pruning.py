@@ -2,8 +2,9 @@
 
 import pytest
 
-from memadmin.planning.model import Delete, Traits
-from memadmin.planning.plan import plan, unrelated_records
+from memadmin.model.traits import Traits
+from memadmin.transfer.plan.changes import plan, unrelated_records
+from memadmin.transfer.plan.model import Delete
 from tests.support.in_memory import World, ending, link, state_of
 
 

@@ -3,12 +3,13 @@
 import pytest
 
 from memadmin.base.errors import Refused
-from memadmin.planning.model import Item, Link, Note, Traits
-from memadmin.planning.policy import Policy
-from memadmin.planning.refusals import refuse_if_unsafe
-from memadmin.planning.source_state import SourceState
-from memadmin.planning.state import State
-from memadmin.planning.target_state import TargetState
+from memadmin.model.traits import Traits
+from memadmin.transfer.plan.model import Item, Link, Note
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.refusals import refuse_if_unsafe
+from memadmin.transfer.plan.source_state import SourceState
+from memadmin.transfer.plan.state import State
+from memadmin.transfer.plan.target_state import TargetState
 
 EMPTY, MERGE = {"items": ""}, {"merge": True}
 

@@ -4,9 +4,10 @@ import hashlib
 
 import pytest
 
-from memadmin.planning import events
-from memadmin.planning.model import Changes, Item, Traits
-from memadmin.planning.source_state import compare, listing_digest
+from memadmin.model.traits import Traits
+from memadmin.transfer.plan import events
+from memadmin.transfer.plan.model import Changes, Item
+from memadmin.transfer.plan.source_state import compare, listing_digest
 from tests.support.in_memory import Profile, at, attempt, link, state_of
 
 PROFILE, FOLDER = Profile.traits, Traits()

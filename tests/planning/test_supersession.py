@@ -3,10 +3,10 @@
 import pytest
 
 from memadmin.base.errors import Temporary
-from memadmin.planning import sequence, supersession
-from memadmin.planning.model import PutBack
-from memadmin.planning.plan import unrelated_records
-from memadmin.planning.steps import Rewrite
+from memadmin.transfer.plan import sequence, supersession
+from memadmin.transfer.plan.changes import unrelated_records
+from memadmin.transfer.plan.model import PutBack
+from memadmin.transfer.plan.steps import Rewrite
 from tests.support.in_memory import World, attempt, ending, link, state_of
 
 DAY = 86_400

@@ -3,10 +3,10 @@
 import pytest
 
 from memadmin.base.errors import MemadminError
-from memadmin.planning.model import Changes
-from memadmin.planning.policy import Policy
-from memadmin.planning.result import Result, TargetFaults
-from memadmin.planning.verify import verify
+from memadmin.transfer.plan.model import Changes
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.result import Result, TargetFaults
+from memadmin.transfer.plan.verify import verify
 
 PLAIN, PRECOPY, ACCEPT = Policy(), Policy(precopy=True), Policy(accept_superseded=True)
 SOURCE_CHANGED = {"source_changes": Changes(added=("the-id",))}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
 from tests.support.programs import open_mem0
 from tests.support.stores import new_opener
 from tests.support.vector_stores import whole, write_notes

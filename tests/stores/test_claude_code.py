@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from memadmin.config import claude_code
-from memadmin.formats import claude_code_index as index
-from memadmin.formats.base import LeftOut
-from memadmin.formats.catalogue import CLAUDE_CODE
-from memadmin.formats.placement import Placed, Portable
+from memadmin.kinds.claude_code import index, projects
+from memadmin.kinds.formats import CLAUDE_CODE
+from memadmin.model.memory import Placed, Portable
+from memadmin.model.record import LeftOut
 from tests.support.stores import SAMPLES, tree
 
 STUDIO = SAMPLES / "claude-code/projects/-home-ines-studio/memory"
@@ -208,7 +207,7 @@ class TestTheFolderOfAProject:
             (
                 "../other/settings.json",
                 "p/.claude/settings.local.json",
-                claude_code.MANAGED_SETTINGS,
+                projects.MANAGED_SETTINGS,
             )
         ):
             write(settings, "\ufeff" + json.dumps({"autoMemoryDirectory": f"~/{number}"}))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import Memory
-from memadmin.stores.base import Rejected, Stored
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.record import Memory
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import fill, new_opener, placed, texts_of

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats import vectors
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.model import vectors
 from tests.support.embedder import vector_of
 from tests.support.stores import fill, new_opener, texts_of
 from tests.support.vector_stores import SAMPLE_OF, sql, write_notes

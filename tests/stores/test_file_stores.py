@@ -7,10 +7,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memadmin.formats.catalogue import FORMATS
-from memadmin.formats.marks import is_safe_path
-from memadmin.formats.placement import Portable
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.formats import FORMATS
+from memadmin.kinds.registry import parse_address
+from memadmin.model.marks import is_safe_path
+from memadmin.model.memory import Portable
 from tests.support.stores import SAMPLES, new_opener
 
 KINDS = ("claude-code", "openclaw", "mcp-memory")

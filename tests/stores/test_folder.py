@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores.folder_reader import MAX_FILE_BYTES
+from memadmin.kinds.shared.files.reader import MAX_FILE_BYTES
 from tests.support.stores import sample, texts_of, tree
 
 

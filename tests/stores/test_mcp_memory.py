@@ -8,12 +8,12 @@ import pytest
 
 from memadmin.base import files
 from memadmin.base.errors import Temporary
-from memadmin.formats.catalogue import MCP_MEMORY
-from memadmin.formats.mcp_memory import id_of
-from memadmin.formats.placement import Portable
-from memadmin.stores import mcp_memory
-from memadmin.stores.base import Rejected, Stored
-from memadmin.stores.mcp_memory import McpMemoryStore
+from memadmin.kinds.formats import MCP_MEMORY
+from memadmin.kinds.mcp_memory import store as mcp_memory
+from memadmin.kinds.mcp_memory.format import id_of
+from memadmin.kinds.mcp_memory.store import McpMemoryStore
+from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.memory import Portable
 from tests.support.stores import SAMPLES, texts_of, tree
 from tests.support.vector_stores import write_notes
 

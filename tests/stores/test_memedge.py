@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores.memedge import MemedgeStore
+from memadmin.kinds.memedge.store import MemedgeStore
 from tests.support.stores import sample, sqlite, sqlite_dump, texts_of, tree
 
 FILE = "memedge.sqlite"

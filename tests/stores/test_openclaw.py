@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import Unfit
-from memadmin.formats.catalogue import OPENCLAW
-from memadmin.formats.placement import Portable
-from memadmin.stores.base import Rejected, Stored
-from memadmin.stores.openclaw import OpenClawStore
+from memadmin.kinds.formats import OPENCLAW
+from memadmin.kinds.openclaw.store import OpenClawStore
+from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.memory import Portable
+from memadmin.model.record import Unfit
 from tests.support.stores import SAMPLES, tree
 
 SAMPLE = SAMPLES / "openclaw/workspace"

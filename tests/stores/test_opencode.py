@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from memadmin.stores.opencode import OpenCodeStore
+from memadmin.kinds.opencode.store import OpenCodeStore
 from tests.support.postgres import PASSWORD
 from tests.support.stores import (
     SAMPLES,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import Memory
+from memadmin.model.record import Memory
 from tests.support.stores import texts_of, tree
 
 LINUX, MACOS = "caf\u00e9", "cafe\u0301"

@@ -6,7 +6,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from memadmin.stores.postgres import _cause_of
+from memadmin.kinds.shared.postgres import _cause_of
 from tests.support.postgres import PASSWORD
 from tests.support.stores import load_opencode_sample, postgres, postgres_dump
 

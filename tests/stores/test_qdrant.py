@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.base import Record
-from memadmin.formats.catalogue import MEM0
-from memadmin.stores import qdrant_points
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.formats import MEM0
+from memadmin.kinds.mem0 import qdrant_points
+from memadmin.kinds.registry import parse_address
+from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of, tree
 from tests.support.vector_stores import load_sample, sql
 

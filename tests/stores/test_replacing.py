@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.placement import Portable
-from memadmin.stores.base import Rejected, Stored
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.memory import Portable
 from tests.support.stores import new_opener, postgres, sample, sqlite, tree
 
 LOCAL_KINDS = ["memory-tool", "monok", "memedge", "opencode"]

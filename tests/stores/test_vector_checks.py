@@ -2,9 +2,9 @@
 
 import pytest
 
-from memadmin.formats.base import Record
-from memadmin.stores.catalogue import parse_address
-from memadmin.stores.vector_store import VectorStore
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.shared.vectors.store import VectorStore
+from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of
 from tests.support.vector_stores import SAMPLE_OF, dump, load_sample, part_of, whole, write_notes
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats.placement import Portable
-from memadmin.stores.base import Rejected, Stored
-from memadmin.stores.catalogue import parse_address
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.memory import Portable
 from tests.support.stores import fill, new_opener, texts_of, tree
 from tests.support.vector_stores import (
     SAMPLE_OF,

@@ -15,7 +15,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from memadmin.cli.main import main, root
-from memadmin.cli.options import Group
+from memadmin.cli.shared.options import Group
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -89,8 +89,8 @@ def fork(*arguments):
     context.set_forkserver_preload(
         [
             __name__,
-            "memadmin.cli.batch_runs",
-            "memadmin.stores.agent_memory",
+            "memadmin.cli.migrate.batch_runs",
+            "memadmin.kinds.agent_memory.store",
             "memadmin.net.cloudflare",
             "httpcore",
             "platformdirs",

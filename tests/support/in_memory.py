@@ -11,21 +11,22 @@ from pathlib import Path
 
 from memadmin.base.halt import Halt
 from memadmin.base.times import iso
-from memadmin.engine.ports import Ports
-from memadmin.engine.run import run_copy
-from memadmin.engine.sync import run_sync
-from memadmin.engine.workers import Observer, Pool
-from memadmin.formats.base import Record
-from memadmin.formats.catalogue import AGENT_MEMORY
-from memadmin.journal.database import Journal
-from memadmin.journal.jobs import open_job
-from memadmin.planning.model import Attempt, Create, Item, Link, Traits
-from memadmin.planning.policy import Policy
-from memadmin.planning.selection import Selection
-from memadmin.planning.source_state import SourceState
-from memadmin.planning.state import State
-from memadmin.planning.target_state import History, TargetState
-from memadmin.stores.base import Listed, Rejected, Store, Stored, Unanswered
+from memadmin.kinds.formats import AGENT_MEMORY
+from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
+from memadmin.model.record import Record
+from memadmin.model.selection import Selection
+from memadmin.model.traits import Traits
+from memadmin.transfer.by_origin.run import run_sync
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.jobs import open_job
+from memadmin.transfer.plan.model import Attempt, Create, Item, Link
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.source_state import SourceState
+from memadmin.transfer.plan.state import State
+from memadmin.transfer.plan.target_state import History, TargetState
+from memadmin.transfer.ports import Ports
+from memadmin.transfer.run import run_copy
+from memadmin.transfer.workers import Observer, Pool
 
 
 class FakeClock:

@@ -16,12 +16,12 @@ import psycopg
 from memadmin.base import times
 from memadmin.base.halt import Halt
 from memadmin.config.network import Network
-from memadmin.formats.base import Memory
-from memadmin.formats.placement import Portable
-from memadmin.formats.vector_rows import VectorFormat
-from memadmin.stores import opencode_sql
-from memadmin.stores.catalogue import parse_address
-from memadmin.stores.opener import Opener
+from memadmin.jobs.opener import Opener
+from memadmin.kinds.opencode import sql as opencode_sql
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.shared.vectors.format import VectorFormat
+from memadmin.model.memory import Portable
+from memadmin.model.record import Memory
 from tests.support.commands import DATA
 from tests.support.embedder import shared_embedder
 

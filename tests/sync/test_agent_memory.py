@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memadmin.planning.sync import reading
 from memadmin.sandbox.calls import Answer
+from memadmin.transfer.by_origin import reading
 from tests.support.commands import fork, kill
 from tests.support.folders import counts, held, put
 from tests.support.registries import entry, secret_of, text_of

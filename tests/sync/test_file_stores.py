@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.formats import claude_code_index
+from memadmin.kinds.claude_code import index as claude_code_index
 from tests.support.stores import SAMPLES, sample, texts_of, tree
 
 KINDS = ("claude-code", "openclaw", "mcp-memory")

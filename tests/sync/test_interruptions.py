@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.engine.sync_undo import SyncUndo
-from memadmin.journal.database import Journal
-from memadmin.stores.base import Rejected
-from memadmin.stores.folder import FolderStore
+from memadmin.kinds.shared.files.store import FolderStore
+from memadmin.kinds.store import Rejected
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.undo.indexes import SyncUndo
 from tests.support.folders import held, put
 from tests.support.stores import texts_of, tree
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.stores import folder_reader
+from memadmin.kinds.shared.files import reader
 from tests.support.folders import counts, held, put
 from tests.support.in_memory import World
 from tests.support.service import QUICK
@@ -16,7 +16,7 @@ SYNC = ("store", "sync", "memory-tool:source", "memory-tool:target", "--execute"
 @pytest.fixture(autouse=True)
 def new_files_count_as_old(monkeypatch):
     """Otherwise it would depend on the test's speed whether a file has to be read."""
-    monkeypatch.setattr(folder_reader, "UNTRUSTED_FOR_SECONDS", 0)
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
 
 
 def notes(numbers):
@@ -26,7 +26,7 @@ def notes(numbers):
 def test_a_rerun_reads_no_file_however_many_there_are(memadmin, monkeypatch):
     put("source", notes(range(1001)))  # the journal is read 500 rows at a time
     memadmin(*SYNC).expect(0)
-    monkeypatch.setattr(folder_reader.FolderReader, "read", lambda _, name: pytest.fail(name))
+    monkeypatch.setattr(reader.FolderReader, "read", lambda _, name: pytest.fail(name))
     assert counts(memadmin(*SYNC, "--json").expect(0)) == "unchanged 1001"
 
 

@@ -1,0 +1,45 @@
+"""One store inside a backup, as a source."""
+
+from collections.abc import Iterator, Sequence
+
+from memadmin.archive import names
+from memadmin.archive.reader import Archive, Section
+from memadmin.kinds.store import Listed, Source
+from memadmin.model.memory import Placement
+from memadmin.model.record import Layout, Record
+
+
+class ArchivedStore(Source):
+    def __init__(self, archive: Archive, section: Section) -> None:
+        self.path = None if archive.path == names.PIPE else archive.path
+        # The journal must tell one archive on standard input from another.
+        self._place = self.path or f"- ({archive.digest[:23]})"
+        self.origin = section.origin
+        self.stable = archive.stable
+        self.format = section.format
+        self.profile = section.profile
+        self.left_out = section.left_out
+        self._section = section
+
+    @property
+    def identity(self) -> str:
+        return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
+
+    def listing(self) -> Iterator[Listed]:
+        for record_id, (version, content_hash, _) in self._section.index.items():
+            yield Listed(record_id, version, content_hash)
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        return map(self._section.read, ids)
+
+    def content_hash(self, record: Record) -> bytes:
+        return self._section.index[record.id].content_hash
+
+    def placement(self) -> Placement:
+        section = self._section
+        return self.format.placement_in(
+            lambda id: section.read(id) if id in section.index else None
+        )
+
+    def layout(self) -> Layout:
+        return self._section.layout

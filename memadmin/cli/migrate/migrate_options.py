@@ -1,0 +1,142 @@
+"""The options that several `migrate` commands share."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from memadmin.base import identifiers, paths
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import Callback, gathered_into
+from memadmin.config import variables
+from memadmin.migration import sessions
+from memadmin.migration.claims import Claim, Migration, migration_for
+
+EXAMPLE_OWNER_AND_SCOPE = "--owner-sub 'auth0|64f1c2' --logical-scope Research"
+
+
+def path(text: str) -> Path:
+    return paths.expand_or_keep_stray(text, warn=output.warn)
+
+
+def path_or_stdin(text: str) -> str:
+    return str(path(text)) if text.startswith("~") else text
+
+
+@dataclass(frozen=True)
+class NamedMigration:
+    """The options that name one migration, as they were typed."""
+
+    owner_sub: str | None
+    logical_scope: str | None
+    personal: bool
+    application: str | None
+    session: tuple[str, ...]
+
+    @property
+    def is_given(self) -> bool:
+        texts = (self.owner_sub, self.logical_scope, self.application)
+        return self.personal or bool(self.session) or any(text is not None for text in texts)
+
+    def warnings(self) -> Iterator[str]:
+        typed = {
+            "--owner-sub": self.owner_sub,
+            "--logical-scope": self.logical_scope,
+            "--application": self.application,
+        }
+        return identifiers.warnings(typed)
+
+    def resolve(self) -> Migration:
+        if self.owner_sub is None:
+            raise click.UsageError("Give --owner-sub.")
+        if self.personal == (self.logical_scope is not None):
+            raise click.UsageError("Give exactly one of --logical-scope and --personal.")
+        for warning in self.warnings():
+            output.warn(warning)
+        patterns = sessions.from_options(self.session)
+        return migration_for(
+            Claim.of(self.owner_sub, self.logical_scope, self.application, patterns)
+        )
+
+
+def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
+    """Give the command `named: NamedMigration` and `namespace`."""
+    return options.stack(
+        click.option(
+            "--owner-sub",
+            required=required,
+            metavar="SUB",
+            help="The owner's user id: the `sub` claim of their JWT.",
+        ),
+        click.option(
+            "--logical-scope",
+            metavar="SCOPE",
+            help="The scope, spelled exactly as the owner's client sends it.",
+        ),
+        click.option(
+            "--personal",
+            is_flag=True,
+            help="Use the owner's personal profile, which has no scope.",
+        ),
+        click.option(
+            "--application",
+            metavar="NAME",
+            help="The target is the owner's profile for this application.",
+        ),
+        click.option(
+            "--session",
+            multiple=True,
+            metavar="GLOB",
+            help="Include only the memories of matching sessions, to split a shared profile. '' "
+            "means those with no session. Can be repeated.",
+        ),
+        options.namespace_option,
+        gathered_into("named", NamedMigration),
+    )
+
+
+report_option = click.option(
+    "--report",
+    type=path,
+    metavar="FILE",
+    help="Write a report of the run to this .json or .csv file.",
+)
+reopen_option = click.option(
+    "--reopen",
+    is_flag=True,
+    help="Run a verified migration again. This brings back memories that the owner has deleted.",
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The manifest's encoding, such as cp1252, if it is not UTF-8 or UTF-16.",
+)
+only_option = click.option(
+    "--only", multiple=True, metavar="OWNER", help="Use only this owner's rows. Can be repeated."
+)
+manifest_options = options.stack(
+    click.argument("manifest", type=path_or_stdin), options.namespace_option, encoding_option
+)
+
+
+def show_migration(migration: Migration, namespace: str, *, is_undo: bool = False) -> None:
+    claim = migration.claim
+    output.facts(
+        [
+            *output.destination(variables.destination()),
+            ("Namespace", namespace),
+            ("Owner", claim.owner),
+            ("Scope", claim.scope or "(personal)"),
+            ("Application", claim.application),
+            ("Sessions", sessions.in_words(claim.sessions) or None),
+            *sides(migration.source, migration.target, is_undo=is_undo),
+        ]
+    )
+
+
+def sides(source: str, target: str, *, is_undo: bool) -> list[tuple[str, object]]:
+    """Label the source and the target, so that an undo cannot be mistaken for a copy."""
+    if is_undo:
+        return [("Source, not changed", source), ("Delete copies in", target)]
+    return [("From", source), ("To", target)]

@@ -1,0 +1,154 @@
+"""Prints a saved plan, for the person who has to approve it."""
+
+from collections import Counter
+
+from memadmin.base.words import count
+from memadmin.cli.migrate.migrate_options import sides
+from memadmin.cli.shared import output
+from memadmin.cli.store.store_output import named
+from memadmin.jobs.plans.file import PlannedJob, SavedPlan
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+from memadmin.transfer.plan.model import Create, Delete, Update
+
+_OPTION_MEANINGS = {
+    "precopy": "--precopy: the source may still change, and nothing is verified",
+    "merge": "--merge: the target may hold other memories, and no copy will hide them",
+    "prune": "--prune: the copies listed under 'delete' are deleted",
+    "reopen": "--reopen: a verified migration runs again, and restores what its owner deleted",
+    "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
+    "skip_unfit": "--skip-unfit: what the target cannot hold is left out",
+    "include_expired": "--include-expired: expired records are copied too",
+    "include_erased": "--include-erased: memories that were erased are brought back",
+    "delete_last_copies": "--delete-last-copies: it also deletes copies that have no original",
+    "overwrite": "--overwrite: the records listed under 'update' are replaced",
+    "delete": "--delete: the copies of memories that have left the source are deleted",
+    "recreate": "--recreate: copies that were deleted in the target are written again",
+}
+_REASONS = {
+    "changed": "the source has another version",
+    "index": "it lists the copies",
+    "stale": "the source no longer has this version of the memory",
+    "doubled": "it is a duplicate",
+    "undo": "memadmin copied it from this source",
+}
+_NOTE_LABELS = {
+    "unfit": "Does not fit",
+    "private": "Marked private",
+    "expired": "Expired, and left out",
+    "renamed": "Renamed",
+    "leftOut": "Left out",
+}
+
+
+def show(plan: SavedPlan) -> None:
+    cloudflare = plan.cloudflare
+    first, *other_options = _options(plan) or ["none"]
+    output.facts(
+        [
+            ("Command", plan.command),
+            ("Saved", f"{plan.created_at} by {plan.user} on {plan.host}"),
+            ("Environment", plan.environment),
+            ("API address", cloudflare and cloudflare.api_base_url),
+            ("Account", cloudflare and cloudflare.account_id),
+            ("Namespace", plan.namespace),
+            ("Texts are sent to", plan.embedding and plan.embedding.url),
+            ("Embedding model", plan.embedding and plan.embedding.model),
+            ("Options", first),
+            *(("", each) for each in other_options),
+            ("Attestation", _attestation(plan)),
+            ("Manifest digest", plan.manifest_digest),
+        ]
+    )
+    for job in plan.jobs:
+        output.say()
+        _show_job(job, is_undo=plan.is_undo, account_is_shown=cloudflare is not None)
+    output.say()
+    for warning in plan.warnings:  # they are part of what is approved, so they go to stdout
+        output.say(f"Warning: {warning}", colour="yellow")
+    if plan.warnings:
+        output.say()
+    show_totals(plan)
+
+
+def show_totals(plan: SavedPlan) -> None:
+    kinds = Counter(type(action) for job in plan.jobs for action in job.snapshot.actions)
+    writes = kinds.total() - kinds[Delete]
+    to_copy = f"at most {count(writes, 'record')}" if writes else "nothing"
+    to_delete = count(kinds[Delete], "record") if kinds[Delete] else "nothing"
+    total = f"{to_copy} to write, and {to_delete} to delete"
+    output.facts([("In all", total), ("Saved plan's digest", plan.digest)])
+
+
+def _options(plan: SavedPlan) -> list[str]:
+    policy = plan.policy
+    given = [meaning for flag, meaning in _OPTION_MEANINGS.items() if getattr(policy, flag)]
+    if policy.max_delete is not None:
+        given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
+    if policy.on_conflict:
+        given.append(f"--on-conflict {policy.on_conflict}: that side wins a conflict")
+    if policy.backup:
+        given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
+    if not plan.selection.is_everything:
+        given.append(f"{plan.selection}: only the records that this selects")
+    if policy.secrets != "warn":
+        given.append(f"--secrets {policy.secrets}: applies to records that hold a token or a key")
+    if policy.private:
+        given.append(f"--private {policy.private}: applies to records with a privacy marker")
+    if policy.verify == "full":
+        given.append("--verify full: both sides are read again at the end")
+    if policy.settle != 10:
+        given.append(f"--settle {policy.settle:g}: the seconds to wait for an unanswered write")
+    return given
+
+
+def _attestation(plan: SavedPlan) -> str | None:
+    if not plan.needs_attestation:
+        return None
+    claim = "nobody but the owner wrote the memories that go to each owner"
+    if plan.attested:
+        return f"{plan.user} has confirmed that {claim}"
+    return f"none yet. Whoever gives this plan's digest confirms that {claim}"
+
+
+def _show_job(job: PlannedJob, *, is_undo: bool, account_is_shown: bool) -> None:
+    subject, actions = job.subject, job.snapshot.actions
+    source, target = job.source, job.target
+    if account_is_shown:
+        (source, target), _ = output.without_accounts([source, target])
+    facts = sides(source, target, is_undo=is_undo)
+    if isinstance(subject, Migration):  # the account is above, so the names are enough
+        claim = subject.claim
+        whole = "all that the migration took" if is_undo else "all: the whole profile is taken"
+        facts = [
+            ("Line", job.line),
+            ("Owner", claim.owner),
+            ("Scope", claim.scope or "(personal)"),
+            ("Application", claim.application),
+            ("Sessions", sessions.in_words(claim.sessions) or whole),
+            ("In other sessions, left behind", f"{job.unclaimed:,}" if job.unclaimed else None),
+            *sides(subject.source, subject.target, is_undo=is_undo),
+        ]
+    if job.is_final:
+        output.facts([*facts, ("To do", "nothing: it was verified earlier")])
+        return
+    creates = sum(isinstance(each, Create) and each.reason == "missing" for each in actions)
+    rewrites = [each[0] for each in actions if each.reason in ("wrongly-hidden", "own-memory")]
+    others = f", {job.unrelated:,} of them not from the source" if job.unrelated else ""
+    facts += [
+        ("In the source", f"{len(job.snapshot.source):,}"),
+        ("In the target", f"{len(job.snapshot.target):,}{others}"),
+        ("To copy", None if is_undo else f"{creates:,}"),
+        ("To update", sum(isinstance(each, Update) for each in actions) or None),
+        ("Fields not copied", ", ".join(job.lost_fields) or None),
+        ("To write again, to unhide", named(rewrites)),
+    ]
+    for kind, label in _NOTE_LABELS.items():
+        facts.append((label, named([note.name for note in job.notes if note.kind == kind])))
+    output.facts(facts)
+    for action in actions:
+        if isinstance(action, Update):
+            name = action.source_id.partition("//")[0]  # drop the suffix that numbers its parts
+            output.say(f"  update {name}: {_REASONS[action.reason]}", colour="yellow")
+        elif isinstance(action, Delete):
+            output.say(f"  delete {action.target_id}: {_REASONS[action.reason]}", colour="yellow")

@@ -1,0 +1,198 @@
+"""Prints the result of a copy, a restore or a migration."""
+
+from collections.abc import Mapping, Sequence
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import count
+from memadmin.cli.shared import output
+from memadmin.cli.store import sync_output
+from memadmin.cli.store.store_output import named, show_left_out
+from memadmin.config import variables
+from memadmin.jobs.store.copy import StoreCopy
+from memadmin.model.record import LeftOut
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.result import Result
+
+_ENDINGS = {
+    "verified": "Verified: the target holds everything copied, and the source is unchanged.",
+    "precopied": "Precopied, not verified. Pause traffic, then run this without --precopy.",
+    "accepted-superseded": "Done. Newer memories hide some of the copies, as you accepted.",
+    None: "This is a plan: nothing was written. Add --execute to copy.",
+}
+_SYNC_ENDINGS = {
+    "verified": "Verified: each profile that was synced is in step with its source.",
+    None: "This is a plan: nothing was changed. Add --execute to sync.",
+}
+_NOTHING_TO_COPY = (
+    "This is a plan, and it found no record to copy. To verify the target, add --execute."
+)
+_PRIVATE_LABELS = {
+    "include": "Marked private, and included",
+    "skip": "Marked private, and left out",
+    None: "Marked private, and waiting for your decision",
+}
+_VERIFIED_EARLIER = (
+    "Already verified by an earlier run, and the source has not changed since. This run did not "
+    "look at the target."
+)
+
+
+def mode(policy: Policy) -> str:
+    if not policy.execute:
+        return "plan-only"
+    return "sync" if policy.syncing else "copy-only"
+
+
+def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
+    """Print the two stores, and then each record that is not simply copied."""
+    if done.result.began_writing:
+        created = "created"
+    else:
+        created = "does not exist yet" if done.result.error else "will be created"
+    output.facts(
+        [
+            ("Environment", variables.environment_name()),
+            ("From", done.source),
+            ("To", done.target + f" ({created})" * done.creates_target),
+            ("Fields not copied", ", ".join(done.lost_fields) or None),
+            ("Backup file", done.backup),
+        ]
+    )
+    for note in done.notes_of("unfit"):
+        output.caution(f"Does not fit: {note.name}: {note.reason}")
+    for note in done.notes_of("renamed"):
+        output.say_wrapped(f"Renamed: {note.name}: {note.reason}")
+    if marked := done.notes_of("private"):
+        output.say_wrapped(f"{_PRIVATE_LABELS[private]}: {named([note.name for note in marked])}")
+    if expired := done.notes_of("expired"):
+        output.say_wrapped(f"Expired, and left out: {named([note.name for note in expired])}")
+    if done.filtered.not_selected:
+        output.say(f"Not selected: {count(done.filtered.not_selected, 'record')}")
+    if redacted := done.filtered.redacted:
+        output.say_wrapped(f"Secrets are redacted in: {named(redacted)}")
+    show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
+    output.say()
+
+
+def show_counts_or_raise(
+    result: Result,
+    policy: Policy,
+    fields: Mapping[str, object],
+    *,
+    as_json: bool,
+    unclaimed: int = 0,
+) -> None:
+    """Print the counts. If the run failed, then raise its error, with `fields` for its JSON."""
+    sync = result.sync if policy.syncing else None
+    if sync and not as_json:
+        sync_output.show_counts(result, sync, policy)
+    elif not as_json and result.source_count:
+        left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
+        output.facts([*_counts(result, policy), left_behind])
+        for target_id in result.to_overwrite or result.overwritten:
+            output.say(f"  overwrite {target_id}", colour="yellow")
+    for remark in () if as_json else result.remarks:
+        output.say(remark)
+    if error := result.error:
+        error.details |= fields
+        if not isinstance(error, Refused):
+            # The counts of a sync's plan say what it would do, and not what it did.
+            ran = sync if policy.execute else None
+            error.message += f"; {sync_output.what_it_did(ran) if ran else what_it_did(result)}"
+        raise error
+
+
+def show_ending(
+    result: Result, policy: Policy, fields: Mapping[str, object], *, as_json: bool
+) -> None:
+    if as_json:
+        output.document(fields)
+    elif result.sync and policy.syncing:
+        sync_output.show_ending(result, result.sync, policy)
+    elif result.outcome and not (result.saw_target or result.source_count):
+        output.say("Already verified by an earlier run, and the source has been retired since.")
+    elif result.outcome and not result.saw_target:
+        output.say(_VERIFIED_EARLIER, colour="green")
+    elif _plans_no_change(result):
+        output.say(_NOTHING_TO_COPY)
+    else:
+        output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
+        if result.sync and result.outcome:
+            sync_output.show_advice(result.sync)
+
+
+def _plans_no_change(result: Result) -> bool:
+    sync, faults = result.sync, result.target_faults
+    changes = (
+        result.to_copy,
+        result.to_overwrite,
+        result.wrongly_hidden,
+        result.own_hidden,
+        faults.stale,
+        faults.doubled,
+        sync and (sync.created or sync.updated or sync.deleted),
+    )
+    return result.saw_target and not result.outcome and not any(changes)
+
+
+def in_brief(done: StoreCopy, policy: Policy) -> str:
+    """Say in one line how the copy of one profile went, naming what it deleted."""
+    synced = done.result.sync if policy.syncing else None
+    counts = {} if synced else dict(_counts(done.result, policy))
+    shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
+    remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
+    remarks["Redacted"] = named(done.filtered.redacted)
+    remarks["Left out"] = named([note.name for note in done.notes_of("leftOut")])
+    words = [f"{label.lower()}: {value}" for label, value in remarks.items() if value]
+    changes = sync_output.in_brief(synced) if synced else ()
+    return "; ".join([done.result.outcome or "planned", *changes, *words])
+
+
+def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:
+    """Print the last line for a namespace. It says "verified" only if every profile is."""
+    outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
+    endings = _ENDINGS | _SYNC_ENDINGS if policy.syncing else _ENDINGS
+    if not policy.syncing and all(map(_plans_no_change, results)):
+        output.say(_NOTHING_TO_COPY)
+    else:
+        output.say(endings[outcome], colour=outcome and "green")
+
+
+def what_it_did(result: Result) -> str:
+    """Say how far a failed run got."""
+    if not result.wrote:
+        return "this run wrote nothing"
+    done = f"this run copied {count(result.copied, 'record')}"
+    if result.pruned:
+        done += f" and deleted {len(result.pruned):,}"
+    if result.unanswered:
+        done += f", and {count(result.unanswered, 'write')} that got no answer may have landed too"
+    return done
+
+
+def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
+    """Return the rows of the result. The target's counts are None unless this run listed it."""
+    seen, faults = result.saw_target, result.target_faults
+    stale_label = "Stale, needs --prune"
+    if policy.prune:
+        stale_label = "Stale, and not deleted" if policy.execute else "Stale, to delete"
+    distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
+    return [
+        ("In the source", f"{result.source_count:,}{distinct}"),
+        ("Already there", f"{result.already_present:,}" if seen else None),
+        (
+            "To copy",
+            f"{result.to_copy:,}" if seen and (result.to_copy or not result.outcome) else None,
+        ),
+        ("Copied", f"{result.copied:,}" if result.began_writing else None),
+        ("Written again, to unhide", result.rewritten or None),
+        ("Hidden by a newer memory", named(result.superseded)),
+        ("Owner's, hidden by a newer one", named(result.own_superseded)),
+        ("Copies to unhide", named(result.wrongly_hidden)),
+        ("Owner's memories to unhide", named(result.own_hidden)),
+        (stale_label, named(faults.stale)),
+        ("Duplicates", named(faults.doubled)),
+        ("Deleted by --prune", named(result.pruned)),
+        ("Deleted by someone else", named(faults.removed)),
+        ("Only in the target", len(result.unrelated) or None),
+    ]

@@ -1,0 +1,87 @@
+"""The options that choose which memories a command works on, and what to do about secrets."""
+
+from datetime import datetime
+from typing import get_args
+
+import click
+
+from memadmin.base import times
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import gathered_into
+from memadmin.model.selection import Selection, fault_in_pattern
+from memadmin.transfer.plan.policy import OnSecret
+
+
+def _moment(_: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    if moment := times.parse_time(text.strip()):
+        return moment
+    duration, now = times.parse_duration(text), times.now()
+    if duration is None or duration.days > 365 * (now.year - 2):
+        raise click.BadParameter(
+            "give a date (2026-03-01), a time (2026-03-01T09:00Z) or an age (30d)"
+        )
+    if warning := times.months_warning(option.opts[0], text):
+        output.warn(warning)
+    return now - duration
+
+
+def _patterns(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in given:
+        if fault := fault_in_pattern(pattern):
+            raise click.BadParameter(fault)
+    return given
+
+
+# Gives the command `selection: Selection`.
+selection_options = options.stack(
+    click.option(
+        "--include",
+        multiple=True,
+        callback=_patterns,
+        metavar="GLOB",
+        help="Only memories whose path, key or id matches, as in .gitignore. Can be repeated.",
+    ),
+    click.option(
+        "--exclude",
+        multiple=True,
+        callback=_patterns,
+        metavar="GLOB",
+        help="Leave out memories whose path, key or id matches. Can be repeated.",
+    ),
+    click.option(
+        "--session",
+        multiple=True,
+        metavar="GLOB",
+        help="Only memories whose session matches. Give '' for no session. Can be repeated.",
+    ),
+    click.option(
+        "--after",
+        callback=_moment,
+        metavar="WHEN",
+        help="Only memories from this date or time on (UTC), or newer than an age such as 30d.",
+    ),
+    click.option(
+        "--before",
+        callback=_moment,
+        metavar="WHEN",
+        help="Only memories from before this date or time, or older than this age.",
+    ),
+    gathered_into("selection", Selection),
+)
+
+# Gives the command `secrets: OnSecret`. Above `policy_options`, it goes into the policy.
+secrets_option = click.option(
+    "--secrets",
+    type=click.Choice(get_args(OnSecret)),
+    default="warn",
+    show_default=True,
+    help="What to do with a memory that holds a token or a private key: copy it with a warning, "
+    "refuse to run, skip the memory, or copy it with the secret redacted.",
+)
+
+# Above `policy_options`, it goes into the policy.
+include_erased_option = click.option(
+    "--include-erased", is_flag=True, help="Also bring back memories that `store erase` removed."
+)

@@ -1,0 +1,183 @@
+"""`memadmin store backup`"""
+
+import os
+import re
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import click
+
+from memadmin.archive import names
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import count
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.session import passphrase, session
+from memadmin.cli.store.store_options import check_profile, reading_options
+from memadmin.cli.store.store_output import destination_of, show_left_out
+from memadmin.config.network import Network
+from memadmin.kinds.registry import archive_address, parse_address, path_of
+
+if TYPE_CHECKING:  # it loads the ciphers
+    from memadmin.jobs.backup.back_up import Backup
+
+_SHRINK_TO_WARN_OF = 50  # per cent, when no --max-shrink is given
+
+_EXAMPLES = options.examples(
+    "memadmin store backup agent-memory:memory backups/ --seal --max-shrink 20%",
+    "memadmin store backup memory-tool:notes notes.jsonl.gz",
+    "memadmin store backup memory-tool:notes - | rclone rcat remote:notes.jsonl",
+)
+
+
+def _percentage(text: str) -> float:
+    # The sign is required, since 0.2 could mean either 20% or 0.2%. In a crontab it is \%.
+    match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]+)?)\s*\\?%\s*", text)
+    if not match or float(match[1]) > 100:
+        raise click.BadParameter(r"give a percentage, such as 20%. In a crontab, write 20\%")
+    return float(match[1])
+
+
+@click.command(cls=options.Command, epilog=_EXAMPLES)
+@click.argument("address", cls=options.StoreArgument, metavar="STORE")
+@click.argument("file", metavar="DESTINATION")
+@click.option("--seal", is_flag=True, help="Encrypt the archive with a passphrase.")
+@click.option(
+    "--gzip", is_flag=True, help="Compress the archive. A name that ends in .gz does so too."
+)
+@click.option(
+    "--max-shrink",
+    type=_percentage,
+    metavar="N%",
+    help="Exit 1 if the number of records has fallen by more than this since the previous "
+    "archive. The new archive is still kept.",
+)
+@click.option(
+    "--since",
+    metavar="PREVIOUS",
+    help="Take unchanged records from this archive.  [default: the store's newest in the folder]",
+)
+@click.option(
+    "--allow-mixed",
+    is_flag=True,
+    help="Allow a plain archive, or one with another passphrase, among sealed archives.",
+)
+@reading_options
+@network_options
+@options.json_option
+def backup(
+    address: str,
+    file: str,
+    seal: bool,
+    gzip: bool,
+    max_shrink: float | None,
+    since: str | None,
+    allow_mixed: bool,
+    profile: str | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Write every record of a store to a new archive.
+
+    DESTINATION is the file to write, a folder such as backups/, or - for stdout.
+
+    If you give a folder, memadmin names the archive after the store and the time, and reuses the
+    unchanged records of the previous archive there. If a backup of Agent Memory fails, the next one
+    into the same folder continues where it stopped.
+    """
+    from memadmin.archive.packing import Packing  # these load the ciphers
+    from memadmin.jobs.backup.back_up import BackupRequest, back_up, check_destination
+
+    source = parse_address(address)
+    path = path_of(archive_address(file).place)
+    is_pipe = path == names.PIPE
+    is_folder = not is_pipe and (file.endswith(("/", os.sep)) or path.is_dir())
+    if is_pipe and as_json:
+        raise click.UsageError("--json cannot be used with -, since the archive goes to stdout.")
+    if is_pipe and (sys.stdout is None or output.on_terminal()):
+        raise click.UsageError("- writes the archive to stdout, so pipe it into another program.")
+    if passphrase_file and not (seal or since or source.is_archive):
+        raise click.UsageError("--passphrase-file needs --seal, or the archive would be readable.")
+    if max_shrink is not None and not (is_folder or since):
+        raise click.UsageError("--max-shrink needs an archive to compare with: DIR/ or --since.")
+    check_profile(profile, source)
+    if not (is_pipe or is_folder):
+        check_destination(path)
+    secret = passphrase(passphrase_file, twice=True) if seal else None
+    packing = Packing(secret, gzip or (not is_folder and names.says_compressed(path.name)))
+    previous = path_of(archive_address(since).place) if since else None
+    request = BackupRequest(source, path, is_folder, packing, profile, previous, allow_mixed)
+    with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
+        done = back_up(request, opened)
+
+    _warn(done, max_shrink)
+    fields = {
+        **destination_of(source),
+        **_to_json(done),
+        "sealed": seal,
+        "compressed": packing.compressed,
+    }
+    if not as_json:
+        with redirect_stdout(sys.stderr if is_pipe else sys.stdout):
+            _show(done, sealed=seal)
+    if max_shrink is not None and done.shrink > max_shrink:
+        raise MemadminError(
+            f"{_shrinkage(done)}, which is more than --max-shrink allows. The new archive was kept",
+            code="shrunk",
+            hint=f"Find out why before older archives are pruned: `memadmin store diff` can "
+            f"compare the store with archive:{done.previous}.",
+            details=fields,
+        )
+    if as_json:
+        output.document(fields)
+
+
+def _warn(done: "Backup", max_shrink: float | None) -> None:
+    if not done.written.stable:
+        output.warn(
+            "the store kept changing, so the archive may lack the latest changes (stable: false)."
+        )
+    if not done.written.count:
+        output.warn("the store holds no records. Check that this is the right place.")
+    if max_shrink is None and done.shrink > _SHRINK_TO_WARN_OF:
+        output.warn(f"{_shrinkage(done)}. --max-shrink makes that an error.")
+    if max_shrink is not None and done.previous is None:
+        output.note("There is no earlier archive for --max-shrink to compare with.")
+
+
+def _shrinkage(done: "Backup") -> str:
+    counts = f"from {done.previous_count:,} to {done.written.count:,}"
+    return f"the number of records fell by {done.shrink:.3g}%, {counts}"
+
+
+def _to_json(done: "Backup") -> dict[str, object]:
+    written = done.written
+    return {
+        "file": str(done.path),
+        "createdAt": done.created_at,
+        "sources": list(written.stores),
+        "count": written.count,
+        "since": done.previous and str(done.previous),
+        "previousCount": done.previous_count,
+        "reused": written.reused,
+        "resumed": written.resumed,
+        "stable": written.stable,
+        "leftOut": [omission._asdict() for omission in written.left_out],
+    }
+
+
+def _show(done: "Backup", *, sealed: bool) -> None:
+    written = done.written
+    stores, account = output.without_accounts(written.stores)
+    output.facts([("Account", account)])
+    rows = zip((f"{number:,}" for number in written.stores.values()), stores, strict=True)
+    output.table(rows, header=("RECORDS", "STORE"))
+    show_left_out(written.left_out)
+    place = "stdout" if done.path == names.PIPE else done.path
+    output.say(f"Wrote {count(written.count, 'record')} to {place}{' (sealed)' * sealed}.")
+    if done.previous:
+        reused = f", and {written.reused:,} could be reused" if written.reused else ""
+        before = count(done.previous_count or 0, "record")
+        output.say(f"The previous archive, {done.previous.name}, has {before}{reused}.")

@@ -1,0 +1,61 @@
+"""`memadmin store copy`"""
+
+from pathlib import Path
+
+import click
+
+from memadmin.cli.shared import options
+from memadmin.cli.shared.copy_options import network_options, policy_options, save_plan_option
+from memadmin.cli.shared.embedding_options import embedding_options
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.store.copy_runs import run_copy
+from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
+from memadmin.config.network import Network
+from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.kinds.registry import parse_address
+from memadmin.model.selection import Selection
+from memadmin.transfer.plan.policy import Policy
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store copy memory-tool:notes agent-memory:memory/team --execute",
+        "memadmin store copy memory-tool:notes memedge:agent.sqlite --include 'projects/'",
+        "memadmin store copy agent-memory:memory agent-memory:staging --secrets redact",
+    ),
+)
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
+@selection_options
+@decision_options
+@click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
+@reading_options
+@save_plan_option
+@policy_options
+@embedding_options
+@network_options
+@options.json_option
+def copy(
+    source: str,
+    target: str,
+    selection: Selection,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Copy the memories of SOURCE into TARGET, once.
+
+    It never changes the source, and never overwrites anything in the target. If it stops, run it
+    again: it copies only what is still missing. To keep a target up to date as the source changes,
+    use `memadmin store sync` instead.
+
+    --prune works only if TARGET is in Agent Memory.
+    """
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
+    check_profile(profile, request.source)
+    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))

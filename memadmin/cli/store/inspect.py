@@ -1,0 +1,92 @@
+"""`memadmin store inspect`"""
+
+from collections import Counter
+
+import click
+
+from memadmin.base.words import some
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.session import session
+from memadmin.cli.store.store_options import check_profile, reading_options
+from memadmin.cli.store.store_output import NAMES_SHOWN, destination_of, show_left_out
+from memadmin.config.network import Network
+from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest
+from memadmin.jobs.store.inspect import inspect as inspect_store
+from memadmin.kinds.registry import parse_address
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store inspect memory-tool:notes",
+        "memadmin store inspect agent-memory:memory/team --deep",
+    ),
+)
+@click.argument("address", cls=options.StoreArgument, metavar="STORE")
+@click.option(
+    "--deep",
+    is_flag=True,
+    help="Also read each memory of an Agent Memory profile. Without this, it is only counted.",
+)
+@reading_options
+@network_options
+@options.json_option
+def inspect(
+    address: str,
+    deep: bool,
+    profile: str | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Count a store's records, and name those that need attention.
+
+    It finds records that are expired, marked private or too large to copy, or that hold a secret.
+    Given an archive, it also checks that the file is intact. It changes nothing.
+    """
+    request = InspectRequest(parse_address(address), profile, deep)
+    check_profile(profile, request.store)
+    with session(network, passphrase_file=passphrase_file) as opened:
+        seen = inspect_store(request, opened)
+    if as_json:
+        output.document({**destination_of(request.store), **seen.to_json()})
+    else:
+        _show_inspection(seen)
+
+
+def _show_inspection(seen: Inspection) -> None:
+    records = seen.records_by_store.total()
+    several = len(seen.records_by_store) > 1
+    output.facts(
+        [
+            ("Store", seen.name),
+            *(_archive_facts(seen.archive) if seen.archive else ()),
+            ("Format", seen.format),
+            ("Records", f"{records:,}"),
+            ("Readable memories", f"{seen.memories:,}" if seen.memories != records else None),
+            *((f"By {heading}", _tally(groups)) for heading, groups in seen.groups.items()),
+            ("By profile", _tally(seen.records_by_store, most=None) if several else None),
+        ]
+    )
+    show_left_out(seen.left_out)
+    for finding in seen.findings:
+        output.say()
+        names = some(finding.ids, most=NAMES_SHOWN)
+        output.say_wrapped(f"{finding.code} ({len(finding.ids):,}): {names}", colour="yellow")
+        output.say(f"  {finding.remedy}")
+
+
+def _tally(groups: Counter[str], *, most: int | None = NAMES_SHOWN) -> str | None:
+    entries = [f"{name} ({number:,})" for name, number in groups.most_common()]
+    return some(entries, most=most or len(entries)) or None
+
+
+def _archive_facts(archive: ArchiveFacts) -> list[tuple[str, object]]:
+    stability = "stable" if archive.stable else "not stable (its source was changing)"
+    state = ["intact", stability, *["sealed"] * archive.sealed]
+    return [
+        ("Archive", ", ".join(state)),
+        ("Made at", archive.created_at),
+        ("Backup of", some(archive.sources)),
+    ]

@@ -1,0 +1,118 @@
+"""`memadmin store search`"""
+
+from collections.abc import Sequence
+
+import click
+
+from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
+from memadmin.base.words import count
+from memadmin.cli.shared import options, output
+from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.shared.session import session
+from memadmin.cli.store import term_options
+from memadmin.cli.store.place_output import heading_of, minute_of
+from memadmin.cli.store.store_options import check_profile, opening_options, parse_store_argument
+from memadmin.cli.store.store_output import destination_of
+from memadmin.config.network import Network
+from memadmin.jobs.store.search import Search, SearchRequest
+from memadmin.jobs.store.search import search as search_stores
+from memadmin.model.selection import Selection
+
+_NO_MATCH = 1
+_ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store search 'Ada Lovelace' agent-memory:memory archive:backups/",
+        "memadmin store search --match-file leaked-token.txt memory-tool:notes",
+    ),
+)
+@click.argument(
+    "arguments", cls=options.StoreArgument, metavar="TEXT STORE...", nargs=-1, required=True
+)
+@term_options.match_file_option
+@selection_options
+@opening_options
+@network_options
+@options.json_option
+def search(
+    arguments: tuple[str, ...],
+    match_file: str | None,
+    selection: Selection,
+    profile: str | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Find the memories that hold a text, in live stores and in archives.
+
+    Letter case is ignored, and names and metadata are searched too. archive:DIR means every
+    archive in the folder. With --match-file, leave TEXT out.
+
+    As with grep, the exit status is 0 for a match, 1 for none, and higher for an error.
+    """
+    typed, addresses = (arguments[0], arguments[1:]) if match_file is None else (None, arguments)
+    if not addresses:
+        raise click.UsageError("Give the text to look for, and then at least one store.")
+    try:
+        inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
+        term = term_options.read_term(typed, match_file, other_inputs=inputs)
+        with term_options.hiding(term):
+            stores = tuple(map(parse_store_argument, addresses))
+            request = SearchRequest(term, stores, selection, profile)
+            check_profile(profile, *request.stores)
+            with session(network, passphrase_file=passphrase_file) as opened:
+                found = search_stores(request, opened)
+            _finish(found, request, as_json=as_json)
+    except MemadminError as error:
+        error.exit_status = max(error.exit_status, _ERROR_STATUS)
+        raise
+    if not found.count:
+        raise click.exceptions.Exit(_NO_MATCH)
+
+
+def _finish(found: Search, request: SearchRequest, *, as_json: bool) -> None:
+    fields = {**destination_of(*request.stores), **found.to_json()} if as_json else {}
+    if not as_json:
+        _show_matches(found)
+    if found.failures:
+        raise _incomplete(found.failures, fields)
+    if found.not_selected and not found.searched:
+        raise Refused(
+            f"{request.selection} selects none of the {count(found.not_selected, 'record')}, so "
+            "nothing was searched",
+            code="nothing-selected",
+            hint="Check the selection, or search without it.",
+            details=fields,
+        )
+    if as_json:
+        output.document(fields)
+    else:
+        matched = f"{count(found.count, 'record')} matched" if found.count else "No match"
+        places = count(len(found.matches), "place")
+        output.note(f"{matched}. Searched {count(found.searched, 'record')} in {places}.")
+
+
+def _show_matches(found: Search) -> None:
+    places = [place for place, matches in found.matches.items() if matches]
+    headings, account = output.without_accounts(map(heading_of, places))
+    output.facts([("Account", account)])
+    for place, heading in zip(places, headings, strict=True):
+        output.say(heading, colour="cyan")
+        output.table(
+            (f"  {match.label.name}", minute_of(match.label.time), match.excerpt)
+            for match in found.matches[place]
+        )
+
+
+def _incomplete(failures: Sequence[MemadminError], fields: dict[str, object]) -> MemadminError:
+    lasting = [each for each in failures if not isinstance(each, Temporary)]
+    return (MemadminError if lasting else Temporary)(
+        "the search is incomplete: " + "; ".join(dict.fromkeys(each.message for each in failures)),
+        code=(lasting or failures)[0].code,
+        hint=" ".join(dict.fromkeys(each.hint for each in failures)),
+        details=fields,
+    )

@@ -1,0 +1,101 @@
+"""`memadmin store sync`"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from memadmin.cli.shared import options
+from memadmin.cli.shared.copy_options import (
+    accept_superseded_option,
+    backup_option,
+    gathered_into,
+    merge_option,
+    network_options,
+    save_plan_option,
+    settle_option,
+    verify_option,
+)
+from memadmin.cli.shared.embedding_options import embedding_options
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.store.copy_runs import run_copy
+from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
+from memadmin.config.network import Network
+from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.kinds.registry import parse_address
+from memadmin.model.selection import Selection
+from memadmin.transfer.plan.policy import Policy
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store sync memory-tool:notes memedge:agent.sqlite",
+        "memadmin store sync memory-tool:notes memedge:agent.sqlite --delete --execute",
+        "memadmin store sync monok:data/1 memory-tool:notes --on-conflict target --execute",
+    ),
+)
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
+@save_plan_option
+@options.execute_option
+@merge_option
+@click.option(
+    "--delete", is_flag=True, help="Delete the copies of memories that have left the source."
+)
+@click.option(
+    "--max-delete",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Allow up to N deletions. The usual limit is 10, or 20% of the synced memories if "
+    "that is more.",
+)
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["target", "source"]),
+    help="Which version to keep of a memory that changed on both sides. Choosing source needs "
+    "--backup.",
+)
+@backup_option
+@click.option(
+    "--recreate", is_flag=True, help="Bring back the copies that were deleted in the target."
+)
+@selection_options
+@decision_options
+@click.option("--include-expired", is_flag=True, help="Also sync memories that have expired.")
+@accept_superseded_option
+@verify_option
+@settle_option
+@gathered_into("policy", Policy)
+@reading_options
+@embedding_options
+@network_options
+@options.json_option
+def sync(
+    source: str,
+    target: str,
+    selection: Selection,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Make TARGET hold the current memories of SOURCE, where its agent will find them.
+
+    It copies new memories, and updates the copies of those that were edited. Run it again whenever
+    the source has changed. It never changes the source, and it leaves alone the target's other
+    memories.
+    """
+    if policy.on_conflict == "source" and not policy.backup:
+        raise click.UsageError(
+            "--on-conflict source needs --backup FILE, to save what it overwrites."
+        )
+    if policy.max_delete is not None and not policy.delete:
+        raise click.UsageError("--max-delete needs --delete.")
+    policy = replace(policy, syncing=True)
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
+    check_profile(profile, request.source)
+    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))

@@ -1,0 +1,114 @@
+"""Prints the result of a sync."""
+
+from collections.abc import Sequence
+
+from memadmin.base.words import count, some
+from memadmin.cli.shared import output
+from memadmin.cli.store.store_output import counted
+from memadmin.transfer.by_origin.result import SyncResult
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.result import Result
+
+
+def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
+    """Print the counts, and name every update, deletion and conflict."""
+    if not result.saw_target:
+        return
+    if policy.execute and not result.began_writing:  # it was refused, so it has done nothing
+        output.facts([("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None)])
+        _show_conflicts(sync, has_run=False)
+        return
+    has_run = result.began_writing
+    create, update, delete = (
+        ("Created", "Updated", "Deleted") if has_run else ("To create", "To update", "To delete")
+    )
+    adopted = (
+        f" (of which this run recognised {sync.adopted:,} in the target)" if sync.adopted else ""
+    )
+    output.facts(
+        [
+            (create, f"{len(sync.created):,}"),
+            (update, f"{len(sync.updated):,}"),
+            (delete, f"{len(sync.deleted):,}" if policy.delete else None),
+            ("Unchanged", f"{sync.unchanged - len(sync.changed_in_target):,}{adopted}"),
+            ("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None),
+            ("Changed in the target, and kept", counted(sync.changed_in_target)),
+            ("Gone from the source, copy kept", counted(sync.gone_from_source)),
+            ("Hidden by a newer memory", counted(result.superseded)),
+            ("Index files changed" if has_run else "Index files to change", counted(sync.indexes)),
+        ]
+    )
+    _show_each("update", sync.updated)
+    _show_each("delete", sync.deleted)
+    _show_conflicts(sync, has_run=has_run)
+
+
+def _show_conflicts(sync: SyncResult, *, has_run: bool) -> None:
+    for name, reason, target_ids, winner in sync.conflicts:
+        line = f"  conflict {name}: {reason}."
+        if target_ids and name not in target_ids:
+            line += f" Its id in the target is {some(target_ids)}."
+        if winner and has_run:
+            line = f"  settled {name}: the {winner}'s version was kept."
+        elif winner:
+            line += f" The {winner}'s version would be kept."
+        for part in output.hanging_lines(line, indent=4):
+            output.caution(part)
+
+
+def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
+    """Print the outcome, what the agent now sees, and what the operator still has to do."""
+    if not result.outcome:
+        has_work = sync.created or sync.updated or sync.deleted or sync.indexes
+        output.say(
+            "This is a plan: nothing was changed. Add --execute to sync."
+            if has_work
+            else "This is a plan, and there is nothing to do."
+        )
+    else:
+        output.say(_verdict(result, sync), colour="green")
+    if sync.gone_from_source and not policy.delete:
+        output.say("To delete the copies of memories that have left the source, add --delete.")
+    if result.outcome:
+        show_advice(sync)
+    elif sync.advice and sync.created:
+        output.say("After you run it:")
+        for sentence in sync.advice:
+            output.say(f"  {sentence}")
+
+
+def _verdict(result: Result, sync: SyncResult) -> str:
+    kept = [conflict.name for conflict in sync.conflicts if conflict.winner == "target"]
+    differing = [*sync.changed_in_target, *kept, *sync.gone_from_source, *result.superseded]
+    if not differing:
+        return "Verified: the target is in step with the source."
+    return f"Verified: the target is in step with the source, except for {some(differing)}."
+
+
+def show_advice(sync: SyncResult) -> None:
+    for sentence in sync.advice:
+        output.say(sentence)
+
+
+def what_it_did(sync: SyncResult) -> str:
+    return (
+        f"this run created {len(sync.created):,}, updated {len(sync.updated):,} and deleted "
+        f"{count(len(sync.deleted), 'memory')}"
+    )
+
+
+def in_brief(sync: SyncResult) -> list[str]:
+    """Return the notes for one profile's row in a table. They name every update and deletion."""
+    lists = {
+        "update": sync.updated,
+        "delete": sync.deleted,
+        "conflicts": [conflict.name for conflict in sync.conflicts],
+        "changed in the target": sync.changed_in_target,
+        "gone from the source": sync.gone_from_source,
+    }
+    return [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
+
+
+def _show_each(verb: str, names: Sequence[str]) -> None:
+    for name in names:
+        output.say(f"  {verb} {name}", colour="yellow")

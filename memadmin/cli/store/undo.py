@@ -1,0 +1,49 @@
+"""`memadmin store undo`"""
+
+from pathlib import Path
+
+import click
+
+from memadmin.cli.shared import options
+from memadmin.cli.shared.copy_options import network_options, save_plan_option, undo_options
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.undo_runs import run_undo_copy
+from memadmin.cli.store.store_options import check_profile, reading_options
+from memadmin.config.network import Network
+from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.kinds.registry import parse_address
+from memadmin.transfer.plan.policy import Policy
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite",
+        "memadmin store undo memory-tool:notes memedge:agent.sqlite --execute",
+    ),
+)
+@click.argument("source", cls=options.StoreArgument)
+@click.argument("target", cls=options.StoreArgument)
+@reading_options
+@save_plan_option
+@undo_options
+@network_options
+@options.json_option
+def undo(
+    source: str,
+    target: str,
+    profile: str | None,
+    passphrase_file: str | None,
+    save_plan: Path | None,
+    policy: Policy,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Delete from TARGET the copies that `sync`, `copy` or `restore` made from SOURCE.
+
+    It keeps what the target held before, and what its owner has written or edited since. To undo a
+    restore, give archive:FILE as the source.
+    """
+    request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
+    check_profile(profile, request.source)
+    run_undo_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))

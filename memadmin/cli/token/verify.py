@@ -1,0 +1,137 @@
+"""`memadmin token verify`"""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import click
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
+from memadmin.cli.shared import options, output, registry_options, secret_io
+from memadmin.cli.shared.registry_options import finds_registry, uses_stdin
+from memadmin.config import variables
+from memadmin.credentials import validation, verdict
+from memadmin.credentials.storage import Location
+
+_CONFIGURED_SERVER = "(configured)"  # the value of a --server that is given no URL
+_LABELS = {
+    "id": "Entry",
+    "kind": "Kind",
+    "userId": "User",
+    "logicalScope": "Scope",
+    "profile": "Profile",
+    "permissions": "Permissions",
+    "state": "State",
+    "expiresAt": "Expires",
+    "disabledAt": "Revoked from",
+}
+
+
+@click.command(
+    cls=options.Command,
+    epilog=options.examples(
+        "pass show memory/ci | memadmin token verify --require write",
+        "pass show memory/ci | memadmin token verify --server --wait 60s",
+        "pass show memory/old | memadmin token verify --server --expect refused",
+    ),
+)
+@registry_options.permissions_option(
+    "--require",
+    "required",
+    help="Fail unless the credential has these permissions, such as read,write.",
+)
+@click.option(
+    "--server",
+    is_flag=False,
+    flag_value=_CONFIGURED_SERVER,
+    metavar="[URL]",
+    help="Ask the Worker at this address instead of reading the registry. Without a URL, use the "
+    "environment's server-url or MEMORY_SERVER_URL.",
+)
+@click.option(
+    "--expect",
+    type=click.Choice(["accepted", "refused"]),
+    default="accepted",
+    help="Exit 0 only if this is the answer.  [default: accepted]",
+)
+@click.option(
+    "--wait",
+    type=options.seconds,
+    metavar="DURATION",
+    help="With --server, keep asking for up to this long until the answer is the expected one. A "
+    "push can take a moment to reach the Worker.",
+)
+@options.timeout_option
+@options.json_option
+@finds_registry(positional=False, optional=True)
+def verify(
+    find_location: Callable[[], Location],
+    required: tuple[str, ...],
+    server: str | None,
+    expect: str,
+    wait: float | None,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """Check whether a secret is accepted, and with which permissions.
+
+    The secret is read from stdin. It is checked against your copy of the registry, or with --server
+    against the running Worker.
+    """
+    expected = expect == "accepted"
+    if wait is not None and server is None:
+        raise click.UsageError("--wait needs --server.")
+    if required and not expected:
+        raise click.UsageError("--require cannot be used with --expect refused.")
+    if server is None:
+        secret = secret_io.read_secret(stdin_is_taken=uses_stdin(location := find_location()))
+        registry_options.warn_if_exposed(location)
+        registry = validation.load_deployable(location.read())
+        found = verdict.by_registry(registry, secret, now=times.now()).requiring(required)
+    else:
+        from memadmin.jobs.credentials.verifying import VerifyRequest, ask_worker
+        from memadmin.net.transport import Settings
+
+        if server == _CONFIGURED_SERVER:
+            server = variables.server_url()
+        secret = secret_io.read_secret(stdin_is_taken=False)
+        settings = Settings(timeout=timeout, notify=output.note)
+        found = ask_worker(VerifyRequest(secret, server, required, expected, wait or 0, settings))
+    fields = {"accepted": found.accepted, "reason": found.refusal, **found.entry}
+    if not as_json:
+        output.say("accepted" if found.accepted else f"refused: {found.explanation}")
+        output.facts(_labelled(found.entry))
+    if found.accepted != expected:
+        raise MemadminError(
+            "the credential is still accepted"
+            if found.accepted
+            else f"the credential is refused: {found.explanation}",
+            code=found.refusal or "still-accepted",
+            hint=_hint(found, asked_worker=server is not None),
+            details=fields,
+        )
+    if server and not expected:
+        output.note(
+            "An invalid registry makes the Worker refuse every credential. To rule that out, "
+            "also verify one that should work."
+        )
+    if as_json:
+        output.document(fields)
+
+
+def _hint(found: verdict.Verdict, *, asked_worker: bool) -> str:
+    if found.refusal == "missing-permission":
+        hint = "Use a credential that has every permission in --require, or mint one."
+    else:
+        hint = "See the entries with `memadmin token list`."
+    if asked_worker:
+        hint += " The Worker knows of an edit only after `memadmin registry push`."
+    return hint
+
+
+def _labelled(entry: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """Yield the entry's JSON fields, with labels for people."""
+    for name, label in _LABELS.items():
+        value = entry.get(name)
+        if name == "state" and value == "disabled":
+            value = "revoked"
+        yield label, ",".join(value) if isinstance(value, tuple) else value

@@ -1,1 +1,0 @@
-"""The I/O of a copy. It carries out the planner's steps, and decides nothing."""

@@ -1,1 +1,0 @@
-"""What each kind of record means. Nothing here does I/O."""

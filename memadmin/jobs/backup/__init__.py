@@ -1,0 +1,1 @@
+"""The jobs behind `store backup` and the `archive` commands."""

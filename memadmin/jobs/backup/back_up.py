@@ -1,0 +1,339 @@
+"""`store backup`: decide where the archive goes and what can be reused, then have it written."""
+
+import errno
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from memadmin.archive import folder, locks, names
+from memadmin.archive.packing import Packing
+from memadmin.archive.reader import Archive
+from memadmin.archive.source import ArchivedStore
+from memadmin.archive.writer import Header
+from memadmin.base import times
+from memadmin.base.errors import BadArchive, MemadminError, Refused
+from memadmin.jobs.backup import earlier
+from memadmin.jobs.backup.earlier import Previous
+from memadmin.jobs.backup.listing import Listing, list_stores
+from memadmin.jobs.backup.writing import (
+    BackupWriter,
+    Output,
+    Written,
+    copy_if_unchanged,
+    name_is_taken,
+)
+from memadmin.jobs.session import Session
+from memadmin.kinds.registry import Address
+from memadmin.kinds.store import Source
+from memadmin.transfer.plan.refusals import empty_source
+from memadmin.transfer.workers import Pool
+
+# A clock that is behind the newest archive by up to this much is taken to have stepped back.
+# If it is further behind, either of the two may be wrong.
+LONGEST_CLOCK_STEP = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class BackupRequest:
+    store: Address
+    destination: Path  # a file, a folder or `names.PIPE`
+    is_folder: bool
+    packing: Packing
+    profile: str | None = None
+    since: Path | None = None  # a file, a folder or `names.PIPE`
+    allow_mixed: bool = False  # allows a seal that differs from that of the folder's archives
+
+
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    created_at: str
+    written: Written
+    previous: Path | None  # the earlier archive of this store that was used
+    previous_count: int | None
+
+    @property
+    def shrink(self) -> float:
+        """By what percentage the number of records has fallen since the previous archive."""
+        before = self.previous_count
+        return max(0, before - self.written.count) * 100 / before if before else 0
+
+
+def check_destination(path: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise name_is_taken(path)
+    _require_parent(path)
+    if names.is_draft(path.name):
+        raise Refused(
+            f"{path.name} is named like one of memadmin's drafts; nothing was written",
+            code="bad-name",
+            hint="Choose another name.",
+        )
+
+
+def check_safety_backup(path: Path, *, sealed: bool) -> None:
+    """Check the name of the new archive in which another job saves what it is about to destroy."""
+    if path.name == names.PIPE.name:
+        raise Refused(
+            "--backup cannot be a pipe, because memadmin must read the archive back; nothing was "
+            "changed",
+            code="bad-name",
+            hint="Name a file.",
+        )
+    try:
+        check_destination(path)
+        _check_sealed_name(path, sealed=sealed)
+    except Refused as refusal:  # its hint is for `store backup`, which has more options
+        refusal.hint = "Give --backup the name of a new file that ends in .jsonl."
+        raise
+
+
+def back_up(request: BackupRequest, session: Session) -> Backup:
+    sources = session.opener.sources(request.store, profile=request.profile)
+    stores = [] if request.store.is_namespace and not request.profile else sources()
+    source = _identity(request.store, stores, session)
+    series = names.series_of(source)
+    if not request.is_folder:
+        _check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
+    _require_outside(stores, request.destination)
+    with ExitStack() as held:
+        place = _lock_folder(request, series, held)
+        archives = earlier.archives_of(series, place) if place and request.is_folder else []
+        _check_sealing_matches(request, [path for _, path in archives], session)
+        previous = _find_previous(request, series, [path for _, path in archives], session)
+        _warn_if_unsealing(request, previous, session)
+
+        if request.store.is_archive:
+            made = session.opener.archives[0].time
+        else:
+            made = _date_after(archives[0][0].time if archives else None, session)
+        output = Output(
+            _path_for(request, names.Dated(series, made)),
+            request.packing,
+            Header(times.iso(made), source),
+            series if place else None,
+        )
+        drafts = earlier.drafts_of(series, place) if place else []
+        try:
+            written, previous = _write(sources, output, previous, drafts, session)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EFBIG) and not error.filename:
+                is_pipe = output.path == names.PIPE
+                error.filename = f"stdout or {tempfile.gettempdir()}" if is_pipe else output.path
+            raise
+        for draft in drafts:
+            folder.remove(draft)
+    return Backup(
+        output.path,
+        output.header.created_at,
+        written,
+        previous.lines.path if previous else None,
+        previous.ending.records if previous else None,
+    )
+
+
+def write_archive(
+    sources: Callable[[], list[Source]],
+    path: Path,
+    previous: Archive | None,
+    passphrase: str | None,
+    pool: Pool,
+    *,
+    is_part: bool = False,
+) -> Written:
+    """Write an archive as one step of another job. If that fails, it leaves no draft.
+
+    With `is_part`, it is marked as a part of the store, so it never counts as the newest backup.
+    """
+    check_safety_backup(path, sealed=bool(passphrase))
+    _require_outside(stores := sources(), path)
+    listings = _list_or_refuse(stores, pool)
+    packing = Packing(passphrase, names.says_compressed(path.name))
+    source = f"part of {stores[0].identity}" if is_part else None
+    output = Output(path, packing, Header(times.iso(times.now()), source))
+    with locks.adding(path.parent):
+        return BackupWriter(output, previous, [], pool).run(listings, sources)
+
+
+def _write(
+    sources: Callable[[], list[Source]],
+    output: Output,
+    previous: Previous | None,
+    drafts: list[Path],
+    session: Session,
+) -> tuple[Written, Previous | None]:
+    """Return what was written, and the previous archive if it was usable."""
+    listings = _list_or_refuse(sources(), session.pool)
+    is_remote = any(each.store.traits.assigns_ids for each in listings)
+    if not is_remote:  # a local backup never resumes, and may need the drafts' disk space
+        for draft in drafts:
+            folder.remove(draft)
+    if previous and (copied := copy_if_unchanged(listings, previous, output)):
+        return copied, previous
+    parsed = None
+    if previous and (is_remote or previous.lines.header.source != output.header.source):
+        parsed = _parse_if_usable(previous, listings, session)
+        previous = previous if parsed else None
+    passphrase = output.packing.passphrase
+    resumable = list(earlier.open_drafts(drafts, passphrase, session)) if is_remote else []
+    return BackupWriter(output, parsed, resumable, session.pool).run(listings, sources), previous
+
+
+def _parse_if_usable(
+    previous: Previous, listings: list[Listing], session: Session
+) -> Archive | None:
+    try:
+        parsed = previous.parse()
+    except BadArchive as error:
+        session.warn(f"{error.message}. The whole store is read instead.")
+        return None
+    if {section.origin for section in parsed.sections} & {each.origin for each in listings}:
+        return parsed
+    session.warn("the --since archive is of another store, so the whole store is read.")
+    return None
+
+
+def _identity(address: Address, stores: list[Source], session: Session) -> str:
+    """Return what the archive will be of. With no stores, that is a whole namespace."""
+    if not stores:
+        return session.opener.namespace_identity(address.place)
+    if not isinstance(first := stores[0], ArchivedStore):
+        return first.identity
+    archive = session.opener.archives[0]
+    return archive.source if len(stores) == len(archive.sections) else first.origin
+
+
+def _lock_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:
+    """Lock the archive's folder and return it. Return None if this run may not use its drafts."""
+    if request.destination == names.PIPE:
+        return None
+    place = request.destination if request.is_folder else request.destination.parent
+    if request.is_folder:
+        _require_parent(place)
+        place.mkdir(mode=0o700, exist_ok=True)
+    held.enter_context(locks.adding(place))
+    if held.enter_context(locks.series(place, series)):
+        return place
+    if request.is_folder:
+        raise locks.busy(f"backing up this store into {place}")
+    return None  # two runs that were given different names do not clash
+
+
+def _find_previous(
+    request: BackupRequest, series: str, archives: list[Path], session: Session
+) -> Previous | None:
+    passphrase, since = request.packing.passphrase, request.since
+    if request.is_folder:  # even with --since, because this also checks the passphrase
+        if passphrase and not (request.allow_mixed or any(map(folder.is_sealed, archives))):
+            earlier.warn_of_other_passphrase(request.destination, passphrase, session)
+        newest = earlier.newest_sound(
+            archives, passphrase, session, allow_mixed=request.allow_mixed
+        )
+        if not since:
+            return newest
+    if since and since != names.PIPE and since.is_dir():
+        there = [path for _, path in earlier.archives_of(series, since)]
+        found = earlier.newest_sound(there, passphrase, session, allow_mixed=True)
+        if not found:
+            session.warn(f"{since} has no usable archive, so the whole store is read.")
+        return found
+    return earlier.named_previous(since, session) if since else None
+
+
+def _date_after(newest: datetime | None, session: Session) -> datetime:
+    """Return the date for a new archive. It must sort after the last, or pruning could drop it."""
+    now = times.now()
+    earliest = newest + timedelta(milliseconds=1) if newest else now
+    if earliest <= now:
+        return now
+    behind = f"the clock is {times.roughly((earliest - now).total_seconds())} behind the date of"
+    if earliest - now > LONGEST_CLOCK_STEP:
+        session.warn(
+            f"{behind} this store's newest archive, so a restore from the folder will take that "
+            "one and not this. Set the clock right, or move that archive out of the folder."
+        )
+        return now
+    if earliest - now > timedelta(seconds=1):
+        session.warn(f"{behind} this store's newest archive. This one is dated just after that.")
+    return earliest
+
+
+def _path_for(request: BackupRequest, dated: names.Dated) -> Path:
+    if not request.is_folder:
+        return request.destination
+    sealed, compressed = bool(request.packing.passphrase), request.packing.compressed
+    return request.destination / names.archive_name(dated, sealed=sealed, compressed=compressed)
+
+
+def _list_or_refuse(stores: list[Source], pool: Pool) -> list[Listing]:
+    listings = list_stores(stores, pool)
+    if not listings:
+        raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
+    if not any(each.versions or each.store.layout() for each in listings):
+        raise empty_source(stores[0].identity, stores[0].traits)
+    return listings
+
+
+def _require_parent(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise MemadminError(
+            f"the folder {path.parent} does not exist",
+            code="no-such-folder",
+            hint="Make it first, or choose another.",
+        )
+
+
+def _require_outside(stores: list[Source], path: Path) -> None:
+    for store in stores:
+        if path != names.PIPE and store.path and path.resolve().is_relative_to(store.path):
+            raise Refused(
+                f"{path} lies inside the store, which a backup must not change",
+                code="nested-stores",
+                hint="Write the archive somewhere else.",
+            )
+
+
+def _check_sealed_name(path: Path, *, sealed: bool) -> None:
+    if names.says_sealed(path.name) and not sealed:
+        raise Refused(
+            f"the name {path.name} says sealed, but without --seal anyone could read the archive; "
+            "nothing was written",
+            code="not-sealed",
+            hint="Add --seal, or choose a name that ends in .jsonl.",
+        )
+
+
+def _check_sealing_matches(request: BackupRequest, archives: list[Path], session: Session) -> None:
+    """Refuse to put a plain archive among sealed ones, unless this store's last was plain too."""
+    if request.packing.passphrase or request.allow_mixed or request.destination == names.PIPE:
+        return
+    if request.is_folder:
+        place = request.destination
+        # The name counts too, since damage can make a sealed file's content unrecognisable.
+        others = archives[:1] or folder.contents_of(place).archives
+        is_sealed = any(names.says_sealed(path.name) or folder.is_sealed(path) for path in others)
+    else:
+        place = request.destination.parent
+        sealed = [path.name for path in place.glob("*") if names.says_sealed(path.name)]
+        is_sealed = any(map(names.parse, sealed))
+        if sealed and not is_sealed:  # a working folder may well hold both
+            session.warn(f"this archive will not be sealed, unlike {sealed[0]} beside it.")
+    if is_sealed:
+        raise Refused(
+            f"{place} holds sealed archives, and anyone could read this one; nothing was written",
+            code="not-sealed",
+            hint="Add --seal. If you do want a plain archive there, add --allow-mixed.",
+        )
+
+
+def _warn_if_unsealing(request: BackupRequest, previous: Previous | None, session: Session) -> None:
+    takes_from_sealed = any(archive.sealed for archive in session.opener.archives) or (
+        previous and previous.lines.packing.passphrase
+    )
+    if takes_from_sealed and not request.packing.passphrase:
+        session.warn(
+            "this backup reads a sealed archive, but is not sealed. Add --seal to seal it."
+        )

@@ -1,0 +1,289 @@
+"""`store erase`: survey, confirm, journal, delete, and survey again."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+
+from memadmin.archive import folder, locks, names
+from memadmin.archive.reader import Section
+from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
+from memadmin.base import logs, times
+from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
+from memadmin.base.javascript import stringify
+from memadmin.base.words import count, some
+from memadmin.jobs.erase.choosing import PART, Choice, Chosen
+from memadmin.jobs.erase.survey import Finding, Scope, Survey, Surveyor
+from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store import places
+from memadmin.jobs.store.places import Place
+from memadmin.kinds.store import Store, Stored
+from memadmin.model.record import Record, digest
+from memadmin.transfer.journal import erasures, forgetting
+from memadmin.transfer.journal.database import Journal, as_text
+from memadmin.transfer.journal.jobs import JobSummary, summarize_jobs
+from memadmin.transfer.workers import Pool, batches
+
+_COPIES_ELSEWHERE = (
+    "Copies in places that you did not name stay as they are: other stores and archives, restic "
+    "or rclone repositories, snapshots, and a disk's unused blocks."
+)
+
+
+@dataclass(frozen=True)
+class EraseRequest:
+    scope: Scope
+    execute: bool
+    confirm_count: int | None
+
+
+@dataclass
+class EraseResult:
+    found: Survey  # before any change
+    out_of_reach: list[str]
+    began: bool = False  # whether anything may have changed
+    resumed: bool = False
+    erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
+    left: Survey | None = None  # after the last change
+    error: MemadminError | None = None
+
+    @property
+    def verified(self) -> bool:
+        return self.left is not None and not self.error
+
+    def erased_from(self, finding: Finding) -> list[Chosen]:
+        return [each for each in finding.choice.records if each.id in self.erased[finding.place]]
+
+
+def erase(request: EraseRequest, session: Session) -> EraseResult:
+    """Plan or carry out an erasure. A failure after the first survey is returned, not raised."""
+    scope, surveyor = request.scope, Surveyor(request.scope, session)
+    with open_journal(to_change=request.execute) as journal, ExitStack() as held:
+        stores = surveyor.live_stores()
+        for store in stores:
+            held.enter_context(journal.exclusive(store.identity))
+        archive_paths = surveyor.archive_paths()
+        held.enter_context(locks.changing_all(archive_paths if request.execute else []))
+        found = surveyor.survey(stores)
+        result = EraseResult(found, list(dict.fromkeys([*found.out_of_reach, _COPIES_ELSEWHERE])))
+        try:
+            _refuse_unless_ready(request, result, journal)
+            _write_journal(request, result, journal)  # a plan's journal is a scratch copy
+            if request.execute:
+                result.began = True
+                _change_everything(result, scope, session)
+                _remove_rewrite_drafts({path.parent for path in archive_paths})
+                journal.wipe_deleted()
+                result.left = surveyor.survey(surveyor.live_stores())
+                _require_nothing_left(result.left)
+        except (Exception, KeyboardInterrupt) as error:
+            result.error = explain(error)
+            if result.began and isinstance(result.error, Refused):  # exit 3 promises no change
+                result.error.exit_status = NotVerified.exit_status
+    logs.event("erase-ended", found=len(found.chosen), verified=result.verified)
+    return result
+
+
+# Before any change
+
+
+def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+    findings, total = result.found.findings, len(result.found.chosen)
+    result.resumed = _is_rerun(request, result.found.chosen, journal)
+    refusals = []
+    selection, records = request.scope.selection, sum(each.records for each in findings)
+    if not (selection.is_everything or result.resumed or any(each.selected for each in findings)):
+        refusals.append(
+            Refused(
+                f"{selection} selects none of the {count(records, 'record')}",
+                code="nothing-selected",
+                hint="Check the selection. `memadmin store search` shows names and times.",
+            )
+        )
+    folders = {path.parent for path in _archives_to_rewrite(result.found)}
+    if locked := sorted(str(each) for each in folders if not os.access(each, os.W_OK)):
+        refusals.append(
+            Refused(
+                f"the archives in {some(locked)} cannot be rewritten",
+                code="read-only",
+                hint="Run this as a user who can write there.",
+            )
+        )
+    if request.confirm_count != total and not result.resumed:
+        if request.confirm_count is not None:
+            message = f"--confirm-count is {request.confirm_count}, but the count is {total}"
+            hint = "Read the plan again, and give the count that it has now."
+            refusals.append(Refused(message, code="count-differs", hint=hint))
+        elif request.execute:
+            message = f"erasing {count(total, 'record')} cannot be undone, and needs confirming"
+            hint = f"Read the plan, then add --confirm-count {total}."
+            refusals.append(Refused(message, code="not-confirmed", hint=hint))
+    if refusals:
+        raise Refused.of_all(refusals, details={}, ending="nothing was erased")
+
+
+def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal) -> bool:
+    """Whether the same command has begun before, and all that is left was confirmed then."""
+    confirmed = request.confirm_count
+    if confirmed is None or len(chosen) >= confirmed:
+        return False
+    if not erasures.has_erasure(journal, _hash_of(request.scope), confirmed):
+        return False
+    erased = erasures.erased_fingerprints(journal)
+    return all(journal.fingerprint(each) in erased for record in chosen for each in record.hashes)
+
+
+def _hash_of(scope: Scope) -> bytes:
+    """Hash the command. Times are left out, since `--before 30d` moves with the clock."""
+    patterns = [each for each in astuple(scope.selection) if isinstance(each, tuple)]
+    words = scope.term and scope.term.words
+    return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
+
+
+def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+    """Record the chosen texts' fingerprints, and remove the records' names from earlier jobs."""
+    scope, chosen = request.scope, result.found.chosen
+    hashes = {each for record in chosen for each in record.hashes}
+    confirmed = request.confirm_count or len(chosen)
+    erasures.begin_erasure(journal, _hash_of(scope), confirmed, hashes, now=times.now())
+    erased = {
+        finding.place.store: forgetting.Erased(
+            {*(each.id for each in finding.choice.records), *finding.choice.embeddings},
+            assigns_ids=bool(finding.store and finding.store.traits.assigns_ids),
+        )
+        for finding in result.found.findings
+    }
+    forgetting.forget_records(journal, erased)
+    named = {as_text(store) for store in erased}
+    for job in summarize_jobs(journal):
+        if scope.term and named >= {job.source, job.target}:
+            forgetting.forget_deleted_copies(journal, job.id, scope.term.is_in)
+    result.out_of_reach += _other_stores(journal, scope, named)
+
+
+def _other_stores(journal: Journal, scope: Scope, named: set[str]) -> Iterator[str]:
+    """Yield sentences on the stores that the journal knows of, and that this erasure leaves out."""
+    jobs, term = summarize_jobs(journal), scope.term
+
+    def not_named(chosen: Iterable[JobSummary]) -> set[str]:
+        return {store for job in chosen for store in (job.source, job.target)} - named
+
+    matching: set[int] = set()
+    if term:
+        matching = {job for job, name in forgetting.names_on_record(journal) if term.is_in(name)}
+    with_match = not_named(job for job in jobs if job.id in matching)
+    if with_match:
+        yield (
+            "memadmin's journal shows that a memory with the text in its path or key was copied "
+            f"to or from {some(sorted(with_match))}. Erase there too, to clear it from the journal."
+        )
+    elif matching:
+        yield (
+            "memadmin's journal keeps a path or key that has the text, from an earlier copy or "
+            "sync. `memadmin journal list` shows those jobs."
+        )
+    linked = not_named(job for job in jobs if job.writes and named & {job.source, job.target})
+    if others := sorted(linked - with_match):
+        yield (
+            f"Memories were copied or synced to or from {some(others)}, which you did not name. "
+            "Search there too."
+        )
+
+
+# The changes
+
+
+def _change_everything(result: EraseResult, scope: Scope, session: Session) -> None:
+    """Erase from live stores first, so that a backup that starts meanwhile is already clean."""
+    for finding in result.found.findings:
+        if finding.store:
+            _erase_live(finding.store, finding.choice, result.erased[finding.place], session.pool)
+    for path, findings in _archives_to_rewrite(result.found).items():
+        _rewrite_archive(path, findings, scope, session)
+        for finding in findings:
+            result.erased[finding.place].update(each.id for each in finding.choice.records)
+
+
+def _remove_rewrite_drafts(folders: Iterable[Path]) -> None:
+    """Remove the drafts of rewrites that were killed. Their archives are still whole."""
+    for path in (path for each in folders for path in each.iterdir()):
+        if names.is_draft(path.name, DRAFT_PURPOSE):
+            folder.remove(path)
+
+
+def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> None:
+    """Delete the matching records last, since a rerun needs them to find what depends on them."""
+    versions = {each.id: each.version for each in choice.records}
+    versions |= {edit.record.id: edit.old_version for edit in choice.edits}
+
+    def is_unchanged(record: Record) -> bool:
+        return record.version == versions[record.id]
+
+    if choice.edits:
+        outcomes = store.replace([edit.record for edit in choice.edits], only_if=is_unchanged)
+        if not all(isinstance(outcome, Stored) for outcome in list(outcomes)):
+            raise NotVerified(
+                f"nothing was erased from {store.identity}, since a record that refers to the "
+                "erased ones could not be updated",
+                code="not-erased",
+                hint="Stop the program that uses the store, and run this again.",
+            )
+    if choice.embeddings:
+        list(store.delete(choice.embeddings, only_if=lambda _: True))
+
+    def delete(ids: list[str]) -> None:
+        outcomes = store.delete(ids, only_if=is_unchanged)
+        erased.update(each for each, was_deleted in zip(ids, outcomes, strict=True) if was_deleted)
+
+    parts = [each.id for each in choice.records if each.reason == PART]
+    for ids in (parts, [each.id for each in choice.records if each.reason != PART]):
+        id_batches = list(batches(ids, store.batch_size))
+        deleting = pool.map(delete, id_batches, parallel=store.traits.parallel)
+        list(pool.watch(deleting, len(id_batches)))
+    store.wipe_deleted()
+    store.remove_folders(choice.folders)
+
+
+def _archives_to_rewrite(survey: Survey) -> dict[Path, list[Finding]]:
+    archives: dict[Path, list[Finding]] = {path: [] for path in survey.always_rewritten}
+    for finding in survey.findings:
+        if finding.place.archive and not finding.choice.is_empty:
+            archives.setdefault(finding.place.archive, []).append(finding)
+    return archives
+
+
+def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session: Session) -> None:
+    with places.open_archive(path, session) as archive:
+        to_drop: set[tuple[Section, str]] = set()
+        edited: dict[tuple[Section, str], Record] = {}
+        for finding in findings:
+            assert finding.section is not None
+            section, choice = archive.sections[finding.section], finding.choice
+            to_drop.update((section, each.id) for each in choice.records)
+            to_drop.update((section, each) for each in choice.embeddings)
+            edited |= {(section, edit.record.id): edit.record for edit in choice.edits}
+            if emptied := set(choice.folders):
+                folders = section.layout["folders"]
+                section.layout["folders"] = [each for each in folders if each not in emptied]
+        for section in archive.sections:
+            section.left_out = [
+                each._replace(name=scope.hide(each.name)) for each in section.left_out
+            ]
+        rewrite(
+            archive,
+            keep=lambda section, record: (section, record.id) not in to_drop,
+            edit=lambda section, record: edited.get((section, record.id), record),
+        )
+
+
+def _require_nothing_left(left: Survey) -> None:
+    if stores := [each.place.store for each in left.findings if not each.choice.is_empty]:
+        raise NotVerified(
+            f"a second look found something still to erase in {some(stores)}",
+            code="not-erased",
+            hint="A memory may have been written or edited meanwhile, or a listing may be behind. "
+            "Stop the program that uses the store, and run this again. A symbolic link has to be "
+            "removed by hand.",
+        )

@@ -1,0 +1,178 @@
+"""Runs legacy migrations.
+
+A migration differs from other copies in two ways: its source may go to only one owner, and once it
+is verified it is final, so that running it again writes nothing.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from memadmin.base.errors import MemadminError, Refused, explain
+from memadmin.base.words import some
+from memadmin.jobs.migrate import ownership
+from memadmin.jobs.migrate.again import recheck_source
+from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.agent_memory.store import AgentMemoryStore
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.jobs import open_job
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.refusals import CHECK_THE_ADDRESS
+from memadmin.transfer.plan.result import Result
+from memadmin.transfer.ports import Ports, SystemClock
+from memadmin.transfer.run import check_listings, run_copy
+from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
+
+
+@dataclass(frozen=True)
+class MigrateOptions:
+    namespace: str
+    policy: Policy
+    wants_id_map: bool
+
+
+@dataclass(frozen=True)
+class Migrated:
+    migration: Migration
+    result: Result
+    id_map: Mapping[str, str] = field(default_factory=dict)
+    unclaimed: int = 0  # memories of a split profile that no row claims, and that stay behind
+
+    def to_json(self) -> dict[str, object]:
+        return {**self.result.to_json(), "unclaimedCount": self.unclaimed}
+
+
+@dataclass(frozen=True)
+class Migrator:
+    """Runs the migrations of one command, which share its options, session and journal."""
+
+    options: MigrateOptions
+    session: Session
+    journal: Journal
+
+    def migrate(self, migration: Migration, saved_plan: SavedPlanHook | None = None) -> Migrated:
+        """Run one migration. A failure is returned in the result, and is not raised."""
+        try:
+            with self._open(migration) as (ports, source, earlier):
+                result = self._run(migration, ports, source, earlier, saved_plan)
+                id_map = ports.job.id_map() if self.options.wants_id_map else {}
+                return Migrated(migration, result, id_map, unclaimed_count(migration, source))
+        except (Exception, KeyboardInterrupt) as raised:
+            return Migrated(migration, Result(error=explain(raised)))
+
+    def check_listings(self, migration: Migration, plan: Enforcing) -> MemadminError | None:
+        """Return the error that would stop this migration, as far as listings can tell."""
+        try:
+            with self._open(migration) as (ports, source, earlier):
+                if earlier.final_listing and not self.options.policy.reopen:
+                    return recheck_source(source, earlier, plan).error
+                check_listings(ports, self.options.policy, plan)
+                self._check_ownership(migration, source, earlier)
+        except MemadminError as error:
+            return error
+        return None
+
+    @contextmanager
+    def _open(self, migration: Migration) -> Iterator[tuple[Ports, AgentMemoryStore, LegacyJob]]:
+        """Open both profiles and their job, with the target locked."""
+        pool, namespace = self.session.pool, self.options.namespace
+        pool.halt.check()
+        if problem := migration.name_problem:
+            hint = "No memory can have been stored under that name, so there is nothing to migrate."
+            raise Refused(problem, code="bad-profile", hint=hint)
+        source = open_source(migration, namespace, self.session)
+        target = self.session.opener.profile(namespace, migration.target)
+        identities = {"source": source.identity, "target": target.identity}
+        with (
+            self.journal.exclusive(target.identity),
+            open_job(self.journal, "legacy", **identities) as job,
+        ):
+            if refusal := ownership.other_owner(
+                migration, legacy_jobs(self.journal, source.identity)
+            ):
+                raise refusal
+            earlier = legacy_job(self.journal, **identities)
+            assert earlier is not None
+            yield Ports(source, target, job, pool, SystemClock(pool.halt)), source, earlier
+
+    def _run(
+        self,
+        migration: Migration,
+        ports: Ports,
+        source: AgentMemoryStore,
+        earlier: LegacyJob,
+        saved_plan: SavedPlanHook | None,
+    ) -> Result:
+        policy = self.options.policy
+        if earlier.final_listing and not policy.reopen:
+            return recheck_source(source, earlier, saved_plan)
+        if earlier.retirement:  # every copy would look stale, and --prune would delete them all
+            raise ownership.cannot_reopen(migration)
+
+        def claim_source() -> None:
+            # Under this lock, two runs cannot both find the same memories unclaimed.
+            with self.journal.exclusive(f"the claims on {source.identity}", wait=60):
+                self._check_ownership(migration, source, earlier)
+                if policy.execute:
+                    claim = migration.claim
+                    record_claim(self.journal, ports.job, claim.owner, claim.sessions)
+
+        result = run_copy(ports, policy, claim_source=claim_source, saved_plan=saved_plan)
+        if result.error and result.error.code == "empty-source":
+            if source.sessions:
+                return replace(result, error=_no_session_matches(migration, source))
+            if result.error.hint.startswith(CHECK_THE_ADDRESS):  # a migration is given no address
+                result.error.hint = (
+                    "Check --logical-scope (or the scope in the manifest) and --namespace. "
+                    "`memadmin migrate discover` lists the legacy profiles."
+                )
+        return result
+
+    def _check_ownership(
+        self, migration: Migration, source: AgentMemoryStore, earlier: LegacyJob
+    ) -> None:
+        ownership.require_no_overlap(migration, source.sessions)
+        ownership.require_earlier_sessions_kept(migration, earlier, source.sessions)
+        others = legacy_jobs(self.journal, source.identity)
+        if refusal := ownership.other_owner(migration, others, source.sessions):
+            raise refusal
+
+
+def open_source(migration: Migration, namespace: str, session: Session) -> AgentMemoryStore:
+    """Open the legacy profile, so that it lists only the sessions that the migration claims."""
+    patterns = migration.claim.sessions
+    selects = cache(partial(sessions.selects, patterns)) if patterns else None
+    return session.opener.profile(
+        namespace, migration.source, read_twice=True, only_sessions=selects
+    )
+
+
+def unclaimed_count(migration: Migration, source: AgentMemoryStore) -> int:
+    """Count the memories in the source's last listing that no row selects."""
+    claims = (migration.claim.sessions, *migration.other_rows_sessions)
+    return sum(
+        size
+        for session, size in source.sessions.items()
+        if not any(sessions.selects(patterns, session) for patterns in claims)
+    )
+
+
+@contextmanager
+def open_migrator(options: MigrateOptions, session: Session) -> Iterator[Migrator]:
+    _ = session.opener.cloudflare  # so that a missing variable is reported before a journal is made
+    with open_journal(to_change=options.policy.execute) as journal:
+        yield Migrator(options, session, journal)
+
+
+def _no_session_matches(migration: Migration, source: AgentMemoryStore) -> Refused:
+    there = [name or sessions.NO_SESSION for name, _ in source.sessions.most_common()]
+    return Refused(
+        f"no memory of {migration.source} is in a session that matches "
+        f"{sessions.in_words(migration.claim.sessions)}; nothing was written",
+        code="empty-source",
+        hint=f"Patterns are case-sensitive. Its sessions are {some(there, most=20)}.",
+    )

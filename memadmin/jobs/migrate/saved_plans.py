@@ -1,0 +1,51 @@
+"""The saved plans of `migrate legacy-scope` and `migrate batch`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.migrate.ownership import profile_identity
+from memadmin.jobs.plans.file import PlannedJob
+from memadmin.jobs.session import Session
+from memadmin.jobs.side_by_side import side_by_side
+from memadmin.migration.claims import Migration
+from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
+
+
+def planned_migration(
+    migrated: Migrated, namespace: str, recording: Recording, *, line: int | None
+) -> PlannedJob:
+    migration = migrated.migration
+    return PlannedJob(
+        profile_identity(namespace, migration.source),
+        profile_identity(namespace, migration.target),
+        migration,
+        recording.snapshot,
+        line=line,
+        is_final=migrated.result.outcome is not None,
+        unrelated=len(migrated.result.unrelated),
+        unclaimed=migrated.unclaimed,
+    )
+
+
+def require_no_drift(
+    approved: Mapping[Migration, Enforcing], options: MigrateOptions, session: Session
+) -> None:
+    """Check every migration of a plan before any of them writes."""
+    checking = replace(options, policy=replace(options.policy, execute=False))
+    changes = []
+    with open_migrator(checking, session) as migrator:
+        errors = side_by_side(
+            lambda migration: migrator.check_listings(migration, approved[migration]),
+            approved,
+            session,
+        )
+    for migration, error in zip(approved, errors, strict=True):
+        if error and "drift" in error.details:
+            changes += [f"in {migration.name}, {each}" for each in error.details["drift"]]
+        elif error and error.code == "source-changed":  # of a migration that is already final
+            changes.append(f"in {migration.name}, {error.message}")
+        elif error:
+            raise error
+    if changes:
+        raise plan_has_drifted(changes)

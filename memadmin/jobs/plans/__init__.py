@@ -1,0 +1,1 @@
+"""Saved plans: the file, and how it is checked before it runs."""

@@ -1,0 +1,1 @@
+"""The jobs behind the `store` commands, except `backup` and `erase`."""

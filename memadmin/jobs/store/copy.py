@@ -1,0 +1,232 @@
+"""`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
+
+import gc
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from memadmin.base.errors import Refused
+from memadmin.base.profiles import kind_of
+from memadmin.base.words import some
+from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
+from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store import vector_checks
+from memadmin.jobs.store.copy_journal import locked_job
+from memadmin.jobs.store.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
+from memadmin.jobs.store.filtering import (
+    FilterReport,
+    source_to_move,
+    warn_of_erased,
+    warn_of_secrets,
+)
+from memadmin.jobs.store.namespaces import (
+    Pair,
+    ProfileRun,
+    pair_profiles,
+    run_profiles,
+    warn_of_departed_profiles,
+)
+from memadmin.kinds.shared.vectors.store import VectorStore
+from memadmin.kinds.store import Source, Store
+from memadmin.model.selection import Selection
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.plan.model import Note, NoteKind
+from memadmin.transfer.plan.result import Result
+from memadmin.transfer.ports import Ports, SystemClock
+from memadmin.transfer.run import run_copy
+from memadmin.transfer.saved_plans import SavedPlanHook
+
+
+@dataclass(frozen=True)
+class StoreCopy:
+    source: str  # the identities of the stores
+    target: str
+    creates_target: bool
+    lost_fields: tuple[str, ...]
+    notes: Sequence[Note]
+    result: Result
+    filtered: FilterReport
+    is_sync: bool
+    backup: str | None  # the file that holds what the run overwrites or deletes, if there is any
+
+    def notes_of(self, kind: NoteKind) -> list[Note]:
+        return [note for note in self.notes if note.kind == kind]
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "source": self.source,
+            "target": self.target,
+            "createsTarget": self.creates_target,
+            "lostFields": self.lost_fields,
+            **{
+                kind: [{"name": note.name, "reason": note.reason} for note in self.notes_of(kind)]
+                for kind in get_args(NoteKind)
+            },
+            **self.filtered.to_json(),
+            "backup": self.backup,
+            **(self.result.to_sync_json() if self.is_sync else self.result.to_json()),
+        }
+
+
+def copy_store(
+    request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
+) -> StoreCopy:
+    """Plan or make the copy. Each run compares the source with the target as it is now."""
+    policy = request.policy
+    source, target = open_stores(request, session, deletes=policy.prune)
+    if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
+        session.warn(
+            f"the archive is of the profile {source.profile}, but the target {target.profile} "
+            "is another user's or scope's. Check that these memories are meant to go there."
+        )
+    with open_journal(to_change=policy.execute) as journal:
+        return _copy(source, target, request, session, journal, saved_plan)
+
+
+def profiles_to_copy(request: CopyRequest, session: Session) -> list[Pair[Store]]:
+    """Pair each profile of the source with the profile of that name in the target namespace."""
+    with refusing_a_bad_archive():
+        return pair_profiles(request.source, request.target, request.profile, session)
+
+
+def copy_profiles(
+    pairs: Sequence[Pair[Store]],
+    request: CopyRequest,
+    session: Session,
+    saved_plans: Mapping[str, SavedPlanHook],
+) -> list[ProfileRun[StoreCopy]]:
+    """Plan or make the copy for each pair of profiles. `saved_plans` go by the profile's name.
+
+    The journal treats each pair as it would a copy of that pair alone, so either command can resume
+    or undo the other's work.
+    """
+    with open_journal(to_change=request.policy.execute) as journal:
+        if request.policy.syncing and request.source.is_namespace and not request.profile:
+            warn_of_departed_profiles(request.source, request.target, pairs, journal, session)
+
+        def copy_one(source: Source, target: Store) -> StoreCopy:
+            saved_plan = saved_plans.get(str(target.profile))
+            return _copy(source, target, request, session, journal, saved_plan)
+
+        return run_profiles(pairs, copy_one, session, error_of=lambda done: done.result.error)
+
+
+def _copy(
+    unfiltered: Source,
+    target: Store,
+    request: CopyRequest,
+    session: Session,
+    journal: Journal,
+    saved_plan: SavedPlanHook | None,
+) -> StoreCopy:
+    policy, pool = request.policy, session.pool
+    source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
+    _collect_garbage_less_often(source, target)
+    if policy.prune and not target.traits.assigns_ids:
+        session.warn("--prune deletes nothing in this kind of store.")
+    with locked_job(journal, unfiltered, target) as job:
+        ports = Ports(source, target, job, pool, SystemClock(pool.halt))
+        require_backup_outside(policy, unfiltered, target)
+        if policy.delete and _selects_a_synced_memory(request.selection, job):
+            source.rules = replace(source.rules, must_match=False)
+        backup = SafetyBackup(policy, target, job.fingerprint, session)
+        vector_target = target if isinstance(target, VectorStore) else None
+        if vector_target and source.format is target.format:
+            vector_checks.check_before_copying(source, vector_target, policy, session)
+        if policy.syncing or _places_as_sync(request, source, target):
+            from memadmin.transfer.by_origin.run import run_sync
+
+            result = run_sync(
+                ports, policy, request.selection, saved_plan=saved_plan, back_up=backup.save
+            )
+        else:
+            if source.format is not target.format and job.synced.exist():
+                raise _kept_by_sync()
+            result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
+        if vector_target and source.format is target.format and policy.execute:
+            result = vector_checks.verified(result, source, vector_target, policy)
+    if vector_target and isinstance(unfiltered, VectorStore) and request.selection.is_everything:
+        vector_checks.warn_of_joined_partitions(unfiltered, vector_target, policy, session)
+    for warning in result.sync.warnings() if result.sync and policy.syncing else ():
+        session.warn(warning)
+    if policy.restoring and not (policy.overwrite or result.error):
+        _warn_of_records_that_differ(result, session)
+    if target.exists and target.left_out and not target.layout() and not result.wrote:
+        others = some([omission.name for omission in target.left_out])
+        session.warn(f"the target holds no memories yet, but it does hold other data: {others}.")
+    warn_of_erased(source, session)
+    warn_of_secrets(source, session)
+    if not source.stable:
+        session.warn("the store was changing while this archive was made (stable: false).")
+    return StoreCopy(
+        source.identity,
+        target.identity,
+        creates_target=not target.exists,
+        lost_fields=tuple(result.sync.lost_fields)
+        if result.sync
+        else source.format.lost_in(target.format),
+        notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
+        result=result,
+        filtered=FilterReport.of(source),
+        is_sync=policy.syncing,
+        backup=policy.backup if backup.is_needed else None,
+    )
+
+
+def _collect_garbage_less_often(source: Source, target: Store) -> None:
+    """Speed up a run that makes no HTTP requests, since only those leave much garbage.
+
+    A run keeps several small objects for each record. At Python's usual rate, looking for garbage
+    among them takes a tenth of the time.
+    """
+    embeds = isinstance(target, VectorStore) and target.embeds
+    if not (source.traits.parallel or target.traits.parallel or embeds):
+        gc.set_threshold(250_000)
+
+
+def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
+    """Whether the selection picks a memory that an earlier run synced.
+
+    That memory may have left the source since. The selection then matches nothing in the source,
+    but it is no mistake: the operator wants the copy deleted.
+    """
+    if selection.is_everything:
+        return False
+    return any(selection.picks(each.label) for each in job.synced.load().values())
+
+
+def _kept_by_sync() -> Refused:
+    return Refused(
+        "`store sync` keeps these two stores in step, and a copy would add every memory again "
+        "under another name; nothing was written",
+        code="kept-by-sync",
+        hint="Use `memadmin store sync`. To copy instead, first run `memadmin store undo`.",
+    )
+
+
+def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool:
+    """Whether a copy or a restore should put its memories where `store sync` would."""
+    if not target.format.copy_places_as_sync:
+        return False
+    # Between stores of one kind, records are copied as they are. But a record that joins others in
+    # the target needs a line in the target's index, and only a sync writes that.
+    policy = request.policy
+    joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
+    return source.format is not target.format or (
+        joins_others and bool(target.placement().index_ids)
+    )
+
+
+def _warn_of_records_that_differ(result: Result, session: Session) -> None:
+    if result.differing:
+        session.warn(
+            f"the target keeps its own version of {some(result.differing, most=20)}. To put the "
+            "archive's version in its place, add --overwrite --backup FILE."
+        )
+
+
+def _are_two_users_profiles(one: str | None, other: str | None) -> bool:
+    return one != other and all(
+        name and kind_of(name) in ("user-bound", "uuid") for name in (one, other)
+    )

@@ -1,0 +1,60 @@
+"""Finds the journal's job for a source and a target, and locks the target."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from memadmin.kinds.store import Source, Store
+from memadmin.transfer.journal.database import Journal, as_text
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.journal.jobs import find_jobs, open_job, rename_job
+
+
+@contextmanager
+def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
+    """Open the journal's job for these two stores, and lock the target against other runs."""
+    identities = {"source": source.identity, "target": target.identity}
+    with ExitStack() as stack:
+        stack.enter_context(journal.exclusive(target.identity))
+        if earlier := _job_under_earlier_credential(journal, source, target):
+            job, earlier_target = earlier
+            if earlier_target != as_text(target.identity):  # a run may still be using that one
+                stack.enter_context(journal.exclusive(earlier_target))
+            rename_job(journal, job, **identities)
+        yield stack.enter_context(open_job(journal, "copy", **identities))
+
+
+def _job_under_earlier_credential(
+    journal: Journal, source: Source, target: Store
+) -> tuple[Job, str] | None:
+    """Return the job that these stores had before a credential was rotated, if there is one.
+
+    The result also has the target's identity at that time. The Worker does not say which profile a
+    credential opens, so the identity of a `worker:` store names the credential, and changes when
+    that is rotated. But the service gives each memory a unique id. So if the store lists an id that
+    a job has recorded, it is that job's profile.
+    """
+    candidates = find_jobs(
+        journal,
+        "copy",
+        source_prefix=source.identity_prefix or source.identity,
+        target_prefix=target.identity_prefix or target.identity,
+    )
+    now = as_text(source.identity), as_text(target.identity)
+    if len(candidates) > 1:  # version 0.1.0 left an empty job under the new credential
+        for job, *identities in candidates:
+            if tuple(identities) == now and not job.has_run():
+                job.drop_if_never_run(keep_reads=False)
+        candidates = [each for each in candidates if each[0].has_run()]
+    if any((source_then, target_then) == now for _, source_then, target_then in candidates):
+        return None
+    source_ids = _ids_if_identity_can_change(source) if candidates else set()
+    target_ids = _ids_if_identity_can_change(target) if candidates else set()
+    for job, source_then, target_then in candidates:
+        same_source = source_then == now[0] or any(item.id in source_ids for item in job.items())
+        if same_source and (target_then == now[1] or not target_ids.isdisjoint(job.links())):
+            return job, target_then
+    return None
+
+
+def _ids_if_identity_can_change(store: Source) -> set[str]:
+    return {listed.id for listed in store.list_unordered()} if store.identity_prefix else set()

@@ -1,0 +1,262 @@
+"""`store diff`: what is in only one of two stores."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memadmin.base import times
+from memadmin.base.words import count, some
+from memadmin.jobs.opener import only_store
+from memadmin.jobs.session import Session
+from memadmin.jobs.store import namespaces
+from memadmin.jobs.store.filtering import filtered
+from memadmin.jobs.store.namespaces import Pair, ProfileRun
+from memadmin.jobs.store.vector_checks import compare_vectors
+from memadmin.kinds.formats import AGENT_MEMORY
+from memadmin.kinds.registry import Address
+from memadmin.kinds.shared.vectors.format import VectorFormat
+from memadmin.kinds.store import Listed, Source
+from memadmin.model.comparing import Entry, text_entries, unmatched
+from memadmin.model.record import Memory, Record
+from memadmin.model.selection import Selection, nothing_selected
+from memadmin.model.spellings import Spellings
+from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.plan.refusals import empty_source
+from memadmin.transfer.workers import Pool
+
+
+@dataclass(frozen=True)
+class DiffRequest:
+    a: Address
+    b: Address
+    profile: str | None
+    include_expired: bool
+    selection: Selection = field(default_factory=Selection)
+
+
+@dataclass(frozen=True)
+class Difference:
+    a: str  # the identities of the stores
+    b: str
+    compared: Literal["records", "text"]
+    in_both: int
+    only_in_a: list[str]
+    only_in_b: list[str]
+    expired: list[str]  # these are in only one store, but do not count as a difference
+    tool_files: list[str]  # not compared
+
+    @property
+    def same(self) -> bool:
+        return not (self.only_in_a or self.only_in_b)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "a": self.a,
+            "b": self.b,
+            "same": self.same,
+            "compared": self.compared,
+            "inBoth": self.in_both,
+            "onlyInACount": len(self.only_in_a),
+            "onlyInBCount": len(self.only_in_b),
+            "onlyInA": self.only_in_a,
+            "onlyInB": self.only_in_b,
+            "expired": self.expired,
+            "toolFiles": self.tool_files,
+        }
+
+
+def compare(request: DiffRequest, session: Session) -> Difference | list[ProfileRun[Difference]]:
+    """Compare two stores, or each pair of profiles of two namespaces or their archives."""
+    addresses = request.a, request.b
+    sides = [session.opener.sources(each, profile=request.profile)() for each in addresses]
+    has_profiles = [
+        address.is_namespace or (address.is_archive and all(store.profile for store in stores))
+        for address, stores in zip(addresses, sides, strict=True)
+    ]
+    whole_namespaces = [each for each in addresses if each.is_namespace and not request.profile]
+    if not all(has_profiles) and whole_namespaces:
+        raise namespaces.not_a_namespace(whole_namespaces[0])
+    if all(has_profiles) and (whole_namespaces or any(len(stores) > 1 for stores in sides)):
+        return _compare_profiles(sides, request, session)
+    a, b = map(only_store, sides)
+    return _compare_stores(a, b, request, session, warns_if_empty=True)
+
+
+def _compare_profiles(
+    sides: Sequence[Sequence[Source]], request: DiffRequest, session: Session
+) -> list[ProfileRun[Difference]]:
+    in_a, in_b = ({str(store.profile): store for store in stores} for stores in sides)
+    if not (in_a or in_b):
+        raise namespaces.no_profiles(request.a)
+    pairs: list[Pair[Source]] = [
+        Pair(
+            name,
+            in_a.get(name, _MissingProfile(request.a, name)),
+            in_b.get(name, _MissingProfile(request.b, name)),
+        )
+        for name in sorted(in_a | in_b)
+    ]
+    return namespaces.run_profiles(
+        pairs, lambda a, b: _compare_stores(a, b, request, session, warns_if_empty=False), session
+    )
+
+
+class _MissingProfile(Source):
+    """A profile that only the other side has."""
+
+    format = AGENT_MEMORY
+
+    def __init__(self, namespace: Address, profile: str) -> None:
+        self._identity = f"{namespace} (which has no profile {profile})"
+
+    @property
+    def identity(self) -> str:
+        return self._identity
+
+    def listing(self) -> Iterator[Listed]:
+        yield from ()
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        yield from ()
+
+
+def _compare_stores(
+    whole_a: Source,
+    whole_b: Source,
+    request: DiffRequest,
+    session: Session,
+    *,
+    warns_if_empty: bool,
+) -> Difference:
+    """Compare stores of one format record by record, and others by their memories' text.
+
+    Two Mem0 users or LangGraph namespaces are compared by text too, because a row gets a new id
+    when it moves between them.
+    """
+    are_two_users = len({whole_a.partition, whole_b.partition} - {None}) == 2
+    by_text = whole_a.format is not whole_b.format or are_two_users
+    rules = Filter(request.selection, without_tool_files=by_text, must_match=False)
+    a, b = (
+        _Side(filtered(store, rules, session), session.pool, by_text=by_text)
+        for store in (whole_a, whole_b)
+    )
+    _refuse_if_both_empty(a, b, request.selection)
+    for side in (a, b):
+        is_empty = not (side.entries or side.store.held_back)
+        if warns_if_empty and side.store.traits.assigns_ids and is_empty:  # else it must exist
+            session.warn(f"{side.store.identity} is empty or does not exist.")
+    if not by_text and whole_a.format.ids_are_paths:
+        a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
+    only_in_a, only_in_b = b.lacks(a.entries), a.lacks(b.entries)
+    if not by_text and isinstance(whole_a.format, VectorFormat):
+        lost_in_b, lost_in_a = _with_a_vector_on_one_side(a, b, session)
+        only_in_a, only_in_b = only_in_a + lost_in_b, only_in_b + lost_in_a
+    matched = {entry.hashes[0] for entry in a.entries if entry.is_memory}
+    matched -= {entry.hashes[0] for entry in only_in_a}
+    live_a, expired_a = a.split_expired(only_in_a, include_expired=request.include_expired)
+    live_b, expired_b = b.split_expired(only_in_b, include_expired=request.include_expired)
+    return Difference(
+        whole_a.identity,
+        whole_b.identity,
+        compared="text" if by_text else "records",
+        in_both=len(matched),
+        only_in_a=live_a,
+        only_in_b=live_b,
+        expired=expired_a + expired_b,
+        tool_files=[*a.store.excluded, *b.store.excluded],
+    )
+
+
+class _Side:
+    """The selected entries of one store."""
+
+    def __init__(self, store: FilteredSource, pool: Pool, *, by_text: bool) -> None:
+        self.store = store
+        self._pool, self._by_text, self._now = pool, by_text, times.now()
+        self.entries = self._entries(list(store.listing()))
+
+    def lacks(self, theirs: Sequence[Entry]) -> list[Entry]:
+        """Return those of the other side's entries that have no match here.
+
+        A copy may have another name or time than its original. So the match of a selected entry
+        may be among the records that are not selected here.
+        """
+        lacking = unmatched(theirs, self.entries)
+        if lacking and self._selection_can_miss_a_copy():
+            held_back, excluded = self.store.held_back, self.store.excluded
+            unselected = [held_back[each] for each in held_back if each not in excluded]
+            lacking = unmatched(lacking, self._entries(unselected))
+        return lacking
+
+    def split_expired(
+        self, entries: Sequence[Entry], *, include_expired: bool
+    ) -> tuple[list[str], list[str]]:
+        """Return the names of the entries that count as differences, and of the expired ones."""
+        is_expired = {entry.name: entry.expired and not include_expired for entry in entries}
+        format = self.store.format
+        if format.has_expiry and not (self._by_text or include_expired):
+            for record in self._pool.read(self.store, is_expired):  # a listing does not say
+                parts = format.memories(record, now=self._now)
+                is_expired[record.id] = any(isinstance(p, Memory) and p.expired for p in parts)
+        live = [name for name in is_expired if not is_expired[name]]
+        return live, [name for name in is_expired if is_expired[name]]
+
+    def _selection_can_miss_a_copy(self) -> bool:
+        """Whether a record could be selected while its copy is not.
+
+        Between stores of one format, a copy keeps its session. It also keeps its name, except in
+        Agent Memory. It may not keep its time.
+        """
+        selection = self.store.rules.selection
+        by_id = (selection.include or selection.exclude) and self.store.format is AGENT_MEMORY
+        return bool(self._by_text or by_id or selection.after or selection.before)
+
+    def _entries(self, listing: Sequence[Listed]) -> list[Entry]:
+        store = self.store.whole
+        known = [] if self._by_text else listing
+        entries = [Entry(each.id, (each.content_hash,)) for each in known if each.content_hash]
+        unread = [each.id for each in listing if self._by_text or not each.content_hash]
+        with closing(self._pool.read(store, unread)) as reading:
+            records = self._pool.watch(reading, len(unread))
+            if self._by_text:
+                return text_entries(records, store.format, store.placement(), self._now)
+            return entries + [Entry(record.id, (store.content_hash(record),)) for record in records]
+
+
+def _with_a_vector_on_one_side(
+    a: _Side, b: _Side, session: Session
+) -> tuple[list[Entry], list[Entry]]:
+    """Return the rows that only A's search can find, and those that only B's can."""
+    in_a, in_b = ({entry.name: entry for entry in side.entries} for side in (a, b))
+    found = compare_vectors(a.store, b.store, [each for each in in_a if each in in_b])
+    if lost := found.only_in_a + found.only_in_b:
+        session.warn(f"both stores have these rows, but only one has their vectors: {some(lost)}.")
+    if found.unlike:
+        session.warn(
+            f"the stores have different vectors for {count(len(found.unlike), 'row')}, as they do "
+            f"after a change of embedding model: {some(found.unlike)}."
+        )
+    return [in_a[each] for each in found.only_in_a], [in_b[each] for each in found.only_in_b]
+
+
+def _refuse_if_both_empty(a: _Side, b: _Side, selection: Selection) -> None:
+    """Refuse to call two stores the same when there is nothing to compare."""
+    if any(entry.is_memory for entry in (*a.entries, *b.entries)):
+        return
+    for store in (a.store, b.store):
+        if store.not_selected:
+            raise nothing_selected(selection, store.identity, store.names_not_selected())
+    if not (a.store.layout() or b.store.layout()):
+        raise empty_source(a.store.identity, a.store.traits)
+
+
+def _spelled_like(theirs: list[Entry], ours: list[Entry], store: Source, pool: Pool) -> list[Entry]:
+    """Hash again each file whose path the other store spells differently, in that spelling."""
+    spellings = Spellings(ours=(e.name for e in ours), theirs=(e.name for e in theirs))
+    names = [entry.name for entry in ours if spellings.theirs(entry.name) != entry.name]
+    hashes = {
+        record.id: store.format.content_hash(spellings.theirs(record.id), record.fields)
+        for record in pool.read(store, names)
+    }
+    return [Entry(e.name, (hashes[e.name],)) if e.name in hashes else e for e in ours]

@@ -1,0 +1,81 @@
+"""Decides which of a source's records a command sees, and reports on those it held back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from memadmin.base.words import count
+from memadmin.jobs.erase.erased_records import ErasedRecords
+from memadmin.jobs.session import Session
+from memadmin.kinds.store import Source
+from memadmin.model.record import Record
+from memadmin.model.selection import Selection
+from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.plan.policy import Policy
+
+
+def source_to_move(
+    source: Source,
+    target: Source,
+    selection: Selection,
+    policy: Policy,
+    session: Session,
+    journal: Journal,
+) -> FilteredSource:
+    """Return the source without the records that the command must not copy.
+
+    Tool files, such as .git, are kept only by a copy between stores of one kind, because such a
+    copy is meant to reproduce the whole store.
+    """
+    without_tool_files = policy.syncing or source.format is not target.format
+    erasures = None if policy.include_erased else ErasedRecords(source, journal, session.pool)
+    rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
+    return filtered(source, rules, session)
+
+
+def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
+    def read_many(store: Source, ids: Sequence[str]) -> Iterator[Record]:
+        return session.pool.watch(session.pool.read(store, ids), len(ids))
+
+    return FilteredSource(source, rules, read_many)
+
+
+def warn_of_erased(source: FilteredSource, session: Session) -> None:
+    if source.erased:
+        session.warn(
+            f"left out {count(len(source.erased), 'record')} of {source.identity}, because "
+            "`store erase` removed those memories earlier. To copy them anyway, add "
+            "--include-erased."
+        )
+
+
+def warn_of_secrets(source: FilteredSource, session: Session) -> None:
+    """Warn of the secrets that were copied. Only a finished run has read every record."""
+    if source.secrets_found and source.rules.secrets == "warn":
+        session.warn(
+            f"{source.secrets_in_words()}. To keep secrets out of the target, use --secrets skip "
+            "or --secrets redact. Replace any secret that is still in use."
+        )
+
+
+@dataclass(frozen=True)
+class FilterReport:
+    """What a run held back from its source, and which secrets it saw there."""
+
+    not_selected: int
+    secrets: Mapping[str, Sequence[str]]  # the kinds of secret, by the record's name
+    redacted: Sequence[str]
+    erased: Sequence[str]
+
+    @classmethod
+    def of(cls, source: FilteredSource) -> "FilterReport":
+        secrets = dict(sorted(source.secrets_found.items()))
+        return cls(source.not_selected, secrets, source.redacted, source.erased)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "notSelected": self.not_selected,
+            "secrets": [{"name": name, "kinds": kinds} for name, kinds in self.secrets.items()],
+            "redacted": self.redacted,
+            "erased": self.erased,
+        }

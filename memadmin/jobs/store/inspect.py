@@ -1,0 +1,164 @@
+"""`store inspect`: counts, and the records that their owner should look at."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memadmin.base import times
+from memadmin.jobs.session import Session
+from memadmin.kinds.agent_memory.format import MAX_CONTENT_BYTES
+from memadmin.kinds.registry import Address
+from memadmin.kinds.store import Source
+from memadmin.model import secrets
+from memadmin.model.record import LeftOut, Memory, Problem, Record, Unfit
+from memadmin.transfer.plan.refusals import empty_source
+from memadmin.transfer.workers import Pool
+
+_REMEDIES = {
+    "expired": "A copy leaves these out unless you add --include-expired. A backup keeps them.",
+    "private": "These are marked private. To copy the store to another kind of store, choose "
+    "--private include or --private skip.",
+    "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
+    "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
+    "oversized": "These are over Agent Memory's limit of 32 KiB. `store sync` splits them. For "
+    "`store copy` into Agent Memory, split them yourself or add --skip-unfit.",
+    "not-text": "These are not text. To copy the store to another kind of store, add --skip-unfit.",
+}
+
+
+@dataclass(frozen=True)
+class InspectRequest:
+    store: Address
+    profile: str | None
+    deep: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    ids: Sequence[str]
+    remedy: str
+
+
+@dataclass(frozen=True)
+class ArchiveFacts:
+    stable: bool
+    sealed: bool
+    created_at: str
+    sources: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    name: str
+    format: str
+    records_by_store: Counter[str]
+    records_by_profile: Mapping[str, int]
+    memories: int
+    groups: Mapping[str, Counter[str]]  # such as {"type": {"fact": 3}}
+    left_out: Sequence[LeftOut]
+    findings: Sequence[Finding]
+    archive: ArchiveFacts | None
+
+    def to_json(self) -> dict[str, object]:
+        fields: dict[str, object] = {
+            "store": self.name,
+            "format": self.format,
+            "count": self.records_by_store.total(),
+            "memories": self.memories,
+            **{f"by{heading.title()}": groups for heading, groups in self.groups.items()},
+            "byProfile": self.records_by_profile,
+            "leftOut": [omission._asdict() for omission in self.left_out],
+            "findings": [
+                {"code": each.code, "count": len(each.ids), "ids": each.ids, "remedy": each.remedy}
+                for each in self.findings
+            ],
+        }
+        if archive := self.archive:
+            fields |= {"intact": True, "stable": archive.stable, "sealed": archive.sealed}
+            fields |= {"createdAt": archive.created_at, "sources": archive.sources}
+        return fields
+
+
+def inspect(request: InspectRequest, session: Session) -> Inspection:
+    stores = session.opener.sources(request.store, profile=request.profile)()
+    totals = _Totals(deep=request.deep, pool=session.pool, now=times.now())
+    for store in stores:
+        totals.add(store)
+    if len(stores) == 1 and stores[0].traits.assigns_ids and not totals.memories:
+        raise empty_source(stores[0].identity, stores[0].traits)
+    archive_facts = None
+    for archive in session.opener.archives:
+        origins = [section.origin for section in archive.sections]
+        archive_facts = ArchiveFacts(archive.stable, archive.sealed, archive.created_at, origins)
+    return Inspection(
+        name=stores[0].identity if len(stores) == 1 else str(request.store),
+        format=stores[0].format.name if stores else request.store.kind.name,
+        records_by_store=Counter(totals.stores),
+        records_by_profile={s.profile: totals.stores[s.profile] for s in stores if s.profile},
+        memories=totals.memories,
+        groups=totals.groups,
+        left_out=totals.left_out,
+        findings=totals.findings(),
+        archive=archive_facts,
+    )
+
+
+class _Totals:
+    """Totals over one store, or over the profiles of a namespace or an archive."""
+
+    def __init__(self, *, deep: bool, pool: Pool, now: datetime) -> None:
+        self.stores: dict[str, int] = {}
+        self.memories = 0
+        self.groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.left_out: list[LeftOut] = []
+        self._problems: defaultdict[tuple[str, str], list[Problem]] = defaultdict(list)
+        self._deep = deep
+        self._pool = pool
+        self._now = now
+
+    def add(self, store: Source) -> None:
+        if not self._deep and (summaries := store.summaries()) is not None:
+            entries = list(summaries)
+            for entry in entries:
+                self._count(store, entry)
+            total = len(entries)
+            self.memories += total
+        else:
+            ids = {listed.id: None for listed in store.listing()}
+            for record in self._pool.watch(self._pool.read(store, ids), len(ids)):
+                self._count(store, record)
+                for problem in self._examine(store, record, ids):
+                    self._problems[problem.code, problem.remedy].append(problem)
+            total = len(ids)
+        self.stores[store.profile or store.identity] = total
+        self.left_out += store.left_out
+        for problem in store.problems():
+            self._problems[problem.code, problem.remedy].append(problem)
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(
+                code, [problem.name for problem in sorted(problems, key=lambda c: c.rank)], remedy
+            )
+            for (code, remedy), problems in sorted(self._problems.items())
+        ]
+
+    def _count(self, store: Source, record: Record) -> None:
+        for heading, group in store.format.groups(record).items():
+            self.groups[heading][group] += 1
+
+    def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Problem]:
+        yield from store.format.problems(record, ids=ids, now=self._now)
+        if secrets.kinds_in(record):
+            yield Problem("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
+        for part in store.format.memories(record, now=self._now):
+            flags = {"not-text": isinstance(part, Unfit)}
+            if isinstance(part, Memory):
+                self.memories += 1
+                oversized = len(part.text.encode()) > MAX_CONTENT_BYTES
+                flags = {"expired": part.expired, "private": part.private, "oversized": oversized}
+            yield from (
+                Problem(code, _REMEDIES[code], part.name) for code, on in flags.items() if on
+            )

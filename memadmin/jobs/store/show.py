@@ -1,0 +1,96 @@
+"""`store show`: the text of one memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from unicodedata import normalize
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import some
+from memadmin.jobs.session import Session
+from memadmin.kinds.registry import Address
+from memadmin.kinds.shared.files.format import bytes_of, text_of
+from memadmin.kinds.store import Source
+from memadmin.model.record import Label, Memory, Record
+
+
+@dataclass(frozen=True)
+class ShowRequest:
+    store: Address
+    name: str
+    profile: str | None
+
+
+@dataclass(frozen=True)
+class Shown:
+    store: str
+    id: str
+    label: Label
+    text: str | None = field(repr=False)  # None if the record is not text
+    file: bytes | None = field(repr=False)  # its exact bytes, if it is a file
+    record: Record
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "store": self.store,
+            "id": self.id,
+            "name": self.label.name,
+            "session": self.label.session,
+            "time": self.label.time and times.iso(self.label.time),
+            "text": self.text,
+            "fields": self.record.fields,
+        }
+
+
+def show(request: ShowRequest, session: Session) -> Shown:
+    stores = session.opener.sources(request.store, profile=request.profile)()
+    found = [
+        _shown(store, record, times.now())
+        for store in stores
+        for record in _records_named(request.name, store, session)
+    ]
+    if not found:
+        raise MemadminError(
+            f"{request.store} has no memory named {request.name}",
+            code="not-found",
+            hint="Give a path, a key or an id. `memadmin store search` prints them.",
+        )
+    if len(found) > 1:
+        in_one_store = len({each.store for each in found}) == 1
+        raise MemadminError(
+            f"{len(found):,} memories are named {request.name}",
+            code="ambiguous-name",
+            hint=f"Give one of their ids: {some([each.id for each in found], most=20)}"
+            if in_one_store
+            else "They are in different profiles. Pick one with --profile.",
+        )
+    return found[0]
+
+
+def _records_named(name: str, store: Source, session: Session) -> Iterator[Record]:
+    """Yield the record with that id. Failing that, read every record and compare its name."""
+    ids = [listed.id for listed in store.listing()]
+    wanted = normalize("NFC", name)
+    with_that_id = [name] if name in ids else [i for i in ids if normalize("NFC", i) == wanted]
+    if with_that_id or store.format.ids_are_paths or store.traits.assigns_ids:
+        yield from session.pool.read(store, with_that_id)
+        return
+    for record in session.pool.read(store, ids):
+        if normalize("NFC", store.format.label(record).name) == wanted:
+            is_embedding = store.format.needs(record) and not _text(store, record, times.now())
+            if not is_embedding:
+                yield record
+
+
+def _shown(store: Source, record: Record, now: datetime) -> Shown:
+    label = store.format.label(record)
+    if store.format.ids_are_paths:
+        text, file = text_of(record.fields), bytes_of(record.fields)
+        return Shown(store.identity, record.id, label, text, file, record)
+    return Shown(store.identity, record.id, label, _text(store, record, now), None, record)
+
+
+def _text(store: Source, record: Record, now: datetime) -> str:
+    parts = store.format.memories(record, now=now)
+    return "\n\n".join(part.text for part in parts if isinstance(part, Memory))

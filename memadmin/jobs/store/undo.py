@@ -1,0 +1,122 @@
+"""`migrate undo` and `store undo`: delete the copies that one job made."""
+
+from dataclasses import dataclass
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store.copy_journal import locked_job
+from memadmin.jobs.store.copy_request import CopyRequest, open_stores
+from memadmin.kinds.store import Source, Store
+from memadmin.migration import sessions
+from memadmin.migration.claims import Migration
+from memadmin.transfer.journal.claims import legacy_job, verified_with_copies_of
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.journal.jobs import others_with_same_target
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.ports import Ports, SystemClock
+from memadmin.transfer.saved_plans import SavedPlanHook
+from memadmin.transfer.undo.plan import UndoResult
+from memadmin.transfer.undo.run import run_undo
+
+
+@dataclass(frozen=True)
+class Undone:
+    source: str  # the identities of the stores
+    target: str
+    result: UndoResult
+
+
+def undo_copy(
+    request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
+) -> Undone:
+    source, target = _open_stores(request, session)
+    with (
+        open_journal(to_change=request.policy.execute) as journal,
+        locked_job(journal, source, target) as job,
+    ):
+        if not job.has_run():
+            raise _nothing_recorded(
+                "Name both stores as the copy did: `worker:` and `agent-memory:` count as "
+                "different stores. For a legacy migration, use `memadmin migrate undo`."
+            )
+        if target.traits.assigns_ids and (migrated := verified_with_copies_of(journal, job)):
+            raise Refused(
+                f"the verified migration of {some(migrated)} relies on these copies; nothing was "
+                "deleted",
+                code="verified-migration",
+                hint="Undo that migration first with `memadmin migrate undo`, then run this again.",
+            )
+        shared = _shared_copies(job, journal)
+        ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
+        result = run_undo(ports, request.policy, saved_plan=saved_plan)
+    for other_source, ids in shared.items():
+        if lost := sorted(ids.intersection([*result.deleted, *result.to_delete])):
+            session.warn(
+                f"this undo deletes {count(len(lost), 'copy')} that {other_source} shares: "
+                f"{some(lost)}. Afterwards, copy from that source again, or sync from it with "
+                "--recreate."
+            )
+    return Undone(source.identity, target.identity, result)
+
+
+def undo_migration(
+    migration: Migration,
+    namespace: str,
+    policy: Policy,
+    session: Session,
+    saved_plan: SavedPlanHook | None = None,
+) -> Undone:
+    """Delete a migration's copies. Afterwards its source can be migrated to another owner."""
+    source = session.opener.profile(namespace, migration.source)
+    target = session.opener.profile(namespace, migration.target)
+    with open_journal(to_change=policy.execute) as journal, journal.exclusive(target.identity):
+        legacy = legacy_job(journal, source=source.identity, target=target.identity)
+        if not (legacy and legacy.has_run):
+            raise _nothing_recorded("Give the owner and scope that the migration was run with.")
+        if migration.claim.sessions not in ((), legacy.sessions):
+            took = sessions.in_words(legacy.sessions) or "every session"
+            raise Refused(
+                f"the migration took {took}, and cannot be undone in part; nothing was deleted",
+                code="other-sessions",
+                hint="Leave out --session. Afterwards, migrate the right sessions again.",
+            )
+        ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
+        result = run_undo(ports, policy, saved_plan=saved_plan)
+    return Undone(source.identity, target.identity, result)
+
+
+def _shared_copies(job: Job, journal: Journal) -> dict[str, set[str]]:
+    """Return the ids of the job's copies that other sources rely on too, by source.
+
+    A source makes no copy of a memory that it finds in the target already.
+    """
+    others = others_with_same_target(journal, job)
+    links = job.links().values() if others else ()
+    shared = {}
+    for other, source in others:
+        if other.last_outcome() != "undone":
+            needed = {item.fingerprint for item in other.items()}
+            for memory in other.synced.load().values():
+                needed.update(copy.fingerprint for copy in memory.copies)
+            shared[source] = {link.target_id for link in links if link.fingerprint in needed}
+    return shared
+
+
+def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:
+    """Open both stores. A source whose folder or file is gone counts as empty."""
+    source, opener = request.source, session.opener
+    if source.kind.is_path and not source.is_archive and not source.path.exists():
+        # Open it as a target, since only a target may be missing. Opening does not create it.
+        return opener.target(source), opener.target(request.target, deletes=True)
+    return open_stores(request, session, deletes=True)
+
+
+def _nothing_recorded(advice: str) -> Refused:
+    return Refused(
+        "memadmin's journal does not show that anything was copied from this source to this "
+        "target, and undo deletes only the copies that the journal lists; nothing was deleted",
+        code="no-such-job",
+        hint=f"See `memadmin journal list`, and check MEMADMIN_STATE_DIR. {advice}",
+    )

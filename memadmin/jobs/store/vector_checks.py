@@ -1,0 +1,139 @@
+"""Compares the vectors of two Mem0 stores, or of two LangGraph stores.
+
+A row's content hash leaves out its vectors, so that a copy with another embedding model is still a
+copy. The planner therefore cannot see a lost or outdated vector. These checks look for both.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from memadmin.base.errors import NotVerified, Refused
+from memadmin.base.words import count, some
+from memadmin.jobs.session import Session
+from memadmin.kinds.shared.vectors.store import VectorStore, model_needed
+from memadmin.kinds.store import Source
+from memadmin.model import vectors
+from memadmin.model.record import Record
+from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.result import Result
+
+_ROWS_AT_A_TIME = 500
+_REPAIR = (
+    "To put the source's vectors back, restore its backup into the target with --overwrite "
+    "--backup FILE."
+)
+
+
+@dataclass
+class VectorDifferences:
+    """The ids of rows that have the same content in two stores, but not the same vectors."""
+
+    only_in_a: list[str] = field(default_factory=list)  # only A's row has a usable vector
+    only_in_b: list[str] = field(default_factory=list)
+    unlike: list[str] = field(default_factory=list)  # as if two models had made the vectors
+
+
+def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferences:
+    """Compare A's rows that have these ids with the same rows in B. The result has B's ids."""
+    found = VectorDifferences()
+    for in_a, in_b in _same_rows(a, b, ids):
+        of_a, of_b = _usable_vectors(in_a), _usable_vectors(in_b)
+        if bool(of_a) != bool(of_b):
+            (found.only_in_a if of_a else found.only_in_b).append(in_a.id)
+        elif not all(vectors.are_alike(of_a[name], of_b[name]) for name in of_a.keys() & of_b):
+            found.unlike.append(in_a.id)
+    return found
+
+
+def check_before_copying(
+    source: FilteredSource, target: VectorStore, policy: Policy, session: Session
+) -> None:
+    """Refuse or warn, in a plan too. With --overwrite, have the run replace the wrong rows."""
+    if policy.secrets == "redact" and not target.embeds:
+        _refuse_outdated_vectors(source, target)
+    if not (wrong := _wrong_in_target(source, target, policy)):
+        return
+    if policy.overwrite:
+        target.count_as_changed(wrong)
+    elif policy.merge or policy.syncing:  # these leave the target's edits as they are
+        session.warn(f"{_in_words(wrong)}. {_REPAIR}")
+    else:
+        raise Refused(
+            f"{_in_words(wrong)}; nothing was written",
+            code="vectors-differ",
+            hint=f"{_REPAIR} To leave those rows as they are, add --merge.",
+        )
+
+
+def warn_of_joined_partitions(
+    source: VectorStore, target: VectorStore, policy: Policy, session: Session
+) -> None:
+    """Warn if the memories of several users or namespaces go to one. List the source first."""
+    keeps_them_apart = source.format is target.format and (source.partition or not policy.syncing)
+    if target.partition and len(source.listed_partitions) > 1 and not keeps_them_apart:
+        word, names = source.format.partition_word, some(sorted(source.listed_partitions))
+        session.warn(
+            f"the memories of every {word} in the source ({names}) go to {target.partition}. To "
+            f"take only one {word}, name it in the source's address."
+        )
+
+
+def verified(result: Result, source: FilteredSource, target: VectorStore, policy: Policy) -> Result:
+    """With --verify full, fail the run if the target lacks a vector that it should now have."""
+    keeps_edits = (policy.merge or policy.syncing) and not policy.overwrite
+    if result.error or policy.verify != "full" or keeps_edits:
+        return result
+    if wrong := _wrong_in_target(source, target, policy):
+        error = NotVerified(_in_words(wrong), code="vectors-differ", hint=_REPAIR)
+        return replace(result, outcome=None, error=error)
+    return result
+
+
+def _wrong_in_target(source: FilteredSource, target: VectorStore, policy: Policy) -> list[str]:
+    """Return the rows that have lost their vectors and, with --verify full, those with others."""
+    if policy.verify == "full":
+        suspects = {listed.id for listed in target.listing()}
+    else:
+        suspects = set(target.ids_without_a_vector())
+    if not suspects:
+        return []
+    ids_change = policy.syncing and source.whole.partition != target.partition
+    ids = [listed.id for listed in source.listing() if ids_change or listed.id in suspects]
+    found = compare_vectors(source, target, ids)
+    return found.only_in_a + ([] if target.embeds else found.unlike)
+
+
+def _refuse_outdated_vectors(source: FilteredSource, target: VectorStore) -> None:
+    """A vector gives away much of its text, so a redacted row must be embedded again."""
+    versions = {listed.id: listed.content_hash for listed in source.listing()}
+    to_write = {each: versions[each] for each in source.redacted if each in versions}
+    for listed in target.listing() if to_write else ():
+        if to_write.get(listed.id) == listed.content_hash:
+            del to_write[listed.id]
+    if outdated := [row.id for row in source.read(list(to_write)) if row.fields["vectors"]]:
+        raise model_needed(
+            f"{count(len(outdated), 'redacted record')} would keep the vector of a text with a "
+            f"secret in it: {some(outdated)}; nothing was written"
+        )
+
+
+def _same_rows(a: Source, b: Source, ids: Sequence[str]) -> Iterator[tuple[Record, Record]]:
+    of_a, of_b = a.placement(), b.placement()
+    for start in range(0, len(ids), _ROWS_AT_A_TIME):
+        rows = [of_b.moved_from(of_a, row) for row in a.read(ids[start : start + _ROWS_AT_A_TIME])]
+        in_b = {row.id: row for row in b.read([row.id for row in rows])}
+        for row in rows:
+            if row.id in in_b and in_b[row.id].version == row.version:
+                yield row, in_b[row.id]
+
+
+def _usable_vectors(row: Record) -> dict[str, str]:
+    return {name: v for name, v in row.fields["vectors"].items() if vectors.is_usable(v)}
+
+
+def _in_words(ids: Sequence[str]) -> str:
+    return (
+        f"the target has {count(len(ids), 'row')} with the source's text but without its vector, "
+        f"so a search may miss {some(ids)}"
+    )

@@ -1,0 +1,1 @@
+"""One package for each program whose memories memadmin can read and write."""

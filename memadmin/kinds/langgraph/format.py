@@ -1,0 +1,265 @@
+"""The items of a LangGraph store. A record is one row of `store`, with its `store_vectors`.
+
+Its fields are the row's columns, with times in ISO 8601. `vectors` gives each vector by the path
+of the field that was embedded, and `vector_times` the times at which each was made and updated.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from memadmin.base.javascript import well_formed
+from memadmin.base.times import parse_time
+from memadmin.kinds.mem0.format import UUID
+from memadmin.kinds.shared.vectors.format import (
+    VectorFormat,
+    VectorPlacement,
+    are_sound_dimensions,
+    are_sound_vectors,
+    json_hash,
+    original_of,
+    take_tags,
+)
+from memadmin.model import marks, names
+from memadmin.model.memory import Placement, Portable
+from memadmin.model.record import Fields, Label, Layout, LeftOut, Record, Unfit
+
+COLUMNS = ("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes")
+VECTOR_COLUMNS = ("prefix", "key", "field_name", "embedding", "created_at", "updated_at")
+TIMES = ("created_at", "updated_at", "expires_at")
+VECTOR_TYPES = ("vector", "halfvec")
+
+_WHOLE_VALUE = "$"
+_TEXT_KEYS = ("content", "text", "memory", "data")
+
+
+def id_of(prefix: str, key: str) -> str:
+    """Return `PREFIX/KEY`. A slash in the prefix is escaped, so that the first one divides them."""
+    return f"{prefix.replace('%', '%25').replace('/', '%2F')}/{key}"
+
+
+def prefix_and_key(record_id: str) -> tuple[str, str]:
+    prefix, _, key = record_id.partition("/")
+    return prefix.replace("%2F", "/").replace("%25", "%"), key
+
+
+def is_namespace(text: str) -> bool:
+    labels = text.split(".")
+    return all(labels) and labels[0] != "langgraph"
+
+
+class LangGraphFormat(VectorFormat):
+    name = "langgraph"
+    program = "LangGraph"
+    partition_word = "namespace"
+    partition_example = "#memories.USER"
+    vectors_are_optional = True
+    lost_fields = ("vectors", "updated_at", "expires_at", "ttl_minutes")
+    time_fields = ("created_at",)
+
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
+        """Hash all but the times, since a read renews the expiry and a save resets the others."""
+        return json_hash([record_id, fields["value"], fields["expires_at"] is not None])
+
+    def placement(self, partition: str | None = None) -> "LangGraphPlacement":
+        return LangGraphPlacement(self, partition)
+
+    def is_in(self, record: Record, partition: str) -> bool:
+        return _is_within(record.fields["prefix"], partition)
+
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        return _is_within(one, other) or _is_within(other, one)
+
+    def embedded_text(self, record: Record, vector_name: str) -> str | None:
+        return _text_at(record.fields["value"], vector_name)
+
+    def texts_to_embed(self, record: Record) -> dict[str, str]:
+        """Embed the fields that had vectors, or a copy's `content`, or else the whole value."""
+        value = record.fields["value"]
+        paths = record.fields.get("vectors") or (["content"] if marks.KEY in value else [])
+        texts = {path: text for path in paths if (text := _text_at(value, path))}
+        return texts if texts and len(texts) == len(paths) else {_WHOLE_VALUE: _as_text(value)}
+
+    def stamped(self, record: Record, now: datetime) -> Record:
+        created = record.fields["created_at"] or now.isoformat()
+        return replace(record, fields=record.fields | dict.fromkeys(TIMES[:2], created))
+
+    def has_index(self, layout: Layout) -> bool:
+        return bool(layout.get("indexed"))
+
+    def label(self, record: Record) -> Label:
+        value, time = record.fields["value"], parse_time(record.fields["created_at"])
+        if copy := original_of(value, value.get("content")):
+            return Label(copy.path or record.id, copy.session, time)
+        return Label(record.id, time=time)
+
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
+        match fields:
+            case {
+                "prefix": str(prefix),
+                "key": str(key),
+                "value": dict(),
+                "ttl_minutes": int() | float() | None as minutes,
+                "vectors": dict(found),
+                "vector_times": dict(vector_times),
+            }:
+                pairs = list(vector_times.values())
+                return (
+                    record_id == id_of(prefix, key)
+                    and abs(minutes or 0) < 2**31
+                    and are_sound_vectors(found)
+                    and all(_is_time(fields.get(name, "")) for name in TIMES)
+                    and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)
+                    and all(_is_time(each) for pair in pairs for each in pair)
+                )
+        return False
+
+    def is_valid_layout(self, layout: Layout) -> bool:
+        return (
+            isinstance(layout.get("indexed", False), bool)
+            and are_sound_dimensions(layout.get("dimensions"))
+            and layout.get("vectorType", "vector") in VECTOR_TYPES
+        )
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        return {"namespace": record.fields["prefix"]}
+
+
+class LangGraphPlacement(VectorPlacement):
+    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+        row, value = record.fields, record.fields["value"]
+        created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
+        if copy := original_of(value, value.get("content")):
+            yield replace(copy, time=created, expires=expires)
+            return
+        text, others = _split_value(value)
+        if not (value and text):
+            yield LeftOut(record.id, "empty")
+            return
+        kind = others.pop("kind") if isinstance(others.get("kind"), str) else None
+        name = row["key"]
+        if not name or UUID.fullmatch(name):
+            name = names.from_opening_words(text, otherwise="memory")
+        tags = take_tags(others)
+        yield Portable(
+            f"langgraph:{record.id}",
+            name,
+            well_formed(text),
+            kind=kind,
+            tags=tags,
+            time=created,
+            expires=expires,
+            details=(("namespace", row["prefix"]), *marks.details_of(others)),
+        )
+
+    def with_text(self, original: Record, text: str) -> Record | None:
+        value = _with_text(original.fields["value"], text) if "\0" not in text else None
+        return (
+            self._format.record(original.id, original.fields | {"value": value}) if value else None
+        )
+
+    def moved_from(self, source: Placement, record: Record) -> Record:
+        """Put the target's namespace in place of the source's, and keep the key and the value."""
+        old = source._partition if isinstance(source, LangGraphPlacement) else None
+        if not (old and self._partition) or _is_within(old, self._partition):
+            return record
+        prefix = self._partition + record.fields["prefix"].removeprefix(old)
+        fields = record.fields | {"prefix": prefix}
+        return self._format.record(id_of(fields["prefix"], fields["key"]), fields)
+
+    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
+        """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
+        prefix, created = self._partition or "", _iso(memory.time)
+        row = {
+            "prefix": prefix,
+            "key": row_id,
+            "value": {"content": text, marks.KEY: mark},
+            "created_at": created,
+            "updated_at": created,
+            "expires_at": _iso(memory.expires),
+            "ttl_minutes": None,  # otherwise each read would postpone the expiry
+        }
+        return self._format.record(id_of(prefix, row_id), row)
+
+    def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
+        if copies and self._partition:
+            namespace = tuple(self._partition.split("."))
+            yield f"The agent sees the copies when it searches the namespace {namespace!r}."
+        elif copies:
+            yield "The agent sees the copies in the namespaces that they had in the source."
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    """Whether a namespace is `outer`, or lies below it."""
+    return f"{inner}.".startswith(f"{outer}.")
+
+
+def _split_value(value: Fields) -> tuple[str, Fields]:
+    """Return an item's text and its other values. If no key holds text, the JSON is the text."""
+    if (key := _text_key(value)) is None:
+        return json.dumps(value, sort_keys=True, ensure_ascii=False, indent=2), {}
+    others = dict(sorted(value.items()))
+    text = others.pop(key)
+    return (text["content"] if isinstance(text, dict) else text), others
+
+
+def _with_text(value: Fields, text: str) -> Fields:
+    """Return the value with this text in place of its own. It is empty if that cannot be done."""
+    if (key := _text_key(value)) is None:
+        edited = marks.json_object(text)
+        return {} if _text_key(edited) else edited  # with such a key, it would read as other text
+    return (
+        value | {key: {"content": text} if isinstance(value[key], dict) else text} if text else {}
+    )
+
+
+def _text_key(value: Fields) -> str | None:
+    match value.get("content"):
+        case {"content": str(), **rest} if not rest:  # as LangMem's extractor writes it
+            return "content"
+    for key in _TEXT_KEYS:
+        if isinstance(value.get(key), str) and (value[key] or len(value) == 1):
+            return key
+    return None
+
+
+def _text_at(value: Fields, path: str) -> str | None:
+    """Return the text that LangGraph embeds for `$`, `a.b`, `a[0]` or `a[*].b.2`.
+
+    Where `[*]` matches several texts, LangGraph adds the number of each to the path.
+    """
+    if path == _WHOLE_VALUE:
+        return _as_text(value)
+    numbered = re.fullmatch(r"(.*\[\*\].*)\.([0-9]{1,9})", path)
+    found: list[object] = [value]
+    for step in re.findall(r"\[[^\]]*\]|[^.\[]+", numbered[1] if numbered else path):
+        found = [inner for each in found for inner in _step(each, step) if inner is not None]
+    number = int(numbered[2]) if numbered else 0
+    return _as_text(found[number]) if number < len(found) else None
+
+
+def _step(value: object, step: str) -> Sequence[object]:
+    if isinstance(value, dict):
+        return [value.get(step)]
+    if isinstance(value, list) and step == "[*]":
+        return value
+    if isinstance(value, list) and re.fullmatch(r"\[-?[0-9]{1,9}\]", step):
+        index = int(step[1:-1])
+        return [value[index]] if -len(value) <= index < len(value) else []
+    return []
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return str(value)
+
+
+def _iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat() if moment else None
+
+
+def _is_time(value: object) -> bool:
+    return value is None or parse_time(value) is not None

@@ -1,0 +1,213 @@
+"""The file in which the MCP reference memory server keeps its graph.
+
+The server reads the file again for every call, and takes no lock. So each change here starts from
+the file as it is now, and replaces it in one step, unless it has changed in the meantime.
+"""
+
+import json
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from memadmin.base import files, javascript, ownership, textinput
+from memadmin.base.errors import MemadminError, Refused, Temporary
+from memadmin.base.words import some
+from memadmin.kinds.formats import MCP_MEMORY
+from memadmin.kinds.mcp_memory.format import id_of, line_of, why_invalid
+from memadmin.kinds.store import (
+    CHANGED_MEANWHILE,
+    Listed,
+    Rejected,
+    Store,
+    Stored,
+    not_a_store,
+    require_place,
+)
+from memadmin.model.record import Fields, Layout, Record, digest
+
+MAX_FILE_BYTES = 256 << 20
+
+Lines = dict[str, bytes]  # each line without its line feed, by its record's id, in the file's order
+
+
+class McpMemoryStore(Store):
+    format = MCP_MEMORY
+    batch_size = 50_000  # every batch rewrites the whole file, so fewer batches are quicker
+    path: Path
+
+    def __init__(self, path: Path, *, may_create: bool) -> None:
+        self.path = path.resolve()
+        require_place(self.path, may_create=may_create)
+        self.exists = self.path.exists()
+        if self.exists and not self.path.is_file():
+            raise not_a_store(
+                f"{self.path} is not a file", "Give the file that MEMORY_FILE_PATH names."
+            )
+        self._lines: Lines = {}
+        self._file_hash = digest(b"")  # of the bytes that `_lines` came from
+        self._listed: Lines = {}
+        self._load(failure=Refused)
+
+    @property
+    def identity(self) -> str:
+        return f"mcp-memory:{self.path}"
+
+    def listing(self) -> Iterator[Listed]:
+        """List the file as it is now. `read` gives the records as of this moment."""
+        self._listed = self._load()
+        for record_id, line in self._listed.items():
+            yield Listed.of(self._record(record_id, line))
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        lines = self._listed
+        return (self._record(each, lines[each]) for each in ids if each in lines)
+
+    def prepare(self, layout: Layout) -> None:
+        ownership.create_file(self.path)
+
+    def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
+        lines = dict(self._load())
+        outcomes: list[Stored | Rejected] = []
+        for record in records:
+            if record.id in lines:
+                outcomes.append(Rejected("the target has another record of that name"))
+            elif record.id != _next_id(record.fields, lines):
+                outcomes.append(Rejected("it repeats the name of a record that the target lacks"))
+            else:
+                lines[record.id] = line_of(record.fields)
+                outcomes.append(Stored(record))
+        self._save(lines)
+        yield from outcomes  # they are true only once the file has been replaced
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Stored | Rejected]:
+        lines = dict(self._load())
+        outcomes: list[Stored | Rejected] = []
+        for record in records:
+            if record.id in lines and only_if(self._record(record.id, lines[record.id])):
+                lines[record.id] = line_of(record.fields)
+                outcomes.append(Stored(record))
+            else:
+                outcomes.append(Rejected(CHANGED_MEANWHILE))
+        self._save(lines)
+        yield from outcomes
+
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        """Unlike the server, this keeps a deleted entity's relations: they are records too."""
+        lines = dict(self._load())
+        outcomes = []
+        for each in ids:
+            outcomes.append(each in lines and only_if(self._record(each, lines[each])))
+            if outcomes[-1]:
+                del lines[each]
+        self._save(lines, ids_may_change=True)
+        yield from outcomes
+
+    def wipe_deleted(self) -> None:
+        """Remove the draft of a run that was killed, which holds a whole earlier graph."""
+        self._draft_path.unlink(missing_ok=True)
+
+    def out_of_reach(self) -> Iterator[str]:
+        servers_draft = re.compile(rf"{re.escape(self.path.name)}\.[0-9a-f]{{32}}\.tmp")
+        beside = sorted(each.name for each in self.path.parent.iterdir())
+        if drafts := list(filter(servers_draft.fullmatch, beside)):
+            yield (
+                f"The server left earlier copies of the graph in {self.path.parent}: "
+                f"{some(drafts)}. Stop the server, then delete them."
+            )
+        yield (
+            "A server that was saving the graph during this run may have written the old graph "
+            "back. If it was running, search again."
+        )
+
+    @property
+    def _draft_path(self) -> Path:
+        """Return the same name on every run, so that a later run can remove a leftover draft."""
+        name = f"{files.DRAFT_PREFIX}{digest(os.fsencode(self.path.name)).hex()[:16]}"
+        return self.path.with_name(name + files.DRAFT_SUFFIX)
+
+    def _record(self, record_id: str, line: bytes) -> Record:
+        return self.format.record(record_id, json.loads(line))
+
+    def _bytes(self) -> bytes:
+        if not self.path.exists():
+            return b""
+        return textinput.read_bytes(self.path, what="the graph", limit=MAX_FILE_BYTES)
+
+    def _load(self, *, failure: type[MemadminError] = MemadminError) -> Lines:
+        """Return the file's lines. They are parsed again only if the file has changed."""
+        data = self._bytes()
+        if (file_hash := digest(data)) != self._file_hash:
+            self._lines, self._file_hash = self._parse(data, failure), file_hash
+        return self._lines
+
+    def _parse(self, data: bytes, failure: type[MemadminError]) -> Lines:
+        lines: Lines = {}
+        text = textinput.decode(data, what=str(self.path), encoding="utf-8")
+        # Not splitlines(): it also splits at U+2028, which the server writes inside a string.
+        for number, line in enumerate(map(javascript.trim, text.split("\n")), start=1):
+            if not line:
+                continue
+            try:  # int() fails on NaN and Infinity, as the server's parser does
+                fields = json.loads(line, parse_constant=int)
+                fault = why_invalid(fields)
+            except (ValueError, RecursionError):
+                fault = "it is not one JSON value"
+            if fault:
+                raise failure(
+                    f"line {number} of {self.path} is not an entity or a relation: {fault}",
+                    code="not-understood",
+                    hint="Check that this is the MCP memory server's file. If it is, stop the "
+                    "server, keep a copy of the file, and correct or remove that line. Each "
+                    "entity and relation must be on a line of its own.",
+                )
+            lines[_next_id(fields, lines)] = line.encode()
+        return lines
+
+    def _save(self, lines: Lines, *, ids_may_change: bool = False) -> None:
+        """Replace the file as the server would: entities first, and no line feed at the end."""
+        if lines == self._lines:
+            return
+        lines = dict(sorted(lines.items(), key=lambda pair: pair[0].startswith("relation")))
+        data = b"\n".join(lines.values())
+        if len(data) > MAX_FILE_BYTES:
+            raise MemadminError(
+                f"{self.path} would grow past the limit of {MAX_FILE_BYTES >> 20} MiB",
+                code="too-large",
+                hint="The server reads the whole file for every call. Select fewer memories.",
+            )
+        self._replace_file(data)
+        if not ids_may_change:  # deleting the first of two with one name gives the second its id
+            self._lines, self._file_hash = lines, digest(data)
+
+    def _replace_file(self, data: bytes) -> None:
+        draft = self._draft_path
+        draft.unlink(missing_ok=True)
+        try:
+            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                ownership.give(file.fileno(), ownership.to_inherit(self.path))
+                if self.path.exists() and hasattr(os, "fchmod"):  # the server may be another user
+                    os.fchmod(file.fileno(), stat.S_IMODE(self.path.stat().st_mode))
+                file.write(data)
+                files.close_durably(file)
+            if digest(self._bytes()) != self._file_hash:
+                raise Temporary(
+                    f"another program changed {self.path} while memadmin was writing to it",
+                    code="locked",
+                    hint="Its change was kept. Stop the memory server, then run this again.",
+                )
+            draft.replace(self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+        files.sync_dir(self.path.parent)
+
+
+def _next_id(fields: Fields, lines: Lines) -> str:
+    """Return the id that a line would get at the end of the file."""
+    occurrence = 1
+    while (record_id := id_of(fields, occurrence)) in lines:
+        occurrence += 1
+    return record_id

@@ -1,0 +1,202 @@
+"""Mem0's memories. A record is one point or row: a UUID, a JSON `payload` and its `vectors`.
+
+The one vector's name is the empty string, as in Qdrant. A point may also have a `bm25` field,
+which is Qdrant's sparse vector for keyword scoring.
+"""
+
+import hashlib
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+
+from memadmin.base.javascript import well_formed
+from memadmin.base.times import parse_time
+from memadmin.kinds.shared.vectors.format import (
+    VectorFormat,
+    VectorPlacement,
+    are_sound_dimensions,
+    are_sound_vectors,
+    json_hash,
+    original_of,
+    take_tags,
+)
+from memadmin.model import marks, names, vectors
+from memadmin.model.memory import Portable
+from memadmin.model.record import Fields, Label, Layout, LeftOut, Problem, Record, Unfit
+
+DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+_LONGEST_INDEXED_TEXT = 50_000  # characters. More could overflow PostgreSQL's full-text index
+_TIMES = ("created_at", "updated_at")
+_NOT_DETAILS = (*_TIMES, "data", "hash", "text_lemmatized", "role", "run_id", "expiration_date")
+
+
+class Mem0Format(VectorFormat):
+    name = "mem0"
+    program = "Mem0"
+    partition_word = "user"
+    partition_example = "#COLLECTION/USER"
+    lost_fields = ("id", "vector", "role", "run_id", "updated_at", "expiration_date")
+    time_fields = ("created_at",)
+
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
+        payload = fields["payload"]
+        if marks.KEY in payload:  # a copy may get its times as it is written
+            payload = {name: value for name, value in payload.items() if name not in _TIMES}
+        return json_hash([record_id, payload])
+
+    def placement(self, partition: str | None = None) -> "Mem0Placement":
+        return Mem0Placement(self, partition)
+
+    def is_in(self, record: Record, partition: str) -> bool:
+        return bool(record.fields["payload"].get("user_id") == partition)
+
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        return one == other
+
+    def embedded_text(self, record: Record, vector_name: str) -> str:
+        return str(record.fields["payload"]["data"]).replace("\n", " ")
+
+    def texts_to_embed(self, record: Record) -> dict[str, str]:
+        return {"": self.embedded_text(record, "")}
+
+    def stamped(self, record: Record, now: datetime) -> Record:
+        payload = dict.fromkeys(_TIMES, now.isoformat()) | record.fields["payload"]
+        return replace(record, fields=record.fields | {"payload": payload})
+
+    def edited(self, record: Record, fields: Fields) -> Record:
+        """Also replace the hash and the lemmas of the old text, and drop its `bm25` vector."""
+        payload = fields["payload"]
+        derived = _derived_from(payload["data"])
+        payload = payload | {name: derived[name] for name in derived if name in payload}
+        others = {name: value for name, value in fields.items() if name != "bm25"}
+        return self.record(record.id, others | {"payload": payload})
+
+    def has_index(self, layout: Layout) -> bool:
+        return True
+
+    def label(self, record: Record) -> Label:
+        payload = record.fields["payload"]
+        copy = original_of(payload, payload["data"])
+        name = copy.path if copy and copy.path else record.id
+        return Label(name, _session(payload), parse_time(payload.get("created_at")))
+
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
+        return (
+            bool(UUID.fullmatch(record_id))
+            and is_payload(fields.get("payload"))
+            and are_sound_vectors(fields.get("vectors"))
+            and fields["vectors"].keys() <= {""}
+            and ("bm25" not in fields or is_sparse_vector(fields["bm25"]))
+        )
+
+    def is_valid_layout(self, layout: Layout) -> bool:
+        return (
+            are_sound_dimensions(layout.get("dimensions"))
+            and layout.get("distance", "Cosine") in DISTANCES
+            and isinstance(layout.get("hnsw", True), bool)
+        )
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
+
+    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
+        if not any(map(vectors.is_usable, record.fields["vectors"].values())):
+            remedy = (
+                "These have no usable vector, so Mem0's search never finds them. Save each again "
+                "with Mem0's update, or copy the store to a new one with --embed-url."
+            )
+            yield Problem("no-vector", remedy, record.id)
+
+
+class Mem0Placement(VectorPlacement):
+    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+        payload = record.fields["payload"]
+        text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
+        expires = _expiry(payload.get("expiration_date"))
+        if copy := original_of(payload, text):
+            # The row has only the day of expiry. Use the mark's exact time if that day is the same.
+            is_same_day = copy.expires and _last_day(copy.expires) == payload.get("expiration_date")
+            yield replace(copy, time=created, expires=copy.expires if is_same_day else expires)
+        elif text:
+            others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
+            tags = take_tags(others)
+            yield Portable(
+                f"mem0:{record.id}",
+                names.from_opening_words(text, otherwise="memory"),
+                text,
+                tags=tags,
+                session=_session(payload),
+                time=created,
+                expires=expires,
+                details=marks.details_of(others),
+            )
+        else:
+            yield LeftOut(record.id, "empty")
+
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if not text or "\0" in text:
+            return None
+        payload = original.fields["payload"] | {"data": text}
+        return self._format.edited(original, original.fields | {"payload": payload})
+
+    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
+        payload: Fields = {
+            "data": text,
+            **_derived_from(text),
+            "user_id": self._partition,
+            marks.KEY: mark,
+        }
+        if re.fullmatch(r"\S+", str(mark.get("session", ""))):  # Mem0 refuses an id with a space
+            payload["run_id"] = mark["session"]
+        if memory.time:
+            payload |= dict.fromkeys(_TIMES, memory.time.astimezone(UTC).isoformat())
+        if memory.expires:
+            payload["expiration_date"] = _last_day(memory.expires)
+        return self._format.record(row_id, {"payload": payload})
+
+    def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
+        if copies:
+            whose = f'user_id "{self._partition}"' if self._partition else "their own users"
+            yield f"Mem0 lists and finds the copies under {whose}."
+
+
+def _derived_from(text: str) -> Fields:
+    return {
+        "hash": hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest(),
+        "text_lemmatized": text[:_LONGEST_INDEXED_TEXT],  # as Mem0 does without spaCy
+    }
+
+
+def is_payload(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("data"), str)
+
+
+def is_sparse_vector(value: object) -> bool:
+    match value:
+        case {"indices": list(indices), "values": list(values)}:
+            return (
+                len(indices) == len(values)
+                and all(isinstance(each, int) for each in indices)
+                and all(isinstance(each, int | float) for each in values)
+            )
+    return False
+
+
+def _session(payload: Fields) -> str | None:
+    return str(payload["run_id"]) if payload.get("run_id") else None
+
+
+def _expiry(last_day: object) -> datetime | None:
+    """Mem0 shows a memory until the end of its `expiration_date` in UTC, and ignores a bad one."""
+    try:
+        return datetime.combine(date.fromisoformat(str(last_day)), time(), UTC) + timedelta(days=1)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _last_day(expires: datetime) -> str:
+    moment = max(expires.astimezone(UTC), marks.NO_TIME)
+    return (moment - timedelta(microseconds=1)).date().isoformat()

@@ -1,0 +1,189 @@
+"""A Mem0 collection in the folder of a local Qdrant."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from memadmin.base import files, ownership
+from memadmin.kinds.formats import MEM0
+from memadmin.kinds.mem0 import collections as mem0_collections
+from memadmin.kinds.mem0 import qdrant_points
+from memadmin.kinds.mem0.qdrant_lock import QdrantLock
+from memadmin.kinds.mem0.qdrant_points import BadPoint
+from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
+from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
+from memadmin.kinds.shared.vectors.tables import not_understood
+from memadmin.kinds.store import not_a_store, require_place
+from memadmin.model import vectors
+from memadmin.model.record import Fields, Layout, Problem, Record
+
+# A row's key is a pickle of the point's id, and versions of Python pickle it differently. So one
+# point can have several rows, of which the newest counts.
+_NEWEST_FIRST = "ORDER BY rowid DESC"
+_WITH_ANY_KEY = "WHERE id IN (?, ?, ?)"
+
+
+class QdrantTables(SqliteTables):
+    format = MEM0
+    path: Path
+
+    def __init__(self, lock: QdrantLock, collection: str | None, *, may_create: bool) -> None:
+        self.path = lock.folder
+        require_place(self.path, may_create=may_create)
+        self._is_target = may_create
+        self._lock = lock
+        lock.take(to_write=False)
+        self._name = mem0_collections.choose(
+            collection, self._collections(), where=str(self.path), may_create=may_create
+        )
+        self.identity = f"mem0:{self.path}#{self._name}"
+        storage = self.path / "collection" / self._name / "storage.sqlite"
+        self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
+        self._read_schema()
+
+    def scan(self, partition: str | None) -> Iterator[Record]:
+        if self.layout:
+            with self._new_snapshot() as db:
+                yield from self._points(db, with_vectors=False)
+
+    def fetch(self, ids: Sequence[str]) -> list[Record]:
+        query = f"SELECT rowid, id, point FROM points {_WITH_ANY_KEY} {_NEWEST_FIRST}"
+        with self._reading() as db:
+            rows = (db.execute(query, qdrant_points.keys_of(each)).fetchone() for each in ids)
+            return [self._record(*row, with_vectors=True) for row in rows if row]
+
+    def sample(self, most: int) -> list[Record]:
+        if not self.layout:
+            return []
+        with self._reading() as db:
+            points = self._points(db, with_vectors=True)
+            return list(islice((point for point in points if point.fields["vectors"]), most))
+
+    def ids_without_a_vector(self) -> list[str]:
+        with self._reading() as db:
+            points = self._points(db, with_vectors=True)
+            return [point.id for point in points if not point.fields["vectors"]]
+
+    def create(self, layout: Layout) -> None:
+        if self.layout:
+            return
+        owner = ownership.to_inherit(self.path)
+        ownership.create_folder(self.path, owner)
+        self._lock.take(to_write=True)
+        meta = self._meta()
+        for folder in (self.path / "collection", self._file.path.parent):
+            ownership.create_folder(folder, owner)
+        with self.transaction() as db:
+            db.execute("CREATE TABLE IF NOT EXISTS points (id TEXT PRIMARY KEY, point BLOB)")
+        # Write no other settings, since an older qdrant-client refuses those that it does not know.
+        settings = {
+            "vectors": {
+                "size": layout.get("dimensions") or mem0_collections.DEFAULT_DIMENSIONS,
+                "distance": layout.get("distance", "Cosine"),
+            },
+            "sparse_vectors": {"bm25": {"modifier": "idf"}},
+        }
+        meta["collections"].setdefault(self._name, settings)
+        files.replace(self.path / "meta.json", json.dumps(meta).encode())
+        self._read_schema()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        self._lock.take(to_write=True)
+        with super().transaction() as db:
+            yield db
+
+    def insert(self, records: Sequence[Record]) -> set[str]:
+        assert self._db
+        inserted = set()
+        for record in records:
+            keys = qdrant_points.keys_of(record.id)
+            if not self._db.execute(f"SELECT 1 FROM points {_WITH_ANY_KEY}", keys).fetchone():
+                point = qdrant_points.dump(record, with_bm25=self._has_bm25)
+                self._db.execute("INSERT INTO points VALUES (?, ?)", (keys[0], point))
+                inserted.add(record.id)
+        return inserted
+
+    def remove(self, ids: Sequence[str]) -> None:
+        assert self._db
+        self._db.executemany(f"DELETE FROM points {_WITH_ANY_KEY}", map(qdrant_points.keys_of, ids))
+
+    def problems(self) -> list[Problem]:
+        return [mem0_collections.history(self.path)]
+
+    def wipe_deleted(self) -> None:
+        self._lock.take(to_write=True)
+        super().wipe_deleted()
+
+    def out_of_reach(self) -> Iterator[str]:
+        return mem0_collections.out_of_reach(self._name, self._collections(), self.path)
+
+    def _meta(self) -> Fields:
+        file = self.path / "meta.json"
+        if not file.exists():
+            is_unused = self._is_target and not self.path.is_file() and not self._other_files()
+            if is_unused:
+                return {"collections": {}, "aliases": {}}
+            raise not_a_store(
+                f"{self.path} is not a Qdrant folder, since it has no meta.json",
+                "Give the folder that Mem0's vector_store setting calls `path`, or a new one.",
+            )
+        try:
+            meta = json.loads(file.read_bytes())
+        except (ValueError, RecursionError):
+            meta = None
+        if not (isinstance(meta, dict) and isinstance(meta.get("collections"), dict)):
+            raise not_understood(str(file), "it is not JSON that lists collections")
+        return meta
+
+    def _other_files(self) -> set[str]:
+        """Return the names in the folder, apart from those that an interrupted `create` leaves."""
+        names = {each.name for each in self.path.iterdir()} if self.path.exists() else set()
+        return {name for name in names if not name.startswith(".") and name != "collection"}
+
+    def _collections(self) -> Fields:
+        return dict(self._meta()["collections"])
+
+    def _read_schema(self) -> None:
+        collections = self._collections()
+        self.left_out = mem0_collections.left_out(self._name, collections)
+        self.layout = {}
+        if self._name not in collections:
+            return
+        match collections[self._name]:
+            case {"vectors": {"multivector_config": dict()}}:
+                pass  # Mem0 never makes such a collection, so it is refused below
+            case {"vectors": {"size": int(size), "distance": distance}} as settings:
+                self.layout = {"dimensions": size, "distance": distance}
+                self._has_bm25 = "bm25" in (settings.get("sparse_vectors") or ())
+        if not (self.layout and MEM0.is_valid_layout(self.layout)):
+            raise not_understood(self.identity, "its vectors are not set up as Mem0's are")
+        if not self._file.path.exists():
+            raise not_understood(self.identity, f"{self._file.path} is missing")
+        with self._reading() as db:
+            if columns_of(db, "points") != ["id", "point"]:
+                raise not_understood(str(self._file.path), "it has no table points(id, point)")
+
+    def _points(self, db: sqlite3.Connection, *, with_vectors: bool) -> Iterator[Record]:
+        seen: set[str] = set()
+        for row in db.execute(f"SELECT rowid, id, point FROM points {_NEWEST_FIRST}"):
+            record = self._record(*row, with_vectors=with_vectors)
+            if record.id not in seen:
+                seen.add(record.id)
+                yield record
+
+    def _record(self, rowid: int, key: str, point: bytes, *, with_vectors: bool) -> Record:
+        name = f"row {rowid}"
+        try:
+            point_id = qdrant_points.id_in(key)
+            name = f"the point {point_id}"
+            fields = qdrant_points.load(point, point_id, with_vectors=with_vectors)
+            sizes = set(map(vectors.dimensions, fields["vectors"].values()))
+            if sizes - {self.layout["dimensions"]}:
+                raise BadPoint("its vector is not the size that the collection expects")
+            return MEM0.record(point_id, fields)
+        except BadPoint as error:
+            raise not_understood(f"{name} of {self.identity}", str(error)) from None

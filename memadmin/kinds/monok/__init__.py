@@ -1,0 +1,1 @@
+"""monok-memory."""

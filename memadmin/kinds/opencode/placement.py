@@ -1,0 +1,155 @@
+"""Where sync puts memories in OpenCode Memory. The mark is in a row's `metadata`.
+
+The server orders results by importance, and gives its own memories 3 unless told otherwise. A copy
+gets less, and its real importance stays in the mark. Cleanup deletes stale `note` and `tool` rows
+of such low importance, so no copy gets those categories.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from memadmin.base import times
+from memadmin.base.javascript import well_formed
+from memadmin.kinds.opencode.format import as_postgresql_shows, keyed_id
+from memadmin.model import marks, names, splitting
+from memadmin.model.memory import Placement, Portable
+from memadmin.model.record import Fields, Format, LeftOut, Record, Unfit
+
+_CATEGORY_FOR_KIND = {
+    **dict.fromkeys(("profile", "user", "identity"), "profile"),
+    **dict.fromkeys(("preference", "instruction", "feedback"), "preference"),
+    **dict.fromkeys(("project", "task"), "project"),
+    **dict.fromkeys(("lesson", "learning"), "lesson"),
+    "decision": "decision",
+    "transcript": "transcript",
+    "summary": "summary",
+}
+_OTHER_CATEGORY = "imported"
+_GLOBAL = "global"
+_USUAL_IMPORTANCE = 3
+
+# PostgreSQL refuses NUL, so a text that has one is percent-encoded, and its mark says so.
+_NUL = re.compile(r"\x00|%(?=[0-9A-Fa-f]{2})")
+# The unique index takes about 2,700 bytes of namespace, category and key together.
+_LONGEST_KEY_BYTES = _LONGEST_NAMESPACE_BYTES = 1200
+_PART_BYTES = 150_000  # little enough that its text-search vector stays under 1 MiB
+
+
+class OpenCodePlacement(Placement):
+    def __init__(self, format: Format) -> None:
+        self._format = format
+
+    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+        row = record.fields
+        if not row["content"]:
+            yield LeftOut(record.id, "empty")
+            return
+        metadata = marks.json_object(row["metadata"])
+        text = names.unescape(row["content"]) if metadata.get("escaped") else row["content"]
+        memory = marks.from_mark(metadata, text) or _as_original(row, metadata)
+        confidence = marks.number_up_to(1, row["confidence"])
+        yield replace(
+            memory,
+            scope=None if row["namespace"] == _GLOBAL else row["namespace"],
+            time=marks.known(times.parse_time(row["created_at"])),
+            confidence=None if confidence == 1 else confidence,
+            expires=times.parse_time(row.get("expires_at")),
+        )
+
+    def may_be_part(self, record: Record) -> bool:
+        return marks.KEY in str(record.fields.get("metadata"))
+
+    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+        if memory.raw is not None:
+            yield Unfit(memory.origin, "not UTF-8 text")
+            return
+        if len(_namespace(memory).encode()) > _LONGEST_NAMESPACE_BYTES:
+            yield Unfit(memory.origin, "its scope is too long for a namespace")
+            return
+        memory = replace(memory, text=well_formed(memory.text))
+        key = names.shorten(names.escape(memory.path or memory.name), _LONGEST_KEY_BYTES)
+        keys = key, f"{key} ({names.short_hash(memory.origin)})"
+        yield from ([self._row(memory, each)] for each in keys)
+        # Sync gets to these places only if the store cannot index the whole text.
+        if len(parts := splitting.split(memory, _PART_BYTES)) > 1:
+            yield from ([self._row(part, each) for part in parts] for each in keys)
+
+    def with_text(self, original: Record, text: str) -> Record | None:
+        if "\0" in text or original.fields["key"] is None:  # a keyless row is known by its text
+            return None
+        return self._format.record(
+            original.id, original.fields | {"content": text, "embedding": None}
+        )
+
+    def lost_fields(self, memory: Portable) -> Iterator[str]:
+        return iter(())  # the metadata holds whatever has no column
+
+    def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
+        if copies:
+            yield (
+                "memory_search finds the copies now, by key or by text. No restart is needed. "
+                "Copies from other kinds of store rank below the agent's own memories."
+            )
+            yield (
+                "If the server uses embeddings, call memory_backfill_embeddings with "
+                "dry_run=false until it finds no candidates."
+            )
+
+    def _row(self, memory: Portable, key: str) -> Record:
+        mark = marks.mark_of(memory, without=("scope", "time", "confidence", "expires"))
+        content = memory.text
+        if "\0" in content:
+            content, mark["escaped"] = names.escape(content, _NUL), True
+        if memory.piece:
+            key += f" (part {memory.piece.number})"
+        time = as_postgresql_shows(memory.time or marks.NO_TIME)
+        row = {
+            "namespace": _namespace(memory),
+            "category": _CATEGORY_FOR_KIND.get(memory.kind or "", _OTHER_CATEGORY),
+            "key": key,
+            "content": content,
+            "metadata": json.dumps(_in_jsonb_order(mark), ensure_ascii=False),
+            "importance": _importance(memory),
+            "confidence": 1.0 if memory.confidence is None else float(memory.confidence),
+            "created_at": time,
+            "updated_at": time,
+            "expires_at": memory.expires and as_postgresql_shows(memory.expires),
+        }
+        return self._format.record(keyed_id(row), row)
+
+
+def _as_original(row: Fields, metadata: dict[str, object]) -> Portable:
+    if row["key"] is None:  # an edit can change everything but its number and when it was made
+        origin = f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
+    else:
+        columns = row["namespace"], row["category"]
+        start = "|".join(re.sub(r"[\\|]", r"\\\g<0>", column) for column in columns)
+        origin = f"opencode:{start}|{row['key']}"
+    if not metadata and row["metadata"] != "{}":
+        metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
+    name = row["key"] or names.from_opening_words(row["content"], otherwise=f"row {row.get('id')}")
+    memory = marks.with_metadata(Portable(origin, name, row["content"]), metadata)
+    return replace(memory, kind=row["category"], importance=min(max(row["importance"], 0), 10))
+
+
+def _namespace(memory: Portable) -> str:
+    """Return the namespace for a memory's scope. Only a memory with no scope is global."""
+    scope = well_formed(memory.scope or _GLOBAL).replace("\0", "\ufffd")
+    return f"repo:{scope}" if scope.startswith("/") else scope
+
+
+def _importance(memory: Portable) -> int:
+    if memory.kind == "transcript":
+        return 0
+    is_minor = memory.importance is not None and memory.importance < _USUAL_IMPORTANCE
+    return 1 if is_minor or memory.kind == "summary" else 2
+
+
+def _in_jsonb_order(value: object) -> object:
+    """Order keys as PostgreSQL does, so that a row is read back exactly as it was placed."""
+    if not isinstance(value, dict):
+        return value
+    keys = sorted(value, key=lambda key: (len(key.encode()), key.encode()))
+    return {key: _in_jsonb_order(value[key]) for key in keys}

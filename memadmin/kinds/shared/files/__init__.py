@@ -1,0 +1,1 @@
+"""Stores that are folders of files."""

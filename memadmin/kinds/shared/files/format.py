@@ -1,0 +1,106 @@
+"""A folder of files. This is the memory tool's format, and other folder formats extend it.
+
+A record's id is its path, and its fields are `modified` and either `text` or `base64`.
+"""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from memadmin.base import times
+from memadmin.model.memory import Placement
+from memadmin.model.paths import stays_inside
+from memadmin.model.record import (
+    Fields,
+    Format,
+    Layout,
+    Memory,
+    Part,
+    Record,
+    Unfit,
+    digest,
+    memory_of,
+)
+
+
+def fields_of(data: bytes, modified: datetime) -> Fields:
+    try:
+        content = {"text": data.decode()}
+    except UnicodeDecodeError:
+        content = {"base64": base64.b64encode(data).decode()}
+    return {"modified": times.iso(modified), **content}
+
+
+def bytes_of(fields: Fields) -> bytes:
+    if "text" in fields:
+        return str.encode(fields["text"])
+    return base64.b64decode(fields["base64"], validate=True)
+
+
+def text_of(fields: Fields) -> str | None:
+    """Return a file's text, or None if it is not text.
+
+    UTF-8 is returned exactly as it is. UTF-16 and UTF-32 count as text only with a byte-order mark,
+    as Windows saves them.
+    """
+    if "text" in fields:
+        return str(fields["text"])
+    data = bytes_of(fields)
+    encoding = json.detect_encoding(data)
+    try:  # without a mark, the detected encoding is a guess that many binary files would pass
+        text = data.decode(encoding) if encoding in ("utf-16", "utf-32") else None
+    except UnicodeDecodeError:
+        return None
+    return None if text is None or "\0" in text else text
+
+
+class FolderFormat(Format):
+    name = "memory-tool"
+    lost_fields: tuple[str, ...] = ("path",)
+    time_fields = ("modified",)
+    copy_places_as_sync = False
+    ids_are_paths = True
+    imports = "imported"
+
+    def content_hash(self, record_id: str, fields: Fields) -> bytes:
+        return _content_hash(record_id, bytes_of(fields))
+
+    def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
+        return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        if (text := text_of(record.fields)) is None:
+            yield Unfit(record.id, "not UTF-8 text")
+        else:
+            title = record.id.removesuffix(PurePosixPath(record.id).suffix)
+            modified = times.parse_time(record.fields.get("modified"))
+            yield memory_of(record.id, title, text, time=modified)
+
+    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+        path = f"{self.imports}/{memory.key}.md"
+        return self.file_record(path, memory.text.encode(), memory.time or now)
+
+    def placement(self) -> Placement:
+        from memadmin.kinds.shared.files.placement import FilePlacement
+
+        return FilePlacement(self)
+
+    def is_valid(self, record_id: str, fields: Fields) -> bool:
+        try:
+            bytes_of(fields)
+        except (KeyError, TypeError, ValueError):
+            return False
+        return stays_inside(record_id)
+
+    def is_valid_layout(self, layout: Layout) -> bool:
+        folders = layout.get("folders", [])
+        return isinstance(folders, list) and all(map(stays_inside, folders))
+
+    def groups(self, record: Record) -> Mapping[str, str]:
+        return {"type": "file"}
+
+
+def _content_hash(path: str, data: bytes) -> bytes:
+    return digest(path.encode("utf-8", "surrogatepass") + b"\0" + data)

@@ -1,0 +1,272 @@
+"""Lists, reads and deletes the files below a folder, and never follows a link out of it."""
+
+import errno
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memadmin.base import files
+from memadmin.base.errors import MemadminError
+from memadmin.kinds.shared.files.format import FolderFormat
+from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
+from memadmin.kinds.store import Listed
+from memadmin.model.record import LeftOut, Record
+from memadmin.model.tool_files import is_tool_file
+
+MAX_FILE_BYTES = 64 << 20
+
+# A file's size, times and inode stand for its content, unless it changed so recently that it
+# could change again within the same tick of the file system's clock. A tick is at most some
+# hundredths of a second, unless the times are whole seconds: FAT's tick is two of them.
+UNTRUSTED_FOR_SECONDS = 0.1
+_LONGEST_TICK_NS = 2_000_000_000
+
+# The same holds for a folder's times. A folder is listed only once the usual tick has ended.
+_USUAL_TICK_NS = 11_000_000
+_EXTRA_PASSES = 3  # over the folders that changed while they were being listed
+
+LOST_AND_FOUND = "lost+found"  # ext4 makes one, for root alone, at the top of each volume
+
+_DRAFT_FORM = f"{re.escape(files.DRAFT_PREFIX)}%s{re.escape(files.DRAFT_SUFFIX)}"
+_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-f]{16}")
+_OLD_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-z_]{8}")
+# Without O_NONBLOCK, a pipe that has taken a file's place would hang the run.
+_READ_FLAGS = os.O_RDONLY | sum(
+    getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
+)
+
+
+_Stamp = tuple[int, int, int]  # a folder's inode and times, which change when its names do
+
+
+class FolderReader:
+    """Paths here are plain strings, since pathlib would double the time that a listing takes."""
+
+    def __init__(self, root: Path, format: FolderFormat) -> None:
+        self._root = root
+        self._format = format
+        self.allows_large_tool_files = False
+        self._prefix = os.path.join(root, "")
+        # What the last listing found besides records.
+        self.folders: dict[str, tuple[int, int]] = {}  # the device and inode of each, by name
+        self.drafts: list[str] = []  # paths that a killed run left behind
+        self.left_out: list[LeftOut] = []
+        self.is_settled = True  # false if its folders never stopped changing
+        self._stamps: dict[str, _Stamp] = {}  # of each folder, when it was listed
+        self._links: set[str] = set()
+        self._last_folder = LastFolder()
+
+    def close(self) -> None:
+        self._last_folder.close()
+
+    def listing(self) -> Iterator[Listed]:
+        self.close()
+        self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
+        trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
+        # Most files are this old, which is quick to see.
+        long_ago = trusted_before - _LONGEST_TICK_NS
+        for found in self._walk():
+            for name, facts in found:
+                size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+                is_large = size > MAX_FILE_BYTES
+                if is_large and not (self.allows_large_tool_files and is_tool_file(name)):
+                    raise _too_large(self._prefix + name)
+                if (
+                    is_large
+                    or (modified < long_ago and changed < long_ago)
+                    or (max(_tick_ends(modified), _tick_ends(changed)) < trusted_before)
+                ):
+                    yield Listed(name, f"{size}:{modified}:{changed}:{facts.st_ino}")
+                elif record := self.read(name):
+                    yield Listed.of(record)
+        self.left_out = list(dict.fromkeys(self.left_out))  # a folder may have been listed twice
+
+    def read(self, name: str) -> Record | None:
+        """Read a listed file. Return None if it is no longer a file of this store."""
+        try:
+            descriptor = self._open(name)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise OSError(error.errno, error.strerror, self._prefix + name) from None
+        if descriptor is None:
+            return None
+        try:
+            facts = os.fstat(descriptor)
+            if not stat.S_ISREG(facts.st_mode):
+                return None
+            # Asking for one byte more than its size shows in one call whether the file has grown.
+            data = os.read(descriptor, min(facts.st_size, MAX_FILE_BYTES) + 1)
+            if len(data) != facts.st_size:
+                while len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, 1 << 20)):
+                    data += more
+        finally:
+            os.close(descriptor)
+        if len(data) > MAX_FILE_BYTES:
+            raise _too_large(self._prefix + name)
+        return self._format.file_record(name, data, datetime.fromtimestamp(facts.st_mtime, UTC))
+
+    def delete(self, name: str, *, only_if: Callable[[Record], bool]) -> bool:
+        """Delete a listed file if it still passes `only_if`. Nothing is deleted through a link."""
+        folder, _, file_name = name.rpartition("/")
+        record = None if name in self._links else self.read(name)
+        if not (record and only_if(record) and (opened := self._open_listed_folder(folder))):
+            return False
+        try:
+            os.unlink(opened.name_of(file_name), dir_fd=opened.descriptor)
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise opened.with_full_path(error, file_name) from None
+        return True
+
+    def _walk(self) -> Iterator[list[tuple[str, os.stat_result]]]:
+        """Yield the files of each folder, then any new ones in the folders that changed meanwhile.
+
+        One pass would miss a file that moves into a folder which it has already listed.
+        """
+        self._stamps = {}
+        yielded: dict[str, str] = {}  # each folder's names, joined by NUL to save memory
+        pending = [""] if self._root.exists() else []
+        for _ in range(1 + _EXTRA_PASSES):
+            while pending:
+                found = self._files_in(folder := pending.pop(), pending)
+                if before := yielded.get(folder, ""):
+                    known = set(before.split("\0"))
+                    found = [(name, facts) for name, facts in found if name not in known]
+                yielded[folder] = "\0".join([before, *(name for name, _ in found)])
+                yield found
+            pending = [
+                each for each, stamp in self._stamps.items() if self._has_changed(each, stamp)
+            ]
+            if not pending:
+                break
+        self.is_settled = not pending
+
+    def _has_changed(self, folder: str, stamp: _Stamp) -> bool:
+        try:
+            return _stamp_of(os.lstat(self._prefix + folder)) != stamp
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def _open_to_list(self, folder: str) -> OpenFolder | None:
+        """Return None, and forget the folder, if it has gone or a link has taken its place."""
+        self._stamps.pop(folder, None)
+        try:
+            opened = OpenFolder(self._prefix + folder)
+        except (FileNotFoundError, NotADirectoryError):
+            if not folder:
+                raise
+            self.folders.pop(folder, None)
+            return None
+        facts = opened.facts()
+        if folder and (facts.st_dev, facts.st_ino) != self.folders.get(folder):
+            opened.close()
+            self.folders.pop(folder, None)  # its parent has changed, and will be listed again
+            return None
+        self._stamps[folder] = _stamp_of(facts)
+        if 0 <= (age := time.time_ns() - facts.st_ctime_ns) < _USUAL_TICK_NS:
+            time.sleep((_USUAL_TICK_NS - age) / 1e9)
+        return opened
+
+    def _files_in(self, folder: str, pending: list[str]) -> list[tuple[str, os.stat_result]]:
+        """Return a folder's files, and its links to files of the store. Queue its subfolders."""
+        found = []
+        start = f"{folder}/" if folder else ""
+        if not (opened := self._open_to_list(folder)):
+            return []
+        with closing(opened):
+            for entry in opened.entries():
+                name = start + entry.name
+                try:
+                    facts = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    raise opened.with_full_path(error, entry.name) from None
+                if not self._belongs(name, facts):
+                    continue
+                if stat.S_ISDIR(facts.st_mode):
+                    self._add_folder(name, facts, pending)
+                elif name.endswith(files.DRAFT_SUFFIX) and is_draft(entry.name, folder):
+                    self.drafts.append(self._prefix + name)
+                    self.left_out.append(LeftOut(name, "named like one of memadmin's drafts"))
+                elif stat.S_ISREG(facts.st_mode):
+                    found.append((name, facts))
+                elif not stat.S_ISLNK(facts.st_mode):
+                    self.left_out.append(LeftOut(name, "not a file"))
+                elif path := self._follow(name):
+                    self._links.add(name)
+                    with suppress(FileNotFoundError):
+                        found.append((name, os.lstat(path)))
+                else:
+                    reason = "a symbolic link that does not lead to a file of this store"
+                    self.left_out.append(LeftOut(name, reason))
+        return found
+
+    def _add_folder(self, name: str, facts: os.stat_result, pending: list[str]) -> None:
+        if name.rpartition("/")[2] == LOST_AND_FOUND and _is_empty_or_closed(self._prefix + name):
+            self.left_out.append(LeftOut(name, "the file system's own folder"))
+        elif self.folders.get(name) != (facts.st_dev, facts.st_ino):  # or it is listed already
+            self.folders[name] = facts.st_dev, facts.st_ino
+            pending.append(name)
+
+    def _belongs(self, name: str, facts: os.stat_result) -> bool:
+        """Whether a file or folder is part of the store. Some stores share their folder."""
+        return True
+
+    def _open(self, name: str) -> int | None:
+        folder, _, file_name = name.rpartition("/")
+        if name not in self._links and (opened := self._open_listed_folder(folder)):
+            return os.open(opened.name_of(file_name), _READ_FLAGS, dir_fd=opened.descriptor)
+        path = self._follow(name)
+        return os.open(path, _READ_FLAGS) if path else None
+
+    def _open_listed_folder(self, folder: str) -> OpenFolder | None:
+        """Return None if something else, such as a link, has taken the folder's place."""
+        path = self._prefix + folder
+        was_checked = self._last_folder.holds(path)
+        opened = self._last_folder.open(path)
+        if was_checked or not folder or opened.device_and_inode() == self.folders.get(folder):
+            return opened
+        self._last_folder.close()
+        return None
+
+    def _follow(self, name: str) -> str | None:
+        """Return the file that a path leads to through any links, if that is inside the store."""
+        path = os.path.realpath(self._prefix + name)
+        return path if path.startswith(self._prefix) and os.path.isfile(path) else None
+
+
+def _stamp_of(facts: os.stat_result) -> _Stamp:
+    return facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def _is_empty_or_closed(path: str) -> bool:
+    try:
+        with os.scandir(path) as entries:
+            return not any(entries)
+    except (PermissionError, FileNotFoundError):
+        return True
+
+
+def _tick_ends(time_ns: int) -> int:
+    return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
+
+
+def is_draft(file_name: str, folder: str) -> bool:
+    """Version 0.1.0 made its drafts at the top of the store, with shorter names."""
+    return bool(_DRAFT.fullmatch(file_name) or (not folder and _OLD_DRAFT.fullmatch(file_name)))
+
+
+def _too_large(path: str) -> MemadminError:
+    return MemadminError(
+        f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one memory",
+        code="too-large",
+        hint="Check that this folder is a memory store, or move the file out of it.",
+    )

@@ -1,0 +1,1 @@
+"""Stores whose rows are found by their vectors."""

@@ -1,0 +1,142 @@
+"""What the formats of Mem0 and LangGraph share: rows of JSON that are found by their vectors.
+
+A record's `vectors` field gives each vector by its name. It is outside the content hash, because
+the store computes vectors as it writes. A record that `places` made has no such field yet.
+
+A *partition* is the part of a store that an address names: a Mem0 user, or a LangGraph namespace
+with those below it.
+"""
+
+import json
+import uuid
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+
+from memadmin.base.javascript import well_formed
+from memadmin.model import marks, vectors
+from memadmin.model.memory import Placement, Portable
+from memadmin.model.record import Fields, Format, Layout, Part, Record, Unfit, digest, memory_of
+
+_ID_NAMESPACE = uuid.UUID("6f0c1b3e-52d4-4f6b-9a57-0d8e3c7a41b9")  # ids depend on this value
+_NUL_SYMBOL = "\u2400"
+_SORTED = json.JSONEncoder(sort_keys=True)
+
+
+class VectorFormat(Format):
+    program: str
+    partition_word: str  # what the program calls a partition
+    partition_example: str  # how an address names one
+    vectors_are_optional = False  # whether a store can do without them, by having no index
+    has_expiry = True
+
+    @abstractmethod
+    def placement(self, partition: str | None = None) -> "VectorPlacement": ...
+
+    @abstractmethod
+    def is_in(self, record: Record, partition: str) -> bool:
+        """Whether the row belongs to the partition."""
+
+    @abstractmethod
+    def partitions_overlap(self, one: str, other: str) -> bool:
+        """Whether a row can be in both partitions."""
+
+    @abstractmethod
+    def embedded_text(self, record: Record, vector_name: str) -> str | None:
+        """Return the text that the program embeds for that vector, or None if that is not known."""
+
+    @abstractmethod
+    def texts_to_embed(self, record: Record) -> dict[str, str]:
+        """Return the text for each vector that the record should have, by the vector's name."""
+
+    @abstractmethod
+    def stamped(self, record: Record, now: datetime) -> Record:
+        """Return a record that `places` made, with this time if its memory had none."""
+
+    @abstractmethod
+    def has_index(self, layout: Layout) -> bool:
+        """Whether such a store searches by vectors, so that each row needs one."""
+
+    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+        for part in self.placement().read(record):
+            if isinstance(part, Portable):
+                yield memory_of(
+                    record.id,
+                    part.name,
+                    part.text,
+                    dict(part.details),
+                    time=part.time,
+                    expired=part.expires is not None and part.expires <= now,
+                )
+            else:
+                yield part
+
+
+class VectorPlacement(Placement):
+    """Each memory is one row, with the mark under the key `memadmin` of the row's JSON."""
+
+    def __init__(self, format: VectorFormat, partition: str | None) -> None:
+        self._format = format
+        self._partition = partition
+
+    @abstractmethod
+    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record: ...
+
+    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+        if memory.raw is not None:
+            yield Unfit(memory.origin, "not UTF-8 text")
+            return
+        mark = marks.mark_of(memory, without=("time",))
+        text = well_formed(memory.text)
+        if "\0" in text:  # PostgreSQL refuses it, so a symbol stands in and the mark says where
+            mark["nul"] = [place for place, character in enumerate(text) if character == "\0"]
+            text = text.replace("\0", _NUL_SYMBOL)
+        row_id = uuid.uuid5(_ID_NAMESPACE, json.dumps([self._partition, memory.origin]))
+        yield [self._row(str(row_id), memory, text, mark)]
+
+    def travels_whole(self, record: Record) -> bool:
+        return self._partition is None or self._format.is_in(record, self._partition)
+
+    def lost_fields(self, memory: Portable) -> Iterator[str]:
+        yield from ()  # the mark has room for everything
+
+
+def original_of(row: Mapping[str, object], text: object) -> Portable | None:
+    """Return the memory that a row is a copy of, or None if the row has no acceptable mark."""
+    mark = row.get(marks.KEY)
+    if not (isinstance(mark, dict) and isinstance(text, str) and text):
+        return None
+    text = well_formed(text)
+    if isinstance(places := mark.get("nul"), list):
+        wanted = {place for place in places if isinstance(place, int)}
+        text = "".join("\0" if c == _NUL_SYMBOL and i in wanted else c for i, c in enumerate(text))
+    return marks.from_mark(mark, text)
+
+
+def take_tags(values: Fields) -> tuple[str, ...]:
+    """Return a row's tags, and remove them from `values` if they were read exactly."""
+    tags = marks.tags_of(values.get("tags"))
+    if list(tags) == values.get("tags"):
+        del values["tags"]
+    return tags
+
+
+def json_hash(value: object) -> bytes:
+    """Return a hash that is the same after PostgreSQL has sorted the keys and rewritten numbers."""
+    text = _SORTED.encode(value)
+    if "e+" in text or "-0.0" in text:  # jsonb gives 1e+22 back as a whole number, and -0.0 as 0.0
+        text = _SORTED.encode(json.loads(text, parse_float=_as_jsonb_gives))
+    return digest(text.encode())
+
+
+def _as_jsonb_gives(number: str) -> float:
+    return int(Decimal(number)) if "e+" in number else float(number) + 0.0
+
+
+def are_sound_vectors(value: object) -> bool:
+    return isinstance(value, dict) and all(map(vectors.is_vector, value.values()))
+
+
+def are_sound_dimensions(value: object) -> bool:
+    return value is None or (type(value) is int and 0 < value <= vectors.MOST_DIMENSIONS)

@@ -1,0 +1,327 @@
+"""A Mem0 or LangGraph store: the rules that hold whichever database keeps the rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from memadmin.base import times
+from memadmin.base.errors import Refused
+from memadmin.base.words import count
+from memadmin.kinds.shared.vectors import embedding
+from memadmin.kinds.shared.vectors.format import VectorFormat
+from memadmin.kinds.shared.vectors.tables import Commit, Outcome, VectorTables
+from memadmin.kinds.store import (
+    BATCH_BYTES,
+    CHANGED_MEANWHILE,
+    Listed,
+    Rejected,
+    Source,
+    Store,
+    Stored,
+    WriteCheck,
+)
+from memadmin.model import vectors
+from memadmin.model.memory import Placement
+from memadmin.model.record import Layout, Problem, Record, digest
+
+if TYPE_CHECKING:
+    from memadmin.net.embeddings import Embedder
+
+_ORDINARY_ROW_BYTES = 8192  # with its vector
+_ROWS_TO_SAMPLE = 50
+_ID_TAKEN = "its id is in use"
+
+
+class VectorStore(Store):
+    format: VectorFormat
+    batch_size = 2000  # ids are random, so each commit rewrites much of the index: make them few
+
+    def __init__(
+        self, tables: VectorTables, partition: str | None, embedder: "Embedder | None"
+    ) -> None:
+        """With an `embedder`, every row that is written gets its vectors from it."""
+        self.format = tables.format
+        self.path = tables.path
+        self.exists = bool(tables.layout)
+        self.takes_only_some = partition is not None
+        self.partition = partition
+        self.embeds = embedder is not None
+        self.listed_partitions: set[str] = set()  # the users or namespaces of the last listing
+        self._tables = tables
+        self._embedder = embedder
+        self._source_layout: Layout = {}
+        self._large_rows: dict[str, int] = {}  # the size of each, by its id
+        self._first_ids: list[str] = []  # of the last listing, as samples for checking a model
+        self._wrong_vectors: dict[str, bytes] = {}  # see `count_as_changed`
+
+    @property
+    def identity(self) -> str:
+        partition = f" ({self.format.partition_word} {self.partition})" if self.partition else ""
+        return self._tables.identity + partition
+
+    def hold_snapshots(self) -> None:
+        self._tables.holds_snapshots = True
+
+    def listing(self) -> Iterator[Listed]:
+        wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
+        self._large_rows, self._first_ids, self.listed_partitions = {}, [], set()
+        for record in self._tables.scan(self.partition):
+            if self.partition is None or self.format.is_in(record, self.partition):
+                self.listed_partitions.update(self.format.groups(record).values())
+                if (size := record.size()) > _ORDINARY_ROW_BYTES:
+                    self._large_rows[record.id] = size
+                if len(self._first_ids) < _ROWS_TO_SAMPLE:
+                    self._first_ids.append(record.id)
+                content_hash = wrong.get(record.id) or bytes.fromhex(record.version)
+                yield Listed(record.id, record.version, content_hash)
+        self.left_out = self._tables.left_out
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        start = size = 0
+        for end, record_id in enumerate(ids, start=1):
+            size += self._large_rows.get(record_id, _ORDINARY_ROW_BYTES)
+            if size >= BATCH_BYTES or end == len(ids):
+                found = self._fetch(ids[start:end])
+                yield from (found[each] for each in ids[start:end] if each in found)
+                start, size = end, 0
+
+    def content_hash(self, record: Record) -> bytes:
+        wrong = self._wrong_vectors.get(record.id)
+        if wrong and wrong == _hash_with_vectors(record):
+            return wrong
+        return super().content_hash(record)
+
+    def count_as_changed(self, ids: Sequence[str]) -> None:
+        """Make a run replace these rows: their content hash differs until their vectors change."""
+        self._wrong_vectors = {row.id: _hash_with_vectors(row) for row in self.read(ids)}
+
+    def ids_without_a_vector(self) -> list[str]:
+        """Return the ids of the rows that have no vector, in this partition or any other."""
+        return self._tables.ids_without_a_vector() if self._tables.layout else []
+
+    def overlaps(self, other: Source) -> bool | None:
+        if not isinstance(other, VectorStore):
+            return None
+        if self._tables.identity == other._tables.identity:
+            ours, theirs = self.partition, other.partition
+            return not (ours and theirs) or self.format.partitions_overlap(ours, theirs)
+        return False if self.path and self.path == other.path else None  # two Qdrant collections
+
+    def layout(self) -> Layout:
+        """Give no layout for a user or namespace with no rows, so that it counts as missing."""
+        return {} if self.partition and not self._first_ids else self._tables.layout
+
+    def problems(self) -> Iterable[Problem]:
+        yield from self._tables.problems()
+        if self.format.vectors_are_optional and self.format.has_index(self._tables.layout):
+            remedy = (
+                "These have no vector, so a search with a query never finds them. If they should "
+                "have one, save each again, or copy the store to a new one with --embed-url."
+            )
+            for row in self.read(self.ids_without_a_vector()):
+                yield Problem("no-vector", remedy, row.id)
+
+    def placement(self) -> Placement:
+        return self.format.placement(self.partition)
+
+    def close(self) -> None:
+        self._tables.close()
+
+    # Before writing
+
+    def objections(self, layout: Layout) -> Iterator[Refused]:
+        self._source_layout = layout
+        theirs, ours = layout.get("dimensions"), self._tables.layout.get("dimensions")
+        if theirs and ours and theirs != ours and not self._embedder:
+            yield Refused(
+                f"the source's vectors have {theirs:,} numbers, and the target's have {ours:,}",
+                code="embeddings-do-not-fit",
+                hint="Name the target's model with --embed-url and --embed-model, so that the "
+                "texts are embedded again.",
+            )
+
+    def obstacle(self, record: Record) -> str | None:
+        if self.partition and not self.format.is_in(record, self.partition):
+            return (
+                f"it is not in the {self.format.partition_word} {self.partition}; "
+                "`store sync` can move it there"
+            )
+        return self._tables.obstacle(record)
+
+    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
+        if not to_write:
+            unused = "Nothing needs writing, so no text is embedded and no vector changes."
+            return WriteCheck(remarks=[unused] if self._embedder else [])
+        refusals = [] if same_kind or self.partition else [self._needs_a_partition()]
+        brings_vectors = same_kind and (
+            not self._source_layout or self.format.has_index(self._source_layout)
+        )
+        if self._embedder or brings_vectors:
+            refusals += self._tables.objections_to_vectors()
+        if self._embedder:
+            return WriteCheck(refusals) if refusals else self._check_model(self._embedder, to_write)
+        layouts = (self._tables.layout, self._source_layout)  # the target gains the source's index
+        if not brings_vectors and any(map(self.format.has_index, layouts)):
+            return WriteCheck([*refusals, self._needs_a_model(to_write)])
+        return WriteCheck(refusals, self._remarks_without_a_model(same_kind))
+
+    def _check_model(self, embedder: "Embedder", to_write: int) -> WriteCheck:
+        """No store records its model, so this compares the model's vectors with the target's."""
+        samples = embedding.choose_samples(self.read(self._first_ids), self.format)
+        whose = "the target's own texts"
+        if not samples:  # all users and namespaces share one model
+            samples = embedding.choose_samples(self._tables.sample(_ROWS_TO_SAMPLE), self.format)
+            whose += f", from another {self.format.partition_word}" if self.partition else ""
+        layout = self._tables.layout
+        if mismatch := embedding.model_mismatch(embedder, samples, layout.get("dimensions")):
+            return WriteCheck([mismatch])
+        how = ", unencrypted," if embedder.is_unencrypted else ""
+        remarks = [
+            f"The text of {count(to_write, 'record')} goes{how} to {embedder.host}, to be "
+            f"embedded with {embedder.model}."
+        ]
+        if samples:
+            remarks.append(
+                "The model matches the target's vectors. To check that, memadmin sent it "
+                f"{len(samples)} of {whose}."
+            )
+        else:
+            remarks.append(
+                "The model cannot be checked, because the target has no vectors yet. Make sure "
+                f"that its application uses {embedder.model} too."
+            )
+        return WriteCheck(remarks=remarks)
+
+    def _remarks_without_a_model(self, same_kind: bool) -> list[str]:
+        if not same_kind:
+            return [
+                "The target has no index, so the copies get no vectors. If the application "
+                "searches with an index, add --embed-url and --embed-model."
+            ]
+        if self._first_ids and self._tables.layout.get("dimensions"):
+            return [
+                "Vectors are copied as they are, so both stores must use one embedding model. If "
+                "they do not, name the target's with --embed-url and --embed-model."
+            ]
+        return []
+
+    def _needs_a_partition(self) -> Refused:
+        word = self.format.partition_word
+        return Refused(
+            f"the target's address names no {word}, and {self.format.program} keeps each memory "
+            "under one",
+            code="no-user-or-namespace",
+            hint=f"End the address with {self.format.partition_example}.",
+        )
+
+    def _needs_a_model(self, to_write: int) -> Refused:
+        return model_needed(
+            f"{count(to_write, 'record')} would have no vector, and {self.format.program}'s search "
+            "never finds a row without one"
+        )
+
+    # Writing
+
+    def prepare(self, layout: Layout) -> None:
+        """Create the tables. With a model, `write` does so once it knows the vector size."""
+        self._source_layout = layout
+        if layout and not self._embedder:
+            self._tables.create(layout)
+
+    def write(self, records: Sequence[Record]) -> Iterator[Outcome]:
+        def insert(some: Sequence[Record]) -> list[Stored | Rejected]:
+            with self._tables.transaction():
+                inserted = self._tables.insert(some)
+            return [Stored(r) if r.id in inserted else Rejected(_ID_TAKEN) for r in some]
+
+        return self._embed_and_commit(records, insert, replaced={})
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Outcome]:
+        def overwrite(some: Sequence[Record]) -> list[Stored | Rejected]:
+            with self._tables.transaction():
+                removed = self._remove([record.id for record in some], only_if)
+                self._tables.insert([record for record in some if record.id in removed])
+            return [Stored(r) if r.id in removed else Rejected(CHANGED_MEANWHILE) for r in some]
+
+        replaced = self._fetch([record.id for record in records]) if self._embedder else {}
+        return self._embed_and_commit(records, overwrite, replaced=replaced)
+
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        with self._tables.transaction():
+            removed = self._remove(ids, only_if)
+        yield from (record_id in removed for record_id in ids)
+
+    def wipe_deleted(self) -> None:
+        self._tables.wipe_deleted()
+
+    def out_of_reach(self) -> Iterator[str]:
+        return self._tables.out_of_reach()
+
+    def _embed_and_commit(
+        self,
+        records: Sequence[Record],
+        commit: Commit,
+        *,
+        replaced: Mapping[str, Record],
+    ) -> Iterator[Outcome]:
+        """Embed first, so that no transaction is open while the endpoint works."""
+        rows = self._with_times_and_vectors(records, replaced)
+        sizes = (vectors.dimensions(v) for row in rows for v in row.fields["vectors"].values())
+        size = next(sizes, None)
+        self._tables.create(
+            self._source_layout | ({"indexed": True, "dimensions": size} if size else {})
+        )
+        reasons = [self._reason_to_reject(row) for row in rows]
+        fit = [row for row, reason in zip(rows, reasons, strict=True) if reason is None]
+        outcomes = self._tables.outcomes(fit, commit)
+        for reason in reasons:
+            yield Rejected(reason) if reason else next(outcomes)
+        yield from outcomes  # this yields nothing, but raises if the connection was lost
+
+    def _with_times_and_vectors(
+        self, records: Sequence[Record], replaced: Mapping[str, Record]
+    ) -> list[Record]:
+        """Add the times and vectors that the records lack."""
+        now = times.now()
+        placed = [record for record in records if "vectors" not in record.fields]
+        rows = [r if "vectors" in r.fields else self.format.stamped(r, now) for r in records]
+        if self._embedder:
+            return embedding.with_new_vectors(rows, self.format, self._embedder, replaced=replaced)
+        if placed and self.format.has_index(self._tables.layout):
+            raise self._needs_a_model(len(placed))
+        return [Record(row.id, row.version, {"vectors": {}} | row.fields) for row in rows]
+
+    def _reason_to_reject(self, row: Record) -> str | None:
+        size = self._tables.layout.get("dimensions")
+        if any(vectors.dimensions(vector) != size for vector in row.fields["vectors"].values()):
+            return "its vector is not the same size as the target's"
+        if self.partition and not self.format.is_in(row, self.partition):
+            return self.obstacle(row)
+        return None
+
+    def _remove(self, ids: Sequence[str], only_if: Callable[[Record], bool]) -> set[str]:
+        passed = [record.id for record in self._fetch(ids).values() if only_if(record)]
+        self._tables.remove(passed)
+        return set(passed)
+
+    def _fetch(self, ids: Sequence[str]) -> dict[str, Record]:
+        """Return the rows by id. One that has left this partition counts as gone."""
+        return {
+            record.id: record
+            for record in self._tables.fetch(ids)
+            if self.partition is None or self.format.is_in(record, self.partition)
+        }
+
+
+def model_needed(message: str) -> Refused:
+    return Refused(
+        message,
+        code="embeddings-needed",
+        hint="Name the application's embedding model, for example: --embed-url "
+        "http://localhost:11434/v1 --embed-model nomic-embed-text",
+    )
+
+
+def _hash_with_vectors(row: Record) -> bytes:
+    return digest(repr((row.version, sorted(row.fields["vectors"].items()))).encode())

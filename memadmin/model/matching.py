@@ -1,0 +1,197 @@
+"""Finds a search term in records, however the text is spelt or encoded."""
+
+import base64
+import json
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from memadmin.base.times import parse_time
+from memadmin.model.record import Format, Record
+
+HIDDEN_TERM = "[match]"
+NAME = "name"  # in place of a field's name, when the match is in the record's path, key or id
+
+# These fields are not searched. A search for a number would find a time or a vector by chance, and
+# a search for "task" would find every record of that type.
+_NOT_TEXT = frozenset(
+    (
+        *("modified", "createdAt", "updatedAt", "created_at", "updated_at", "expires_at"),
+        *("last_accessed_at", "last_confirmed_at", "embedding", "vectors", "vector_times"),
+        *("bm25", "type"),
+    )
+)
+_MEM0_HASH = ("payload", "hash")
+# The keys of a JSON object are searched, since one may be a name. These are not, because nearly
+# every row has them.
+_USUAL_KEYS = frozenset(
+    (
+        *("base64", "content", "data", "hash", "text_lemmatized", "role", "created_at"),
+        *("updated_at", "user_id", "agent_id", "run_id", "actor_id"),
+    )
+)
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_MOST_ESCAPINGS = 3  # JSON that is quoted inside JSON is escaped once more each time
+_EXCERPT_MARGIN = 50  # characters on each side of a match
+
+# A short term such as "Ada" or "5551" turns up by chance in random ids, which are hexadecimal.
+_COULD_BE_CHANCE = re.compile(r"[0-9a-f -]{1,7}")
+_RANDOM_ID = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
+    r"|(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{12,}(?![0-9a-z])"  # a hash
+)
+
+
+class Hit(NamedTuple):
+    """Where a record holds the term."""
+
+    field: str
+    text: str  # the whole of that field, decoded
+    is_cut: bool = False  # whether the field is only the start of the memory's text
+
+
+class Term:
+    """Text to look for. Letter case, Unicode normal form and the kind of whitespace are ignored."""
+
+    def __init__(self, text: str) -> None:
+        self.words = tuple(fold(text).split())
+        if not self.words:
+            raise ValueError("a search term cannot be blank")
+        phrase = " ".join(self.words)
+        self._pattern = _pattern_for(phrase)
+        self._skips_random_ids = bool(_COULD_BE_CHANCE.fullmatch(phrase))
+
+    def is_in(self, text: str) -> bool:
+        return self._form_that_matches(text) is not None
+
+    def find(self, record: Record, format: Format) -> Hit | None:
+        """Look in every field that can hold text, and then in the record's name."""
+        for field, value in record.fields.items():
+            if field not in _NOT_TEXT:
+                for text in _texts_in(field, value):
+                    if form := self._form_that_matches(text):
+                        is_cut = field == "summary" and _starts_the_content(text, record)
+                        return Hit("text" if field == "base64" else field, form, is_cut)
+        # The id is a quick first test. It can hold more than the name, such as a table's name.
+        if self.is_in(record.id) and (form := self._form_that_matches(format.label(record).name)):
+            return Hit(NAME, form)
+        return None
+
+    def find_in_text(self, text: str) -> Hit | None:
+        form = self._form_that_matches(text)
+        return Hit("text", form) if form else None
+
+    def excerpt(self, hit: Hit) -> str:
+        """Return the first match with the words around it, on one line."""
+        start, end = next(self._spans(hit.text))
+        start, end = max(start - _EXCERPT_MARGIN, 0), end + _EXCERPT_MARGIN
+        words = " ".join(hit.text[start:end].lstrip("\ufeff").split())
+        goes_on = hit.is_cut or end < len(hit.text)
+        return ("..." if start else "") + words + ("..." if goes_on else "")
+
+    def hide(self, text: str) -> str:
+        """Replace each match, so that a name or a message can be shown without the term."""
+        text = self._form_that_matches(text) or text
+        for start, end in reversed(list(self._spans(text))):
+            text = text[:start] + HIDDEN_TERM + text[end:]
+        return text
+
+    def _form_that_matches(self, text: str) -> str | None:
+        """Return the text, with its escapes undone if that is what it takes to match."""
+        if "\0" in text:  # UTF-16 without a byte-order mark can pass for UTF-8 with many NULs
+            text = text.replace("\0", "")
+        if self._pattern.search(self._searchable(text)):
+            return text
+        if "\\" in text:
+            for _ in range(_MOST_ESCAPINGS):
+                text, changes = _JSON_ESCAPES.subn(lambda run: json.loads(f'"{run[0]}"'), text)
+                if not changes:
+                    break
+                if self._pattern.search(self._searchable(text)):
+                    return text
+        return None
+
+    def _searchable(self, text: str) -> str:
+        """Return the folded text. For a short term, random ids in it are blanked out."""
+        folded = fold(text)
+        if self._skips_random_ids and self._pattern.search(folded):
+            return _RANDOM_ID.sub(lambda match: "\0" * len(match[0]), folded)
+        return folded
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yield where each match starts and ends in the text, whose length folding may change."""
+
+        def folded_length(end: int) -> int:
+            return len(fold(text[:end]))
+
+        places = range(len(text) + 1)
+        for match in self._pattern.finditer(self._searchable(text)):
+            if text.isascii():
+                yield match.span()
+            else:
+                start = bisect_right(places, match.start(), key=folded_length) - 1
+                end = bisect_left(places, match.end(), key=folded_length)
+                while end < len(text) and unicodedata.combining(text[end]):
+                    end += 1
+                yield start, end
+
+
+def fold(text: str) -> str:
+    """Return the form in which texts are compared. Accents still count: "Jose" is not "José"."""
+    if text.isascii():
+        return text.lower()
+    folded = unicodedata.normalize("NFKD", text).casefold()
+    folded = folded.replace("i\u0307", "i")  # the Turkish capital I with a dot
+    return unicodedata.normalize("NFKC", folded).replace("\u2019", "'")  # a curly apostrophe
+
+
+def _pattern_for(phrase: str) -> re.Pattern[str]:
+    """Match the phrase as it is, or as a file name or a key spells it: `ada-lovelace.md`.
+
+    Two numbers are not joined in that way, or "12 25" would match every date of that day.
+    """
+    pieces = re.split(r"(?<=\w)(\W+)(?=\w)", phrase)  # words, with the gaps between them
+    patterns = [r"\s+".join(map(re.escape, piece.split(" "))) for piece in pieces]
+    for gap in range(1, len(pieces), 2):
+        if not (pieces[gap - 1][-1].isdigit() and pieces[gap + 1][0].isdigit()):
+            # In many scripts a word can end in a combining mark, which a file name keeps.
+            marks = "".join(each for each in pieces[gap] if unicodedata.category(each)[0] == "M")
+            if marks != pieces[gap]:
+                patterns[gap] = f"(?:{patterns[gap]}|{marks}[-_])"
+    return re.compile("".join(patterns))
+
+
+def _starts_the_content(summary: str, record: Record) -> bool:
+    content = record.fields.get("content")
+    return isinstance(content, str) and content != summary and content.startswith(summary)
+
+
+def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[str]:
+    """Yield every string in a field's value, the keys of its objects included."""
+    if isinstance(value, str):
+        if field == "base64":
+            with suppress(ValueError):  # someone's own field of that name
+                yield from _decodings(base64.b64decode(value, validate=True))
+                return
+        yield value
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if key not in _USUAL_KEYS:
+                yield key
+            is_time = key in _NOT_TEXT and parse_time(inner)
+            if not is_time and (field, key) != _MEM0_HASH:
+                yield from _texts_in(key, inner, nested=True)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _texts_in(field, inner, nested=True)
+    elif nested and type(value) is int:  # such as a customer's number in metadata
+        yield str(value)
+
+
+def _decodings(data: bytes) -> Iterator[str]:
+    """Yield the bytes as text in each likely encoding, since an erasure must not miss a match."""
+    for encoding in dict.fromkeys((json.detect_encoding(data), "utf-8", "cp1252")):
+        yield data.decode(encoding, "replace")

@@ -1,0 +1,14 @@
+"""How a kind of store behaves. The planners ask this, and never the kind's name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a kind of store behaves. The defaults describe a folder or a database."""
+
+    assigns_ids: bool = False  # it names each record itself, so it can hold one content twice
+    safe_to_resend: bool = True  # sending a write twice cannot store the record twice
+    listing_may_lag: bool = False  # a listing may not show the latest changes yet
+    hides_older: bool = False  # a new record can hide an older one on the same topic
+    parallel: bool = False  # calls are slow, and may be made from several threads at once

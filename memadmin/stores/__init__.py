@@ -1,1 +1,0 @@
-"""One module per kind of store: I/O only."""

@@ -1,0 +1,1 @@
+"""Moves memories between two stores: the planners, their runner and the journal."""

@@ -1,0 +1,119 @@
+"""Reads the indexes of both stores, such as MEMORY.md, and plans the change of the target's."""
+
+from collections.abc import Iterable, Mapping
+
+from memadmin.kinds.store import Source
+from memadmin.model.record import Record
+from memadmin.transfer.by_origin import source_indexes
+from memadmin.transfer.by_origin.holdings import Holdings
+from memadmin.transfer.by_origin.indexes import added_and_removed
+from memadmin.transfer.by_origin.model import Copy, SourceView, Synced
+from memadmin.transfer.by_origin.placing import Placer
+from memadmin.transfer.by_origin.plan import IndexChange, SyncPlan
+from memadmin.transfer.plan.model import Overwrite
+from memadmin.transfer.plan.state import State
+from memadmin.transfer.ports import Ports
+
+
+def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Synced]) -> set[str]:
+    """Return the ids of the target's indexes that are not copies of the source's."""
+    found = set()
+    for index_id in ports.target.placement().index_ids:
+        link = state.target.links.get(index_id)
+        copies = journal[index_id].copies if index_id in journal else ()
+        if link is None or any(copy.target_id == index_id for copy in copies):
+            continue
+        of_source = ports.pool.read(ports.source, state.source.records.keys() & {index_id})
+        hashes = [ports.source.content_hash(record) for record in of_source]
+        if link.fingerprint not in map(ports.job.fingerprint, hashes):
+            found.add(index_id)
+    return found
+
+
+class SyncIndexes:
+    def __init__(self, state: State, ports: Ports, placer: Placer) -> None:
+        self._links = state.target.links
+        self._ports = ports
+        self._placer = placer
+        self._ids = placer.target.index_ids
+        # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
+        self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
+        self._is_sync = state.policy.syncing
+        self._of_source: dict[str, Record] = {}  # the source's indexes that the target's follow
+
+    def leave_out_those_of_the_source(
+        self, source: SourceView, journal: Mapping[str, Synced]
+    ) -> None:
+        placer = self._placer
+        for index_id in filter(source.read.__contains__, self._ids):
+            memory, synced = source.read[index_id], journal.get(index_id)
+            link = self._links.get(index_id)
+            if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
+                continue
+            records = self._read(self._ports.source, (each.id for each in memory.records))
+            if index := source_indexes.as_target_index(index_id, records.values(), placer):
+                # The target's index follows the source's, until someone else has edited it.
+                follows = link is None or (link.role == "copy" and self._is_sync)
+                source_indexes.leave_out(index_id, source, is_followed=follows)
+                placer.own_indexes |= {index_id}
+                if follows:
+                    self._of_source[index_id] = index
+
+    def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[bytes, Record]:
+        """Add the changes to the plan, and return the records to write, by fingerprint."""
+        if not self._ids:
+            return {}
+        added, removed = added_and_removed(plan, source, self._links)
+        if not (added or removed or self._of_source.keys() & self._indexes.keys()):
+            return {}
+        added = [each for each in added if each.target_id not in self._ids]
+        placement, to_write = self._placer.target, {}
+        for index_id in self._not_copied_from_the_source(plan):
+            old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
+            start = old or of_source
+            if of_source and not old:  # its entries may tell of memories that are not synced
+                held_back = source.held_back.union(self._ports.source.held_back)
+                left_out = sorted(held_back.difference(self._links))
+                start = placement.update_index(index_id, of_source, [], left_out) or of_source
+            new = placement.update_index(index_id, start, added, removed) or start
+            if old and new and of_source:
+                ids = (self._links.keys() - removed) | {each.target_id for each in added}
+                new = placement.index_following(of_source, new, ids) or new
+            if new and not (old and new.version == old.version):
+                change = self._change(old, new)
+                plan.index_changes = [*plan.index_changes, change]
+                self._indexes[index_id] = to_write[change.new.fingerprint] = new
+        return to_write
+
+    def advice(self, plan: SyncPlan, source: SourceView, holdings: Holdings) -> list[str]:
+        """Say what the agent will see. Call this after `plan_changes`."""
+        copied = set(self._ids).difference(self._not_copied_from_the_source(plan))
+        indexes = self._indexes | self._read(self._ports.source, copied & source.read.keys())
+        copies = [copy.target_id for synced in plan.untouched for copy in synced.copies]
+        copies += [
+            copy.target_id
+            for each in plan.decisions
+            if each.after and each.verdict != "stands"
+            for copy in each.after.copies
+            # A copy may have been erased. In a target that assigns ids, it has no id to look up.
+            if each.way or copy.target_id in self._links or holdings.has(copy)
+        ]
+        return list(self._placer.target.advice(copies, list(indexes.values()))) if copies else []
+
+    def _not_copied_from_the_source(self, plan: SyncPlan) -> list[str]:
+        """Within one kind the source's index is copied, unless the target has made it its own."""
+        if not (self._placer.same_format and self._ids):
+            return list(self._ids)
+        edited = {each.origin for each in plan.decisions if each.verdict == "stands"}
+        return [each for each in self._ids if each in self._placer.own_indexes or each in edited]
+
+    def _change(self, old: Record | None, new: Record) -> IndexChange:
+        fingerprint = self._ports.job.fingerprint
+        written = Copy(new.id, fingerprint(bytes.fromhex(new.version)))
+        if old is None:
+            return IndexChange(written, None)
+        expected = fingerprint(self._ports.target.content_hash(old))
+        return IndexChange(written, Overwrite(old.id, expected, is_index=True))
+
+    def _read(self, store: Source, ids: Iterable[str]) -> dict[str, Record]:
+        return {record.id: record for record in self._ports.pool.read(store, ids)}

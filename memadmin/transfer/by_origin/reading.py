@@ -1,0 +1,296 @@
+"""Turns the source's records into the memories that a sync decides about."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from datetime import datetime
+
+from memadmin.model import marks
+from memadmin.model.memory import Portable
+from memadmin.model.pieces import Pieces, Whole
+from memadmin.model.record import (
+    Label,
+    Memory,
+    Record,
+    Unfit,
+    digest,
+    has_privacy_marker,
+    was_placed,
+)
+from memadmin.model.tool_files import is_tool_file
+from memadmin.transfer.by_origin.model import (
+    Copy,
+    SourceMemory,
+    SourceRecord,
+    SourceView,
+    Synced,
+    Way,
+)
+from memadmin.transfer.by_origin.placing import Placer, text_hash_of
+from memadmin.transfer.plan.model import Item, Note
+from memadmin.transfer.plan.policy import Policy
+
+# The records that fit in this much memory are kept until they are written. The others are made
+# again then, which costs a second read of the source.
+KEPT_BYTES = 40 << 20
+_OVERHEAD_BYTES = 600
+
+
+def unchanged_origins(
+    journal: Mapping[str, Synced], records: Mapping[str, Item], *, but_not: Set[str]
+) -> set[str]:
+    """Return the origins whose source records need no reading, since they are as they were."""
+    in_doubt = {
+        record_id
+        for origin, synced in journal.items()
+        if origin in but_not or not _is_unchanged(synced, records)
+        for record_id, _, _ in synced.records
+    }
+    return {
+        origin
+        for origin, synced in journal.items()
+        if not synced.is_unfinished
+        and (not in_doubt or in_doubt.isdisjoint(record.id for record in synced.records))
+    }
+
+
+def _is_unchanged(synced: Synced, records: Mapping[str, Item]) -> bool:
+    for record_id, version, _ in synced.records:
+        listed = records.get(record_id)
+        if listed is None or listed.version != version:
+            return False
+    return not synced.is_unfinished
+
+
+class SourceMemories:
+    """Takes in the records that had to be read, and builds the view of the source."""
+
+    def __init__(
+        self,
+        placer: Placer,
+        policy: Policy,
+        journal: Mapping[str, Synced],
+        records: Mapping[str, Item],
+        *,
+        unchanged: set[str],
+        find_copies: bool,
+        fingerprint: Callable[[bytes], bytes],
+        obstacle: Callable[[Record], str | None],
+        now: datetime,
+    ) -> None:
+        """With `find_copies`, it also works out what `store copy` would have made of each."""
+        self._placer = placer
+        self._policy = policy
+        self._journal = journal
+        self._records = records
+        self._find_copies = find_copies
+        self._fingerprint = fingerprint
+        self._obstacle = obstacle
+        self._now = now
+        self._view = SourceView(unchanged=unchanged)
+        self._pieces = Pieces()
+        self._room = KEPT_BYTES
+        self._read_every_run: set[str] = set()  # ids of records whose fate can change by itself
+        self._unreadable: set[str] = set()  # ids of records that may hold more than was read
+
+    def add(self, record: Record) -> None:
+        if self._placer.travels_whole(record):
+            self._add_whole(record)
+            return
+        parts = list(self._placer.source.read(record))
+        copy_views = iter(self._as_copy_sees_them(record, parts))
+        for part in parts:
+            if isinstance(part, Unfit):
+                self._unreadable.add(record.id)
+                self._note(Note("unfit", *part), [record.id])
+            elif not isinstance(part, Portable):
+                self._view.notes.append(Note("leftOut", *part))
+            elif whole := self._pieces.add(part, record.id):
+                self._add_portable(whole, record, next(copy_views, None))
+
+    def add_missing(self, record_id: str) -> None:
+        """Take note of a listed record that could not be read."""
+        self._unreadable.add(record_id)
+
+    def view(self, held_back: Set[str], left_out: Set[str]) -> SourceView:
+        """`left_out` has the names that the listing could not enter, such as symbolic links."""
+        view = self._view
+        for whole, unfit in self._pieces.incomplete():
+            if whole.memory.origin not in view.read and whole.memory.origin not in view.unchanged:
+                view.held_back.add(whole.memory.origin)
+                view.notes.append(Note("unfit", *unfit))
+        for memory in view.read.values():
+            if any(record.id in self._read_every_run for record in memory.records):
+                memory.records = [record._replace(version="") for record in memory.records]
+        unseen = self._unreadable.union(held_back, left_out)
+        for origin in self._journal.keys() - view.unchanged - view.read.keys():
+            if any(_is_within(record.id, unseen) for record in self._journal[origin].records):
+                view.held_back.add(origin)
+        view.held_back -= view.read.keys() | view.unchanged
+        view.is_complete = not view.held_back and all(map(is_tool_file, unseen))
+        return view
+
+    def _add_whole(self, record: Record) -> None:
+        placer = self._placer
+        must_look_inside = (
+            placer.source_format.has_expiry
+            or placer.target.index_ids
+            or self._policy.private == "skip"
+            or any(marks.KEY in str(value) for value in record.fields.values())
+        )
+        parts = placer.source.read(record) if must_look_inside else ()
+        inside = [part for part in parts if isinstance(part, Portable)]
+        label = placer.source_format.label(record)
+        if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
+            return
+        copy = placer.whole(record)
+        if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
+            records = self._source_records([record.id])
+            memory = SourceMemory(
+                record.id, label.name, label, records, records[0].fingerprint, ways
+            )
+            if len(inside) == 1 and inside[0].marked and not inside[0].piece:
+                _add_clues(memory, inside[0])  # it may be on its way back to its original
+            memory.summary = placer.target.summary(inside[0]) if inside else ""
+            self._view.read[record.id] = memory
+
+    def _add_portable(self, whole: Whole, record: Record, copy_view: Memory | None) -> None:
+        portable, placer = whole.memory, self._placer
+        origin, ids = portable.origin, whole.record_ids
+        label = placer.source_format.label(record)
+        if not self._is_wanted(portable, origin, label, ids) or self._has_newer_version(
+            origin, label
+        ):
+            return
+        if not (ways := self._ways(origin, label.name, ids, placer.ways(portable))):
+            return
+        memory = SourceMemory(
+            origin,
+            portable.name,
+            label,
+            self._source_records(ids),
+            self._fingerprint(_content_hash(portable)),
+            ways,
+            summary=placer.target.summary(portable),
+        )
+        _add_clues(memory, portable)
+        # What `store copy` puts in Agent Memory looks like any other memory there.
+        memory.may_be_unmarked_copy = was_placed(record.id) or (
+            placer.source_assigns_ids and not portable.marked
+        )
+        placed = copy_view and placer.target_format.place(copy_view, now=self._now)
+        if copy_view and isinstance(placed, Record):
+            memory.copy_form = self._copy(placed)
+            # A memory that shares its record is named by its position, which may have moved since.
+            memory.copy_name = copy_view.name if "#" not in copy_view.name else None
+        self._view.unchanged.discard(origin)
+        self._view.read[origin] = memory
+        self._view.rebuilt.add(origin)
+        self._view.lost_fields.update(placer.target.lost_fields(portable))
+
+    def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Memory]:
+        """Return the record's memories as `store copy` reads them, if they pair up one to one."""
+        if not self._find_copies:
+            return []
+        found = self._placer.source_format.memories(record, now=self._now)
+        memories = [each for each in found if isinstance(each, Memory)]
+        return memories if len(memories) == sum(isinstance(p, Portable) for p in parts) else []
+
+    def _is_wanted(
+        self, memory: Portable, origin: str, label: Label, record_ids: Sequence[str]
+    ) -> bool:
+        """Apply --include-expired and --private. An expired memory counts as gone."""
+        policy = self._policy
+        if memory.expires:
+            self._read_every_run.update(record_ids)
+            if memory.expires <= self._now and not policy.include_expired:
+                self._view.notes.append(Note("expired", label.name, "it has expired"))
+                return False
+        texts = (memory.text, memory.name, *(value for _, value in memory.details))
+        if any(map(has_privacy_marker, texts)):
+            self._read_every_run.update(record_ids)
+            if policy.private == "skip" or not self._placer.same_format:
+                self._view.notes.append(Note("private", label.name, "it has a privacy marker"))
+            if policy.private == "skip":
+                self._view.held_back.add(origin)
+                return False
+        return True
+
+    def _has_newer_version(self, origin: str, label: Label) -> bool:
+        """Two records can claim one origin, as when an agent has written a file's path twice."""
+        view = self._view
+        if origin not in view.read and origin not in view.unchanged:
+            return False
+        other = view.read[origin].label if origin in view.read else self._journal[origin].label
+        is_older = (_seconds(label), label.name) < (_seconds(other), other.name)
+        older, newer = (label, other) if is_older else (other, label)
+        view.notes.append(Note("leftOut", older.name, f"{newer.name} is a newer version of it"))
+        return is_older
+
+    def _ways(
+        self,
+        origin: str,
+        name: str,
+        record_ids: Sequence[str],
+        offered: Iterable[Sequence[Record] | Unfit],
+    ) -> list[Way]:
+        """Return the ways that the target can take. If there is none, say why."""
+        ways, reason = [], "the target has no place for it"
+        for way in offered:
+            if isinstance(way, Unfit):
+                reason = way.reason
+            elif obstacle := next(filter(None, map(self._obstacle, way)), None):
+                reason = obstacle
+            else:
+                ways.append(tuple(map(self._copy, way)))
+                if len(ways) == 1:
+                    self._keep_if_there_is_room(ways[0], way)
+        if not ways:
+            self._view.held_back.add(origin)
+            self._note(Note("unfit", name, reason), record_ids)
+        return ways
+
+    def _keep_if_there_is_room(self, way: Way, records: Sequence[Record]) -> None:
+        for copy, record in zip(way, records, strict=True):
+            self._room -= record.size() + _OVERHEAD_BYTES
+            if self._room > 0:
+                self._view.placed[copy.fingerprint] = record
+
+    def _note(self, note: Note, record_ids: Iterable[str]) -> None:
+        self._view.notes.append(note)
+        self._read_every_run.update(record_ids)
+
+    def _copy(self, record: Record) -> Copy:
+        target_id = "" if self._placer.target_assigns_ids else record.id
+        return Copy(target_id, self._fingerprint(bytes.fromhex(record.version)))
+
+    def _source_records(self, record_ids: Iterable[str]) -> list[SourceRecord]:
+        listed = (self._records[each] for each in record_ids)
+        return [SourceRecord(each.id, each.version, each.fingerprint or b"") for each in listed]
+
+
+def _add_clues(memory: SourceMemory, portable: Portable) -> None:
+    """Note what a copy of the memory, or its original, can be recognised by."""
+    memory.text_hash = text_hash_of(portable)
+    memory.first_origin = portable.earlier.origin if portable.earlier else portable.origin
+    memory.is_marked = portable.marked
+
+
+def _is_within(path: str, names: Set[str]) -> bool:
+    """Whether a path is one of these names, or lies in a folder that is."""
+    while path and path not in names:
+        path = path.rpartition("/")[0]
+    return bool(path)
+
+
+def _content_hash(memory: Portable) -> bytes:
+    """Hash all that an edit can change. Not the time, which also changes if a file is touched."""
+    fields = (
+        *(memory.name, memory.path, memory.kind, memory.tags, memory.scope, memory.session),
+        *(memory.importance, memory.confidence, memory.details),
+        memory.expires and memory.expires.timestamp(),
+    )
+    text = memory.raw or memory.text.encode("utf-8", "surrogatepass")
+    return digest(ascii(fields).encode() + text)
+
+
+def _seconds(label: Label) -> float:
+    return label.time.timestamp() if label.time else 0

@@ -1,0 +1,184 @@
+"""Finds the copies, and the originals, that the target holds without the journal knowing of it."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+
+from memadmin.model.memory import Placement, Portable
+from memadmin.model.pieces import Pieces, Whole
+from memadmin.model.record import LeftOut, Record, was_placed
+from memadmin.model.tool_files import is_tool_file
+from memadmin.model.traits import Traits
+from memadmin.transfer.by_origin.holdings import Holdings
+from memadmin.transfer.by_origin.model import (
+    Decision,
+    SourceMemory,
+    SourceView,
+    Synced,
+    TargetMemory,
+    TargetView,
+)
+from memadmin.transfer.by_origin.placing import text_hash_of
+from memadmin.transfer.plan.model import Link
+from memadmin.transfer.plan.policy import Policy
+
+Key = Callable[[SourceMemory | TargetMemory], Hashable]
+
+
+def without_a_copy(
+    source: SourceView, journal: Mapping[str, Synced], holdings: Holdings
+) -> list[SourceMemory]:
+    """Return the memories that the journal knows no copy of, and that have no identical record.
+
+    An identical record counts as known from here on, so that it is matched with nothing else.
+    """
+    found = []
+    for memory in source.read.values():
+        synced = journal.get(memory.origin)
+        has_copy = synced and (not synced.is_unfinished or holdings.copies_now(synced).intact)
+        if way := next(filter(holdings.has_all, memory.ways), None):
+            holdings.count_as_known(way)
+        elif not has_copy:
+            found.append(memory)
+    return found
+
+
+def records_to_read(
+    source: SourceView,
+    journal: Mapping[str, Synced],
+    holdings: Holdings,
+    unmatched: Sequence[SourceMemory],
+    traits: Traits,
+    policy: Policy,
+) -> list[str]:
+    """Return the ids of the target's records whose meaning could change a decision."""
+    is_worth_reading = bool(unmatched)
+    if traits.parallel:  # each read is a request, so look only if a match is likely
+        is_worth_reading = any(m.text_hash and (m.is_marked or not journal) for m in unmatched)
+    unknown = holdings.unknown() if is_worth_reading else ()
+    ids = dict.fromkeys(link.target_id for link in unknown if not is_tool_file(link.target_id))
+    # An adopted record may be deleted only if it bears the mark.
+    for origin, synced in journal.items():
+        memory = source.read.get(origin)
+        has_left = not (memory or origin in source.unchanged or origin in source.held_back)
+        if (memory and memory.fingerprint != synced.fingerprint) or (has_left and policy.delete):
+            intact, edited, _ = holdings.copies_now(synced)
+            ids |= {each.target_id: None for each in (*intact, *edited) if each.role != "copy"}
+    return list(ids)
+
+
+def view_of_target(records: Iterable[Record], placement: Placement) -> TargetView:
+    view, pieces = TargetView(), Pieces()
+    for record in records:
+        parts = list(placement.read(record))
+        memories = [part for part in parts if isinstance(part, Portable)]
+        if placement.is_vacant(record):
+            view.vacant.add(record.id)
+        if placement.is_programs_own(record):
+            view.programs_own.add(record.id)
+        if all(isinstance(part, LeftOut) for part in parts):
+            view.without_memories.add(record.id)
+        if len(parts) > 1 or record.id in placement.index_ids:
+            view.shared.add(record.id)
+        if was_placed(record.id) or any(memory.marked for memory in memories):
+            view.marked.add(record.id)
+        joined = (pieces.add(memory, record.id) for memory in memories)
+        view.memories += (_described(whole) for whole in joined if whole)
+    return view
+
+
+def counterparts(
+    memories: Iterable[SourceMemory], target: TargetView, holdings: Holdings
+) -> dict[str, TargetMemory]:
+    """Pair each source memory with at most one of the target's, and return those by origin.
+
+    The surest evidence is used first, so that of two files with one text, each gets its own copy.
+    """
+    pairs: dict[str, TargetMemory] = {}
+    unpaired = [memory for memory in memories if memory.text_hash]
+    unknown = {link.target_id for link in holdings.unknown()} if target.memories else set()
+    free = dict.fromkeys(each for each in target.memories if unknown.issuperset(each.target_ids))
+
+    def pair_by(key: Key, candidates: Iterable[SourceMemory]) -> None:
+        waiting: dict[Hashable, list[TargetMemory]] = {}
+        for theirs in reversed(free):
+            waiting.setdefault(key(theirs), []).append(theirs)
+        for ours in candidates:
+            if ours.origin not in pairs and (found := waiting.get(key(ours))):
+                pairs[ours.origin] = found.pop()
+                del free[pairs[ours.origin]]
+
+    pair_by(lambda memory: (memory.origin, memory.text_hash), unpaired)
+    pair_by(lambda memory: (memory.first_origin, memory.text_hash), unpaired)
+    # Every workspace has a MEMORY.md, for one. With another text, it is another memory.
+    free = {each: None for each in free if target.programs_own.isdisjoint(each.target_ids)}
+    pair_by(lambda memory: memory.origin, unpaired)
+    pair_by(lambda memory: memory.first_origin, unpaired)
+    # What `store copy` placed does not name its origin, and an original may have been given a new
+    # id by a restore. Only its text can show that such a copy is coming back.
+    pair_by(lambda memory: memory.text_hash, filter(_may_be_coming_back, unpaired))
+    return pairs
+
+
+def edited_originals(
+    source: SourceView,
+    journal: Mapping[str, Synced],
+    pairs: Mapping[str, TargetMemory],
+    target: TargetView,
+    holdings: Holdings,
+) -> dict[str, str]:
+    """Find the copies that were edited in the source, and whose original is in the target.
+
+    Return the id of each original, by the origin of its copy.
+    """
+    found = {}
+    for origin, memory in source.read.items():
+        ids: Sequence[str] = ()
+        if (synced := journal.get(origin)) and synced.fingerprint != memory.fingerprint:
+            intact, edited, _ = holdings.copies_now(synced)
+            ids = [link.target_id for link in (*intact, *edited)]
+        if not ids and origin in pairs and pairs[origin].text_hash != memory.text_hash:
+            ids = pairs[origin].target_ids
+        if memory.is_marked and len(ids) == 1 and holdings.links[ids[0]].role != "copy":
+            found[origin] = ids[0]
+    return {
+        origin: target_id
+        for origin, target_id in found.items()
+        if target_id not in target.marked and target_id not in target.shared
+    }
+
+
+def unrelated(
+    unknown: Iterable[Link],
+    decisions: Sequence[Decision],
+    pairs: Mapping[str, TargetMemory],
+    target: TargetView,
+) -> list[str]:
+    """Return the ids of the records that hold a memory which has nothing to do with the source."""
+    unpaired = Counter(each for memory in target.memories for each in memory.target_ids)
+    unpaired.subtract(each for memory in pairs.values() for each in memory.target_ids)
+    explained = {target_id for target_id, number in unpaired.items() if not number}
+    explained |= target.without_memories | target.vacant
+    fingerprints: set[bytes] = set()
+    for decision in decisions:
+        copies = decision.after.copies if decision.after else ()
+        explained.update(decision.conflict_ids, (copy.target_id for copy in copies))
+        fingerprints.update(copy.fingerprint for copy in copies)
+    return [
+        link.target_id
+        for link in unknown
+        if link.role != "copy"
+        and link.target_id not in explained
+        and link.fingerprint not in fingerprints
+        and not is_tool_file(link.target_id)
+    ]
+
+
+def _may_be_coming_back(memory: SourceMemory) -> bool:
+    was_a_record = memory.is_marked and memory.first_origin != memory.origin
+    return memory.may_be_unmarked_copy or was_a_record
+
+
+def _described(whole: Whole) -> TargetMemory:
+    memory = whole.memory
+    first_origin = memory.earlier.origin if memory.earlier else memory.origin
+    return TargetMemory(memory.origin, first_origin, text_hash_of(memory), whole.record_ids)

@@ -1,0 +1,315 @@
+"""A source without the records that a command must not copy.
+
+A record is *held back* if the selection options do not pick it, or if it is *excluded*: it is a
+tool file, it was erased, or --secrets leaves it out. A record that is held back is not copied, and
+its earlier copies are not deleted.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from memadmin.base import times
+from memadmin.base.errors import Refused
+from memadmin.base.words import count, some
+from memadmin.kinds.store import Listed, Source
+from memadmin.model import remains, secrets
+from memadmin.model.memory import Placement
+from memadmin.model.record import Label, Layout, LeftOut, Record
+from memadmin.model.selection import Selection, nothing_selected
+from memadmin.model.tool_files import is_tool_file
+from memadmin.transfer.plan.policy import OnSecret
+
+TOOL_FILE = "a tool or system file"
+ERASED = "erased with `store erase`"
+REDACTED = "redacted:"  # how the version of a redacted record begins
+
+ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
+
+
+class Erasures(Protocol):
+    """Knows which of one source's records hold a memory that was erased."""
+
+    @property
+    def are_any(self) -> bool:
+        """Whether anything was ever erased, from any store."""
+
+    def among(self, listing: Sequence[Listed]) -> set[str]:
+        """Return the ids of the erased records, and of their embeddings."""
+
+    def note(self, record: Record) -> None:
+        """Take note of a record that was just read, so that `among` need not read it again."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    selection: Selection
+    without_tool_files: bool = False
+    secrets: OnSecret | None = None  # None does not look for them
+    must_match: bool = True  # whether to refuse a selection that matches nothing
+    erasures: Erasures | None = None  # None lets erased memories through
+
+
+class _RecordFacts(NamedTuple):
+    """What reading a record showed. It stays true while the record keeps this version."""
+
+    version: str
+    label: Label
+    belongs_to: str | None  # for an embedding, the id of the record that holds its text
+    secret_kinds: tuple[str, ...]
+    redacted: Listed | None
+
+
+class FilteredSource(Source):
+    """Lists only the records that pass the filter. The ids of the others are in `held_back`.
+
+    It reads a record in order to list it only if the listing does not say enough for the
+    selection, or if secrets must be found before anything is written.
+    """
+
+    def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
+        if rules.without_tool_files:
+            whole.allow_large_tool_files()
+        self.whole = whole
+        self.rules = rules
+        self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
+        self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
+        self.identity_prefix = whole.identity_prefix
+        # Both are filled by each listing. `excluded` is a subset of `held_back`.
+        self.held_back: dict[str, Listed] = {}
+        self.excluded: dict[str, str] = {}  # why, by id
+        self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
+        self._read_many = read_many
+        self._facts: dict[str, _RecordFacts] = {}
+        self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
+        self._edited: dict[str, Record] = {}  # without their references to erased records
+        self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
+        self._was_listed = False
+
+    @property
+    def identity(self) -> str:
+        return self.whole.identity
+
+    @property
+    def not_selected(self) -> int:
+        return len(self.held_back) - len(self.excluded)
+
+    @property
+    def redacted(self) -> list[str]:
+        return list(self._original_ids.values())
+
+    @property
+    def erased(self) -> list[str]:
+        return [secrets.redact_text(each) for each, why in self.excluded.items() if why == ERASED]
+
+    def listing(self) -> Iterator[Listed]:
+        return self._filter(self.whole.listing)
+
+    def list_unordered(self) -> Iterator[Listed]:
+        return self._filter(self.whole.list_unordered)
+
+    def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        mode = self.rules.secrets
+        for record in self._read([self._original_ids.get(each, each) for each in ids]):
+            if not (mode and self._note_secrets(record)) or mode == "warn":
+                yield record
+            elif mode == "redact" and (redacted := self._redact(record)):
+                yield redacted
+            # Otherwise the secret was added after the listing, so the record counts as changed.
+
+    def _read(self, ids: Sequence[str]) -> Iterator[Record]:
+        for record in self.whole.read(ids):
+            if self.rules.erasures:
+                self.rules.erasures.note(record)
+            yield self._edited.get(record.id, record)
+
+    def content_hash(self, record: Record) -> bytes:
+        if record.id in self._original_ids or record.id in self._edited:
+            return self.format.content_hash(record.id, record.fields)
+        return self.whole.content_hash(record)
+
+    def placement(self) -> Placement:
+        return self.whole.placement()
+
+    def layout(self) -> Layout:
+        """Return the layout. With a selection it has no folders: writing a file makes its own."""
+        layout = self.whole.layout()
+        if self.format.ids_are_paths and not self.rules.selection.is_everything:
+            return {}
+        if self.format.ids_are_paths and "folders" in layout:
+            folders = [
+                each
+                for each in layout["folders"]
+                if not (self.rules.without_tool_files and is_tool_file(each))
+                and not self._is_in_an_emptied_folder(f"{each}/")
+            ]
+            return {"folders": folders} if folders else {}
+        return layout
+
+    def _is_in_an_emptied_folder(self, path: str) -> bool:
+        emptied = self._emptied_folders
+        return bool(emptied) and not emptied.isdisjoint(remains.folders_above([path]))
+
+    # Listing
+
+    def _filter(self, list_whole: Callable[[], Iterable[Listed]]) -> Iterator[Listed]:
+        self.held_back, self.excluded = {}, {}
+        selection = self.rules.selection
+        by_path = self.format.ids_are_paths and selection.is_by_name_only
+        labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()
+        select_by_reading = not (selection.is_everything or by_path) and labelled is None
+        listing = self._filter_by_listing(labelled or ((each, None) for each in list_whole()))
+        if self.rules.erasures and self.rules.erasures.are_any:
+            listing = self._filter_erased(list(listing), self.rules.erasures)
+        if select_by_reading or self.rules.secrets in ("refuse", "skip", "redact"):
+            listing = self._filter_by_reading(list(listing), select_by_reading=select_by_reading)
+        is_empty = True
+        for listed in listing:
+            is_empty = False
+            yield listed
+        self.left_out = [
+            *self.whole.left_out,
+            *(LeftOut(secrets.redact_text(name), why) for name, why in self.excluded.items()),
+        ]
+        is_first, self._was_listed = not self._was_listed, True
+        if is_first and is_empty and self.rules.must_match and self._has_no_match():
+            raise nothing_selected(selection, self.identity, self.names_not_selected())
+        if is_first and self.rules.secrets == "refuse" and self.secrets_found:
+            raise Refused(
+                f"{self.secrets_in_words()}; nothing was written",
+                code="secrets-found",
+                hint="Remove the secrets from the source, or choose --secrets skip or "
+                "--secrets redact.",
+            )
+
+    def _filter_by_listing(
+        self, listing: Iterable[tuple[Listed, Label | None]]
+    ) -> Iterator[Listed]:
+        """Hold back whatever the listing alone shows to be unwanted."""
+        selection, has_paths = self.rules.selection, self.format.ids_are_paths
+        checks_path = has_paths and not selection.is_everything
+        checks_tools = has_paths and self.rules.without_tool_files
+        for listed, label in listing:
+            if (label and not selection.picks(label)) or (
+                checks_path and not selection.picks_name(listed.id)
+            ):
+                self.held_back[listed.id] = listed
+            elif checks_tools and is_tool_file(listed.id):
+                self._exclude(listed, TOOL_FILE)
+            else:
+                yield listed
+
+    def _filter_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
+        """Hold back the erased records, and remove other records' references to them."""
+        erased, placement = erasures.among(listing), self.placement()
+        self._edited = {}
+        if self.format.ids_are_paths:
+            staying = remains.folders_above(each.id for each in listing if each.id not in erased)
+            self._emptied_folders = remains.folders_above(erased) - staying
+        for listed in listing:
+            if listed.id in erased:
+                self._exclude(listed, ERASED)
+            elif erased and remains.may_refer_to_others(listed.id, self.format, placement):
+                old = next(self.whole.read([listed.id]), None)
+                edited = old and remains.without_references(old, erased, self.format, placement)
+                if edited:
+                    self._edited[listed.id] = edited
+                    yield Listed.of(edited)
+                else:
+                    yield listed
+            else:
+                yield listed
+
+    def _filter_by_reading(
+        self, listing: list[Listed], *, select_by_reading: bool
+    ) -> Iterator[Listed]:
+        self._read_new_versions(listing)
+        for listed in listing:
+            facts = self._facts.get(listed.id)
+            if facts is None:  # it was deleted just now, which reading it again will show
+                yield listed
+            elif facts.belongs_to:
+                yield from self._filter_embedding(
+                    listed, facts.belongs_to, select_by_reading=select_by_reading
+                )
+            elif select_by_reading and not self.rules.selection.picks(facts.label):
+                self.held_back[listed.id] = listed
+            elif not facts.secret_kinds:
+                yield listed
+            else:
+                self.secrets_found[secrets.redact_text(listed.id)] = facts.secret_kinds
+                if self.rules.secrets in ("warn", "refuse"):
+                    yield listed
+                elif facts.redacted:
+                    self._original_ids[facts.redacted.id] = listed.id
+                    yield facts.redacted
+                else:
+                    self._exclude(listed, f"it holds a secret ({', '.join(facts.secret_kinds)})")
+
+    def _filter_embedding(
+        self, listed: Listed, owner_id: str, *, select_by_reading: bool
+    ) -> Iterator[Listed]:
+        """Keep an embedding if its text is copied, unless that text is redacted."""
+        owner = self._facts.get(owner_id)
+        if select_by_reading and not (owner and self.rules.selection.picks(owner.label)):
+            self.held_back[listed.id] = listed
+        elif owner and owner.secret_kinds and self.rules.secrets in ("skip", "redact"):
+            self._exclude(listed, "the embedding of a text that holds a secret")
+        else:
+            yield listed
+
+    def _exclude(self, listed: Listed, why: str) -> None:
+        self.held_back[listed.id], self.excluded[listed.id] = listed, why
+
+    def _read_new_versions(self, listing: Iterable[Listed]) -> None:
+        versions = {
+            each.id: each.version
+            for each in listing
+            if not (known := self._facts.get(each.id)) or known.version != each.version
+        }
+        for stored in self._read_many(self.whole, list(versions)):
+            record = self._edited.get(stored.id, stored)
+            version = versions[record.id]
+            kinds = secrets.kinds_in(record) if self.rules.secrets else ()
+            listed = None
+            if kinds and self.rules.secrets == "redact" and (redacted := self._redact(record)):
+                # The journal remembers a record's content by its version, so that must differ too.
+                content_hash = bytes.fromhex(redacted.version)
+                listed = Listed(redacted.id, REDACTED + redacted.version, content_hash)
+            label = self.format.label(record)
+            self._facts[record.id] = _RecordFacts(
+                version, label, self._owner(record), kinds, listed
+            )
+
+    def _owner(self, record: Record) -> str | None:
+        """For a record with no memory of its own, such as an embedding, return its owner's id."""
+        needed = self.format.needs(record)
+        parts = self.format.memories(record, now=times.now()) if needed else ()
+        return needed if all(isinstance(part, LeftOut) for part in parts) else None
+
+    def _has_no_match(self) -> bool:
+        return bool(self.not_selected) and not self.excluded
+
+    def names_not_selected(self) -> list[str]:
+        return [
+            secrets.redact_text(known.label.name if (known := self._facts.get(each)) else each)
+            for each in sorted(self.held_back, key=is_tool_file)
+        ]
+
+    # Secrets
+
+    def secrets_in_words(self) -> str:
+        found = [f"{name} ({', '.join(kinds)})" for name, kinds in self.secrets_found.items()]
+        source = f"the profile {self.profile}" if self.profile else "the source"
+        return f"{source} has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
+
+    def _note_secrets(self, record: Record) -> bool:
+        if kinds := secrets.kinds_in(record):
+            original_id = self._original_ids.get(record.id, record.id)
+            self.secrets_found[secrets.redact_text(original_id)] = kinds
+        return bool(kinds)
+
+    def _redact(self, record: Record) -> Record | None:
+        """Return the record without its secrets, or None if one is in its name, which must stay."""
+        redacted = self.format.edited(record, secrets.redact_fields(record.fields))
+        return None if secrets.kinds_in(redacted) else redacted

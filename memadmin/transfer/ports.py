@@ -1,0 +1,37 @@
+"""Everything outside the planner that a run touches. Tests replace these one by one."""
+
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from memadmin.base.halt import Halt
+from memadmin.kinds.store import Source, Store
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.workers import Pool
+
+
+class Clock(Protocol):
+    def now(self) -> float:
+        """Return the seconds since 1970."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class SystemClock:
+    halt: Halt
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        self.halt.sleep(seconds)
+
+
+@dataclass(frozen=True)
+class Ports:
+    source: Source
+    target: Store
+    job: Job
+    pool: Pool
+    clock: Clock

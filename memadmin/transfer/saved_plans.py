@@ -1,0 +1,104 @@
+"""How a saved plan takes part in a run: it is either being recorded, or being enforced."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from memadmin.base.errors import Refused
+from memadmin.kinds.store import Source
+from memadmin.transfer.approval import EarlierProgress, Snapshot, drift
+from memadmin.transfer.plan.model import Action
+from memadmin.transfer.plan.state import State
+from memadmin.transfer.ports import Ports
+from memadmin.transfer.workers import Pool
+
+
+class SavedPlanHook(Protocol):
+    @property
+    def digest(self) -> str | None:
+        """The digest of the plan that the run carries out, for the journal."""
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        """Called when both sides have been observed, and nothing has been changed yet."""
+
+
+@dataclass
+class Recording:
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    digest: None = None
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        self.snapshot = _take_snapshot(state, ports, actions)
+
+
+@dataclass(frozen=True)
+class Enforcing:
+    approved: Snapshot
+    identities: tuple[str, str]  # of the source and the target
+    digest: str
+    allow_new: bool
+    is_final: bool  # the plan says that there is nothing to do, since it was verified earlier
+
+    def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
+        for then, here in zip(self.identities, (ports.source, ports.target), strict=True):
+            if then != here.identity:
+                raise other_destination(then, here.identity)
+        if self.is_final:  # a migration that is still final is never observed
+            raise no_longer_final()
+        earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
+        now = _take_snapshot(state, ports, actions)
+        if differences := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
+            raise plan_has_drifted(differences)
+        state.approved_deletions = self.approved.deletions()
+
+
+def plan_has_drifted(differences: Sequence[str]) -> Refused:
+    hint = "Save a new plan and have it approved."
+    if all("the source has gained" in each for each in differences):
+        hint += " Or add --allow-new, to copy the new records too."
+    elif not any("the source " in each for each in differences):  # perhaps another journal
+        hint = (
+            "If the plan was saved or begun with another state folder, set MEMADMIN_STATE_DIR to "
+            "that one. Otherwise, save a new plan and have it approved."
+        )
+    return Refused(
+        f"the stores are not as they were when the plan was saved: "
+        f"{'; '.join(differences)}; nothing was changed",
+        code="plan-drift",
+        hint=hint,
+        details={"drift": list(differences)},
+    )
+
+
+def no_longer_final() -> Refused:
+    return plan_has_drifted(["the journal no longer shows this migration as verified"])
+
+
+def other_destination(then: str, now: str) -> Refused:
+    return Refused(
+        f"the plan is for {then}, but your settings point to {now}; nothing was changed",
+        code="plan-drift",
+        hint="Check the variables and --env, or save a plan for this destination.",
+    )
+
+
+def _take_snapshot(state: State, ports: Ports, actions: Sequence[Action]) -> Snapshot:
+    source = {record.id: record.version for record in state.source.records.values()}
+    target = {link.target_id: link.version for link in state.target.with_status("active")}
+    return Snapshot(
+        source if ports.source.traits.assigns_ids else _content_hashes(ports.source, ports.pool),
+        target if ports.target.traits.assigns_ids else _content_hashes(ports.target, ports.pool),
+        actions,
+    )
+
+
+def _content_hashes(store: Source, pool: Pool) -> Mapping[str, str]:
+    """Return the hash of each record's content, which is the same on any machine."""
+    hashes = {listed.id: listed.content_hash for listed in store.listing()}
+    unread = [record_id for record_id, content_hash in hashes.items() if not content_hash]
+    with closing(pool.read(store, unread)) as records:
+        hashes |= {record.id: store.content_hash(record) for record in records}
+    return {
+        record_id: content_hash.hex() for record_id, content_hash in hashes.items() if content_hash
+    }

@@ -1,0 +1,1 @@
+"""The planner of `migrate undo` and `store undo`."""
