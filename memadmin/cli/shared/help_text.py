@@ -52,7 +52,7 @@ _HEADINGS = (
     _Heading("Archives and namespaces", "--profile --passphrase-file --as-of", only_for="store"),
     _Heading(
         "To override a refusal",
-        "--first-push --adopt --allow-drop --allow-revive --replace-marker --no-marker",
+        "--allow --first-push --adopt --allow-drop --allow-revive --replace-marker --no-marker",
     ),
     _Heading("Where the new secret goes", "--deliver --secret-format --show"),
     _Heading("Where the registry is kept", "--registry --registry-read --registry-write"),

@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from memadmin.base import identifiers, logs
+from memadmin.base.allow import Allow
 from memadmin.cli.shared import help_text, output, quiet
 from memadmin.cli.shared.help_text import examples as examples
 from memadmin.config import variables
@@ -209,6 +210,19 @@ def rate_limit(text: str) -> tuple[int, float] | str:
     if not match or not int(match[1]) or not float(match[2]):
         raise click.BadParameter("give REQUESTS/SECONDS, such as 1200/300, or off")
     return int(match[1]), float(match[2])
+
+
+def allow_option(*codes: Allow) -> Callable[[Callback], Callback]:
+    """Return `--allow`, for a command that has these refusals. It gives the command `allowed`."""
+    return click.option(
+        "--allow",
+        "allowed",
+        type=click.Choice([code.value for code in codes]),
+        multiple=True,
+        metavar="CODE",
+        callback=lambda _, __, given: frozenset(map(Allow, given)),
+        help=f"Go ahead despite the refusal with this code: {', '.join(codes)}. Can be repeated.",
+    )
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

@@ -1,0 +1,20 @@
+"""The refusals that `--allow CODE` lifts. Each one's value is also its error code."""
+
+from enum import StrEnum
+
+from memadmin.base.errors import Refused
+
+
+class Allow(StrEnum):
+    UNCHECKED_WORKER = "unchecked-worker"
+    OVERWRITE_REGISTRY = "overwrite-registry"
+
+    REGISTRY_DISAGREES = "registry-disagrees"
+    UNRECORDED_COPIES = "unrecorded-copies"
+
+    def refusal(self, message: str, *, hint: str, to: str) -> Refused:
+        """Return this refusal. Its hint ends with "To …, add --allow CODE."."""
+        return Refused(message, code=self.value, hint=f"{hint} To {to}, add --allow {self}.")
+
+
+Allowed = frozenset[Allow]
