@@ -6,6 +6,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from memadmin.archive import sealing
 from memadmin.kinds.claude_code import projects
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
@@ -72,6 +73,13 @@ def service(sandbox):
 @pytest.fixture
 def lose_journal(tmp_path):
     return lambda: shutil.rmtree(tmp_path / "state")
+
+
+@pytest.fixture
+def cheap_seals(monkeypatch, isolated):
+    """A passphrase, from which a key is derived in no time."""
+    monkeypatch.setattr(sealing.Cost.__new__, "__defaults__", (8, 1, 1))
+    monkeypatch.setenv("MEMADMIN_PASSPHRASE", "old")
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from memadmin.base.errors import BadArchive, MemadminError
 from tests.support.archives import STORE, damage, names_in, opened, texts, write
 from tests.support.commands import DATA
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 packings = pytest.mark.parametrize(
     "how", [{"passphrase": p, "compressed": c} for p in (None, "old") for c in (False, True)]
 )

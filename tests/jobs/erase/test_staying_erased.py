@@ -17,6 +17,8 @@ from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET
 from tests.support.stores import fill, sample, sqlite, texts_of, tree
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 PROFILE = "agent-memory:memory/p"
 MOVE = ("--execute", "--json", *QUICK)
 LONG = "".join(f"# Part {n}\n\n{'Quince jam. ' * 2000}\n" for n in range(3))

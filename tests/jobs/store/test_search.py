@@ -8,6 +8,8 @@ from tests.support.erasing import OTHER, SECRET, TERM, folder
 from tests.support.kinds import KINDS
 from tests.support.stores import fill, load_opencode_sample, postgres, tree
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_search_finds_a_memory_and_show_prints_it(memadmin, new_store, kind):

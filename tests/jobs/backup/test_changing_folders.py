@@ -9,6 +9,8 @@ import pytest
 from memadmin.kinds.shared.files.reader import FolderReader
 from tests.support.archives import opened
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 BACKUP = ("store", "backup", "memory-tool:notes", "backup", "--json")
 
 

@@ -16,6 +16,8 @@ from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import fill, sample, sqlite, texts_of, tree
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 EXECUTE = ("--execute", "--confirm-count")
 
 

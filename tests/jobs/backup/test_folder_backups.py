@@ -20,6 +20,8 @@ from tests.support.commands import EXECUTABLE, finish
 from tests.support.service import QUICK, SOURCE, notes
 from tests.support.stores import tree
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 TEAM = f"agent-memory:memory/{SOURCE}"
 NOTES = "memory-tool:notes"
 FAST = ("--timeout", "0.2", "--rate-limit", "off", "--concurrency", "1")

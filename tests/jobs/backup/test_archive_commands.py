@@ -11,6 +11,8 @@ from memadmin.base import times
 from tests.support.archives import STORE, damage, names_in, opened, texts, write
 from tests.support.stores import tree
 
+pytestmark = pytest.mark.usefixtures("cheap_seals")
+
 OTHER = "memory-tool:/other/notes"
 RESEAL = ("archive", "reseal", "backups", "--new-passphrase-file", "new.txt", "--json")
 
