@@ -148,7 +148,7 @@ class LazyGroup(Group):
 
     def _load(self, name: str) -> click.Command:
         module = importlib.import_module(f"{self.package}.{name}")
-        command: click.Command = getattr(module, name)
+        command: click.Command = getattr(module, "command", None) or getattr(module, name)
         return command
 
 
