@@ -39,7 +39,7 @@ class Api:
             if len(self._admitted) >= quota and now >= self._blocked_until:
                 self._blocked_until = now + (self._behaviour.block_seconds or window)
             if now < self._blocked_until:
-                wait = math.ceil(self._blocked_until - now)
+                wait = math.ceil(round(self._blocked_until - now, 6))  # 300.0000000001 is 300
                 return envelope.failure(Problem(429, "rate limited", 971)), {
                     "retry-after": str(wait)
                 }
