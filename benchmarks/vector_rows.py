@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.rows import texts
 from memadmin.kinds.registry import parse_address
 from memadmin.model import vectors
-from memadmin.model.memory import Portable
+from memadmin.model.memory import Memory
 from memadmin.transfer.workers import batches
 from tests.support.programs import open_mem0
 from tests.support.stores import new_opener
@@ -33,7 +33,7 @@ def fill(kind: str, count: str) -> None:
         for batch in batches(enumerate(texts(int(count), 200)), store.batch_size):
             rows = []
             for number, text in batch:
-                [[row]] = place(Portable(f"bench:{number}", "memory", text))
+                [[row]] = place(Memory(f"bench:{number}", "memory", text))
                 vector = {"" if is_mem0 else "content": chance.choice(some)}
                 rows.append(replace(row, fields=row.fields | {"vectors": vector}))
             list(store.write(rows))

@@ -12,7 +12,8 @@ from memadmin.archive.lines import ArchiveLines
 from memadmin.archive.writer import closing_digest
 from memadmin.base import times
 from memadmin.kinds.formats import FORMATS
-from memadmin.model.record import Fields, Layout, LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Fields, Layout, Record
 
 
 class Indexed(NamedTuple):

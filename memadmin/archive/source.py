@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from memadmin.archive import names
 from memadmin.archive.reader import Archive, Section
 from memadmin.kinds.store import Listed, Source
-from memadmin.model.memory import Placement
+from memadmin.model.format import Placement
 from memadmin.model.record import Layout, Record
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from memadmin.base.javascript import stringify
-from memadmin.model.record import Format, Layout, LeftOut, Record
+from memadmin.model.format import Format
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Layout, Record
 
 VERSION = 1
 

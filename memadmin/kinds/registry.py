@@ -28,7 +28,7 @@ from memadmin.kinds.formats import (
 )
 from memadmin.kinds.langgraph.format import is_namespace
 from memadmin.kinds.store import Store
-from memadmin.model.record import Format
+from memadmin.model.format import Format
 
 if TYPE_CHECKING:
     from memadmin.jobs.opener import Opener

@@ -7,8 +7,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.model.memory import Placement
-from memadmin.model.record import Format, Label, Layout, LeftOut, Problem, Record
+from memadmin.model.format import Format, Placement, Problem
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
 
 BATCH_BYTES = 4 << 20  # about the most text to hold in memory for one read or write

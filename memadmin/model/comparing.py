@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Format, Passage, Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.pieces import Pieces
-from memadmin.model.record import Format, LeftOut, Memory, Record, Unfit, digest
+from memadmin.model.record import Record, digest
 
 
 @dataclass(slots=True)
@@ -36,9 +37,9 @@ def text_entries(
     pieces, by_record = Pieces(), {}  # the entry of each record that holds part of a text
     for record in records:
         parts = [part for part in format.memories(record, now=now) if not isinstance(part, LeftOut)]
-        portables = [each for each in placement.read(record) if isinstance(each, Portable)]
+        portables = [each for each in placement.read(record) if isinstance(each, Memory)]
         for part, portable in _pair_readings(parts, portables, format):
-            if isinstance(part, Memory):
+            if isinstance(part, Passage):
                 entry = Entry(part.name, (part.text_hash,), part.expired)
             elif part:  # it is not text
                 entry = Entry(part.name, (format.content_hash(record.id, record.fields),))
@@ -58,8 +59,8 @@ def text_entries(
 
 
 def _pair_readings(
-    parts: Sequence[Memory | Unfit], portables: Sequence[Portable], format: Format
-) -> Iterator[tuple[Memory | Unfit | None, Portable | None]]:
+    parts: Sequence[Passage | Unfit], portables: Sequence[Memory], format: Format
+) -> Iterator[tuple[Passage | Unfit | None, Memory | None]]:
     """Pair the two readings of each memory in one record. Either reading may leave some out."""
     if len(parts) == len(portables) == 1:
         yield parts[0], portables[0]
@@ -69,13 +70,13 @@ def _pair_readings(
         return
     waiting = list(portables)
     for part in parts:
-        text = part.text if isinstance(part, Memory) else ""
+        text = part.text if isinstance(part, Passage) else ""
         found = next((n for n, each in enumerate(waiting) if text.startswith(each.text)), None)
         yield part, None if found is None else waiting.pop(found)
     yield from ((None, each) for each in waiting)
 
 
-def _hashes(memory: Portable) -> set[bytes]:
+def _hashes(memory: Memory) -> set[bytes]:
     forms = (memory.raw, memory.text, memory.earlier and memory.earlier.text)
     return {
         digest(form if isinstance(form, bytes) else form.encode("utf-8", "surrogatepass"))

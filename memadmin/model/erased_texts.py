@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from memadmin.base.javascript import well_formed
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Format, Passage, Placement
+from memadmin.model.memory import Memory
 from memadmin.model.names import short_hash
-from memadmin.model.record import Format, Memory, Record, digest
+from memadmin.model.record import Record, digest
 
 
-def memories_in(record: Record, placement: Placement) -> list[Portable]:
-    return [part for part in placement.read(record) if isinstance(part, Portable)]
+def memories_in(record: Record, placement: Placement) -> list[Memory]:
+    return [part for part in placement.read(record) if isinstance(part, Memory)]
 
 
 def hashes_of_record(
@@ -28,7 +29,7 @@ def hashes_of_record(
 ) -> set[bytes]:
     """With `only`, the record's texts that fail that test are left out."""
     hashes = {format.content_hash(record.id, record.fields)}  # for a record that has no text
-    texts = {part.text for part in format.memories(record, now=now) if isinstance(part, Memory)}
+    texts = {part.text for part in format.memories(record, now=now) if isinstance(part, Passage)}
     for memory in memories_in(record, placement):
         if memory.raw:
             hashes.add(digest(b"bytes:" + memory.raw))

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from memadmin.base import times
 from memadmin.base.javascript import well_formed
 from memadmin.model import front_matter
-from memadmin.model.memory import Earlier, Piece, Portable
+from memadmin.model.memory import Earlier, Memory, Piece
 from memadmin.model.names import escape, unescape
 from memadmin.model.paths import stays_inside
 from memadmin.model.tool_files import is_tool_file
@@ -32,7 +32,7 @@ _LONGEST_NAME_BYTES = 255
 _LONGEST_PATH_BYTES = 3000
 
 
-def mark_of(memory: Portable, *, without: Container[str] = ()) -> Mark:
+def mark_of(memory: Memory, *, without: Container[str] = ()) -> Mark:
     """Return the mark for a copy. `without` names the fields that the store keeps elsewhere."""
     fields = {
         "name": escape(memory.name) if memory.path is None else None,
@@ -56,22 +56,22 @@ def mark_of(memory: Portable, *, without: Container[str] = ()) -> Mark:
     }
 
 
-def from_mark(mark: Mapping[str, object], text: str) -> Portable | None:
+def from_mark(mark: Mapping[str, object], text: str) -> Memory | None:
     """Return the memory that a copy stands for, or None if the mark is absent or unacceptable."""
     piece = _piece(mark.get("part"))
     if mark.get(KEY) == FILE and _VERSION not in mark:
         path = unescape(_text(mark.get("path")) or "")
         if not is_safe_path(path):
             return None
-        memory = Portable(path, path, text, path=path) if piece else from_file(path, text)
+        memory = Memory(path, path, text, path=path) if piece else from_file(path, text)
     elif origin := _origin(mark):
-        memory = Portable(origin, unescape(_text(mark.get("name")) or "") or "memory", text)
+        memory = Memory(origin, unescape(_text(mark.get("name")) or "") or "memory", text)
     else:
         return None
     return replace(_with_fields(memory, mark), marked=True, piece=piece)
 
 
-def from_file(path: str, text: str, modified: datetime | None = None) -> Portable:
+def from_file(path: str, text: str, modified: datetime | None = None) -> Memory:
     """Return a file as a memory, with whatever its path and its front matter say about it."""
     kind = None
     if path == "user_profile.md":
@@ -81,7 +81,7 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Portabl
     fields, body = front_matter.split(text)
     if isinstance(metadata := fields.get("metadata"), dict):  # Claude Code moves fields there
         fields = metadata | fields
-    memory = Portable(path, path, text, path=path, kind=kind, time=modified)
+    memory = Memory(path, path, text, path=path, kind=kind, time=modified)
     if origin := _origin(fields):
         memory = replace(memory, marked=True, earlier=Earlier(origin, body))
     else:  # in a person's own note, `expires` may be about a passport and not about the note
@@ -90,7 +90,7 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Portabl
     return _with_fields(memory, {**fields, "details": None})
 
 
-def with_metadata(memory: Portable, metadata: Mapping[str, object]) -> Portable:
+def with_metadata(memory: Memory, metadata: Mapping[str, object]) -> Memory:
     """Add what a row's own metadata says. All but a list of tags becomes details."""
     tags = tags_of(metadata.get("tags"))
     others = {name: value for name, value in metadata.items() if name != "tags" or not tags}
@@ -115,7 +115,7 @@ def is_safe_path(path: str) -> bool:
     )
 
 
-def filled(memory: Portable, *fields: str) -> Iterator[str]:
+def filled(memory: Memory, *fields: str) -> Iterator[str]:
     """Yield those of the named fields that have a value."""
     return (name for name in fields if getattr(memory, name) not in (None, "", ()))
 
@@ -155,7 +155,7 @@ def number_up_to(most: int, value: object) -> float | None:
     return number if number is not None and 0 <= number <= most else None
 
 
-def _with_fields(memory: Portable, fields: Mapping[str, object]) -> Portable:
+def _with_fields(memory: Memory, fields: Mapping[str, object]) -> Memory:
     importance = number_up_to(10, fields.get("importance"))
     confidence = number_up_to(1, fields.get("confidence"))
     details = fields.get("details")

@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memadmin.base.times import parse_time
-from memadmin.model.record import Format, Record
+from memadmin.model.format import Format
+from memadmin.model.record import Record
 
 HIDDEN_TERM = "[match]"
 NAME = "name"  # in place of a field's name, when the match is in the record's path, key or id

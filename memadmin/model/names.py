@@ -4,7 +4,8 @@ import re
 import unicodedata
 from urllib.parse import quote, unquote
 
-from memadmin.model.record import digest, has_privacy_marker
+from memadmin.model.memory import has_privacy_marker
+from memadmin.model.record import digest
 
 # What cannot stand in one line of UTF-8, and a % that would be taken for an escape.
 _UNSAFE_IN_A_LINE = re.compile(

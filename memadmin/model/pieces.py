@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memadmin.model import splitting
-from memadmin.model.memory import Portable
-from memadmin.model.record import Unfit
+from memadmin.model.memory import Memory, Unfit
 
 
 class Whole(NamedTuple):
-    memory: Portable
+    memory: Memory
     record_ids: tuple[str, ...]  # of the records that hold it, in the order of its parts
 
 
@@ -20,7 +19,7 @@ class Pieces:
         self._waiting: dict[tuple[str, str, int], dict[int, Whole]] = {}
         self._joined: set[tuple[str, str, int]] = set()
 
-    def add(self, memory: Portable, record_id: str) -> Whole | None:
+    def add(self, memory: Memory, record_id: str) -> Whole | None:
         if not (piece := memory.piece):
             return Whole(memory, (record_id,))
         key = memory.origin, piece.whole, piece.total

@@ -5,8 +5,8 @@ An erasure makes these changes. So does a later restore or copy that leaves thos
 
 from collections.abc import Collection, Iterable
 
-from memadmin.model.memory import Placement
-from memadmin.model.record import Format, Record
+from memadmin.model.format import Format, Placement
+from memadmin.model.record import Record
 
 
 def may_refer_to_others(record_id: str, format: Format, placement: Placement) -> bool:

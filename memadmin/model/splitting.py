@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memadmin.model import marks
-from memadmin.model.memory import Piece, Portable
+from memadmin.model.memory import Memory, Piece
 from memadmin.model.names import short_hash
 
 # Where to cut, the best first, and how many bytes of each stay with the part before the cut.
 _BREAKS = ((b"\n#", 1), (b"\n\n", 2), (b"\n\r\n", 3), (b"\n", 1), (b". ", 2), (b" ", 1))
 
 
-def split(memory: Portable, most_bytes: int) -> list[Portable]:
+def split(memory: Memory, most_bytes: int) -> list[Memory]:
     """Return the memory in parts of at most that many bytes, or alone if it fits."""
     data = memory.text.encode()
     if len(data) <= most_bytes:
@@ -28,7 +28,7 @@ def split(memory: Portable, most_bytes: int) -> list[Portable]:
     ]
 
 
-def join(parts: Sequence[Portable]) -> Portable:
+def join(parts: Sequence[Memory]) -> Memory:
     """Return the memory that these parts, all of them and in order, were split from."""
     first, text = parts[0], "".join(part.text for part in parts)
     earlier = marks.from_file(first.path, text).earlier if first.path else None

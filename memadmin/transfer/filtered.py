@@ -14,8 +14,9 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.kinds.store import Listed, Source
 from memadmin.model import remains, secrets
-from memadmin.model.memory import Placement
-from memadmin.model.record import Label, Layout, LeftOut, Record
+from memadmin.model.format import Placement
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Label, Layout, Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.plan.policy import OnSecret

@@ -8,7 +8,7 @@ import pytest
 
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.record import Memory
+from memadmin.model.format import Passage
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import fill, new_opener, placed, texts_of
@@ -47,7 +47,7 @@ def write(store, texts):
         records = [placed(store, text) for text in texts]
     else:
         records = [
-            store.format.place(Memory("name", "../a title", each), now=NOW) for each in texts
+            store.format.place(Passage("name", "../a title", each), now=NOW) for each in texts
         ]
     list(store.listing())
     store.prepare({})

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memadmin.kinds.formats import FORMATS
 from memadmin.kinds.registry import parse_address
 from memadmin.model.marks import is_safe_path
-from memadmin.model.memory import Portable
+from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, new_opener
 
 KINDS = ("claude-code", "openclaw", "mcp-memory")
@@ -44,7 +44,7 @@ TEXTS = st.lists(st.sampled_from(TEXT_PARTS), min_size=1, max_size=6).map("".joi
 @example(path="a.txt", text='Copied by memadmin: {"memadmin":"file","path":"b"}')
 def test_a_placed_file_gives_its_path_and_text_again(kind, path, text):
     format = FORMATS[kind]
-    ways = list(format.placement().places(Portable(path, path, text, path=path)))
+    ways = list(format.placement().places(Memory(path, path, text, path=path)))
     assert ways
     for [record] in ways:
         assert format.is_valid(record.id, record.fields)

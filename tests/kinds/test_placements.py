@@ -9,10 +9,11 @@ import pytest
 from memadmin.kinds.formats import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
 from memadmin.kinds.monok import format as monok
 from memadmin.model import front_matter, marks, names
-from memadmin.model.memory import Placed, Portable
-from memadmin.model.record import Label, LeftOut, Record
+from memadmin.model.format import Placed
+from memadmin.model.memory import LeftOut, Memory
+from memadmin.model.record import Label, Record
 
-NOTE = Portable("other:1", "Editor", "Uses Vim.", kind="preference")
+NOTE = Memory("other:1", "Editor", "Uses Vim.", kind="preference")
 PROFILE = replace(NOTE, kind="profile")
 HASH = names.short_hash(NOTE.origin)
 MARCH = datetime(2025, 3, 1, tzinfo=UTC)

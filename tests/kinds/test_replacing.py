@@ -7,7 +7,7 @@ import pytest
 
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.memory import Portable
+from memadmin.model.memory import Memory
 from tests.support.stores import new_opener, postgres, sample, sqlite, tree
 
 LOCAL_KINDS = ["memory-tool", "monok", "memedge", "opencode"]
@@ -26,7 +26,7 @@ def opened():
 
 
 def note(store, name, text, **fields):
-    memory = Portable(f"other:{name}", name, text, **fields)
+    memory = Memory(f"other:{name}", name, text, **fields)
     return next(store.placement().places(memory))[0]
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from memadmin.kinds.formats import FORMATS
 from memadmin.model import marks, splitting
-from memadmin.model.memory import Earlier, Portable
-from memadmin.model.record import Record, Unfit
+from memadmin.model.memory import Earlier, Memory, Unfit
+from memadmin.model.record import Record
 from tests.support.commands import DATA
 
 KINDS = ["agent-memory", "memory-tool", "monok", "memedge", "opencode"]
@@ -28,7 +28,7 @@ names = st.sampled_from(
 ) | st.lists(st.sampled_from([*AWKWARD, "\udcff", "\\", "[", ":"]), max_size=3).map("".join)
 paths = st.lists(names, min_size=1, max_size=3).map("/".join).filter(marks.is_safe_path)
 
-RICH = Portable(
+RICH = Memory(
     "other:17",
     "Editor: Vim",
     "Uses Vim.\n",
@@ -73,7 +73,7 @@ def test_a_file_has_its_path_and_text_again(path, text):
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(name=names.filter(bool), text=texts.filter(bool), detail=texts)
 def test_any_other_memory_has_its_origin_and_text_again(name, text, detail):
-    memory = Portable(f"other:{name}", name, text, kind="profile", details=((name, detail),))
+    memory = Memory(f"other:{name}", name, text, kind="profile", details=((name, detail),))
     for kind in KINDS:
         for records in ways(kind, memory):
             back = read(kind, records)
@@ -129,7 +129,7 @@ def test_a_text_over_memedges_row_limit_is_split():
     "path", ["../out.md", "/etc/x", "a//b", "a/./b", ".git/hooks/x", ".env", "a\0b", "x" * 256]
 )
 def test_a_mark_with_an_unacceptable_path_counts_as_none(kind, path):
-    back = read(kind, ways(kind, Portable(path, path, "text", path=path))[0])
+    back = read(kind, ways(kind, Memory(path, path, "text", path=path))[0])
     assert (back.path, back.marked) == (None, False)
     assert back.origin.startswith(f"{kind}:")
 

@@ -20,8 +20,8 @@ from memadmin.jobs.opener import Opener
 from memadmin.kinds.opencode import sql as opencode_sql
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.shared.vectors.format import VectorFormat
-from memadmin.model.memory import Portable
-from memadmin.model.record import Memory
+from memadmin.model.format import Passage
+from memadmin.model.memory import Memory
 from tests.support.commands import DATA
 from tests.support.embedder import shared_embedder
 
@@ -71,7 +71,7 @@ def fill(memadmin, address, texts):
 def placed(store, text):
     """The record that a file with this text becomes in a store."""
     path = hashlib.sha256(text.encode()).hexdigest()
-    [record] = next(store.placement().places(Portable(path, path, text, path=path)))
+    [record] = next(store.placement().places(Memory(path, path, text, path=path)))
     return record
 
 
@@ -88,7 +88,7 @@ def texts_of(address):
         store = opener.source(parse_address(address))
         records = list(store.read([listed.id for listed in store.listing()]))
     parts = (part for each in records for part in store.format.memories(each, now=times.now()))
-    return sorted(part.text for part in parts if isinstance(part, Memory))
+    return sorted(part.text for part in parts if isinstance(part, Passage))
 
 
 def tree(folder):

@@ -9,7 +9,7 @@ from memadmin.cli.store import sync_output
 from memadmin.cli.store.store_output import named, show_left_out
 from memadmin.config import variables
 from memadmin.jobs.store.copy import StoreCopy
-from memadmin.model.record import LeftOut
+from memadmin.model.memory import LeftOut
 from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.result import Result
 

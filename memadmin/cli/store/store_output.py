@@ -6,7 +6,7 @@ from memadmin.base.words import some
 from memadmin.cli.shared import output
 from memadmin.config import variables
 from memadmin.kinds.registry import Address
-from memadmin.model.record import LeftOut
+from memadmin.model.memory import LeftOut
 from memadmin.transfer.filtered import TOOL_FILE
 
 NAMES_SHOWN = 20  # in one list; --json has them all

@@ -15,7 +15,8 @@ from memadmin.base.words import count
 from memadmin.jobs.backup.earlier import Previous
 from memadmin.jobs.backup.listing import Listing, Versions, hash_of, is_current, list_stores
 from memadmin.kinds.store import Source
-from memadmin.model.record import LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Record
 from memadmin.transfer.workers import Pool
 
 CATCH_UPS = 3

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.model import splitting
 from memadmin.model.erased_texts import hash_of_parts, hashes_of_record, hashes_of_text, memories_in
+from memadmin.model.format import Format, Placement
 from memadmin.model.matching import Term
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Format, Layout, Record
+from memadmin.model.memory import Memory
+from memadmin.model.record import Layout, Record
 from memadmin.model.remains import folders_above, may_refer_to_others, without_references
 from memadmin.model.tool_files import is_tool_file, is_version_control
 
@@ -57,7 +58,7 @@ class Choice:
 
 class _Part(NamedTuple):
     record: Record
-    memory: Portable
+    memory: Memory
     is_selected: bool
 
 
@@ -186,7 +187,7 @@ class Chooser:
         return hashes.union(map(hash_of_parts, filter(only, texts)))
 
 
-def _joined(parts: list[_Part]) -> Portable:
+def _joined(parts: list[_Part]) -> Memory:
     """Return as much of the memory as these parts hold."""
     by_number = {part.memory.piece.number: part.memory for part in parts if part.memory.piece}
     return splitting.join([by_number[number] for number in sorted(by_number)])

@@ -6,7 +6,7 @@ from functools import cached_property
 from memadmin.base import times
 from memadmin.kinds.store import Listed, Source
 from memadmin.model.erased_texts import hashes_of_record, memories_in
-from memadmin.model.memory import Placement
+from memadmin.model.format import Placement
 from memadmin.model.record import Record
 from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal

@@ -18,7 +18,8 @@ from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.kinds.store import Listed, Source
 from memadmin.model.comparing import Entry, text_entries, unmatched
-from memadmin.model.record import Memory, Record
+from memadmin.model.format import Passage
+from memadmin.model.record import Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.spellings import Spellings
 from memadmin.transfer.filtered import Filter, FilteredSource
@@ -198,7 +199,7 @@ class _Side:
         if format.has_expiry and not (self._by_text or include_expired):
             for record in self._pool.read(self.store, is_expired):  # a listing does not say
                 parts = format.memories(record, now=self._now)
-                is_expired[record.id] = any(isinstance(p, Memory) and p.expired for p in parts)
+                is_expired[record.id] = any(isinstance(p, Passage) and p.expired for p in parts)
         live = [name for name in is_expired if not is_expired[name]]
         return live, [name for name in is_expired if is_expired[name]]
 

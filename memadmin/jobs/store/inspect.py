@@ -11,7 +11,9 @@ from memadmin.kinds.agent_memory.format import MAX_CONTENT_BYTES
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
-from memadmin.model.record import LeftOut, Memory, Problem, Record, Unfit
+from memadmin.model.format import Passage, Problem
+from memadmin.model.memory import LeftOut, Unfit
+from memadmin.model.record import Record
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
 
@@ -155,7 +157,7 @@ class _Totals:
             yield Problem("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
         for part in store.format.memories(record, now=self._now):
             flags = {"not-text": isinstance(part, Unfit)}
-            if isinstance(part, Memory):
+            if isinstance(part, Passage):
                 self.memories += 1
                 oversized = len(part.text.encode()) > MAX_CONTENT_BYTES
                 flags = {"expired": part.expired, "private": part.private, "oversized": oversized}

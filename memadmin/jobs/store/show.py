@@ -12,7 +12,8 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.files.format import bytes_of, text_of
 from memadmin.kinds.store import Source
-from memadmin.model.record import Label, Memory, Record
+from memadmin.model.format import Passage
+from memadmin.model.record import Label, Record
 
 
 @dataclass(frozen=True)
@@ -93,4 +94,4 @@ def _shown(store: Source, record: Record, now: datetime) -> Shown:
 
 def _text(store: Source, record: Record, now: datetime) -> str:
     parts = store.format.memories(record, now=now)
-    return "\n\n".join(part.text for part in parts if isinstance(part, Memory))
+    return "\n\n".join(part.text for part in parts if isinstance(part, Passage))

@@ -5,18 +5,9 @@ from datetime import datetime
 
 from memadmin.base.javascript import stringify
 from memadmin.base.times import parse_time
-from memadmin.model.memory import Placement
-from memadmin.model.record import (
-    Fields,
-    Format,
-    Label,
-    Memory,
-    Part,
-    Record,
-    Unfit,
-    digest,
-    memory_of,
-)
+from memadmin.model.format import Format, Part, Passage, Placement, memory_of
+from memadmin.model.memory import Unfit
+from memadmin.model.record import Fields, Label, Record, digest
 
 MAX_CONTENT_BYTES = 32_768
 
@@ -38,7 +29,7 @@ class AgentMemoryFormat(Format):
             record.id, title, fields["content"], time=parse_time(fields.get("createdAt"))
         )
 
-    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
         if (size := len(memory.text.encode())) > MAX_CONTENT_BYTES:
             return Unfit(memory.name, f"{size:,} bytes, over Agent Memory's 32 KiB")
         return self.record(memory.key, {"content": memory.text, "sessionId": None})

@@ -15,8 +15,9 @@ from memadmin.base.javascript import WHITESPACE, length, stringify, well_formed
 from memadmin.base.times import parse_time
 from memadmin.kinds.agent_memory.format import MAX_CONTENT_BYTES
 from memadmin.model import marks, names, splitting
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Format, LeftOut, Record, Unfit, has_privacy_marker
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit, has_privacy_marker
+from memadmin.model.record import Record
 
 _FIRST_LINE = re.compile(
     r"(?P<name>.*?) \[memadmin (?P<mark>file|\{.*\})"
@@ -34,7 +35,7 @@ class AgentMemoryPlacement(Placement):
     def __init__(self, format: Format) -> None:
         self._format = format
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         fields = record.fields
         content, session = well_formed(fields["content"]), fields.get("sessionId") or None
         time = parse_time(fields.get("createdAt"))
@@ -43,7 +44,7 @@ class AgentMemoryPlacement(Placement):
         elif content:
             about = content if has_privacy_marker(content) else fields.get("summary") or content
             kind = fields.get("type")
-            yield Portable(
+            yield Memory(
                 f"agent-memory:{record.id}",
                 names.from_opening_words(str(about), otherwise=session or "memory"),
                 content,
@@ -57,7 +58,7 @@ class AgentMemoryPlacement(Placement):
     def may_be_part(self, record: Record) -> bool:
         return _from_content(record.fields["content"]) is not None
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")
             return
@@ -84,7 +85,7 @@ class AgentMemoryPlacement(Placement):
         fields = {"content": text, "sessionId": original.fields.get("sessionId")}
         return self._format.record(original.id, fields)
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         yield from marks.filled(memory, *_NOT_KEPT)
         if memory.session and not _session_fits(memory):
             yield "session"
@@ -97,11 +98,11 @@ class AgentMemoryPlacement(Placement):
             )
 
 
-def _session_fits(memory: Portable) -> bool:
+def _session_fits(memory: Memory) -> bool:
     return 0 < length(memory.session or "") <= _LONGEST_SESSION
 
 
-def _content(memory: Portable) -> str:
+def _content(memory: Memory) -> str:
     name = names.escape(names.escape(memory.path or memory.name), _UNSAFE_IN_A_NAME)
     mark = marks.FILE  # a file's own front matter says the rest
     if memory.path is None:
@@ -112,7 +113,7 @@ def _content(memory: Portable) -> str:
     return f"{name} [memadmin {mark}{part}]\n{memory.text}{end}"
 
 
-def _from_content(content: str) -> Portable | None:
+def _from_content(content: str) -> Memory | None:
     line, _, text = content.partition("\n")
     if not text or not (match := _FIRST_LINE.fullmatch(line)):
         return None

@@ -7,8 +7,9 @@ from memadmin.kinds.claude_code import index
 from memadmin.kinds.claude_code.index import INDEX
 from memadmin.kinds.shared.files.format import FolderFormat, text_of
 from memadmin.model import front_matter
-from memadmin.model.memory import Placement
-from memadmin.model.record import Format, LeftOut, Part, Problem, Reader, Record
+from memadmin.model.format import Format, Part, Placement, Problem, Reader
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 TYPES = ("user", "feedback", "project", "reference")

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from memadmin.base import invisible, javascript
-from memadmin.model.memory import Placed
+from memadmin.model.format import Placed
 from memadmin.model.names import escape, unescape
 
 INDEX = "MEMORY.md"

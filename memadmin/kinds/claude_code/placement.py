@@ -12,8 +12,9 @@ from memadmin.kinds.claude_code.index import INDEX
 from memadmin.kinds.shared.files.format import bytes_of, text_of
 from memadmin.kinds.shared.files.placement import FilePlacement
 from memadmin.model import front_matter, marks
-from memadmin.model.memory import Earlier, Placed, Portable
-from memadmin.model.record import LeftOut, Reader, Record, Unfit, has_privacy_marker
+from memadmin.model.format import Placed, Reader
+from memadmin.model.memory import Earlier, LeftOut, Memory, Unfit, has_privacy_marker
+from memadmin.model.record import Record
 
 _SUMMARY_LENGTH = 60  # so that 200 lines stay within about 25,000 characters
 _TYPE_FOR_KIND = {
@@ -47,7 +48,7 @@ class ClaudeCodePlacement(FilePlacement):
             return record_id if self.format.without_our_lines(own) else INDEX
         return record_id.removeprefix(_PREFIX) if _NEEDS_PREFIX.fullmatch(record_id) else record_id
 
-    def note_fields(self, memory: Portable) -> Mapping[str, object]:
+    def note_fields(self, memory: Memory) -> Mapping[str, object]:
         fields: dict[str, object] = {
             "name": "",  # the mark gives it, but Claude Code's own files have it first
             "description": self.summary(memory),
@@ -58,14 +59,14 @@ class ClaudeCodePlacement(FilePlacement):
             fields[_INDENT] = indent.encode().hex()
         return fields
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         if not (owners := self.format.without_our_lines(record)):
             yield LeftOut(record.id, "an index")
             return
         for part in super().read(owners):
-            yield _as_before_saving(part) if isinstance(part, Portable) else part
+            yield _as_before_saving(part) if isinstance(part, Memory) else part
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         # Only a plain index may become the folder's own. Prose would use up the lines that load.
         text = memory.text
         if (
@@ -77,7 +78,7 @@ class ClaudeCodePlacement(FilePlacement):
             yield [self.file(INDEX, javascript.well_formed(text).encode(), memory)]
         yield from super().places(memory)
 
-    def summary(self, memory: Portable) -> str:
+    def summary(self, memory: Memory) -> str:
         if has_privacy_marker(memory.text):  # the index would repeat it without its marker
             return ""
         fields, body = front_matter.split(memory.text) if memory.path else ({}, memory.text)
@@ -132,7 +133,7 @@ def _text_of_index(record: Record | None) -> str:
     return bytes_of(record.fields).decode("utf-8", "surrogateescape") if text is None else text
 
 
-def _as_before_saving(memory: Portable) -> Portable:
+def _as_before_saving(memory: Memory) -> Memory:
     """Undo what Claude Code does to a copy's text whenever it saves the file.
 
     It replaces the white space at the start with one empty line, and notes `node_type`.

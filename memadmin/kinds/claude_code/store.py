@@ -8,7 +8,7 @@ from memadmin.kinds.claude_code.index import INDEX
 from memadmin.kinds.formats import CLAUDE_CODE
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import not_a_store
-from memadmin.model.memory import Placement
+from memadmin.model.format import Placement
 from memadmin.model.record import Layout
 
 

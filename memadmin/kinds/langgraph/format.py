@@ -23,8 +23,9 @@ from memadmin.kinds.shared.vectors.format import (
     take_tags,
 )
 from memadmin.model import marks, names
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Fields, Label, Layout, LeftOut, Record, Unfit
+from memadmin.model.format import Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Fields, Label, Layout, Record
 
 COLUMNS = ("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes")
 VECTOR_COLUMNS = ("prefix", "key", "field_name", "embedding", "created_at", "updated_at")
@@ -128,7 +129,7 @@ class LangGraphFormat(VectorFormat):
 
 
 class LangGraphPlacement(VectorPlacement):
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         row, value = record.fields, record.fields["value"]
         created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
         if copy := original_of(value, value.get("content")):
@@ -143,7 +144,7 @@ class LangGraphPlacement(VectorPlacement):
         if not name or UUID.fullmatch(name):
             name = names.from_opening_words(text, otherwise="memory")
         tags = take_tags(others)
-        yield Portable(
+        yield Memory(
             f"langgraph:{record.id}",
             name,
             well_formed(text),
@@ -169,7 +170,7 @@ class LangGraphPlacement(VectorPlacement):
         fields = record.fields | {"prefix": prefix}
         return self._format.record(id_of(fields["prefix"], fields["key"]), fields)
 
-    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record:
         """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
         prefix, created = self._partition or "", _iso(memory.time)
         row = {

@@ -20,7 +20,8 @@ from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
 from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
 from memadmin.kinds.store import not_a_store, require_place
 from memadmin.model import vectors
-from memadmin.model.record import Layout, LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Layout, Record
 
 # The number of LangGraph's last migration for each table. `_CREATE` has the tables after it.
 _LAST_MIGRATION = {"store": 4, "store_vectors": 0}

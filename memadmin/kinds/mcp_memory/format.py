@@ -12,17 +12,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from memadmin.base.javascript import stringify
-from memadmin.model.record import (
-    Fields,
-    Format,
-    Label,
-    LeftOut,
-    Part,
-    Problem,
-    Record,
-    digest,
-    memory_of,
-)
+from memadmin.model.format import Format, Part, Problem, memory_of
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Fields, Label, Record, digest
 
 if TYPE_CHECKING:
     from memadmin.kinds.mcp_memory.placement import McpMemoryPlacement

@@ -13,9 +13,10 @@ from memadmin.base.javascript import stringify, well_formed
 from memadmin.base.words import count
 from memadmin.kinds.mcp_memory.format import id_of, sentence_of
 from memadmin.model import marks
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.names import short_hash
-from memadmin.model.record import Format, LeftOut, Record, Unfit
+from memadmin.model.record import Record
 
 _MARK_START = "Copied by memadmin: "
 _BETWEEN_OBSERVATIONS = "\n\n"
@@ -25,20 +26,20 @@ class McpMemoryPlacement(Placement):
     def __init__(self, format: Format) -> None:
         self.format = format
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         fields, origin = record.fields, f"{self.format.name}:{record.id}"
         if fields["type"] == "relation":
             name = well_formed(f"{fields['from']} and {fields['to']}")
-            yield Portable(origin, name, well_formed(sentence_of(fields)), kind="relation")
+            yield Memory(origin, name, well_formed(sentence_of(fields)), kind="relation")
         elif original := self.original_of(record):
             yield original if original.text else LeftOut(record.id, "empty")
         else:
             name, kind = well_formed(fields["name"]), well_formed(fields["entityType"])
             text = well_formed(_BETWEEN_OBSERVATIONS.join(fields["observations"]))
             text = text if text.strip() else f"{name} ({kind})"  # it has no observations
-            yield Portable(origin, name or "entity", text, kind=kind or None)
+            yield Memory(origin, name or "entity", text, kind=kind or None)
 
-    def original_of(self, entity: Record) -> Portable | None:
+    def original_of(self, entity: Record) -> Memory | None:
         """Return what a copy stands for, with any observations that the agent has added since."""
         observations = entity.fields["observations"]
         # From the end, since the copied text comes first and may look like a mark itself.
@@ -49,7 +50,7 @@ class McpMemoryPlacement(Placement):
                 return marks.from_mark(mark, well_formed(_BETWEEN_OBSERVATIONS.join(others)))
         return None
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw and not memory.text:
             yield Unfit(memory.name, "not UTF-8 text")
             return
@@ -70,7 +71,7 @@ class McpMemoryPlacement(Placement):
         observations = _split_into_observations(text, original.fields["observations"])
         return self.format.record(original.id, original.fields | {"observations": observations})
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         return iter(())  # the mark holds them all
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:

@@ -12,7 +12,8 @@ from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.words import some
 from memadmin.config import variables
 from memadmin.kinds.store import not_a_store
-from memadmin.model.record import LeftOut, Problem
+from memadmin.model.format import Problem
+from memadmin.model.memory import LeftOut
 
 DEFAULT_DIMENSIONS = 1536  # of Mem0's default model
 

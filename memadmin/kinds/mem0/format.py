@@ -22,8 +22,9 @@ from memadmin.kinds.shared.vectors.format import (
     take_tags,
 )
 from memadmin.model import marks, names, vectors
-from memadmin.model.memory import Portable
-from memadmin.model.record import Fields, Label, Layout, LeftOut, Problem, Record, Unfit
+from memadmin.model.format import Problem
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Fields, Label, Layout, Record
 
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -112,7 +113,7 @@ class Mem0Format(VectorFormat):
 
 
 class Mem0Placement(VectorPlacement):
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         payload = record.fields["payload"]
         text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
         expires = _expiry(payload.get("expiration_date"))
@@ -123,7 +124,7 @@ class Mem0Placement(VectorPlacement):
         elif text:
             others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
             tags = take_tags(others)
-            yield Portable(
+            yield Memory(
                 f"mem0:{record.id}",
                 names.from_opening_words(text, otherwise="memory"),
                 text,
@@ -142,7 +143,7 @@ class Mem0Placement(VectorPlacement):
         payload = original.fields["payload"] | {"data": text}
         return self._format.edited(original, original.fields | {"payload": payload})
 
-    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record:
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record:
         payload: Fields = {
             "data": text,
             **_derived_from(text),

@@ -18,7 +18,8 @@ from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
 from memadmin.kinds.shared.vectors.tables import not_understood
 from memadmin.kinds.store import not_a_store, require_place
 from memadmin.model import vectors
-from memadmin.model.record import Fields, Layout, Problem, Record
+from memadmin.model.format import Problem
+from memadmin.model.record import Fields, Layout, Record
 
 # A row's key is a pickle of the point's id, and versions of Python pickle it differently. So one
 # point can have several rows, of which the newest counts.

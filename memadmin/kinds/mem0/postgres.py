@@ -10,7 +10,8 @@ from memadmin.kinds.mem0 import collections
 from memadmin.kinds.mem0.format import is_payload
 from memadmin.kinds.shared.vectors.postgres_tables import PostgresTables, Vector, vector_from
 from memadmin.kinds.shared.vectors.tables import not_understood
-from memadmin.model.record import Layout, Problem, Record
+from memadmin.model.format import Problem
+from memadmin.model.record import Layout, Record
 
 _TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
 _MOST_DIMENSIONS_FOR_HNSW = 2000

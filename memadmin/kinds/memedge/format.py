@@ -5,21 +5,9 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from memadmin.model.memory import Placement
-from memadmin.model.record import (
-    Fields,
-    Format,
-    Label,
-    Layout,
-    LeftOut,
-    Memory,
-    Part,
-    Problem,
-    Record,
-    Unfit,
-    digest,
-    memory_of,
-)
+from memadmin.model.format import Format, Part, Passage, Placement, Problem, memory_of
+from memadmin.model.memory import LeftOut, Unfit
+from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -144,7 +132,7 @@ class MemedgeFormat(Format):
             time = moment(fields.get("created_at", fields.get("updated_at")))
             yield memory_of(record.id, title, fields[table.text], details, time=time)
 
-    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
         # The copy is not a block, because every core block goes into every prompt, and because a
         # single block switches off Memedge's legacy migration. It gets no embedding, because the
         # application's backfill then makes one.

@@ -12,8 +12,9 @@ from datetime import timedelta
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.format import MAX_ROW_BYTES, TABLES, moment, table_of
 from memadmin.model import marks, names, splitting
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Fields, Format, LeftOut, Record, Unfit, digest
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Fields, Record, digest
 
 _BLOCKS, _ARCHIVAL = "memory_blocks", "archival_memory"
 _SUMMARIES = ("conversation_summaries", "conversation_summaries_v2")
@@ -26,7 +27,7 @@ class MemedgePlacement(Placement):
     def __init__(self, format: Format) -> None:
         self._format = format
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         column = TABLES[table_of(record.id)].text
         if column is None:
             yield LeftOut(record.id, "an embedding")
@@ -40,7 +41,7 @@ class MemedgePlacement(Placement):
     def may_be_part(self, record: Record) -> bool:
         return marks.KEY in str(record.fields.get("metadata"))
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")
             return
@@ -57,7 +58,7 @@ class MemedgePlacement(Placement):
             yield [self._block(block, memory)]
         yield [self._archival_entry(part) for part in parts]
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         return iter(())  # the metadata holds them all
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
@@ -99,7 +100,7 @@ class MemedgePlacement(Placement):
         is_empty = isinstance(content, str) and not content.strip()
         return table_of(record.id) == _BLOCKS and is_empty and not bears_mark(record)
 
-    def _block(self, block_id: str, memory: Portable) -> Record:
+    def _block(self, block_id: str, memory: Memory) -> Record:
         row = {
             "id": block_id,
             "label": block_id.capitalize(),
@@ -110,7 +111,7 @@ class MemedgePlacement(Placement):
         }
         return self._format.record(f"{_BLOCKS}/{block_id}", row)
 
-    def _archival_entry(self, memory: Portable) -> Record:
+    def _archival_entry(self, memory: Memory) -> Record:
         origin = digest(memory.origin.encode("utf-8", "surrogatepass"))[:6].hex()
         part = f"_part{memory.piece.number}" if memory.piece else ""
         row = {
@@ -127,11 +128,11 @@ def bears_mark(record: Record) -> bool:
     return marks.KEY in marks.json_object(record.fields.get("metadata"))
 
 
-def _mark(memory: Portable) -> marks.Mark:
+def _mark(memory: Memory) -> marks.Mark:
     return marks.mark_of(memory, without=("time",))
 
 
-def _metadata(memory: Portable) -> str:
+def _metadata(memory: Memory) -> str:
     return json.dumps(_mark(memory), ensure_ascii=False, separators=(",", ":"))
 
 
@@ -147,7 +148,7 @@ def _surroundings(mark: marks.Mark, table: str) -> tuple[str, str]:
     return before, lines and f"\n{lines}"
 
 
-def _as_copy(record: Record, content: str) -> Portable | None:
+def _as_copy(record: Record, content: str) -> Memory | None:
     mark = marks.json_object(record.fields.get("metadata"))
     if marks.KEY not in mark:
         return None
@@ -156,7 +157,7 @@ def _as_copy(record: Record, content: str) -> Portable | None:
     return copy and replace(copy, time=marks.known(moment(_time_column(record.fields))))
 
 
-def _as_original(record: Record, content: str) -> Portable:
+def _as_original(record: Record, content: str) -> Memory:
     table, _, key = record.id.partition("/")
     row, origin = record.fields, f"memedge:{record.id}"
     if table == _BLOCKS:
@@ -171,7 +172,7 @@ def _as_original(record: Record, content: str) -> Portable:
     metadata = marks.json_object(row.get("metadata"))
     if not metadata and isinstance(row.get("metadata"), str) and row["metadata"] != "{}":
         metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
-    memory = Portable(
+    memory = Memory(
         origin, well_formed(name) or kind, content, kind=kind, time=moment(_time_column(row))
     )
     return marks.with_metadata(memory, metadata)
@@ -181,5 +182,5 @@ def _time_column(row: Fields) -> object:
     return row.get("created_at", row.get("updated_at"))
 
 
-def _milliseconds(memory: Portable) -> int:
+def _milliseconds(memory: Memory) -> int:
     return ((memory.time or marks.NO_TIME) - marks.NO_TIME) // timedelta(milliseconds=1)

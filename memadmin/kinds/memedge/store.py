@@ -21,7 +21,8 @@ from memadmin.kinds.store import (
     not_a_store,
     require_place,
 )
-from memadmin.model.record import Layout, LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Layout, Record
 
 _EMBEDDINGS_OF = {"memory_blocks": "memory_embeddings", "archival_memory": "archival_embeddings"}
 

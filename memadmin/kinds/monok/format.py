@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from memadmin.base.times import parse_time
 from memadmin.kinds.shared.files.format import FolderFormat
-from memadmin.model.memory import Placement
-from memadmin.model.record import LeftOut, Part, Problem, Record, memory_of
+from memadmin.model.format import Part, Placement, Problem, memory_of
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Record
 
 
 class _Managed(NamedTuple):

@@ -13,8 +13,9 @@ from memadmin.base.javascript import well_formed
 from memadmin.kinds.monok import format as monok
 from memadmin.kinds.shared.files.placement import FilePlacement
 from memadmin.model import marks, names
-from memadmin.model.memory import Placed, Portable
-from memadmin.model.record import Fields, LeftOut, Record, Unfit
+from memadmin.model.format import Placed
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Fields, Record
 
 _FILES = "files/"
 _PROFILE = "files/user_profile.md"
@@ -61,12 +62,12 @@ class MonokPlacement(FilePlacement):
             return _RENAMED.sub(r"\1", record_id.removeprefix(_FILES))
         return record_id
 
-    def note_ids(self, memory: Portable) -> Iterator[str]:
+    def note_ids(self, memory: Memory) -> Iterator[str]:
         if memory.kind in ("profile", "user") and not memory.scope and not memory.expires:
             yield _PROFILE
         yield from super().note_ids(memory)
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         if record.id == monok.DERIVED:
             yield LeftOut(record.id, "derived from the transcripts")
         elif record.id == monok.IDENTITY and (identity := monok.parse(record)) is not None:
@@ -125,15 +126,15 @@ class MonokPlacement(FilePlacement):
 # Reading the managed files
 
 
-def _identity(record: Record, identity: Fields) -> Portable | LeftOut:
+def _identity(record: Record, identity: Fields) -> Memory | LeftOut:
     if not (lines := [f"{label}: {value}\n" for label, value in marks.details_of(identity)]):
         return LeftOut(record.id, "empty")
     modified = times.parse_time(record.fields.get("modified"))
     text = well_formed("".join(lines))
-    return Portable("monok:identity", "identity", text, kind="identity", time=modified)
+    return Memory("monok:identity", "identity", text, kind="identity", time=modified)
 
 
-def _entry_memories(path: str, entries: Sequence[monok.Entry]) -> Iterator[Portable | LeftOut]:
+def _entry_memories(path: str, entries: Sequence[monok.Entry]) -> Iterator[Memory | LeftOut]:
     """Yield each entry with an origin that stays the same if the entry is edited or moved.
 
     The origin is made of the entry's id and the time at which it was made. monok takes both from
@@ -159,7 +160,7 @@ def _entry_memories(path: str, entries: Sequence[monok.Entry]) -> Iterator[Porta
         yield LeftOut(path, "memadmin's own notice" if entries else "empty")
 
 
-def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Portable:
+def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Memory:
     managed = monok.MANAGED[path]
     text = well_formed(entry[managed.text_field])
     is_preference = path == monok.INSIGHTS and list_name in ("preferences", "communication_style")
@@ -169,7 +170,7 @@ def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Port
     if importance is not None:
         has_a_field += ["importance", "priority"]
     others = {name: value for name, value in entry.items() if name not in has_a_field}
-    return Portable(
+    return Memory(
         origin,
         names.from_opening_words(text, otherwise=managed.kind),
         text,

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from memadmin.base import javascript
 from memadmin.kinds.shared.files.format import FolderFormat, text_of
-from memadmin.model.memory import Placement
-from memadmin.model.record import Fields, Format, Layout, LeftOut, Part, Problem, Reader, Record
+from memadmin.model.format import Format, Part, Placement, Problem, Reader
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Fields, Layout, Record
 from memadmin.model.tool_files import is_tool_file
 
 IMPORTS = "memory/imports/"

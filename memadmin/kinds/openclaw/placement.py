@@ -16,8 +16,9 @@ from memadmin.kinds.openclaw.format import DIARY, DIARY_REASON, IMPORTS, PROFILE
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.placement import FilePlacement
 from memadmin.model import marks
-from memadmin.model.memory import Portable
-from memadmin.model.record import LeftOut, Reader, Record, Unfit
+from memadmin.model.format import Reader
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Record
 
 _MARKDOWN_SUFFIX = ".as.md"
 _DATE_PREFIX = "on-"
@@ -48,16 +49,16 @@ class OpenClawPlacement(FilePlacement):
         is_taken = is_memory_file(path) and self._read(path) and self.path_of(path) == path
         return record_id if is_taken else path
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         if record.id == DIARY:
             yield LeftOut(record.id, DIARY_REASON)
             return
         for part in super().read(record):
-            if record.id == PROFILE and isinstance(part, Portable):
+            if record.id == PROFILE and isinstance(part, Memory):
                 part = replace(part, kind="profile")
             yield part
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw and not memory.text:
             yield Unfit(memory.name, "not UTF-8 text")
         elif memory.path and not marks.is_safe_path(self.id_of(memory.path)):

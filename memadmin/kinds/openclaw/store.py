@@ -14,8 +14,9 @@ from memadmin.kinds.openclaw.format import is_memory_file, is_memory_folder
 from memadmin.kinds.shared.files.reader import FolderReader, is_draft
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import Rejected, Stored, not_a_store
-from memadmin.model.memory import Placement
-from memadmin.model.record import LeftOut, Record
+from memadmin.model.format import Placement
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Record
 
 _NOT_A_MEMORY_FILE = "OpenClaw keeps no memory under that name"
 

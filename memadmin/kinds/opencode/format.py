@@ -12,20 +12,9 @@ from datetime import UTC, datetime
 
 from memadmin.base import times
 from memadmin.base.javascript import stringify
-from memadmin.model.memory import Placement
-from memadmin.model.record import (
-    Fields,
-    Format,
-    Label,
-    Layout,
-    Memory,
-    Part,
-    Problem,
-    Record,
-    Unfit,
-    digest,
-    memory_of,
-)
+from memadmin.model.format import Format, Part, Passage, Placement, Problem, memory_of
+from memadmin.model.memory import Unfit
+from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 
@@ -106,7 +95,7 @@ class OpenCodeFormat(Format):
             expired=_seconds(row.get("expires_at"), math.inf) <= now.timestamp(),
         )
 
-    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
         if "\0" in memory.text:
             return Unfit(memory.name, "it holds NUL, which PostgreSQL refuses")
         time = as_postgresql_shows(memory.time or now)
@@ -126,7 +115,7 @@ class OpenCodeFormat(Format):
             return super().edited(record, fields)
         return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
 
-    def renamed(self, record: Record, memory: Memory) -> Record:
+    def renamed(self, record: Record, memory: Passage) -> Record:
         ending = f"imported-copy-{memory.key[-16:]}"
         key = "-".join(filter(None, (_RENAMED.sub("", record.fields.get("key") or ""), ending)))
         row = record.fields | {"key": key, "embedding": None}  # the embedding covers the key

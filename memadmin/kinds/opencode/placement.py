@@ -14,8 +14,9 @@ from memadmin.base import times
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.opencode.format import as_postgresql_shows, keyed_id
 from memadmin.model import marks, names, splitting
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Fields, Format, LeftOut, Record, Unfit
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.record import Fields, Record
 
 _CATEGORY_FOR_KIND = {
     **dict.fromkeys(("profile", "user", "identity"), "profile"),
@@ -41,7 +42,7 @@ class OpenCodePlacement(Placement):
     def __init__(self, format: Format) -> None:
         self._format = format
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         row = record.fields
         if not row["content"]:
             yield LeftOut(record.id, "empty")
@@ -61,7 +62,7 @@ class OpenCodePlacement(Placement):
     def may_be_part(self, record: Record) -> bool:
         return marks.KEY in str(record.fields.get("metadata"))
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")
             return
@@ -83,7 +84,7 @@ class OpenCodePlacement(Placement):
             original.id, original.fields | {"content": text, "embedding": None}
         )
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         return iter(())  # the metadata holds whatever has no column
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
@@ -97,7 +98,7 @@ class OpenCodePlacement(Placement):
                 "dry_run=false until it finds no candidates."
             )
 
-    def _row(self, memory: Portable, key: str) -> Record:
+    def _row(self, memory: Memory, key: str) -> Record:
         mark = marks.mark_of(memory, without=("scope", "time", "confidence", "expires"))
         content = memory.text
         if "\0" in content:
@@ -120,7 +121,7 @@ class OpenCodePlacement(Placement):
         return self._format.record(keyed_id(row), row)
 
 
-def _as_original(row: Fields, metadata: dict[str, object]) -> Portable:
+def _as_original(row: Fields, metadata: dict[str, object]) -> Memory:
     if row["key"] is None:  # an edit can change everything but its number and when it was made
         origin = f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
     else:
@@ -130,17 +131,17 @@ def _as_original(row: Fields, metadata: dict[str, object]) -> Portable:
     if not metadata and row["metadata"] != "{}":
         metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
     name = row["key"] or names.from_opening_words(row["content"], otherwise=f"row {row.get('id')}")
-    memory = marks.with_metadata(Portable(origin, name, row["content"]), metadata)
+    memory = marks.with_metadata(Memory(origin, name, row["content"]), metadata)
     return replace(memory, kind=row["category"], importance=min(max(row["importance"], 0), 10))
 
 
-def _namespace(memory: Portable) -> str:
+def _namespace(memory: Memory) -> str:
     """Return the namespace for a memory's scope. Only a memory with no scope is global."""
     scope = well_formed(memory.scope or _GLOBAL).replace("\0", "\ufffd")
     return f"repo:{scope}" if scope.startswith("/") else scope
 
 
-def _importance(memory: Portable) -> int:
+def _importance(memory: Memory) -> int:
     if memory.kind == "transcript":
         return 0
     is_minor = memory.importance is not None and memory.importance < _USUAL_IMPORTANCE

@@ -33,7 +33,8 @@ from memadmin.kinds.store import (
     Unanswered,
     not_a_store,
 )
-from memadmin.model.record import Fields, Layout, LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Fields, Layout, Record
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
 _ORDINARY_ROW_BYTES = 4096

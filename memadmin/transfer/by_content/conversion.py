@@ -9,15 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import datetime
 from typing import NamedTuple
 
-from memadmin.model.record import (
-    Format,
-    Memory,
-    Part,
-    Record,
-    Unfit,
-    has_privacy_marker,
-    was_placed,
-)
+from memadmin.model.format import Format, Part, Passage, was_placed
+from memadmin.model.memory import Unfit, has_privacy_marker
+from memadmin.model.record import Record
 from memadmin.model.spellings import Spellings
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
@@ -157,12 +151,12 @@ class Converter:
     def _is_already_imported(self, record: Record) -> bool:
         """Whether memadmin once placed this record, and the target has its text elsewhere."""
         return self._may_be_earlier_import(record) and any(
-            isinstance(part, Memory) and self._holder(part, None) for part in self._parts(record)
+            isinstance(part, Passage) and self._holder(part, None) for part in self._parts(record)
         )
 
     def _place(self, part: Part, record: Record) -> Iterator[Converted]:
         policy = self._policy
-        if not isinstance(part, Memory):
+        if not isinstance(part, Passage):
             yield Note("unfit" if isinstance(part, Unfit) else "leftOut", *part)
             return
         renamed = self._target.renamed(record, part) if self._same_format else None
@@ -197,12 +191,12 @@ class Converter:
         else:
             yield ToWrite(part.name, placed, part.time)
 
-    def _holder(self, memory: Memory, preferred_id: str | None) -> str | None:
+    def _holder(self, memory: Passage, preferred_id: str | None) -> str | None:
         assert self.texts is not None, "see needs_target_texts"
         return self.texts.holder(memory, preferred_id)
 
-    def _expired_memories(self, record: Record) -> list[Memory]:
-        return [part for part in self._parts(record) if isinstance(part, Memory) and part.expired]
+    def _expired_memories(self, record: Record) -> list[Passage]:
+        return [part for part in self._parts(record) if isinstance(part, Passage) and part.expired]
 
     def _parts(self, record: Record) -> Iterator[Part]:
         return self._source.memories(record, now=self._now)
@@ -213,6 +207,6 @@ class Converter:
         Every field counts, because a derived file or a summary can quote private text. The memories
         count too, because the fields of a UTF-16 file hold its text only as bytes.
         """
-        texts = [part.text for part in self._parts(record) if isinstance(part, Memory)]
+        texts = [part.text for part in self._parts(record) if isinstance(part, Passage)]
         values = (record.id, *record.fields.values(), *texts)
         return any(has_privacy_marker(str(value)) for value in values)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence, Set
 from datetime import UTC, datetime
 
 from memadmin.model import secrets
-from memadmin.model.record import Label, Memory, Record
+from memadmin.model.format import Passage
+from memadmin.model.record import Label, Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered import REDACTED, TOOL_FILE, FilteredSource
 from memadmin.transfer.plan import events
@@ -47,7 +48,7 @@ def _fingerprints_of_copies(record: Record, ports: Ports, now: datetime) -> Iter
     if source is target:
         yield ports.job.fingerprint(source.content_hash(record.id, record.fields))
     for part in source.memories(record, now=now):
-        if isinstance(part, Memory) and isinstance(placed := target.place(part, now=now), Record):
+        if isinstance(part, Passage) and isinstance(placed := target.place(part, now=now), Record):
             yield ports.job.fingerprint(bytes.fromhex(placed.version))
 
 
@@ -157,12 +158,12 @@ class _Search:
                 self._read.append(Item(record.id, held_back[record.id].version, fingerprint))
             else:
                 parts = whole.format.memories(record, now=self._now)
-                texts.update(part.text_hash for part in parts if isinstance(part, Memory))
+                texts.update(part.text_hash for part in parts if isinstance(part, Passage))
         yield from (link.target_id for link in links if link.fingerprint in fingerprints)
         if texts and not ports.target.traits.assigns_ids:  # it may have them under other names
             others = [link.target_id for link in links if link.fingerprint not in fingerprints]
             for record in ports.pool.read(ports.target, others):
                 parts = ports.target.format.memories(record, now=self._now)
-                held = {part.text_hash for part in parts if isinstance(part, Memory)}
+                held = {part.text_hash for part in parts if isinstance(part, Passage)}
                 if held and held <= texts:
                     yield record.id

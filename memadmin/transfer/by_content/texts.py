@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable
 from datetime import datetime
 
-from memadmin.model.record import Format, Memory, Record
+from memadmin.model.format import Format, Passage
+from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 
@@ -18,10 +19,10 @@ class TargetTexts:
             if format.ids_are_paths and is_tool_file(record.id):
                 continue  # an editor's backup of a note cannot stand for the note
             for part in format.memories(record, now=now):
-                if isinstance(part, Memory):
+                if isinstance(part, Passage):
                     self._holders.setdefault(part.text_hash, {})[record.id] = part.expired
 
-    def holder(self, memory: Memory, preferred_id: str | None) -> str | None:
+    def holder(self, memory: Passage, preferred_id: str | None) -> str | None:
         """Return the id of a record with the memory's text. A live memory needs a live record."""
         holders = self._holders.get(memory.text_hash, {})
 

@@ -6,7 +6,7 @@ them. They create what is missing, and change nothing else unless --overwrite is
 
 from dataclasses import replace
 
-from memadmin.model.record import PLACE_TAKEN
+from memadmin.model.format import PLACE_TAKEN
 from memadmin.transfer.by_origin.model import Decision
 from memadmin.transfer.by_origin.plan import SyncPlan
 from memadmin.transfer.plan.model import Note

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from memadmin.model.memory import Placed
+from memadmin.model.format import Placed
 from memadmin.transfer.by_origin.model import SourceView
 from memadmin.transfer.by_origin.plan import SyncPlan
 

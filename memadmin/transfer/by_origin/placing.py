@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import Memory, Unfit
 from memadmin.model.pieces import Pieces
-from memadmin.model.record import Format, Record, Unfit, digest
+from memadmin.model.record import Record, digest
 from memadmin.model.spellings import Spellings
 
 
@@ -27,7 +28,7 @@ class Placer:
         self.target_assigns_ids = target_assigns_ids
         self._spellings = spellings
         self.own_indexes = own_indexes
-        self._latest: tuple[Record | None, Mapping[str, Sequence[Portable]]] = None, {}
+        self._latest: tuple[Record | None, Mapping[str, Sequence[Memory]]] = None, {}
 
     def travels_whole(self, record: Record) -> bool:
         return (
@@ -42,7 +43,7 @@ class Placer:
         record = self.target.moved_from(self.source, record)
         return self.target_format.record(self._spellings.theirs(record.id), record.fields)
 
-    def ways(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def ways(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         for way in self.target.places(memory):
             yield way if isinstance(way, Unfit) else [self._respelled(record) for record in way]
 
@@ -68,18 +69,18 @@ class Placer:
                 return None if memory.raw else self.target.with_text(original, text)
         return None
 
-    def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Portable]:
+    def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Memory]:
         """Yield the memory of this origin, if the record holds it or the last of its parts."""
         for part in self._memories_of(record).get(origin, ()):
             if whole := pieces.add(part, record.id):
                 yield whole.memory
 
-    def _memories_of(self, record: Record) -> Mapping[str, Sequence[Portable]]:
+    def _memories_of(self, record: Record) -> Mapping[str, Sequence[Memory]]:
         """The latest answer is kept, because one record can hold thousands of memories."""
         if self._latest[0] is not record:
-            by_origin: dict[str, list[Portable]] = {}
+            by_origin: dict[str, list[Memory]] = {}
             for part in self.source.read(record):
-                if isinstance(part, Portable):
+                if isinstance(part, Memory):
                     by_origin.setdefault(part.origin, []).append(part)
             self._latest = record, by_origin
         return self._latest[1]
@@ -89,7 +90,7 @@ class Placer:
         return record if self._spellings.theirs(record.id) == record.id else self.whole(record)
 
 
-def text_hash_of(memory: Portable) -> bytes:
+def text_hash_of(memory: Memory) -> bytes:
     """Return a hash that a memory shares with its copies in every kind of store."""
     text = memory.earlier.text if memory.earlier else memory.text
     return digest(memory.raw or text.encode("utf-8", "surrogatepass"))

@@ -4,17 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 
 from memadmin.model import marks
-from memadmin.model.memory import Portable
+from memadmin.model.format import Passage, was_placed
+from memadmin.model.memory import Memory, Unfit, has_privacy_marker
 from memadmin.model.pieces import Pieces, Whole
-from memadmin.model.record import (
-    Label,
-    Memory,
-    Record,
-    Unfit,
-    digest,
-    has_privacy_marker,
-    was_placed,
-)
+from memadmin.model.record import Label, Record, digest
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.by_origin.model import (
     Copy,
@@ -101,7 +94,7 @@ class SourceMemories:
             if isinstance(part, Unfit):
                 self._unreadable.add(record.id)
                 self._note(Note("unfit", *part), [record.id])
-            elif not isinstance(part, Portable):
+            elif not isinstance(part, Memory):
                 self._view.notes.append(Note("leftOut", *part))
             elif whole := self._pieces.add(part, record.id):
                 self._add_portable(whole, record, next(copy_views, None))
@@ -137,7 +130,7 @@ class SourceMemories:
             or any(marks.KEY in str(value) for value in record.fields.values())
         )
         parts = placer.source.read(record) if must_look_inside else ()
-        inside = [part for part in parts if isinstance(part, Portable)]
+        inside = [part for part in parts if isinstance(part, Memory)]
         label = placer.source_format.label(record)
         if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
             return
@@ -152,7 +145,7 @@ class SourceMemories:
             memory.summary = placer.target.summary(inside[0]) if inside else ""
             self._view.read[record.id] = memory
 
-    def _add_portable(self, whole: Whole, record: Record, copy_view: Memory | None) -> None:
+    def _add_portable(self, whole: Whole, record: Record, copy_view: Passage | None) -> None:
         portable, placer = whole.memory, self._placer
         origin, ids = portable.origin, whole.record_ids
         label = placer.source_format.label(record)
@@ -186,16 +179,16 @@ class SourceMemories:
         self._view.rebuilt.add(origin)
         self._view.lost_fields.update(placer.target.lost_fields(portable))
 
-    def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Memory]:
+    def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Passage]:
         """Return the record's memories as `store copy` reads them, if they pair up one to one."""
         if not self._find_copies:
             return []
         found = self._placer.source_format.memories(record, now=self._now)
-        memories = [each for each in found if isinstance(each, Memory)]
-        return memories if len(memories) == sum(isinstance(p, Portable) for p in parts) else []
+        memories = [each for each in found if isinstance(each, Passage)]
+        return memories if len(memories) == sum(isinstance(p, Memory) for p in parts) else []
 
     def _is_wanted(
-        self, memory: Portable, origin: str, label: Label, record_ids: Sequence[str]
+        self, memory: Memory, origin: str, label: Label, record_ids: Sequence[str]
     ) -> bool:
         """Apply --include-expired and --private. An expired memory counts as gone."""
         policy = self._policy
@@ -267,7 +260,7 @@ class SourceMemories:
         return [SourceRecord(each.id, each.version, each.fingerprint or b"") for each in listed]
 
 
-def _add_clues(memory: SourceMemory, portable: Portable) -> None:
+def _add_clues(memory: SourceMemory, portable: Memory) -> None:
     """Note what a copy of the memory, or its original, can be recognised by."""
     memory.text_hash = text_hash_of(portable)
     memory.first_origin = portable.earlier.origin if portable.earlier else portable.origin
@@ -281,7 +274,7 @@ def _is_within(path: str, names: Set[str]) -> bool:
     return bool(path)
 
 
-def _content_hash(memory: Portable) -> bytes:
+def _content_hash(memory: Memory) -> bytes:
     """Hash all that an edit can change. Not the time, which also changes if a file is touched."""
     fields = (
         *(memory.name, memory.path, memory.kind, memory.tags, memory.scope, memory.session),

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Placement, was_placed
+from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.pieces import Pieces, Whole
-from memadmin.model.record import LeftOut, Record, was_placed
+from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_origin.holdings import Holdings
@@ -70,7 +71,7 @@ def view_of_target(records: Iterable[Record], placement: Placement) -> TargetVie
     view, pieces = TargetView(), Pieces()
     for record in records:
         parts = list(placement.read(record))
-        memories = [part for part in parts if isinstance(part, Portable)]
+        memories = [part for part in parts if isinstance(part, Memory)]
         if placement.is_vacant(record):
             view.vacant.add(record.id)
         if placement.is_programs_own(record):

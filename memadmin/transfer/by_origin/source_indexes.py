@@ -7,8 +7,8 @@ the source's is its beginning, and later edits of the source's arrive too.
 
 from collections.abc import Iterable
 
-from memadmin.model.memory import Portable
-from memadmin.model.record import Record, Unfit
+from memadmin.model.memory import Memory, Unfit
+from memadmin.model.record import Record
 from memadmin.transfer.by_origin.model import SourceMemory, SourceView, Synced
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.plan.model import Link, Note
@@ -18,7 +18,7 @@ def as_target_index(index_id: str, records: Iterable[Record], placer: Placer) ->
     """Return the source's index in the target's format, or None if it holds more than an index."""
     for record in records:
         for part in placer.source.read(record):
-            if isinstance(part, Portable) and part.origin == index_id and not part.piece:
+            if isinstance(part, Memory) and part.origin == index_id and not part.piece:
                 way = next(placer.ways(part))
                 return way[0] if not isinstance(way, Unfit) and way[0].id == index_id else None
     return None

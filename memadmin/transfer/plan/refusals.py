@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.model.record import PLACE_TAKEN
+from memadmin.model.format import PLACE_TAKEN
 from memadmin.model.traits import Traits
 from memadmin.transfer.plan.state import State
 

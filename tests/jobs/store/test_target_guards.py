@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memadmin.kinds.opencode import sql
-from memadmin.model.record import has_privacy_marker
+from memadmin.model.memory import has_privacy_marker
 from tests.support.stores import postgres, tree
 
 

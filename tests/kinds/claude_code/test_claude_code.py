@@ -10,8 +10,8 @@ import yaml
 
 from memadmin.kinds.claude_code import index, projects
 from memadmin.kinds.formats import CLAUDE_CODE
-from memadmin.model.memory import Placed, Portable
-from memadmin.model.record import LeftOut
+from memadmin.model.format import Placed
+from memadmin.model.memory import LeftOut, Memory
 from tests.support.stores import SAMPLES, tree
 
 STUDIO = SAMPLES / "claude-code/projects/-home-ines-studio/memory"
@@ -118,7 +118,7 @@ def test_the_index_is_read_without_the_lines_that_memadmin_added(own):
     ],
 )
 def test_only_a_plain_index_may_become_the_folders_own(text, ids):
-    ways = PLACEMENT.places(Portable("MEMORY.md", "MEMORY.md", text, path="MEMORY.md"))
+    ways = PLACEMENT.places(Memory("MEMORY.md", "MEMORY.md", text, path="MEMORY.md"))
     assert [record.id for [record] in ways] == ids
 
 
@@ -132,7 +132,7 @@ def test_only_a_plain_index_may_become_the_folders_own(text, ids):
     ],
 )
 def test_the_summary_is_one_short_line(text, summary):
-    assert PLACEMENT.summary(Portable("a.md", "a.md", text, path="a.md")) == summary
+    assert PLACEMENT.summary(Memory("a.md", "a.md", text, path="a.md")) == summary
 
 
 def test_the_advice_counts_the_lines_that_are_not_loaded():
@@ -148,7 +148,7 @@ def test_the_advice_counts_the_lines_that_are_not_loaded():
 @pytest.mark.parametrize("moves_other_fields", [False, True])
 @pytest.mark.parametrize("text", ["Tabs.", "\n  Tabs.\n"])
 def test_a_copy_is_recognised_after_claude_code_has_saved_it(text, moves_other_fields):
-    [copy] = next(PLACEMENT.places(Portable("opencode:1", "tabs", text, kind="preference")))
+    [copy] = next(PLACEMENT.places(Memory("opencode:1", "tabs", text, kind="preference")))
     _, block, body = copy.fields["text"].split("---\n", 2)
     fields = yaml.safe_load(block)
     assert copy.id == "preference/tabs.md"

@@ -13,7 +13,7 @@ from memadmin.kinds.mcp_memory import store as mcp_memory
 from memadmin.kinds.mcp_memory.format import id_of
 from memadmin.kinds.mcp_memory.store import McpMemoryStore
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.memory import Portable
+from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, texts_of, tree
 from tests.support.vector_stores import write_notes
 
@@ -213,7 +213,7 @@ def test_an_entity_is_one_memory_and_so_is_a_relation():
 
 def test_a_copy_is_still_recognised_after_the_agent_adds_to_it():
     placement = MCP_MEMORY.placement()
-    [copy], [second_choice] = placement.places(Portable("memedge:blocks/human", "human", "Tea"))
+    [copy], [second_choice] = placement.places(Memory("memedge:blocks/human", "human", "Tea"))
     assert (copy.id, copy.fields["observations"][0]) == ("entity/human", "Tea")
     assert second_choice.id.startswith("entity/human (")
     copy.fields["observations"].append("No sugar")

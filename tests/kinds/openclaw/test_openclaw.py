@@ -10,8 +10,7 @@ import pytest
 from memadmin.kinds.formats import OPENCLAW
 from memadmin.kinds.openclaw.store import OpenClawStore
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.memory import Portable
-from memadmin.model.record import Unfit
+from memadmin.model.memory import Memory, Unfit
 from tests.support.stores import SAMPLES, tree
 
 SAMPLE = SAMPLES / "openclaw/workspace"
@@ -84,12 +83,12 @@ def test_an_archive_cannot_hold_other_files():
     ],
 )
 def test_an_import_is_undated_markdown(path, imported):
-    [[record]] = PLACEMENT.places(Portable(path, path, "text", path=path))
+    [[record]] = PLACEMENT.places(Memory(path, path, "text", path=path))
     assert (record.id, record.fields["text"]) == (f"memory/imports/{imported}", "text")
 
 
 def test_a_record_with_a_date_for_a_name_is_undated_too():
-    [record] = next(PLACEMENT.places(Portable("memedge:1", "2024-05-01", "text", kind="fact")))
+    [record] = next(PLACEMENT.places(Memory("memedge:1", "2024-05-01", "text", kind="fact")))
     assert record.id == "memory/imports/fact/on-2024-05-01.md"
 
 
@@ -100,8 +99,8 @@ def test_a_name_that_no_import_can_have_is_left_as_it_is(name):
 
 
 def test_what_openclaw_cannot_index_does_not_fit():
-    binary = Portable("a.png", "a.png", "", path="a.png", raw=b"\xff")
-    long = Portable("n" * 255, "long", "text", path="n" * 255)
+    binary = Memory("a.png", "a.png", "", path="a.png", raw=b"\xff")
+    long = Memory("n" * 255, "long", "text", path="n" * 255)
     assert [type(way) for each in (binary, long) for way in PLACEMENT.places(each)] == [Unfit] * 2
 
 

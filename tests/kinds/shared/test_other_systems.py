@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.model.record import Memory
+from memadmin.model.format import Passage
 from tests.support.stores import texts_of, tree
 
 LINUX, MACOS = "caf\u00e9", "cafe\u0301"
@@ -90,7 +90,7 @@ def test_a_file_with_only_a_mark_is_empty_and_binary_is_still_not_text(memadmin)
 def test_a_marked_utf8_note_keeps_the_name_that_earlier_copies_gave_it(memadmin):
     make("a", {"note.md": b"\xef\xbb\xbftext"})
     memadmin("store", "copy", "memory-tool:a", "monok:user", "--execute").expect(0)
-    key = Memory("note.md", "note", "\ufefftext").key
+    key = Passage("note.md", "note", "\ufefftext").key
     assert Path(f"user/files/imported/{key}.md").exists()
 
 

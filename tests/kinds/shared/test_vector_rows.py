@@ -9,10 +9,9 @@ from memadmin.kinds.formats import LANGGRAPH, MEM0
 from memadmin.kinds.langgraph.format import id_of, prefix_and_key
 from memadmin.kinds.shared.vectors.format import json_hash
 from memadmin.model import secrets, vectors
-from memadmin.model.memory import Portable
-from memadmin.model.record import LeftOut, Unfit
+from memadmin.model.memory import LeftOut, Memory, Unfit
 
-FULL = Portable(
+FULL = Memory(
     "opencode:global/preference/editor",
     "editor",
     "Uses\0Helix",
@@ -62,14 +61,14 @@ def test_an_id_comes_from_the_origin_and_the_user_alone(format):
 
 @each_format
 def test_bytes_that_are_not_text_do_not_fit(format):
-    [way] = format.placement("ines").places(Portable("a", "a", "", path="a", raw=b"\xff"))
+    [way] = format.placement("ines").places(Memory("a", "a", "", path="a", raw=b"\xff"))
     assert isinstance(way, Unfit)
 
 
 @each_format
 @pytest.mark.parametrize("path", ["../up.md", "/etc/passwd", ".git/config", 7])
 def test_a_mark_with_an_unsafe_path_counts_for_nothing(format, path):
-    record = placed(format, Portable("a.md", "a.md", "text", path="a.md"))
+    record = placed(format, Memory("a.md", "a.md", "text", path="a.md"))
     record.fields.get("payload", record.fields.get("value"))["memadmin"]["path"] = path
     memory = read(format, record)
     assert (memory.path, memory.marked, memory.text) == (None, False, "text")

@@ -8,7 +8,7 @@ import pytest
 
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.memory import Portable
+from memadmin.model.memory import Memory
 from tests.support.stores import fill, new_opener, texts_of, tree
 from tests.support.vector_stores import (
     SAMPLE_OF,
@@ -80,7 +80,7 @@ def test_a_row_is_replaced_or_deleted_only_if_it_passes_the_check(new_store, kin
         store = opener.target(parse_address(address))
 
         def row(name, text):
-            return next(store.placement().places(Portable(name, name, text, path=name)))[0]
+            return next(store.placement().places(Memory(name, name, text, path=name)))[0]
 
         def is_a(record):
             return record.id == row("a", "any").id

@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.model.record import Format, LeftOut, Memory, Unfit, digest
+from memadmin.model.format import Format, Passage
+from memadmin.model.memory import LeftOut, Unfit
+from memadmin.model.record import digest
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_content.conversion import AlreadyThere, Converter, ToWrite, is_needed
 from memadmin.transfer.by_content.texts import TargetTexts
@@ -35,7 +37,7 @@ class Words(Format):
                 yield kind(record.id, word)
             else:
                 text = word.removeprefix("old-").replace("SECRET", "[private]")
-                yield Memory(record.id, "title", text, WRITTEN, expired=word.startswith("old-"))
+                yield Passage(record.id, "title", text, WRITTEN, expired=word.startswith("old-"))
 
     def place(self, memory, *, now):
         if memory.text == "huge":

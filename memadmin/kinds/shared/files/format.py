@@ -10,19 +10,10 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from memadmin.base import times
-from memadmin.model.memory import Placement
+from memadmin.model.format import Format, Part, Passage, Placement, memory_of
+from memadmin.model.memory import Unfit
 from memadmin.model.paths import stays_inside
-from memadmin.model.record import (
-    Fields,
-    Format,
-    Layout,
-    Memory,
-    Part,
-    Record,
-    Unfit,
-    digest,
-    memory_of,
-)
+from memadmin.model.record import Fields, Layout, Record, digest
 
 
 def fields_of(data: bytes, modified: datetime) -> Fields:
@@ -78,7 +69,7 @@ class FolderFormat(Format):
             modified = times.parse_time(record.fields.get("modified"))
             yield memory_of(record.id, title, text, time=modified)
 
-    def place(self, memory: Memory, *, now: datetime) -> Record | Unfit:
+    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
         path = f"{self.imports}/{memory.key}.md"
         return self.file_record(path, memory.text.encode(), memory.time or now)
 

@@ -11,9 +11,10 @@ from memadmin.base import times
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.shared.files.format import FolderFormat, bytes_of, fields_of, text_of
 from memadmin.model import front_matter, marks
-from memadmin.model.memory import Placement, Portable
+from memadmin.model.format import Placement
+from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.names import short_hash, slug
-from memadmin.model.record import LeftOut, Record, Unfit
+from memadmin.model.record import Record
 
 
 class FilePlacement(Placement):
@@ -28,17 +29,17 @@ class FilePlacement(Placement):
         """Return the path by which other stores know a file. This reverses `id_of`."""
         return record_id
 
-    def note_ids(self, memory: Portable) -> Iterator[str]:
+    def note_ids(self, memory: Memory) -> Iterator[str]:
         """Yield the places for a memory that is not a file, the best first."""
         stem = f"{slug(memory.kind or 'note')}/{slug(memory.name)}"
         yield self.id_of(f"{stem}.md")
         yield self.id_of(f"{stem}-{short_hash(memory.origin)}.md")
 
-    def note_fields(self, memory: Portable) -> Mapping[str, object]:
+    def note_fields(self, memory: Memory) -> Mapping[str, object]:
         """Return the front matter for a memory that is not a file. It must hold the mark."""
         return marks.mark_of(memory)
 
-    def read(self, record: Record) -> Iterator[Portable | LeftOut | Unfit]:
+    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         fields = record.fields
         if fields.get("text") == "":
             yield LeftOut(record.id, "empty")
@@ -48,7 +49,7 @@ class FilePlacement(Placement):
         memory = marks.from_file(self.path_of(record.id), text, modified)
         yield memory if "text" in fields else replace(memory, raw=bytes_of(fields), earlier=None)
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.path is not None:
             data = memory.raw or well_formed(memory.text).encode()
             yield [self.file(self.id_of(memory.path), data, memory)]
@@ -56,7 +57,7 @@ class FilePlacement(Placement):
             data = front_matter.join(self.note_fields(memory), well_formed(memory.text)).encode()
             yield from ([self.file(each, data, memory)] for each in self.note_ids(memory))
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         return iter(())  # front matter holds them all, and a file already has its own
 
     def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
@@ -71,7 +72,7 @@ class FilePlacement(Placement):
                 "path begins with a dot. It can still read them by their paths."
             )
 
-    def file(self, record_id: str, data: bytes, memory: Portable) -> Record:
+    def file(self, record_id: str, data: bytes, memory: Memory) -> Record:
         """Return a file with the memory's time. With none, it gets the time of its writing."""
         fields = fields_of(data, memory.time or marks.NO_TIME)
         return self.format.record(record_id, fields if memory.time else fields | {"modified": None})

@@ -15,7 +15,8 @@ from memadmin.base.errors import MemadminError
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
 from memadmin.kinds.store import Listed
-from memadmin.model.record import LeftOut, Record
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 MAX_FILE_BYTES = 64 << 20

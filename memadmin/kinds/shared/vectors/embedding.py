@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from memadmin.base.errors import Refused
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.model import secrets, vectors
-from memadmin.model.record import Record, has_privacy_marker
+from memadmin.model.memory import has_privacy_marker
+from memadmin.model.record import Record
 
 if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder

@@ -16,8 +16,9 @@ from decimal import Decimal
 
 from memadmin.base.javascript import well_formed
 from memadmin.model import marks, vectors
-from memadmin.model.memory import Placement, Portable
-from memadmin.model.record import Fields, Format, Layout, Part, Record, Unfit, digest, memory_of
+from memadmin.model.format import Format, Part, Placement, memory_of
+from memadmin.model.memory import Memory, Unfit
+from memadmin.model.record import Fields, Layout, Record, digest
 
 _ID_NAMESPACE = uuid.UUID("6f0c1b3e-52d4-4f6b-9a57-0d8e3c7a41b9")  # ids depend on this value
 _NUL_SYMBOL = "\u2400"
@@ -60,7 +61,7 @@ class VectorFormat(Format):
 
     def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
         for part in self.placement().read(record):
-            if isinstance(part, Portable):
+            if isinstance(part, Memory):
                 yield memory_of(
                     record.id,
                     part.name,
@@ -81,9 +82,9 @@ class VectorPlacement(Placement):
         self._partition = partition
 
     @abstractmethod
-    def _row(self, row_id: str, memory: Portable, text: str, mark: marks.Mark) -> Record: ...
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record: ...
 
-    def places(self, memory: Portable) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         if memory.raw is not None:
             yield Unfit(memory.origin, "not UTF-8 text")
             return
@@ -98,11 +99,11 @@ class VectorPlacement(Placement):
     def travels_whole(self, record: Record) -> bool:
         return self._partition is None or self._format.is_in(record, self._partition)
 
-    def lost_fields(self, memory: Portable) -> Iterator[str]:
+    def lost_fields(self, memory: Memory) -> Iterator[str]:
         yield from ()  # the mark has room for everything
 
 
-def original_of(row: Mapping[str, object], text: object) -> Portable | None:
+def original_of(row: Mapping[str, object], text: object) -> Memory | None:
     """Return the memory that a row is a copy of, or None if the row has no acceptable mark."""
     mark = row.get(marks.KEY)
     if not (isinstance(mark, dict) and isinstance(text, str) and text):

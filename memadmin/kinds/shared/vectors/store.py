@@ -20,8 +20,8 @@ from memadmin.kinds.store import (
     WriteCheck,
 )
 from memadmin.model import vectors
-from memadmin.model.memory import Placement
-from memadmin.model.record import Layout, Problem, Record, digest
+from memadmin.model.format import Placement, Problem
+from memadmin.model.record import Layout, Record, digest
 
 if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder

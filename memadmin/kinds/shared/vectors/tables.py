@@ -8,7 +8,9 @@ from pathlib import Path
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.kinds.store import Rejected, Stored, Unanswered
-from memadmin.model.record import Layout, LeftOut, Problem, Record
+from memadmin.model.format import Problem
+from memadmin.model.memory import LeftOut
+from memadmin.model.record import Layout, Record
 
 Outcome = Stored | Rejected | Unanswered
 Commit = Callable[[Sequence[Record]], list[Stored | Rejected]]  # runs one transaction
