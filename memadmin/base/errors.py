@@ -1,7 +1,7 @@
 """The errors that memadmin expects. The class decides the exit status, and `main` prints it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 
 class MemadminError(Exception):
@@ -27,6 +27,12 @@ class MemadminError(Exception):
         self.hint = hint
         self.code = code or self.code
         self.details = dict(details or {})
+
+    def adding(self, clause: str) -> Self:
+        """Return the same error with a clause after its message, such as how far the run got."""
+        longer = type(self).__new__(type(self))
+        vars(longer).update(vars(self), message=f"{self.message}; {clause}")
+        return longer
 
     def to_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "hint": self.hint}

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from memadmin.base import times
 from memadmin.cli.shared import copy_output
+from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.config.network import Network
+from memadmin.jobs.migrate import report
 from memadmin.jobs.migrate.legacy_scope import MigrateOptions, open_migrator
 from memadmin.jobs.migrate.report import Row
 from memadmin.jobs.migrate.saved_plans import planned_migration
@@ -37,18 +40,31 @@ def run_one(
     with session(network) as opened, open_migrator(options, opened) as migrator:
         migrated = migrator.migrate(migration, approved or recording)
     attestation = {"exclusiveOwner": migration.claim.owner} if policy.execute else None
-    outputs.write_report(
-        "legacy-scope", heading, [Row.of(migration, migrated)], attestation=attestation
-    )
-    fields = {**heading, **migration.to_json(), **migrated.to_json()}
-    copy_output.show_counts_or_raise(
-        migrated.result, policy, fields, as_json=outputs.as_json, unclaimed=migrated.unclaimed
-    )
-    if recording:
+    rows = [Row.of(migration, migrated)]
+    plan = None
+    if recording and not migrated.result.error:
         job = planned_migration(migrated, options.namespace, recording, line=None)
         plan = SavedPlan(
-            "migrate legacy-scope", policy, [job], Cloudflare.current(), options.namespace
+            "migrate legacy-scope",
+            policy,
+            [job],
+            Cloudflare.current(),
+            options.namespace,
+            attested=outputs.attested,
         )
-        outputs.save(plan, fields)
-    else:
-        copy_output.show_ending(migrated.result, policy, fields, as_json=outputs.as_json)
+    error = copy_output.error_of(migrated.result, policy)
+    outcome = Outcome(
+        {**heading, **migration.to_json(), **migrated.to_json()},
+        lambda: copy_output.show_counts(migrated.result, policy, unclaimed=migrated.unclaimed),
+        ending=lambda: copy_output.show_ending(migrated.result, policy),
+        error=error,
+        write_report=lambda path: report.write(
+            path,
+            {"command": "legacy-scope", **heading},
+            rows,
+            attestation=attestation,
+            now=times.now(),
+        ),
+        plan=plan,
+    )
+    finish(outcome, outputs)

@@ -1,10 +1,8 @@
 """Prints a saved plan, for the person who has to approve it."""
 
-from collections import Counter
-
-from memadmin.base.words import count
 from memadmin.cli.migrate.migrate_options import sides
 from memadmin.cli.shared import output
+from memadmin.cli.shared.plan_totals import show_totals
 from memadmin.cli.store.store_output import named
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
@@ -69,15 +67,6 @@ def show(plan: SavedPlan) -> None:
     if plan.warnings:
         output.say()
     show_totals(plan)
-
-
-def show_totals(plan: SavedPlan) -> None:
-    kinds = Counter(type(action) for job in plan.jobs for action in job.snapshot.actions)
-    writes = kinds.total() - kinds[Delete]
-    to_copy = f"at most {count(writes, 'record')}" if writes else "nothing"
-    to_delete = count(kinds[Delete], "record") if kinds[Delete] else "nothing"
-    total = f"{to_copy} to write, and {to_delete} to delete"
-    output.facts([("In all", total), ("Saved plan's digest", plan.digest)])
 
 
 def _options(plan: SavedPlan) -> list[str]:

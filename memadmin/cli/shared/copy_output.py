@@ -1,8 +1,8 @@
 """Prints the result of a copy, a restore or a migration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from memadmin.base.errors import Refused
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
 from memadmin.cli.shared import output
 from memadmin.cli.store import sync_output
@@ -74,40 +74,29 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
     output.say()
 
 
-def show_counts_or_raise(
-    result: Result,
-    policy: Policy,
-    fields: Mapping[str, object],
-    *,
-    as_json: bool,
-    unclaimed: int = 0,
-) -> None:
-    """Print the counts. If the run failed, then raise its error, with `fields` for its JSON."""
-    sync = result.sync if policy.syncing else None
-    if sync and not as_json:
-        sync_output.show_counts(result, sync, policy)
-    elif not as_json and result.source_count:
+def show_counts(result: Result, policy: Policy, *, unclaimed: int = 0) -> None:
+    if result.sync and policy.syncing:
+        sync_output.show_counts(result, result.sync, policy)
+    elif result.source_count:
         left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
         output.facts([*_counts(result, policy), left_behind])
         for target_id in result.to_overwrite or result.overwritten:
             output.say(f"  overwrite {target_id}", colour="yellow")
-    for remark in () if as_json else result.remarks:
+    for remark in result.remarks:
         output.say(remark)
-    if error := result.error:
-        error.details |= fields
-        if not isinstance(error, Refused):
-            # The counts of a sync's plan say what it would do, and not what it did.
-            ran = sync if policy.execute else None
-            error.message += f"; {sync_output.what_it_did(ran) if ran else what_it_did(result)}"
-        raise error
 
 
-def show_ending(
-    result: Result, policy: Policy, fields: Mapping[str, object], *, as_json: bool
-) -> None:
-    if as_json:
-        output.document(fields)
-    elif result.sync and policy.syncing:
+def error_of(result: Result, policy: Policy) -> MemadminError | None:
+    """Return the run's error, if it has one, with how far the run got."""
+    if (error := result.error) and not isinstance(error, Refused):
+        # The counts of a sync's plan say what it would do, and not what it did.
+        ran = result.sync if policy.syncing and policy.execute else None
+        return error.adding(sync_output.what_it_did(ran) if ran else what_it_did(result))
+    return error
+
+
+def show_ending(result: Result, policy: Policy) -> None:
+    if result.sync and policy.syncing:
         sync_output.show_ending(result, result.sync, policy)
     elif result.outcome and not (result.saw_target or result.source_count):
         output.say("Already verified by an earlier run, and the source has been retired since.")

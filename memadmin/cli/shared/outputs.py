@@ -61,7 +61,7 @@ class Outputs:
 
     def save(self, plan: "SavedPlan", fields: Mapping[str, object]) -> None:
         """Save the plan, and end the command's output. `fields` is the rest of its JSON."""
-        from memadmin.cli.plan import plan_output
+        from memadmin.cli.shared.plan_totals import show_totals
         from memadmin.jobs.plans import file as plan_file
 
         assert self.save_plan is not None
@@ -73,7 +73,7 @@ class Outputs:
             )
             return
         file = shlex.quote(str(self.save_plan))
-        plan_output.show_totals(plan)
+        show_totals(plan)
         output.say(
             f"Saved the plan, and changed nothing else. Review it with `memadmin plan show {file}`."
         )
