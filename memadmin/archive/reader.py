@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from memadmin.archive.lines import ArchiveLines
 from memadmin.archive.writer import closing_digest
 from memadmin.base import times
-from memadmin.kinds.formats import FORMATS
+from memadmin.kinds.registry import FORMATS
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields, Layout, Record
 

@@ -14,19 +14,16 @@ from memadmin.base import paths
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.config import variables
-from memadmin.kinds.formats import (
-    AGENT_MEMORY,
-    CLAUDE_CODE,
-    LANGGRAPH,
-    MCP_MEMORY,
-    MEM0,
-    MEMEDGE,
-    MEMORY_TOOL,
-    MONOK,
-    OPENCLAW,
-    OPENCODE,
-)
-from memadmin.kinds.langgraph.format import is_namespace
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
+from memadmin.kinds.claude_code.format import CLAUDE_CODE
+from memadmin.kinds.langgraph.format import LANGGRAPH, is_namespace
+from memadmin.kinds.mcp_memory.format import MCP_MEMORY
+from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.memedge.format import MEMEDGE
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
+from memadmin.kinds.monok.format import MONOK
+from memadmin.kinds.openclaw.format import OPENCLAW
+from memadmin.kinds.opencode.format import OPENCODE
 from memadmin.kinds.store import Store
 from memadmin.model.format import Format
 
@@ -409,3 +406,4 @@ KINDS = {
         ARCHIVE,
     )
 }
+FORMATS = {kind.format.name: kind.format for kind in KINDS.values() if kind.format}

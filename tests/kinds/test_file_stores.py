@@ -7,8 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memadmin.kinds.formats import FORMATS
-from memadmin.kinds.registry import parse_address
+from memadmin.kinds.registry import FORMATS, parse_address
 from memadmin.model.marks import is_safe_path
 from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, new_opener

@@ -6,8 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.kinds.formats import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL, MONOK, OPENCODE
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
+from memadmin.kinds.memedge.format import MEMEDGE
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 from memadmin.kinds.monok import format as monok
+from memadmin.kinds.monok.format import MONOK
+from memadmin.kinds.opencode.format import OPENCODE
 from memadmin.model import front_matter, marks, names
 from memadmin.model.format import Placed
 from memadmin.model.memory import LeftOut, Memory

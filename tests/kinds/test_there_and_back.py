@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memadmin.kinds.formats import FORMATS
+from memadmin.kinds.registry import FORMATS
 from memadmin.model import marks, splitting
 from memadmin.model.memory import Earlier, Memory, Unfit
 from memadmin.model.record import Record

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memadmin.kinds.formats import AGENT_MEMORY, MEMEDGE, MEMORY_TOOL
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
+from memadmin.kinds.memedge.format import MEMEDGE
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 from memadmin.model.matching import Hit, Term
 from memadmin.model.record import Record
 

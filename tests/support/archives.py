@@ -9,7 +9,7 @@ from memadmin.archive.packing import Packer, Packing
 from memadmin.archive.reader import Archive
 from memadmin.archive.writer import ArchiveWriter, Header
 from memadmin.base import times
-from memadmin.kinds.formats import MEMORY_TOOL
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 
 STORE = "memory-tool:/srv/notes"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memadmin.base.halt import Halt
 from memadmin.base.times import iso
-from memadmin.kinds.formats import AGENT_MEMORY
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from memadmin.base.profiles import current_name
-from memadmin.kinds.formats import MEMORY_TOOL
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 from memadmin.kinds.shared.files import reader
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.sandbox.calls import Answer

@@ -13,7 +13,7 @@ from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair, ProfileRun
 from memadmin.jobs.store.vector_checks import compare_vectors
-from memadmin.kinds.formats import AGENT_MEMORY
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.kinds.store import Listed, Source

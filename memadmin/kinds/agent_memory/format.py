@@ -55,3 +55,6 @@ class AgentMemoryFormat(Format):
     def groups(self, record: Record) -> Mapping[str, str]:
         fields = record.fields
         return {"type": str(fields.get("type")), "session": fields.get("sessionId") or "(none)"}
+
+
+AGENT_MEMORY = AgentMemoryFormat()

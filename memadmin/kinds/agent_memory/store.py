@@ -10,7 +10,7 @@ from itertools import islice
 
 from memadmin.base.errors import Temporary
 from memadmin.base.times import parse_time
-from memadmin.kinds.formats import AGENT_MEMORY
+from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
 from memadmin.model.record import Label, Record
 from memadmin.model.traits import Traits

@@ -85,3 +85,6 @@ def _problems_of_index(text: str, ids: Collection[str]) -> Iterator[tuple[str, s
 
 def _belongs_in_index(path: str) -> bool:
     return path != INDEX and path.endswith(".md") and not is_tool_file(path)
+
+
+CLAUDE_CODE = ClaudeCodeFormat()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memadmin.base import ownership
+from memadmin.kinds.claude_code.format import CLAUDE_CODE
 from memadmin.kinds.claude_code.index import INDEX
-from memadmin.kinds.formats import CLAUDE_CODE
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import not_a_store
 from memadmin.model.format import Placement

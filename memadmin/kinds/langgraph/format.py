@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
-from memadmin.kinds.mem0.format import UUID
 from memadmin.kinds.shared.vectors.format import (
+    UUID,
     VectorFormat,
     VectorPlacement,
     are_sound_dimensions,
@@ -264,3 +264,6 @@ def _iso(moment: datetime | None) -> str | None:
 
 def _is_time(value: object) -> bool:
     return value is None or parse_time(value) is not None
+
+
+LANGGRAPH = LangGraphFormat()

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from memadmin.base.javascript import stringify
-from memadmin.kinds.formats import LANGGRAPH
 from memadmin.kinds.langgraph import rows as langgraph_rows
 from memadmin.kinds.langgraph.format import (
     COLUMNS,
+    LANGGRAPH,
     TIMES,
     VECTOR_COLUMNS,
     VECTOR_TYPES,

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memadmin.base.times import parse_time
-from memadmin.kinds.formats import LANGGRAPH
-from memadmin.kinds.langgraph.format import COLUMNS, TIMES, VECTOR_COLUMNS, id_of
+from memadmin.kinds.langgraph.format import COLUMNS, LANGGRAPH, TIMES, VECTOR_COLUMNS, id_of
 from memadmin.kinds.shared.vectors.tables import not_understood
 from memadmin.model.record import Fields, Record
 

@@ -7,9 +7,15 @@ from pathlib import Path
 
 from memadmin.base.javascript import stringify
 from memadmin.base.times import parse_time
-from memadmin.kinds.formats import LANGGRAPH
 from memadmin.kinds.langgraph import rows as langgraph_rows
-from memadmin.kinds.langgraph.format import COLUMNS, TIMES, VECTOR_COLUMNS, id_of, prefix_and_key
+from memadmin.kinds.langgraph.format import (
+    COLUMNS,
+    LANGGRAPH,
+    TIMES,
+    VECTOR_COLUMNS,
+    id_of,
+    prefix_and_key,
+)
 from memadmin.kinds.langgraph.rows import (
     ALL_ITEMS,
     ITEMS_WITHOUT_A_VECTOR,

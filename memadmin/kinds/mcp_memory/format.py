@@ -124,3 +124,6 @@ class McpMemoryFormat(Format):
                 "backup keeps them, so make one before that server uses the file.",
                 record.id,
             )
+
+
+MCP_MEMORY = McpMemoryFormat()

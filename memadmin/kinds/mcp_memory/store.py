@@ -14,8 +14,7 @@ from pathlib import Path
 from memadmin.base import files, javascript, ownership, textinput
 from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.base.words import some
-from memadmin.kinds.formats import MCP_MEMORY
-from memadmin.kinds.mcp_memory.format import id_of, line_of, why_invalid
+from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, line_of, why_invalid
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
     Listed,

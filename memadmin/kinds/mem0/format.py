@@ -13,6 +13,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
 from memadmin.kinds.shared.vectors.format import (
+    UUID,
     VectorFormat,
     VectorPlacement,
     are_sound_dimensions,
@@ -27,7 +28,6 @@ from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Label, Layout, Record
 
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
-UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _LONGEST_INDEXED_TEXT = 50_000  # characters. More could overflow PostgreSQL's full-text index
 _TIMES = ("created_at", "updated_at")
@@ -201,3 +201,6 @@ def _expiry(last_day: object) -> datetime | None:
 def _last_day(expires: datetime) -> str:
     moment = max(expires.astimezone(UTC), marks.NO_TIME)
     return (moment - timedelta(microseconds=1)).date().isoformat()
+
+
+MEM0 = Mem0Format()

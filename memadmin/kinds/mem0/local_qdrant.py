@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from memadmin.base import files, ownership
-from memadmin.kinds.formats import MEM0
 from memadmin.kinds.mem0 import collections as mem0_collections
 from memadmin.kinds.mem0 import qdrant_points
+from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.mem0.qdrant_lock import QdrantLock
 from memadmin.kinds.mem0.qdrant_points import BadPoint
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from psycopg.sql import SQL, Composed, Identifier, Literal
 
 from memadmin.base.javascript import stringify
-from memadmin.kinds.formats import MEM0
 from memadmin.kinds.mem0 import collections
-from memadmin.kinds.mem0.format import is_payload
+from memadmin.kinds.mem0.format import MEM0, is_payload
 from memadmin.kinds.shared.vectors.postgres_tables import PostgresTables, Vector, vector_from
 from memadmin.kinds.shared.vectors.tables import not_understood
 from memadmin.model.format import Problem

@@ -230,3 +230,6 @@ def _is_storable(value: object) -> bool:
         except (KeyError, TypeError, ValueError):
             return False
     return abs(value) < 1 << 63 if isinstance(value, int) else not isinstance(value, list)
+
+
+MEMEDGE = MemedgeFormat()

@@ -141,3 +141,6 @@ def _memory(path: str, list_name: str, index: int, entry: dict[str, Any]) -> Par
 
 def time_of(entry: dict[str, Any]) -> datetime | None:
     return next(filter(None, (parse_time(entry.get(name)) for name in TIMES)), None)
+
+
+MONOK = MonokFormat()

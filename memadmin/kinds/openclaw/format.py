@@ -68,3 +68,6 @@ class OpenClawFormat(FolderFormat):
                 "USER.md. Move the rest into files under memory/, where the agent can search it.",
                 record.id,
             )
+
+
+OPENCLAW = OpenClawFormat()

@@ -9,8 +9,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memadmin.kinds.formats import OPENCLAW
-from memadmin.kinds.openclaw.format import is_memory_file, is_memory_folder
+from memadmin.kinds.openclaw.format import OPENCLAW, is_memory_file, is_memory_folder
 from memadmin.kinds.shared.files.reader import FolderReader, is_draft
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import Rejected, Stored, not_a_store

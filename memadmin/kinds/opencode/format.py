@@ -190,3 +190,6 @@ def _seconds(time: str | None, if_absent: float) -> float:
     if time is None:
         return if_absent
     return -math.inf if time.startswith("-") or time.endswith("BC") else math.inf
+
+
+OPENCODE = OpenCodeFormat()

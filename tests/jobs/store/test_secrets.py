@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.kinds.formats import FORMATS
+from memadmin.kinds.registry import FORMATS
 from memadmin.model.record import Record
 from memadmin.model.secrets import kinds_in, redact_fields, redact_text
 from tests.support.service import QUICK

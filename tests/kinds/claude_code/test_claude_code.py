@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from memadmin.kinds.claude_code import index, projects
-from memadmin.kinds.formats import CLAUDE_CODE
+from memadmin.kinds.claude_code.format import CLAUDE_CODE
 from memadmin.model.format import Placed
 from memadmin.model.memory import LeftOut, Memory
 from tests.support.stores import SAMPLES, tree

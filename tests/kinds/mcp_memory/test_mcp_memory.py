@@ -8,9 +8,8 @@ import pytest
 
 from memadmin.base import files
 from memadmin.base.errors import Temporary
-from memadmin.kinds.formats import MCP_MEMORY
 from memadmin.kinds.mcp_memory import store as mcp_memory
-from memadmin.kinds.mcp_memory.format import id_of
+from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of
 from memadmin.kinds.mcp_memory.store import McpMemoryStore
 from memadmin.kinds.store import Rejected, Stored
 from memadmin.model.memory import Memory

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.kinds.formats import MEM0
 from memadmin.kinds.mem0 import qdrant_points
+from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.registry import parse_address
 from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of, tree

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.kinds.formats import OPENCLAW
+from memadmin.kinds.openclaw.format import OPENCLAW
 from memadmin.kinds.openclaw.store import OpenClawStore
 from memadmin.kinds.store import Rejected, Stored
 from memadmin.model.memory import Memory, Unfit

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memadmin.kinds.formats import LANGGRAPH, MEM0
-from memadmin.kinds.langgraph.format import id_of, prefix_and_key
+from memadmin.kinds.langgraph.format import LANGGRAPH, id_of, prefix_and_key
+from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.shared.vectors.format import json_hash
 from memadmin.model import secrets, vectors
 from memadmin.model.memory import LeftOut, Memory, Unfit

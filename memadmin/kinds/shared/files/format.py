@@ -1,4 +1,4 @@
-"""A folder of files. This is the memory tool's format, and other folder formats extend it.
+"""A folder of files. The format of each program that keeps one extends this.
 
 A record's id is its path, and its fields are `modified` and either `text` or `base64`.
 """
@@ -48,7 +48,6 @@ def text_of(fields: Fields) -> str | None:
 
 
 class FolderFormat(Format):
-    name = "memory-tool"
     lost_fields: tuple[str, ...] = ("path",)
     time_fields = ("modified",)
     copy_places_as_sync = False

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from memadmin.base import files, ownership
 from memadmin.base.times import iso
-from memadmin.kinds.formats import MONOK
 from memadmin.kinds.monok import folders as monok_folders
 from memadmin.kinds.monok import format as monok
+from memadmin.kinds.monok.format import MONOK
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.reader import LOST_AND_FOUND, FolderReader
 from memadmin.kinds.shared.files.writer import FolderWriter

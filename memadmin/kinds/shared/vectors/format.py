@@ -8,6 +8,7 @@ with those below it.
 """
 
 import json
+import re
 import uuid
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,8 @@ from memadmin.model import marks, vectors
 from memadmin.model.format import Format, Part, Placement, memory_of
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.record import Fields, Layout, Record, digest
+
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _ID_NAMESPACE = uuid.UUID("6f0c1b3e-52d4-4f6b-9a57-0d8e3c7a41b9")  # ids depend on this value
 _NUL_SYMBOL = "\u2400"
