@@ -1,19 +1,9 @@
-"""A program written against the release keeps working.
-
-Each case runs a command and compares it with what the release did, which is kept in
-`data/released/interface.json`: the exit status, the type of every JSON field, and the value of
-every field that programs branch on. New commands, options and fields are allowed.
-
-To record a new case, run this file serially with RECORD_FROM set to the released executable.
-"""
+"""A program written against the first release keeps working. See support/released.py."""
 
 import csv
-import json
-import os
 import re
 import signal
 import threading
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -21,35 +11,12 @@ import pytest
 from memadmin.sandbox.calls import Answer
 from tests.support.commands import DATA, finish
 from tests.support.manifests import write_manifest
+from tests.support.released import Interface
 from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes
 from tests.support.stores import sample
 
-RECORD = DATA / "released" / "interface.json"
-RECORD_FROM = os.environ.get("RECORD_FROM")
-
-# Programs branch on these fields, so their values are pinned as well as their types.
-NAMED_VALUES = {"code", "compared", "format", "kind", "mode", "outcome", "profileKind", "status"}
-
 TEAM = "agent-memory:memory/team"
 OLD, NEW = "[fact:city] Lives in Lyon", "[fact:city] Lives in Porto"
-
-
-def shape(document):
-    """Map the path of each field to the types, or the named values, that it has."""
-    found = defaultdict(set)
-
-    def visit(value, path, name):
-        exact = isinstance(value, bool) or (isinstance(value, str) and name in NAMED_VALUES)
-        found[path].add(json.dumps(value).strip('"') if exact else type(value).__name__)
-        if isinstance(value, list):
-            for each in value:
-                visit(each, f"{path}[]", name)
-        elif isinstance(value, dict):
-            for key, each in value.items():
-                visit(each, f"{path}.{'*' if name == 'idMap' else key}", key)
-
-    visit(document, "", "")
-    return {path: "|".join(sorted(kinds)) for path, kinds in found.items()}
 
 
 def commands_and_options(help_text):
@@ -66,40 +33,9 @@ def commands_and_options(help_text):
     return found
 
 
-class Interface:
-    def __init__(self, memadmin):
-        self.memadmin = memadmin
-        self.released = json.loads(RECORD.read_text())
-
-    def run(self, *arguments):
-        if RECORD_FROM:
-            return finish(self.memadmin.start(*arguments))
-        return self.memadmin(*arguments)
-
-    def check(self, case, *arguments):
-        return self.check_result(case, self.run(*arguments, "--json"))
-
-    def check_result(self, case, result):
-        self.compare(case, {"exit": result.status, **shape(result.json)})
-        if (report := Path("report.json")).exists():
-            self.compare(f"{case}: report", shape(json.loads(report.read_bytes())))
-            report.unlink()
-        return result.json
-
-    def compare(self, case, now):
-        if RECORD_FROM:
-            self.released[case] = now
-            lines = (f'"{name}": {json.dumps(was)}' for name, was in sorted(self.released.items()))
-            RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-        was = self.released[case]
-        assert {name: now.get(name, "MISSING") for name in was} == was, case
-
-
 @pytest.fixture
 def interface(memadmin, monkeypatch):
-    if RECORD_FROM:
-        monkeypatch.setattr("tests.support.commands.EXECUTABLE", [RECORD_FROM])
-    return Interface(memadmin)
+    return Interface(memadmin, monkeypatch, "interface.json")
 
 
 @pytest.fixture
