@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
 
 _DAY = 86_400
 _SECONDS = {
@@ -26,7 +27,7 @@ def iso(moment: datetime) -> str:
 
 
 def parse_time(value: object) -> datetime | None:
-    """An ISO 8601 time, taken as UTC if it names no zone; None for anything else."""
+    """A stored ISO 8601 time, taken as UTC if it names no zone; None for anything else."""
     try:
         moment = datetime.fromisoformat(value) if isinstance(value, str) else None
         return moment and moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -41,6 +42,29 @@ def parse_duration(text: str) -> timedelta | None:
         return timedelta(seconds=float(match[1]) * _SECONDS[match[2]]) if match else None
     except (KeyError, OverflowError):
         return None
+
+
+class TypedTime(NamedTuple):
+    moment: datetime
+    form: Literal["duration", "date", "time", "time without a zone"]
+
+
+def parse_typed(text: str, *, now: datetime, ahead: bool = False) -> TypedTime | None:
+    """Parse what a person gives as a time to any option. Return None if it is not one.
+
+    A duration counts back from `now`, or forward with `ahead`. A date means its start in UTC.
+    """
+    text = text.strip().upper()
+    try:
+        if (duration := parse_duration(text)) is not None:
+            return TypedTime(now + duration if ahead else now - duration, "duration")
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo:
+            return TypedTime(moment.astimezone(UTC), "time")
+    except (ValueError, OverflowError):
+        return None
+    is_date = len(text) <= len("2026-03-01")
+    return TypedTime(moment.replace(tzinfo=UTC), "date" if is_date else "time without a zone")
 
 
 def months_warning(option: str, text: str) -> str | None:

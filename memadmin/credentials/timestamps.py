@@ -1,19 +1,15 @@
 """Reads and writes the times in a registry, and parses the times that operators type."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from memadmin.base.errors import UsageError
-from memadmin.base.times import parse_duration
+from memadmin.base.times import TypedTime, parse_duration, parse_typed
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 _PARTS = re.compile(r"(....)-(..)-(..)T(..):(..):(..)(?:\.([0-9]+))?(?:Z|(.)(..):(..))")
-_TYPED = re.compile(
-    r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d))?", re.ASCII
-)
 
 
 def read(text: str) -> datetime:
@@ -50,8 +46,15 @@ def write(moment: datetime) -> str:
 
 
 def future(text: str, *, option: str, now: datetime) -> datetime:
-    """Parse a future time: a duration from now, a date (00:00 UTC) or an RFC 3339 time."""
-    moment = _parse_typed(text, option, now, direction=1).replace(microsecond=0)
+    """Parse a time that goes into a registry, counting a duration forward from now."""
+    typed = _typed(text, option, now, ahead=True)
+    if typed.form == "time without a zone":  # a guess could leave a credential working for hours
+        raise UsageError(
+            f"{option} needs a time zone",
+            code="bad-time",
+            hint="Add Z for UTC, or an offset such as +01:00.",
+        )
+    moment = typed.moment.replace(microsecond=0)
     if moment <= now:
         raise UsageError(
             f"{option} is in the past: {write(moment)}", code="past-time", hint="Give a later time."
@@ -60,22 +63,18 @@ def future(text: str, *, option: str, now: datetime) -> datetime:
 
 
 def past(text: str, *, option: str, now: datetime) -> datetime:
-    """Parse a time as `future` does, but count a duration back from now."""
-    return _parse_typed(text, option, now, direction=-1)
+    """Parse a time to look back to, counting a duration back from now."""
+    return _typed(text, option, now, ahead=False).moment
 
 
-def _parse_typed(text: str, option: str, now: datetime, *, direction: int) -> datetime:
-    with suppress(ValueError, OverflowError):
-        if (duration := parse_duration(text)) is not None:
-            return now + direction * duration
-        if _TYPED.fullmatch(text.upper()):
-            typed = datetime.fromisoformat(text.upper())
-            return typed.replace(tzinfo=typed.tzinfo or UTC).astimezone(UTC)
+def _typed(text: str, option: str, now: datetime, *, ahead: bool) -> TypedTime:
+    if typed := parse_typed(text, now=now, ahead=ahead):
+        return typed
     is_bare_number = parse_duration(f"{text}d") is not None
     raise UsageError(
         f"{option} needs a unit after the number, such as d for days or h for hours"
         if is_bare_number
-        else f"{option} is not a duration, a real date or a time with a zone",
+        else f"{option} is not a duration, a real date or a time",
         code="bad-time",
-        hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00:00+01:00.",
+        hint="Write it like 90d, 12h, 2030-01-31 or 2030-01-31T09:00+01:00.",
     )

@@ -1,12 +1,10 @@
 """`--as-of`. As with `--env`, no command takes it as a parameter: the session asks for it here."""
 
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time
 
 import click
 
-from memadmin.base import times
-from memadmin.cli.shared import output
+from memadmin.cli.shared.past_time import past_time
 
 
 def given() -> datetime | None:
@@ -14,23 +12,16 @@ def given() -> datetime | None:
     return context.meta.get("as_of") if context else None
 
 
-def _remember(context: click.Context, _: click.Parameter, text: str | None) -> None:
-    if text is not None:
-        context.meta["as_of"] = _moment(text.strip())
-
-
-def _moment(text: str) -> datetime:
+def _remember(context: click.Context, option: click.Parameter, text: str | None) -> None:
     """A date means the end of that day. A time in whole seconds means the end of that second."""
-    with suppress(ValueError):
-        return datetime.combine(date.fromisoformat(text), time.max, UTC)
-    if moment := times.parse_time(text):
-        return moment if "." in text else moment.replace(microsecond=999_999)
-    if (age := times.parse_duration(text)) is not None:
-        if warning := times.months_warning("--as-of", text):
-            output.warn(warning)
-        with suppress(OverflowError):
-            return times.now() - age
-    raise click.BadParameter("give a date (2026-03-01), a time (2026-03-01T09:00Z) or an age (30d)")
+    if text is None:
+        return
+    moment, form = past_time(option, text)
+    if form == "date":
+        moment = datetime.combine(moment, time.max, UTC)
+    elif form != "duration" and "." not in text:
+        moment = moment.replace(microsecond=999_999)
+    context.meta["as_of"] = moment
 
 
 option = click.option(

@@ -5,26 +5,15 @@ from typing import get_args
 
 import click
 
-from memadmin.base import times
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import options
 from memadmin.cli.shared.copy_options import gathered_into
+from memadmin.cli.shared.past_time import past_time
 from memadmin.model.selection import Selection, fault_in_pattern
 from memadmin.transfer.plan.policy import OnSecret
 
 
 def _moment(_: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    if moment := times.parse_time(text.strip()):
-        return moment
-    duration, now = times.parse_duration(text), times.now()
-    if duration is None or duration.days > 365 * (now.year - 2):
-        raise click.BadParameter(
-            "give a date (2026-03-01), a time (2026-03-01T09:00Z) or an age (30d)"
-        )
-    if warning := times.months_warning(option.opts[0], text):
-        output.warn(warning)
-    return now - duration
+    return None if text is None else past_time(option, text).moment
 
 
 def _patterns(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
