@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 from contextlib import closing
@@ -47,6 +48,8 @@ def environment(memadmin, sandbox, monkeypatch):
     def add(name, script, *entries):
         with Path("config.toml").open("a") as file:
             file.write(f"[env.{name}]\nscript = '{script}'\nregistry = '{name}.json'\n")
+            file.write(f"account-id = '{os.environ['CLOUDFLARE_ACCOUNT_ID']}'\n")
+            file.write(f"api-base-url = '{os.environ['CLOUDFLARE_API_BASE_URL']}'\n")
         RegistryFile(f"{name}.json").write(*entries)
         memadmin("registry", "push", "--env", name, "--first-push", "--execute").expect(0)
 

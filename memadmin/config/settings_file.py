@@ -19,6 +19,7 @@ KEYS = (
     "registry",
     "registry-read",
     "registry-write",
+    "history",
 )
 MAX_BYTES = 1_000_000
 
@@ -67,6 +68,8 @@ def load(file: Path, name: str) -> Environment:
             problem = f"[env.{name}] has both a registry file and a registry command"
             raise _invalid(file, problem, "Keep registry, or registry-read and registry-write.")
         values["registry"] = str(file.parent / paths.expand(values["registry"]))
+    if "history" in values:
+        values["history"] = str(file.parent / paths.expand(values["history"]))
     return Environment(name, file, values)
 
 

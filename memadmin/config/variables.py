@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from memadmin.base import paths
 from memadmin.base.endpoints import base_url
-from memadmin.base.errors import MemadminError, still_in_quotes
+from memadmin.base.errors import MemadminError, UsageError, still_in_quotes
 from memadmin.base.secret_patterns import MANAGER_ADDRESSES
 from memadmin.base.words import is_quoted
 from memadmin.config import settings_file
@@ -20,18 +20,17 @@ from memadmin.config.settings_file import Environment
 API_TOKEN = "CLOUDFLARE_API_TOKEN"
 API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
 
-# These three variables describe one registry. If an environment has any of the three keys, all
-# three variables are ignored.
-_REGISTRY_KEYS = {
-    "MEMADMIN_REGISTRY": "registry",
-    "MEMADMIN_REGISTRY_READ": "registry-read",
-    "MEMADMIN_REGISTRY_WRITE": "registry-write",
-}
+_CLOUDFLARE_API = "https://api.cloudflare.com/client/v4"
+
+# These choose the account, an address or the registry. With an environment, only its keys do.
 _KEY_OF = {
     "CLOUDFLARE_ACCOUNT_ID": "account-id",
     "CLOUDFLARE_API_BASE_URL": "api-base-url",
     "MEMORY_SERVER_URL": "server-url",
-    **_REGISTRY_KEYS,
+    "MEMADMIN_REGISTRY": "registry",
+    "MEMADMIN_REGISTRY_READ": "registry-read",
+    "MEMADMIN_REGISTRY_WRITE": "registry-write",
+    "MEMADMIN_HISTORY": "history",
 }
 
 
@@ -82,7 +81,7 @@ def setting(key: str) -> str | None:
 def source(name: str) -> str:
     """Name where a variable's value came from: the variable, or the setting that replaced it."""
     key = "api-token-command" if name == API_TOKEN else _KEY_OF.get(name, "")
-    if setting(key):
+    if setting(key) or (_selected and name in _KEY_OF):
         return f"{key} in [env.{environment_name()}]"
     return API_TOKEN_FILE if name == API_TOKEN and optional(API_TOKEN_FILE) else name
 
@@ -93,19 +92,10 @@ def is_set(name: str) -> bool:
 
 
 def text(name: str) -> str:
-    """The variable's value, or an empty string if it is not set."""
-    value = os.environ.get(name, "")
-    if not _selected or name not in _KEY_OF:
-        return value
-    key = _KEY_OF[name]
-    if setting(key) or (name in _REGISTRY_KEYS and any(map(setting, _REGISTRY_KEYS.values()))):
-        return setting(key) or ""
-    if value:
-        _warn_once(
-            f"[env.{environment_name()}] has no {key}, so the variable {name} is used. Add {key} "
-            "there, so that a leftover variable cannot redirect this environment."
-        )
-    return value
+    """The variable's value, or that of the setting that takes its place. Empty if not set."""
+    if _selected and name in _KEY_OF:
+        return setting(_KEY_OF[name]) or ""
+    return os.environ.get(name, "")
 
 
 def optional(name: str) -> str | None:
@@ -136,8 +126,13 @@ def state_dir() -> Path:
 
 def default_registry() -> Path:
     if folder := paths.users_folder("data"):
-        return folder / "registry.json"
+        return folder / default_registry_name()
     raise _no_home("the registry", "MEMADMIN_REGISTRY to the registry's file")
+
+
+def default_registry_name() -> str:
+    """Each environment has a registry of its own, so that no credential crosses to another."""
+    return f"registry-{quote(_selected.name, safe='')}.json" if _selected else "registry.json"
 
 
 def _no_home(what: str, setting: str) -> MemadminError:
@@ -161,7 +156,7 @@ def checked(name: str, value: str, *, purpose: str, may_have_quotes: bool = Fals
     value = trimmed(value)
     if not value:
         raise MemadminError(
-            f"{name} is not set",
+            f"{source(name)} is not set",
             code="missing-variable",
             hint=f"Set it to {purpose}. To try memadmin without an account, use the values that "
             "`memadmin sandbox serve` prints.",
@@ -180,8 +175,25 @@ def checked(name: str, value: str, *, purpose: str, may_have_quotes: bool = Fals
 
 
 def api_base_url() -> str:
-    address = optional("CLOUDFLARE_API_BASE_URL") or "https://api.cloudflare.com/client/v4"
-    return base_url(address, what=source("CLOUDFLARE_API_BASE_URL"))
+    """Return the API's address. It is Cloudflare's only if nothing suggests a rehearsal."""
+    name = "CLOUDFLARE_API_BASE_URL"
+    if address := trimmed(text(name)):
+        return base_url(address, what=source(name))
+    unused = trimmed(os.environ.get(name, _CLOUDFLARE_API)).rstrip("/")
+    if not unused:
+        raise UsageError(
+            f"{name} is set but empty; nothing was sent",
+            code="empty-variable",
+            hint="Set it to your sandbox's address, or unset it to use Cloudflare's API.",
+        )
+    if unused != _CLOUDFLARE_API:
+        raise UsageError(
+            f"{name} is set, but [env.{environment_name()}] has no api-base-url and so means "
+            "Cloudflare's API; nothing was sent",
+            code="two-addresses",
+            hint="Add api-base-url to that environment, or unset the variable.",
+        )
+    return _CLOUDFLARE_API
 
 
 def server_url() -> str:

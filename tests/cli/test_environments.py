@@ -1,10 +1,12 @@
 import codecs
 import json
+import os
 from pathlib import Path
 
 import pytest
 
-from memadmin.config import settings_file
+from memadmin.base.errors import UsageError
+from memadmin.config import settings_file, variables
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN
 from tests.support.commands import ROOT
 from tests.support.registries import MINT, RegistryFile, entry, secret_of, text_of
@@ -21,7 +23,12 @@ def settings(tmp_path):
     file.parent.mkdir(parents=True)
 
     def write(**values):
-        lines = (f"{key.replace('_', '-')} = {json.dumps(v)}" for key, v in values.items())
+        values = {
+            "account_id": ACCOUNT,
+            "api_base_url": os.environ["CLOUDFLARE_API_BASE_URL"],
+            **values,
+        }
+        lines = (f"{key.replace('_', '-')} = {json.dumps(v)}" for key, v in values.items() if v)
         file.write_text("\n".join(["[env.production]", *lines, ""]), encoding="utf-8")
         return file
 
@@ -79,10 +86,48 @@ def test_the_example_in_the_docs_is_valid(tmp_path):
     assert settings_file.load(file, "staging").values["registry"].startswith(str(Path.home()))
 
 
-def test_a_variable_that_fills_a_gap_is_pointed_out_once(memadmin, settings):
-    settings(account_id=ACCOUNT)
-    result = memadmin(*PLAN, "--env", "production").expect(0)
-    assert result.err.count("has no api-base-url") == 1
+def test_no_variable_chooses_its_account_worker_or_registry(memadmin, sandbox, settings, registry):
+    settings(account_id=None)
+    registry.write(entry("a"))
+    for command, cause in (
+        (PROFILES, "account-id in [env.production] is not set"),
+        (("token", "verify", "--server"), "server-url in [env.production] is not set"),
+        (LIST, "registry-production.json"),
+    ):
+        assert (
+            cause in memadmin(*command, "--env", "production", stdin=secret_of("a")).expect(1).err
+        )
+
+
+def test_environments_that_name_no_registry_each_have_their_own(memadmin, settings):
+    settings().write_text('[env.production]\n[env."eu/staging"]\n')
+    choices = {"a": ("--env", "production"), "b": ("--env", "eu/staging"), "c": ()}
+    for name, choice in choices.items():
+        memadmin(*MINT, "--id", name, "--create", *choice).expect(0)
+    assert [ids(memadmin(*LIST, *choice)) for choice in choices.values()] == [["a"], ["b"], ["c"]]
+
+
+@pytest.mark.parametrize(
+    ("environment", "address", "code"),
+    [
+        (None, "", "empty-variable"),
+        (None, " \r\n", "empty-variable"),
+        ("production", "", "empty-variable"),
+        ("production", "http://127.0.0.1:0/client/v4", "two-addresses"),
+    ],
+)
+def test_a_rehearsal_never_falls_back_on_cloudflare(
+    settings, monkeypatch, environment, address, code
+):
+    """This asks only for the address, so that no request can be sent if the guard breaks."""
+    settings(api_base_url=None)
+    monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", address)
+    with variables.using_environment(environment, warn=print):
+        with pytest.raises(UsageError) as raised:
+            variables.api_base_url()
+        assert raised.value.code == code
+        monkeypatch.delenv("CLOUDFLARE_API_BASE_URL")
+        assert variables.api_base_url() == "https://api.cloudflare.com/client/v4"
 
 
 @pytest.mark.parametrize("path", ["~/team.json", "../../team.json"])
