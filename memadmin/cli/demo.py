@@ -1,13 +1,11 @@
 """`memadmin demo`"""
 
-import click
-
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, output
 from memadmin.jobs.demo import run
 
 
-@click.command(cls=options.Command, epilog=options.examples("memadmin demo"))
-def demo() -> None:
+@commands.command(examples=["memadmin demo"])
+def command() -> None:
     """Watch memadmin mint a credential and migrate a profile.
 
     The demo runs real commands against a temporary sandbox on this machine. It needs no account,

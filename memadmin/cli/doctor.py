@@ -7,20 +7,20 @@ import click
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import finds_registry
 from memadmin.credentials.storage import Location
+from memadmin.jobs.doctor.check import Check
 from memadmin.jobs.doctor.examine import examine
 from memadmin.net.transport import Settings
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
-        "memadmin doctor --script memory-server", "memadmin doctor --env production"
-    ),
+@commands.command(
+    examples=["memadmin doctor --script memory-server", "memadmin doctor --env production"]
 )
 @options.namespace_option
 @click.option(
@@ -32,7 +32,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @options.timeout_option
 @options.json_option
 @finds_registry(positional=False, optional=True)
-def doctor(
+def command(
     find_location: Callable[[], Location],
     namespace: str,
     script: str | None,
@@ -47,20 +47,23 @@ def doctor(
     settings = Settings(timeout=timeout, notify=output.note)
     checks = []
     for check in examine(find_location, namespace=namespace, script=script, settings=settings):
-        checks.append(asdict(check))
-        if not as_json:
-            line = f"{check.status:<8} {check.name:<17} {check.detail}"
-            show = output.caution if check.status in ("warning", "failed") else output.say
-            for part in output.hanging_lines(line, indent=27):
-                show(part, colour=_COLOURS.get(check.status))
-            if check.remedy:
-                show(f"{'':<26} {check.remedy}", colour=None)
-    if failed := sum(check["status"] == "failed" for check in checks):
-        raise MemadminError(
+        checks.append(check)
+        if not as_json:  # at once, since the next check may wait for the network
+            _show(check)
+    error = None
+    if failed := sum(check.status == "failed" for check in checks):
+        error = MemadminError(
             f"{count(failed, 'check')} failed",
             code="checks-failed",
             hint="Each failed check says what to do about it.",
-            details={"checks": checks},
         )
-    if as_json:
-        output.document({"checks": checks})
+    finish(Outcome({"checks": [asdict(check) for check in checks]}, error=error), Outputs(as_json))
+
+
+def _show(check: Check) -> None:
+    line = f"{check.status:<8} {check.name:<17} {check.detail}"
+    show = output.caution if check.status in ("warning", "failed") else output.say
+    for part in output.hanging_lines(line, indent=27):
+        show(part, colour=_COLOURS.get(check.status))
+    if check.remedy:
+        show(f"{'':<26} {check.remedy}", colour=None)

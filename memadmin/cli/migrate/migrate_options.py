@@ -9,6 +9,7 @@ import click
 from memadmin.base import identifiers, paths
 from memadmin.cli.shared import options, output
 from memadmin.cli.shared.copy_options import Callback, gathered_into
+from memadmin.cli.shared.store_output import sides
 from memadmin.config import variables
 from memadmin.migration import sessions
 from memadmin.migration.claims import Claim, Migration, migration_for
@@ -133,10 +134,3 @@ def show_migration(migration: Migration, namespace: str, *, is_undo: bool = Fals
             *sides(migration.source, migration.target, is_undo=is_undo),
         ]
     )
-
-
-def sides(source: str, target: str, *, is_undo: bool) -> list[tuple[str, object]]:
-    """Label the source and the target, so that an undo cannot be mistaken for a copy."""
-    if is_undo:
-        return [("Source, not changed", source), ("Delete copies in", target)]
-    return [("From", source), ("To", target)]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
-from memadmin.cli.shared import output
-from memadmin.cli.store import sync_output
-from memadmin.cli.store.store_output import named, show_left_out
+from memadmin.cli.shared import output, sync_output
+from memadmin.cli.shared.store_output import named, show_left_out
 from memadmin.config import variables
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.model.memory import LeftOut

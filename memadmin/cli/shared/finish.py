@@ -31,6 +31,7 @@ class Outcome:
     answer_is_no: bool = False  # exit 1 although nothing failed, as diff and grep do
     write_report: Callable[[Path], None] | None = None  # for --report
     plan: "SavedPlan | None" = None  # for --save-plan
+    hide: Callable[[str], str] = str  # takes what must not be printed out of the report's name
 
 
 def finish(outcome: Outcome, outputs: Outputs) -> None:
@@ -41,7 +42,7 @@ def finish(outcome: Outcome, outputs: Outputs) -> None:
     if not outputs.as_json:
         outcome.show()
     if outputs.report:
-        output.note(f"Wrote the report {outputs.report}.")
+        output.note(outcome.hide(f"Wrote the report {outputs.report}."))
     if error := outcome.error:
         error.details |= outcome.fields
         raise error

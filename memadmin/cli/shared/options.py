@@ -229,6 +229,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 execute_option = click.option(
     "--execute", is_flag=True, help="Make the changes. Without this, only the plan is printed."
 )
+passphrase_option = click.option(
+    "--passphrase-file",
+    metavar="FILE",
+    help="The file that holds a sealed archive's passphrase.  [MEMADMIN_PASSPHRASE]",
+)
 namespace_option = click.option(
     "--namespace",
     cls=Setting,

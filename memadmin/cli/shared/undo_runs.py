@@ -1,26 +1,24 @@
-"""Runs and prints `migrate undo` and `store undo`."""
+"""Runs and prints `migrate undo`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from memadmin.base.errors import Refused
-from memadmin.base.words import count
-from memadmin.cli.migrate.migrate_options import show_migration, sides
+from memadmin.base import times
+from memadmin.cli.migrate.migrate_options import show_migration
 from memadmin.cli.shared import output
+from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.store.store_output import destination_of, named
+from memadmin.cli.shared.undoing import undo_mode, undo_outcome
 from memadmin.config import variables
 from memadmin.config.network import Network
+from memadmin.jobs.migrate import report
 from memadmin.jobs.migrate.report import Row
 from memadmin.jobs.plans.file import Cloudflare, PlannedJob, SavedPlan
-from memadmin.jobs.plans.requests import addresses_of, cloudflare_for
-from memadmin.jobs.store.copy_request import CopyRequest
-from memadmin.jobs.store.undo import undo_copy, undo_migration
+from memadmin.jobs.store.undo import undo_migration
 from memadmin.migration.claims import Migration
 from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.saved_plans import Enforcing, Recording
-from memadmin.transfer.undo.plan import UndoResult
 
 
 def run_undo_migration(
@@ -38,101 +36,25 @@ def run_undo_migration(
     with session(network) as opened:
         done = undo_migration(migration, namespace, policy, opened, approved or recording)
     heading: dict[str, object] = {
-        "mode": _mode(policy),
+        "mode": undo_mode(policy),
         **variables.destination(),
         "namespace": namespace,
     }
     if approved:
         heading["savedPlanDigest"] = approved.digest
     row = replace(Row.of(migration), undo=done.result)
-    outputs.write_report("undo", heading, [row], attestation=None)
     plan = None
     if recording:
         job = PlannedJob(done.source, done.target, migration, recording.snapshot)
         plan = SavedPlan("migrate undo", policy, [job], Cloudflare.current(), namespace)
-    _conclude(done.result, {**heading, **migration.to_json()}, outputs, plan)
-    if done.result.undone and not (done.result.kept_matching_source or outputs.as_json):
-        output.say(f"{migration.source} can now be migrated to another owner.")
+    outcome = undo_outcome(done.result, {**heading, **migration.to_json()}, outputs)
 
+    def ending() -> None:
+        outcome.ending()
+        if done.result.undone and not done.result.kept_matching_source:
+            output.say(f"{migration.source} can now be migrated to another owner.")
 
-def run_undo_copy(
-    request: CopyRequest,
-    network: Network,
-    passphrase_file: str | None,
-    outputs: Outputs,
-    approved: Enforcing | None = None,
-) -> None:
-    outputs.check_files()
-    recording = Recording() if outputs.save_plan else None
-    with session(network, passphrase_file=passphrase_file) as opened:
-        done = undo_copy(request, opened, approved or recording)
-    heading: dict[str, object] = {
-        "mode": _mode(request.policy),
-        **destination_of(request.source, request.target),
-        "source": done.source,
-        "target": done.target,
-    }
-    if approved:
-        heading["savedPlanDigest"] = approved.digest
-    if not outputs.as_json:
-        environment = ("Environment", variables.environment_name())
-        output.facts([environment, *sides(done.source, done.target, is_undo=True)])
-    outputs.warnings.extend(opened.warnings)
-    plan = None
-    if recording:
-        job = PlannedJob(
-            done.source, done.target, addresses_of(request, opened.opener), recording.snapshot
-        )
-        plan = SavedPlan("store undo", request.policy, [job], cloudflare_for(request))
-    _conclude(done.result, heading, outputs, plan)
+    def write_report(path: Path) -> None:
+        report.write(path, {"command": "undo", **heading}, [row], attestation=None, now=times.now())
 
-
-def _mode(policy: Policy) -> str:
-    return "undo" if policy.execute else "plan-only"
-
-
-def _conclude(
-    result: UndoResult, heading: Mapping[str, object], outputs: Outputs, plan: SavedPlan | None
-) -> None:
-    fields = {**heading, **result.to_json()}
-    for warning in result.warnings():
-        outputs.warn(warning)
-    if not outputs.as_json and (result.undone or result.to_delete or not result.error):
-        _show_counts(result)
-    if error := result.error:
-        error.details |= fields
-        if not isinstance(error, Refused):
-            error.message += f"; this run deleted {count(len(result.deleted), 'copy')}"
-        raise error
-    if plan:
-        outputs.save(plan, fields)
-    elif outputs.as_json:
-        output.document(fields)
-    elif result.undone and result.kept_matching_source:
-        output.say(
-            "The copies that memadmin recorded are gone, but the target still holds "
-            f"{count(len(result.kept_matching_source), 'memory')} that the source has too.",
-            colour="yellow",
-        )
-    elif result.undone and not (result.deleted or result.put_back):
-        output.say("Nothing to delete: the target has no copies left from this source.")
-    elif result.undone:
-        output.say("Undone: the copies from this source are gone from the target.", colour="green")
-    else:
-        output.say("This is a plan: nothing was deleted. Add --execute to delete those copies.")
-
-
-def _show_counts(result: UndoResult) -> None:
-    hidden = f", {len(result.hidden):,} of them hidden" if result.hidden else ""
-    output.facts(
-        [
-            ("Deleted", f"{len(result.deleted):,}" if result.deleted or result.undone else None),
-            ("Copies to delete", None if result.undone else f"{len(result.to_delete):,}{hidden}"),
-            ("Original is gone from the source", named(result.last_copies)),
-            ("Owner's memories to write again, to unhide", named(result.own_hidden)),
-            ("Owner's memories unhidden", result.put_back or None),
-            ("Other records, which stay", f"{result.kept:,}" if result.kept else None),
-        ]
-    )
-    for target_id in result.to_delete if not result.error else ():
-        output.say(f"  delete {target_id}")
+    finish(replace(outcome, ending=ending, write_report=write_report, plan=plan), outputs)

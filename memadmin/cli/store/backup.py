@@ -4,31 +4,25 @@ import os
 import re
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
 
 import click
 
 from memadmin.archive import names
+from memadmin.archive.packing import Packing
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import passphrase, session
+from memadmin.cli.shared.store_output import destination_of, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
-from memadmin.cli.store.store_output import destination_of, show_left_out
 from memadmin.config.network import Network
+from memadmin.jobs.backup.back_up import Backup, BackupRequest, back_up, check_destination
 from memadmin.kinds.registry import archive_address, parse_address, path_of
 
-if TYPE_CHECKING:  # it loads the ciphers
-    from memadmin.jobs.backup.back_up import Backup
-
 _SHRINK_TO_WARN_OF = 50  # per cent, when no --max-shrink is given
-
-_EXAMPLES = options.examples(
-    "memadmin store backup agent-memory:memory backups/ --seal --max-shrink 20%",
-    "memadmin store backup memory-tool:notes notes.jsonl.gz",
-    "memadmin store backup memory-tool:notes - | rclone rcat remote:notes.jsonl",
-)
 
 
 def _percentage(text: str) -> float:
@@ -39,7 +33,13 @@ def _percentage(text: str) -> float:
     return float(match[1])
 
 
-@click.command(cls=options.Command, epilog=_EXAMPLES)
+@commands.command(
+    examples=[
+        "memadmin store backup agent-memory:memory backups/ --seal --max-shrink 20%",
+        "memadmin store backup memory-tool:notes notes.jsonl.gz",
+        "memadmin store backup memory-tool:notes - | rclone rcat remote:notes.jsonl",
+    ]
+)
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("file", metavar="DESTINATION")
 @click.option("--seal", is_flag=True, help="Encrypt the archive with a passphrase.")
@@ -66,7 +66,7 @@ def _percentage(text: str) -> float:
 @reading_options
 @network_options
 @options.json_option
-def backup(
+def command(
     address: str,
     file: str,
     seal: bool,
@@ -87,9 +87,6 @@ def backup(
     unchanged records of the previous archive there. If a backup of Agent Memory fails, the next one
     into the same folder continues where it stopped.
     """
-    from memadmin.archive.packing import Packing  # these load the ciphers
-    from memadmin.jobs.backup.back_up import BackupRequest, back_up, check_destination
-
     source = parse_address(address)
     path = path_of(archive_address(file).place)
     is_pipe = path == names.PIPE
@@ -119,22 +116,23 @@ def backup(
         "sealed": seal,
         "compressed": packing.compressed,
     }
-    if not as_json:
-        with redirect_stdout(sys.stderr if is_pipe else sys.stdout):
-            _show(done, sealed=seal)
-    if max_shrink is not None and done.shrink > max_shrink:
-        raise MemadminError(
-            f"{_shrinkage(done)}, which is more than --max-shrink allows. The new archive was kept",
-            code="shrunk",
-            hint=f"Find out why before older archives are pruned: `memadmin store diff` can "
-            f"compare the store with archive:{done.previous}.",
-            details=fields,
-        )
-    if as_json:
-        output.document(fields)
+    outcome = Outcome(fields, lambda: _show(done, sealed=seal), error=_error(done, max_shrink))
+    with redirect_stdout(sys.stderr if is_pipe else sys.stdout):
+        finish(outcome, Outputs(as_json))
 
 
-def _warn(done: "Backup", max_shrink: float | None) -> None:
+def _error(done: Backup, max_shrink: float | None) -> MemadminError | None:
+    if max_shrink is None or done.shrink <= max_shrink:
+        return None
+    return MemadminError(
+        f"{_shrinkage(done)}, which is more than --max-shrink allows. The new archive was kept",
+        code="shrunk",
+        hint=f"Find out why before older archives are pruned: `memadmin store diff` can "
+        f"compare the store with archive:{done.previous}.",
+    )
+
+
+def _warn(done: Backup, max_shrink: float | None) -> None:
     if not done.written.stable:
         output.warn(
             "the store kept changing, so the archive may lack the latest changes (stable: false)."
@@ -147,12 +145,12 @@ def _warn(done: "Backup", max_shrink: float | None) -> None:
         output.note("There is no earlier archive for --max-shrink to compare with.")
 
 
-def _shrinkage(done: "Backup") -> str:
+def _shrinkage(done: Backup) -> str:
     counts = f"from {done.previous_count:,} to {done.written.count:,}"
     return f"the number of records fell by {done.shrink:.3g}%, {counts}"
 
 
-def _to_json(done: "Backup") -> dict[str, object]:
+def _to_json(done: Backup) -> dict[str, object]:
     written = done.written
     return {
         "file": str(done.path),
@@ -168,7 +166,7 @@ def _to_json(done: "Backup") -> dict[str, object]:
     }
 
 
-def _show(done: "Backup", *, sealed: bool) -> None:
+def _show(done: Backup, *, sealed: bool) -> None:
     written = done.written
     stores, account = output.without_accounts(written.stores)
     output.facts([("Account", account)])

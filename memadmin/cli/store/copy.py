@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from memadmin.cli.shared import options
+from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import network_options, policy_options, save_plan_option
+from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.embedding_options import embedding_options
+from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
-from memadmin.cli.store.copy_runs import run_copy
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -18,13 +19,12 @@ from memadmin.model.selection import Selection
 from memadmin.transfer.plan.policy import Policy
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store copy memory-tool:notes agent-memory:memory/team --execute",
         "memadmin store copy memory-tool:notes memedge:agent.sqlite --include 'projects/'",
         "memadmin store copy agent-memory:memory agent-memory:staging --secrets redact",
-    ),
+    ]
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)
@@ -37,7 +37,7 @@ from memadmin.transfer.plan.policy import Policy
 @embedding_options
 @network_options
 @options.json_option
-def copy(
+def command(
     source: str,
     target: str,
     selection: Selection,
@@ -58,4 +58,5 @@ def copy(
     """
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
-    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
+    outputs = Outputs(as_json, save_plan=save_plan)
+    finish(run_copy(request, network, passphrase_file, outputs), outputs)

@@ -1,27 +1,41 @@
 """`memadmin store diff`"""
 
+from collections.abc import Sequence
+
 import click
 
 from memadmin.base.words import count, some
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.namespace_output import (
+    Column,
+    profiles_to_json,
+    show_profiles,
+)
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
-from memadmin.cli.store.namespace_output import report_profiles
+from memadmin.cli.shared.store_output import counted, destination_of
 from memadmin.cli.store.store_options import check_profile, reading_options
-from memadmin.cli.store.store_output import counted, destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.store.diff import Difference, DiffRequest, compare
+from memadmin.jobs.store.namespaces import ProfileRun, overall_error
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
 
+_COLUMNS: Sequence[Column[Difference]] = (
+    Column("inBoth", "In both", lambda done: done.in_both),
+    Column("onlyInACount", "Only in A", lambda done: len(done.only_in_a)),
+    Column("onlyInBCount", "Only in B", lambda done: len(done.only_in_b)),
+)
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+
+@commands.command(
+    examples=[
         "memadmin store diff archive:monday.jsonl agent-memory:memory",
         "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
-    ),
+    ]
 )
 @click.argument("a", cls=options.StoreArgument)
 @click.argument("b", cls=options.StoreArgument)
@@ -30,7 +44,7 @@ from memadmin.model.selection import Selection
 @reading_options
 @network_options
 @options.json_option
-def diff(
+def command(
     a: str,
     b: str,
     selection: Selection,
@@ -47,46 +61,41 @@ def diff(
     """
     request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired, selection)
     check_profile(profile, request.a, request.b)
-    if not _compare_and_show(request, network, passphrase_file, as_json=as_json):
-        raise click.exceptions.Exit(1)
-
-
-def _compare_and_show(
-    request: DiffRequest, network: Network, passphrase_file: str | None, *, as_json: bool
-) -> bool:
-    """Return whether the two sides match."""
     with session(network, passphrase_file=passphrase_file) as opened:
         found = compare(request, opened)
-    destination = destination_of(request.a, request.b)
     if isinstance(found, Difference):
-        if as_json:
-            output.document({**destination, **found.to_json()})
-        else:
-            _show_difference(found)
-        return found.same
-
-    differing = sum(not run.done.same for run in found if run.done)
-    same = not (differing or any(run.exit_status for run in found))
-    if not as_json:
-        output.facts([("A", request.a), ("B", request.b)])
-    document = report_profiles(
-        found,
-        {**destination, "a": str(request.a), "b": str(request.b), "same": same},
-        to_json=lambda done: {**done.to_json(), "exitStatus": 0 if done.same else 1},
-        columns={
-            "inBoth": ("In both", lambda done: done.in_both),
-            "onlyInACount": ("Only in A", lambda done: len(done.only_in_a)),
-            "onlyInBCount": ("Only in B", lambda done: len(done.only_in_b)),
-        },
-        describe=_in_brief,
-        as_json=as_json,
-    )
-    if as_json:
-        output.document(document)
+        fields = {**destination_of(request.a, request.b), **found.to_json()}
+        outcome = Outcome(fields, lambda: _show_difference(found), answer_is_no=not found.same)
     else:
-        verdict = f"The two sides differ in {count(differing, 'profile')}."
-        output.say("Every profile matches." if same else verdict)
-    return same
+        outcome = _outcome_of_profiles(found, request)
+    finish(outcome, Outputs(as_json))
+
+
+def _outcome_of_profiles(runs: Sequence[ProfileRun[Difference]], request: DiffRequest) -> Outcome:
+    differing = sum(not run.done.same for run in runs if run.done)
+    same = not (differing or any(run.exit_status for run in runs))
+    fields = {
+        **destination_of(request.a, request.b),
+        "a": str(request.a),
+        "b": str(request.b),
+        "same": same,
+        **profiles_to_json(
+            runs, _COLUMNS, lambda done: {**done.to_json(), "exitStatus": 0 if done.same else 1}
+        ),
+    }
+
+    def show() -> None:
+        output.facts([("A", request.a), ("B", request.b)])
+        show_profiles(runs, _COLUMNS, _in_brief)
+
+    verdict = f"The two sides differ in {count(differing, 'profile')}."
+    return Outcome(
+        fields,
+        show,
+        ending=lambda: output.say("Every profile matches." if same else verdict),
+        error=overall_error(runs),
+        answer_is_no=not same,
+    )
 
 
 def _in_brief(found: Difference) -> str:

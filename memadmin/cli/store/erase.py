@@ -1,34 +1,41 @@
 """`memadmin store erase`"""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from memadmin.base import paths, times
-from memadmin.cli.shared import options, output
+from memadmin.base.words import count, some
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
+from memadmin.cli.shared.store_output import destination_of
 from memadmin.cli.store import term_options
+from memadmin.cli.store.place_output import heading_of, minute_of
 from memadmin.cli.store.store_options import check_profile, opening_options
-from memadmin.cli.store.store_output import destination_of
 from memadmin.config.network import Network
+from memadmin.jobs.erase import report as erase_report
+from memadmin.jobs.erase.choosing import SUMMARY, Chosen
+from memadmin.jobs.erase.erase import EraseRequest, EraseResult, erase
+from memadmin.jobs.erase.survey import Finding, Scope
 from memadmin.kinds.registry import parse_address
+from memadmin.model.matching import HIDDEN_TERM
 from memadmin.model.selection import Selection
 
-if TYPE_CHECKING:
-    from memadmin.jobs.erase.erase import EraseRequest
+_SQLITE_KINDS = ("memedge", "mem0", "langgraph")  # an erasure also clears their free space
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store erase agent-memory:memory archive:backups/ --match 'Ada Lovelace'",
         "memadmin store erase agent-memory:memory archive:backups/ --match 'Ada Lovelace' \\\n"
         "  --execute --confirm-count 12 --report erasure.json",
         "memadmin store erase memory-tool:notes --include 'people/ada/'",
-    ),
+    ]
 )
 @click.argument("addresses", cls=options.StoreArgument, metavar="STORE...", nargs=-1, required=True)
 @click.option(
@@ -56,7 +63,7 @@ if TYPE_CHECKING:
 @opening_options
 @network_options
 @options.json_option
-def erase(
+def command(
     addresses: tuple[str, ...],
     match: tuple[str, ...],
     match_file: str | None,
@@ -74,9 +81,6 @@ def erase(
     Each memory is erased whole, so one match in a file erases that file. archive:DIR means every
     archive in the folder. Later restores, copies and syncs leave the erased memories out.
     """
-    from memadmin.jobs.erase.erase import EraseRequest
-    from memadmin.jobs.erase.survey import Scope
-
     if len(match) + (match_file is not None) > 1:
         raise click.UsageError("Give one --match or --match-file, and run this once for each text.")
     term = None
@@ -92,35 +96,117 @@ def erase(
             raise click.UsageError("An archive on stdin cannot be rewritten. Give its path.")
         check_profile(profile, *stores)
         request = EraseRequest(Scope(stores, term, selection, profile), execute, confirm_count)
-        _run(request, network, passphrase_file, report, as_json=as_json)
+        if report:
+            erase_report.check_destination(report)
+        with session(network, passphrase_file=passphrase_file) as opened:
+            result = erase(request, opened)
+        finish(_outcome(request, result), Outputs(as_json, report))
 
 
-def _run(
-    request: "EraseRequest",
-    network: Network,
-    passphrase_file: str | None,
-    report: Path | None,
-    *,
-    as_json: bool,
-) -> None:
-    from memadmin.cli.store import erase_output
-    from memadmin.jobs.erase import erase as job
-    from memadmin.jobs.erase import report as erase_report
-
-    if report:
-        erase_report.check_destination(report)
-    with session(network, passphrase_file=passphrase_file) as opened:
-        result = job.erase(request, opened)
+def _outcome(request: EraseRequest, result: EraseResult) -> Outcome:
+    """The search term appears in no form of it."""
     destination = destination_of(*request.scope.stores)
-    if report:  # before the output, which a closed pipe could cut short
-        erase_report.write(report, request, result, destination, now=times.now())
-    fields = {**destination, **erase_output.to_json(request, result)} if as_json else {}
-    if not as_json:
-        erase_output.show(request, result, destination)
-    if report:
-        output.note(request.scope.hide(f"Wrote the report {report}."))
-    if result.error:
-        result.error.details = fields
-        raise result.error
-    if as_json:
-        output.document(fields)
+    return Outcome(
+        {**destination, **_to_json(request, result)},
+        lambda: _show(request, result, destination),
+        error=result.error,
+        write_report=lambda path: erase_report.write(
+            path, request, result, destination, now=times.now()
+        ),
+        hide=request.scope.hide,
+    )
+
+
+def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, object]) -> None:
+    scope, findings = request.scope, result.found.findings
+    headings, account = output.without_accounts(heading_of(each.place) for each in findings)
+    if "apiHost" in destination:
+        output.facts(output.destination(destination))
+        output.say()
+    if account and account.partition(" ")[0] != destination.get("accountId"):
+        output.facts([("Backups of the account", scope.hide(account))])
+    for finding, heading in zip(findings, headings, strict=True):
+        if not finding.choice.is_empty:
+            _show_finding(finding, heading, scope)
+    output.say("Out of reach, and left for you to deal with:")
+    for sentence in result.out_of_reach:
+        output.say_wrapped(f"  - {scope.hide(sentence)}")
+    if _hides_the_term(scope, result, headings):
+        output.say(f"{HIDDEN_TERM} stands for the text that you gave, which is never printed.")
+    output.say()
+    total = len(result.found.chosen)
+    searched = count(sum(each.selected for each in findings), "record")
+    erased = sum(len(result.erased_from(each)) for each in findings)
+    output.facts(
+        [
+            ("Searched", f"{searched} in {count(len(findings), 'place')}"),
+            ("Records to erase", total),
+            ("Erased", erased if result.began else None),
+        ]
+    )
+    if result.verified:
+        if result.resumed:
+            output.say("An earlier run of this command had erased the others.")
+        output.say("Verified: a second look found nothing left to erase.", colour="green")
+    elif not result.error and total:
+        output.say("Each record is erased whole, and not only the text that matches.")
+        output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
+    elif not result.error and not any(each.kind.name in _SQLITE_KINDS for each in scope.stores):
+        output.say("No memory matches, so there is nothing to erase.")
+    elif not result.error:
+        output.say(
+            "No memory matches. To clear any text that earlier deletions left in a database's "
+            "free space, add --execute --confirm-count 0"
+        )
+
+
+def _hides_the_term(scope: Scope, result: EraseResult, headings: Sequence[str]) -> bool:
+    texts = [*result.out_of_reach]
+    for finding, heading in zip(result.found.findings, headings, strict=True):
+        if not (choice := finding.choice).is_empty:
+            texts += [heading, *choice.folders, *(each.name for each in choice.records)]
+    return any(HIDDEN_TERM in scope.hide(text) for text in texts)
+
+
+def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
+    choice = finding.choice
+    output.say(scope.hide(heading), colour="cyan")
+    output.table(
+        (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
+        for each in choice.records
+    )
+    if choice.embeddings:
+        output.say(f"  and {count(len(choice.embeddings), 'embedding')}")
+    if edited := [scope.hide(edit.record.id) for edit in choice.edits]:
+        output.say(f"  and the references to them in {some(edited)}")
+    if choice.folders:
+        output.say(f"  and these folders, once empty: {scope.hide(some(choice.folders))}")
+    output.say()
+
+
+def _why(record: Chosen) -> str:
+    others = f", which erases all its {record.memories:,} memories" if record.memories > 1 else ""
+    in_text = " and its text" if record.reason == SUMMARY and record.text_matches else ""
+    return record.reason + in_text + others
+
+
+def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
+    hide = request.scope.hide
+    return {
+        "mode": "execute" if request.execute else "plan",
+        **erase_report.totals(result),
+        "records": [
+            {
+                **finding.place.to_json(hide),
+                "id": hide(each.id),
+                "name": hide(each.name),
+                "time": each.time and times.iso(each.time),
+                "bytes": each.size,
+                "memories": each.memories,
+                "reason": each.reason,
+            }
+            for finding in result.found.findings
+            for each in finding.choice.records
+        ],
+        "outOfReach": [hide(each) for each in result.out_of_reach],
+    }

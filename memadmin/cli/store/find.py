@@ -1,31 +1,33 @@
 """`memadmin store find`"""
 
 import shlex
+from collections.abc import Sequence
 
-import click
+from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.jobs.store.find import Found, find_stores
 
-from memadmin.cli.shared import options, output
 
-_EXAMPLES = options.examples(
-    "memadmin store find",
-    "memadmin store backup openclaw:~/.openclaw/workspace memories.jsonl",
+@commands.command(
+    examples=[
+        "memadmin store find",
+        "memadmin store backup openclaw:~/.openclaw/workspace memories.jsonl",
+    ]
 )
-
-
-@click.command(cls=options.Command, epilog=_EXAMPLES)
 @options.json_option
-def find(as_json: bool) -> None:
+def command(as_json: bool) -> None:
     """List the memory stores on this machine, with their addresses. It changes nothing.
 
     It looks where Claude Code, OpenClaw, the MCP memory server and Mem0 usually keep memories, and
     for LangGraph's SQLite files in the working folder.
     """
-    from memadmin.jobs.store.find import find_stores
-
     stores = find_stores()
-    if as_json:
-        output.document({"count": len(stores), "stores": [each.to_json() for each in stores]})
-        return
+    fields = {"count": len(stores), "stores": [each.to_json() for each in stores]}
+    finish(Outcome(fields, lambda: _show(stores)), Outputs(as_json))
+
+
+def _show(stores: Sequence[Found]) -> None:
     if not stores:
         output.say("No memories were found in the usual places.")
         output.say("If yours are elsewhere, `memadmin store --help` shows how to name a store.")

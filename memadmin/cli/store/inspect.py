@@ -5,23 +5,23 @@ from collections import Counter
 import click
 
 from memadmin.base.words import some
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
+from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
-from memadmin.cli.store.store_output import NAMES_SHOWN, destination_of, show_left_out
 from memadmin.config.network import Network
-from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest
-from memadmin.jobs.store.inspect import inspect as inspect_store
+from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest, inspect
 from memadmin.kinds.registry import parse_address
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store inspect memory-tool:notes",
         "memadmin store inspect agent-memory:memory/team --deep",
-    ),
+    ]
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.option(
@@ -32,7 +32,7 @@ from memadmin.kinds.registry import parse_address
 @reading_options
 @network_options
 @options.json_option
-def inspect(
+def command(
     address: str,
     deep: bool,
     profile: str | None,
@@ -48,14 +48,12 @@ def inspect(
     request = InspectRequest(parse_address(address), profile, deep)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
-        seen = inspect_store(request, opened)
-    if as_json:
-        output.document({**destination_of(request.store), **seen.to_json()})
-    else:
-        _show_inspection(seen)
+        seen = inspect(request, opened)
+    fields = {**destination_of(request.store), **seen.to_json()}
+    finish(Outcome(fields, lambda: _show(seen)), Outputs(as_json))
 
 
-def _show_inspection(seen: Inspection) -> None:
+def _show(seen: Inspection) -> None:
     records = seen.records_by_store.total()
     several = len(seen.records_by_store) > 1
     output.facts(

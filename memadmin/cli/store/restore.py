@@ -5,17 +5,18 @@ from pathlib import Path
 
 import click
 
-from memadmin.cli.shared import options
+from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import (
     backup_option,
     network_options,
     policy_options,
     save_plan_option,
 )
+from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.embedding_options import embedding_options
+from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
-from memadmin.cli.store.copy_runs import run_copy
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -24,13 +25,12 @@ from memadmin.model.selection import Selection
 from memadmin.transfer.plan.policy import Policy
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store restore monday.jsonl agent-memory:memory --execute",
         "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
         "memadmin store restore notes.jsonl memory-tool:notes --overwrite --backup damaged.jsonl",
-    ),
+    ]
 )
 @click.argument("file")
 @click.argument("target", cls=options.StoreArgument, metavar="STORE")
@@ -53,7 +53,7 @@ from memadmin.transfer.plan.policy import Policy
 @embedding_options
 @network_options
 @options.json_option
-def restore(
+def command(
     file: str,
     target: str,
     selection: Selection,
@@ -79,4 +79,5 @@ def restore(
     policy = replace(policy, restoring=True)
     request = CopyRequest(archive_address(file), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
-    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
+    outputs = Outputs(as_json, save_plan=save_plan)
+    finish(run_copy(request, network, passphrase_file, outputs), outputs)

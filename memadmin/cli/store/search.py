@@ -6,29 +6,28 @@ import click
 
 from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
 from memadmin.base.words import count
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
+from memadmin.cli.shared.store_output import destination_of
 from memadmin.cli.store import term_options
 from memadmin.cli.store.place_output import heading_of, minute_of
 from memadmin.cli.store.store_options import check_profile, opening_options, parse_store_argument
-from memadmin.cli.store.store_output import destination_of
 from memadmin.config.network import Network
-from memadmin.jobs.store.search import Search, SearchRequest
-from memadmin.jobs.store.search import search as search_stores
+from memadmin.jobs.store.search import Search, SearchRequest, search
 from memadmin.model.selection import Selection
 
-_NO_MATCH = 1
 _ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store search 'Ada Lovelace' agent-memory:memory archive:backups/",
         "memadmin store search --match-file leaked-token.txt memory-tool:notes",
-    ),
+    ]
 )
 @click.argument(
     "arguments", cls=options.StoreArgument, metavar="TEXT STORE...", nargs=-1, required=True
@@ -38,7 +37,7 @@ _ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never pa
 @opening_options
 @network_options
 @options.json_option
-def search(
+def command(
     arguments: tuple[str, ...],
     match_file: str | None,
     selection: Selection,
@@ -65,35 +64,36 @@ def search(
             request = SearchRequest(term, stores, selection, profile)
             check_profile(profile, *request.stores)
             with session(network, passphrase_file=passphrase_file) as opened:
-                found = search_stores(request, opened)
-            _finish(found, request, as_json=as_json)
+                found = search(request, opened)
+            finish(_outcome(found, request), Outputs(as_json))
     except MemadminError as error:
         error.exit_status = max(error.exit_status, _ERROR_STATUS)
         raise
-    if not found.count:
-        raise click.exceptions.Exit(_NO_MATCH)
 
 
-def _finish(found: Search, request: SearchRequest, *, as_json: bool) -> None:
-    fields = {**destination_of(*request.stores), **found.to_json()} if as_json else {}
-    if not as_json:
-        _show_matches(found)
+def _outcome(found: Search, request: SearchRequest) -> Outcome:
+    matched = f"{count(found.count, 'record')} matched" if found.count else "No match"
+    searched = f"Searched {count(found.searched, 'record')} in {count(len(found.matches), 'place')}"
+    return Outcome(
+        {**destination_of(*request.stores), **found.to_json()},
+        lambda: _show_matches(found),
+        ending=lambda: output.note(f"{matched}. {searched}."),
+        error=_error(found, request),
+        answer_is_no=not found.count,
+    )
+
+
+def _error(found: Search, request: SearchRequest) -> MemadminError | None:
     if found.failures:
-        raise _incomplete(found.failures, fields)
+        return _incomplete(found.failures)
     if found.not_selected and not found.searched:
-        raise Refused(
+        return Refused(
             f"{request.selection} selects none of the {count(found.not_selected, 'record')}, so "
             "nothing was searched",
             code="nothing-selected",
             hint="Check the selection, or search without it.",
-            details=fields,
         )
-    if as_json:
-        output.document(fields)
-    else:
-        matched = f"{count(found.count, 'record')} matched" if found.count else "No match"
-        places = count(len(found.matches), "place")
-        output.note(f"{matched}. Searched {count(found.searched, 'record')} in {places}.")
+    return None
 
 
 def _show_matches(found: Search) -> None:
@@ -108,11 +108,10 @@ def _show_matches(found: Search) -> None:
         )
 
 
-def _incomplete(failures: Sequence[MemadminError], fields: dict[str, object]) -> MemadminError:
+def _incomplete(failures: Sequence[MemadminError]) -> MemadminError:
     lasting = [each for each in failures if not isinstance(each, Temporary)]
     return (MemadminError if lasting else Temporary)(
         "the search is incomplete: " + "; ".join(dict.fromkeys(each.message for each in failures)),
         code=(lasting or failures)[0].code,
         hint=" ".join(dict.fromkeys(each.hint for each in failures)),
-        details=fields,
     )

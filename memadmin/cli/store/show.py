@@ -5,29 +5,29 @@ import sys
 import click
 
 from memadmin.base.javascript import well_formed
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
+from memadmin.cli.shared.store_output import destination_of
 from memadmin.cli.store.store_options import check_profile, parse_store_argument, reading_options
-from memadmin.cli.store.store_output import destination_of
 from memadmin.config.network import Network
-from memadmin.jobs.store.show import Shown, ShowRequest
-from memadmin.jobs.store.show import show as find_memory
+from memadmin.jobs.store.show import Shown, ShowRequest, show
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store show memory-tool:notes people/ada.md",
         "memadmin store show archive:monday.jsonl people/ada.md > ada.md",
-    ),
+    ]
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("name")
 @reading_options
 @network_options
 @options.json_option
-def show(
+def command(
     address: str,
     name: str,
     profile: str | None,
@@ -43,10 +43,13 @@ def show(
     request = ShowRequest(parse_store_argument(address), name, profile)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
-        shown = find_memory(request, opened)
-    if as_json:
-        output.document({**destination_of(request.store), **shown.to_json()})
-    elif output.on_terminal():
+        shown = show(request, opened)
+    fields = {**destination_of(request.store), **shown.to_json()}
+    finish(Outcome(fields, lambda: _show(shown)), Outputs(as_json))
+
+
+def _show(shown: Shown) -> None:
+    if output.on_terminal():
         _show_on_terminal(shown)
     else:
         data = well_formed(shown.text or "").encode() if shown.file is None else shown.file

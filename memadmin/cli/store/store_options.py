@@ -14,11 +14,7 @@ opening_options = options.stack(
         metavar="NAME",
         help="Use only this profile of a namespace, or of its archive.",
     ),
-    click.option(
-        "--passphrase-file",
-        metavar="FILE",
-        help="The file that holds a sealed archive's passphrase.  [MEMADMIN_PASSPHRASE]",
-    ),
+    options.passphrase_option,
 )
 reading_options = options.stack(opening_options, as_of.option)
 decision_options = options.stack(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memadmin.cli.shared import options
+from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import (
     accept_superseded_option,
     backup_option,
@@ -16,10 +16,11 @@ from memadmin.cli.shared.copy_options import (
     settle_option,
     verify_option,
 )
+from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.embedding_options import embedding_options
+from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
-from memadmin.cli.store.copy_runs import run_copy
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -28,13 +29,12 @@ from memadmin.model.selection import Selection
 from memadmin.transfer.plan.policy import Policy
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store sync memory-tool:notes memedge:agent.sqlite",
         "memadmin store sync memory-tool:notes memedge:agent.sqlite --delete --execute",
         "memadmin store sync monok:data/1 memory-tool:notes --on-conflict target --execute",
-    ),
+    ]
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)
@@ -72,7 +72,7 @@ from memadmin.transfer.plan.policy import Policy
 @embedding_options
 @network_options
 @options.json_option
-def sync(
+def command(
     source: str,
     target: str,
     selection: Selection,
@@ -98,4 +98,5 @@ def sync(
     policy = replace(policy, syncing=True)
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
-    run_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
+    outputs = Outputs(as_json, save_plan=save_plan)
+    finish(run_copy(request, network, passphrase_file, outputs), outputs)

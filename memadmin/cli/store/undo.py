@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from memadmin.cli.shared import options
+from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import network_options, save_plan_option, undo_options
+from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.undo_runs import run_undo_copy
+from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -15,12 +16,11 @@ from memadmin.kinds.registry import parse_address
 from memadmin.transfer.plan.policy import Policy
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin store undo memory-tool:notes memedge:agent.sqlite",
         "memadmin store undo memory-tool:notes memedge:agent.sqlite --execute",
-    ),
+    ]
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)
@@ -29,7 +29,7 @@ from memadmin.transfer.plan.policy import Policy
 @undo_options
 @network_options
 @options.json_option
-def undo(
+def command(
     source: str,
     target: str,
     profile: str | None,
@@ -46,4 +46,5 @@ def undo(
     """
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
     check_profile(profile, request.source)
-    run_undo_copy(request, network, passphrase_file, Outputs(as_json, save_plan=save_plan))
+    outputs = Outputs(as_json, save_plan=save_plan)
+    finish(run_undo_copy(request, network, passphrase_file, outputs), outputs)

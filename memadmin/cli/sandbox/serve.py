@@ -1,33 +1,23 @@
-"""`memadmin sandbox`"""
+"""`memadmin sandbox serve`"""
 
 import random
 import shlex
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from memadmin.base import paths
-from memadmin.base.errors import MemadminError
 from memadmin.base.profiles import check_name
-from memadmin.base.words import count
-from memadmin.cli.shared import options, output
-from memadmin.config import variables
-from memadmin.sandbox import seeds
+from memadmin.cli.sandbox.database_file import database_file
+from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.sandbox.behaviour import FAULTS, SCRIPT, WORKER_RELEASES, Behaviour
-from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.server import Sandbox
-
-
-def _database_file(text: str) -> Path:
-    path = paths.expand_or_keep_stray(text, warn=output.warn).resolve()
-    if path.is_dir():
-        raise click.BadParameter(f"{path} is a folder")
-    return path
 
 
 def _fault(text: str) -> tuple[str, float]:
@@ -46,22 +36,12 @@ def _seconds_option(
     return click.option(flag, type=options.seconds, default=default, metavar="SECONDS", help=text)
 
 
-@click.group(
-    cls=options.Group,
-    epilog=options.examples(
-        "memadmin sandbox serve --port 8787", "memadmin sandbox seed team-memory --count 200"
-    ),
-)
-def sandbox() -> None:
-    """Rehearse against a local imitation of Cloudflare and the Worker."""
-
-
-@sandbox.command(
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin sandbox serve",
         "memadmin sandbox serve --port 8787 --db rehearsal.sqlite",
         "memadmin sandbox serve --write-latency 0.5 --fault lost-reply=0.1",
-    )
+    ]
 )
 @click.option(
     "--port",
@@ -72,7 +52,7 @@ def sandbox() -> None:
 )
 @click.option(
     "--db",
-    type=_database_file,
+    type=database_file,
     metavar="FILE",
     help="Keep the data in this file. Without it, the data is deleted when the sandbox stops.",
 )
@@ -168,7 +148,7 @@ def sandbox() -> None:
     "--random-seed", type=int, help="Seed the random faults, so that each run gets the same ones."
 )
 @options.json_option
-def serve(
+def command(
     port: int,
     db: Path | None,
     rate_limit: tuple[int, float] | str,
@@ -194,81 +174,13 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="memadmin-sandbox-") as folder:
         server = Sandbox(db or Path(folder, "sandbox.sqlite"), behaviour, port=port)
         with server, suppress(KeyboardInterrupt):
-            if as_json:
-                output.document({"url": server.url, "variables": server.variables})
-            else:
-                for name, value in server.variables.items():
-                    output.say(f"export {name}={shlex.quote(value)}")
+            fields = {"url": server.url, "variables": server.variables}
+            finish(Outcome(fields, lambda: _show_exports(server)), Outputs(as_json))
             output.note(f"Serving {server.url} with the script {SCRIPT}. Ctrl-C stops it.")
             output.note(f"MCP clients connect to {server.url}/mcp once a registry is pushed.")
             threading.Event().wait()
 
 
-@sandbox.command(
-    epilog=options.examples(
-        "memadmin sandbox seed team-memory --count 200",
-        "memadmin sandbox seed support --from memories.jsonl",
-    )
-)
-@click.argument("profile")
-@click.option(
-    "--count",
-    "number",
-    type=click.IntRange(1, 1_000_000),
-    metavar="N",
-    help="Generate this many memories.",
-)
-@click.option(
-    "--size",
-    type=click.IntRange(0, 32_768),
-    metavar="BYTES",
-    default=0,
-    help="Pad each generated memory to this many bytes.",
-)
-@click.option(
-    "--from",
-    "file",
-    metavar="FILE",
-    help="Read the memories from this file, or from stdin for -. Each line is a JSON object with "
-    "content, and optionally sessionId and createdAt.",
-)
-@options.namespace_option
-@click.option(
-    "--db",
-    type=_database_file,
-    metavar="FILE",
-    default=lambda: variables.optional("MEMADMIN_SANDBOX_DB"),
-    help="The sandbox's database.  [default: MEMADMIN_SANDBOX_DB]",
-)
-@options.json_option
-def seed(
-    profile: str,
-    number: int | None,
-    size: int,
-    file: str | None,
-    namespace: str,
-    db: Path | None,
-    as_json: bool,
-) -> None:
-    """Add test memories to a profile in the sandbox.
-
-    Give either --count or --from. The namespace and PROFILE are created if they do not exist. This
-    command writes straight to the sandbox's database file, so it cannot reach a real account.
-    """
-    if (number is None) == (file is None):
-        raise click.UsageError("Give either --count or --from.")
-    if db is None:
-        raise MemadminError(
-            "MEMADMIN_SANDBOX_DB is not set",
-            code="missing-variable",
-            hint="Export the variables that `memadmin sandbox serve` prints, or give --db.",
-        )
-    place = Profile(check_name(namespace, "namespace"), check_name(profile, "profile"))
-    memories = seeds.generated(number, size=size) if number else list(seeds.from_file(str(file)))
-    with closing(Database(db)) as database:
-        database.add_namespace(place.namespace)
-        seeded = len(database.seed(place, memories))
-    if as_json:
-        output.document({"namespace": namespace, "profile": profile, "seeded": seeded})
-    else:
-        output.say(f"Seeded {count(seeded, 'memory')} into {namespace}/{profile}.")
+def _show_exports(server: Sandbox) -> None:
+    for name, value in server.variables.items():
+        output.say(f"export {name}={shlex.quote(value)}")

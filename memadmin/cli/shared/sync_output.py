@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memadmin.base.words import count, some
 from memadmin.cli.shared import output
-from memadmin.cli.store.store_output import counted
+from memadmin.cli.shared.store_output import counted
 from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.result import Result

@@ -1,13 +1,14 @@
-"""Runs and prints `store sync`, `store copy` and `store restore`."""
+"""Copies, syncs or restores a store, for the `store` commands and `plan apply`."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from memadmin.cli.shared import copy_output
-from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.finish import Outcome
+from memadmin.cli.shared.namespace_copying import copy_namespace
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.store.store_output import destination_of
+from memadmin.cli.shared.store_output import destination_of
 from memadmin.config.network import Network
 from memadmin.jobs.plans import requests
 from memadmin.jobs.store.copy import copy_store
@@ -21,12 +22,9 @@ def run_copy(
     passphrase_file: str | None,
     outputs: Outputs,
     approved: Enforcing | None = None,
-) -> None:
+) -> Outcome:
     if request.target.is_namespace:
-        from memadmin.cli.store.namespace_runs import run_for_namespace
-
-        run_for_namespace(request, network, passphrase_file, outputs)
-        return
+        return copy_namespace(request, network, passphrase_file, outputs)
     policy = request.policy
     outputs.check_files(backup=Path(policy.backup) if policy.backup else None)
     recording = Recording() if outputs.save_plan else None
@@ -47,11 +45,10 @@ def run_copy(
         copy_output.show_stores_and_notes(done, policy.private)
         copy_output.show_counts(done.result, policy)
 
-    outcome = Outcome(
+    return Outcome(
         fields,
         show,
         ending=lambda: copy_output.show_ending(done.result, policy),
         error=copy_output.error_of(done.result, policy),
         plan=plan,
     )
-    finish(outcome, outputs)

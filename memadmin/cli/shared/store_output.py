@@ -1,4 +1,4 @@
-"""What several `store` commands print in the same way."""
+"""What the commands that work on stores print in the same way."""
 
 from collections.abc import Collection, Sequence
 
@@ -36,3 +36,10 @@ def show_left_out(omissions: Sequence[LeftOut]) -> None:
     for reason, names in by_reason.items():
         most = 5 if reason == TOOL_FILE else NAMES_SHOWN  # a .git folder alone has dozens
         output.say_wrapped(f"Left out: {some(names, most=most)} (reason: {reason})")
+
+
+def sides(source: str, target: str, *, is_undo: bool) -> list[tuple[str, object]]:
+    """Label the source and the target, so that an undo cannot be mistaken for a copy."""
+    if is_undo:
+        return [("Source, not changed", source), ("Delete copies in", target)]
+    return [("From", source), ("To", target)]

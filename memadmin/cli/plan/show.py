@@ -1,9 +1,14 @@
-"""Prints a saved plan, for the person who has to approve it."""
+"""`memadmin plan show`"""
 
-from memadmin.cli.migrate.migrate_options import sides
-from memadmin.cli.shared import output
+import click
+
+from memadmin.cli.migrate.migrate_options import path_or_stdin
+from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.plan_totals import show_totals
-from memadmin.cli.store.store_output import named
+from memadmin.cli.shared.store_output import named, sides
+from memadmin.jobs.plans import file as plan_file
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
@@ -39,7 +44,16 @@ _NOTE_LABELS = {
 }
 
 
-def show(plan: SavedPlan) -> None:
+@commands.command(examples=["memadmin plan show plan.json"])
+@click.argument("file", type=path_or_stdin)
+@options.json_option
+def command(file: str, as_json: bool) -> None:
+    """Show what a saved plan would do, and its digest. This needs no credentials."""
+    saved = plan_file.load(file)
+    finish(Outcome(saved.to_json(), lambda: _show(saved)), Outputs(as_json))
+
+
+def _show(plan: SavedPlan) -> None:
     cloudflare = plan.cloudflare
     first, *other_options = _options(plan) or ["none"]
     output.facts(

@@ -1,0 +1,102 @@
+"""`memadmin plan apply`"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from memadmin.cli.migrate.batch_runs import apply_migrations
+from memadmin.cli.migrate.migrate_options import path_or_stdin, report_option
+from memadmin.cli.shared import commands, options
+from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.copying import run_copy
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.namespace_copying import namespace_outcome
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.session import session
+from memadmin.cli.shared.undo_runs import run_undo_migration
+from memadmin.cli.shared.undoing import run_undo_copy
+from memadmin.config.network import Network
+from memadmin.jobs.plans import file as plan_file
+from memadmin.jobs.plans import requests
+from memadmin.jobs.plans.file import Addresses, SavedPlan
+from memadmin.jobs.plans.namespaces import apply_to_namespace
+from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.migration.claims import Migration
+
+
+@commands.command(
+    examples=[
+        "memadmin plan apply plan.json",
+        "memadmin plan apply plan.json --execute --confirm-plan DIGEST",
+    ]
+)
+@click.argument("file", type=path_or_stdin)
+@options.execute_option
+@click.option(
+    "--confirm-plan",
+    metavar="DIGEST",
+    help="The digest of the approved plan. Refuse the file if it has another.",
+)
+@click.option(
+    "--allow-new", is_flag=True, help="Also copy records that the source has gained since the plan."
+)
+@report_option
+@options.passphrase_option
+@network_options
+@options.json_option
+def command(
+    file: str,
+    execute: bool,
+    confirm_plan: str | None,
+    allow_new: bool,
+    report: Path | None,
+    passphrase_file: str | None,
+    network: Network,
+    as_json: bool,
+) -> None:
+    """Do what a saved plan says, and nothing else.
+
+    If the source or the target has changed since the plan was saved, it changes nothing and exits
+    with status 3. Without --execute, it only checks for such changes. If it is interrupted, run it
+    again with the same state folder.
+    """
+    saved = plan_file.load(file)
+    first = saved.jobs[0]
+    if report and not isinstance(first.subject, Migration):
+        raise click.UsageError("--report is for the plans of `memadmin migrate`.")
+    requests.require_confirmation(saved, confirm_plan, execute=execute)
+    requests.require_same_account(saved)
+    policy, outputs = replace(saved.policy, execute=execute), Outputs(as_json, report)
+    if saved.embedding:
+        network = replace(network, embed_url=saved.embedding.url, embed_model=saved.embedding.model)
+    if isinstance(first.subject, Addresses):
+        request = requests.request_for(first.subject, policy, saved.selection)
+        outcome = _apply_to_stores(
+            saved, request, network, passphrase_file, outputs, allow_new=allow_new
+        )
+        finish(outcome, outputs)
+    elif saved.command == "migrate undo":
+        approved = requests.enforcing(saved, first, allow_new=allow_new)
+        run_undo_migration(first.subject, str(saved.namespace), policy, network, outputs, approved)
+    else:
+        apply_migrations(saved, policy, network, outputs, allow_new=allow_new)
+
+
+def _apply_to_stores(
+    plan: SavedPlan,
+    request: CopyRequest,
+    network: Network,
+    passphrase_file: str | None,
+    outputs: Outputs,
+    *,
+    allow_new: bool,
+) -> Outcome:
+    approved = requests.enforcing(plan, plan.jobs[0], allow_new=allow_new)
+    if plan.is_undo:
+        return run_undo_copy(request, network, passphrase_file, outputs, approved)
+    if not request.target.is_namespace:
+        return run_copy(request, network, passphrase_file, outputs, approved)
+    with session(network, passphrase_file=passphrase_file) as opened:
+        runs = apply_to_namespace(plan, request, opened, allow_new=allow_new)
+    return namespace_outcome(runs, request, plan_digest=plan.digest)

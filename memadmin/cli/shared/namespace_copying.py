@@ -1,0 +1,83 @@
+"""Copies, syncs or restores a whole namespace, for the `store` commands and `plan apply`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from memadmin.cli.shared import copy_output, output
+from memadmin.cli.shared.finish import Outcome
+from memadmin.cli.shared.namespace_output import Column, profiles_to_json, show_profiles
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.session import session
+from memadmin.cli.shared.store_output import destination_of
+from memadmin.config.network import Network
+from memadmin.jobs.plans.namespaces import plan_namespace
+from memadmin.jobs.plans.requests import plan_of_copies
+from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
+from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.jobs.store.namespaces import ProfileRun, overall_error
+from memadmin.transfer.by_origin.result import SyncResult
+
+
+def _synced(done: StoreCopy) -> SyncResult:
+    return done.result.sync or SyncResult()
+
+
+_COPY_COLUMNS: Sequence[Column[StoreCopy]] = (
+    Column("sourceCount", "In the source", lambda done: done.result.source_count),
+    Column("alreadyPresent", "Already there", lambda done: done.result.already_present),
+    Column("toCopy", "To copy", lambda done: done.result.to_copy),
+    Column("copied", "Copied", lambda done: done.result.copied),
+)
+_SYNC_COLUMNS: Sequence[Column[StoreCopy]] = (
+    Column("created", "Create", lambda done: len(_synced(done).created)),
+    Column("updated", "Update", lambda done: len(_synced(done).updated)),
+    Column("deleted", "Delete", lambda done: len(_synced(done).deleted)),
+    Column("unchanged", "Unchanged", lambda done: _synced(done).unchanged),
+)
+
+
+def copy_namespace(
+    request: CopyRequest, network: Network, passphrase_file: str | None, outputs: Outputs
+) -> Outcome:
+    if request.policy.backup:
+        raise click.UsageError(
+            "--backup is for one profile, not a whole namespace. Name one profile."
+        )
+    outputs.check_files()
+    with session(network, passphrase_file=passphrase_file) as opened:
+        if not outputs.save_plan:
+            runs = copy_profiles(profiles_to_copy(request, opened), request, opened, {})
+            return namespace_outcome(runs, request)
+        runs, jobs = plan_namespace(request, opened)
+    plan = replace(plan_of_copies(request, jobs, network), warnings=opened.warnings)
+    return replace(namespace_outcome(runs, request), plan=plan)
+
+
+def namespace_outcome(
+    runs: Sequence[ProfileRun[StoreCopy]], request: CopyRequest, *, plan_digest: str | None = None
+) -> Outcome:
+    policy = request.policy
+    columns = _SYNC_COLUMNS if policy.syncing else _COPY_COLUMNS
+    destination = destination_of(request.source, request.target)
+    fields = {
+        "mode": copy_output.mode(policy),
+        **destination,
+        **({"savedPlanDigest": plan_digest} if plan_digest else {}),
+        "source": str(request.source),
+        "target": str(request.target),
+        **profiles_to_json(runs, columns, StoreCopy.to_json),
+    }
+
+    def show() -> None:
+        output.facts(
+            [*output.destination(destination), ("From", request.source), ("To", request.target)]
+        )
+        show_profiles(runs, columns, lambda done: copy_output.in_brief(done, policy))
+
+    def ending() -> None:
+        results = [run.done.result for run in runs if run.done and not run.error]
+        copy_output.show_ending_of_all(results, policy)
+
+    return Outcome(fields, show, ending, overall_error(runs))
