@@ -1,35 +1,27 @@
 """Opens the stores of one command, and closes them afterwards."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memadmin.archive import names
 from memadmin.base.errors import BadArchive, UsageError
 from memadmin.base.halt import Halt
-from memadmin.base.profiles import check_name
 from memadmin.base.words import some
 from memadmin.config.network import Network
-from memadmin.kinds.mem0.qdrant_lock import QdrantLock
-from memadmin.kinds.registry import Access, Address, archive_address, path_of
-from memadmin.kinds.shared.vectors.format import VectorFormat
+from memadmin.kinds.kind import Group
+from memadmin.kinds.opening import Resources
+from memadmin.kinds.registry import KINDS, Address, archive_address, open_store
 from memadmin.kinds.store import Source, Store, not_a_store
 
-# The HTTP client and the ciphers are slow to load, so they are imported only where they are used.
+# The ciphers are slow to load, so they are imported only where they are used.
 if TYPE_CHECKING:
     from memadmin.archive.reader import Archive
     from memadmin.kinds.agent_memory.store import AgentMemoryStore
-    from memadmin.kinds.shared.vectors.tables import VectorTables
-    from memadmin.net.cloudflare import Cloudflare
-    from memadmin.net.transport import Settings
 
 
-class Opener(ExitStack):
-    """All the profiles that it opens share one Cloudflare client, and so one rate limit."""
-
+class Opener(Resources):
     def __init__(
         self,
         network: Network,
@@ -39,32 +31,11 @@ class Opener(ExitStack):
         halt: Halt,
         as_of: datetime | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(network, notify=notify, halt=halt)
         self.archives: list[Archive] = []
-        self._network = network
         self.passphrase = passphrase
         self._as_of = as_of  # it picks among the archives in a folder
         self._chosen: dict[Address, Path] = {}
-        self._qdrant_locks: dict[Path, QdrantLock] = {}
-        self._notify = notify
-        self._halt = halt
-
-    @cached_property
-    def settings(self) -> "Settings":
-        from memadmin.net.transport import Settings
-
-        network = self._network
-        return Settings(
-            network.timeout, network.concurrency, network.rate_limit, self._notify, self._halt
-        )
-
-    @cached_property
-    def cloudflare(self) -> "Cloudflare":
-        from memadmin.net.cloudflare import Cloudflare
-
-        api = Cloudflare(self.settings)
-        self.callback(api.transport.close)
-        return api
 
     def profile(
         self,
@@ -74,12 +45,10 @@ class Opener(ExitStack):
         read_twice: bool = False,
         only_sessions: Callable[[str], bool] | None = None,
     ) -> "AgentMemoryStore":
-        from memadmin.kinds.agent_memory.store import AgentMemoryStore
-        from memadmin.net.cloudflare import CloudflareProfile
+        from memadmin.kinds.agent_memory.namespace import Namespace
 
-        api = CloudflareProfile(self.cloudflare, namespace, name)
-        return AgentMemoryStore(
-            api, profile=name, read_twice=read_twice, only_sessions=only_sessions
+        return Namespace(namespace, self).store(
+            name, read_twice=read_twice, only_sessions=only_sessions
         )
 
     def archive(self, path: Path) -> "Archive":
@@ -92,66 +61,38 @@ class Opener(ExitStack):
         chosen = self._chosen.get(address)
         return archive_address(str(chosen)) if chosen else address
 
-    def namespace_identity(self, namespace: str) -> str:
-        api = self.cloudflare
-        return f"agent-memory:{namespace} (account {api.account} at {api.transport.base_url})"
+    def group(self, address: Address) -> Group:
+        """Open an address that names many live stores."""
+        assert address.kind.groups
+        return address.kind.groups.open(address.place, self)
 
     def sources(
         self, address: Address, *, profile: str | None = None
     ) -> Callable[[], list[Source]]:
         """Return a function that gives the stores at an address. A namespace's can change."""
         if address.is_namespace:
-            namespace = check_name(address.place, "namespace")
-            return lambda: [
-                self.profile(namespace, name)
-                for name in ([profile] if profile else self.cloudflare.profile_names(namespace))
-            ]
+            group = self.group(address)
+            return lambda: list(map(group.store, [profile] if profile else group.names()))
         found = (
             self._archived(address, profile)
             if address.is_archive
-            else [self._open(address, "read")]
+            else [open_store(address, "read", self)]
         )
         return lambda: list(found)
 
     def source(self, address: Address, *, profile: str | None = None) -> Source:
         if not address.is_archive:
-            return self._open(address, "read")
+            return open_store(address, "read", self)
         return only_store(self._archived(address, profile))
 
     def target(self, address: Address, *, deletes: bool = False) -> Store:
-        if self._network.embed_url and not isinstance(address.kind.format, VectorFormat):
+        if self.network.embed_url and not address.kind.takes_embedder:
+            takers = ", ".join(kind.name for kind in KINDS.values() if kind.takes_embedder)
             raise UsageError(
-                f"--embed-url is for Mem0 and LangGraph targets, and not for {address.kind.name}",
+                f"--embed-url is not for {address.kind.name} targets, but only for {takers}",
                 hint="Leave out --embed-url and --embed-model.",
             )
-        return self._open(address, "delete" if deletes else "write")
-
-    def qdrant_lock(self, folder: Path) -> QdrantLock:
-        """Return the lock that all of this command's stores in that Qdrant folder share."""
-        folder = folder.resolve()
-        lock = self._qdrant_locks.setdefault(folder, QdrantLock(folder))
-        self.callback(lock.release)
-        return lock
-
-    def vector_store(self, tables: "VectorTables", partition: str | None, access: Access) -> Store:
-        """Return a Mem0 or LangGraph store. A target embeds with the model that was named."""
-        from memadmin.kinds.shared.vectors.store import VectorStore
-
-        self.callback(tables.close)
-        url, model, embedder = self._network.embed_url, self._network.embed_model, None
-        if url and model and access != "read":
-            from memadmin.net.embeddings import Embedder
-
-            embedder = Embedder(url, model, self.settings)
-            self.callback(embedder.transport.close)
-        return VectorStore(tables, partition, embedder)
-
-    def _open(self, address: Address, access: Access) -> Store:
-        if address.kind.open is None:
-            raise UsageError("an archive is read-only", hint="Make one with `store backup`.")
-        store = address.kind.open(self, address.place, access)
-        self.callback(store.close)
-        return store
+        return open_store(address, "delete" if deletes else "write", self)
 
     def _keep(self, archive: "Archive") -> "Archive":
         self.archives.append(archive)
@@ -161,10 +102,10 @@ class Opener(ExitStack):
     def _archive_at(self, address: Address, profile: str | None) -> "Archive":
         from memadmin.archive.choosing import choose
 
-        path = path_of(address.place)
+        path = address.path
         if path != names.PIPE and path.is_dir():
             chosen = choose(
-                path, self.passphrase, as_of=self._as_of, profile=profile, notify=self._notify
+                path, self.passphrase, as_of=self._as_of, profile=profile, notify=self.notify
             )
             self._chosen[address] = chosen.path
             return self._keep(chosen)

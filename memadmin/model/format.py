@@ -64,6 +64,8 @@ class Format(ABC):
     reassigned_fields: tuple[str, ...] = ()  # what is lost even in a copy to the same kind
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
+    has_vectors = False  # whether each record has a `vectors` field, outside its content hash
+    copy_keeps_name = True  # whether a copy within the kind has its original's name
     copy_places_as_sync = True  # if not, `copy` and `restore` use `place`
     sync_joins_memories = False  # whether a sync reads all of a record's memories as one
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`

@@ -199,7 +199,7 @@ def _parse_if_usable(
 def _identity(address: Address, stores: list[Source], session: Session) -> str:
     """Return what the archive will be of. With no stores, that is a whole namespace."""
     if not stores:
-        return session.opener.namespace_identity(address.place)
+        return session.opener.group(address).identity
     if not isinstance(first := stores[0], ArchivedStore):
         return first.identity
     archive = session.opener.archives[0]

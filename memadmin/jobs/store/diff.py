@@ -13,12 +13,10 @@ from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair, ProfileRun
 from memadmin.jobs.store.vector_checks import compare_vectors
-from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.registry import Address
-from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.kinds.store import Listed, Source
 from memadmin.model.comparing import Entry, text_entries, unmatched
-from memadmin.model.format import Passage
+from memadmin.model.format import Format, Passage
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.spellings import Spellings
@@ -93,10 +91,10 @@ def _compare_profiles(
     pairs: list[Pair[Source]] = [
         Pair(
             name,
-            in_a.get(name, _MissingProfile(request.a, name)),
-            in_b.get(name, _MissingProfile(request.b, name)),
+            in_a.get(name, _MissingProfile(request.a, name, store.format)),
+            in_b.get(name, _MissingProfile(request.b, name, store.format)),
         )
-        for name in sorted(in_a | in_b)
+        for name, store in sorted((in_a | in_b).items())
     ]
     return namespaces.run_profiles(
         pairs, lambda a, b: _compare_stores(a, b, request, session, warns_if_empty=False), session
@@ -106,9 +104,8 @@ def _compare_profiles(
 class _MissingProfile(Source):
     """A profile that only the other side has."""
 
-    format = AGENT_MEMORY
-
-    def __init__(self, namespace: Address, profile: str) -> None:
+    def __init__(self, namespace: Address, profile: str, format: Format) -> None:
+        self.format = format
         self._identity = f"{namespace} (which has no profile {profile})"
 
     @property
@@ -150,7 +147,7 @@ def _compare_stores(
     if not by_text and whole_a.format.ids_are_paths:
         a.entries = _spelled_like(b.entries, a.entries, whole_a, session.pool)
     only_in_a, only_in_b = b.lacks(a.entries), a.lacks(b.entries)
-    if not by_text and isinstance(whole_a.format, VectorFormat):
+    if not by_text and whole_a.format.has_vectors:
         lost_in_b, lost_in_a = _with_a_vector_on_one_side(a, b, session)
         only_in_a, only_in_b = only_in_a + lost_in_b, only_in_b + lost_in_a
     matched = {entry.hashes[0] for entry in a.entries if entry.is_memory}
@@ -206,11 +203,11 @@ class _Side:
     def _selection_can_miss_a_copy(self) -> bool:
         """Whether a record could be selected while its copy is not.
 
-        Between stores of one format, a copy keeps its session. It also keeps its name, except in
-        Agent Memory. It may not keep its time.
+        Between stores of one format, a copy keeps its session. It may not keep its name or
+        its time.
         """
         selection = self.store.rules.selection
-        by_id = (selection.include or selection.exclude) and self.store.format is AGENT_MEMORY
+        by_id = (selection.include or selection.exclude) and not self.store.format.copy_keeps_name
         return bool(self._by_text or by_id or selection.after or selection.before)
 
     def _entries(self, listing: Sequence[Listed]) -> list[Entry]:

@@ -7,8 +7,7 @@ from datetime import datetime
 
 from memadmin.base import times
 from memadmin.jobs.session import Session
-from memadmin.kinds.agent_memory.format import MAX_CONTENT_BYTES
-from memadmin.kinds.registry import Address
+from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
 from memadmin.model.format import Passage, Problem
@@ -17,14 +16,13 @@ from memadmin.model.record import Record
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
 
+_TEXT_LIMITS = [kind.text_limit for kind in KINDS.values() if kind.text_limit]
 _REMEDIES = {
     "expired": "A copy leaves these out unless you add --include-expired. A backup keeps them.",
     "private": "These are marked private. To copy the store to another kind of store, choose "
     "--private include or --private skip.",
     "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
     "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
-    "oversized": "These are over Agent Memory's limit of 32 KiB. `store sync` splits them. For "
-    "`store copy` into Agent Memory, split them yourself or add --skip-unfit.",
     "not-text": "These are not text. To copy the store to another kind of store, add --skip-unfit.",
 }
 
@@ -159,8 +157,10 @@ class _Totals:
             flags = {"not-text": isinstance(part, Unfit)}
             if isinstance(part, Passage):
                 self.memories += 1
-                oversized = len(part.text.encode()) > MAX_CONTENT_BYTES
-                flags = {"expired": part.expired, "private": part.private, "oversized": oversized}
+                size = len(part.text.encode())
+                for limit in (each for each in _TEXT_LIMITS if size > each.most_bytes):
+                    yield Problem("oversized", limit.remedy, part.name)
+                flags = {"expired": part.expired, "private": part.private}
             yield from (
                 Problem(code, _REMEDIES[code], part.name) for code, on in flags.items() if on
             )

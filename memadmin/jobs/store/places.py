@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
-from memadmin.kinds.registry import Address, path_of
+from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, not_a_store
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def archive_files(address: Address) -> ArchiveFiles:
     from memadmin.archive.names import PIPE
     from memadmin.jobs.backup.archives import gather
 
-    path = path_of(address.place)
+    path = address.path
     found = gather([path])
     if not found.drafts:
         found.require_archives()

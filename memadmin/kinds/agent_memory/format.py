@@ -14,6 +14,7 @@ MAX_CONTENT_BYTES = 32_768
 
 class AgentMemoryFormat(Format):
     name = "agent-memory"
+    copy_keeps_name = False
     lost_fields = ("id", "type", "summary", "sessionId", "updatedAt")
     reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
     time_fields = ("createdAt",)

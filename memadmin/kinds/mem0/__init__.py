@@ -1,1 +1,78 @@
-"""Mem0."""
+"""Mem0, which keeps each user's memories as rows with vectors, in Qdrant or PostgreSQL."""
+
+import re
+from collections.abc import Iterator
+
+from memadmin.kinds.address_parts import bad_address, path_of, split_fragment, variable_and_fragment
+from memadmin.kinds.kind import Found, Kind
+from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.opening import Opening, needing
+from memadmin.kinds.store import Store
+
+
+def _open_local_qdrant(opening: Opening) -> Store:
+    from memadmin.kinds.mem0.local_qdrant import QdrantTables
+    from memadmin.kinds.mem0.qdrant_lock import QdrantLock
+    from memadmin.kinds.shared.vectors.store import open_vector_store
+
+    folder, fragment = split_fragment(opening.place)
+    collection, user = _collection_and_user(fragment)
+    lock = opening.resources.shared(QdrantLock, path_of(folder).resolve())
+    opening.resources.callback(lock.release)
+    tables = QdrantTables(lock, collection, may_create=opening.may_create)
+    return open_vector_store(tables, user, opening)
+
+
+def _open_postgres(opening: Opening) -> Store:
+    with needing("psycopg", extra="postgres", program="Mem0 on PostgreSQL"):
+        from memadmin.kinds.mem0.postgres import Mem0PostgresTables
+    from memadmin.kinds.shared.vectors.store import open_vector_store
+
+    variable, fragment = variable_and_fragment(opening.place)
+    collection, user = _collection_and_user(fragment)
+    tables = Mem0PostgresTables(
+        variable,
+        collection,
+        may_create=opening.may_create,
+        timeout=opening.resources.network.timeout,
+    )
+    return open_vector_store(tables, user, opening)
+
+
+def _collection_and_user(fragment: str | None) -> tuple[str | None, str | None]:
+    collection, slash, user = (fragment or "").partition("/")
+    if slash and not (user.isprintable() and re.fullmatch(r"\S+", user)):
+        raise bad_address(  # even an empty one, since `#mem0/$USER_ID` must not mean everyone
+            f"{user!r} is not a Mem0 user id",
+            "End the address with #COLLECTION/USER. A user id has no spaces.",
+        )
+    return collection or None, user or None
+
+
+def _find() -> Iterator[Found]:
+    from memadmin.kinds.mem0.find import find
+
+    return find()
+
+
+KIND = Kind(
+    name="mem0",
+    form="DIR[#COLLECTION[/USER]]",
+    help="Mem0's local Qdrant folder",
+    format=MEM0,
+    open=_open_local_qdrant,
+    is_path=True,
+    has_fragment=True,
+    takes_embedder=True,
+    has_free_space=True,
+    find=_find,
+)
+
+POSTGRES_KIND = Kind(
+    name="mem0-postgres",
+    form="VARIABLE[#COLLECTION[/USER]]",
+    help="Mem0 on pgvector",
+    format=MEM0,
+    open=_open_postgres,
+    takes_embedder=True,
+)

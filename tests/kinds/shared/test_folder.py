@@ -113,7 +113,7 @@ def test_nested_stores_are_refused(memadmin, source, target, code):
         ("monok:memories", "not a monok user's folder"),
         ("monok:monok/2", "does not exist"),
         ("monok:monok/..", "not the address of one store"),
-        ("memory-tool:monok/1", "is a monok user's folder"),
+        ("memory-tool:monok/1", "Give it as monok:BASE/USER"),
         ("memory-tool:memories/empty.md", "is a file"),
         ("memedge:memories", "is not a file"),
         ("memedge:memories/preferences.md", "not a SQLite database"),

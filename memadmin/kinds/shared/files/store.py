@@ -1,4 +1,4 @@
-"""A store that is a folder of files: a monok user's, or the memory tool's."""
+"""A store that is a folder of files. A kind with rules of its own extends it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -7,18 +7,14 @@ from pathlib import Path
 
 from memadmin.base import files, ownership
 from memadmin.base.times import iso
-from memadmin.kinds.monok import folders as monok_folders
-from memadmin.kinds.monok import format as monok
-from memadmin.kinds.monok.format import MONOK
 from memadmin.kinds.shared.files.format import FolderFormat
-from memadmin.kinds.shared.files.reader import LOST_AND_FOUND, FolderReader
+from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.writer import FolderWriter
 from memadmin.kinds.store import (
     Listed,
     Rejected,
     Store,
     Stored,
-    WriteCheck,
     not_a_store,
     require_place,
 )
@@ -37,8 +33,6 @@ class FolderStore(Store):
         self.exists = self.path.exists()
         if self.exists:
             self._require_its_kind()
-            if format is MONOK and may_create:
-                monok_folders.refuse_base_directory(self.path)
         self._reader = FolderReader(self.path, format)
         self._planning_writer = FolderWriter(self.path)  # it is only asked about obstacles
 
@@ -73,16 +67,9 @@ class FolderStore(Store):
             Path(leftover).unlink(missing_ok=True)
         writer = FolderWriter(self.path)
         folders = layout.get("folders", [])
-        if self.format is MONOK and not self.exists and not folders:
-            writer.make_folder("files")  # or a rerun could mistake it for monok's base directory
         spellings = Spellings(ours=folders, theirs=self._reader.folders)
         for folder in folders:
             writer.make_folder(spellings.theirs(folder))
-
-    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
-        if self.format is MONOK and to_write and not monok_folders.is_user_folder(self.path):
-            return WriteCheck(remarks=[monok_folders.describe_new_user(self.path)])
-        return WriteCheck()
 
     def obstacle(self, record: Record) -> str | None:
         return self._planning_writer.obstacle(record.id)
@@ -131,15 +118,3 @@ class FolderStore(Store):
     def _require_its_kind(self) -> None:
         if not self.path.is_dir():
             raise not_a_store(f"{self.path} is a file, not a folder", "Check the address's kind.")
-        names = {path.name for path in self.path.iterdir() if not path.name.startswith(".")}
-        names.discard(LOST_AND_FOUND)
-        if self.format is MONOK:
-            if names and not monok_folders.is_user_folder(self.path):
-                raise not_a_store(
-                    f"{self.path} is not a monok user's folder: it has no files/ or history/",
-                    "Give monok:BASE/USER, with the user's folder last.",
-                )
-        elif "files" in names and any((self.path / name).is_file() for name in monok.MANAGED):
-            raise not_a_store(
-                f"{self.path} is a monok user's folder", "Give it as monok:BASE/USER."
-            )

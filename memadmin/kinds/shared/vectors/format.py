@@ -34,6 +34,7 @@ class VectorFormat(Format):
     partition_example: str  # how an address names one
     vectors_are_optional = False  # whether a store can do without them, by having no index
     has_expiry = True
+    has_vectors = True
 
     @abstractmethod
     def placement(self, partition: str | None = None) -> "VectorPlacement": ...

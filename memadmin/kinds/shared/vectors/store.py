@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
+from memadmin.kinds.opening import Opening
 from memadmin.kinds.shared.vectors import embedding
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.kinds.shared.vectors.tables import Commit, Outcome, VectorTables
@@ -312,6 +313,19 @@ class VectorStore(Store):
             for record in self._tables.fetch(ids)
             if self.partition is None or self.format.is_in(record, self.partition)
         }
+
+
+def open_vector_store(tables: VectorTables, partition: str | None, opening: Opening) -> VectorStore:
+    """Return the store in those tables. A target embeds with the model that was named."""
+    resources = opening.resources
+    resources.callback(tables.close)
+    url, model, embedder = resources.network.embed_url, resources.network.embed_model, None
+    if url and model and opening.may_create:
+        from memadmin.net.embeddings import Embedder
+
+        embedder = Embedder(url, model, resources.settings)
+        resources.callback(embedder.transport.close)
+    return VectorStore(tables, partition, embedder)
 
 
 def model_needed(message: str) -> Refused:

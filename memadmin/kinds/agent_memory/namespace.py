@@ -1,0 +1,36 @@
+"""The profiles of one namespace, through Cloudflare's API."""
+
+from collections.abc import Callable, Iterator
+
+from memadmin.kinds.agent_memory.store import AgentMemoryStore
+from memadmin.kinds.opening import Resources
+from memadmin.net.cloudflare import CloudflareProfile
+
+
+class Namespace:
+    def __init__(self, name: str, resources: Resources) -> None:
+        self._name = name
+        self._api = resources.cloudflare
+
+    @property
+    def identity(self) -> str:
+        api = self._api
+        return f"agent-memory:{self._name} (account {api.account} at {api.transport.base_url})"
+
+    def require_exists(self) -> None:
+        self._api.require_namespace(self._name)
+
+    def names(self) -> Iterator[str]:
+        return self._api.profile_names(self._name)
+
+    def store(
+        self,
+        name: str,
+        *,
+        read_twice: bool = False,
+        only_sessions: Callable[[str], bool] | None = None,
+    ) -> AgentMemoryStore:
+        api = CloudflareProfile(self._api, self._name, name)
+        return AgentMemoryStore(
+            api, profile=name, read_twice=read_twice, only_sessions=only_sessions
+        )

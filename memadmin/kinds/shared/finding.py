@@ -1,0 +1,69 @@
+"""Helps a kind to look for its stores in the usual places on this machine. It only reads."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memadmin.base import paths, textinput
+from memadmin.base.errors import MemadminError, explain
+from memadmin.config import variables
+from memadmin.kinds.kind import Found
+from memadmin.kinds.shared.files.store import FolderStore
+
+_MAX_SETTINGS_BYTES = 64 << 20  # ~/.claude.json holds history too, and can be large
+
+
+def search(
+    kind: str, places: Iterable[Path], examine: Callable[[Path], Iterable[Found]]
+) -> Iterator[Found]:
+    """Examine each place that exists, once. Yield the stores that are not empty."""
+    seen = set()
+    for place in places:
+        try:
+            if place.exists() and (path := place.resolve()) not in seen:
+                seen.add(path)
+                yield from (found for found in examine(path) if found.records != 0)
+        except (MemadminError, OSError) as error:
+            yield Found(f"{kind}:{place.absolute()}", problem=explain(error).message)
+
+
+def measure(store: FolderStore) -> Found:
+    with closing(store):
+        sizes = [(store.path / listed.id).stat().st_size for listed in store.listing()]
+    return Found(store.identity, len(sizes), sum(sizes))
+
+
+def values_of(key: str, settings: Path) -> list[str]:
+    """Return the strings that a settings file gives a key, at any depth.
+
+    The files are JSON, JSON with comments, JSON5 or TOML, so this searches their text. A wrong
+    match does no harm, since a path is listed only if it holds a store.
+    """
+    try:
+        if not settings.is_file():
+            return []
+        data = textinput.read_bytes(settings, what="settings", limit=_MAX_SETTINGS_BYTES)
+        text = textinput.decode(data, what="settings")
+    except (MemadminError, OSError):
+        return []
+    values = []
+    pattern = rf"""\b{key}["']?\s*[:=]\s*(?:("(?:[^"\\\n]|\\.)+")|'([^'\n]+)')"""
+    for in_double_quotes, in_single_quotes in re.findall(pattern, text):
+        with suppress(ValueError):
+            values.append(in_single_quotes or json.loads(in_double_quotes))
+    return [value for value in values if "\0" not in value]
+
+
+def absolute_paths(names: list[str]) -> Iterator[Path]:
+    return filter(Path.is_absolute, map(paths.expand, names))
+
+
+def from_variable(name: str) -> list[Path]:
+    value = variables.optional(name)
+    return [paths.expand(value)] if value else []
+
+
+def home() -> Path:
+    return paths.expand("~")
