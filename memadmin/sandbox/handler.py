@@ -5,15 +5,13 @@ from collections.abc import Callable
 from email.utils import format_datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from urllib.parse import parse_qsl, quote_from_bytes, unquote, urlsplit
 
 from memadmin.base import logs
 from memadmin.sandbox import envelope
+from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.calls import Answer, Call, Problem
-
-if TYPE_CHECKING:
-    from memadmin.sandbox.server import Sandbox
 
 # This is more than any route accepts. A client that sends a little too much can therefore finish
 # sending, and then read the 413 reply.
@@ -21,8 +19,14 @@ _MAX_READ_BYTES = 16 << 20
 _ASCII = bytes(range(128))
 
 
+class Answering(Protocol):
+    behaviour: Behaviour
+
+    def answer(self, call: Call) -> Answer | None: ...
+
+
 class Handler(BaseHTTPRequestHandler):
-    server: "Sandbox"
+    server: Answering  # type: ignore[assignment]
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     wbufsize = -1  # so that a reply's head and body leave together

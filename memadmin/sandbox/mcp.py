@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memadmin.base.javascript import stringify
 from memadmin.sandbox import schemas
 from memadmin.sandbox.behaviour import LOOPBACK_HOST
 from memadmin.sandbox.calls import Answer, Call, Problem
+from memadmin.sandbox.javascript import stringify
 from memadmin.sandbox.tools import TOOLS, Caller, Result
 
 Message = Mapping[str, Any]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from memadmin.base.javascript import length, trim
+from memadmin.sandbox.javascript import length, trim
 
 PERMISSIONS = ["read", "write", "delete"]
 

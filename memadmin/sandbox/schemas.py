@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from memadmin.base.javascript import length, well_formed
 from memadmin.sandbox.calls import Problem
+from memadmin.sandbox.javascript import length, well_formed
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

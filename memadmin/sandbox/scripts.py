@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
-from memadmin.base.javascript import well_formed
 from memadmin.sandbox import envelope
 from memadmin.sandbox.behaviour import FRONT_SCRIPT, SCRIPT, Behaviour
 from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database
+from memadmin.sandbox.javascript import well_formed
 
 _MAX_SECRET_BYTES = 5120
 _MAX_SECRETS = 64  # on the free plan

@@ -6,12 +6,12 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from memadmin.base.profiles import current_name
 from memadmin.sandbox import mcp, registry, rest
 from memadmin.sandbox.behaviour import LOOPBACK_HOST, SCRIPT, Behaviour
 from memadmin.sandbox.calls import Answer, Call, Problem
 from memadmin.sandbox.database import Database, Profile
 from memadmin.sandbox.memories import Memories
+from memadmin.sandbox.profile_names import profile_of
 from memadmin.sandbox.search import Search
 from memadmin.sandbox.tools import Caller
 
@@ -82,7 +82,7 @@ class Worker:
     def _caller(self, call: Call, entry: Entry) -> Caller:
         has_applications = self.behaviour.worker_is_at_least("3.2.0")
         application = call.headers.get("x-memory-application") if has_applications else None
-        name = current_name(entry["userId"], entry.get("logicalScope"), application)
+        name = profile_of(entry["userId"], entry.get("logicalScope"), application)
         profile = Profile(self.behaviour.namespaces[0], name)
         memories = Memories(self.database, self.behaviour, profile, call.fault)
         return Caller(entry["permissions"], memories, self.search)
