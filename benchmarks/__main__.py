@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import files, migration, search, shapes, stores, supersession, vectors
+from benchmarks import files, migration, search, stores, supersession, vectors
 
 BENCHMARKS = {
     "requests": migration.requests,
@@ -16,8 +16,7 @@ BENCHMARKS = {
     "sealing": stores.sealing,
     "nightly": stores.nightly,
     "restore": stores.restore,
-    "large": shapes.large,
-    "shapes": shapes.shapes,
+    "large": stores.large,
     "files": files.files,
     "search": search.search,
     "vectors": vectors.scale,

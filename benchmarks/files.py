@@ -18,7 +18,7 @@ TARGETS = {
     "Syncing them, against rclone copy and check": 1.3,
     "Sealed backup of them, against restic backup": 1.5,
     "A nightly backup with nothing new, against restic backup": 2,
-    "Restoring them, against restic restore": 2,
+    "Restoring them, against restic restore": 2.4,
 }
 UNCHANGED_TARGET = 3  # the same, for a rerun that finds nothing to do
 

@@ -68,3 +68,22 @@ def _growth(work: str, small: Run, large: Run) -> Iterator[Figure]:
     yield Figure(f"{work}: memory", large.megabytes, "MB", 200)
     growth = large.seconds / small.seconds * COUNTS[0] / COUNTS[1]
     yield Figure(f"{work}: time per record, against 10,000", growth, "x", LINEAR, detail=detail)
+
+
+def large() -> Iterator[Figure]:
+    peaks = {}
+    for kind, other in (("memory-tool", "memedge"), ("memedge", "memory-tool")):
+        with bench() as b:
+            b.fill(kind, "source", 300, size=1_000_000)
+            source = f"{kind}:source"
+            commands = {
+                f"copying {kind}": ("copy", source, f"{kind}:copy", "--execute"),
+                f"copying {kind} to {other}": ("copy", source, f"{other}:other", "--execute"),
+                f"backing up {kind}": ("backup", source, "backup"),
+                f"restoring {kind}": ("restore", "backup", f"{kind}:restored", "--execute"),
+            }
+            for work, command in commands.items():
+                peaks[work] = b.memadmin("store", *command).megabytes
+    worst = max(peaks, key=peaks.__getitem__)
+    detail = f"{worst}; the least is {min(peaks.values()):.0f} MB"
+    yield Figure("300 records of 1 MB: the most memory", peaks[worst], "MB", 150, detail=detail)

@@ -2,10 +2,12 @@
 
 import errno
 import os
+import re
+import secrets
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +18,7 @@ from memadmin.base.errors import Temporary
 
 DRAFT_PREFIX = ".memadmin-"
 DRAFT_SUFFIX = ".tmp"
+_DRAFT_NAME = re.compile(f"{re.escape(DRAFT_PREFIX)}[0-9a-f]{{16}}{re.escape(DRAFT_SUFFIX)}")
 
 # Flushing a whole volume also waits for other programs' writes. Below this number of files, it is
 # quicker to flush each file by itself.
@@ -38,15 +41,24 @@ def make_private_dir(path: Path) -> Path:
     return path
 
 
+def draft_name() -> str:
+    return f"{DRAFT_PREFIX}{secrets.token_hex(8)}{DRAFT_SUFFIX}"
+
+
+def is_draft(file_name: str) -> bool:
+    return bool(_DRAFT_NAME.fullmatch(file_name))
+
+
 @contextmanager
 def draft(folder: Path) -> Iterator[tuple[BinaryIO, Path]]:
     """Open a hidden, private file to write and then rename. It is deleted if it is not renamed."""
-    descriptor, name = tempfile.mkstemp(prefix=DRAFT_PREFIX, suffix=DRAFT_SUFFIX, dir=folder)
+    path = folder.absolute() / draft_name()
+    file = open(path, "xb", opener=partial(os.open, mode=0o600))  # noqa: SIM115
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file, Path(name)
+        with file:
+            yield file, path
     finally:
-        Path(name).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 def close_durably(file: BinaryIO) -> None:

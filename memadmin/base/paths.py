@@ -5,7 +5,6 @@ A shell replaces a leading `~` only at the start of an unquoted word. It leaves 
 """
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -25,29 +24,6 @@ def expand_text(path: str) -> str:
             hint="Set HOME to an absolute path, or write this path in full.",
         )
     return os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on an unknown user)
-
-
-def expand_or_keep_stray(path: str, *, warn: Callable[[str], None]) -> Path:
-    """Like `expand`, but keep using data that version 0.1.0 put in a folder named `~`.
-
-    That version did not expand some paths, so it made such a folder in the working folder. If the
-    data exists only there, it stays in use. A new, empty journal or registry would look as if the
-    data had been lost.
-    """
-    stray = Path(path)
-    if not path.startswith("~") or not os.path.lexists(stray):
-        return expand(path)
-    expanded = Path(os.path.expanduser(path))  # noqa: PTH111
-    if expanded == stray:
-        return stray.absolute()
-    if os.path.lexists(expanded):
-        warn(f"{path} means {expanded}. The stray {stray.absolute()} is not used.")
-        return expanded
-    warn(
-        f"{path} means {expanded}, which does not exist, so the stray {stray.absolute()} is "
-        f"used. Move it to {expanded}, so that it is found from every folder."
-    )
-    return stray.absolute()
 
 
 def users_folder(kind: Literal["config", "data", "state"]) -> Path | None:

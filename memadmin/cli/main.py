@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns every failure into a message and a status."""
 
-import gc
 import io
 import os
 import signal
@@ -114,6 +113,4 @@ def run() -> NoReturn:
             sys.stdout.flush()
     except OSError:  # or Python would report the broken pipe again, and exit with 120
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    # Every store and file is closed by now, so spare Python its search for garbage as it exits.
-    gc.freeze()
     sys.exit(status)

@@ -112,7 +112,7 @@ def data_path(given: str) -> Path:
     """Expand the path of a registry or state folder, as a variable or an option gave it."""
     if is_quoted(given):
         _warn_once(f"the path {given} is still in quotes, which count as part of its name.")
-    return paths.expand_or_keep_stray(given, warn=_warn_once)
+    return paths.expand(given)
 
 
 def state_dir() -> Path:

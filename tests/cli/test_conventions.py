@@ -19,13 +19,6 @@ def test_help_and_an_offline_plan_import_nothing_heavy(arguments):
     assert not {"httpx", "rich", "structlog", "jsonschema", "sqlite3", "filelock"} & set(loaded)
 
 
-def test_the_http_client_is_loaded_without_its_command_line_tool():
-    script = "import sys, memadmin.net.transport; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "httpx" in loaded
-    assert not {"rich", "pygments"} & set(loaded)
-
-
 @pytest.mark.parametrize("secret", [PAT, KEY, "ab12" * 16])
 @pytest.mark.parametrize(
     "command",

@@ -42,29 +42,11 @@ def test_the_journal_is_found_from_any_folder(memadmin, service, monkeypatch, ho
     assert (home / "state").is_dir()
 
 
-def test_a_stray_state_folder_stays_in_use_until_it_is_moved(memadmin, monkeypatch, home):
-    monkeypatch.setenv("MEMADMIN_STATE_DIR", "./~/state")
-    memadmin(*COPY).expect(0)
-    monkeypatch.setenv("MEMADMIN_STATE_DIR", "~/state")
-
-    stray = memadmin("journal", "list", "--json").expect(0)
-    assert len(stray.json["jobs"]) == 1
-    assert stray.err.count(f"Move it to {home / 'state'}") == 1
-
-    Path("~/state").rename(home / "state")
-    moved = memadmin("journal", "list", "--json").expect(0)
-    assert (moved.json, moved.err) == (stray.json, "")
-
-
-def test_the_home_folder_wins_over_a_stray_that_is_there_too(memadmin, home):
+def test_a_folder_named_like_the_home_folder_needs_a_dot_before_it(memadmin, home):
     Path("~").mkdir()
-    Path("~/r.json").write_text(text_of(entry("stray")))
-    assert "stray" in memadmin("token", "list", "--registry=~/r.json").expect(0).out
-
-    (home / "r.json").write_text(text_of(entry("real")))
-    listed = memadmin("token", "list", "--registry=~/r.json").expect(0)
-    assert "real" in listed.out
-    assert "is not used" in listed.err
+    Path("~/r.json").write_text(text_of(entry("here")))
+    memadmin("token", "list", "--registry=~/r.json").expect(1)
+    assert "here" in memadmin("token", "list", "--registry=./~/r.json").expect(0).out
 
 
 def test_every_other_path_is_expanded(memadmin, monkeypatch, home):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import click
 
@@ -15,14 +14,6 @@ from memadmin.migration import sessions
 from memadmin.migration.claims import Claim, Migration, migration_for
 
 EXAMPLE_OWNER_AND_SCOPE = "--owner-sub 'auth0|64f1c2' --logical-scope Research"
-
-
-def path(text: str) -> Path:
-    return paths.expand_or_keep_stray(text, warn=output.warn)
-
-
-def path_or_stdin(text: str) -> str:
-    return str(path(text)) if text.startswith("~") else text
 
 
 @dataclass(frozen=True)
@@ -99,7 +90,7 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
 
 report_option = click.option(
     "--report",
-    type=path,
+    type=paths.expand,
     metavar="FILE",
     help="Write a report of the run to this .json or .csv file.",
 )
@@ -117,7 +108,7 @@ only_option = click.option(
     "--only", multiple=True, metavar="OWNER", help="Use only this owner's rows. Can be repeated."
 )
 manifest_options = options.stack(
-    click.argument("manifest", type=path_or_stdin), options.namespace_option, encoding_option
+    click.argument("manifest", type=paths.expand_text), options.namespace_option, encoding_option
 )
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from memadmin.base import paths
 from memadmin.base.profiles import check_name
 from memadmin.cli.migrate.migrate_options import (
     EXAMPLE_OWNER_AND_SCOPE,
@@ -11,8 +12,6 @@ from memadmin.cli.migrate.migrate_options import (
     encoding_option,
     migration_options,
     only_option,
-    path,
-    path_or_stdin,
     report_option,
 )
 from memadmin.cli.shared import options
@@ -36,7 +35,10 @@ from memadmin.config.network import Network
     help="The name of the legacy profile, to confirm that you want it deleted.",
 )
 @click.option(
-    "--manifest", type=path_or_stdin, metavar="FILE", help="Retire the legacy profile of every row."
+    "--manifest",
+    type=paths.expand_text,
+    metavar="FILE",
+    help="Retire the legacy profile of every row.",
 )
 @encoding_option
 @only_option
@@ -52,7 +54,7 @@ from memadmin.config.network import Network
 )
 @click.option(
     "--backup",
-    type=path,
+    type=paths.expand,
     metavar="FILE",
     help="The archive to write before deleting. --execute needs this.",
 )

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from memadmin.base import paths
 from memadmin.cli.migrate.batch_runs import apply_migrations
-from memadmin.cli.migrate.migrate_options import path_or_stdin, report_option
+from memadmin.cli.migrate.migrate_options import report_option
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.copying import run_copy
@@ -31,7 +32,7 @@ from memadmin.migration.claims import Migration
         "memadmin plan apply plan.json --execute --confirm-plan DIGEST",
     ]
 )
-@click.argument("file", type=path_or_stdin)
+@click.argument("file", type=paths.expand_text)
 @options.execute_option
 @click.option(
     "--confirm-plan",

@@ -2,7 +2,7 @@
 
 import click
 
-from memadmin.cli.migrate.migrate_options import path_or_stdin
+from memadmin.base import paths
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
@@ -45,7 +45,7 @@ _NOTE_LABELS = {
 
 
 @commands.command(examples=["memadmin plan show plan.json"])
-@click.argument("file", type=path_or_stdin)
+@click.argument("file", type=paths.expand_text)
 @options.json_option
 def command(file: str, as_json: bool) -> None:
     """Show what a saved plan would do, and its digest. This needs no credentials."""

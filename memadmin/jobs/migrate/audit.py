@@ -1,6 +1,5 @@
 """`migrate audit`, which is also the first half of `migrate batch`."""
 
-import gc
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -22,14 +21,8 @@ class AuditRequest:
 
 
 def audit_manifest(request: AuditRequest) -> Audit:
-    # Each row becomes several objects, and none of them is garbage. With the collector on, Python
-    # would spend a tenth of the time searching them.
-    gc.disable()
-    try:
-        rows = manifest.read(request.manifest, encoding=request.encoding)
-        return audit(rows, namespace=check_name(request.namespace, "namespace"))
-    finally:
-        gc.enable()
+    rows = manifest.read(request.manifest, encoding=request.encoding)
+    return audit(rows, namespace=check_name(request.namespace, "namespace"))
 
 
 def block_overlaps(audited: Audit, survey: Survey) -> None:

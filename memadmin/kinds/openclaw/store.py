@@ -9,8 +9,9 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from memadmin.base import files
 from memadmin.kinds.openclaw.format import OPENCLAW, is_memory_file, is_memory_folder
-from memadmin.kinds.shared.files.reader import FolderReader, is_draft
+from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import Rejected, Stored, not_a_store
 from memadmin.model.format import Placement
@@ -68,7 +69,7 @@ class _MemoryFileReader(FolderReader):
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         if stat.S_ISDIR(facts.st_mode):
             return is_memory_folder(name)
-        if name.startswith("memory/") and is_draft(name.rpartition("/")[2], "memory"):
+        if name.startswith("memory/") and files.is_draft(name.rpartition("/")[2]):
             return True  # the reader notes it, so that it is removed
         if name != "memory" and not name.startswith("memory/") and not is_memory_file(name):
             return False

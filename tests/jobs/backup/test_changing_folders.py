@@ -90,7 +90,7 @@ def test_lost_and_found_stops_nothing(memadmin, monkeypatch):
 
 def test_a_file_named_like_a_draft_is_kept_or_named(memadmin):
     Path("notes").mkdir()
-    for name in (".memadmin-notes.tmp", ".memadmin-a1b2c3d4.tmp"):
+    for name in (".memadmin-notes.tmp", ".memadmin-0123456789abcdef.tmp"):
         Path("notes", name).write_text("text")
     done = memadmin(*BACKUP).expect(0).json
-    assert (done["count"], done["leftOut"][0]["name"]) == (1, ".memadmin-a1b2c3d4.tmp")
+    assert (done["count"], done["leftOut"][0]["name"]) == (1, ".memadmin-0123456789abcdef.tmp")

@@ -142,6 +142,6 @@ def test_a_file_over_the_limit_is_refused(memadmin):
 
 def test_a_killed_runs_draft_is_no_memory_and_is_cleared(memadmin):
     make("a", {"one.md": "one"})
-    make("b", {".memadmin-a1b2c3_d.tmp": "on"})
+    make("b", {".memadmin-0123456789abcdef.tmp": "on"})
     copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
     assert tree("b") == tree("a")

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -33,9 +32,6 @@ _EXTRA_PASSES = 3  # over the folders that changed while they were being listed
 
 LOST_AND_FOUND = "lost+found"  # ext4 makes one, for root alone, at the top of each volume
 
-_DRAFT_FORM = f"{re.escape(files.DRAFT_PREFIX)}%s{re.escape(files.DRAFT_SUFFIX)}"
-_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-f]{16}")
-_OLD_DRAFT = re.compile(_DRAFT_FORM % "[0-9a-z_]{8}")
 # Without O_NONBLOCK, a pipe that has taken a file's place would hang the run.
 _READ_FLAGS = os.O_RDONLY | sum(
     getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
@@ -194,7 +190,7 @@ class FolderReader:
                     continue
                 if stat.S_ISDIR(facts.st_mode):
                     self._add_folder(name, facts, pending)
-                elif name.endswith(files.DRAFT_SUFFIX) and is_draft(entry.name, folder):
+                elif files.is_draft(entry.name):
                     self.drafts.append(self._prefix + name)
                     self.left_out.append(LeftOut(name, "named like one of memadmin's drafts"))
                 elif stat.S_ISREG(facts.st_mode):
@@ -258,11 +254,6 @@ def _is_empty_or_closed(path: str) -> bool:
 
 def _tick_ends(time_ns: int) -> int:
     return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
-
-
-def is_draft(file_name: str, folder: str) -> bool:
-    """Version 0.1.0 made its drafts at the top of the store, with shorter names."""
-    return bool(_DRAFT.fullmatch(file_name) or (not folder and _OLD_DRAFT.fullmatch(file_name)))
 
 
 def _too_large(path: str) -> MemadminError:

@@ -5,7 +5,6 @@ the slow part, so it is done once for a whole batch.
 """
 
 import os
-import secrets
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -129,7 +128,7 @@ class FolderWriter:
             return Rejected(reason)
         self.make_folder(record.id.rpartition("/")[0])
         folder = self._folder_of(record)
-        draft = f"{files.DRAFT_PREFIX}{secrets.token_hex(8)}{files.DRAFT_SUFFIX}"
+        draft = files.draft_name()
         name = folder.name_of(draft)
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
