@@ -1,15 +1,12 @@
-"""The rules of a batch: which rows run, when it is refused, and what its exit status is."""
+"""The rules of a batch: which rows run, and when it is refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.errors import Refused, UsageError
 from memadmin.base.javascript import trim
 from memadmin.base.words import count, some
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
-from memadmin.transfer.plan.result import Result
-
-_STATUSES_WORST_FIRST = (130, 1, 4, 5, 3)
 
 
 def select(audit: Audit, *, only: Sequence[str]) -> list[Migration]:
@@ -62,21 +59,3 @@ def refusals(
         hint = "Review the plan again, and confirm its new digest."
         found.append(Refused(message, code="stale-plan", hint=hint))
     return found
-
-
-def failure(results: Mapping[Migration, Result]) -> MemadminError | None:
-    """Return the batch's own error, with the worst exit status of any profile."""
-    failed = {migration: result for migration, result in results.items() if result.error}
-    if not failed:
-        return None
-    statuses = {result.exit_status for result in failed.values()}
-    if Refused.exit_status in statuses and any(result.wrote for result in results.values()):
-        statuses.add(MemadminError.exit_status)  # a refusal promises that nothing was written
-    error = MemadminError(
-        f"{len(failed):,} of {count(len(results), 'profile')} did not finish: "
-        + some([migration.name for migration in failed]),
-        code="batch-incomplete",
-        hint="The cause for each is shown above. Running the batch again does only what is left.",
-    )
-    error.exit_status = next((status for status in _STATUSES_WORST_FIRST if status in statuses), 1)
-    return error

@@ -23,7 +23,6 @@ from memadmin.jobs.migrate.saved_plans import planned_migration, require_no_drif
 from memadmin.jobs.migrate.survey import Survey, survey
 from memadmin.jobs.plans import requests
 from memadmin.jobs.plans.file import Cloudflare, SavedPlan
-from memadmin.migration import batch
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.transfer.plan.policy import Policy
@@ -132,7 +131,7 @@ def _migrate_all(
     try:
         with session(network) as opened:
             note = opened.pool.observer.note
-            migrated = migrate_all(
+            migrated, error = migrate_all(
                 migrations,
                 options,
                 opened,
@@ -145,7 +144,7 @@ def _migrate_all(
         audit_output.show_left_behind(migrated.values())
         if options.policy.execute:
             audit_output.show_totals(migrated.values())
-    return migrated, batch.failure({migration: each.result for migration, each in migrated.items()})
+    return migrated, error
 
 
 def _report_batch(

@@ -12,11 +12,11 @@ from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of
 from memadmin.config.network import Network
+from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.plans.namespaces import plan_namespace
 from memadmin.jobs.plans.requests import plan_of_copies
 from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
-from memadmin.jobs.store.namespaces import ProfileRun, overall_error
 from memadmin.transfer.by_origin.result import SyncResult
 
 
@@ -56,7 +56,7 @@ def copy_namespace(
 
 
 def namespace_outcome(
-    runs: Sequence[ProfileRun[StoreCopy]], request: CopyRequest, *, plan_digest: str | None = None
+    runs: Sequence[Run[StoreCopy]], request: CopyRequest, *, plan_digest: str | None = None
 ) -> Outcome:
     policy = request.policy
     columns = _SYNC_COLUMNS if policy.syncing else _COPY_COLUMNS
@@ -80,4 +80,4 @@ def namespace_outcome(
         results = [run.done.result for run in runs if run.done and not run.error]
         copy_output.show_ending_of_all(results, policy)
 
-    return Outcome(fields, show, ending, overall_error(runs))
+    return Outcome(fields, show, ending, overall_error(runs, "profile"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from memadmin.cli.shared import output
-from memadmin.jobs.store.namespaces import ProfileRun
+from memadmin.jobs.for_each import Run
 
 Done = TypeVar("Done")
 
@@ -18,19 +18,19 @@ class Column(Generic[Done]):
     heading: str
     count: Callable[[Done], int]
 
-    def total(self, runs: Sequence[ProfileRun[Done]]) -> int:
+    def total(self, runs: Sequence[Run[Done]]) -> int:
         return sum(self.count(run.done) for run in runs if run.done is not None)
 
 
 def profiles_to_json(
-    runs: Sequence[ProfileRun[Done]],
+    runs: Sequence[Run[Done]],
     columns: Sequence[Column[Done]],
     to_json: Callable[[Done], Mapping[str, object]],
 ) -> dict[str, object]:
     return {
         "profiles": [
             {
-                "profile": run.profile,
+                "profile": run.name,
                 "exitStatus": run.exit_status,
                 "skipped": run.was_skipped,
                 **(to_json(run.done) if run.done is not None else {}),
@@ -48,26 +48,26 @@ def profiles_to_json(
 
 
 def show_profiles(
-    runs: Sequence[ProfileRun[Done]],
+    runs: Sequence[Run[Done]],
     columns: Sequence[Column[Done]],
     describe: Callable[[Done], str],
 ) -> None:
     """Print a row for each profile. `describe` gives the last cell of one that succeeded."""
 
-    def row(run: ProfileRun[Done]) -> list[str]:
+    def row(run: Run[Done]) -> list[str]:
         done = run.done
         counts = ["" if done is None else f"{column.count(done):,}" for column in columns]
         if run.error is None and done is not None:
-            return [run.profile, *counts, describe(done)]
+            return [run.name, *counts, describe(done)]
         assert run.error is not None
         state = "skipped" if run.was_skipped else f"exit {run.exit_status}"
-        return [run.profile, *counts, f"{state}: {run.error.code}"]
+        return [run.name, *counts, f"{state}: {run.error.code}"]
 
     output.table(
         [*map(row, runs), ["In all", *(f"{column.total(runs):,}" for column in columns), ""]],
         header=["Profile", *(column.heading for column in columns), "Result"],
     )
-    failures = {run.profile: run.error for run in runs if run.error and run.exit_status}
+    failures = {run.name: run.error for run in runs if run.error and run.exit_status}
     if len(failures) > 1:  # the command's own error quotes only one of them
         for profile, failure in failures.items():
             output.note(f"{profile}: {failure.message}")

@@ -19,8 +19,8 @@ from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import counted, destination_of
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
+from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.store.diff import Difference, DiffRequest, compare
-from memadmin.jobs.store.namespaces import ProfileRun, overall_error
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
 
@@ -71,7 +71,7 @@ def command(
     finish(outcome, Outputs(as_json))
 
 
-def _outcome_of_profiles(runs: Sequence[ProfileRun[Difference]], request: DiffRequest) -> Outcome:
+def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) -> Outcome:
     differing = sum(not run.done.same for run in runs if run.done)
     same = not (differing or any(run.exit_status for run in runs))
     fields = {
@@ -93,7 +93,7 @@ def _outcome_of_profiles(runs: Sequence[ProfileRun[Difference]], request: DiffRe
         fields,
         show,
         ending=lambda: output.say("Every profile matches." if same else verdict),
-        error=overall_error(runs),
+        error=overall_error(runs, "profile"),
         answer_is_no=not same,
     )
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.jobs.store.find import Found, find_stores
+from memadmin.jobs.store.find import find_stores
+from memadmin.kinds.kind import Found
 
 
 @commands.command(

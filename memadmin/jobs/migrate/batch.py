@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from memadmin.base.errors import Refused
+from memadmin.base.errors import MemadminError, Refused
+from memadmin.base.words import count, some
+from memadmin.jobs.for_each import Run, exit_status, for_each
 from memadmin.jobs.migrate.audit import AuditRequest
 from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.session import Session
-from memadmin.jobs.side_by_side import OutageWatch, side_by_side
 from memadmin.migration import batch
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
+from memadmin.transfer.plan.result import Result
 from memadmin.transfer.saved_plans import SavedPlanHook
 
 
@@ -43,21 +45,34 @@ def migrate_all(
     *,
     on_end: Callable[[Migrated], None],
     saved_plans: Mapping[Migration, SavedPlanHook],
-) -> dict[Migration, Migrated]:
-    """Run the migrations, and return a result for each, even if the batch is stopped.
-
-    One failure does not stop the others, but an outage of the service does.
-    """
-    halt = session.pool.halt
-    outage_watch = OutageWatch(halt)
-    with halt.gracefully(), open_migrator(options, session) as migrator:
+) -> tuple[dict[Migration, Migrated], MemadminError | None]:
+    """Run the migrations. Return a result for each, even if stopped, and the batch's own error."""
+    with open_migrator(options, session) as migrator:
         # Check this first, or a wrong namespace would give one error for each row.
         session.opener.cloudflare.require_namespace(options.namespace)
+        runs = for_each(
+            migrations,
+            lambda migration: migrator.migrate(migration, saved_plans.get(migration)),
+            session,
+            effect_of=lambda migrated: migrated.result,
+            on_end=lambda migration, run: on_end(_migrated(migration, run)),
+        )
+    migrated = {each: _migrated(each, run) for each, run in zip(migrations, runs, strict=True)}
+    return migrated, _failure(runs)
 
-        def migrate(migration: Migration) -> Migrated:
-            migrated = migrator.migrate(migration, saved_plans.get(migration))
-            on_end(migrated)
-            outage_watch.profile_ended(migrated.result.error)
-            return migrated
 
-        return {each.migration: each for each in side_by_side(migrate, migrations, session)}
+def _migrated(migration: Migration, run: Run[Migrated]) -> Migrated:
+    return run.done or Migrated(migration, Result(error=run.error))
+
+
+def _failure(runs: Sequence[Run[Migrated]]) -> MemadminError | None:
+    failed = [run.name for run in runs if run.error]
+    if not failed:
+        return None
+    error = MemadminError(
+        f"{len(failed):,} of {count(len(runs), 'profile')} did not finish: {some(failed)}",
+        code="batch-incomplete",
+        hint="The cause for each is shown above. Running the batch again does only what is left.",
+    )
+    error.exit_status = exit_status(runs)
+    return error

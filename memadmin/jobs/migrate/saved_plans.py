@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from memadmin.jobs.for_each import for_each
 from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.migrate.ownership import profile_identity
 from memadmin.jobs.plans.file import PlannedJob
 from memadmin.jobs.session import Session
-from memadmin.jobs.side_by_side import side_by_side
 from memadmin.migration.claims import Migration
 from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
 
@@ -35,12 +35,13 @@ def require_no_drift(
     checking = replace(options, policy=replace(options.policy, execute=False))
     changes = []
     with open_migrator(checking, session) as migrator:
-        errors = side_by_side(
-            lambda migration: migrator.check_listings(migration, approved[migration]),
+        runs = for_each(
             approved,
+            lambda migration: migrator.check_listings(migration, approved[migration]),
             session,
         )
-    for migration, error in zip(approved, errors, strict=True):
+    for migration, run in zip(approved, runs, strict=True):
+        error = run.error or run.done
         if error and "drift" in error.details:
             changes += [f"in {migration.name}, {each}" for each in error.details["drift"]]
         elif error and error.code == "source-changed":  # of a migration that is already final

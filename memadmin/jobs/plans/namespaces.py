@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from memadmin.base.words import some
+from memadmin.jobs.for_each import Run
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, enforcing, planned_copy
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
-from memadmin.jobs.store.namespaces import Pair, ProfileRun
+from memadmin.jobs.store.namespaces import Pair
 from memadmin.kinds.store import Store
 from memadmin.transfer.approval import Snapshot
 from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
@@ -17,19 +18,19 @@ from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
 
 def plan_namespace(
     request: CopyRequest, session: Session
-) -> tuple[list[ProfileRun[StoreCopy]], list[PlannedJob]]:
+) -> tuple[list[Run[StoreCopy]], list[PlannedJob]]:
     """Plan every profile. Return the results, and the jobs for the saved plan."""
     pairs = profiles_to_copy(request, session)
-    recordings = {pair.profile: Recording() for pair in pairs}
+    recordings = {pair.name: Recording() for pair in pairs}
     runs = copy_profiles(pairs, request, session, recordings)
     addresses = addresses_of(request, session.opener)
-    jobs = [planned_copy(run.done, addresses, recordings[run.profile]) for run in runs if run.done]
+    jobs = [planned_copy(run.done, addresses, recordings[run.name]) for run in runs if run.done]
     return runs, jobs
 
 
 def apply_to_namespace(
     plan: SavedPlan, request: CopyRequest, session: Session, *, allow_new: bool
-) -> list[ProfileRun[StoreCopy]]:
+) -> list[Run[StoreCopy]]:
     """Check every profile against the plan, and write only if all of them pass."""
     pairs = profiles_to_copy(request, session)
     targets = {pair.target.identity for pair in pairs}
@@ -39,13 +40,13 @@ def apply_to_namespace(
         raise plan_has_drifted([f"the source has lost {some(lost)}"])
     jobs = {job.target: job for job in plan.jobs}
     approved = {
-        pair.profile: enforcing(
+        pair.name: enforcing(
             plan, jobs.get(pair.target.identity) or _empty_job(plan, pair), allow_new=allow_new
         )
         for pair in pairs
     }
 
-    def run_all(*, execute: bool) -> list[ProfileRun[StoreCopy]]:
+    def run_all(*, execute: bool) -> list[Run[StoreCopy]]:
         asked = replace(request, policy=replace(request.policy, execute=execute))
         runs = copy_profiles(pairs, asked, session, approved)
         return [_not_skipped_if_planned(run, approved) for run in runs]
@@ -61,22 +62,23 @@ def _empty_job(plan: SavedPlan, pair: Pair[Store]) -> PlannedJob:
 
 
 def _not_skipped_if_planned(
-    run: ProfileRun[StoreCopy], approved: Mapping[str, Enforcing]
-) -> ProfileRun[StoreCopy]:
+    run: Run[StoreCopy], approved: Mapping[str, Enforcing]
+) -> Run[StoreCopy]:
     """Report drift, and not a skip, if the selection no longer matches the planned records."""
-    planned = list(approved[run.profile].approved.source)
+    planned = list(approved[run.name].approved.source)
     if planned and run.error and run.error.code == "nothing-selected":
-        return replace(run, error=plan_has_drifted([f"the source has lost {some(planned)}"]))
+        drift = plan_has_drifted([f"the source has lost {some(planned)}"])
+        return replace(run, error=drift, was_skipped=False)
     return run
 
 
-def _require_all_passed(runs: Sequence[ProfileRun[StoreCopy]]) -> None:
+def _require_all_passed(runs: Sequence[Run[StoreCopy]]) -> None:
     changes = []
     for run in runs:
         if run.error and "drift" in run.error.details:
-            changes += [f"in {run.profile}, {each}" for each in run.error.details["drift"]]
+            changes += [f"in {run.name}, {each}" for each in run.error.details["drift"]]
         elif run.error and not run.was_skipped:
-            run.error.message = f"in {run.profile}, {run.error.message}"
+            run.error.message = f"in {run.name}, {run.error.message}"
             raise run.error
     if changes:
         raise plan_has_drifted(changes)

@@ -9,6 +9,7 @@ from memadmin.base.errors import Refused
 from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
+from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import vector_checks
 from memadmin.jobs.store.copy_journal import locked_job
@@ -19,13 +20,7 @@ from memadmin.jobs.store.filtering import (
     warn_of_erased,
     warn_of_secrets,
 )
-from memadmin.jobs.store.namespaces import (
-    Pair,
-    ProfileRun,
-    pair_profiles,
-    run_profiles,
-    warn_of_departed_profiles,
-)
+from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
 from memadmin.kinds.shared.vectors.store import VectorStore
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
@@ -95,7 +90,7 @@ def copy_profiles(
     request: CopyRequest,
     session: Session,
     saved_plans: Mapping[str, SavedPlanHook],
-) -> list[ProfileRun[StoreCopy]]:
+) -> list[Run[StoreCopy]]:
     """Plan or make the copy for each pair of profiles. `saved_plans` go by the profile's name.
 
     The journal treats each pair as it would a copy of that pair alone, so either command can resume
@@ -105,11 +100,13 @@ def copy_profiles(
         if request.policy.syncing and request.source.is_namespace and not request.profile:
             warn_of_departed_profiles(request.source, request.target, pairs, journal, session)
 
-        def copy_one(source: Source, target: Store) -> StoreCopy:
-            saved_plan = saved_plans.get(str(target.profile))
-            return _copy(source, target, request, session, journal, saved_plan)
+        def copy_one(pair: Pair[Store]) -> StoreCopy:
+            saved_plan = saved_plans.get(pair.name)
+            return _copy(pair.source, pair.target, request, session, journal, saved_plan)
 
-        return run_profiles(pairs, copy_one, session, error_of=lambda done: done.result.error)
+        return for_each(
+            pairs, copy_one, session, effect_of=lambda done: done.result, skip_empty=True
+        )
 
 
 def _copy(

@@ -7,11 +7,12 @@ from typing import Literal
 
 from memadmin.base import times
 from memadmin.base.words import count, some
+from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.opener import only_store
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
-from memadmin.jobs.store.namespaces import Pair, ProfileRun
+from memadmin.jobs.store.namespaces import Pair
 from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Listed, Source
@@ -65,7 +66,7 @@ class Difference:
         }
 
 
-def compare(request: DiffRequest, session: Session) -> Difference | list[ProfileRun[Difference]]:
+def compare(request: DiffRequest, session: Session) -> Difference | list[Run[Difference]]:
     """Compare two stores, or each pair of profiles of two namespaces or their archives."""
     addresses = request.a, request.b
     sides = [session.opener.sources(each, profile=request.profile)() for each in addresses]
@@ -84,7 +85,7 @@ def compare(request: DiffRequest, session: Session) -> Difference | list[Profile
 
 def _compare_profiles(
     sides: Sequence[Sequence[Source]], request: DiffRequest, session: Session
-) -> list[ProfileRun[Difference]]:
+) -> list[Run[Difference]]:
     in_a, in_b = ({str(store.profile): store for store in stores} for stores in sides)
     if not (in_a or in_b):
         raise namespaces.no_profiles(request.a)
@@ -96,9 +97,11 @@ def _compare_profiles(
         )
         for name, store in sorted((in_a | in_b).items())
     ]
-    return namespaces.run_profiles(
-        pairs, lambda a, b: _compare_stores(a, b, request, session, warns_if_empty=False), session
-    )
+
+    def compare_pair(pair: Pair[Source]) -> Difference:
+        return _compare_stores(pair.source, pair.target, request, session, warns_if_empty=False)
+
+    return for_each(pairs, compare_pair, session, skip_empty=True)
 
 
 class _MissingProfile(Source):

@@ -1,47 +1,26 @@
-"""Pairs the profiles of two namespaces by name, and does one piece of work for each pair."""
+"""Pairs the profiles of two namespaces by name."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from memadmin.base.errors import MemadminError, Refused, UsageError, explain
+from memadmin.base.errors import Refused, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
 from memadmin.jobs.migrate.ownership import profile_identity, profile_name
 from memadmin.jobs.session import Session
-from memadmin.jobs.side_by_side import OutageWatch, side_by_side
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, Store
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import find_jobs
 from memadmin.transfer.plan.looking import same_store
 
-# A profile that is refused with one of these codes has nothing to work on, which is no failure.
-_REASONS_TO_SKIP = ("empty-source", "nothing-selected")
-
-Done = TypeVar("Done")
 Other = TypeVar("Other", bound=Source)
 
 
 class Pair(NamedTuple, Generic[Other]):
-    profile: str
+    name: str  # of the profile
     source: Source
     target: Other
-
-
-@dataclass(frozen=True)
-class ProfileRun(Generic[Done]):
-    profile: str
-    done: Done | None  # None if the work raised its error
-    error: MemadminError | None
-
-    @property
-    def was_skipped(self) -> bool:
-        return self.error is not None and self.error.code in _REASONS_TO_SKIP
-
-    @property
-    def exit_status(self) -> int:
-        return self.error.exit_status if self.error and not self.was_skipped else 0
 
 
 def pair_profiles(
@@ -110,53 +89,3 @@ def not_a_namespace(namespace: Address) -> UsageError:
 
 def no_profiles(address: Address) -> Refused:
     return Refused(f"{address} has no profiles", code="empty-source", hint="Check the address.")
-
-
-def run_profiles(
-    pairs: Sequence[Pair[Other]],
-    work: Callable[[Source, Other], Done],
-    session: Session,
-    *,
-    error_of: Callable[[Done], MemadminError | None] = lambda _: None,
-) -> list[ProfileRun[Done]]:
-    """Do the work for each pair, side by side. One failed profile does not stop the others.
-
-    The work may raise its error, or return a result in which `error_of` finds it.
-    """
-    halt = session.pool.halt
-    outage_watch = OutageWatch(halt)
-
-    def run(pair: Pair[Other]) -> ProfileRun[Done]:
-        done = None
-        try:
-            halt.check()
-            done = work(pair.source, pair.target)
-            error = error_of(done)
-        except Exception as raised:
-            error = explain(raised)
-        outage_watch.profile_ended(error)
-        return ProfileRun(pair.profile, done, error)
-
-    with halt.gracefully():
-        return side_by_side(run, pairs, session)
-
-
-def overall_error(runs: Sequence[ProfileRun[Done]]) -> MemadminError | None:
-    """Return an error with the highest exit status of any profile, or None if all went well."""
-    failed = [run for run in runs if run.exit_status]
-    if not failed and not all(run.was_skipped for run in runs):
-        return None
-    if not failed:  # prefer "nothing-selected" to "empty-source", since it says more
-        reason = max((run.error for run in runs if run.error), key=lambda error: error.code)
-        message = f"none of the {count(len(runs), 'profile')} has anything to work on"
-        return Refused(f"{message}: {reason.message}", code=reason.code, hint=reason.hint)
-    worst = max(failed, key=lambda run: run.exit_status)
-    assert worst.error is not None
-    error = MemadminError(
-        f"{len(failed):,} of {count(len(runs), 'profile')} did not succeed: "
-        f"{some([run.profile for run in failed])}. For {worst.profile}: {worst.error.message}",
-        code=worst.error.code,
-        hint=worst.error.hint,
-    )
-    error.exit_status = worst.exit_status
-    return error

@@ -46,9 +46,12 @@ def test_every_profile_goes_to_its_namesake(staging, memadmin, command):
 
 def test_one_refused_profile_does_not_stop_the_others(staging, service, memadmin):
     service.sandbox.database.remember(Profile("staging", "b"), "in use", None)
-    done = memadmin("store", "copy", MEMORY, STAGING, *RUN).expect(3)
+    memadmin("store", "copy", MEMORY, STAGING).expect(3)  # a plan writes nothing
+    done = memadmin("store", "copy", MEMORY, STAGING, *RUN).expect(1)
+    assert "This run wrote to 2 profiles" in done.err
     assert [each["exitStatus"] for each in done.json["profiles"]] == [0, 3, 0]
     assert (done.code, done.json["totals"]["failed"], staging()) == ("unrelated-data", 1, [3, 1, 3])
+    memadmin("store", "copy", MEMORY, STAGING, *RUN).expect(3)  # nothing is left to write
 
 
 def test_a_selection_must_match_in_some_profile(staging, memadmin):

@@ -1,0 +1,148 @@
+"""Runs one job over many stores, such as the profiles of a namespace or the rows of a manifest."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from memadmin.base.errors import MemadminError, Refused, Temporary, explain
+from memadmin.base.halt import Halt
+from memadmin.base.words import count, some
+from memadmin.jobs.session import Session
+
+_FAILURES_THAT_MEAN_AN_OUTAGE = 5
+_STATUSES_WORST_FIRST = (130, 1, 2, 4, 5, 3, 0)
+_NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected")  # the codes of those refusals
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+class Effect(Protocol):
+    """How a job that can write went. It returns its error, since it may have written first."""
+
+    @property
+    def error(self) -> MemadminError | None: ...
+
+    @property
+    def wrote(self) -> bool: ...
+
+
+Subject = TypeVar("Subject", bound=Named)
+Done = TypeVar("Done")
+
+
+@dataclass(frozen=True)
+class Run(Generic[Done]):
+    """What came of the job for one store."""
+
+    name: str
+    done: Done | None  # None if the job raised its error
+    error: MemadminError | None
+    wrote: bool = False
+    was_skipped: bool = False  # its error says only that there was nothing to work on
+
+    @property
+    def exit_status(self) -> int:
+        return self.error.exit_status if self.error and not self.was_skipped else 0
+
+
+def for_each(
+    subjects: Iterable[Subject],
+    job: Callable[[Subject], Done],
+    session: Session,
+    *,
+    effect_of: Callable[[Done], Effect] | None = None,
+    skip_empty: bool = False,
+    on_end: Callable[[Subject, Run[Done]], None] | None = None,
+) -> list[Run[Done]]:
+    """Run the job for several subjects at once, and return a run for each, in their order.
+
+    One failure does not stop the others, but Ctrl-C or an outage of the service does. A job that
+    can write must give `effect_of`. With `skip_empty`, having nothing to work on is no failure.
+    """
+    halt = session.pool.halt
+    outage_watch = _OutageWatch(halt)
+
+    def run_one(subject: Subject) -> Run[Done]:
+        done, error, wrote = None, None, False
+        try:
+            halt.check()
+            done = job(subject)
+            if effect_of:
+                error, wrote = effect_of(done).error, effect_of(done).wrote
+        except Exception as raised:
+            error = explain(raised)
+        was_skipped = skip_empty and error is not None and error.code in _NOTHING_TO_WORK_ON
+        run = Run(subject.name, done, error, wrote, was_skipped)
+        if on_end:
+            on_end(subject, run)
+        outage_watch.run_ended(error)
+        return run
+
+    # These threads mostly wait. The session's pool and pacer still limit all their requests.
+    with halt.gracefully(), ThreadPoolExecutor(session.pool.size) as threads:
+        return list(threads.map(run_one, subjects))
+
+
+def exit_status(runs: Sequence[Run[Done]]) -> int:
+    """Return the worst status of any run.
+
+    Exit 3 promises that nothing was written, so once any run wrote, a refusal counts as a failure.
+    """
+    statuses = {run.exit_status for run in runs}
+    if Refused.exit_status in statuses and any(run.wrote for run in runs):
+        statuses.add(MemadminError.exit_status)
+    return min(statuses, key=_STATUSES_WORST_FIRST.index, default=0)
+
+
+def overall_error(runs: Sequence[Run[Done]], noun: str) -> MemadminError | None:
+    """Return an error that quotes the worst run, or None. `noun` is what each run worked on."""
+    if all(run.was_skipped for run in runs):
+        # Prefer "nothing-selected" to "empty-source", since it says more.
+        reason = max((run.error for run in runs if run.error), key=lambda error: error.code)
+        message = f"none of the {count(len(runs), noun)} has anything to work on"
+        return Refused(f"{message}: {reason.message}", code=reason.code, hint=reason.hint)
+    failed = [run for run in runs if run.exit_status]
+    if not failed:
+        return None
+    worst = min(failed, key=lambda run: _STATUSES_WORST_FIRST.index(run.exit_status))
+    assert worst.error is not None
+    message = f"{len(failed):,} of {count(len(runs), noun)} did not succeed: "
+    message += some([run.name for run in failed])
+    if written := sum(run.wrote for run in runs):
+        message += f". This run wrote to {count(written, noun)}"
+    error = MemadminError(
+        f"{message}. For {worst.name}: {worst.error.message}",
+        code=worst.error.code,
+        hint=worst.error.hint,
+    )
+    error.exit_status = exit_status(runs)
+    return error
+
+
+class _OutageWatch:
+    """Halts the command when the service was unavailable for several profiles in a row."""
+
+    def __init__(self, halt: Halt) -> None:
+        self._halt = halt
+        self._was_unavailable: deque[bool] = deque(maxlen=_FAILURES_THAT_MEAN_AN_OUTAGE)
+
+    def run_ended(self, error: MemadminError | None) -> None:
+        self._was_unavailable.append(error is not None and error.code == "unavailable")
+        failures = self._was_unavailable.count(True)
+        if failures == _FAILURES_THAT_MEAN_AN_OUTAGE and not self._halt.is_set():
+            self._halt.reason = _outage
+            self._halt.set()
+
+
+def _outage() -> Temporary:
+    return Temporary(
+        f"stopped, because the service was unavailable for {_FAILURES_THAT_MEAN_AN_OUTAGE} "
+        "profiles in a row",
+        code="unavailable",
+        hint="Check the service's status, then run this again to resume.",
+    )
