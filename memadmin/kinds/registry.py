@@ -6,8 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from memadmin.base.errors import UsageError
-from memadmin.kinds.address_parts import bad_address, split_fragment
-from memadmin.kinds.address_parts import path_of as path_of
+from memadmin.kinds.address_parts import bad_address, path_of, split_fragment
 from memadmin.kinds.kind import Kind
 from memadmin.kinds.opening import Access, Opening, Resources
 from memadmin.kinds.store import Store, not_a_store
@@ -71,10 +70,6 @@ class Address:
     @property
     def is_archive(self) -> bool:
         return self.kind is ARCHIVE
-
-    @property
-    def is_at_cloudflare(self) -> bool:
-        return self.kind.uses_account
 
     @property
     def is_namespace(self) -> bool:

@@ -1,4 +1,4 @@
-"""What every writable store must do. A new kind joins by an entry in support/kinds.py."""
+"""What every writable store must do. It runs for each kind in the registry."""
 
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.kinds import registry
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.store import Rejected, Stored
 from memadmin.model.format import Passage
@@ -22,7 +23,11 @@ TEXTS = [
     "x" * 30_000,
 ]
 
-pytestmark = pytest.mark.parametrize("kind", KINDS)
+
+@pytest.fixture(params=[name for name, kind in registry.KINDS.items() if kind.open])
+def kind(request):
+    assert request.param in KINDS, "add this kind to tests/support/kinds.py"
+    return request.param
 
 
 @pytest.fixture

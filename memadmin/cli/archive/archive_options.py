@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from memadmin.archive import names
-from memadmin.kinds.registry import archive_address, path_of
+from memadmin.kinds.registry import archive_address
 
 
 def _path(text: str) -> Path:
-    return path_of(archive_address(text).place)
+    return archive_address(text).path
 
 
 paths_argument = click.argument("paths", nargs=-1, required=True, type=_path, metavar="FILE|DIR...")

@@ -14,7 +14,7 @@ NAMES_SHOWN = 20  # in one list; --json has them all
 
 def destination_of(*addresses: Address) -> dict[str, str | None]:
     """Return the JSON fields that say where a `store` command works."""
-    if any(each.is_at_cloudflare for each in addresses):
+    if any(each.kind.uses_account for each in addresses):
         return variables.destination()
     return {"environment": name} if (name := variables.environment_name()) else {}
 

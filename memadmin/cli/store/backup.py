@@ -20,7 +20,7 @@ from memadmin.cli.shared.store_output import destination_of, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.backup.back_up import Backup, BackupRequest, back_up, check_destination
-from memadmin.kinds.registry import archive_address, parse_address, path_of
+from memadmin.kinds.registry import archive_address, parse_address
 
 _SHRINK_TO_WARN_OF = 50  # per cent, when no --max-shrink is given
 
@@ -88,7 +88,7 @@ def command(
     into the same folder continues where it stopped.
     """
     source = parse_address(address)
-    path = path_of(archive_address(file).place)
+    path = archive_address(file).path
     is_pipe = path == names.PIPE
     is_folder = not is_pipe and (file.endswith(("/", os.sep)) or path.is_dir())
     if is_pipe and as_json:
@@ -104,7 +104,7 @@ def command(
         check_destination(path)
     secret = passphrase(passphrase_file, twice=True) if seal else None
     packing = Packing(secret, gzip or (not is_folder and names.says_compressed(path.name)))
-    previous = path_of(archive_address(since).place) if since else None
+    previous = archive_address(since).path if since else None
     request = BackupRequest(source, path, is_folder, packing, profile, previous, allow_mixed)
     with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
         done = back_up(request, opened)

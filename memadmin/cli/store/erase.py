@@ -26,8 +26,6 @@ from memadmin.kinds.registry import parse_address
 from memadmin.model.matching import HIDDEN_TERM
 from memadmin.model.selection import Selection
 
-_SQLITE_KINDS = ("memedge", "mem0", "langgraph")  # an erasure also clears their free space
-
 
 @commands.command(
     examples=[
@@ -151,7 +149,7 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
     elif not result.error and total:
         output.say("Each record is erased whole, and not only the text that matches.")
         output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
-    elif not result.error and not any(each.kind.name in _SQLITE_KINDS for each in scope.stores):
+    elif not result.error and not any(each.kind.has_free_space for each in scope.stores):
         output.say("No memory matches, so there is nothing to erase.")
     elif not result.error:
         output.say(

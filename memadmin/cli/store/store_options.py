@@ -5,7 +5,7 @@ import click
 from memadmin.base.errors import UsageError
 from memadmin.cli.shared import as_of, options
 from memadmin.cli.shared.selection_options import include_erased_option, secrets_option
-from memadmin.kinds.registry import Address, parse_address, path_of
+from memadmin.kinds.registry import Address, parse_address
 
 # These lack --as-of, so they also suit a command that opens every archive in a folder.
 opening_options = options.stack(
@@ -45,9 +45,7 @@ def parse_store_argument(text: str) -> Address:
 
 def check_profile(profile: str | None, *addresses: Address) -> None:
     """Refuse --profile or --as-of if no address gives it anything to pick from."""
-    if as_of.given() and not any(
-        each.is_archive and path_of(each.place).is_dir() for each in addresses
-    ):
+    if as_of.given() and not any(each.is_archive and each.path.is_dir() for each in addresses):
         raise click.UsageError("--as-of picks from a folder of archives, and none was given.")
     if profile and not any(each.is_archive or each.is_namespace for each in addresses):
         raise click.UsageError(

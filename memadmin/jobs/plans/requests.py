@@ -22,7 +22,7 @@ from memadmin.transfer.saved_plans import Enforcing, Recording, other_destinatio
 
 
 def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
-    uses_the_api = request.source.is_at_cloudflare or request.target.is_at_cloudflare
+    uses_the_api = request.source.kind.uses_account or request.target.kind.uses_account
     return Cloudflare.current() if uses_the_api else None
 
 
