@@ -16,6 +16,10 @@ from memadmin.model.record import Fields, Label, Layout, Record, digest
 PLACE_TAKEN = "the target has another version of it"
 
 
+class OtherVersion(Unfit):
+    """The memory has no place, because the target has another version of it."""
+
+
 @dataclass(frozen=True)
 class Passage:
     """Readable text. `name` says where it is in its store, and `title` what it is about."""
@@ -91,7 +95,7 @@ class Format(ABC):
         A copy uses this for a memory from another kind of store, and for one whose name the target
         already uses for something else.
         """
-        return Unfit(memory.name, PLACE_TAKEN)
+        return OtherVersion(memory.name, PLACE_TAKEN)
 
     def renamed(self, record: Record, memory: Passage) -> Record | None:
         """Return the record under a name made from its hash, with everything else unchanged.

@@ -10,11 +10,15 @@ from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_content.held_back import find_held_back_copies, find_redacted_forms
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_content.source_reader import SourceReader
 from memadmin.transfer.filtered import FilteredSource
 from memadmin.transfer.plan import events, steps
 from memadmin.transfer.plan.model import Item
-from memadmin.transfer.plan.state import State
+from memadmin.transfer.plan.policy import RunPolicy
+from memadmin.transfer.plan.source_state import SourceState
+from memadmin.transfer.plan.state import Goal, State
+from memadmin.transfer.plan.target_state import TargetState
 from memadmin.transfer.ports import Ports
 from memadmin.transfer.recorder import Recorder
 from memadmin.transfer.sender import ReadItems, Sender
@@ -23,19 +27,44 @@ from memadmin.transfer.workers import batches
 _ITEMS_IN_ONE_EVENT = 500
 
 
+def initial_state(ports: Ports, policy: RunPolicy, goal: Goal) -> State:
+    """Return the state with which a run begins: what the journal knows of the target."""
+    history = ports.job.history()
+    if policy.verify == "full" and not ports.target.traits.assigns_ids:
+        for link in history.links.values():
+            link.version = ""  # so that each file is read, even if its size and times are the same
+    return State(
+        policy,
+        SourceState(ports.source.identity, ports.source.traits),
+        TargetState(
+            ports.target.identity,
+            ports.target.traits,
+            history,
+            ids_are_paths=ports.target.format.ids_are_paths,
+        ),
+        goal,
+    )
+
+
 class Performer:
-    def __init__(self, state: State, ports: Ports, read_items: ReadItems | None = None) -> None:
+    def __init__(
+        self,
+        state: State,
+        ports: Ports,
+        read_items: ReadItems | None = None,
+        read_as: CopyPolicy | None = None,
+    ) -> None:
         """A sync gives `read_items`, since it makes its items in its own way."""
-        self._state = state
-        self._ports = ports
+        self.state = state
+        self.ports = ports
         self._recorder = Recorder(state, ports)
-        self._source = SourceReader(state, ports, self._recorder)
+        self._source = SourceReader(state, ports, self._recorder, read_as or CopyPolicy())
         self._sender = Sender(state, ports, read_items or self._source.read, self._recorder)
 
     def perform_all(self, planned: Iterable[steps.Step]) -> None:
         """Carry out each step before asking for the next, which may depend on it."""
         for step in planned:
-            self._ports.pool.halt.check()
+            self.ports.pool.halt.check()
             self._recorder.save()  # what the planner concluded is on disk before it is acted on
             self._perform(step)
             self._recorder.save()
@@ -46,14 +75,14 @@ class Performer:
         self._recorder.save()
 
     def _perform(self, step: steps.Step) -> None:
-        target = self._ports.target
+        target = self.ports.target
         match step:
             case steps.ListSource():
-                self._source.list(trust_journal=self._trusts_versions(self._state.source.traits))
+                self._source.list(trust_journal=self._trusts_versions(self.state.source.traits))
             case steps.ConvertSource():
                 self._source.convert()
             case steps.CheckWrites():
-                same_kind = self._ports.source.format is target.format and not step.any_rebuilt
+                same_kind = self.ports.source.format is target.format and not step.any_rebuilt
                 refusals = list(target.objections(self._source.layout()))
                 check = target.check_writes(step.number, same_kind=same_kind)
                 refusals += check.refusals
@@ -62,9 +91,9 @@ class Performer:
                 for _ in self._source.read(step.ids):
                     pass
             case steps.FindHeldBackCopies():
-                self._recorder.record(find_held_back_copies(self._state, self._ports))
+                self._recorder.record(find_held_back_copies(self.state, self.ports))
             case steps.FindRedactedForms():
-                self._recorder.record(find_redacted_forms(self._state, self._ports))
+                self._recorder.record(find_redacted_forms(self.state, self.ports))
             case steps.CheckSource():
                 self._source.check(read_everything=step.read_everything)
             case steps.ListTarget():
@@ -80,18 +109,18 @@ class Performer:
             case steps.DeleteCopies():
                 self._delete([action.target_id for action in step.actions])
             case steps.Wait():
-                self._ports.pool.observer.note(f"{step.reason}; waiting {roughly(step.seconds)}.")
-                self._ports.clock.sleep(step.seconds)
+                self.ports.pool.observer.note(f"{step.reason}; waiting {roughly(step.seconds)}.")
+                self.ports.clock.sleep(step.seconds)
             case _:
                 assert_never(step)
 
     def _trusts_versions(self, traits: Traits) -> bool:
         """Whether an unchanged version spares a read. With --verify full, a file's does not."""
-        return self._state.policy.verify != "full" or traits.assigns_ids
+        return self.state.policy.verify != "full" or traits.assigns_ids
 
     def _list_target(self) -> None:
-        fingerprint = self._ports.job.fingerprint
-        source, target = self._ports.source, self._ports.target
+        fingerprint = self.ports.job.fingerprint
+        source, target = self.ports.source, self.ports.target
         if target.format.ids_are_paths and _brings_no_tool_files(source, target):
             target.allow_large_tool_files()
             listing: Iterable[Listed] = (
@@ -100,7 +129,7 @@ class Performer:
         else:
             listing = target.list_unordered()
         for listed in batches(listing, _ITEMS_IN_ONE_EVENT):
-            self._ports.pool.halt.check()
+            self.ports.pool.halt.check()
             items = [
                 Item(record_id, version, content_hash and fingerprint(content_hash))
                 for record_id, version, content_hash in listed
@@ -108,24 +137,24 @@ class Performer:
             self._recorder.record(events.TargetListed(items))
 
     def _read_target(self, step: steps.ReadTarget) -> None:
-        target, pool = self._ports.target, self._ports.pool
+        target, pool = self.ports.target, self.ports.pool
         with closing(pool.read(target, step.versions)) as records:
             for record in pool.watch(records, len(step.versions)):
-                fingerprint = self._ports.job.fingerprint(target.content_hash(record))
+                fingerprint = self.ports.job.fingerprint(target.content_hash(record))
                 version, can_hide = step.versions[record.id], target.can_hide(record)
                 self._recorder.record(events.TargetRead(record.id, version, fingerprint, can_hide))
 
     def _probe(self, target_id: str, tries: int | None) -> None:
-        target = self._ports.target
+        target = self.ports.target
         if record := target.recall(target_id, tries=tries):
             self._recorder.record(events.Probed(target_id, record.version, target.can_hide(record)))
 
     def _delete(self, ids: Sequence[str]) -> None:
-        target, pool = self._ports.target, self._ports.pool
-        links = self._state.target.links
+        target, pool = self.ports.target, self.ports.pool
+        links = self.state.target.links
 
         def is_unchanged(record: Record) -> bool:
-            fingerprint = self._ports.job.fingerprint(target.content_hash(record))
+            fingerprint = self.ports.job.fingerprint(target.content_hash(record))
             return fingerprint == links[record.id].fingerprint
 
         def delete_batch(batch: list[str]) -> int:
@@ -144,8 +173,8 @@ class Performer:
                 pool.observer.advance(done)
 
     def _for_each(self, ids: Sequence[str], work: Callable[[str], None]) -> None:
-        pool = self._ports.pool
-        with closing(pool.map(work, ids, parallel=self._ports.target.traits.parallel)) as working:
+        pool = self.ports.pool
+        with closing(pool.map(work, ids, parallel=self.ports.target.traits.parallel)) as working:
             for _ in pool.watch(working, len(ids)):
                 pass
 

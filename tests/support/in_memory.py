@@ -1,4 +1,4 @@
-"""The real planner and engine, on stores that live in memory and a clock that never waits."""
+"""The real planners and runner, on stores that live in memory and a clock that never waits."""
 
 import itertools
 import re
@@ -16,16 +16,18 @@ from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.traits import Traits
-from memadmin.transfer.by_origin.run import run_sync
+from memadmin.transfer.by_content.planner import CopyPlanner, goal_of
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin.planner import SyncPlanner
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.plan.target_state import History, TargetState
 from memadmin.transfer.ports import Ports
-from memadmin.transfer.run import run_copy
+from memadmin.transfer.run import run
 from memadmin.transfer.workers import Observer, Pool
 
 
@@ -229,18 +231,18 @@ class World:
         return self._journals[machine]
 
     def copy(self, *, machine="one", execute=True, **policy):
-        return self._run(run_copy, machine, Policy(execute=execute, **policy))
+        return self._run(CopyPlanner, machine, CopyPolicy(execute=execute, **policy))
 
     def sync(self, **policy):
-        run = partial(run_sync, selection=Selection())
-        return self._run(run, "one", Policy(execute=True, syncing=True, **policy))
+        planner = partial(SyncPlanner, selection=Selection())
+        return self._run(planner, "one", SyncPolicy(execute=True, **policy))
 
-    def _run(self, run, machine, policy):
+    def _run(self, planner, machine, policy):
         with (
             open_job(self.journal(machine), "copy", source="source", target="target") as job,
             closing(Pool(1, self.halt, Observer())) as pool,
         ):
-            result = run(Ports(self.source, self.target, job, pool, self.clock), policy)
+            result = run(planner(Ports(self.source, self.target, job, pool, self.clock), policy))
         assert not result.error or result.error.code != "internal-error", result.error.message
         return result
 
@@ -292,10 +294,12 @@ def state_of(source="", links=(), *, traits=Profile.traits, history=(), **policy
     """Run 1 in round 1. Each word of `source` is the id and the fingerprint of an item."""
     items = {text: Item(text, at(0), text.encode()) for text in source.split()}
     known = History({each.target_id: replace(each) for each in links}, round=1)
+    policy = CopyPolicy(**{"execute": True} | policy)
     state = State(
-        Policy(**{"execute": True} | policy),
+        policy,
         SourceState("source", traits, items, items),
         TargetState("target", traits, replace(known, **deepcopy(dict(history)))),
+        goal_of(policy),
     )
     state.begin_run(1)
     return state

@@ -25,7 +25,7 @@ from memadmin.jobs.plans import requests
 from memadmin.jobs.plans.file import Cloudflare, SavedPlan
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Recording, SavedPlanHook
 
 
@@ -86,7 +86,7 @@ def run_batch(request: BatchRequest, network: Network, outputs: Outputs) -> None
 
 
 def apply_migrations(
-    plan: SavedPlan, policy: Policy, network: Network, outputs: Outputs, *, allow_new: bool
+    plan: SavedPlan, policy: CopyPolicy, network: Network, outputs: Outputs, *, allow_new: bool
 ) -> None:
     """Carry out the saved plan of `legacy-scope` or `batch`, or without --execute only check it."""
     options = MigrateOptions(str(plan.namespace), policy, wants_id_map=outputs.report is not None)
@@ -151,7 +151,7 @@ def _report_batch(
     heading: Heading,
     rows: Sequence[Row],
     error: MemadminError | None,
-    policy: Policy,
+    policy: CopyPolicy,
     attested_digest: str,
     outputs: Outputs,
 ) -> Heading:

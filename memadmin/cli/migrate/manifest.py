@@ -15,7 +15,7 @@ from memadmin.cli.shared import options
 from memadmin.cli.shared.copy_options import network_options, policy_options, save_plan_option
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
 
 _online_option = click.option(
     "--online",
@@ -123,7 +123,7 @@ def batch(
     confirm_plan: str | None,
     skip_blocked: bool,
     only: tuple[str, ...],
-    policy: Policy,
+    policy: CopyPolicy,
     network: Network,
     as_json: bool,
 ) -> None:

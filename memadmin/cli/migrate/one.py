@@ -25,7 +25,8 @@ from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks
 from memadmin.migration.cautions import cautions
 from memadmin.migration.claims import Migration, require_confirmation
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
 @click.command(
@@ -56,7 +57,7 @@ def legacy_scope(
     confirm_exclusive_owner: str | None,
     report: Path | None,
     save_plan: Path | None,
-    policy: Policy,
+    policy: CopyPolicy,
     network: Network,
     as_json: bool,
 ) -> None:
@@ -133,7 +134,7 @@ def undo(
     namespace: str,
     report: Path | None,
     save_plan: Path | None,
-    policy: Policy,
+    policy: UndoPolicy,
     network: Network,
     as_json: bool,
 ) -> None:

@@ -24,6 +24,8 @@ from memadmin.jobs.plans.file import Addresses, SavedPlan
 from memadmin.jobs.plans.namespaces import apply_to_namespace
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.migration.claims import Migration
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
 @commands.command(
@@ -71,16 +73,19 @@ def command(
     policy, outputs = replace(saved.policy, execute=execute), Outputs(as_json, report)
     if saved.embedding:
         network = replace(network, embed_url=saved.embedding.url, embed_model=saved.embedding.model)
-    if isinstance(first.subject, Addresses):
-        request = requests.request_for(first.subject, policy, saved.selection)
+    subject, approved = first.subject, requests.enforcing(saved, first, allow_new=allow_new)
+    if isinstance(subject, Addresses) and isinstance(policy, UndoPolicy):
+        undo = requests.undo_request_for(subject, policy)
+        finish(run_undo_copy(undo, network, passphrase_file, outputs, approved), outputs)
+    elif isinstance(subject, Addresses) and not isinstance(policy, UndoPolicy):
+        request = requests.request_for(subject, policy, saved.selection)
         outcome = _apply_to_stores(
             saved, request, network, passphrase_file, outputs, allow_new=allow_new
         )
         finish(outcome, outputs)
-    elif saved.command == "migrate undo":
-        approved = requests.enforcing(saved, first, allow_new=allow_new)
-        run_undo_migration(first.subject, str(saved.namespace), policy, network, outputs, approved)
-    else:
+    elif isinstance(subject, Migration) and isinstance(policy, UndoPolicy):
+        run_undo_migration(subject, str(saved.namespace), policy, network, outputs, approved)
+    elif isinstance(policy, CopyPolicy):
         apply_migrations(saved, policy, network, outputs, allow_new=allow_new)
 
 
@@ -94,8 +99,6 @@ def _apply_to_stores(
     allow_new: bool,
 ) -> Outcome:
     approved = requests.enforcing(plan, plan.jobs[0], allow_new=allow_new)
-    if plan.is_undo:
-        return run_undo_copy(request, network, passphrase_file, outputs, approved)
     if not request.target.is_namespace:
         return run_copy(request, network, passphrase_file, outputs, approved)
     with session(network, passphrase_file=passphrase_file) as opened:

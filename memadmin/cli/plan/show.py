@@ -12,7 +12,9 @@ from memadmin.jobs.plans import file as plan_file
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Create, Delete, Update
+from memadmin.transfer.plan.policy import TransferPolicy
 
 _OPTION_MEANINGS = {
     "precopy": "--precopy: the source may still change, and nothing is verified",
@@ -85,18 +87,18 @@ def _show(plan: SavedPlan) -> None:
 
 def _options(plan: SavedPlan) -> list[str]:
     policy = plan.policy
-    given = [meaning for flag, meaning in _OPTION_MEANINGS.items() if getattr(policy, flag)]
-    if policy.max_delete is not None:
+    given = [meaning for flag, meaning in _OPTION_MEANINGS.items() if vars(policy).get(flag)]
+    if isinstance(policy, SyncPolicy) and policy.max_delete is not None:
         given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
-    if policy.on_conflict:
+    if isinstance(policy, SyncPolicy) and policy.on_conflict:
         given.append(f"--on-conflict {policy.on_conflict}: that side wins a conflict")
-    if policy.backup:
+    if isinstance(policy, TransferPolicy) and policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if not plan.selection.is_everything:
         given.append(f"{plan.selection}: only the records that this selects")
-    if policy.secrets != "warn":
+    if isinstance(policy, TransferPolicy) and policy.secrets != "warn":
         given.append(f"--secrets {policy.secrets}: applies to records that hold a token or a key")
-    if policy.private:
+    if isinstance(policy, TransferPolicy) and policy.private:
         given.append(f"--private {policy.private}: applies to records with a privacy marker")
     if policy.verify == "full":
         given.append("--verify full: both sides are read again at the end")

@@ -10,7 +10,8 @@ import click
 from memadmin.base import paths
 from memadmin.cli.shared import options
 from memadmin.config.network import Network
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 Callback = Callable[..., None]
 
@@ -97,8 +98,8 @@ backup_option = click.option(
     help="First save the records that will be overwritten or deleted, in this new archive.",
 )
 
-# Gives the command `policy: Policy`. Any option that stands above this one, and is named after a
-# field of `Policy`, goes into the policy too.
+# Gives the command `policy: CopyPolicy`. Any option that stands above this one, and is named
+# after a field of `CopyPolicy`, goes into the policy too.
 policy_options = options.stack(
     options.execute_option,
     click.option(
@@ -116,10 +117,10 @@ policy_options = options.stack(
     accept_superseded_option,
     verify_option,
     settle_option,
-    gathered_into("policy", Policy),
+    gathered_into("policy", CopyPolicy),
 )
 
-# Gives `policy: Policy` to the commands that undo a copy.
+# Gives `policy: UndoPolicy` to the commands that undo a copy.
 undo_options = options.stack(
     options.execute_option,
     click.option(
@@ -129,5 +130,5 @@ undo_options = options.stack(
         "may then be lost for good.",
     ),
     settle_option,
-    gathered_into("policy", Policy),
+    gathered_into("policy", UndoPolicy),
 )

@@ -9,7 +9,10 @@ from memadmin.cli.shared.store_output import named, show_left_out
 from memadmin.config import variables
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.model.memory import LeftOut
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.result import SyncResult
+from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 _ENDINGS = {
@@ -36,10 +39,10 @@ _VERIFIED_EARLIER = (
 )
 
 
-def mode(policy: Policy) -> str:
+def mode(policy: TransferPolicy) -> str:
     if not policy.execute:
         return "plan-only"
-    return "sync" if policy.syncing else "copy-only"
+    return "sync" if isinstance(policy, SyncPolicy) else "copy-only"
 
 
 def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
@@ -73,9 +76,9 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
     output.say()
 
 
-def show_counts(result: Result, policy: Policy, *, unclaimed: int = 0) -> None:
-    if result.sync and policy.syncing:
-        sync_output.show_counts(result, result.sync, policy)
+def show_counts(result: Result, policy: TransferPolicy, *, unclaimed: int = 0) -> None:
+    if isinstance(result, SyncResult) and isinstance(policy, SyncPolicy):
+        sync_output.show_counts(result, policy)
     elif result.source_count:
         left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
         output.facts([*_counts(result, policy), left_behind])
@@ -85,18 +88,18 @@ def show_counts(result: Result, policy: Policy, *, unclaimed: int = 0) -> None:
         output.say(remark)
 
 
-def error_of(result: Result, policy: Policy) -> MemadminError | None:
+def error_of(result: Result, policy: TransferPolicy) -> MemadminError | None:
     """Return the run's error, if it has one, with how far the run got."""
     if (error := result.error) and not isinstance(error, Refused):
         # The counts of a sync's plan say what it would do, and not what it did.
-        ran = result.sync if policy.syncing and policy.execute else None
+        ran = result if isinstance(result, SyncResult) and policy.execute else None
         return error.adding(sync_output.what_it_did(ran) if ran else what_it_did(result))
     return error
 
 
-def show_ending(result: Result, policy: Policy) -> None:
-    if result.sync and policy.syncing:
-        sync_output.show_ending(result, result.sync, policy)
+def show_ending(result: Result, policy: TransferPolicy) -> None:
+    if isinstance(result, SyncResult) and isinstance(policy, SyncPolicy):
+        sync_output.show_ending(result, policy)
     elif result.outcome and not (result.saw_target or result.source_count):
         output.say("Already verified by an earlier run, and the source has been retired since.")
     elif result.outcome and not result.saw_target:
@@ -105,12 +108,12 @@ def show_ending(result: Result, policy: Policy) -> None:
         output.say(_NOTHING_TO_COPY)
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
-        if result.sync and result.outcome:
-            sync_output.show_advice(result.sync)
+        if result.outcome:
+            sync_output.show_advice(result)
 
 
 def _plans_no_change(result: Result) -> bool:
-    sync, faults = result.sync, result.target_faults
+    faults = result.target_faults
     changes = (
         result.to_copy,
         result.to_overwrite,
@@ -118,14 +121,13 @@ def _plans_no_change(result: Result) -> bool:
         result.own_hidden,
         faults.stale,
         faults.doubled,
-        sync and (sync.created or sync.updated or sync.deleted),
     )
     return result.saw_target and not result.outcome and not any(changes)
 
 
-def in_brief(done: StoreCopy, policy: Policy) -> str:
+def in_brief(done: StoreCopy, policy: TransferPolicy) -> str:
     """Say in one line how the copy of one profile went, naming what it deleted."""
-    synced = done.result.sync if policy.syncing else None
+    synced = done.result if isinstance(done.result, SyncResult) else None
     counts = {} if synced else dict(_counts(done.result, policy))
     shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
     remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
@@ -136,11 +138,11 @@ def in_brief(done: StoreCopy, policy: Policy) -> str:
     return "; ".join([done.result.outcome or "planned", *changes, *words])
 
 
-def show_ending_of_all(results: Sequence[Result], policy: Policy) -> None:
+def show_ending_of_all(results: Sequence[Result], policy: TransferPolicy) -> None:
     """Print the last line for a namespace. It says "verified" only if every profile is."""
     outcome = min((result.outcome for result in results), key=lambda each: each == "verified")
-    endings = _ENDINGS | _SYNC_ENDINGS if policy.syncing else _ENDINGS
-    if not policy.syncing and all(map(_plans_no_change, results)):
+    endings = _ENDINGS | _SYNC_ENDINGS if isinstance(policy, SyncPolicy) else _ENDINGS
+    if not isinstance(policy, SyncPolicy) and all(map(_plans_no_change, results)):
         output.say(_NOTHING_TO_COPY)
     else:
         output.say(endings[outcome], colour=outcome and "green")
@@ -158,11 +160,11 @@ def what_it_did(result: Result) -> str:
     return done
 
 
-def _counts(result: Result, policy: Policy) -> list[tuple[str, object]]:
+def _counts(result: Result, policy: TransferPolicy) -> list[tuple[str, object]]:
     """Return the rows of the result. The target's counts are None unless this run listed it."""
     seen, faults = result.saw_target, result.target_faults
     stale_label = "Stale, needs --prune"
-    if policy.prune:
+    if isinstance(policy, CopyPolicy) and policy.prune:
         stale_label = "Stale, and not deleted" if policy.execute else "Stale, to delete"
     distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
     return [

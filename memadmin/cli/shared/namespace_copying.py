@@ -17,11 +17,12 @@ from memadmin.jobs.plans.namespaces import plan_namespace
 from memadmin.jobs.plans.requests import plan_of_copies
 from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 
 
 def _synced(done: StoreCopy) -> SyncResult:
-    return done.result.sync or SyncResult()
+    return done.result if isinstance(done.result, SyncResult) else SyncResult()
 
 
 _COPY_COLUMNS: Sequence[Column[StoreCopy]] = (
@@ -59,7 +60,7 @@ def namespace_outcome(
     runs: Sequence[Run[StoreCopy]], request: CopyRequest, *, plan_digest: str | None = None
 ) -> Outcome:
     policy = request.policy
-    columns = _SYNC_COLUMNS if policy.syncing else _COPY_COLUMNS
+    columns = _SYNC_COLUMNS if isinstance(policy, SyncPolicy) else _COPY_COLUMNS
     destination = destination_of(request.source, request.target)
     fields = {
         "mode": copy_output.mode(policy),

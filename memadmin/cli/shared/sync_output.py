@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from memadmin.base.words import count, some
 from memadmin.cli.shared import output
 from memadmin.cli.shared.store_output import counted
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.result import Result
 
 
-def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
+def show_counts(sync: SyncResult, policy: SyncPolicy) -> None:
     """Print the counts, and name every update, deletion and conflict."""
-    if not result.saw_target:
+    if not sync.saw_target:
         return
-    if policy.execute and not result.began_writing:  # it was refused, so it has done nothing
+    if policy.execute and not sync.began_writing:  # it was refused, so it has done nothing
         output.facts([("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None)])
         _show_conflicts(sync, has_run=False)
         return
-    has_run = result.began_writing
+    has_run = sync.began_writing
     create, update, delete = (
         ("Created", "Updated", "Deleted") if has_run else ("To create", "To update", "To delete")
     )
@@ -34,7 +34,7 @@ def show_counts(result: Result, sync: SyncResult, policy: Policy) -> None:
             ("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None),
             ("Changed in the target, and kept", counted(sync.changed_in_target)),
             ("Gone from the source, copy kept", counted(sync.gone_from_source)),
-            ("Hidden by a newer memory", counted(result.superseded)),
+            ("Hidden by a newer memory", counted(sync.superseded)),
             ("Index files changed" if has_run else "Index files to change", counted(sync.indexes)),
         ]
     )
@@ -56,9 +56,9 @@ def _show_conflicts(sync: SyncResult, *, has_run: bool) -> None:
             output.caution(part)
 
 
-def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
+def show_ending(sync: SyncResult, policy: SyncPolicy) -> None:
     """Print the outcome, what the agent now sees, and what the operator still has to do."""
-    if not result.outcome:
+    if not sync.outcome:
         has_work = sync.created or sync.updated or sync.deleted or sync.indexes
         output.say(
             "This is a plan: nothing was changed. Add --execute to sync."
@@ -66,10 +66,10 @@ def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
             else "This is a plan, and there is nothing to do."
         )
     else:
-        output.say(_verdict(result, sync), colour="green")
+        output.say(_verdict(sync), colour="green")
     if sync.gone_from_source and not policy.delete:
         output.say("To delete the copies of memories that have left the source, add --delete.")
-    if result.outcome:
+    if sync.outcome:
         show_advice(sync)
     elif sync.advice and sync.created:
         output.say("After you run it:")
@@ -77,16 +77,16 @@ def show_ending(result: Result, sync: SyncResult, policy: Policy) -> None:
             output.say(f"  {sentence}")
 
 
-def _verdict(result: Result, sync: SyncResult) -> str:
+def _verdict(sync: SyncResult) -> str:
     kept = [conflict.name for conflict in sync.conflicts if conflict.winner == "target"]
-    differing = [*sync.changed_in_target, *kept, *sync.gone_from_source, *result.superseded]
+    differing = [*sync.changed_in_target, *kept, *sync.gone_from_source, *sync.superseded]
     if not differing:
         return "Verified: the target is in step with the source."
     return f"Verified: the target is in step with the source, except for {some(differing)}."
 
 
-def show_advice(sync: SyncResult) -> None:
-    for sentence in sync.advice:
+def show_advice(result: Result) -> None:
+    for sentence in result.advice:
         output.say(sentence)
 
 

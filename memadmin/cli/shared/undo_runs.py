@@ -17,14 +17,14 @@ from memadmin.jobs.migrate.report import Row
 from memadmin.jobs.plans.file import Cloudflare, PlannedJob, SavedPlan
 from memadmin.jobs.store.undo import undo_migration
 from memadmin.migration.claims import Migration
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.saved_plans import Enforcing, Recording
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
 def run_undo_migration(
     migration: Migration,
     namespace: str,
-    policy: Policy,
+    policy: UndoPolicy,
     network: Network,
     outputs: Outputs,
     approved: Enforcing | None = None,

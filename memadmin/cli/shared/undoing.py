@@ -14,15 +14,15 @@ from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, cloudflare_for
-from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.jobs.store.copy_request import UndoRequest
 from memadmin.jobs.store.undo import undo_copy
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.saved_plans import Enforcing, Recording
-from memadmin.transfer.undo.plan import UndoResult
+from memadmin.transfer.undo.policy import UndoPolicy
+from memadmin.transfer.undo.result import UndoResult
 
 
 def run_undo_copy(
-    request: CopyRequest,
+    request: UndoRequest,
     network: Network,
     passphrase_file: str | None,
     outputs: Outputs,
@@ -57,7 +57,7 @@ def run_undo_copy(
     return replace(outcome, show=show, plan=plan)
 
 
-def undo_mode(policy: Policy) -> str:
+def undo_mode(policy: UndoPolicy) -> str:
     return "undo" if policy.execute else "plan-only"
 
 

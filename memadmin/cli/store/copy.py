@@ -16,7 +16,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
 
 
 @commands.command(
@@ -44,7 +44,7 @@ def command(
     profile: str | None,
     passphrase_file: str | None,
     save_plan: Path | None,
-    policy: Policy,
+    policy: CopyPolicy,
     network: Network,
     as_json: bool,
 ) -> None:

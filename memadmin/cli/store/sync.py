@@ -1,6 +1,5 @@
 """`memadmin store sync`"""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -26,7 +25,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_origin.policy import SyncPolicy
 
 
 @commands.command(
@@ -67,7 +66,7 @@ from memadmin.transfer.plan.policy import Policy
 @accept_superseded_option
 @verify_option
 @settle_option
-@gathered_into("policy", Policy)
+@gathered_into("policy", SyncPolicy)
 @reading_options
 @embedding_options
 @network_options
@@ -79,7 +78,7 @@ def command(
     profile: str | None,
     passphrase_file: str | None,
     save_plan: Path | None,
-    policy: Policy,
+    policy: SyncPolicy,
     network: Network,
     as_json: bool,
 ) -> None:
@@ -95,7 +94,6 @@ def command(
         )
     if policy.max_delete is not None and not policy.delete:
         raise click.UsageError("--max-delete needs --delete.")
-    policy = replace(policy, syncing=True)
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)

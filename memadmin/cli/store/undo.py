@@ -11,9 +11,9 @@ from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
-from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.jobs.store.copy_request import UndoRequest
 from memadmin.kinds.registry import parse_address
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
 @commands.command(
@@ -35,7 +35,7 @@ def command(
     profile: str | None,
     passphrase_file: str | None,
     save_plan: Path | None,
-    policy: Policy,
+    policy: UndoPolicy,
     network: Network,
     as_json: bool,
 ) -> None:
@@ -44,7 +44,7 @@ def command(
     It keeps what the target held before, and what its owner has written or edited since. To undo a
     restore, give archive:FILE as the source.
     """
-    request = CopyRequest(parse_address(source), parse_address(target), profile, policy)
+    request = UndoRequest(parse_address(source), parse_address(target), profile, policy)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)
     finish(run_undo_copy(request, network, passphrase_file, outputs), outputs)

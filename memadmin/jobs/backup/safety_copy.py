@@ -7,10 +7,10 @@ from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
 from memadmin.kinds.store import Listed, Source
 from memadmin.model.record import Layout, Record
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.policy import TransferPolicy
 
 
-def require_backup_outside(policy: Policy, *stores: Source) -> None:
+def require_backup_outside(policy: TransferPolicy, *stores: Source) -> None:
     """Refuse a --backup file inside one of the stores, where it would become a record."""
     if not policy.backup:
         return
@@ -26,7 +26,7 @@ def require_backup_outside(policy: Policy, *stores: Source) -> None:
 class SafetyBackup:
     def __init__(
         self,
-        policy: Policy,
+        policy: TransferPolicy,
         target: Source,
         fingerprint: Callable[[bytes], bytes],
         session: Session,

@@ -17,21 +17,21 @@ from memadmin.jobs.session import Session, open_journal
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
+from memadmin.transfer.by_content.planner import CopyPlanner, check_listings
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
-from memadmin.transfer.plan.policy import Policy
-from memadmin.transfer.plan.refusals import CHECK_THE_ADDRESS
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
-from memadmin.transfer.run import check_listings, run_copy
+from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
 
 
 @dataclass(frozen=True)
 class MigrateOptions:
     namespace: str
-    policy: Policy
+    policy: CopyPolicy
     wants_id_map: bool
 
 
@@ -121,15 +121,14 @@ class Migrator:
                     claim = migration.claim
                     record_claim(self.journal, ports.job, claim.owner, claim.sessions)
 
-        result = run_copy(ports, policy, claim_source=claim_source, saved_plan=saved_plan)
-        if result.error and result.error.code == "empty-source":
-            if source.sessions:
-                return replace(result, error=_no_session_matches(migration, source))
-            if result.error.hint.startswith(CHECK_THE_ADDRESS):  # a migration is given no address
-                result.error.hint = (
-                    "Check --logical-scope (or the scope in the manifest) and --namespace. "
-                    "`memadmin migrate discover` lists the legacy profiles."
-                )
+        if_empty = (
+            "Check --logical-scope (or the scope in the manifest) and --namespace. "
+            "`memadmin migrate discover` lists the legacy profiles."
+        )
+        planner = CopyPlanner(ports, policy, may_be_final=True, if_empty=if_empty)
+        result = run(planner, Hooks(saved_plan, claim_source=claim_source))
+        if result.error and result.error.code == "empty-source" and source.sessions:
+            return replace(result, error=_no_session_matches(migration, source))
         return result
 
     def _check_ownership(

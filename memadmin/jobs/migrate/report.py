@@ -22,7 +22,7 @@ from memadmin.jobs.migrate.survey import Work
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.migration.sessions import Patterns
-from memadmin.transfer.undo.plan import UndoResult
+from memadmin.transfer.undo.result import UndoResult
 
 VERSION = 1
 _COLUMNS = (

@@ -4,7 +4,7 @@ import hashlib
 import json
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -16,13 +16,16 @@ from memadmin.config.network import Network
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.model.selection import Selection
 from memadmin.transfer.approval import Snapshot
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Action, Create, Delete, Note, PutBack, Update
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 VERSION = 1
 MAX_BYTES = 256 << 20
 _TYPE = "memadmin-plan"
 
+AnyPolicy = CopyPolicy | SyncPolicy | UndoPolicy
 Command = Literal[
     "migrate legacy-scope",
     "migrate batch",
@@ -33,7 +36,7 @@ Command = Literal[
     "store undo",
 ]
 
-# The fields of `Policy` that a plan saves, by their names in the file.
+# The fields of the policies that a plan saves, by their names in the file.
 OPTIONS = {
     "precopy": "precopy",
     "merge": "merge",
@@ -58,6 +61,7 @@ OPTIONS_IF_GIVEN = {
     "recreate": "recreate",
     "secrets": "secrets",
 }
+_DEFAULTS = vars(CopyPolicy()) | vars(SyncPolicy()) | vars(UndoPolicy())
 _ACTIONS = {"create": Create, "update": Update, "put-back": PutBack, "delete": Delete}
 
 
@@ -112,7 +116,7 @@ class Embedding:
 @dataclass(frozen=True)
 class SavedPlan:
     command: Command
-    policy: Policy
+    policy: AnyPolicy
     jobs: Sequence[PlannedJob]
     cloudflare: Cloudflare | None  # None if no store is reached through Cloudflare's API
     namespace: str | None = None
@@ -132,7 +136,7 @@ class SavedPlan:
 
     @property
     def is_undo(self) -> bool:
-        return self.command in ("migrate undo", "store undo")
+        return isinstance(self.policy, UndoPolicy)
 
     @cached_property
     def digest(self) -> str:
@@ -143,10 +147,11 @@ class SavedPlan:
         return {"type": _TYPE, "version": VERSION, "digest": self.digest, **self._fields()}
 
     def _fields(self) -> dict[str, object]:
-        options = {name: getattr(self.policy, each) for name, each in OPTIONS.items()}
+        values = _DEFAULTS | vars(self.policy)
+        options = {name: values[each] for name, each in OPTIONS.items()}
         for name, each in OPTIONS_IF_GIVEN.items():
-            if (value := getattr(self.policy, each)) != getattr(Policy, each):
-                options[name] = value
+            if values[each] != _DEFAULTS[each]:
+                options[name] = values[each]
         return {
             "command": self.command,
             "createdAt": self.created_at,
@@ -250,12 +255,9 @@ def action_name(action: Action) -> str:
 
 
 def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
-    given, names = fields["options"], OPTIONS | OPTIONS_IF_GIVEN
-    options = {each: given[name] for name, each in names.items() if name in given}
-    options["syncing"] = fields["command"] == "store sync"
     return SavedPlan(
         fields["command"],
-        Policy(**options, restoring=fields["command"] == "store restore"),
+        _policy_from_json(fields["command"], fields["options"]),
         [_job_from_json(job) for job in fields["jobs"]],
         Cloudflare(fields["apiBaseUrl"], fields["accountId"]) if fields["apiBaseUrl"] else None,
         fields["namespace"],
@@ -271,6 +273,17 @@ def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
         if "selection" in fields
         else Selection(),
     )
+
+
+def _policy_from_json(command: Command, given: dict[str, Any]) -> AnyPolicy:
+    usual: AnyPolicy = CopyPolicy(restoring=command == "store restore")
+    if command == "store sync":
+        usual = SyncPolicy()
+    elif command in ("migrate undo", "store undo"):
+        usual = UndoPolicy()
+    names = OPTIONS | OPTIONS_IF_GIVEN
+    chosen = {each: given[name] for name, each in names.items() if name in given}
+    return replace(usual, **{each: value for each, value in chosen.items() if each in vars(usual)})
 
 
 def _selection_from_json(fields: dict[str, Any]) -> Selection:

@@ -14,19 +14,21 @@ from memadmin.jobs.plans.file import (
     SavedPlan,
 )
 from memadmin.jobs.store.copy import StoreCopy
-from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.jobs.store.copy_request import CopyRequest, TwoStores, UndoRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, other_destination
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
-def cloudflare_for(request: CopyRequest) -> Cloudflare | None:
+def cloudflare_for(request: TwoStores) -> Cloudflare | None:
     uses_the_api = request.source.kind.uses_account or request.target.kind.uses_account
     return Cloudflare.current() if uses_the_api else None
 
 
-def addresses_of(request: CopyRequest, opener: Opener) -> Addresses:
+def addresses_of(request: TwoStores, opener: Opener) -> Addresses:
     """Return addresses that mean the same from any working folder, and after a new backup."""
     source = opener.pinned(request.source)
     return Addresses(str(source.absolute()), str(request.target.absolute()), request.profile)
@@ -46,9 +48,11 @@ def planned_copy(done: StoreCopy, addresses: Addresses, recording: Recording) ->
 
 def plan_of_copies(request: CopyRequest, jobs: Sequence[PlannedJob], network: Network) -> SavedPlan:
     """Return the saved plan of a sync, a copy or a restore."""
-    command: Command = "store restore" if request.policy.restoring else "store copy"
+    command: Command = "store sync"
+    if isinstance(request.policy, CopyPolicy):
+        command = "store restore" if request.policy.restoring else "store copy"
     return SavedPlan(
-        "store sync" if request.policy.syncing else command,
+        command,
         request.policy,
         jobs,
         cloudflare_for(request),
@@ -57,9 +61,16 @@ def plan_of_copies(request: CopyRequest, jobs: Sequence[PlannedJob], network: Ne
     )
 
 
-def request_for(addresses: Addresses, policy: Policy, selection: Selection) -> CopyRequest:
+def request_for(
+    addresses: Addresses, policy: CopyPolicy | SyncPolicy, selection: Selection
+) -> CopyRequest:
     source, target = parse_address(addresses.source), parse_address(addresses.target)
     return CopyRequest(source, target, addresses.profile, policy, selection)
+
+
+def undo_request_for(addresses: Addresses, policy: UndoPolicy) -> UndoRequest:
+    source, target = parse_address(addresses.source), parse_address(addresses.target)
+    return UndoRequest(source, target, addresses.profile, policy)
 
 
 def require_confirmation(plan: SavedPlan, digest: str | None, *, execute: bool) -> None:

@@ -1,6 +1,5 @@
 """`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
 
-import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
@@ -24,12 +23,18 @@ from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed
 from memadmin.kinds.shared.vectors.store import VectorStore
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
+from memadmin.transfer.by_content.planner import CopyPlanner
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin import copy_only
+from memadmin.transfer.by_origin.planner import SyncPlanner
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.model import Note, NoteKind
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
-from memadmin.transfer.run import run_copy
+from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
 
 
@@ -42,7 +47,6 @@ class StoreCopy:
     notes: Sequence[Note]
     result: Result
     filtered: FilterReport
-    is_sync: bool
     backup: str | None  # the file that holds what the run overwrites or deletes, if there is any
 
     def notes_of(self, kind: NoteKind) -> list[Note]:
@@ -60,7 +64,7 @@ class StoreCopy:
             },
             **self.filtered.to_json(),
             "backup": self.backup,
-            **(self.result.to_sync_json() if self.is_sync else self.result.to_json()),
+            **self.result.to_json(),
         }
 
 
@@ -69,7 +73,8 @@ def copy_store(
 ) -> StoreCopy:
     """Plan or make the copy. Each run compares the source with the target as it is now."""
     policy = request.policy
-    source, target = open_stores(request, session, deletes=policy.prune)
+    prunes = isinstance(policy, CopyPolicy) and policy.prune
+    source, target = open_stores(request, session, deletes=prunes)
     if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
         session.warn(
             f"the archive is of the profile {source.profile}, but the target {target.profile} "
@@ -97,7 +102,11 @@ def copy_profiles(
     or undo the other's work.
     """
     with open_journal(to_change=request.policy.execute) as journal:
-        if request.policy.syncing and request.source.is_namespace and not request.profile:
+        if (
+            isinstance(request.policy, SyncPolicy)
+            and request.source.is_namespace
+            and not request.profile
+        ):
             warn_of_departed_profiles(request.source, request.target, pairs, journal, session)
 
         def copy_one(pair: Pair[Store]) -> StoreCopy:
@@ -119,35 +128,33 @@ def _copy(
 ) -> StoreCopy:
     policy, pool = request.policy, session.pool
     source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
-    _collect_garbage_less_often(source, target)
-    if policy.prune and not target.traits.assigns_ids:
+    if isinstance(policy, CopyPolicy) and policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
     with locked_job(journal, unfiltered, target) as job:
         ports = Ports(source, target, job, pool, SystemClock(pool.halt))
         require_backup_outside(policy, unfiltered, target)
-        if policy.delete and _selects_a_synced_memory(request.selection, job):
+        if (
+            isinstance(policy, SyncPolicy)
+            and policy.delete
+            and _selects_a_synced_memory(request.selection, job)
+        ):
             source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
         vector_target = target if isinstance(target, VectorStore) else None
         if vector_target and source.format is target.format:
             vector_checks.check_before_copying(source, vector_target, policy, session)
-        if policy.syncing or _places_as_sync(request, source, target):
-            from memadmin.transfer.by_origin.run import run_sync
-
-            result = run_sync(
-                ports, policy, request.selection, saved_plan=saved_plan, back_up=backup.save
-            )
-        else:
-            if source.format is not target.format and job.synced.exist():
-                raise _kept_by_sync()
-            result = run_copy(ports, policy, saved_plan=saved_plan, back_up=backup.save)
+        result = _run(ports, request, Hooks(saved_plan, backup.save))
         if vector_target and source.format is target.format and policy.execute:
             result = vector_checks.verified(result, source, vector_target, policy)
     if vector_target and isinstance(unfiltered, VectorStore) and request.selection.is_everything:
         vector_checks.warn_of_joined_partitions(unfiltered, vector_target, policy, session)
-    for warning in result.sync.warnings() if result.sync and policy.syncing else ():
+    for warning in result.warnings() if isinstance(result, SyncResult) else ():
         session.warn(warning)
-    if policy.restoring and not (policy.overwrite or result.error):
+    if (
+        isinstance(policy, CopyPolicy)
+        and policy.restoring
+        and not (policy.overwrite or result.error)
+    ):
         _warn_of_records_that_differ(result, session)
     if target.exists and target.left_out and not target.layout() and not result.wrote:
         others = some([omission.name for omission in target.left_out])
@@ -160,26 +167,27 @@ def _copy(
         source.identity,
         target.identity,
         creates_target=not target.exists,
-        lost_fields=tuple(result.sync.lost_fields)
-        if result.sync
-        else source.format.lost_in(target.format),
+        lost_fields=tuple(result.lost_fields),
         notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
         result=result,
         filtered=FilterReport.of(source),
-        is_sync=policy.syncing,
         backup=policy.backup if backup.is_needed else None,
     )
 
 
-def _collect_garbage_less_often(source: Source, target: Store) -> None:
-    """Speed up a run that makes no HTTP requests, since only those leave much garbage.
-
-    A run keeps several small objects for each record. At Python's usual rate, looking for garbage
-    among them takes a tenth of the time.
-    """
-    embeds = isinstance(target, VectorStore) and target.embeds
-    if not (source.traits.parallel or target.traits.parallel or embeds):
-        gc.set_threshold(250_000)
+def _run(ports: Ports, request: CopyRequest, hooks: Hooks) -> Result:
+    """Choose the planner, and run it."""
+    policy, source, target = request.policy, ports.source, ports.target
+    if isinstance(policy, SyncPolicy):
+        return run(SyncPlanner(ports, policy, request.selection), hooks)
+    if _places_as_sync(request, source, target):
+        as_sync = copy_only.as_sync_policy(policy)
+        planner = SyncPlanner(ports, as_sync, request.selection, restoring=policy.restoring)
+        return copy_only.as_copy_result(run(planner, hooks), executed=policy.execute)
+    if source.format is not target.format and ports.job.synced.exist():
+        raise _kept_by_sync()
+    result = run(CopyPlanner(ports, policy), hooks)
+    return replace(result, lost_fields=source.format.lost_in(target.format))
 
 
 def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:

@@ -10,20 +10,31 @@ from memadmin.jobs.store.namespaces import one_store
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.looking import same_store
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.undo.policy import UndoPolicy
 
 
 @dataclass(frozen=True)
-class CopyRequest:
+class TwoStores:
     source: Address
     target: Address
     profile: str | None  # to pick from an archive of a namespace
-    policy: Policy
+
+
+@dataclass(frozen=True)
+class UndoRequest(TwoStores):
+    policy: UndoPolicy
+
+
+@dataclass(frozen=True)
+class CopyRequest(TwoStores):
+    policy: CopyPolicy | SyncPolicy
     selection: Selection = field(default_factory=Selection)
 
 
-def open_stores(request: CopyRequest, session: Session, *, deletes: bool) -> tuple[Source, Store]:
+def open_stores(request: TwoStores, session: Session, *, deletes: bool) -> tuple[Source, Store]:
     with refusing_a_bad_archive():
         address = one_store(request.source, request.profile)
         source = session.opener.source(address, profile=request.profile)

@@ -9,16 +9,17 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.store import Source
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.journal.database import Journal
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.policy import TransferPolicy
 
 
 def source_to_move(
     source: Source,
     target: Source,
     selection: Selection,
-    policy: Policy,
+    policy: TransferPolicy,
     session: Session,
     journal: Journal,
 ) -> FilteredSource:
@@ -27,7 +28,7 @@ def source_to_move(
     Tool files, such as .git, are kept only by a copy between stores of one kind, because such a
     copy is meant to reproduce the whole store.
     """
-    without_tool_files = policy.syncing or source.format is not target.format
+    without_tool_files = isinstance(policy, SyncPolicy) or source.format is not target.format
     erasures = None if policy.include_erased else ErasedRecords(source, journal, session.pool)
     rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
     return filtered(source, rules, session)

@@ -6,7 +6,7 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
-from memadmin.jobs.store.copy_request import CopyRequest, open_stores
+from memadmin.jobs.store.copy_request import UndoRequest, open_stores
 from memadmin.kinds.store import Source, Store
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
@@ -14,11 +14,12 @@ from memadmin.transfer.journal.claims import legacy_job, verified_with_copies_of
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import others_with_same_target
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.ports import Ports, SystemClock
+from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
-from memadmin.transfer.undo.plan import UndoResult
-from memadmin.transfer.undo.run import run_undo
+from memadmin.transfer.undo.planner import UndoPlanner
+from memadmin.transfer.undo.policy import UndoPolicy
+from memadmin.transfer.undo.result import UndoResult
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Undone:
 
 
 def undo_copy(
-    request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
+    request: UndoRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> Undone:
     source, target = _open_stores(request, session)
     with (
@@ -50,7 +51,7 @@ def undo_copy(
             )
         shared = _shared_copies(job, journal)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
-        result = run_undo(ports, request.policy, saved_plan=saved_plan)
+        result = run(UndoPlanner(ports, request.policy), Hooks(saved_plan))
     for other_source, ids in shared.items():
         if lost := sorted(ids.intersection([*result.deleted, *result.to_delete])):
             session.warn(
@@ -64,7 +65,7 @@ def undo_copy(
 def undo_migration(
     migration: Migration,
     namespace: str,
-    policy: Policy,
+    policy: UndoPolicy,
     session: Session,
     saved_plan: SavedPlanHook | None = None,
 ) -> Undone:
@@ -83,7 +84,7 @@ def undo_migration(
                 hint="Leave out --session. Afterwards, migrate the right sessions again.",
             )
         ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
-        result = run_undo(ports, policy, saved_plan=saved_plan)
+        result = run(UndoPlanner(ports, policy), Hooks(saved_plan))
     return Undone(source.identity, target.identity, result)
 
 
@@ -104,7 +105,7 @@ def _shared_copies(job: Job, journal: Journal) -> dict[str, set[str]]:
     return shared
 
 
-def _open_stores(request: CopyRequest, session: Session) -> tuple[Source, Store]:
+def _open_stores(request: UndoRequest, session: Session) -> tuple[Source, Store]:
     """Open both stores. A source whose folder or file is gone counts as empty."""
     source, opener = request.source, session.opener
     if source.kind.is_path and not source.is_archive and not source.path.exists():

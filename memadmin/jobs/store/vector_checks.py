@@ -14,8 +14,9 @@ from memadmin.kinds.shared.vectors.store import VectorStore, model_needed
 from memadmin.kinds.store import Source
 from memadmin.model import vectors
 from memadmin.model.record import Record
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import FilteredSource
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 _ROWS_AT_A_TIME = 500
@@ -47,7 +48,7 @@ def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferenc
 
 
 def check_before_copying(
-    source: FilteredSource, target: VectorStore, policy: Policy, session: Session
+    source: FilteredSource, target: VectorStore, policy: TransferPolicy, session: Session
 ) -> None:
     """Refuse or warn, in a plan too. With --overwrite, have the run replace the wrong rows."""
     if policy.secrets == "redact" and not target.embeds:
@@ -56,7 +57,7 @@ def check_before_copying(
         return
     if policy.overwrite:
         target.count_as_changed(wrong)
-    elif policy.merge or policy.syncing:  # these leave the target's edits as they are
+    elif policy.merge or isinstance(policy, SyncPolicy):  # these keep the target's edits
         session.warn(f"{_in_words(wrong)}. {_REPAIR}")
     else:
         raise Refused(
@@ -67,10 +68,12 @@ def check_before_copying(
 
 
 def warn_of_joined_partitions(
-    source: VectorStore, target: VectorStore, policy: Policy, session: Session
+    source: VectorStore, target: VectorStore, policy: TransferPolicy, session: Session
 ) -> None:
     """Warn if the memories of several users or namespaces go to one. List the source first."""
-    keeps_them_apart = source.format is target.format and (source.partition or not policy.syncing)
+    keeps_them_apart = source.format is target.format and (
+        source.partition or not isinstance(policy, SyncPolicy)
+    )
     if target.partition and len(source.listed_partitions) > 1 and not keeps_them_apart:
         word, names = source.format.partition_word, some(sorted(source.listed_partitions))
         session.warn(
@@ -79,9 +82,11 @@ def warn_of_joined_partitions(
         )
 
 
-def verified(result: Result, source: FilteredSource, target: VectorStore, policy: Policy) -> Result:
+def verified(
+    result: Result, source: FilteredSource, target: VectorStore, policy: TransferPolicy
+) -> Result:
     """With --verify full, fail the run if the target lacks a vector that it should now have."""
-    keeps_edits = (policy.merge or policy.syncing) and not policy.overwrite
+    keeps_edits = (policy.merge or isinstance(policy, SyncPolicy)) and not policy.overwrite
     if result.error or policy.verify != "full" or keeps_edits:
         return result
     if wrong := _wrong_in_target(source, target, policy):
@@ -90,7 +95,9 @@ def verified(result: Result, source: FilteredSource, target: VectorStore, policy
     return result
 
 
-def _wrong_in_target(source: FilteredSource, target: VectorStore, policy: Policy) -> list[str]:
+def _wrong_in_target(
+    source: FilteredSource, target: VectorStore, policy: TransferPolicy
+) -> list[str]:
     """Return the rows that have lost their vectors and, with --verify full, those with others."""
     if policy.verify == "full":
         suspects = {listed.id for listed in target.listing()}
@@ -98,7 +105,7 @@ def _wrong_in_target(source: FilteredSource, target: VectorStore, policy: Policy
         suspects = set(target.ids_without_a_vector())
     if not suspects:
         return []
-    ids_change = policy.syncing and source.whole.partition != target.partition
+    ids_change = isinstance(policy, SyncPolicy) and source.whole.partition != target.partition
     ids = [listed.id for listed in source.listing() if ids_change or listed.id in suspects]
     found = compare_vectors(source, target, ids)
     return found.only_in_a + ([] if target.embeds else found.unlike)

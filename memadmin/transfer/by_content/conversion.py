@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import datetime
 from typing import NamedTuple
 
-from memadmin.model.format import Format, Part, Passage, was_placed
+from memadmin.model.format import Format, OtherVersion, Part, Passage, was_placed
 from memadmin.model.memory import Unfit, has_privacy_marker
 from memadmin.model.record import Record
 from memadmin.model.spellings import Spellings
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_content.texts import TargetTexts
-from memadmin.transfer.plan.model import Item, Note
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.model import Item, Note, PlaceTaken
 
 
 class ToWrite(NamedTuple):
@@ -38,7 +38,7 @@ Converted = ToWrite | AlreadyThere | Note
 
 
 def is_needed(
-    source: Format, target: Format, traits: Traits, policy: Policy, *, target_exists: bool
+    source: Format, target: Format, traits: Traits, policy: CopyPolicy, *, target_exists: bool
 ) -> bool:
     """Whether any record could need converting. If none can, the source is read only once."""
     if source is not target or policy.private == "skip":
@@ -54,7 +54,7 @@ class Converter:
         self,
         source: Format,
         target: Format,
-        policy: Policy,
+        policy: CopyPolicy,
         *,
         source_ids: Set[str],
         in_target: Mapping[str, bytes],
@@ -177,7 +177,7 @@ class Converter:
             if policy.private == "skip":
                 return
         if isinstance(placed, Unfit):
-            yield Note("unfit", *placed)
+            yield (PlaceTaken if isinstance(placed, OtherVersion) else Note)("unfit", *placed)
         elif placed.id in self.in_target and (self._same_format or not policy.overwrite):
             self.found_memory_in_target = True
             yield Note("leftOut", part.name, f"its copy {placed.id} has been edited")

@@ -137,7 +137,7 @@ class _Search:
         if link.role == "copy" and target.traits.assigns_ids:
             return not self._same_format  # one copy stands for all the memories with its text
         is_tool = target.format.ids_are_paths and is_tool_file(link.target_id)
-        return not (self._state.policy.merge or is_tool)
+        return not (self._state.goal.keeps_other_memories or is_tool)
 
     def _by_content(self, links: Sequence[Link], among: Set[str]) -> Iterator[str]:
         """Read the held-back records in `among`, and yield the links that are copies of them."""

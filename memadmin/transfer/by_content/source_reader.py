@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from memadmin.model.record import Layout, Record
 from memadmin.transfer.by_content import conversion
 from memadmin.transfer.by_content.conversion import AlreadyThere, Converted, Converter, ToWrite
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.filtered import ERASED, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import Changes, Item, Note, Overwrite
@@ -17,7 +18,8 @@ from memadmin.transfer.recorder import Recorder
 
 
 class SourceReader:
-    def __init__(self, state: State, ports: Ports, recorder: Recorder) -> None:
+    def __init__(self, state: State, ports: Ports, recorder: Recorder, policy: CopyPolicy) -> None:
+        self._policy = policy
         self._state = state
         self._ports = ports
         self._store = ports.source
@@ -117,7 +119,7 @@ class SourceReader:
     def convert(self) -> None:
         """Read each record that the target does not have as it is, and see what it becomes."""
         source, target = self._state.source, self._ports.target
-        formats, policy = (self._store.format, target.format), self._state.policy
+        formats, policy = (self._store.format, target.format), self._policy
         may_object = target.exists or target.takes_only_some
         if not conversion.is_needed(*formats, target.traits, policy, target_exists=may_object):
             return

@@ -35,8 +35,8 @@ from memadmin.transfer.by_origin.model import (
     Verdict,
     Way,
 )
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Link, Note
-from memadmin.transfer.plan.policy import Policy
 
 
 class Decider:
@@ -45,7 +45,7 @@ class Decider:
         journal: Mapping[str, Synced],
         holdings: Holdings,
         target: TargetView,
-        policy: Policy,
+        policy: SyncPolicy,
         *,
         counterparts: Mapping[str, TargetMemory],
         earlier_copies: Mapping[str, Sequence[Link]],

@@ -10,6 +10,7 @@ from memadmin.transfer.by_origin.indexes import added_and_removed
 from memadmin.transfer.by_origin.model import Copy, SourceView, Synced
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.plan import IndexChange, SyncPlan
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Overwrite
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -31,14 +32,14 @@ def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Sync
 
 
 class SyncIndexes:
-    def __init__(self, state: State, ports: Ports, placer: Placer) -> None:
+    def __init__(self, state: State, ports: Ports, placer: Placer, policy: SyncPolicy) -> None:
         self._links = state.target.links
         self._ports = ports
         self._placer = placer
         self._ids = placer.target.index_ids
         # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
-        self._is_sync = state.policy.syncing
+        self._is_sync = not policy.only_creates
         self._of_source: dict[str, Record] = {}  # the source's indexes that the target's follow
 
     def leave_out_those_of_the_source(

@@ -17,9 +17,9 @@ from memadmin.transfer.by_origin.index_reader import SyncIndexes, indexes_of_the
 from memadmin.transfer.by_origin.model import Copy, SourceMemory, SourceView, Synced, TargetView
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.plan import SyncPlan, origin_of
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
 from memadmin.transfer.plan.model import Item, Link
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 
@@ -27,7 +27,7 @@ from memadmin.transfer.ports import Ports
 class SyncObserver:
     """Use it once both stores have been listed."""
 
-    def __init__(self, state: State, ports: Ports, policy: Policy) -> None:
+    def __init__(self, state: State, ports: Ports, policy: SyncPolicy) -> None:
         self._state = state
         self._ports = ports
         self._policy = policy
@@ -63,7 +63,7 @@ class SyncObserver:
         holdings = Holdings(state.target, self.journal)
         source = self._read_source(holdings, also=opposite.overtaken)
         self.ready_made = source.placed
-        indexes = SyncIndexes(state, self._ports, self.placer)
+        indexes = SyncIndexes(state, self._ports, self.placer, policy)
         indexes.leave_out_those_of_the_source(source, self.journal)
         if opposite.exists:
             self.journal = opposite.brought_up_to_date(source)
@@ -103,7 +103,7 @@ class SyncObserver:
             unselected = self._ports.source.held_back if self.placer.same_format else {}
             unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
-        if not policy.syncing:
+        if policy.only_creates:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
         plan.rebuilds_any = any(

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memadmin.base.errors import NotVerified
 from memadmin.base.words import count
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.model import Copy, Decision, Synced
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.plan.model import Item, Note, Overwrite
+from memadmin.transfer.plan.result import Result
 from memadmin.transfer.plan.state import State
 
 _PART = re.compile(r"//part-\d+\Z")  # no path has two slashes in a row
@@ -77,11 +79,11 @@ def assign(plan: SyncPlan, state: State) -> None:
         if change.old:
             overwrites[change.item_id] = change.old
     state.source.items, state.overwrites = items, overwrites
-    state.outdated = {
+    state.goal.stale = {
         link.target_id: link.fingerprint for each in plan.decisions for link in each.delete
     }
     if state.target.traits.hides_older:
-        state.synced = state.source.fingerprints() | set(state.outdated.values())
+        state.goal.adopted = state.source.fingerprints() | set(state.goal.stale.values())
 
 
 def to_save_before(plan: SyncPlan) -> dict[str, Synced | None]:
@@ -118,7 +120,7 @@ def to_save_after(plan: SyncPlan, state: State) -> dict[str, Synced | None]:
     }
 
 
-def describe(plan: SyncPlan, state: State) -> SyncResult:
+def describe(plan: SyncPlan, state: State, policy: SyncPolicy, of_records: Result) -> SyncResult:
     changes = [each for each in plan.decisions if each.verdict in ("create", "update", "delete")]
     done = changes
     if state.policy.execute and changes:
@@ -128,7 +130,11 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
     stands = [each for each in plan.decisions if each.verdict == "stands" and not each.conflict]
     adopted = sum(each.verdict == "adopt" for each in plan.decisions)
     unchanged = len(plan.untouched) + sum(each.verdict == "unchanged" for each in plan.decisions)
+    of_records = replace(
+        of_records, unrelated=plan.unrelated, lost_fields=plan.lost_fields, advice=plan.advice
+    )
     return SyncResult(
+        **vars(of_records),
         created=_names(done, "create"),
         updated=_names(done, "update"),
         deleted=_names(done, "delete"),
@@ -138,15 +144,13 @@ def describe(plan: SyncPlan, state: State) -> SyncResult:
         deleted_in_target=sum(not _has_a_record(each, state) for each in stands),
         unfinished=len(changes) - len(done),
         conflicts=[
-            Conflict(each.name, each.conflict, each.conflict_ids, state.policy.on_conflict)
+            Conflict(each.name, each.conflict, each.conflict_ids, policy.on_conflict)
             for each in plan.decisions
             if each.conflict
         ],
         gone_from_source=_names(plan.decisions, "orphan"),
         kept_originals=[link.target_id for each in plan.decisions for link in each.kept],
         indexes=[change.new.target_id for change in plan.index_changes],
-        lost_fields=plan.lost_fields,
-        advice=plan.advice,
     )
 
 

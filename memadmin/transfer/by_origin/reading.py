@@ -18,8 +18,8 @@ from memadmin.transfer.by_origin.model import (
     Way,
 )
 from memadmin.transfer.by_origin.placing import Placer, text_hash_of
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Item, Note
-from memadmin.transfer.plan.policy import Policy
 
 # The records that fit in this much memory are kept until they are written. The others are made
 # again then, which costs a second read of the source.
@@ -59,7 +59,7 @@ class SourceMemories:
     def __init__(
         self,
         placer: Placer,
-        policy: Policy,
+        policy: SyncPolicy,
         journal: Mapping[str, Synced],
         records: Mapping[str, Item],
         *,

@@ -19,8 +19,8 @@ from memadmin.transfer.by_origin.model import (
     TargetView,
 )
 from memadmin.transfer.by_origin.placing import text_hash_of
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Link
-from memadmin.transfer.plan.policy import Policy
 
 Key = Callable[[SourceMemory | TargetMemory], Hashable]
 
@@ -49,7 +49,7 @@ def records_to_read(
     holdings: Holdings,
     unmatched: Sequence[SourceMemory],
     traits: Traits,
-    policy: Policy,
+    policy: SyncPolicy,
 ) -> list[str]:
     """Return the ids of the target's records whose meaning could change a decision."""
     is_worth_reading = bool(unmatched)

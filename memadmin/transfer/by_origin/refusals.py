@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.transfer.by_origin.plan import SyncPlan
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.refusals import empty_source, undecided_records
 from memadmin.transfer.plan.state import State
 
@@ -14,16 +14,17 @@ MOST_DELETIONS = 10
 MOST_DELETED_PERCENT = 20
 
 
-def refuse_if_unsafe(state: State, plan: SyncPlan, policy: Policy) -> None:
-    """Raise every reason at once, so that one rerun is enough."""
-    found = [*undecided_records(state), *state.target_objections]
+def refusal(state: State, plan: SyncPlan, policy: SyncPolicy, *, restoring: bool) -> Refused | None:
+    """Give every reason at once, so that one rerun is enough."""
+    found = [*undecided_records(state, policy, restoring=restoring), *state.target_objections]
     if not (plan.source_has_memories or found):
         found.append(_no_memories(state))
     if plan.source_has_memories:
         found += [*_target_in_use(plan, policy), *_conflicts(plan), *_deletions(plan, policy)]
-    if found:
-        details = {"refusals": [each.to_json() for each in found]}
-        raise Refused.of_all(found, details=details, ending="nothing was changed")
+    if not found:
+        return None
+    details = {"refusals": [each.to_json() for each in found]}
+    return Refused.of_all(found, details=details, ending="nothing was changed")
 
 
 def deletion_limit_is_passed(deletions: int, synced: int, max_delete: int | None) -> bool:
@@ -39,7 +40,7 @@ def _no_memories(state: State) -> Refused:
     return empty_source(state.source.identity, state.source.traits)
 
 
-def _target_in_use(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
+def _target_in_use(plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
     would_write = any(decision.changes_target for decision in plan.decisions)
     if plan.unrelated and would_write and not policy.merge:
         yield Refused(
@@ -70,7 +71,7 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
         )
 
 
-def _deletions(plan: SyncPlan, policy: Policy) -> Iterator[Refused]:
+def _deletions(plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
     deletions = len(_names(plan, "delete"))
     synced = len(plan.untouched) + sum(each.verdict != "create" for each in plan.decisions)
     if deletion_limit_is_passed(deletions, synced, policy.max_delete):

@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from memadmin.base.words import count, some
+from memadmin.transfer.plan.result import Result
+
+_AS_FOR_A_COPY = (
+    "verified", "outcome", "superseded", "ownHidden", "unrelated", "rejected", "remarks",
+    "sourceChanges",
+)  # fmt: skip
 
 
 class Conflict(NamedTuple):
@@ -15,7 +21,7 @@ class Conflict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SyncResult:
+class SyncResult(Result):
     """In a plan, the first three say what would be done. Otherwise they say what this run did."""
 
     created: Sequence[str] = ()  # the names of the memories
@@ -30,8 +36,6 @@ class SyncResult:
     gone_from_source: Sequence[str] = ()  # their copies stay
     kept_originals: Sequence[str] = ()  # target ids: outdated, but they may be the owner's
     indexes: Sequence[str] = ()  # the ids of the indexes that are changed
-    lost_fields: Sequence[str] = ()
-    advice: Sequence[str] = ()
 
     def warnings(self) -> Iterator[str]:
         if self.kept_originals:
@@ -47,6 +51,7 @@ class SyncResult:
             )
 
     def to_json(self) -> dict[str, object]:
+        of_records = super().to_json()
         return {
             "created": len(self.created),
             "updated": len(self.updated),
@@ -65,4 +70,5 @@ class SyncResult:
             "keptOriginals": self.kept_originals,
             "indexes": self.indexes,
             "advice": self.advice,
+            **{name: of_records[name] for name in _AS_FOR_A_COPY},
         }

@@ -13,6 +13,8 @@ from memadmin.transfer.journal.synced import SyncedMemories
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link, PutBack, Write
 from memadmin.transfer.plan.target_state import History, Unsaved
 
+RunKind = Literal["copy", "sync", "undo"]
+
 _LINK_COLUMNS = """
     target_id, version, fingerprint, role, written_by_run, status,
     can_hide, round, position, left_in_round, hidden_at, presumed
@@ -28,7 +30,7 @@ class Job:
 
     # Runs
 
-    def begin_run(self, kind: Literal["copy", "sync", "undo"], *, plan_digest: str | None) -> int:
+    def begin_run(self, kind: RunKind, *, plan_digest: str | None) -> int:
         """Record that the target is about to be changed, and return the run's number."""
         now = times.iso(times.now())
         with self._journal.changing() as db:
@@ -42,7 +44,7 @@ class Job:
             assert run.lastrowid
             return run.lastrowid
 
-    def end_run(self, run: int, outcome: str, *, final_listing: bytes | None) -> None:
+    def end_run(self, run: int, outcome: str, *, final_listing: bytes | None = None) -> None:
         """With `final_listing`, the job is final from now on."""
         now = times.iso(times.now())
         with self._journal.changing() as db:

@@ -1,6 +1,6 @@
-"""The plan: what must change in the target, given what is known of both sides.
+"""What must still change in the target to reach the goal, given what is known of both sides.
 
-A run asks for the plan before it writes, and again after each round, until nothing is left to do.
+A run asks before it writes, and again after each round, until nothing is left to do.
 """
 
 from collections.abc import Mapping, Sequence, Set
@@ -13,13 +13,13 @@ from memadmin.transfer.plan.state import State
 
 
 @dataclass(frozen=True)
-class Plan:
+class Remaining:
     missing: Sequence[str]  # source ids; as `Create` actions they would take eight times the memory
     rewrites: Sequence[Create | PutBack]
     deletes: Sequence[Delete]
 
 
-def plan(state: State) -> Plan:
+def remaining(state: State) -> Remaining:
     source_fingerprints = state.source.fingerprints()
     done = fingerprints_not_to_copy(state, source_fingerprints)
     missing = [
@@ -28,27 +28,38 @@ def plan(state: State) -> Plan:
         if item.fingerprint not in done and item.id not in state.source.unreadable
     ]
     del done  # it has an entry for each record
-    if not state.policy.merge and unrelated_records(state, source_fingerprints):
+    if not state.goal.keeps_other_memories and unrelated_records(state, source_fingerprints):
         # Someone else is using the target. A rewrite could hide their memory, and with it the
         # evidence that they were there.
-        return Plan(missing, (), ())
+        return Remaining(missing, (), ())
     order = supersession.judge(state)
     deletes: Sequence[Delete] = ()
-    if state.policy.prune:
+    if state.goal.deletes_copies:
         all_is_copied = not order.wrongly_hidden and _all_copied(state)
         deletes = (
             pruning.deletions(state, source_fingerprints)
             if all_is_copied
             else pruning.repeated_alterations(state)
         )
-    return Plan(missing, order.rewrites, deletes)
+    return Remaining(missing, order.rewrites, deletes)
 
 
 def all_actions(state: State) -> list[Action]:
     """Return everything that the run will do if its writes succeed, for a person to approve."""
-    planned, prunes = plan(state), state.policy.prune
+    planned, prunes = remaining(state), state.goal.deletes_copies
     deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
     return [*(write_of(state, each) for each in planned.missing), *planned.rewrites, *deletes]
+
+
+def records_at_risk(state: State) -> dict[str, bytes]:
+    """Return the listed records that the run will overwrite or delete, with their fingerprints."""
+    prunes, links = state.goal.deletes_copies, state.target.links
+    deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
+    doomed = (links[each.target_id] for each in deletes)
+    overwritten = (each for each in state.overwrites.values() if not each.is_index)
+    return {each.target_id: each.fingerprint for each in overwritten} | {
+        link.target_id: link.fingerprint for link in doomed if link.status == "active"
+    }
 
 
 def write_of(state: State, source_id: str) -> Create | Update:
@@ -75,7 +86,7 @@ def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Ma
     The result maps a copy's id to the fingerprint that was sent. Sending that memory again would
     only add another altered copy, so the run does not, unless --prune asks for a new try.
     """
-    if state.policy.prune:
+    if state.goal.deletes_copies:
         return {}
     return {
         target_id: fingerprint
@@ -94,7 +105,8 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
     def is_targets_own_tool_file(link: Link) -> bool:
         """A restore, or a rerun of a copy, must not pass over another version of its own file."""
         name = link.target_id
-        is_ours = name in state.source.records and (state.policy.restoring or link.role == "copy")
+        may_be_kept = state.goal.keeps_tool_files and link.role != "copy"
+        is_ours = name in state.source.records and not may_be_kept
         return target.ids_are_paths and is_tool_file(name) and not is_ours
 
     unmatched = [

@@ -90,7 +90,9 @@ def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> Target
     vanished = state.progress.vanished if state.target.traits.hides_older else []
     active = state.target.active_fingerprints() if vanished else set()
     return TargetFaults(
-        added=() if state.policy.merge else tuple(unrelated_records(state, fingerprints)),
+        added=()
+        if state.goal.keeps_other_memories
+        else tuple(unrelated_records(state, fingerprints)),
         removed=tuple(link.target_id for link in vanished if link.fingerprint not in active),
         changed=changed,
         doubled=doubled,

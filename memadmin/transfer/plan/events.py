@@ -1,4 +1,4 @@
-"""What the engine saw or did while it carried out a step. `State.record` takes each one in."""
+"""What the runner saw or did while it carried out a step. `State.record` takes each one in."""
 
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple

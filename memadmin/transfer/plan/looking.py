@@ -7,7 +7,7 @@ For a folder or a database, one listing is enough. Agent Memory takes more, for 
 - A record that the listing lacks may be hidden, late or deleted. Only reading it by its id tells
   which.
 
-Each function here yields steps. The engine carries out a step and updates the state before the
+Each function here yields steps. The runner carries out a step and updates the state before the
 function continues.
 """
 

@@ -124,6 +124,10 @@ class Note(NamedTuple):
     reason: str
 
 
+class PlaceTaken(Note):
+    """The memory is not written, because the target has another version of it."""
+
+
 @dataclass(frozen=True)
 class Changes:
     """The ids that differ between two looks at the source."""

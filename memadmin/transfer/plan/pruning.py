@@ -1,7 +1,7 @@
-"""Finds the copies that should not be in the target. Only --prune deletes them."""
+"""Finds the copies that should not be in the target. The goal says whether they go."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from itertools import pairwise
 
 from memadmin.base.times import parse_time
@@ -10,7 +10,7 @@ from memadmin.transfer.plan.state import State
 
 
 def deletions(state: State, source_fingerprints: Set[bytes]) -> list[Delete]:
-    """Return what --prune deletes. It only ever deletes copies that this job wrote."""
+    """Return the stale and the doubled copies. A record of the target's owner is never one."""
     actions = [Delete(target_id, "stale") for target_id in stale(state, source_fingerprints)]
     for _survivor, *others in doubles(state, source_fingerprints):
         actions += [Delete(link.target_id, "doubled") for link in others if link.role == "copy"]
@@ -35,15 +35,15 @@ def repeated_alterations(state: State) -> list[Delete]:
 
 def stale(state: State, source_fingerprints: Set[bytes]) -> list[str]:
     """Return the ids of this job's copies of memories that the source no longer has."""
-    if state.outdated is not None:
-        return _outdated(state, state.outdated)
+    if not state.goal.mirrors_source:
+        return _named_by_the_planner(state)
     if not state.target.traits.assigns_ids:
         return []
 
     def counts(link: Link) -> bool:
         if link.target_id in state.held_back_copies:
             return False
-        if link.status == "hidden" and state.policy.prune and state.progress.run is not None:
+        if link.status == "hidden" and state.goal.deletes_copies and state.progress.run is not None:
             # The plan named it for deletion, so it goes although a new copy has hidden it since.
             return (link.left_in_round or 0) >= state.progress.first_round
         return link.status == "active"
@@ -85,14 +85,14 @@ def doubles(state: State, source_fingerprints: Set[bytes]) -> list[list[Link]]:
     )
 
 
-def _outdated(state: State, outdated: Mapping[str, bytes]) -> list[str]:
-    """Return what a sync still has to delete. A record that was edited meanwhile is left alone."""
+def _named_by_the_planner(state: State) -> list[str]:
+    """Return those that are still there. A record that was edited meanwhile is left alone."""
     links = state.target.links
     altered = (links[each] for each in state.target.history.altered if each in links)
     altered_copies = {link.target_id: link.fingerprint for link in altered if link.role == "copy"}
     return [
         target_id
-        for target_id, fingerprint in (altered_copies | dict(outdated)).items()
+        for target_id, fingerprint in (altered_copies | dict(state.goal.stale)).items()
         if (link := links.get(target_id))
         and link.fingerprint == fingerprint
         and link.status != "gone"

@@ -6,10 +6,9 @@ from typing import Literal
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
-from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.plan.model import Changes, Note
 
-Outcome = Literal["verified", "already-verified", "precopied", "accepted-superseded"]
+Outcome = Literal["verified", "already-verified", "precopied", "accepted-superseded", "undone"]
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,26 @@ class TargetFaults:
     missing: tuple[str, ...] = ()  # ids in the source
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """What every planner's result has. A run that fails has one too, which says how far it got."""
+
+    outcome: Outcome | None = None  # None for a plan, and for a failure
+    error: MemadminError | None = None
+    own_hidden: Sequence[str] = ()  # the target's own memories that a copy hides, or may hide
+
+    @property
+    def exit_status(self) -> int:
+        return self.error.exit_status if self.error else 0
+
+    @property
+    def for_the_journal(self) -> str:
+        return self.error.code if self.error else str(self.outcome)
+
+
 @dataclass(frozen=True)
-class Result:
-    """A run that fails has a result too, which says how far it got."""
+class Result(Ending):
+    """What came of copying records."""
 
     source_count: int = 0
     unique_count: int = 0
@@ -46,34 +62,13 @@ class Result:
     superseded: Mapping[str, str] = field(default_factory=dict)  # the hidden copy, by source id
     wrongly_hidden: Sequence[str] = ()  # source ids that may be hidden by an older memory
     own_superseded: Sequence[str] = ()  # own memories that a newer own memory hides
-    own_hidden: Sequence[str] = ()  # own memories that a copy hides, or may hide
     pruned: Sequence[str] = ()
     differing: Sequence[str] = ()  # ids that both stores have, each with its own content
     to_overwrite: Sequence[str] = ()  # target ids
     overwritten: Sequence[str] = ()
     remarks: Sequence[str] = ()  # what the target has to say about the writes
-    sync: SyncResult | None = None  # set if the memories were placed as `store sync` places them
-    outcome: Outcome | None = None
-    error: MemadminError | None = None
-
-    @property
-    def exit_status(self) -> int:
-        return self.error.exit_status if self.error else 0
-
-    def to_sync_json(self) -> dict[str, object]:
-        """Return the fields of `store sync`, which counts source memories and not records."""
-        of_a_copy = self.to_json()
-        shared = (
-            "verified",
-            "outcome",
-            "superseded",
-            "ownHidden",
-            "unrelated",
-            "rejected",
-            "remarks",
-            "sourceChanges",
-        )
-        return (self.sync or SyncResult()).to_json() | {name: of_a_copy[name] for name in shared}
+    lost_fields: Sequence[str] = ()  # what the target has no place for
+    advice: Sequence[str] = ()  # what the target's agent will see, and what it needs for that
 
     def to_json(self) -> dict[str, object]:
         return {

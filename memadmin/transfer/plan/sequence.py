@@ -1,6 +1,6 @@
 """The order of a run's steps.
 
-Each function yields steps. The engine carries out a step and updates the state before the function
+Each function yields steps. The runner carries out a step and updates the state before the function
 continues, so the code reads from top to bottom although it does no I/O.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from memadmin.base.errors import Temporary
 from memadmin.base.words import count
 from memadmin.transfer.plan import looking, supersession
-from memadmin.transfer.plan.changes import plan, unrelated_records
+from memadmin.transfer.plan.changes import remaining, unrelated_records
 from memadmin.transfer.plan.model import Delete, PutBack
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.plan.steps import (
@@ -55,21 +55,21 @@ def observe(state: State) -> Iterator[Step]:
         yield ReadSource(unread)
     if state.source.is_filtered:
         yield FindHeldBackCopies()
-    yield CheckWrites(len(plan(state).missing))
+    yield CheckWrites(len(remaining(state).missing))
 
 
 def apply(state: State) -> Iterator[Step]:
-    """Change the target until the plan is empty, then look at both sides for the last time."""
+    """Change the target until nothing is left to do. The last step is a look at it."""
     yield PrepareTarget()
     if state.source_was_read and not next_change(state):
         yield from looking.look(state)  # reading the source may have taken hours
     yield from rounds(state, next_change)
     if state.policy.verify == "full":
         yield from looking.read_everything_again(state)
-    # A sync that has read and changed nothing has just seen the source, and need not list it again.
-    only_listed = state.policy.syncing and not (state.source_was_read or state.progress.wrote)
-    if not (state.policy.precopy or only_listed):
-        yield CheckSource(read_everything=state.policy.verify == "full")
+
+
+def check_source(state: State) -> Iterator[Step]:
+    yield CheckSource(read_everything=state.policy.verify == "full")
 
 
 def may_hide_own_memories(state: State) -> bool:
@@ -90,7 +90,7 @@ def put_back_own_memories(state: State) -> Iterator[Step]:
 
 def next_change(state: State) -> Change | None:
     """Return the next round's work. Deletions come last, after the writes that replace them."""
-    planned = plan(state)
+    planned = remaining(state)
     if planned.missing:
         return Copy(planned.missing)
     if planned.rewrites:

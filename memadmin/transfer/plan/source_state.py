@@ -27,8 +27,6 @@ class SourceState:
     notes: Sequence[Note] = ()
     covered: Set[str] = frozenset()  # see `events.SourceConverted`
     partly_covered: Set[str] = frozenset()
-    # For an undo: the fingerprints of the copies that a sync made of memories which are still here.
-    synced_copies: Set[bytes] = frozenset()
     unreadable: set[str] = field(default_factory=set)  # items that changed after the listing
     changes: Changes = field(default_factory=Changes)
     same_as_journal: bool = False  # whether the journal has these items, apart from `unsaved`

@@ -1,4 +1,4 @@
-"""Everything that one run knows, built from the events that the engine reports."""
+"""Everything that one run knows, built from the events that its steps report."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
@@ -8,7 +8,7 @@ from typing import assert_never
 from memadmin.base.errors import Refused
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import Attempt, Item, Link, Overwrite, PutBack, Role
-from memadmin.transfer.plan.policy import Policy
+from memadmin.transfer.plan.policy import RunPolicy
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.target_state import TargetState
 
@@ -42,29 +42,40 @@ class Progress:
 
 
 @dataclass
+class Goal:
+    """What a planner wants of the target, besides a copy of each item. The rounds work to it."""
+
+    keeps_other_memories: bool = True  # if not, a record that no item explains is a fault
+    keeps_tool_files: bool = True  # even one of which the source has another version
+    mirrors_source: bool = False  # whether a copy is stale as soon as no item has its content
+    deletes_copies: bool = False  # the stale and the doubled ones
+    # The records that the planner has found to be stale, each with the fingerprint that it must
+    # still have when it is deleted.
+    stale: Mapping[str, bytes] = field(default_factory=dict)
+    # The fingerprints of the records that count as copies, even if someone else wrote them.
+    adopted: Set[bytes] = frozenset()
+
+
+@dataclass
 class State:
-    policy: Policy
+    policy: RunPolicy
     source: SourceState
     target: TargetState
+    goal: Goal = field(default_factory=Goal)
     progress: Progress = field(default_factory=Progress)
     target_objections: Sequence[Refused] = ()
-    remarks: Sequence[str] = ()  # see `stores.base.WriteCheck`
+    remarks: Sequence[str] = ()  # see `WriteCheck`
     approved_deletions: Set[str] | None = None  # if set, a saved plan allows no others
     overwrites: Mapping[str, Overwrite] = field(default_factory=dict)  # by the id of the item
-    # Only a sync sets these two. `outdated` has the records to delete, each with the fingerprint
-    # that it must still have. `synced` has the fingerprints of the target's records that are copies
-    # of source memories.
-    outdated: Mapping[str, bytes] | None = None
-    synced: Set[bytes] = frozenset()
     held_back_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
     unselected_copies: Set[str] = frozenset()  # those of them that no new copy may hide
     source_was_read: bool = False
-    now: float = 0  # the engine sets this before each event and after each step
+    now: float = 0  # the recorder sets this before each event and after each step
 
     @property
     def expects_other_memories(self) -> bool:
         """Whether the target may hold memories besides the items, which must stay on top."""
-        return self.policy.merge or self.source.has_selection
+        return self.goal.keeps_other_memories or self.source.has_selection
 
     def begin_run(self, run: int) -> None:
         self.progress.run = run

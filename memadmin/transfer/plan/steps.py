@@ -1,4 +1,4 @@
-"""The pieces of I/O that the planner can ask for. `engine.perform` carries them out."""
+"""The pieces of I/O that the planner can ask for. `perform.py` carries them out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

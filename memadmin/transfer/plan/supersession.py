@@ -96,7 +96,7 @@ def own_memories(state: State) -> dict[bytes, Link]:
     own = (
         link
         for link in state.target.links.values()
-        if (link.role != "copy" and link.fingerprint not in state.synced)
+        if (link.role != "copy" and link.fingerprint not in state.goal.adopted)
         or link.target_id in state.unselected_copies
     )
     current = {link.fingerprint: link for link in sorted(own, key=recency)}

@@ -6,8 +6,11 @@ from memadmin.base.errors import Temporary
 from memadmin.kinds.store import Stored
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.observer import SyncObserver
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
+
+_EVERY_MEMORY = SyncPolicy(private="include", include_expired=True)
 
 
 class SyncUndo:
@@ -20,7 +23,7 @@ class SyncUndo:
         """Return the fingerprints of the copies whose memory the source has, in any version."""
         if not self._journal:
             return set()
-        origins = SyncObserver(self._state, self._ports, self._state.policy).origins_in_source()
+        origins = SyncObserver(self._state, self._ports, _EVERY_MEMORY).origins_in_source()
         synced = (self._journal[origin] for origin in origins if origin in self._journal)
         links = self._state.target.links
         indexes = (links[each] for each in self._index_ids() if links[each].role == "copy")

@@ -9,9 +9,9 @@ from memadmin.model.memory import LeftOut, Unfit
 from memadmin.model.record import digest
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_content.conversion import AlreadyThere, Converter, ToWrite, is_needed
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_content.texts import TargetTexts
 from memadmin.transfer.plan.model import Item
-from memadmin.transfer.plan.policy import Policy
 
 NOW, WRITTEN = datetime(2030, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, tzinfo=UTC)
 PLACED = "imported/x-0123456789abcdef"
@@ -64,7 +64,7 @@ def records(store):
 def converter_for(source, target, formats=(WORDS, WORDS), **policy):
     return Converter(
         *formats,
-        Policy(**policy),
+        CopyPolicy(**policy),
         source_ids={record.id for record in records(source)},
         in_target={record.id: record.version.encode() for record in records(target)},
         now=NOW,
@@ -215,7 +215,7 @@ def test_only_a_record_with_a_matching_fingerprint_may_go_unread(name, fingerpri
 )
 def test_when_a_copy_needs_converting(formats, assigns_ids, target_exists, policy, needed):
     traits = Traits(assigns_ids=assigns_ids)
-    assert is_needed(*formats, traits, Policy(**policy), target_exists=target_exists) == needed
+    assert is_needed(*formats, traits, CopyPolicy(**policy), target_exists=target_exists) == needed
 
 
 def test_a_target_record_is_covered_only_if_the_source_has_all_of_its_text():

@@ -1,9 +1,11 @@
-"""Undoing a job: deleting the copies that it made, and nothing else."""
+"""Decides what an undo deletes: the copies that the job made, and nothing else.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+`backed` has the fingerprints of the copies that a sync made of memories which the source still has.
+"""
 
-from memadmin.base.errors import MemadminError, NotVerified, Refused
+from collections.abc import Iterator, Sequence, Set
+
+from memadmin.base.errors import NotVerified, Refused
 from memadmin.base.words import count, some
 from memadmin.transfer.plan import looking, sequence, supersession
 from memadmin.transfer.plan.model import Action, Delete, Link, PutBack
@@ -16,50 +18,7 @@ from memadmin.transfer.plan.steps import (
     ReadSource,
     Step,
 )
-
-
-@dataclass(frozen=True)
-class UndoResult:
-    to_delete: Sequence[str] = ()  # target ids that are still there
-    hidden: Sequence[str] = ()  # those of them that are hidden
-    last_copies: Sequence[str] = ()  # those of them whose memory the source no longer has
-    deleted: Sequence[str] = ()
-    kept: int = 0  # listed records that are not this job's copies
-    kept_matching_source: Sequence[str] = ()  # other records that hold a memory of the source
-    put_back: int = 0
-    own_hidden: Sequence[str] = ()  # the target's own memories that a copy still hides
-    untraced_writes: int = 0  # they got no answer, and may be stored but hidden
-    undone: bool = False
-    error: MemadminError | None = None
-
-    def to_json(self) -> dict[str, object]:
-        return {
-            "outcome": "undone" if self.undone else None,
-            "toDelete": self.to_delete,
-            "hidden": self.hidden,
-            "lastCopies": self.last_copies,
-            "deleted": self.deleted,
-            "kept": self.kept,
-            "keptMatchingSource": self.kept_matching_source,
-            "putBack": self.put_back,
-            "ownHidden": self.own_hidden,
-            "untracedWrites": self.untraced_writes,
-        }
-
-    def warnings(self) -> Iterator[str]:
-        """Say what may stay in the target although it came from the source."""
-        if matching := self.kept_matching_source:
-            yield (
-                f"the target keeps {count(len(matching), 'record')} with the same content as the "
-                f"source: {some(matching, most=20)}. An undo keeps what was in the target already, "
-                "and any copy that was ever edited there. If another command or another state "
-                "folder made those copies, undo that too."
-            )
-        if self.untraced_writes:
-            yield (
-                f"{count(self.untraced_writes, 'write')} got no answer and never showed in a "
-                "listing. If one was stored and then hidden, its id is unknown, so it stays."
-            )
+from memadmin.transfer.undo.result import UndoResult
 
 
 def list_both_sides(state: State) -> Iterator[Step]:
@@ -67,17 +26,17 @@ def list_both_sides(state: State) -> Iterator[Step]:
     yield from looking.look(state, check_hidden=True)
 
 
-def read_source(state: State) -> Iterator[Step]:
+def read_source(state: State, backed: Set[bytes]) -> Iterator[Step]:
     """Read as much as it takes to tell which copies still have their original."""
-    if state.source.synced_copies and not last_copies(state):
+    if backed and not last_copies(state, backed):
         return
     yield ConvertSource()
     # Only a record that matches none of the items read so far is a reason to read the others.
     if (unread := state.source.unread()) and (
-        last_copies(state) or len(_kept_matching_source(state)) < len(_kept(state))
+        last_copies(state, backed) or len(_kept_matching_source(state, backed)) < len(_kept(state))
     ):
         yield ReadSource(unread)
-    if last_copies(state):
+    if last_copies(state, backed):
         yield FindRedactedForms()
 
 
@@ -86,14 +45,16 @@ def actions(state: State) -> list[Action]:
     return [*_put_backs(state), *(Delete(link.target_id, "undo") for link in _copies(state))]
 
 
-def refuse_if_unsafe(state: State) -> None:
-    if (last := last_copies(state)) and not state.policy.delete_last_copies:
-        raise Refused(
-            f"this would delete {count(len(last), 'copy')} whose original is no longer in the "
-            f"source: {some(last)}; nothing was deleted",
-            code="last-copies",
-            hint=_how_to_save(last, state) + " To delete them for good, add --delete-last-copies.",
-        )
+def refusal_to_delete(last: Sequence[str], state: State) -> Refused | None:
+    """Refuse to delete these last copies, if there are any."""
+    if not last:
+        return None
+    return Refused(
+        f"this would delete {count(len(last), 'copy')} whose original is no longer in the "
+        f"source: {some(last)}; nothing was deleted",
+        code="last-copies",
+        hint=_how_to_save(last, state) + " To delete them for good, add --delete-last-copies.",
+    )
 
 
 def _how_to_save(last: Sequence[str], state: State) -> str:
@@ -112,7 +73,7 @@ def apply(state: State) -> Iterator[Step]:
     yield from sequence.rounds(state, _next_change)
 
 
-def describe(state: State) -> UndoResult:
+def describe(state: State, backed: Set[bytes]) -> UndoResult:
     if not state.target.was_seen:
         return UndoResult()
     copies, history = _copies(state), state.target.history
@@ -120,10 +81,10 @@ def describe(state: State) -> UndoResult:
     return UndoResult(
         to_delete=[link.target_id for link in copies],
         hidden=[link.target_id for link in copies if link.status != "active"],
-        last_copies=last_copies(state),
+        last_copies=last_copies(state, backed),
         deleted=list(state.progress.pruned),
         kept=sum(link.role != "copy" for link in state.target.with_status("active")),
-        kept_matching_source=_kept_matching_source(state),
+        kept_matching_source=_kept_matching_source(state, backed),
         put_back=state.progress.rewritten.total(),
         own_hidden=[action.target_id for action in _put_backs(state)],
         untraced_writes=sum(attempt.fingerprint in may_hide for attempt in history.lost.values()),
@@ -150,9 +111,9 @@ def verify(result: UndoResult, state: State) -> None:
         )
 
 
-def last_copies(state: State) -> list[str]:
+def last_copies(state: State, backed: Set[bytes]) -> list[str]:
     """Return the ids of the job's copies whose memory the source no longer has."""
-    in_source, altered = _in_source(state), state.target.history.altered
+    in_source, altered = _in_source(state, backed), state.target.history.altered
     return [
         link.target_id
         for link in _copies(state)
@@ -186,15 +147,13 @@ def _kept(state: State) -> list[Link]:
     return [link for link in state.target.with_status("active", "hidden") if link.role != "copy"]
 
 
-def _kept_matching_source(state: State) -> list[str]:
-    in_source = _in_source(state)
+def _kept_matching_source(state: State, backed: Set[bytes]) -> list[str]:
+    in_source = _in_source(state, backed)
     return [link.target_id for link in _kept(state) if link.fingerprint in in_source]
 
 
-def _in_source(state: State) -> set[bytes]:
-    return state.source.fingerprints().union(
-        state.source.synced_copies, state.source.redacted_forms
-    )
+def _in_source(state: State, backed: Set[bytes]) -> set[bytes]:
+    return state.source.fingerprints().union(backed, state.source.redacted_forms)
 
 
 def _put_backs(state: State) -> list[PutBack]:

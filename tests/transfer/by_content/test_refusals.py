@@ -4,9 +4,9 @@ import pytest
 
 from memadmin.base.errors import Refused
 from memadmin.model.traits import Traits
+from memadmin.transfer.by_content import refusals
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.plan.model import Item, Link, Note
-from memadmin.transfer.plan.policy import Policy
-from memadmin.transfer.plan.refusals import refuse_if_unsafe
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.plan.target_state import TargetState
@@ -33,16 +33,13 @@ def refusal(
         partly_covered=set(partly_covered),
         has_layout=has_layout,
     )
-    state = State(Policy(**policy), source, TargetState("the-target", Traits()))
+    state = State(CopyPolicy(**policy), source, TargetState("the-target", Traits()))
     for number, (role, status) in enumerate(each.split(":") for each in target.split()):
         state.target.keep(Link(f"id-{number}", "1", b"other", role=role, status=status))
     if objection:
         state.target_objections = [Refused("no such table", code="objection", hint="Create it.")]
-    try:
-        refuse_if_unsafe(state, [link.target_id for link in state.target.with_status("active")])
-    except Refused as error:
-        return error
-    return None
+    unrelated = [link.target_id for link in state.target.with_status("active")]
+    return refusals.refusal(state, state.policy, unrelated)
 
 
 # name: the situation, the code of each refusal

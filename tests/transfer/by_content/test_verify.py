@@ -3,12 +3,12 @@
 import pytest
 
 from memadmin.base.errors import MemadminError
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.by_content.verify import verify
 from memadmin.transfer.plan.model import Changes
-from memadmin.transfer.plan.policy import Policy
 from memadmin.transfer.plan.result import Result, TargetFaults
-from memadmin.transfer.plan.verify import verify
 
-PLAIN, PRECOPY, ACCEPT = Policy(), Policy(precopy=True), Policy(accept_superseded=True)
+PLAIN, PRECOPY, ACCEPT = CopyPolicy(), CopyPolicy(precopy=True), CopyPolicy(accept_superseded=True)
 SOURCE_CHANGED = {"source_changes": Changes(added=("the-id",))}
 MISSING = {"target_faults": TargetFaults(missing=("the-id",))}
 ALTERED = {"target_faults": TargetFaults(changed=("the-id",))}

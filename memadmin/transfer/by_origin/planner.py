@@ -1,0 +1,90 @@
+"""The planner of a sync. It decides by origin what to change, then takes the steps of a copy."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from memadmin.model.selection import Selection
+from memadmin.transfer.by_origin import plan as sync_plan
+from memadmin.transfer.by_origin.items import SyncItems
+from memadmin.transfer.by_origin.model import Synced
+from memadmin.transfer.by_origin.observer import SyncObserver
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.refusals import refusal
+from memadmin.transfer.by_origin.result import SyncResult
+from memadmin.transfer.journal.job import RunKind
+from memadmin.transfer.perform import Performer, initial_state
+from memadmin.transfer.plan import looking, sequence
+from memadmin.transfer.plan import verify as checks
+from memadmin.transfer.plan.changes import all_actions, records_at_risk
+from memadmin.transfer.plan.describe import describe
+from memadmin.transfer.plan.result import Outcome
+from memadmin.transfer.plan.state import Goal
+from memadmin.transfer.plan.steps import CheckWrites, ListSource, Step
+from memadmin.transfer.ports import Ports
+from memadmin.transfer.run import Plan
+
+
+class SyncPlanner:
+    def __init__(
+        self, ports: Ports, policy: SyncPolicy, selection: Selection, *, restoring: bool = False
+    ) -> None:
+        self.kind: RunKind = "copy" if policy.only_creates else "sync"
+        self._ports = ports
+        self._policy = policy
+        self._selection = selection
+        self._restoring = restoring
+        self._state = state = initial_state(ports, policy, Goal(deletes_copies=True))
+        self._observer = SyncObserver(state, ports, policy)
+        self._items = SyncItems(state, ports, self._observer)
+        self.performer = Performer(state, ports, self._items.read)
+
+    def plan(self) -> Plan:
+        state, perform = self._state, self.performer.perform_all
+        perform([ListSource()])
+        # A selection may pick only memories that have left the source, to delete their copies.
+        if state.source.records or (self._policy.delete and state.source.held_back):
+            perform(looking.first_look(state))
+            self._items.plan = self._observer.plan(self._selection)
+        plan = self._items.plan
+        sync_plan.assign(plan, state)
+        to_write = sum(len(each.way) for each in plan.decisions)
+        perform([CheckWrites(to_write, any_rebuilt=plan.rebuilds_any)])
+        refused = refusal(state, plan, self._policy, restoring=self._restoring)
+        if state.goal.stale and not refused:
+            self._ports.target.require_right_to_delete()
+        return Plan(refused, partial(all_actions, state), records_at_risk(state), self._steps())
+
+    def begin(self, run: int) -> None:
+        self._save(sync_plan.to_save_before(self._items.plan), run)
+
+    def _steps(self) -> Iterator[Step]:
+        state = self._state
+        yield from sequence.apply(state)
+        # A sync that has read and changed nothing has just listed the source.
+        if state.source_was_read or state.progress.wrote or self._policy.only_creates:
+            yield from sequence.check_source(state)
+
+    def describe(self, *, finished: bool) -> SyncResult:
+        plan = self._items.plan
+        of_records = describe(self._state, unrelated=(), finished=finished)
+        return sync_plan.describe(plan, self._state, self._policy, of_records)
+
+    def verify(self, result: SyncResult) -> Outcome:
+        checks.require_stored_as_sent(result.target_faults.changed, result.rejected)
+        checks.require_same_source(result, hint="Run this again, to carry those changes over too.")
+        checks.require_matching_target(
+            result, hint="Something else may have changed the target meanwhile. Run this again."
+        )
+        outcome = checks.outcome_of(result, accept_superseded=self._policy.accept_superseded)
+        sync_plan.require_all_done(result)
+        return outcome
+
+    def end(self, run: int, result: SyncResult) -> None:
+        self._save(sync_plan.to_save_after(self._items.plan, self._state), run)
+        self._ports.job.end_run(run, result.for_the_journal)
+
+    def _save(self, changes: Mapping[str, Synced | None], run: int) -> None:
+        synced, there = self._ports.job.synced, self._items.plan.opposite_origins
+        synced.save(changes, run=run)
+        forgotten = (origin for origin, row in changes.items() if row is None)
+        synced.forget_opposite([there[origin] for origin in forgotten if origin in there])

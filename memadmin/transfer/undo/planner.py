@@ -1,0 +1,63 @@
+"""The planner of an undo."""
+
+from collections.abc import Set
+from functools import partial
+
+from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.journal.job import RunKind
+from memadmin.transfer.perform import Performer, initial_state
+from memadmin.transfer.plan.result import Outcome
+from memadmin.transfer.plan.state import Goal
+from memadmin.transfer.ports import Ports
+from memadmin.transfer.run import Plan
+from memadmin.transfer.undo import deciding
+from memadmin.transfer.undo.indexes import SyncUndo
+from memadmin.transfer.undo.policy import UndoPolicy
+from memadmin.transfer.undo.result import UndoResult
+
+# Whatever options the copy had, an undo takes every memory of the source into account.
+_WIDEST_COPY = CopyPolicy(merge=True, private="include", include_expired=True)
+
+
+class UndoPlanner:
+    kind: RunKind = "undo"
+
+    def __init__(self, ports: Ports, policy: UndoPolicy) -> None:
+        self._ports = ports
+        self._policy = policy
+        self._state = initial_state(ports, policy, Goal())
+        self._synced = SyncUndo(self._state, ports)
+        self._backed: Set[bytes] = frozenset()
+        self.performer = Performer(self._state, ports, read_as=_WIDEST_COPY)
+
+    def plan(self) -> Plan:
+        state = self._state
+        self.performer.perform_all(deciding.list_both_sides(state))
+        self._backed = self._synced.copies_that_the_source_backs()
+        self.performer.perform_all(deciding.read_source(state, self._backed))
+        last = () if self._policy.delete_last_copies else deciding.last_copies(state, self._backed)
+        copies = (link for link in state.target.with_status("active") if link.role == "copy")
+        return Plan(
+            deciding.refusal_to_delete(last, state),
+            partial(deciding.actions, state),
+            {link.target_id: link.fingerprint for link in copies},
+            deciding.apply(state),
+            may_hide_memories=False,
+        )
+
+    def begin(self, run: int) -> None:
+        self._synced.begin()
+
+    def describe(self, *, finished: bool) -> UndoResult:
+        return deciding.describe(self._state, self._backed)
+
+    def verify(self, result: UndoResult) -> Outcome:
+        deciding.verify(result, self._state)
+        return "undone"
+
+    def end(self, run: int, result: UndoResult) -> None:
+        if result.undone:
+            self._synced.end()
+            self._ports.job.end_undo(run)
+        else:
+            self._ports.job.end_run(run, result.for_the_journal)
