@@ -174,7 +174,7 @@ def test_a_copy_that_its_owner_edited_is_kept(memadmin, new_store, monkeypatch, 
     delete = Performer._delete
 
     def edit_first(self, ids):
-        self._ports.target.close() if kind == "memedge" else None  # its snapshot would lock us out
+        self.ports.target.close() if kind == "memedge" else None  # its snapshot would lock us out
         EDITS[kind](os.environ.get("two"))
         delete(self, ids)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from memadmin.model.traits import Traits
-from memadmin.transfer.plan.changes import plan, unrelated_records
+from memadmin.transfer.plan.changes import remaining, unrelated_records
 from memadmin.transfer.plan.model import Delete
 from tests.support.in_memory import World, ending, link, state_of
 
@@ -45,9 +45,9 @@ def test_nothing_is_deleted_after_a_write_that_failed(faults, code):
 @pytest.mark.parametrize("failure", [{"rejected": {"kept": "HTTP 400"}}, {"altered": ["an-id"]}])
 def test_a_failed_write_stops_deletions_even_if_every_memory_has_a_copy(failure):
     state = state_of("kept", [link("kept"), link("old")], prune=True)
-    assert plan(state).deletes == [Delete("old", "stale")]
+    assert remaining(state).deletes == [Delete("old", "stale")]
     vars(state.progress).update(failure)
-    assert not plan(state).deletes
+    assert not remaining(state).deletes
 
 
 @pytest.mark.parametrize("precopy", [False, True])
@@ -60,7 +60,7 @@ def test_nothing_is_deleted_if_its_replacement_could_not_be_read(precopy):
 
 def test_where_memadmin_cannot_delete_a_stale_copy_is_unrelated_data():
     state = state_of("kept", [link("kept"), link("old")], traits=Traits(), prune=True, merge=True)
-    assert (plan(state).deletes, unrelated_records(state, {b"kept"})) == ([], ["old"])
+    assert (remaining(state).deletes, unrelated_records(state, {b"kept"})) == ([], ["old"])
 
 
 def test_without_prune_a_stale_copy_fails_the_run_and_stays():
