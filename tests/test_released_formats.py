@@ -1,18 +1,23 @@
 """Files as each format's version first wrote them. They must open, whole, in every release."""
 
+import csv
 import hashlib
 import json
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from jsonschema import validate
 
 from memadmin.base import schema
+from memadmin.config import settings_file
 from memadmin.sandbox.behaviour import ACCOUNT, Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support.commands import DATA
+from tests.support.manifests import write_manifest
 from tests.support.registries import PUSH, entry
 from tests.support.service import MIGRATE
 from tests.support.stores import sqlite, texts_of
@@ -104,3 +109,41 @@ def test_a_version_1_push_record_still_guards(memadmin, url, registry, tmp_path)
     registry.write(entry("revoked"))
     refusals = memadmin(*PUSH).expect(3).json["refusals"]
     assert [each["code"] for each in refusals] == ["would-drop", "would-revive"]
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("report-v1/*")), ids=lambda path: path.name)
+def test_a_version_1_report_is_valid_and_is_known_as_a_report(memadmin, path):
+    """Only a file that is an earlier report may be replaced by a new one."""
+    if path.suffix == ".json":
+        validate(json.loads(path.read_bytes()), schema.load("report-v1"))
+    report = Path(shutil.copy(path, path.name))
+    write_manifest("ada,team")
+    memadmin("migrate", "audit", "manifest.csv", "--report", report).expect(0)
+    assert report.read_bytes() != path.read_bytes()
+
+
+def test_the_columns_of_a_version_1_report_keep_their_places(memadmin):
+    def columns(path):
+        return next(csv.reader(Path(path).read_text("utf-8-sig").splitlines()))
+
+    write_manifest("ada,team")
+    memadmin("migrate", "audit", "manifest.csv", "--report", "now.csv").expect(0)
+    released = columns(RELEASED / "report-v1/status.csv")
+    assert columns("now.csv")[: len(released)] == released
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("plans-v1/*")), ids=lambda path: path.stem)
+def test_a_version_1_plan_of_each_command_opens(memadmin, path):
+    saved = json.loads(path.read_bytes())
+    shown = memadmin("plan", "show", path).expect(0).out
+    assert saved["command"] in shown
+    assert saved["digest"] in shown
+
+
+@pytest.mark.parametrize("name", ["production", "staging"])
+def test_a_released_settings_file_keeps_every_setting(name):
+    path = RELEASED / "settings.toml"
+    written = tomllib.loads(path.read_text())["env"][name]
+    if "registry" in written:
+        written["registry"] = str(RELEASED / written["registry"])
+    assert settings_file.load(path, name).values == written
