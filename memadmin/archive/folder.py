@@ -58,7 +58,7 @@ def _may_hold_records(path: Path) -> bool:
         return True  # too short to tell. A longer one may be another command's draft
     if path.name.lower().endswith((".jsonl", ".jsonl.gz")) and not start[:4].strip(b"\0"):
         return True  # it is empty or begins with zeros, which is what a crash leaves of a file
-    return packing.looks_like_archive(start) or packing.looks_like_damaged_archive(start)
+    return packing.may_be_archive(start)
 
 
 def _start_of(path: Path) -> bytes:

@@ -10,10 +10,13 @@ from typing import IO
 
 from memadmin.archive import names, packing
 from memadmin.archive.writer import VERSION, Header
-from memadmin.base import times
+from memadmin.base import json_input, times
 from memadmin.base.errors import BadArchive, MemadminError, UsageError
 
 MAX_LINE_BYTES = 400 << 20  # the largest file that a store may hold, with every byte escaped
+MAX_STDIN_BYTES = 64 << 30  # it is kept in a temporary file
+MAX_BLANK_LINES = 1 << 16  # besides a few for each other line, which some editors add
+_BLANK_LINES_FOR_EACH = 3
 _USUAL_LINE_BYTES = 1 << 20
 
 
@@ -43,8 +46,12 @@ class ArchiveLines:
     def __iter__(self) -> Iterator[bytes]:
         """Yield the lines after the header, with their line ends."""
         self.file.seek(self.start)
+        blank_lines_left = MAX_BLANK_LINES
         while line := self.file.readline(_USUAL_LINE_BYTES):
             self.line_number += 1
+            blank_lines_left += -1 if line.isspace() else _BLANK_LINES_FOR_EACH
+            if blank_lines_left < 0:
+                raise self.damaged(f"it has more than the limit of {MAX_BLANK_LINES:,} blank lines")
             if not line.endswith(b"\n"):
                 line = self._whole_line(line)
                 if self.is_draft and not line.endswith(b"\n"):
@@ -61,7 +68,7 @@ class ArchiveLines:
                     "- means standard input, and that is a terminal",
                     hint="Pipe an archive into this command, or give its path.",
                 )
-            return packing.spooled(packing.pieces_of(sys.stdin.buffer), cleanup)
+            return packing.spooled(_pieces_of_stdin(), cleanup)
         if not self.path.is_file():
             cause = "is not a file" if self.path.exists() else "does not exist"
             raise MemadminError(
@@ -80,7 +87,12 @@ class ArchiveLines:
             if piece.endswith(b"\n"):
                 break
         self.file.seek(offset)
-        return self.file.read(length)
+        line = self.file.read(length)
+        try:
+            json_input.check_size(line)
+        except json_input.TooManyValues as error:
+            raise self.damaged(f"line {self.line_number} is too large: {error}") from None
+        return line
 
     def _read_header(self) -> None:
         line = b"\n"
@@ -111,6 +123,22 @@ class ArchiveLines:
                 )
             case _:
                 raise packing.not_an_archive(self.name)
+
+
+def _pieces_of_stdin() -> Iterator[bytes]:
+    """Look at the start before keeping any of it, since standard input may never end."""
+    room = MAX_STDIN_BYTES
+    for number, piece in enumerate(packing.pieces_of(sys.stdin.buffer)):
+        if number == 0 and not packing.may_be_archive(piece[: packing.START_BYTES]):
+            raise packing.not_an_archive(packing.ON_STDIN)
+        room -= len(piece)
+        if room < 0:
+            raise BadArchive(
+                f"standard input is over the limit of {MAX_STDIN_BYTES >> 30} GiB",
+                code="too-large",
+                hint="Save the archive as a file, and give its path.",
+            )
+        yield piece
 
 
 def _ends_within_header(file: IO[bytes]) -> bool:

@@ -153,6 +153,11 @@ def looks_like_damaged_archive(start: bytes) -> bool:
     return start.startswith(_GZIP_MAGIC) or b'{"type":"store","format":' in start[:4096]
 
 
+def may_be_archive(start: bytes) -> bool:
+    """Whether a file that begins with these bytes is an archive, sound or damaged."""
+    return looks_like_archive(start) or looks_like_damaged_archive(start)
+
+
 def not_an_archive(name: str) -> BadArchive:
     what = "standard input" if name == ON_STDIN else name
     return BadArchive(
@@ -182,7 +187,7 @@ def _expansion_limit(compressed_bytes: int) -> int:
 
 def _expand(file: IO[bytes], name: str, is_draft: bool) -> Iterator[bytes]:
     start = _start_of(file)
-    if not (is_draft or looks_like_archive(start) or looks_like_damaged_archive(start)):
+    if not (is_draft or may_be_archive(start)):
         raise not_an_archive(name)
     room = limit = _expansion_limit(file.seek(0, io.SEEK_END))
     file.seek(0)

@@ -15,6 +15,8 @@ from memadmin.kinds.registry import FORMATS
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields, Layout, Record
 
+MAX_HEADING_BYTES = 64 << 20  # of all the lines that begin a store, which stay in memory
+
 
 class Indexed(NamedTuple):
     version: str
@@ -96,7 +98,7 @@ class Archive:
     def _check(self, lines: ArchiveLines) -> None:
         running = hashlib.sha256(lines.header_line.strip() + b"\n")
         offset = lines.start
-        end = None
+        end, heading_bytes = None, 0
         try:
             for raw in lines:
                 if text := raw.strip():
@@ -105,6 +107,10 @@ class Archive:
                         self.sections[-1].add_to_index(line, offset)
                         self.count += 1
                     elif end is None and line["type"] == "store":
+                        heading_bytes += len(text)
+                        if heading_bytes > MAX_HEADING_BYTES:
+                            limit = f"the limit of {MAX_HEADING_BYTES >> 20} MiB"
+                            raise lines.damaged(f"its `store` lines are over {limit}")
                         self.sections.append(Section(lines.file, line))
                     elif end is None and line["type"] == "end":
                         end = line["count"], line["stable"], line["digest"]

@@ -11,8 +11,8 @@ from memadmin.base import files, ownership
 from memadmin.kinds.mem0 import collections as mem0_collections
 from memadmin.kinds.mem0 import qdrant_points
 from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.mem0.pickles import BadPickle
 from memadmin.kinds.mem0.qdrant_lock import QdrantLock
-from memadmin.kinds.mem0.qdrant_points import BadPoint
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
 from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
 from memadmin.kinds.shared.vectors.tables import not_understood
@@ -184,7 +184,7 @@ class QdrantTables(SqliteTables):
             fields = qdrant_points.load(point, point_id, with_vectors=with_vectors)
             sizes = set(map(vectors.dimensions, fields["vectors"].values()))
             if sizes - {self.layout["dimensions"]}:
-                raise BadPoint("its vector is not the size that the collection expects")
+                raise BadPickle("its vector is not the size that the collection expects")
             return MEM0.record(point_id, fields)
-        except BadPoint as error:
+        except BadPickle as error:
             raise not_understood(f"{name} of {self.identity}", str(error)) from None

@@ -3,14 +3,19 @@
 import fcntl
 import json
 import pickle
-from datetime import UTC, date, datetime, timedelta, timezone
+import sqlite3
+from contextlib import closing
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
 from memadmin.kinds.mem0 import qdrant_points
 from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.registry import parse_address
+from memadmin.model import vectors
 from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of, tree
 from tests.support.vector_stores import load_sample, sql
@@ -34,21 +39,13 @@ class MakesAFile:
         return open, ("was-run", "w")
 
 
-def doubling_lists():
-    value = []
-    for _ in range(60):
-        value = [value, value]
-    return value
-
-
 @pytest.mark.parametrize(
     ("data", "why"),
     [
         (pickle.dumps(MakesAFile()), "Python object"),
         (point({"data": "text", "more": MakesAFile()}), "Python object"),
-        (point({"data": "text", "more": doubling_lists()}), "not JSON"),
-        (point({"data": "text", "more": b"bytes"}), "not JSON"),
-        (point({"data": "text", "more": {1: 2}}), "not JSON"),
+        (point({"data": "text", "more": b"\xff"}), "cannot show as JSON"),
+        (point({"data": "text", "more": {(1,): 2}}), "neither text nor a number"),
         (point({"data": None}), "not JSON with text"),
         (point({"data": "text"}, ID.replace("0d", "1d")), "different ids"),
         (point({"data": "text"}, vectors={"image": "AAAAAA=="}), "does not write"),
@@ -65,15 +62,23 @@ def test_a_strange_pickle_is_refused_and_runs_nothing(memadmin, address, data, w
     assert not Path("was-run").exists()
 
 
-def test_dates_are_read_as_qdrant_shows_them():
-    dates = {
-        "2026-01-02": date(2026, 1, 2),
-        "2026-01-02T03:04:05.600000": datetime.fromisoformat("2026-01-02T03:04:05.6"),
-        "2026-01-02T00:00:00Z": datetime(2026, 1, 2, tzinfo=UTC),
-        "2026-01-02T00:00:00-03:30": datetime(2026, 1, 2, tzinfo=timezone(timedelta(hours=-3.5))),
-    }
-    data = point({"data": "text", "when": list(dates.values())})
-    assert qdrant_points.load(data, ID, with_vectors=False)["payload"]["when"] == list(dates)
+def test_plain_python_values_survive_a_backup_and_restore_as_qdrant_shows_them(memadmin, address):
+    given = {"order": UUID(ID), "price": Decimal("1.10"), "seen": {"a"}, "on": date(2026, 1, 2)}
+    shown = {"order": ID, "price": "1.10", "seen": ["a"], "on": "2026-01-02"}
+    data = point({"data": "text"} | given, vectors={"": vectors.from_numbers([1] * 1536)})
+    sql(address, "UPDATE points SET point = ? WHERE rowid = 1", data)
+    memadmin("store", "backup", address, "backup.jsonl").expect(0)
+    memadmin("store", "restore", "backup.jsonl", "mem0:new", "--execute").expect(0)
+    key = qdrant_points.keys_of(ID)[0]
+    with closing(sqlite3.connect("new/collection/mem0/storage.sqlite")) as db:
+        [(restored,)] = db.execute("SELECT point FROM points WHERE id = ?", [key])
+    payload = qdrant_points.load(restored, ID, with_vectors=False)["payload"]
+    assert payload == {"data": "text"} | shown
+
+
+def test_a_point_that_memadmin_wrote_is_read_again_however_it_repeats():
+    payload = {"data": "text", "rows": [{"k" * 5000: 1}] * 500}
+    assert qdrant_points.load(point(payload), ID, with_vectors=False)["payload"] == payload
 
 
 def test_a_redacted_point_loses_the_keywords_of_its_old_text():
