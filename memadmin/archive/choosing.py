@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memadmin.archive import folder, names
 from memadmin.archive.reader import Archive
 from memadmin.base import times
-from memadmin.base.errors import BadArchive, MemadminError, UsageError
+from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, UsageError
 from memadmin.base.words import some
 
 
@@ -53,6 +53,8 @@ def choose(
         notify("warning: that date is in the future. To use an earlier archive, give --as-of.")
     try:
         return Archive(chosen.path, passphrase)
+    except ArchiveTooNew:
+        raise
     except BadArchive as error:
         if older and error.code != "wrong-passphrase":
             error.hint = f"To use the archive before it, add --as-of {times.iso(older[-1].time)}."

@@ -11,7 +11,7 @@ from typing import IO
 from memadmin.archive import names, packing
 from memadmin.archive.writer import VERSION, Header
 from memadmin.base import json_input, times
-from memadmin.base.errors import BadArchive, MemadminError, UsageError
+from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, UsageError
 
 MAX_LINE_BYTES = 400 << 20  # the largest file that a store may hold, with every byte escaped
 MAX_STDIN_BYTES = 64 << 30  # it is kept in a temporary file
@@ -107,10 +107,7 @@ class ArchiveLines:
             fields = None
         match fields:
             case {"type": "memadmin-archive", "version": version} if version != VERSION:
-                raise BadArchive(
-                    f"the archive {self.name} is in a later format than this memadmin reads",
-                    hint="Upgrade memadmin.",
-                )
+                raise ArchiveTooNew(self.name, "it is in a later format")
             case {"type": "memadmin-archive", "version": _, "createdAt": str(created_at)}:
                 self.header_line = line
                 source, listing = fields.get("source"), fields.get("listing")

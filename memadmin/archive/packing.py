@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import re
 import secrets
 import tempfile
@@ -14,6 +13,7 @@ from functools import cache, partial
 from typing import IO, NamedTuple
 
 from memadmin.archive import sealing
+from memadmin.base import textinput
 from memadmin.base.errors import BadArchive, MemadminError
 
 ON_STDIN = "on standard input"  # in messages, in place of a path
@@ -117,7 +117,7 @@ def unpack(
         if _start_of(file).startswith(_GZIP_MAGIC):
             compressed, file = True, spooled(_expand(file, name, is_draft), cleanup)
     start = _start_of(file)
-    encoding = json.detect_encoding(start).removesuffix("-sig")
+    encoding = textinput.encoding_of(start).removesuffix("-sig")
     if encoding != "utf-8" or re.match(rb"[^\n]*\r[^\n]", start):  # or lines that end in a bare CR
         text = cleanup.enter_context(io.TextIOWrapper(file, encoding, "replace"))
         file = spooled(map(str.encode, iter(partial(text.read, _PIECE_BYTES), "")), cleanup)

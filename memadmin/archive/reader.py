@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -11,11 +12,13 @@ from typing import IO, NamedTuple
 from memadmin.archive.lines import ArchiveLines
 from memadmin.archive.writer import closing_digest
 from memadmin.base import times
+from memadmin.base.errors import ArchiveTooNew
 from memadmin.kinds.registry import FORMATS
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields, Layout, Record
 
 MAX_HEADING_BYTES = 64 << 20  # of all the lines that begin a store, which stay in memory
+_KIND_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 
 
 class Indexed(NamedTuple):
@@ -99,19 +102,26 @@ class Archive:
         running = hashlib.sha256(lines.header_line.strip() + b"\n")
         offset = lines.start
         end, heading_bytes = None, 0
+        unknown_kind = None  # once there is one, only the count and the digest can be checked
         try:
             for raw in lines:
                 if text := raw.strip():
                     line = json.loads(text.decode())
                     if end is None and line["type"] == "record":
-                        self.sections[-1].add_to_index(line, offset)
+                        if not unknown_kind:
+                            self.sections[-1].add_to_index(line, offset)
                         self.count += 1
                     elif end is None and line["type"] == "store":
                         heading_bytes += len(text)
                         if heading_bytes > MAX_HEADING_BYTES:
                             limit = f"the limit of {MAX_HEADING_BYTES >> 20} MiB"
                             raise lines.damaged(f"its `store` lines are over {limit}")
-                        self.sections.append(Section(lines.file, line))
+                        if line["format"] in FORMATS:
+                            self.sections.append(Section(lines.file, line))
+                        elif _KIND_NAME.fullmatch(line["format"]):
+                            unknown_kind = line["format"]
+                        else:
+                            raise ValueError
                     elif end is None and line["type"] == "end":
                         end = line["count"], line["stable"], line["digest"]
                         continue
@@ -122,11 +132,13 @@ class Archive:
         except (ValueError, LookupError, TypeError, RecursionError):
             how = f"line {lines.line_number} is cut, damaged or not allowed there"
             raise lines.damaged(how) from None
-        if end is None:
-            if self.is_draft:
-                return
+        if end is not None:
+            self.stable = end[1] is True
+            self.digest = closing_digest(running, self.count, self.stable)
+            has_a_store = self.sections or unknown_kind
+            if not has_a_store or end != (self.count, self.stable, self.digest):
+                raise lines.damaged("it was altered: its count or digest does not match")
+        elif not self.is_draft:
             raise lines.damaged("it is cut short: its closing line is missing")
-        self.stable = end[1] is True
-        self.digest = closing_digest(running, self.count, self.stable)
-        if not self.sections or end != (self.count, self.stable, self.digest):
-            raise lines.damaged("it was altered: its count or digest does not match")
+        if unknown_kind:
+            raise ArchiveTooNew(lines.name, f"it holds a store of the kind {unknown_kind}")

@@ -15,7 +15,7 @@ from argon2.low_level import Type, hash_secret_raw
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from memadmin.base.errors import BadArchive
+from memadmin.base.errors import ArchiveTooNew, BadArchive
 
 MAGIC = b"memadmin-sealed\n"
 VERSION = 1
@@ -106,10 +106,7 @@ def unseal(
         raise _damaged(name, "its header is cut short")
     _, version, memory_kib, passes, lanes, salt = _PARAMETERS.unpack_from(header)
     if version != VERSION:
-        raise BadArchive(
-            f"the archive {name} has a seal of version {version}, which this memadmin cannot read",
-            hint="Upgrade memadmin.",
-        )
+        raise ArchiveTooNew(name, f"it has a seal of version {version}")
     if not (
         1 <= lanes <= MAX_KDF_LANES
         and 1 <= passes <= MAX_KDF_PASSES

@@ -47,6 +47,16 @@ class BadArchive(MemadminError):
     code = "bad-archive"
 
 
+class ArchiveTooNew(BadArchive):
+    """An archive that only a later version can read. It is not damaged, and must be kept."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(
+            f"the archive {name} needs a later version of memadmin: {cause}",
+            hint="Keep the archive, and upgrade memadmin.",
+        )
+
+
 class Refused(MemadminError):
     """Stopped for safety, before this run wrote anything."""
 

@@ -1,20 +1,27 @@
-"""Reads text however it was saved: as UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+"""Turns saved bytes into text. They may be UTF-8, UTF-16 or UTF-32, with or without a BOM."""
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from memadmin.base import paths
 from memadmin.base.errors import MemadminError
 
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `json.detect_encoding` calls text with a mark
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `encoding_of` calls text with a mark
+
+
+def encoding_of(start: bytes) -> str:
+    """Tell the encoding from the first bytes. It is `utf-8` unless they show otherwise."""
+    return json.detect_encoding(start)
 
 
 def decode(
     data: bytes, *, what: str, encoding: str | None = None, hint: str = "Save it as UTF-8."
 ) -> str:
     """Decode text and drop its byte-order mark, which overrides `encoding`. Line ends are kept."""
-    detected = json.detect_encoding(data)
+    detected = encoding_of(data)
     encoding = detected if detected in _MARKED or not encoding else encoding
     encoding = encoding.removesuffix("-sig")  # the mark is removed below
     try:
@@ -24,6 +31,28 @@ def decode(
         raise MemadminError(
             f"{what} is not valid {encoding.upper()} at line {line}", code="bad-encoding", hint=hint
         ) from None
+
+
+def decode_if_marked(data: bytes) -> str | None:
+    """Decode a file that may be binary, if a byte-order mark says that it is text."""
+    if (encoding := encoding_of(data)) in _MARKED:
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    return None
+
+
+def decode_reversibly(data: bytes) -> tuple[str, str]:
+    """Return text in which any ASCII shows, and the encoding that turns it back into bytes."""
+    if not (encoding := encoding_of(data)).startswith("utf-8"):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding), encoding
+    return data.decode("latin-1"), "latin-1"
+
+
+def decode_every_way(data: bytes) -> Iterator[str]:
+    """Yield the text in each likely encoding, since an erasure must not miss a match."""
+    for encoding in dict.fromkeys((encoding_of(data), "utf-8", "cp1252")):
+        yield data.decode(encoding, "replace")
 
 
 def read_bytes(path: str | Path, *, what: str, limit: int) -> bytes:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from memadmin.base import textinput
 from memadmin.base.times import parse_time
 from memadmin.model.format import Format
 from memadmin.model.record import Record
@@ -175,7 +176,7 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
     if isinstance(value, str):
         if field == "base64":
             with suppress(ValueError):  # someone's own field of that name
-                yield from _decodings(base64.b64decode(value, validate=True))
+                yield from textinput.decode_every_way(base64.b64decode(value, validate=True))
                 return
         yield value
     elif isinstance(value, dict):
@@ -190,9 +191,3 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
             yield from _texts_in(field, inner, nested=True)
     elif nested and type(value) is int:  # such as a customer's number in metadata
         yield str(value)
-
-
-def _decodings(data: bytes) -> Iterator[str]:
-    """Yield the bytes as text in each likely encoding, since an erasure must not miss a match."""
-    for encoding in dict.fromkeys((json.detect_encoding(data), "utf-8", "cp1252")):
-        yield data.decode(encoding, "replace")

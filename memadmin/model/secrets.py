@@ -5,13 +5,12 @@ or an id is not taken for a secret.
 """
 
 import base64
-import json
 import re
 import string
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
+from memadmin.base import textinput
 from memadmin.model.record import Fields, Record
 
 
@@ -139,17 +138,9 @@ def _redact(name: str, value: object) -> object:
 
 
 def _decode(encoded: str) -> tuple[str, str | None]:
-    """Return the text in a `base64` field, and the encoding that turns it back into its bytes.
-
-    Such a field holds bytes that are not UTF-8. Secrets are ASCII, so Latin-1 shows them in every
-    encoding but UTF-16 and UTF-32.
-    """
+    """Return the text in a `base64` field, and the encoding that turns it back into its bytes."""
     try:
         data = base64.b64decode(encoded, validate=True)
     except ValueError:  # a field of the user's own that has this name
         return encoded, None
-    encoding = json.detect_encoding(data)
-    if encoding.startswith(("utf-16", "utf-32")):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding), encoding
-    return data.decode("latin-1"), "latin-1"
+    return textinput.decode_reversibly(data)

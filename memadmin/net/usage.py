@@ -81,8 +81,7 @@ class UsageFile:
         clock: Callable[[], float] = time.monotonic,
         date: Callable[[], float] = time.time,
     ) -> None:
-        # The name carries the format's version. The name without it belongs to version 1, a text
-        # file that is left alone, since an older memadmin may be using it.
+        # The name carries the format's version, so runs that use different formats never clash.
         self._path = path.with_name(f"{path.name}.v2.sqlite")
         self._clock = clock
         self._date = date

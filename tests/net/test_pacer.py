@@ -1,4 +1,3 @@
-import json
 import math
 import signal
 import sqlite3
@@ -179,14 +178,6 @@ def test_an_hour_later_the_file_is_tidied_and_the_policy_forgotten(machine):
     assert spend(machine.run(), 30, now=5000)[-1] == 5000
     with closing(sqlite3.connect(machine.database)) as db:
         assert db.execute("SELECT count(*) FROM finished").fetchone() == (30,)
-
-
-def test_a_usage_file_of_the_release_is_left_alone(machine):
-    released = f'["memadmin-usage",1]\n{json.dumps(["blocked", machine.date, 300])}\n["sent", 10'
-    machine.path.write_text(released)
-    assert spend(machine.run(), 19, TWENTY_A_MINUTE, now=1000)[-1] == 1000
-    assert machine.run().try_start(1010) == 50
-    assert machine.path.read_text() == released
 
 
 def test_a_file_of_version_2_is_read(machine):

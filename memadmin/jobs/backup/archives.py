@@ -11,7 +11,7 @@ from memadmin.archive import folder, names
 from memadmin.archive.choosing import no_archives
 from memadmin.archive.reader import Archive
 from memadmin.base import times
-from memadmin.base.errors import BadArchive, MemadminError, explain
+from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, explain
 from memadmin.jobs.backup.back_up import LONGEST_CLOCK_STEP
 from memadmin.transfer.workers import Pool
 
@@ -138,7 +138,8 @@ def _examine(path: Path, passphrase: Callable[[], str]) -> Examined:
         fault = explain(error)
     if fault.exit_status != 1:  # such as an interruption, which says nothing about the archive
         raise fault
-    state: State = "damaged" if isinstance(fault, BadArchive) else "unreadable"
+    is_damaged = isinstance(fault, BadArchive) and not isinstance(fault, ArchiveTooNew)
+    state: State = "damaged" if is_damaged else "unreadable"
     if fault.code in ("wrong-passphrase", "bad-passphrase"):
         state = "locked"
     sealed = state == "locked" or (is_file and path.is_file() and folder.is_sealed(path))
