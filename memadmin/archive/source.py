@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from memadmin.archive import names
 from memadmin.archive.reader import Archive, Section
-from memadmin.kinds.store import Listed, Source
+from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.format import Placement
-from memadmin.model.record import Layout, Record
+from memadmin.model.overview import Overview
+from memadmin.model.record import Record
 
 
 class ArchivedStore(Source):
@@ -18,16 +19,16 @@ class ArchivedStore(Source):
         self.stable = archive.stable
         self.format = section.format
         self.profile = section.profile
-        self.left_out = section.left_out
         self._section = section
 
     @property
     def identity(self) -> str:
         return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
 
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         for record_id, (version, content_hash, _) in self._section.index.items():
             yield Listed(record_id, version, content_hash)
+        return Overview(self._section.layout, self._section.left_out)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         return map(self._section.read, ids)
@@ -40,6 +41,3 @@ class ArchivedStore(Source):
         return self.format.placement_in(
             lambda id: section.read(id) if id in section.index else None
         )
-
-    def layout(self) -> Layout:
-        return self._section.layout

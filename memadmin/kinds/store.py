@@ -1,19 +1,21 @@
-"""The interface that every store has."""
+"""The interface that every store has: a few operations, and the optional parts that it declares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.model.format import Format, Placement, Problem
-from memadmin.model.memory import LeftOut
+from memadmin.model.overview import Overview
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
 
 BATCH_BYTES = 4 << 20  # about the most text to hold in memory for one read or write
 CHANGED_MEANWHILE = "it was changed or deleted in the target during this run"  # see `replace`
+
+
+# Listing
 
 
 class Listed(NamedTuple):
@@ -22,11 +24,52 @@ class Listed(NamedTuple):
     id: str
     version: str  # while this stays the same, so does the content
     content_hash: bytes | None = None  # given if the store had to read the record to list it
+    label: Label | None = None  # given if it was asked for. See `Traits.lists_labels`
 
     @classmethod
     def of(cls, record: Record) -> "Listed":
         """List a record whose version is the hash of its content."""
         return cls(record.id, record.version, bytes.fromhex(record.version))
+
+
+class ListOptions(NamedTuple):
+    """What a caller needs from a listing. A store ignores those that make no difference to it."""
+
+    in_order: bool = True  # the order in which to write the records. Any other may take less memory
+    with_labels: bool = False
+    allows_large_tool_files: bool = False  # the caller promises not to read those
+    # `read` should give each record as it was listed. That keeps a transaction open, which holds up
+    # the database's other work, so only a backup asks for it: it never waits for another store.
+    holds_snapshot: bool = False
+
+
+IN_ORDER = ListOptions()
+ANY_ORDER = ListOptions(in_order=False)
+
+Scan = Generator[Listed, None, Overview]
+
+
+class Listing:
+    """One pass over a store. It streams the records, so iterate over it once, before `overview`."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan = scan
+        self._overview: Overview | None = None
+
+    def __iter__(self) -> Iterator[Listed]:
+        if self._overview:
+            raise RuntimeError("this listing has ended")
+        self._overview = yield from self._scan
+
+    @property
+    def overview(self) -> Overview:
+        """The layout and what was left out, which are known only after the last record."""
+        if not self._overview:
+            raise RuntimeError("this listing has not ended")
+        return self._overview
+
+
+# Writing
 
 
 class Stored(NamedTuple):
@@ -43,6 +86,14 @@ class Unanswered(NamedTuple):
     reason: str
 
 
+class Writes(NamedTuple):
+    """What a run means to write or replace."""
+
+    number: int
+    same_kind: bool  # whether the records all come, as they are, from a store of this format
+    layout: Layout  # the source's, which `prepare` will be given
+
+
 class WriteCheck(NamedTuple):
     """A store's answer when it is asked whether it can take a run's writes."""
 
@@ -50,37 +101,75 @@ class WriteCheck(NamedTuple):
     remarks: Sequence[str] = ()  # sentences for the plan, such as where texts will be sent
 
 
+# Optional parts
+
+
+class Hiding(NamedTuple):
+    """For a store in which a new record can hide an older one. See `Traits.hides_older`."""
+
+    can_hide: Callable[[Record], bool]  # whether its type hides, and is hidden by, others
+    # Reads a record that may be hidden, with this many tries, or with None until the time-out. It
+    # gives None both if the record is gone and if the store is failing.
+    recall: Callable[[str, int | None], Record | None]
+
+
+class Vectors(NamedTuple):
+    """For a store whose program finds its rows by their vectors."""
+
+    tables: str  # the identity of the whole store, of which the address may name a part
+    partition: str | None  # that part: a user or a namespace
+    partition_word: str  # what the program calls one
+    embeds: bool  # whether the rows that are written get new vectors
+    ids_without_a_vector: Callable[[], list[str]]  # in this partition or any other
+    # Makes a run replace these rows: their content hash differs until their vectors change.
+    count_as_changed: Callable[[Sequence[str]], None]
+    # For two parts of one database, says whether a row can be in both. Otherwise it gives None.
+    overlaps: Callable[["Source"], bool | None]
+
+
+class Erasing(NamedTuple):
+    """What `store erase` must do or say after it has deleted records."""
+
+    # A sentence for each place where deleted text may stay, with what to do about it.
+    out_of_reach: Callable[[], Iterable[str]]
+    # Removes what deleted records have left in the store's own files. It is called after a listing
+    # even if nothing was deleted, because an earlier run may have been killed before this step.
+    wipe_deleted: Callable[[], None] | None = None
+    # Removes those of the layout's folders that are empty, in the order given.
+    remove_folders: Callable[[Sequence[str]], None] | None = None
+
+
 class Source(ABC):
     """Something to read records from. Reading never changes it."""
 
+    # These are fixed once it is open.
     format: Format
     traits = Traits()
     batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
-    partition: str | None = None  # the Mem0 user or LangGraph namespace that its address names
     stable = True  # false for an archive whose source kept changing
-    # False if the store changed so often during the last listing that it may have missed a record.
-    listing_is_settled = True
-    left_out: Sequence[LeftOut] = ()  # what the last listing did not take as a record, and why
-    # The records that exist but that a filter kept out of the last listing, by id. They are not
-    # copied, and their earlier copies are not deleted.
-    held_back: Mapping[str, Listed] = MappingProxyType({})
     # Only for a store whose identity changes with its credential: the part that stays the same.
     identity_prefix: str | None = None
+
+    # Optional parts
+    vectors: Vectors | None = None
+    # Every record without its text, if that is much cheaper than reading them.
+    summaries: Callable[[], Iterable[Record]] | None = None
+    # What `store inspect` should say about the store as a whole.
+    problems: Callable[[], Iterable[Problem]] | None = None
 
     @property
     @abstractmethod
     def identity(self) -> str:
         """The name by which the journal and the output know the store. It holds no secret."""
 
-    @abstractmethod
-    def listing(self) -> Iterable[Listed]:
-        """List every record in the order in which to write them, or raise an error."""
+    def list(self, options: ListOptions = IN_ORDER) -> Listing:
+        return Listing(self._scan(options))
 
-    def list_unordered(self) -> Iterable[Listed]:
-        """List every record in any order, which may take less memory."""
-        return self.listing()
+    @abstractmethod
+    def _scan(self, options: ListOptions) -> Scan:
+        """Yield every record and return the overview, or raise an error."""
 
     @abstractmethod
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
@@ -89,30 +178,6 @@ class Source(ABC):
     def content_hash(self, record: Record) -> bytes:
         """Return the hash of a record that this store has read. As a rule that is its version."""
         return bytes.fromhex(record.version)
-
-    def summaries(self) -> Iterable[Record] | None:
-        """Return every record without its text, if that is much cheaper than reading them."""
-        return None
-
-    def labelled_listing(self) -> Iterable[tuple[Listed, Label]] | None:
-        """List as `listing` does, with each record's label, if that needs no record to be read."""
-        return None
-
-    def allow_large_tool_files(self) -> None:
-        """Let listings pass over large tool files, which the caller promises not to read."""
-        return
-
-    def layout(self) -> Layout:
-        """Return what the store had besides records at the last listing, such as its folders."""
-        return {}
-
-    def problems(self) -> Iterable[Problem]:
-        """Return what `store inspect` should say about the store as a whole."""
-        return ()
-
-    def overlaps(self, other: "Source") -> bool | None:
-        """For two parts of one database, return whether a record can be in both. Otherwise None."""
-        return None
 
     def placement(self) -> Placement:
         """Return the rules for reading and placing memories here. The address may affect them."""
@@ -123,10 +188,24 @@ class Source(ABC):
 
 
 class Store(Source):
-    """A source that can be written to. Its traits say which optional methods it must have."""
+    """A source that can be written to. List it before changing it."""
 
     exists = True  # false for a target that `prepare` will create
     takes_only_some = False  # whether `obstacle` may refuse a record even in a new store
+
+    # Optional parts
+    hiding: Hiding | None = None
+    erasing: Erasing | None = None
+    # Says whether it can take a run's writes. It is called once, in plans too, and changes nothing.
+    check_writes: Callable[[Writes], WriteCheck] | None = None
+    # Says why a record cannot be written here, although its id is free.
+    obstacle: Callable[[Record], str | None] | None = None
+    # Refuses a credential that cannot delete, before the run has written anything.
+    require_right_to_delete: Callable[[], None] | None = None
+
+    @abstractmethod
+    def prepare(self, layout: Layout) -> None:
+        """Create the store if it is missing, and the folders or tables that `layout` names."""
 
     @abstractmethod
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
@@ -136,13 +215,6 @@ class Store(Source):
         """
 
     @abstractmethod
-    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
-        """Delete listed records, and yield for each whether it is known to have been deleted.
-
-        A store whose records can be edited reads each one first, and keeps it unless it passes
-        `only_if`.
-        """
-
     def replace(
         self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
     ) -> Iterator[Stored | Rejected | Unanswered]:
@@ -152,61 +224,14 @@ class Store(Source):
         What was derived from the old record, such as its embedding, goes with it. A store that
         assigns ids is never asked to do this.
         """
-        raise NotImplementedError
 
-    def prepare(self, layout: Layout) -> None:
-        """Create the store if it is missing, and the folders or tables that `layout` names."""
-        return
+    @abstractmethod
+    def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
+        """Delete listed records, and yield for each whether it is known to have been deleted.
 
-    def objections(self, layout: Layout) -> Iterable[Refused]:
-        """Yield a refusal for each part of a source's layout that this store cannot have."""
-        return ()
-
-    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
-        """Check that this many records can be written or replaced. It changes nothing.
-
-        The engine calls this once, after `objections` and before any write, and in plans too.
-        `same_kind` says whether the records all come, as they are, from a store of its format.
+        A store whose records can be edited reads each one first, and keeps it unless it passes
+        `only_if`.
         """
-        return WriteCheck()
-
-    def require_right_to_delete(self) -> None:
-        """Refuse a credential that cannot delete, before the run has written anything."""
-        return
-
-    def obstacle(self, record: Record) -> str | None:
-        """Say why a record cannot be written here, although its id is free."""
-        return None
-
-    def wipe_deleted(self) -> None:
-        """Remove what deleted records have left in the store's own files, or raise an error.
-
-        `store erase` calls this after a listing and its deletions, even if it deleted nothing,
-        because an earlier run may have been killed before this step. For SQLite, see `sqlite_wipe`.
-        """
-        return
-
-    def remove_folders(self, folders: Sequence[str]) -> None:
-        """Remove those of its layout's folders that are empty, in the order given."""
-        return
-
-    def out_of_reach(self) -> Iterable[str]:
-        """Yield a sentence for each place where deleted text may stay, with what to do about it."""
-        return ()
-
-    # With `Traits.hides_older`
-
-    def can_hide(self, record: Record) -> bool:
-        """Whether the record is of a type that hides, and is hidden by, others on its topic."""
-        return False
-
-    def recall(self, record_id: str, *, tries: int | None) -> Record | None:
-        """Read a record that may be hidden. Without `tries`, keep trying until the time-out.
-
-        None means either that the record is gone or that the store is failing. The service gives
-        the same answer for both.
-        """
-        raise NotImplementedError
 
 
 def not_a_store(message: str, hint: str) -> MemadminError:

@@ -11,4 +11,6 @@ class Traits:
     safe_to_resend: bool = True  # sending a write twice cannot store the record twice
     listing_may_lag: bool = False  # a listing may not show the latest changes yet
     hides_older: bool = False  # a new record can hide an older one on the same topic
-    parallel: bool = False  # calls are slow, and may be made from several threads at once
+    remote: bool = False  # each read is a request, so a known version is never read again
+    parallel: bool = False  # calls may be made from several threads at once
+    lists_labels: bool = False  # a listing can give each record's label without reading it

@@ -6,13 +6,13 @@ its earlier copies are not deleted.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.kinds.store import Listed, Source
+from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model import remains, secrets
 from memadmin.model.format import Placement
 from memadmin.model.memory import LeftOut
@@ -69,16 +69,15 @@ class FilteredSource(Source):
     """
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
-        if rules.without_tool_files:
-            whole.allow_large_tool_files()
         self.whole = whole
         self.rules = rules
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
         self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
         self.identity_prefix = whole.identity_prefix
-        # Both are filled by each listing. `excluded` is a subset of `held_back`.
+        # These three are filled by each listing. `excluded` is a subset of `held_back`.
         self.held_back: dict[str, Listed] = {}
         self.excluded: dict[str, str] = {}  # why, by id
+        self.whole_layout: Layout = {}  # before the filter
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self._read_many = read_many
         self._facts: dict[str, _RecordFacts] = {}
@@ -103,12 +102,6 @@ class FilteredSource(Source):
     def erased(self) -> list[str]:
         return [secrets.redact_text(each) for each, why in self.excluded.items() if why == ERASED]
 
-    def listing(self) -> Iterator[Listed]:
-        return self._filter(self.whole.listing)
-
-    def list_unordered(self) -> Iterator[Listed]:
-        return self._filter(self.whole.list_unordered)
-
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
         for record in self._read([self._original_ids.get(each, each) for each in ids]):
@@ -132,9 +125,8 @@ class FilteredSource(Source):
     def placement(self) -> Placement:
         return self.whole.placement()
 
-    def layout(self) -> Layout:
-        """Return the layout. With a selection it has no folders: writing a file makes its own."""
-        layout = self.whole.layout()
+    def _filter_layout(self, layout: Layout) -> Layout:
+        """With a selection, the layout has no folders: writing a file makes its own."""
         if self.format.ids_are_paths and not self.rules.selection.is_everything:
             return {}
         if self.format.ids_are_paths and "folders" in layout:
@@ -153,13 +145,18 @@ class FilteredSource(Source):
 
     # Listing
 
-    def _filter(self, list_whole: Callable[[], Iterable[Listed]]) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         self.held_back, self.excluded = {}, {}
         selection = self.rules.selection
         by_path = self.format.ids_are_paths and selection.is_by_name_only
-        labelled = None if selection.is_everything or by_path else self.whole.labelled_listing()
-        select_by_reading = not (selection.is_everything or by_path) and labelled is None
-        listing = self._filter_by_listing(labelled or ((each, None) for each in list_whole()))
+        needs_labels = not (selection.is_everything or by_path)
+        select_by_reading = needs_labels and not self.traits.lists_labels
+        whole = self.whole.list(
+            options._replace(
+                with_labels=needs_labels, allows_large_tool_files=self.rules.without_tool_files
+            )
+        )
+        listing = self._filter_by_listing(whole)
         if self.rules.erasures and self.rules.erasures.are_any:
             listing = self._filter_erased(list(listing), self.rules.erasures)
         if select_by_reading or self.rules.secrets in ("refuse", "skip", "redact"):
@@ -168,10 +165,6 @@ class FilteredSource(Source):
         for listed in listing:
             is_empty = False
             yield listed
-        self.left_out = [
-            *self.whole.left_out,
-            *(LeftOut(secrets.redact_text(name), why) for name, why in self.excluded.items()),
-        ]
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
             raise nothing_selected(selection, self.identity, self.names_not_selected())
@@ -182,15 +175,23 @@ class FilteredSource(Source):
                 hint="Remove the secrets from the source, or choose --secrets skip or "
                 "--secrets redact.",
             )
+        self.whole_layout = whole.overview.layout
+        excluded = (LeftOut(secrets.redact_text(name), why) for name, why in self.excluded.items())
+        return replace(
+            whole.overview,
+            layout=self._filter_layout(whole.overview.layout),
+            left_out=[*whole.overview.left_out, *excluded],
+            held_back=self.held_back.keys(),
+        )
 
-    def _filter_by_listing(
-        self, listing: Iterable[tuple[Listed, Label | None]]
-    ) -> Iterator[Listed]:
+    def _filter_by_listing(self, listing: Iterable[Listed]) -> Iterator[Listed]:
         """Hold back whatever the listing alone shows to be unwanted."""
         selection, has_paths = self.rules.selection, self.format.ids_are_paths
         checks_path = has_paths and not selection.is_everything
         checks_tools = has_paths and self.rules.without_tool_files
-        for listed, label in listing:
+        for found in listing:
+            label = found.label
+            listed = found._replace(label=None) if label else found  # to keep less in memory
             if (label and not selection.picks(label)) or (
                 checks_path and not selection.picks_name(listed.id)
             ):

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import assert_never
 
 from memadmin.base.times import roughly
-from memadmin.kinds.store import Listed, Source
+from memadmin.kinds.store import ListOptions, Source, WriteCheck, Writes
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
@@ -82,11 +82,7 @@ class Performer:
             case steps.ConvertSource():
                 self._source.convert()
             case steps.CheckWrites():
-                same_kind = self.ports.source.format is target.format and not step.any_rebuilt
-                refusals = list(target.objections(self._source.layout()))
-                check = target.check_writes(step.number, same_kind=same_kind)
-                refusals += check.refusals
-                self._recorder.record(events.TargetObjected(refusals, check.remarks))
+                self._check_writes(step)
             case steps.ReadSource():
                 for _ in self._source.read(step.ids):
                     pass
@@ -114,6 +110,13 @@ class Performer:
             case _:
                 assert_never(step)
 
+    def _check_writes(self, step: steps.CheckWrites) -> None:
+        source, target = self.ports.source, self.ports.target
+        same_kind = source.format is target.format and not step.any_rebuilt
+        writes = Writes(step.number, same_kind, self._source.layout())
+        check = target.check_writes(writes) if target.check_writes else WriteCheck()
+        self._recorder.record(events.TargetObjected(check.refusals, check.remarks))
+
     def _trusts_versions(self, traits: Traits) -> bool:
         """Whether an unchanged version spares a read. With --verify full, a file's does not."""
         return self.state.policy.verify != "full" or traits.assigns_ids
@@ -121,33 +124,30 @@ class Performer:
     def _list_target(self) -> None:
         fingerprint = self.ports.job.fingerprint
         source, target = self.ports.source, self.ports.target
-        if target.format.ids_are_paths and _brings_no_tool_files(source, target):
-            target.allow_large_tool_files()
-            listing: Iterable[Listed] = (
-                each for each in target.list_unordered() if not is_tool_file(each.id)
-            )
-        else:
-            listing = target.list_unordered()
-        for listed in batches(listing, _ITEMS_IN_ONE_EVENT):
+        skips_tools = target.format.ids_are_paths and _brings_no_tool_files(source, target)
+        listing = target.list(ListOptions(in_order=False, allows_large_tool_files=skips_tools))
+        wanted = (each for each in listing if not is_tool_file(each.id)) if skips_tools else listing
+        for listed in batches(wanted, _ITEMS_IN_ONE_EVENT):
             self.ports.pool.halt.check()
             items = [
                 Item(record_id, version, content_hash and fingerprint(content_hash))
-                for record_id, version, content_hash in listed
+                for record_id, version, content_hash, _ in listed
             ]
             self._recorder.record(events.TargetListed(items))
+        self.state.target.overview = listing.overview
 
     def _read_target(self, step: steps.ReadTarget) -> None:
         target, pool = self.ports.target, self.ports.pool
         with closing(pool.read(target, step.versions)) as records:
             for record in pool.watch(records, len(step.versions)):
                 fingerprint = self.ports.job.fingerprint(target.content_hash(record))
-                version, can_hide = step.versions[record.id], target.can_hide(record)
+                version, can_hide = step.versions[record.id], self.ports.can_hide(record)
                 self._recorder.record(events.TargetRead(record.id, version, fingerprint, can_hide))
 
     def _probe(self, target_id: str, tries: int | None) -> None:
-        target = self.ports.target
-        if record := target.recall(target_id, tries=tries):
-            self._recorder.record(events.Probed(target_id, record.version, target.can_hide(record)))
+        if record := self.ports.recall(target_id, tries=tries):
+            can_hide = self.ports.can_hide(record)
+            self._recorder.record(events.Probed(target_id, record.version, can_hide))
 
     def _delete(self, ids: Sequence[str]) -> None:
         target, pool = self.ports.target, self.ports.pool

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from memadmin.base.halt import Halt
 from memadmin.kinds.store import Source, Store
+from memadmin.model.record import Record
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.workers import Pool
 
@@ -35,3 +36,12 @@ class Ports:
     job: Job
     pool: Pool
     clock: Clock
+
+    def can_hide(self, record: Record) -> bool:
+        """Whether a record of the target hides, and is hidden by, others on its topic."""
+        return self.target.hiding is not None and self.target.hiding.can_hide(record)
+
+    def recall(self, record_id: str, *, tries: int | None) -> Record | None:
+        """Read a record of the target that may be hidden. See `Hiding.recall`."""
+        assert self.target.hiding
+        return self.target.hiding.recall(record_id, tries)

@@ -67,7 +67,13 @@ class Hooks:
 
 def run(planner: Planner[AnyResult], hooks: Hooks | None = None) -> AnyResult:
     """Plan, and with --execute carry that out. A failure is in the result, and is not raised."""
-    hooks = hooks or Hooks()
+    result, state = _run(planner, hooks or Hooks()), planner.performer.state
+    return replace(
+        result, source_overview=state.source.overview, target_overview=state.target.overview
+    )
+
+
+def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
     state, ports = planner.performer.state, planner.performer.ports
     try:
         plan = planner.plan()

@@ -95,7 +95,7 @@ def _take_snapshot(state: State, ports: Ports, actions: Sequence[Action]) -> Sna
 
 def _content_hashes(store: Source, pool: Pool) -> Mapping[str, str]:
     """Return the hash of each record's content, which is the same on any machine."""
-    hashes = {listed.id: listed.content_hash for listed in store.listing()}
+    hashes = {listed.id: listed.content_hash for listed in store.list()}
     unread = [record_id for record_id, content_hash in hashes.items() if not content_hash]
     with closing(pool.read(store, unread)) as records:
         hashes |= {record.id: store.content_hash(record) for record in records}

@@ -73,7 +73,7 @@ class Sender:
                 yield _Outgoing(action, self._own_memory(action.target_id), fingerprint)
 
     def _own_memory(self, target_id: str) -> Record:
-        if record := self._ports.target.recall(target_id, tries=None):
+        if record := self._ports.recall(target_id, tries=None):
             return record
         raise Temporary(
             f"the target's own memory {target_id} cannot be read, so it cannot be put back on top",
@@ -128,7 +128,7 @@ class Sender:
         if target.traits.assigns_ids:  # it has echoed the record as it stored it
             fingerprint = self._ports.job.fingerprint(target.content_hash(record))
             stored = events.TargetRead(
-                record.id, record.version, fingerprint, target.can_hide(record)
+                record.id, record.version, fingerprint, self._ports.can_hide(record)
             )
         else:  # leave the version empty, so that the next look reads the record back
             stored = events.TargetRead(record.id, "", attempt.fingerprint, can_hide=False)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from memadmin.base.halt import Halt
-from memadmin.kinds.store import Source
+from memadmin.kinds.store import Listed, Source
 from memadmin.model.record import Record
 
 Input = TypeVar("Input")
@@ -92,8 +92,8 @@ class Pool:
             for batch in reading:
                 yield from batch
 
-    def read_all(self, store: Source) -> Iterator[Record]:
-        ids = [listed.id for listed in store.listing()]
+    def read_all(self, store: Source, listing: Iterable[Listed]) -> Iterator[Record]:
+        ids = [listed.id for listed in listing]
         return self.watch(self.read(store, ids), len(ids))
 
     def watch(self, records: Iterable[Input], total: int) -> Iterator[Input]:

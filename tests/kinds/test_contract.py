@@ -54,13 +54,13 @@ def write(store, texts):
         records = [
             store.format.place(Passage("name", "../a title", each), now=NOW) for each in texts
         ]
-    list(store.listing())
+    list(store.list())
     store.prepare({})
     return records, list(store.write(records))
 
 
 def test_a_new_store_is_empty_and_looking_creates_nothing(opened):
-    assert not list(opened().listing())
+    assert not list(opened().list())
     assert not list(Path().iterdir())
 
 
@@ -69,7 +69,7 @@ def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
     assert [type(outcome) for outcome in outcomes] == [Stored] * len(TEXTS)
 
     store = opened()
-    found = list(store.read([listed.id for listed in store.listing()]))
+    found = list(store.read([listed.id for listed in store.list()]))
     assert sorted(m.text for r in found for m in store.format.memories(r, now=NOW)) == sorted(TEXTS)
     content_hash = store.format.content_hash
     assert {content_hash(r.id, r.fields) for r in found} == {
@@ -80,18 +80,18 @@ def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
 def test_identity_and_versions_stay_as_other_records_arrive(opened):
     first = opened()
     write(first, TEXTS[:2])
-    before = set(first.listing())
+    before = set(first.list())
     first.close()
     second = opened()
     write(second, TEXTS[2:])
-    assert before < set(second.listing())
+    assert before < set(second.list())
     assert first.identity == second.identity
 
 
 def test_a_write_never_overwrites(opened):
     store = opened()
     [record], _ = write(store, ["first"])
-    before = list(store.listing())
+    before = list(store.list())
     names = ("text", "content", "entityType", "payload", "value")
     field = next(name for name in names if name in record.fields)
     first = next(store.read([before[0].id])).fields[field]
@@ -100,7 +100,7 @@ def test_a_write_never_overwrites(opened):
     [outcome] = store.write([record])
 
     assert isinstance(outcome, Stored if store.traits.assigns_ids else Rejected)
-    assert set(before) <= set(store.listing())
+    assert set(before) <= set(store.list())
     assert next(store.read([before[0].id])).fields[field] == first
 
 

@@ -65,7 +65,7 @@ def test_an_import_does_not_take_the_path_of_the_stores_own_file(
     memadmin("store", "backup", f"{kind}:store", "b.jsonl").expect(0)
     with new_opener() as opener:
         store = opener.source(parse_address("archive:b.jsonl" if archived else f"{kind}:store"))
-        list(store.listing())
+        list(store.list())
         records = store.read(["MEMORY.md", imported])
         paths = [memory.path for each in records for memory in store.placement().read(each)]
     assert paths == ["MEMORY.md", imported]

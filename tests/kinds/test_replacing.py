@@ -19,7 +19,7 @@ def opened():
 
         def open_and_list(address):
             store = opener.target(parse_address(address))
-            list(store.listing())
+            list(store.list())
             return store
 
         yield open_and_list
@@ -33,11 +33,11 @@ def note(store, name, text, **fields):
 def fill(store, *records):
     store.prepare({})
     assert all(isinstance(outcome, Stored) for outcome in store.write(records))
-    list(store.listing())
+    list(store.list())
 
 
 def versions(store):
-    ids = [listed.id for listed in store.listing()]
+    ids = [listed.id for listed in store.list()]
     return {record.id: record.version for record in store.read(ids)}
 
 
@@ -81,7 +81,7 @@ def test_a_link_or_a_read_only_file_is_not_replaced(opened):
     Path("notes/note/b.md").symlink_to("a.md")
     Path("notes/note/a.md").chmod(0o444)
     before = tree("notes")
-    list(store.listing())
+    list(store.list())
     outcomes = store.replace([note(store, name, "new") for name in "ab"], only_if=always)
     assert [type(outcome) for outcome in outcomes] == [Rejected, Rejected]
     assert tree("notes") == before
@@ -96,7 +96,7 @@ def test_a_memedge_row_takes_its_embedding_with_it(opened):
     store.close()
     for each in notes:
         sqlite(path, "INSERT INTO archival_embeddings VALUES (?, '[1]', 0)", each.fields["id"])
-    list(store.listing())
+    list(store.list())
     new = [note(store, "replaced", "new"), note(store, "retagged", "old", importance=9)]
     list(store.replace(new, only_if=always))
     assert list(store.delete([notes[1].id], only_if=always)) == [True]
@@ -113,7 +113,7 @@ def test_a_replaced_opencode_row_loses_its_embedding_and_keeps_its_number(databa
     fill(store, note(store, "a", "old"), note(store, "b", "old"))
     postgres(url, "ALTER TABLE agent_memories ADD embedding text DEFAULT '[1]'")
     postgres(url, "UPDATE agent_memories SET access_count = 4")
-    list(store.listing())
+    list(store.list())
     list(store.replace([note(store, "a", "new")], only_if=always))
     query = "SELECT id, content, access_count, embedding FROM agent_memories ORDER BY id"
     assert postgres(url, query) == [(1, "new", 4, None), (2, "old", 4, "[1]")]

@@ -12,7 +12,8 @@ from pathlib import Path
 from memadmin.base.halt import Halt
 from memadmin.base.times import iso
 from memadmin.kinds.agent_memory.format import AGENT_MEMORY
-from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
+from memadmin.kinds.store import Hiding, Listed, Rejected, Store, Stored, Unanswered
+from memadmin.model.overview import Overview
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.traits import Traits
@@ -82,6 +83,7 @@ class Profile(Store):
         self.clock = clock
         self.entries = {}
         self.faults = {}
+        self.hiding = Hiding(self.can_hide, self.recall)
         self.time_step = 0.001  # times are rounded down to this, so a large step makes them tie
         self.hidden_time_offset = 0  # anything else makes a successor impossible to trace
         self.lag = 0
@@ -131,12 +133,12 @@ class Profile(Store):
 
     # The store
 
-    def listing(self):
+    def _scan(self, options):
         self._call("list", None)
         self.clock.time += 1  # long enough for every slow write to have landed
         self._land()
         then = self.clock.time - self.lag
-        return [
+        yield from [
             Listed(entry.id, self._time(entry.landed_at))
             for entry in self.entries.values()
             if entry.applied
@@ -144,11 +146,12 @@ class Profile(Store):
             and (entry.seeded or entry.landed_at <= then)
             and (entry.deleted_at is None or entry.deleted_at > then)
         ]
+        return Overview()
 
     def read(self, ids):
         return filter(None, (self.recall(each, tries=1) for each in ids))
 
-    def recall(self, record_id, *, tries):
+    def recall(self, record_id, tries):
         entry = self.entries[record_id]
         if self._call("read", entry.text) == "fail" or entry.deleted_at is not None:
             return None
@@ -160,6 +163,12 @@ class Profile(Store):
 
     def can_hide(self, record):
         return record.fields["type"] == "fact"
+
+    def prepare(self, layout):
+        pass
+
+    def replace(self, records, *, only_if):
+        raise AssertionError("a store that assigns ids is never asked to replace a record")
 
     def write(self, records):
         for record in records:

@@ -56,7 +56,7 @@ def fill(memadmin, address, texts):
     if parse_address(address).kind.format.copy_places_as_sync:
         with new_opener(address) as opener:
             store = opener.target(parse_address(address))
-            list(store.listing())
+            list(store.list())
             store.prepare({})
             list(store.write([placed(store, text) for text in texts]))
         return
@@ -86,7 +86,7 @@ def new_opener(target=None):
 def texts_of(address):
     with new_opener() as opener:
         store = opener.source(parse_address(address))
-        records = list(store.read([listed.id for listed in store.listing()]))
+        records = list(store.read([listed.id for listed in store.list()]))
     parts = (part for each in records for part in store.format.memories(each, now=times.now()))
     return sorted(part.text for part in parts if isinstance(part, Passage))
 

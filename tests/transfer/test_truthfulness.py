@@ -278,7 +278,7 @@ def test_a_file_changed_within_a_tick_of_the_clock_is_read(
     os.utime("a/000.md", (modified, modified))
     monkeypatch.setattr(time, "time_ns", lambda: int((modified + seconds_later) * 1e9))
     store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
-    [listed] = store.listing()
+    [listed] = store.list()
     store.close()
     assert bool(listed.content_hash) == is_read
 
@@ -288,7 +288,7 @@ def test_a_file_that_has_only_just_changed_is_read_whatever_its_modification_tim
     make_files("a", 1)
     os.utime("a/000.md", (0, 0))
     store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
-    [listed] = store.listing()
+    [listed] = store.list()
     store.close()
     assert listed.content_hash
 
@@ -297,14 +297,14 @@ def test_a_file_that_has_only_just_changed_is_read_whatever_its_modification_tim
 def test_a_file_that_is_only_touched_during_a_run_has_not_changed(memadmin, monkeypatch, command):
     monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
     make_files("a", 1)
-    listing = FolderStore.listing
+    listing = FolderStore.list
 
-    def touch_first(self):
+    def touch_first(self, *options):
         os.utime("a/000.md", (next(seconds), 0))
-        return listing(self)
+        return listing(self, *options)
 
     seconds = iter(range(99))
-    monkeypatch.setattr(FolderStore, "listing", touch_first)
+    monkeypatch.setattr(FolderStore, "list", touch_first)
     if command == "copy":
         copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
     else:
@@ -315,7 +315,7 @@ def test_a_link_that_takes_a_folders_place_after_the_listing_leads_nowhere():
     make_files("a/topic", 1)
     make_files("outside", 1)
     store = FolderStore(Path("a"), MEMORY_TOOL, may_create=False)
-    [listed] = store.listing()
+    [listed] = store.list()
     store.close()
     Path("a/topic").rename("moved")
     Path("a/topic").symlink_to("../outside")

@@ -17,7 +17,7 @@ from memadmin.base import times
 from memadmin.base.errors import BadArchive, MemadminError, Refused
 from memadmin.jobs.backup import earlier
 from memadmin.jobs.backup.earlier import Previous
-from memadmin.jobs.backup.listing import Listing, list_stores
+from memadmin.jobs.backup.listing import Inventory, list_stores
 from memadmin.jobs.backup.writing import (
     BackupWriter,
     Output,
@@ -167,7 +167,7 @@ def _write(
 ) -> tuple[Written, Previous | None]:
     """Return what was written, and the previous archive if it was usable."""
     listings = _list_or_refuse(sources(), session.pool)
-    is_remote = any(each.store.traits.assigns_ids for each in listings)
+    is_remote = any(each.store.traits.remote for each in listings)
     if not is_remote:  # a local backup never resumes, and may need the drafts' disk space
         for draft in drafts:
             folder.remove(draft)
@@ -183,7 +183,7 @@ def _write(
 
 
 def _parse_if_usable(
-    previous: Previous, listings: list[Listing], session: Session
+    previous: Previous, listings: list[Inventory], session: Session
 ) -> Archive | None:
     try:
         parsed = previous.parse()
@@ -268,11 +268,11 @@ def _path_for(request: BackupRequest, dated: names.Dated) -> Path:
     return request.destination / names.archive_name(dated, sealed=sealed, compressed=compressed)
 
 
-def _list_or_refuse(stores: list[Source], pool: Pool) -> list[Listing]:
+def _list_or_refuse(stores: list[Source], pool: Pool) -> list[Inventory]:
     listings = list_stores(stores, pool)
     if not listings:
         raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
-    if not any(each.versions or each.store.layout() for each in listings):
+    if not any(each.versions or each.overview.layout for each in listings):
         raise empty_source(stores[0].identity, stores[0].traits)
     return listings
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
-from memadmin.kinds.store import Listed, Source
-from memadmin.model.record import Layout, Record
+from memadmin.kinds.store import ListOptions, Scan, Source
+from memadmin.model.overview import Overview
+from memadmin.model.record import Record
 from memadmin.transfer.plan.policy import TransferPolicy
 
 
@@ -87,14 +88,13 @@ class _SomeRecords(Source):
     def identity(self) -> str:
         return self._whole.identity
 
-    def listing(self) -> Iterator[Listed]:
-        return (listed for listed in self._whole.listing() if listed.id in self._ids)
+    def _scan(self, options: ListOptions) -> Scan:
+        listing = self._whole.list(ListOptions(allows_large_tool_files=True))
+        yield from (listed for listed in listing if listed.id in self._ids)
+        return Overview({} if self.format.ids_are_paths else listing.overview.layout)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         return self._whole.read(ids)
 
     def content_hash(self, record: Record) -> bytes:
         return self._whole.content_hash(record)
-
-    def layout(self) -> Layout:
-        return {} if self.format.ids_are_paths else self._whole.layout()

@@ -13,7 +13,7 @@ from memadmin.archive.writer import ArchiveWriter, Header
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.base.words import count
 from memadmin.jobs.backup.earlier import Previous
-from memadmin.jobs.backup.listing import Listing, Versions, hash_of, is_current, list_stores
+from memadmin.jobs.backup.listing import Inventory, Versions, hash_of, is_current, list_stores
 from memadmin.kinds.store import Source
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Record
@@ -44,7 +44,7 @@ class Written:
 
 
 def copy_if_unchanged(
-    listings: list[Listing], previous: Previous, output: Output
+    listings: list[Inventory], previous: Previous, output: Output
 ) -> Written | None:
     """If the stores list exactly what they did for the previous archive, repeat its lines."""
     listing_hash = previous.lines.header.listing
@@ -66,7 +66,7 @@ def copy_if_unchanged(
 class BackupWriter:
     """Reads what is missing, and writes the archive.
 
-    Only Agent Memory's records are taken from earlier files one by one, and only its drafts are
+    Only a remote store's records are taken from earlier files one by one, and only its drafts are
     kept after a failure. Reading a local store is as quick as reading an archive.
     """
 
@@ -79,7 +79,7 @@ class BackupWriter:
         self._pool = pool
         self._saved: dict[str, Versions] = {}  # what the latest draft holds, by store
 
-    def run(self, listings: list[Listing], sources: Callable[[], list[Source]]) -> Written:
+    def run(self, listings: list[Inventory], sources: Callable[[], list[Source]]) -> Written:
         """Write the archive. If the store changes meanwhile, write it again from a new listing."""
         reused = _count_in_archives(listings, self._previous)
         resumed = _count_in_archives(listings, self._previous + self._drafts) - reused
@@ -101,7 +101,7 @@ class BackupWriter:
                         break
                     self._pool.observer.note("The store changed during the backup. Catching up.")
                     listings = later
-                    if any(each.store.traits.assigns_ids for each in listings):
+                    if any(each.store.traits.remote for each in listings):
                         self._drafts.append(cleanup.enter_context(closing(draft.read_back())))
                     else:
                         drafts.pop().discard()
@@ -119,18 +119,18 @@ class BackupWriter:
         counts = {origin: len(versions) for origin, versions in self._saved.items()}
         return Written(counts, stable, left_out, reused, resumed)
 
-    def _write(self, listings: list[Listing], draft: Draft) -> ArchiveWriter:
+    def _write(self, listings: list[Inventory], draft: Draft) -> ArchiveWriter:
         """Write all but the closing line. A record that has been deleted is left out."""
         writer = ArchiveWriter(draft.write, self._output.header._replace(listing=hash_of(listings)))
         for listing in listings:
             store, saved = listing.store, self._saved.setdefault(listing.origin, {})
-            is_remote = store.traits.assigns_ids
+            is_remote = store.traits.remote
             writer.begin_store(
                 store.format,
                 identity=listing.origin,
                 profile=store.profile,
-                layout=store.layout(),
-                left_out=store.left_out,
+                layout=listing.overview.layout,
+                left_out=listing.overview.left_out,
             )
             with closing(self._records(listing)) as records:
                 for record in self._pool.watch(records, len(listing.versions)):
@@ -145,7 +145,7 @@ class BackupWriter:
                         draft.flush()
         return writer
 
-    def _records(self, listing: Listing) -> Generator[Record, None, None]:
+    def _records(self, listing: Inventory) -> Generator[Record, None, None]:
         """Yield the records in the listing's order. Take each from an earlier file if possible."""
         held = _find_in_archives(listing, self._previous + self._drafts)
         to_read = (each for each in listing.versions if each not in held)
@@ -154,10 +154,10 @@ class BackupWriter:
                 if record := held[each].read(each) if each in held else next(fresh)[1]:
                     yield record
 
-    def _can_resume(self, listings: list[Listing]) -> bool:
-        return bool(self._output.series) and any(each.store.traits.assigns_ids for each in listings)
+    def _can_resume(self, listings: list[Inventory]) -> bool:
+        return bool(self._output.series) and any(each.store.traits.remote for each in listings)
 
-    def _set_aside(self, drafts: list[Draft], listings: list[Listing]) -> None:
+    def _set_aside(self, drafts: list[Draft], listings: list[Inventory]) -> None:
         """Keep the latest draft. Remove older ones that add nothing, or they would pile up."""
         if not any(self._saved.values()):
             drafts[-1].discard()
@@ -187,11 +187,11 @@ def name_is_taken(path: Path) -> Refused:
     )
 
 
-def _find_in_archives(listing: Listing, archives: list[Archive]) -> dict[str, Section]:
+def _find_in_archives(listing: Inventory, archives: list[Archive]) -> dict[str, Section]:
     """Return where to find each listed record that these archives hold in its listed version."""
     return {
         record_id: section
-        for archive in (archives if listing.store.traits.assigns_ids else [])
+        for archive in (archives if listing.store.traits.remote else [])
         for section in archive.sections
         if section.origin == listing.origin
         for record_id, indexed in section.index.items()
@@ -199,12 +199,12 @@ def _find_in_archives(listing: Listing, archives: list[Archive]) -> dict[str, Se
     }
 
 
-def _count_in_archives(listings: list[Listing], archives: list[Archive]) -> int:
+def _count_in_archives(listings: list[Inventory], archives: list[Archive]) -> int:
     return sum(len(_find_in_archives(each, archives)) for each in listings)
 
 
-def _left_out(listings: list[Listing]) -> list[LeftOut]:
-    return [omission for each in listings for omission in each.store.left_out]
+def _left_out(listings: list[Inventory]) -> list[LeftOut]:
+    return [omission for each in listings for omission in each.overview.left_out]
 
 
 def _new_draft(output: Output) -> Draft:

@@ -242,8 +242,10 @@ def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> N
         id_batches = list(batches(ids, store.batch_size))
         deleting = pool.map(delete, id_batches, parallel=store.traits.parallel)
         list(pool.watch(deleting, len(id_batches)))
-    store.wipe_deleted()
-    store.remove_folders(choice.folders)
+    if store.erasing and store.erasing.wipe_deleted:
+        store.erasing.wipe_deleted()
+    if store.erasing and store.erasing.remove_folders:
+        store.erasing.remove_folders(choice.folders)
 
 
 def _archives_to_rewrite(survey: Survey) -> dict[Path, list[Finding]]:

@@ -61,8 +61,8 @@ class ErasedRecords:
         return {listed_by_key[each].id for each in erased}
 
     def note(self, record: Record) -> None:
-        """Only Agent Memory is slow enough to prepare for an erasure that may never come."""
-        if self._source.traits.assigns_ids and not self._erased:
+        """Only a remote store is slow enough to prepare for an erasure that may never come."""
+        if self._source.traits.remote and not self._erased:
             texts = self._texts(record, record.version)
             erasures.save_texts(self._journal, self._source_key, [texts])
 

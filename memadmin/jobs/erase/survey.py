@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memadmin.base import times
@@ -14,8 +14,13 @@ from memadmin.jobs.store import places
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
-from memadmin.kinds.store import Source, Store
+from memadmin.kinds.store import (
+    ANY_ORDER,
+    Source,
+    Store,
+)
 from memadmin.model.matching import Term
+from memadmin.model.overview import Overview
 from memadmin.model.remains import may_refer_to_others
 from memadmin.model.selection import Selection
 from memadmin.transfer.filtered import Filter
@@ -42,6 +47,7 @@ class Finding:
     choice: Choice
     records: int  # how many the place holds
     selected: int
+    overview: Overview
     store: Store | None = None  # for a live store
     section: int | None = None  # for an archive: which of its stores this is
 
@@ -85,8 +91,9 @@ class Surveyor:
             finding = self._survey_live(store)
             survey.findings.append(finding)
             was_named = bool(self._scope.profile) or store.identity in named
-            gaps = places.gaps_in(store, finding.records, was_named=was_named)
-            survey.out_of_reach += [*store.out_of_reach(), *gaps]
+            gaps = places.gaps_in(store, finding.overview, finding.records, was_named=was_named)
+            survey.out_of_reach += store.erasing.out_of_reach() if store.erasing else ()
+            survey.out_of_reach += gaps
         survey.findings.sort(key=lambda finding: finding.store is None)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
         return survey
@@ -105,16 +112,17 @@ class Surveyor:
         if address not in self._opened:
             # Opening it as a source first makes a wrong address fail. A target could be created.
             with closing(opener.source(address)) as source:
-                if not source.traits.assigns_ids:
-                    next(iter(source.list_unordered()), None)
+                if not source.traits.remote:
+                    next(iter(source.list(ANY_ORDER)), None)
             self._opened[address] = opener.target(address, deletes=True)
         return [self._opened[address]]
 
     def _survey_live(self, store: Store) -> Finding:
-        choice, ids, selected = self._choose(store, self._known_to_stay.get(store.identity, set()))
+        to_skip = self._known_to_stay.get(store.identity, set())
+        finding, ids = self._choose(Place(store.identity), store, to_skip)
         if store.traits.assigns_ids:
-            self._known_to_stay[store.identity] = set(ids) - {each.id for each in choice.records}
-        return Finding(Place(store.identity), choice, len(ids), selected, store=store)
+            self._known_to_stay[store.identity] = set(ids) - {e.id for e in finding.choice.records}
+        return replace(finding, store=store)
 
     # Archives
 
@@ -149,16 +157,17 @@ class Surveyor:
             if archive.is_draft or any(self._scope.hide(name) != name for name in left_out):
                 survey.always_rewritten.append(path)
             for number, place, store in places.stores_in(archive, self._scope.profile):
-                choice, ids, selected = self._choose(store, set())
-                yield Finding(place, choice, len(ids), selected, section=number)
+                finding, _ = self._choose(place, store, set())
+                yield replace(finding, section=number)
 
     # Both
 
-    def _choose(self, whole: Source, to_skip: set[str]) -> tuple[Choice, list[str], int]:
-        """Return the choice, the ids of all the store's records, and how many are selected."""
+    def _choose(self, place: Place, whole: Source, to_skip: set[str]) -> tuple[Finding, list[str]]:
+        """Return what to erase there, and the ids of all the store's records."""
         pool, placement = self._session.pool, whole.placement()
         store = filtered(whole, Filter(self._scope.selection, must_match=False), self._session)
-        selected = [listed.id for listed in store.listing()]
+        listing = store.list()
+        selected = [listed.id for listed in listing]
         chooser = Chooser(self._scope.term, whole.format, placement, now=times.now())
 
         def add(ids: list[str], *, is_selected: bool) -> None:
@@ -172,7 +181,8 @@ class Surveyor:
             others = [each for each in others if may_refer_to_others(each, whole.format, placement)]
         add(others, is_selected=False)
         ids = [*selected, *store.held_back]
-        return chooser.choice(ids, whole.layout()), ids, len(selected)
+        choice = chooser.choice(ids, store.whole_layout)
+        return Finding(place, choice, len(ids), len(selected), listing.overview), ids
 
     def _out_of_reach(self, finding: Finding) -> Iterator[str]:
         place, choice = finding.place, finding.choice

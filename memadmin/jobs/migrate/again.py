@@ -37,7 +37,7 @@ def recheck_source(
         if not runs_of_the_plan:
             raise plan_has_drifted(["another run has finished this migration"])
     copied = {item.id: item for item in job.items()}
-    listed = [Item(each.id, each.version, None) for each in source.listing()]
+    listed = [Item(each.id, each.version, None) for each in source.list()]
     if final.retirement and not source.sessions:
         return Result(outcome="already-verified")
     if final.retirement == "done":

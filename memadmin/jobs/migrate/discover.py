@@ -11,6 +11,9 @@ from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.migrate.report import as_plain_cell
 from memadmin.jobs.session import Session
+from memadmin.kinds.store import (
+    ANY_ORDER,
+)
 from memadmin.migration.cautions import RegistryEntry
 from memadmin.migration.claims import Claim
 from memadmin.migration.sessions import NO_SESSION
@@ -80,7 +83,7 @@ def discover(namespace: str, entries: Sequence[RegistryEntry], session: Session)
 
     def describe(name: str) -> Discovered:
         store = session.opener.profile(namespace, name)
-        moments = (times.parse_time(listed.version) for listed in store.list_unordered())
+        moments = (times.parse_time(listed.version) for listed in store.list(ANY_ORDER))
         last_write = max(filter(None, moments), default=None)
         return Discovered(
             name,

@@ -15,6 +15,9 @@ from memadmin.jobs.backup import back_up as backup
 from memadmin.jobs.migrate.ownership import profile_identity
 from memadmin.jobs.migrate.retire_checks import Candidate, examine, refusal_if_changed
 from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.store import (
+    ANY_ORDER,
+)
 from memadmin.migration.claims import Migration
 from memadmin.net.profile_deletion import delete_profile
 from memadmin.transfer.journal.claims import legacy_jobs, record_retirement
@@ -205,7 +208,7 @@ def _delete(
     store = session.opener.profile(request.namespace, candidate.profile)
 
     def listing() -> dict[str, str]:
-        return {listed.id: listed.version for listed in store.list_unordered()}
+        return {listed.id: listed.version for listed in store.list(ANY_ORDER)}
 
     if not candidate.is_gone:
         if changed := refusal_if_changed(candidate.profile, candidate.items, listing()):

@@ -7,7 +7,11 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.migrate.ownership import profile_identity, profile_name
 from memadmin.jobs.session import Session
-from memadmin.kinds.store import Source, Store
+from memadmin.kinds.agent_memory.store import AgentMemoryStore
+from memadmin.kinds.store import (
+    ANY_ORDER,
+    Source,
+)
 from memadmin.migration import sessions
 from memadmin.migration.claims import AFTER_RETIREMENT, Migration
 from memadmin.transfer.journal.claims import LegacyJob, legacy_jobs
@@ -47,7 +51,7 @@ def examine(
     if refusal := _refusal_if_not_verified(migrations, final, namespace):
         return Candidate(profile, refusal=refusal)
 
-    listing = {listed.id: listed.version for listed in source.listing()}
+    listing = {listed.id: listed.version for listed in source.list()}
     if not listing and any(job.retirement for job in final):
         return Candidate(profile, is_gone=True)
     if any(job.retirement == "done" for job in final):
@@ -158,10 +162,10 @@ def _refusal_if_read_again(
 
 
 def _unlisted_copies(
-    job: LegacyJob, items: Sequence[Item], source: Source, target: Store
+    job: LegacyJob, items: Sequence[Item], source: Source, target: AgentMemoryStore
 ) -> tuple[list[str], list[str]]:
     """Return the ids of the items whose copy is hidden, and of those whose copy was deleted."""
-    listed = {each.id for each in target.list_unordered()}
+    listed = {each.id for each in target.list(ANY_ORDER)}
     copies: dict[bytes | None, list[Link]] = {}
     for link in job.job.links().values():
         copies.setdefault(link.fingerprint, []).append(link)

@@ -98,7 +98,7 @@ def _why_blocked(
 
 def _final_status(migration: Migration, job: LegacyJob, namespace: str, session: Session) -> Status:
     source = open_source(migration, namespace, session)
-    digest = listing_digest(source.listing())
+    digest = listing_digest((each.id, each.version, None) for each in source.list())
     if job.retirement == "done":
         if source.sessions:
             note = "it was retired, but holds memories again: move them with `store copy --merge`"

@@ -20,7 +20,6 @@ from memadmin.jobs.store.filtering import (
     warn_of_secrets,
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
-from memadmin.kinds.shared.vectors.store import VectorStore
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner
@@ -140,14 +139,11 @@ def _copy(
         ):
             source.rules = replace(source.rules, must_match=False)
         backup = SafetyBackup(policy, target, job.fingerprint, session)
-        vector_target = target if isinstance(target, VectorStore) else None
-        if vector_target and source.format is target.format:
-            vector_checks.check_before_copying(source, vector_target, policy, session)
+        vector_checks.check_before_copying(source, target, policy, session)
         result = _run(ports, request, Hooks(saved_plan, backup.save))
-        if vector_target and source.format is target.format and policy.execute:
-            result = vector_checks.verified(result, source, vector_target, policy)
-    if vector_target and isinstance(unfiltered, VectorStore) and request.selection.is_everything:
-        vector_checks.warn_of_joined_partitions(unfiltered, vector_target, policy, session)
+        result = vector_checks.verified(result, source, target, policy)
+    if request.selection.is_everything:
+        vector_checks.warn_of_joined_partitions(result, unfiltered, target, policy, session)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():
         session.warn(warning)
     if (
@@ -156,19 +152,24 @@ def _copy(
         and not (policy.overwrite or result.error)
     ):
         _warn_of_records_that_differ(result, session)
-    if target.exists and target.left_out and not target.layout() and not result.wrote:
-        others = some([omission.name for omission in target.left_out])
+    in_target = result.target_overview
+    if target.exists and in_target.left_out and not in_target.layout and not result.wrote:
+        others = some([omission.name for omission in in_target.left_out])
         session.warn(f"the target holds no memories yet, but it does hold other data: {others}.")
     warn_of_erased(source, session)
     warn_of_secrets(source, session)
     if not source.stable:
         session.warn("the store was changing while this archive was made (stable: false).")
+    left_out = [Note("leftOut", *each) for each in result.source_overview.left_out]
     return StoreCopy(
         source.identity,
         target.identity,
         creates_target=not target.exists,
         lost_fields=tuple(result.lost_fields),
-        notes=[*result.notes, *(Note("leftOut", *omission) for omission in source.left_out)],
+        notes=[
+            *result.notes,
+            *left_out,
+        ],
         result=result,
         filtered=FilterReport.of(source),
         backup=policy.backup if backup.is_needed else None,

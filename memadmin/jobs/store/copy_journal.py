@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from memadmin.kinds.store import Source, Store
+from memadmin.kinds.store import (
+    ANY_ORDER,
+    Source,
+    Store,
+)
 from memadmin.transfer.journal.database import Journal, as_text
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import find_jobs, open_job, rename_job
@@ -57,4 +61,4 @@ def _job_under_earlier_credential(
 
 
 def _ids_if_identity_can_change(store: Source) -> set[str]:
-    return {listed.id for listed in store.list_unordered()} if store.identity_prefix else set()
+    return {listed.id for listed in store.list(ANY_ORDER)} if store.identity_prefix else set()

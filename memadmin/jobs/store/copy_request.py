@@ -54,7 +54,7 @@ def refusing_a_bad_archive() -> Iterator[None]:
 
 
 def _require_separate_stores(source: Source, target: Store) -> None:
-    if (overlaps := source.overlaps(target)) is not None:
+    if source.vectors and (overlaps := source.vectors.overlaps(target)) is not None:
         if overlaps:
             raise same_store(source.identity, target.identity)
         return

@@ -15,9 +15,10 @@ from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair
 from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
-from memadmin.kinds.store import Listed, Source
+from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.comparing import Entry, text_entries, unmatched
 from memadmin.model.format import Format, Passage
+from memadmin.model.overview import Overview
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.spellings import Spellings
@@ -115,8 +116,9 @@ class _MissingProfile(Source):
     def identity(self) -> str:
         return self._identity
 
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         yield from ()
+        return Overview()
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         yield from ()
@@ -135,7 +137,8 @@ def _compare_stores(
     Two Mem0 users or LangGraph namespaces are compared by text too, because a row gets a new id
     when it moves between them.
     """
-    are_two_users = len({whole_a.partition, whole_b.partition} - {None}) == 2
+    partitions = {each.vectors.partition for each in (whole_a, whole_b) if each.vectors}
+    are_two_users = len(partitions - {None}) == 2
     by_text = whole_a.format is not whole_b.format or are_two_users
     rules = Filter(request.selection, without_tool_files=by_text, must_match=False)
     a, b = (
@@ -175,7 +178,9 @@ class _Side:
     def __init__(self, store: FilteredSource, pool: Pool, *, by_text: bool) -> None:
         self.store = store
         self._pool, self._by_text, self._now = pool, by_text, times.now()
-        self.entries = self._entries(list(store.listing()))
+        listing = store.list()
+        self.entries = self._entries(list(listing))
+        self.layout = listing.overview.layout
 
     def lacks(self, theirs: Sequence[Entry]) -> list[Entry]:
         """Return those of the other side's entries that have no match here.
@@ -248,7 +253,7 @@ def _refuse_if_both_empty(a: _Side, b: _Side, selection: Selection) -> None:
     for store in (a.store, b.store):
         if store.not_selected:
             raise nothing_selected(selection, store.identity, store.names_not_selected())
-    if not (a.store.layout() or b.store.layout()):
+    if not (a.layout or b.layout):
         raise empty_source(a.store.identity, a.store.traits)
 
 

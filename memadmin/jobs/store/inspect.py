@@ -119,22 +119,23 @@ class _Totals:
         self._now = now
 
     def add(self, store: Source) -> None:
-        if not self._deep and (summaries := store.summaries()) is not None:
-            entries = list(summaries)
+        if not self._deep and store.summaries:
+            entries = list(store.summaries())
             for entry in entries:
                 self._count(store, entry)
             total = len(entries)
             self.memories += total
         else:
-            ids = {listed.id: None for listed in store.listing()}
+            listing = store.list()
+            ids = {listed.id: None for listed in listing}
+            self.left_out += listing.overview.left_out
             for record in self._pool.watch(self._pool.read(store, ids), len(ids)):
                 self._count(store, record)
                 for problem in self._examine(store, record, ids):
                     self._problems[problem.code, problem.remedy].append(problem)
             total = len(ids)
         self.stores[store.profile or store.identity] = total
-        self.left_out += store.left_out
-        for problem in store.problems():
+        for problem in store.problems() if store.problems else ():
             self._problems[problem.code, problem.remedy].append(problem)
 
     def findings(self) -> list[Finding]:

@@ -10,6 +10,7 @@ from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, not_a_store
+from memadmin.model.overview import Overview
 
 if TYPE_CHECKING:
     from memadmin.archive.reader import Archive
@@ -85,13 +86,13 @@ def require_stores(found: int, address: Address, profile: str | None) -> None:
         raise not_a_store(f"{address} has {what}", "Check the name.")
 
 
-def gaps_in(store: Source, records: int, *, was_named: bool) -> Iterator[str]:
+def gaps_in(store: Source, overview: Overview, records: int, *, was_named: bool) -> Iterator[str]:
     """Yield sentences on what a listing of this live store has not covered.
 
     `was_named` is False for a profile that was found by listing a namespace, and so is no typo.
     """
     if was_named and not records:
         yield f"{store.identity} holds no records. If that is a surprise, check its address."
-    if left_out := [f"{name} ({reason})" for name, reason in store.left_out]:
+    if left_out := [f"{name} ({reason})" for name, reason in overview.left_out]:
         things = count(len(left_out), "other item")
         yield f"{store.identity} also has {things}, which memadmin does not read: {some(left_out)}."

@@ -125,14 +125,16 @@ class _Searcher:
         term, selection = self._request.term, self._request.selection
         store = filtered(whole, Filter(selection, must_match=False), self._session)
         finder, searched = _Finder(term, store), 0
-        for record in self._session.pool.read_all(store):
+        listing = store.list()
+        for record in self._session.pool.read_all(store, listing):
             searched += 1
             finder.add(record)
         self.result.matches[place] = list(finder.matches.values())
         self.result.searched += searched
         self.result.not_selected += store.not_selected
         records = searched + store.not_selected
-        for gap in () if place.archive else places.gaps_in(whole, records, was_named=was_named):
+        gaps = places.gaps_in(whole, listing.overview, records, was_named=was_named)
+        for gap in () if place.archive else gaps:
             self._warn(gap)
 
     def _warn(self, text: str) -> None:

@@ -71,7 +71,7 @@ def show(request: ShowRequest, session: Session) -> Shown:
 
 def _records_named(name: str, store: Source, session: Session) -> Iterator[Record]:
     """Yield the record with that id. Failing that, read every record and compare its name."""
-    ids = [listed.id for listed in store.listing()]
+    ids = [listed.id for listed in store.list()]
     wanted = normalize("NFC", name)
     with_that_id = [name] if name in ids else [i for i in ids if normalize("NFC", i) == wanted]
     if with_that_id or store.format.ids_are_paths or store.traits.assigns_ids:

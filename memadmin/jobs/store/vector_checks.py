@@ -1,4 +1,4 @@
-"""Compares the vectors of two Mem0 stores, or of two LangGraph stores.
+"""Compares the vectors of two stores of one kind. For other stores, the checks do nothing.
 
 A row's content hash leaves out its vectors, so that a copy with another embedding model is still a
 copy. The planner therefore cannot see a lost or outdated vector. These checks look for both.
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from memadmin.base.errors import NotVerified, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
-from memadmin.kinds.shared.vectors.store import VectorStore, model_needed
+from memadmin.kinds.shared.vectors.store import model_needed
 from memadmin.kinds.store import Source
 from memadmin.model import vectors
 from memadmin.model.record import Record
@@ -48,15 +48,17 @@ def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferenc
 
 
 def check_before_copying(
-    source: FilteredSource, target: VectorStore, policy: TransferPolicy, session: Session
+    source: FilteredSource, target: Source, policy: TransferPolicy, session: Session
 ) -> None:
     """Refuse or warn, in a plan too. With --overwrite, have the run replace the wrong rows."""
-    if policy.secrets == "redact" and not target.embeds:
+    if not (target.vectors and source.format is target.format):
+        return
+    if policy.secrets == "redact" and not target.vectors.embeds:
         _refuse_outdated_vectors(source, target)
     if not (wrong := _wrong_in_target(source, target, policy)):
         return
     if policy.overwrite:
-        target.count_as_changed(wrong)
+        target.vectors.count_as_changed(wrong)
     elif policy.merge or isinstance(policy, SyncPolicy):  # these keep the target's edits
         session.warn(f"{_in_words(wrong)}. {_REPAIR}")
     else:
@@ -68,24 +70,30 @@ def check_before_copying(
 
 
 def warn_of_joined_partitions(
-    source: VectorStore, target: VectorStore, policy: TransferPolicy, session: Session
+    result: Result, source: Source, target: Source, policy: TransferPolicy, session: Session
 ) -> None:
-    """Warn if the memories of several users or namespaces go to one. List the source first."""
+    """Warn if the memories of several users or namespaces go to one."""
+    if not (source.vectors and target.vectors and target.vectors.partition):
+        return
     keeps_them_apart = source.format is target.format and (
-        source.partition or not isinstance(policy, SyncPolicy)
+        source.vectors.partition or not isinstance(policy, SyncPolicy)
     )
-    if target.partition and len(source.listed_partitions) > 1 and not keeps_them_apart:
-        word, names = source.format.partition_word, some(sorted(source.listed_partitions))
+    partitions = result.source_overview.partitions
+    if len(partitions) > 1 and not keeps_them_apart:
+        word, names = source.vectors.partition_word, some(sorted(partitions))
         session.warn(
-            f"the memories of every {word} in the source ({names}) go to {target.partition}. To "
-            f"take only one {word}, name it in the source's address."
+            f"the memories of every {word} in the source ({names}) go to "
+            f"{target.vectors.partition}. To take only one {word}, name it in the source's "
+            "address."
         )
 
 
 def verified(
-    result: Result, source: FilteredSource, target: VectorStore, policy: TransferPolicy
+    result: Result, source: FilteredSource, target: Source, policy: TransferPolicy
 ) -> Result:
     """With --verify full, fail the run if the target lacks a vector that it should now have."""
+    if not (target.vectors and source.format is target.format and policy.execute):
+        return result
     keeps_edits = (policy.merge or isinstance(policy, SyncPolicy)) and not policy.overwrite
     if result.error or policy.verify != "full" or keeps_edits:
         return result
@@ -95,27 +103,27 @@ def verified(
     return result
 
 
-def _wrong_in_target(
-    source: FilteredSource, target: VectorStore, policy: TransferPolicy
-) -> list[str]:
+def _wrong_in_target(source: FilteredSource, target: Source, policy: TransferPolicy) -> list[str]:
     """Return the rows that have lost their vectors and, with --verify full, those with others."""
+    assert target.vectors
     if policy.verify == "full":
-        suspects = {listed.id for listed in target.listing()}
+        suspects = {listed.id for listed in target.list()}
     else:
-        suspects = set(target.ids_without_a_vector())
+        suspects = set(target.vectors.ids_without_a_vector())
     if not suspects:
         return []
-    ids_change = isinstance(policy, SyncPolicy) and source.whole.partition != target.partition
-    ids = [listed.id for listed in source.listing() if ids_change or listed.id in suspects]
+    partition = source.whole.vectors.partition if source.whole.vectors else None
+    ids_change = isinstance(policy, SyncPolicy) and partition != target.vectors.partition
+    ids = [listed.id for listed in source.list() if ids_change or listed.id in suspects]
     found = compare_vectors(source, target, ids)
-    return found.only_in_a + ([] if target.embeds else found.unlike)
+    return found.only_in_a + ([] if target.vectors.embeds else found.unlike)
 
 
-def _refuse_outdated_vectors(source: FilteredSource, target: VectorStore) -> None:
+def _refuse_outdated_vectors(source: FilteredSource, target: Source) -> None:
     """A vector gives away much of its text, so a redacted row must be embedded again."""
-    versions = {listed.id: listed.content_hash for listed in source.listing()}
+    versions = {listed.id: listed.content_hash for listed in source.list()}
     to_write = {each: versions[each] for each in source.redacted if each in versions}
-    for listed in target.listing() if to_write else ():
+    for listed in target.list() if to_write else ():
         if to_write.get(listed.id) == listed.content_hash:
             del to_write[listed.id]
     if outdated := [row.id for row in source.read(list(to_write)) if row.fields["vectors"]]:

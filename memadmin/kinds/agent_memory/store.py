@@ -11,14 +11,29 @@ from itertools import islice
 from memadmin.base.errors import Temporary
 from memadmin.base.times import parse_time
 from memadmin.kinds.agent_memory.format import AGENT_MEMORY
-from memadmin.kinds.store import Listed, Rejected, Store, Stored, Unanswered
-from memadmin.model.record import Label, Record
+from memadmin.kinds.store import (
+    Erasing,
+    Hiding,
+    Listed,
+    ListOptions,
+    Rejected,
+    Scan,
+    Store,
+    Stored,
+    Unanswered,
+)
+from memadmin.model.overview import Overview
+from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
 from memadmin.net.memories import Declined, Entry, ProfileApi, every_entry
 from memadmin.net.transport import NoAnswer
 
 _CACHE_CHARACTERS = 4_000_000
 _TRIES_BEFORE_LISTING = 2
+_HIDDEN_HISTORY = (
+    "Agent Memory keeps a hidden history of facts that newer ones replaced, and no listing "
+    "shows it. Only deleting the whole session or profile removes that history."
+)
 
 
 class AgentMemoryStore(Store):
@@ -29,7 +44,9 @@ class AgentMemoryStore(Store):
         safe_to_resend=False,
         listing_may_lag=True,
         hides_older=True,
+        remote=True,
         parallel=True,
+        lists_labels=True,
     )
 
     def __init__(
@@ -49,7 +66,8 @@ class AgentMemoryStore(Store):
         self.sessions: Counter[str] = Counter()
         self._only_sessions = only_sessions
         self.profile = profile
-        self.check_right_to_delete: Callable[[], None] = lambda: None  # only a Worker has one
+        self.hiding = Hiding(_can_hide, self.recall)
+        self.erasing = Erasing(out_of_reach=lambda: [_HIDDEN_HISTORY])
         self._api = api
         self._cache_size = _CACHE_CHARACTERS if read_twice else 0
         self._cache: dict[str, Record] = {}
@@ -62,16 +80,16 @@ class AgentMemoryStore(Store):
     def identity(self) -> str:
         return self._api.identity
 
-    def listing(self) -> Iterator[Listed]:
-        """List the oldest memory first, whatever order the service gives."""
-        return (listed for _, listed, _ in sorted(self._list_with_times()))
-
-    def list_unordered(self) -> Iterator[Listed]:
-        return (listed for _, listed, _ in self._list_with_times())
-
-    def labelled_listing(self) -> Iterator[tuple[Listed, Label]]:
-        for created, listed, session in sorted(self._list_with_times()):
-            yield listed, Label(listed.id, session or None, datetime.fromtimestamp(created, UTC))
+    def _scan(self, options: ListOptions) -> Scan:
+        """In order, the oldest memory is first, whatever order the service gives."""
+        entries = self._list_with_times()
+        for created, listed, session in sorted(entries) if options.in_order else entries:
+            if options.with_labels:
+                label = Label(listed.id, session or None, datetime.fromtimestamp(created, UTC))
+                yield listed._replace(label=label)
+            else:
+                yield listed
+        return Overview()
 
     def summaries(self) -> Iterator[Record]:
         return (Record(entry["id"], "", entry) for entry in self._entries())
@@ -82,18 +100,20 @@ class AgentMemoryStore(Store):
     def content_hash(self, record: Record) -> bytes:
         return self.format.content_hash(record.id, record.fields)
 
-    def recall(self, record_id: str, *, tries: int | None) -> Record | None:
+    def recall(self, record_id: str, tries: int | None) -> Record | None:
         attempts = islice(self._api.transport.attempts(), tries)
         return next(filter(None, (self._get(record_id) for _ in attempts)), None)
 
-    def require_right_to_delete(self) -> None:
-        self.check_right_to_delete()
-
-    def can_hide(self, record: Record) -> bool:
-        return record.fields.get("type") not in ("event", "task")
+    def prepare(self, layout: Layout) -> None:
+        """The service makes a profile when it gets its first memory."""
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected | Unanswered]:
         return map(self._remember, records)
+
+    def replace(
+        self, records: Sequence[Record], *, only_if: Callable[[Record], bool]
+    ) -> Iterator[Rejected]:
+        return (Rejected("a memory cannot be edited") for _ in records)
 
     def delete(self, ids: Sequence[str], *, only_if: Callable[[Record], bool]) -> Iterator[bool]:
         """Delete the memories. They cannot be edited, so `only_if` has nothing to check."""
@@ -103,12 +123,6 @@ class AgentMemoryStore(Store):
             except NoAnswer:
                 yield False  # it may have happened
                 raise
-
-    def out_of_reach(self) -> Iterator[str]:
-        yield (
-            "Agent Memory keeps a hidden history of facts that newer ones replaced, and no listing "
-            "shows it. Only deleting the whole session or profile removes that history."
-        )
 
     def _entries(self) -> Iterator[Entry]:
         """Yield the service's listing, which has every field but the content."""
@@ -196,3 +210,7 @@ class AgentMemoryStore(Store):
             case {"id": str(memory_id), "updatedAt": str(version)}:
                 return Record(sys.intern(memory_id), version, fields)
         return None
+
+
+def _can_hide(record: Record) -> bool:
+    return record.fields.get("type") not in ("event", "task")

@@ -17,6 +17,6 @@ def open_through_worker(url: str, variable: str, opening: Opening) -> AgentMemor
     opening.resources.callback(worker.transport.close)
     worker.require(*_PERMISSIONS[: _PERMISSIONS.index(opening.access) + 1])
     store = AgentMemoryStore(worker, profile=None, read_twice=opening.access == "read")
-    store.check_right_to_delete = lambda: worker.require(*_PERMISSIONS)
+    store.require_right_to_delete = lambda: worker.require(*_PERMISSIONS)
     store.identity_prefix = f"worker:{worker.transport.base_url} ("
     return store

@@ -27,8 +27,8 @@ class ClaudeCodeStore(FolderStore):
                 ownership.create_folder(folder, ownership.to_inherit(folder))
         super().prepare(layout)
 
-    def out_of_reach(self) -> Iterator[str]:
-        yield from super().out_of_reach()
+    def _out_of_reach(self) -> Iterator[str]:
+        yield from super()._out_of_reach()
         yield (
             "Claude Code's session transcripts (the .jsonl files in the project's folder under "
             "projects/) and its file-history folder can quote a memory. Search those too."

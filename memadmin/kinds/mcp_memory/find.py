@@ -60,4 +60,4 @@ def _mcp_packages() -> Iterator[Path]:
 
 def _examine(path: Path) -> list[Found]:
     store = McpMemoryStore(path, may_create=False)
-    return [Found(store.identity, sum(1 for _ in store.listing()), path.stat().st_size)]
+    return [Found(store.identity, sum(1 for _ in store.list()), path.stat().st_size)]

@@ -17,13 +17,17 @@ from memadmin.base.words import some
 from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, line_of, why_invalid
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
+    Erasing,
     Listed,
+    ListOptions,
     Rejected,
+    Scan,
     Store,
     Stored,
     not_a_store,
     require_place,
 )
+from memadmin.model.overview import Overview
 from memadmin.model.record import Fields, Layout, Record, digest
 
 MAX_FILE_BYTES = 256 << 20
@@ -47,17 +51,19 @@ class McpMemoryStore(Store):
         self._lines: Lines = {}
         self._file_hash = digest(b"")  # of the bytes that `_lines` came from
         self._listed: Lines = {}
+        self.erasing = Erasing(self._out_of_reach, self._remove_draft)
         self._load(failure=Refused)
 
     @property
     def identity(self) -> str:
         return f"mcp-memory:{self.path}"
 
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         """List the file as it is now. `read` gives the records as of this moment."""
         self._listed = self._load()
         for record_id, line in self._listed.items():
             yield Listed.of(self._record(record_id, line))
+        return Overview()
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         lines = self._listed
@@ -105,11 +111,11 @@ class McpMemoryStore(Store):
         self._save(lines, ids_may_change=True)
         yield from outcomes
 
-    def wipe_deleted(self) -> None:
+    def _remove_draft(self) -> None:
         """Remove the draft of a run that was killed, which holds a whole earlier graph."""
         self._draft_path.unlink(missing_ok=True)
 
-    def out_of_reach(self) -> Iterator[str]:
+    def _out_of_reach(self) -> Iterator[str]:
         servers_draft = re.compile(rf"{re.escape(self.path.name)}\.[0-9a-f]{{32}}\.tmp")
         beside = sorted(each.name for each in self.path.parent.iterdir())
         if drafts := list(filter(servers_draft.fullmatch, beside)):

@@ -13,14 +13,20 @@ from memadmin.kinds.memedge.placement import bears_mark
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
+    Erasing,
     Listed,
+    ListOptions,
     Rejected,
+    Scan,
     Store,
     Stored,
+    WriteCheck,
+    Writes,
     not_a_store,
     require_place,
 )
 from memadmin.model.memory import LeftOut
+from memadmin.model.overview import Overview
 from memadmin.model.record import Layout, Record
 
 _EMBEDDINGS_OF = {"memory_blocks": "memory_embeddings", "archival_memory": "archival_embeddings"}
@@ -39,27 +45,27 @@ class MemedgeStore(Store):
         self._snapshot: sqlite3.Connection | None = None
         self._writer: sqlite3.Connection | None = None
         self._rowids: dict[str, int] = {}
-        self._layout: Layout = {}
         self._tables_with_wrong_columns: list[str] = []
         self._awaits_migration = False
         self._dropped_embeddings: set[str] = set()  # deleted with their rows since the listing
+        self.erasing = Erasing(self._out_of_reach, self._wipe_deleted)
 
     @property
     def identity(self) -> str:
         return f"memedge:{self.path}"
 
-    def listing(self) -> Iterator[Listed]:
-        """List every row. This begins the snapshot that `read` and `layout` use."""
+    def _scan(self, options: ListOptions) -> Scan:
+        """List every row. This begins the snapshot that `read` uses."""
         self.close()
-        self._rowids, self._layout, self._dropped_embeddings = {}, {}, set()
+        self._rowids, self._dropped_embeddings = {}, set()
         if not self.path.exists():
-            return
+            return Overview()
         with self._file.explained():
             self._snapshot = db = self._file.open_snapshot()
-            self._layout = self._read_layout(db)
-            has_rows = {table for table in self._layout if db.execute(_select(table)).fetchone()}
+            overview = self._read_tables(db)
+            has_rows = {each for each in overview.layout if db.execute(_select(each)).fetchone()}
             self._awaits_migration = "agent_memory" in has_rows and "memory_blocks" not in has_rows
-            for table in self._layout:
+            for table in overview.layout:
                 odd_keys = 0
                 for rowid, *row in db.execute(f"{_select(table)} ORDER BY {TABLES[table].order}"):
                     key = row[0]
@@ -69,6 +75,7 @@ class MemedgeStore(Store):
                     record = self._record(f"{table}/{key}", row)
                     self._rowids[record.id] = rowid
                     yield Listed.of(record)
+        return overview
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         assert self._snapshot
@@ -78,14 +85,17 @@ class MemedgeStore(Store):
                 _, *row = self._snapshot.execute(query, (self._rowids[record_id],)).fetchone()
                 yield self._record(record_id, row)
 
-    def layout(self) -> Layout:
-        return self._layout
-
-    def objections(self, layout: Layout) -> Iterator[Refused]:
-        for name in self._tables_with_wrong_columns:
-            if name in layout or name == "archival_memory":
-                message = f"the target's table {name} does not have Memedge's columns"
-                yield Refused(message, code="not-a-store", hint="Check that it is the right file.")
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        refusals = [
+            Refused(
+                f"the target's table {name} does not have Memedge's columns",
+                code="not-a-store",
+                hint="Check that it is the right file.",
+            )
+            for name in self._tables_with_wrong_columns
+            if name in writes.layout or name == "archival_memory"
+        ]
+        return WriteCheck(refusals)
 
     def obstacle(self, record: Record) -> str | None:
         if self._awaits_migration and table_of(record.id) == "memory_blocks" and bears_mark(record):
@@ -131,12 +141,12 @@ class MemedgeStore(Store):
                     outcomes.append(old is None and record_id in self._dropped_embeddings)
         yield from outcomes
 
-    def wipe_deleted(self) -> None:
+    def _wipe_deleted(self) -> None:
         self.close()
         with self._file.explained(), closing(self._file.open_writer()) as db:
             wipe_sqlite(db, self.path)
 
-    def out_of_reach(self) -> Iterator[str]:
+    def _out_of_reach(self) -> Iterator[str]:
         yield (
             "A running Memedge object keeps blocks in its cache, so restart it. If this file is an "
             "export, the Durable Object and its 30 days of point-in-time recovery are unchanged."
@@ -182,7 +192,7 @@ class MemedgeStore(Store):
         columns = TABLES[table_of(record_id)].columns
         return self.format.record(record_id, dict(zip(columns, map(to_field, row), strict=True)))
 
-    def _read_layout(self, db: sqlite3.Connection) -> Layout:
+    def _read_tables(self, db: sqlite3.Connection) -> Overview:
         objects = db.execute("SELECT type, name, tbl_name FROM sqlite_master").fetchall()
         tables = [name for kind, name, _ in objects if kind == "table"]
         layout: Layout = {}
@@ -208,13 +218,12 @@ class MemedgeStore(Store):
             )
             for name in others
         )
-        self.left_out = left_out
         if not layout and not self._may_create:
             raise not_a_store(
                 f"{self.path} has none of Memedge's tables",
                 "Check the file. If it is a copy, its -wal file must be beside it.",
             )
-        return layout
+        return Overview(layout, left_out)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

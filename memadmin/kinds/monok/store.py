@@ -6,7 +6,7 @@ from pathlib import Path
 from memadmin.kinds.monok.format import IDENTITY, MANAGED, MONOK
 from memadmin.kinds.shared.files.reader import LOST_AND_FOUND
 from memadmin.kinds.shared.files.store import FolderStore
-from memadmin.kinds.store import WriteCheck, not_a_store
+from memadmin.kinds.store import WriteCheck, Writes, not_a_store
 from memadmin.model.record import Layout
 
 _NAMES_IN_A_USER_FOLDER = {"files", "history", IDENTITY, *MANAGED}
@@ -23,8 +23,8 @@ class MonokStore(FolderStore):
             layout = {"folders": ["files"]}  # or a rerun could mistake it for the base directory
         super().prepare(layout)
 
-    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
-        if not to_write or _is_user_folder(self.path):
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        if not writes.number or _is_user_folder(self.path):
             return WriteCheck()
         remark = (
             f"The target is a new monok user, {self.path.name}. monok sees it only if its base "

@@ -38,8 +38,8 @@ class OpenClawStore(FolderStore):
             yield next(outcomes) if is_memory_file(record.id) else Rejected(_NOT_A_MEMORY_FILE)
         yield from outcomes  # this yields nothing, but flushes the folders to disk
 
-    def out_of_reach(self) -> Iterator[str]:
-        yield from super().out_of_reach()
+    def _out_of_reach(self) -> Iterator[str]:
+        yield from super()._out_of_reach()
         yield (
             "OpenClaw keeps the text of its memory files in a search index outside the workspace. "
             "Run `openclaw memory index --force`. Its session transcripts can quote a memory too."

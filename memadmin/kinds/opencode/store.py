@@ -25,14 +25,20 @@ from memadmin.kinds.shared.postgres import (
 from memadmin.kinds.store import (
     BATCH_BYTES,
     CHANGED_MEANWHILE,
+    Erasing,
     Listed,
+    ListOptions,
     Rejected,
+    Scan,
     Store,
     Stored,
     Unanswered,
+    WriteCheck,
+    Writes,
     not_a_store,
 )
 from memadmin.model.memory import LeftOut
+from memadmin.model.overview import Overview
 from memadmin.model.record import Fields, Layout, Record
 
 _ALWAYS_INDEXABLE = 50_000  # characters whose text-search vector cannot reach its 1 MiB limit
@@ -44,11 +50,10 @@ class OpenCodeStore(Store):
 
     def __init__(self, variable: str, *, may_create: bool, timeout: float) -> None:
         self._db = connect(variable, purpose="OpenCode Memory's PostgreSQL URL", timeout=timeout)
-        self._holds_snapshots = False
+        self.erasing = Erasing(self._out_of_reach)
         self._db.row_factory = dict_row
         self._numbers: dict[str, int] = {}
         self._large_rows: dict[int, int] = {}  # the size of each, by its number
-        self._layout: Layout = {}
         self._identity = "the database"
         try:
             with self._explained():
@@ -61,21 +66,19 @@ class OpenCodeStore(Store):
     def identity(self) -> str:
         return self._identity
 
-    def hold_snapshots(self) -> None:
-        self._holds_snapshots = True
-
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         """List from one snapshot, which ends with the listing unless it is to be held."""
-        self._numbers, self._large_rows, self._layout = {}, {}, {}
+        self._numbers, self._large_rows = {}, {}
         with self._explained():
             self._db.rollback()  # ends a snapshot that was held
             self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             self._read_columns()
+            overview = self._read_overview()
             if self._columns:
-                self._layout = self._read_layout()
                 yield from self._list_rows()
-            if not self._holds_snapshots:
+            if not options.holds_snapshot:
                 self._db.rollback()
+        return overview
 
     def _list_rows(self) -> Iterator[Listed]:
         identical_rows: Counter[str] = Counter()
@@ -112,10 +115,10 @@ class OpenCodeStore(Store):
             if (row := rows.get(self._numbers[each])) and _still_has_id(row, each)
         ]
 
-    def layout(self) -> Layout:
-        return self._layout
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        return WriteCheck(list(self._objections(writes.layout)))
 
-    def objections(self, layout: Layout) -> Iterator[Refused]:
+    def _objections(self, layout: Layout) -> Iterator[Refused]:
         if "dimensions" not in layout:
             return
         theirs, ours = layout["dimensions"], self._columns.get("embedding")
@@ -204,7 +207,7 @@ class OpenCodeStore(Store):
             self._db.execute(statements.DELETE_ROWS, ([self._numbers[each] for each in deleted],))
         yield from (record_id in deleted for record_id in ids)
 
-    def out_of_reach(self) -> Iterator[str]:
+    def _out_of_reach(self) -> Iterator[str]:
         yield (
             "PostgreSQL keeps old row versions until the table is rewritten: run VACUUM FULL "
             "agent_memories, which locks it meanwhile. Its write-ahead log, replicas and backups "
@@ -241,27 +244,29 @@ class OpenCodeStore(Store):
         """Learn each column's name and type modifier. For a vector, that is its dimensions."""
         found: Any = self._db.execute(statements.TABLE_COLUMNS)
         self._columns: dict[str, int] = {row["attname"]: row["atttypmod"] for row in found}
+
+    def _read_overview(self) -> Overview:
         added = self._columns.keys() - statements.COLUMNS.keys() - {"embedding"}
-        self.left_out = [
+        left_out = [
             LeftOut(f"agent_memories.{n}", "a column that the application added")
             for n in sorted(added)
         ]
-        self.left_out += [
+        left_out += [
             LeftOut(name, "a table that the application added")
             for name in self._one(statements.OTHER_TABLES)["names"]
         ]
-
-    def _read_layout(self) -> Layout:
+        if not self._columns:
+            return Overview({}, left_out)
         layout = self._one(statements.LAYOUT)
         if name := layout.pop("readableSequence"):
             layout["sequence"] = max(
                 layout["sequence"], self._one(statements.last_drawn(name))["last"]
             )
         else:
-            self.left_out = [*self.left_out, LeftOut("the id sequence", "this role cannot read it")]
+            left_out.append(LeftOut("the id sequence", "this role cannot read it"))
         if "embedding" in self._columns:
-            return layout | {"dimensions": self._columns["embedding"]}
-        return {"sequence": layout["sequence"]}
+            return Overview(layout | {"dimensions": self._columns["embedding"]}, left_out)
+        return Overview({"sequence": layout["sequence"]}, left_out)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -31,7 +31,7 @@ def search(
 
 def measure(store: FolderStore) -> Found:
     with closing(store):
-        sizes = [(store.path / listed.id).stat().st_size for listed in store.listing()]
+        sizes = [(store.path / listed.id).stat().st_size for listed in store.list()]
     return Found(store.identity, len(sizes), sum(sizes))
 
 

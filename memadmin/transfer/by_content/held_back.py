@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 from datetime import UTC, datetime
 
+from memadmin.kinds.store import ListOptions
 from memadmin.model import secrets
 from memadmin.model.format import Passage
 from memadmin.model.record import Label, Record
@@ -120,8 +121,8 @@ class _Search:
         if self._same_format and target.traits.assigns_ids:
             sessions = {}
             if selection.session and origins:
-                labelled = target.labelled_listing() or ()
-                sessions = {listed.id: label.session for listed, label in labelled}
+                labelled = target.list(ListOptions(with_labels=True))
+                sessions = {each.id: each.label.session for each in labelled if each.label}
             for target_id, origin in origins.items():
                 is_known = target_id in sessions or not selection.session
                 if origin and is_known and selection.picks(Label(origin, sessions.get(target_id))):

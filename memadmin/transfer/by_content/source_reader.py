@@ -4,6 +4,9 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 
+from memadmin.kinds.store import (
+    ANY_ORDER,
+)
 from memadmin.model.record import Layout, Record
 from memadmin.transfer.by_content import conversion
 from memadmin.transfer.by_content.conversion import AlreadyThere, Converted, Converter, ToWrite
@@ -30,14 +33,17 @@ class SourceReader:
 
     def layout(self) -> Layout:
         """Return the source's folders or tables, if the target has the same format."""
-        return self._store.layout() if self._store.format is self._ports.target.format else {}
+        is_same_format = self._store.format is self._ports.target.format
+        return self._state.source.overview.layout if is_same_format else {}
 
     def list(self, *, trust_journal: bool) -> None:
         fingerprint = self._ports.job.fingerprint
+        listing = self._store.list()
         records = {
             record_id: Item(record_id, version, content_hash and fingerprint(content_hash))
-            for record_id, version, content_hash in self._store.listing()
+            for record_id, version, content_hash, _ in listing
         }
+        self._state.source.overview = listing.overview
         saved_count = unchanged_count = 0
         for saved in self._ports.job.items() if trust_journal else ():
             saved_count += 1
@@ -58,7 +64,7 @@ class SourceReader:
         job = self._ports.job
         held_back = {
             record_id: Item(record_id, version, content_hash and job.fingerprint(content_hash))
-            for record_id, version, content_hash in store.held_back.values()
+            for record_id, version, content_hash, _ in store.held_back.values()
         }
         # The journal must not learn the names of erased records. It saves only items that have a
         # fingerprint, so these get none.
@@ -176,6 +182,7 @@ class SourceReader:
         if (
             isinstance(part, ToWrite)
             and is_new
+            and self._ports.target.obstacle
             and (why := self._ports.target.obstacle(part.record))
         ):
             return Note("unfit", part.source_id, why)
@@ -219,13 +226,15 @@ class SourceReader:
         still_listed: list[str] = []
         changed: list[str] = []  # or added
         in_doubt: dict[str, str] = {}  # id to version, of the records to read again
-        for record_id, version, _ in self._store.list_unordered():
+        listing = self._store.list(ANY_ORDER)
+        for record_id, version, _, _ in listing:
             if before := records.get(record_id):
                 still_listed.append(before.id)
             if not before or (before.version != version and self._store.traits.assigns_ids):
                 changed.append(record_id)
             elif before.version != version or read_everything:
                 in_doubt[record_id] = version  # a file's version also changes when it is touched
+        self._state.source.overview = listing.overview
         removed, read_again = [], []
         if len(still_listed) < len(records):
             listed = set(still_listed)

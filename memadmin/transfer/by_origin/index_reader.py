@@ -35,6 +35,7 @@ class SyncIndexes:
     def __init__(self, state: State, ports: Ports, placer: Placer, policy: SyncPolicy) -> None:
         self._links = state.target.links
         self._ports = ports
+        self._held_back = state.source.overview.held_back
         self._placer = placer
         self._ids = placer.target.index_ids
         # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
@@ -73,7 +74,7 @@ class SyncIndexes:
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
             if of_source and not old:  # its entries may tell of memories that are not synced
-                held_back = source.held_back.union(self._ports.source.held_back)
+                held_back = source.held_back.union(self._held_back)
                 left_out = sorted(held_back.difference(self._links))
                 start = placement.update_index(index_id, of_source, [], left_out) or of_source
             new = placement.update_index(index_id, start, added, removed) or start

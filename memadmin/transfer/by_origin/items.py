@@ -65,5 +65,5 @@ class SyncItems:
             return record
         for link in self._state.target.with_status("hidden", "replaced", "active"):
             if link.fingerprint == fingerprint:
-                return self._ports.target.recall(link.target_id, tries=None)
+                return self._ports.recall(link.target_id, tries=None)
         return None

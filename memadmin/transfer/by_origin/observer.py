@@ -100,7 +100,7 @@ class SyncObserver:
         plan.opposite_origins = opposite.origins_there(plan.decisions)
         if not journal:  # a first run, so every memory has a decision
             # A record does not call for --merge if the source has an unselected one of its name.
-            unselected = self._ports.source.held_back if self.placer.same_format else {}
+            unselected = state.source.overview.held_back if self.placer.same_format else set()
             unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
         if policy.only_creates:
@@ -161,12 +161,11 @@ class SyncObserver:
                 records[record_id] = Item(record_id, records[record_id].version, fingerprint)
                 memories.add(record)
         state.source_was_read = bool(ids)
-        return memories.view(
-            ports.source.held_back.keys(), {each.name for each in ports.source.left_out}
-        )
+        overview = state.source.overview
+        return memories.view(overview.held_back, {each.name for each in overview.left_out})
 
     def _has_unselected(self, selection: Selection) -> bool:
-        held_back = self._ports.source.held_back
+        held_back = self._state.source.overview.held_back
         return not selection.is_everything and not all(map(is_tool_file, held_back))
 
     def _aim_at_original(self, memory: SourceMemory, target_id: str) -> None:
@@ -182,7 +181,8 @@ class SyncObserver:
 
     def _obstacle(self, record: Record) -> str | None:
         is_new = record.id not in self._state.target.links
-        return self._ports.target.obstacle(record) if is_new else None
+        obstacle = self._ports.target.obstacle
+        return obstacle(record) if obstacle and is_new else None
 
     def _read(self, store: Source, ids: Sequence[str]) -> Iterator[Record]:
         with closing(self._ports.pool.read(store, ids)) as records:

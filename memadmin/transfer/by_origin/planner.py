@@ -50,8 +50,9 @@ class SyncPlanner:
         to_write = sum(len(each.way) for each in plan.decisions)
         perform([CheckWrites(to_write, any_rebuilt=plan.rebuilds_any)])
         refused = refusal(state, plan, self._policy, restoring=self._restoring)
-        if state.goal.stale and not refused:
-            self._ports.target.require_right_to_delete()
+        target = self._ports.target
+        if state.goal.stale and not refused and target.require_right_to_delete:
+            target.require_right_to_delete()
         return Plan(refused, partial(all_actions, state), records_at_risk(state), self._steps())
 
     def begin(self, run: int) -> None:

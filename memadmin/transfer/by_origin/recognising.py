@@ -53,7 +53,7 @@ def records_to_read(
 ) -> list[str]:
     """Return the ids of the target's records whose meaning could change a decision."""
     is_worth_reading = bool(unmatched)
-    if traits.parallel:  # each read is a request, so look only if a match is likely
+    if traits.remote:  # each read is a request, so look only if a match is likely
         is_worth_reading = any(m.text_hash and (m.is_marked or not journal) for m in unmatched)
     unknown = holdings.unknown() if is_worth_reading else ()
     ids = dict.fromkeys(link.target_id for link in unknown if not is_tool_file(link.target_id))

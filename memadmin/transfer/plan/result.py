@@ -6,6 +6,7 @@ from typing import Literal
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
+from memadmin.model.overview import Overview
 from memadmin.transfer.plan.model import Changes, Note
 
 Outcome = Literal["verified", "already-verified", "precopied", "accepted-superseded", "undone"]
@@ -30,6 +31,9 @@ class Ending:
     outcome: Outcome | None = None  # None for a plan, and for a failure
     error: MemadminError | None = None
     own_hidden: Sequence[str] = ()  # the target's own memories that a copy hides, or may hide
+    # What the run's last listing of each store showed.
+    source_overview: Overview = field(default_factory=Overview)
+    target_overview: Overview = field(default_factory=Overview)
 
     @property
     def exit_status(self) -> int:

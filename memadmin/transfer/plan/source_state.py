@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from memadmin.base.javascript import stringify
+from memadmin.model.overview import Overview
 from memadmin.model.traits import Traits
 from memadmin.transfer.plan.model import Changes, Item, Note
 
@@ -19,6 +20,7 @@ class SourceState:
     items: dict[str, Item] = field(default_factory=dict)
     # The records that a selection, the rule for tool files or --secrets held back, by id.
     held_back: dict[str, Item] = field(default_factory=dict)
+    overview: Overview = field(default_factory=Overview)  # of the latest listing
     is_filtered: bool = False
     has_selection: bool = False
     redacted_forms: Set[bytes] = frozenset()  # for an undo: fingerprints after redaction

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memadmin.base.times import parse_time
+from memadmin.model.overview import Overview
 from memadmin.model.traits import Traits
 from memadmin.transfer.plan.model import LATEST_LANDING_SECONDS, Attempt, Link, Status, WriteOutcome
 
@@ -50,6 +51,7 @@ class TargetState:
     traits: Traits
     history: History = field(default_factory=History)
     listing: Listing = field(default_factory=Listing)
+    overview: Overview = field(default_factory=Overview)  # of the latest listing
     unsaved: Unsaved = field(default_factory=Unsaved)
     ids_are_paths: bool = False
     was_seen: bool = False  # whether this run has finished a look at it

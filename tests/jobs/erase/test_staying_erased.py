@@ -171,7 +171,7 @@ def test_the_same_command_finishes_after_a_kill_at_any_step(memadmin, monkeypatc
         (erasures, "begin_erasure"),
         (FolderReader, "delete"),
         (MemedgeStore, "delete"),
-        (MemedgeStore, "wipe_deleted"),
+        (MemedgeStore, "_wipe_deleted"),
         (rewrite.files, "close_durably"),
         (rewrite.files, "sync_dir"),
     ]

@@ -21,7 +21,7 @@ def without_vectors(row):
 def rows_of(address):
     with new_opener() as opener:
         store = opener.source(parse_address(address))
-        return list(store.read([listed.id for listed in store.listing()]))
+        return list(store.read([listed.id for listed in store.list()]))
 
 
 @each_kind

@@ -38,7 +38,7 @@ def line(fields):
 def opened(data=SAMPLE):
     GRAPH.write_bytes(data)
     store = McpMemoryStore(GRAPH, may_create=True)
-    list(store.listing())
+    list(store.list())
     return store
 
 
@@ -185,9 +185,9 @@ def test_a_killed_runs_draft_is_wiped_and_the_servers_are_named(monkeypatch):
     servers = Path(f"graph.jsonl.{'0' * 32}.tmp")
     servers.touch()
     assert len(tree(".")) == 3
-    store.wipe_deleted()
+    store.erasing.wipe_deleted()
     assert set(Path().iterdir()) == {GRAPH, servers}
-    assert servers.name in " ".join(store.out_of_reach())
+    assert servers.name in " ".join(store.erasing.out_of_reach())
 
 
 def test_an_archive_cannot_give_a_line_the_id_of_another():
@@ -198,7 +198,7 @@ def test_an_archive_cannot_give_a_line_the_id_of_another():
 
 def test_an_entity_is_one_memory_and_so_is_a_relation():
     store = opened()
-    records = store.read([listed.id for listed in store.listing()])
+    records = store.read([listed.id for listed in store.list()])
     read = [memory for each in records for memory in store.placement().read(each)]
     assert [(memory.name, memory.kind) for memory in read] == [
         *((name, "person") for name in ("ines", "tomo", "amal")),

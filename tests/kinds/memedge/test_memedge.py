@@ -116,10 +116,10 @@ def test_a_database_of_another_program_is_not_a_source(memadmin):
 def test_reads_come_from_the_listings_snapshot():
     sqlite(FILE, "PRAGMA journal_mode = WAL")
     with closing(MemedgeStore(Path(FILE), may_create=False)) as store:
-        listed = {stub.id: stub.version for stub in store.listing()}
+        listed = {stub.id: stub.version for stub in store.list()}
         sqlite(FILE, "UPDATE memory_blocks SET content = 'edited'")
         assert {record.id: record.version for record in store.read(list(listed))} == listed
-        assert {stub.id: stub.version for stub in store.listing()} != listed
+        assert {stub.id: stub.version for stub in store.list()} != listed
 
 
 def test_a_merge_attaches_no_embedding_or_child_to_another_row(memadmin):

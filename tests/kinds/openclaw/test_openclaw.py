@@ -53,7 +53,7 @@ def test_no_other_file_is_read_written_replaced_or_deleted(workspace):
     before = tree(workspace)
     others = [*OTHER_FILES, "memory/link.md", "memory/skill/SKILL.md"]
     with closing(OpenClawStore(workspace, may_create=True)) as store:
-        list(store.listing())
+        list(store.list())
         assert not list(store.read(others))
         assert store.obstacle(file("AGENTS.md"))
         written = store.write([file("AGENTS.md"), file("memory/new.md"), file("memory/a.sh")])

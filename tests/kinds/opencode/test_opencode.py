@@ -6,6 +6,7 @@ import pytest
 from freezegun import freeze_time
 
 from memadmin.kinds.opencode.store import OpenCodeStore
+from memadmin.kinds.store import ListOptions
 from tests.support.postgres import PASSWORD
 from tests.support.stores import (
     SAMPLES,
@@ -94,7 +95,7 @@ def test_a_row_that_was_deleted_or_renamed_since_the_listing_is_not_read(source)
         " ('a', 'deleted'), ('b', 'renamed'), (NULL, 'edited'), ('c', 'kept'), (NULL, 'kept')",
     )
     with open_source() as store:
-        ids = [listed.id for listed in store.listing()]
+        ids = [listed.id for listed in store.list()]
         postgres(
             source,
             "DELETE FROM agent_memories WHERE key = 'a';"
@@ -106,10 +107,9 @@ def test_a_row_that_was_deleted_or_renamed_since_the_listing_is_not_read(source)
 
 def test_a_search_is_no_change_and_a_held_snapshot_serves_the_reads(source):
     with open_source() as store:
-        store.hold_snapshots()
-        listed = {stub.id: stub.version for stub in store.listing()}
+        listed = {stub.id: stub.version for stub in store.list(ListOptions(holds_snapshot=True))}
         postgres(source, "UPDATE agent_memories SET access_count = 9, last_accessed_at = now()")
-        assert {stub.id: stub.version for stub in store.listing()} == listed
+        assert {stub.id: stub.version for stub in store.list()} == listed
         postgres(source, "DELETE FROM agent_memories")
         assert {record.id: record.version for record in store.read(list(listed))} == listed
 

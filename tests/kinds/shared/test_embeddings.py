@@ -26,7 +26,7 @@ def sync(memadmin):
 def vectors_in(address):
     with new_opener() as opener:
         store = opener.source(parse_address(address))
-        records = store.read([listed.id for listed in store.listing()])
+        records = store.read([listed.id for listed in store.list()])
         return sorted(each for record in records for each in record.fields["vectors"].values())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memadmin.kinds.registry import parse_address
-from memadmin.kinds.store import Rejected, Stored
+from memadmin.kinds.store import ListOptions, Rejected, Stored
 from memadmin.model.memory import Memory
 from tests.support.stores import fill, new_opener, texts_of, tree
 from tests.support.vector_stores import (
@@ -86,7 +86,7 @@ def test_a_row_is_replaced_or_deleted_only_if_it_passes_the_check(new_store, kin
             return record.id == row("a", "any").id
 
         list(store.write([row("a", "old a"), row("b", "old b")]))
-        before = {record.id: record for record in store.read([e.id for e in store.listing()])}
+        before = {record.id: record for record in store.read([e.id for e in store.list()])}
         new = [row("a", "something new"), row("b", "new b"), row("c", "new c")]
         outcomes = store.replace(new, only_if=is_a)
         assert [type(each) for each in outcomes] == [Stored, Rejected, Rejected]
@@ -246,7 +246,7 @@ def test_a_long_run_does_not_hold_up_the_application(new_store):
     source = load_sample("langgraph", new_store)
     with new_opener() as opener:
         store = opener.source(parse_address(source))
-        reading = store.read([listed.id for listed in store.listing()])
+        reading = store.read([listed.id for listed in store.list()])
         next(reading)
         sql(source, "DELETE FROM store")  # a reader's lock would make this fail
 
@@ -256,8 +256,7 @@ def test_a_backup_reads_as_of_its_listing(new_store, kind):
     source = load_sample(kind, new_store)
     with new_opener() as opener:
         store = opener.source(parse_address(source))
-        store.hold_snapshots()
-        ids = [listed.id for listed in store.listing()]
+        ids = [listed.id for listed in store.list(ListOptions(holds_snapshot=True))]
         sql(source, f"DELETE FROM {'mem0' if kind.startswith('mem0') else 'store'}")
         assert [record.id for record in store.read(ids)] == ids
 

@@ -47,7 +47,6 @@ class FolderReader:
     def __init__(self, root: Path, format: FolderFormat) -> None:
         self._root = root
         self._format = format
-        self.allows_large_tool_files = False
         self._prefix = os.path.join(root, "")
         # What the last listing found besides records.
         self.folders: dict[str, tuple[int, int]] = {}  # the device and inode of each, by name
@@ -61,7 +60,7 @@ class FolderReader:
     def close(self) -> None:
         self._last_folder.close()
 
-    def listing(self) -> Iterator[Listed]:
+    def listing(self, *, allows_large_tool_files: bool) -> Iterator[Listed]:
         self.close()
         self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
         trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
@@ -71,7 +70,7 @@ class FolderReader:
             for name, facts in found:
                 size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
                 is_large = size > MAX_FILE_BYTES
-                if is_large and not (self.allows_large_tool_files and is_tool_file(name)):
+                if is_large and not (allows_large_tool_files and is_tool_file(name)):
                     raise _too_large(self._prefix + name)
                 if (
                     is_large

@@ -11,19 +11,25 @@ from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.writer import FolderWriter
 from memadmin.kinds.store import (
+    Erasing,
     Listed,
+    ListOptions,
     Rejected,
+    Scan,
     Store,
     Stored,
     not_a_store,
     require_place,
 )
-from memadmin.model.record import Label, Layout, Record
+from memadmin.model.overview import Overview
+from memadmin.model.record import Layout, Record
 from memadmin.model.spellings import Spellings
 from memadmin.model.tool_files import is_version_control
+from memadmin.model.traits import Traits
 
 
 class FolderStore(Store):
+    traits = Traits(lists_labels=True)
     path: Path
 
     def __init__(self, path: Path, format: FolderFormat, *, may_create: bool) -> None:
@@ -35,36 +41,33 @@ class FolderStore(Store):
             self._require_its_kind()
         self._reader = FolderReader(self.path, format)
         self._planning_writer = FolderWriter(self.path)  # it is only asked about obstacles
+        self.erasing = Erasing(self._out_of_reach, self._remove_drafts, self._remove_folders)
 
     @property
     def identity(self) -> str:
         return f"{self.format.name}:{self.path}"
 
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         self._planning_writer = FolderWriter(self.path)
-        yield from self._reader.listing()
-        self.left_out = self._reader.left_out
-        self.listing_is_settled = self._reader.is_settled
+        reader = self._reader
+        listing = reader.listing(allows_large_tool_files=options.allows_large_tool_files)
+        yield from self._labelled(listing) if options.with_labels else listing
+        layout = {"folders": sorted(reader.folders)} if reader.folders else {}
+        return Overview(layout, reader.left_out, reader.is_settled)
 
-    def labelled_listing(self) -> Iterator[tuple[Listed, Label]]:
-        for listed in self.listing():
+    def _labelled(self, listing: Iterator[Listed]) -> Iterator[Listed]:
+        for listed in listing:
             with suppress(FileNotFoundError):
                 modified = datetime.fromtimestamp((self.path / listed.id).stat().st_mtime, UTC)
-                yield listed, self.format.label(Record(listed.id, "", {"modified": iso(modified)}))
-
-    def allow_large_tool_files(self) -> None:
-        self._reader.allows_large_tool_files = True
+                label = self.format.label(Record(listed.id, "", {"modified": iso(modified)}))
+                yield listed._replace(label=label)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         return filter(None, map(self._reader.read, ids))
 
-    def layout(self) -> Layout:
-        return {"folders": sorted(self._reader.folders)} if self._reader.folders else {}
-
     def prepare(self, layout: Layout) -> None:
         ownership.create_folder(self.path, ownership.to_inherit(self.path))
-        for leftover in self._reader.drafts:
-            Path(leftover).unlink(missing_ok=True)
+        self._remove_drafts()
         writer = FolderWriter(self.path)
         folders = layout.get("folders", [])
         spellings = Spellings(ours=folders, theirs=self._reader.folders)
@@ -91,18 +94,18 @@ class FolderStore(Store):
             yield self._reader.delete(name, only_if=only_if)
         files.flush_names(list({f"{self.path}/{name.rpartition('/')[0]}" for name in ids}))
 
-    def wipe_deleted(self) -> None:
+    def _remove_drafts(self) -> None:
         """Remove the drafts of a run that was killed, which hold the text that it was writing."""
         for leftover in self._reader.drafts:
             Path(leftover).unlink(missing_ok=True)
 
-    def remove_folders(self, folders: Sequence[str]) -> None:
+    def _remove_folders(self, folders: Sequence[str]) -> None:
         for path in (self.path / each for each in folders):
             if path.resolve() == path and path.is_dir() and not any(path.iterdir()):  # no link
                 path.rmdir()
                 files.sync_dir(path.parent)
 
-    def out_of_reach(self) -> Iterator[str]:
+    def _out_of_reach(self) -> Iterator[str]:
         if repositories := [e.name for e in self.path.iterdir() if is_version_control(e.name)]:
             yield (
                 f"Version control keeps earlier versions of the files in "

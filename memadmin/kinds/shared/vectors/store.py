@@ -13,15 +13,21 @@ from memadmin.kinds.shared.vectors.tables import Commit, Outcome, VectorTables
 from memadmin.kinds.store import (
     BATCH_BYTES,
     CHANGED_MEANWHILE,
+    Erasing,
     Listed,
+    ListOptions,
     Rejected,
+    Scan,
     Source,
     Store,
     Stored,
+    Vectors,
     WriteCheck,
+    Writes,
 )
 from memadmin.model import vectors
 from memadmin.model.format import Placement, Problem
+from memadmin.model.overview import Overview
 from memadmin.model.record import Layout, Record, digest
 
 if TYPE_CHECKING:
@@ -45,36 +51,45 @@ class VectorStore(Store):
         self.exists = bool(tables.layout)
         self.takes_only_some = partition is not None
         self.partition = partition
-        self.embeds = embedder is not None
-        self.listed_partitions: set[str] = set()  # the users or namespaces of the last listing
+        self.vectors = Vectors(
+            tables.identity,
+            partition,
+            self.format.partition_word,
+            embeds=embedder is not None,
+            ids_without_a_vector=self._ids_without_a_vector,
+            count_as_changed=self._count_as_changed,
+            overlaps=self._overlaps,
+        )
+        self.erasing = Erasing(tables.out_of_reach, tables.wipe_deleted)
         self._tables = tables
         self._embedder = embedder
         self._source_layout: Layout = {}
         self._large_rows: dict[str, int] = {}  # the size of each, by its id
         self._first_ids: list[str] = []  # of the last listing, as samples for checking a model
-        self._wrong_vectors: dict[str, bytes] = {}  # see `count_as_changed`
+        self._wrong_vectors: dict[str, bytes] = {}  # see `Vectors.count_as_changed`
 
     @property
     def identity(self) -> str:
         partition = f" ({self.format.partition_word} {self.partition})" if self.partition else ""
         return self._tables.identity + partition
 
-    def hold_snapshots(self) -> None:
-        self._tables.holds_snapshots = True
-
-    def listing(self) -> Iterator[Listed]:
+    def _scan(self, options: ListOptions) -> Scan:
         wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
-        self._large_rows, self._first_ids, self.listed_partitions = {}, [], set()
+        self._large_rows, self._first_ids = {}, []
+        self._tables.holds_snapshots = options.holds_snapshot
+        partitions: set[str] = set()
         for record in self._tables.scan(self.partition):
             if self.partition is None or self.format.is_in(record, self.partition):
-                self.listed_partitions.update(self.format.groups(record).values())
+                partitions.update(self.format.groups(record).values())
                 if (size := record.size()) > _ORDINARY_ROW_BYTES:
                     self._large_rows[record.id] = size
                 if len(self._first_ids) < _ROWS_TO_SAMPLE:
                     self._first_ids.append(record.id)
                 content_hash = wrong.get(record.id) or bytes.fromhex(record.version)
                 yield Listed(record.id, record.version, content_hash)
-        self.left_out = self._tables.left_out
+        # A user or namespace with no rows has no layout, so that it counts as missing.
+        layout = {} if self.partition and not self._first_ids else self._tables.layout
+        return Overview(layout, self._tables.left_out, partitions=partitions)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         start = size = 0
@@ -91,25 +106,19 @@ class VectorStore(Store):
             return wrong
         return super().content_hash(record)
 
-    def count_as_changed(self, ids: Sequence[str]) -> None:
-        """Make a run replace these rows: their content hash differs until their vectors change."""
+    def _count_as_changed(self, ids: Sequence[str]) -> None:
         self._wrong_vectors = {row.id: _hash_with_vectors(row) for row in self.read(ids)}
 
-    def ids_without_a_vector(self) -> list[str]:
-        """Return the ids of the rows that have no vector, in this partition or any other."""
+    def _ids_without_a_vector(self) -> list[str]:
         return self._tables.ids_without_a_vector() if self._tables.layout else []
 
-    def overlaps(self, other: Source) -> bool | None:
-        if not isinstance(other, VectorStore):
+    def _overlaps(self, other: Source) -> bool | None:
+        if not other.vectors:
             return None
-        if self._tables.identity == other._tables.identity:
-            ours, theirs = self.partition, other.partition
+        if self._tables.identity == other.vectors.tables:
+            ours, theirs = self.partition, other.vectors.partition
             return not (ours and theirs) or self.format.partitions_overlap(ours, theirs)
         return False if self.path and self.path == other.path else None  # two Qdrant collections
-
-    def layout(self) -> Layout:
-        """Give no layout for a user or namespace with no rows, so that it counts as missing."""
-        return {} if self.partition and not self._first_ids else self._tables.layout
 
     def problems(self) -> Iterable[Problem]:
         yield from self._tables.problems()
@@ -118,7 +127,7 @@ class VectorStore(Store):
                 "These have no vector, so a search with a query never finds them. If they should "
                 "have one, save each again, or copy the store to a new one with --embed-url."
             )
-            for row in self.read(self.ids_without_a_vector()):
+            for row in self.read(self._ids_without_a_vector()):
                 yield Problem("no-vector", remedy, row.id)
 
     def placement(self) -> Placement:
@@ -129,8 +138,12 @@ class VectorStore(Store):
 
     # Before writing
 
-    def objections(self, layout: Layout) -> Iterator[Refused]:
-        self._source_layout = layout
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        self._source_layout = writes.layout
+        check = self._check_vectors(writes.number, same_kind=writes.same_kind)
+        return check._replace(refusals=[*self._objections(writes.layout), *check.refusals])
+
+    def _objections(self, layout: Layout) -> Iterator[Refused]:
         theirs, ours = layout.get("dimensions"), self._tables.layout.get("dimensions")
         if theirs and ours and theirs != ours and not self._embedder:
             yield Refused(
@@ -148,7 +161,7 @@ class VectorStore(Store):
             )
         return self._tables.obstacle(record)
 
-    def check_writes(self, to_write: int, *, same_kind: bool) -> WriteCheck:
+    def _check_vectors(self, to_write: int, *, same_kind: bool) -> WriteCheck:
         if not to_write:
             unused = "Nothing needs writing, so no text is embedded and no vector changes."
             return WriteCheck(remarks=[unused] if self._embedder else [])
@@ -252,12 +265,6 @@ class VectorStore(Store):
         with self._tables.transaction():
             removed = self._remove(ids, only_if)
         yield from (record_id in removed for record_id in ids)
-
-    def wipe_deleted(self) -> None:
-        self._tables.wipe_deleted()
-
-    def out_of_reach(self) -> Iterator[str]:
-        return self._tables.out_of_reach()
 
     def _embed_and_commit(
         self,
