@@ -39,7 +39,7 @@ def test_the_kind_is_named_and_an_upgrade_advised(memadmin, later, command, stat
 
 
 def test_prune_keeps_it_and_does_not_count_it(memadmin, later):
-    pruned = memadmin("archive", "prune", "backups", "--keep-last", "1", "--execute").expect(0)
+    pruned = memadmin("archive", "prune", "backups", "--keep-last", "1", "--execute").expect(1)
     assert "needs a later version" in " ".join(pruned.err.split())
     assert "damaged" not in pruned.out + pruned.err
     assert len(list(Path("backups").glob("*.jsonl"))) == 3
