@@ -44,7 +44,7 @@ def _job_under_earlier_credential(
         target_prefix=target.identity_prefix or target.identity,
     )
     now = as_text(source.identity), as_text(target.identity)
-    if len(candidates) > 1:  # version 0.1.0 left an empty job under the new credential
+    if len(candidates) > 1:  # a stored journal may have an empty job under the new credential
         for job, *identities in candidates:
             if tuple(identities) == now and not job.has_run():
                 job.drop_if_never_run(keep_reads=False)
