@@ -47,7 +47,9 @@ def test_commands_and_options(interface):
     commands = [()]
     for command in commands:
         case = " ".join(("help", *command))
-        interface.compare(case, commands_and_options(interface.run(*command, "-h").expect(0).out))
+        is_group = "command" in interface.released[case].values()
+        page = interface.run(*command, "-h" if is_group else "--help-all").expect(0).out
+        interface.compare(case, commands_and_options(page))
         below = [name for name, kind in interface.released[case].items() if kind == "command"]
         commands += [(*command, name) for name in below]
     assert ("journal", "show") in commands

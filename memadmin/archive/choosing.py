@@ -10,7 +10,7 @@ from memadmin.archive import folder, names
 from memadmin.archive.reader import Archive
 from memadmin.base import times
 from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, UsageError
-from memadmin.base.words import some
+from memadmin.base.words import Caution, some
 
 
 class _Candidate(NamedTuple):
@@ -50,7 +50,7 @@ def choose(
     *older, chosen = in_time
     notify(f"Using {chosen.path}, made {times.iso(chosen.time)}.")
     if chosen.time > times.now():
-        notify("warning: that date is in the future. To use an earlier archive, give --as-of.")
+        notify(Caution("that date is in the future. To use an earlier archive, give --as-of."))
     try:
         return Archive(chosen.path, passphrase)
     except ArchiveTooNew:
@@ -90,7 +90,7 @@ def _by_store(
         if not any(each.stat().st_mtime > path.stat().st_mtime for each in found):
             fault.hint += " It may be the newest in the folder. To use another, give its path."
             raise fault
-        notify(f"warning: {fault.message}. It is ignored.")
+        notify(Caution(f"{fault.message}. It is ignored."))
     return {series: sorted(store) for series, store in stores.items()}
 
 

@@ -1,7 +1,14 @@
 """The errors that memadmin expects. The class decides the exit status, and `main` prints it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+
+class Problem(NamedTuple):
+    """One thing that is wrong, and what to do about it."""
+
+    message: str
+    hint: str
 
 
 class MemadminError(Exception):
@@ -27,6 +34,23 @@ class MemadminError(Exception):
         self.hint = hint
         self.code = code or self.code
         self.details = dict(details or {})
+        self._parts: dict[Problem, Sequence[Problem]] = {}  # by the text that sums them up
+
+    def made_of(self, problems: Sequence[Problem]) -> Self:
+        """Have a person read these one by one. The message and the hint sum them up for JSON."""
+        self._parts = {Problem(self.message, self.hint): problems}
+        return self
+
+    def problems(self) -> Sequence[Problem]:
+        """Return what to print. Parts are dropped once the message or the hint says otherwise."""
+        whole = Problem(self.message, self.hint)
+        return self._parts.get(whole, [whole])
+
+    def reword(self, change: Callable[[str], str]) -> None:
+        """Change every text of the error, such as to take a secret out."""
+        problems = [Problem(change(message), change(hint)) for message, hint in self.problems()]
+        self.message, self.hint = change(self.message), change(self.hint)
+        self.made_of(problems)
 
     def adding(self, clause: str) -> Self:
         """Return the same error with a clause after its message, such as how far the run got."""
@@ -71,12 +95,15 @@ class Refused(MemadminError):
         ending: str = "nothing was written",
     ) -> "Refused":
         """Combine several refusals into one error, so that the user can fix them all at once."""
+        problems = [problem for refusal in refusals for problem in refusal.problems()]
+        hints = [problem.hint for problem in problems]
+        *others, last = sorted(problems, key=lambda each: hints.index(each.hint))  # as printed
         return Refused(
             "; ".join(refusal.message for refusal in refusals) + f"; {ending}",
             code=refusals[0].code,
-            hint=" ".join(refusal.hint for refusal in refusals),
+            hint=" ".join(dict.fromkeys(refusal.hint for refusal in refusals)),
             details=details,
-        )
+        ).made_of([*others, Problem(f"{last.message}; {ending}", last.hint)])
 
 
 class NotVerified(MemadminError):

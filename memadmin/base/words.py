@@ -20,3 +20,7 @@ def some(names: Collection[str], *, most: int = 5) -> str:
     """List the first few names: `a, b, c and 7 more`."""
     shown = ", ".join(islice(names, most))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+class Caution(str):
+    """A remark for the operator that is a warning, and so is printed even with --quiet."""

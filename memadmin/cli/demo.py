@@ -14,4 +14,4 @@ def command() -> None:
     for kind, line in run():
         if kind == "step":
             output.say()
-        output.say(line, colour={"step": "green", "command": "cyan"}.get(kind))
+        output.verbatim(line, colour={"step": "green", "command": "cyan"}.get(kind))

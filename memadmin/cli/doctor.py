@@ -61,9 +61,9 @@ def command(
 
 
 def _show(check: Check) -> None:
-    line = f"{check.status:<8} {check.name:<17} {check.detail}"
+    start = f"{check.status:<8} {check.name:<17} "
     show = output.caution if check.status in ("warning", "failed") else output.say
-    for part in output.hanging_lines(line, indent=27):
-        show(part, colour=_COLOURS.get(check.status))
-    if check.remedy:
-        show(f"{'':<26} {check.remedy}", colour=None)
+    for line in output.row_lines(start, check.detail):
+        show(line, colour=_COLOURS.get(check.status))
+    for line in output.row_lines(" " * len(start), check.remedy) if check.remedy else ():
+        show(line, colour=None)

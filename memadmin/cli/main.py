@@ -11,8 +11,9 @@ from typing import NoReturn
 import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
-from memadmin.cli.shared import output, secret_arguments
-from memadmin.cli.shared.options import LazyGroup, argument_order, examples
+from memadmin.cli.shared import commands, output, secret_arguments
+from memadmin.cli.shared.mistakes import Mistyped
+from memadmin.cli.shared.options import examples
 from memadmin.config import variables
 
 _COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions
@@ -33,16 +34,15 @@ COMMANDS = {
 }
 
 
-class _Root(LazyGroup):
-    package = "memadmin.cli"
-    names = tuple(COMMANDS)
-
+class _Root(commands.Group):
     def summaries(self) -> dict[str, str]:
         return COMMANDS
 
 
 @click.group(
     cls=_Root,
+    package="memadmin.cli",
+    names=list(COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=examples(
         "memadmin demo",
@@ -85,8 +85,7 @@ def main(arguments: Sequence[str]) -> int:
         error = Interrupted()
     except (Exception, KeyboardInterrupt) as raised:
         error = explain(raised)
-    error.message = secret_arguments.withhold_random(error.message, arguments)
-    error.hint = secret_arguments.withhold_random(error.hint, arguments)
+    error.reword(lambda text: secret_arguments.withhold_random(text, arguments))
     with suppress(OSError):  # the failure may be that nobody reads our output any more
         output.failure(error, as_json="--json" in arguments)
     return error.exit_status
@@ -96,8 +95,8 @@ def _hint_for(misuse: click.UsageError) -> str:
     if not (context := misuse.ctx):
         return "See `memadmin --help`."
     see_help = f"See `{context.command_path} --help`."
-    if isinstance(misuse, click.MissingParameter) and isinstance(misuse.param, click.Argument):
-        return f"{argument_order(context)} {see_help}"
+    if isinstance(misuse, Mistyped):
+        return f"{misuse.suggestion} {see_help}".lstrip()
     is_user_id = isinstance(misuse, click.NoSuchOption) and misuse.option_name == "--user-id"
     if is_user_id and any("--owner-sub" in each.opts for each in context.command.params):
         return f"Give the user's id with --owner-sub. {see_help}"

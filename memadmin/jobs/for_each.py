@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from memadmin.base.errors import MemadminError, Refused, Temporary, explain
+from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, explain
 from memadmin.base.halt import Halt
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
@@ -111,17 +111,27 @@ def overall_error(runs: Sequence[Run[Done]], noun: str) -> MemadminError | None:
         return None
     worst = min(failed, key=lambda run: _STATUSES_WORST_FIRST.index(run.exit_status))
     assert worst.error is not None
-    message = f"{len(failed):,} of {count(len(runs), noun)} did not succeed: "
-    message += some([run.name for run in failed])
-    if written := sum(run.wrote for run in runs):
-        message += f". This run wrote to {count(written, noun)}"
+    tally = f"{len(failed):,} of {count(len(runs), noun)} did not succeed"
+    written = sum(run.wrote for run in runs)
+    effect = f". This run wrote to {count(written, noun)}" if written else ""
+    names = some([run.name for run in failed])
     error = MemadminError(
-        f"{message}. For {worst.name}: {worst.error.message}",
+        f"{tally}: {names}{effect}. For {worst.name}: {worst.error.message}",
         code=worst.error.code,
         hint=worst.error.hint,
     )
     error.exit_status = exit_status(runs)
-    return error
+    return error.made_of([*_problems_of(failed), Problem(tally + effect, "")])
+
+
+def _problems_of(runs: Sequence[Run[Done]]) -> list[Problem]:
+    """Return what went wrong in each run that failed, under its name."""
+    return [
+        Problem(f"{run.name}: {message}", hint)
+        for run in runs
+        if run.error and run.exit_status
+        for message, hint in run.error.problems()
+    ]
 
 
 class _OutageWatch:

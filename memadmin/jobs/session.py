@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memadmin.base.halt import Halt
+from memadmin.base.words import Caution
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.jobs.opener import Opener
@@ -22,7 +23,7 @@ class Session:
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
-            self.pool.observer.note(f"warning: {text}")
+            self.pool.observer.note(Caution(text))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from memadmin.base import endpoints
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.javascript import well_formed
+from memadmin.base.words import Caution
 from memadmin.config import variables
 from memadmin.net.pacer import Pacer
 from memadmin.net.transport import Reply, Request, Settings, Transport
@@ -84,8 +85,10 @@ class Embedder:
         if not self._has_shortened:
             self._has_shortened = True
             self._notify(
-                "warning: at least one memory is too long to embed whole. It is stored whole, but "
-                "a search matches only its beginning."
+                Caution(
+                    "at least one memory is too long to embed whole. It is stored whole, but "
+                    "a search matches only its beginning."
+                )
             )
         return text[:length]
 

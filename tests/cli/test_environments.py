@@ -9,6 +9,7 @@ from memadmin.base.errors import UsageError
 from memadmin.config import settings_file, variables
 from memadmin.sandbox.behaviour import ACCOUNT, TOKEN
 from tests.support.commands import ROOT
+from tests.support.erasing import folder
 from tests.support.registries import MINT, RegistryFile, entry, secret_of, text_of
 from tests.support.service import PLAN
 
@@ -265,3 +266,20 @@ def test_a_file_in_the_working_folder_is_never_read(memadmin, monkeypatch, confi
     if config_folder == "relative":  # some releases of platformdirs give this for XDG_CONFIG_HOME=.
         monkeypatch.setattr("platformdirs.user_config_path", Path)
     assert memadmin(*PLAN, "--env", "production").expect(1).code == "no-settings-file"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "backup {0} notes.jsonl",
+        "inspect {0}",
+        "search one {0}",
+        "diff {0} {0}",
+        "erase {0} --match one",
+    ],
+)
+def test_a_result_about_a_local_store_names_it_too(memadmin, settings, command):
+    settings()
+    words = command.format(folder("notes", {"a.md": "one"})).split()
+    shown = memadmin("store", *words, "--env", "production").expect(0).out
+    assert shown.split()[:2] == ["Environment", "production"]

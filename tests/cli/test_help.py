@@ -22,6 +22,10 @@ def help_of(memadmin, name):
     return memadmin(*name.split(), "--help").expect(0).out
 
 
+def whole_help_of(memadmin, name):
+    return memadmin(*name.split(), "--help-all" if name in COMMANDS else "--help").expect(0).out
+
+
 def calls_in(examples):
     """Yield the arguments of each call of memadmin in some shell text."""
     for line in examples.replace("\\\n", "").splitlines():
@@ -60,25 +64,25 @@ def test_help_ends_with_examples_that_the_parser_accepts(memadmin, name):
 
 @pytest.mark.parametrize("name", ["", *GROUPS, *COMMANDS])
 def test_help_fits_80_columns_and_cuts_nothing_short(memadmin, name):
-    lines = help_of(memadmin, name).splitlines()
+    lines = (help_of(memadmin, name) + whole_help_of(memadmin, name)).splitlines()
     assert lines[0].startswith(f"Usage: memadmin {name}")
     assert [line for line in lines if len(line) > 80] == []
-    assert [line for line in lines[1:] if line.endswith("...")] == []
+    assert [line for line in lines if line.endswith("...") and line != lines[0]] == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_explains_the_command_and_every_option(memadmin, name):
-    command, text = COMMANDS[name], help_of(memadmin, name)
+    command, text = COMMANDS[name], whole_help_of(memadmin, name)
     assert command.help
     for option in command.params:
-        if isinstance(option, click.Option) and not option.hidden:
+        if isinstance(option, click.Option) and not option.hidden and option.name != "help_all":
             assert option.help, option.name
             assert re.search(rf"^  (-\w, )?{option.opts[-1]}\b", text, re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_lists_the_address_forms_if_it_takes_an_address(memadmin, name):
-    text = help_of(memadmin, name)
+    text = whole_help_of(memadmin, name)
     takes_address = name.startswith("store ") and name != "store find"
     listed = [f"\n  {kind.name}:{kind.form}" in text for kind in KINDS.values()]
     assert set(listed) == {takes_address}
@@ -87,12 +91,22 @@ def test_a_command_lists_the_address_forms_if_it_takes_an_address(memadmin, name
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_no_list_of_options_is_long(memadmin, name):
-    for section in help_of(memadmin, name).split("\n\n"):
+    for section in whole_help_of(memadmin, name).split("\n\n"):
         assert len(re.findall(r"^  -", section, re.MULTILINE)) <= 11, section
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_usual_help_is_short_but_names_every_option_and_explains_the_required(memadmin, name):
+    text = help_of(memadmin, name)
+    assert len(text.splitlines()) <= 70
+    for option in COMMANDS[name].params:
+        if isinstance(option, click.Option) and not option.hidden and option.name != "help_all":
+            start = "\n  " if option.required else " "
+            assert re.search(rf"{start}{option.opts[-1]}(?![\w-])", text), option.name
+
+
 def test_everyday_options_come_first_and_general_ones_last(memadmin):
-    text = help_of(memadmin, "store sync")
+    text = whole_help_of(memadmin, "store sync")
     order = [
         "\nOptions:",
         "  --execute",
@@ -112,13 +126,13 @@ def test_every_option_under_a_heading_exists():
 
 def test_a_long_example_is_continued_without_changing_its_words():
     command = "memadmin token mint --id " + "x" * 40 + " --deliver 'pass insert --force a  b' | cat"
-    lines = options.examples(command).partition("Examples:\n")[2]
+    lines = help_text.examples(command).partition("Examples:\n")[2]
     assert lines.splitlines()[1] == "    --deliver 'pass insert --force a  b' | cat"
     assert shlex.split(lines.replace("\\\n", "")) == shlex.split(command)
 
 
 def test_no_message_or_help_points_to_a_file_that_is_not_installed(memadmin):
-    texts = [help_of(memadmin, name) for name in ("", *GROUPS, *COMMANDS)]
+    texts = [whole_help_of(memadmin, name) for name in ("", *GROUPS, *COMMANDS)]
     for file in Path(package.__file__).parent.rglob("*.py"):
         source = file.read_text(encoding="utf-8")
         if re.search("docs|runbook|README", source):

@@ -1,5 +1,7 @@
 """Messages that depend on the situation, and that would mislead in another one."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.erasing import folder
@@ -13,12 +15,47 @@ from tests.support.erasing import folder
         ("store show billing.md", "`memadmin store show STORE NAME`"),
         ("store show billing.md memory-tool:a", "`memadmin store show STORE NAME`"),
         ("store backup memory-tool:a", "`memadmin store backup STORE DESTINATION`"),
+        ("store synk", "Did you mean `memadmin store sync`?"),
+        ("backup", "Did you mean `memadmin store backup`?"),
+        ("bakup", "Did you mean `memadmin store backup`?"),
+        ("tokn list", "Did you mean `memadmin token`?"),
+        ("migrate legacy", "Did you mean `memadmin migrate legacy-scope`?"),
+        ("store verify", "Did you mean `memadmin token verify` or `memadmin archive verify`?"),
+        ("xyzzy", "hint: See `memadmin --help`."),
+        ("token mint --user-id a", "Missing --id, --permissions and --expires."),
+        ("archive reseal", "Missing FILE|DIR and --new-passphrase-file."),
+        ("archive reseal a", "Missing --new-passphrase-file."),
+        ("store copy memory-tool:a", "Missing TARGET."),
         ("migrate undo --user-id ada", "with --owner-sub"),
         ("token mint --id a --user-id a --permissions read --expires 90 --registry r", "a unit"),
     ],
 )
 def test_a_mistyped_command_is_told_what_to_write(memadmin, command, said):
     assert said in memadmin(*command.split()).expect(2).err
+
+
+def test_each_refusal_is_followed_by_its_own_hint(memadmin):
+    stores = folder("a", {"x.md": "[PRIVATE] one"}), "memedge:m.sqlite"
+    Path("a/image.png").write_bytes(b"\xff\0")
+    refused = memadmin("store", "sync", *stores, "--json").expect(3)
+    unfit, private = refused.json["refusals"]
+    assert refused.err.splitlines() == [
+        f"error: {unfit['message']}",
+        f"hint: {unfit['hint']}",
+        f"error: {private['message']}; nothing was changed",
+        f"hint: {private['hint']}",
+    ]
+    assert refused.json["error"] == {
+        "code": unfit["code"],
+        "message": f"{unfit['message']}; {private['message']}; nothing was changed",
+        "hint": f"{unfit['hint']} {private['hint']}",
+    }
+
+
+def test_a_sync_that_changes_nothing_repeats_no_advice(memadmin):
+    sync = ("store", "sync", folder("a", {"x.md": "one"}), "memedge:m.sqlite", "--execute")
+    assert "restart" in memadmin(*sync).expect(0).out
+    assert memadmin(*sync).expect(0).out.endswith("in step with the source.\n")
 
 
 def test_diff_shows_a_changed_file_once(memadmin):

@@ -1,11 +1,16 @@
 """What long lines look like on a narrow terminal, and that a script gets them whole."""
 
 import os
+from contextlib import redirect_stdout
+from io import StringIO
+from unittest import mock
 
 import click
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.cli.shared import output
 from tests.support.service import notes
 
@@ -54,6 +59,49 @@ def test_a_script_gets_each_message_and_row_on_one_line(capsys):
 def test_a_tables_last_column_is_wrapped_or_moved_below(narrow, capsys, row, expected):
     output.table([row])
     assert capsys.readouterr().out.splitlines() == expected
+
+
+def test_a_row_that_is_too_wide_goes_on_below_and_stays_under_its_header(narrow, capsys):
+    output.table(
+        [(ID[:40], 12, "1 kB", "ok"), ("b", 3, "", "")], header=("NAME", "N", "SIZE", "IS")
+    )
+    assert capsys.readouterr().out.splitlines() == [
+        *("NAME", "    N   SIZE  IS"),
+        *(ID[:40], "    12  1 kB  ok"),
+        *("b", "    3"),
+    ]
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=8))
+def test_a_table_fits_the_terminal_and_keeps_every_cell(widths):
+    cells = [letter * width for letter, width in zip("abcdefgh", widths, strict=False)]
+    with mock.patch.object(output, "_columns", return_value=44), redirect_stdout(StringIO()) as out:
+        output.table([cells])
+    assert out.getvalue().split() == cells
+    assert max(map(len, out.getvalue().splitlines())) <= 44
+
+
+def several_refusals():
+    hints = {"a": "Add --merge.", "b": "Add --delete.", "c": "Add --merge."}
+    return Refused.of_all([Refused(name, hint=hint) for name, hint in hints.items()], details={})
+
+
+def test_refusals_with_one_hint_stand_together_above_it(capsys):
+    output.failure(several_refusals(), as_json=False)
+    assert capsys.readouterr().err.splitlines() == [
+        *("error: a", "error: c", "hint: Add --merge."),
+        *("error: b; nothing was written", "hint: Add --delete."),
+    ]
+
+
+def test_what_is_taken_out_of_an_error_is_taken_out_of_its_parts(capsys):
+    error = several_refusals()
+    error.reword(lambda text: text.replace("--merge", "[hidden]"))
+    output.failure(error, as_json=False)
+    assert capsys.readouterr().err.count("hint: Add [hidden].\n") == 1
+    error.message = "something else"
+    output.failure(error, as_json=False)
+    assert capsys.readouterr().err == "error: something else\nhint: Add [hidden]. Add --delete.\n"
 
 
 def test_a_real_terminals_width_is_used_but_a_memory_is_not_rewrapped(memadmin, tmp_path):

@@ -183,4 +183,4 @@ def command(
 
 def _show_exports(server: Sandbox) -> None:
     for name, value in server.variables.items():
-        output.say(f"export {name}={shlex.quote(value)}")
+        output.verbatim(f"export {name}={shlex.quote(value)}")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
 from memadmin.cli.shared import output, sync_output
-from memadmin.cli.shared.store_output import named, show_left_out
-from memadmin.config import variables
+from memadmin.cli.shared.store_output import environment, named, show_left_out
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.model.memory import LeftOut
 from memadmin.transfer.by_content.policy import CopyPolicy
@@ -53,7 +52,7 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
         created = "does not exist yet" if done.result.error else "will be created"
     output.facts(
         [
-            ("Environment", variables.environment_name()),
+            environment(),
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
             ("Fields not copied", ", ".join(done.lost_fields) or None),

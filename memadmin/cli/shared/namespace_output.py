@@ -67,7 +67,3 @@ def show_profiles(
         [*map(row, runs), ["In all", *(f"{column.total(runs):,}" for column in columns), ""]],
         header=["Profile", *(column.heading for column in columns), "Result"],
     )
-    failures = {run.name: run.error for run in runs if run.error and run.exit_status}
-    if len(failures) > 1:  # the command's own error quotes only one of them
-        for profile, failure in failures.items():
-            output.note(f"{profile}: {failure.message}")

@@ -1,6 +1,5 @@
 """The classes of every command, and the options and value types that several commands share."""
 
-import importlib
 import re
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from click.core import ParameterSource
 
 from memadmin.base import identifiers, logs
 from memadmin.base.allow import Allow
-from memadmin.cli.shared import help_text, output, quiet
+from memadmin.cli.shared import help_text, mistakes, output, quiet
 from memadmin.cli.shared.help_text import examples as examples
 from memadmin.config import variables
 
@@ -79,7 +78,13 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _global_options()
+        self.params += [*_global_options(), help_text.help_all_option()]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.MissingParameter:
+            raise mistakes.all_that_is_missing(ctx, args) from None
 
     def invoke(self, ctx: click.Context) -> Any:
         logs.configure(verbose="verbose" in ctx.meta, as_json=ctx.meta.get("log_format") == "json")
@@ -97,7 +102,9 @@ class Command(click.Command):
         help_text.write_options(ctx, formatter)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        _write_ending(self, formatter)
+        if any(isinstance(each, StoreArgument) for each in self.params):
+            help_text.write_address_forms(formatter, briefly=help_text.is_brief(ctx))
+        help_text.write_examples(self, formatter)
 
 
 class Group(click.Group):
@@ -110,6 +117,13 @@ class Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # as defined, which is the order of use
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (ctx.resilient_parsing or args[0] in self.list_commands(ctx)):
+            raise mistakes.no_such_command(ctx, args[0])
+        return super().resolve_command(ctx, args)
+
     def summaries(self) -> dict[str, str]:
         """Return the first sentence of each command's help. click would cut it to fit one line."""
         return {name: each.get_short_help_str(limit=500) for name, each in self.members().items()}
@@ -118,59 +132,16 @@ class Group(click.Group):
         return self.commands
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        help_text.write_options(ctx, formatter)
         with formatter.section("Commands"):
             formatter.write_dl(list(self.summaries().items()))
+        help_text.write_options(ctx, formatter)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write_paragraph()
         formatter.write_text(f"`{ctx.command_path} COMMAND --help` says more about each command.")
-        _write_ending(self, formatter)
-
-
-class LazyGroup(Group):
-    """Imports a command only when it is used, so that memadmin starts quickly.
-
-    The command NAME is the function NAME in the module NAME of the group's package.
-    """
-
-    package: str
-    names: tuple[str, ...]
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.names)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return self._load(cmd_name) if cmd_name in self.names else None
-
-    def members(self) -> Mapping[str, click.Command]:
-        return {name: self._load(name) for name in self.names}
-
-    def _load(self, name: str) -> click.Command:
-        module = importlib.import_module(f"{self.package}.{name}")
-        command: click.Command = getattr(module, "command", None) or getattr(module, name)
-        return command
-
-
-def _takes_address(command: click.Command) -> bool:
-    if isinstance(command, Group):
-        return command.name == "store"
-    return any(isinstance(each, StoreArgument) for each in command.params)
-
-
-def _write_ending(command: click.Command, formatter: click.HelpFormatter) -> None:
-    """End the help with any address forms, then the examples, which click would indent."""
-    if _takes_address(command):
-        help_text.write_address_forms(formatter)
-    if command.epilog:
-        formatter.write_paragraph()
-        formatter.write_text(command.epilog)
-
-
-def argument_order(context: click.Context) -> str:
-    """Return a sentence that shows a command with its arguments in their order."""
-    names = (name for each in context.command.params for name in each.get_usage_pieces(context))
-    return f"Write the command as `{context.command_path} {' '.join(names)}`."
+        if self.name == "store":
+            help_text.write_address_forms(formatter, briefly=False)
+        help_text.write_examples(self, formatter)
 
 
 def stack(*options: Callable[[Any], Any]) -> Callable[[Callback], Callback]:

@@ -12,6 +12,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, TextIO
 
 import click
@@ -19,11 +20,14 @@ import click
 from memadmin.base import invisible
 from memadmin.base.errors import MemadminError
 from memadmin.base.secret_patterns import CREDENTIAL
+from memadmin.base.words import Caution
 from memadmin.config import variables
 
+WARNING_LABEL = "warning: "
 _ACCOUNT = re.compile(r" \(account (\w+ at \S+)\)")  # as it follows the name of a profile
 _NARROWEST_COLUMN = 30  # with less room than this, a table's last column goes below its row
 _BELOW = "    "  # how far it is then indented
+_GAP = 2  # between two columns
 
 
 @dataclass
@@ -72,8 +76,8 @@ def _masked(text: str) -> str:
 
 
 def say(line: str = "", *, colour: str | None = None) -> None:
-    """Print one line of the result. A terminal gets it wrapped, if it ends as a sentence does."""
-    for part in wrapped(line, sys.stdout) if line.endswith(".") else [line]:
+    """Print one line of the result. A terminal gets it wrapped."""
+    for part in wrapped(line, sys.stdout):
         verbatim(part, colour=colour)
 
 
@@ -95,14 +99,16 @@ def caution(line: str, *, colour: str | None = "yellow") -> None:
 
 def note(line: str, *, colour: str | None = None) -> None:
     """Print a remark on stderr, unless --quiet was given. A job's warnings come this way too."""
-    if _quiet and not line.startswith("warning: "):
+    if isinstance(line, Caution):
+        warn(line)
+    elif _quiet:
         _quiet.held_back.append((line, colour))
     else:
         _tell(line, colour=colour)
 
 
 def warn(line: str) -> None:
-    _tell(f"warning: {line}", colour="yellow")
+    _tell(line, label=WARNING_LABEL, colour="yellow")
 
 
 def document(fields: Mapping[str, Any]) -> None:
@@ -143,17 +149,45 @@ def without_accounts(texts: Iterable[str]) -> tuple[list[str], str | None]:
 
 
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> None:
-    """Print aligned columns. No id or path is ever cut, so that it can be copied and searched."""
+    """Print aligned columns. No id or path is ever cut, so that it can be copied and searched.
+
+    On a terminal that is too narrow, each row goes on in further lines, and so does the header.
+    """
     lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
+    if not lines:
+        return
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     columns = _columns(sys.stdout)
+    bands = _bands(widths[:-1], columns)
     for line in lines:
-        start = "".join(
-            cell + " " * (width - _width(cell) + 2)
-            for cell, width in zip(line[:-1], widths[:-1], strict=True)
-        )
-        for part in _fit_row(start, line[-1], columns, widest=widths[-1]):
-            verbatim(part.rstrip(), colour="cyan" if header and line is lines[0] else None)
+        padded = [
+            cell + " " * (width - _width(cell) + _GAP)
+            for cell, width in zip(line, widths, strict=True)
+        ]
+        *above, start = (_BELOW * bool(band.start) + "".join(padded[band]) for band in bands)
+        parts = [*above, *_fit_row(start, line[-1], columns, widest=widths[-1])]
+        for part in [part.rstrip() for part in parts if part.strip()] or [""]:
+            verbatim(part, colour="cyan" if header and line is lines[0] else None)
+
+
+def _bands(widths: Sequence[int], columns: int | None) -> list[slice]:
+    """Share out the columns among as many lines as they need. A line ends after its widest."""
+    bands, first = [], 0
+    while columns and first < len(widths) - 1:
+        room = columns - len(_BELOW) * bool(first) + _GAP
+        fitting = sum(end <= room for end in accumulate(width + _GAP for width in widths[first:]))
+        if first + fitting == len(widths):
+            break
+        widest = max(range(first, first + max(fitting, 1)), key=lambda each: (widths[each], each))
+        bands.append(slice(first, widest + 1))
+        first = widest + 1
+    return [*bands, slice(first, len(widths))]
+
+
+def row_lines(start: str, last_cell: str) -> list[str]:
+    """Fit one row to the terminal, for a table that is printed before all its rows are known."""
+    last_cell = printable(last_cell)
+    return _fit_row(start, last_cell, _columns(sys.stdout), widest=_width(last_cell))
 
 
 def _fit_row(start: str, last_cell: str, columns: int | None, *, widest: int) -> list[str]:
@@ -169,13 +203,13 @@ def _fit_row(start: str, last_cell: str, columns: int | None, *, widest: int) ->
     return [start + first, *(" " * indent + part for part in rest)]
 
 
-def wrapped(line: str, stream: TextIO | None) -> list[str]:
+def wrapped(line: str, stream: TextIO | None, *, label: str = "") -> list[str]:
     """Break a line between words to fit the stream's terminal. Other streams get it whole."""
     columns = _columns(stream)
     if not columns:
-        return [line]
-    label = re.match(r" *(error: |hint: |warning: )?", line)
-    return _wrap(printable(line), columns, indent=" " * len(label[0] if label else ""))
+        return [label + line]
+    indent = len(label) + len(line) - len(line.lstrip(" "))
+    return _wrap(label + printable(line), columns, indent=" " * indent)
 
 
 def hanging_lines(line: str, *, indent: int) -> list[str]:
@@ -188,7 +222,7 @@ def hanging_lines(line: str, *, indent: int) -> list[str]:
 
 
 def say_wrapped(line: str, *, colour: str | None = None) -> None:
-    """Print one line of the result, wrapped on a terminal even if it is not a sentence."""
+    """Print one item of a list. On a terminal, what does not fit is indented below it."""
     for part in hanging_lines(line, indent=4):
         verbatim(part, colour=colour)
 
@@ -222,14 +256,21 @@ def _width(text: str) -> int:
 
 
 def failure(error: MemadminError, *, as_json: bool) -> None:
-    _tell(f"error: {error.message}", colour="red")
-    _tell(f"hint: {error.hint}", colour=None)
+    """Print each problem and then its hint. Problems that have one hint stand together above it."""
+    messages_by_hint: dict[str, list[str]] = {}
+    for message, hint in dict.fromkeys(error.problems()):
+        messages_by_hint.setdefault(hint, []).append(message)
+    for hint, messages in messages_by_hint.items():
+        for message in messages:
+            _tell(message, label="error: ", colour="red")
+        if hint:
+            _tell(hint, label="hint: ", colour=None)
     if as_json:
         document({**error.details, "error": error.to_json()})
 
 
-def _tell(line: str, *, colour: str | None) -> None:
-    for part in wrapped(line, sys.stderr):
+def _tell(line: str, *, label: str = "", colour: str | None) -> None:
+    for part in wrapped(line, sys.stderr, label=label):
         _write(part, colour=colour, to_stderr=True)
 
 

@@ -7,6 +7,7 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
+from memadmin.base.words import Caution
 from memadmin.cli.shared import output
 from memadmin.transfer.workers import Observer
 
@@ -52,7 +53,8 @@ class ProgressBar(Observer):
             self._bar.update(self._task, advance=records, visible=self._done < self._total)
 
     def note(self, text: str) -> None:
-        for line in output.wrapped(text, sys.__stderr__):  # the bar replaces sys.stderr
+        label = output.WARNING_LABEL if isinstance(text, Caution) else ""
+        for line in output.wrapped(text, sys.__stderr__, label=label):  # the bar has sys.stderr
             self._bar.console.print(Text(output.printable(line)), soft_wrap=True)
 
     def close(self) -> None:

@@ -19,6 +19,11 @@ def destination_of(*addresses: Address) -> dict[str, str | None]:
     return {"environment": name} if (name := variables.environment_name()) else {}
 
 
+def environment() -> tuple[str, object]:
+    """Return the fact that names the environment, if one was picked."""
+    return "Environment", variables.environment_name()
+
+
 def named(names: Collection[str]) -> str | None:
     """Return `a, b`, or None if there are no names."""
     return some(names, most=NAMES_SHOWN) or None

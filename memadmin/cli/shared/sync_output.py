@@ -86,7 +86,8 @@ def _verdict(sync: SyncResult) -> str:
 
 
 def show_advice(result: Result) -> None:
-    for sentence in result.advice:
+    """Say how the agent gets what this run wrote. A run that wrote nothing has no news."""
+    for sentence in result.advice if result.wrote else ():
         output.say(sentence)
 
 

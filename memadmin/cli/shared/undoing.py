@@ -9,8 +9,7 @@ from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import destination_of, named, sides
-from memadmin.config import variables
+from memadmin.cli.shared.store_output import destination_of, environment, named, sides
 from memadmin.config.network import Network
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, cloudflare_for
@@ -50,8 +49,7 @@ def run_undo_copy(
         plan = SavedPlan("store undo", request.policy, [job], cloudflare_for(request))
 
     def show() -> None:
-        environment = ("Environment", variables.environment_name())
-        output.facts([environment, *sides(done.source, done.target, is_undo=True)])
+        output.facts([environment(), *sides(done.source, done.target, is_undo=True)])
         outcome.show()
 
     return replace(outcome, show=show, plan=plan)

@@ -16,7 +16,7 @@ from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import passphrase, session
-from memadmin.cli.shared.store_output import destination_of, show_left_out
+from memadmin.cli.shared.store_output import destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.backup.back_up import Backup, BackupRequest, back_up, check_destination
@@ -169,9 +169,12 @@ def _to_json(done: Backup) -> dict[str, object]:
 def _show(done: Backup, *, sealed: bool) -> None:
     written = done.written
     stores, account = output.without_accounts(written.stores)
-    output.facts([("Account", account)])
+    namespace = stores[0].rpartition("/")[0] if len(stores) > 1 else None
+    if namespace:  # named once, since a profile's name alone nearly fills a line
+        stores = [store.removeprefix(f"{namespace}/") for store in stores]
+    output.facts([environment(), ("Account", account), ("Namespace", namespace)])
     rows = zip((f"{number:,}" for number in written.stores.values()), stores, strict=True)
-    output.table(rows, header=("RECORDS", "STORE"))
+    output.table(rows, header=("RECORDS", "PROFILE" if namespace else "STORE"))
     show_left_out(written.left_out)
     place = "stdout" if done.path == names.PIPE else done.path
     output.say(f"Wrote {count(written.count, 'record')} to {place}{' (sealed)' * sealed}.")

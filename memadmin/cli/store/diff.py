@@ -16,7 +16,7 @@ from memadmin.cli.shared.namespace_output import (
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import counted, destination_of
+from memadmin.cli.shared.store_output import counted, destination_of, environment
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.for_each import Run, overall_error
@@ -85,7 +85,7 @@ def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) 
     }
 
     def show() -> None:
-        output.facts([("A", request.a), ("B", request.b)])
+        output.facts([environment(), ("A", request.a), ("B", request.b)])
         show_profiles(runs, _COLUMNS, _in_brief)
 
     verdict = f"The two sides differ in {count(differing, 'profile')}."
@@ -107,6 +107,7 @@ def _show_difference(found: Difference) -> None:
     changed = set(found.only_in_a) & set(found.only_in_b)
     output.facts(
         [
+            environment(),
             ("A", found.a),
             ("B", found.b),
             ("Compared", "whole records" if found.compared == "records" else "the memories' text"),

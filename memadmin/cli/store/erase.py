@@ -13,7 +13,7 @@ from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import destination_of
+from memadmin.cli.shared.store_output import destination_of, environment
 from memadmin.cli.store import term_options
 from memadmin.cli.store.place_output import heading_of, minute_of
 from memadmin.cli.store.store_options import check_profile, opening_options
@@ -121,6 +121,8 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
     if "apiHost" in destination:
         output.facts(output.destination(destination))
         output.say()
+    else:
+        output.facts([environment()])
     if account and account.partition(" ")[0] != destination.get("accountId"):
         output.facts([("Backups of the account", scope.hide(account))])
     for finding, heading in zip(findings, headings, strict=True):
@@ -168,7 +170,7 @@ def _hides_the_term(scope: Scope, result: EraseResult, headings: Sequence[str]) 
 
 def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
     choice = finding.choice
-    output.say(scope.hide(heading), colour="cyan")
+    output.say_wrapped(scope.hide(heading), colour="cyan")
     output.table(
         (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
         for each in choice.records

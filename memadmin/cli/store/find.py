@@ -1,7 +1,9 @@
 """`memadmin store find`"""
 
+import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
@@ -35,7 +37,11 @@ def _show(stores: Sequence[Found]) -> None:
         return
     output.table(
         (
-            (each.address, "-" if each.records is None else f"{each.records:,}", _size(each.size))
+            (
+                _as_typed(each.address),
+                "-" if each.records is None else f"{each.records:,}",
+                _size(each.size),
+            )
             for each in stores
         ),
         header=("ADDRESS", "RECORDS", "SIZE"),
@@ -43,12 +49,16 @@ def _show(stores: Sequence[Found]) -> None:
     for each in stores:
         if each.problem:
             output.warn(f"{each.address} cannot be read: {each.problem}")
-    if first := next((each for each in stores if not each.problem), None):
-        output.say()
-        output.say("To back one up:")
-        output.say(
-            f"  memadmin store backup {shlex.quote(first.address)} {first.kind}-backup.jsonl"
-        )
+
+
+def _as_typed(address: str) -> str:
+    """On a terminal, give the address ready to paste: with ~ for the home folder, and quoted."""
+    if not output.on_terminal():
+        return address
+    kind, _, place = address.partition(":")
+    home = f"{Path.home()}/"
+    short = f"{kind}:~/{place.removeprefix(home)}" if place.startswith(home) else address
+    return short if re.fullmatch(r"[\w:~/.#@+-]+", short) else shlex.quote(short)
 
 
 def _size(size: int | None) -> str:

@@ -10,7 +10,7 @@ from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, show_left_out
+from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest, inspect
@@ -58,6 +58,7 @@ def _show(seen: Inspection) -> None:
     several = len(seen.records_by_store) > 1
     output.facts(
         [
+            environment(),
             ("Store", seen.name),
             *(_archive_facts(seen.archive) if seen.archive else ()),
             ("Format", seen.format),

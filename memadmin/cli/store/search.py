@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from memadmin.base.errors import MemadminError, Refused, Temporary, UsageError
+from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, UsageError
 from memadmin.base.words import count
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.copy_options import network_options
@@ -12,7 +12,7 @@ from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import destination_of
+from memadmin.cli.shared.store_output import destination_of, environment
 from memadmin.cli.store import term_options
 from memadmin.cli.store.place_output import heading_of, minute_of
 from memadmin.cli.store.store_options import check_profile, opening_options, parse_store_argument
@@ -99,9 +99,9 @@ def _error(found: Search, request: SearchRequest) -> MemadminError | None:
 def _show_matches(found: Search) -> None:
     places = [place for place, matches in found.matches.items() if matches]
     headings, account = output.without_accounts(map(heading_of, places))
-    output.facts([("Account", account)])
+    output.facts([environment(), ("Account", account)])
     for place, heading in zip(places, headings, strict=True):
-        output.say(heading, colour="cyan")
+        output.say_wrapped(heading, colour="cyan")
         output.table(
             (f"  {match.label.name}", minute_of(match.label.time), match.excerpt)
             for match in found.matches[place]
@@ -110,8 +110,9 @@ def _show_matches(found: Search) -> None:
 
 def _incomplete(failures: Sequence[MemadminError]) -> MemadminError:
     lasting = [each for each in failures if not isinstance(each, Temporary)]
+    parts = [Problem(f"the search is incomplete: {each.message}", each.hint) for each in failures]
     return (MemadminError if lasting else Temporary)(
         "the search is incomplete: " + "; ".join(dict.fromkeys(each.message for each in failures)),
         code=(lasting or failures)[0].code,
         hint=" ".join(dict.fromkeys(each.hint for each in failures)),
-    )
+    ).made_of(parts)

@@ -4,6 +4,7 @@ import click
 
 from memadmin.base.errors import UsageError
 from memadmin.cli.shared import as_of, options
+from memadmin.cli.shared.mistakes import argument_order
 from memadmin.cli.shared.selection_options import include_erased_option, secrets_option
 from memadmin.kinds.registry import Address, parse_address
 
@@ -39,7 +40,7 @@ def parse_store_argument(text: str) -> Address:
     try:
         return parse_address(text)
     except UsageError as error:
-        error.hint = f"{options.argument_order(click.get_current_context())} {error.hint}"
+        error.hint = f"{argument_order(click.get_current_context())} {error.hint}"
         raise
 
 

@@ -57,5 +57,5 @@ def hiding(term: Term | None) -> Iterator[None]:
         if not term or isinstance(raised, BrokenPipeError):
             raise
         error = explain(raised)
-        error.message, error.hint = term.hide(error.message), term.hide(error.hint)
+        error.reword(term.hide)
         raise error from None

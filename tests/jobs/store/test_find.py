@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import click
 import pytest
 
 from tests.support.stores import SAMPLES, sqlite, tree
@@ -106,11 +107,13 @@ def test_a_damaged_store_is_named_and_hides_no_other(memadmin, root):
     assert "line 1 of" in memadmin("store", "find").expect(0).err
 
 
-def test_its_last_line_is_a_backup_command_that_works(memadmin, root):
+def test_a_terminal_gets_addresses_that_fit_it_and_can_be_pasted(memadmin, root):
     assert "No memories were found" in memadmin("store", "find").expect(0).out
-    put(root / "home/.openclaw/workspace-ana's $HOME", WORKSPACE)
-    _, *command = shlex.split(memadmin("store", "find").expect(0).out.splitlines()[-1])
-    assert memadmin(*command, "--json").expect(0).json["count"] == 5
+    put(root / "home/.openclaw/workspace-ana's $HOME, with quite a long name", WORKSPACE)
+    lines = click.unstyle(memadmin.on_terminal("store", "find", columns=80).out).splitlines()
+    assert max(map(len, lines)) <= 80
+    [address] = shlex.split(next(line for line in lines if "openclaw:~/" in line))
+    assert memadmin("store", "backup", address, "b.jsonl", "--json").expect(0).json["count"] == 5
 
 
 def test_a_database_whose_tables_are_still_in_its_wal_file_is_found(memadmin, root):
