@@ -107,9 +107,10 @@ def test_a_row_that_was_deleted_or_renamed_since_the_listing_is_not_read(source)
 
 def test_a_search_is_no_change_and_a_held_snapshot_serves_the_reads(source):
     with open_source() as store:
-        listed = {stub.id: stub.version for stub in store.list(ListOptions(holds_snapshot=True))}
+        listed = {stub.id: stub.version for stub in store.list()}
         postgres(source, "UPDATE agent_memories SET access_count = 9, last_accessed_at = now()")
-        assert {stub.id: stub.version for stub in store.list()} == listed
+        held = store.list(ListOptions(holds_snapshot=True))
+        assert {stub.id: stub.version for stub in held} == listed
         postgres(source, "DELETE FROM agent_memories")
         assert {record.id: record.version for record in store.read(list(listed))} == listed
 
