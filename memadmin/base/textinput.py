@@ -9,6 +9,7 @@ from pathlib import Path
 from memadmin.base import paths
 from memadmin.base.errors import MemadminError
 
+MOST_LINES = 10_000_000
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # what `encoding_of` calls text with a mark
 
 
@@ -25,12 +26,15 @@ def decode(
     encoding = detected if detected in _MARKED or not encoding else encoding
     encoding = encoding.removesuffix("-sig")  # the mark is removed below
     try:
-        return data.decode(encoding).lstrip("\ufeff")
+        text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise MemadminError(
             f"{what} is not valid {encoding.upper()} at line {line}", code="bad-encoding", hint=hint
         ) from None
+    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+        raise _too_large(what, f"{MOST_LINES:,} lines")
+    return text
 
 
 def decode_if_marked(data: bytes) -> str | None:
@@ -74,9 +78,13 @@ def read_bytes(path: str | Path, *, what: str, limit: int) -> bytes:
             hint="Check the path and its permissions.",
         ) from None
     if len(data) > limit:
-        raise MemadminError(
-            f"{what} is over the limit of {limit:,} bytes",
-            code="too-large",
-            hint="Check that this is the right input.",
-        )
+        raise _too_large(what, f"{limit:,} bytes")
     return data
+
+
+def _too_large(what: str, limit: str) -> MemadminError:
+    return MemadminError(
+        f"{what} is over the limit of {limit}",
+        code="too-large",
+        hint="Check that this is the right input.",
+    )

@@ -22,6 +22,7 @@ KEYS = (
     "history",
 )
 MAX_BYTES = 1_000_000
+MOST_DOTS_IN_A_LINE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +89,14 @@ def _read_tables(file: Path) -> dict[str, object]:
         )
     data = textinput.read_bytes(file, what="the settings file", limit=MAX_BYTES)
     text = textinput.decode(data, what=f"the settings file {file}")
-    text = re.sub(r"\r+\n|\r", "\n", text)
+    text = re.sub(r"(?<!\r)\r+\n|\r", "\n", text)
+    # The time and memory that tomllib takes for a key such as a.b.c grow with its length squared.
+    if re.search(rf"^(?:[^.\n]*+\.++){{{MOST_DOTS_IN_A_LINE + 1}}}", text, re.MULTILINE):
+        problem = f"a line has more than the limit of {MOST_DOTS_IN_A_LINE} dots"
+        raise _invalid(file, problem, "Check that this is the right file.")
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise _not_toml(file, text, str(error)) from None
     tables = document.pop("env", {})
     for key in document:

@@ -34,7 +34,7 @@ class Policy:
 
 
 def looks_like_email(user_id: str) -> bool:
-    return bool(re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", user_id))
+    return bool(re.fullmatch(r"[^@\s]+@[^@\s][^@\s.]*\.[^@\s]+", user_id))
 
 
 def review(checked: CheckedRegistry, policy: Policy, *, now: datetime) -> list[Finding]:

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from memadmin.base import times
+from memadmin.base import json_input, times
 from memadmin.base.javascript import well_formed
 from memadmin.model import front_matter
 from memadmin.model.memory import Earlier, Memory, Piece
@@ -123,8 +123,8 @@ def filled(memory: Memory, *fields: str) -> Iterator[str]:
 def json_object(text: object) -> dict[str, object]:
     """Parse a column that should hold a JSON object. Anything else counts as an empty one."""
     try:
-        value = json.loads(text) if isinstance(text, str) else None
-    except (ValueError, RecursionError):
+        value = json_input.loads(text) if isinstance(text, str) else None
+    except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
 

@@ -35,7 +35,7 @@ _USUAL_KEYS = frozenset(
         *("updated_at", "user_id", "agent_id", "run_id", "actor_id"),
     )
 )
-_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _MOST_ESCAPINGS = 3  # JSON that is quoted inside JSON is escaped once more each time
 _EXCERPT_MARGIN = 50  # characters on each side of a match
 
@@ -97,9 +97,8 @@ class Term:
     def hide(self, text: str) -> str:
         """Replace each match, so that a name or a message can be shown without the term."""
         text = self._form_that_matches(text) or text
-        for start, end in reversed(list(self._spans(text))):
-            text = text[:start] + HIDDEN_TERM + text[end:]
-        return text
+        edges = [0, *(edge for span in self._spans(text) for edge in span), len(text)]
+        return HIDDEN_TERM.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
     def _form_that_matches(self, text: str) -> str | None:
         """Return the text, with its escapes undone if that is what it takes to match."""

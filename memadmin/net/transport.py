@@ -1,9 +1,11 @@
 """Sends requests through the pacer, and repeats those that are safe to repeat."""
 
-import json
+import io
 import random
+import re
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,7 +14,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from memadmin.base import logs
+from memadmin.base import json_input, logs
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.halt import Halt
 from memadmin.base.javascript import stringify
@@ -21,6 +23,9 @@ from memadmin.net.limits import DOCUMENTED_BLOCK_SECONDS, http_date, read_quota
 from memadmin.net.outage import Outage
 from memadmin.net.pacer import Pacer
 from memadmin.net.route import Route
+
+MAX_REPLY_BYTES = 128 << 20  # a full page of the longest memories, with every byte escaped
+_DATA_LINE = re.compile(rb"(?<![^\r\n])data:([^\r\n]*)")
 
 
 @dataclass(frozen=True)
@@ -127,9 +132,11 @@ class Transport:
 
     def _send_until_not_rate_limited(self, request: Request) -> Reply:
         with self._slots:
-            while (response := self._exchange(request)).status_code == 429:
-                pass  # the pacer now holds every request back, and gives up on the third in a row
-        body = _json_of(response)
+            response, content = self._exchange(request)
+            # After a 429 the pacer holds every request back, and gives up on the third in a row.
+            while response.status_code == 429:
+                response, content = self._exchange(request)
+        body = _json_of(response, content)
         reply = Reply(
             response.status_code,
             body if isinstance(body, dict) else {},
@@ -138,7 +145,7 @@ class Transport:
         )
         if (reply.status >= 500 or reply.status == 408) and reply.status not in request.answers:
             raise NoAnswer(self.host, str(reply))
-        if reply.ok and response.content and not isinstance(body, dict):
+        if reply.ok and content and not isinstance(body, dict):
             raise NoAnswer(self.host, f"{reply} with malformed JSON")
         if 300 <= reply.status < 400:
             raise MemadminError(
@@ -149,7 +156,7 @@ class Transport:
             )
         return reply
 
-    def _exchange(self, request: Request) -> httpx.Response:
+    def _exchange(self, request: Request) -> tuple[httpx.Response, bytes]:
         client = self._client()
         has_body = request.body is not None
         headers = {"accept": request.accept}
@@ -160,13 +167,14 @@ class Transport:
         try:
             # After the pacer, since a 503 may have come while this request was queued there.
             self._outage.wait()
-            response = client.request(
+            with client.stream(
                 request.method,
                 self.base_url + request.path,
                 params=request.query,
                 content=stringify(request.body) if has_body else None,
                 headers=headers,
-            )
+            ) as response:
+                content = self._content_of(response)
             # httpx's response and its stream refer to each other. Break that cycle, or thousands of
             # replies would stay in memory until the garbage collector runs.
             response.stream = httpx.ByteStream(b"")
@@ -185,7 +193,25 @@ class Transport:
         finally:
             self.pacer.release(started, quota)
         logs.event("reply", method=request.method, path=request.path, status=response.status_code)
-        return response
+        return response, content
+
+    def _content_of(self, response: httpx.Response) -> bytes:
+        # httpx expands a piece whole, and one piece that is compressed twice could fill memory.
+        if "," in response.headers.get("content-encoding", ""):
+            raise self._too_large("is compressed more than once")
+        content = io.BytesIO()
+        for piece in response.iter_bytes():
+            content.write(piece)
+            if content.tell() > MAX_REPLY_BYTES:
+                raise self._too_large(f"is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+        return content.getvalue()
+
+    def _too_large(self, problem: str) -> MemadminError:
+        return MemadminError(
+            f"a reply from {self.host} {problem}",
+            code="too-large",
+            hint="Check the server's address, and any proxy in between.",
+        )
 
     def _client(self) -> httpx.Client:
         thread = threading.get_ident()
@@ -201,13 +227,12 @@ class Transport:
         return self._clients[thread]
 
 
-def _json_of(response: httpx.Response) -> object:
+def _json_of(response: httpx.Response, content: bytes) -> object:
     """The reply's JSON, or None. MCP sends its JSON as the data line of an event stream."""
-    content = response.content
     if response.headers.get("content-type", "").startswith("text/event-stream"):
-        data = [line[5:] for line in content.splitlines() if line.startswith(b"data:")]
-        content = data[-1] if data else b""
+        data = deque(_DATA_LINE.finditer(content), maxlen=1)
+        content = data[0][1] if data else b""
     try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
+        return json_input.loads(content)
+    except ValueError:
         return None

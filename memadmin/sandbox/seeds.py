@@ -1,12 +1,11 @@
 """Memories to fill a sandbox with."""
 
-import json
 import re
 import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from memadmin.base import textinput, times
+from memadmin.base import json_input, textinput, times
 from memadmin.base.errors import MemadminError
 from memadmin.sandbox.database import reason_to_refuse
 
@@ -49,8 +48,8 @@ def from_file(path: str) -> Iterator[Seed]:
 
 def _parse(line: str, number: int, *, default_time: datetime) -> Seed:
     try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError):
+        fields = json_input.loads(line)
+    except ValueError:
         fields = None
     problem: str | None = "it is not a JSON object"
     if isinstance(fields, dict):

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from memadmin.base import files, times
+from memadmin.base import files, json_input, textinput, times
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.config import variables
 from memadmin.jobs.erase.erase import EraseRequest, EraseResult
 from memadmin.jobs.erase.survey import Finding
 
 VERSION = 1
+_MAX_BYTES = 64 << 20
 
 
 def check_destination(path: Path) -> None:
@@ -32,6 +33,7 @@ def check_destination(path: Path) -> None:
             code="file-exists",
             hint="Choose another name.",
         )
+    _earlier_runs(path)  # this refuses a file that is too large
 
 
 def write(
@@ -94,9 +96,11 @@ def _is_report(path: Path) -> bool:
 
 
 def _earlier_runs(path: Path) -> list[object]:
+    if not path.exists():
+        return []
     try:
-        earlier = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        earlier = json_input.loads(textinput.read_bytes(path, what="the report", limit=_MAX_BYTES))
+    except ValueError:
         return []
     runs = list(earlier.pop("earlierRuns", []))
     return [*runs, earlier] if earlier.get("erased") else runs

@@ -20,8 +20,8 @@ LOADED_CHARACTERS = 25_000
 
 _OUR_ENDING = " (via memadmin)"
 _TITLE_LENGTH = 50
-_LINK = re.compile(r"\]\((?:<([^<>\n]+)>|((?:[^()\n]|\([^()\n]*\))+))\)")
-_ENTRY = re.compile(r"\ufeff?\s*(?:[-*+]|[0-9]+\.)?\s*[*_]*\[")  # it begins with its link
+_LINK = re.compile(r"\]\((?:<([^<>\n]+)>|((?:[^()\n]++|\([^()\n]*+\))++))\)")
+_ENTRY = re.compile(r"\ufeff?\s*+(?:[-*+]|[0-9]+\.)?\s*+[*_]*\[")  # it begins with its link
 _UNSAFE_IN_A_LINK = re.compile(r"[%<>#\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:", re.IGNORECASE)
 

@@ -13,6 +13,7 @@ from memadmin.config import variables
 
 _LONGEST_KEY = 200  # Claude Code shortens a longer name with an undocumented hash
 _SETTING = "autoMemoryDirectory"
+_LONGEST_PATH_BYTES = 8192
 _MAX_SETTINGS_BYTES = 4 << 20
 _GIVE_THE_FOLDER = "Give the folder itself, as claude-code:DIR. `/memory` in Claude Code shows it."
 
@@ -117,7 +118,8 @@ def _main_working_tree(folder: Path) -> Path:
 
 
 def _first_line(file: Path) -> str:
-    return os.fsdecode(file.read_bytes().partition(b"\n")[0]).strip()
+    with file.open("rb") as opened:
+        return os.fsdecode(opened.readline(_LONGEST_PATH_BYTES)).strip()
 
 
 def _unknown(reason: str) -> Refused:

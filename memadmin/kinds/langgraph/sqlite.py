@@ -1,10 +1,10 @@
 """A LangGraph store in a SQLite file."""
 
-import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from memadmin.base import json_input
 from memadmin.base.javascript import stringify
 from memadmin.base.times import parse_time
 from memadmin.kinds.langgraph import rows as langgraph_rows
@@ -179,8 +179,8 @@ class LangGraphSqliteTables(SqliteTables):
     def _record(self, row: Sequence[object], found: Sequence[Sequence[object]]) -> Record:
         prefix, key, text, *others = row
         try:
-            value = json.loads(text) if isinstance(text, str | bytes) else None
-        except (ValueError, RecursionError):
+            value = json_input.loads(text) if isinstance(text, str | bytes) else None
+        except ValueError:
             value = None
         rows = [
             VectorRow(

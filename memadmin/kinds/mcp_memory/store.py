@@ -8,10 +8,11 @@ import json
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from memadmin.base import files, javascript, ownership, textinput
+from memadmin.base import files, javascript, json_input, ownership, textinput
 from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.base.words import some
 from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, line_of, why_invalid
@@ -151,15 +152,18 @@ class McpMemoryStore(Store):
 
     def _parse(self, data: bytes, failure: type[MemadminError]) -> Lines:
         lines: Lines = {}
+        occurrences: Counter[str] = Counter()
         text = textinput.decode(data, what=str(self.path), encoding="utf-8")
         # Not splitlines(): it also splits at U+2028, which the server writes inside a string.
         for number, line in enumerate(map(javascript.trim, text.split("\n")), start=1):
             if not line:
                 continue
             try:  # int() fails on NaN and Infinity, as the server's parser does
-                fields = json.loads(line, parse_constant=int)
+                fields = json_input.loads(line, parse_constant=int)
                 fault = why_invalid(fields)
-            except (ValueError, RecursionError):
+            except json_input.TooManyValues as error:
+                fault = str(error)
+            except ValueError:
                 fault = "it is not one JSON value"
             if fault:
                 raise failure(
@@ -169,7 +173,8 @@ class McpMemoryStore(Store):
                     "server, keep a copy of the file, and correct or remove that line. Each "
                     "entity and relation must be on a line of its own.",
                 )
-            lines[_next_id(fields, lines)] = line.encode()
+            occurrences[first_id := id_of(fields)] += 1
+            lines[id_of(fields, occurrences[first_id])] = line.encode()
         return lines
 
     def _save(self, lines: Lines, *, ids_may_change: bool = False) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memadmin.base import paths
+from memadmin.base import json_input, paths, textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.words import some
 from memadmin.config import variables
 from memadmin.kinds.store import not_a_store
 from memadmin.model.format import Problem
 from memadmin.model.memory import LeftOut
+from memadmin.model.record import Fields
 
 DEFAULT_DIMENSIONS = 1536  # of Mem0's default model
 
@@ -21,6 +22,7 @@ _DEFAULT_COLLECTION = "mem0"
 _TELEMETRY_COLLECTION = "mem0migrations"
 _NAME = re.compile(r"\w[\w .-]*")  # it becomes the name of a folder or a table
 _LONGEST_NAME_BYTES = 63
+_MAX_META_BYTES = 16 << 20
 
 
 def choose(named: str | None, existing: Collection[str], *, where: str, may_create: bool) -> str:
@@ -88,3 +90,12 @@ def with_memories(existing: Collection[str]) -> list[str]:
     """Return the collections that hold memories, and not those that Mem0 makes for itself."""
     for_itself = {_TELEMETRY_COLLECTION, *(f"{name}_entities" for name in existing)}
     return sorted(set(existing) - for_itself)
+
+
+def read_meta(file: Path) -> Fields | None:
+    """Return a local Qdrant's meta.json, or None if it is not JSON that lists collections."""
+    try:
+        meta = json_input.loads(textinput.read_bytes(file, what=str(file), limit=_MAX_META_BYTES))
+    except ValueError:
+        return None
+    return meta if isinstance(meta, dict) and isinstance(meta.get("collections"), dict) else None

@@ -1,6 +1,5 @@
 """Where Mem0 usually keeps its local Qdrant folder."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,11 +24,10 @@ def _examine(path: Path) -> Iterator[Found]:
     """Read only the list of collections. Taking the lock could stop an application starting."""
     if not (path / "meta.json").is_file():
         return
-    try:
-        names = [str(name) for name in json.loads((path / "meta.json").read_bytes())["collections"]]
-    except (ValueError, KeyError, TypeError):
+    if not (meta := collections.read_meta(path / "meta.json")):
         yield Found(f"mem0:{path}", problem=f"{path / 'meta.json'} does not list collections")
         return
+    names = list(meta["collections"])
     for name in collections.with_memories(names):
         storage = path / "collection" / name / "storage.sqlite"
         address = f"mem0:{path}" + (f"#{name}" if len(names) > 1 else "")

@@ -132,11 +132,7 @@ class QdrantTables(SqliteTables):
                 f"{self.path} is not a Qdrant folder, since it has no meta.json",
                 "Give the folder that Mem0's vector_store setting calls `path`, or a new one.",
             )
-        try:
-            meta = json.loads(file.read_bytes())
-        except (ValueError, RecursionError):
-            meta = None
-        if not (isinstance(meta, dict) and isinstance(meta.get("collections"), dict)):
+        if not (meta := mem0_collections.read_meta(file)):
             raise not_understood(str(file), "it is not JSON that lists collections")
         return meta
 

@@ -49,7 +49,7 @@ def values_of(key: str, settings: Path) -> list[str]:
     except (MemadminError, OSError):
         return []
     values = []
-    pattern = rf"""\b{key}["']?\s*[:=]\s*(?:("(?:[^"\\\n]|\\.)+")|'([^'\n]+)')"""
+    pattern = rf"""\b{key}["']?\s*[:=]\s*(?:("(?:[^"\\\n]|\\.){{1,4096}}+")|'([^'\n]+)')"""
     for in_double_quotes, in_single_quotes in re.findall(pattern, text):
         with suppress(ValueError):
             values.append(in_single_quotes or json.loads(in_double_quotes))
