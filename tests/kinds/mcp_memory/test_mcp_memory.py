@@ -251,4 +251,4 @@ def test_the_advice_does_not_count_an_erased_copy(memadmin):
     sync = ("store", "sync", write_notes({"a.md": "nuts", "b.md": "tea"}), ADDRESS, "--execute")
     memadmin(*sync).expect(0)
     memadmin("store", "erase", ADDRESS, "--match", "nuts", "--confirm-count", "1", "--execute")
-    assert "the 1 copied entity" in memadmin(*sync, "--recreate").expect(0).out
+    assert "the 1 copied entity" in memadmin(*sync, "--recreate", "--json").json["advice"][0]
