@@ -1,15 +1,12 @@
-"""Decides which entries of two stores match, for `store diff`.
+"""Decides which entries of two stores match, for `store diff`."""
 
-`store copy` and `store sync` read a record in different ways: a copy adds its details to the text,
-and a sync keeps the text as it is but adds a mark. An entry has a hash for each reading.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from memadmin.model.format import Format, Passage, Placement
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model import old_copies
+from memadmin.model.format import Format, Placement, named_parts
+from memadmin.model.memory import Memory, Unfit
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record, digest
 
@@ -36,50 +33,30 @@ def text_entries(
     entries: list[Entry] = []
     pieces, by_record = Pieces(), {}  # the entry of each record that holds part of a text
     for record in records:
-        parts = [part for part in format.memories(record, now=now) if not isinstance(part, LeftOut)]
-        portables = [each for each in placement.read(record) if isinstance(each, Memory)]
-        for part, portable in _pair_readings(parts, portables, format):
-            if isinstance(part, Passage):
-                entry = Entry(part.name, (part.text_hash,), part.expired)
-            elif part:  # it is not text
-                entry = Entry(part.name, (format.content_hash(record.id, record.fields),))
-            else:  # such as a file of white space, which only a sync takes
-                entry = Entry(record.id, (), is_memory=False)
-            entries.append(entry)
-            if portable is None:
-                entry.is_memory = record.id not in placement.index_ids
-            elif portable.piece is None:
-                entry.hashes += tuple(_hashes(portable).difference(entry.hashes))
-            else:
+        parts = list(named_parts(record, format, placement))
+        memories = [part for _, part in parts if isinstance(part, Memory)]
+        old_texts = old_copies.share_out(format.old_texts(record), memories)
+        for name, part in parts:
+            if isinstance(part, Unfit) and record.id not in placement.index_ids:
+                entries.append(Entry(name, (format.content_hash(record.id, record.fields),)))
+            if not isinstance(part, Memory):
+                continue
+            is_blank = part.is_text and not part.text.lstrip("\ufeff").strip()
+            hashes = _hashes(part, *(old.text for old in old_texts.get(part.origin, ())))
+            entries.append(entry := Entry(name, hashes, part.has_expired(now), not is_blank))
+            if part.piece:
                 by_record[record.id] = entry
-                if whole := pieces.add(portable, record.id):
+                if whole := pieces.add(part, record.id):
                     for record_id in whole.record_ids:
-                        by_record.pop(record_id).hashes += tuple(_hashes(whole.memory))
+                        by_record.pop(record_id).hashes += _hashes(whole.memory)
     return entries
 
 
-def _pair_readings(
-    parts: Sequence[Passage | Unfit], portables: Sequence[Memory], format: Format
-) -> Iterator[tuple[Passage | Unfit | None, Memory | None]]:
-    """Pair the two readings of each memory in one record. Either reading may leave some out."""
-    if len(parts) == len(portables) == 1:
-        yield parts[0], portables[0]
-        return
-    if len(portables) == 1 and len(parts) > 1 and format.sync_joins_memories:
-        yield from ((part, portables[0]) for part in parts)
-        return
-    waiting = list(portables)
-    for part in parts:
-        text = part.text if isinstance(part, Passage) else ""
-        found = next((n for n, each in enumerate(waiting) if text.startswith(each.text)), None)
-        yield part, None if found is None else waiting.pop(found)
-    yield from ((None, each) for each in waiting)
-
-
-def _hashes(memory: Memory) -> set[bytes]:
-    forms = (memory.raw, memory.text, memory.earlier and memory.earlier.text)
-    return {
+def _hashes(memory: Memory, *other_texts: str) -> tuple[bytes, ...]:
+    """Return a hash for each form that a copy of the memory can have."""
+    forms = dict.fromkeys((memory.text, memory.raw, memory.first_text, *other_texts))
+    return tuple(
         digest(form if isinstance(form, bytes) else form.encode("utf-8", "surrogatepass"))
         for form in forms
         if form
-    }
+    ) or (digest(b""),)

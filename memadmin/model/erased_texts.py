@@ -1,22 +1,16 @@
 """The hashes by which an erased memory is recognised later, in a store of any kind.
 
-`store copy` carries a memory's text with its details, and `store sync` carries the text alone,
-perhaps under front matter or in parts. So a record has one hash for each of those forms. It counts
-as erased if any one of them is in the journal. Changing how they are made would forget erasures.
+A copy holds a memory's text alone, or under front matter, or in parts, or as `old_copies` tells. So
+a record has one hash for each of those forms. It counts as erased if any one of them is in the
+journal. Changing how they are made would forget erasures.
 """
 
 from collections.abc import Callable, Iterator
-from datetime import datetime
 
 from memadmin.base.javascript import well_formed
-from memadmin.model.format import Format, Passage, Placement
-from memadmin.model.memory import Memory
+from memadmin.model.format import Format, Placement
 from memadmin.model.names import short_hash
 from memadmin.model.record import Record, digest
-
-
-def memories_in(record: Record, placement: Placement) -> list[Memory]:
-    return [part for part in placement.read(record) if isinstance(part, Memory)]
 
 
 def hashes_of_record(
@@ -24,13 +18,12 @@ def hashes_of_record(
     format: Format,
     placement: Placement,
     *,
-    now: datetime,
     only: Callable[[str], bool] | None = None,
 ) -> set[bytes]:
     """With `only`, the record's texts that fail that test are left out."""
     hashes = {format.content_hash(record.id, record.fields)}  # for a record that has no text
-    texts = {part.text for part in format.memories(record, now=now) if isinstance(part, Passage)}
-    for memory in memories_in(record, placement):
+    texts = {old.text for old in format.old_texts(record)}
+    for memory in placement.memories(record):
         if memory.raw:
             hashes.add(digest(b"bytes:" + memory.raw))
         if memory.piece:  # the text of one part may well be in other memories too

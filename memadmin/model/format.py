@@ -1,50 +1,14 @@
 """The rules of one kind of store: how its records are read, and where a memory goes in it."""
 
-import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from memadmin.base.javascript import stringify, well_formed
 from memadmin.base.times import parse_time
-from memadmin.model.memory import LeftOut, Memory, Unfit, has_privacy_marker
-from memadmin.model.record import Fields, Label, Layout, Record, digest
-
-PLACE_TAKEN = "the target has another version of it"
-
-
-class OtherVersion(Unfit):
-    """The memory has no place, because the target has another version of it."""
-
-
-@dataclass(frozen=True)
-class Passage:
-    """Readable text. `name` says where it is in its store, and `title` what it is about."""
-
-    name: str
-    title: str
-    text: str = field(repr=False)
-    time: datetime | None = None
-    expired: bool = False
-
-    @property
-    def private(self) -> bool:
-        return has_privacy_marker(self.text) or has_privacy_marker(self.title)
-
-    @property
-    def text_hash(self) -> bytes:
-        """A hash of the text. Between kinds of store, two memories with one text are the same."""
-        return digest(self.text.encode())
-
-    @property
-    def key(self) -> str:
-        """A name that any store can take, and that the same memory gets on every run."""
-        plain = unicodedata.normalize("NFKD", self.title).encode("ascii", "ignore").decode()
-        slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[-48:].strip("-") or "memory"
-        return f"{slug}-{digest(stringify([self.name, self.text])).hex()[:16]}"
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.old_copies import OldCopies, OldText
+from memadmin.model.record import Fields, Label, Layout, Record
 
 
 class Problem(NamedTuple):
@@ -56,7 +20,6 @@ class Problem(NamedTuple):
     rank: tuple[float, ...] = ()  # sorts problems in the order that the store's program uses
 
 
-Part = Passage | LeftOut | Unfit
 Reader = Callable[[str], Record | None]  # gives a store's record by its id, if there is one
 
 
@@ -64,46 +27,19 @@ class Format(ABC):
     """The rules for the records of one kind of store. It does no I/O."""
 
     name: str
-    lost_fields: tuple[str, ...]  # what a copy to another kind of store does not carry
     reassigned_fields: tuple[str, ...] = ()  # what is lost even in a copy to the same kind
     time_fields: tuple[str, ...]  # where a memory's time comes from
     has_expiry = False
     has_vectors = False  # whether each record has a `vectors` field, outside its content hash
     copy_keeps_name = True  # whether a copy within the kind has its original's name
-    copy_places_as_sync = True  # if not, `copy` and `restore` use `place`
-    sync_joins_memories = False  # whether a sync reads all of a record's memories as one
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`
-
-    def lost_in(self, target: "Format") -> tuple[str, ...]:
-        """Return the fields that a copy into the target's format loses."""
-        if target is self:
-            return self.reassigned_fields
-        keeps_time = set(target.time_fields).isdisjoint(target.reassigned_fields)
-        return self.lost_fields + (() if keeps_time else self.time_fields)
+    # Whether a copy within this kind keeps a record whose name is taken, under another name.
+    keeps_other_versions = False
+    old_copies: OldCopies | None = None
 
     @abstractmethod
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         """Return a hash that two records share exactly when one is a copy of the other."""
-
-    @abstractmethod
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        """Yield the memories in a record, and each part of it that cannot be copied as one."""
-
-    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
-        """Return a new record that holds the memory's text, under a name made from its hash.
-
-        A copy uses this for a memory from another kind of store, and for one whose name the target
-        already uses for something else.
-        """
-        return OtherVersion(memory.name, PLACE_TAKEN)
-
-    def renamed(self, record: Record, memory: Passage) -> Record | None:
-        """Return the record under a name made from its hash, with everything else unchanged.
-
-        A copy within one format uses this when the target already uses the record's name. `memory`
-        is the record's only memory. If this returns None, the copy uses `place` instead.
-        """
-        return None
 
     @abstractmethod
     def is_valid(self, record_id: str, fields: Fields) -> bool:
@@ -125,6 +61,13 @@ class Format(ABC):
         """Return what the record can be selected by. This must not need the record's text."""
         found = (parse_time(record.fields.get(name)) for name in self.time_fields)
         return Label(record.id, time=next(filter(None, found), None))
+
+    def shown_id(self, record: Record) -> str:
+        """Return the id by which the store's program knows the record."""
+        return record.id
+
+    def old_texts(self, record: Record) -> Iterable[OldText]:
+        return self.old_copies.texts_of(record) if self.old_copies else ()
 
     def is_valid_layout(self, layout: Layout) -> bool:
         return not layout
@@ -157,35 +100,6 @@ class Format(ABC):
         return Record(record_id, self.content_hash(record_id, fields).hex(), fields)
 
 
-def was_placed(record_id: str) -> bool:
-    """Whether an id is one that `Format.place` makes."""
-    return bool(re.search(r"imported\W*_?[a-z0-9-]+-[0-9a-f]{16}\b", record_id))
-
-
-def memory_of(
-    name: str,
-    title: str,
-    body: str,
-    details: Mapping[str, object] | None = None,
-    *,
-    time: datetime | None = None,
-    expired: bool = False,
-) -> Passage | LeftOut:
-    """Return a memory whose text is the body, then a `label: value` line for each detail.
-
-    Empty details are dropped. If the body is empty, there is no memory, and the result says so.
-    """
-    if not body.lstrip("\ufeff").strip():  # Windows saves an empty file as a byte-order mark
-        return LeftOut(name, "empty")
-    lines = [
-        f"{label}: {value if isinstance(value, str) else stringify(value).decode()}"
-        for label, value in (details or {}).items()
-        if value not in (None, "", "{}", [], {})
-    ]
-    text = "\n".join([body, "", *lines]) if lines else body
-    return Passage(name, title, well_formed(text), time, expired)
-
-
 class Placed(NamedTuple):
     """A memory's copy, as an index needs to know it."""
 
@@ -199,10 +113,14 @@ class Placement(ABC):
 
     # The records that list or announce the copies, such as MEMORY.md. See `update_index`.
     index_ids: tuple[str, ...] = ()
+    index_lists_every_memory = False  # then the agent finds only what its index lists
 
     @abstractmethod
     def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         """Yield the record's memories. From a copy that `places` made, recover the original."""
+
+    def memories(self, record: Record) -> list[Memory]:
+        return [part for part in self.read(record) if isinstance(part, Memory)]
 
     @abstractmethod
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
@@ -272,3 +190,12 @@ class Placement(ABC):
         deleted. Everything else in the index stays. Doing this twice is the same as doing it once.
         """
         return None
+
+
+def named_parts(
+    record: Record, format: Format, placement: Placement
+) -> Iterator[tuple[str, Memory | LeftOut | Unfit]]:
+    """Yield each part of a record, with a name that says where it is and quotes none of it."""
+    parts, name = list(placement.read(record)), format.shown_id(record)
+    for number, part in enumerate(parts, start=1):
+        yield (f"{name}#{number}" if len(parts) > 1 else name), part

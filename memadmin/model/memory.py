@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+NOT_TEXT = "not UTF-8 text"  # why a store of texts cannot take a memory
+
 # The text of a Markdown link, as in `[Personal](personal.md)`, is not a privacy marker. To be safe,
 # what follows must look like a path or a URL. So `[PRIVATE](salary)` and `[PRIVATE](until June)`
 # are still markers.
@@ -59,6 +61,29 @@ class Memory:
     confidence: float | None = None  # from 0 to 1
     expires: datetime | None = None
     details: tuple[tuple[str, str], ...] = ()  # the source's other labelled values
+
+    @property
+    def first_origin(self) -> str:
+        """Its origin. For a file that memadmin made from a record, that record's."""
+        return self.earlier.origin if self.earlier else self.origin
+
+    @property
+    def first_text(self) -> str:
+        """Its text. For a file that memadmin made from a record, without the front matter."""
+        return self.earlier.text if self.earlier else self.text
+
+    @property
+    def is_text(self) -> bool:
+        """False for a file such as a picture. A file in UTF-16 is text."""
+        return bool(self.text or not self.raw)
+
+    @property
+    def is_private(self) -> bool:
+        about = (self.name, self.kind, self.scope, *self.tags, *(v for _, v in self.details))
+        return any(has_privacy_marker(text) for text in (self.text, *about) if text)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
 
 
 class LeftOut(NamedTuple):

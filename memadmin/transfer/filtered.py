@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
@@ -286,7 +285,7 @@ class FilteredSource(Source):
     def _owner(self, record: Record) -> str | None:
         """For a record with no memory of its own, such as an embedding, return its owner's id."""
         needed = self.format.needs(record)
-        parts = self.format.memories(record, now=times.now()) if needed else ()
+        parts = self.placement().read(record) if needed else ()
         return needed if all(isinstance(part, LeftOut) for part in parts) else None
 
     def _has_no_match(self) -> bool:

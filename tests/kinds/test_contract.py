@@ -1,7 +1,6 @@
 """What every writable store must do. It runs for each kind in the registry."""
 
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -9,12 +8,10 @@ import pytest
 from memadmin.kinds import registry
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.store import Rejected, Stored
-from memadmin.model.format import Passage
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import fill, new_opener, placed, texts_of
 
-NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TEXTS = [
     "plain",
     " odd \r\n\tspace\u2028\n",
@@ -48,12 +45,7 @@ def opened(address):
 
 
 def write(store, texts):
-    if store.format.copy_places_as_sync:
-        records = [placed(store, text) for text in texts]
-    else:
-        records = [
-            store.format.place(Passage("name", "../a title", each), now=NOW) for each in texts
-        ]
+    records = [placed(store, text) for text in texts]
     list(store.list())
     store.prepare({})
     return records, list(store.write(records))
@@ -70,7 +62,7 @@ def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
 
     store = opened()
     found = list(store.read([listed.id for listed in store.list()]))
-    assert sorted(m.text for r in found for m in store.format.memories(r, now=NOW)) == sorted(TEXTS)
+    assert sorted(m.text for r in found for m in store.placement().memories(r)) == sorted(TEXTS)
     content_hash = store.format.content_hash
     assert {content_hash(r.id, r.fields) for r in found} == {
         content_hash(r.id, r.fields) for r in records

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from memadmin.kinds.registry import FORMATS
@@ -64,6 +64,7 @@ def read(kind, records):
 @example(path="unbroken", text="😀" * 40_000 + "\0")
 @example(path="blank", text=" " * 70_000)
 def test_a_file_has_its_path_and_text_again(path, text):
+    assume(text != "\ufeff")  # that is an empty file
     for kind in KINDS:
         for records in ways(kind, marks.from_file(path, text)):
             back = read(kind, records)

@@ -8,6 +8,7 @@ To record a new case, run its test serially with RECORD_FROM set to the released
 
 import json
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,6 +18,20 @@ RECORD_FROM = os.environ.get("RECORD_FROM")
 
 # Programs branch on these fields, so their values are pinned as well as their types.
 NAMED_VALUES = {"code", "compared", "format", "kind", "mode", "outcome", "profileKind", "status"}
+
+# What differs from the release on purpose, as CHANGELOG.md tells: patterns of a case and a field.
+CHANGED = [
+    # Between kinds, a copy keeps nearly every field in its mark, and splits a long text.
+    (r".*copy.*|restore plan, expired", r"\.lostFields\[\]"),
+    (
+        r"copy( plan| refused)?(, private|, unfit)?",
+        r"\.(unfit\[\].*|refusals\[\]\.code|error\.code)",
+    ),
+]
+
+
+def was_changed(case, field):
+    return any(re.fullmatch(cases, case) and re.fullmatch(names, field) for cases, names in CHANGED)
 
 
 def shape(document):
@@ -66,5 +81,7 @@ class Interface:
             self.released[case] = now
             lines = (f'"{name}": {json.dumps(was)}' for name, was in sorted(self.released.items()))
             self.record.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-        was = self.released[case]
+        was = {
+            name: each for name, each in self.released[case].items() if not was_changed(case, name)
+        }
         assert {name: now.get(name, "MISSING") for name in was} == was, case

@@ -2,25 +2,21 @@
 
 import hashlib
 import json
-import os
 import re
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import psycopg
 
-from memadmin.base import times
 from memadmin.base.halt import Halt
 from memadmin.config.network import Network
 from memadmin.jobs.opener import Opener
 from memadmin.kinds.opencode import sql as opencode_sql
 from memadmin.kinds.registry import parse_address
 from memadmin.kinds.shared.vectors.format import VectorFormat
-from memadmin.model.format import Passage
 from memadmin.model.memory import Memory
 from tests.support.commands import DATA
 from tests.support.embedder import shared_embedder
@@ -53,19 +49,11 @@ def load_opencode_sample(url):
 
 def fill(memadmin, address, texts):
     """Put these memories into a store of any kind."""
-    if parse_address(address).kind.format.copy_places_as_sync:
-        with new_opener(address) as opener:
-            store = opener.target(parse_address(address))
-            list(store.list())
-            store.prepare({})
-            list(store.write([placed(store, text) for text in texts]))
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        for text in texts:
-            path = Path(folder, hashlib.sha256(text.encode()).hexdigest())
-            path.write_bytes(text.encode())
-            os.utime(path, (1e9, 1e9))
-        memadmin("store", "copy", f"memory-tool:{folder}", address, "--execute").expect(0)
+    with new_opener(address) as opener:
+        store = opener.target(parse_address(address))
+        list(store.list())
+        store.prepare({})
+        list(store.write([placed(store, text) for text in texts]))
 
 
 def placed(store, text):
@@ -84,11 +72,15 @@ def new_opener(target=None):
 
 
 def texts_of(address):
+    return sorted(memory.first_text for memory in memories_of(address))
+
+
+def memories_of(address):
     with new_opener() as opener:
         store = opener.source(parse_address(address))
         records = list(store.read([listed.id for listed in store.list()]))
-    parts = (part for each in records for part in store.format.memories(each, now=times.now()))
-    return sorted(part.text for part in parts if isinstance(part, Passage))
+        placement = store.placement()
+        return [memory for each in records for memory in placement.memories(each)]
 
 
 def tree(folder):

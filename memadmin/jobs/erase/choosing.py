@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.model import splitting
-from memadmin.model.erased_texts import hash_of_parts, hashes_of_record, hashes_of_text, memories_in
+from memadmin.model.erased_texts import hash_of_parts, hashes_of_record, hashes_of_text
 from memadmin.model.format import Format, Placement
 from memadmin.model.matching import Term
 from memadmin.model.memory import Memory
@@ -68,14 +68,11 @@ class Chooser:
     To save memory, it keeps only the text of indexes, summaries, and memories that are in parts.
     """
 
-    def __init__(
-        self, term: Term | None, format: Format, placement: Placement, *, now: datetime
-    ) -> None:
+    def __init__(self, term: Term | None, format: Format, placement: Placement) -> None:
         """Without a term, every selected record is chosen."""
         self._term = term
         self._format = format
         self._placement = placement
-        self._now = now
         self._chosen: dict[str, Chosen] = {}
         self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
         self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
@@ -93,7 +90,7 @@ class Chooser:
                 return
         if may_refer_to_others(record.id, self._format, self._placement):
             self._referrers.append(record)
-        memories = memories_in(record, self._placement)
+        memories = self._placement.memories(record)
         if not memories and (owner := self._format.needs(record)):
             self._owners[record.id] = owner
         for memory in memories:
@@ -164,7 +161,7 @@ class Chooser:
         return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
 
     def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
-        label, memories = self._format.label(record), memories_in(record, self._placement)
+        label, memories = self._format.label(record), self._placement.memories(record)
         return Chosen(
             record.id,
             record.version,
@@ -179,11 +176,11 @@ class Chooser:
 
     def _hashes(self, record: Record) -> set[bytes]:
         """Return the hashes to keep out later. Among several memories, only the matches count."""
-        texts = [memory.text for memory in memories_in(record, self._placement)]
+        texts = [memory.text for memory in self._placement.memories(record)]
         only = None
         if self._term and len(texts) > 1 and any(map(self._term.is_in, texts)):
             only = self._term.is_in
-        hashes = hashes_of_record(record, self._format, self._placement, now=self._now, only=only)
+        hashes = hashes_of_record(record, self._format, self._placement, only=only)
         return hashes.union(map(hash_of_parts, filter(only, texts)))
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from memadmin.base import times
 from memadmin.kinds.store import Listed, Source
-from memadmin.model.erased_texts import hashes_of_record, memories_in
+from memadmin.model.erased_texts import hashes_of_record
 from memadmin.model.format import Placement
 from memadmin.model.record import Record
 from memadmin.transfer.journal import erasures
@@ -26,7 +25,6 @@ class ErasedRecords:
         self._pool = pool
         self._erased = erasures.erased_fingerprints(journal)
         self._source_key = self._key(source.identity)
-        self._now = times.now()
 
     @property
     def are_any(self) -> bool:
@@ -72,9 +70,9 @@ class ErasedRecords:
 
     def _texts(self, record: Record, version: str) -> Texts:
         format = self._source.format
-        hashes = hashes_of_record(record, format, self._placement, now=self._now)
+        hashes = hashes_of_record(record, format, self._placement)
         owner = format.needs(record)
-        is_embedding = owner and not memories_in(record, self._placement)
+        is_embedding = owner and not self._placement.memories(record)
         return Texts(
             self._key(record.id),
             self._key(version),

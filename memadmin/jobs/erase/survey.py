@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memadmin.base import times
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.base.words import some
 from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen
@@ -168,7 +167,7 @@ class Surveyor:
         store = filtered(whole, Filter(self._scope.selection, must_match=False), self._session)
         listing = store.list()
         selected = [listed.id for listed in listing]
-        chooser = Chooser(self._scope.term, whole.format, placement, now=times.now())
+        chooser = Chooser(self._scope.term, whole.format, placement)
 
         def add(ids: list[str], *, is_selected: bool) -> None:
             ids = [each for each in ids if each not in to_skip]

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from memadmin.base.errors import Refused
 from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
@@ -182,13 +181,11 @@ def _run(ports: Ports, request: CopyRequest, hooks: Hooks) -> Result:
     if isinstance(policy, SyncPolicy):
         return run(SyncPlanner(ports, policy, request.selection), hooks)
     if _places_as_sync(request, source, target):
-        as_sync = copy_only.as_sync_policy(policy)
+        as_sync = copy_only.as_sync_policy(policy, target.traits)
         planner = SyncPlanner(ports, as_sync, request.selection, restoring=policy.restoring)
         return copy_only.as_copy_result(run(planner, hooks), executed=policy.execute)
-    if source.format is not target.format and ports.job.synced.exist():
-        raise _kept_by_sync()
     result = run(CopyPlanner(ports, policy), hooks)
-    return replace(result, lost_fields=source.format.lost_in(target.format))
+    return replace(result, lost_fields=target.format.reassigned_fields)
 
 
 def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
@@ -202,25 +199,14 @@ def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
     return any(selection.picks(each.label) for each in job.synced.load().values())
 
 
-def _kept_by_sync() -> Refused:
-    return Refused(
-        "`store sync` keeps these two stores in step, and a copy would add every memory again "
-        "under another name; nothing was written",
-        code="kept-by-sync",
-        hint="Use `memadmin store sync`. To copy instead, first run `memadmin store undo`.",
-    )
-
-
 def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool:
     """Whether a copy or a restore should put its memories where `store sync` would."""
-    if not target.format.copy_places_as_sync:
-        return False
     # Between stores of one kind, records are copied as they are. But a record that joins others in
     # the target needs a line in the target's index, and only a sync writes that.
     policy = request.policy
     joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
     return source.format is not target.format or (
-        joins_others and bool(target.placement().index_ids)
+        joins_others and target.placement().index_lists_every_memory
     )
 
 

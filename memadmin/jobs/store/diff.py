@@ -17,7 +17,7 @@ from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.comparing import Entry, text_entries, unmatched
-from memadmin.model.format import Format, Passage
+from memadmin.model.format import Format
 from memadmin.model.overview import Overview
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection, nothing_selected
@@ -203,8 +203,8 @@ class _Side:
         format = self.store.format
         if format.has_expiry and not (self._by_text or include_expired):
             for record in self._pool.read(self.store, is_expired):  # a listing does not say
-                parts = format.memories(record, now=self._now)
-                is_expired[record.id] = any(isinstance(p, Passage) and p.expired for p in parts)
+                memories = self.store.placement().memories(record)
+                is_expired[record.id] = any(each.has_expired(self._now) for each in memories)
         live = [name for name in is_expired if not is_expired[name]]
         return live, [name for name in is_expired if is_expired[name]]
 

@@ -10,8 +10,8 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
-from memadmin.model.format import Passage, Problem
-from memadmin.model.memory import LeftOut, Unfit
+from memadmin.model.format import Problem, named_parts
+from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.record import Record
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
@@ -23,7 +23,8 @@ _REMEDIES = {
     "--private include or --private skip.",
     "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
     "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
-    "not-text": "These are not text. To copy the store to another kind of store, add --skip-unfit.",
+    "not-text": "These are not text. To copy the store to one that holds only text, add "
+    "--skip-unfit.",
 }
 
 
@@ -151,17 +152,19 @@ class _Totals:
             self.groups[heading][group] += 1
 
     def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Problem]:
-        yield from store.format.problems(record, ids=ids, now=self._now)
+        yield from (problems := list(store.format.problems(record, ids=ids, now=self._now)))
         if secrets.kinds_in(record):
             yield Problem("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
-        for part in store.format.memories(record, now=self._now):
-            flags = {"not-text": isinstance(part, Unfit)}
-            if isinstance(part, Passage):
-                self.memories += 1
-                size = len(part.text.encode())
+        for name, part in named_parts(record, store.format, store.placement()):
+            found = {"not-text": isinstance(part, Unfit) and not problems}
+            if isinstance(part, Memory):
+                self.memories += part.is_text
+                size = len(part.text.encode("utf-8", "replace"))
                 for limit in (each for each in _TEXT_LIMITS if size > each.most_bytes):
-                    yield Problem("oversized", limit.remedy, part.name)
-                flags = {"expired": part.expired, "private": part.private}
-            yield from (
-                Problem(code, _REMEDIES[code], part.name) for code, on in flags.items() if on
-            )
+                    yield Problem("oversized", limit.remedy, name)
+                found = {
+                    "not-text": not part.is_text,
+                    "expired": part.has_expired(self._now),
+                    "private": part.is_private,
+                }
+            yield from (Problem(code, _REMEDIES[code], name) for code in found if found[code])

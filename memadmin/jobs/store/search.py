@@ -14,7 +14,6 @@ from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
-from memadmin.model.erased_texts import memories_in
 from memadmin.model.matching import Hit, Term
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Label, Record
@@ -160,7 +159,7 @@ class _Finder:
 
     def _search_across_parts(self, record: Record) -> None:
         """Find a term that sync cut in two when it split a long memory. Report the first part."""
-        for part in (each for each in memories_in(record, self._placement) if each.piece):
+        for part in (each for each in self._placement.memories(record) if each.piece):
             self._labels_of_parts[record.id] = self._format.label(record)
             whole = self._pieces.add(part, record.id)
             is_unmatched = whole and self.matches.keys().isdisjoint(whole.record_ids)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from unicodedata import normalize
 
 from memadmin.base import times
@@ -12,7 +11,7 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.files.format import bytes_of, text_of
 from memadmin.kinds.store import Source
-from memadmin.model.format import Passage
+from memadmin.model.memory import Memory
 from memadmin.model.record import Label, Record
 
 
@@ -47,7 +46,7 @@ class Shown:
 def show(request: ShowRequest, session: Session) -> Shown:
     stores = session.opener.sources(request.store, profile=request.profile)()
     found = [
-        _shown(store, record, times.now())
+        _shown(store, record)
         for store in stores
         for record in _records_named(request.name, store, session)
     ]
@@ -79,19 +78,27 @@ def _records_named(name: str, store: Source, session: Session) -> Iterator[Recor
         return
     for record in session.pool.read(store, ids):
         if normalize("NFC", store.format.label(record).name) == wanted:
-            is_embedding = store.format.needs(record) and not _text(store, record, times.now())
+            is_embedding = store.format.needs(record) and not _text(store, record)
             if not is_embedding:
                 yield record
 
 
-def _shown(store: Source, record: Record, now: datetime) -> Shown:
+def _shown(store: Source, record: Record) -> Shown:
     label = store.format.label(record)
     if store.format.ids_are_paths:
         text, file = text_of(record.fields), bytes_of(record.fields)
         return Shown(store.identity, record.id, label, text, file, record)
-    return Shown(store.identity, record.id, label, _text(store, record, now), None, record)
+    return Shown(store.identity, record.id, label, _text(store, record), None, record)
 
 
-def _text(store: Source, record: Record, now: datetime) -> str:
-    parts = store.format.memories(record, now=now)
-    return "\n\n".join(part.text for part in parts if isinstance(part, Passage))
+def _text(store: Source, record: Record) -> str:
+    return "\n\n".join(map(_with_details, store.placement().memories(record)))
+
+
+def _with_details(memory: Memory) -> str:
+    """Return the text, and then a line for each field that adds to its meaning."""
+    if memory.path:  # a file's own front matter says the rest
+        return memory.text
+    details = [("scope", memory.scope), ("tags", ", ".join(memory.tags)), *memory.details]
+    lines = [f"{label}: {value}" for label, value in details if value]
+    return "\n".join([memory.text, "", *lines]) if lines else memory.text

@@ -39,8 +39,8 @@ KIND = Kind(
     groups=Groups(is_named_by=lambda place: "/" not in place, open=_open_namespace),
     text_limit=TextLimit(
         MAX_CONTENT_BYTES,
-        "These are over Agent Memory's limit of 32 KiB. `store sync` splits them. For "
-        "`store copy` into Agent Memory, split them yourself or add --skip-unfit.",
+        "These are over Agent Memory's limit of 32 KiB. A copy or a sync into Agent Memory "
+        "splits each of them into parts.",
     ),
 )
 

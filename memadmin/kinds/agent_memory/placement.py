@@ -16,7 +16,7 @@ from memadmin.base.times import parse_time
 from memadmin.kinds.agent_memory.format import MAX_CONTENT_BYTES
 from memadmin.model import marks, names, splitting
 from memadmin.model.format import Format, Placement
-from memadmin.model.memory import LeftOut, Memory, Unfit, has_privacy_marker
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, has_privacy_marker
 from memadmin.model.record import Record
 
 _FIRST_LINE = re.compile(
@@ -59,10 +59,10 @@ class AgentMemoryPlacement(Placement):
         return _from_content(record.fields["content"]) is not None
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw is not None:
-            yield Unfit(memory.origin, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
             return
-        memory = replace(memory, text=well_formed(memory.text))
+        memory = replace(memory, text=well_formed(memory.text), raw=None)
         room = MAX_CONTENT_BYTES - len(_content(replace(memory, text=" ")).encode())
         if room < MAX_CONTENT_BYTES // 8:
             yield Unfit(

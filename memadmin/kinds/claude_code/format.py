@@ -5,10 +5,10 @@ from datetime import datetime
 
 from memadmin.kinds.claude_code import index
 from memadmin.kinds.claude_code.index import INDEX
-from memadmin.kinds.shared.files.format import FolderFormat, text_of
+from memadmin.kinds.shared.files.format import FolderFormat, old_texts_of_file, text_of
 from memadmin.model import front_matter
-from memadmin.model.format import Format, Part, Placement, Problem, Reader
-from memadmin.model.memory import LeftOut
+from memadmin.model.format import Placement, Problem, Reader
+from memadmin.model.old_copies import OldCopies, OldText
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
@@ -27,14 +27,14 @@ _REMEDIES = {
 
 class ClaudeCodeFormat(FolderFormat):
     name = "claude-code"
-    copy_places_as_sync = True
-    place = Format.place
+    keeps_other_versions = False
 
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if owners := self.without_our_lines(record):
-            yield from super().memories(owners, now=now)
-        else:
-            yield LeftOut(record.id, "an index")
+    def __init__(self) -> None:
+        self.old_copies = OldCopies(self._old_texts)
+
+    def _old_texts(self, record: Record) -> list[OldText]:
+        owners = self.without_our_lines(record)
+        return old_texts_of_file(owners) if owners else []
 
     def without_our_lines(self, record: Record) -> Record | None:
         """Return a file without memadmin's index lines, or None if it has nothing else."""

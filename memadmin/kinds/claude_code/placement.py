@@ -34,6 +34,7 @@ _NEEDS_PREFIX = re.compile(rf"({_PREFIX})*(?i:memory\.md)")
 class ClaudeCodePlacement(FilePlacement):
     format: ClaudeCodeFormat
     index_ids = (INDEX,)
+    index_lists_every_memory = True
 
     def __init__(self, format: ClaudeCodeFormat, read: Reader) -> None:
         super().__init__(format)

@@ -57,7 +57,6 @@ class LangGraphFormat(VectorFormat):
     partition_word = "namespace"
     partition_example = "#memories.USER"
     vectors_are_optional = True
-    lost_fields = ("vectors", "updated_at", "expires_at", "ttl_minutes")
     time_fields = ("created_at",)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:

@@ -12,8 +12,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from memadmin.base.javascript import stringify
-from memadmin.model.format import Format, Part, Problem, memory_of
-from memadmin.model.memory import LeftOut
+from memadmin.model.format import Format, Problem
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Label, Record, digest
 
 if TYPE_CHECKING:
@@ -63,27 +63,25 @@ def sentence_of(relation: Fields) -> str:
 
 class McpMemoryFormat(Format):
     name = "mcp-memory"
-    lost_fields = ()
     time_fields = ()
-    sync_joins_memories = True
+
+    def __init__(self) -> None:
+        self.old_copies = OldCopies(self._old_texts)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(json.dumps([record_id, fields], sort_keys=True).encode())
 
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
+    def _old_texts(self, record: Record) -> Iterator[OldText]:
         fields = record.fields
         if fields["type"] == "relation":
-            yield memory_of(record.id, f"{fields['from']} relation", sentence_of(fields))
+            yield from old_text(record.id, sentence_of(fields))
         elif copy := self.placement().original_of(record):
-            tags = None if copy.path else ", ".join(copy.tags)  # a file has its own in its text
-            details = {"tags": tags, **dict(copy.details)}
-            yield memory_of(record.id, copy.name, copy.text, details, time=copy.time)
-        elif not fields["observations"]:
-            yield LeftOut(record.id, "an entity with no observations")
+            tags = None if copy.path else ", ".join(copy.tags)
+            yield from old_text(record.id, copy.text, {"tags": tags, **dict(copy.details)})
         else:
             details = {"entity": fields["name"], "type": fields["entityType"]}
             for number, text in enumerate(fields["observations"], start=1):
-                yield memory_of(f"{record.id}#{number}", fields["name"], text, details)
+                yield from old_text(f"{record.id}#{number}", text, details)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return why_invalid(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)

@@ -14,7 +14,7 @@ from memadmin.base.words import count
 from memadmin.kinds.mcp_memory.format import id_of, sentence_of
 from memadmin.model import marks
 from memadmin.model.format import Format, Placement
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.names import short_hash
 from memadmin.model.record import Record
 
@@ -51,8 +51,8 @@ class McpMemoryPlacement(Placement):
         return None
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw and not memory.text:
-            yield Unfit(memory.name, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.name, NOT_TEXT)
             return
         mark = _MARK_START + stringify(marks.mark_of(memory)).decode()
         subject = well_formed(memory.name)

@@ -39,7 +39,6 @@ class Mem0Format(VectorFormat):
     program = "Mem0"
     partition_word = "user"
     partition_example = "#COLLECTION/USER"
-    lost_fields = ("id", "vector", "role", "run_id", "updated_at", "expiration_date")
     time_fields = ("created_at",)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:

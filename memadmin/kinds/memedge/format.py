@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from memadmin.model.format import Format, Part, Passage, Placement, Problem, memory_of
-from memadmin.model.memory import LeftOut, Unfit
+from memadmin.model.format import Format, Placement, Problem
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
@@ -106,11 +106,18 @@ def from_field(value: object) -> object:
     return base64.b64decode(value["base64"], validate=True) if isinstance(value, dict) else value
 
 
+def _old_texts(record: Record) -> list[OldText]:
+    table, row = TABLES[table_of(record.id)], record.fields
+    if table.text is None or not isinstance(row[table.text], str):
+        return []
+    return old_text(record.id, row[table.text], {column: row[column] for column in table.details})
+
+
 class MemedgeFormat(Format):
     name = "memedge"
-    lost_fields = ("id", "type", "summary_level", "parent_summary_id", "message_count", "embedding")
     time_fields = ("created_at", "updated_at")
-    copy_places_as_sync = False
+    keeps_other_versions = True
+    old_copies = OldCopies(_old_texts)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         columns = TABLES[table_of(record_id)].columns
@@ -118,36 +125,6 @@ class MemedgeFormat(Format):
         # Several times quicker than JSON, and as unambiguous.
         text = "".join([f"{len(v)}:{v}" if isinstance(v, str) else f"{v!r};" for v in values])
         return digest(text.encode("utf-8", "surrogatepass"))
-
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        name, fields = table_of(record.id), record.fields
-        table = TABLES[name]
-        if table.text is None:
-            yield LeftOut(record.id, "an embedding")
-        elif not isinstance(fields[table.text], str):
-            yield Unfit(record.id, "not text")
-        else:
-            title = str(fields.get("label") or fields.get("purpose") or name)
-            details = {column: fields[column] for column in table.details}
-            time = moment(fields.get("created_at", fields.get("updated_at")))
-            yield memory_of(record.id, title, fields[table.text], details, time=time)
-
-    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
-        # The copy is not a block, because every core block goes into every prompt, and because a
-        # single block switches off Memedge's legacy migration. It gets no embedding, because the
-        # application's backfill then makes one.
-        if (size := len(memory.text.encode())) > MAX_ROW_BYTES - 1000:
-            return Unfit(
-                memory.name, f"{size:,} bytes, over a Durable Object's limit of 2 MB for a row"
-            )
-        row = {
-            "id": f"imported_{memory.key}",
-            "content": memory.text,
-            "created_at": ((memory.time or now) - _EPOCH) // timedelta(milliseconds=1),
-            "metadata": "{}",
-            "vector_id": None,
-        }
-        return self.record(f"archival_memory/{row['id']}", row)
 
     def placement(self) -> Placement:
         from memadmin.kinds.memedge.placement import MemedgePlacement

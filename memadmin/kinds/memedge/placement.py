@@ -13,7 +13,7 @@ from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.format import MAX_ROW_BYTES, TABLES, moment, table_of
 from memadmin.model import marks, names, splitting
 from memadmin.model.format import Format, Placement
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Record, digest
 
 _BLOCKS, _ARCHIVAL = "memory_blocks", "archival_memory"
@@ -42,10 +42,10 @@ class MemedgePlacement(Placement):
         return marks.KEY in str(record.fields.get("metadata"))
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw is not None:
-            yield Unfit(memory.origin, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
             return
-        memory = replace(memory, text=well_formed(memory.text))
+        memory = replace(memory, text=well_formed(memory.text), raw=None)
         around_the_text = _metadata(memory) + "".join(_surroundings(_mark(memory), _ARCHIVAL))
         room = MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS - len(around_the_text.encode())
         if room < MAX_ROW_BYTES // 2:

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memadmin.base.times import parse_time
-from memadmin.kinds.shared.files.format import FolderFormat
-from memadmin.model.format import Part, Placement, Problem, memory_of
-from memadmin.model.memory import LeftOut
+from memadmin.kinds.shared.files.format import FolderFormat, old_texts_of_file
+from memadmin.model.format import Placement, Problem
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Record
 
 
@@ -55,23 +55,9 @@ TIMES = ("timestamp", "created", "first_observed")
 
 class MonokFormat(FolderFormat):
     name = "monok"
-    lost_fields = ("path", *BOOKKEEPING)
-    imports = "files/imported"
 
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if record.id == DERIVED:
-            yield LeftOut(record.id, "derived from the transcripts")
-        elif record.id == IDENTITY and (identity := parse(record)) is not None:
-            filled = any(identity.values())
-            yield memory_of(record.id, "identity", "Assistant's identity" * filled, identity)
-        elif (entries := entries_of(record)) is not None:
-            yield from (_memory(record.id, *entry) for entry in entries)
-            if not entries:
-                yield LeftOut(record.id, "empty")
-            if record.id == _TAGS:
-                yield LeftOut(f"{record.id}#tags", "an index")
-        else:  # also a managed file that cannot be read as one, so that its text is not lost
-            yield from super().memories(record, now=now)
+    def __init__(self) -> None:
+        self.old_copies = OldCopies(_old_texts)
 
     def placement(self) -> Placement:
         from memadmin.kinds.monok.placement import MonokPlacement
@@ -126,17 +112,18 @@ def entries_of(record: Record) -> list[Entry] | None:
     return entries
 
 
-def _memory(path: str, list_name: str, index: int, entry: dict[str, Any]) -> Part:
-    managed = MANAGED[path]
-    kind = managed.kind if (list_name,) == managed.lists else f"{managed.kind} ({list_name})"
-    details = {k: v for k, v in entry.items() if k not in (*BOOKKEEPING, managed.text_field)}
-    return memory_of(
-        f"{path}#{list_name}/{index}",
-        kind,
-        entry[managed.text_field],
-        {"kind": kind, **details},
-        time=time_of(entry),
-    )
+def _old_texts(record: Record) -> Iterator[OldText]:
+    if record.id == IDENTITY and (identity := parse(record)) is not None:
+        yield from old_text(record.id, "Assistant's identity" * any(identity.values()), identity)
+    elif (entries := entries_of(record)) is not None:
+        managed = MANAGED[record.id]
+        for list_name, place, entry in entries:
+            kind = managed.kind + f" ({list_name})" * ((list_name,) != managed.lists)
+            others = {k: v for k, v in entry.items() if k not in (*BOOKKEEPING, managed.text_field)}
+            name = f"{record.id}#{list_name}/{place}"
+            yield from old_text(name, entry[managed.text_field], {"kind": kind, **others})
+    elif record.id != DERIVED:
+        yield from old_texts_of_file(record)
 
 
 def time_of(entry: dict[str, Any]) -> datetime | None:

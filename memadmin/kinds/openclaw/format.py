@@ -5,8 +5,7 @@ from datetime import datetime
 
 from memadmin.base import javascript
 from memadmin.kinds.shared.files.format import FolderFormat, text_of
-from memadmin.model.format import Format, Part, Placement, Problem, Reader
-from memadmin.model.memory import LeftOut
+from memadmin.model.format import Placement, Problem, Reader
 from memadmin.model.record import Fields, Layout, Record
 from memadmin.model.tool_files import is_tool_file
 
@@ -31,14 +30,7 @@ def is_memory_file(path: str) -> bool:
 
 class OpenClawFormat(FolderFormat):
     name = "openclaw"
-    copy_places_as_sync = True
-    place = Format.place
-
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if record.id == DIARY:
-            yield LeftOut(record.id, DIARY_REASON)
-        else:
-            yield from super().memories(record, now=now)
+    keeps_other_versions = False
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return super().is_valid(record_id, fields) and is_memory_file(record_id)

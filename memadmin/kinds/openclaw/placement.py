@@ -17,7 +17,7 @@ from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.placement import FilePlacement
 from memadmin.model import marks
 from memadmin.model.format import Reader
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.record import Record
 
 _MARKDOWN_SUFFIX = ".as.md"
@@ -59,8 +59,8 @@ class OpenClawPlacement(FilePlacement):
             yield part
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw and not memory.text:
-            yield Unfit(memory.name, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.name, NOT_TEXT)
         elif memory.path and not marks.is_safe_path(self.id_of(memory.path)):
             yield Unfit(memory.name, "its name would be too long once it is renamed for OpenClaw")
         else:  # OpenClaw reads only UTF-8, so a UTF-16 file arrives as that

@@ -12,18 +12,19 @@ from datetime import UTC, datetime
 
 from memadmin.base import times
 from memadmin.base.javascript import stringify
-from memadmin.model.format import Format, Part, Passage, Placement, Problem, memory_of
-from memadmin.model.memory import Unfit
+from memadmin.model import marks
+from memadmin.model.format import Format, Placement, Problem
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 EMBEDDING_INDEXES = ("hnsw", "ivfflat")
 
-_IMPORTED = {
+_COLUMNS_OF_AN_OLD_COPY = {
     "namespace": "global",
-    "category": "imported",  # not note or tool, which cleanup deletes even with no expiry
+    "category": "imported",
     "metadata": '{"importedBy": "memadmin"}',
 }
-_RENAMED = re.compile(r"(^|-)imported-copy-[0-9a-f]{16}\Z")  # what `renamed` adds to a key
+_END_OF_AN_OLD_COPYS_KEY = re.compile(r"(^|-)imported-copy-[0-9a-f]{16}\Z")
 _NONE = type(None)
 _TYPES: Mapping[str, tuple[type, ...]] = {
     "id": (int, _NONE),
@@ -67,59 +68,28 @@ def keyless_id(fields: Fields) -> str:
     return "keyless/" + "/".join(digest(stringify(e))[:8].hex() for e in (lasting, everything))
 
 
+def _old_texts(record: Record) -> list[OldText]:
+    row = record.fields
+    details = {name: row.get(name) for name in ("namespace", "category", "key", "metadata")}
+    details["key"] = _END_OF_AN_OLD_COPYS_KEY.sub("", row.get("key") or "")
+    is_old_copy = _COLUMNS_OF_AN_OLD_COPY.items() <= row.items()
+    return old_text(str(row.get("id")), row["content"], None if is_old_copy else details)
+
+
 class OpenCodeFormat(Format):
     name = "opencode"
-    lost_fields = (
-        *("id", "importance", "confidence", "updated_at", "last_accessed_at", "access_count"),
-        *("last_confirmed_at", "expires_at", "embedding"),
-    )
     time_fields = ("created_at",)
-    copy_places_as_sync = False
     has_expiry = True
+    keeps_other_versions = True
+    old_copies = OldCopies(_old_texts)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(stringify([record_id, *[fields.get(name) for name in _CONTENT_COLUMNS]]))
-
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        row = record.fields
-        if row.get("key"):  # a renamed row holds the same memory as its original
-            row = row | {"key": _RENAMED.sub("", row["key"])}
-        imported = _IMPORTED.items() <= row.items()  # then those columns say nothing of the memory
-        shown = () if imported else ("namespace", "category", "key", "metadata")
-        yield memory_of(
-            str(row.get("id")),
-            row.get("key") or row["category"],
-            row["content"],
-            {name: row.get(name) for name in shown},
-            time=times.parse_time(row["created_at"]),
-            expired=_seconds(row.get("expires_at"), math.inf) <= now.timestamp(),
-        )
-
-    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
-        if "\0" in memory.text:
-            return Unfit(memory.name, "it holds NUL, which PostgreSQL refuses")
-        time = as_postgresql_shows(memory.time or now)
-        row = {
-            **_IMPORTED,
-            "key": memory.key,
-            "content": memory.text,
-            "importance": 3,  # the server's default, which is above cleanup's
-            "confidence": 1.0,
-            "created_at": time,
-            "updated_at": time,
-        }
-        return self.record(keyed_id(row), row)
 
     def edited(self, record: Record, fields: Fields) -> Record:
         if fields["key"] is not None:
             return super().edited(record, fields)
         return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
-
-    def renamed(self, record: Record, memory: Passage) -> Record:
-        ending = f"imported-copy-{memory.key[-16:]}"
-        key = "-".join(filter(None, (_RENAMED.sub("", record.fields.get("key") or ""), ending)))
-        row = record.fields | {"key": key, "embedding": None}  # the embedding covers the key
-        return self.record(keyed_id(row), row)
 
     def placement(self) -> Placement:
         from memadmin.kinds.opencode.placement import OpenCodePlacement
@@ -131,6 +101,9 @@ class OpenCodeFormat(Format):
         row = record.fields
         name = row.get("key") or str(row.get("id"))
         return Label(name, time=times.parse_time(row.get("created_at")))
+
+    def shown_id(self, record: Record) -> str:
+        return str(record.fields.get("id"))
 
     def stem(self, record_id: str) -> str:
         return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
@@ -182,6 +155,11 @@ def as_postgresql_shows(moment: datetime) -> str:
     """Format a time as PostgreSQL does, so that a new row reads back with the same fields."""
     text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
     return text.rstrip("0").removesuffix(".") + "+00:00"
+
+
+def expiry_of(row: Fields) -> datetime | None:
+    is_before_any_date = _seconds(row.get("expires_at"), math.inf) == -math.inf
+    return marks.NO_TIME if is_before_any_date else times.parse_time(row.get("expires_at"))
 
 
 def _seconds(time: str | None, if_absent: float) -> float:

@@ -12,10 +12,10 @@ from dataclasses import replace
 
 from memadmin.base import times
 from memadmin.base.javascript import well_formed
-from memadmin.kinds.opencode.format import as_postgresql_shows, keyed_id
+from memadmin.kinds.opencode.format import as_postgresql_shows, expiry_of, keyed_id
 from memadmin.model import marks, names, splitting
 from memadmin.model.format import Format, Placement
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Record
 
 _CATEGORY_FOR_KIND = {
@@ -56,20 +56,20 @@ class OpenCodePlacement(Placement):
             scope=None if row["namespace"] == _GLOBAL else row["namespace"],
             time=marks.known(times.parse_time(row["created_at"])),
             confidence=None if confidence == 1 else confidence,
-            expires=times.parse_time(row.get("expires_at")),
+            expires=expiry_of(row),
         )
 
     def may_be_part(self, record: Record) -> bool:
         return marks.KEY in str(record.fields.get("metadata"))
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw is not None:
-            yield Unfit(memory.origin, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
             return
         if len(_namespace(memory).encode()) > _LONGEST_NAMESPACE_BYTES:
             yield Unfit(memory.origin, "its scope is too long for a namespace")
             return
-        memory = replace(memory, text=well_formed(memory.text))
+        memory = replace(memory, text=well_formed(memory.text), raw=None)
         key = names.shorten(names.escape(memory.path or memory.name), _LONGEST_KEY_BYTES)
         keys = key, f"{key} ({names.short_hash(memory.origin)})"
         yield from ([self._row(memory, each)] for each in keys)

@@ -1,11 +1,10 @@
 """Recognises the target's copies of the records that a filter held back or redacted."""
 
 from collections.abc import Iterator, Sequence, Set
-from datetime import UTC, datetime
 
 from memadmin.kinds.store import ListOptions
 from memadmin.model import secrets
-from memadmin.model.format import Passage
+from memadmin.model.other_versions import place_other_version
 from memadmin.model.record import Label, Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered import REDACTED, TOOL_FILE, FilteredSource
@@ -30,26 +29,22 @@ def find_redacted_forms(state: State, ports: Ports) -> events.RedactedFormsFound
 
     Without them, an undo would mistake a redacted copy for one whose original is gone.
     """
-    source, now = ports.source, datetime.fromtimestamp(state.now, UTC)
+    source = ports.source
     fingerprints: set[bytes] = set()
-    # Between kinds of store, the journal does not show whether a record was redacted.
-    if source.format is not ports.target.format or any(
-        item.version.startswith(REDACTED) for item in ports.job.items()
-    ):
+    if any(item.version.startswith(REDACTED) for item in ports.job.items()):
         for record in ports.pool.read(source, state.source.records):
             if secrets.kinds_in(record):
                 redacted = source.format.edited(record, secrets.redact_fields(record.fields))
-                fingerprints.update(_fingerprints_of_copies(redacted, ports, now))
+                fingerprints.update(_fingerprints_of_copies(redacted, ports))
     return events.RedactedFormsFound(fingerprints)
 
 
-def _fingerprints_of_copies(record: Record, ports: Ports, now: datetime) -> Iterator[bytes]:
+def _fingerprints_of_copies(record: Record, ports: Ports) -> Iterator[bytes]:
     """Yield the fingerprint of each record that a copy could make of this source record."""
-    source, target = ports.source.format, ports.target.format
-    if source is target:
-        yield ports.job.fingerprint(source.content_hash(record.id, record.fields))
-    for part in source.memories(record, now=now):
-        if isinstance(part, Passage) and isinstance(placed := target.place(part, now=now), Record):
+    format, placement = ports.target.format, ports.target.placement()
+    yield ports.job.fingerprint(format.content_hash(record.id, record.fields))
+    for memory in placement.memories(record) if format.keeps_other_versions else ():
+        if isinstance(placed := place_other_version(memory, placement), Record):
             yield ports.job.fingerprint(bytes.fromhex(placed.version))
 
 
@@ -58,8 +53,6 @@ class _Search:
 
     def __init__(self, state: State, ports: Ports, source: FilteredSource) -> None:
         self._state, self._ports, self._source = state, ports, source
-        self._same_format = source.format is ports.target.format
-        self._now = datetime.fromtimestamp(state.now, UTC)
         self._read: list[Item] = []
 
     def run(self) -> events.HeldBackCopiesFound:
@@ -68,10 +61,10 @@ class _Search:
         unmatched = [
             link
             for link in target.with_status("active", "hidden")
-            if link.fingerprint not in selected and link.target_id not in source.covered
+            if link.fingerprint not in selected
         ]
         known = {item.fingerprint for item in source.held_back.values()}
-        keeps_ids = self._same_format and not target.traits.assigns_ids
+        keeps_ids = not target.traits.assigns_ids
         found = {
             link.target_id
             for link in unmatched
@@ -118,7 +111,7 @@ class _Search:
         All that is left of an original is its path or id and, in Agent Memory, its session.
         """
         source, selection, target = self._source, self._source.rules.selection, self._ports.target
-        if self._same_format and target.traits.assigns_ids:
+        if target.traits.assigns_ids:
             sessions = {}
             if selection.session and origins:
                 labelled = target.list(ListOptions(with_labels=True))
@@ -136,7 +129,7 @@ class _Search:
         """Whether the record would stop the run, or be pruned, if it stayed unexplained."""
         target = self._ports.target
         if link.role == "copy" and target.traits.assigns_ids:
-            return not self._same_format  # one copy stands for all the memories with its text
+            return False  # one copy stands for all the memories with its text
         is_tool = target.format.ids_are_paths and is_tool_file(link.target_id)
         return not (self._state.goal.keeps_other_memories or is_tool)
 
@@ -145,26 +138,10 @@ class _Search:
         if not links:
             return
         ports, whole, held_back = self._ports, self._source.whole, self._state.source.held_back
-        ids = [
-            each.id
-            for each in held_back.values()
-            if each.id in among and not (self._same_format and each.fingerprint)
-        ]
+        ids = [each.id for each in held_back.values() if each.id in among and not each.fingerprint]
         fingerprints: set[bytes] = set()
-        texts: set[bytes] = set()
         for record in ports.pool.watch(ports.pool.read(whole, ids), len(ids)):
-            fingerprints.update(_fingerprints_of_copies(record, ports, self._now))
-            if self._same_format:
-                fingerprint = ports.job.fingerprint(whole.content_hash(record))
-                self._read.append(Item(record.id, held_back[record.id].version, fingerprint))
-            else:
-                parts = whole.format.memories(record, now=self._now)
-                texts.update(part.text_hash for part in parts if isinstance(part, Passage))
+            fingerprints.update(_fingerprints_of_copies(record, ports))
+            fingerprint = ports.job.fingerprint(whole.content_hash(record))
+            self._read.append(Item(record.id, held_back[record.id].version, fingerprint))
         yield from (link.target_id for link in links if link.fingerprint in fingerprints)
-        if texts and not ports.target.traits.assigns_ids:  # it may have them under other names
-            others = [link.target_id for link in links if link.fingerprint not in fingerprints]
-            for record in ports.pool.read(ports.target, others):
-                parts = ports.target.format.memories(record, now=self._now)
-                held = {part.text_hash for part in parts if isinstance(part, Passage)}
-                if held and held <= texts:
-                    yield record.id

@@ -1,6 +1,6 @@
 """The reasons for which a copy is refused before it writes anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
@@ -18,7 +18,6 @@ def refusal(
     """
     found = [
         *undecided_records(state, policy, restoring=policy.restoring),
-        *_partly_covered(state, policy),
         *state.target_objections,
     ]
     if state.source.is_empty and not found:
@@ -28,17 +27,6 @@ def refusal(
     if not found:
         return None
     return Refused.of_all(found, details={"refusals": [each.to_json() for each in found]})
-
-
-def _partly_covered(state: State, policy: CopyPolicy) -> Iterator[Refused]:
-    source = state.source
-    if source.partly_covered and not policy.merge:
-        yield Refused(
-            "the target holds memories that the source lacks in "
-            + some(sorted(source.partly_covered)),
-            code="unrelated-data",
-            hint="Keep them with --merge.",
-        )
 
 
 def _nothing_to_copy(state: State, hint: str | None) -> Refused:

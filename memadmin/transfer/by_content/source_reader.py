@@ -1,4 +1,4 @@
-"""Lists and reads the source, and presents its records in the target's format."""
+"""Lists and reads the source, and gives each record as the target will have it."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -125,14 +125,17 @@ class SourceReader:
     def convert(self) -> None:
         """Read each record that the target does not have as it is, and see what it becomes."""
         source, target = self._state.source, self._ports.target
-        formats, policy = (self._store.format, target.format), self._policy
+        format, policy = target.format, self._policy
+        if self._store.format is not format:  # an undo between kinds goes by origin
+            return
         may_object = target.exists or target.takes_only_some
-        if not conversion.is_needed(*formats, target.traits, policy, target_exists=may_object):
+        if not conversion.is_needed(format, target.traits, policy, target_exists=may_object):
             return
         # A target that assigns its own ids has no name taken, and is costly to read.
         links = () if target.traits.assigns_ids else self._state.target.links.values()
         self._converter = converter = Converter(
-            *formats,
+            format,
+            target.placement(),
             policy,
             source_ids=source.records.keys(),
             in_target={link.target_id: link.fingerprint for link in links},
@@ -154,16 +157,14 @@ class SourceReader:
                 parts = [self._unless_unfit(part) for part in self._decide(converter, record)]
                 if policy.overwrite:
                     found.overwrites |= self._overwrites(converter, parts)
-                if parts != [ToWrite(record_id, record)] or formats[0] is not formats[1]:
+                if parts != [ToWrite(record_id, record)]:
                     found.add(record_id, parts, self._items_of(converter, listed, record, parts))
         self._report_conversions(converter, found)
 
     def _decide(self, converter: Converter, record: Record) -> Sequence[Converted]:
         fingerprint = self._fingerprint(record)
-        if converter.needs_target_texts(record, fingerprint):
-            converter.learn_target_texts(
-                self._ports.pool.read(self._ports.target, converter.in_target)
-            )
+        if converter.needs_target_memories(record, fingerprint):
+            converter.read_target(self._ports.pool.read(self._ports.target, converter.in_target))
         return converter.decide(record, fingerprint)
 
     def _overwrites(self, converter: Converter, parts: Iterable[Converted]) -> dict[str, Overwrite]:
@@ -195,7 +196,7 @@ class SourceReader:
         for part in parts:
             if isinstance(part, AlreadyThere):
                 fingerprint = converter.in_target[part.target_id]
-                items.append(Item(part.source_id, part.text_hash.hex(), fingerprint))
+                items.append(Item(part.source_id, listed.version, fingerprint))
             elif isinstance(part, ToWrite) and part.record is record:
                 items.append(listed)
             elif isinstance(part, ToWrite):
@@ -207,14 +208,9 @@ class SourceReader:
         records = self._state.source.records
         self._record_ids = {item.id: each for each, items in found.items.items() for item in items}
         ordered = [item for each in records for item in found.items.get(each, (records[each],))]
-        if self._ports.target.traits.hides_older:  # there the order decides which memory is on top
-            ordered.sort(key=lambda item: found.times.get(item.id, 0))
-        covered: tuple[set[str], set[str]] = set(), set()
-        if converter.texts and self._store.format is not self._ports.target.format:
-            covered = converter.texts.coverage(found.texts_already_there)
         items = {item.id: item for item in ordered} if found.items else records
         self._recorder.record(
-            events.SourceConverted(items, found.notes, *covered, converter.found_memory_in_target)
+            events.SourceConverted(items, found.notes, converter.found_memory_in_target)
         )
         self._recorder.record(events.OverwritesFound(found.overwrites))
 
@@ -287,15 +283,7 @@ class _Conversions:
         self.items: dict[str, Sequence[Item]] = {}  # by the id of the record
         self.notes: list[Note] = []
         self.overwrites: dict[str, Overwrite] = {}  # by the id of the item
-        self.times: dict[str, float] = {}  # by the id of the item
-        self.texts_already_there: set[bytes] = set()
 
     def add(self, record_id: str, parts: Iterable[Converted], items: Sequence[Item]) -> None:
         self.items[record_id] = items
-        for part in parts:
-            if isinstance(part, Note):
-                self.notes.append(part)
-            elif isinstance(part, AlreadyThere):
-                self.texts_already_there.add(part.text_hash)
-            elif part.time:
-                self.times[part.source_id] = part.time.timestamp()
+        self.notes += (part for part in parts if isinstance(part, Note))

@@ -1,12 +1,15 @@
 """Limits a sync's decisions to what `store copy` and `store restore` may do.
 
-Those two place memories as a sync does where the target's kind has no placement of its own for
-them. They create what is missing, and change nothing else unless --overwrite is given.
+Between kinds of store, those two place memories as a sync does. They create what is missing, and
+change nothing else unless --overwrite or --prune is given.
 """
 
+import sys
 from dataclasses import fields, replace
 
-from memadmin.model.format import PLACE_TAKEN
+from memadmin.model.other_versions import PLACE_TAKEN
+from memadmin.model.traits import Traits
+from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.model import Decision
 from memadmin.transfer.by_origin.plan import SyncPlan
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -16,19 +19,22 @@ from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 
-def as_sync_policy(policy: TransferPolicy) -> SyncPolicy:
+def as_sync_policy(policy: CopyPolicy, target: Traits) -> SyncPolicy:
     return SyncPolicy(
         **{each.name: getattr(policy, each.name) for each in fields(TransferPolicy)},
         recreate=True,
         on_conflict="source" if policy.overwrite else None,
+        delete=policy.prune and target.assigns_ids,
+        max_delete=sys.maxsize,
         only_creates=True,
+        precopy=policy.precopy,
     )
 
 
 def limit(plan: SyncPlan, policy: SyncPolicy) -> None:
     def is_barred(decision: Decision) -> bool:
         return decision.verdict == "conflict" or (
-            decision.verdict == "update" and not policy.overwrite
+            decision.verdict == "update" and not (policy.overwrite or policy.delete)
         )
 
     # If the source's version is not written anywhere, the user must accept that with --skip-unfit.

@@ -52,7 +52,7 @@ class Decider:
     ) -> None:
         """`earlier_copies` has the job's own copies that `journal` lacks, by their source's name.
 
-        `store copy` made those, or a write that landed long after it was given up.
+        Release 0.1.0 made those, or a write that landed long after it was given up.
         """
         self._journal = journal
         self._holdings = holdings
@@ -61,7 +61,7 @@ class Decider:
         self._counterparts = counterparts
         self._earlier_copies = earlier_copies
         self._places: dict[str, str] = {}  # the origin that each target id is given to
-        self._adopted_forms: set[bytes] = set()
+        self._adopted: set[Copy] = set()  # old copies that this run has given to a memory
         self.notes: list[Note] = []
 
     def decide(
@@ -150,6 +150,8 @@ class Decider:
         outdated = [link for link in (*now.intact, *earlier) if not _is_among(link, present)]
         delete, kept = self._split_by_permission(outdated)
         verdict: Verdict = "update" if delete else "unchanged" if synced else "adopt"
+        if any(copy.fingerprint == NEVER_A_COPY for copy in present):  # an edited old copy
+            verdict = "stands"
         after = memory.synced(present)
         return Decision(verdict, memory.origin, memory.label, after, delete=delete, kept=kept)
 
@@ -163,24 +165,32 @@ class Decider:
         if counterpart and counterpart.text_hash == memory.text_hash and not now.intact:
             links = self._replaceable_records(counterpart)
             return tuple(Copy(link.target_id, link.fingerprint) for link in links)
-        form = memory.copy_form
-        if not form or form.fingerprint in self._adopted_forms or memory.origin in self._journal:
-            return None
-        # The id of a record that `store copy` placed names the text, even if it was edited since.
-        if form.fingerprint not in holdings.known and (
-            holdings.has(form) or form.target_id in holdings.links
-        ):
-            self._adopted_forms.add(form.fingerprint)
-            return (form,)
+        old_copies = self._free_old_copies(memory)
+        if memory.has_all_old_copies and old_copies == memory.old_copies:
+            self._adopted.update(old_copies)
+            return old_copies
         return None
+
+    def _free_old_copies(self, memory: SourceMemory) -> Way:
+        """Return the memory's old copies, unless the journal or another memory has them."""
+        if memory.origin in self._journal:
+            return ()
+        return tuple(
+            copy
+            for copy in memory.old_copies
+            if copy not in self._adopted
+            and (copy.fingerprint == NEVER_A_COPY or copy.fingerprint not in self._holdings.known)
+        )
 
     def _of_memory_to_write(
         self, memory: SourceMemory, synced: Synced | None, now: CopiesNow
     ) -> Decision:
         """Decide about a memory that the target lacks, or has in another version."""
         counterpart = None if now.intact else self._counterparts.get(memory.origin)
-        names = {memory.origin, memory.copy_name or memory.origin}
+        names = {memory.origin, memory.old_name or memory.origin}
         earlier = [link for name in names for link in self._earlier_copies.get(name, ())]
+        for copy in self._free_old_copies(memory):  # it has gained an observation since, say
+            earlier += self._holdings.records_of(copy)
         outdated = _by_id([*now.intact, *earlier])  # these are as the last sync or copy left them
         other_versions = _by_id([*now.edited, *self._replaceable_records(counterpart)])
         decision = self._writing(memory, outdated | other_versions)

@@ -15,6 +15,7 @@ from memadmin.transfer.by_origin.deciding import Decider
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.index_reader import SyncIndexes, indexes_of_the_target
 from memadmin.transfer.by_origin.model import Copy, SourceMemory, SourceView, Synced, TargetView
+from memadmin.transfer.by_origin.old_copies import old_copy_finder
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.plan import SyncPlan, origin_of
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -103,6 +104,9 @@ class SyncObserver:
             unselected = state.source.overview.held_back if self.placer.same_format else set()
             unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
+            if plan.unrelated and self._has_unselected(selection):
+                explained = set(self._copies_of_the_unselected(target, holdings))
+                plan.unrelated = [each for each in plan.unrelated if each not in explained]
         if policy.only_creates:
             copy_only.limit(plan, policy)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
@@ -114,9 +118,13 @@ class SyncObserver:
         plan.advice = indexes.advice(plan, source, holdings)
         return plan
 
-    def origins_in_source(self) -> set[str]:
+    def copies_of_what_the_source_has(self) -> set[bytes]:
+        """Return the fingerprints of the copies whose memory the source has, in any version."""
         source = self._read_source(Holdings(self._state.target, self.journal), also=set())
-        return source.read.keys() | source.unchanged | source.held_back
+        origins = source.read.keys() | source.unchanged | source.held_back
+        ways = [self.journal[origin].copies for origin in origins if origin in self.journal]
+        ways += (memory.old_copies for memory in source.read.values())
+        return {copy.fingerprint for way in ways for copy in way}
 
     def _read_source(self, holdings: Holdings, *, also: Set[str]) -> SourceView:
         """Read the records that have changed since the last sync, and `also` those origins'."""
@@ -137,17 +145,13 @@ class SyncObserver:
             for record in synced.records
         }
         ids = [record_id for record_id in records if record_id not in covered]
-        # What `store copy` placed is worth looking for only if there is a memory to match it with.
-        find_copies = bool(
-            ids and not ports.target.format.copy_places_as_sync and holdings.unknown()
-        )
         memories = SourceMemories(
             self.placer,
             self._policy,
             journal,
             records,
             unchanged=unchanged,
-            find_copies=find_copies,
+            find_old_copy=old_copy_finder(ports, holdings) if ids else None,
             fingerprint=ports.job.fingerprint,
             obstacle=self._obstacle,
             now=datetime.fromtimestamp(state.now, UTC),
@@ -167,6 +171,19 @@ class SyncObserver:
     def _has_unselected(self, selection: Selection) -> bool:
         held_back = self._state.source.overview.held_back
         return not selection.is_everything and not all(map(is_tool_file, held_back))
+
+    def _copies_of_the_unselected(self, target: TargetView, holdings: Holdings) -> Iterator[str]:
+        """Read the records that were held back, and yield the ids of their copies."""
+        source, origins = self._ports.source, set[str]()
+        find_old_copy = old_copy_finder(self._ports, holdings)
+        for record in self._read(source, list(self._state.source.overview.held_back)):
+            origins.update(memory.first_origin for memory in self.placer.source.memories(record))
+            for old in source.format.old_texts(record) if find_old_copy else ():
+                if find_old_copy and (copy := find_old_copy(old)):
+                    yield from (link.target_id for link in holdings.records_of(copy))
+        for memory in target.memories:
+            if memory.first_origin in origins:
+                yield from memory.target_ids
 
     def _aim_at_original(self, memory: SourceMemory, target_id: str) -> None:
         """Have an edited copy change only the text of its original, if the target allows it."""

@@ -65,8 +65,7 @@ class Placer:
         pieces = Pieces()
         for record in records:
             for memory in self._joined(record, origin, pieces):
-                text = memory.earlier.text if memory.earlier else memory.text
-                return None if memory.raw else self.target.with_text(original, text)
+                return None if memory.raw else self.target.with_text(original, memory.first_text)
         return None
 
     def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Memory]:
@@ -92,5 +91,4 @@ class Placer:
 
 def text_hash_of(memory: Memory) -> bytes:
     """Return a hash that a memory shares with its copies in every kind of store."""
-    text = memory.earlier.text if memory.earlier else memory.text
-    return digest(memory.raw or text.encode("utf-8", "surrogatepass"))
+    return digest(memory.raw or memory.first_text.encode("utf-8", "surrogatepass"))

@@ -61,6 +61,8 @@ class SyncPlanner:
     def _steps(self) -> Iterator[Step]:
         state = self._state
         yield from sequence.apply(state)
+        if self._policy.precopy:
+            return
         # A sync that has read and changed nothing has just listed the source.
         if state.source_was_read or state.progress.wrote or self._policy.only_creates:
             yield from sequence.check_source(state)
@@ -72,6 +74,8 @@ class SyncPlanner:
 
     def verify(self, result: SyncResult) -> Outcome:
         checks.require_stored_as_sent(result.target_faults.changed, result.rejected)
+        if self._policy.precopy:
+            return "precopied"
         checks.require_same_source(result, hint="Run this again, to carry those changes over too.")
         checks.require_matching_target(
             result, hint="Something else may have changed the target meanwhile. Run this again."

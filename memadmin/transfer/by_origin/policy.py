@@ -13,3 +13,4 @@ class SyncPolicy(TransferPolicy):
     on_conflict: Literal["source", "target"] | None = None
     recreate: bool = False
     only_creates: bool = False  # no option: the command is a copy or a restore. See `copy_only`
+    precopy: bool = False  # only those two commands have this option

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 
-from memadmin.model import marks
-from memadmin.model.format import Passage, was_placed
-from memadmin.model.memory import Memory, Unfit, has_privacy_marker
+from memadmin.model import marks, old_copies
+from memadmin.model.memory import Memory, Unfit
+from memadmin.model.old_copies import OldText
 from memadmin.model.pieces import Pieces, Whole
 from memadmin.model.record import Label, Record, digest
 from memadmin.model.tool_files import is_tool_file
@@ -17,6 +17,7 @@ from memadmin.transfer.by_origin.model import (
     Synced,
     Way,
 )
+from memadmin.transfer.by_origin.old_copies import FindOldCopy
 from memadmin.transfer.by_origin.placing import Placer, text_hash_of
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Item, Note
@@ -64,17 +65,16 @@ class SourceMemories:
         records: Mapping[str, Item],
         *,
         unchanged: set[str],
-        find_copies: bool,
+        find_old_copy: FindOldCopy | None,
         fingerprint: Callable[[bytes], bytes],
         obstacle: Callable[[Record], str | None],
         now: datetime,
     ) -> None:
-        """With `find_copies`, it also works out what `store copy` would have made of each."""
         self._placer = placer
         self._policy = policy
         self._journal = journal
         self._records = records
-        self._find_copies = find_copies
+        self._find_old_copy = find_old_copy
         self._fingerprint = fingerprint
         self._obstacle = obstacle
         self._now = now
@@ -89,7 +89,7 @@ class SourceMemories:
             self._add_whole(record)
             return
         parts = list(self._placer.source.read(record))
-        copy_views = iter(self._as_copy_sees_them(record, parts))
+        old_texts = self._old_texts(record, parts)
         for part in parts:
             if isinstance(part, Unfit):
                 self._unreadable.add(record.id)
@@ -97,7 +97,7 @@ class SourceMemories:
             elif not isinstance(part, Memory):
                 self._view.notes.append(Note("leftOut", *part))
             elif whole := self._pieces.add(part, record.id):
-                self._add_portable(whole, record, next(copy_views, None))
+                self._add_portable(whole, record, old_texts.get(part.origin, ()))
 
     def add_missing(self, record_id: str) -> None:
         """Take note of a listed record that could not be read."""
@@ -145,7 +145,7 @@ class SourceMemories:
             memory.summary = placer.target.summary(inside[0]) if inside else ""
             self._view.read[record.id] = memory
 
-    def _add_portable(self, whole: Whole, record: Record, copy_view: Passage | None) -> None:
+    def _add_portable(self, whole: Whole, record: Record, old_texts: Sequence[OldText]) -> None:
         portable, placer = whole.memory, self._placer
         origin, ids = portable.origin, whole.record_ids
         label = placer.source_format.label(record)
@@ -165,27 +165,29 @@ class SourceMemories:
             summary=placer.target.summary(portable),
         )
         _add_clues(memory, portable)
-        # What `store copy` puts in Agent Memory looks like any other memory there.
-        memory.may_be_unmarked_copy = was_placed(record.id) or (
+        # An old copy in Agent Memory looks like any other memory there.
+        memory.may_be_unmarked_copy = bool(old_copies.key_in(record.id)) or (
             placer.source_assigns_ids and not portable.marked
         )
-        placed = copy_view and placer.target_format.place(copy_view, now=self._now)
-        if copy_view and isinstance(placed, Record):
-            memory.copy_form = self._copy(placed)
-            # A memory that shares its record is named by its position, which may have moved since.
-            memory.copy_name = copy_view.name if "#" not in copy_view.name else None
+        self._add_old_copies(memory, old_texts)
         self._view.unchanged.discard(origin)
         self._view.read[origin] = memory
         self._view.rebuilt.add(origin)
         self._view.lost_fields.update(placer.target.lost_fields(portable))
 
-    def _as_copy_sees_them(self, record: Record, parts: Sequence[object]) -> list[Passage]:
-        """Return the record's memories as `store copy` reads them, if they pair up one to one."""
-        if not self._find_copies:
-            return []
-        found = self._placer.source_format.memories(record, now=self._now)
-        memories = [each for each in found if isinstance(each, Passage)]
-        return memories if len(memories) == sum(isinstance(p, Memory) for p in parts) else []
+    def _old_texts(self, record: Record, parts: Sequence[object]) -> dict[str, list[OldText]]:
+        if not self._find_old_copy:
+            return {}
+        memories = [part for part in parts if isinstance(part, Memory)]
+        return old_copies.share_out(self._placer.source_format.old_texts(record), memories)
+
+    def _add_old_copies(self, memory: SourceMemory, old_texts: Sequence[OldText]) -> None:
+        if self._find_old_copy and old_texts:
+            found = [self._find_old_copy(each) for each in old_texts]
+            memory.old_copies = tuple(dict.fromkeys(filter(None, found)))
+            memory.has_all_old_copies = all(found)
+            # A memory that shares its record is named by its position, which may have moved since.
+            memory.old_name = None if "#" in old_texts[0].name else old_texts[0].name
 
     def _is_wanted(
         self, memory: Memory, origin: str, label: Label, record_ids: Sequence[str]
@@ -194,11 +196,10 @@ class SourceMemories:
         policy = self._policy
         if memory.expires:
             self._read_every_run.update(record_ids)
-            if memory.expires <= self._now and not policy.include_expired:
+            if memory.has_expired(self._now) and not policy.include_expired:
                 self._view.notes.append(Note("expired", label.name, "it has expired"))
                 return False
-        texts = (memory.text, memory.name, *(value for _, value in memory.details))
-        if any(map(has_privacy_marker, texts)):
+        if memory.is_private:
             self._read_every_run.update(record_ids)
             if policy.private == "skip" or not self._placer.same_format:
                 self._view.notes.append(Note("private", label.name, "it has a privacy marker"))
@@ -263,7 +264,7 @@ class SourceMemories:
 def _add_clues(memory: SourceMemory, portable: Memory) -> None:
     """Note what a copy of the memory, or its original, can be recognised by."""
     memory.text_hash = text_hash_of(portable)
-    memory.first_origin = portable.earlier.origin if portable.earlier else portable.origin
+    memory.first_origin = portable.first_origin
     memory.is_marked = portable.marked
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from memadmin.model.format import Placement, was_placed
+from memadmin.model import old_copies
+from memadmin.model.format import Placement
 from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.pieces import Pieces, Whole
 from memadmin.model.record import Record
@@ -80,7 +81,7 @@ def view_of_target(records: Iterable[Record], placement: Placement) -> TargetVie
             view.without_memories.add(record.id)
         if len(parts) > 1 or record.id in placement.index_ids:
             view.shared.add(record.id)
-        if was_placed(record.id) or any(memory.marked for memory in memories):
+        if old_copies.key_in(record.id) or any(memory.marked for memory in memories):
             view.marked.add(record.id)
         joined = (pieces.add(memory, record.id) for memory in memories)
         view.memories += (_described(whole) for whole in joined if whole)
@@ -114,8 +115,8 @@ def counterparts(
     free = {each: None for each in free if target.programs_own.isdisjoint(each.target_ids)}
     pair_by(lambda memory: memory.origin, unpaired)
     pair_by(lambda memory: memory.first_origin, unpaired)
-    # What `store copy` placed does not name its origin, and an original may have been given a new
-    # id by a restore. Only its text can show that such a copy is coming back.
+    # An old copy does not name its origin, and an original may have been given a new id by a
+    # restore. Only its text can show that such a copy is coming back.
     pair_by(lambda memory: memory.text_hash, filter(_may_be_coming_back, unpaired))
     return pairs
 
@@ -181,5 +182,4 @@ def _may_be_coming_back(memory: SourceMemory) -> bool:
 
 def _described(whole: Whole) -> TargetMemory:
     memory = whole.memory
-    first_origin = memory.earlier.origin if memory.earlier else memory.origin
-    return TargetMemory(memory.origin, first_origin, text_hash_of(memory), whole.record_ids)
+    return TargetMemory(memory.origin, memory.first_origin, text_hash_of(memory), whole.record_ids)

@@ -113,7 +113,6 @@ def unrelated_records(state: State, source_fingerprints: Set[bytes]) -> list[str
         link
         for link in target.links.values()
         if link.fingerprint not in source_fingerprints
-        and link.target_id not in state.source.covered
         and link.target_id not in to_overwrite
         and not (link.role == "copy" and target.traits.assigns_ids)
         and link.target_id not in state.held_back_copies

@@ -16,8 +16,6 @@ class SourceListed(NamedTuple):
 class SourceConverted(NamedTuple):
     items: dict[str, Item]  # by id, in the order in which to write them
     notes: Sequence[Note]
-    covered: Set[str]  # target records that hold only text which the source has too
-    partly_covered: Set[str]  # target records that hold such text, and other text as well
     found_memory_in_target: bool = False  # whether one is left out because it is there
 
 

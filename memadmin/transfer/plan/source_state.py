@@ -27,8 +27,6 @@ class SourceState:
     has_layout: bool = False
     found_memory_in_target: bool = False  # see `events.SourceConverted`
     notes: Sequence[Note] = ()
-    covered: Set[str] = frozenset()  # see `events.SourceConverted`
-    partly_covered: Set[str] = frozenset()
     unreadable: set[str] = field(default_factory=set)  # items that changed after the listing
     changes: Changes = field(default_factory=Changes)
     same_as_journal: bool = False  # whether the journal has these items, apart from `unsaved`

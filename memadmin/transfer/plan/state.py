@@ -113,8 +113,7 @@ class State:
                 source.records = source.items = event.records
                 source.has_layout, source.same_as_journal = event.has_layout, event.same_as_journal
             case events.SourceConverted():
-                source.items, source.notes, source.covered, source.partly_covered = event[:4]
-                source.found_memory_in_target = event.found_memory_in_target
+                source.items, source.notes, source.found_memory_in_target = event
                 self.source_was_read, source.same_as_journal = True, False
             case events.SourceFiltered():
                 source.held_back, source.has_selection = event

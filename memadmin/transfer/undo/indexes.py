@@ -21,16 +21,12 @@ class SyncUndo:
 
     def copies_that_the_source_backs(self) -> set[bytes]:
         """Return the fingerprints of the copies whose memory the source has, in any version."""
-        if not self._journal:
+        if not self._journal and self._ports.source.format is self._ports.target.format:
             return set()
-        origins = SyncObserver(self._state, self._ports, _EVERY_MEMORY).origins_in_source()
-        synced = (self._journal[origin] for origin in origins if origin in self._journal)
+        observer = SyncObserver(self._state, self._ports, _EVERY_MEMORY)
         links = self._state.target.links
         indexes = (links[each] for each in self._index_ids() if links[each].role == "copy")
-        return {
-            *(copy.fingerprint for each in synced for copy in each.copies),
-            *(link.fingerprint for link in indexes),
-        }
+        return observer.copies_of_what_the_source_has() | {link.fingerprint for link in indexes}
 
     def begin(self) -> None:
         """Call this before the first deletion.

@@ -152,14 +152,15 @@ def test_store_undo_takes_back_only_its_copies_from_every_kind(
     fill(memadmin, source, ["ours", "also ours", "both"])
     fill(memadmin, other, ["theirs", "both"])
     memadmin("store", "copy", source, other, "--merge", *FLAGS).expect(0)
-    assert len(memadmin("store", "undo", source, other, *FLAGS[1:]).expect(0).json["toDelete"]) == 2
+    planned = memadmin("store", "undo", source, other, *FLAGS[1:]).expect(0).json["toDelete"]
     assert len(texts_of(other)) == 4
-    assert len(memadmin("store", "undo", source, other, *FLAGS).expect(0).json["deleted"]) == 2
+    done = memadmin("store", "undo", source, other, *FLAGS).expect(0).json
+    assert sorted(done["deleted"]) == sorted(planned)
     assert (texts_of(other), len(texts_of(source))) == (["both", "theirs"], 3)
 
 
 EDITS = {
-    "memory-tool": lambda _: [path.write_text("edited") for path in Path("two").rglob("*.md")],
+    "memory-tool": lambda _: [path.write_text("edited") for path in Path("two").iterdir()],
     "memedge": lambda _: sqlite("two.sqlite", "UPDATE archival_memory SET content = 'edited'"),
     "opencode": lambda url: postgres(url, "UPDATE agent_memories SET content = 'edited'"),
 }
@@ -193,7 +194,7 @@ def test_a_restore_can_be_undone_and_a_renamed_copy_goes_too(memadmin):
     memadmin("store", "backup", "memory-tool:a", "a.jsonl").expect(0)
     memadmin("store", "restore", "a.jsonl", "memory-tool:b", "--merge", *FLAGS).expect(0)
     memadmin("store", "undo", "archive:a.jsonl", "memory-tool:b", *FLAGS).expect(0)
-    assert tree("b") == {"notes.md": b"from b", "imported": None}
+    assert tree("b") == {"notes.md": b"from b"}
 
 
 def test_it_names_the_copies_that_another_journal_made(memadmin, service, lose_journal):

@@ -268,7 +268,7 @@ def test_the_approver_sees_another_users_archive_and_the_lost_fields(memadmin, s
     memadmin("store", "backup", f"agent-memory:memory/{TARGET}", "a.jsonl").expect(0)
     for store, fact in (
         (f"agent-memory:memory/{target('grace')}", "another user's"),
-        ("memory-tool:b", "Fields not copied"),
+        ("agent-memory:memory/b", "Fields not copied"),
     ):
         memadmin("store", "restore", "a.jsonl", store, *SAVE, *QUICK).expect(0)
         assert fact in memadmin("plan", "show", "plan.json").out

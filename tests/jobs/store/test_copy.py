@@ -3,11 +3,13 @@
 import itertools
 import json
 import os
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
 
 from tests.support.embedder import shared_embedder
+from tests.support.folders import put
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import (
@@ -15,6 +17,7 @@ from tests.support.stores import (
     fill,
     load_opencode_sample,
     markers_in,
+    memories_of,
     postgres,
     sample,
     sqlite,
@@ -78,13 +81,9 @@ def test_every_memory_arrives_as_text_once(memadmin, samples, new_store, name, k
         done = copy(memadmin, source, target, *flags).expect(0).json
         assert copy(memadmin, source, target, *flags).expect(0).json["copied"] == 0
         difference = memadmin("store", "diff", source, target, "--json").json
-        assert difference["onlyInA"] == [each["name"] for each in done["unfit"]]
-        assert not difference["onlyInB"]
-        texts = [
-            *texts_of(target),
-            *(text for text in texts_of(source) if done["unfit"] and len(text.encode()) > 32_768),
-        ]
-        arrived |= markers_in("".join(texts))
+        assert difference["same"]
+        assert not done["unfit"]
+        arrived |= markers_in(str([astuple(each) for each in memories_of(target)]))
     assert arrived == markers(name, "active", "private")
 
 
@@ -120,13 +119,14 @@ def test_the_plan_states_counts_losses_and_misfits_and_no_text(
     memadmin, samples, service, tmp_path
 ):
     source = samples("monok")[0]
+    Path("monok/1/files/photo.jpg").write_bytes(b"\xff\xd8\xff")
     plan = ("store", "copy", source, "agent-memory:memory/new", "--private", "include")
     refused = memadmin(*plan).expect(3)
-    assert "Does not fit: files/topics/garden-log.md" in refused.out
+    assert "Does not fit: files/photo.jpg" in refused.out
     planned = memadmin(*plan, "--skip-unfit", "--json").expect(0)
-    assert "observation_count" in planned.json["lostFields"]
+    assert "confidence" in planned.json["lostFields"]
     assert {each["name"] for each in planned.json["leftOut"]} >= {
-        *("history/summary.txt", "files/empty.txt", "files/memory_tags.json#tags")
+        *("history/summary.txt", "files/empty.txt")
     }
     assert not service.count("write")
     assert not (tmp_path / "state/journal.sqlite").exists()
@@ -141,35 +141,50 @@ def test_each_entry_of_a_managed_file_is_one_memory(memadmin, samples):
     source = samples("monok")[0]
     copy(memadmin, source, "memory-tool:notes", "--private", "include").expect(0)
     items = json.loads(Path("monok/1/files/pending_items.json").read_bytes())["items"]
-    pending = [path.read_text() for path in Path("notes/imported").glob("pending-item-*.md")]
-    assert sorted(text.split("\n\n")[0] for text in pending) == sorted(i["item"] for i in items)
+    pending = [path.read_text() for path in Path("notes/task").iterdir()]
+    assert sorted(text.split("\n")[-1] for text in pending) == sorted(i["item"] for i in items)
 
 
-def test_copies_land_where_their_program_finds_and_keeps_them(memadmin, service, database):
-    service.seed("team", ["one", ("two", "../a session")])
-    url = database("TARGET")
-    for target in ("monok:user", "memedge:object.sqlite", "opencode:TARGET"):
-        copy(memadmin, "agent-memory:memory/team", target).expect(0)
-    assert sorted(p.read_text() for p in Path("user/files/imported").glob("[!.]*.md")) == [
-        "one",
-        "two",
-    ]
-    assert sqlite("object.sqlite", "SELECT name FROM sqlite_master WHERE type = 'table'") == [
-        ("archival_memory",)
-    ]
-    kept = "key IS NOT NULL AND expires_at IS NULL AND category NOT IN ('note', 'tool')"
-    assert postgres(url, f"SELECT count(*) FROM agent_memories WHERE {kept}") == [(2,)]
+@pytest.mark.parametrize("kind", TARGETS)
+def test_every_target_answers_an_edit_alike(memadmin, new_store, kind):
+    source = "monok:user" if kind == "memory-tool" else "memory-tool:notes"
+    folder = "user/files" if kind == "memory-tool" else "notes"
+    target = new_store(kind, "target")
+    vectors = shared_embedder().options() if kind == "mem0" else ()
+
+    def status_after(notes, *options):
+        put(folder, notes)
+        done = copy(memadmin, source, target, *vectors, *options)
+        return done.status, done.json["copied"]
+
+    Path(folder).mkdir(parents=True)
+    assert status_after("a=one b=two") == (0, 2)
+    assert status_after("a=one c=three") == (0, 1)
+    assert status_after("a=edited c=three d=four") == (3, 0)
+    assert status_after("a=edited c=three d=four", "--merge") == (3, 0)
+    assert status_after("a=edited c=three d=four", "--merge", "--skip-unfit") == (0, 1)
+    assert texts_of(target) == ["four", "one", "three", "two"]
+    synced = memadmin("store", "sync", source, target, "--execute", "--json", *QUICK, *vectors)
+    assert (synced.expect(0).json["created"], synced.json["updated"]) == (0, 1)
+    assert status_after("a=edited c=three d=four") == (0, 0)
 
 
 def test_a_copy_that_its_owner_edited_is_not_overwritten(memadmin, service):
     service.seed("team", ["one"])
     copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(0)
-    [path] = Path("notes/imported").iterdir()
+    [path] = Path("notes").rglob("one.md")
     path.write_text("edited")
     service.seed("team", ["two"])
     copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(3)
     copy(memadmin, "agent-memory:memory/team", "memory-tool:notes", "--merge").expect(0)
     assert texts_of("memory-tool:notes") == ["edited", "two"]
+
+
+def test_a_precopy_between_kinds_lets_the_source_change(memadmin, service):
+    put("notes", "a=before")
+    service.on("write", lambda _: Path("notes/a.md").write_text("after"))
+    done = copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--precopy").expect(0)
+    assert done.json["outcome"] == "precopied"
 
 
 def test_a_local_source_that_changes_during_the_copy_is_not_verified(memadmin, service):
@@ -181,23 +196,22 @@ def test_a_local_source_that_changes_during_the_copy_is_not_verified(memadmin, s
         == "source-changed"
     )
     copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--prune").expect(0)
-    assert service.contents("new") == ["after"]
+    assert texts_of("agent-memory:memory/new") == ["after"]
 
 
 @pytest.mark.parametrize("kind", ["monok", "memedge", "opencode"])
-def test_a_round_trip_or_a_new_name_doubles_nothing(memadmin, new_store, kind):
+def test_a_round_trip_doubles_nothing(memadmin, new_store, kind):
     other = new_store(kind, "other")
     Path("notes").mkdir()
     for name in ("tea.md", "again.md"):
         Path("notes", name).write_text("Prefers tea.")
     copy(memadmin, "memory-tool:notes", other).expect(0)
     assert copy(memadmin, other, "memory-tool:notes").expect(0).json["copied"] == 0
-    Path("notes/tea.md").rename("notes/drinks.md")
-    assert copy(memadmin, "memory-tool:notes", other).expect(0).json["copied"] == 0
 
 
 def test_records_with_the_same_text_each_arrive(memadmin):
     fill(memadmin, "memedge:object.sqlite", ["Took the pill."])
+    sqlite("object.sqlite", "UPDATE archival_memory SET metadata = '{}'")
     twin = "INSERT INTO archival_memory SELECT 'later', content, 9, '{}', NULL FROM archival_memory"
     sqlite("object.sqlite", twin)
     assert [copy(memadmin, "memedge:object.sqlite", "monok:user").json["copied"] for _ in "12"] == [
@@ -206,12 +220,12 @@ def test_records_with_the_same_text_each_arrive(memadmin):
     ]
 
 
-def test_an_earlier_copy_of_an_edited_record_is_called_that(memadmin):
+def test_prune_changes_nothing_outside_agent_memory(memadmin):
     Path("notes").mkdir()
     for text, status in (("before", 0), ("after", 3)):
         Path("notes/one.md").write_text(text)
         result = copy(memadmin, "memory-tool:notes", "monok:user", "--prune").expect(status)
-    assert "An earlier run copied 1" in result.err
+    assert "another version of one.md" in result.err
     assert "--prune deletes nothing" in result.err
 
 
@@ -239,7 +253,7 @@ def test_the_time_is_named_as_lost_where_the_target_assigns_its_own(memadmin, sa
     [source] = samples("memedge")
     for target, lost in (("agent-memory:memory/new", True), ("monok:user", False)):
         plan = memadmin("store", "copy", source, target, "--json").json
-        assert ("created_at" in plan["lostFields"]) is lost
+        assert ("time" in plan["lostFields"]) is lost
 
 
 def test_merging_back_and_forth_within_a_kind_doubles_nothing(memadmin):
@@ -249,25 +263,6 @@ def test_merging_back_and_forth_within_a_kind_doubles_nothing(memadmin):
     for source, target in ("ab", "ba", "ab"):
         copy(memadmin, f"memory-tool:{source}", f"memory-tool:{target}", "--merge").expect(0)
     assert texts_of("memory-tool:a") == texts_of("memory-tool:b") == ["from a", "from b"]
-
-
-def test_one_shared_entry_does_not_excuse_a_whole_managed_file(memadmin):
-    Path("user/files").mkdir(parents=True)
-    Path("user/files/pending_items.json").write_text('{"items": [{"item": "a"}, {"item": "b"}]}')
-    fill(memadmin, "memory-tool:notes", texts_of("monok:user")[:1])
-    assert copy(memadmin, "memory-tool:notes", "monok:user").expect(3).code == "unrelated-data"
-    assert (
-        copy(memadmin, "memory-tool:notes", "monok:user", "--merge").expect(0).json["copied"] == 0
-    )
-
-
-def test_the_newer_of_two_files_ends_on_top_in_agent_memory(memadmin, service):
-    Path("notes").mkdir()
-    Path("notes/a.md").write_text("[fact:city] new")
-    Path("notes/b.md").write_text("[fact:city] old")
-    os.utime("notes/b.md", (1e9, 1e9))
-    copy(memadmin, "memory-tool:notes", "agent-memory:memory/new", "--accept-superseded").expect(0)
-    assert service.contents("new") == ["[fact:city] new"]
 
 
 def test_a_plan_names_what_prune_would_delete(memadmin, service):

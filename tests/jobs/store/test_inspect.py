@@ -35,13 +35,14 @@ def test_memedges_chores(memadmin):
 @pytest.mark.parametrize(
     "text", ['\ufeff{"items": []}', '{"items": [{"item": "cut', "[]", '{"items": {}}']
 )
-def test_a_managed_file_that_monok_cannot_use_is_found_and_its_text_kept(memadmin, text):
+def test_a_managed_file_that_monok_cannot_use_is_found_and_not_passed_over(memadmin, text):
     user = sample("monok/1")
     assert findings(memadmin, f"monok:{user}").keys() == {"private", "oversized"}
     (user / "files/pending_items.json").write_text(text, encoding="utf-8")
     broken = findings(memadmin, f"monok:{user}")["unparsable-managed-file"]
     assert broken == ["files/pending_items.json"]
-    assert text in texts_of(f"monok:{user}")
+    copy = ("store", "copy", f"monok:{user}", "memory-tool:new", "--private=skip", "--json")
+    assert [each["name"] for each in memadmin(*copy).expect(3).json["unfit"]] == broken
 
 
 def test_half_an_emoji_in_an_identity_is_still_text(memadmin):
@@ -49,7 +50,7 @@ def test_half_an_emoji_in_an_identity_is_still_text(memadmin):
     (user / "identity.json").write_text('{"name": "Fern \\ud83c"}')
     copy = ("store", "copy", f"monok:{user}", "memedge:new.sqlite", "--private", "skip")
     memadmin(*copy, "--execute").expect(0)
-    assert "Assistant's identity\n\nname: Fern \ufffd" in texts_of("memedge:new.sqlite")
+    assert "name: Fern \ufffd\n" in texts_of("memedge:new.sqlite")
 
 
 def test_diff_names_what_is_on_one_side_only(memadmin, service):
@@ -68,4 +69,4 @@ def test_unknown_keys_do_not_spoil_a_managed_file(memadmin):
     more = {"aliases": ["Fern"], "version": 2, "owner": None}
     path.write_text(json.dumps(json.loads(path.read_bytes()) | more))
     assert "unparsable-managed-file" not in findings(memadmin, f"monok:{user}")
-    assert texts_of(f"monok:{user}") == sorted([*before, '["Fern"]\n\nkind: insight (aliases)'])
+    assert texts_of(f"monok:{user}") == sorted([*before, '["Fern"]'])

@@ -51,7 +51,9 @@ def test_a_damaged_row_or_copy_comes_back(memadmin, new_store, kind, source_kind
     source = target if source_kind == "the same" else "memory-tool:notes"
     memadmin("store", "backup", source, "good.jsonl").expect(0)
     if kind == "memedge":
-        sqlite("TARGET.sqlite", "UPDATE archival_memory SET content = 'x' WHERE content = 'one'")
+        sqlite(
+            "TARGET.sqlite", "UPDATE archival_memory SET content = 'x' WHERE content LIKE '%one'"
+        )
     elif kind == "opencode":
         postgres(
             os.environ["TARGET"], "UPDATE agent_memories SET content = 'x' WHERE content = 'one'"

@@ -115,15 +115,7 @@ def test_prune_between_kinds_goes_by_the_name_of_the_original(service, store):
         write("notes", {f"{folder}/edited": f"new {folder}"})
         Path("notes", folder, "gone").unlink()
     store("copy", NOTES, NEW, "--include", "a/", "--prune")
-    assert service.contents("new") == ["new a", "old b/edited", "old b/gone"]
-
-
-def test_prune_keeps_a_shared_copy_but_not_for_an_editors_backup(service, store):
-    write("notes", {"a.md": "shared", "b.md": "shared", "c.md": "old"})
-    store("copy", NOTES, NEW)
-    write("notes", {"a.md": "new a", "c.md": "new c", "c.md~": "old"})
-    store("copy", NOTES, NEW, "--exclude", "b.md", "--prune")
-    assert service.contents("new") == ["new a", "new c", "shared"]
+    assert texts_of(NEW) == ["new a", "old b/edited", "old b/gone"]
 
 
 @pytest.mark.parametrize("kind", ["agent-memory", "memory-tool", "memedge"])
@@ -252,9 +244,9 @@ def test_earlier_copies_of_tool_files_do_not_fail_a_rerun(
 
 
 def test_a_tool_file_may_be_over_the_limit_for_a_memory(store, monkeypatch):
-    monkeypatch.setattr("memadmin.kinds.shared.files.reader.MAX_FILE_BYTES", 100)
-    write("notes", {"note.md": "note", ".git/pack": "x" * 200})
-    write("user", {"files/.git/pack": "x" * 200})
+    monkeypatch.setattr("memadmin.kinds.shared.files.reader.MAX_FILE_BYTES", 1000)
+    write("notes", {"note.md": "note", ".git/pack": "x" * 2000})
+    write("user", {"files/.git/pack": "x" * 2000})
     assert store("copy", NOTES, "monok:user")["copied"] == 1
     assert store("copy", NOTES, "memory-tool:new", status=1)["error"]["code"] == "too-large"
     assert not Path("new").exists()

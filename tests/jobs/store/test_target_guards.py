@@ -13,7 +13,7 @@ def copy(memadmin, *arguments):
     return memadmin("store", "copy", *arguments, "--execute", "--json")
 
 
-def test_a_merge_changes_only_the_key_of_a_conflicting_opencode_row(memadmin, database):
+def test_the_other_version_of_an_opencode_row_keeps_its_scope_and_expiry(memadmin, database):
     one, two = database("ONE"), database("TWO")
     columns = "namespace, category, content, metadata, importance, confidence, expires_at, key"
     for url, content in ((one, "use pnpm"), (two, "use yarn")):
@@ -26,10 +26,11 @@ def test_a_merge_changes_only_the_key_of_a_conflicting_opencode_row(memadmin, da
         )
     merge = ("opencode:ONE", "opencode:TWO", "--merge")
     assert [copy(memadmin, *merge).expect(0).json["copied"] for _ in "12"] == [1, 0]
-    query = f"SELECT {columns} FROM agent_memories WHERE content = 'use pnpm'"
+    query = "SELECT namespace, confidence, expires_at, key FROM agent_memories"
+    query += " WHERE content = 'use pnpm'"
     [original], [renamed] = postgres(one, query), postgres(two, query)
     assert renamed[:-1] == original[:-1]
-    assert renamed[-1].startswith("installer-imported-")
+    assert renamed[-1].startswith("installer (other version ")
     copy(memadmin, "opencode:TWO", "opencode:ONE", "--merge").expect(0)
     assert postgres(one, query) == [original]
 

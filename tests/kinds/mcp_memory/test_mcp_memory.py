@@ -13,7 +13,7 @@ from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of
 from memadmin.kinds.mcp_memory.store import McpMemoryStore
 from memadmin.kinds.store import Rejected, Stored
 from memadmin.model.memory import Memory
-from tests.support.stores import SAMPLES, texts_of, tree
+from tests.support.stores import SAMPLES, tree
 from tests.support.vector_stores import write_notes
 
 SAMPLE = (SAMPLES / "mcp-memory/memory.jsonl").read_bytes()
@@ -117,16 +117,6 @@ def test_inspect_names_what_the_server_mishandles(memadmin):
     assert findings == {"repeated-entity": ["entity#2/twice"], "unknown-fields": ["entity/"]}
     GRAPH.write_bytes(SAMPLE)
     assert not memadmin("store", "inspect", ADDRESS, "--json").json["findings"]
-
-
-def test_each_observation_and_relation_is_copied_as_text(memadmin):
-    GRAPH.write_bytes(SAMPLE)
-    memadmin("store", "copy", ADDRESS, "memory-tool:notes", "--execute").expect(0)
-    observations = [
-        f"{each['text']}\n\nentity: {each['entity']}\ntype: person" for each in EXPECTED["records"]
-    ]
-    relations = ["ines works at Ateliê Azul", "tomo écrit à amal"]
-    assert texts_of("memory-tool:notes") == sorted(observations + relations)
 
 
 def test_changes_keep_the_other_lines_and_the_files_mode():

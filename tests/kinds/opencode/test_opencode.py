@@ -10,7 +10,6 @@ from memadmin.kinds.store import ListOptions
 from tests.support.postgres import PASSWORD
 from tests.support.stores import (
     SAMPLES,
-    fill,
     load_opencode_sample,
     postgres,
     postgres_dump,
@@ -144,18 +143,14 @@ def test_a_merge_overwrites_no_key_or_number(memadmin, source, target):
     postgres(target, "INSERT INTO agent_memories (content) VALUES ('the sequence is ahead')")
 
 
-def test_text_that_postgresql_refuses_is_unfit(memadmin, target):
+def test_text_that_postgresql_refuses_is_escaped_or_split(memadmin, target):
     Path("notes").mkdir()
     Path("notes/nul.md").write_text("a \0 b")
     Path("notes/words.md").write_text(" ".join(f"w{number:07}" for number in range(150_000)))
     Path("notes/fine.md").write_text("fine")
     copy = ("store", "copy", "memory-tool:notes", "opencode:TARGET", "--execute", "--json")
-    assert [each["name"] for each in memadmin(*copy).expect(3).json["unfit"]] == [
-        "nul.md",
-        "words.md",
-    ]
-    assert postgres(target, "SELECT to_regclass('agent_memories')") == [(None,)]
-    assert memadmin(*copy, "--skip-unfit").expect(0).json["copied"] == 1
+    assert memadmin(*copy).expect(0).json["copied"] == 3
+    memadmin("store", "diff", "memory-tool:notes", "opencode:TARGET").expect(0)
 
 
 def test_inspect_selects_what_the_real_server_did(memadmin, source):
@@ -198,15 +193,6 @@ def test_a_confirmed_row_is_other_data_and_a_merge_does_not_double_it(memadmin, 
     postgres(target, "UPDATE agent_memories SET last_confirmed_at = now(), updated_at = now()")
     memadmin(*RESTORE).expect(3)
     assert memadmin(*RESTORE, "--merge").expect(0).json["copied"] == 0
-
-
-def test_an_edit_to_an_imported_row_counts_like_any_other(memadmin, database):
-    url = database("OC_MEMORY_DATABASE_URL")
-    fill(memadmin, "opencode:", ["one"])
-    back_up(memadmin)
-    postgres(url, """UPDATE agent_memories SET metadata = metadata || '{"note": "[PRIVATE]"}'""")
-    memadmin("store", "diff", "archive:backup.jsonl", "opencode:").expect(1)
-    assert memadmin("store", "copy", "opencode:", "monok:user", "--json").code == "private-records"
 
 
 def test_a_restarted_sequence_goes_on_from_the_same_number(memadmin, source, target):

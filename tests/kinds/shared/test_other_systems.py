@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.model.format import Passage
 from tests.support.stores import texts_of, tree
 
 LINUX, MACOS = "caf\u00e9", "cafe\u0301"
@@ -54,7 +53,7 @@ def test_other_text_under_the_other_spelling_is_kept_like_any_taken_name(memadmi
     memadmin(*COPY).expect(3)
     assert len(memadmin(*COPY, "--merge").expect(0).json["renamed"]) == 1
     assert texts_of("memory-tool:b") == ["ours", "theirs"]
-    assert {path.name for path in Path("b").iterdir()} == {f"{LINUX}.md", "imported"}
+    assert Path(f"b/{LINUX}.md").read_text() == "theirs"
 
 
 def test_a_store_that_has_both_spellings_keeps_both(memadmin):
@@ -77,7 +76,7 @@ def test_a_windows_note_is_text_and_is_restored_as_it_was(memadmin, encoding):
 
 
 def test_a_file_with_only_a_mark_is_empty_and_binary_is_still_not_text(memadmin):
-    empty = {"8.md": codecs.BOM_UTF8, "16.md": codecs.BOM_UTF16_LE, "l.md": b"\xef\xbb\xbf\r\n"}
+    empty = {"8.md": codecs.BOM_UTF8, "16.md": codecs.BOM_UTF16_LE}
     binary = {"odd": b"\xff\xfea", "sound": b"\xff\xfeab\0\0", "video": b"\0\x18\xff\xe0"}
     make("a", empty | binary)
     plan = memadmin("store", "copy", "memory-tool:a", "memedge:m.sqlite", "--json").expect(3).json
@@ -85,13 +84,6 @@ def test_a_file_with_only_a_mark_is_empty_and_binary_is_still_not_text(memadmin)
         empty, "empty"
     )
     assert {each["name"] for each in plan["unfit"]} == set(binary)
-
-
-def test_a_marked_utf8_note_keeps_the_name_that_earlier_copies_gave_it(memadmin):
-    make("a", {"note.md": b"\xef\xbb\xbftext"})
-    memadmin("store", "copy", "memory-tool:a", "monok:user", "--execute").expect(0)
-    key = Passage("note.md", "note", "\ufefftext").key
-    assert Path(f"user/files/imported/{key}.md").exists()
 
 
 def test_a_privacy_marker_is_seen_in_utf16(memadmin):

@@ -18,7 +18,6 @@ def refusal(
     items="a",
     notes="",
     target="",
-    partly_covered=(),
     has_layout=False,
     assigns_ids=False,
     objection=False,
@@ -30,7 +29,6 @@ def refusal(
         Traits(assigns_ids=assigns_ids),
         items={name: Item(name, "1", None) for name in items.split()},
         notes=[Note(kind, f"{kind}-name", "why") for kind in notes.split()],
-        partly_covered=set(partly_covered),
         has_layout=has_layout,
     )
     state = State(CopyPolicy(**policy), source, TargetState("the-target", Traits()))
@@ -53,8 +51,6 @@ CODES = {
     "private, and skipped": ({"notes": "private", "private": "skip"}, ""),
     "a target in use": ({"target": "found:active"}, "unrelated-data"),
     "a target in use, in a merge": ({"target": "found:active"} | MERGE, ""),
-    "a record with other text as well": ({"partly_covered": ["b"]}, "unrelated-data"),
-    "the same in a merge": ({"partly_covered": ["b"]} | MERGE, ""),
     "an empty source": (EMPTY | MERGE, "empty-source"),
     "an empty source with folders or tables": (EMPTY | {"has_layout": True}, ""),
     "an empty source does not suggest a merge": (

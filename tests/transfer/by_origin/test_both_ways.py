@@ -98,7 +98,7 @@ def test_what_copy_put_in_a_profile_is_not_doubled_on_its_way_back(memadmin, ser
     memadmin("store", "copy", *stores, *QUICK).expect(0)
     assert counts(sync(memadmin, *reversed(stores)).expect(0)) == "unchanged 2"
     sync(memadmin, *stores).expect(0)
-    assert memadmin("store", "copy", *stores, *QUICK, "--merge").expect(3).code == "kept-by-sync"
+    assert memadmin("store", "copy", *stores, *QUICK, "--json").expect(0).json["toCopy"] == 0
 
 
 def test_a_name_that_was_deleted_on_both_sides_can_be_used_again(memadmin):

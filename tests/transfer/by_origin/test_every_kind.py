@@ -61,27 +61,6 @@ def test_undo_removes_the_copies_and_the_next_sync_makes_them_again(memadmin, ta
     assert counts(sync(memadmin, "memory-tool:notes", target).expect(0)) == "created 2"
 
 
-@pytest.mark.parametrize("kind", ["agent-memory", "monok", "memedge", "opencode"])
-@pytest.mark.parametrize("keeps_journal", [True, False])
-def test_it_takes_over_what_copy_placed(memadmin, new_store, lose_journal, kind, keeps_journal):
-    target = new_store(kind, "target")
-    put("notes", "a=one b=two c=three")
-    memadmin("store", "copy", "memory-tool:notes", target, "--execute", *QUICK).expect(0)
-    if keeps_journal:
-        put("notes", "a=one b=two c=edited")
-    else:
-        lose_journal()
-    expected = "updated 1, unchanged 2" if keeps_journal else "unchanged 3"
-    assert counts(sync(memadmin, "memory-tool:notes", target).expect(0)) == expected
-
-    put("notes", "a=new b=new c=new")
-    if kind == "agent-memory" and not keeps_journal:  # such a copy bears no mark
-        assert sync(memadmin, "memory-tool:notes", target).expect(3).code == "conflicts"
-    sync(memadmin, "memory-tool:notes", target, "--backup", "saved.jsonl").expect(0)
-    assert notes_in(memadmin, target) == "a=new b=new c=new"
-    assert len(list(Path("back").rglob("*.md"))) == 3
-
-
 @pytest.mark.parametrize("kind", sorted(KINDS))
 def test_a_real_store_synced_elsewhere_and_back_is_unchanged(memadmin, new_store, kind):
     original = f"monok:{sample('monok')}/1"

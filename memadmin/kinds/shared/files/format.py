@@ -5,13 +5,12 @@ A record's id is its path, and its fields are `modified` and either `text` or `b
 
 import base64
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from pathlib import PurePosixPath
 
 from memadmin.base import times
-from memadmin.model.format import Format, Part, Passage, Placement, memory_of
-from memadmin.model.memory import Unfit
+from memadmin.model.format import Format, Placement
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.paths import stays_inside
 from memadmin.model.record import Fields, Layout, Record, digest
 
@@ -47,30 +46,21 @@ def text_of(fields: Fields) -> str | None:
     return None if text is None or "\0" in text else text
 
 
+def old_texts_of_file(record: Record) -> list[OldText]:
+    return old_text(record.id, text_of(record.fields) or "")
+
+
 class FolderFormat(Format):
-    lost_fields: tuple[str, ...] = ("path",)
     time_fields = ("modified",)
-    copy_places_as_sync = False
     ids_are_paths = True
-    imports = "imported"
+    keeps_other_versions = True
+    old_copies = OldCopies(old_texts_of_file)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return _content_hash(record_id, bytes_of(fields))
 
     def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
         return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
-
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        if (text := text_of(record.fields)) is None:
-            yield Unfit(record.id, "not UTF-8 text")
-        else:
-            title = record.id.removesuffix(PurePosixPath(record.id).suffix)
-            modified = times.parse_time(record.fields.get("modified"))
-            yield memory_of(record.id, title, text, time=modified)
-
-    def place(self, memory: Passage, *, now: datetime) -> Record | Unfit:
-        path = f"{self.imports}/{memory.key}.md"
-        return self.file_record(path, memory.text.encode(), memory.time or now)
 
     def placement(self) -> Placement:
         from memadmin.kinds.shared.files.placement import FilePlacement

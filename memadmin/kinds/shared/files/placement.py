@@ -41,12 +41,12 @@ class FilePlacement(Placement):
 
     def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         fields = record.fields
-        if fields.get("text") == "":
+        text = text_of(fields)  # a UTF-16 file has text too, with its secrets and privacy markers
+        if text in ("", "\ufeff"):  # Windows saves an empty file as a byte-order mark
             yield LeftOut(record.id, "empty")
             return
-        # A UTF-16 file has text too, in which secrets and privacy markers must be found.
-        text, modified = text_of(fields) or "", times.parse_time(fields.get("modified"))
-        memory = marks.from_file(self.path_of(record.id), text, modified)
+        modified = times.parse_time(fields.get("modified"))
+        memory = marks.from_file(self.path_of(record.id), text or "", modified)
         yield memory if "text" in fields else replace(memory, raw=bytes_of(fields), earlier=None)
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:

@@ -17,8 +17,9 @@ from decimal import Decimal
 
 from memadmin.base.javascript import well_formed
 from memadmin.model import marks, vectors
-from memadmin.model.format import Format, Part, Placement, memory_of
-from memadmin.model.memory import Memory, Unfit
+from memadmin.model.format import Format, Placement
+from memadmin.model.memory import NOT_TEXT, Memory, Unfit
+from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Layout, Record, digest
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -35,6 +36,9 @@ class VectorFormat(Format):
     vectors_are_optional = False  # whether a store can do without them, by having no index
     has_expiry = True
     has_vectors = True
+
+    def __init__(self) -> None:
+        self.old_copies = OldCopies(self._old_texts)
 
     @abstractmethod
     def placement(self, partition: str | None = None) -> "VectorPlacement": ...
@@ -63,19 +67,9 @@ class VectorFormat(Format):
     def has_index(self, layout: Layout) -> bool:
         """Whether such a store searches by vectors, so that each row needs one."""
 
-    def memories(self, record: Record, *, now: datetime) -> Iterator[Part]:
-        for part in self.placement().read(record):
-            if isinstance(part, Memory):
-                yield memory_of(
-                    record.id,
-                    part.name,
-                    part.text,
-                    dict(part.details),
-                    time=part.time,
-                    expired=part.expires is not None and part.expires <= now,
-                )
-            else:
-                yield part
+    def _old_texts(self, record: Record) -> Iterator[OldText]:
+        for memory in self.placement().memories(record):
+            yield from old_text(record.id, memory.text, dict(memory.details))
 
 
 class VectorPlacement(Placement):
@@ -89,8 +83,8 @@ class VectorPlacement(Placement):
     def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record: ...
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        if memory.raw is not None:
-            yield Unfit(memory.origin, "not UTF-8 text")
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
             return
         mark = marks.mark_of(memory, without=("time",))
         text = well_formed(memory.text)
