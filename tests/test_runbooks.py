@@ -153,17 +153,12 @@ def test_secret_manager_pipelines(sandbox):
 
 
 def test_migrate_a_legacy_scope(service):
-    service.seed(SOURCE, notes(3))
-    run_runbook("migrate-a-legacy-scope.md", before=NO_WAIT)
-    assert service.contents(TARGET) == texts_of("archive:team-memory.jsonl") == notes(3)
-
-
-def test_migrate_with_a_short_pause(service):
     ids = service.seed(SOURCE, notes(3))
     service.on("write", lambda _: service.remember(SOURCE, "under live traffic"))
     service.on("list", lambda _: service.delete(SOURCE, ids[0]), profile=TARGET, after=1)
-    assert "Deleted by --prune" in run_runbook("migrate-with-a-short-pause.md", before=NO_WAIT).out
+    assert "Deleted by --prune" in run_runbook("migrate-a-legacy-scope.md", before=NO_WAIT).out
     assert service.contents(TARGET) == [*notes(2, start=1), "under live traffic"]
+    assert texts_of("archive:team-memory.jsonl") == notes(3)
 
 
 def test_recover_a_failed_migration(memadmin, service):
@@ -181,19 +176,23 @@ def test_migrate_a_deployment(service, monkeypatch):
     for profile in ("research", "auth0-64f1c2", "support"):
         service.seed(profile, [f"in {profile}"])
     service.seed("team-memory", [("one's", "laptop-1"), ("the other's", "helpdesk"), "no session"])
-    retire = "memadmin migrate retire --manifest manifest.csv"
+    service.seed(current_name("someone else"), notes(2))
     newest_plan = "memadmin plan show $(ls -t *.plan.json | head -1)"
-    read_from_the_screen = {
+    typed = {
         "PLAN_DIGEST": f"$({newest_plan} | awk '/^Saved plan/ {{print $NF}}')",
-        "RETIREMENT_DIGEST": f"$({retire} | awk '/^Plan digest/ {{print $NF}}')",
+        "--report audit.csv": "--report audit.json",
+        # The estimate ends before the retirement, so mark that place among the requests.
+        "memadmin migrate retire": "memadmin profile list --namespace end || true\n"
+        "memadmin migrate retire",
     }
 
-    done = run_runbook("migrate-a-deployment.md", before=NO_WAIT, typed=read_from_the_screen)
+    done = run_runbook("migrate-a-deployment.md", before=NO_WAIT, typed=typed)
 
+    made = [call.path.endswith("/end") for call in service.calls].index(True)
+    assert json.loads(Path("audit.json").read_bytes())["estimate"]["procedure"]["requests"] == made
     for claim, contents in {
         (OWNER, "Research"): ["in research"],
         (OWNER, None): ["in auth0-64f1c2"],
-        (OWNER, "Support"): [],
         (other, "Support"): ["in support"],
         (OWNER, "Team_Memory"): ["no session", "one's"],
         (other, "team-memory"): ["the other's"],

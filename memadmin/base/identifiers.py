@@ -1,17 +1,19 @@
 """Notices an owner, scope or application that was damaged by a paste or an export.
 
 These identifiers are hashed into a profile's name, so one wrong character gives a different
-profile. Any text could be a real identifier, so this module only warns and never corrects.
+profile. Any text could be a real identifier, so this module never corrects one.
 """
 
 import unicodedata
 from collections.abc import Iterator, Mapping
 
 from memadmin.base import invisible
-from memadmin.base.javascript import trim
+from memadmin.base.errors import Refused
+from memadmin.base.javascript import length, trim
 from memadmin.base.words import is_quoted
 
 _NO_VALUE = ("null", "(null)", "\\n", "none", "nil", "nan", "<na>", "n/a", "undefined")
+MAX_APPLICATION_LENGTH = 100
 
 
 def invisible_character(identifier: str) -> str | None:
@@ -20,10 +22,15 @@ def invisible_character(identifier: str) -> str | None:
     return character and f"has the invisible character {character} ({invisible.escape(identifier)})"
 
 
-def export_debris(identifier: str) -> str | None:
-    """Describe anything that another program seems to have added, as a phrase like "is ..."."""
+def missing_value(identifier: str) -> str | None:
+    """Describe a word that stands for an empty cell, as a phrase like "is ..."."""
     if identifier.lower() in _NO_VALUE:
         return f"is {identifier}, which is how some programs write a missing value"
+    return None
+
+
+def export_debris(identifier: str) -> str | None:
+    """Describe anything that another program seems to have added, as a phrase like "is ..."."""
     if is_quoted(identifier):
         return "is still in quotes"
     if identifier.startswith("'"):
@@ -33,11 +40,26 @@ def export_debris(identifier: str) -> str | None:
     return None
 
 
+def check_application(application: str | None) -> None:
+    """Refuse an application that the Worker refuses, since nobody could open its profile."""
+    if application and (size := length(trim(application))) > MAX_APPLICATION_LENGTH:
+        raise Refused(
+            f"the application is {size} characters long, and the Worker refuses one of over "
+            f"{MAX_APPLICATION_LENGTH}",
+            code="bad-application",
+            hint="Give the name that the client sends in its x-memory-application header.",
+        )
+
+
 def warnings(values_by_option: Mapping[str, str | None]) -> Iterator[str]:
     """Warn about each identifier that was given as an option and looks damaged."""
     for option, value in values_by_option.items():
         identifier = trim(value or "")
-        if doubt := invisible_character(identifier) or export_debris(identifier):
+        if doubt := (
+            invisible_character(identifier)
+            or missing_value(identifier)
+            or export_debris(identifier)
+        ):
             yield (
                 f"{option} {doubt}. It is used exactly as given, so it may select the wrong "
                 "profile."

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
+from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
+from memadmin.base.identifiers import check_application
 from memadmin.base.javascript import stringify
 from memadmin.base.profiles import legacy_name
 from memadmin.base.words import some
-from memadmin.migration.cautions import RegistryEntry, cautions
+from memadmin.migration.cautions import cautions
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.migration.manifest import LaterHeader, Manifest
 from memadmin.migration.manifest_rows import Row
@@ -24,6 +26,7 @@ class AuditedRow:
     status: Literal["ready", "duplicate", "blocked"]
     reason: str | None
     migration: Migration | None
+    lifted_by: Allow | None = None  # the code of --allow that would unblock it
 
     @property
     def source(self) -> str | None:
@@ -60,12 +63,21 @@ class Audit:
     def with_status(self, status: str) -> list[AuditedRow]:
         return [each for each in self.rows if each.status == status]
 
-    def warnings(self, entries: Sequence[RegistryEntry]) -> Iterator[str]:
-        """Yield every warning. `entries` are the registry's entries, or none if it was not read."""
-        yield from self._warnings_about_rows(entries)
+    def ready(self) -> list[Migration]:
+        return [each.migration for each in self.with_status("ready") if each.migration]
+
+    def block(self, reasons: Mapping[Migration, str], *, lifted_by: Allow | None = None) -> None:
+        """Block rows for a reason that lies outside the manifest. The digest stays the same."""
+        for each in self.rows if reasons else ():
+            if each.status != "blocked" and each.migration and each.migration in reasons:
+                each.status, each.reason = "blocked", reasons[each.migration]
+                each.lifted_by = lifted_by
+
+    def warnings(self) -> Iterator[str]:
+        yield from self._warnings_about_rows()
         yield from self._warnings_about_profiles()
 
-    def _warnings_about_rows(self, entries: Sequence[RegistryEntry]) -> Iterator[str]:
+    def _warnings_about_rows(self) -> Iterator[str]:
         """Yield one warning for each cause, because a bad export damages every row the same way."""
         lines_by_warning: defaultdict[str, list[str]] = defaultdict(list)
         for header in self.later_headers:
@@ -73,7 +85,7 @@ class Audit:
             lines_by_warning[warning].append(str(header.line))
         for each in self.rows:
             claim = each.migration and each.status == "ready" and each.migration.claim
-            for warning in (*each.row.warnings, *(cautions(claim, entries) if claim else ())):
+            for warning in (*each.row.warnings, *(cautions(claim) if claim else ())):
                 lines_by_warning[warning].append(str(each.row.line))
         for warning, lines in lines_by_warning.items():
             yield f"{'line' if len(lines) == 1 else 'lines'} {some(lines)}: {warning}."
@@ -165,6 +177,7 @@ def _audit_alone(row: Row) -> AuditedRow:
     if row.fault:
         return AuditedRow(row, "blocked", row.fault, None)
     try:
+        check_application(row.application)
         return AuditedRow(row, "ready", None, migration_for(row.claim))
     except Refused as refusal:
         return AuditedRow(row, "blocked", refusal.message, None)
@@ -190,7 +203,7 @@ def _digest(namespace: str, rows: Sequence[AuditedRow]) -> str:
 def _meaning(audited: AuditedRow) -> list[object]:
     """Return what the digest covers of one row.
 
-    Sessions are left out if there are none, so that older manifests keep their digests.
+    Sessions are left out if there are none. Changing that would change digests that people hold.
     """
     row = audited.row
     identifiers = [row.owner, row.scope or None, row.application or None]

@@ -1,11 +1,12 @@
 """The rules of a batch: which rows run, and when it is refused."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused, UsageError
 from memadmin.base.javascript import trim
 from memadmin.base.words import count, some
-from memadmin.migration.audit import Audit
+from memadmin.migration.audit import Audit, AuditedRow
 from memadmin.migration.claims import Migration
 
 
@@ -18,8 +19,7 @@ def select(audit: Audit, *, only: Sequence[str]) -> list[Migration]:
             code="no-such-owner",
             hint="Owners are case-sensitive.",
         )
-    ready = (each.migration for each in audit.with_status("ready") if each.migration)
-    return [migration for migration in ready if not owners or migration.claim.owner in owners]
+    return [each for each in audit.ready() if not owners or each.claim.owner in owners]
 
 
 def refusals(
@@ -31,13 +31,9 @@ def refusals(
     skip_blocked: bool,
 ) -> list[Refused]:
     """Return every reason why the batch must not run."""
-    found = []
+    found: list[Refused] = []
     if (blocked := audit.with_status("blocked")) and not skip_blocked:
-        lines = "line " if len(blocked) == 1 else "lines "
-        lines += some([str(each.row.line) for each in blocked])
-        message = f"the manifest has {count(len(blocked), 'blocked row')}, at {lines}"
-        hint = "Correct those rows, or add --skip-blocked to go on with the other rows."
-        found.append(Refused(message, code="blocked-rows", hint=hint))
+        found += _refusals_of_blocked_rows(blocked)
     elif not migrations:
         found.append(
             Refused(
@@ -59,3 +55,20 @@ def refusals(
         hint = "Review the plan again, and confirm its new digest."
         found.append(Refused(message, code="stale-plan", hint=hint))
     return found
+
+
+def _refusals_of_blocked_rows(blocked: Sequence[AuditedRow]) -> Iterator[Refused]:
+    hint = "Correct those rows, or add --skip-blocked to go on with the other rows."
+    if faulty := [each for each in blocked if not each.lifted_by]:
+        message = f"the manifest has {count(len(faulty), 'blocked row')}, at {_lines(faulty)}"
+        yield Refused(message, code="blocked-rows", hint=hint)
+    if contradicted := [each for each in blocked if each.lifted_by]:
+        yield Allow.REGISTRY_DISAGREES.refusal(
+            f"the registry contradicts the manifest at {_lines(contradicted)}",
+            hint=hint,
+            to="migrate them all the same",
+        )
+
+
+def _lines(rows: Sequence[AuditedRow]) -> str:
+    return f"line{'s' * (len(rows) > 1)} {some([str(each.row.line) for each in rows])}"

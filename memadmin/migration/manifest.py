@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +13,12 @@ from typing import NamedTuple
 from memadmin.base import textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
-from memadmin.migration.manifest_rows import MANGLED, Row, row_from_cells, warn_of_ignored_sessions
+from memadmin.migration.manifest_rows import (
+    MANGLED,
+    Row,
+    block_if_sessions_are_elsewhere,
+    row_from_cells,
+)
 
 MAX_ROWS = 100_000
 MAX_BYTES = 64 << 20
@@ -29,11 +35,12 @@ _COLUMNS = {
     )
 }
 _COLUMNS["onlysession"] = "only_sessions"  # ignoring this typo would take the whole profile
-# Stands for any other column about sessions. Its cells are not read, but they get a warning.
+# Stands for any other column about sessions. A row that fills it in is blocked.
 _LIKE_ONLY_SESSIONS = "like only_sessions"
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_ROWS = 50
 _HEADER_WORD = re.compile(r"owner[\W_]*sub")
+_COMMENT_MARK = re.compile(r"#|//|;|--\s")
 _TEXT_FORMULA = re.compile(r'="[^"]*"')
 _ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
 
@@ -49,7 +56,14 @@ class Manifest(NamedTuple):
     later_headers: Sequence[LaterHeader]
 
 
-def read(path: str, *, encoding: str | None) -> Manifest:
+@dataclass(frozen=True)
+class ManifestFile:
+    path: str  # or - for stdin
+    encoding: str | None
+
+
+def read(file: ManifestFile) -> Manifest:
+    path, encoding = file.path, file.encoding
     text = _decode(textinput.read_bytes(path, what="the manifest", limit=MAX_BYTES), encoding)
     is_json = path.lower().endswith(".json") or re.match(r'\s*(\[\s*[]{]|\{\s*")', text)
     rows: list[Row] = []
@@ -95,14 +109,22 @@ def _column_for(heading: str) -> str | None:
 def _csv_rows(text: str) -> Iterator[Row | LaterHeader]:
     """Read each row by the nearest header above it. Joined files may order columns differently."""
     delimiter, header_line = _find_header(text)
+    headings: list[str] = []
     columns: list[str | None] = []
     for line, cells in _records(text, delimiter, strict=True, first_line=header_line):
         if _is_header(cells):
-            columns = _columns_for(cells)
+            headings, columns = cells, _columns_for(cells)
             if line != header_line:
                 yield LaterHeader(line)
         elif row := _csv_row(line, cells, columns, delimiter):
+            if _LIKE_ONLY_SESSIONS in columns:
+                row = _check_other_session_columns(row, zip(headings, cells, strict=False))
             yield row
+
+
+def _check_other_session_columns(row: Row, cells: Iterable[tuple[str, object]]) -> Row:
+    alike = [cell for cell in cells if _column_for(cell[0]) == _LIKE_ONLY_SESSIONS]
+    return block_if_sessions_are_elsewhere(row, alike)
 
 
 def _csv_row(
@@ -117,18 +139,16 @@ def _csv_row(
     if not any(map(trim, named.values())):
         return None
     row = row_from_cells(line, named)
-    if _LIKE_ONLY_SESSIONS in columns:
-        pairs = zip(columns, cells, strict=False)
-        row = warn_of_ignored_sessions(row, (c for name, c in pairs if name == _LIKE_ONLY_SESSIONS))
     if len(cells) > len(columns) and any(map(trim, cells[len(columns) :])):
         row = row._replace(fault=f"it has more cells than the header: quote any {delimiter!r}")
     if len(cells) == 1 and _is_header(re.split(f"[{_DELIMITERS}]", cells[0])):
         row = row._replace(fault="it is a second header with another delimiter: use one throughout")
-    if trim(cells[0]).startswith("#") and not MANGLED.fullmatch(trim(cells[0])):
-        warning = (
-            "the row begins with #, but a manifest has no comments. To leave it out, delete it"
+    first = trim(cells[0])
+    if (mark := _COMMENT_MARK.match(first)) and not MANGLED.fullmatch(first):
+        row = row._replace(
+            fault=f"it begins with {mark[0].strip()}, but a manifest has no comments: delete the "
+            "row, or that mark"
         )
-        row = row._replace(warnings=(*row.warnings, warning))
     return row
 
 
@@ -195,8 +215,7 @@ def _json_rows(text: str) -> Iterator[Row]:
             )
         pairs = [(column, value) for name, value in item if (column := _column_for(name))]
         cells = [(column, value) for column, value in pairs if column != _LIKE_ONLY_SESSIONS]
-        ignored = [value for column, value in pairs if column == _LIKE_ONLY_SESSIONS]
-        row = warn_of_ignored_sessions(row_from_cells(line, dict(cells)), ignored)
+        row = _check_other_session_columns(row_from_cells(line, dict(cells)), item)
         yield row if len(dict(cells)) == len(cells) else row._replace(fault="it repeats a field")
 
 

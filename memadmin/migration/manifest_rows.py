@@ -31,6 +31,7 @@ MANGLED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_EMPTY_OR_BY_ITSELF = "empty the cell or, if that really is its name, use `migrate legacy-scope`"
 _EMAIL_ADDRESS = re.compile(r"[^@\s|]+@[^@\s]+\.[^@\s]+")
 
 
@@ -69,6 +70,8 @@ def row_from_cells(line: int, cells: Mapping[str, object]) -> Row:
             )
         elif character := identifiers.invisible_character(text):
             fault = f"{name} {character}: retype it"
+        elif no_value := identifiers.missing_value(text):
+            fault = f"{name} {no_value}: {_EMPTY_OR_BY_ITSELF}"
         if debris := identifiers.export_debris(text):
             warnings.append(f"{name} {debris}. It is used exactly as written")
     owner, scope, application = texts
@@ -95,15 +98,18 @@ def row_from_cells(line: int, cells: Mapping[str, object]) -> Row:
     return row
 
 
-def warn_of_ignored_sessions(row: Row, cells: Iterable[object]) -> Row:
-    """Add a warning if any of these cells, whose columns resemble only_sessions, is filled in."""
-    if row.sessions or not any(cell and trim(str(cell)) for cell in cells):
+def block_if_sessions_are_elsewhere(row: Row, cells: Iterable[tuple[str, object]]) -> Row:
+    """Block a row that would take the whole profile, although it seems to name sessions.
+
+    `cells` are the headings and the values of the columns that resemble only_sessions.
+    """
+    filled = [heading for heading, cell in cells if cell and trim(str(cell))]
+    if row.sessions or not filled:
         return row
-    warning = (
-        "a column about sessions is filled in, but it is ignored, so the whole profile is taken. "
-        "To take only those sessions, name the column only_sessions"
+    return row._replace(
+        fault=f"the column {trim(filled[0])} is filled in, but only_sessions is not: rename the "
+        "column only_sessions, or remove it to take the whole profile"
     )
-    return row._replace(warnings=(*row.warnings, warning))
 
 
 def _with_sessions(row: Row, cell: object) -> Row:
@@ -119,6 +125,11 @@ def _with_sessions(row: Row, cell: object) -> Row:
         return row._replace(fault="only_sessions is neither text nor a list of strings")
     if character := identifiers.invisible_character("".join(patterns)):
         row = row._replace(fault=f"only_sessions {character}: retype it")
+    elif no_value := next(filter(None, map(identifiers.missing_value, patterns)), None):
+        row = row._replace(
+            fault=f"only_sessions {no_value}: empty the cell for every session, or write "
+            f"{sessions.NO_SESSION} for the memories with no session"
+        )
     if debris := next(filter(None, map(identifiers.export_debris, patterns)), None):
         warning = f"only_sessions {debris}. It is used exactly as written"
         row = row._replace(warnings=(*row.warnings, warning))

@@ -41,6 +41,13 @@ class Pacer:
     def limits(self) -> list[Limit]:
         return self._schedule.limits if self._schedule else []
 
+    def wait_for_room(self, requests: int, *, after: int) -> float:
+        """See `Schedule.wait_for_room`."""
+        if not self._schedule:
+            return 0
+        with self._changed:
+            return self._schedule.wait_for_room(requests, after=after, now=self._clock())
+
     def acquire(self) -> float:
         """Wait until a request may be sent. Pass the returned time to `release` afterwards."""
         with self._changed:

@@ -40,6 +40,22 @@ class Schedule:
         policies = self._usage.policies or self._assumed
         return self._always + [policy.with_margin() for policy in policies]
 
+    def wait_for_room(self, requests: int, *, after: int, now: float) -> float:
+        """Return how many seconds to rest, so that the longest limit has room for these requests.
+
+        `after` other requests come before the rest. If they use up the room, or if another machine
+        has, the time at which they did is not known, so the answer is a whole window.
+        """
+        limit = max(self.limits, key=lambda each: each.seconds)
+        requests = min(requests, limit.requests)
+        recent = [at for at in self._usage.finished if at > now - limit.seconds]
+        room = limit.requests - len(recent)
+        if self._usage.server_counts and self._usage.allowed < min(room, after + requests):
+            return limit.seconds
+        if after + requests <= room:
+            return 0
+        return limit.seconds if after else recent[requests - room - 1] + limit.seconds - now
+
     def try_start(self, now: float) -> float:
         """Count a request as sent and return 0, or return the seconds to wait before asking again.
 

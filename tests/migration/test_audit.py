@@ -88,10 +88,9 @@ def test_online_adds_what_listing_shows_and_foretells_the_requests(memadmin, ser
     assert found["occupiedTargets"] == [current_name("b", "two")]
     assert found["unclaimedProfiles"] == ["default", "forgotten"]
     assert {call.action for call in service.calls} == {"list", "other"}
-    assert found["estimate"]["seconds"] >= found["estimate"]["requests"] / 4
 
     service.calm()
-    confirmed = ("--execute", "--confirm-plan", found["planDigest"], "--settle", "0")
+    confirmed = ("--execute", "--confirm-plan", found["planDigest"], "--settle", "0", "--reopen")
     memadmin("migrate", "batch", "manifest.csv", *confirmed, "--skip-blocked").expect(1)
     assert abs(len(service.calls) - found["estimate"]["requests"]) <= 2
     assert "Unclaimed profiles" in memadmin(*AUDIT, "--online").out

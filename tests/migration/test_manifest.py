@@ -76,6 +76,9 @@ def test_an_uncertain_encoding_is_refused_until_it_is_named(memadmin):
         ),
         ("a,my\u00a0team,", "logical_scope has the invisible character U+00A0"),
         ("owner_sub;logical_scope", "second header with another delimiter"),
+        ("NULL,team,", "owner_sub is NULL, which is how some programs write a missing value"),
+        ("a,\\N,", "logical_scope is \\N"),
+        *((f"{mark} ada,team,", f"begins with {mark},") for mark in ("#", "//", "--", ";")),
         ("a,team,yes", "both"),
         ("a,,no", "neither a scope"),
         ("a,team,maybe", "neither yes nor no"),
@@ -92,12 +95,9 @@ def test_a_doubtful_row_is_blocked(memadmin, row, reason):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("a,team,NULL", "application is NULL, which is how some programs write a missing value"),
-        ("a,\\N,app", "logical_scope is \\N"),
         ("'00123,team,app", "owner_sub begins with an apostrophe"),
         ("'ada',team,app", "owner_sub is still in quotes"),
         ("a,cafe\u0301,app", "logical_scope has an accent stored apart"),
-        ("#ada,team,app", "the row begins with #"),
         ("ada@example.com,team,app", "owner_sub is an email address"),
     ],
 )
@@ -210,12 +210,39 @@ def test_the_schema_and_the_reader_agree(memadmin, row, sound):
         '[{"owner_sub": "ada", "logical_scope": "team", "sessions": ["laptop"], "session": null}]',
     ],
 )
-def test_a_column_that_only_looks_like_only_sessions_is_ignored_with_a_warning(memadmin, manifest):
+def test_a_column_that_only_looks_like_only_sessions_blocks_the_rows_that_fill_it(
+    memadmin, manifest
+):
     plain = audit(memadmin, "owner_sub,logical_scope,sessions,sessions_found\nada,team,,laptop (2)")
-    found = audit(memadmin, manifest).expect(0).json
-    assert (plain.json["warnings"], plain.json["planDigest"]) == ([], found["planDigest"])
-    [warning] = found["warnings"]
-    assert "only_sessions" in warning
+    plain.expect(0)
+    [row] = audit(memadmin, manifest).expect(1).json["rows"]
+    assert "rename the column only_sessions" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("application", "only_sessions", "reason"),
+    [
+        ("None", "", "application is None"),
+        ("", "laptop;NaN", "only_sessions is NaN"),
+        ("a" * 101, "", "101 characters"),
+        ("🌱" * 51, "", "102 characters"),
+        (f" {'a' * 100} ", "(none)", None),
+    ],
+)
+def test_the_optional_cells_are_checked_too(memadmin, application, only_sessions, reason):
+    text = f"owner_sub,logical_scope,application,only_sessions\na,b,{application},{only_sessions}"
+    [row] = audit(memadmin, text).expect(1 if reason else 0).json["rows"]
+    assert (reason or "") in (row["reason"] or "")
+
+
+def test_legacy_scope_takes_an_identifier_that_a_manifest_blocks(memadmin):
+    command = ("migrate", "legacy-scope", "--owner-sub", "#ada", "--logical-scope", "null")
+    result = memadmin(*command).expect(0)
+    assert current_name("#ada", "null") in result.out
+    assert "missing value" in result.err
+    assert (
+        memadmin(*command, "--application", "a" * 101, "--json").expect(3).code == "bad-application"
+    )
 
 
 @pytest.mark.parametrize(("value", "status"), [([], 1), ({}, 1), (False, 1), (None, 0), ("", 0)])

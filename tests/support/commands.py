@@ -89,7 +89,7 @@ def fork(*arguments):
     context.set_forkserver_preload(
         [
             __name__,
-            "memadmin.cli.migrate.batch_runs",
+            "memadmin.cli.shared.migrating",
             "memadmin.kinds.agent_memory.store",
             "memadmin.net.cloudflare",
             "httpcore",

@@ -166,7 +166,7 @@ def test_kill_9_with_writes_in_flight_doubles_nothing(memadmin, service, lose_jo
         lose_journal()
 
     service.on("list", lambda _: threading.Timer(0.3, rerun_has_begun.set).start())
-    memadmin(*MIGRATE, "--settle", "1").expect(0)
+    memadmin(*MIGRATE, "--settle", "1", *["--reopen"] * (journal == "lost")).expect(0)
 
     assert service.count("write") == COUNT
     assert_each_once(service)
@@ -230,5 +230,5 @@ def test_events_that_lag_are_not_taken_for_hidden_though_their_times_tie(
     monkeypatch.setattr("memadmin.base.times.iso", lambda _: "2026-01-01T00:00:00.000Z")
     service.seed(TARGET, notes(1), times=["2026-01-01T00:00:00.000Z"])
     service.behaviour.listing_lag = 600
-    assert memadmin(*MIGRATE).expect(5).code == "listing-lags"
+    assert memadmin(*MIGRATE, "--reopen").expect(5).code == "listing-lags"
     assert_each_once(service)

@@ -96,7 +96,7 @@ def test_a_lost_database_beside_its_key_is_no_new_journal(memadmin, service, tmp
 
     for file in (tmp_path / "state").glob("journal.*"):
         file.unlink()
-    assert memadmin(*MIGRATE).expect(0).json["copied"] == 1
+    assert memadmin(*MIGRATE, "--reopen").expect(0).json["copied"] == 1
 
 
 KILL_AT_CALL = """

@@ -136,7 +136,7 @@ def test_without_the_journal_nothing_can_be_pruned(memadmin, service, lose_journ
 def test_merge_keeps_the_targets_own_memories(memadmin, service):
     service.seed(SOURCE, notes(3))
     service.seed(TARGET, ["own", "own", notes(1)[0]])
-    assert memadmin(*MIGRATE, "--merge", "--prune").expect(0).json["copied"] == 2
+    assert memadmin(*MIGRATE, "--merge", "--prune", "--reopen").expect(0).json["copied"] == 2
     assert service.contents(TARGET) == ["own", "own", *notes(3)]
 
 

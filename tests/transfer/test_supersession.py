@@ -58,7 +58,7 @@ def test_a_repeated_pair_counts_as_of_its_newest_memory(memadmin, service):
 def test_a_rerun_without_the_journal_keeps_the_same_survivor(memadmin, service, lose_journal):
     service.seed(SOURCE, [OLD, NEW])
     for _ in range(3):
-        memadmin(*MIGRATE, "--accept-superseded").expect(0)
+        memadmin(*MIGRATE, "--accept-superseded", "--reopen").expect(0)
         assert service.contents(TARGET) == [NEW]
         lose_journal()
 

@@ -1,26 +1,17 @@
-"""`memadmin migrate`.
+"""`memadmin migrate`"""
 
-An offline plan must start quickly, so each command imports its job only when it runs.
-"""
-
-import click
-
-from memadmin.cli.migrate.manifest import audit, batch, discover, status
-from memadmin.cli.migrate.one import legacy_scope, undo
-from memadmin.cli.migrate.retire import retire
-from memadmin.cli.shared import options
+from memadmin.cli.shared import commands
 
 
-@click.group(
-    cls=options.Group,
-    commands=[discover, audit, legacy_scope, batch, status, undo, retire],
-    epilog=options.examples(
+@commands.group(
+    ["discover", "audit", "legacy-scope", "batch", "status", "undo", "retire"],
+    examples=[
         "memadmin migrate legacy-scope --owner-sub ada --logical-scope Team_Memory",
         "memadmin migrate discover > manifest.csv",
         "memadmin migrate batch manifest.csv",
-    ),
+    ],
 )
-def migrate() -> None:
+def command() -> None:
     """Copy memories from legacy profiles to their owners' current ones.
 
     Before release 2.0, the Worker named a profile after its scope alone. It now names a profile

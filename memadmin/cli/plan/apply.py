@@ -6,16 +6,13 @@ from pathlib import Path
 import click
 
 from memadmin.base import paths
-from memadmin.cli.migrate.batch_runs import apply_migrations
-from memadmin.cli.migrate.migrate_options import report_option
-from memadmin.cli.shared import commands, options
-from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared import commands, migrating, options, retiring
+from memadmin.cli.shared.copy_options import network_options, report_option
 from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.namespace_copying import namespace_outcome
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.undo_runs import run_undo_migration
 from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.config.network import Network
 from memadmin.jobs.plans import file as plan_file
@@ -76,17 +73,21 @@ def command(
     subject, approved = first.subject, requests.enforcing(saved, first, allow_new=allow_new)
     if isinstance(subject, Addresses) and isinstance(policy, UndoPolicy):
         undo = requests.undo_request_for(subject, policy)
-        finish(run_undo_copy(undo, network, passphrase_file, outputs, approved), outputs)
+        outcome = run_undo_copy(undo, network, passphrase_file, outputs, approved)
     elif isinstance(subject, Addresses) and not isinstance(policy, UndoPolicy):
         request = requests.request_for(subject, policy, saved.selection)
         outcome = _apply_to_stores(
             saved, request, network, passphrase_file, outputs, allow_new=allow_new
         )
-        finish(outcome, outputs)
     elif isinstance(subject, Migration) and isinstance(policy, UndoPolicy):
-        run_undo_migration(subject, str(saved.namespace), policy, network, outputs, approved)
-    elif isinstance(policy, CopyPolicy):
-        apply_migrations(saved, policy, network, outputs, allow_new=allow_new)
+        namespace = str(saved.namespace)
+        outcome = migrating.run_undo(subject, namespace, policy, network, outputs, approved)
+    elif saved.retirement:
+        outcome = retiring.apply_plan(saved, network, passphrase_file, outputs, execute=execute)
+    else:
+        assert isinstance(policy, CopyPolicy)
+        outcome = migrating.apply_plan(saved, policy, network, outputs, allow_new=allow_new)
+    finish(outcome, outputs)
 
 
 def _apply_to_stores(

@@ -5,11 +5,13 @@ import click
 from memadmin.base import paths
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.migration_output import sides
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.plan_totals import show_totals
-from memadmin.cli.shared.store_output import named, sides
+from memadmin.cli.shared.store_output import named
 from memadmin.jobs.plans import file as plan_file
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
+from memadmin.jobs.plans.retirement import PlannedRetirement
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -20,7 +22,7 @@ _OPTION_MEANINGS = {
     "precopy": "--precopy: the source may still change, and nothing is verified",
     "merge": "--merge: the target may hold other memories, and no copy will hide them",
     "prune": "--prune: the copies listed under 'delete' are deleted",
-    "reopen": "--reopen: a verified migration runs again, and restores what its owner deleted",
+    "reopen": "--reopen: a migration runs again, and restores what its owner deleted",
     "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
     "skip_unfit": "--skip-unfit: what the target cannot hold is left out",
     "include_expired": "--include-expired: expired records are copied too",
@@ -35,7 +37,7 @@ _REASONS = {
     "index": "it lists the copies",
     "stale": "the source no longer has this version of the memory",
     "doubled": "it is a duplicate",
-    "undo": "memadmin copied it from this source",
+    "undo": "it is a copy from this source",
 }
 _NOTE_LABELS = {
     "unfit": "Does not fit",
@@ -74,9 +76,12 @@ def _show(plan: SavedPlan) -> None:
             ("Manifest digest", plan.manifest_digest),
         ]
     )
-    for job in plan.jobs:
-        output.say()
-        _show_job(job, is_undo=plan.is_undo, account_is_shown=cloudflare is not None)
+    if plan.retirement:
+        _show_retirement(plan.retirement)
+    else:
+        for job in plan.jobs:
+            output.say()
+            _show_job(job, is_undo=plan.is_undo, account_is_shown=cloudflare is not None)
     output.say()
     for warning in plan.warnings:  # they are part of what is approved, so they go to stdout
         output.say(f"Warning: {warning}", colour="yellow")
@@ -100,6 +105,9 @@ def _options(plan: SavedPlan) -> list[str]:
         given.append(f"--secrets {policy.secrets}: applies to records that hold a token or a key")
     if isinstance(policy, TransferPolicy) and policy.private:
         given.append(f"--private {policy.private}: applies to records with a privacy marker")
+    given += [
+        f"--allow {code}: it goes ahead despite that refusal" for code in sorted(policy.allowed)
+    ]
     if policy.verify == "full":
         given.append("--verify full: both sides are read again at the end")
     if policy.settle != 10:
@@ -114,6 +122,24 @@ def _attestation(plan: SavedPlan) -> str | None:
     if plan.attested:
         return f"{plan.user} has confirmed that {claim}"
     return f"none yet. Whoever gives this plan's digest confirms that {claim}"
+
+
+def _show_retirement(retirement: PlannedRetirement) -> None:
+    for profile, deletion in retirement.profiles.items():
+        output.say()
+        output.facts(
+            [
+                ("Delete for good", profile),
+                ("Memories", f"{len(deletion.memories):,}"),
+                ("Migrated to", ", ".join(deletion.owners) or "(it was retired earlier)"),
+                ("Copy is hidden in the target", named(deletion.hidden_copies)),
+                ("Copy is gone from the target", named(deletion.missing_copies)),
+            ]
+        )
+    output.say()
+    output.facts(
+        [("Backup", retirement.backup + (", sealed" if retirement.seal else ", not sealed"))]
+    )
 
 
 def _show_job(job: PlannedJob, *, is_undo: bool, account_is_shown: bool) -> None:

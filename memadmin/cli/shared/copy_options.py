@@ -70,6 +70,12 @@ save_plan_option = options.stack(
     _not_with_execute,
 )
 
+report_option = click.option(
+    "--report",
+    type=paths.expand,
+    metavar="FILE",
+    help="Write a report of the run to this .json or .csv file.",
+)
 merge_option = click.option(
     "--merge", is_flag=True, help="Allow a target that already holds other memories."
 )

@@ -14,4 +14,8 @@ def show_totals(plan: SavedPlan) -> None:
     to_copy = f"at most {count(writes, 'record')}" if writes else "nothing"
     to_delete = count(kinds[Delete], "record") if kinds[Delete] else "nothing"
     total = f"{to_copy} to write, and {to_delete} to delete"
+    if plan.retirement:
+        profiles = plan.retirement.profiles.values()
+        memories = count(sum(len(each.memories) for each in profiles), "memory")
+        total = f"{count(len(profiles), 'profile')} to back up and delete, with {memories}"
     output.facts([("In all", total), ("Saved plan's digest", plan.digest)])

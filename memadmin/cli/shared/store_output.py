@@ -41,10 +41,3 @@ def show_left_out(omissions: Sequence[LeftOut]) -> None:
     for reason, names in by_reason.items():
         most = 5 if reason == TOOL_FILE else NAMES_SHOWN  # a .git folder alone has dozens
         output.say_wrapped(f"Left out: {some(names, most=most)} (reason: {reason})")
-
-
-def sides(source: str, target: str, *, is_undo: bool) -> list[tuple[str, object]]:
-    """Label the source and the target, so that an undo cannot be mistaken for a copy."""
-    if is_undo:
-        return [("Source, not changed", source), ("Delete copies in", target)]
-    return [("From", source), ("To", target)]

@@ -7,9 +7,10 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
+from memadmin.cli.shared.migration_output import sides
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
-from memadmin.cli.shared.store_output import destination_of, environment, named, sides
+from memadmin.cli.shared.store_output import destination_of, environment, named
 from memadmin.config.network import Network
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, cloudflare_for

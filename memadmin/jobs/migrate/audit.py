@@ -1,7 +1,6 @@
 """`migrate audit`, which is also the first half of `migrate batch`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from memadmin.base.profiles import check_name
 from memadmin.jobs.migrate.legacy_scope import Migrated
@@ -12,24 +11,8 @@ from memadmin.migration.audit import Audit, audit
 from memadmin.migration.claims import Migration
 
 
-@dataclass(frozen=True)
-class AuditRequest:
-    manifest: str  # a path, or - for stdin
-    namespace: str
-    encoding: str | None
-    online: bool
-
-
-def audit_manifest(request: AuditRequest) -> Audit:
-    rows = manifest.read(request.manifest, encoding=request.encoding)
-    return audit(rows, namespace=check_name(request.namespace, "namespace"))
-
-
-def block_overlaps(audited: Audit, survey: Survey) -> None:
-    """Block the rows whose sessions turned out to overlap. The manifest's digest stays the same."""
-    for each in audited.rows:
-        if each.migration and (work := survey.work.get(each.migration)) and work.overlap:
-            each.status, each.reason = "blocked", f"collision: {work.overlap}"
+def audit_manifest(file: manifest.ManifestFile, namespace: str) -> Audit:
+    return audit(manifest.read(file), namespace=check_name(namespace, "namespace"))
 
 
 def result_rows(

@@ -1,41 +1,15 @@
 """`migrate batch`: migrates the ready rows of an audited manifest, side by side."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
-from memadmin.base.errors import MemadminError, Refused
+from memadmin.base.errors import MemadminError
 from memadmin.base.words import count, some
 from memadmin.jobs.for_each import Run, exit_status, for_each
-from memadmin.jobs.migrate.audit import AuditRequest
 from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.session import Session
-from memadmin.migration import batch
-from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.saved_plans import SavedPlanHook
-
-
-@dataclass(frozen=True)
-class BatchRequest:
-    audit: AuditRequest
-    options: MigrateOptions
-    only: Sequence[str]  # owners; none means all
-    skip_blocked: bool
-    confirmed_digest: str | None
-
-
-def plan_batch(request: BatchRequest, audited: Audit) -> tuple[list[Migration], Refused | None]:
-    """Return the migrations to run, and a refusal if the batch must not run."""
-    migrations = batch.select(audited, only=request.only)
-    refusals = batch.refusals(
-        audited,
-        migrations,
-        execute=request.options.policy.execute,
-        confirmation=request.confirmed_digest,
-        skip_blocked=request.skip_blocked,
-    )
-    return migrations, Refused.of_all(refusals, details={}) if refusals else None
 
 
 def migrate_all(

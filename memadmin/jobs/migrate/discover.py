@@ -14,8 +14,8 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.store import (
     ANY_ORDER,
 )
-from memadmin.migration.cautions import RegistryEntry
 from memadmin.migration.claims import Claim
+from memadmin.migration.registry import RegistryEntry
 from memadmin.migration.sessions import NO_SESSION
 
 _IDENTIFIERS = ("owner_sub", "logical_scope")
@@ -79,7 +79,7 @@ class Discovery:
 
 def discover(namespace: str, entries: Sequence[RegistryEntry], session: Session) -> Discovery:
     names = sorted(session.opener.cloudflare.profile_names(namespace))
-    claims = list(dict.fromkeys(Claim.of(entry.owner, entry.scope, None) for entry in entries))
+    claims = list(dict.fromkeys(entry.claim for entry in entries))
 
     def describe(name: str) -> Discovered:
         store = session.opener.profile(namespace, name)

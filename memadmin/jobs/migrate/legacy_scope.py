@@ -17,6 +17,7 @@ from memadmin.jobs.session import Session, open_journal
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
+from memadmin.migration.reopening import refusal_if_run_elsewhere
 from memadmin.transfer.by_content.planner import CopyPlanner, check_listings
 from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
@@ -24,7 +25,7 @@ from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
-from memadmin.transfer.run import Hooks, run
+from memadmin.transfer.run import Hooks, Plan, run
 from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
 
 
@@ -91,10 +92,10 @@ class Migrator:
             self.journal.exclusive(target.identity),
             open_job(self.journal, "legacy", **identities) as job,
         ):
-            if refusal := ownership.other_owner(
+            if other := ownership.other_owner(
                 migration, legacy_jobs(self.journal, source.identity)
             ):
-                raise refusal
+                raise other.refusal()
             earlier = legacy_job(self.journal, **identities)
             assert earlier is not None
             yield Ports(source, target, job, pool, SystemClock(pool.halt)), source, earlier
@@ -125,7 +126,7 @@ class Migrator:
             "Check --logical-scope (or the scope in the manifest) and --namespace. "
             "`memadmin migrate discover` lists the legacy profiles."
         )
-        planner = CopyPlanner(ports, policy, may_be_final=True, if_empty=if_empty)
+        planner = _MigrationPlanner(ports, policy, may_be_final=True, if_empty=if_empty)
         result = run(planner, Hooks(saved_plan, claim_source=claim_source))
         if result.error and result.error.code == "empty-source" and source.sessions:
             return replace(result, error=_no_session_matches(migration, source))
@@ -137,8 +138,17 @@ class Migrator:
         ownership.require_no_overlap(migration, source.sessions)
         ownership.require_earlier_sessions_kept(migration, earlier, source.sessions)
         others = legacy_jobs(self.journal, source.identity)
-        if refusal := ownership.other_owner(migration, others, source.sessions):
-            raise refusal
+        if other := ownership.other_owner(migration, others, source.sessions):
+            raise other.refusal()
+
+
+class _MigrationPlanner(CopyPlanner):
+    def plan(self) -> Plan:
+        plan = super().plan()
+        # This refusal replaces any other, whose hint could be to add --merge.
+        if not self._policy.reopen and (refusal := refusal_if_run_elsewhere(self._state)):
+            return replace(plan, refusal=refusal)
+        return plan
 
 
 def open_source(migration: Migration, namespace: str, session: Session) -> AgentMemoryStore:

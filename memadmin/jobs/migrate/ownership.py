@@ -2,25 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
 from memadmin.config import variables
+from memadmin.jobs.profile_identity import profile_identity
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs
 from memadmin.transfer.journal.database import Journal, as_text
 
 
-def profile_identity(namespace: str, profile: str) -> str:
-    """Return the name by which the journal knows a profile. This needs no API token."""
-    account = f"{variables.account_id()} at {variables.api_base_url()}"
-    return f"agent-memory:{namespace}/{profile} (account {account})"
+class AnotherOwner(NamedTuple):
+    """Someone else, to whom the journal shows that some of a migration's memories went."""
 
+    reason: str
+    job_id: int
 
-def profile_name(identity: str) -> str:
-    """Take the name out of an identity such as `agent-memory:memory/NAME (account ...)`."""
-    return identity.partition("/")[2].partition(" ")[0]
+    def refusal(self) -> Refused:
+        return Refused(
+            f"{self.reason}; nothing was written",
+            code="source-claimed",
+            hint=f"See `memadmin journal show {self.job_id}`. If that was a mistake, take it back "
+            "with `memadmin migrate undo`. If the profile was shared, give each owner only their "
+            "own sessions.",
+        )
 
 
 def job_of(migration: Migration, namespace: str, journal: Journal) -> LegacyJob | None:
@@ -33,8 +40,8 @@ def job_of(migration: Migration, namespace: str, journal: Journal) -> LegacyJob 
 
 def other_owner(
     migration: Migration, jobs: Iterable[LegacyJob], source_sessions: Iterable[str] = ()
-) -> Refused | None:
-    """Return the refusal if one of these jobs gave some of the same memories to another owner.
+) -> AnotherOwner | None:
+    """Find out whether one of these jobs gave some of the same memories to another owner.
 
     Without `source_sessions`, this finds only what the patterns alone show.
     """
@@ -48,14 +55,8 @@ def other_owner(
             or sessions.shared(source_sessions, patterns, [other.sessions])
         ):
             part = f"the sessions {sessions.in_words(other.sessions)} of " if other.sessions else ""
-            return Refused(
-                f"the journal shows that {part}{migration.source} went to another owner, "
-                f"{other.owner}; nothing was written",
-                code="source-claimed",
-                hint=f"See `memadmin journal show {other.job.id}`. If that was a mistake, take it "
-                "back with `memadmin migrate undo`. If the profile was shared, give each owner "
-                "only their own sessions.",
-            )
+            reason = f"the journal shows that {part}{migration.source} went to another owner"
+            return AnotherOwner(f"{reason}, {other.owner}", other.job.id)
     return None
 
 
@@ -113,8 +114,8 @@ def refusals_from_journal(
     with closing(Journal(variables.state_dir(), scratch=True)) as journal:
         for each in migrations:
             jobs = legacy_jobs(journal, profile_identity(namespace, each.source))
-            if refusal := other_owner(each, jobs):
-                refusals.append(refusal)
+            if other := other_owner(each, jobs):
+                refusals.append(other.refusal())
             elif reopen and (job := job_of(each, namespace, journal)) and job.retirement:
                 refusals.append(cannot_reopen(each))
     return refusals

@@ -7,8 +7,7 @@ import os
 import re
 import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -96,18 +95,34 @@ class Row:
         return fields
 
 
-def write(
+@dataclass(frozen=True)
+class Report:
+    """The rows of one command, for its --json and its --report."""
+
+    command: str
+    heading: Mapping[str, object]  # the JSON fields that describe the whole run
+    rows: Sequence[Row]
+    attestation: Mapping[str, str] | None = None  # what the operator confirmed, if it was executed
+
+    def fields(self) -> dict[str, object]:
+        return {**self.heading, "rows": [row.to_json() for row in self.rows]}
+
+    def with_error(self, error: MemadminError | None) -> "Report":
+        return replace(self, heading={**self.heading, "error": error and error.to_json()})
+
+    def write(self, path: Path) -> None:
+        _write(path, {"command": self.command, **self.heading}, self.rows, self.attestation)
+
+
+def _write(
     path: Path,
     run: Mapping[str, object],
     rows: Sequence[Row],
-    *,
     attestation: Mapping[str, str] | None,
-    now: datetime,
 ) -> None:
-    """Write the report. `run` has the JSON fields that describe the whole run."""
     heading = {
         "reportVersion": VERSION,
-        "createdAt": times.iso(now),
+        "createdAt": times.iso(times.now()),
         "user": variables.operator(),
         "host": socket.gethostname(),
         **run,

@@ -1,7 +1,7 @@
 """`migrate retire`: back up legacy profiles that are fully migrated, and then delete them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +12,9 @@ from memadmin.base.javascript import stringify
 from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.jobs.backup import back_up as backup
-from memadmin.jobs.migrate.ownership import profile_identity
 from memadmin.jobs.migrate.retire_checks import Candidate, examine, refusal_if_changed
+from memadmin.jobs.plans.retirement import PlannedDeletion
+from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session, open_journal
 from memadmin.kinds.store import (
     ANY_ORDER,
@@ -34,7 +35,8 @@ class RetireRequest:
     settle: float
     backup: Path | None  # needed to execute
     seal: bool
-    passphrase: str | None  # to seal the backup with. A plan has it only if the backup exists
+    passphrase: str | None = None  # for the seal. A plan has it only if the backup exists
+    approved: Mapping[str, PlannedDeletion] | None = None  # by a saved plan, for each profile
 
 
 @dataclass
@@ -71,6 +73,8 @@ def retire(request: RetireRequest, session: Session, confirm: Callable[[str], No
             refusals = [each.refusal for each in done.candidates if each.refusal]
             if refusals and not (request.skip_refused and done.allowed()):
                 raise Refused.of_all(refusals, details={}, ending="nothing was deleted")
+            if request.approved is not None:
+                _require_no_drift(done.remaining(), request.approved)
             _warn_of_missing_copies(done.allowed(), session)
             done.digest = _digest(request, done.allowed())
             confirm(done.digest)
@@ -101,6 +105,23 @@ def _examine_all(
 
     pool = session.pool
     return list(pool.watch(pool.map(examine_one, groups, parallel=True), len(groups)))
+
+
+def _require_no_drift(
+    candidates: Sequence[Candidate], approved: Mapping[str, PlannedDeletion]
+) -> None:
+    if changes := [
+        f"in {each.profile}, {change}"
+        for each in candidates
+        for change in approved[each.profile].drift(each.planned())
+    ]:
+        raise Refused(
+            f"things are not as they were when the plan was saved: {'; '.join(changes)}; nothing "
+            "was deleted",
+            code="plan-drift",
+            hint="Save a new plan and have it approved.",
+            details={"drift": changes},
+        )
 
 
 def _warn_of_missing_copies(candidates: Sequence[Candidate], session: Session) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.jobs.migrate.ownership import profile_identity, profile_name
+from memadmin.jobs.plans.retirement import PlannedDeletion
+from memadmin.jobs.profile_identity import profile_identity, profile_name
 from memadmin.jobs.session import Session
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.kinds.store import (
@@ -34,6 +35,10 @@ class Candidate:
     hidden: Sequence[str] = ()  # source ids whose copy is hidden in its target
     deleted: Sequence[str] = ()  # source ids whose copy has been deleted from its target
     refusal: Refused | None = None
+
+    def planned(self) -> PlannedDeletion:
+        versions = {item.id: item.version for item in self.items.values()}
+        return PlannedDeletion(self.owners, versions, self.hidden, self.deleted)
 
 
 def examine(

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from memadmin.jobs.for_each import for_each
 from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
-from memadmin.jobs.migrate.ownership import profile_identity
 from memadmin.jobs.plans.file import PlannedJob
+from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session
 from memadmin.migration.claims import Migration
 from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted

@@ -6,12 +6,8 @@ from typing import Literal
 
 from memadmin.base.words import count
 from memadmin.jobs.migrate.legacy_scope import open_source, unclaimed_count
-from memadmin.jobs.migrate.ownership import (
-    job_of,
-    other_owner,
-    overlap_with_other_rows,
-    profile_identity,
-)
+from memadmin.jobs.migrate.ownership import job_of, other_owner, overlap_with_other_rows
+from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session, open_journal
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
@@ -43,7 +39,7 @@ class Status:
 
 def statuses(audited: Audit, session: Session) -> Sequence[Status]:
     """Return the status of each row. A duplicate gets the status of the row that it repeats."""
-    migrations = [each.migration for each in audited.with_status("ready") if each.migration]
+    migrations = audited.ready()
     with open_journal(to_change=False) as journal:
 
         def status_of(migration: Migration) -> Status:
@@ -86,14 +82,14 @@ def _why_blocked(
 ) -> str | None:
     """Say why, if some of the row's memories are also another row's or another owner's."""
     jobs = legacy_jobs(journal, profile_identity(namespace, migration.source))
-    refusal = other_owner(migration, jobs)
-    if migration.claim.sessions and not (refusal or (job and job.is_final)):
+    other = other_owner(migration, jobs)
+    if migration.claim.sessions and not (other or (job and job.is_final)):
         entries = session.opener.profile(namespace, migration.source).summaries()
         found = {str(entry.fields.get("sessionId") or "") for entry in entries}
         if overlap := overlap_with_other_rows(migration, found):
             return overlap
-        refusal = other_owner(migration, jobs, found)
-    return refusal.message.removesuffix("; nothing was written") if refusal else None
+        other = other_owner(migration, jobs, found)
+    return other.reason if other else None
 
 
 def _final_status(migration: Migration, job: LegacyJob, namespace: str, session: Session) -> Status:

@@ -1,20 +1,17 @@
 """Lists the profiles of a manifest, to add their sizes and an estimate to `audit --online`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memadmin.base.profiles import kind_of
+from memadmin.jobs.migrate.forecast import Forecast, forecast
 from memadmin.jobs.migrate.ownership import job_of, overlap_with_other_rows
 from memadmin.jobs.session import Session, open_journal
-from memadmin.migration import sessions
+from memadmin.migration import estimate, sessions
 from memadmin.migration.audit import Audit, possible_sources
 from memadmin.migration.claims import Migration
-from memadmin.net.memories import PAGE_SIZE
+from memadmin.migration.estimate import Sizes
 from memadmin.transfer.journal.database import Journal
-
-WRITE_SECONDS = 2.5  # the middle of what has been seen on the live service
-READ_SECONDS = 1.4
 
 
 @dataclass(frozen=True)
@@ -23,9 +20,9 @@ class Work:
 
     source_count: int
     target_count: int
-    to_copy: int
     unknown_in_target: int  # records that the journal does not show as this job's copies
-    requests: int
+    sizes: Sizes
+    has_begun: bool
     is_final: bool
     overlap: str | None  # why its sessions collide with another row's
 
@@ -36,9 +33,7 @@ class Survey:
     sizes: Mapping[str, int]  # of each profile that a row claims
     left_behind: Mapping[str, int]  # for each split profile, how many memories no row claims
     unclaimed: Sequence[str]  # the legacy profiles that no row claims
-    requests: int
-    seconds: float  # the shortest time that the rate limit allows
-    likely_seconds: float  # the time once the service's latency is counted too
+    forecast: Forecast
 
     @property
     def missing_sources(self) -> list[str]:
@@ -54,8 +49,15 @@ class Survey:
 
     @property
     def targets_in_use(self) -> list[str]:
-        """The targets that hold more than their own migration's copies, and so need --merge."""
+        """The targets that hold more than their own migration's copies."""
         return [migration.target for migration, work in self.work.items() if work.unknown_in_target]
+
+    @property
+    def overlaps(self) -> dict[Migration, str]:
+        """Why to block each row whose sessions turned out to overlap another's."""
+        return {
+            each: f"collision: {work.overlap}" for each, work in self.work.items() if work.overlap
+        }
 
     def sizes_of(
         self, source: str | None, migration: Migration | None
@@ -72,11 +74,7 @@ class Survey:
             "targetsInUse": self.targets_in_use,
             "unclaimedProfiles": self.unclaimed,
             "unclaimedMemories": self.left_behind,
-            "estimate": {
-                "requests": self.requests,
-                "seconds": math.ceil(self.seconds),
-                "likelySeconds": math.ceil(self.likely_seconds),
-            },
+            "estimate": self.forecast.to_json(),
         }
 
 
@@ -95,7 +93,7 @@ def survey(audit: Audit, session: Session) -> Survey:
     claimed: dict[str, list[Migration]] = {
         source: [] for each in audit.rows for source in possible_sources(each.row)
     }
-    ready = [each.migration for each in audit.with_status("ready") if each.migration]
+    ready = audit.ready()
     for migration in ready:
         claimed[migration.source].append(migration)
     with open_journal(to_change=False) as journal:
@@ -105,21 +103,40 @@ def survey(audit: Audit, session: Session) -> Survey:
         )
         profiles = dict(zip(claimed, pool.watch(surveyed, len(claimed)), strict=True))
     work = {migration: profiles[migration.source].work[migration] for migration in ready}
-    requests = 1 + sum(each.requests for each in work.values())
-    limits = cloudflare.transport.pacer.limits
-    seconds = max((requests / limit.requests * limit.seconds for limit in limits), default=0)
-    to_copy = sum(each.to_copy for each in work.values())
+    sizes = {name: profile.size for name, profile in profiles.items()}
+    is_new = not any(each.has_begun for each in work.values())
+    known = sizes | {migration.target: each.target_count for migration, each in work.items()}
     return Survey(
         work,
-        sizes={name: profile.size for name, profile in profiles.items()},
+        sizes,
         left_behind={name: each.left_behind for name, each in profiles.items() if each.left_behind},
         unclaimed=sorted(
             n for n in existing - claimed.keys() if kind_of(n) in ("legacy", "default")
         ),
-        requests=requests,
-        seconds=seconds,
-        likely_seconds=max(seconds, to_copy * (READ_SECONDS + WRITE_SECONDS) / pool.size),
+        forecast=forecast(
+            [each.sizes for each in work.values()],
+            session,
+            preparation=_preparation(audit.namespace, existing, known, session) if is_new else (),
+            with_precopy=any(each.source_count and not each.has_begun for each in work.values()),
+        ),
     )
+
+
+def _preparation(
+    namespace: str, existing: set[str], known: Mapping[str, int], session: Session
+) -> list[estimate.Step]:
+    """The backup takes the whole namespace, so this lists the profiles whose size is not known."""
+
+    def size_of(name: str) -> int:
+        if name in known:
+            return known[name]
+        return sum(1 for _ in session.opener.profile(namespace, name).summaries())
+
+    names = sorted(existing)
+    found = session.pool.watch(session.pool.map(size_of, names, parallel=True), len(names))
+    sizes = dict(zip(names, found, strict=True))
+    legacy = [size for name, size in sizes.items() if kind_of(name) == "legacy"]
+    return estimate.preparation(namespace=list(sizes.values()), legacy=legacy)
 
 
 @dataclass(frozen=True)
@@ -145,10 +162,10 @@ class _Surveyor:
         selected = {each for each, name in session_of.items() if sessions.selects(patterns, name)}
         in_target = self._list(migration.target).keys()
         job = job_of(migration, self.namespace, self.journal)
-        source_pages = math.ceil(len(session_of) / PAGE_SIZE)
-        if job and job.is_final:  # a rerun only lists the source
+        if job and job.is_final:
+            sizes = Sizes(len(session_of), len(in_target), is_final=True)
             return Work(
-                len(selected), len(in_target), 0, 0, source_pages, is_final=True, overlap=None
+                len(selected), len(in_target), 0, sizes, has_begun=True, is_final=True, overlap=None
             )
         links = job.job.links() if job else {}
         stored = {link.fingerprint for link in links.values() if link.status != "gone"}
@@ -156,16 +173,14 @@ class _Surveyor:
             {item.id for item in job.job.items() if item.fingerprint in stored} if job else set()
         )
         to_copy = len(selected - copied)
-        # Each memory is read and written, and each side is listed before and after.
-        listings = 2 * source_pages + math.ceil(len(selected) / PAGE_SIZE) + 1
         return Work(
             len(selected),
             len(in_target),
-            to_copy,
             unknown_in_target=sum(
                 each not in links or links[each].role != "copy" for each in in_target
             ),
-            requests=listings + 2 * to_copy + len(in_target - links.keys()),
+            sizes=Sizes(len(session_of), len(in_target), to_copy, len(in_target - links.keys())),
+            has_begun=bool(stored),
             is_final=False,
             overlap=overlap_with_other_rows(migration, set(session_of.values())),
         )

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from memadmin.base import files, schema, textinput, times
+from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
 from memadmin.config.network import Network
+from memadmin.jobs.plans.retirement import PlannedRetirement
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.model.selection import Selection
 from memadmin.transfer.approval import Snapshot
@@ -30,6 +32,7 @@ Command = Literal[
     "migrate legacy-scope",
     "migrate batch",
     "migrate undo",
+    "migrate retire",
     "store sync",
     "store copy",
     "store restore",
@@ -129,6 +132,7 @@ class SavedPlan:
     warnings: Sequence[str] = ()  # as its author saw them
     embedding: Embedding | None = None
     selection: Selection = field(default_factory=Selection)
+    retirement: PlannedRetirement | None = None
 
     @property
     def needs_attestation(self) -> bool:
@@ -152,6 +156,8 @@ class SavedPlan:
         for name, each in OPTIONS_IF_GIVEN.items():
             if values[each] != _DEFAULTS[each]:
                 options[name] = values[each]
+        if self.policy.allowed:
+            options["allow"] = sorted(self.policy.allowed)
         return {
             "command": self.command,
             "createdAt": self.created_at,
@@ -167,6 +173,7 @@ class SavedPlan:
             "attested": self.attested,
             "warnings": self.warnings,
             **({"embedding": vars(self.embedding)} if self.embedding else {}),
+            **({"retirement": self.retirement.to_json()} if self.retirement else {}),
             "jobs": [_job_to_json(job) for job in self.jobs],
         }
 
@@ -272,6 +279,9 @@ def _plan_from_json(fields: dict[str, Any]) -> SavedPlan:
         selection=_selection_from_json(fields["selection"])
         if "selection" in fields
         else Selection(),
+        retirement=PlannedRetirement.from_json(fields["retirement"])
+        if "retirement" in fields
+        else None,
     )
 
 
@@ -283,6 +293,8 @@ def _policy_from_json(command: Command, given: dict[str, Any]) -> AnyPolicy:
         usual = UndoPolicy()
     names = OPTIONS | OPTIONS_IF_GIVEN
     chosen = {each: given[name] for name, each in names.items() if name in given}
+    # A code that this version does not know is dropped, so the digest no longer matches.
+    chosen["allowed"] = frozenset(code for code in Allow if code in given.get("allow", ()))
     return replace(usual, **{each: value for each, value in chosen.items() if each in vars(usual)})
 
 

@@ -80,6 +80,12 @@ def require_confirmation(plan: SavedPlan, digest: str | None, *, execute: bool) 
             code="stale-plan",
             hint="This is not the plan that was approved. Review it with `memadmin plan show`.",
         )
+    if execute and digest is None and plan.retirement:
+        raise Refused(
+            "--confirm-plan is missing, and this plan deletes profiles; nothing was deleted",
+            code="not-confirmed",
+            hint="Review the plan with `memadmin plan show`. Then give its digest.",
+        )
     if execute and digest is None and plan.needs_attestation and not plan.attested:
         raise Refused(
             "--confirm-plan is missing, and nobody has attested yet that each owner alone wrote "

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from memadmin.base.errors import Refused, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
-from memadmin.jobs.migrate.ownership import profile_identity, profile_name
+from memadmin.jobs.profile_identity import profile_identity, profile_name
 from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, Store

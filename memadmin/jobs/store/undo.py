@@ -8,9 +8,7 @@ from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import UndoRequest, open_stores
 from memadmin.kinds.store import Source, Store
-from memadmin.migration import sessions
-from memadmin.migration.claims import Migration
-from memadmin.transfer.journal.claims import legacy_job, verified_with_copies_of
+from memadmin.transfer.journal.claims import verified_with_copies_of
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import others_with_same_target
@@ -18,7 +16,6 @@ from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
 from memadmin.transfer.undo.planner import UndoPlanner
-from memadmin.transfer.undo.policy import UndoPolicy
 from memadmin.transfer.undo.result import UndoResult
 
 
@@ -59,32 +56,6 @@ def undo_copy(
                 f"{some(lost)}. Afterwards, copy from that source again, or sync from it with "
                 "--recreate."
             )
-    return Undone(source.identity, target.identity, result)
-
-
-def undo_migration(
-    migration: Migration,
-    namespace: str,
-    policy: UndoPolicy,
-    session: Session,
-    saved_plan: SavedPlanHook | None = None,
-) -> Undone:
-    """Delete a migration's copies. Afterwards its source can be migrated to another owner."""
-    source = session.opener.profile(namespace, migration.source)
-    target = session.opener.profile(namespace, migration.target)
-    with open_journal(to_change=policy.execute) as journal, journal.exclusive(target.identity):
-        legacy = legacy_job(journal, source=source.identity, target=target.identity)
-        if not (legacy and legacy.has_run):
-            raise _nothing_recorded("Give the owner and scope that the migration was run with.")
-        if migration.claim.sessions not in ((), legacy.sessions):
-            took = sessions.in_words(legacy.sessions) or "every session"
-            raise Refused(
-                f"the migration took {took}, and cannot be undone in part; nothing was deleted",
-                code="other-sessions",
-                hint="Leave out --session. Afterwards, migrate the right sessions again.",
-            )
-        ports = Ports(source, target, legacy.job, session.pool, SystemClock(session.pool.halt))
-        result = run(UndoPlanner(ports, policy), Hooks(saved_plan))
     return Undone(source.identity, target.identity, result)
 
 

@@ -6,6 +6,8 @@ A field is the command-line option of the same name, unless its comment says oth
 from dataclasses import dataclass
 from typing import Literal
 
+from memadmin.base.allow import Allowed
+
 OnSecret = Literal["warn", "refuse", "skip", "redact"]
 
 
@@ -16,6 +18,7 @@ class RunPolicy:
     execute: bool = False
     verify: Literal["listing", "full"] = "listing"
     settle: float = 10  # the seconds that an unanswered write may take to land
+    allowed: Allowed = frozenset()  # the codes of --allow
 
 
 @dataclass(frozen=True)

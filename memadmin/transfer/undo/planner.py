@@ -30,11 +30,15 @@ class UndoPlanner:
         self._backed: Set[bytes] = frozenset()
         self.performer = Performer(self._state, ports, read_as=_WIDEST_COPY)
 
-    def plan(self) -> Plan:
+    def look(self) -> None:
         state = self._state
         self.performer.perform_all(deciding.list_both_sides(state))
         self._backed = self._synced.copies_that_the_source_backs()
         self.performer.perform_all(deciding.read_source(state, self._backed))
+
+    def plan(self) -> Plan:
+        self.look()
+        state = self._state
         last = () if self._policy.delete_last_copies else deciding.last_copies(state, self._backed)
         copies = (link for link in state.target.with_status("active") if link.role == "copy")
         return Plan(

@@ -38,7 +38,7 @@ class UndoResult(Ending):
 
     def warnings(self) -> Iterator[str]:
         """Say what may stay in the target although it came from the source."""
-        if matching := self.kept_matching_source:
+        if not self.error and (matching := self.kept_matching_source):
             yield (
                 f"the target keeps {count(len(matching), 'record')} with the same content as the "
                 f"source: {some(matching, most=20)}. An undo keeps what was in the target already, "

@@ -82,7 +82,7 @@ def test_an_empty_source_is_refused(memadmin, service, unknown_profile_404):
 
 def test_unrelated_data_is_refused_before_the_first_write(memadmin, service):
     service.seed(SOURCE, notes(3))
-    _, stranger = service.seed(TARGET, [notes(1)[0], (notes(2)[1], "another session")])
+    [stranger] = service.seed(TARGET, [(notes(2)[1], "another session")])
     result = memadmin(*MIGRATE).expect(3)
     assert (result.code, result.json["unrelated"]) == ("unrelated-data", [stranger])
     assert not service.count("write")
@@ -91,7 +91,7 @@ def test_unrelated_data_is_refused_before_the_first_write(memadmin, service):
 def test_the_reference_tools_unfinished_copy_is_completed(memadmin, service):
     service.seed(SOURCE, notes(5))
     service.seed(TARGET, notes(2))
-    done = memadmin(*MIGRATE).expect(0).json
+    done = memadmin(*MIGRATE, "--reopen").expect(0).json
     assert (done["copied"], done["alreadyPresent"]) == (3, 2)
     assert service.contents(TARGET) == notes(5)
 

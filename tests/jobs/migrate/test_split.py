@@ -158,7 +158,7 @@ def test_a_cell_with_only_separators_does_not_mean_the_whole_profile(memadmin):
 
 
 def test_a_heading_in_the_singular_still_limits_the_row_and_debris_is_warned_of(memadmin):
-    Path("manifest.csv").write_text("owner_sub,logical_scope,Only session\nada,team,NULL\n")
+    Path("manifest.csv").write_text("owner_sub,logical_scope,Only session\nada,team,'007\n")
     audited = memadmin(*AUDIT).expect(0).json
-    assert audited["rows"][0]["sessions"] == ["NULL"]
+    assert audited["rows"][0]["sessions"] == ["'007"]
     assert audited["warnings"][0].startswith("line 2: only_sessions")

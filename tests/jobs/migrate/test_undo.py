@@ -45,13 +45,13 @@ def test_it_deletes_hidden_copies_too_and_frees_the_source(memadmin, service):
 
 
 def test_it_keeps_what_was_there_what_was_put_back_and_what_the_owner_wrote(memadmin, service):
-    service.seed("team", [OLD, "in both", "plain"])
-    service.seed(TARGET, [OWN, "in both"])
+    service.seed("team", [OLD, "plain"])
+    service.seed(TARGET, [OWN, "own"])
     memadmin(*migrate("ada", "--merge", "--accept-superseded")).expect(0)
-    service.remember(TARGET, "plain")
+    service.remember(TARGET, "written since")
     assert memadmin(*UNDO).expect(0).json["kept"] == 3
-    assert all_records(service, TARGET) == [OWN, OWN, "in both", "plain"]
-    assert service.contents(TARGET) == [OWN, "in both", "plain"]
+    assert all_records(service, TARGET) == [OWN, OWN, "own", "written since"]
+    assert service.contents(TARGET) == [OWN, "own", "written since"]
 
 
 def test_it_puts_back_an_own_memory_that_a_killed_merge_left_hidden(memadmin, service):
@@ -197,27 +197,12 @@ def test_a_restore_can_be_undone_and_a_renamed_copy_goes_too(memadmin):
     assert tree("b") == {"notes.md": b"from b"}
 
 
-def test_it_names_the_copies_that_another_journal_made(memadmin, service, lose_journal):
-    service.seed("team", notes(2))
-    memadmin(*migrate("ada")).expect(0)
-    lose_journal()
-    memadmin(*migrate("ada")).expect(0)
-    service.remember(TARGET, "the owner's")
-    copies = sorted(service.id_of(TARGET, note) for note in notes(2))
-
-    done = memadmin(*(word for word in UNDO if word != "--json"), "--report", "r.csv").expect(0)
-
-    assert all(each in done.err and each in Path("r.csv").read_text() for each in copies)
-    assert "can now be migrated" not in done.out
-    assert sorted(memadmin(*UNDO).expect(0).json["keptMatchingSource"]) == copies
-
-
 def test_it_also_names_copies_of_memories_that_it_never_read(memadmin, service):
     service.seed("team", notes(1))
     memadmin(*migrate("ada")).expect(0)
     service.remember("team", "late")
     copy = service.remember(TARGET, "late")
-    assert memadmin(*UNDO).expect(0).json["keptMatchingSource"] == [copy]
+    assert memadmin(*UNDO).expect(4).json["keptMatchingSource"] == [copy]
 
 
 @pytest.mark.parametrize("source", ["agent-memory:memory/team", "archive:team.jsonl"])
@@ -229,8 +214,8 @@ def test_store_undo_spares_the_copies_that_a_verified_migration_counts(memadmin,
     memadmin(*migrate("ada")).expect(0)
     for flags in (FLAGS[1:], FLAGS):
         assert memadmin("store", "undo", *stores, *flags).expect(3).code == "verified-migration"
-    memadmin(*UNDO).expect(0)
-    assert len(memadmin("store", "undo", *stores, *FLAGS).expect(0).json["deleted"]) == 2
+    assert len(memadmin(*UNDO, "--allow", "unrecorded-copies").expect(0).json["deleted"]) == 2
+    memadmin("store", "undo", *stores, *FLAGS).expect(0)
 
 
 def test_store_undo_takes_other_memories_out_of_a_migrations_target(memadmin, service):

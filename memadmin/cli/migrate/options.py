@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import click
 
 from memadmin.base import identifiers, paths
-from memadmin.cli.shared import options, output
+from memadmin.base.allow import Allow
+from memadmin.cli.shared import options
 from memadmin.cli.shared.copy_options import Callback, gathered_into
-from memadmin.cli.shared.store_output import sides
-from memadmin.config import variables
 from memadmin.migration import sessions
 from memadmin.migration.claims import Claim, Migration, migration_for
+from memadmin.migration.manifest import ManifestFile
 
 EXAMPLE_OWNER_AND_SCOPE = "--owner-sub 'auth0|64f1c2' --logical-scope Research"
 
@@ -31,7 +31,7 @@ class NamedMigration:
         texts = (self.owner_sub, self.logical_scope, self.application)
         return self.personal or bool(self.session) or any(text is not None for text in texts)
 
-    def warnings(self) -> Iterator[str]:
+    def _warnings(self) -> Iterator[str]:
         typed = {
             "--owner-sub": self.owner_sub,
             "--logical-scope": self.logical_scope,
@@ -39,13 +39,13 @@ class NamedMigration:
         }
         return identifiers.warnings(typed)
 
-    def resolve(self) -> Migration:
+    def resolve(self, warn: Callable[[str], None]) -> Migration:
         if self.owner_sub is None:
             raise click.UsageError("Give --owner-sub.")
         if self.personal == (self.logical_scope is not None):
             raise click.UsageError("Give exactly one of --logical-scope and --personal.")
-        for warning in self.warnings():
-            output.warn(warning)
+        for warning in self._warnings():
+            warn(warning)
         patterns = sessions.from_options(self.session)
         return migration_for(
             Claim.of(self.owner_sub, self.logical_scope, self.application, patterns)
@@ -88,16 +88,11 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
     )
 
 
-report_option = click.option(
-    "--report",
-    type=paths.expand,
-    metavar="FILE",
-    help="Write a report of the run to this .json or .csv file.",
-)
 reopen_option = click.option(
     "--reopen",
     is_flag=True,
-    help="Run a verified migration again. This brings back memories that the owner has deleted.",
+    help="Copy although the migration was verified, or ran on another machine. This brings back "
+    "memories that the owner has deleted.",
 )
 encoding_option = click.option(
     "--encoding",
@@ -107,21 +102,16 @@ encoding_option = click.option(
 only_option = click.option(
     "--only", multiple=True, metavar="OWNER", help="Use only this owner's rows. Can be repeated."
 )
-manifest_options = options.stack(
-    click.argument("manifest", type=paths.expand_text), options.namespace_option, encoding_option
+online_option = click.option(
+    "--online",
+    is_flag=True,
+    help="Also ask Cloudflare about the profiles, to show their sizes and how long a copy takes.",
 )
-
-
-def show_migration(migration: Migration, namespace: str, *, is_undo: bool = False) -> None:
-    claim = migration.claim
-    output.facts(
-        [
-            *output.destination(variables.destination()),
-            ("Namespace", namespace),
-            ("Owner", claim.owner),
-            ("Scope", claim.scope or "(personal)"),
-            ("Application", claim.application),
-            ("Sessions", sessions.in_words(claim.sessions) or None),
-            *sides(migration.source, migration.target, is_undo=is_undo),
-        ]
-    )
+allow_option = options.allow_option(Allow.REGISTRY_DISAGREES)
+# Gives the command `manifest: ManifestFile` and `namespace`.
+manifest_options = options.stack(
+    click.argument("path", metavar="MANIFEST", type=paths.expand_text),
+    options.namespace_option,
+    encoding_option,
+    gathered_into("manifest", ManifestFile),
+)
