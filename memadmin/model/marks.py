@@ -85,7 +85,8 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Memory:
     if origin := _origin(fields):
         memory = replace(memory, marked=True, earlier=Earlier(origin, body))
     else:  # in a person's own note, `expires` may be about a passport and not about the note
-        fields = {name: fields.get(name) for name in ("kind", "type", "tags", "scope")}
+        own_kind = front_matter.keyword(fields.get("kind") or fields.get("type"))
+        fields = {"kind": own_kind, "tags": fields.get("tags"), "scope": fields.get("scope")}
     # The details are in the text already.
     return _with_fields(memory, {**fields, "details": None})
 

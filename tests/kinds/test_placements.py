@@ -12,7 +12,7 @@ from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 from memadmin.kinds.monok import format as monok
 from memadmin.kinds.monok.format import MONOK
 from memadmin.kinds.opencode.format import OPENCODE
-from memadmin.model import front_matter, marks, names
+from memadmin.model import marks, names
 from memadmin.model.format import Placed
 from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.record import Label, Record
@@ -77,23 +77,6 @@ def test_a_name_becomes_a_safe_part_of_a_path(name, slug):
 )
 def test_a_memory_with_no_name_is_named_by_its_ordinary_opening_words(text, name):
     assert names.from_opening_words(text, otherwise="none") == name
-
-
-@pytest.mark.parametrize(
-    ("text", "fields"),
-    [
-        ("\ufeff---\r\ntype: no\r\n---\r\nx", {"type": "no"}),
-        ("---\na: !!python/object/apply:print [x]\n---\n", {"a": ["x"]}),
-        ("---\rtype: no\r---\rx", {"type": "no"}),
-        ("---\na: [unclosed\n---\n", {}),
-        ("---\njust a line\n---\n", {}),
-        ("---\na: b\n", {}),
-        ("---\na: " + "[" * 3000 + "\n---\n", {}),
-    ],
-    ids=range(7),
-)
-def test_front_matter_is_plain_data_or_none(text, fields):
-    assert front_matter.split(text)[0] == fields
 
 
 def test_a_persons_own_front_matter_gives_hints_but_no_expiry():

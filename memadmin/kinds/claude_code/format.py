@@ -48,7 +48,8 @@ class ClaudeCodeFormat(FolderFormat):
             return {"type": "index"}
         fields, _ = front_matter.split(text_of(record.fields) or "")
         metadata = fields.get("metadata")
-        found = (fields | metadata if isinstance(metadata, dict) else fields).get("type")
+        typed = (fields | metadata if isinstance(metadata, dict) else fields).get("type")
+        found = front_matter.keyword(typed)
         return {"type": str(found) if found in TYPES else "file"}
 
     def placement(self) -> Placement:

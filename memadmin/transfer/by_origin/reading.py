@@ -155,12 +155,13 @@ class SourceMemories:
             return
         if not (ways := self._ways(origin, label.name, ids, placer.ways(portable))):
             return
+        records = self._source_records(ids)
         memory = SourceMemory(
             origin,
             portable.name,
             label,
-            self._source_records(ids),
-            self._fingerprint(_content_hash(portable)),
+            records,
+            self._agreed_fingerprint(origin, records) or self._fingerprint(_content_hash(portable)),
             ways,
             summary=placer.target.summary(portable),
         )
@@ -255,6 +256,13 @@ class SourceMemories:
     def _copy(self, record: Record) -> Copy:
         target_id = "" if self._placer.target_assigns_ids else record.id
         return Copy(target_id, self._fingerprint(bytes.fromhex(record.version)))
+
+    def _agreed_fingerprint(self, origin: str, records: Sequence[SourceRecord]) -> bytes | None:
+        """The same records hold the same memory, even if a new release finds more in them."""
+        if not (synced := self._journal.get(origin)):
+            return None
+        now, then = ([each.fingerprint for each in side] for side in (records, synced.records))
+        return synced.fingerprint if all(now) and now == then else None
 
     def _source_records(self, record_ids: Iterable[str]) -> list[SourceRecord]:
         listed = (self._records[each] for each in record_ids)
