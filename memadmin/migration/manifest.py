@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from memadmin.base import textinput
+from memadmin.base import json_input, textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
 from memadmin.migration.manifest_rows import (
@@ -226,6 +226,10 @@ def _json_items(text: str) -> Iterator[tuple[int, object]]:
     separator = re.compile(r"\s*(?:,\s*|(?=\]\s*\Z))")
     if not opening:
         raise _bad_manifest("is not a JSON array", "Give an array with an object for each row.")
+    try:
+        json_input.check_size(text)
+    except json_input.TooManyValues as error:
+        raise _bad_manifest(f"is too large: {error}", "Check that it is the right file.") from None
     position, counted, line = opening.end(), 0, 1
     try:
         while not text.startswith("]", position) or text[position + 1 :].strip():

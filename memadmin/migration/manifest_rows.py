@@ -32,7 +32,7 @@ MANGLED = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _EMPTY_OR_BY_ITSELF = "empty the cell or, if that really is its name, use `migrate legacy-scope`"
-_EMAIL_ADDRESS = re.compile(r"[^@\s|]+@[^@\s]+\.[^@\s]+")
+_EMAIL_ADDRESS = re.compile(r"[^@\s|]+@[^@\s][^@\s.]*\.[^@\s]+")
 
 
 class Row(NamedTuple):

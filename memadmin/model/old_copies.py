@@ -15,7 +15,7 @@ from memadmin.base.javascript import stringify, well_formed
 from memadmin.model.memory import Memory
 from memadmin.model.record import Record, digest
 
-_ID = re.compile(r"imported\W*_?[a-z0-9-]+-([0-9a-f]{16})\b")
+_ID = re.compile(r"imported\W{0,8}_?[a-z0-9-]{1,200}-([0-9a-f]{16})\b")
 
 
 class OldText(NamedTuple):

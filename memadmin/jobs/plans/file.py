@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from memadmin.base import files, schema, textinput, times
+from memadmin.base import files, json_input, schema, textinput, times
 from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
@@ -207,8 +207,10 @@ def load(path: str) -> SavedPlan:
 
     data = textinput.read_bytes(path, what="the plan", limit=MAX_BYTES)
     try:
-        fields = json.loads(textinput.decode(data, what="the plan"))
-    except (ValueError, RecursionError):
+        fields = json_input.loads(textinput.decode(data, what="the plan"))
+    except json_input.TooManyValues as error:
+        raise _bad(f"the plan {path} is too large: {error}", "Plan fewer records.") from None
+    except ValueError:
         fields = None
     if not isinstance(fields, dict) or fields.get("type") != _TYPE:
         raise _bad(f"{path} is not a plan, or is cut short", "Give a file that --save-plan wrote.")

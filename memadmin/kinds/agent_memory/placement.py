@@ -20,7 +20,7 @@ from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, has_privacy_
 from memadmin.model.record import Record
 
 _FIRST_LINE = re.compile(
-    r"(?P<name>.*?) \[memadmin (?P<mark>file|\{.*\})"
+    r"(?>(?P<name>.*?) \[memadmin (?=file|\{))(?P<mark>file|\{.*\})"
     r"(?:, part (?P<number>[0-9]{1,6}) of (?P<total>[0-9]{1,6}), (?P<whole>[0-9a-f]{8}))?\]"
 )
 _UNSAFE_IN_A_NAME = re.compile(rf"\A[{WHITESPACE}]|\[(?=memadmin )")

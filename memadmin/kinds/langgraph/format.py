@@ -32,6 +32,7 @@ VECTOR_COLUMNS = ("prefix", "key", "field_name", "embedding", "created_at", "upd
 TIMES = ("created_at", "updated_at", "expires_at")
 VECTOR_TYPES = ("vector", "halfvec")
 
+_LONGEST_PATH = 1000  # characters. The patterns that read one are slow on far longer text
 _WHOLE_VALUE = "$"
 _TEXT_KEYS = ("content", "text", "memory", "data")
 
@@ -232,6 +233,8 @@ def _text_at(value: Fields, path: str) -> str | None:
     """
     if path == _WHOLE_VALUE:
         return _as_text(value)
+    if len(path) > _LONGEST_PATH:
+        return None
     numbered = re.fullmatch(r"(.*\[\*\].*)\.([0-9]{1,9})", path)
     found: list[object] = [value]
     for step in re.findall(r"\[[^\]]*\]|[^.\[]+", numbered[1] if numbered else path):

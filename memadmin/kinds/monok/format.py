@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from memadmin.base import json_input
 from memadmin.base.times import parse_time
 from memadmin.kinds.shared.files.format import FolderFormat, old_texts_of_file
 from memadmin.model.format import Placement, Problem
@@ -82,8 +83,8 @@ class MonokFormat(FolderFormat):
 
 def parse(record: Record) -> dict[str, Any] | None:
     try:  # int() fails on NaN and Infinity, as the program's parser does
-        document = json.loads(record.fields.get("text", ""), parse_constant=int)
-    except (ValueError, RecursionError):
+        document = json_input.loads(record.fields.get("text", ""), parse_constant=int)
+    except ValueError:
         return None
     return document if isinstance(document, dict) else None
 
