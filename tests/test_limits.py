@@ -163,11 +163,9 @@ def test_files_of_json(refused, command, data, why):
 def test_a_graph_that_repeats_one_entity(memadmin):
     entity = {"type": "entity", "name": "a", "entityType": "b", "observations": []}
     Path("graph").write_text(f"{json.dumps(entity)}\n" * 10_000)
-
-    def inspect():
-        assert memadmin("store", "inspect", "mcp-memory:graph", "--json").json["count"] == 10_000
-
-    capped(inspect)
+    copy = ("store", "copy", "mcp-memory:graph", "mcp-memory:new", "--execute")
+    capped(lambda: memadmin(*copy).expect(0))
+    assert Path("new").read_text().count("entityType") == 10_000
 
 
 def test_the_earlier_report_of_an_erasure(refused):

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import stat
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -217,7 +218,8 @@ class McpMemoryStore(Store):
 
 def _next_id(fields: Fields, lines: Lines) -> str:
     """Return the id that a line would get at the end of the file."""
-    occurrence = 1
-    while (record_id := id_of(fields, occurrence)) in lines:
-        occurrence += 1
-    return record_id
+    if (first_id := id_of(fields)) not in lines:
+        return first_id
+    # Repeats are numbered with no gaps, so the first free number can be found by halving.
+    taken = bisect_left(range(1, len(lines) + 1), True, key=lambda n: id_of(fields, n) not in lines)
+    return id_of(fields, taken + 1)
