@@ -1,19 +1,13 @@
 import json
-import os
 import re
-import subprocess
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-
-import pytest
 
 from memadmin.archive.reader import Archive
 from memadmin.base.profiles import current_name
-from memadmin.base.times import iso
 from tests.support import archives
 from tests.support.commands import ROOT
-from tests.support.registries import PAST, RegistryFile, entry, secret_of, text_of
+from tests.support.registries import entry, secret_of, text_of
 from tests.support.runbooks import run_runbook
 from tests.support.service import QUICK, notes
 from tests.support.stores import markers_in, sample, texts_of
@@ -27,129 +21,10 @@ def deploy(sandbox, text):
     sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text)
 
 
-def deployed(sandbox, script="memory-server"):
-    text = sandbox.database.secrets(script)["MEMORY_API_KEY_REGISTRY"]
-    return {each["id"]: each for each in json.loads(text)["keys"]}
-
-
-def store_in_pass(name, text):
-    subprocess.run(["pass", "insert", "-m", name], input=text.encode(), check=True)
-
-
-def revoked(sandbox, script="memory-server"):
-    return [name for name, key in deployed(sandbox, script).items() if "disabledAt" in key]
-
-
-@pytest.fixture
-def environment(memadmin, sandbox, monkeypatch):
-    """Adds an environment to the settings file, and pushes its first registry."""
-    monkeypatch.setenv("MEMADMIN_CONFIG", "config.toml")
-
-    def add(name, script, *entries):
-        with Path("config.toml").open("a") as file:
-            file.write(f"[env.{name}]\nscript = '{script}'\nregistry = '{name}.json'\n")
-            file.write(f"account-id = '{os.environ['CLOUDFLARE_ACCOUNT_ID']}'\n")
-            file.write(f"api-base-url = '{os.environ['CLOUDFLARE_API_BASE_URL']}'\n")
-        RegistryFile(f"{name}.json").write(*entries)
-        memadmin("registry", "push", "--env", name, "--first-push", "--execute").expect(0)
-
-    return add
-
-
 def test_every_runbook_has_a_test():
     tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
     executed = set(re.findall(r'run_runbook\(\s*"([^"]+)"', tests))
     assert {path.name for path in (ROOT / "runbooks").iterdir()} <= executed
-
-
-def test_provision_a_credential(sandbox):
-    run_runbook("provision-a-credential.md")
-    assert deployed(sandbox)["build-agent"]["permissions"] == ["read", "write"]
-
-
-@pytest.mark.usefixtures("password_store")
-def test_rotate_a_credential(memadmin, sandbox, registry):
-    registry.write(entry("build-agent"))
-    store_in_pass("memory/build-agent", secret_of("build-agent"))
-    memadmin("registry", "push", "--script", "memory-server", "--first-push", "--execute").expect(0)
-    run_runbook("rotate-a-credential.md")
-    assert list(deployed(sandbox)) == ["build-agent-2"]
-
-
-@pytest.mark.usefixtures("password_store")
-def test_handle_a_leaked_credential(sandbox, monkeypatch):
-    deploy(sandbox, text := text_of(entry("laptop"), entry("monitor")))
-    store_in_pass("memory/registry", text)
-    store_in_pass("memory/monitor", secret_of("monitor"))
-    monkeypatch.setenv("LEAKED", secret_of("laptop"))
-    run_runbook("handle-a-leaked-credential.md")
-    assert revoked(sandbox) == ["laptop"]
-    assert "laptop.r2" in deployed(sandbox)
-
-
-@pytest.mark.usefixtures("password_store")
-def test_share_a_registry(memadmin, sandbox):
-    deploy(sandbox, RegistryFile("deployed.json").write(entry("laptop"), entry("ci")).decode())
-    result = run_runbook("share-a-registry.md")
-    assert re.findall(r"^exit \d", result.out, flags=re.MULTILINE) == ["exit 3", "exit 1"]
-    assert revoked(sandbox) == ["laptop"]
-    secret = subprocess.check_output(["pass", "show", "memory/importer"])
-    memadmin("token", "verify", "--server", stdin=secret).expect(0)
-
-
-def test_offboard_a_person(sandbox, environment):
-    leaver = "auth0|9b07d4"
-    environment("staging", "memory-ui", entry("test", userId=leaver), entry("ci"))
-    keys = [entry("laptop", userId=leaver), entry("stays"), entry("cron", userId=leaver)]
-    environment("production", "memory-server", *keys)
-    assert "reason: left the company" in run_runbook("offboard-a-person.md").out
-    assert (revoked(sandbox), revoked(sandbox, "memory-ui")) == (["laptop", "cron"], ["test"])
-
-
-@pytest.mark.usefixtures("password_store")
-def test_rotate_every_month(memadmin, sandbox, environment):
-    soon = iso(datetime.now(UTC) + timedelta(days=5))
-    keys = [entry("due", expiresAt=soon), entry("left", expiresAt=soon, disabledAt=PAST)]
-    missed = entry("missed", expiresAt=iso(datetime.now(UTC) - timedelta(days=5)))
-    environment("production", "memory-server", *keys, missed, entry("later"))
-    run_runbook("rotate-every-month.md")
-    assert list(deployed(sandbox)) == ["due", "missed", "later", "due.r2", "missed.r2"]
-    for secret in (secret_of("due"), subprocess.check_output(["pass", "show", "memory/due.r2"])):
-        memadmin("token", "verify", "--server", stdin=secret).expect(0)
-
-
-def test_answer_an_auditor(memadmin, sandbox, registry):
-    push = ("registry", "push", "--script", "memory-server", "--first-push", "--execute")
-    mint = ("token", "mint", "--user-id", OWNER, "--permissions", "write", "--expires", "9d")
-    for command in (
-        (*mint, "--id", "laptop", "--create"),
-        (*mint, "--id", "ci"),
-        push,
-        ("token", "revoke", "laptop", "--reason", "stolen"),
-        ("registry", "prune"),
-        push,
-    ):
-        memadmin(*command).expect(0)
-    printed = run_runbook("answer-an-auditor.md").out
-    assert f"reason: stolen\n  revoked laptop: pat for {OWNER}; no scope; write" in printed
-    assert len(json.loads(Path("last-quarter.json").read_bytes())["events"]) == 6
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_adopt_or_upgrade_a_registry(sandbox, monkeypatch, version):
-    deploy(sandbox, text := text_of(entry("old", version), version=version))
-    Path("deployed.json").write_text(text)
-    monkeypatch.setenv("MEMORY_API_KEY", secret_of("old", "api-key"))
-    run_runbook("adopt-or-upgrade-a-registry.md")
-    assert json.loads(Path("registry.json").read_bytes())["version"] == 3
-    assert list(deployed(sandbox)) == ["importer"]
-
-
-@pytest.mark.usefixtures("password_store")
-def test_secret_manager_pipelines(sandbox):
-    run_runbook("secret-manager-pipelines.md")
-    assert list(deployed(sandbox)) == ["monitor", "importer"]
-    assert not list(Path().iterdir())
 
 
 def test_migrate_a_legacy_scope(service):

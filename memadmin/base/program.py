@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from typing import Self
 from memadmin.base import paths
 from memadmin.base.errors import MemadminError, UsageError
 
-_TIMEOUT_SECONDS = 300  # long enough to answer a prompt
+TIMEOUT_SECONDS = 300  # long enough to answer a prompt
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*["]""")
 _SHELL_SYNTAX = re.compile(r"[|&;<>()`]+|\$[\w{(]|\n|(?<!\S)#")
 
@@ -65,26 +66,38 @@ class Program:
         name, *arguments = self.words
         return replace(self, words=(name, *(a.replace(placeholder, value) for a in arguments)))
 
-    def feed(self, data: bytes, *, otherwise: str, inherit: Sequence[int] = ()) -> None:
-        """Run the command with `data` on its stdin.
+    def feed(
+        self, data: bytes, *, otherwise: str, inherit: Sequence[int] = (), must_read: bool = True
+    ) -> None:
+        """Run the command with `data` on its stdin. It has failed if it leaves any of that unread.
 
         `otherwise` ends the error message if it fails, as in "nothing was changed". `inherit` lists
         file descriptors, such as a lock's, that the command keeps open while it runs.
         """
-        try:
-            status = subprocess.run(
-                self._arguments,
-                input=data,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_TIMEOUT_SECONDS,
-                pass_fds=inherit,
-            ).returncode
-        except subprocess.TimeoutExpired:
-            status = -1
-        except OSError as error:
-            raise self._not_started(error, otherwise) from None
+        reading_end, writing_end = os.pipe()
+        threading.Thread(target=_pour, args=(data, writing_end), daemon=True).start()
+        with os.fdopen(reading_end, "rb") as pipe:
+            try:
+                status = subprocess.run(
+                    self._arguments,
+                    stdin=pipe,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    timeout=TIMEOUT_SECONDS,
+                    pass_fds=inherit,
+                ).returncode
+            except subprocess.TimeoutExpired:
+                status = -1
+            except OSError as error:
+                raise self._not_started(error, otherwise) from None
+            unread = pipe.read()
         self._check(status, otherwise)
+        if unread and must_read:
+            raise MemadminError(
+                f"{Path(self.words[0]).name} ({self.option}) did not read its stdin; {otherwise}",
+                code="not-read",
+                hint="Give a command that stores what it reads from stdin.",
+            )
 
     def read(self, *, limit: int, otherwise: str) -> bytes:
         """Run the command and return its stdout. More than `limit` bytes is an error."""
@@ -95,7 +108,7 @@ class Program:
             raise self._not_started(error, otherwise) from None
         with run:
             assert run.stdout
-            watchdog = threading.Timer(_TIMEOUT_SECONDS, run.kill)
+            watchdog = threading.Timer(TIMEOUT_SECONDS, run.kill)
             watchdog.start()
             try:
                 data: bytes = run.stdout.read(limit + 1)
@@ -135,6 +148,11 @@ class Program:
                 "yourself to see why it failed, and check that the secret manager is unlocked "
                 "and has the item.",
             )
+
+
+def _pour(data: bytes, descriptor: int) -> None:
+    with suppress(BrokenPipeError), os.fdopen(descriptor, "wb") as pipe:
+        pipe.write(data)
 
 
 def _refuse_shell_syntax(command: str, option: str) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from memadmin.credentials.push_record import UNKNOWN
 from memadmin.credentials.registry import Entry, Registry
 
 
@@ -28,11 +27,11 @@ def compare(
     changes = []
     for entry in old.values():
         if entry.id not in new:
-            why = ("revoked here, then pruned",) if entry.id in revoked_and_pruned else ()
+            why = ("revoked, then pruned",) if entry.id in revoked_and_pruned else ()
             changes.append(Change(entry.id, "removed", _summary(entry, now) + why, False))
     for entry in new.values():
-        # Look the old entry up by its digest, so that a renamed entry does not count as new access.
-        widens = _widens(before.with_digest(entry.digest), entry, now)
+        # Look the old entry up by its secret, so that a renamed entry does not count as new access.
+        widens = _widens(before.with_secret_of(entry), entry, now)
         if entry.id not in old:
             changes.append(Change(entry.id, "added", _summary(entry, now), widens))
         elif details := tuple(_differences(old[entry.id], entry)):
@@ -41,8 +40,6 @@ def compare(
 
 
 def describe_owner(kind: str, user_id: str) -> str:
-    if user_id == UNKNOWN:
-        return f"{kind} whose user this machine does not know"
     return f"{kind} for {user_id}"
 
 
@@ -70,7 +67,7 @@ def _summary(entry: Entry, now: datetime) -> tuple[str, ...]:
 
 
 def _differences(old: Entry, new: Entry) -> Iterator[str]:
-    if old.digest != new.digest:
+    if old.fingerprint != new.fingerprint:
         yield "a different secret"
     for name, was, is_now in (
         ("kind", old.kind, new.kind),

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memadmin.base.times import roughly
-from memadmin.credentials.marker import hashed
 from memadmin.credentials.registry import Entry, Registry
 
 # Smaller differences are ignored: the Date header has only whole seconds, and a reply takes time to
@@ -40,16 +39,16 @@ class Clocks:
         direction = "ahead of" if self.local > self.now else "behind"
         return f"this machine's clock is {amount} {direction} Cloudflare's"
 
-    def late_revocations(self, registry: Registry, *, revoked_here: Collection[str]) -> list[Entry]:
+    def late_revocations(self, registry: Registry, *, at_once: Collection[str]) -> list[Entry]:
         """Return the entries that were meant to stop at once, but that still work at Cloudflare.
 
-        `revoked_here` holds the hashed digests of secrets revoked on this machine. With it, a late
-        revocation is found even after the clock has been corrected.
+        `at_once` holds the fingerprints of those that the history knows of. With it, a late
+        revocation is found even on a machine whose clock is right.
         """
         return [
             entry
             for entry in registry.entries
             if "disabledAt" in entry.fields
-            and (entry.disabled <= self.local or hashed(entry.digest) in revoked_here)
+            and (entry.disabled <= self.local or entry.fingerprint in at_once)
             and entry.ends - self.now > TOLERANCE
         ]

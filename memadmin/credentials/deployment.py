@@ -1,82 +1,100 @@
 """What can be known about the registry on a script, given that it cannot be read back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from memadmin.credentials import marker, timestamps
 from memadmin.credentials.clock import Clocks
+from memadmin.credentials.events import Event
 from memadmin.credentials.history import History
-from memadmin.credentials.push_record import PushRecord
 from memadmin.credentials.registry import Entry, Registry
 
 
-def hashed_digest(entry: Entry) -> str:
-    """Return the hash of the entry's digest. In an entry from a push record, it may be hashed."""
-    return marker.hashed(entry.digest) if entry.digest.startswith("sha256:") else entry.digest
+class Relation(Enum):
+    """How a registry is related to the deployed one, going by the script's markers."""
+
+    SAME = auto()
+    AHEAD = auto()  # it was edited from the deployed one, by memadmin or by hand
+    STALE = auto()  # the deployed one has changes that it lacks
+    UNKNOWN = auto()  # the deployed one is not in its history
+    UNMARKED = auto()
 
 
-def revived(registry: Registry, revoked: Mapping[str, str], clocks: Clocks) -> list[Entry]:
-    """Return the entries whose secret was revoked, but would work again in this registry."""
-    return [
-        entry
-        for entry in registry.entries
-        if (since := revoked.get(hashed_digest(entry)))
-        and entry.ends > max(timestamps.read(since), clocks.now)
-    ]
+@dataclass(frozen=True)
+class Base:
+    """The registry that the Worker is believed to have."""
+
+    registry: Registry
+    marker: str
+    name: str  # for people: how it is known
 
 
 @dataclass(frozen=True)
 class Deployment:
     destination: str  # the script, its account and the API's address
-    # From Cloudflare:
     has_registry: bool
     markers: frozenset[str]  # there are several if two pushes happened at the same time
     clocks: Clocks
-    # From the state folder:
-    record: PushRecord | None
-    revoked_here: Mapping[str, str]
     history: History
 
-    @property
-    def own_markers(self) -> frozenset[str]:
-        """The markers that the script may have if nobody has pushed since this machine did."""
-        return self.record.possible_markers if self.record else frozenset()
+    def relation_of(self, registry: Registry) -> Relation:
+        current = marker.of(registry)
+        if not self.markers:
+            return Relation.UNMARKED
+        if self.markers == {current}:
+            return Relation.SAME
+        edits = self.history.edits_leading_to(current, since=())
+        if self.markers <= {current, *(edit.before for edit in edits)}:
+            return Relation.AHEAD
+        deployed, *others = self.markers
+        if others or deployed not in self.history.versions:
+            return Relation.UNKNOWN
+        ancestors = self.history.ancestors(current)
+        has_forked = deployed not in ancestors and ancestors & self.history.ancestors(deployed)
+        return Relation.STALE if has_forked else Relation.AHEAD
+
+    def edits_since(self, registry: Registry) -> list[Event]:
+        """Return the edits that led from the deployed registry to this one."""
+        return self.history.edits_leading_to(marker.of(registry), since=self.markers)
+
+    def base_for(self, registry: Registry) -> Base | None:
+        """Return what the marker names. Failing that, return the last push that the history has."""
+        relation = self.relation_of(registry)
+        if relation is Relation.SAME:
+            return self._base(marker.of(registry), registry)
+        if relation in (Relation.UNMARKED, Relation.UNKNOWN):
+            return self.last_push
+        deployed = min(self.markers)
+        if len(self.markers) > 1 and (edits := self.edits_since(registry)):
+            deployed = edits[0].before or deployed
+        held = self.history.versions.get(deployed)
+        return self._base(deployed, held) if held else None
 
     @property
-    def last_push_name(self) -> str | None:
-        if not self.record:
-            return None
-        doubt = "" if self.record.confirmed else " (never confirmed)"
-        return f"this machine's push of {self.record.pushed_at}{doubt}"
+    def last_push(self) -> Base | None:
+        """The history's last push to this script, of those whose entries it knows."""
+        versions = self.history.versions
+        known = [push.after for push in self._pushes if push.after in versions]
+        return self._base(known[-1], versions[known[-1]]) if known else None
 
-    def last_pushed(self, *, known: Registry) -> Registry | None:
-        """Rebuild the registry that this machine pushed last, if it has pushed one.
+    @property
+    def _pushes(self) -> list[Event]:
+        return [push for push in self.history.pushes if push.target == self.destination]
 
-        The push record has only hashes of digests, users and scopes. Their values are looked up in
-        `known` and in the history.
-        """
-        return self.record.registry(known, self.history.users_and_scopes) if self.record else None
-
-    def revived_in(self, registry: Registry, *, also_revoked: Mapping[str, str]) -> list[Entry]:
-        found = revived(registry, self.revoked_here, self.clocks)
-        found += revived(registry, also_revoked, self.clocks)
-        return [entry for entry in registry.entries if entry in found]
+    def _base(self, its_marker: str, registry: Registry) -> Base:
+        when = [timestamps.write(push.at) for push in self._pushes if push.after == its_marker]
+        name = f"the push of {when[-1]}" if when else "the registry that the script's marker names"
+        return Base(registry, its_marker, name)
 
     def late_revocations(self, registry: Registry) -> list[Entry]:
-        return self.clocks.late_revocations(registry, revoked_here=self.revoked_here)
-
-    def has_edits_leading_to(self, registry: Registry) -> bool:
-        """Whether the history shows that `registry` was edited from the one on the script."""
-        edits = self.history.edits_leading_to(marker.of(registry), since=self.markers)
-        return bool(edits) and {edits[0].before} == self.markers
+        return self.clocks.late_revocations(registry, at_once=self.history.revoked_at_once)
 
     def other_destination_of(self, registry: Registry) -> str | None:
         """Name the other script that this registry, or an earlier version of it, was pushed to.
 
         Return None if it was never pushed, or if it was also pushed to this script.
         """
-        current = marker.of(registry)
-        versions = {current, *(e.before for e in self.history.edits_leading_to(current, since=()))}
+        versions = self.history.ancestors(marker.of(registry))
         pushes = [push for push in self.history.pushes if push.after in versions]
         if not pushes or any(push.target == self.destination for push in pushes):
             return None

@@ -8,7 +8,7 @@ lock file, and the system frees the lock only when the last process that has it 
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,15 +32,7 @@ def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
     descriptor = os.open(lock_file, os.O_RDWR | os.O_NOFOLLOW)
     commands_may_be_running = False
     try:
-        deadline = time.monotonic() + WAIT_SECONDS
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    raise _busy(lock_file, what) from None
-                time.sleep(0.05)
+        _acquire(descriptor, lock_file, what)
         yield (descriptor,)
     except (Stopped, KeyboardInterrupt):
         commands_may_be_running = True
@@ -51,6 +43,34 @@ def held(lock_file: Path, *, what: str) -> Iterator[tuple[int, ...]]:
         if not commands_may_be_running:
             fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
+
+
+@contextmanager
+def released(descriptors: Sequence[int], lock_file: Path, *, what: str) -> Iterator[None]:
+    """Let other edits run inside this block. `descriptors` are those that `held` gave."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    [descriptor] = descriptors
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    yield
+    _acquire(descriptor, lock_file, what)
+
+
+def _acquire(descriptor: int, lock_file: Path, what: str) -> None:
+    import fcntl
+
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                raise _busy(lock_file, what) from None
+            time.sleep(0.05)
 
 
 def _busy(lock_file: Path, what: str) -> Temporary:

@@ -8,37 +8,31 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 
-from memadmin.base.javascript import stringify
 from memadmin.credentials.registry import Registry
+from memadmin.credentials.secret import hashed
 
 REGISTRY_SECRET = "MEMORY_API_KEY_REGISTRY"
 PREFIX = "MEMADMIN_PUSHED_"
 TEXT = "Set by memadmin. The name identifies the registry that it pushed last."
-HASHED_FIELDS = ("digest", "userId", "logicalScope")
+_HASHED_FIELDS = ("digest", "userId", "logicalScope")
 
 
-def hashed(value: str) -> str:
-    """Hash a digest, user or scope, for files that must not hold the value itself."""
-    return hashlib.sha256(stringify(["memadmin-push", value])).hexdigest()
-
-
-def hashed_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
+def _hashed_entries(registry: Registry) -> tuple[Mapping[str, object], ...]:
     return tuple(
-        {name: hashed(value) if name in HASHED_FIELDS else value for name, value in fields.items()}
+        {name: hashed(value) if name in _HASHED_FIELDS else value for name, value in fields.items()}
         for fields in (entry.fields for entry in registry.entries)
     )
 
 
 def of(registry: Registry) -> str:
     """Return the name of the marker for this registry."""
-    return of_hashed(hashed_entries(registry))
+    return of_hashed(_hashed_entries(registry))
 
 
 def of_hashed(entries: Iterable[Mapping[str, object]]) -> str:
     """Return the marker's name, which does not depend on the order of entries or fields.
 
-    It is calculated from hashed entries, so that a push record is enough to calculate it. Never
-    change the calculation: users' scripts already have markers with these names.
+    Never change the calculation: users' scripts and histories have markers with these names.
     """
     text = json.dumps(sorted(entries, key=lambda fields: str(fields["id"])), sort_keys=True)
     return PREFIX + hashlib.sha256(text.encode()).hexdigest()[:16].upper()

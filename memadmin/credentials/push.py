@@ -1,202 +1,233 @@
 """Plans a push, and refuses one that would lock someone out or let someone back in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
-from memadmin.base import times
 from memadmin.base.errors import Refused
-from memadmin.base.releases import (
-    FIRST_RELEASE_WITH_PATS,
-    Release,
-)
-from memadmin.credentials import changes, marker, push_refusals, timestamps
+from memadmin.base.releases import FIRST_RELEASE_WITH_PATS, Release
+from memadmin.credentials import changes, history, marker, push_refusals, timestamps
 from memadmin.credentials.changes import Change
-from memadmin.credentials.deployment import Deployment, hashed_digest
+from memadmin.credentials.deployment import Base, Deployment, Relation
+from memadmin.credentials.events import Revocations
 from memadmin.credentials.registry import Entry, Registry
 
 
 @dataclass(frozen=True)
 class Overrides:
-    """The refusals that the operator has overridden with a flag."""
+    """The refusals that the operator has lifted."""
 
     first_push: bool = False
     adopt: bool = False
     replace_marker: bool = False
     drop: tuple[str, ...] = ()
     revive: tuple[str, ...] = ()
+    unchecked_worker: bool = False
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A registry compared with the deployed one: what would change, and what forbids that."""
+
     registry: Registry
-    before: Registry  # the registry that the Worker is believed to have now
-    compared_with: str | None
-    changes: Sequence[Change]
-    refusals: Sequence[Refused]  # for JSON: one for each cause and entry
-    explanation: Sequence[Refused]  # for people: one for each cause, naming all its entries
-    warnings: Sequence[str]
-    revoked: Mapping[str, str]  # for the push record: hashed digests, and when each was revoked
-    revived: Sequence[Entry]
-    late_revocations: Sequence[Entry]
+    deployment: Deployment
+    given_base: Registry | None  # from --base
+    worker_release: Release | None
+    overrides: Overrides
 
+    @cached_property
+    def base(self) -> Base | None:
+        if self.given_base:
+            return Base(self.given_base, marker.of(self.given_base), "--base")
+        return self.deployment.base_for(self.registry)
 
-def plan(
-    registry: Registry,
-    deployment: Deployment,
-    *,
-    base: Registry | None,
-    worker_release: Release | None,
-    overrides: Overrides,
-) -> Plan:
-    """Compare the registry with the deployed one, and return the changes and any refusals.
+    @property
+    def before(self) -> Registry:
+        return self.base.registry if self.base else Registry()
 
-    The deployed registry is taken to be `base`, or else the one that this machine pushed last.
-    """
-    now = deployment.clocks.now
-    recorded = deployment.last_pushed(known=registry)
-    before = base or recorded or Registry()
-    compared_with = "--base" if base else deployment.last_push_name
-    kept = {(entry.digest, entry.kind): entry for entry in registry.entries}
-    live = [entry for entry in before.entries if entry.is_live(now=now)]
-    dropped = [entry for entry in live if (entry.digest, entry.kind) not in kept]
-    # If this machine pushed an entry and the base lacks it, someone else has removed it.
-    removed_by_others = [
-        entry
-        for entry in (recorded.entries if recorded else ())
-        if entry.is_live(now=now) and hashed_digest(entry) not in map(hashed_digest, before.entries)
-    ]
+    @cached_property
+    def changes(self) -> list[Change]:
+        pruned = [entry.id for entry in self._dropped if self._was_revoked(entry)]
+        return changes.compare(self.before, self.registry, now=self._now, revoked_and_pruned=pruned)
 
-    # Collect the revocations from before this push, and see which of them it would undo. Then add
-    # the revocations that it makes.
-    revoked = dict(deployment.record.revoked if deployment.record else {})
-    for entry in before.entries:
-        _note_revocation(revoked, entry, entry.disabled)
-    for entry in removed_by_others:
-        _note_revocation(revoked, entry, now)
-    revived = deployment.revived_in(registry, also_revoked=revoked)
-    for entry in revived:
-        revoked.pop(hashed_digest(entry), None)
-    for entry in registry.entries:
-        _note_revocation(revoked, entry, entry.disabled)
-    for entry in dropped:
-        if not registry.with_digest(entry.digest):
-            _note_revocation(revoked, entry, now)
+    @cached_property
+    def revived(self) -> list[Entry]:
+        """The entries whose secret was revoked, and would work again."""
+        known = [*self.deployment.history.revoked.items(), *self._revoked_by_others]
+        return history.revived(self.registry, history.earliest(known), now=self._now)
 
-    # An entry that was revoked here and then pruned is meant to go, so it needs no --allow-drop.
-    pruned = [entry.id for entry in dropped if hashed_digest(entry) in deployment.revoked_here]
-    unapproved_drops = [entry.id for entry in dropped if entry.id not in (*pruned, *overrides.drop)]
-    unapproved_revivals = [entry.id for entry in revived if entry.id not in overrides.revive]
-    general = list(
-        _script_refusals(registry, deployment, base, worker_release, overrides, bool(compared_with))
-    )
-    explanation = [*general]
-    if unapproved_drops:
-        explanation.append(push_refusals.would_drop(unapproved_drops))
-    if unapproved_revivals:
-        explanation.append(push_refusals.would_revive(unapproved_revivals))
-    pushed_elsewhere = deployment.other_destination_of(registry)
-    shares_a_secret = any(registry.with_digest(entry.digest) for entry in before.entries)
-    if not shares_a_secret and (
-        len(unapproved_drops) > 1 or (unapproved_drops and pushed_elsewhere)
-    ):
-        explanation[len(general)] = push_refusals.wrong_environment(
-            unapproved_drops, pushed_elsewhere
+    @property
+    def newly_revoked(self) -> Revocations:
+        """The revocations for the history to keep, besides those that the registry shows."""
+        ended = [entry for entry in self._dropped if not self._still_works(entry)]
+        found = [*self._revoked_by_others, *((entry.fingerprint, self._now) for entry in ended)]
+        known, revived = self.deployment.history.revoked, {e.fingerprint for e in self.revived}
+        return history.earliest(
+            (key, since)
+            for key, since in found
+            if key not in revived and since < known.get(key, timestamps.NEVER)
         )
 
-    warnings = [
-        f"{entry.id} worked in this machine's last push, but --base lacks it. Check that --base "
-        "is up to date."
-        for entry in removed_by_others
-    ]
-    warnings += (
-        f"{entry.id} works now, but has expired in the registry that you are pushing. Check that "
-        "your copy is up to date."
-        for entry in live
-        if kept.get((entry.digest, entry.kind), entry).expires <= now
-    )
-    if base and deployment.markers == {marker.of(base)}:
-        unknown = _of_unknown_origin(registry, base, deployment, except_for=revived)
-        if unknown:
-            warnings.append(push_refusals.may_revive(unknown))
-    if pushed_elsewhere and not compared_with:
-        warnings.append(
-            f"this registry was last pushed to {pushed_elsewhere}. Is this the right environment?"
-        )
-    if not any(entry.is_live(now=now) for entry in registry.entries):
-        warnings.append(
-            "every entry is expired or revoked, so the Worker will refuse every PAT and API key."
-        )
-    return Plan(
-        registry=registry,
-        before=before,
-        compared_with=compared_with,
-        changes=changes.compare(before, registry, now=now, revoked_and_pruned=pruned),
-        refusals=[
-            *general,
-            *(push_refusals.would_drop([name]) for name in unapproved_drops),
-            *(push_refusals.would_revive([name]) for name in unapproved_revivals),
-        ],
-        explanation=explanation,
-        warnings=warnings,
-        revoked=revoked,
-        revived=revived,
-        late_revocations=[e for e in deployment.late_revocations(registry) if e not in revived],
-    )
+    @property
+    def late_revocations(self) -> list[Entry]:
+        return [e for e in self.deployment.late_revocations(self.registry) if e not in self.revived]
 
+    def refusals(self, *, for_each_entry: bool = False) -> list[Refused]:
+        """Return one refusal for each cause, or for programs one for each cause and entry."""
+        drops = [
+            entry.id
+            for entry in self._dropped
+            if not self._was_revoked(entry) and entry.id not in self.overrides.drop
+        ]
+        causes = [
+            (push_refusals.would_drop, drops),
+            (push_refusals.would_revive, self._unapproved(self.revived)),
+            (push_refusals.may_revive, self._unapproved(self._of_unknown_origin)),
+        ]
+        found = [*self._marker_refusals(), *self._worker_refusals()]
+        if for_each_entry:
+            return found + [refuse([name]) for refuse, ids in causes for name in ids]
+        elsewhere = self.deployment.other_destination_of(self.registry)
+        shares_a_secret = any(map(self.registry.with_secret_of, self.before.entries))
+        if not shares_a_secret and (len(drops) > 1 or (drops and elsewhere)):
+            found.append(push_refusals.wrong_environment(drops, elsewhere))
+            del causes[0]
+        return found + [refuse(ids) for refuse, ids in causes if ids]
 
-def _of_unknown_origin(
-    registry: Registry, base: Registry, deployment: Deployment, *, except_for: Sequence[Entry]
-) -> list[str]:
-    """Return the live entries that the base lacks, and that were not added on this machine.
-
-    Such an entry may have been added on another machine. It may also have been revoked and pruned
-    there, which leaves no trace in the base. Only the operator can tell which.
-    """
-    pushed = {marker.of(base), *(push.after for push in deployment.history.pushes)}
-    edits = deployment.history.edits_leading_to(marker.of(registry), since=pushed)
-    added_here = {entry.id for edit in edits for entry in edit.entries if entry.change == "added"}
-    return [
-        entry.id
-        for entry in registry.entries
-        if entry.is_live(now=deployment.clocks.now)
-        and not base.with_digest(entry.digest)
-        and entry.id not in added_here
-        and entry not in except_for
-    ]
-
-
-def _note_revocation(revoked: dict[str, str], entry: Entry, since: datetime) -> None:
-    """Record in `revoked` when the entry's secret was revoked, keeping the earliest time."""
-    key = hashed_digest(entry)
-    if since < (timestamps.read(revoked[key]) if key in revoked else timestamps.NEVER):
-        revoked[key] = times.iso(since)
-
-
-def _script_refusals(
-    registry: Registry,
-    deployment: Deployment,
-    base: Registry | None,
-    worker_release: Release | None,
-    overrides: Overrides,
-    has_base: bool,
-) -> Iterator[Refused]:
-    """Yield the refusals that are about the script as a whole, and not about one entry."""
-    expected = {marker.of(base)} if base else deployment.own_markers
-    if deployment.markers - expected - {marker.of(registry)} and not overrides.replace_marker:
-        if base and deployment.markers <= deployment.own_markers:
-            yield push_refusals.base_is_out_of_date()
-        else:
-            yield push_refusals.someone_else_pushed(
-                base_given=bool(base), has_their_changes=deployment.has_edits_leading_to(registry)
+    def warnings(self) -> Iterator[str]:
+        if self.given_base:
+            for entry in self._removed_by_others:
+                yield (
+                    f"{entry.id} worked in the last push that the history has, but --base lacks "
+                    "it. Check that --base is up to date."
+                )
+        if not self.base and (elsewhere := self.deployment.other_destination_of(self.registry)):
+            yield f"this registry was last pushed to {elsewhere}. Is this the right environment?"
+        if not self._live_in(self.registry):
+            yield (
+                "every entry is expired or revoked, so the Worker will refuse every PAT and API "
+                "key."
             )
-    if not deployment.has_registry and not overrides.first_push:
-        yield push_refusals.no_registry_yet()
-    if deployment.has_registry and not has_base and not overrides.adopt:
-        yield push_refusals.no_base()
-    # If no entry is live, an old Worker can lock nobody out. The push may be revoking the last
-    # credential, so it must go ahead.
-    has_live_entry = any(entry.is_live(now=deployment.clocks.now) for entry in registry.entries)
-    is_old = worker_release is not None and worker_release < FIRST_RELEASE_WITH_PATS
-    if worker_release and is_old and registry.version == 3 and has_live_entry:
-        yield push_refusals.worker_too_old(worker_release)
+
+    @property
+    def _now(self) -> datetime:
+        return self.deployment.clocks.now
+
+    @cached_property
+    def _relation(self) -> Relation:
+        return self.deployment.relation_of(self.registry)
+
+    def _live_in(self, registry: Registry) -> list[Entry]:
+        return [entry for entry in registry.entries if entry.is_live(now=self._now)]
+
+    def _unapproved(self, revived: Sequence[Entry]) -> list[str]:
+        return [entry.id for entry in revived if entry.id not in self.overrides.revive]
+
+    def _was_revoked(self, entry: Entry) -> bool:
+        """Whether it is meant to stop by now, so that dropping it needs no --allow-drop."""
+        past = self.deployment.history
+        since = past.revoked.get(entry.fingerprint)
+        return bool(since and (since <= self._now or entry.fingerprint in past.revoked_at_once))
+
+    def _still_works(self, entry: Entry) -> bool:
+        kept = self.registry.with_secret_of(entry)
+        return bool(kept and kept.is_live(now=self._now))
+
+    @cached_property
+    def _dropped(self) -> list[Entry]:
+        """The working entries that the push removes, makes expired or gives another kind."""
+
+        def is_dropped(entry: Entry) -> bool:
+            kept = self.registry.with_secret_of(entry)
+            return not kept or kept.kind != entry.kind or kept.expires <= self._now
+
+        return list(filter(is_dropped, self._live_in(self.before)))
+
+    @cached_property
+    def _removed_by_others(self) -> list[Entry]:
+        """The entries that were pushed, and that a push outside this history has since removed."""
+        last = self.deployment.last_push
+        if not (last and self.base):
+            return []
+        if not self.given_base and self.base.marker in self.deployment.history.ancestors(
+            last.marker
+        ):
+            return []  # the script has been rolled back
+        return [e for e in self._live_in(last.registry) if not self.before.with_secret_of(e)]
+
+    @property
+    def _revoked_by_others(self) -> list[tuple[str, datetime]]:
+        removed = [(entry.fingerprint, self._now) for entry in self._removed_by_others]
+        return [*history.disabled_in(self.before), *removed]
+
+    @cached_property
+    def _of_unknown_origin(self) -> list[Entry]:
+        """The new entries that may be old ones, which were revoked and pruned out of sight.
+
+        A whole history would know of that. Otherwise an entry is new for certain only if an edit
+        added it after the deployed registry was made.
+        """
+        past = self.deployment.history
+        if not self.base or past.is_whole(up_to=self.base.marker):
+            return []
+        later = past.descendants(self.base.marker)
+        edits = [event for event in past.events if event.is_edit and event.before in later]
+        added = {
+            (e.id, e.fingerprint) for edit in edits for e in edit.entries if e.change == "added"
+        }
+        return [
+            entry
+            for entry in self._live_in(self.registry)
+            if not self.before.with_secret_of(entry)
+            and not added & {(entry.id, entry.fingerprint), (entry.id, None)}
+            and entry not in self.revived
+        ]
+
+    def _marker_refusals(self) -> Iterator[Refused]:
+        """Yield a refusal unless the push is a fast-forward from what the script has."""
+        deployment, overrides = self.deployment, self.overrides
+        is_understood = self.base or self._relation is Relation.AHEAD
+        if not overrides.replace_marker and (conflict := self._conflict()):
+            yield conflict
+        elif deployment.has_registry and not (is_understood or overrides.adopt):
+            yield push_refusals.no_base()
+        if not deployment.has_registry and not overrides.first_push:
+            yield push_refusals.no_registry_yet()
+
+    def _conflict(self) -> Refused | None:
+        if self.base and self.given_base:
+            if self.deployment.markers - {self.base.marker, marker.of(self.registry)}:
+                is_needless = self._relation is Relation.AHEAD
+                return push_refusals.stale_base() if is_needless else push_refusals.unknown_push()
+        elif self._relation is Relation.UNKNOWN:
+            return push_refusals.unknown_push()
+        if self._relation is Relation.STALE:
+            # Drops and revivals are refused one by one. If they are all that a stale copy does,
+            # whoever has named each of them has said enough.
+            named = {entry.id for entry in (*self._dropped, *self.revived)}
+            widened = {c.id for c in self.changes if c.widens and c.kind == "changed"}
+            if not named or widened - named:
+                return push_refusals.stale_copy()
+        return None
+
+    def _worker_refusals(self) -> Iterator[Refused]:
+        # If no entry is live, an old Worker can lock nobody out. The push may be revoking the last
+        # credential, so it must go ahead.
+        if self.registry.version != 3 or not self._live_in(self.registry):
+            return
+        if self.worker_release:
+            if self.worker_release < FIRST_RELEASE_WITH_PATS:
+                yield push_refusals.worker_too_old(self.worker_release)
+        elif self._may_replace_older_version() and not self.overrides.unchecked_worker:
+            yield push_refusals.unchecked_worker(is_known_to_be_older=bool(self.base))
+
+    def _may_replace_older_version(self) -> bool:
+        if not self.deployment.has_registry:
+            return False
+        if self.base:
+            return self.base.registry.version < 3
+        if self._relation is Relation.AHEAD:
+            edits = self.deployment.edits_since(self.registry)
+            return any(edit.action == "upgrade" for edit in edits)
+        return self.overrides.adopt  # without that, the push is refused for lack of a base

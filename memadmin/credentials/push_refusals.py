@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 
+from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
-from memadmin.base.releases import (
-    Release,
-    release_text,
-)
+from memadmin.base.releases import Release, release_text
 from memadmin.base.words import some
 from memadmin.credentials import timestamps
 from memadmin.credentials.marker import REGISTRY_SECRET
 from memadmin.credentials.registry import Entry
 
-HOW_TO_RECOVER = (
-    "Get the file that they pushed (THEIRS), and check it with `memadmin registry status "
-    "THEIRS`. Make your edits again on a copy of it, and push that copy with --base THEIRS. Do "
-    "not push your present copy, because it may bring back credentials that they revoked."
+HOW_TO_CATCH_UP = (
+    "To catch up, get the registry that was pushed last, with its history if you can. `memadmin "
+    "registry status` exits 0 for the right one. Then make your own edits again on that."
 )
 HOW_TO_REVOKE_ON_TIME = (
     "This machine's clock was ahead when you revoked it. Correct the clock, run `memadmin token "
@@ -23,31 +20,31 @@ HOW_TO_REVOKE_ON_TIME = (
 )
 
 
-def someone_else_pushed(*, base_given: bool, has_their_changes: bool) -> Refused:
-    hint = (
-        f"{HOW_TO_RECOVER} To overwrite their push anyway, and undo any revocations in it, add "
-        "--replace-marker."
-    )
-    if has_their_changes:
-        hint = (
-            "Your registry already has their changes, because it was edited from the one that "
-            "they pushed. Give theirs as --base, or add --replace-marker."
-        )
-    base = "--base" if base_given else "a push from this machine"
+def unknown_push() -> Refused:
     return Refused(
-        f"someone else has pushed: the script's marker matches neither this registry nor {base}",
+        "someone else has pushed: the registry that the script's marker names is not in this "
+        "registry's history",
         code="someone-else-pushed",
-        hint=hint,
+        hint=f"{HOW_TO_CATCH_UP} To overwrite their push anyway, and undo any revocations in it, "
+        "add --replace-marker.",
     )
 
 
-def base_is_out_of_date() -> Refused:
+def stale_copy() -> Refused:
     return Refused(
-        "--base is not the registry that was pushed last: the script's marker matches this "
-        "machine's last push",
+        "this copy of the registry is out of date: its history shows that the deployed one has "
+        "changes that it lacks",
+        code="someone-else-pushed",
+        hint=f"{HOW_TO_CATCH_UP} To undo those changes instead, add --replace-marker.",
+    )
+
+
+def stale_base() -> Refused:
+    return Refused(
+        "--base is not the registry that the script's marker names",
         code="stale-base",
-        hint="Leave out --base to compare with this machine's last push. But if the --base file "
-        "was pushed after that, with Wrangler or an older memadmin, add --replace-marker.",
+        hint="Leave out --base, since the history knows what was pushed. But if the --base file "
+        "was pushed after that, with `wrangler secret put`, add --replace-marker.",
     )
 
 
@@ -82,12 +79,23 @@ def worker_too_old(release: Release) -> Refused:
     )
 
 
+def unchecked_worker(*, is_known_to_be_older: bool) -> Refused:
+    return Allow.UNCHECKED_WORKER.refusal(
+        f"this {'is' if is_known_to_be_older else 'may be'} the script's first registry of version "
+        "3, and the Worker could not be asked for its release. One older than 3.1.0 would refuse "
+        "every credential",
+        hint="Set MEMORY_SERVER_URL (or the environment's server-url), and put a credential that "
+        "works now in MEMORY_API_KEY or MEMORY_PAT.",
+        to="push because you know that it is 3.1.0 or later",
+    )
+
+
 def would_drop(ids: Sequence[str]) -> Refused:
     return Refused(
-        f"this push would remove {_live_entries(ids)}",
+        f"this push would lock out {_live_entries(ids)}",
         code="would-drop",
-        hint="Your copy of the registry may be out of date. If you do want this, add "
-        f"{_flags('--allow-drop', ids)}",
+        hint=f"Your copy of the registry may be out of date. {HOW_TO_CATCH_UP} If you do want "
+        f"this, add {_flags('--allow-drop', ids)}",
     )
 
 
@@ -96,17 +104,19 @@ def would_revive(ids: Sequence[str]) -> Refused:
     return Refused(
         f"the {secrets} revoked, and would work again",
         code="would-revive",
-        hint="Your copy of the registry may be out of date. If so, run `memadmin token revoke` "
-        "on it, and push again. If you do want to undo the revocation, add "
+        hint="Your copy of the registry may be out of date. To catch up, get the current one, or "
+        "run `memadmin token revoke` on this one. If you do want to undo the revocation, add "
         + _flags("--allow-revive", ids),
     )
 
 
-def may_revive(ids: Sequence[str]) -> str:
-    return (
-        f"this push adds {some(ids)}, which this machine did not add. If someone else revoked and "
-        "pruned that credential, this push would make it work again. Check that your registry "
-        "was edited from --base."
+def may_revive(ids: Sequence[str]) -> Refused:
+    return Refused(
+        f"this push would add {some(ids)}, which may have been revoked and pruned: the history "
+        "does not show it being added to the deployed registry",
+        code="would-revive",
+        hint=f"Your copy of the registry may be out of date. {HOW_TO_CATCH_UP} If you are sure "
+        f"that it should work, add {_flags('--allow-revive', ids)}",
     )
 
 
@@ -136,4 +146,4 @@ def _live_entries(ids: Sequence[str]) -> str:
 
 
 def _flags(flag: str, ids: Sequence[str]) -> str:
-    return " ".join(f"{flag} {name}" for name in ids) + " to the push."
+    return " ".join(f"{flag} {name}" for name in ids) + "."

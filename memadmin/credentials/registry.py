@@ -10,6 +10,7 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.javascript import stringify
 from memadmin.base.profiles import current_name
 from memadmin.credentials import timestamps
+from memadmin.credentials.secret import fingerprint_of
 
 MAX_KEYS = 20
 MAX_BYTES = 5120
@@ -26,7 +27,8 @@ State = Literal["active", "retiring", "expired", "disabled"]
 class Entry:
     """One credential in a registry of any version.
 
-    `fields` is the entry's JSON as it was written, so that an edit changes nothing else in it.
+    `fields` is the entry's JSON as it was written, so that an edit changes nothing else in it. An
+    entry that was read from the history has a fingerprint in place of its digest.
     """
 
     fields: Mapping[str, Any]
@@ -38,6 +40,10 @@ class Entry:
     @property
     def digest(self) -> str:
         return str(self.fields["digest"])
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self.fields.get("fingerprint") or fingerprint_of(self.digest))
 
     @property
     def kind(self) -> str:
@@ -132,6 +138,10 @@ class Registry:
 
     def with_digest(self, digest: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.digest == digest), None)
+
+    def with_secret_of(self, other: Entry) -> Entry | None:
+        wanted = other.fingerprint
+        return next((entry for entry in self.entries if entry.fingerprint == wanted), None)
 
     def with_id(self, entry_id: str) -> Entry:
         for entry in self.entries:

@@ -1,17 +1,108 @@
 """The rules of rotation: which entries are due for it, and which entry replaces which."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 
-from memadmin.base.errors import Refused
-from memadmin.credentials import lifecycle
+from memadmin.base.errors import Refused, UsageError
+from memadmin.credentials import lifecycle, timestamps
 from memadmin.credentials.registry import Entry, Registry, safe_name
 
 Rotations = Collection[tuple[str, str]]  # old and new ids, from the history
 
 _LONGEST_STEM = 58  # leaves room for `.r9999` in an id of 64
+
+
+@dataclass(frozen=True)
+class Rotation:
+    new: Entry  # with no digest yet
+    old: Entry  # with its `disabledAt`
+    was_revoked: bool  # whether the old entry was already revoked before this rotation
+    takes_its_place: bool = False  # whether the old entry is removed, to make room
+
+    def without_new(self, registry: Registry) -> Registry:
+        """Return the registry with the old entry retired or removed."""
+        entries = (self.old if entry.id == self.old.id else entry for entry in registry.entries)
+        return registry.with_entries(
+            e for e in entries if e != self.old or not self.takes_its_place
+        )
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How entries are to be rotated."""
+
+    expires: datetime
+    overlap: timedelta | None  # may be None if the old entry is already revoked
+    permissions: tuple[str, ...]  # the most that a new entry may have; if empty, the old one's
+    new_id: str | None = None
+
+
+def plan(
+    registry: Registry, entries: Sequence[Entry], terms: Terms, *, now: datetime
+) -> tuple[list[Rotation], list[Entry]]:
+    """Return the rotations that fit in the registry, and the entries for which it has no room.
+
+    Old entries stay, so that lists still show them. But if room is short, those that no longer work
+    give their places to their successors.
+    """
+    rotations, left = _fitting(registry, entries, terms, now, make_room=False)
+    return _fitting(registry, entries, terms, now, make_room=True) if left else (rotations, left)
+
+
+def _fitting(
+    registry: Registry, entries: Sequence[Entry], terms: Terms, now: datetime, *, make_room: bool
+) -> tuple[list[Rotation], list[Entry]]:
+    rotations, left = [], []
+    for entry in entries:
+        old = _retired(entry, terms, now)
+        rotation = Rotation(
+            _new_successor(registry, old, terms),
+            old,
+            was_revoked="disabledAt" in entry.fields,
+            takes_its_place=make_room and not old.is_live(now=now),
+        )
+        if (rotated := applied(registry, [rotation])).exceeded_limit:
+            left.append(entry)
+        else:
+            rotations.append(rotation)
+            registry = rotated
+    return rotations, left
+
+
+def applied(registry: Registry, rotations: Iterable[Rotation]) -> Registry:
+    for rotation in rotations:
+        registry = lifecycle.with_entry(rotation.without_new(registry), rotation.new)
+    return registry
+
+
+def _retired(old: Entry, terms: Terms, now: datetime) -> Entry:
+    if "disabledAt" in old.fields:
+        return old
+    if terms.overlap is None:
+        raise UsageError(
+            f"{old.id} is not revoked, so --overlap is needed; nothing was changed",
+            hint="Say how long its secret is to keep working, such as --overlap 24h.",
+        )
+    return old.changed(disabledAt=timestamps.write(now + terms.overlap))
+
+
+def name_of(entry: Entry) -> str:
+    """Return the part of the id that rotation keeps: `ci` for `ci.r3`."""
+    return _stem_and_generation(entry.id)[0]
+
+
+def refuse_same_name(new: Entry, others: Iterable[Entry]) -> None:
+    for other in others:
+        if name_of(other) == name_of(new):
+            raise Refused(
+                f"{safe_name(new.id)} has the same {{name}} as {safe_name(other.id)}, whose stored "
+                "secret it would overwrite; nothing was changed",
+                code="same-name",
+                hint="Use {id} in --deliver, or choose another id.",
+            )
 
 
 def successors(old: Entry, entries: Iterable[Entry], rotations: Rotations = ()) -> list[Entry]:
@@ -44,14 +135,14 @@ def is_replaced_or_revoked(entry: Entry, entries: Iterable[Entry], *, now: datet
 
 
 def due(registry: Registry, within: timedelta, *, now: datetime) -> tuple[list[Entry], list[Entry]]:
-    """Return the entries that are due for rotation, and those that expired too long ago.
+    """Return the entries that are due, soonest first, and those that expired too long ago.
 
     An entry that expired less than `within` ago is still due, because a scheduled run may have been
     missed. One that expired earlier may belong to someone who has left.
     """
     waiting = [
         entry
-        for entry in registry.entries
+        for entry in sorted(registry.entries, key=lambda entry: entry.expires)
         if entry.expires - now <= within
         and not is_replaced_or_revoked(entry, registry.entries, now=now)
     ]
@@ -67,8 +158,8 @@ def refuse_if_rotated(
         return
     found = successors(old, registry.entries, rotations)
     if not found and now < old.disabled:
-        # The entry still works, so another machine may have rotated it with --new-id. Then neither
-        # the ids nor this machine's history show the successor.
+        # The entry still works, so someone without this history may have rotated it with --new-id.
+        # Then neither the ids nor the history show the successor.
         later = registry.entries[registry.entries.index(old) + 1 :]
         found = [entry for entry in later if _access(entry) == _access(old)]
     if found:
@@ -80,21 +171,30 @@ def refuse_if_rotated(
         )
 
 
-def new_successor(
-    registry: Registry, old: Entry, *, new_id: str | None, expires: datetime
-) -> Entry:
-    """Return a new entry with the old one's user, scope and permissions, and no digest yet."""
+def _new_successor(registry: Registry, old: Entry, terms: Terms) -> Entry:
+    """Return a new entry with the old one's user and scope, and no digest yet."""
     stem, generation = _stem_and_generation(old.id)
-    names = (f"{stem}.r{number}" for number in count(generation + 1))
+    ids = (f"{stem}.r{number}" for number in count(generation + 1))
     taken = {entry.id for entry in registry.entries}
+    new_id = (
+        next(each for each in ids if each not in taken) if terms.new_id is None else terms.new_id
+    )
+    lifecycle.refuse_duplicate_id(registry, new_id)
+    permissions = [p for p in old.permissions if p in terms.permissions or not terms.permissions]
+    if not permissions:
+        raise UsageError(
+            f"{old.id} has none of those --permissions; nothing was changed",
+            code="would-widen",
+            hint="A rotation can only take permissions away. Mint a new credential to get others.",
+        )
     return lifecycle.new_entry(
-        next(name for name in names if name not in taken) if new_id is None else new_id,
+        new_id,
         kind=old.kind,
         digest=lifecycle.NO_DIGEST_YET,
         user_id=old.user_id,
         scope=old.scope,
-        permissions=old.permissions,
-        expires=expires,
+        permissions=permissions,
+        expires=terms.expires,
     )
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from memadmin.credentials import changes, marker, push_refusals, timestamps
+from memadmin.credentials import changes, history, marker, push_refusals
 from memadmin.credentials.changes import Change
-from memadmin.credentials.deployment import Deployment, hashed_digest, revived
-from memadmin.credentials.history import Event, History
+from memadmin.credentials.deployment import Deployment, Relation
+from memadmin.credentials.events import Event
+from memadmin.credentials.history import History
 from memadmin.credentials.registry import Registry
 
 State = Literal[
@@ -19,6 +20,12 @@ State = Literal[
     "no-registry",
 ]
 
+_STATES: Mapping[Relation, State] = {
+    Relation.AHEAD: "unpushed-edits",
+    Relation.STALE: "someone-else-pushed",
+    Relation.UNKNOWN: "someone-else-pushed",
+    Relation.UNMARKED: "no-marker",
+}
 _WORDING: Mapping[State, tuple[str, str]] = {
     "current": ("this registry is the one that memadmin pushed last", ""),
     "revoked-key-live": (
@@ -30,10 +37,9 @@ _WORDING: Mapping[State, tuple[str, str]] = {
         "Push it with `memadmin registry push --script SCRIPT --execute`.",
     ),
     "someone-else-pushed": (
-        "someone else has pushed: the script's marker matches neither this registry nor a push "
-        "from this machine",
-        "Either your copy is older than theirs, or it has edits from another machine that were "
-        f"never pushed. In the first case, catch up. {push_refusals.HOW_TO_RECOVER}",
+        "someone else has pushed, or this is an old copy: the history does not show that this "
+        "registry was edited from the deployed one",
+        push_refusals.HOW_TO_CATCH_UP,
     ),
     "no-marker": (
         "the script has no marker, so memadmin cannot tell which registry is deployed",
@@ -51,7 +57,7 @@ _WORDING: Mapping[State, tuple[str, str]] = {
 class Status:
     state: State
     unpushed_revocations: Sequence[str] = ()
-    is_certain: bool = True  # false if another machine may have pushed those revocations
+    is_certain: bool = True  # false if someone else may have pushed those revocations
     compared_with: str | None = None
     changes: Sequence[Change] = ()
 
@@ -68,7 +74,7 @@ class Status:
         ids = ", ".join(self.unpushed_revocations)
         if self.state == "revoked-key-live":
             return f"revoked but still working: {ids}"
-        return f"revoked but not pushed{'' if self.is_certain else ' from this machine'}: {ids}"
+        return f"revoked but {'not' if self.is_certain else 'perhaps not'} pushed: {ids}"
 
     @property
     def revocation_remedy(self) -> str:
@@ -81,63 +87,31 @@ def judge(registry: Registry, deployment: Deployment) -> Status:
     """Compare the registry with what is known about the script."""
     if not deployment.has_registry:
         return Status("no-registry")
-    current, record = marker.of(registry), deployment.record
-    if deployment.markers == {current}:
-        # The marker matches, but a revoked secret may still work. The registry may be a copy from
-        # before the revocation, or the revocation may have been dated by a clock that was ahead.
-        live = deployment.revived_in(registry, also_revoked=record.revoked if record else {})
-        live += deployment.late_revocations(registry)
-        ids = _distinct(entry.id for entry in live)
+    past, now = deployment.history, deployment.clocks.now
+    relation = deployment.relation_of(registry)
+    if relation is Relation.SAME:
+        # A revoked secret may work all the same. The registry may be a copy from before the
+        # revocation, or the revocation may have been dated by a clock that was ahead.
+        live = history.revived(registry, past.revoked, now=now)
+        ids = _distinct(entry.id for entry in (*live, *deployment.late_revocations(registry)))
         return Status("revoked-key-live" if ids else "current", ids)
 
-    is_own_push = bool(record and record.confirmed and deployment.markers == {record.marker})
-    if not is_own_push and deployment.has_edits_leading_to(registry):
-        edits = deployment.history.edits_leading_to(current, since=deployment.markers)
-        return Status("unpushed-edits", _revoked_by(edits))
-
-    state: State = "unpushed-edits"
-    if not deployment.markers:
-        state = "no-marker"
-    elif not deployment.markers <= deployment.own_markers:
-        state = "someone-else-pushed"
-    before = deployment.last_pushed(known=registry)
-    return Status(
-        state,
-        _revoked_since_own_push(registry, deployment),
-        is_certain=is_own_push,
-        compared_with=deployment.last_push_name,
-        changes=changes.compare(before, registry, now=deployment.clocks.now) if before else (),
-    )
+    state, is_certain = _STATES[relation], relation in (Relation.AHEAD, Relation.STALE)
+    if base := deployment.base_for(registry):
+        revoked = history.earliest([*past.revoked.items(), *history.disabled_in(registry)])
+        waiting = [entry.id for entry in history.revived(base.registry, revoked, now=now)]
+        found = changes.compare(base.registry, registry, now=now)
+        return Status(state, waiting, is_certain, base.name, found)
+    if relation is Relation.AHEAD:
+        return Status(state, _revoked_by(deployment.edits_since(registry)))
+    shown = [e.id for e in registry.entries if "disabledAt" in e.fields and now < e.expires]
+    return Status(state, _distinct([*shown, *unpushed_revocations(registry, past)]), is_certain)
 
 
-def unpushed_revocations(registry: Registry, history: History) -> list[str]:
-    """Return the ids that were revoked since this machine last pushed the registry anywhere."""
-    pushed = {push.after for push in history.pushes}
-    return _revoked_by(history.edits_leading_to(marker.of(registry), since=pushed))
-
-
-def _revoked_since_own_push(registry: Registry, deployment: Deployment) -> list[str]:
-    """Return the revoked ids that this machine is not known to have pushed to the script."""
-    now, record = deployment.clocks.now, deployment.record
-    pushed = record.revoked if record and record.confirmed else {}
-    in_registry = (
-        entry.id
-        for entry in registry.entries
-        if "disabledAt" in entry.fields
-        and now < entry.expires
-        and not (
-            (since := pushed.get(hashed_digest(entry)))
-            and timestamps.read(since) <= max(entry.disabled, now)
-        )
-    )
-    # The registry does not show every revocation: the entry may have been pruned, or this may be an
-    # older copy.
-    before = deployment.last_pushed(known=registry)
-    if before:
-        others = [e.id for e in revived(before, deployment.revoked_here, deployment.clocks)]
-    else:
-        others = unpushed_revocations(registry, deployment.history)
-    return _distinct([*in_registry, *others])
+def unpushed_revocations(registry: Registry, past: History) -> list[str]:
+    """Return the ids that were revoked since the history's last push to any script."""
+    pushed = {push.after for push in past.pushes}
+    return _revoked_by(past.edits_leading_to(marker.of(registry), since=pushed))
 
 
 def _revoked_by(edits: Iterable[Event]) -> list[str]:

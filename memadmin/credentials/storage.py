@@ -1,21 +1,30 @@
 """Reads and saves a registry where it is kept: in a file, or in a secret manager."""
 
 import errno
-import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
-from memadmin.base import files, ownership, program, textinput
+from memadmin.base import files, program, textinput
+from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.program import Program
 from memadmin.config import variables
 from memadmin.credentials import edit_lock, validation
 from memadmin.credentials.registry import Registry
 from memadmin.credentials.validation import MAX_FILE_BYTES
+
+
+class IfMissing(Enum):
+    """What an edit does if it finds no registry."""
+
+    REFUSE = auto()
+    CREATE = auto()
+    CREATE_UNSEEN = auto()  # even if it cannot see whether there is one to overwrite
 
 
 @dataclass(frozen=True)
@@ -29,9 +38,18 @@ class Locked:
 @dataclass(frozen=True)
 class InFile:
     path: Path
+    given_history: Path | None = None
 
     def __str__(self) -> str:
         return str(self.path)
+
+    @property
+    def history(self) -> Path:
+        if self.given_history:
+            return self.given_history
+        if self.path.exists() and not self.path.is_file():  # a pipe, as in <(pass show ...)
+            return _history_in_state_folder()
+        return _history_beside(self.path.resolve())
 
     @property
     def full_name(self) -> str:
@@ -52,8 +70,8 @@ class InFile:
         return self.read()
 
     @contextmanager
-    def editing(self, *, create: bool) -> Iterator[Locked]:
-        if not self.path.exists() and not create:
+    def editing(self, if_missing: IfMissing) -> Iterator[Locked]:
+        if not self.path.exists() and if_missing is IfMissing.REFUSE:
             raise Refused(
                 f"there is no registry at {self.path}; nothing was changed",
                 code="no-registry",
@@ -66,10 +84,20 @@ class InFile:
                 f"{self.path} is not a regular file, so an edit cannot be saved there",
                 hint="Name a file, or give --registry-read and --registry-write.",
             )
+        files.make_private_dir(self._lock_file.parent)
+        with edit_lock.held(self._lock_file, what=str(self)) as held:
+            yield Locked(self.load_or_start(), held)
+
+    def unlocked(self, locked: Locked) -> AbstractContextManager[None]:
+        return edit_lock.released(locked.lock, self._lock_file, what=str(self))
+
+    def load_or_start(self) -> Registry:
+        return validation.load(self.read()) if self.path.exists() else Registry()
+
+    @property
+    def _lock_file(self) -> Path:
         real = self.path.resolve()
-        lock = files.make_private_dir(real.parent) / f".{real.name}.lock"
-        with edit_lock.held(lock, what=str(self)) as held:
-            yield Locked(validation.load(self.read()) if real.exists() else Registry(), held)
+        return real.with_name(f".{real.name}.lock")
 
     def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
         """Check that the disk has room for `coming`, and that the file can be replaced."""
@@ -124,6 +152,11 @@ class InManager:
     stdin: bool
     reader: Program | None
     writer: Program | None
+    given_history: Path | None = None
+
+    @property
+    def history(self) -> Path:
+        return self.given_history or _history_in_state_folder()
 
     def __str__(self) -> str:
         if self.reader:
@@ -153,7 +186,7 @@ class InManager:
         return self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit was not saved")
 
     @contextmanager
-    def editing(self, *, create: bool) -> Iterator[Locked]:
+    def editing(self, if_missing: IfMissing) -> Iterator[Locked]:
         if not self.writer:
             raise UsageError(
                 "this edit has nowhere to be saved; nothing was changed",
@@ -165,27 +198,29 @@ class InManager:
         # One lock serves every manager, since two different commands may write the same item.
         lock = files.make_private_dir(variables.state_dir() / "locks") / "secret-manager.lock"
         with edit_lock.held(lock, what="a registry in a secret manager") as held:
-            if create and not (self.reader or self.stdin):
-                if self._saved_flag_file.exists():
-                    raise Refused(
-                        "this machine has already saved a registry with that command, and a new "
-                        "one would replace it; nothing was changed",
-                        code="registry-exists",
-                        hint="Add --registry-read 'COMMAND' to edit it, or name a new item.",
-                    )
-                yield Locked(Registry(), held)
-                return
-            try:
-                data = self.read()
-            except MemadminError as error:
-                if create:  # a locked vault and a missing item give the same failure
-                    error.hint += (
-                        " If you are sure that the item does not exist yet, give "
-                        "--registry-write without --registry-read. That overwrites whatever the "
-                        "item holds."
-                    )
+            yield Locked(self._load_or_start(if_missing), held)
+
+    def _load_or_start(self, if_missing: IfMissing) -> Registry:
+        may_overwrite = if_missing is IfMissing.CREATE_UNSEEN
+        try:
+            data = self.read()
+        except MemadminError as error:  # a locked vault and a missing item give the same failure
+            if if_missing is IfMissing.REFUSE or self.stdin or error.code == "too-large":
                 raise
-            yield Locked(validation.load(data), held)
+            if may_overwrite:
+                return Registry()
+            if self.reader:
+                error.hint += (
+                    f" If the item does not exist yet, add --allow {Allow.OVERWRITE_REGISTRY}."
+                )
+                raise
+            raise Allow.OVERWRITE_REGISTRY.refusal(
+                "a new registry would replace whatever that item holds, which memadmin cannot "
+                "read; nothing was changed",
+                hint="If the item may hold a registry, add --registry-read 'COMMAND'.",
+                to="create it if you are sure that it holds none",
+            ) from None
+        return validation.load(data)
 
     def check_can_save(self, locked: Locked, *, coming: Registry) -> None:
         """Check that the commands work by saving the registry unchanged, unless it is new."""
@@ -194,9 +229,12 @@ class InManager:
 
     def save(self, registry: Registry, locked: Locked) -> None:
         assert self.writer
-        self.writer.feed(registry.text, otherwise="the edit was not saved", inherit=locked.lock)
-        files.make_private_dir(self._saved_flag_file.parent)
-        ownership.create_file(self._saved_flag_file)
+        self.writer.feed(
+            registry.text,
+            otherwise="the edit was not saved",
+            inherit=locked.lock,
+            must_read=not self.reader,  # reading back is the better check
+        )
         if self.reader:
             stored = self.reader.read(limit=MAX_FILE_BYTES, otherwise="the edit may not be saved")
             if (
@@ -213,19 +251,31 @@ class InManager:
     def privacy_problems(self) -> Iterator[tuple[str, str]]:
         yield from ()
 
-    @property
-    def _saved_flag_file(self) -> Path:
-        """An empty file that exists once this machine has saved a registry with this command."""
-        assert self.writer
-        name = hashlib.sha256(repr(self.writer.words).encode()).hexdigest()[:16]
-        return variables.state_dir() / "registries" / name
-
 
 Location = InFile | InManager
 
 
-def locate(file: str | None, *, read: str | None = None, write: str | None = None) -> Location:
-    """Find the registry. Options win over the environment or variables, then the default file."""
+def locate(
+    file: str | None,
+    *,
+    read: str | None = None,
+    write: str | None = None,
+    history: str | None = None,
+) -> Location:
+    """Find the registry and its history. Options win over the environment or variables."""
+    location = _locate_registry(file, read, write)
+    if history == "":
+        raise UsageError("--history is empty", hint="Give the file of the registry's history.")
+    if history := history or variables.optional("MEMADMIN_HISTORY"):
+        return replace(location, given_history=variables.data_path(history))
+    usual_file = variables.optional("MEMADMIN_REGISTRY")
+    if file == "-" and write is None and usual_file not in (None, "-"):
+        # A copy of the usual registry is piped in, such as an earlier one from git.
+        return replace(location, given_history=_locate_registry(None, None, None).history)
+    return location
+
+
+def _locate_registry(file: str | None, read: str | None, write: str | None) -> Location:
     if file is not None and (read is not None or (write is not None and file != "-")):
         raise UsageError(
             "the registry was given in two ways",
@@ -251,11 +301,16 @@ def locate(file: str | None, *, read: str | None = None, write: str | None = Non
     writer = _program(write, "--registry-write", usual_write, "MEMADMIN_REGISTRY_WRITE")
     if file or reader or writer:
         return InManager(stdin=file == "-", reader=reader, writer=writer)
-    return default_location()
-
-
-def default_location() -> InFile:
     return InFile(variables.default_registry())
+
+
+def _history_beside(registry: Path) -> Path:
+    return registry.with_name(registry.name.removesuffix(".json") + ".history.jsonl")
+
+
+def _history_in_state_folder() -> Path:
+    """The history of a registry that has no file to lie beside. Each environment has its own."""
+    return _history_beside(variables.state_dir() / variables.default_registry_name())
 
 
 def _overrides(command: str | None, usual: str | None) -> bool:

@@ -28,6 +28,14 @@ class Verdict:
         return self
 
 
+def copying_mistake(registry: Registry, secret: Secret) -> str | None:
+    """Describe how a secret that matches no entry seems to have been copied wrongly."""
+    digests = {entry.digest for entry in registry.entries}
+    if not secret.likely_mistake and any(part.digest in digests for part in secret.parts()):
+        return "is a secret of this registry with extra text around it"
+    return secret.likely_mistake
+
+
 def by_registry(registry: Registry, secret: Secret, *, now: datetime) -> Verdict:
     entry = registry.with_digest(secret.digest)
     if not entry:

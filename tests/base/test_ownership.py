@@ -59,7 +59,9 @@ def test_a_new_registry_and_its_state_stay_usable_by_the_homes_owner(
     memadmin(*MINT, "--create").expect(0)
     push = ("registry", "push", "--script", "memory-server", "--first-push", "--execute")
     memadmin(*push).expect(0)
-    assert {"registry.json", "history.jsonl", "pushes"} <= {path.name for path in home.rglob("*")}
+    assert {"registry.json", "registry.history.jsonl", "locks"} <= {
+        path.name for path in home.rglob("*")
+    }
     assert not not_owned_by(USER, home)
 
 

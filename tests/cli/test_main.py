@@ -85,7 +85,7 @@ def test_no_secret_or_memory_reaches_stderr_logs_or_files(memadmin, service, reg
         memadmin(*PUSH, "--first-push", "--execute", *verbose).expect(0),
         memadmin("token", "verify", *verbose, stdin=pat).expect(0),
         memadmin("token", "verify", "--server", service.sandbox.url, *verbose, stdin=pat).expect(0),
-        memadmin("token", "verify", *verbose, stdin=f"{pat}\n{pat}").expect(1),
+        memadmin("token", "verify", *verbose, stdin=f"{pat}\n{pat}").expect(2),
         memadmin("token", "revoke", "--leaked", *verbose, stdin=pat).expect(0),
         memadmin(*MIGRATE, "--report", "report.json", *verbose).expect(0),
         memadmin("journal", "show", *verbose).expect(0),
@@ -103,11 +103,13 @@ def test_no_secret_or_memory_reaches_stderr_logs_or_files(memadmin, service, reg
     assert {path.stat().st_mode & 0o077 for path in written} == {0}
 
 
-@pytest.mark.parametrize("command", ["token verify <&-", "registry validate - <&-"])
-def test_a_closed_stdin_is_empty_input(registry, command):
+@pytest.mark.parametrize(
+    ("command", "status"), [("token verify <&-", 2), ("registry validate - <&-", 1)]
+)
+def test_a_closed_stdin_is_empty_input(registry, command, status):
     script = f"{sys.executable} -m memadmin {command}"
     done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
-    assert done.returncode == 1
+    assert done.returncode == status
     assert "unexpected" not in done.stderr
 
 

@@ -9,7 +9,7 @@ from memadmin.base import invisible
 from memadmin.base.times import parse_duration
 from tests.support.registries import entry
 
-MINT = ("token", "mint", "--create", "--id", "a", "--deliver", "true", "--json")
+MINT = ("token", "mint", "--create", "--id", "a", "--deliver", "cat", "--json")
 USUAL = ("--user-id", "ada", "--permissions", "read", "--expires", "1d")
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from memadmin.base import profiles
+from memadmin.base import identifiers, profiles
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
@@ -41,6 +41,7 @@ def command(
 
     The name is calculated on this machine, so the profile need not exist yet.
     """
+    identifiers.check_application(application)
     found = profiles.current_name(user_id, logical_scope, application)
     identity = {"userId": user_id, "logicalScope": logical_scope, "application": application}
     finish(Outcome({**identity, "profile": found}, lambda: output.say(found)), Outputs(as_json))

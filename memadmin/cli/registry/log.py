@@ -1,26 +1,37 @@
 """`memadmin registry log`"""
 
+from contextlib import suppress
+
 import click
 
 from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
-from memadmin.cli.shared import options, output
+from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.registry_options import finds_registry
 from memadmin.config import variables
-from memadmin.credentials import history, timestamps
+from memadmin.credentials import timestamps, validation
 from memadmin.credentials.changes import describe_owner, describe_scope
-from memadmin.credentials.history import EntryChange
+from memadmin.credentials.events import EntryChange
+from memadmin.credentials.history_file import HistoryFile
+from memadmin.credentials.registry import Registry
+from memadmin.credentials.storage import InFile, Location
 from memadmin.jobs.credentials.auditing import LogItem, LogRequest, select
 
-_COVERAGE = "It has only the edits and pushes that were made with this state folder."
+_COVERAGE = "It has only the edits and pushes that were made with this history."
+_EMPTY = (
+    "Nothing has been recorded yet. Each registry has its own history, so name yours as you do for "
+    "an edit."
+)
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin registry log --id ci",
         "memadmin registry log --user-id 'auth0|64f1c2' --after 2030-01-01 --json",
-    ),
+    ]
 )
 @click.option(
     "--id", "entry_ids", multiple=True, metavar="ID", help="Show only this entry. Can be repeated."
@@ -48,7 +59,9 @@ _COVERAGE = "It has only the edits and pushes that were made with this state fol
 )
 @click.option("--before", metavar="WHEN", help="Show only events before this time.")
 @options.json_option
-def log(
+@finds_registry(positional=False)
+def command(
+    location: Location,
     entry_ids: tuple[str, ...],
     user_ids: tuple[str, ...],
     operators: tuple[str, ...],
@@ -58,9 +71,8 @@ def log(
 ) -> None:
     """Show who edited and pushed which credentials, when and why.
 
-    The log is kept in this machine's state folder, so it lacks what was done on other machines. It
-    does say where a push found that someone else had pushed. It includes entries that have since
-    been pruned. With --env, it leaves out what was done in other environments.
+    This prints the registry's history, which includes entries that have since been pruned. It marks
+    where someone edited or pushed without that history.
     """
     now = times.now()
     request = LogRequest(
@@ -79,16 +91,17 @@ def log(
     note = _COVERAGE
     if request.environment:
         note += f" It leaves out what was done in environments other than {request.environment}."
-    whole = history.read()
+    whole = HistoryFile.open(location, _registry_at_hand(location)).history
     items = select(whole, request)
     fields = {
-        "file": str(history.path()),
+        "file": str(location.history.absolute()),
         "note": note,
         "events": [{**item.event.to_json(), "followsGap": item.follows_gap} for item in items],
         "unreadableLines": whole.unreadable_lines,
     }
-    if not as_json:
-        output.say(f"Log file: {history.path()}")
+
+    def show() -> None:
+        output.say(f"Log file: {location.history}")
         output.say(note)
         described: set[str] = set()
         for item in items:
@@ -96,18 +109,26 @@ def log(
             if not (entry_ids or user_ids):
                 described.update(entry.id for entry in item.event.entries)
         if not items:
-            output.say("No event matches." if whole.events else "Nothing has been recorded yet.")
+            output.say("No event matches." if whole.events else _EMPTY)
+
+    error = None
     if whole.unreadable_lines:
         lines = some([str(number) for number in whole.unreadable_lines])
-        raise MemadminError(
+        error = MemadminError(
             f"the log is incomplete, because these lines of its file cannot be read: {lines}",
             code="bad-history",
             hint="Those lines are damaged, or were written by a newer memadmin. Every other line "
             "was read.",
-            details=fields,
         )
-    if as_json:
-        output.document(fields)
+    finish(Outcome(fields, show, error=error), Outputs(as_json))
+
+
+def _registry_at_hand(location: Location) -> Registry | None:
+    """Return the registry if it is a readable file. The log is not worth unlocking a vault for."""
+    with suppress(MemadminError):
+        if isinstance(location, InFile):
+            return validation.load(location.read())
+    return None
 
 
 def _show(item: LogItem, *, described: set[str]) -> None:

@@ -1,42 +1,40 @@
 """`memadmin registry status`"""
 
-import click
-
 from memadmin.base.errors import MemadminError
-from memadmin.cli.shared import options, output, registry_options, registry_output
+from memadmin.cli.shared import commands, options, output, registry_options, registry_output
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import finds_registry
 from memadmin.config import variables
 from memadmin.credentials import marker, validation
 from memadmin.credentials.storage import Location
+from memadmin.jobs.credentials.observing import check_status
+from memadmin.net.transport import Settings
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin registry status --script memory-server",
         "memadmin registry status theirs.json --env production",
-    ),
+    ]
 )
 @registry_options.script_option
 @options.timeout_option
 @options.json_option
 @finds_registry(positional=True)
-def status(location: Location, script: str | None, timeout: float, as_json: bool) -> None:
+def command(location: Location, script: str | None, timeout: float, as_json: bool) -> None:
     """Check whether this registry is the one that was pushed last.
 
-    It exits 0 only if the marker that the last push set on the script matches this registry. That
-    works from any machine. It cannot see a push made by Wrangler or an older memadmin, because
-    those do not update the marker.
+    It exits 0 only if the marker that the last push set on the script matches this registry. It
+    cannot see a push by `wrangler secret put`, which leaves the marker as it was.
 
     FILE is the registry, or - for stdin. `memadmin registry --help` gives the default.
     """
-    from memadmin.jobs.credentials.observing import check_status
-    from memadmin.net.transport import Settings
-
     script = registry_options.required_script(script)
     registry = validation.load_deployable(location.read())
     settings = Settings(timeout=timeout, notify=output.note)
-    found, deployment = check_status(registry, script, settings, warn=output.warn)
+    history = registry_options.read_history(location, registry)
+    found, deployment = check_status(registry, history, script, settings)
     fields = {
         **variables.destination(),
         "script": script,
@@ -47,7 +45,8 @@ def status(location: Location, script: str | None, timeout: float, as_json: bool
         "comparedWith": found.compared_with,
         "changes": [change.to_json() for change in found.changes],
     }
-    if not as_json:
+
+    def show() -> None:
         if found.unpushed_revocations:
             output.say(_as_sentence(found.revocation_summary), colour="red")
         output.facts(
@@ -59,16 +58,14 @@ def status(location: Location, script: str | None, timeout: float, as_json: bool
         )
         if found.compared_with:
             registry_output.changes(found.changes)
+
     registry_output.warn_of_wrong_clock(deployment.clocks)
+    error = None
     if found.state != "current":
         first = f"{found.revocation_summary}; " if found.unpushed_revocations else ""
-        raise MemadminError(
-            first + found.summary, code=found.state, hint=found.remedy, details=fields
-        )
-    if as_json:
-        output.document(fields)
-    else:
-        output.say(_as_sentence(found.summary))
+        error = MemadminError(first + found.summary, code=found.state, hint=found.remedy)
+    outcome = Outcome(fields, show, lambda: output.say(_as_sentence(found.summary)), error)
+    finish(outcome, Outputs(as_json))
 
 
 def _as_sentence(text: str) -> str:

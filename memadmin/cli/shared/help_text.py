@@ -63,7 +63,7 @@ _HEADINGS = (
         "--allow --first-push --adopt --allow-drop --allow-revive --replace-marker --no-marker",
     ),
     _Heading("Where the new secret goes", "--deliver --secret-format --show", is_everyday=True),
-    _Heading("Where the registry is kept", "--registry --registry-read --registry-write"),
+    _Heading("Where the registry is kept", "--registry --registry-read --registry-write --history"),
     _Heading("Network", "--concurrency --rate-limit --timeout"),
     _Heading("General", "--json --quiet --env --verbose --log-format --help --help-all"),
 )

@@ -9,9 +9,12 @@ import click
 
 from memadmin.base.errors import UsageError
 from memadmin.base.times import months_warning, parse_duration
+from memadmin.base.words import some
 from memadmin.cli.shared import options, output
 from memadmin.credentials import storage, validation
-from memadmin.credentials.registry import PERMISSIONS, Registry
+from memadmin.credentials.history import History
+from memadmin.credentials.history_file import HistoryFile
+from memadmin.credentials.registry import PERMISSIONS, Entry, Registry
 from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials.editing import Edit
 
@@ -52,6 +55,16 @@ script_option = click.option(
     cls=options.Setting,
     help="The name of the Worker's script at Cloudflare, usually memory-server. Required unless "
     "--env sets it.",
+)
+
+
+allow_revive_option = click.option(
+    "--allow-revive",
+    "revive",
+    multiple=True,
+    metavar="ID",
+    help="Go ahead although this entry's secret was revoked, and would work again. Can be "
+    "repeated.",
 )
 
 
@@ -115,14 +128,26 @@ def finds_registry(*, positional: bool, edits: bool = False, optional: bool = Fa
             help="Save the edited registry by giving it to this command on stdin.  "
             "[MEMADMIN_REGISTRY_WRITE]",
         ),
+        click.option(
+            "--history",
+            metavar="FILE",
+            help="The registry's history.  [default: the one that --env sets, MEMADMIN_HISTORY, "
+            "or NAME.history.jsonl beside NAME.json]",
+        ),
     ]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def with_location(
-            file: str | None, registry_read: str | None, registry_write: str | None, **rest: Any
+            file: str | None,
+            registry_read: str | None,
+            registry_write: str | None,
+            history: str | None,
+            **rest: Any,
         ) -> None:
-            find = functools.partial(storage.locate, file, read=registry_read, write=registry_write)
+            find = functools.partial(
+                storage.locate, file, read=registry_read, write=registry_write, history=history
+            )
             if optional:
                 command(find_location=find, **rest)
                 return
@@ -157,6 +182,32 @@ def uses_stdin(location: Location) -> bool:
 def warn_if_exposed(location: Location) -> None:
     for problem, remedy in location.privacy_problems():
         output.warn(f"{problem}. {remedy}")
+
+
+def read_history(location: Location, registry: Registry | None) -> History:
+    history = HistoryFile.open(location, registry).history
+    warn_if_damaged(history, location)
+    return history
+
+
+def warn_if_damaged(history: History, location: Location) -> None:
+    if history.unreadable_lines:
+        lines = some([str(number) for number in history.unreadable_lines])
+        output.warn(
+            f"these lines of {location.history} cannot be read, and may hide a revocation: "
+            f"{lines}. Restore them, or delete them."
+        )
+
+
+def known_entries(location: Location) -> list[Entry]:
+    """Read the registry, if there is one, and return every entry that it has or had."""
+    if isinstance(location, storage.InFile) and not location.path.exists():
+        return []
+    return entries_ever(location, validation.load(location.read()))
+
+
+def entries_ever(location: Location, registry: Registry) -> list[Entry]:
+    return [*read_history(location, registry).entries, *registry.entries]
 
 
 def load_other(file: str, location: Location) -> Registry:

@@ -5,9 +5,9 @@ import sys
 
 import click
 
-from memadmin.base import textinput
+from memadmin.base import pipes, textinput
 from memadmin.base.errors import MemadminError, Refused, UsageError
-from memadmin.base.program import Program
+from memadmin.base.program import TIMEOUT_SECONDS, Program
 from memadmin.cli.shared import options, output
 from memadmin.credentials import secret as secrets
 from memadmin.credentials.secret import Secret
@@ -19,7 +19,8 @@ delivery_options = options.stack(
         multiple=True,  # so that we can refuse a second one; click would keep only the last
         metavar="COMMAND",
         help="Store the secret by running this command with the secret on its stdin. {id} is "
-        "replaced by the new entry's id. The command runs without a shell.",
+        "replaced by the new entry's id, such as ci.r2, and {name} by the part that rotation "
+        "keeps, such as ci. The command runs without a shell.",
     ),
     click.option(
         "--secret-format",
@@ -36,23 +37,28 @@ delivery_options = options.stack(
 
 
 def read_secret(*, stdin_is_taken: bool) -> Secret:
-    if stdin_is_taken:
-        raise UsageError(
-            "the secret and the registry cannot both come from stdin",
-            code="stdin-used-twice",
-            hint="Read the registry with --registry-read 'COMMAND', or from a file.",
-        )
-    secret = secrets.parse(
-        getpass.getpass("Secret: ").encode(errors="replace")
-        if sys.stdin.isatty()
-        else textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
-    )
+    """Read a secret, and warn if it looks as if it was copied wrongly."""
+    secret = read_secret_as_typed(stdin_is_taken=stdin_is_taken)
     if secret.likely_mistake:
         output.warn(
             f"the secret {secret.likely_mistake}. memadmin takes the text exactly as typed, as an "
             "API key, so the result may not be about the secret that you meant."
         )
     return secret
+
+
+def read_secret_as_typed(*, stdin_is_taken: bool) -> Secret:
+    if stdin_is_taken:
+        raise UsageError(
+            "the secret and the registry cannot both come from stdin",
+            code="stdin-used-twice",
+            hint="Read the registry with --registry-read 'COMMAND', or from a file.",
+        )
+    return secrets.parse(
+        getpass.getpass("Secret: ").encode(errors="replace")
+        if sys.stdin.isatty()
+        else textinput.read_bytes("-", what="the secret", limit=secrets.MAX_INPUT_BYTES)
+    )
 
 
 def delivery(
@@ -90,6 +96,8 @@ def _print(payload: bytes) -> None:
         sys.stdout.buffer.flush()
     except OSError as error:
         raise _unwritten(str(error.strerror)) from None
+    if not pipes.wait_until_read(sys.stdout, timeout=TIMEOUT_SECONDS):
+        raise _unwritten("nothing read it from the pipe")
 
 
 def _unwritten(cause: str) -> MemadminError:

@@ -1,23 +1,13 @@
 """`memadmin token`"""
 
-import click
-
-from memadmin.cli.shared import options
-from memadmin.cli.token.issue import add, mint
-from memadmin.cli.token.list import list_entries
-from memadmin.cli.token.revoke import revoke
-from memadmin.cli.token.rotate import rotate
-from memadmin.cli.token.verify import verify
+from memadmin.cli.shared import commands
 
 
-@click.group(
-    cls=options.Group,
-    commands=[mint, add, list_entries, verify, rotate, revoke],
-    epilog=options.examples(
-        "memadmin token list", "memadmin token revoke ci --reason 'no longer used'"
-    ),
+@commands.group(
+    ["mint", "add", "list", "verify", "rotate", "revoke"],
+    examples=["memadmin token list", "memadmin token revoke ci --reason 'no longer used'"],
 )
-def token() -> None:
+def command() -> None:
     """Mint, check, rotate and revoke credentials.
 
     A credential is a personal access token (PAT) or an API key, with which a program signs in to

@@ -4,20 +4,21 @@ import click
 
 from memadmin.base import times
 from memadmin.base.words import count
-from memadmin.cli.shared import options, output, registry_output, secret_io
+from memadmin.cli.shared import commands, options, output, registry_output, secret_io
+from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import edits_registry, uses_stdin
 from memadmin.credentials import timestamps
 from memadmin.jobs.credentials import revoking
 from memadmin.jobs.credentials.editing import Edit
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@commands.command(
+    examples=[
         "memadmin token revoke ci --reason 'printed in a build log'",
         "memadmin token revoke --user-id 'auth0|64f1c2' --reason 'left the company'",
         'printf %s "$LEAKED" | memadmin token revoke --leaked',
-    ),
+    ]
 )
 @click.argument("entry_id", metavar="[ID]", required=False)
 @click.option(
@@ -39,7 +40,7 @@ from memadmin.jobs.credentials.editing import Edit
 )
 @options.json_option
 @edits_registry(positional=False)
-def revoke(
+def command(
     edit: Edit,
     entry_id: str | None,
     user_ids: tuple[str, ...],
@@ -71,10 +72,8 @@ def revoke(
         )
     registry_output.saved(edit.location, done.registry)
     if done.removed:
-        flags = " ".join(f"--allow-drop {name}" for name in done.removed)
         output.warn(
             "the entries were removed instead of being marked as revoked, because the registry "
-            f"is full or is version 1. If you push it from another machine, add {flags}"
+            "is full or is version 1. Only its history shows the revocation."
         )
-    if as_json:
-        output.document({"revoked": done.ids, "removed": done.removed, "at": when})
+    finish(Outcome({"revoked": done.ids, "removed": done.removed, "at": when}), Outputs(as_json))

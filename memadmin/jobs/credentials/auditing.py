@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memadmin.credentials.history import EntryChange, Event, History
+from memadmin.credentials.events import EntryChange, Event
+from memadmin.credentials.history import History
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class LogRequest:
 @dataclass(frozen=True)
 class LogItem:
     event: Event
-    follows_gap: bool  # true if the registry was edited somewhere else before this event
+    follows_gap: bool  # true if the registry was edited without this history before this event
 
 
 def select(history: History, request: LogRequest) -> list[LogItem]:
@@ -47,7 +48,9 @@ def select(history: History, request: LogRequest) -> list[LogItem]:
     """
     items = []
     known: set[str | None] = {None}  # a new registry has no marker beforehand
-    for event in history.events:
+    for event in sorted(history.events, key=lambda event: event.at):
+        if event.action == "take-over":
+            continue
         follows_gap = event.is_edit and event.before not in known
         if event.action != "other-push":
             known.add(event.after)

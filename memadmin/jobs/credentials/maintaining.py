@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memadmin.credentials import lifecycle, rotation
-from memadmin.credentials.history import EntryChange
+from memadmin.credentials.events import EntryChange
 from memadmin.credentials.registry import Entry, Registry
 from memadmin.jobs.credentials.editing import Edit, editing
 
@@ -31,12 +31,7 @@ def prune(edit: Edit, *, keep_overdue: bool, now: datetime) -> Pruned:
         registry = lifecycle.prune(editor.registry, now=now, keep=keep)
         dropped = [entry for entry in before if entry not in registry.entries]
         if dropped:
-            editor.save(
-                registry,
-                "prune",
-                [EntryChange.of(entry, "removed") for entry in dropped],
-                revoked=[entry for entry in dropped if entry.disabled <= now],
-            )
+            editor.save(registry, "prune", [EntryChange.of(entry, "removed") for entry in dropped])
     return Pruned(registry, dropped, [entry for entry in dropped if entry in unreplaced])
 
 

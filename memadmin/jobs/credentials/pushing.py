@@ -1,19 +1,20 @@
 """`registry push`: observe the script, plan, write, and confirm that the write arrived."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
+from memadmin.base import files
 from memadmin.base.errors import Interrupted, MemadminError, NotVerified, Refused, Temporary
-from memadmin.base.releases import (
-    Release,
-)
+from memadmin.base.releases import Release
 from memadmin.config import variables
-from memadmin.credentials import history, marker, push, push_refusals, revocations, timestamps
-from memadmin.credentials.deployment import Deployment, hashed_digest
-from memadmin.credentials.history import ChangeKind, EntryChange, Event
-from memadmin.credentials.push_record import PushFile, PushRecord
+from memadmin.credentials import events, marker, push, push_refusals
+from memadmin.credentials.deployment import Deployment
+from memadmin.credentials.events import ChangeKind, EntryChange, Event
+from memadmin.credentials.history_file import HistoryFile
 from memadmin.credentials.registry import Registry
+from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials.editing import Warn, warning_on_failure
 from memadmin.jobs.credentials.observing import observe
 from memadmin.net.cloudflare import Cloudflare
@@ -27,6 +28,7 @@ _WORKER_TIMEOUT_SECONDS = 3  # a Worker that is down must not hold up a revocati
 @dataclass(frozen=True)
 class PushRequest:
     registry: Registry
+    location: Location
     script: str
     base: Registry | None
     overrides: push.Overrides
@@ -40,32 +42,32 @@ class PushRequest:
 def prepare(request: PushRequest) -> Iterator["Push"]:
     """Plan the push, and hold a lock so that this machine starts no other push to the script."""
     script = Script(Cloudflare(request.settings), request.script)
-    with closing(script.api.transport), PushFile(script.identity).locked():
+    name = hashlib.sha256(script.identity.encode()).hexdigest()[:32]
+    lock = files.make_private_dir(variables.state_dir() / "locks") / f"push-{name}.lock"
+    with closing(script.api.transport), files.locked(lock, what=script.identity, wait=60):
+        history_file = HistoryFile.open(request.location, request.registry)
         # Ask the Worker first, so that as little time as possible passes between reading the marker
         # and writing.
         release, no_answer = _ask_release(request)
-        deployment = observe(script, warn=request.warn)
+        deployment = observe(script, history_file.history)
         # A Worker with no registry refuses every credential, so its silence is no cause for alarm.
         if no_answer and deployment.has_registry:
             request.warn(no_answer)
-        plan = push.plan(
-            request.registry,
-            deployment,
-            base=request.base,
-            worker_release=release,
-            overrides=request.overrides,
-        )
-        yield Push(request, script, deployment, release, plan)
+        plan = push.Plan(request.registry, deployment, request.base, release, request.overrides)
+        yield Push(request, script, history_file, plan)
 
 
 @dataclass
 class Push:
     request: PushRequest
     script: Script
-    deployment: Deployment
-    worker_release: Release | None
+    history_file: HistoryFile
     plan: push.Plan
     accepted: bool = False  # whether Cloudflare has taken the registry
+
+    @property
+    def deployment(self) -> Deployment:
+        return self.plan.deployment
 
     @property
     def new_marker(self) -> str | None:
@@ -77,25 +79,12 @@ class Push:
         return sorted(self.deployment.markers - {self.new_marker})
 
     def stop_if_refused(self) -> None:
-        if self.plan.explanation:
-            raise Refused.of_all(self.plan.explanation, details={})
+        if refusals := self.plan.refusals():
+            raise Refused.of_all(refusals, details={})
 
     def execute(self) -> None:
-        self._record_other_pushes()
         self.stop_if_refused()
-        file, deployment = PushFile(self.script.identity), self.deployment
-        record = PushRecord(
-            pushed_at=timestamps.write(deployment.clocks.now),
-            confirmed=False,
-            entries=marker.hashed_entries(self.plan.registry),
-            revoked=self.plan.revoked,
-            earlier_markers=deployment.markers,
-        )
-        # Save the record first, so that the push is remembered even if its reply is lost. The
-        # exception is --adopt: if that push fails, the script keeps its unknown registry, and a
-        # record would wrongly claim that we know it.
-        if self.plan.compared_with or not deployment.has_registry:
-            file.save(record)
+        self._record_other_pushes()
         try:
             self._write()
             self.accepted = True
@@ -103,14 +92,10 @@ class Push:
         except (MemadminError, KeyboardInterrupt) as error:
             if self.accepted or isinstance(error, Temporary | Interrupted | KeyboardInterrupt):
                 self._record_push(confirmed=False)
-            else:
-                file.save(deployment.record)
             if isinstance(error, Temporary):
                 error.message += "; the registry may or may not be deployed"
             raise
-        file.save(replace(record, confirmed=True))
         self._record_push(confirmed=True)
-        revocations.forget([hashed_digest(entry) for entry in self.plan.revived])
         self._fail_if_a_revocation_is_late()
 
     def _write(self) -> None:
@@ -156,13 +141,14 @@ class Push:
             )
 
     def _record_other_pushes(self) -> None:
-        """Add an event to the history for each marker that this machine did not set."""
+        """Add an event for each of the script's markers that the history does not expect."""
         deployment = self.deployment
-        noted: set[str] = set()
-        for event in deployment.history.events:
-            if event.target == deployment.destination:
-                noted = {*noted, event.after} if event.action == "other-push" else {event.after}
-        for name in sorted(deployment.markers - deployment.own_markers - noted):
+        expected: set[str] = set()
+        for event in sorted(deployment.history.events, key=lambda event: event.at):
+            if event.target == deployment.destination or event.action == "emit":
+                is_certain = event.confirmed and event.action != "other-push"
+                expected = {event.after} if is_certain else {*expected, event.after}
+        for name in sorted(deployment.markers - expected):
             self._append(Event("other-push", deployment.destination, before=None, after=name))
 
     def _record_push(self, *, confirmed: bool) -> None:
@@ -177,14 +163,17 @@ class Push:
                 before=min(self.deployment.markers, default=None),
                 after=marker.of(plan.registry),
                 entries=[EntryChange.of(e, kinds.get(e.id, "unchanged")) for e in entries],
-                reason=history.without_secrets(self.request.reason, entries),
+                registry_version=plan.registry.version,
+                revoked=plan.newly_revoked,
+                revived=[entry.fingerprint for entry in plan.revived],
+                reason=events.without_secrets(self.request.reason, entries),
                 confirmed=confirmed,
             )
         )
 
     def _append(self, event: Event) -> None:
         with warning_on_failure("the push is missing from the history", self.request.warn):
-            history.append(event)
+            self.history_file.append(event)
 
 
 def _ask_release(request: PushRequest) -> tuple[Release | None, str | None]:

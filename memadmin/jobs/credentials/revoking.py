@@ -6,7 +6,7 @@ from datetime import datetime
 
 from memadmin.base.errors import MemadminError
 from memadmin.credentials import lifecycle, rotation
-from memadmin.credentials.history import EntryChange
+from memadmin.credentials.events import EntryChange
 from memadmin.credentials.registry import Entry, Registry, safe_name
 from memadmin.jobs.credentials.editing import Edit, editing
 
@@ -42,12 +42,7 @@ def revoke(request: RevokeRequest) -> Revoked:
         else:
             done = lifecycle.Revocation(lifecycle.retire(before, entries, at=at, now=now), ())
         disabled = lifecycle.disable(before.with_entries(entries), entries, at).entries
-        editor.save(
-            done.registry,
-            "revoke",
-            [EntryChange.of(entry, "revoked") for entry in disabled],
-            revoked=disabled if request.at is None else (),
-        )
+        editor.save(done.registry, "revoke", [EntryChange.of(e, "revoked") for e in disabled])
     latest = max(entry.disabled for entry in disabled)
     still_live = [
         other.id

@@ -6,125 +6,90 @@ from datetime import datetime, timedelta
 
 from memadmin.base.errors import Refused, UsageError
 from memadmin.base.words import some
-from memadmin.credentials import history, lifecycle, marker, revocations, rotation
-from memadmin.credentials.history import EntryChange
-from memadmin.credentials.registry import Entry, Registry
-from memadmin.jobs.credentials.editing import Edit, Editor, editing, warning_on_failure
+from memadmin.credentials import lifecycle, rotation
+from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
+from memadmin.credentials.rotation import Rotation, Terms
+from memadmin.jobs.credentials.editing import Edit, Editor, editing
 from memadmin.jobs.credentials.issuing import Delivery, issue
+
+HOW_TO_MAKE_ROOM = (
+    f"A registry holds {MAX_KEYS} entries in {MAX_BYTES:,} bytes. Once old entries have stopped "
+    "working, remove them with `memadmin registry prune --keep-overdue`, and run this again. With "
+    "--overlap 0s, a new entry takes the old one's place."
+)
 
 
 @dataclass(frozen=True)
 class RotateRequest:
     edit: Edit
     delivery: Delivery
-    expires: datetime
-    overlap: timedelta | None  # may be None if the old entry is already revoked
+    terms: Terms
     now: datetime
-
-
-@dataclass(frozen=True)
-class Rotation:
-    new: Entry
-    old: Entry  # with its `disabledAt`
-    was_revoked: bool  # whether the old entry was already revoked before this rotation
 
 
 @dataclass(frozen=True)
 class BulkResult:
     registry: Registry
+    no_room: Sequence[Entry]  # due, but their successors did not fit
     long_expired: Sequence[Entry]  # expired too long ago to be rotated unattended
 
 
-def rotate_one(
-    request: RotateRequest, entry_id: str, *, new_id: str | None
-) -> tuple[Rotation, Registry]:
+def rotate_one(request: RotateRequest, entry_id: str) -> tuple[Rotation, Registry]:
     with editing(request.edit) as editor:
         lifecycle.require_current(editor.registry)
         old = editor.registry.with_id(entry_id)
-        rotations: rotation.Rotations = ()
-        with warning_on_failure("earlier rotations cannot be looked up", request.edit.warn):
-            rotations = history.read().rotations
-        rotation.refuse_if_rotated(editor.registry, old, rotations, now=request.now)
-        [planned] = _plan(editor, request, [old], new_id=new_id)
-        _issue_successor(editor, request, planned)
-        return planned, editor.registry
+        if more := [name for name in request.terms.permissions if name not in old.permissions]:
+            raise UsageError(
+                f"{old.id} lacks the {' and '.join(more)} permission; nothing was changed",
+                code="would-widen",
+                hint="A rotation can only take permissions away. For more, mint a credential.",
+            )
+        rotation.refuse_if_rotated(editor.registry, old, editor.history.rotations, now=request.now)
+        planned, no_room = _plan(editor, request, [old])
+        if no_room:
+            raise Refused(
+                f"the registry has no room for a successor to {old.id}; nothing was changed",
+                code="registry-full",
+                hint=HOW_TO_MAKE_ROOM,
+            )
+        issue(editor, planned[0].new, request.delivery, part_of=planned[0], now=request.now)
+        return planned[0], editor.registry
 
 
 def rotate_due(
     request: RotateRequest, within: timedelta, *, on_rotated: Callable[[Rotation], None]
 ) -> BulkResult:
-    """Rotate every entry that is due, and save the registry after each one.
+    """Rotate as many of the entries that are due as fit, and save the registry after each one.
 
     A failure therefore loses no secret, and running the command again does the rest.
     """
     with editing(request.edit) as editor:
         lifecycle.require_current(editor.registry)
         due, long_expired = rotation.due(editor.registry, within, now=request.now)
-        _refuse_if_revoked_here(due)
-        for planned in _plan(editor, request, due, new_id=None) if due else ():
-            _issue_successor(editor, request, planned)
-            on_rotated(planned)
-        return BulkResult(editor.registry, long_expired)
-
-
-def _refuse_if_revoked_here(due: Sequence[Entry]) -> None:
-    """Keep an out-of-date registry from renewing a credential that was revoked here."""
-    revoked = revocations.load()
-    if ids := [entry.id for entry in due if marker.hashed(entry.digest) in revoked]:
-        raise Refused(
-            f"{some(ids)} was revoked from this machine, but this registry does not show that; "
-            "nothing was changed",
-            code="would-revive",
-            hint="This may be an older copy of the registry. Use the current one, or revoke the "
-            "entry again in this one.",
-        )
+        if ids := [entry.id for entry in due if entry.fingerprint in editor.history.revoked]:
+            raise Refused(
+                f"the history shows that {some(ids)} was revoked, but this registry does not; "
+                "nothing was changed",
+                code="would-revive",
+                hint="This may be an older copy of the registry. Use the current one, or revoke "
+                "the entry again in this one.",
+            )
+        planned, no_room = _plan(editor, request, due)
+        for each in planned:
+            issue(editor, each.new, request.delivery, part_of=each, now=request.now)
+            on_rotated(each)
+        return BulkResult(editor.registry, no_room, long_expired)
 
 
 def _plan(
-    editor: Editor, request: RotateRequest, entries: Sequence[Entry], *, new_id: str | None
-) -> list[Rotation]:
-    """Check that the whole set fits and can be saved, before any secret is made."""
-    registry, rotations = editor.registry, []
-    for old in entries:
-        new = rotation.new_successor(registry, old, new_id=new_id, expires=request.expires)
-        lifecycle.refuse_duplicate_id(registry, new.id)
-        was_revoked = "disabledAt" in old.fields
-        if not was_revoked:
-            if request.overlap is None:
-                raise UsageError(
-                    f"{old.id} is not revoked, so --overlap is needed; nothing was changed",
-                    hint="Say how long its secret is to keep working, such as --overlap 24h.",
-                )
-            registry = lifecycle.disable(registry, [old], request.now + request.overlap)
-        rotations.append(Rotation(new, registry.with_id(old.id), was_revoked))
-        registry = lifecycle.with_entry(registry, new)
-    try:
-        lifecycle.within_limits(registry, now=request.now)
-    except Refused as full:
-        if len(entries) > 1:
-            full.hint = (
-                f"Rotating adds a new entry for each of the {len(entries)} entries that are due. "
-                "Make room with `memadmin registry prune --keep-overdue`. If they still do not "
-                "fit, rotate some now, by id or with a shorter --expiring-within. Rotate the "
-                "rest once the overlap has ended and you have pruned the old entries."
-            )
-        raise
-    editor.check_can_save(registry)
-    return rotations
-
-
-def _issue_successor(editor: Editor, request: RotateRequest, planned: Rotation) -> None:
-    old, new = planned.old, planned.new
-    issue(
-        editor,
-        editor.registry.with_entries(old if e.id == old.id else e for e in editor.registry.entries),
-        new,
-        request.delivery,
-        action="rotate",
-        changes=[
-            EntryChange.of(old, "unchanged" if planned.was_revoked else "retired"),
-            EntryChange.of(new, "added", replaces=old.id),
-        ],
-        revoked=[old] if old.disabled <= request.now else [],
-        now=request.now,
-    )
+    editor: Editor, request: RotateRequest, entries: Sequence[Entry]
+) -> tuple[list[Rotation], list[Entry]]:
+    """Make every check before any secret is made."""
+    planned, no_room = rotation.plan(editor.registry, entries, request.terms, now=request.now)
+    coming = rotation.applied(editor.registry, planned)
+    in_use = [e for e in coming.entries if e.state(now=request.now) == "active"]
+    for each in planned:
+        request.delivery.refuse_shared_address(each.new, [e for e in in_use if e != each.new])
+    if planned:
+        editor.check_can_save(coming)
+    return planned, no_room

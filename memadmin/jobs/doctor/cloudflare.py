@@ -37,7 +37,7 @@ def check_cloudflare(
             )
         yield from guarded("namespace", has_namespace)
         if script:
-            yield from guarded("script", lambda: _script(Script(api, script), local, settings))
+            yield from guarded("script", lambda: _script(Script(api, script), local))
 
     def has_namespace() -> Iterator[Check]:
         api.require_namespace(namespace)
@@ -47,8 +47,8 @@ def check_cloudflare(
         yield from guarded("cloudflare token", token)
 
 
-def _script(script: Script, local: LocalRegistry, settings: Settings) -> Iterator[Check]:
-    deployment = observe(script, warn=settings.notify)
+def _script(script: Script, local: LocalRegistry) -> Iterator[Check]:
+    deployment = observe(script, local.history())
     if not deployment.has_registry:
         remedy = (
             "Check that --script names the right script (usually memory-server). If so, push "

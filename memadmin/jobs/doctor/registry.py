@@ -5,9 +5,11 @@ from functools import cached_property
 
 from memadmin.base import paths, times
 from memadmin.base.errors import MemadminError
-from memadmin.credentials import history, policy, revocations, status, storage, validation
-from memadmin.credentials.clock import Clocks
-from memadmin.credentials.deployment import Deployment, revived
+from memadmin.config import variables
+from memadmin.credentials import history, policy, status, storage, validation
+from memadmin.credentials.deployment import Deployment
+from memadmin.credentials.history import History
+from memadmin.credentials.history_file import HistoryFile
 from memadmin.credentials.registry import Registry
 from memadmin.jobs.doctor.check import Check
 
@@ -27,8 +29,9 @@ class LocalRegistry:
     def is_absent(self) -> bool:
         if not paths.users_folder("data"):  # with no home folder, there is no default registry
             return False
-        default = storage.default_location()
-        return self.location == default and not default.path.exists()
+        default = variables.default_registry()
+        is_default = isinstance(self.location, storage.InFile) and self.location.path == default
+        return is_default and not default.exists()
 
     def read(self) -> bytes:
         if self._data is None:
@@ -46,6 +49,10 @@ class LocalRegistry:
             return validation.load(self.read())
         except MemadminError:
             return None
+
+    def history(self) -> History:
+        registry = self.load()
+        return HistoryFile.open(self.location, registry).history if registry else History()
 
 
 def check_registry(local: LocalRegistry) -> Iterator[Check]:
@@ -85,18 +92,16 @@ def check_pushed(registry: Registry, deployment: Deployment) -> Iterator[Check]:
 
 
 def check_pushed_offline(local: LocalRegistry) -> Iterator[Check]:
-    """Find unpushed revocations from the state folder alone, for when no script is given."""
+    """Find unpushed revocations from the history alone, for when no script is given."""
     if not (registry := local.load()):
         return
-    if waiting := status.unpushed_revocations(registry, history.read()):
-        detail = f"revoked, and not pushed from this machine: {', '.join(waiting)}"
+    past = local.history()
+    if waiting := status.unpushed_revocations(registry, past):
+        detail = f"revoked, and the history shows no push since: {', '.join(waiting)}"
         remedy = "Push the registry, or check with `memadmin registry status --script NAME`."
         yield Check("revocations", "warning", detail, remedy)
-    if lost := revived(registry, revocations.load(), Clocks(times.now(), None)):
-        detail = (
-            "revoked on this machine, but still works in this registry: "
-            f"{', '.join(e.id for e in lost)}"
-        )
+    if lost := history.revived(registry, past.revoked, now=times.now()):
+        detail = f"revoked, but still works in this registry: {', '.join(e.id for e in lost)}"
         yield Check(
             "revocations",
             "warning",

@@ -16,8 +16,8 @@ GO = (*PUSH, "--execute")
 
 
 @pytest.fixture
-def file(tmp_path):
-    return tmp_path / "state/history.jsonl"
+def file(isolated):
+    return Path("registry.history.jsonl")
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_every_edit_and_push_is_recorded_without_a_secret(memadmin, year, file):
     assert (pruned["permissions"], pruned["expiresAt"][:10]) == (["read", "write"], "2030-04-01")
     assert not any(event["followsGap"] for event in log.json["events"])
     for line in file.read_text().splitlines():
-        validate(json.loads(line), schema.load("history-v1"))
+        validate(json.loads(line), schema.load("history-v2"))
     for secret in year:
         assert secret[11:] not in file.read_text()
         assert digest_of(secret)[7:19] not in file.read_text()
@@ -87,22 +87,19 @@ def test_filters_combine(memadmin, year):
     assert "No event matches" in memadmin(*LOG[:-1], "--id", "nope").expect(0).out
 
 
-def test_the_log_says_what_it_cannot_know(memadmin, sandbox, registry, monkeypatch, tmp_path):
+def test_the_log_says_what_it_cannot_know(memadmin, sandbox, registry, monkeypatch):
     memadmin(*MINT, "--id", "a", "--create").expect(0)
     memadmin(*GO, "--first-push").expect(0)
-    shutil.copy(registry.path, "base.json")
     with monkeypatch.context() as elsewhere:
-        elsewhere.setenv("MEMADMIN_STATE_DIR", str(tmp_path / "theirs"))
+        elsewhere.setenv("MEMADMIN_HISTORY", "theirs.jsonl")
         memadmin(*MINT, "--id", "theirs").expect(0)
-        memadmin(*GO, "--base", "base.json").expect(0)
-    shutil.copy(registry.path, "base.json")
+        memadmin(*GO).expect(0)
     memadmin("token", "revoke", "a").expect(0)
-    memadmin(*PUSH).expect(3)
+    memadmin(*PUSH).expect(0)
     assert "someone else" not in memadmin(*LOG[:-1]).out  # a plan records nothing
-    memadmin(*GO).expect(3)
-    memadmin(*GO, "--base", "base.json").expect(0)
+    memadmin(*GO).expect(0)
     text = memadmin(*LOG[:-1], "--id", "a").expect(0).out
-    assert "only the edits and pushes that were made with this state folder" in text
+    assert "only the edits and pushes that were made with this history" in text
     assert (text.count("someone else had pushed"), text.count("edited somewhere else")) == (1, 1)
 
 
@@ -133,19 +130,21 @@ def test_an_unreadable_line_stops_no_edit_and_is_never_passed_over(
     assert (story(log), log.json["unreadableLines"]) == (["mint added:a", "revoke revoked:a"], [2])
 
 
-def test_a_broken_state_folder_does_not_stop_a_revocation(memadmin, registry, monkeypatch):
+def test_a_history_that_cannot_be_written_does_not_stop_a_revocation(
+    memadmin, registry, monkeypatch
+):
     registry.write(entry("a"))
-    monkeypatch.setenv("MEMADMIN_STATE_DIR", "registry.json/state")
+    monkeypatch.setenv("MEMADMIN_HISTORY", "registry.json/history")
     assert "missing from the history" in memadmin("token", "revoke", "a").expect(0).err
     assert "disabledAt" in registry.entries["a"]
 
 
 def test_version_1_of_the_history_and_the_revocations_still_opens(
-    memadmin, sandbox, registry, file
+    memadmin, sandbox, registry, tmp_path
 ):
-    file.parent.mkdir()
-    shutil.copy(DATA / "released/history-v1.jsonl", file)
-    shutil.copy(DATA / "released/revocations-v1.json", file.parent / "revocations.json")
+    (state := tmp_path / "state").mkdir()
+    shutil.copy(DATA / "released/history-v1.jsonl", state / "history.jsonl")
+    shutil.copy(DATA / "released/revocations-v1.json", state / "revocations.json")
     assert story(memadmin(*LOG).expect(0)) == [
         "add added:kept",
         "add added:revoked",
@@ -154,7 +153,7 @@ def test_version_1_of_the_history_and_the_revocations_still_opens(
     ]
     registry.write(entry("revoked"))
     assert memadmin(*PUSH, "--first-push").expect(3).code == "would-revive"
-    Path(file.parent / "revocations.json").write_text('{"version": 2}')
+    (state / "revocations.json").write_text('{"version": 2}')
     assert memadmin(*PUSH, "--first-push").expect(1).code == "bad-revocations"
 
 
@@ -172,7 +171,9 @@ def test_a_key_or_bare_digest_in_a_reason_is_not_recorded(memadmin, sandbox, reg
 
 
 def test_an_environment_leaves_out_the_others(memadmin, registry, monkeypatch):
-    Path("config.toml").write_text("[env.one]\n[env.two]\n")
+    Path("config.toml").write_text(
+        "".join(f"[env.{name}]\nregistry = 'registry.json'\n" for name in ("one", "two"))
+    )
     monkeypatch.setenv("MEMADMIN_CONFIG", "config.toml")
     memadmin(*MINT, "--id", "a", "--create").expect(0)
     memadmin(*MINT, "--id", "b", "--env", "one").expect(0)

@@ -117,7 +117,7 @@ def test_an_immediate_revocation_succeeds_at_the_size_limit(memadmin, registry, 
 
 def test_revoking_the_last_key_leaves_a_dead_placeholder_until_the_next(memadmin, registry):
     registry.write(entry("a", 1), version=1)
-    assert "--allow-drop a" in memadmin("token", "revoke", "a").expect(0).err
+    assert "were removed" in memadmin("token", "revoke", "a").expect(0).err
     assert [each["state"] for each in memadmin("token", "list", "--json").json["entries"]] == [
         "expired"
     ]

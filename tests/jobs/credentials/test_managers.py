@@ -12,6 +12,7 @@ from tests.support.commands import EXECUTABLE, finish
 from tests.support.registries import MINT, PUSH, digest_of, entry, secret_of, text_of
 
 VAULT = ("--registry-read", "cat vault", "--registry-write", "tee vault")
+OVERWRITE = ("--allow", "overwrite-registry")
 
 
 def test_the_secret_is_delivered_and_the_commands_output_is_not_passed_on(
@@ -128,8 +129,9 @@ def test_a_registry_lives_in_pass_and_never_touches_the_disk(
     memadmin, password_store, sandbox, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("MEMADMIN_REGISTRY_WRITE", "pass insert -m -f memory/registry")
-    memadmin(*MINT, "--id", "ci", "--create", "--deliver", "pass insert -m memory/ci").expect(0)
     monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "pass show memory/registry")
+    create = (*MINT, "--id", "ci", "--create", "--deliver", "pass insert -m memory/ci")
+    memadmin(*create, *OVERWRITE).expect(0)
     rotate = ("token", "rotate", "ci", "--overlap", "1h", "--expires", "30d")
     memadmin(*rotate, "--deliver", "pass insert -m memory/ci.r2").expect(0)
     memadmin(*PUSH, "--first-push", "--execute").expect(0)
@@ -143,15 +145,23 @@ def test_a_registry_lives_in_pass_and_never_touches_the_disk(
         secret = subprocess.check_output(["pass", "show", item], text=True)
         memadmin("token", "verify", "--server", sandbox.url, stdin=secret).expect(0)
         assert digest_of(secret)[7:].encode() not in on_disk
-    assert b'"ci.r2"' in on_disk  # the push record was among what was searched
+    assert b'"ci.r2"' in on_disk  # the history was among what was searched
 
 
-def test_a_repeated_create_does_not_replace_the_stored_registry(memadmin):
-    start = (*MINT, "--create", "--registry-write", "tee vault")
-    assert "not read back" in memadmin(*start, "--id", "a").expect(0).err
-    before = Path("vault").read_bytes()
-    assert not memadmin(*start, "--id", "b").expect(3).out
-    assert Path("vault").read_bytes() == before
+def test_create_never_replaces_a_registry_that_it_cannot_read(memadmin):
+    Path("vault").write_text(before := text_of(entry("a")))
+    create = (*MINT, "--id", "b", "--create", "--registry-write", "tee vault")
+    refused = memadmin(*create).expect(3)
+    assert (refused.out, Path("vault").read_text()) == ("", before)
+    assert " ".join(OVERWRITE) in refused.err
+    memadmin(*create, *VAULT[:2], *OVERWRITE).expect(0)  # what can be read is kept
+    assert len(json.loads(Path("vault").read_text())["keys"]) == 2
+    assert "not read back" in memadmin(*create, *OVERWRITE).expect(0).err
+
+
+def test_a_writer_that_reads_nothing_has_saved_nothing(memadmin):
+    revoke = ("token", "revoke", "a", "--registry", "-", "--registry-write", "true", "--json")
+    assert memadmin(*revoke, stdin=text_of(entry("a"))).expect(1).code == "not-read"
 
 
 @pytest.mark.parametrize(
@@ -212,9 +222,9 @@ def test_an_edit_that_is_saved_after_a_kill_is_in_the_history(memadmin):
     finish(revoking)
     assert revoking.returncode == -signal.SIGKILL
     memadmin("token", "revoke", "b", *VAULT).expect(0)
-    log = memadmin("registry", "log", "--json").expect(0).json["events"]
+    log = memadmin("registry", "log", "--json", *VAULT).expect(0).json["events"]
     assert [(e["entries"][0]["id"], e["confirmed"]) for e in log] == [("a", False), ("b", True)]
-    assert "somewhere else" not in memadmin("registry", "log", "--id", "b").expect(0).out
+    assert "somewhere else" not in memadmin("registry", "log", "--id", "b", *VAULT).expect(0).out
 
 
 def test_an_agent_that_a_command_leaves_running_does_not_keep_the_lock(memadmin, monkeypatch):
@@ -253,6 +263,8 @@ def test_a_hash_sign_inside_a_word_is_plain_text(memadmin, registry):
 def test_a_revocation_from_another_machine_during_a_delivery_is_kept(memadmin, where):
     Path("vault").write_text(text_of(entry("a")))
     Path("theirs").write_text(theirs := text_of(entry("a", disabledAt="2020-01-01T00:00:00Z")))
-    result = memadmin(*MINT, "--id", "b", *where, "--deliver", "cp theirs vault").expect(5)
+    result = memadmin(
+        *MINT, "--id", "b", *where, "--deliver", "sh -c 'cat; cp theirs vault'"
+    ).expect(5)
     assert "someone else changed the registry" in result.err
     assert Path("vault").read_text() == theirs

@@ -1,4 +1,4 @@
-"""Two operators, each with a state folder and a copy of the registry of their own."""
+"""Two operators, each with a copy of the registry and a history of their own."""
 
 import json
 import shutil
@@ -45,7 +45,7 @@ def first(operator):
 @pytest.fixture
 def second(operator, first):
     run = operator("second")
-    run(*GO, "--adopt").expect(0)
+    run(*GO).expect(0)
     return run
 
 
@@ -83,11 +83,10 @@ def test_their_registry_as_the_base_passes_the_marker_and_shows_the_revival(firs
     assert second(*GO, "--base", "first.json").expect(3).code == "would-revive"
     shutil.copy("first.json", "second.json")
     second(*MINT, "--id", "c").expect(0)
-    assert "already has their changes" in second(*GO).expect(3).err
-    second(*GO, "--base", "first.json").expect(0)
+    second(*GO).expect(0)
 
 
-def test_a_base_older_than_this_machines_push_is_named_as_the_cause(first):
+def test_a_base_older_than_the_last_push_is_named_as_the_cause(first):
     older = Path("first.json").read_text()
     first(*MINT, "--id", "c").expect(0)
     first(*GO).expect(0)
@@ -183,13 +182,13 @@ def test_a_marker_without_a_registry_is_not_a_pushed_registry(first, sandbox):
     assert first(*STATUS).expect(1).code == "no-registry"
 
 
-def test_a_stale_copy_pushed_over_a_pruned_revocation_is_warned_of(first, operator):
+def test_a_stale_copy_pushed_over_a_pruned_revocation_is_refused(first, operator):
     stale = operator("stale")
     first("token", "revoke", "b").expect(0)
     first("registry", "prune").expect(0)
     first(*GO).expect(0)
     stale(*MINT, "--id", "c").expect(0)
-    assert "this push adds b, which" in stale(*PUSH, "--base", "first.json").expect(0).err
+    assert "--allow-revive b" in stale(*GO, "--base", "first.json").expect(3).err
     shutil.copy("first.json", "stale.json")
     stale(*MINT, "--id", "c").expect(0)
-    assert "this push adds" not in stale(*PUSH, "--base", "first.json").expect(0).err
+    stale(*GO, "--base", "first.json").expect(0)

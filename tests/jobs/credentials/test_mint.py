@@ -144,7 +144,7 @@ def test_a_file_that_cannot_be_replaced_is_found_out_before_delivery(
 
 def test_a_save_that_fails_after_delivery_says_that_the_secret_is_useless(memadmin, registry):
     registry.write(entry("old"))
-    deliver = "sh -c 'rm registry.json; mkdir registry.json'"
+    deliver = "sh -c 'cat; rm registry.json; mkdir registry.json'"
     assert "will not work" in memadmin(*MINT, "--id", "a", "--deliver", deliver).expect(1).err
 
 
@@ -190,6 +190,12 @@ def test_twenty_mints_at_once_lose_no_entry(memadmin, registry):
     digests = {digest_of(finish(process).expect(0).out) for process in running}
     assert {each["digest"] for each in registry.entries.values()} == digests
     assert len(digests) == 20
+
+
+def test_name_never_overwrites_another_credentials_secret(memadmin, registry):
+    registry.write(entry("ci.r2"))
+    memadmin(*MINT, "--id", "ci", "--deliver", "tee item-{name}").expect(3)
+    assert not Path("item-ci").exists()
 
 
 def test_a_linked_registry_stays_linked(memadmin, registry):

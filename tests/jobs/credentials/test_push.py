@@ -1,4 +1,3 @@
-import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from tests.support.registries import (
 )
 
 GO = (*PUSH, "--execute")
+UNCHECKED = ("--allow", "unchecked-worker")
 
 
 def refusal(result):
@@ -42,13 +42,15 @@ def test_a_plan_writes_nothing_and_a_first_push_must_be_meant(memadmin, sandbox,
     assert deployed_text(sandbox) == text
 
 
-def test_another_machine_needs_a_base_or_adopt(memadmin, pushed, tmp_path):
-    shutil.rmtree(tmp_path / "state")
+def test_a_script_with_no_marker_needs_a_base_or_adopt(memadmin, sandbox, registry):
+    text = registry.write(entry("a"), entry("b")).decode()
+    sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text)
     assert "--adopt." in refusal(memadmin(*GO, "--first-push"))
-    Path("base").write_text(text_of(entry("a"), entry("theirs")))
+    Path("base").write_text(text_of(entry("a"), entry("b"), entry("theirs")))
     assert refusal(memadmin(*GO, "--base", "base", "--adopt")) == ["--allow-drop"]
-    memadmin(*GO, "--adopt").expect(0)
-    assert "this machine's push of 20" in memadmin(*PUSH).expect(0).json["comparedWith"]
+    assert memadmin(*GO, "--adopt").expect(3).code == "unchecked-worker"
+    memadmin(*GO, "--adopt", *UNCHECKED).expect(0)
+    assert "the push of 20" in memadmin(*PUSH).expect(0).json["comparedWith"]
 
 
 @pytest.mark.parametrize(
@@ -105,11 +107,6 @@ def test_cloudflares_codes_get_their_remedy_and_are_not_recorded(
     assert memadmin(*PUSH, "-", stdin=pushed).expect(0).json["changes"] == []
 
 
-def test_a_damaged_record_is_not_taken_for_none(memadmin, pushed, tmp_path):
-    next((tmp_path / "state/pushes").glob("*.json")).write_text('{"version": 2}')
-    assert memadmin(*GO, "--adopt").expect(1).code == "bad-push-record"
-
-
 def test_verify_polls_the_worker_until_it_answers_as_expected(memadmin, service, pushed):
     ask = ("token", "verify", "--server", service.sandbox.url, "--json")
     assert memadmin(*ask, stdin=secret_of("b")).expect(0).json["id"] == "b"
@@ -138,19 +135,20 @@ def test_a_key_that_another_machine_revoked_and_pruned_is_not_revived(memadmin, 
     assert "Check that --base is up to date" in result.err
 
 
-def test_a_failed_adoption_leaves_the_deployed_keys_unknown(
-    memadmin, service, pushed, lose_journal
-):
-    lose_journal()
+def test_a_failed_adoption_leaves_the_deployed_keys_unknown(memadmin, service, registry):
+    text = registry.write(entry("a")).decode()
+    service.sandbox.database.put_secret("memory-server", "MEMORY_API_KEY_REGISTRY", text)
     service.on("other", lambda call: call.method != "GET" and Answer(502, b"<html>"), times=999)
-    memadmin(*GO, "--adopt", "--timeout", "0.2").expect(5)
+    memadmin(*GO, "--adopt", *UNCHECKED, "--timeout", "0.2").expect(5)
     service.calm()
     assert "--adopt." in refusal(memadmin(*GO))
 
 
-def test_a_copy_in_which_a_live_key_has_expired_is_warned_of(memadmin, registry, pushed):
+def test_making_a_working_key_expired_is_a_drop(memadmin, registry, pushed):
     registry.write(entry("a"), entry("b", expiresAt=PAST))
-    assert "b works now" in memadmin(*PUSH).expect(0).err
+    assert refusal(memadmin(*GO)) == ["--allow-drop"]
+    memadmin(*GO, "--allow-drop", "b").expect(0)
+    assert refusal(memadmin(*GO, "-", stdin=pushed)) == ["--allow-revive"]
 
 
 def test_correcting_a_keys_kind_does_not_revoke_it(memadmin, registry, pushed):
@@ -187,16 +185,16 @@ def test_dropping_some_keys_is_not_blamed_on_the_environment(memadmin, registry,
 
 @pytest.mark.parametrize("first_push", ["recorded", "unknown"])
 def test_a_revocation_that_is_pruned_before_it_is_pushed_is_not_forgotten(
-    memadmin, sandbox, registry, lose_journal, first_push
+    memadmin, sandbox, registry, first_push
 ):
     older_copy = registry.write(entry("a"), entry("b"))
     memadmin(*GO, "--first-push", "--no-marker").expect(0)
     if first_push == "unknown":
-        lose_journal()
+        Path("registry.history.jsonl").unlink()
     memadmin("token", "revoke", "b").expect(0)
     memadmin("registry", "prune").expect(0)
     assert memadmin(*STATUS).expect(1).json["unpushedRevocations"] == ["b"]
-    memadmin(*GO, "--adopt").expect(0)
+    memadmin(*GO, "--adopt", *UNCHECKED).expect(0)
     assert refusal(memadmin(*GO, "-", stdin=older_copy)) == ["--allow-revive"]
 
 
@@ -238,13 +236,14 @@ class TestOldWorker:
 
     @pytest.mark.parametrize("variable", ["MEMORY_API_KEY", "MEMORY_SERVER_URL"])
     @pytest.mark.parametrize("value", ["", "wrong" * 9])
-    def test_a_worker_that_cannot_be_asked_leaves_a_caution_in_the_plan(
+    def test_a_worker_that_cannot_be_asked_stops_the_first_version_3_push(
         self, memadmin, upgraded, monkeypatch, variable, value
     ):
         monkeypatch.setenv(variable, value)
-        plan = memadmin(*PUSH[:-1]).expect(0)
-        assert "3.1.0" in plan.out
-        assert ("warning" in plan.err) == bool(value)
+        refused = memadmin(*GO).expect(3)
+        assert (refused.code, "warning" in refused.err) == ("unchecked-worker", bool(value))
+        memadmin(*GO, *UNCHECKED).expect(0)
+        memadmin(*GO).expect(0)
 
     def test_the_last_key_can_still_be_revoked(self, memadmin, registry):
         registry.write(entry("a", 1), version=1)

@@ -1,0 +1,60 @@
+"""`registry emit`: the registry for Wrangler to push, with the checks that need no network."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from memadmin.base.javascript import stringify
+from memadmin.credentials import history, lifecycle, marker, push_refusals, validation
+from memadmin.credentials.events import EntryChange, Event
+from memadmin.credentials.history import History
+from memadmin.credentials.history_file import HistoryFile
+from memadmin.credentials.storage import Location
+from memadmin.jobs.credentials.editing import Warn, warning_on_failure
+
+_MOST_REMOVALS = 98  # `wrangler secret bulk` takes 100 secrets at once
+
+
+def emit(
+    location: Location, *, bulk: bool, may_revive: Collection[str], warn: Warn, now: datetime
+) -> bytes:
+    """Return the registry's text, or with `bulk` the input of `wrangler secret bulk`."""
+    registry = validation.load_deployable(location.read())
+    lifecycle.require_current(registry)
+    file = HistoryFile.open(location, registry)
+    revived = history.revived(registry, file.history.revoked, now=now)
+    if ids := [entry.id for entry in revived if entry.id not in may_revive]:
+        raise push_refusals.would_revive(ids)
+    if not bulk:
+        return registry.text
+    current = marker.of(registry)
+    secrets = {
+        marker.REGISTRY_SECRET: registry.text.decode(),
+        current: marker.TEXT,
+        **dict.fromkeys(_earlier_markers(file.history, current)),  # null deletes a secret
+    }
+    event = Event(
+        "emit",
+        target="Wrangler",
+        before=None,
+        after=current,
+        entries=[EntryChange.of(entry, "unchanged") for entry in registry.entries],
+        registry_version=registry.version,
+        revived=[entry.fingerprint for entry in revived],
+        confirmed=False,
+    )
+    with warning_on_failure("this is missing from the history", warn):
+        file.append(event)
+    return stringify(secrets)
+
+
+def _earlier_markers(past: History, current: str) -> list[str]:
+    """Return the markers that the script may have, the likeliest first.
+
+    A marker that the history lacks stays on the script, so that the next push or `registry status`
+    notices that someone's changes were overwritten.
+    """
+    ours = (event for event in past.events if event.action != "other-push")
+    newest_first = sorted(ours, key=lambda event: event.at)[::-1]
+    last_sent = [event for event in newest_first if event.action in ("push", "emit")][:1]
+    names = (name for event in (*last_sent, *newest_first) for name in (event.after, event.before))
+    return [name for name in dict.fromkeys(names) if name and name != current][:_MOST_REMOVALS]
