@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memadmin.base.words import count
-from memadmin.jobs.erase.erased_records import ErasedRecords
 from memadmin.jobs.session import Session
+from memadmin.jobs.store.erased_records import ErasedRecords
 from memadmin.kinds.store import Source
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
