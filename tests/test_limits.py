@@ -168,6 +168,15 @@ def test_a_graph_that_repeats_one_entity(memadmin):
     assert Path("new").read_text().count("entityType") == 10_000
 
 
+def test_a_history(memadmin):
+    Path("history").write_bytes(b"\r" * 900_000 + b"x")
+
+    def read():
+        assert memadmin("registry", "log", "--history", "history", "--json").code == "not-a-history"
+
+    capped(read)
+
+
 def test_the_earlier_report_of_an_erasure(refused):
     Path("a").mkdir()
     Path("report.json").write_text('{"eraseReportVersion": 1}')

@@ -59,7 +59,7 @@ def _read(path: Path) -> History:
     data = textinput.read_bytes(path, what="the history", limit=MAX_BYTES)
     text = textinput.decode(data, what=f"the history {path}")
     numbers: dict[str, int] = {}  # a merge may have left a line twice
-    for number, line in enumerate(re.split(r"\r*\n|\r", text), start=1):
+    for number, line in enumerate(re.split(r"(?<!\r)\r+\n|\r|\n", text), start=1):
         numbers.setdefault(line.strip().lstrip("\ufeff"), number)
     events, unreadable = [], []
     for line, number in numbers.items():
