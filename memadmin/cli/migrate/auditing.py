@@ -1,5 +1,6 @@
 """Audits a manifest and prints its rows. Both `migrate audit` and `migrate batch` begin so."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -124,7 +125,7 @@ def _survey_facts(survey: Survey) -> list[tuple[str, object]]:
 
 def _forecast_facts(forecast: Forecast) -> list[tuple[str, object]]:
     def cost(requests: Requests) -> str:
-        seconds = forecast.pace.likely_seconds(requests)
+        seconds = math.ceil(forecast.pace.likely_seconds(requests))
         return f"{count(requests.total, 'request')}, about {roughly(seconds)}"
 
     wait = forecast.wait_before_pause

@@ -7,12 +7,14 @@ from pathlib import Path
 import click
 
 from memadmin.base import paths
+from memadmin.base.allow import Allowed
 from memadmin.base.errors import Refused
 from memadmin.base.identifiers import check_application
 from memadmin.base.profiles import check_name
 from memadmin.cli.migrate.options import (
     EXAMPLE_OWNER_AND_SCOPE,
     NamedMigration,
+    allow_option,
     encoding_option,
     migration_options,
     only_option,
@@ -85,6 +87,7 @@ from memadmin.migration.manifest import ManifestFile
     is_flag=True,
     help="Retire a profile even if newer memories hide some of its copies in the target.",
 )
+@allow_option
 @settle_option
 @report_option
 @save_plan_option
@@ -104,6 +107,7 @@ def command(
     seal: bool,
     passphrase_file: str | None,
     accept_superseded: bool,
+    allowed: Allowed,
     settle: float,
     report: Path | None,
     save_plan: Path | None,
@@ -148,6 +152,7 @@ def command(
         settle=settle,
         backup=backup,
         seal=seal,
+        allowed=allowed,
     )
     done = retiring.run_retire(
         request,

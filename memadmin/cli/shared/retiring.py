@@ -10,6 +10,7 @@ from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import passphrase, session
 from memadmin.config import variables
 from memadmin.config.network import Network
+from memadmin.jobs.migrate import registry_check
 from memadmin.jobs.migrate.report import Report, Row
 from memadmin.jobs.migrate.retire import Retirement, RetireRequest, retire
 from memadmin.jobs.migrate.retire_checks import Candidate
@@ -33,6 +34,8 @@ def run_retire(
     """`confirm` gets the plan's digest, and raises unless the operator has confirmed the plan."""
     backup = request.backup
     outputs.check_files(backup=backup)
+    # Copies that their owner cannot open are no reason to delete the originals.
+    registry_check.require_agreement(request.migrations, request.allowed, outputs.warn)
     if request.seal and (request.execute or (backup and backup.exists())):
         request = replace(request, passphrase=passphrase(passphrase_file, twice=True))
     with session(network, known_passphrase=request.passphrase) as opened:

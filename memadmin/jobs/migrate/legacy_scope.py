@@ -145,10 +145,11 @@ class Migrator:
 class _MigrationPlanner(CopyPlanner):
     def plan(self) -> Plan:
         plan = super().plan()
-        # This refusal replaces any other, whose hint could be to add --merge.
-        if not self._policy.reopen and (refusal := refusal_if_run_elsewhere(self._state)):
-            return replace(plan, refusal=refusal)
-        return plan
+        if self._policy.reopen:
+            return plan
+        was_precopied = self._ports.job.last_outcome() == "precopied"
+        refusal = refusal_if_run_elsewhere(self._state, was_precopied=was_precopied)
+        return replace(plan, refusal=refusal or plan.refusal)  # the other's hint could say --merge
 
 
 def open_source(migration: Migration, namespace: str, session: Session) -> AgentMemoryStore:

@@ -36,10 +36,10 @@ def disagreements(
 def require_agreement(migrations: Sequence[Migration], allowed: Allowed, warn: Warn) -> None:
     if found := disagreements(migrations, allowed, warn):
         raise Allow.REGISTRY_DISAGREES.refusal(
-            "; ".join([*found.values(), "nothing was written"]),
+            "; ".join([*found.values(), "nothing was changed"]),
             hint="Check the owner and the scope against `memadmin token list`. If several people "
             "used the profile, give each only their own sessions.",
-            to="migrate it all the same",
+            to="go on all the same",
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memadmin.archive.reader import Archive
+from memadmin.base.allow import Allowed
 from memadmin.base.errors import BadArchive, MemadminError, NotVerified, Refused, Temporary, explain
 from memadmin.base.javascript import stringify
 from memadmin.base.words import count, some
@@ -35,6 +36,7 @@ class RetireRequest:
     settle: float
     backup: Path | None  # needed to execute
     seal: bool
+    allowed: Allowed
     passphrase: str | None = None  # for the seal. A plan has it only if the backup exists
     approved: Mapping[str, PlannedDeletion] | None = None  # by a saved plan, for each profile
 

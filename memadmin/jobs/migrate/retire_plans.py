@@ -27,7 +27,11 @@ def saved_plan_of(request: RetireRequest, done: Retirement) -> SavedPlan:
     ]
     return SavedPlan(
         "migrate retire",
-        CopyPolicy(accept_superseded=request.accept_superseded, settle=request.settle),
+        CopyPolicy(
+            accept_superseded=request.accept_superseded,
+            settle=request.settle,
+            allowed=request.allowed,
+        ),
         jobs,
         Cloudflare.current(),
         request.namespace,
@@ -47,5 +51,6 @@ def request_of(plan: SavedPlan, *, execute: bool) -> RetireRequest:
         settle=plan.policy.settle,
         backup=Path(plan.retirement.backup),
         seal=plan.retirement.seal,
+        allowed=plan.policy.allowed,
         approved=plan.retirement.profiles,
     )

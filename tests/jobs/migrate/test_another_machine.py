@@ -74,8 +74,17 @@ def test_a_machine_that_began_notices_that_another_went_on(on, service):
     on("second", *migrate("ada", "--reopen", "--precopy")).expect(0)
     service.remember("team", "later")
     on("second", *migrate("ada")).expect(0)  # one --reopen is enough
-    owner_deletes_one(service)
+    service.delete(TARGET, service.id_of(TARGET, "later"))
     assert on("first", *migrate("ada")).expect(3).code == "migrated-elsewhere"
+
+
+def test_a_machine_that_only_precopied_does_not_bring_a_memory_back(on, service):
+    on("first", *migrate("ada", "--precopy")).expect(0)
+    on("second", *migrate("ada")).expect(0)
+    owner_deletes_one(service)
+    for _ in range(2):
+        assert on("first", *migrate("ada")).expect(3).code == "migrated-elsewhere"
+    assert on("first", *migrate("ada", "--reopen")).expect(0).json["copied"] == 1
 
 
 @pytest.mark.parametrize("adopted", [True, False], ids=["it verified them", "it has no journal"])

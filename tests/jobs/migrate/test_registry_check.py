@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.manifests import write_manifest
-from tests.support.migrations import migrate, plan, target
+from tests.support.migrations import migrate, named, plan, target
 from tests.support.registries import entry
 from tests.support.service import QUICK, TARGET, notes
 
@@ -56,6 +56,14 @@ def test_a_plan_saved_without_the_registry_is_checked_when_it_is_applied(memadmi
     assert "were not compared with the registry" in memadmin(*SAVE).expect(0).err
     Path("elsewhere.json").rename("registry.json")
     assert memadmin(*APPLY).expect(3).code == "registry-disagrees"
+
+
+def test_the_source_of_a_contradicted_migration_is_not_retired(memadmin, service):
+    memadmin(*migrate("ada", *ALLOW)).expect(0)
+    retire = ("migrate", "retire", *named("ada"), "--backup", "b.jsonl", "--save-plan", "p.json")
+    assert memadmin(*retire).expect(3).code == "registry-disagrees"
+    digest = memadmin(*retire, *ALLOW).expect(0).json["savedPlanDigest"]
+    assert memadmin(*APPLY, "--confirm-plan", digest).expect(0).json["retired"] == ["team"]
 
 
 def test_a_registry_in_a_secret_manager_counts_too(memadmin, monkeypatch):
