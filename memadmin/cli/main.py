@@ -12,8 +12,8 @@ import click
 
 from memadmin.base.errors import Interrupted, MemadminError, UsageError, explain
 from memadmin.cli.shared import commands, output, secret_arguments
+from memadmin.cli.shared.help_text import examples
 from memadmin.cli.shared.mistakes import Mistyped
-from memadmin.cli.shared.options import examples
 from memadmin.config import variables
 
 _COMPLETION_VARIABLE = "_MEMADMIN_COMPLETE"  # a shell sets this when it wants completions

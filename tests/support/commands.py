@@ -15,7 +15,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from memadmin.cli.main import main, root
-from memadmin.cli.shared.options import Group
+from memadmin.cli.shared.commands import Group
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"

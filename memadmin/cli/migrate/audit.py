@@ -8,8 +8,9 @@ from memadmin.base.words import count
 from memadmin.cli.migrate import auditing
 from memadmin.cli.migrate.options import allow_option, manifest_options, online_option
 from memadmin.cli.shared import commands, options
-from memadmin.cli.shared.copy_options import network_options, report_option
+from memadmin.cli.shared.copy_options import report_option
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.config.network import Network
 from memadmin.jobs.migrate.audit import result_rows

@@ -17,13 +17,9 @@ from memadmin.cli.migrate.options import (
     reopen_option,
 )
 from memadmin.cli.shared import commands, migrating, options, output
-from memadmin.cli.shared.copy_options import (
-    network_options,
-    policy_options,
-    report_option,
-    save_plan_option,
-)
+from memadmin.cli.shared.copy_options import policy_options, report_option, save_plan_option
 from memadmin.cli.shared.finish import finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks

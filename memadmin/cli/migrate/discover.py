@@ -7,7 +7,7 @@ import click
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
-from memadmin.cli.shared.copy_options import network_options
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network

@@ -8,7 +8,8 @@ import click
 from memadmin.base import identifiers, paths
 from memadmin.base.allow import Allow
 from memadmin.cli.shared import options
-from memadmin.cli.shared.copy_options import Callback, gathered_into
+from memadmin.cli.shared.copy_options import Callback
+from memadmin.cli.shared.options import gathered_into
 from memadmin.migration import sessions
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.migration.manifest import ManifestFile
@@ -63,11 +64,13 @@ def migration_options(*, required: bool) -> Callable[[Callback], Callback]:
         ),
         click.option(
             "--logical-scope",
+            cls=options.Alternative,
             metavar="SCOPE",
             help="The scope, spelled exactly as the owner's client sends it.",
         ),
         click.option(
             "--personal",
+            cls=options.Alternative,
             is_flag=True,
             help="Use the owner's personal profile, which has no scope.",
         ),

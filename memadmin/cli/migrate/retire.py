@@ -20,13 +20,9 @@ from memadmin.cli.migrate.options import (
     only_option,
 )
 from memadmin.cli.shared import commands, options, retiring
-from memadmin.cli.shared.copy_options import (
-    network_options,
-    report_option,
-    save_plan_option,
-    settle_option,
-)
+from memadmin.cli.shared.copy_options import report_option, save_plan_option, settle_option
 from memadmin.cli.shared.finish import finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.config.network import Network
 from memadmin.jobs.migrate.audit import audit_manifest

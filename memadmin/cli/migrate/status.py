@@ -9,8 +9,9 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.cli.migrate.options import manifest_options
 from memadmin.cli.shared import commands, migration_output, options, output
-from memadmin.cli.shared.copy_options import network_options, report_option
+from memadmin.cli.shared.copy_options import report_option
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.config import variables

@@ -7,10 +7,11 @@ import click
 
 from memadmin.base import paths
 from memadmin.cli.shared import commands, migrating, options, retiring
-from memadmin.cli.shared.copy_options import network_options, report_option
+from memadmin.cli.shared.copy_options import report_option
 from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.namespace_copying import namespace_outcome
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.undoing import run_undo_copy

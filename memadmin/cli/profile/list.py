@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from memadmin.base import profiles
 from memadmin.base.errors import MemadminError
 from memadmin.cli.shared import commands, options, output, registry_options
-from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.config import variables

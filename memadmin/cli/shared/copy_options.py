@@ -1,6 +1,5 @@
 """The options that the copying commands share. They reach a command as typed values."""
 
-import dataclasses
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -9,30 +8,12 @@ import click
 
 from memadmin.base import paths
 from memadmin.cli.shared import options
-from memadmin.config.network import Network
+from memadmin.cli.shared.options import gathered_into
 from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
 Callback = Callable[..., None]
 
-
-def gathered_into(name: str, value_type: type) -> Callable[[Callback], Callback]:
-    """Pass the options that are fields of a dataclass to the command as one argument, `name`."""
-    field_names = [field.name for field in dataclasses.fields(value_type)]
-
-    def decorate(callback: Callback) -> Callback:
-        @wraps(callback)
-        def gather(**arguments: object) -> None:
-            fields = {each: arguments.pop(each) for each in field_names if each in arguments}
-            callback(**arguments, **{name: value_type(**fields)})
-
-        return gather
-
-    return decorate
-
-
-# Gives the command `network: Network`.
-network_options = options.stack(options.network_options, gathered_into("network", Network))
 
 settle_option = click.option(
     "--settle",

@@ -192,11 +192,11 @@ def run_undo(
 
 
 def _in_one_line(migrated: Migrated) -> str:
-    """Say how a profile of a batch ended."""
+    """Say how a profile of a batch ended. The batch's own error gives each hint, once."""
     result, name = migrated.result, migrated.migration.name
     if error := result.error:
         progress = f"; {copy_output.what_it_did(result)}" if result.wrote else ""
-        return f"{name}: {error.message}{progress}. {error.hint}"
+        return f"{name}: {error.message}{progress}"
     if not result.outcome:  # a plan
         return f"{name}: {result.to_copy:,} to copy"
     return f"{name}: {result.outcome}, {result.copied:,} copied"

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 import click
 
+from memadmin.cli.shared.options import Alternative
+
 _ALIKE = 0.7  # how similar a name must be to what was typed, from 0 to 1
 
 
@@ -54,12 +56,15 @@ def all_that_is_missing(context: click.Context, arguments: Sequence[str]) -> Mis
     names = [each.make_metavar(context).removesuffix("...") for each in left_out]
     suggestion = argument_order(context) if names else ""
     names += [each.opts[-1] for each in missing if isinstance(each, click.Option)]
+    alternatives = [each for each in command.params if isinstance(each, Alternative)]
+    if alternatives and not any(each.name in given for each in alternatives):
+        names.append(f"either {_listed([each.opts[-1] for each in alternatives], 'or')}")
     return Mistyped(f"Missing {_listed(names, 'and')}.", context, suggestion=suggestion)
 
 
 def _was_typed(value: object) -> bool:
     """Tell a parsed value from what click's parser puts in the place of a missing argument."""
-    return isinstance(value, str) or (isinstance(value, list | tuple) and bool(value))
+    return isinstance(value, str | bool) or (isinstance(value, list | tuple) and bool(value))
 
 
 def argument_order(context: click.Context) -> str:

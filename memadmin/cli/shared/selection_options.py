@@ -6,7 +6,7 @@ from typing import get_args
 import click
 
 from memadmin.cli.shared import options
-from memadmin.cli.shared.copy_options import gathered_into
+from memadmin.cli.shared.options import gathered_into
 from memadmin.cli.shared.past_time import past_time
 from memadmin.model.selection import Selection, fault_in_pattern
 from memadmin.transfer.plan.policy import OnSecret

@@ -12,8 +12,8 @@ from memadmin.archive.packing import Packing
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.cli.shared import commands, options, output
-from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import passphrase, session
 from memadmin.cli.shared.store_output import destination_of, environment, show_left_out

@@ -8,8 +8,8 @@ import click
 from memadmin.base import paths, times
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
-from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session

@@ -6,15 +6,11 @@ from pathlib import Path
 import click
 
 from memadmin.cli.shared import commands, options
-from memadmin.cli.shared.copy_options import (
-    backup_option,
-    network_options,
-    policy_options,
-    save_plan_option,
-)
+from memadmin.cli.shared.copy_options import backup_option, policy_options, save_plan_option
 from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.embedding_options import embedding_options
 from memadmin.cli.shared.finish import finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options

@@ -6,8 +6,8 @@ import click
 
 from memadmin.base.javascript import well_formed
 from memadmin.cli.shared import commands, options, output
-from memadmin.cli.shared.copy_options import network_options
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of

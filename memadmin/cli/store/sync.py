@@ -8,9 +8,7 @@ from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import (
     accept_superseded_option,
     backup_option,
-    gathered_into,
     merge_option,
-    network_options,
     save_plan_option,
     settle_option,
     verify_option,
@@ -18,6 +16,7 @@ from memadmin.cli.shared.copy_options import (
 from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.embedding_options import embedding_options
 from memadmin.cli.shared.finish import finish
+from memadmin.cli.shared.options import gathered_into, network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from memadmin.cli.shared import commands, options
-from memadmin.cli.shared.copy_options import network_options, save_plan_option, undo_options
+from memadmin.cli.shared.copy_options import save_plan_option, undo_options
 from memadmin.cli.shared.finish import finish
+from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.cli.store.store_options import check_profile, reading_options

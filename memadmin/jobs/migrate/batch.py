@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from memadmin.base.errors import MemadminError
+from memadmin.base.errors import MemadminError, Problem
 from memadmin.base.words import count, some
 from memadmin.jobs.for_each import Run, exit_status, for_each
 from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
@@ -43,10 +43,17 @@ def _failure(runs: Sequence[Run[Migrated]]) -> MemadminError | None:
     failed = [run.name for run in runs if run.error]
     if not failed:
         return None
-    error = MemadminError(
-        f"{len(failed):,} of {count(len(runs), 'profile')} did not finish: {some(failed)}",
-        code="batch-incomplete",
-        hint="The cause for each is shown above. Running the batch again does only what is left.",
-    )
+    tally = f"{len(failed):,} of {count(len(runs), 'profile')} did not finish"
+    hint = "The cause for each is shown above. Running the batch again does only what is left."
+    error = MemadminError(f"{tally}: {some(failed)}", code="batch-incomplete", hint=hint)
     error.exit_status = exit_status(runs)
-    return error
+    return error.made_of([*_one_for_each_hint(runs), Problem(tally, hint)])
+
+
+def _one_for_each_hint(runs: Sequence[Run[Migrated]]) -> list[Problem]:
+    """Name the profiles that each hint is for. Their causes were shown as they ended."""
+    names_by_hint: dict[str, list[str]] = {}
+    for run in runs:
+        for problem in run.error.problems() if run.error else ():
+            names_by_hint.setdefault(problem.hint, []).append(run.name)
+    return [Problem(f"{some(names)} did not finish", hint) for hint, names in names_by_hint.items()]

@@ -19,6 +19,8 @@ import pytest
         ("store verify", "Did you mean `memadmin token verify` or `memadmin archive verify`?"),
         ("xyzzy", "hint: See `memadmin --help`."),
         ("token mint --user-id a", "Missing --id, --permissions and --expires."),
+        ("migrate legacy-scope", "Missing --owner-sub and either --logical-scope or --personal."),
+        ("migrate undo --personal", "Missing --owner-sub."),
         ("archive reseal", "Missing FILE|DIR and --new-passphrase-file."),
         ("archive reseal a", "Missing --new-passphrase-file."),
         ("store copy memory-tool:a", "Missing TARGET."),
