@@ -18,7 +18,6 @@ from memadmin.kinds.store import Source, Store, not_a_store
 # The ciphers are slow to load, so they are imported only where they are used.
 if TYPE_CHECKING:
     from memadmin.archive.reader import Archive
-    from memadmin.kinds.agent_memory.store import AgentMemoryStore
 
 
 class Opener(Resources):
@@ -36,20 +35,6 @@ class Opener(Resources):
         self.passphrase = passphrase
         self._as_of = as_of  # it picks among the archives in a folder
         self._chosen: dict[Address, Path] = {}
-
-    def profile(
-        self,
-        namespace: str,
-        name: str,
-        *,
-        read_twice: bool = False,
-        only_sessions: Callable[[str], bool] | None = None,
-    ) -> "AgentMemoryStore":
-        from memadmin.kinds.agent_memory.namespace import Namespace
-
-        return Namespace(namespace, self).store(
-            name, read_twice=read_twice, only_sessions=only_sessions
-        )
 
     def archive(self, path: Path) -> "Archive":
         from memadmin.archive.reader import Archive

@@ -7,7 +7,7 @@ import pytest
 
 from memadmin.kinds import registry
 from memadmin.kinds.registry import parse_address
-from memadmin.kinds.store import Rejected, Stored
+from memadmin.kinds.store import ListOptions, Rejected, Stored
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK
 from tests.support.stores import fill, new_opener, placed, texts_of
@@ -94,6 +94,52 @@ def test_a_write_never_overwrites(opened):
     assert isinstance(outcome, Stored if store.traits.assigns_ids else Rejected)
     assert set(before) <= set(store.list())
     assert next(store.read([before[0].id])).fields[field] == first
+
+
+def test_a_record_is_deleted_only_if_it_passes_the_condition(opened):
+    store = opened()
+    write(store, TEXTS[:2])
+    doomed, kept = (listed.id for listed in store.list())
+
+    if not store.traits.assigns_ids:  # its records cannot be edited, so it checks nothing
+        assert list(store.delete([kept], only_if=lambda _: False)) == [False]
+    assert list(store.delete([doomed], only_if=lambda _: True)) == [True]
+    assert [listed.id for listed in opened().list()] == [kept]
+
+
+def test_a_record_that_fails_the_condition_is_not_replaced(opened):
+    store = opened()
+    write(store, ["first"])
+    before = list(store.list())
+    records = list(store.read([before[0].id]))
+
+    assert [type(each) for each in store.replace(records, only_if=lambda _: False)] == [Rejected]
+    [outcome] = store.replace(records, only_if=lambda _: True)
+    assert isinstance(outcome, Rejected if store.traits.assigns_ids else Stored)
+
+
+def test_every_listing_has_the_same_records_and_a_layout_that_an_archive_takes(opened):
+    store = opened()
+    write(store, TEXTS[:3])
+    listing = store.list()
+    ids = [listed.id for listed in listing]
+    assert listing.overview.is_settled
+    assert store.format.is_valid_layout(listing.overview.layout)
+
+    everything = ListOptions(in_order=False, with_labels=True, holds_snapshot=True)
+    labels = {listed.id: listed.label for listed in store.list(everything)}
+    assert sorted(labels) == sorted(ids)
+    assert {label is not None for label in labels.values()} == {store.traits.lists_labels}
+
+
+def test_its_parts_agree_with_what_it_declares(kind, opened):
+    declared, store = registry.KINDS[kind], opened()
+    assert store.format is declared.format
+    assert store.identity.startswith(f"{kind}:")
+    assert bool(store.path) == declared.is_path
+    assert bool(store.hiding) == store.traits.hides_older
+    assert bool(store.vectors) == store.format.has_vectors == declared.takes_embedder
+    assert not declared.has_free_space or store.erasing.wipe_deleted
 
 
 def test_a_backup_restores_into_a_new_store_once(memadmin, kind, address, new_store):

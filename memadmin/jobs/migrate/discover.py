@@ -11,6 +11,7 @@ from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.migrate.report import as_plain_cell
 from memadmin.jobs.session import Session
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.kinds.store import (
     ANY_ORDER,
 )
@@ -82,7 +83,7 @@ def discover(namespace: str, entries: Sequence[RegistryEntry], session: Session)
     claims = list(dict.fromkeys(entry.claim for entry in entries))
 
     def describe(name: str) -> Discovered:
-        store = session.opener.profile(namespace, name)
+        store = Namespace(namespace, session.opener).store(name)
         moments = (times.parse_time(listed.version) for listed in store.list(ANY_ORDER))
         last_write = max(filter(None, moments), default=None)
         return Discovered(

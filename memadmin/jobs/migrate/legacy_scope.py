@@ -14,6 +14,7 @@ from memadmin.base.words import some
 from memadmin.jobs.migrate import ownership
 from memadmin.jobs.migrate.again import recheck_source
 from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
@@ -86,7 +87,7 @@ class Migrator:
             hint = "No memory can have been stored under that name, so there is nothing to migrate."
             raise Refused(problem, code="bad-profile", hint=hint)
         source = open_source(migration, namespace, self.session)
-        target = self.session.opener.profile(namespace, migration.target)
+        target = Namespace(namespace, self.session.opener).store(migration.target)
         identities = {"source": source.identity, "target": target.identity}
         with (
             self.journal.exclusive(target.identity),
@@ -156,8 +157,8 @@ def open_source(migration: Migration, namespace: str, session: Session) -> Agent
     """Open the legacy profile, so that it lists only the sessions that the migration claims."""
     patterns = migration.claim.sessions
     selects = cache(partial(sessions.selects, patterns)) if patterns else None
-    return session.opener.profile(
-        namespace, migration.source, read_twice=True, only_sessions=selects
+    return Namespace(namespace, session.opener).store(
+        migration.source, read_twice=True, only_sessions=selects
     )
 
 

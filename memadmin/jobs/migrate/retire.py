@@ -17,6 +17,7 @@ from memadmin.jobs.migrate.retire_checks import Candidate, examine, refusal_if_c
 from memadmin.jobs.plans.retirement import PlannedDeletion
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.kinds.store import (
     ANY_ORDER,
 )
@@ -176,7 +177,8 @@ def _back_up(
             return
         backup.write_archive(
             lambda: [
-                session.opener.profile(request.namespace, each.profile) for each in candidates
+                Namespace(request.namespace, session.opener).store(each.profile)
+                for each in candidates
             ],
             path,
             None,
@@ -228,7 +230,7 @@ def _delete(
     journal: Journal,
     session: Session,
 ) -> None:
-    store = session.opener.profile(request.namespace, candidate.profile)
+    store = Namespace(request.namespace, session.opener).store(candidate.profile)
 
     def listing() -> dict[str, str]:
         return {listed.id: listed.version for listed in store.list(ANY_ORDER)}

@@ -8,6 +8,7 @@ from memadmin.base.words import count, some
 from memadmin.jobs.plans.retirement import PlannedDeletion
 from memadmin.jobs.profile_identity import profile_identity, profile_name
 from memadmin.jobs.session import Session
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.kinds.store import (
     ANY_ORDER,
@@ -51,7 +52,7 @@ def examine(
 ) -> Candidate:
     """Examine the profile that is the source of all these migrations."""
     profile = migrations[0].source
-    source = session.opener.profile(namespace, profile)
+    source = Namespace(namespace, session.opener).store(profile)
     final = [job for job in legacy_jobs(journal, source.identity) if job.is_final]
     if refusal := _refusal_if_not_verified(migrations, final, namespace):
         return Candidate(profile, refusal=refusal)
@@ -73,7 +74,7 @@ def examine(
     deleted: list[str] = []
     emptied_for: list[str] = []  # owners
     for job, of_job in items_by_job:
-        target = session.opener.profile(namespace, profile_name(job.target))
+        target = Namespace(namespace, session.opener).store(profile_name(job.target))
         hidden_there, deleted_there = _unlisted_copies(job, of_job, source, target)
         hidden += hidden_there
         deleted += deleted_there

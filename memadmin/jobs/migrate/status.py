@@ -9,6 +9,7 @@ from memadmin.jobs.migrate.legacy_scope import open_source, unclaimed_count
 from memadmin.jobs.migrate.ownership import job_of, other_owner, overlap_with_other_rows
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.transfer.journal.claims import LegacyJob, legacy_jobs
@@ -84,7 +85,7 @@ def _why_blocked(
     jobs = legacy_jobs(journal, profile_identity(namespace, migration.source))
     other = other_owner(migration, jobs)
     if migration.claim.sessions and not (other or (job and job.is_final)):
-        entries = session.opener.profile(namespace, migration.source).summaries()
+        entries = Namespace(namespace, session.opener).store(migration.source).summaries()
         found = {str(entry.fields.get("sessionId") or "") for entry in entries}
         if overlap := overlap_with_other_rows(migration, found):
             return overlap

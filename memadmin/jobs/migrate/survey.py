@@ -7,6 +7,7 @@ from memadmin.base.profiles import kind_of
 from memadmin.jobs.migrate.forecast import Forecast, forecast
 from memadmin.jobs.migrate.ownership import job_of, overlap_with_other_rows
 from memadmin.jobs.session import Session, open_journal
+from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.migration import estimate, sessions
 from memadmin.migration.audit import Audit, possible_sources
 from memadmin.migration.claims import Migration
@@ -130,7 +131,7 @@ def _preparation(
     def size_of(name: str) -> int:
         if name in known:
             return known[name]
-        return sum(1 for _ in session.opener.profile(namespace, name).summaries())
+        return sum(1 for _ in Namespace(namespace, session.opener).store(name).summaries())
 
     names = sorted(existing)
     found = session.pool.watch(session.pool.map(size_of, names, parallel=True), len(names))
@@ -189,5 +190,5 @@ class _Surveyor:
         """Return the session of each memory, by its id."""
         if profile not in self.existing:
             return {}
-        entries = self.session.opener.profile(self.namespace, profile).summaries()
+        entries = Namespace(self.namespace, self.session.opener).store(profile).summaries()
         return {entry.id: str(entry.fields.get("sessionId") or "") for entry in entries}

@@ -27,7 +27,8 @@ def pair_profiles(
     source: Address, target: Address, profile: str | None, session: Session
 ) -> list[Pair[Store]]:
     """Pair each profile of a namespace or an archive with the target's profile of that name."""
-    opener, namespace = session.opener, check_name(target.place, "namespace")
+    opener = session.opener
+    targets = opener.group(target)
     if source == target:
         raise same_store(str(source), str(target))
     sources = []
@@ -37,9 +38,9 @@ def pair_profiles(
             raise no_profiles(source)
     if not (sources and all(each.profile for each in sources)):
         raise not_a_namespace(target)
-    opener.cloudflare.require_namespace(namespace)  # one error, and not one for each profile
+    targets.require_exists()  # one error, and not one for each profile
     by_name = {check_name(str(each.profile), "profile"): each for each in sources}
-    return [Pair(name, by_name[name], opener.profile(namespace, name)) for name in sorted(by_name)]
+    return [Pair(name, by_name[name], targets.store(name)) for name in sorted(by_name)]
 
 
 def warn_of_departed_profiles(

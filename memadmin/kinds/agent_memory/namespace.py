@@ -10,18 +10,18 @@ from memadmin.net.cloudflare import CloudflareProfile
 class Namespace:
     def __init__(self, name: str, resources: Resources) -> None:
         self._name = name
-        self._api = resources.cloudflare
+        self._resources = resources
 
     @property
     def identity(self) -> str:
-        api = self._api
+        api = self._resources.cloudflare
         return f"agent-memory:{self._name} (account {api.account} at {api.transport.base_url})"
 
     def require_exists(self) -> None:
-        self._api.require_namespace(self._name)
+        self._resources.cloudflare.require_namespace(self._name)
 
     def names(self) -> Iterator[str]:
-        return self._api.profile_names(self._name)
+        return self._resources.cloudflare.profile_names(self._name)
 
     def store(
         self,
@@ -30,7 +30,7 @@ class Namespace:
         read_twice: bool = False,
         only_sessions: Callable[[str], bool] | None = None,
     ) -> AgentMemoryStore:
-        api = CloudflareProfile(self._api, self._name, name)
+        api = CloudflareProfile(self._resources.cloudflare, self._name, name)
         return AgentMemoryStore(
             api, profile=name, read_twice=read_twice, only_sessions=only_sessions
         )
