@@ -106,6 +106,15 @@ def test_the_gravest_status_is_the_batchs(memadmin, service, confirmed, troubles
     memadmin(*confirmed()).expect(status)
 
 
+def test_a_hint_for_several_profiles_is_printed_once(memadmin, service, confirmed):
+    for target in TARGETS.values():
+        service.seed(target, ["unrelated"])
+    refused = memadmin(*confirmed()).expect(3)
+    errors = [row["error"] for row in refused.json["rows"]]
+    assert all(error["message"] in refused.err for error in errors)
+    assert refused.err.count(errors[0]["hint"]) == 1
+
+
 def test_profiles_run_side_by_side_within_one_concurrency(memadmin, service, confirmed):
     together = threading.Barrier(3, timeout=20)
     for target in TARGETS.values():
