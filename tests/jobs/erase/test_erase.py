@@ -226,6 +226,12 @@ def test_the_report_follows_its_schema_and_keeps_an_earlier_run(memadmin):
     assert "work/r.json" not in traces(TERM, "quince")
 
 
+def test_a_report_that_is_named_after_the_term_does_not_give_it_away(memadmin):
+    notes = folder("notes", {"a.md": SECRET})
+    plan = memadmin("store", "erase", notes, "--match", TERM, "--report", f"{TERM}.json").expect(0)
+    assert "Wrote the report [match].json." in plan.err
+
+
 def test_a_version_1_report_is_valid_and_is_kept_by_a_later_run(memadmin):
     data = (DATA / "released" / "erase-report-v1.json").read_bytes()
     validate(released := json.loads(data), schema.load("erase-report-v1"))
