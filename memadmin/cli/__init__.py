@@ -1,1 +1,1 @@
-"""One module per command group: parse, call, print."""
+"""The command line: a package for each group, and in it a module for each command."""
