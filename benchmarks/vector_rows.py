@@ -29,7 +29,7 @@ def fill(kind: str, count: str) -> None:
     with new_opener() as opener:
         store = opener.target(parse_address(f"{kind}:source#{'mem0/' * is_mem0}ines"))
         store.prepare({"indexed": True, "dimensions": DIMENSIONS, "hnsw": False})
-        place = store.placement().places
+        place = store.site.places
         for batch in batches(enumerate(texts(int(count), 200)), store.batch_size):
             rows = []
             for number, text in batch:

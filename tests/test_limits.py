@@ -16,7 +16,7 @@ from memadmin.archive import lines, reader
 from memadmin.base import textinput
 from memadmin.base.secret_patterns import URL_WITH_PASSWORD
 from memadmin.cli.main import main
-from memadmin.kinds.agent_memory.placement import _FIRST_LINE
+from memadmin.kinds.agent_memory.format import _FIRST_LINE
 from memadmin.kinds.claude_code import index
 from memadmin.kinds.shared import finding
 from memadmin.migration.manifest_rows import _EMAIL_ADDRESS

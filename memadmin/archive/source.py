@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from memadmin.archive import names
 from memadmin.archive.reader import Archive, Section
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.overview import Overview
 from memadmin.model.record import Record
 
@@ -36,8 +36,7 @@ class ArchivedStore(Source):
     def content_hash(self, record: Record) -> bytes:
         return self._section.index[record.id].content_hash
 
-    def placement(self) -> Placement:
+    @property
+    def site(self) -> Site:
         section = self._section
-        return self.format.placement_in(
-            lambda id: section.read(id) if id in section.index else None
-        )
+        return Site(self.format, find=lambda id: section.read(id) if id in section.index else None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.model.format import Format, Placement, Problem
+from memadmin.model.format import Format, Problem, Site
 from memadmin.model.overview import Overview
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
@@ -179,9 +179,10 @@ class Source(ABC):
         """Return the hash of a record that this store has read. As a rule that is its version."""
         return bytes.fromhex(record.version)
 
-    def placement(self) -> Placement:
-        """Return the rules for reading and placing memories here. The address may affect them."""
-        return self.format.placement()
+    @property
+    def site(self) -> Site:
+        """The rules for reading and placing memories here. The address may affect them."""
+        return Site(self.format)
 
     def close(self) -> None:
         return None

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from memadmin.model import old_copies
-from memadmin.model.format import Format, Placement, named_parts
+from memadmin.model.format import Site
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record, digest
@@ -26,19 +25,15 @@ def unmatched(entries: Iterable[Entry], others: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.is_memory and hashes.isdisjoint(entry.hashes)]
 
 
-def text_entries(
-    records: Iterable[Record], format: Format, placement: Placement, now: datetime
-) -> list[Entry]:
+def text_entries(records: Iterable[Record], site: Site, now: datetime) -> list[Entry]:
     """Return the entries by which stores of different kinds are compared."""
     entries: list[Entry] = []
     pieces, by_record = Pieces(), {}  # the entry of each record that holds part of a text
     for record in records:
-        parts = list(named_parts(record, format, placement))
-        memories = [part for _, part in parts if isinstance(part, Memory)]
-        old_texts = old_copies.share_out(format.old_texts(record), memories)
-        for name, part in parts:
-            if isinstance(part, Unfit) and record.id not in placement.index_ids:
-                entries.append(Entry(name, (format.content_hash(record.id, record.fields),)))
+        old_texts = site.old_texts_by_origin(record)
+        for name, part in site.named_parts(record):
+            if isinstance(part, Unfit) and record.id not in site.format.index_ids:
+                entries.append(Entry(name, (site.format.content_hash(record.id, record.fields),)))
             if not isinstance(part, Memory):
                 continue
             is_blank = part.is_text and not part.text.lstrip("\ufeff").strip()

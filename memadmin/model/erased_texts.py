@@ -8,22 +8,21 @@ journal. Changing how they are made would forget erasures.
 from collections.abc import Callable, Iterator
 
 from memadmin.base.javascript import well_formed
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Site
 from memadmin.model.names import short_hash
 from memadmin.model.record import Record, digest
 
 
 def hashes_of_record(
     record: Record,
-    format: Format,
-    placement: Placement,
+    site: Site,
     *,
     only: Callable[[str], bool] | None = None,
 ) -> set[bytes]:
     """With `only`, the record's texts that fail that test are left out."""
-    hashes = {format.content_hash(record.id, record.fields)}  # for a record that has no text
-    texts = {old.text for old in format.old_texts(record)}
-    for memory in placement.memories(record):
+    hashes = {site.format.content_hash(record.id, record.fields)}  # for a record that has no text
+    texts = {old.text for old in site.old_texts(record)}
+    for memory in site.memories(record):
         if memory.raw:
             hashes.add(digest(b"bytes:" + memory.raw))
         if memory.piece:  # the text of one part may well be in other memories too

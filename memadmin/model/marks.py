@@ -17,6 +17,7 @@ from memadmin.model import front_matter
 from memadmin.model.memory import Earlier, Memory, Piece
 from memadmin.model.names import escape, unescape
 from memadmin.model.paths import stays_inside
+from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 Mark = dict[str, object]
@@ -96,6 +97,11 @@ def with_metadata(memory: Memory, metadata: Mapping[str, object]) -> Memory:
     tags = tags_of(metadata.get("tags"))
     others = {name: value for name, value in metadata.items() if name != "tags" or not tags}
     return replace(memory, tags=tags, details=details_of(others))
+
+
+def may_be_in(record: Record) -> bool:
+    """Whether the record might bear a mark. This is much quicker than reading it."""
+    return any(KEY in str(value) for value in record.fields.values())
 
 
 def known(time: datetime | None) -> datetime | None:

@@ -93,6 +93,10 @@ class LeftOut(NamedTuple):
     reason: str
 
 
+class Vacant(LeftOut):
+    """An empty place that a copy may fill, such as an empty block."""
+
+
 class Unfit(NamedTuple):
     """A memory that cannot be carried over."""
 

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.names import short_hash, shorten
 from memadmin.model.record import Record
@@ -21,11 +21,11 @@ _LONGEST_FILE_NAME_BYTES = 200
 _LONGEST_NAME_BYTES = 50  # so that the hash is still there once a store has made an id of the name
 
 
-def place_other_version(memory: Memory, placement: Placement) -> Record | Unfit:
+def place_other_version(memory: Memory, site: Site) -> Record | Unfit:
     """Return the record that keeps the memory beside the store's own version of it."""
     tag = short_hash(ascii((memory.origin, memory.raw or memory.text, memory.details)))
     reason = PLACE_TAKEN
-    for way in placement.places(_renamed(memory, f" (other version {tag})")):
+    for way in site.places(_renamed(memory, f" (other version {tag})")):
         if isinstance(way, Unfit):
             reason = way.reason
         elif len(way) == 1 and tag in way[0].id:  # not a fixed place, such as a profile's

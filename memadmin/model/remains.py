@@ -5,24 +5,25 @@ An erasure makes these changes. So does a later restore or copy that leaves thos
 
 from collections.abc import Collection, Iterable
 
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Format
 from memadmin.model.record import Record
 
 
-def may_refer_to_others(record_id: str, format: Format, placement: Placement) -> bool:
+def may_refer_to_others(record_id: str, format: Format) -> bool:
     """Whether the record is an index, such as MEMORY.md, or a summary that can have a parent."""
-    return record_id in placement.index_ids or format.can_have_parent(record_id)
+    family = format.family
+    return record_id in format.index_ids or bool(family and family.may_outlive_parent(record_id))
 
 
-def without_references(
-    record: Record, erased: Collection[str], format: Format, placement: Placement
-) -> Record | None:
+def without_references(record: Record, erased: Collection[str], format: Format) -> Record | None:
     """Return such a record without what it says about the erased ones, or None if that is none."""
-    if record.id in placement.index_ids:
+    index, family = format.index, format.family
+    if index and record.id in index.ids:
         others = [each for each in erased if each != record.id]
-        return placement.update_index(record.id, record, (), others) if others else None
-    has_lost_parent = record.id not in erased and format.needs(record) in erased
-    return format.without_parent(record) if has_lost_parent else None
+        return index.updated(record.id, record, (), others) if others else None
+    if family and record.id not in erased and family.parent_of(record) in erased:
+        return family.without_parent(record)
+    return None
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

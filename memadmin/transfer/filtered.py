@@ -13,7 +13,7 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model import remains, secrets
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.selection import Selection, nothing_selected
@@ -121,8 +121,9 @@ class FilteredSource(Source):
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
 
-    def placement(self) -> Placement:
-        return self.whole.placement()
+    @property
+    def site(self) -> Site:
+        return self.whole.site
 
     def _filter_layout(self, layout: Layout) -> Layout:
         """With a selection, the layout has no folders: writing a file makes its own."""
@@ -202,7 +203,7 @@ class FilteredSource(Source):
 
     def _filter_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
         """Hold back the erased records, and remove other records' references to them."""
-        erased, placement = erasures.among(listing), self.placement()
+        erased = erasures.among(listing)
         self._edited = {}
         if self.format.ids_are_paths:
             staying = remains.folders_above(each.id for each in listing if each.id not in erased)
@@ -210,9 +211,9 @@ class FilteredSource(Source):
         for listed in listing:
             if listed.id in erased:
                 self._exclude(listed, ERASED)
-            elif erased and remains.may_refer_to_others(listed.id, self.format, placement):
+            elif erased and remains.may_refer_to_others(listed.id, self.format):
                 old = next(self.whole.read([listed.id]), None)
-                edited = old and remains.without_references(old, erased, self.format, placement)
+                edited = old and remains.without_references(old, erased, self.format)
                 if edited:
                     self._edited[listed.id] = edited
                     yield Listed.of(edited)
@@ -279,14 +280,8 @@ class FilteredSource(Source):
                 listed = Listed(redacted.id, REDACTED + redacted.version, content_hash)
             label = self.format.label(record)
             self._facts[record.id] = _RecordFacts(
-                version, label, self._owner(record), kinds, listed
+                version, label, self.site.derived_from(record), kinds, listed
             )
-
-    def _owner(self, record: Record) -> str | None:
-        """For a record with no memory of its own, such as an embedding, return its owner's id."""
-        needed = self.format.needs(record)
-        parts = self.placement().read(record) if needed else ()
-        return needed if all(isinstance(part, LeftOut) for part in parts) else None
 
     def _has_no_match(self) -> bool:
         return bool(self.not_selected) and not self.excluded

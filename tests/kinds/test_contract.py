@@ -62,7 +62,7 @@ def test_what_is_written_is_listed_and_read_back_as_it_was(opened):
 
     store = opened()
     found = list(store.read([listed.id for listed in store.list()]))
-    assert sorted(m.text for r in found for m in store.placement().memories(r)) == sorted(TEXTS)
+    assert sorted(m.text for r in found for m in store.site.memories(r)) == sorted(TEXTS)
     content_hash = store.format.content_hash
     assert {content_hash(r.id, r.fields) for r in found} == {
         content_hash(r.id, r.fields) for r in records

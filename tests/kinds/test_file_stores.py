@@ -8,6 +8,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from memadmin.kinds.registry import FORMATS, parse_address
+from memadmin.model.format import Site
 from memadmin.model.marks import is_safe_path
 from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, new_opener
@@ -44,11 +45,11 @@ TEXTS = st.lists(st.sampled_from(TEXT_PARTS), min_size=1, max_size=6).map("".joi
 def test_a_placed_file_gives_its_path_and_text_again(kind, path, text):
     assume(text != "\ufeff")  # that is an empty file
     format = FORMATS[kind]
-    ways = list(format.placement().places(Memory(path, path, text, path=path)))
+    ways = list(Site(format).places(Memory(path, path, text, path=path)))
     assert ways
     for [record] in ways:
         assert format.is_valid(record.id, record.fields)
-        [memory] = format.placement().read(record)
+        [memory] = Site(format).read(record)
         assert (memory.origin, memory.path, memory.text) == (path, path, text)
 
 
@@ -68,5 +69,5 @@ def test_an_import_does_not_take_the_path_of_the_stores_own_file(
         store = opener.source(parse_address("archive:b.jsonl" if archived else f"{kind}:store"))
         list(store.list())
         records = store.read(["MEMORY.md", imported])
-        paths = [memory.path for each in records for memory in store.placement().read(each)]
+        paths = [memory.path for each in records for memory in store.site.read(each)]
     assert paths == ["MEMORY.md", imported]

@@ -9,12 +9,13 @@ import pytest
 from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.memedge.format import MEMEDGE
 from memadmin.kinds.memory_tool.format import MEMORY_TOOL
-from memadmin.kinds.monok import format as monok
+from memadmin.kinds.monok import managed as monok
 from memadmin.kinds.monok.format import MONOK
 from memadmin.kinds.opencode.format import OPENCODE
 from memadmin.model import marks, names
-from memadmin.model.format import Placed
-from memadmin.model.memory import LeftOut, Memory
+from memadmin.model.format import Site
+from memadmin.model.format_parts import IndexLine
+from memadmin.model.memory import LeftOut, Memory, Vacant
 from memadmin.model.record import Label, Record
 
 NOTE = Memory("other:1", "Editor", "Uses Vim.", kind="preference")
@@ -24,11 +25,11 @@ MARCH = datetime(2025, 3, 1, tzinfo=UTC)
 
 
 def ways(format, memory):
-    return list(format.placement().places(memory))
+    return list(Site(format).places(memory))
 
 
 def read(format, record):
-    return list(format.placement().read(record))
+    return list(Site(format).read(record))
 
 
 def file(path, text):
@@ -109,7 +110,7 @@ def test_a_long_file_is_split_at_headings_into_parts_that_say_whose_they_are():
 def test_a_session_that_is_too_long_for_agent_memory_is_reported_lost():
     memory = replace(NOTE, session="s" * 65)
     assert ways(AGENT_MEMORY, memory)[0][0].fields["sessionId"] is None
-    assert list(AGENT_MEMORY.placement().lost_fields(memory)) == ["session"]
+    assert list(AGENT_MEMORY.lost_fields(memory)) == ["session"]
 
 
 def test_only_an_empty_block_of_the_targets_own_is_vacant():
@@ -117,7 +118,7 @@ def test_only_an_empty_block_of_the_targets_own_is_vacant():
     own = {"metadata": "{}"}
     changes = [own | {"content": "\n"}, own, {"content": ""}]
     blocks = [MEMEDGE.record(copy.id, copy.fields | change) for change in changes]
-    assert [MEMEDGE.placement().is_vacant(block) for block in blocks] == [True, False, False]
+    assert [isinstance(read(MEMEDGE, block)[0], Vacant) for block in blocks] == [True, False, False]
 
 
 def test_labels():
@@ -164,8 +165,8 @@ def test_an_opencode_row_keeps_its_origin_when_it_is_edited():
 
 
 def notice(current, added=(), removed=()):
-    placed = [Placed(each, each, "") for each in added]
-    return MONOK.placement().update_index(monok.INSIGHTS, current, placed, removed)
+    placed = [IndexLine(each, each, "") for each in added]
+    return MONOK.index.updated(monok.INSIGHTS, current, placed, removed)
 
 
 def test_one_insight_names_the_import_and_leaves_the_rest_of_the_file():
@@ -199,4 +200,4 @@ def test_the_notice_goes_with_the_last_file_that_it_names():
 def test_an_insights_file_that_does_not_parse_is_never_replaced(text):
     damaged = file(monok.INSIGHTS, text)
     assert notice(damaged, ["files/a.md"]) is None
-    assert "cannot read" in " ".join(MONOK.placement().advice(["files/a.md"], [damaged]))
+    assert "cannot read" in " ".join(MONOK.advice(["files/a.md"], [damaged], Site(MONOK)))

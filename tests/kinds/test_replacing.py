@@ -27,7 +27,7 @@ def opened():
 
 def note(store, name, text, **fields):
     memory = Memory(f"other:{name}", name, text, **fields)
-    return next(store.placement().places(memory))[0]
+    return next(store.site.places(memory))[0]
 
 
 def fill(store, *records):

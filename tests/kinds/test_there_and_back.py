@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from memadmin.kinds.registry import FORMATS
 from memadmin.model import marks, splitting
+from memadmin.model.format import Site
 from memadmin.model.memory import Earlier, Memory, Unfit
 from memadmin.model.record import Record
 from tests.support.commands import DATA
@@ -45,11 +46,11 @@ RICH = Memory(
 
 
 def ways(kind, memory):
-    return list(FORMATS[kind].placement().places(memory))
+    return list(Site(FORMATS[kind]).places(memory))
 
 
 def read(kind, records):
-    parts = [part for record in records for part in FORMATS[kind].placement().read(record)]
+    parts = [part for record in records for part in Site(FORMATS[kind]).read(record)]
     return splitting.join(parts) if parts[0].piece else parts[0]
 
 
@@ -87,7 +88,8 @@ def test_every_field_is_carried_or_reported_lost(kind):
     back = read(kind, ways(kind, RICH)[0])
     fields = ("kind", "tags", "scope", "session", "time", "importance", "confidence", "expires")
     lost = {name for name in fields if getattr(back, name) != getattr(RICH, name)}
-    assert lost == set(FORMATS[kind].placement().lost_fields(RICH))
+    declared = FORMATS[kind].lost_fields
+    assert lost == set(declared(RICH) if declared else ())
     assert lost == ({"time", "importance", "confidence"} if kind == "agent-memory" else set())
     if kind not in FOLDERS:
         assert (back.name, back.details) == (RICH.name, RICH.details)

@@ -27,6 +27,8 @@ CHANGED = [
         r"copy( plan| refused)?(, private|, unfit)?",
         r"\.(unfit\[\].*|refusals\[\]\.code|error\.code)",
     ),
+    # A plain folder needs no advice.
+    (r"memory-tool: sync.*", r"\.advice\[\]"),
 ]
 
 

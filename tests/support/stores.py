@@ -59,7 +59,7 @@ def fill(memadmin, address, texts):
 def placed(store, text):
     """The record that a file with this text becomes in a store."""
     path = hashlib.sha256(text.encode()).hexdigest()
-    [record] = next(store.placement().places(Memory(path, path, text, path=path)))
+    [record] = next(store.site.places(Memory(path, path, text, path=path)))
     return record
 
 
@@ -79,8 +79,8 @@ def memories_of(address):
     with new_opener() as opener:
         store = opener.source(parse_address(address))
         records = list(store.read([listed.id for listed in store.list()]))
-        placement = store.placement()
-        return [memory for each in records for memory in placement.memories(each)]
+        site = store.site
+        return [memory for each in records for memory in site.memories(each)]
 
 
 def tree(folder):

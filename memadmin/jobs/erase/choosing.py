@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.model import splitting
 from memadmin.model.erased_texts import hash_of_parts, hashes_of_record, hashes_of_text
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Site
 from memadmin.model.matching import Term
 from memadmin.model.memory import Memory
 from memadmin.model.record import Layout, Record
@@ -68,11 +68,11 @@ class Chooser:
     To save memory, it keeps only the text of indexes, summaries, and memories that are in parts.
     """
 
-    def __init__(self, term: Term | None, format: Format, placement: Placement) -> None:
+    def __init__(self, term: Term | None, site: Site) -> None:
         """Without a term, every selected record is chosen."""
         self._term = term
-        self._format = format
-        self._placement = placement
+        self._format = site.format
+        self._site = site
         self._chosen: dict[str, Chosen] = {}
         self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
         self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
@@ -88,10 +88,10 @@ class Chooser:
                 if is_selected and self._term.find(record, self._format):
                     self._in_version_control.append(record.id)
                 return
-        if may_refer_to_others(record.id, self._format, self._placement):
+        if may_refer_to_others(record.id, self._format):
             self._referrers.append(record)
-        memories = self._placement.memories(record)
-        if not memories and (owner := self._format.needs(record)):
+        memories = self._site.memories(record)
+        if owner := self._site.derived_from(record):
             self._owners[record.id] = owner
         for memory in memories:
             if memory.piece:
@@ -148,7 +148,7 @@ class Chooser:
 
     def _edit(self, record: Record) -> Edit | None:
         """Return the record's edit, if it needs one. An index that would still match is erased."""
-        edited = without_references(record, self._chosen, self._format, self._placement)
+        edited = without_references(record, self._chosen, self._format)
         if edited is None or (record.id in self._chosen and self._reason_to_take(edited)):
             return None
         return Edit(record.version, edited)
@@ -161,7 +161,7 @@ class Chooser:
         return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
 
     def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
-        label, memories = self._format.label(record), self._placement.memories(record)
+        label, memories = self._format.label(record), self._site.memories(record)
         return Chosen(
             record.id,
             record.version,
@@ -176,11 +176,11 @@ class Chooser:
 
     def _hashes(self, record: Record) -> set[bytes]:
         """Return the hashes to keep out later. Among several memories, only the matches count."""
-        texts = [memory.text for memory in self._placement.memories(record)]
+        texts = [memory.text for memory in self._site.memories(record)]
         only = None
         if self._term and len(texts) > 1 and any(map(self._term.is_in, texts)):
             only = self._term.is_in
-        hashes = hashes_of_record(record, self._format, self._placement, only=only)
+        hashes = hashes_of_record(record, self._site, only=only)
         return hashes.union(map(hash_of_parts, filter(only, texts)))
 
 

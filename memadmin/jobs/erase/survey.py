@@ -163,11 +163,11 @@ class Surveyor:
 
     def _choose(self, place: Place, whole: Source, to_skip: set[str]) -> tuple[Finding, list[str]]:
         """Return what to erase there, and the ids of all the store's records."""
-        pool, placement = self._session.pool, whole.placement()
+        pool = self._session.pool
         store = filtered(whole, Filter(self._scope.selection, must_match=False), self._session)
         listing = store.list()
         selected = [listed.id for listed in listing]
-        chooser = Chooser(self._scope.term, whole.format, placement)
+        chooser = Chooser(self._scope.term, whole.site)
 
         def add(ids: list[str], *, is_selected: bool) -> None:
             ids = [each for each in ids if each not in to_skip]
@@ -177,7 +177,7 @@ class Surveyor:
         add(selected, is_selected=True)
         others = list(store.held_back)
         if not chooser.lacks_parts():
-            others = [each for each in others if may_refer_to_others(each, whole.format, placement)]
+            others = [each for each in others if may_refer_to_others(each, whole.format)]
         add(others, is_selected=False)
         ids = [*selected, *store.held_back]
         choice = chooser.choice(ids, store.whole_layout)

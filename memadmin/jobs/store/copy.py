@@ -20,6 +20,7 @@ from memadmin.jobs.store.filtering import (
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
 from memadmin.kinds.store import Source, Store
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner
 from memadmin.transfer.by_content.policy import CopyPolicy
@@ -206,7 +207,7 @@ def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool
     policy = request.policy
     joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
     return source.format is not target.format or (
-        joins_others and target.placement().index_lists_every_memory
+        joins_others and isinstance(target.format.index, TableOfContents)
     )
 
 

@@ -203,7 +203,7 @@ class _Side:
         format = self.store.format
         if format.has_expiry and not (self._by_text or include_expired):
             for record in self._pool.read(self.store, is_expired):  # a listing does not say
-                memories = self.store.placement().memories(record)
+                memories = self.store.site.memories(record)
                 is_expired[record.id] = any(each.has_expired(self._now) for each in memories)
         live = [name for name in is_expired if not is_expired[name]]
         return live, [name for name in is_expired if is_expired[name]]
@@ -226,7 +226,7 @@ class _Side:
         with closing(self._pool.read(store, unread)) as reading:
             records = self._pool.watch(reading, len(unread))
             if self._by_text:
-                return text_entries(records, store.format, store.placement(), self._now)
+                return text_entries(records, store.site, self._now)
             return entries + [Entry(record.id, (store.content_hash(record),)) for record in records]
 
 

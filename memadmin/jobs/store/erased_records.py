@@ -1,11 +1,9 @@
 """Tells a copy, restore or sync which records of its source hold a memory that was erased."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from memadmin.kinds.store import Listed, Source
 from memadmin.model.erased_texts import hashes_of_record
-from memadmin.model.format import Placement
 from memadmin.model.record import Record
 from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal
@@ -64,20 +62,14 @@ class ErasedRecords:
             texts = self._texts(record, record.version)
             erasures.save_texts(self._journal, self._source_key, [texts])
 
-    @cached_property
-    def _placement(self) -> Placement:
-        return self._source.placement()
-
     def _texts(self, record: Record, version: str) -> Texts:
-        format = self._source.format
-        hashes = hashes_of_record(record, format, self._placement)
-        owner = format.needs(record)
-        is_embedding = owner and not self._placement.memories(record)
+        site = self._source.site
+        hashes, owner = hashes_of_record(record, site), site.derived_from(record)
         return Texts(
             self._key(record.id),
             self._key(version),
             b"".join(map(self._journal.fingerprint, hashes)),
-            self._key(owner) if owner and is_embedding else None,
+            self._key(owner) if owner else None,
         )
 
     def _key(self, text: str) -> bytes:

@@ -10,7 +10,7 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
-from memadmin.model.format import Problem, named_parts
+from memadmin.model.format import Problem
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.record import Record
 from memadmin.transfer.plan.refusals import empty_source
@@ -152,10 +152,12 @@ class _Totals:
             self.groups[heading][group] += 1
 
     def _examine(self, store: Source, record: Record, ids: Collection[str]) -> Iterator[Problem]:
-        yield from (problems := list(store.format.problems(record, ids=ids, now=self._now)))
+        find_problems = store.format.problems
+        problems = list(find_problems(record, ids, self._now)) if find_problems else []
+        yield from problems
         if secrets.kinds_in(record):
             yield Problem("secret", _REMEDIES["secret"], secrets.redact_text(record.id))
-        for name, part in named_parts(record, store.format, store.placement()):
+        for name, part in store.site.named_parts(record):
             found = {"not-text": isinstance(part, Unfit) and not problems}
             if isinstance(part, Memory):
                 self.memories += part.is_text

@@ -14,6 +14,7 @@ from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
+from memadmin.model import marks
 from memadmin.model.matching import Hit, Term
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Label, Record
@@ -147,19 +148,19 @@ class _Finder:
         self.matches: dict[str, Match] = {}  # by record id
         self._term = term
         self._format = store.format
-        self._placement = store.placement()
+        self._site = store.site
         self._pieces = Pieces()
         self._labels_of_parts: dict[str, Label] = {}
 
     def add(self, record: Record) -> None:
         if hit := self._term.find(record, self._format):
             self._add_match(record.id, self._format.label(record), hit)
-        if self._placement.may_be_part(record):
+        if self._format.splits_long_texts and marks.may_be_in(record):
             self._search_across_parts(record)
 
     def _search_across_parts(self, record: Record) -> None:
         """Find a term that sync cut in two when it split a long memory. Report the first part."""
-        for part in (each for each in self._placement.memories(record) if each.piece):
+        for part in (each for each in self._site.memories(record) if each.piece):
             self._labels_of_parts[record.id] = self._format.label(record)
             whole = self._pieces.add(part, record.id)
             is_unmatched = whole and self.matches.keys().isdisjoint(whole.record_ids)

@@ -77,10 +77,9 @@ def _records_named(name: str, store: Source, session: Session) -> Iterator[Recor
         yield from session.pool.read(store, with_that_id)
         return
     for record in session.pool.read(store, ids):
-        if normalize("NFC", store.format.label(record).name) == wanted:
-            is_embedding = store.format.needs(record) and not _text(store, record)
-            if not is_embedding:
-                yield record
+        name_matches = normalize("NFC", store.format.label(record).name) == wanted
+        if name_matches and not store.site.derived_from(record):
+            yield record
 
 
 def _shown(store: Source, record: Record) -> Shown:
@@ -92,7 +91,7 @@ def _shown(store: Source, record: Record) -> Shown:
 
 
 def _text(store: Source, record: Record) -> str:
-    return "\n\n".join(map(_with_details, store.placement().memories(record)))
+    return "\n\n".join(map(_with_details, store.site.memories(record)))
 
 
 def _with_details(memory: Memory) -> str:

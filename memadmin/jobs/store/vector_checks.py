@@ -134,9 +134,9 @@ def _refuse_outdated_vectors(source: FilteredSource, target: Source) -> None:
 
 
 def _same_rows(a: Source, b: Source, ids: Sequence[str]) -> Iterator[tuple[Record, Record]]:
-    of_a, of_b = a.placement(), b.placement()
     for start in range(0, len(ids), _ROWS_AT_A_TIME):
-        rows = [of_b.moved_from(of_a, row) for row in a.read(ids[start : start + _ROWS_AT_A_TIME])]
+        in_a = a.read(ids[start : start + _ROWS_AT_A_TIME])
+        rows = [b.site.moved_from(a.site, row) or row for row in in_a]
         in_b = {row.id: row for row in b.read([row.id for row in rows])}
         for row in rows:
             if row.id in in_b and in_b[row.id].version == row.version:

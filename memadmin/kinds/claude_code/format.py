@@ -1,47 +1,65 @@
 """A Claude Code memory folder: a Markdown file for each memory, and the index MEMORY.md."""
 
-from collections.abc import Collection, Iterator, Mapping
-from datetime import datetime
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from memadmin.kinds.claude_code import index
-from memadmin.kinds.claude_code.index import INDEX
+from memadmin.base import javascript
+from memadmin.kinds.claude_code import findings, index
+from memadmin.kinds.claude_code.index import INDEX, MemoryIndex
 from memadmin.kinds.shared.files.format import FolderFormat, old_texts_of_file, text_of
-from memadmin.model import front_matter
-from memadmin.model.format import Placement, Problem, Reader
+from memadmin.model import front_matter, marks
+from memadmin.model.format import Site
+from memadmin.model.memory import Earlier, LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText
 from memadmin.model.record import Record
-from memadmin.model.tool_files import is_tool_file
 
 TYPES = ("user", "feedback", "project", "reference")
 
-_REMEDIES = {
-    "index-line-not-loaded": f"Claude Code loads only the first {index.LOADED_LINES} lines or "
-    f"{index.LOADED_CHARACTERS:,} characters of {INDEX}, so the agent does not see these lines. "
-    "Shorten the index, or move the lines that matter most to its top.",
-    "not-in-index": f"No line of {INDEX} links to these files, so the agent is not told of them. "
-    "Add a line such as `- [Title](file.md) — what it is about` for each.",
-    "broken-index-link": f"These lines of {INDEX} link to a file that is not in the folder. "
-    "Restore the file, or remove the line.",
+_TYPE_FOR_KIND = {
+    **{each: each for each in TYPES},
+    **dict.fromkeys(("profile", "identity", "person"), "user"),
+    **dict.fromkeys(("preference", "instruction", "learning"), "feedback"),
+    "transcript": "reference",
 }
+_INDENT = "leadingSpace"  # the mark keeps the text's leading white space, which Claude Code trims
+
+# Another folder's MEMORY.md gains this prefix. So does a name that already has it, which makes the
+# renaming reversible. Letter case is ignored, as macOS and Windows ignore it.
+_PREFIX = "imported-"
+_NEEDS_PREFIX = re.compile(rf"({_PREFIX})*(?i:memory\.md)")
 
 
 class ClaudeCodeFormat(FolderFormat):
     name = "claude-code"
     keeps_other_versions = False
+    index: MemoryIndex
 
     def __init__(self) -> None:
+        super().__init__()
+        self.index = MemoryIndex(self)
+        self.problems = findings.problems
+        self.advice = findings.advice
         self.old_copies = OldCopies(self._old_texts)
 
-    def _old_texts(self, record: Record) -> list[OldText]:
-        owners = self.without_our_lines(record)
-        return old_texts_of_file(owners) if owners else []
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        if not (owners := self._without_our_lines(record)):
+            yield LeftOut(record.id, "an index")
+            return
+        for part in super().read(owners, at):
+            yield _as_before_saving(part) if isinstance(part, Memory) else part
 
-    def without_our_lines(self, record: Record) -> Record | None:
-        """Return a file without memadmin's index lines, or None if it has nothing else."""
-        if record.id != INDEX or "text" not in record.fields:
-            return record
-        text = index.without_our_lines(record.fields["text"])
-        return self.record(INDEX, record.fields | {"text": text}) if text.strip() else None
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        # Only a plain index may become the folder's own. Prose would use up the lines that load.
+        text = memory.text
+        if (
+            memory.path == INDEX
+            and not memory.raw
+            and index.is_only_links(text)
+            and index.without_our_lines(text) == text
+        ):
+            yield [self.file(INDEX, javascript.well_formed(text).encode(), memory)]
+        yield from super().places(memory, at)
 
     def groups(self, record: Record) -> Mapping[str, str]:
         if record.id == INDEX:
@@ -52,40 +70,58 @@ class ClaudeCodeFormat(FolderFormat):
         found = front_matter.keyword(typed)
         return {"type": str(found) if found in TYPES else "file"}
 
-    def placement(self) -> Placement:
-        return self.placement_in(lambda _: None)
+    def id_of(self, path: str) -> str:
+        return _PREFIX + path if _NEEDS_PREFIX.fullmatch(path) else path
 
-    def placement_in(self, read: Reader) -> Placement:
-        from memadmin.kinds.claude_code.placement import ClaudeCodePlacement
+    def path_of(self, record_id: str, at: Site) -> str:
+        if record_id == _PREFIX + INDEX and (own := at.find(INDEX)):
+            # Two files cannot share a path, so the folder's own index keeps it, if it has one.
+            return record_id if self._without_our_lines(own) else INDEX
+        return record_id.removeprefix(_PREFIX) if _NEEDS_PREFIX.fullmatch(record_id) else record_id
 
-        return ClaudeCodePlacement(self, read)
+    def note_fields(self, memory: Memory) -> Mapping[str, object]:
+        fields: dict[str, object] = {
+            "name": "",  # the mark gives it, but Claude Code's own files have it first
+            "description": self.index.summary(memory),
+            "metadata": {"type": _TYPE_FOR_KIND.get(memory.kind or "", "project")},
+            **marks.mark_of(memory),
+        }
+        if indent := memory.text.removesuffix(_trimmed(memory.text)):
+            fields[_INDENT] = indent.encode().hex()
+        return fields
 
-    def problems(self, record: Record, *, ids: Collection[str], now: datetime) -> Iterator[Problem]:
-        if record.id == INDEX:
-            found = _problems_of_index(text_of(record.fields) or "", ids)
-            yield from (Problem(code, _REMEDIES[code], name) for code, name in found)
-        elif INDEX not in ids and _belongs_in_index(record.id):
-            yield Problem("not-in-index", _REMEDIES["not-in-index"], record.id)
+    def _without_our_lines(self, record: Record) -> Record | None:
+        """Return a file without memadmin's index lines, or None if it has nothing else."""
+        if record.id != INDEX or "text" not in record.fields:
+            return record
+        text = index.without_our_lines(record.fields["text"])
+        return self.record(INDEX, record.fields | {"text": text}) if text.strip() else None
 
-
-def _problems_of_index(text: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Yield a finding's code, and the line or file that it is about."""
-    for number, _ in index.lines_not_loaded(text):
-        yield "index-line-not-loaded", f"{INDEX}:{number}"
-    files = {index.normalised(each): each for each in ids}
-    linked = set()
-    for number, line in enumerate(text.split("\n"), start=1):
-        links = [each for each in index.linked_files(line) if not each.startswith(("/", "../"))]
-        linked.update(links)
-        if any(each not in files for each in links):
-            yield "broken-index-link", f"{INDEX}:{number}"
-    for path, record_id in files.items():
-        if path not in linked and _belongs_in_index(record_id):
-            yield "not-in-index", record_id
+    def _old_texts(self, record: Record) -> list[OldText]:
+        owners = self._without_our_lines(record)
+        return old_texts_of_file(owners) if owners else []
 
 
-def _belongs_in_index(path: str) -> bool:
-    return path != INDEX and path.endswith(".md") and not is_tool_file(path)
+def _as_before_saving(memory: Memory) -> Memory:
+    """Undo what Claude Code does to a copy's text whenever it saves the file.
+
+    It replaces the white space at the start with one empty line, and notes `node_type`.
+    """
+    if not memory.earlier:
+        return memory
+    fields, body = front_matter.split(memory.text)
+    metadata = fields.get("metadata")
+    if not isinstance(metadata, dict) or "node_type" not in metadata:
+        return memory
+    try:
+        indent = bytes.fromhex(str((metadata | fields).get(_INDENT, ""))).decode()
+    except ValueError:
+        indent = ""
+    return replace(memory, earlier=Earlier(memory.earlier.origin, indent + _trimmed(body)))
+
+
+def _trimmed(text: str) -> str:
+    return text.lstrip(javascript.WHITESPACE)
 
 
 CLAUDE_CODE = ClaudeCodeFormat()

@@ -11,8 +11,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from memadmin.base import invisible, javascript
-from memadmin.model.format import Placed
+from memadmin.kinds.shared.files.format import FolderFormat, bytes_of, text_of
+from memadmin.model import front_matter, marks
+from memadmin.model.format_parts import IndexLine, TableOfContents
+from memadmin.model.memory import Memory, has_privacy_marker
 from memadmin.model.names import escape, unescape
+from memadmin.model.record import Record
 
 INDEX = "MEMORY.md"
 LOADED_LINES = 200
@@ -20,10 +24,56 @@ LOADED_CHARACTERS = 25_000
 
 _OUR_ENDING = " (via memadmin)"
 _TITLE_LENGTH = 50
+_SUMMARY_LENGTH = 60  # so that 200 lines stay within about 25,000 characters
 _LINK = re.compile(r"\]\((?:<([^<>\n]+)>|((?:[^()\n]++|\([^()\n]*+\))++))\)")
 _ENTRY = re.compile(r"\ufeff?\s*+(?:[-*+]|[0-9]+\.)?\s*+[*_]*\[")  # it begins with its link
 _UNSAFE_IN_A_LINK = re.compile(r"[%<>#\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:", re.IGNORECASE)
+
+
+class MemoryIndex(TableOfContents):
+    ids = (INDEX,)
+
+    def __init__(self, format: FolderFormat) -> None:
+        self._format = format
+
+    def summary(self, memory: Memory) -> str:
+        if has_privacy_marker(memory.text):  # the index would repeat it without its marker
+            return ""
+        fields, body = front_matter.split(memory.text) if memory.path else ({}, memory.text)
+        description = fields.get("description")
+        words = description if isinstance(description, str) and description else body
+        return few_words(words.lstrip("\ufeff#-*> \t\r\n"), _SUMMARY_LENGTH)
+
+    def updated(
+        self,
+        index_id: str,
+        current: Record | None,
+        added: Sequence[IndexLine],
+        removed: Sequence[str],
+    ) -> Record | None:
+        return self._changed_index(current, _updated(text_of_index(current), added, removed))
+
+    def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:
+        text = _following(text_of_index(of_source), text_of_index(current), ids)
+        return self._changed_index(current, text)
+
+    def _changed_index(self, current: Record | None, after: str) -> Record | None:
+        if after == text_of_index(current):
+            return None
+        record = self._format.file_record(
+            INDEX, after.encode("utf-8", "surrogateescape"), marks.NO_TIME
+        )
+        record.fields["modified"] = None  # it gets the time of its writing
+        return record
+
+
+def text_of_index(record: Record | None) -> str:
+    """Return the index as text. Invalid bytes become escapes, so that they can be written back."""
+    if record is None:
+        return ""
+    text = text_of(record.fields)
+    return bytes_of(record.fields).decode("utf-8", "surrogateescape") if text is None else text
 
 
 def normalised(path: str) -> str:
@@ -63,7 +113,7 @@ def lines_not_loaded(text: str) -> list[tuple[int, str]]:
     return []
 
 
-def updated(text: str, added: Sequence[Placed], removed: Iterable[str]) -> str:
+def _updated(text: str, added: Sequence[IndexLine], removed: Iterable[str]) -> str:
     """Add or refresh a line for each added file, and drop the entries of the removed ones.
 
     A file that one of the owner's lines links to gets no second line. New lines go at the end, so
@@ -84,7 +134,7 @@ def updated(text: str, added: Sequence[Placed], removed: Iterable[str]) -> str:
     return _appended(lines, new, has_crlf="\r\n" in text)
 
 
-def following(source_index: str, target_index: str, files: Iterable[str]) -> str:
+def _following(source_index: str, target_index: str, files: Iterable[str]) -> str:
     """Return the source's index, plus a line for each file that only the target's index lists.
 
     `files` are those that the target has. An entry for any other file is not added.
@@ -98,7 +148,7 @@ def following(source_index: str, target_index: str, files: Iterable[str]) -> str
             if _is_ours(line):
                 new.append(line.removesuffix("\r"))
             elif file in present:
-                new.append(_line(Placed(file, file, summary="")))
+                new.append(_line(IndexLine(file, file, summary="")))
     return _appended(lines, new, has_crlf="\r\n" in source_index)
 
 
@@ -115,7 +165,7 @@ def few_words(text: str, length: int) -> str:
     return plain if len(plain) <= length else textwrap.wrap(plain, length - 1)[0] + "…"
 
 
-def _line(copy: Placed) -> str:
+def _line(copy: IndexLine) -> str:
     link = escape(copy.target_id, _UNSAFE_IN_A_LINK)
     link = f"<{link}>" if re.search(r"[\s()]", link) else link
     name = posixpath.basename(copy.name) if copy.name == copy.target_id else copy.name

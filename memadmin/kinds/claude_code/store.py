@@ -8,7 +8,7 @@ from memadmin.kinds.claude_code.format import CLAUDE_CODE
 from memadmin.kinds.claude_code.index import INDEX
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import not_a_store
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.record import Layout
 
 
@@ -18,8 +18,9 @@ class ClaudeCodeStore(FolderStore):
         self._with_parents = with_parents
         super().__init__(path, CLAUDE_CODE, may_create=may_create)
 
-    def placement(self) -> Placement:
-        return self.format.placement_in(self._reader.read)
+    @property
+    def site(self) -> Site:
+        return Site(self.format, find=self._reader.read)
 
     def prepare(self, layout: Layout) -> None:
         for folder in reversed(self.path.parents) if self._with_parents else ():

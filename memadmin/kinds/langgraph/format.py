@@ -15,7 +15,6 @@ from memadmin.base.times import parse_time
 from memadmin.kinds.shared.vectors.format import (
     UUID,
     VectorFormat,
-    VectorPlacement,
     are_sound_dimensions,
     are_sound_vectors,
     json_hash,
@@ -23,7 +22,7 @@ from memadmin.kinds.shared.vectors.format import (
     take_tags,
 )
 from memadmin.model import marks, names
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Label, Layout, Record
 
@@ -60,12 +59,54 @@ class LangGraphFormat(VectorFormat):
     vectors_are_optional = True
     time_fields = ("created_at",)
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.advice = _advice
+        self.with_text = self._with_text
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        row, value = record.fields, record.fields["value"]
+        created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
+        if copy := original_of(value, value.get("content")):
+            yield replace(copy, time=created, expires=expires)
+            return
+        text, others = _split_value(value)
+        if not (value and text):
+            yield LeftOut(record.id, "empty")
+            return
+        kind = others.pop("kind") if isinstance(others.get("kind"), str) else None
+        name = row["key"]
+        if not name or UUID.fullmatch(name):
+            name = names.from_opening_words(text, otherwise="memory")
+        tags = take_tags(others)
+        yield Memory(
+            f"langgraph:{record.id}",
+            name,
+            well_formed(text),
+            kind=kind,
+            tags=tags,
+            time=created,
+            expires=expires,
+            details=(("namespace", row["prefix"]), *marks.details_of(others)),
+        )
+
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
+        """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
+        prefix, created = at.partition or "", _iso(memory.time)
+        row = {
+            "prefix": prefix,
+            "key": row_id,
+            "value": {"content": text, marks.KEY: mark},
+            "created_at": created,
+            "updated_at": created,
+            "expires_at": _iso(memory.expires),
+            "ttl_minutes": None,  # otherwise each read would postpone the expiry
+        }
+        return self.record(id_of(prefix, row_id), row)
+
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         """Hash all but the times, since a read renews the expiry and a save resets the others."""
         return json_hash([record_id, fields["value"], fields["expires_at"] is not None])
-
-    def placement(self, partition: str | None = None) -> "LangGraphPlacement":
-        return LangGraphPlacement(self, partition)
 
     def is_in(self, record: Record, partition: str) -> bool:
         return _is_within(record.fields["prefix"], partition)
@@ -127,69 +168,17 @@ class LangGraphFormat(VectorFormat):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"namespace": record.fields["prefix"]}
 
+    def _with_text(self, original: Record, text: str) -> Record | None:
+        value = _value_with_text(original.fields["value"], text) if "\0" not in text else None
+        return self.record(original.id, original.fields | {"value": value}) if value else None
 
-class LangGraphPlacement(VectorPlacement):
-    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
-        row, value = record.fields, record.fields["value"]
-        created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
-        if copy := original_of(value, value.get("content")):
-            yield replace(copy, time=created, expires=expires)
-            return
-        text, others = _split_value(value)
-        if not (value and text):
-            yield LeftOut(record.id, "empty")
-            return
-        kind = others.pop("kind") if isinstance(others.get("kind"), str) else None
-        name = row["key"]
-        if not name or UUID.fullmatch(name):
-            name = names.from_opening_words(text, otherwise="memory")
-        tags = take_tags(others)
-        yield Memory(
-            f"langgraph:{record.id}",
-            name,
-            well_formed(text),
-            kind=kind,
-            tags=tags,
-            time=created,
-            expires=expires,
-            details=(("namespace", row["prefix"]), *marks.details_of(others)),
-        )
-
-    def with_text(self, original: Record, text: str) -> Record | None:
-        value = _with_text(original.fields["value"], text) if "\0" not in text else None
-        return (
-            self._format.record(original.id, original.fields | {"value": value}) if value else None
-        )
-
-    def moved_from(self, source: Placement, record: Record) -> Record:
+    def _moved(self, record: Record, source: Site, target: Site) -> Record | None:
         """Put the target's namespace in place of the source's, and keep the key and the value."""
-        old = source._partition if isinstance(source, LangGraphPlacement) else None
-        if not (old and self._partition) or _is_within(old, self._partition):
-            return record
-        prefix = self._partition + record.fields["prefix"].removeprefix(old)
-        fields = record.fields | {"prefix": prefix}
-        return self._format.record(id_of(fields["prefix"], fields["key"]), fields)
-
-    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record:
-        """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
-        prefix, created = self._partition or "", _iso(memory.time)
-        row = {
-            "prefix": prefix,
-            "key": row_id,
-            "value": {"content": text, marks.KEY: mark},
-            "created_at": created,
-            "updated_at": created,
-            "expires_at": _iso(memory.expires),
-            "ttl_minutes": None,  # otherwise each read would postpone the expiry
-        }
-        return self._format.record(id_of(prefix, row_id), row)
-
-    def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
-        if copies and self._partition:
-            namespace = tuple(self._partition.split("."))
-            yield f"The agent sees the copies when it searches the namespace {namespace!r}."
-        elif copies:
-            yield "The agent sees the copies in the namespaces that they had in the source."
+        old, new = source.partition, target.partition
+        if old and new and not _is_within(old, new):
+            fields = record.fields | {"prefix": new + record.fields["prefix"].removeprefix(old)}
+            record = self.record(id_of(fields["prefix"], fields["key"]), fields)
+        return super()._moved(record, source, target)
 
 
 def _is_within(inner: str, outer: str) -> bool:
@@ -206,7 +195,7 @@ def _split_value(value: Fields) -> tuple[str, Fields]:
     return (text["content"] if isinstance(text, dict) else text), others
 
 
-def _with_text(value: Fields, text: str) -> Fields:
+def _value_with_text(value: Fields, text: str) -> Fields:
     """Return the value with this text in place of its own. It is empty if that cannot be done."""
     if (key := _text_key(value)) is None:
         edited = marks.json_object(text)
@@ -266,6 +255,14 @@ def _iso(moment: datetime | None) -> str | None:
 
 def _is_time(value: object) -> bool:
     return value is None or parse_time(value) is not None
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    if copies and at.partition:
+        namespace = tuple(at.partition.split("."))
+        yield f"The agent sees the copies when it searches the namespace {namespace!r}."
+    elif copies:
+        yield "The agent sees the copies in the namespaces that they had in the source."
 
 
 LANGGRAPH = LangGraphFormat()

@@ -3,21 +3,26 @@
 A record is one line, and its fields are that line's JSON object. An entity's id is `entity/NAME`.
 A relation's is `relation/FROM/HASH`, since its words are a memory's text and ids are printed.
 The server can hold the same name twice. The second is then `entity#2/NAME`, and so on.
+
+An entity is one memory, with its observations as paragraphs. Observations have no ids, so if each
+were a memory, a corrected one would be copied as new. A relation is a memory of one sentence.
+
+A copy is an entity with two observations: the exact text, and the mark.
 """
 
 import json
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
-from memadmin.base.javascript import stringify
-from memadmin.model.format import Format, Problem
+from memadmin.base.javascript import stringify, well_formed
+from memadmin.base.words import count
+from memadmin.model import marks
+from memadmin.model.format import Format, Problem, Site
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
+from memadmin.model.names import short_hash
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Label, Record, digest
-
-if TYPE_CHECKING:
-    from memadmin.kinds.mcp_memory.placement import McpMemoryPlacement
 
 # For each type of line, the fields that the server keeps, in the order in which it writes them.
 _KNOWN_FIELDS = {
@@ -25,6 +30,9 @@ _KNOWN_FIELDS = {
     "relation": ("type", "from", "to", "relationType"),
 }
 _REPEAT = re.compile(r"^(entity|relation)#(?:[2-9]|[1-9][0-9]+)/")
+
+_MARK_START = "Copied by memadmin: "
+_BETWEEN_OBSERVATIONS = "\n\n"
 
 
 def why_invalid(fields: object) -> str | None:
@@ -66,22 +74,41 @@ class McpMemoryFormat(Format):
     time_fields = ()
 
     def __init__(self) -> None:
-        self.old_copies = OldCopies(self._old_texts)
+        self.problems = _problems
+        self.advice = _advice
+        self.with_text = self._with_text
+        self.old_copies = OldCopies(_old_texts)
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        fields, origin = record.fields, f"{self.name}:{record.id}"
+        if fields["type"] == "relation":
+            name = well_formed(f"{fields['from']} and {fields['to']}")
+            yield Memory(origin, name, well_formed(sentence_of(fields)), kind="relation")
+        elif original := _original_of(record):
+            yield original if original.text else LeftOut(record.id, "empty")
+        else:
+            name, kind = well_formed(fields["name"]), well_formed(fields["entityType"])
+            text = well_formed(_BETWEEN_OBSERVATIONS.join(fields["observations"]))
+            text = text if text.strip() else f"{name} ({kind})"  # it has no observations
+            yield Memory(origin, name or "entity", text, kind=kind or None)
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if not memory.is_text:
+            yield Unfit(memory.name, NOT_TEXT)
+            return
+        mark = _MARK_START + stringify(marks.mark_of(memory)).decode()
+        subject = well_formed(memory.name)
+        for name in (subject, f"{subject} ({short_hash(memory.origin)})"):
+            fields = {
+                "type": "entity",
+                "name": name,
+                "entityType": well_formed(memory.kind or "note"),
+                "observations": [well_formed(memory.text), mark],
+            }
+            yield [self.record(id_of(fields), fields)]
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return digest(json.dumps([record_id, fields], sort_keys=True).encode())
-
-    def _old_texts(self, record: Record) -> Iterator[OldText]:
-        fields = record.fields
-        if fields["type"] == "relation":
-            yield from old_text(record.id, sentence_of(fields))
-        elif copy := self.placement().original_of(record):
-            tags = None if copy.path else ", ".join(copy.tags)
-            yield from old_text(record.id, copy.text, {"tags": tags, **dict(copy.details)})
-        else:
-            details = {"entity": fields["name"], "type": fields["entityType"]}
-            for number, text in enumerate(fields["observations"], start=1):
-                yield from old_text(f"{record.id}#{number}", text, details)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return why_invalid(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)
@@ -89,39 +116,82 @@ class McpMemoryFormat(Format):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": record.fields["type"]}
 
-    def placement(self) -> "McpMemoryPlacement":
-        from memadmin.kinds.mcp_memory.placement import McpMemoryPlacement
-
-        return McpMemoryPlacement(self)
-
     def label(self, record: Record) -> Label:
         return Label(record.id.partition("/")[2])
 
-    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        fields = record.fields
-        if fields["type"] == "relation" and not all(
-            f"entity/{fields[end]}" in ids for end in ("from", "to")
-        ):
-            yield Problem(
-                "dangling-relation",
-                "Each of these relations names an entity that the graph does not have. Have the "
-                "agent create the entity, or delete the relation.",
-                record.id,
-            )
-        if fields["type"] == "entity" and _REPEAT.match(record.id):
-            yield Problem(
-                "repeated-entity",
-                "An earlier entity has the same name, and the server adds observations only to "
-                "that one. Stop the server, then join the two lines in the file.",
-                record.id,
-            )
-        if len(fields) > len(_KNOWN_FIELDS[fields["type"]]):
-            yield Problem(
-                "unknown-fields",
-                "These lines have fields that the reference server drops at its next save. A "
-                "backup keeps them, so make one before that server uses the file.",
-                record.id,
-            )
+    def _with_text(self, original: Record, text: str) -> Record | None:
+        if original.fields["type"] != "entity" or not text:
+            return None
+        observations = _split_into_observations(text, original.fields["observations"])
+        return self.record(original.id, original.fields | {"observations": observations})
+
+
+def _original_of(entity: Record) -> Memory | None:
+    """Return what a copy stands for, with any observations that the agent has added since."""
+    observations = entity.fields["observations"]
+    # From the end, since the copied text comes first and may look like a mark itself.
+    for position in reversed(range(len(observations))):
+        if observations[position].startswith(_MARK_START):
+            mark = marks.json_object(observations[position].removeprefix(_MARK_START))
+            others = observations[:position] + observations[position + 1 :]
+            return marks.from_mark(mark, well_formed(_BETWEEN_OBSERVATIONS.join(others)))
+    return None
+
+
+def _split_into_observations(text: str, before: Sequence[str]) -> list[str]:
+    """Make each paragraph an observation. An unchanged one of several paragraphs stays whole."""
+    unchanged = [re.escape(each) for each in before if _BETWEEN_OBSERVATIONS in each]
+    observation = "|".join([*unchanged, ".+?"])
+    # Split only just before more text, so that joining gives the text back and none is empty.
+    return re.findall(rf"({observation})(?:\n\n(?=[^\n])|\Z)", text, re.DOTALL)
+
+
+def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:
+    fields = record.fields
+    if fields["type"] == "relation" and not all(
+        f"entity/{fields[end]}" in ids for end in ("from", "to")
+    ):
+        yield Problem(
+            "dangling-relation",
+            "Each of these relations names an entity that the graph does not have. Have the "
+            "agent create the entity, or delete the relation.",
+            record.id,
+        )
+    if fields["type"] == "entity" and _REPEAT.match(record.id):
+        yield Problem(
+            "repeated-entity",
+            "An earlier entity has the same name, and the server adds observations only to "
+            "that one. Stop the server, then join the two lines in the file.",
+            record.id,
+        )
+    if len(fields) > len(_KNOWN_FIELDS[fields["type"]]):
+        yield Problem(
+            "unknown-fields",
+            "These lines have fields that the reference server drops at its next save. A "
+            "backup keeps them, so make one before that server uses the file.",
+            record.id,
+        )
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    if entities := sum(each.startswith("entity") for each in copies):
+        yield (
+            f"The agent finds the {count(entities, 'copied entity')} with search_nodes, which "
+            "looks for its whole query as one phrase."
+        )
+
+
+def _old_texts(record: Record) -> Iterator[OldText]:
+    fields = record.fields
+    if fields["type"] == "relation":
+        yield from old_text(record.id, sentence_of(fields))
+    elif copy := _original_of(record):
+        tags = None if copy.path else ", ".join(copy.tags)
+        yield from old_text(record.id, copy.text, {"tags": tags, **dict(copy.details)})
+    else:
+        details = {"entity": fields["name"], "type": fields["entityType"]}
+        for number, text in enumerate(fields["observations"], start=1):
+            yield from old_text(f"{record.id}#{number}", text, details)
 
 
 MCP_MEMORY = McpMemoryFormat()

@@ -6,7 +6,7 @@ which is Qdrant's sparse vector for keyword scoring.
 
 import hashlib
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -15,7 +15,6 @@ from memadmin.base.times import parse_time
 from memadmin.kinds.shared.vectors.format import (
     UUID,
     VectorFormat,
-    VectorPlacement,
     are_sound_dimensions,
     are_sound_vectors,
     json_hash,
@@ -23,7 +22,7 @@ from memadmin.kinds.shared.vectors.format import (
     take_tags,
 )
 from memadmin.model import marks, names, vectors
-from memadmin.model.format import Problem
+from memadmin.model.format import Problem, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Label, Layout, Record
 
@@ -41,14 +40,56 @@ class Mem0Format(VectorFormat):
     partition_example = "#COLLECTION/USER"
     time_fields = ("created_at",)
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.problems = _problems
+        self.advice = _advice
+        self.with_text = self._with_text
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        payload = record.fields["payload"]
+        text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
+        expires = _expiry(payload.get("expiration_date"))
+        if copy := original_of(payload, text):
+            # The row has only the day of expiry. Use the mark's exact time if that day is the same.
+            is_same_day = copy.expires and _last_day(copy.expires) == payload.get("expiration_date")
+            yield replace(copy, time=created, expires=copy.expires if is_same_day else expires)
+        elif text:
+            others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
+            tags = take_tags(others)
+            yield Memory(
+                f"mem0:{record.id}",
+                names.from_opening_words(text, otherwise="memory"),
+                text,
+                tags=tags,
+                session=_session(payload),
+                time=created,
+                expires=expires,
+                details=marks.details_of(others),
+            )
+        else:
+            yield LeftOut(record.id, "empty")
+
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
+        payload: Fields = {
+            "data": text,
+            **_derived_from(text),
+            "user_id": at.partition,
+            marks.KEY: mark,
+        }
+        if re.fullmatch(r"\S+", str(mark.get("session", ""))):  # Mem0 refuses an id with a space
+            payload["run_id"] = mark["session"]
+        if memory.time:
+            payload |= dict.fromkeys(_TIMES, memory.time.astimezone(UTC).isoformat())
+        if memory.expires:
+            payload["expiration_date"] = _last_day(memory.expires)
+        return self.record(row_id, {"payload": payload})
+
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         payload = fields["payload"]
         if marks.KEY in payload:  # a copy may get its times as it is written
             payload = {name: value for name, value in payload.items() if name not in _TIMES}
         return json_hash([record_id, payload])
-
-    def placement(self, partition: str | None = None) -> "Mem0Placement":
-        return Mem0Placement(self, partition)
 
     def is_in(self, record: Record, partition: str) -> bool:
         return bool(record.fields["payload"].get("user_id") == partition)
@@ -102,65 +143,11 @@ class Mem0Format(VectorFormat):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
 
-    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        if not any(map(vectors.is_usable, record.fields["vectors"].values())):
-            remedy = (
-                "These have no usable vector, so Mem0's search never finds them. Save each again "
-                "with Mem0's update, or copy the store to a new one with --embed-url."
-            )
-            yield Problem("no-vector", remedy, record.id)
-
-
-class Mem0Placement(VectorPlacement):
-    def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
-        payload = record.fields["payload"]
-        text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
-        expires = _expiry(payload.get("expiration_date"))
-        if copy := original_of(payload, text):
-            # The row has only the day of expiry. Use the mark's exact time if that day is the same.
-            is_same_day = copy.expires and _last_day(copy.expires) == payload.get("expiration_date")
-            yield replace(copy, time=created, expires=copy.expires if is_same_day else expires)
-        elif text:
-            others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
-            tags = take_tags(others)
-            yield Memory(
-                f"mem0:{record.id}",
-                names.from_opening_words(text, otherwise="memory"),
-                text,
-                tags=tags,
-                session=_session(payload),
-                time=created,
-                expires=expires,
-                details=marks.details_of(others),
-            )
-        else:
-            yield LeftOut(record.id, "empty")
-
-    def with_text(self, original: Record, text: str) -> Record | None:
+    def _with_text(self, original: Record, text: str) -> Record | None:
         if not text or "\0" in text:
             return None
         payload = original.fields["payload"] | {"data": text}
-        return self._format.edited(original, original.fields | {"payload": payload})
-
-    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record:
-        payload: Fields = {
-            "data": text,
-            **_derived_from(text),
-            "user_id": self._partition,
-            marks.KEY: mark,
-        }
-        if re.fullmatch(r"\S+", str(mark.get("session", ""))):  # Mem0 refuses an id with a space
-            payload["run_id"] = mark["session"]
-        if memory.time:
-            payload |= dict.fromkeys(_TIMES, memory.time.astimezone(UTC).isoformat())
-        if memory.expires:
-            payload["expiration_date"] = _last_day(memory.expires)
-        return self._format.record(row_id, {"payload": payload})
-
-    def advice(self, copies: Sequence[str], indexes: Sequence[Record]) -> Iterator[str]:
-        if copies:
-            whose = f'user_id "{self._partition}"' if self._partition else "their own users"
-            yield f"Mem0 lists and finds the copies under {whose}."
+        return self.edited(original, original.fields | {"payload": payload})
 
 
 def _derived_from(text: str) -> Fields:
@@ -200,6 +187,21 @@ def _expiry(last_day: object) -> datetime | None:
 def _last_day(expires: datetime) -> str:
     moment = max(expires.astimezone(UTC), marks.NO_TIME)
     return (moment - timedelta(microseconds=1)).date().isoformat()
+
+
+def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:
+    if not any(map(vectors.is_usable, record.fields["vectors"].values())):
+        remedy = (
+            "These have no usable vector, so Mem0's search never finds them. Save each again "
+            "with Mem0's update, or copy the store to a new one with --embed-url."
+        )
+        yield Problem("no-vector", remedy, record.id)
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    if copies:
+        whose = f'user_id "{at.partition}"' if at.partition else "their own users"
+        yield f"Mem0 lists and finds the copies under {whose}."
 
 
 MEM0 = Mem0Format()

@@ -1,123 +1,75 @@
-"""Memedge's SQLite tables. A record is one row: its id is `table/key`, its fields the columns."""
+"""How Memedge's rows are read, and where a memory goes. A copy's mark is in its `metadata`.
 
-import base64
-from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+A profile or an identity fills its standard block, which every prompt shows. The rest is archival,
+with its name in the content, since search reads nothing else.
+"""
 
-from memadmin.model.format import Format, Placement, Problem
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from memadmin.base.javascript import well_formed
+from memadmin.kinds.memedge.tables import TABLES, is_storable, moment, parent_of, table_of
+from memadmin.model import marks, names, splitting
+from memadmin.model.format import Format, Problem, Site
+from memadmin.model.format_parts import Family
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, Vacant
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 MAX_ROW_BYTES = 2_000_000  # a Durable Object's limit, which plain SQLite would not enforce
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-
-@dataclass(frozen=True)
-class Table:
-    columns: Mapping[str, str]  # name: definition; the first is the key
-    indexes: Mapping[str, str]  # name: what it covers
-    text: str | None = None  # the column that holds a memory
-    details: tuple[str, ...] = ()
-    link: tuple[str, str] | None = None  # a column, and the table whose key it holds
-    order: str = "rowid"
-
-
-_KEY, _SERIAL = "TEXT PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"
-_TEXT, _INTEGER = "TEXT NOT NULL", "INTEGER NOT NULL"
-_LEGACY = Table(
-    {"purpose": _KEY, "text": _TEXT, "updated_at": _INTEGER},
-    {"idx_updated_at": "updated_at DESC"},
-    text="text",
-    details=("purpose",),
-)
-
-# A table comes after any that it links to, and a parent summary before its children.
-TABLES = {
-    "agent_memory": _LEGACY,
-    "agent_memory_legacy_backup": _LEGACY,
-    "memory_blocks": Table(
-        {
-            "id": _KEY,
-            "label": _TEXT,
-            "content": _TEXT,
-            "type": "TEXT NOT NULL CHECK(type IN ('core', 'archival'))",
-            "updated_at": _INTEGER,
-            "metadata": "TEXT",
-        },
-        {"idx_type_updated": "type, updated_at DESC", "idx_label": "label"},
-        text="content",
-        details=("label", "metadata"),
-    ),
-    "archival_memory": Table(
-        {
-            "id": _KEY,
-            "content": _TEXT,
-            "created_at": _INTEGER,
-            "metadata": "TEXT",
-            "vector_id": "TEXT",
-        },
-        {"idx_archival_created": "created_at DESC"},
-        text="content",
-        details=("metadata",),
-    ),
-    "memory_embeddings": Table(
-        {"block_id": _KEY, "embedding": _TEXT, "updated_at": _INTEGER},
-        {},
-        link=("block_id", "memory_blocks"),
-    ),
-    "archival_embeddings": Table(
-        {"entry_id": _KEY, "embedding": _TEXT, "updated_at": _INTEGER},
-        {},
-        link=("entry_id", "archival_memory"),
-    ),
-    "conversation_summaries": Table(
-        {"id": _SERIAL, "summary": _TEXT, "created_at": _INTEGER, "message_count": _INTEGER},
-        {"idx_created_at": "created_at DESC"},
-        text="summary",
-    ),
-    "conversation_summaries_v2": Table(
-        {
-            "id": _SERIAL,
-            "summary": _TEXT,
-            "summary_level": _INTEGER,
-            "message_count": _INTEGER,
-            "parent_summary_id": "INTEGER REFERENCES conversation_summaries_v2(id)",
-            "created_at": _INTEGER,
-        },
-        {"idx_level_created": "summary_level, created_at DESC", "idx_parent": "parent_summary_id"},
-        text="summary",
-        link=("parent_summary_id", "conversation_summaries_v2"),
-        order="summary_level DESC, rowid",
-    ),
-}
-
-
-def table_of(record_id: str) -> str:
-    return record_id.partition("/")[0]
-
-
-def to_field(value: object) -> object:
-    """Return a column's value in a form that JSON can hold. Any column may hold a blob."""
-    return {"base64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value
-
-
-def from_field(value: object) -> object:
-    return base64.b64decode(value["base64"], validate=True) if isinstance(value, dict) else value
-
-
-def _old_texts(record: Record) -> list[OldText]:
-    table, row = TABLES[table_of(record.id)], record.fields
-    if table.text is None or not isinstance(row[table.text], str):
-        return []
-    return old_text(record.id, row[table.text], {column: row[column] for column in table.details})
+_BLOCKS, _ARCHIVAL = "memory_blocks", "archival_memory"
+_SUMMARIES = ("conversation_summaries", "conversation_summaries_v2")
+_BLOCK_FOR_KIND = {"profile": "human", "user": "human", "identity": "persona"}
+_KIND_OF_BLOCK = {"human": "profile", "persona": "identity"}
+_ROOM_FOR_OTHER_COLUMNS = 1000
 
 
 class MemedgeFormat(Format):
     name = "memedge"
     time_fields = ("created_at", "updated_at")
     keeps_other_versions = True
-    old_copies = OldCopies(_old_texts)
+    splits_long_texts = True
+
+    def __init__(self) -> None:
+        self.family = _Links(self)
+        self.problems = _problems
+        self.advice = _advice
+        self.with_text = self._with_text
+        self.moved = _moved
+        self.old_copies = OldCopies(_old_texts)
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        column = TABLES[table_of(record.id)].text
+        if column is None:
+            yield LeftOut(record.id, "an embedding")
+        elif not isinstance(record.fields[column], str):
+            yield Unfit(record.id, "not text")
+        elif _is_vacant(record):
+            yield Vacant(record.id, "empty")
+        elif not (content := well_formed(record.fields[column])):
+            yield LeftOut(record.id, "empty")
+        else:
+            yield _as_copy(record, content) or _as_original(record, content)
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
+            return
+        memory = replace(memory, text=well_formed(memory.text), raw=None)
+        around_the_text = _metadata(memory) + "".join(_surroundings(_mark(memory), _ARCHIVAL))
+        room = MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS - len(around_the_text.encode())
+        if room < MAX_ROW_BYTES // 2:
+            yield Unfit(memory.origin, "its details leave too little of a row's limit of 2 MB")
+            return
+        parts = splitting.split(memory, room)
+        # Every prompt shows a block, so it is no place for what is limited in scope or in time.
+        block = _BLOCK_FOR_KIND.get(memory.kind or "")
+        if block and len(parts) == 1 and not memory.scope and not memory.expires:
+            yield [self._block(block, memory)]
+        yield [self._archival_entry(part) for part in parts]
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         columns = TABLES[table_of(record_id)].columns
@@ -126,23 +78,12 @@ class MemedgeFormat(Format):
         text = "".join([f"{len(v)}:{v}" if isinstance(v, str) else f"{v!r};" for v in values])
         return digest(text.encode("utf-8", "surrogatepass"))
 
-    def placement(self) -> Placement:
-        from memadmin.kinds.memedge.placement import MemedgePlacement
-
-        return MemedgePlacement(self)
-
-    def label(self, record: Record) -> Label:
-        """Label a row by its key. A summary's key is only a number, so it keeps its table too."""
-        table, _, key = record.id.partition("/")
-        time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
-        return Label(record.id if TABLES[table].text == "summary" else key, time=time)
-
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         table = TABLES.get(table_of(record_id))
         return (
             table is not None
             and fields.keys() == table.columns.keys()
-            and all(map(_is_storable, fields.values()))
+            and all(map(is_storable, fields.values()))
         )
 
     def is_valid_layout(self, layout: Layout) -> bool:
@@ -156,57 +97,182 @@ class MemedgeFormat(Format):
             and isinstance(table.get("indexes"), list)
             and all(str(index) in TABLES[name].indexes for index in table["indexes"])
             and isinstance(table.get("sequence"), int)
-            and _is_storable(table["sequence"])
+            and is_storable(table["sequence"])
             for name, table in layout.items()
         )
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": table_of(record.id)}
 
-    def needs(self, record: Record) -> str | None:
-        link = TABLES[table_of(record.id)].link
-        if link is None or record.fields[link[0]] is None:
-            return None
-        return f"{link[1]}/{record.fields[link[0]]}"
+    def label(self, record: Record) -> Label:
+        """Label a row by its key. A summary's key is only a number, so it keeps its table too."""
+        table, _, key = record.id.partition("/")
+        time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
+        return Label(record.id if TABLES[table].text == "summary" else key, time=time)
 
-    def can_have_parent(self, record_id: str) -> bool:
+    def _with_text(self, original: Record, text: str) -> Record | None:
+        column = TABLES[table_of(original.id)].text
+        if column is None or len(text.encode()) > MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS:
+            return None
+        return self.record(original.id, original.fields | {column: text})
+
+    def _block(self, block_id: str, memory: Memory) -> Record:
+        row = {
+            "id": block_id,
+            "label": block_id.capitalize(),
+            "content": memory.text.join(_surroundings(_mark(memory), _BLOCKS)),
+            "type": "core",
+            "updated_at": _milliseconds(memory),
+            "metadata": _metadata(memory),
+        }
+        return self.record(f"{_BLOCKS}/{block_id}", row)
+
+    def _archival_entry(self, memory: Memory) -> Record:
+        origin = digest(memory.origin.encode("utf-8", "surrogatepass"))[:6].hex()
+        part = f"_part{memory.piece.number}" if memory.piece else ""
+        row = {
+            "id": f"memadmin_{names.slug(memory.name)}_{origin}{part}",
+            "content": memory.text.join(_surroundings(_mark(memory), _ARCHIVAL)),
+            "created_at": _milliseconds(memory),
+            "metadata": _metadata(memory),
+            "vector_id": None,
+        }
+        return self.record(f"{_ARCHIVAL}/{row['id']}", row)
+
+
+class _Links(Family):
+    """An embedding belongs to its block or entry, and a summary to the summary above it."""
+
+    def __init__(self, format: Format) -> None:
+        self._record = format.record
+
+    def parent_of(self, record: Record) -> str | None:
+        return parent_of(record)
+
+    def may_outlive_parent(self, record_id: str) -> bool:
         return table_of(record_id) == "conversation_summaries_v2"
 
     def without_parent(self, record: Record) -> Record:
-        return self.record(record.id, {**record.fields, "parent_summary_id": None})
-
-    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        table = table_of(record.id)
-        if table == "agent_memory":
-            yield Problem(
-                "unmigrated-legacy-row",
-                "These rows are still in Memedge's old table. Have your application call Memedge's "
-                "legacy migration, even if Memedge says that none is needed: it says so as soon as "
-                "any block exists. If the table agent_memory_legacy_backup exists, back it up and "
-                "move it away first, or each run of the migration appends these rows again.",
-                record.id,
-            )
-        elif TABLES[table].text is None and self.needs(record) not in ids:
-            remedy = (
-                "The block or entry of these embeddings is gone. Delete them, or a new block or "
-                "entry with the same id will get the old embedding."
-            )
-            yield Problem("orphaned-embedding", remedy, record.id)
+        return self._record(record.id, {**record.fields, "parent_summary_id": None})
 
 
-def moment(milliseconds: object) -> datetime | None:
-    if isinstance(milliseconds, int) and 0 <= milliseconds < 10**14:
-        return _EPOCH + timedelta(milliseconds=milliseconds)
-    return None
+def _moved(record: Record, source: Site, target: Site) -> Record | None:
+    """A summary's number means nothing in another file, and the backfill makes embeddings anew."""
+    table = table_of(record.id)
+    return record if TABLES[table].text is not None and table not in _SUMMARIES else None
 
 
-def _is_storable(value: object) -> bool:
-    if isinstance(value, dict):
-        try:
-            return isinstance(from_field(value), bytes)
-        except (KeyError, TypeError, ValueError):
-            return False
-    return abs(value) < 1 << 63 if isinstance(value, int) else not isinstance(value, list)
+def _is_vacant(record: Record) -> bool:
+    """Whether this is an empty block that a copy may fill. An emptied copy is an edit."""
+    is_block = table_of(record.id) == _BLOCKS
+    return is_block and not record.fields["content"].strip() and not bears_mark(record)
+
+
+def bears_mark(record: Record) -> bool:
+    return marks.KEY in marks.json_object(record.fields.get("metadata"))
+
+
+def _mark(memory: Memory) -> marks.Mark:
+    return marks.mark_of(memory, without=("time",))
+
+
+def _metadata(memory: Memory) -> str:
+    return json.dumps(_mark(memory), ensure_ascii=False, separators=(",", ":"))
+
+
+def _surroundings(mark: marks.Mark, table: str) -> tuple[str, str]:
+    """Return what stands before and after a copy's text, for the agent to read and search."""
+    before = "" if table == _BLOCKS else f"{mark.get('path') or mark.get('name')}\n\n"
+    if "path" in mark:  # a file's own front matter says the rest
+        return before, ""
+    details = mark.get("details")
+    shown = {"scope": mark.get("scope"), "tags": ", ".join(marks.tags_of(mark.get("tags")))}
+    labelled = [*shown.items(), *(details.items() if isinstance(details, dict) else ())]
+    lines = "".join(f"\n{label}: {value}" for label, value in labelled if value)
+    return before, lines and f"\n{lines}"
+
+
+def _as_copy(record: Record, content: str) -> Memory | None:
+    mark = marks.json_object(record.fields.get("metadata"))
+    if marks.KEY not in mark:
+        return None
+    before, after = _surroundings(mark, table_of(record.id))
+    copy = marks.from_mark(mark, content.removeprefix(before).removesuffix(after))
+    return copy and replace(copy, time=marks.known(moment(_time_column(record.fields))))
+
+
+def _as_original(record: Record, content: str) -> Memory:
+    table, _, key = record.id.partition("/")
+    row, origin = record.fields, f"memedge:{record.id}"
+    if table == _BLOCKS:
+        name, kind = str(row["label"] or key), _KIND_OF_BLOCK.get(key, "note")
+    elif table == _ARCHIVAL:
+        name, kind = names.from_opening_words(content, otherwise=key), "note"
+    elif table in _SUMMARIES:
+        name, kind = f"conversation {key}", "summary"
+        origin += f"/{row['created_at']}"  # another database gives the number to another summary
+    else:
+        name, kind = key, "note"
+    metadata = marks.json_object(row.get("metadata"))
+    if not metadata and isinstance(row.get("metadata"), str) and row["metadata"] != "{}":
+        metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
+    memory = Memory(
+        origin, well_formed(name) or kind, content, kind=kind, time=moment(_time_column(row))
+    )
+    return marks.with_metadata(memory, metadata)
+
+
+def _time_column(row: Fields) -> object:
+    return row.get("created_at", row.get("updated_at"))
+
+
+def _milliseconds(memory: Memory) -> int:
+    return ((memory.time or marks.NO_TIME) - marks.NO_TIME) // timedelta(milliseconds=1)
+
+
+def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:
+    table = table_of(record.id)
+    if table == "agent_memory":
+        yield Problem(
+            "unmigrated-legacy-row",
+            "These rows are still in Memedge's old table. Have your application call Memedge's "
+            "legacy migration, even if Memedge says that none is needed: it says so as soon as "
+            "any block exists. If the table agent_memory_legacy_backup exists, back it up and "
+            "move it away first, or each run of the migration appends these rows again.",
+            record.id,
+        )
+    elif TABLES[table].text is None and parent_of(record) not in ids:
+        remedy = (
+            "The block or entry of these embeddings is gone. Delete them, or a new block or "
+            "entry with the same id will get the old embedding."
+        )
+        yield Problem("orphaned-embedding", remedy, record.id)
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    prefix = f"{_BLOCKS}/"
+    blocks = sorted(each.removeprefix(prefix) for each in copies if each.startswith(prefix))
+    if standard := [block for block in blocks if block in _KIND_OF_BLOCK]:
+        noun = "block" if len(standard) == 1 else "blocks"
+        yield f"Every prompt shows the {' and '.join(standard)} {noun}."
+    if any(table_of(each) == _ARCHIVAL for each in copies):
+        yield (
+            "The agent finds the copies in Memedge's archival memory by searching for their "
+            "names or their text."
+        )
+    if copies:
+        yield (
+            "If Memedge is running, restart it, because it caches its memory. Then have your "
+            "application run Memedge's embedding backfill, which indexes new entries for "
+            "search by meaning. Until then, only a search by words finds the copies."
+        )
+
+
+def _old_texts(record: Record) -> list[OldText]:
+    table, row = TABLES[table_of(record.id)], record.fields
+    if table.text is None or not isinstance(row[table.text], str):
+        return []
+    return old_text(record.id, row[table.text], {column: row[column] for column in table.details})
 
 
 MEMEDGE = MemedgeFormat()

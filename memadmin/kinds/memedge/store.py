@@ -8,8 +8,8 @@ from pathlib import Path
 
 from memadmin.base.errors import Refused
 from memadmin.base.sqlite_wipe import wipe_sqlite
-from memadmin.kinds.memedge.format import MEMEDGE, TABLES, from_field, table_of, to_field
-from memadmin.kinds.memedge.placement import bears_mark
+from memadmin.kinds.memedge.format import MEMEDGE, bears_mark
+from memadmin.kinds.memedge.tables import TABLES, from_field, table_of, to_field
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,

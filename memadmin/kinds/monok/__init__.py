@@ -4,7 +4,8 @@ from pathlib import Path
 
 from memadmin.kinds.address_parts import bad_address, path_of
 from memadmin.kinds.kind import Kind
-from memadmin.kinds.monok.format import MANAGED, MONOK
+from memadmin.kinds.monok.format import MONOK
+from memadmin.kinds.monok.managed import MANAGED
 from memadmin.kinds.opening import Opening
 from memadmin.kinds.store import Store
 

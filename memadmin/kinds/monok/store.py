@@ -3,7 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from memadmin.kinds.monok.format import IDENTITY, MANAGED, MONOK
+from memadmin.kinds.monok.format import MONOK
+from memadmin.kinds.monok.managed import IDENTITY, MANAGED
 from memadmin.kinds.shared.files.reader import LOST_AND_FOUND
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import WriteCheck, Writes, not_a_store

@@ -1,11 +1,24 @@
-"""The memory files of an OpenClaw workspace. Nothing else in a workspace is a record."""
+"""The memory files of an OpenClaw workspace. Nothing else in a workspace is a record.
 
-from collections.abc import Container, Iterator, Mapping
+A copy is undated Markdown under memory/imports/.
+A file keeps its bytes, and its path below that folder. Two kinds of name have to change:
+
+    notes.txt      becomes  notes.txt.as.md   since only Markdown is indexed
+    2024-05-01.md  becomes  on-2024-05-01.md  since a dated file sinks in searches as it ages
+
+A name that already looks changed is changed again, so the original can always be recovered.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from memadmin.base import javascript
 from memadmin.kinds.shared.files.format import FolderFormat, text_of
-from memadmin.model.format import Placement, Problem, Reader
+from memadmin.model import marks
+from memadmin.model.format import Problem, Site
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.record import Fields, Layout, Record
 from memadmin.model.tool_files import is_tool_file
 
@@ -15,6 +28,10 @@ DIARY = "DREAMS.md"
 DIARY_REASON = "a diary that OpenClaw derives from the memories"
 _TYPES_AT_THE_TOP = {"MEMORY.md": "long-term memory", PROFILE: "profile", DIARY: "diary"}
 _CHARACTERS_IN_PROMPT = {"MEMORY.md": 20_000, PROFILE: 4_000}
+
+_MARKDOWN_SUFFIX = ".as.md"
+_DATE_PREFIX = "on-"
+_DATED = re.compile(rf"({_DATE_PREFIX})*[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}")
 
 
 def is_memory_folder(path: str) -> bool:
@@ -31,6 +48,29 @@ def is_memory_file(path: str) -> bool:
 class OpenClawFormat(FolderFormat):
     name = "openclaw"
     keeps_other_versions = False
+    copies_go_under = IMPORTS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.problems = _problems
+        self.advice = _advice
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        if record.id == DIARY:
+            yield LeftOut(record.id, DIARY_REASON)
+            return
+        for part in super().read(record, at):
+            if record.id == PROFILE and isinstance(part, Memory):
+                part = replace(part, kind="profile")
+            yield part
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if not memory.is_text:
+            yield Unfit(memory.name, NOT_TEXT)
+        elif memory.path and not marks.is_safe_path(self.id_of(memory.path)):
+            yield Unfit(memory.name, "its name would be too long once it is renamed for OpenClaw")
+        else:  # OpenClaw reads only UTF-8, so a UTF-16 file arrives as that
+            yield from super().places(replace(memory, raw=None), at)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return super().is_valid(record_id, fields) and is_memory_file(record_id)
@@ -43,23 +83,45 @@ class OpenClawFormat(FolderFormat):
         otherwise = "import" if record.id.startswith(IMPORTS) else "note"
         return {"type": _TYPES_AT_THE_TOP.get(record.id, otherwise)}
 
-    def placement(self) -> Placement:
-        return self.placement_in(lambda _: None)
+    def id_of(self, path: str) -> str:
+        folder, slash, name = path.rpartition("/")
+        if not name.endswith(".md") or name.endswith(_MARKDOWN_SUFFIX):
+            name += _MARKDOWN_SUFFIX
+        if _DATED.match(name):
+            name = _DATE_PREFIX + name
+        return IMPORTS + folder + slash + name
 
-    def placement_in(self, read: Reader) -> Placement:
-        from memadmin.kinds.openclaw.placement import OpenClawPlacement
+    def path_of(self, record_id: str, at: Site) -> str:
+        folder, slash, name = record_id.removeprefix(IMPORTS).rpartition("/")
+        if _DATED.match(name):
+            name = name.removeprefix(_DATE_PREFIX)
+        path = folder + slash + name.removesuffix(_MARKDOWN_SUFFIX)
+        if self.id_of(path) != record_id or not marks.is_safe_path(path):
+            return record_id  # it is not an import, or its name is unsafe, such as .env.as.md
+        # Two files cannot share a path, so a file of the workspace's own, like MEMORY.md, keeps it.
+        is_taken = is_memory_file(path) and at.find(path) and self.path_of(path, at) == path
+        return record_id if is_taken else path
 
-        return OpenClawPlacement(self, read)
 
-    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        limit = _CHARACTERS_IN_PROMPT.get(record.id)
-        if limit and javascript.length(text_of(record.fields) or "") > limit:
-            yield Problem(
-                "cut-in-prompt",
-                "By default, OpenClaw's prompt takes 20,000 characters of MEMORY.md and 4,000 of "
-                "USER.md. Move the rest into files under memory/, where the agent can search it.",
-                record.id,
-            )
+def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:
+    limit = _CHARACTERS_IN_PROMPT.get(record.id)
+    if limit and javascript.length(text_of(record.fields) or "") > limit:
+        yield Problem(
+            "cut-in-prompt",
+            "By default, OpenClaw's prompt takes 20,000 characters of MEMORY.md and 4,000 of "
+            "USER.md. Move the rest into files under memory/, where the agent can search it.",
+            record.id,
+        )
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    if any(each.startswith(IMPORTS) for each in copies):
+        yield f"The agent finds the files in {IMPORTS} by searching, not in its prompt."
+    if copies:
+        yield (
+            "A running OpenClaw indexes the copies by itself. If it is stopped, or does not "
+            "find them, run `openclaw memory index`."
+        )
 
 
 OPENCLAW = OpenClawFormat()

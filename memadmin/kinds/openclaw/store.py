@@ -14,7 +14,7 @@ from memadmin.kinds.openclaw.format import OPENCLAW, is_memory_file, is_memory_f
 from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import Rejected, Stored, not_a_store
-from memadmin.model.format import Placement
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Record
 
@@ -26,8 +26,9 @@ class OpenClawStore(FolderStore):
         super().__init__(path, OPENCLAW, may_create=may_create)
         self._reader = _MemoryFileReader(self.path, OPENCLAW)
 
-    def placement(self) -> Placement:
-        return self.format.placement_in(self._reader.read)
+    @property
+    def site(self) -> Site:
+        return Site(self.format, find=self._reader.read)
 
     def obstacle(self, record: Record) -> str | None:
         return super().obstacle(record) if is_memory_file(record.id) else _NOT_A_MEMORY_FILE

@@ -1,79 +1,55 @@
-"""OpenCode Memory's table. A record is one row, and its fields are the columns.
+"""How OpenCode's rows are read, and where a memory goes. A copy's mark is in its `metadata`.
 
-Times, `metadata` and `embedding` are PostgreSQL's own text, so that nothing is rounded. A record
-is known by its namespace, category and key, not by its number, which another database may have
-given to another row.
+The server orders results by importance, and gives its own memories 3 unless told otherwise. A copy
+gets less, and its real importance stays in the mark. Cleanup deletes stale `note` and `tool` rows
+of such low importance, so no copy gets those categories.
 """
 
-import math
+import json
 import re
-from collections.abc import Container, Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from memadmin.base import times
-from memadmin.base.javascript import stringify
-from memadmin.model import marks
-from memadmin.model.format import Format, Placement, Problem
-from memadmin.model.old_copies import OldCopies, OldText, old_text
+from memadmin.base.javascript import stringify, well_formed
+from memadmin.kinds.opencode import findings
+from memadmin.kinds.opencode.rows import (
+    CONTENT_COLUMNS,
+    EMBEDDING_INDEXES,
+    TYPES,
+    as_postgresql_shows,
+    expiry_of,
+    keyed_id,
+    keyless_id,
+    number_of,
+    old_texts,
+    stem_of,
+)
+from memadmin.model import marks, names, splitting
+from memadmin.model.format import Format, Site
+from memadmin.model.format_parts import DerivedIds
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
+from memadmin.model.old_copies import OldCopies
 from memadmin.model.record import Fields, Label, Layout, Record, digest
 
-EMBEDDING_INDEXES = ("hnsw", "ivfflat")
-
-_COLUMNS_OF_AN_OLD_COPY = {
-    "namespace": "global",
-    "category": "imported",
-    "metadata": '{"importedBy": "memadmin"}',
+_CATEGORY_FOR_KIND = {
+    **dict.fromkeys(("profile", "user", "identity"), "profile"),
+    **dict.fromkeys(("preference", "instruction", "feedback"), "preference"),
+    **dict.fromkeys(("project", "task"), "project"),
+    **dict.fromkeys(("lesson", "learning"), "lesson"),
+    "decision": "decision",
+    "transcript": "transcript",
+    "summary": "summary",
 }
-_END_OF_AN_OLD_COPYS_KEY = re.compile(r"(^|-)imported-copy-[0-9a-f]{16}\Z")
-_NONE = type(None)
-_TYPES: Mapping[str, tuple[type, ...]] = {
-    "id": (int, _NONE),
-    "namespace": (str,),
-    "category": (str,),
-    "key": (str, _NONE),
-    "content": (str,),
-    "metadata": (str,),
-    "importance": (int,),
-    "confidence": (int, float, str),  # text for NaN and infinity
-    "created_at": (str,),
-    "updated_at": (str,),
-    "last_accessed_at": (str, _NONE),
-    "access_count": (int, _NONE),
-    "last_confirmed_at": (str, _NONE),
-    "expires_at": (str, _NONE),
-    "embedding": (str, _NONE),
-}
-# The columns that make up a row's content. A search changes the access columns and the backfill
-# fills the embedding, but neither is an edit.
-_CONTENT_COLUMNS = [
-    n for n in _TYPES if n not in ("id", "last_accessed_at", "access_count", "embedding")
-]
+_OTHER_CATEGORY = "imported"
+_GLOBAL = "global"
+_USUAL_IMPORTANCE = 3
 
-_DAY = 86_400
-_PERMANENT = ("profile", "preference", "decision")
-
-
-def keyed_id(fields: Fields) -> str:
-    return stringify([fields["namespace"], fields["category"], fields["key"]]).decode()
-
-
-def keyless_id(fields: Fields) -> str:
-    """Return the id of a row that has no key. Identical rows get the same one.
-
-    It has two hashes: first of the columns that `memory_confirm` does not change, then of all the
-    content columns.
-    """
-    lasting = [fields[name] for name in ("namespace", "category", "created_at", "content")]
-    everything = [fields.get(name) for name in _CONTENT_COLUMNS]
-    return "keyless/" + "/".join(digest(stringify(e))[:8].hex() for e in (lasting, everything))
-
-
-def _old_texts(record: Record) -> list[OldText]:
-    row = record.fields
-    details = {name: row.get(name) for name in ("namespace", "category", "key", "metadata")}
-    details["key"] = _END_OF_AN_OLD_COPYS_KEY.sub("", row.get("key") or "")
-    is_old_copy = _COLUMNS_OF_AN_OLD_COPY.items() <= row.items()
-    return old_text(str(row.get("id")), row["content"], None if is_old_copy else details)
+# PostgreSQL refuses NUL, so a text that has one is percent-encoded, and its mark says so.
+_NUL = re.compile(r"\x00|%(?=[0-9A-Fa-f]{2})")
+# The unique index takes about 2,700 bytes of namespace, category and key together.
+_LONGEST_KEY_BYTES = _LONGEST_NAMESPACE_BYTES = 1200
+_PART_BYTES = 150_000  # little enough that its text-search vector stays under 1 MiB
 
 
 class OpenCodeFormat(Format):
@@ -81,35 +57,52 @@ class OpenCodeFormat(Format):
     time_fields = ("created_at",)
     has_expiry = True
     keeps_other_versions = True
-    old_copies = OldCopies(_old_texts)
+    splits_long_texts = True
+
+    def __init__(self) -> None:
+        self.derived_ids = DerivedIds(programs_id=number_of, stem=stem_of)
+        self.problems = findings.problems
+        self.advice = _advice
+        self.with_text = self._with_text
+        self.old_copies = OldCopies(old_texts)
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        row = record.fields
+        if not row["content"]:
+            yield LeftOut(record.id, "empty")
+            return
+        metadata = marks.json_object(row["metadata"])
+        text = names.unescape(row["content"]) if metadata.get("escaped") else row["content"]
+        memory = marks.from_mark(metadata, text) or _as_original(row, metadata)
+        confidence = marks.number_up_to(1, row["confidence"])
+        yield replace(
+            memory,
+            scope=None if row["namespace"] == _GLOBAL else row["namespace"],
+            time=marks.known(times.parse_time(row["created_at"])),
+            confidence=None if confidence == 1 else confidence,
+            expires=expiry_of(row),
+        )
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if not memory.is_text:
+            yield Unfit(memory.origin, NOT_TEXT)
+            return
+        if len(_namespace(memory).encode()) > _LONGEST_NAMESPACE_BYTES:
+            yield Unfit(memory.origin, "its scope is too long for a namespace")
+            return
+        memory = replace(memory, text=well_formed(memory.text), raw=None)
+        key = names.shorten(names.escape(memory.path or memory.name), _LONGEST_KEY_BYTES)
+        keys = key, f"{key} ({names.short_hash(memory.origin)})"
+        yield from ([self._row(memory, each)] for each in keys)
+        # Sync gets to these places only if the store cannot index the whole text.
+        if len(parts := splitting.split(memory, _PART_BYTES)) > 1:
+            yield from ([self._row(part, each) for part in parts] for each in keys)
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
-        return digest(stringify([record_id, *[fields.get(name) for name in _CONTENT_COLUMNS]]))
-
-    def edited(self, record: Record, fields: Fields) -> Record:
-        if fields["key"] is not None:
-            return super().edited(record, fields)
-        return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
-
-    def placement(self) -> Placement:
-        from memadmin.kinds.opencode.placement import OpenCodePlacement
-
-        return OpenCodePlacement(self)
-
-    def label(self, record: Record) -> Label:
-        """Label a row by its key, or by its number if it has none."""
-        row = record.fields
-        name = row.get("key") or str(row.get("id"))
-        return Label(name, time=times.parse_time(row.get("created_at")))
-
-    def shown_id(self, record: Record) -> str:
-        return str(record.fields.get("id"))
-
-    def stem(self, record_id: str) -> str:
-        return record_id.rsplit("/", 2)[0] if record_id.startswith("keyless/") else record_id
+        return digest(stringify([record_id, *[fields.get(name) for name in CONTENT_COLUMNS]]))
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
-        return all(isinstance(fields.get(name), types) for name, types in _TYPES.items())
+        return all(isinstance(fields.get(name), types) for name, types in TYPES.items())
 
     def is_valid_layout(self, layout: Layout) -> bool:
         return (
@@ -121,53 +114,90 @@ class OpenCodeFormat(Format):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": record.fields["category"], "namespace": record.fields["namespace"]}
 
-    def problems(self, record: Record, *, ids: Container[str], now: datetime) -> Iterator[Problem]:
-        """Apply the server's cleanup and review rules, with default settings and no row limit."""
-        row, name, today = record.fields, str(record.fields.get("id")), now.timestamp()
-        category = row["category"]
-        created, updated = _seconds(row["created_at"], 0), _seconds(row["updated_at"], 0)
-        expires = _seconds(row.get("expires_at"), math.inf)
-        accessed = _seconds(row.get("last_accessed_at"), -math.inf)
-        confirmed = _seconds(row.get("last_confirmed_at"), -math.inf)
+    def label(self, record: Record) -> Label:
+        """Label a row by its key, or by its number if it has none."""
+        row = record.fields
+        name = row.get("key") or str(row.get("id"))
+        return Label(name, time=times.parse_time(row.get("created_at")))
 
-        stale = max(updated, accessed) < today - 30 * _DAY
-        if expires < today or (category in ("note", "tool") and row["importance"] <= 2 and stale):
-            remedy = (
-                "memory_cleanup will delete these for good. To keep one, clear its expiry or "
-                "raise its importance with memory_update."
-            )
-            yield Problem("cleanup-candidate", remedy, name, (row["importance"], updated))
-        doubted = confirmed < today - 90 * _DAY or float(row["confidence"]) < 0.8
-        if expires > today and category in (*_PERMANENT, "project") and doubted:
-            remedy = "Check that each is still true, then call memory_confirm or memory_update."
-            yield Problem("review-candidate", remedy, name, (confirmed, updated))
-        # The server set the expiry when the row was last added, which was between its creation and
-        # its last update. Five minutes are allowed for a difference between clocks.
-        if category in _PERMANENT and created - 300 <= expires - 30 * _DAY <= updated + 300:
-            remedy = (
-                "These categories are documented as permanent, but the server gives them 30 days "
-                "unless told otherwise. Set expires_at to null with memory_update."
-            )
-            yield Problem("permanent-with-expiry", remedy, name)
+    def edited(self, record: Record, fields: Fields) -> Record:
+        if fields["key"] is not None:
+            return super().edited(record, fields)
+        return self.record(f"{keyless_id(fields)}/{record.id.rpartition('/')[2]}", fields)
 
+    def _with_text(self, original: Record, text: str) -> Record | None:
+        if "\0" in text or original.fields["key"] is None:  # a keyless row is known by its text
+            return None
+        return self.record(original.id, original.fields | {"content": text, "embedding": None})
 
-def as_postgresql_shows(moment: datetime) -> str:
-    """Format a time as PostgreSQL does, so that a new row reads back with the same fields."""
-    text = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
-    return text.rstrip("0").removesuffix(".") + "+00:00"
-
-
-def expiry_of(row: Fields) -> datetime | None:
-    is_before_any_date = _seconds(row.get("expires_at"), math.inf) == -math.inf
-    return marks.NO_TIME if is_before_any_date else times.parse_time(row.get("expires_at"))
+    def _row(self, memory: Memory, key: str) -> Record:
+        mark = marks.mark_of(memory, without=("scope", "time", "confidence", "expires"))
+        content = memory.text
+        if "\0" in content:
+            content, mark["escaped"] = names.escape(content, _NUL), True
+        if memory.piece:
+            key += f" (part {memory.piece.number})"
+        time = as_postgresql_shows(memory.time or marks.NO_TIME)
+        row = {
+            "namespace": _namespace(memory),
+            "category": _CATEGORY_FOR_KIND.get(memory.kind or "", _OTHER_CATEGORY),
+            "key": key,
+            "content": content,
+            "metadata": json.dumps(_in_jsonb_order(mark), ensure_ascii=False),
+            "importance": _importance(memory),
+            "confidence": 1.0 if memory.confidence is None else float(memory.confidence),
+            "created_at": time,
+            "updated_at": time,
+            "expires_at": memory.expires and as_postgresql_shows(memory.expires),
+        }
+        return self.record(keyed_id(row), row)
 
 
-def _seconds(time: str | None, if_absent: float) -> float:
-    if moment := times.parse_time(time):
-        return moment.timestamp()
-    if time is None:
-        return if_absent
-    return -math.inf if time.startswith("-") or time.endswith("BC") else math.inf
+def _as_original(row: Fields, metadata: dict[str, object]) -> Memory:
+    if row["key"] is None:  # an edit can change everything but its number and when it was made
+        origin = f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
+    else:
+        columns = row["namespace"], row["category"]
+        start = "|".join(re.sub(r"[\\|]", r"\\\g<0>", column) for column in columns)
+        origin = f"opencode:{start}|{row['key']}"
+    if not metadata and row["metadata"] != "{}":
+        metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
+    name = row["key"] or names.from_opening_words(row["content"], otherwise=f"row {row.get('id')}")
+    memory = marks.with_metadata(Memory(origin, name, row["content"]), metadata)
+    return replace(memory, kind=row["category"], importance=min(max(row["importance"], 0), 10))
+
+
+def _namespace(memory: Memory) -> str:
+    """Return the namespace for a memory's scope. Only a memory with no scope is global."""
+    scope = well_formed(memory.scope or _GLOBAL).replace("\0", "\ufffd")
+    return f"repo:{scope}" if scope.startswith("/") else scope
+
+
+def _importance(memory: Memory) -> int:
+    if memory.kind == "transcript":
+        return 0
+    is_minor = memory.importance is not None and memory.importance < _USUAL_IMPORTANCE
+    return 1 if is_minor or memory.kind == "summary" else 2
+
+
+def _in_jsonb_order(value: object) -> object:
+    """Order keys as PostgreSQL does, so that a row is read back exactly as it was placed."""
+    if not isinstance(value, dict):
+        return value
+    keys = sorted(value, key=lambda key: (len(key.encode()), key.encode()))
+    return {key: _in_jsonb_order(value[key]) for key in keys}
+
+
+def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
+    if copies:
+        yield (
+            "memory_search finds the copies now, by key or by text. "
+            "Copies from other kinds of store rank below the agent's own memories."
+        )
+        yield (
+            "If the server uses embeddings, call memory_backfill_embeddings with "
+            "dry_run=false until it finds no candidates."
+        )
 
 
 OPENCODE = OpenCodeFormat()

@@ -12,7 +12,8 @@ from psycopg.rows import dict_row
 from memadmin.base.errors import Refused
 from memadmin.base.javascript import stringify
 from memadmin.kinds.opencode import sql as statements
-from memadmin.kinds.opencode.format import OPENCODE, keyed_id, keyless_id
+from memadmin.kinds.opencode.format import OPENCODE
+from memadmin.kinds.opencode.rows import keyed_id, keyless_id
 from memadmin.kinds.shared.postgres import (
     HAS_PGVECTOR,
     SESSION,

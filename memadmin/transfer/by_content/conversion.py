@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memadmin.model import old_copies
-from memadmin.model.format import Format, Placement, named_parts
+from memadmin.model.format import Format, Site
 from memadmin.model.memory import Memory, Unfit, has_privacy_marker
 from memadmin.model.other_versions import PLACE_TAKEN, is_other_version, place_other_version
 from memadmin.model.record import Record
@@ -49,8 +49,7 @@ def is_needed(format: Format, traits: Traits, policy: CopyPolicy, *, target_exis
 class Converter:
     def __init__(
         self,
-        format: Format,
-        placement: Placement,
+        site: Site,
         policy: CopyPolicy,
         *,
         source_ids: Set[str],
@@ -61,11 +60,11 @@ class Converter:
         self.in_target = in_target
         self.target: TargetMemories | None = None  # see `needs_target_memories`
         self.found_memory_in_target = False  # whether one was left out because it is there
-        self._format = format
-        self._placement = placement
+        self._format = format = site.format
+        self._site = site
         self._policy = policy
         self._now = now
-        self._only_in_target = {format.stem(each) for each in in_target if each not in source_ids}
+        self._only_in_target = {self._stem(each) for each in in_target if each not in source_ids}
         self._spellings = Spellings(
             ours=source_ids, theirs=in_target if format.ids_are_paths else ()
         )
@@ -84,7 +83,7 @@ class Converter:
         )
 
     def read_target(self, records: Iterable[Record]) -> None:
-        self.target = TargetMemories(self._format, self._placement, records, now=self._now)
+        self.target = TargetMemories(self._site, records, now=self._now)
 
     def decide(self, record: Record, fingerprint: bytes) -> list[Converted]:
         """Convert a record for the first time. Records must come in the source's order."""
@@ -97,14 +96,14 @@ class Converter:
         if record.id in self._displaced:
             yield from self._as_other_versions(record)
         elif self._stays_behind_as_expired(record):
-            yield Note("expired", self._format.shown_id(record), "it has expired")
+            yield Note("expired", self._site.name_of(record), "it has expired")
         else:
             yield ToWrite(record.id, self._respelled(record))
 
     def _stays_behind_as_expired(self, record: Record) -> bool:
         if self._policy.include_expired or self._policy.restoring or record.id in self.in_target:
             return False
-        memories = self._placement.memories(record) if self._format.has_expiry else ()
+        memories = self._site.memories(record) if self._format.has_expiry else ()
         return any(memory.has_expired(self._now) for memory in memories)
 
     def _respelled(self, record: Record) -> Record:
@@ -124,14 +123,18 @@ class Converter:
         if self._is_there_in_another_spelling(record):
             respelled = self._respelled(record)
             return self._target_memories().versions.get(respelled.id) != respelled.version
-        parent = self._format.needs(record)
+        parent = self._format.family.parent_of(record) if self._format.family else None
         return (
-            self._format.stem(record.id) in self._only_in_target  # the target has it, edited
+            self._stem(record.id) in self._only_in_target  # the target has it, edited
             or parent in self._displaced  # it would attach itself to the wrong record
             or parent in self._only_in_target
             # Only its private memories stay behind, so it cannot be copied whole.
             or (self._policy.private == "skip" and self._has_privacy_marker(record))
         )
+
+    def _stem(self, record_id: str) -> str:
+        derived_ids = self._format.derived_ids
+        return derived_ids.stem(record_id) if derived_ids else record_id
 
     def _may_be_coming_back(self, record: Record) -> bool:
         """Whether the record is an other version, which may have come from this very target."""
@@ -140,17 +143,15 @@ class Converter:
         return bool(old_copies.key_in(record.id)) or is_other_version(record.id)
 
     def _is_coming_back(self, record: Record) -> bool:
-        memories = self._placement.memories(record) if self._may_be_coming_back(record) else ()
+        memories = self._site.memories(record) if self._may_be_coming_back(record) else ()
         return any(self._target_memories().holders(memory) for memory in memories)
 
     def _as_other_versions(self, record: Record) -> Iterator[Converted]:
         if self._format.ids_are_paths and record.id in self.in_target and is_tool_file(record.id):
             yield Note("leftOut", record.id, "a tool or system file, and the target has its own")
             return
-        parts = list(named_parts(record, self._format, self._placement))
-        memories = [part for _, part in parts if isinstance(part, Memory)]
-        old_texts = old_copies.share_out(self._format.old_texts(record), memories)
-        for name, part in parts:
+        old_texts = self._site.old_texts_by_origin(record)
+        for name, part in self._site.named_parts(record):
             if not isinstance(part, Memory):
                 yield Note("unfit" if isinstance(part, Unfit) else "leftOut", name, part.reason)
                 continue
@@ -164,7 +165,7 @@ class Converter:
         policy, holders = self._policy, self._target_memories().holders(memory)
         placed: Record | Unfit | None = None
         if self._format.keeps_other_versions:
-            placed = place_other_version(memory, self._placement)
+            placed = place_other_version(memory, self._site)
         if isinstance(placed, Record):
             placed = self._respelled(placed)
         if isinstance(placed, Record) and placed.id in self.in_target:
@@ -198,6 +199,6 @@ class Converter:
         Every field counts, because a derived file or a summary can quote private text. The memories
         count too, because the fields of a UTF-16 file hold its text only as bytes.
         """
-        texts = [memory.text for memory in self._placement.memories(record)]
+        texts = [memory.text for memory in self._site.memories(record)]
         values = (record.id, *record.fields.values(), *texts)
         return any(has_privacy_marker(str(value)) for value in values)

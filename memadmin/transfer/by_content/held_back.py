@@ -41,10 +41,10 @@ def find_redacted_forms(state: State, ports: Ports) -> events.RedactedFormsFound
 
 def _fingerprints_of_copies(record: Record, ports: Ports) -> Iterator[bytes]:
     """Yield the fingerprint of each record that a copy could make of this source record."""
-    format, placement = ports.target.format, ports.target.placement()
+    format, site = ports.target.format, ports.target.site
     yield ports.job.fingerprint(format.content_hash(record.id, record.fields))
-    for memory in placement.memories(record) if format.keeps_other_versions else ():
-        if isinstance(placed := place_other_version(memory, placement), Record):
+    for memory in site.memories(record) if format.keeps_other_versions else ():
+        if isinstance(placed := place_other_version(memory, site), Record):
             yield ports.job.fingerprint(bytes.fromhex(placed.version))
 
 

@@ -134,8 +134,7 @@ class SourceReader:
         # A target that assigns its own ids has no name taken, and is costly to read.
         links = () if target.traits.assigns_ids else self._state.target.links.values()
         self._converter = converter = Converter(
-            format,
-            target.placement(),
+            target.site,
             policy,
             source_ids=source.records.keys(),
             in_target={link.target_id: link.fingerprint for link in links},

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Site
 from memadmin.model.memory import Memory
 from memadmin.model.old_copies import OldCopiesInStore
 from memadmin.model.other_versions import first_name, first_origin
@@ -12,9 +12,7 @@ from memadmin.model.tool_files import is_tool_file
 
 
 class TargetMemories:
-    def __init__(
-        self, format: Format, placement: Placement, records: Iterable[Record], *, now: datetime
-    ) -> None:
+    def __init__(self, site: Site, records: Iterable[Record], *, now: datetime) -> None:
         self.versions: dict[str, str] = {}  # of the records whose id could have another spelling
         self.old_copies = OldCopiesInStore()
         self._now = now
@@ -23,9 +21,9 @@ class TargetMemories:
         for record in records:
             if not record.id.isascii():
                 self.versions[record.id] = record.version
-            if format.ids_are_paths and is_tool_file(record.id):
+            if site.format.ids_are_paths and is_tool_file(record.id):
                 continue  # an editor's backup of a note cannot stand for the note
-            memories = placement.memories(record)
+            memories = site.memories(record)
             self.old_copies.add(record.id, memories)
             for memory in memories:
                 for each in _hashes(memory):

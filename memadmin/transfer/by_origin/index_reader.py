@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from memadmin.kinds.store import Source
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin import source_indexes
 from memadmin.transfer.by_origin.holdings import Holdings
@@ -19,7 +20,7 @@ from memadmin.transfer.ports import Ports
 def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Synced]) -> set[str]:
     """Return the ids of the target's indexes that are not copies of the source's."""
     found = set()
-    for index_id in ports.target.placement().index_ids:
+    for index_id in ports.target.format.index_ids:
         link = state.target.links.get(index_id)
         copies = journal[index_id].copies if index_id in journal else ()
         if link is None or any(copy.target_id == index_id for copy in copies):
@@ -37,7 +38,7 @@ class SyncIndexes:
         self._ports = ports
         self._held_back = state.source.overview.held_back
         self._placer = placer
-        self._ids = placer.target.index_ids
+        self._ids = placer.target_format.index_ids
         # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
         self._is_sync = not policy.only_creates
@@ -63,24 +64,25 @@ class SyncIndexes:
 
     def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[bytes, Record]:
         """Add the changes to the plan, and return the records to write, by fingerprint."""
-        if not self._ids:
+        index = self._placer.target_format.index
+        if not index:
             return {}
         added, removed = added_and_removed(plan, source, self._links)
         if not (added or removed or self._of_source.keys() & self._indexes.keys()):
             return {}
         added = [each for each in added if each.target_id not in self._ids]
-        placement, to_write = self._placer.target, {}
+        to_write = {}
         for index_id in self._not_copied_from_the_source(plan):
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
             if of_source and not old:  # its entries may tell of memories that are not synced
                 held_back = source.held_back.union(self._held_back)
                 left_out = sorted(held_back.difference(self._links))
-                start = placement.update_index(index_id, of_source, [], left_out) or of_source
-            new = placement.update_index(index_id, start, added, removed) or start
-            if old and new and of_source:
+                start = index.updated(index_id, of_source, [], left_out) or of_source
+            new = index.updated(index_id, start, added, removed) or start
+            if old and new and of_source and isinstance(index, TableOfContents):
                 ids = (self._links.keys() - removed) | {each.target_id for each in added}
-                new = placement.index_following(of_source, new, ids) or new
+                new = index.following(of_source, new, ids) or new
             if new and not (old and new.version == old.version):
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]
@@ -100,7 +102,9 @@ class SyncIndexes:
             # A copy may have been erased. In a target that assigns ids, it has no id to look up.
             if each.way or copy.target_id in self._links or holdings.has(copy)
         ]
-        return list(self._placer.target.advice(copies, list(indexes.values()))) if copies else []
+        target = self._placer.target
+        advise = target.format.advice
+        return list(advise(copies, list(indexes.values()), target)) if advise and copies else []
 
     def _not_copied_from_the_source(self, plan: SyncPlan) -> list[str]:
         """Within one kind the source's index is copied, unless the target has made it its own."""

@@ -2,23 +2,23 @@
 
 from collections.abc import Container
 
-from memadmin.model.format import Placed
+from memadmin.model.format_parts import IndexLine
 from memadmin.transfer.by_origin.model import SourceView
 from memadmin.transfer.by_origin.plan import SyncPlan
 
 
 def added_and_removed(
     plan: SyncPlan, source: SourceView, in_target: Container[str]
-) -> tuple[list[Placed], list[str]]:
+) -> tuple[list[IndexLine], list[str]]:
     """Return the copies that this run makes or finishes, and the ids of those that it removes."""
-    added: list[Placed] = []
+    added: list[IndexLine] = []
     removed: list[str] = []
     for decision in plan.decisions:
         was_begun = plan.was_begun_earlier(decision)
         copies = decision.after.copies if decision.after else ()
         memory = source.read.get(decision.origin)
         if memory and copies and (decision.way or (was_begun and decision.verdict != "stands")):
-            added.append(Placed(copies[0].target_id, memory.name, memory.summary))
+            added.append(IndexLine(copies[0].target_id, memory.name, memory.summary))
         removed += (link.target_id for link in decision.delete)
         if was_begun:
             removed += (

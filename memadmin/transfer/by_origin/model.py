@@ -115,7 +115,7 @@ class TargetView:
     vacant: set[str] = field(default_factory=set)  # ids of empty places that a copy may fill
     marked: set[str] = field(default_factory=set)  # ids of records that bear memadmin's mark
     shared: set[str] = field(default_factory=set)  # ids of records that hold several memories
-    programs_own: set[str] = field(default_factory=set)  # see `Placement.is_programs_own`
+    programs_own: set[str] = field(default_factory=set)  # ids at which no copy is ever put
     without_memories: set[str] = field(default_factory=set)  # ids of indexes, embeddings and such
 
 

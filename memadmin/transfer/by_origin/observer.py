@@ -48,8 +48,8 @@ class SyncObserver:
         source, target = self._ports.source, self._ports.target
         theirs = self._state.target.links if target.format.ids_are_paths else ()
         return Placer(
-            (source.format, source.placement()),
-            (target.format, target.placement()),
+            source.site,
+            target.site,
             spellings=Spellings(ours=self._state.source.records, theirs=theirs),
             own_indexes=indexes_of_the_target(self._state, self._ports, self.journal),
             source_assigns_ids=source.traits.assigns_ids,
@@ -178,7 +178,7 @@ class SyncObserver:
         find_old_copy = old_copy_finder(self._ports, holdings)
         for record in self._read(source, list(self._state.source.overview.held_back)):
             origins.update(memory.first_origin for memory in self.placer.source.memories(record))
-            for old in source.format.old_texts(record) if find_old_copy else ():
+            for old in source.site.old_texts(record) if find_old_copy else ():
                 if find_old_copy and (copy := find_old_copy(old)):
                     yield from (link.target_id for link in holdings.records_of(copy))
         for memory in target.memories:
@@ -206,7 +206,7 @@ class SyncObserver:
             yield from self._ports.pool.watch(records, len(ids))
 
     def _earlier_copies(self, unknown: Iterable[Link]) -> dict[str, list[Link]]:
-        indexes = self.placer.target.index_ids
+        indexes = self.placer.target_format.index_ids
         copies = [link for link in unknown if link.role == "copy" and link.target_id not in indexes]
         names = (
             self._ports.job.source_ids_of({each.fingerprint for each in copies}) if copies else {}

@@ -29,9 +29,9 @@ def old_copy_finder(ports: Ports, holdings: Holdings) -> FindOldCopy | None:
 
 
 def _by_id(ids: Sequence[str], ports: Ports, holdings: Holdings) -> FindOldCopy:
-    in_target, placement = OldCopiesInStore(), ports.target.placement()
+    in_target, site = OldCopiesInStore(), ports.target.site
     for record in ports.pool.read(ports.target, ids):
-        in_target.add(record.id, placement.memories(record))
+        in_target.add(record.id, site.memories(record))
 
     def find(old: OldText) -> Copy | None:
         for each in _forms(old):

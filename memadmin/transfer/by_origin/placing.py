@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Site
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record, digest
@@ -12,8 +13,8 @@ from memadmin.model.spellings import Spellings
 class Placer:
     def __init__(
         self,
-        source: tuple[Format, Placement],
-        target: tuple[Format, Placement],
+        source: Site,
+        target: Site,
         *,
         spellings: Spellings,
         own_indexes: Set[str],
@@ -21,8 +22,8 @@ class Placer:
         target_assigns_ids: bool,
     ) -> None:
         """`own_indexes` has the ids of the target's indexes that are no copy of the source's."""
-        self.source_format, self.source = source
-        self.target_format, self.target = target
+        self.source, self.source_format = source, source.format
+        self.target, self.target_format = target, target.format
         self.same_format = self.source_format is self.target_format
         self.source_assigns_ids = source_assigns_ids
         self.target_assigns_ids = target_assigns_ids
@@ -34,18 +35,22 @@ class Placer:
         return (
             self.same_format
             and record.id not in self.own_indexes
-            and self.source.travels_whole(record)
-            and self.target.travels_whole(self.target.moved_from(self.source, record))
+            and self.target.moved_from(self.source, record) is not None
         )
 
     def whole(self, record: Record) -> Record:
         """Return a record of the target's own kind, with the hash of its content as its version."""
-        record = self.target.moved_from(self.source, record)
+        record = self.target.moved_from(self.source, record) or record
         return self.target_format.record(self._spellings.theirs(record.id), record.fields)
 
     def ways(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         for way in self.target.places(memory):
             yield way if isinstance(way, Unfit) else [self._respelled(record) for record in way]
+
+    def summary(self, memory: Memory) -> str:
+        """Return what the target's index says about the memory."""
+        index = self.target_format.index
+        return index.summary(memory) if isinstance(index, TableOfContents) else ""
 
     def candidates(self, records: Iterable[Record], origin: str) -> Iterator[Record]:
         """Yield every record that one memory of these records could become in the target."""
@@ -65,7 +70,10 @@ class Placer:
         pieces = Pieces()
         for record in records:
             for memory in self._joined(record, origin, pieces):
-                return None if memory.raw else self.target.with_text(original, memory.first_text)
+                with_text = self.target_format.with_text
+                return (
+                    with_text(original, memory.first_text) if with_text and not memory.raw else None
+                )
         return None
 
     def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Memory]:

@@ -89,7 +89,7 @@ class SourceMemories:
             self._add_whole(record)
             return
         parts = list(self._placer.source.read(record))
-        old_texts = self._old_texts(record, parts)
+        old_texts = self._placer.source.old_texts_by_origin(record) if self._find_old_copy else {}
         for part in parts:
             if isinstance(part, Unfit):
                 self._unreadable.add(record.id)
@@ -97,7 +97,7 @@ class SourceMemories:
             elif not isinstance(part, Memory):
                 self._view.notes.append(Note("leftOut", *part))
             elif whole := self._pieces.add(part, record.id):
-                self._add_portable(whole, record, old_texts.get(part.origin, ()))
+                self._add_memory(whole, record, old_texts.get(part.origin, ()))
 
     def add_missing(self, record_id: str) -> None:
         """Take note of a listed record that could not be read."""
@@ -125,9 +125,9 @@ class SourceMemories:
         placer = self._placer
         must_look_inside = (
             placer.source_format.has_expiry
-            or placer.target.index_ids
+            or placer.target_format.index_ids
             or self._policy.private == "skip"
-            or any(marks.KEY in str(value) for value in record.fields.values())
+            or marks.may_be_in(record)
         )
         parts = placer.source.read(record) if must_look_inside else ()
         inside = [part for part in parts if isinstance(part, Memory)]
@@ -142,45 +142,40 @@ class SourceMemories:
             )
             if len(inside) == 1 and inside[0].marked and not inside[0].piece:
                 _add_clues(memory, inside[0])  # it may be on its way back to its original
-            memory.summary = placer.target.summary(inside[0]) if inside else ""
+            memory.summary = placer.summary(inside[0]) if inside else ""
             self._view.read[record.id] = memory
 
-    def _add_portable(self, whole: Whole, record: Record, old_texts: Sequence[OldText]) -> None:
-        portable, placer = whole.memory, self._placer
-        origin, ids = portable.origin, whole.record_ids
+    def _add_memory(self, whole: Whole, record: Record, old_texts: Sequence[OldText]) -> None:
+        original, placer = whole.memory, self._placer
+        origin, ids = original.origin, whole.record_ids
         label = placer.source_format.label(record)
-        if not self._is_wanted(portable, origin, label, ids) or self._has_newer_version(
+        if not self._is_wanted(original, origin, label, ids) or self._has_newer_version(
             origin, label
         ):
             return
-        if not (ways := self._ways(origin, label.name, ids, placer.ways(portable))):
+        if not (ways := self._ways(origin, label.name, ids, placer.ways(original))):
             return
         records = self._source_records(ids)
         memory = SourceMemory(
             origin,
-            portable.name,
+            original.name,
             label,
             records,
-            self._agreed_fingerprint(origin, records) or self._fingerprint(_content_hash(portable)),
+            self._agreed_fingerprint(origin, records) or self._fingerprint(_content_hash(original)),
             ways,
-            summary=placer.target.summary(portable),
+            summary=placer.summary(original),
         )
-        _add_clues(memory, portable)
+        _add_clues(memory, original)
         # An old copy in Agent Memory looks like any other memory there.
         memory.may_be_unmarked_copy = bool(old_copies.key_in(record.id)) or (
-            placer.source_assigns_ids and not portable.marked
+            placer.source_assigns_ids and not original.marked
         )
         self._add_old_copies(memory, old_texts)
         self._view.unchanged.discard(origin)
         self._view.read[origin] = memory
         self._view.rebuilt.add(origin)
-        self._view.lost_fields.update(placer.target.lost_fields(portable))
-
-    def _old_texts(self, record: Record, parts: Sequence[object]) -> dict[str, list[OldText]]:
-        if not self._find_old_copy:
-            return {}
-        memories = [part for part in parts if isinstance(part, Memory)]
-        return old_copies.share_out(self._placer.source_format.old_texts(record), memories)
+        if lost_fields := placer.target_format.lost_fields:
+            self._view.lost_fields.update(lost_fields(original))
 
     def _add_old_copies(self, memory: SourceMemory, old_texts: Sequence[OldText]) -> None:
         if self._find_old_copy and old_texts:
@@ -269,11 +264,11 @@ class SourceMemories:
         return [SourceRecord(each.id, each.version, each.fingerprint or b"") for each in listed]
 
 
-def _add_clues(memory: SourceMemory, portable: Memory) -> None:
+def _add_clues(memory: SourceMemory, original: Memory) -> None:
     """Note what a copy of the memory, or its original, can be recognised by."""
-    memory.text_hash = text_hash_of(portable)
-    memory.first_origin = portable.first_origin
-    memory.is_marked = portable.marked
+    memory.text_hash = text_hash_of(original)
+    memory.first_origin = original.first_origin
+    memory.is_marked = original.marked
 
 
 def _is_within(path: str, names: Set[str]) -> bool:

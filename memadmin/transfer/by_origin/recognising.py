@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from memadmin.model import old_copies
-from memadmin.model.format import Placement
-from memadmin.model.memory import LeftOut, Memory
+from memadmin.model.format import Site
+from memadmin.model.memory import LeftOut, Memory, Vacant
 from memadmin.model.pieces import Pieces, Whole
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
@@ -68,18 +68,20 @@ def records_to_read(
     return list(ids)
 
 
-def view_of_target(records: Iterable[Record], placement: Placement) -> TargetView:
+def view_of_target(records: Iterable[Record], site: Site) -> TargetView:
     view, pieces = TargetView(), Pieces()
     for record in records:
-        parts = list(placement.read(record))
+        parts = list(site.read(record))
         memories = [part for part in parts if isinstance(part, Memory)]
-        if placement.is_vacant(record):
+        if any(isinstance(part, Vacant) for part in parts):
             view.vacant.add(record.id)
-        if placement.is_programs_own(record):
+        if record.id in site.format.index_ids or not record.id.startswith(
+            site.format.copies_go_under
+        ):
             view.programs_own.add(record.id)
         if all(isinstance(part, LeftOut) for part in parts):
             view.without_memories.add(record.id)
-        if len(parts) > 1 or record.id in placement.index_ids:
+        if len(parts) > 1 or record.id in site.format.index_ids:
             view.shared.add(record.id)
         if old_copies.key_in(record.id) or any(memory.marked for memory in memories):
             view.marked.add(record.id)

@@ -91,7 +91,7 @@ class OppositeSync:
         return [
             Copy("" if placer.target_assigns_ids else record.id, record.fingerprint)
             for record in entry.records
-            if self._uses[record.id] == 1 and record.id not in placer.target.index_ids
+            if self._uses[record.id] == 1 and record.id not in placer.target_format.index_ids
         ]
 
 

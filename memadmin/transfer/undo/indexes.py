@@ -45,7 +45,7 @@ class SyncUndo:
 
     def _index_ids(self) -> list[str]:
         listed = self._state.target.links
-        return [each for each in self._ports.target.placement().index_ids if each in listed]
+        return [each for each in self._ports.target.format.index_ids if each in listed]
 
     def _take_copies_out_of_indexes(self) -> None:
         """An index that is itself one of the job's copies is deleted with the others."""
@@ -54,8 +54,9 @@ class SyncUndo:
         ids = [each for each in self._index_ids() if links[each].role != "copy"]
         with closing(self._ports.pool.read(target, ids)) as reading:
             indexes = list(reading)
+        index = target.format.index
         for old in indexes if copies else ():
-            if new := target.placement().update_index(old.id, old, [], copies):
+            if index and (new := index.updated(old.id, old, [], copies)):
                 self._replace(old, new)
 
     def _replace(self, old: Record, new: Record) -> None:

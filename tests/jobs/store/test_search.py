@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memadmin.kinds.memedge import placement
+from memadmin.kinds.memedge import format as memedge
 from tests.support import archives
 from tests.support.erasing import OTHER, SECRET, TERM, folder
 from tests.support.kinds import KINDS
@@ -102,7 +102,7 @@ def test_a_terminal_gets_escapes_and_a_pipe_gets_the_exact_text(memadmin):
 
 @pytest.mark.parametrize("kind", ["memedge", "opencode"])
 def test_a_phrase_is_found_where_sync_cut_it_in_two(memadmin, new_store, monkeypatch, kind):
-    monkeypatch.setattr(placement, "MAX_ROW_BYTES", 150_000)
+    monkeypatch.setattr(memedge, "MAX_ROW_BYTES", 150_000)
     too_many_to_index = " ".join(f"w{n:040}" for n in range(30_000))
     notes = folder("notes", {"long.md": f"{'tea ' * 30_000}Quince\n\nLane {too_many_to_index}"})
     memadmin("store", "sync", notes, store := new_store(kind, "s"), "--execute").expect(0)

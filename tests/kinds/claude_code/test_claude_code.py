@@ -10,13 +10,14 @@ import yaml
 
 from memadmin.kinds.claude_code import index, projects
 from memadmin.kinds.claude_code.format import CLAUDE_CODE
-from memadmin.model.format import Placed
+from memadmin.model.format import Site
+from memadmin.model.format_parts import IndexLine
 from memadmin.model.memory import LeftOut, Memory
 from tests.support.stores import SAMPLES, tree
 
 STUDIO = SAMPLES / "claude-code/projects/-home-ines-studio/memory"
-PLACEMENT = CLAUDE_CODE.placement()
-NEW = Placed("fact/tea.md", "tea", "Mint")
+SITE, INDEX = Site(CLAUDE_CODE), CLAUDE_CODE.index
+NEW = IndexLine("fact/tea.md", "tea", "Mint")
 NEW_LINE = "- [tea](fact/tea.md) — Mint (via memadmin)"
 
 
@@ -82,10 +83,10 @@ INDEXES = {
     "a deleted copy": (f"x\n{NEW_LINE}\n", [], ["fact/tea.md"], "x\n"),
     "its owner's entry": ("- [Tea](fact/tea.md) — mine\nx", [], ["fact/tea.md"], "x"),
     "prose that links to it": ("As [it](a.md) says\n- [a](a.md), [b](b.md)", [], ["a.md"], None),
-    "the index itself": ("x", [Placed("MEMORY.md", "MEMORY.md", "")], [], None),
+    "the index itself": ("x", [IndexLine("MEMORY.md", "MEMORY.md", "")], [], None),
     "an awkward name": (
         "",
-        [Placed("a b/(c)\n#%.md", "x](evil.md)\n", "")],
+        [IndexLine("a b/(c)\n#%.md", "x](evil.md)\n", "")],
         [],
         "- [x (evil.md)](<a b/(c)%0A%23%25.md>) (via memadmin)\n",
     ),
@@ -95,18 +96,16 @@ INDEXES = {
 @pytest.mark.parametrize(("before", "added", "removed", "after"), INDEXES.values(), ids=INDEXES)
 def test_updating_the_index(before, added, removed, after):
     current = file("MEMORY.md", before) if before else None
-    updated = PLACEMENT.update_index("MEMORY.md", current, added, removed)
+    updated = INDEX.updated("MEMORY.md", current, added, removed)
     assert (updated and updated.fields["text"]) == after
-    assert PLACEMENT.update_index("MEMORY.md", updated or current, added, removed) is None
+    assert INDEX.updated("MEMORY.md", updated or current, added, removed) is None
 
 
 @pytest.mark.parametrize("own", ["# Mine", "# Mine\r\n\r\n", "- [a](a.md)\n"])
 def test_the_index_is_read_without_the_lines_that_memadmin_added(own):
-    [memory] = PLACEMENT.read(
-        PLACEMENT.update_index("MEMORY.md", file("MEMORY.md", own), [NEW], [])
-    )
+    [memory] = SITE.read(INDEX.updated("MEMORY.md", file("MEMORY.md", own), [NEW], []))
     assert (memory.path, memory.text) == ("MEMORY.md", own)
-    [nothing] = PLACEMENT.read(PLACEMENT.update_index("MEMORY.md", None, [NEW], []))
+    [nothing] = SITE.read(INDEX.updated("MEMORY.md", None, [NEW], []))
     assert nothing == LeftOut("MEMORY.md", "an index")
 
 
@@ -118,7 +117,7 @@ def test_the_index_is_read_without_the_lines_that_memadmin_added(own):
     ],
 )
 def test_only_a_plain_index_may_become_the_folders_own(text, ids):
-    ways = PLACEMENT.places(Memory("MEMORY.md", "MEMORY.md", text, path="MEMORY.md"))
+    ways = SITE.places(Memory("MEMORY.md", "MEMORY.md", text, path="MEMORY.md"))
     assert [record.id for [record] in ways] == ids
 
 
@@ -132,15 +131,15 @@ def test_only_a_plain_index_may_become_the_folders_own(text, ids):
     ],
 )
 def test_the_summary_is_one_short_line(text, summary):
-    assert PLACEMENT.summary(Memory("a.md", "a.md", text, path="a.md")) == summary
+    assert INDEX.summary(Memory("a.md", "a.md", text, path="a.md")) == summary
 
 
 def test_the_advice_counts_the_lines_that_are_not_loaded():
-    copies = [Placed(f"{number}.md", "name", "") for number in range(203)]
+    copies = [IndexLine(f"{number}.md", "name", "") for number in range(203)]
     ids = [each.target_id for each in copies]
-    full, short = (PLACEMENT.update_index("MEMORY.md", None, copies[:n], []) for n in (203, 200))
-    assert "3 lines of MEMORY.md fall past" in " ".join(PLACEMENT.advice(ids, [full]))
-    advice = " ".join(PLACEMENT.advice(ids, [short]))
+    full, short = (INDEX.updated("MEMORY.md", None, copies[:n], []) for n in (203, 200))
+    assert "3 lines of MEMORY.md fall past" in " ".join(CLAUDE_CODE.advice(ids, [full], SITE))
+    advice = " ".join(CLAUDE_CODE.advice(ids, [short], SITE))
     assert "past" not in advice
     assert "no line for 3 of the copies" in advice
 
@@ -148,7 +147,7 @@ def test_the_advice_counts_the_lines_that_are_not_loaded():
 @pytest.mark.parametrize("moves_other_fields", [False, True])
 @pytest.mark.parametrize("text", ["Tabs.", "\n  Tabs.\n"])
 def test_a_copy_is_recognised_after_claude_code_has_saved_it(text, moves_other_fields):
-    [copy] = next(PLACEMENT.places(Memory("opencode:1", "tabs", text, kind="preference")))
+    [copy] = next(SITE.places(Memory("opencode:1", "tabs", text, kind="preference")))
     _, block, body = copy.fields["text"].split("---\n", 2)
     fields = yaml.safe_load(block)
     assert copy.id == "preference/tabs.md"
@@ -158,7 +157,7 @@ def test_a_copy_is_recognised_after_claude_code_has_saved_it(text, moves_other_f
     fields["metadata"] |= {"node_type": "memory", "originSessionId": "17aa", "modified": "2026"}
     for name in set(fields) - {"name", "description", "metadata"} if moves_other_fields else ():
         fields["metadata"][name] = fields.pop(name)
-    [memory] = PLACEMENT.read(file(copy.id, f"---\n{yaml.dump(fields)}---\n\n{body.lstrip()}"))
+    [memory] = SITE.read(file(copy.id, f"---\n{yaml.dump(fields)}---\n\n{body.lstrip()}"))
 
     assert (memory.earlier, memory.kind) == (("opencode:1", text), "preference")
 

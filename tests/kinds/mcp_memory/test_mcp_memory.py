@@ -12,6 +12,7 @@ from memadmin.kinds.mcp_memory import store as mcp_memory
 from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of
 from memadmin.kinds.mcp_memory.store import McpMemoryStore
 from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.format import Site
 from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, tree
 from tests.support.vector_stores import write_notes
@@ -189,7 +190,7 @@ def test_an_archive_cannot_give_a_line_the_id_of_another():
 def test_an_entity_is_one_memory_and_so_is_a_relation():
     store = opened()
     records = store.read([listed.id for listed in store.list()])
-    read = [memory for each in records for memory in store.placement().read(each)]
+    read = [memory for each in records for memory in store.site.read(each)]
     assert [(memory.name, memory.kind) for memory in read] == [
         *((name, "person") for name in ("ines", "tomo", "amal")),
         ("Ateliê Azul", "place"),
@@ -201,19 +202,19 @@ def test_an_entity_is_one_memory_and_so_is_a_relation():
 
 
 def test_a_copy_is_still_recognised_after_the_agent_adds_to_it():
-    placement = MCP_MEMORY.placement()
-    [copy], [second_choice] = placement.places(Memory("memedge:blocks/human", "human", "Tea"))
+    site = Site(MCP_MEMORY)
+    [copy], [second_choice] = site.places(Memory("memedge:blocks/human", "human", "Tea"))
     assert (copy.id, copy.fields["observations"][0]) == ("entity/human", "Tea")
     assert second_choice.id.startswith("entity/human (")
     copy.fields["observations"].append("No sugar")
-    [memory] = placement.read(copy)
+    [memory] = site.read(copy)
     assert (memory.origin, memory.text) == ("memedge:blocks/human", "Tea\n\nNo sugar")
 
 
 @pytest.mark.parametrize("path", ["../up.md", "/etc/passwd", ".git/config"])
 def test_a_mark_that_names_an_unsafe_path_is_only_text(path):
     mark = "Copied by memadmin: " + json.dumps({"memadmin": "file", "path": path})
-    [memory] = MCP_MEMORY.placement().read(record(entity("forged", "text", mark)))
+    [memory] = Site(MCP_MEMORY).read(record(entity("forged", "text", mark)))
     assert (memory.path, memory.origin, memory.marked) == (None, "mcp-memory:entity/forged", False)
 
 

@@ -10,12 +10,13 @@ import pytest
 from memadmin.kinds.openclaw.format import OPENCLAW
 from memadmin.kinds.openclaw.store import OpenClawStore
 from memadmin.kinds.store import Rejected, Stored
+from memadmin.model.format import Site
 from memadmin.model.memory import Memory, Unfit
 from tests.support.stores import SAMPLES, tree
 
 SAMPLE = SAMPLES / "openclaw/workspace"
 OTHER_FILES = ("SOUL.md", ".env", "skills/a/SKILL.md", "memory/.git/a.md", "work/memory/a.md")
-PLACEMENT = OPENCLAW.placement()
+SITE = Site(OPENCLAW)
 
 
 def file(path, text="text"):
@@ -83,25 +84,25 @@ def test_an_archive_cannot_hold_other_files():
     ],
 )
 def test_an_import_is_undated_markdown(path, imported):
-    [[record]] = PLACEMENT.places(Memory(path, path, "text", path=path))
+    [[record]] = SITE.places(Memory(path, path, "text", path=path))
     assert (record.id, record.fields["text"]) == (f"memory/imports/{imported}", "text")
 
 
 def test_a_record_with_a_date_for_a_name_is_undated_too():
-    [record] = next(PLACEMENT.places(Memory("memedge:1", "2024-05-01", "text", kind="fact")))
+    [record] = next(SITE.places(Memory("memedge:1", "2024-05-01", "text", kind="fact")))
     assert record.id == "memory/imports/fact/on-2024-05-01.md"
 
 
 @pytest.mark.parametrize("name", [".env.as.md", "...as.md", ".as.md", "2024-05-01.md"])
 def test_a_name_that_no_import_can_have_is_left_as_it_is(name):
-    [memory] = PLACEMENT.read(file(f"memory/imports/{name}"))
+    [memory] = SITE.read(file(f"memory/imports/{name}"))
     assert memory.path == f"memory/imports/{name}"
 
 
 def test_what_openclaw_cannot_index_does_not_fit():
     binary = Memory("a.png", "a.png", "", path="a.png", raw=b"\xff")
     long = Memory("n" * 255, "long", "text", path="n" * 255)
-    assert [type(way) for each in (binary, long) for way in PLACEMENT.places(each)] == [Unfit] * 2
+    assert [type(way) for each in (binary, long) for way in SITE.places(each)] == [Unfit] * 2
 
 
 def test_inspect_names_a_file_that_the_prompt_cuts(memadmin, workspace):

@@ -9,6 +9,7 @@ from memadmin.kinds.langgraph.format import LANGGRAPH, id_of, prefix_and_key
 from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.shared.vectors.format import json_hash
 from memadmin.model import secrets, vectors
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 
 FULL = Memory(
@@ -29,12 +30,12 @@ each_format = pytest.mark.parametrize("format", [MEM0, LANGGRAPH], ids=lambda ea
 
 
 def placed(format, memory, partition="ines"):
-    [[record]] = format.placement(partition).places(memory)
+    [[record]] = Site(format, partition).places(memory)
     return record
 
 
 def read(format, record):
-    [part] = format.placement().read(record)
+    [part] = Site(format).read(record)
     return part
 
 
@@ -61,7 +62,7 @@ def test_an_id_comes_from_the_origin_and_the_user_alone(format):
 
 @each_format
 def test_bytes_that_are_not_text_do_not_fit(format):
-    [way] = format.placement("ines").places(Memory("a", "a", "", path="a", raw=b"\xff"))
+    [way] = Site(format, "ines").places(Memory("a", "a", "", path="a", raw=b"\xff"))
     assert isinstance(way, Unfit)
 
 

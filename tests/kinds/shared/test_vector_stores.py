@@ -80,7 +80,7 @@ def test_a_row_is_replaced_or_deleted_only_if_it_passes_the_check(new_store, kin
         store = opener.target(parse_address(address))
 
         def row(name, text):
-            return next(store.placement().places(Memory(name, name, text, path=name)))[0]
+            return next(store.site.places(Memory(name, name, text, path=name)))[0]
 
         def is_a(record):
             return record.id == row("a", "any").id

@@ -2,10 +2,12 @@
 
 import re
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Format, Site
+from memadmin.model.format_parts import DerivedIds
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.other_versions import place_other_version
 from memadmin.model.record import digest
@@ -19,7 +21,7 @@ PLACED = "imported/x-0123456789abcdef"
 ACCENTED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 
 
-class Words(Format, Placement):
+class Words(Format):
     """Each word of a record is a memory, and `old-x` is the memory `x` after it has expired.
 
     `index` is no memory, `binary` cannot be read, and `huge` cannot be placed. The record `a.b`
@@ -28,12 +30,14 @@ class Words(Format, Placement):
 
     has_expiry = ids_are_paths = keeps_other_versions = True
     time_fields = ()
-    is_valid = groups = lost_fields = advice = None
+    is_valid = groups = None
+    derived_ids = DerivedIds(lambda record: record.id, stem=lambda id: id.partition("@")[0])
+    family = SimpleNamespace(parent_of=lambda record: record.id.rpartition(".")[0] or None)
 
     def content_hash(self, record_id, fields):
         return digest(f"{record_id}={fields['words']}".encode())
 
-    def read(self, record):
+    def read(self, record, at):
         for word in record.fields["words"].split("+"):
             if kind := {"index": LeftOut, "binary": Unfit}.get(word):
                 yield kind(record.id, word)
@@ -42,17 +46,11 @@ class Words(Format, Placement):
                 expires = LONG_AGO if word.startswith("old-") else None
                 yield Memory(record.id, record.id, text, path=record.id, expires=expires)
 
-    def places(self, memory):
+    def places(self, memory, at):
         if memory.text == "huge":
             yield Unfit(memory.name, "too large")
         else:
             yield [self.record(memory.path, {"words": memory.text})]
-
-    def stem(self, record_id):
-        return record_id.partition("@")[0]
-
-    def needs(self, record):
-        return record.id.rpartition(".")[0] or None
 
 
 WORDS, PLAIN_KIND = Words(), Words()
@@ -70,13 +68,14 @@ def records(store):
 
 def in_full(name):
     path, _, text = name.partition("'")
-    return place_other_version(Memory(path, path, text, path=path), WORDS).id if text else name
+    return (
+        place_other_version(Memory(path, path, text, path=path), Site(WORDS)).id if text else name
+    )
 
 
 def converter_for(source, target, format=WORDS, **policy):
     return Converter(
-        format,
-        format,
+        Site(format),
         CopyPolicy(**policy),
         source_ids={record.id for record in records(source)},
         in_target={record.id: record.version.encode() for record in records(target)},

@@ -1,15 +1,23 @@
 """A folder of files. The format of each program that keeps one extends this.
 
 A record's id is its path, and its fields are `modified` and either `text` or `base64`.
+
+A file keeps its path and its bytes. Any other memory becomes `KIND/NAME.md` with front matter. A
+kind of folder may override the methods that choose paths and front matter.
 """
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from memadmin.base import times
-from memadmin.model.format import Format, Placement
+from memadmin.base.javascript import well_formed
+from memadmin.model import front_matter, marks
+from memadmin.model.format import Format, Site
+from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.names import short_hash, slug
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.paths import stays_inside
 from memadmin.model.record import Fields, Layout, Record, digest
@@ -46,26 +54,35 @@ def text_of(fields: Fields) -> str | None:
     return None if text is None or "\0" in text else text
 
 
-def old_texts_of_file(record: Record) -> list[OldText]:
-    return old_text(record.id, text_of(record.fields) or "")
-
-
 class FolderFormat(Format):
     time_fields = ("modified",)
     ids_are_paths = True
     keeps_other_versions = True
-    old_copies = OldCopies(old_texts_of_file)
+
+    def __init__(self) -> None:
+        self.advice = lambda copies, indexes, at: advice_on_hidden_files(copies)
+        self.old_copies = OldCopies(old_texts_of_file)
+
+    def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
+        fields = record.fields
+        text = text_of(fields)  # a UTF-16 file has text too, with its secrets and privacy markers
+        if text in ("", "\ufeff"):  # Windows saves an empty file as a byte-order mark
+            yield LeftOut(record.id, "empty")
+            return
+        modified = times.parse_time(fields.get("modified"))
+        memory = marks.from_file(self.path_of(record.id, at), text or "", modified)
+        yield memory if "text" in fields else replace(memory, raw=bytes_of(fields), earlier=None)
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if memory.path is not None:
+            data = memory.raw or well_formed(memory.text).encode()
+            yield [self.file(self.id_of(memory.path), data, memory)]
+        else:
+            data = front_matter.join(self.note_fields(memory), well_formed(memory.text)).encode()
+            yield from ([self.file(each, data, memory)] for each in self.note_ids(memory))
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         return _content_hash(record_id, bytes_of(fields))
-
-    def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
-        return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
-
-    def placement(self) -> Placement:
-        from memadmin.kinds.shared.files.placement import FilePlacement
-
-        return FilePlacement(self)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         try:
@@ -80,6 +97,44 @@ class FolderFormat(Format):
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": "file"}
+
+    def id_of(self, path: str) -> str:
+        """Return where this store keeps the file that other stores know by `path`."""
+        return path
+
+    def path_of(self, record_id: str, at: Site) -> str:
+        """Return the path by which other stores know a file. This reverses `id_of`."""
+        return record_id
+
+    def note_ids(self, memory: Memory) -> Iterator[str]:
+        """Yield the places for a memory that is not a file, the best first."""
+        stem = f"{slug(memory.kind or 'note')}/{slug(memory.name)}"
+        yield self.id_of(f"{stem}.md")
+        yield self.id_of(f"{stem}-{short_hash(memory.origin)}.md")
+
+    def note_fields(self, memory: Memory) -> Mapping[str, object]:
+        """Return the front matter for a memory that is not a file. It must hold the mark."""
+        return marks.mark_of(memory)
+
+    def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
+        return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
+
+    def file(self, record_id: str, data: bytes, memory: Memory) -> Record:
+        """Return a file with the memory's time. With none, it gets the time of its writing."""
+        fields = fields_of(data, memory.time or marks.NO_TIME)
+        return self.record(record_id, fields if memory.time else fields | {"modified": None})
+
+
+def advice_on_hidden_files(copies: Sequence[str]) -> Iterator[str]:
+    if hidden := sum("/." in f"/{each}" for each in copies):
+        yield (
+            f"The agent's listings leave out {hidden:,} of the copies, since a name in the "
+            "path begins with a dot. It can still read them by their paths."
+        )
+
+
+def old_texts_of_file(record: Record) -> list[OldText]:
+    return old_text(record.id, text_of(record.fields) or "")
 
 
 def _content_hash(path: str, data: bytes) -> bytes:

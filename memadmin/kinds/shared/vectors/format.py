@@ -17,7 +17,7 @@ from decimal import Decimal
 
 from memadmin.base.javascript import well_formed
 from memadmin.model import marks, vectors
-from memadmin.model.format import Format, Placement
+from memadmin.model.format import Format, Site
 from memadmin.model.memory import NOT_TEXT, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.record import Fields, Layout, Record, digest
@@ -38,10 +38,8 @@ class VectorFormat(Format):
     has_vectors = True
 
     def __init__(self) -> None:
+        self.moved = self._moved
         self.old_copies = OldCopies(self._old_texts)
-
-    @abstractmethod
-    def placement(self, partition: str | None = None) -> "VectorPlacement": ...
 
     @abstractmethod
     def is_in(self, record: Record, partition: str) -> bool:
@@ -67,22 +65,11 @@ class VectorFormat(Format):
     def has_index(self, layout: Layout) -> bool:
         """Whether such a store searches by vectors, so that each row needs one."""
 
-    def _old_texts(self, record: Record) -> Iterator[OldText]:
-        for memory in self.placement().memories(record):
-            yield from old_text(record.id, memory.text, dict(memory.details))
-
-
-class VectorPlacement(Placement):
-    """Each memory is one row, with the mark under the key `memadmin` of the row's JSON."""
-
-    def __init__(self, format: VectorFormat, partition: str | None) -> None:
-        self._format = format
-        self._partition = partition
-
     @abstractmethod
-    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark) -> Record: ...
+    def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
+        """Return a copy: one row, with the mark under the key `memadmin` of its JSON."""
 
-    def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if not memory.is_text:
             yield Unfit(memory.origin, NOT_TEXT)
             return
@@ -91,14 +78,15 @@ class VectorPlacement(Placement):
         if "\0" in text:  # PostgreSQL refuses it, so a symbol stands in and the mark says where
             mark["nul"] = [place for place, character in enumerate(text) if character == "\0"]
             text = text.replace("\0", _NUL_SYMBOL)
-        row_id = uuid.uuid5(_ID_NAMESPACE, json.dumps([self._partition, memory.origin]))
-        yield [self._row(str(row_id), memory, text, mark)]
+        row_id = uuid.uuid5(_ID_NAMESPACE, json.dumps([at.partition, memory.origin]))
+        yield [self._row(str(row_id), memory, text, mark, at)]
 
-    def travels_whole(self, record: Record) -> bool:
-        return self._partition is None or self._format.is_in(record, self._partition)
+    def _moved(self, record: Record, source: Site, target: Site) -> Record | None:
+        return record if not target.partition or self.is_in(record, target.partition) else None
 
-    def lost_fields(self, memory: Memory) -> Iterator[str]:
-        yield from ()  # the mark has room for everything
+    def _old_texts(self, record: Record) -> Iterator[OldText]:
+        for memory in Site(self).memories(record):
+            yield from old_text(record.id, memory.text, dict(memory.details))
 
 
 def original_of(row: Mapping[str, object], text: object) -> Memory | None:

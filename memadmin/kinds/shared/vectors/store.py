@@ -26,7 +26,7 @@ from memadmin.kinds.store import (
     Writes,
 )
 from memadmin.model import vectors
-from memadmin.model.format import Placement, Problem
+from memadmin.model.format import Problem, Site
 from memadmin.model.overview import Overview
 from memadmin.model.record import Layout, Record, digest
 
@@ -130,8 +130,9 @@ class VectorStore(Store):
             for row in self.read(self._ids_without_a_vector()):
                 yield Problem("no-vector", remedy, row.id)
 
-    def placement(self) -> Placement:
-        return self.format.placement(self.partition)
+    @property
+    def site(self) -> Site:
+        return Site(self.format, self.partition)
 
     def close(self) -> None:
         self._tables.close()

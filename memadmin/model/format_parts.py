@@ -1,0 +1,80 @@
+"""The parts that only some formats have. A format declares its own in its `__init__`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memadmin.model.memory import Memory
+from memadmin.model.record import Record
+
+
+class IndexLine(NamedTuple):
+    """What an index is told of a memory's copy."""
+
+    target_id: str
+    name: str
+    summary: str  # from `TableOfContents.summary`
+
+
+class Index(ABC):
+    """The records that tell the agent of the copies."""
+
+    ids: tuple[str, ...]
+
+    @abstractmethod
+    def updated(
+        self,
+        index_id: str,
+        current: Record | None,
+        added: Sequence[IndexLine],
+        removed: Sequence[str],
+    ) -> Record | None:
+        """Return the index as it should be, or None if it needs no change.
+
+        `added` has the copies that this run made or updated, and `removed` the ids of those that it
+        deleted. Everything else in the index stays. Doing this twice is the same as doing it once.
+        """
+
+
+class TableOfContents(Index):
+    """An index with a line for every memory. The agent finds only what it lists."""
+
+    @abstractmethod
+    def summary(self, memory: Memory) -> str:
+        """Return the few words that the memory's line says about it."""
+
+    @abstractmethod
+    def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:
+        """Return the source's index as the target should have it, or None if `current` is that.
+
+        `ids` are the records that the target has after the run.
+        """
+
+
+class Family(ABC):
+    """How records belong to others.
+
+    A child with no memory of its own, such as an embedding, goes wherever its parent goes. Any
+    other child outlives its parent.
+    """
+
+    @abstractmethod
+    def parent_of(self, record: Record) -> str | None:
+        """Return the id of the record that this one belongs to."""
+
+    @abstractmethod
+    def may_outlive_parent(self, record_id: str) -> bool:
+        """Whether a record with this id holds a memory, and can have a parent."""
+
+    @abstractmethod
+    def without_parent(self, record: Record) -> Record:
+        """Return such a record as it should be once its parent has been erased."""
+
+
+@dataclass(frozen=True)
+class DerivedIds:
+    """For a store whose own ids mean nothing elsewhere, so that memadmin makes ids of its own."""
+
+    programs_id: Callable[[Record], str]  # by which the store's program knows a record
+    stem: Callable[[str], str]  # the part of memadmin's id that stays when the record is edited
