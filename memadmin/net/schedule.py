@@ -41,20 +41,23 @@ class Schedule:
         return self._always + [policy.with_margin() for policy in policies]
 
     def wait_for_room(self, requests: int, *, after: int, now: float) -> float:
-        """Return how many seconds to rest, so that the longest limit has room for these requests.
+        """Return how many seconds to rest, so that the limits have room for these requests.
 
         `after` other requests come before the rest. If they use up the room, or if another machine
         has, the time at which they did is not known, so the answer is a whole window.
         """
-        limit = max(self.limits, key=lambda each: each.seconds)
-        requests = min(requests, limit.requests)
-        recent = [at for at in self._usage.finished if at > now - limit.seconds]
-        room = limit.requests - len(recent)
-        if self._usage.server_counts and self._usage.allowed < min(room, after + requests):
-            return limit.seconds
-        if after + requests <= room:
-            return 0
-        return limit.seconds if after else recent[requests - room - 1] + limit.seconds - now
+        usage, waits = self._usage, [0.0]
+        longest = max(each.seconds for each in self.limits)
+        for limit in (each for each in self.limits if each.seconds > PER_ADDRESS.seconds):
+            needed = after + min(requests, limit.requests)
+            recent = [at for at in usage.finished if at > now - limit.seconds]
+            room = limit.requests - len(recent)
+            server_has_less = usage.server_counts and usage.allowed < min(room, needed)
+            if (server_has_less and limit.seconds == longest) or (after and needed > room):
+                waits.append(limit.seconds)
+            elif needed > room:
+                waits.append(recent[needed - room - 1] + limit.seconds - now)
+        return max(waits)
 
     def try_start(self, now: float) -> float:
         """Count a request as sent and return 0, or return the seconds to wait before asking again.

@@ -44,6 +44,13 @@ def test_the_wait_for_room(requests, after, server_says, seconds):
     assert schedule.wait_for_room(requests, after=after, now=10) == seconds
 
 
+def test_the_tightest_limit_decides_the_wait():
+    schedule = Schedule(chosen=Limit(1, 20), assumed=PER_USER, file=None)
+    schedule.try_start(0)
+    schedule.finish(Quota(), started=0, now=0)
+    assert schedule.wait_for_room(1, after=0, now=5) == 15
+
+
 def test_a_plan_and_a_precopy_show_the_wait_before_the_pause(memadmin, service):
     service.seed("team", notes(10))
     write_manifest("ada,team")

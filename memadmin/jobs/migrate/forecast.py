@@ -66,7 +66,7 @@ def forecast(
         Pace(pacer.limits, session.pool.size),
         estimate.one_batch(migrations),
         [*before, *paused],
-        wait_before_pause=0 if all(each.is_final for each in migrations) else round(wait),
+        wait_before_pause=0 if all(each.is_final for each in migrations) else math.ceil(wait),
     )
 
 
