@@ -3,20 +3,26 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memadmin.credentials.registry import Entry, Registry
+
+
+class Detail(NamedTuple):
+    words: str
+    with_field_names: str | None = None  # for JSON, where that differs
 
 
 @dataclass(frozen=True)
 class Change:
     id: str
     kind: Literal["added", "removed", "changed"]
-    details: tuple[str, ...]
+    details: tuple[Detail, ...]
     widens: bool
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "change": self.kind, "details": self.details, "widens": self.widens}
+        details = [detail.with_field_names or detail.words for detail in self.details]
+        return {"id": self.id, "change": self.kind, "details": details, "widens": self.widens}
 
 
 def compare(
@@ -27,7 +33,7 @@ def compare(
     changes = []
     for entry in old.values():
         if entry.id not in new:
-            why = ("revoked, then pruned",) if entry.id in revoked_and_pruned else ()
+            why = (Detail("revoked, then pruned"),) if entry.id in revoked_and_pruned else ()
             changes.append(Change(entry.id, "removed", _summary(entry, now) + why, False))
     for entry in new.values():
         # Look the old entry up by its secret, so that a renamed entry does not count as new access.
@@ -56,30 +62,35 @@ def _widens(old: Entry | None, new: Entry, now: datetime) -> bool:
     )
 
 
-def _summary(entry: Entry, now: datetime) -> tuple[str, ...]:
+def _summary(entry: Entry, now: datetime) -> tuple[Detail, ...]:
     return (
-        describe_owner(entry.kind, entry.user_id),
-        ",".join(entry.permissions),
-        entry.state(now=now),
-        describe_scope(entry.scope),
-        f"expires {entry.fields.get('expiresAt', 'never')}",
+        Detail(describe_owner(entry.kind, entry.user_id)),
+        Detail(",".join(entry.permissions)),
+        Detail(entry.state_in_words(now=now), entry.state(now=now)),
+        Detail(describe_scope(entry.scope)),
+        Detail(f"expires {entry.fields.get('expiresAt', 'never')}"),
     )
 
 
-def _differences(old: Entry, new: Entry) -> Iterator[str]:
+def _differences(old: Entry, new: Entry) -> Iterator[Detail]:
     if old.fingerprint != new.fingerprint:
-        yield "a different secret"
-    for name, was, is_now in (
-        ("kind", old.kind, new.kind),
-        ("userId", old.user_id, new.user_id),
-        ("logicalScope", old.scope, new.scope),
-        ("permissions", ",".join(old.permissions), ",".join(new.permissions)),
+        yield Detail("a different secret")
+    for word, name, was, is_now in (
+        ("kind", "kind", old.kind, new.kind),
+        ("user", "userId", old.user_id, new.user_id),
+        ("scope", "logicalScope", old.scope, new.scope),
+        ("permissions", "permissions", ",".join(old.permissions), ",".join(new.permissions)),
     ):
         if was != is_now:
-            yield f"{name} {was or 'none'} -> {is_now or 'none'}"
-    for name, moved in (
-        ("expiresAt", old.expires != new.expires),
-        ("disabledAt", old.disabled != new.disabled),
+            yield _difference(word, name, was, is_now)
+    for word, name, moved in (
+        ("expiry", "expiresAt", old.expires != new.expires),
+        ("revocation time", "disabledAt", old.disabled != new.disabled),
     ):
         if moved:
-            yield f"{name} {old.fields.get(name, 'none')} -> {new.fields.get(name, 'none')}"
+            yield _difference(word, name, old.fields.get(name), new.fields.get(name))
+
+
+def _difference(word: str, name: str, was: str | None, is_now: str | None) -> Detail:
+    values = f"{was or 'none'} -> {is_now or 'none'}"
+    return Detail(f"{word} {values}", f"{name} {values}")

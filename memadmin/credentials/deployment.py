@@ -34,6 +34,7 @@ class Deployment:
     destination: str  # the script, its account and the API's address
     has_registry: bool
     markers: frozenset[str]  # there are several if two pushes happened at the same time
+    tombstones: frozenset[str]  # the fingerprints of secrets that the script says were revoked
     clocks: Clocks
     history: History
 

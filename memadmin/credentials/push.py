@@ -7,7 +7,7 @@ from functools import cached_property
 
 from memadmin.base.errors import Refused
 from memadmin.base.releases import FIRST_RELEASE_WITH_PATS, Release
-from memadmin.credentials import changes, history, marker, push_refusals, timestamps
+from memadmin.credentials import changes, history, marker, push_refusals, timestamps, tombstones
 from memadmin.credentials.changes import Change
 from memadmin.credentials.deployment import Base, Deployment, Relation
 from memadmin.credentials.events import Revocations
@@ -68,6 +68,16 @@ class Plan:
             for key, since in found
             if key not in revived and since < known.get(key, timestamps.NEVER)
         )
+
+    @property
+    def tombstones(self) -> set[str]:
+        """The tombstones that the script is to have afterwards."""
+        past = self.deployment.history
+        revoked = {**past.revoked, **self.newly_revoked}
+        wanted = tombstones.needed(marker.of(self.registry), past, revoked, now=self._now)
+        if all(change.kind == "removed" for change in self.changes):
+            wanted |= self.deployment.tombstones  # this history may not know why they are there
+        return wanted - {entry.fingerprint for entry in self.registry.entries}
 
     @property
     def late_revocations(self) -> list[Entry]:
@@ -150,16 +160,12 @@ class Plan:
         last = self.deployment.last_push
         if not (last and self.base):
             return []
-        if not self.given_base and self.base.marker in self.deployment.history.ancestors(
-            last.marker
-        ):
-            return []  # the script has been rolled back
         return [e for e in self._live_in(last.registry) if not self.before.with_secret_of(e)]
 
     @property
     def _revoked_by_others(self) -> list[tuple[str, datetime]]:
-        removed = [(entry.fingerprint, self._now) for entry in self._removed_by_others]
-        return [*history.disabled_in(self.before), *removed]
+        gone = {*self.deployment.tombstones, *(e.fingerprint for e in self._removed_by_others)}
+        return [*history.disabled_in(self.before), *((key, self._now) for key in gone)]
 
     @cached_property
     def _of_unknown_origin(self) -> list[Entry]:

@@ -12,13 +12,6 @@ from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
 from memadmin.credentials.storage import Location
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
-_WORDS = {
-    "userId": "user",
-    "logicalScope": "scope",
-    "expiresAt": "expiry",
-    "disabledAt": "revocation time",
-    "disabled": "revoked",
-}
 
 
 def usage(registry: Registry) -> str:
@@ -41,20 +34,19 @@ def new_entry(verb: str, entry: Entry) -> None:
 def saved(location: Location, registry: Registry, *, is_new: bool = False) -> None:
     name = variables.environment_name()
     push = "memadmin registry push" + (f" --env {name}" if name else "")
-    needs_script = not variables.setting("script")
-    push += " --script NAME" if needs_script else ""
+    push += "" if variables.setting("script") else " --script NAME"
     output.note(f"Saved to {location}.")
     output.note(f"The registry now has {usage(registry)}.")
     output.note(f"To make this take effect, run `{push} --execute`.")
-    if needs_script:
-        output.note("NAME is the Worker's script at Cloudflare, which is usually memory-server.")
     if is_new:
         output.note("If the Worker has no registry yet, add --first-push.")
 
 
 def changes(found: Sequence[Change], *, if_none: str = "No entry differs.") -> None:
     for change in found:
-        line = f"{_SIGNS[change.kind]} {change.id}: {'; '.join(map(_in_words, change.details))}"
+        line = (
+            f"{_SIGNS[change.kind]} {change.id}: {'; '.join(each.words for each in change.details)}"
+        )
         if change.widens and change.kind == "added":
             output.say_wrapped(f"{line}  [new credential]")
         elif change.widens:
@@ -63,12 +55,6 @@ def changes(found: Sequence[Change], *, if_none: str = "No entry differs.") -> N
             output.say_wrapped(line)
     if not found:
         output.say(if_none)
-
-
-def _in_words(detail: str) -> str:
-    """Reword a change's detail, which uses the registry's field names for the sake of JSON."""
-    first, space, rest = detail.partition(" ")
-    return _WORDS.get(first, first) + space + rest
 
 
 def warn_of_wrong_clock(clocks: Clocks) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memadmin.base.javascript import stringify
-from memadmin.credentials import history, lifecycle, marker, push_refusals, validation
+from memadmin.credentials import history, lifecycle, marker, push_refusals, tombstones, validation
 from memadmin.credentials.events import EntryChange, Event
 from memadmin.credentials.history import History
 from memadmin.credentials.history_file import HistoryFile
 from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials.editing import Warn, warning_on_failure
 
-_MOST_REMOVALS = 98  # `wrangler secret bulk` takes 100 secrets at once
+_MOST_SECRETS = 100  # that `wrangler secret bulk` takes at once
 
 
 def emit(
@@ -27,11 +27,14 @@ def emit(
     if not bulk:
         return registry.text
     current = marker.of(registry)
-    secrets = {
+    needed = tombstones.needed(current, file.history, file.history.revoked, now=now)
+    secrets: dict[str, str | None] = {
         marker.REGISTRY_SECRET: registry.text.decode(),
         current: marker.TEXT,
-        **dict.fromkeys(_earlier_markers(file.history, current)),  # null deletes a secret
+        **dict.fromkeys(map(tombstones.name_of, sorted(needed)), tombstones.TEXT),
     }
+    removed = [name for name in _earlier_names(file.history) if name not in secrets]
+    secrets |= dict.fromkeys(removed[: _MOST_SECRETS - len(secrets)])  # null deletes a secret
     event = Event(
         "emit",
         target="Wrangler",
@@ -47,8 +50,8 @@ def emit(
     return stringify(secrets)
 
 
-def _earlier_markers(past: History, current: str) -> list[str]:
-    """Return the markers that the script may have, the likeliest first.
+def _earlier_names(past: History) -> list[str]:
+    """Return the markers and tombstones that the script may have, the likeliest first.
 
     A marker that the history lacks stays on the script, so that the next push or `registry status`
     notices that someone's changes were overwritten.
@@ -56,5 +59,9 @@ def _earlier_markers(past: History, current: str) -> list[str]:
     ours = (event for event in past.events if event.action != "other-push")
     newest_first = sorted(ours, key=lambda event: event.at)[::-1]
     last_sent = [event for event in newest_first if event.action in ("push", "emit")][:1]
-    names = (name for event in (*last_sent, *newest_first) for name in (event.after, event.before))
-    return [name for name in dict.fromkeys(names) if name and name != current][:_MOST_REMOVALS]
+    names: list[str | None] = []
+    for sent in last_sent:
+        deployed = tombstones.needed(sent.after, past, past.revoked, now=sent.at)
+        names += [sent.after, *map(tombstones.name_of, sorted(deployed))]
+    names += (name for event in newest_first for name in (event.after, event.before))
+    return [name for name in dict.fromkeys(names) if name]

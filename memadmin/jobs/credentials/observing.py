@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from memadmin.base import times
-from memadmin.credentials import marker, status
+from memadmin.credentials import marker, status, tombstones
 from memadmin.credentials.clock import Clocks
 from memadmin.credentials.deployment import Deployment
 from memadmin.credentials.history import History
@@ -19,6 +19,7 @@ def observe(script: Script, history: History) -> Deployment:
         destination=script.identity,
         has_registry=marker.REGISTRY_SECRET in listing.names,
         markers=marker.among(listing.names),
+        tombstones=tombstones.among(listing.names),
         clocks=Clocks(times.now(), listing.server_time),
         history=history,
     )

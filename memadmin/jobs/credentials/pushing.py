@@ -9,7 +9,7 @@ from memadmin.base import files
 from memadmin.base.errors import Interrupted, MemadminError, NotVerified, Refused, Temporary
 from memadmin.base.releases import Release
 from memadmin.config import variables
-from memadmin.credentials import events, marker, push, push_refusals
+from memadmin.credentials import events, marker, push, push_refusals, tombstones
 from memadmin.credentials.deployment import Deployment
 from memadmin.credentials.events import ChangeKind, EntryChange, Event
 from memadmin.credentials.history_file import HistoryFile
@@ -101,8 +101,10 @@ class Push:
     def _write(self) -> None:
         text = self.plan.registry.text.decode()
         markers: dict[str, str | None] = dict.fromkeys(self.old_markers)
+        markers |= dict.fromkeys(map(tombstones.name_of, self.deployment.tombstones))
         if self.new_marker:
             markers[self.new_marker] = marker.TEXT
+            markers |= dict.fromkeys(map(tombstones.name_of, self.plan.tombstones), tombstones.TEXT)
         if markers:
             self.script.change_secrets({marker.REGISTRY_SECRET: text, **markers})
         else:

@@ -13,6 +13,8 @@ from memadmin.credentials.history_file import HistoryFile
 from memadmin.credentials.registry import Registry
 from memadmin.jobs.doctor.check import Check
 
+_SEE_VALIDATE = "Then check the registry with `memadmin registry validate`."
+
 
 class LocalRegistry:
     """The configured registry. It is read only once, since reading may use stdin or a prompt."""
@@ -68,9 +70,8 @@ def check_registry(local: LocalRegistry) -> Iterator[Check]:
     findings = policy.review(validation.read(local.read()), policy.Policy(), now=times.now())
     for finding in findings:
         fatal = finding.severity == "error" and finding.code != "byte-order-mark"
-        problem, _, remedy = finding.message.partition(". ")
-        detail = f"{finding.path}: {problem}"
-        yield Check("registry", "failed" if fatal else "warning", detail, remedy or "Correct it.")
+        detail = f"{finding.path}: {finding.message}"
+        yield Check("registry", "failed" if fatal else "warning", detail, _SEE_VALIDATE)
     if not findings:
         yield Check("registry", "ok", f"{location} is valid")
     for problem, remedy in location.privacy_problems():

@@ -146,6 +146,33 @@ def test_what_a_colleague_revoked_and_pruned_out_of_sight_stays_dead(run, first)
     run(*ADD, "--id", "again", stdin=secret_of("laptop")).expect(3)
 
 
+@pytest.mark.parametrize("pushed_by", ["memadmin", "Wrangler"])
+def test_a_prune_that_brings_back_an_earlier_marker_revives_nothing(
+    run, sandbox, registry, first, pushed_by
+):
+    def push():
+        if pushed_by == "memadmin":
+            run(*GO).expect(0)
+        else:
+            secrets = run("registry", "emit", "--bulk").expect(0).json
+            sandbox.database.change_secrets("memory-server", secrets)
+
+    earlier = markers(sandbox)
+    run(*MINT, "--id", "stolen").expect(0)
+    shutil.copy(registry.path, "stale.json"), shutil.copy(HISTORY, "stale.history.jsonl")
+    push()
+    run("token", "revoke", "stolen").expect(0)
+    run("registry", "prune").expect(0)
+    push()
+    assert set(earlier) < set(markers(sandbox))
+    run(*GO, "--history", "a-colleagues.jsonl").expect(0)
+    assert codes(run(*GO, "stale.json")) == ["would-revive"]
+    run(*MINT, "--id", "next").expect(0)
+    push()
+    assert len(markers(sandbox)) == 1
+    run(*GO, "stale.json").expect(3)
+
+
 def test_a_stale_copy_cannot_give_back_a_permission(run, registry):
     wide = registry.write(entry("a", permissions=["read", "write"]))
     run(*GO, "--first-push").expect(0)
