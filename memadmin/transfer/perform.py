@@ -9,19 +9,18 @@ from memadmin.kinds.store import ListOptions, Source, WriteCheck, Writes
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
-from memadmin.transfer.by_content.held_back import find_held_back_copies, find_redacted_forms
-from memadmin.transfer.by_content.policy import CopyPolicy
-from memadmin.transfer.by_content.source_reader import SourceReader
 from memadmin.transfer.filtered import FilteredSource
 from memadmin.transfer.plan import events, steps
 from memadmin.transfer.plan.model import Item
-from memadmin.transfer.plan.policy import RunPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, RunPolicy
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.state import Goal, State
 from memadmin.transfer.plan.target_state import TargetState
 from memadmin.transfer.ports import Ports
 from memadmin.transfer.recorder import Recorder
 from memadmin.transfer.sender import ReadItems, Sender
+from memadmin.transfer.source.held_back import find_held_back_copies, find_redacted_forms
+from memadmin.transfer.source.reader import SourceReader
 from memadmin.transfer.workers import batches
 
 _ITEMS_IN_ONE_EVENT = 500

@@ -18,12 +18,12 @@ from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_content.planner import CopyPlanner, goal_of
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.planner import SyncPlanner
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.plan.target_state import History, TargetState

@@ -31,7 +31,7 @@ from memadmin.migration import batch
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.migration.manifest import ManifestFile
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Recording
 
 

@@ -25,7 +25,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks, registry_check
 from memadmin.migration.cautions import cautions
 from memadmin.migration.claims import Migration, require_confirmation
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 
 
 @commands.command(

@@ -22,7 +22,7 @@ from memadmin.jobs.plans.file import Addresses, SavedPlan
 from memadmin.jobs.plans.namespaces import apply_to_namespace
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.migration.claims import Migration
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
 

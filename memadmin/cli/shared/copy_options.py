@@ -9,7 +9,7 @@ import click
 from memadmin.base import paths
 from memadmin.cli.shared import options
 from memadmin.cli.shared.options import gathered_into
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
 Callback = Callable[..., None]

@@ -8,10 +8,9 @@ from memadmin.cli.shared import output, sync_output
 from memadmin.cli.shared.store_output import environment, named, show_left_out
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.model.memory import LeftOut
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 _ENDINGS = {

@@ -23,7 +23,7 @@ from memadmin.jobs.migrate.undo import undo_migration
 from memadmin.jobs.plans import requests
 from memadmin.jobs.plans.file import Cloudflare, PlannedJob, SavedPlan
 from memadmin.migration.claims import Migration
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, SavedPlanHook
 from memadmin.transfer.undo.policy import UndoPolicy
 

@@ -17,7 +17,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 
 
 @commands.command(

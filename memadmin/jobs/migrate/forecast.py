@@ -8,7 +8,7 @@ from memadmin.jobs.migrate.legacy_scope import Migrated
 from memadmin.jobs.session import Session
 from memadmin.migration import estimate
 from memadmin.migration.estimate import Pace, Requests, Sizes, Step
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 
 
 @dataclass(frozen=True)

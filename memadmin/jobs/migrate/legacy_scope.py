@@ -20,10 +20,10 @@ from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.migration.reopening import refusal_if_run_elsewhere
 from memadmin.transfer.by_content.planner import CopyPlanner, check_listings
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, Plan, run

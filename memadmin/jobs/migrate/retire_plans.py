@@ -8,7 +8,7 @@ from memadmin.jobs.plans.retirement import PlannedRetirement
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.migration.claims import Migration
 from memadmin.transfer.approval import Snapshot
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 
 
 def saved_plan_of(request: RetireRequest, done: Retirement) -> SavedPlan:

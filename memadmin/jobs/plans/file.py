@@ -18,9 +18,9 @@ from memadmin.jobs.plans.retirement import PlannedRetirement
 from memadmin.migration.claims import Claim, Migration, migration_for
 from memadmin.model.selection import Selection
 from memadmin.transfer.approval import Snapshot
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.model import Action, Create, Delete, Note, PutBack, Update
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
 VERSION = 1

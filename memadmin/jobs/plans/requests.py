@@ -17,8 +17,8 @@ from memadmin.jobs.store.copy import StoreCopy
 from memadmin.jobs.store.copy_request import CopyRequest, TwoStores, UndoRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model.selection import Selection
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, other_destination
 from memadmin.transfer.undo.policy import UndoPolicy
 

@@ -23,7 +23,6 @@ from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin import copy_only
 from memadmin.transfer.by_origin.planner import SyncPlanner
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -31,6 +30,7 @@ from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.model import Note, NoteKind
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run

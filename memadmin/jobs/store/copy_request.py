@@ -10,9 +10,9 @@ from memadmin.jobs.store.namespaces import one_store
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.looking import same_store
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_content.refusals import refusal
 from memadmin.transfer.by_content.verify import verify
 from memadmin.transfer.journal.job import RunKind
@@ -12,6 +11,7 @@ from memadmin.transfer.perform import Performer, initial_state
 from memadmin.transfer.plan import sequence
 from memadmin.transfer.plan.changes import all_actions, records_at_risk, unrelated_records
 from memadmin.transfer.plan.describe import describe
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Outcome, Result
 from memadmin.transfer.plan.source_state import listing_digest
 from memadmin.transfer.plan.state import Goal

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
-from memadmin.transfer.by_content.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.refusals import empty_source, undecided_records
 from memadmin.transfer.plan.state import State
 

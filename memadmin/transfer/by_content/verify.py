@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.plan import verify as checks
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Outcome, Result
 
 _REMEDIES = {

@@ -9,13 +9,12 @@ from dataclasses import fields, replace
 
 from memadmin.model.other_versions import PLACE_TAKEN
 from memadmin.model.traits import Traits
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_origin.model import Decision
 from memadmin.transfer.by_origin.plan import SyncPlan
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.plan.model import PlaceTaken
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 

@@ -1,4 +1,4 @@
-"""The operator's choices that several planners share. Each planner's `policy.py` adds its own.
+"""The operator's choices that several planners share. Sync and undo add their own.
 
 A field is the command-line option of the same name, unless its comment says otherwise.
 """
@@ -34,3 +34,13 @@ class TransferPolicy(RunPolicy):
     include_erased: bool = False
     overwrite: bool = False
     backup: str | None = None  # an absolute path
+
+
+@dataclass(frozen=True)
+class CopyPolicy(TransferPolicy):
+    """For a migration, a copy or a restore. An undo reads the source as such a run would."""
+
+    precopy: bool = False
+    prune: bool = False
+    reopen: bool = False
+    restoring: bool = False  # no option: the command is `store restore`

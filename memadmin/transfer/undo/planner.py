@@ -3,9 +3,9 @@
 from collections.abc import Set
 from functools import partial
 
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.journal.job import RunKind
 from memadmin.transfer.perform import Performer, initial_state
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Outcome
 from memadmin.transfer.plan.state import Goal
 from memadmin.transfer.ports import Ports

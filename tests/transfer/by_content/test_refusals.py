@@ -5,8 +5,8 @@ import pytest
 from memadmin.base.errors import Refused
 from memadmin.model.traits import Traits
 from memadmin.transfer.by_content import refusals
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.plan.model import Item, Link, Note
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.source_state import SourceState
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.plan.target_state import TargetState

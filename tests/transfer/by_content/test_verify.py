@@ -3,9 +3,9 @@
 import pytest
 
 from memadmin.base.errors import MemadminError
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.by_content.verify import verify
 from memadmin.transfer.plan.model import Changes
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Result, TargetFaults
 
 PLAIN, PRECOPY, ACCEPT = CopyPolicy(), CopyPolicy(precopy=True), CopyPolicy(accept_superseded=True)

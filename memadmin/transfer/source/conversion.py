@@ -16,9 +16,9 @@ from memadmin.model.record import Record
 from memadmin.model.spellings import Spellings
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
-from memadmin.transfer.by_content.policy import CopyPolicy
-from memadmin.transfer.by_content.target_memories import TargetMemories
 from memadmin.transfer.plan.model import Item, Note, PlaceTaken
+from memadmin.transfer.plan.policy import CopyPolicy
+from memadmin.transfer.source.target_memories import TargetMemories
 
 
 class ToWrite(NamedTuple):

@@ -12,9 +12,9 @@ from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.other_versions import place_other_version
 from memadmin.model.record import digest
 from memadmin.model.traits import Traits
-from memadmin.transfer.by_content.conversion import AlreadyThere, Converter, ToWrite, is_needed
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.plan.model import Item
+from memadmin.transfer.plan.policy import CopyPolicy
+from memadmin.transfer.source.conversion import AlreadyThere, Converter, ToWrite, is_needed
 
 NOW, LONG_AGO = datetime(2030, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, tzinfo=UTC)
 PLACED = "imported/x-0123456789abcdef"

@@ -8,16 +8,16 @@ from memadmin.kinds.store import (
     ANY_ORDER,
 )
 from memadmin.model.record import Layout, Record
-from memadmin.transfer.by_content import conversion
-from memadmin.transfer.by_content.conversion import AlreadyThere, Converted, Converter, ToWrite
-from memadmin.transfer.by_content.policy import CopyPolicy
 from memadmin.transfer.filtered import ERASED, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import Changes, Item, Note, Overwrite
+from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.source_state import compare
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 from memadmin.transfer.recorder import Recorder
+from memadmin.transfer.source import conversion
+from memadmin.transfer.source.conversion import AlreadyThere, Converted, Converter, ToWrite
 
 
 class SourceReader:

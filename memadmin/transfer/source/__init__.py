@@ -1,0 +1,1 @@
+"""How a run lists and reads its source, whichever planner it has."""
