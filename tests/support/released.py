@@ -28,7 +28,7 @@ CHANGED = [
         r"\.(unfit\[\].*|refusals\[\]\.code|error\.code)",
     ),
     # A plain folder needs no advice.
-    (r"memory-tool: sync.*", r"\.advice\[\]"),
+    (r"memory-tool: sync.*|save a plan|plan apply.*", r"\.advice\[\]"),
 ]
 
 

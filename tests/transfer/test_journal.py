@@ -39,7 +39,8 @@ def test_list_and_show_give_the_jobs_and_the_id_map(memadmin, service, tmp_path)
     assert f"{old[2]}  {new[2]}" in memadmin("journal", "show", "1").expect(0).out
     assert "verified, final" in memadmin("journal", "list").expect(0).out
     files = memadmin("journal", "show", copy["id"], "--json").json["idMap"]
-    assert [Path("notes", files[each]).read_text() for each in old] == ["same", "same", "other"]
+    copies = [Path("notes", files[f"agent-memory:{each}"]).read_text() for each in old]
+    assert [text.splitlines()[-1] for text in copies] == ["same", "same", "other"]
     memadmin("journal", "show").expect(2)
     memadmin("journal", "show", "9").expect(1)
 

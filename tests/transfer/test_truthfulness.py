@@ -18,7 +18,7 @@ from memadmin.sandbox.calls import Answer
 from tests.support.commands import finish
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET, notes
-from tests.support.stores import sqlite, tree
+from tests.support.stores import sqlite, texts_of, tree
 
 OLD, NEW = "[fact:city] Lives in Lyon", "[fact:city] Lives in Porto"
 
@@ -71,7 +71,7 @@ def test_the_old_copy_of_an_edited_file_stays_if_the_new_one_is_rejected(memadmi
 
     assert service.contents("new") == before
     copy(memadmin, *stores, "--prune").expect(0)
-    assert service.contents("new") == ["edited"]
+    assert texts_of(stores[1]) == ["edited"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -346,7 +346,7 @@ def test_the_old_copy_of_a_file_that_no_longer_fits_is_not_pruned(memadmin, serv
     stores = ("memory-tool:notes", "agent-memory:memory/new")
     copy(memadmin, *stores).expect(0)
     before = service.contents("new")
-    Path("notes/000.md").write_text("x" * 40_000)
+    Path("notes/000.md").write_bytes(b"\xff\xd8\xff")
     assert copy(memadmin, *stores, "--prune", "--skip-unfit").expect(0).json["pruned"] == []
     assert service.contents("new") == before
 

@@ -97,6 +97,12 @@ def test_private_records_need_a_decision_and_can_be_skipped(memadmin, samples, n
     assert not markers_in(str(tree("target"))) & markers(name, "private", "expired")
 
 
+def test_a_privacy_marker_in_a_tag_needs_a_decision_too(memadmin):
+    fill(memadmin, "memedge:object.sqlite", ["Took the pill."])
+    sqlite("object.sqlite", "UPDATE archival_memory SET metadata = ?", '{"tags": ["[PRIVATE]"]}')
+    assert copy(memadmin, "memedge:object.sqlite", "monok:user").code == "private-records"
+
+
 def test_private_records_can_be_skipped_within_a_kind_too(memadmin, samples):
     source = samples("monok")[0]
     copy(memadmin, source, "monok:all").expect(0)
