@@ -14,6 +14,7 @@ from memadmin.archive.writer import closing_digest
 from memadmin.base import times
 from memadmin.base.errors import ArchiveTooNew
 from memadmin.kinds.registry import FORMATS
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields, Layout, Record
 
@@ -56,6 +57,10 @@ class Section:
         self.index[record_id] = Indexed(
             version, self.format.content_hash(record_id, fields), offset
         )
+
+    @property
+    def site(self) -> Site:
+        return Site(self.format, find=lambda id: self.read(id) if id in self.index else None)
 
     def read(self, record_id: str) -> Record:
         version, _, offset = self.index[record_id]

@@ -4,6 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from memadmin.archive.sizes import Sizes, is_large_fall
+
+BEFORE_A_FALL = "before a large fall"
+
 
 class Retention(NamedTuple):
     """How many archives each rule keeps. An archive stays if any rule keeps it."""
@@ -47,3 +51,21 @@ def reasons_to_keep(
     if newest_first and not reasons[newest_first[0]]:
         reasons[newest_first[0]].append("newest")
     return reasons
+
+
+def before_large_falls(sizes: Sequence[Sizes], *, is_kept: Sequence[bool]) -> list[int]:
+    """Return the places of the archives that must stay too. They are given oldest first.
+
+    Each is compared with the one after it, and with the next one that stays, since a store can
+    also lose its memories in several small steps.
+    """
+    found: list[int] = []
+    next_kept = None
+    for index in reversed(range(len(sizes))):
+        if is_kept[index]:
+            next_kept = index
+        elif next_kept and any(
+            is_large_fall(sizes[index], sizes[later]) for later in (index + 1, next_kept)
+        ):
+            found.append(next_kept := index)
+    return found

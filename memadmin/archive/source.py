@@ -38,5 +38,4 @@ class ArchivedStore(Source):
 
     @property
     def site(self) -> Site:
-        section = self._section
-        return Site(self.format, find=lambda id: section.read(id) if id in section.index else None)
+        return self._section.site

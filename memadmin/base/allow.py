@@ -12,6 +12,9 @@ class Allow(StrEnum):
     REGISTRY_DISAGREES = "registry-disagrees"
     UNRECORDED_COPIES = "unrecorded-copies"
 
+    EMPTY_ARCHIVE = "empty-archive"
+    SHRUNK = "shrunk"
+
     def refusal(self, message: str, *, hint: str, to: str) -> Refused:
         """Return this refusal. Its hint ends with "To …, add --allow CODE."."""
         return Refused(message, code=self.value, hint=f"{hint} To {to}, add --allow {self}.")

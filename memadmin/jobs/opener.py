@@ -41,6 +41,10 @@ class Opener(Resources):
 
         return self._keep(Archive(path, self.passphrase))
 
+    def seal_of_sources(self) -> str | None:
+        """Return the passphrase of a sealed archive that was opened, if there is one."""
+        return next((each.packing.passphrase for each in self.archives if each.sealed), None)
+
     def pinned(self, address: Address) -> Address:
         """For a folder of archives that has been opened, return the address of the chosen file."""
         chosen = self._chosen.get(address)

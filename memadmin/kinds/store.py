@@ -41,6 +41,7 @@ class ListOptions(NamedTuple):
     # `read` should give each record as it was listed. That keeps a transaction open, which holds up
     # the database's other work, so only a backup asks for it: it never waits for another store.
     holds_snapshot: bool = False
+    follows_links: bool = False  # out of a folder. The caller promises not to write
 
 
 IN_ORDER = ListOptions()

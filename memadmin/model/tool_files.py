@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from memadmin.model import carriers
+
 # Each pattern matches one whole name in a path. If that name is a folder's, everything inside the
 # folder is a tool file too. Before you add a pattern for a Markdown file, see the shortcut in
 # `is_tool_file`.
@@ -24,6 +26,7 @@ _NAMES = (
     r"[^/]+:Zone\.Identifier",
     # Linux and file servers
     r"\.directory|\.Trash(-[0-9]+)?|lost\+found|\.nfs[0-9a-f]{8,}|\.fuse_hidden[0-9a-f]+|@eaDir",
+    *carriers.OWN_NAMES,
 )
 # Windows ignores dots and spaces at the end of a name.
 _TOOL_NAME = re.compile(rf"(?:{'|'.join(_NAMES)})[. ]*", re.IGNORECASE)
@@ -31,17 +34,18 @@ _IN_REPOSITORY = re.compile(rf"(?:^|/)(?:{_REPOSITORIES})(?:/|\Z)", re.IGNORECAS
 
 
 def is_tool_file(path: str) -> bool:
-    """Whether a relative path belongs to version control, an editor or an operating system.
+    """Whether a relative path belongs to version control, an editor, a carrier or the system.
 
     Letter case is ignored, since on many disks `.GIT/config` is the same file as `.git/config`.
     """
     folder, _, name = path.rpartition("/")
-    if _is_tool_folder(folder):
+    if _is_tool_folder(folder) or carriers.original_of_conflict_copy(name):
         return True
-    # Most memories have a name of this shape, and no tool file has. This is quicker to see.
+    # Most memories have a name of this shape, and no other tool file has. This is quicker to see.
     if name.endswith(".md") and name[0].isalnum():
         return False
-    return bool(_TOOL_NAME.fullmatch(name)) or name.lower().endswith(".env")  # such as prod.env
+    is_variables = name.lower().endswith(".env")  # such as prod.env
+    return is_variables or bool(_TOOL_NAME.fullmatch(name) or carriers.evicted_file(name))
 
 
 @lru_cache(maxsize=1024)  # a listing asks about the same folder for each file in it

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from memadmin.archive.retention import Retention
+from memadmin.archive.retention import BEFORE_A_FALL, Retention
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import MemadminError
-from memadmin.base.words import count
+from memadmin.base.words import count, some
 from memadmin.cli.archive.archive_options import paths_argument, refuse_pipe
 from memadmin.cli.archive.archive_output import (
     ONLY_A_PLAN,
@@ -47,24 +48,35 @@ _keep_options = options.stack(
 )
 @paths_argument
 @_keep_options
+@options.allow_option(Allow.SHRUNK)
 @options.execute_option
 @options.passphrase_option
 @options.json_option
 def command(
-    paths: Sequence[Path], execute: bool, passphrase_file: str | None, as_json: bool, **keep: int
+    paths: Sequence[Path],
+    allowed: Allowed,
+    execute: bool,
+    passphrase_file: str | None,
+    as_json: bool,
+    **keep: int,
 ) -> None:
     """Remove old archives. An archive stays if any --keep option keeps it.
 
     Each store's archives are counted separately. Its newest sound archive always stays, and so do
-    damaged archives and other files. If you chose an archive's file name, pruning its folder
-    leaves it alone. To prune it too, give the file's own path.
+    the last archive before a large fall, damaged archives and other files. If you chose an
+    archive's file name, pruning its folder leaves it alone. To prune it too, give its own path.
     """
     refuse_pipe(paths)
     if not any(keep.values()):
         raise click.UsageError("Say what to keep, such as --keep-daily 7 or --keep-last 30.")
     with session(Network(), passphrase_file=passphrase_file) as opened:
-        decisions, files = prune(PruneRequest(paths, Retention(**keep), execute), opened)
+        decisions, files = prune(PruneRequest(paths, Retention(**keep), execute, allowed), opened)
     warn_of_faults([each.archive.fault for each in decisions])
+    if held := [each.archive.path for each in decisions if BEFORE_A_FALL in each.reasons_to_keep]:
+        output.warn(
+            f"the store shrank by more than half after {some([path.name for path in held])}, so "
+            f"that stays. If the loss was meant, add --allow {Allow.SHRUNK} once."
+        )
     finish(_outcome(decisions, files, execute=execute), Outputs(as_json))
 
 

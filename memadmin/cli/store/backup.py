@@ -9,8 +9,8 @@ import click
 
 from memadmin.archive import names
 from memadmin.archive.packing import Packing
-from memadmin.base.errors import MemadminError
-from memadmin.base.words import count
+from memadmin.base.errors import MemadminError, NotVerified
+from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
@@ -22,7 +22,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.backup.back_up import Backup, BackupRequest, back_up, check_destination
 from memadmin.kinds.registry import archive_address, parse_address
 
-_SHRINK_TO_WARN_OF = 50  # per cent, when no --max-shrink is given
+_FALLS_SHOWN = 5  # --json has them all
 
 
 def _percentage(text: str) -> float:
@@ -50,8 +50,11 @@ def _percentage(text: str) -> float:
     "--max-shrink",
     type=_percentage,
     metavar="N%",
-    help="Exit 1 if the number of records has fallen by more than this since the previous "
-    "archive. The new archive is still kept.",
+    help="Exit 1 if the records or the text of the store, or of any one profile, have shrunk by "
+    "more than this since the previous archive. The new archive is still kept.",
+)
+@click.option(
+    "--follow-links", is_flag=True, help="Back up the files and folders that links point to."
 )
 @click.option(
     "--since",
@@ -61,7 +64,8 @@ def _percentage(text: str) -> float:
 @click.option(
     "--allow-mixed",
     is_flag=True,
-    help="Allow a plain archive, or one with another passphrase, among sealed archives.",
+    help="Allow a plain archive, or one with another passphrase, among sealed archives or "
+    "made from one.",
 )
 @reading_options
 @network_options
@@ -72,6 +76,7 @@ def command(
     seal: bool,
     gzip: bool,
     max_shrink: float | None,
+    follow_links: bool,
     since: str | None,
     allow_mixed: bool,
     profile: str | None,
@@ -105,7 +110,9 @@ def command(
     secret = passphrase(passphrase_file, twice=True) if seal else None
     packing = Packing(secret, gzip or (not is_folder and names.says_compressed(path.name)))
     previous = archive_address(since).path if since else None
-    request = BackupRequest(source, path, is_folder, packing, profile, previous, allow_mixed)
+    request = BackupRequest(
+        source, path, is_folder, packing, profile, previous, allow_mixed, follow_links, max_shrink
+    )
     with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
         done = back_up(request, opened)
 
@@ -113,23 +120,32 @@ def command(
     fields = {
         **destination_of(source),
         **_to_json(done),
-        "sealed": seal,
+        "sealed": bool(done.packing.passphrase),
         "compressed": packing.compressed,
     }
-    outcome = Outcome(fields, lambda: _show(done, sealed=seal), error=_error(done, max_shrink))
+    outcome = Outcome(fields, lambda: _show(done), error=_error(request, done))
     with redirect_stdout(sys.stderr if is_pipe else sys.stdout):
         finish(outcome, Outputs(as_json))
 
 
-def _error(done: Backup, max_shrink: float | None) -> MemadminError | None:
-    if max_shrink is None or done.shrink <= max_shrink:
-        return None
-    return MemadminError(
-        f"{_shrinkage(done)}, which is more than --max-shrink allows. The new archive was kept",
-        code="shrunk",
-        hint=f"Find out why before older archives are pruned: `memadmin store diff` can "
-        f"compare the store with archive:{done.previous}.",
-    )
+def _error(request: BackupRequest, done: Backup) -> MemadminError | None:
+    if request.max_shrink is not None and done.falls:
+        return MemadminError(
+            f"{_shrinkage(done)}, which is more than --max-shrink allows. The new archive was kept",
+            code="shrunk",
+            hint=f"Find out why: `memadmin store diff` can compare the store with "
+            f"archive:{done.previous}.",
+        )
+    if links := done.written.links_left_out:
+        return NotVerified(
+            f"the archive lacks what {count(len(links), 'symbolic link')} should lead to: "
+            f"{some(links)}. It has everything else",
+            code="links-left-out",
+            hint="Nothing can be read there. Mount what is missing, or remove the links."
+            if request.follow_links
+            else "To back up the linked files and folders too, add --follow-links.",
+        )
+    return None
 
 
 def _warn(done: Backup, max_shrink: float | None) -> None:
@@ -139,15 +155,16 @@ def _warn(done: Backup, max_shrink: float | None) -> None:
         )
     if not done.written.count:
         output.warn("the store holds no records. Check that this is the right place.")
-    if max_shrink is None and done.shrink > _SHRINK_TO_WARN_OF:
+    if max_shrink is None and done.falls:
         output.warn(f"{_shrinkage(done)}. --max-shrink makes that an error.")
     if max_shrink is not None and done.previous is None:
         output.note("There is no earlier archive for --max-shrink to compare with.")
 
 
 def _shrinkage(done: Backup) -> str:
-    counts = f"from {done.previous_count:,} to {done.written.count:,}"
-    return f"the number of records fell by {done.shrink:.3g}%, {counts}"
+    shown, others = done.falls[:_FALLS_SHOWN], done.falls[_FALLS_SHOWN:]
+    more = [f"{count(len(others), 'more profile')} shrank too"] if others else []
+    return "; ".join([*(fall.in_words() for fall in shown), *more])
 
 
 def _to_json(done: Backup) -> dict[str, object]:
@@ -163,11 +180,12 @@ def _to_json(done: Backup) -> dict[str, object]:
         "resumed": written.resumed,
         "stable": written.stable,
         "leftOut": [omission._asdict() for omission in written.left_out],
+        "shrank": [fall._asdict() for fall in done.falls],
     }
 
 
-def _show(done: Backup, *, sealed: bool) -> None:
-    written = done.written
+def _show(done: Backup) -> None:
+    written, sealed = done.written, bool(done.packing.passphrase)
     stores, account = output.without_accounts(written.stores)
     namespace = stores[0].rpartition("/")[0] if len(stores) > 1 else None
     if namespace:  # named once, since a profile's name alone nearly fills a line

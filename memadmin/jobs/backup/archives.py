@@ -10,6 +10,7 @@ from typing import Literal
 from memadmin.archive import folder, names
 from memadmin.archive.choosing import no_archives
 from memadmin.archive.reader import Archive
+from memadmin.archive.sizes import Sizes, sizes_of
 from memadmin.base import times
 from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, explain
 from memadmin.jobs.backup.back_up import LONGEST_CLOCK_STEP
@@ -47,6 +48,7 @@ class Examined:
     count: int | None = None
     stable: bool | None = None
     compressed: bool | None = None
+    sizes: Sizes | None = None  # if they were asked for
     fault: MemadminError | None = None
 
     def to_json(self) -> dict[str, object]:
@@ -87,9 +89,11 @@ def gather(paths: Iterable[Path]) -> Files:
     return found
 
 
-def examine(paths: Sequence[Path], passphrase: Callable[[], str], pool: Pool) -> list[Examined]:
+def examine(
+    paths: Sequence[Path], passphrase: Callable[[], str], pool: Pool, *, with_sizes: bool = False
+) -> list[Examined]:
     """Check every byte of each archive. Return them by store, oldest first."""
-    examined = [_examine(path, passphrase) for path in pool.watch(paths, len(paths))]
+    examined = [_examine(path, passphrase, with_sizes) for path in pool.watch(paths, len(paths))]
     return sorted(
         examined,
         key=lambda each: (not each.series, each.series or "", each.time and each.time.timestamp()),
@@ -117,7 +121,7 @@ def too_old(archives: Sequence[Examined], max_age: timedelta, *, now: datetime) 
     return problems
 
 
-def _examine(path: Path, passphrase: Callable[[], str]) -> Examined:
+def _examine(path: Path, passphrase: Callable[[], str], with_sizes: bool) -> Examined:
     size, is_file = None, path != names.PIPE
     try:
         size = path.stat().st_size if is_file else None
@@ -133,6 +137,7 @@ def _examine(path: Path, passphrase: Callable[[], str]) -> Examined:
                 archive.count,
                 archive.stable,
                 archive.packing.compressed,
+                sizes_of(archive) if with_sizes else None,
             )
     except (MemadminError, OSError) as error:
         fault = explain(error)

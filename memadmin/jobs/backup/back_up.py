@@ -2,15 +2,16 @@
 
 import errno
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from memadmin.archive import folder, locks, names
 from memadmin.archive.packing import Packing
 from memadmin.archive.reader import Archive
+from memadmin.archive.sizes import LARGE_FALL, Fall, Size, falls, sizes_of
 from memadmin.archive.source import ArchivedStore
 from memadmin.archive.writer import Header
 from memadmin.base import times
@@ -45,21 +46,19 @@ class BackupRequest:
     profile: str | None = None
     since: Path | None = None  # a file, a folder or `names.PIPE`
     allow_mixed: bool = False  # allows a seal that differs from that of the folder's archives
+    follow_links: bool = False
+    max_shrink: float | None = None  # per cent
 
 
 @dataclass(frozen=True)
 class Backup:
     path: Path
     created_at: str
+    packing: Packing
     written: Written
     previous: Path | None  # the earlier archive of this store that was used
     previous_count: int | None
-
-    @property
-    def shrink(self) -> float:
-        """By what percentage the number of records has fallen since the previous archive."""
-        before = self.previous_count
-        return max(0, before - self.written.count) * 100 / before if before else 0
+    falls: Sequence[Fall]  # those over --max-shrink, or without it a large fall in the records
 
 
 def check_destination(path: Path) -> None:
@@ -96,15 +95,18 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
     stores = [] if request.store.is_namespace and not request.profile else sources()
     source = _identity(request.store, stores, session)
     series = names.series_of(source)
+    _require_outside(stores, request.destination)
+    since = _find_since(request, series, session)
+    request = _sealed_like_its_origins(request, since, session)
     if not request.is_folder:
         _check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
-    _require_outside(stores, request.destination)
     with ExitStack() as held:
         place = _lock_folder(request, series, held)
         archives = earlier.archives_of(series, place) if place and request.is_folder else []
         _check_sealing_matches(request, [path for _, path in archives], session)
-        previous = _find_previous(request, series, [path for _, path in archives], session)
-        _warn_if_unsealing(request, previous, session)
+        # This checks the passphrase, so it is done even with --since.
+        newest = _newest_in_folder(request, [path for _, path in archives], session)
+        previous = since if request.since else newest
 
         if request.store.is_archive:
             made = session.opener.archives[0].time
@@ -115,10 +117,12 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
             request.packing,
             Header(times.iso(made), source),
             series if place else None,
+            is_measured=request.max_shrink is not None and previous is not None,
         )
         drafts = earlier.drafts_of(series, place) if place else []
         try:
-            written, previous = _write(sources, output, previous, drafts, session)
+            list_now = _lister(sources, session.pool, follows_links=request.follow_links)
+            written, previous = _write(list_now, output, previous, drafts, session)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EFBIG) and not error.filename:
                 is_pipe = output.path == names.PIPE
@@ -129,9 +133,11 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
     return Backup(
         output.path,
         output.header.created_at,
+        request.packing,
         written,
         previous.lines.path if previous else None,
         previous.ending.records if previous else None,
+        _falls_since(previous, written, request.max_shrink) if previous else (),
     )
 
 
@@ -150,23 +156,41 @@ def write_archive(
     """
     check_safety_backup(path, sealed=bool(passphrase))
     _require_outside(stores := sources(), path)
-    listings = _list_or_refuse(stores, pool)
+    listings = list_stores(stores, pool, follows_links=False)
+    _refuse_if_empty(listings)
     packing = Packing(passphrase, names.says_compressed(path.name))
     source = f"part of {stores[0].identity}" if is_part else None
     output = Output(path, packing, Header(times.iso(times.now()), source))
     with locks.adding(path.parent):
-        return BackupWriter(output, previous, [], pool).run(listings, sources)
+        return BackupWriter(output, previous, [], pool).run(listings, _lister(sources, pool))
+
+
+def _lister(
+    sources: Callable[[], list[Source]], pool: Pool, *, follows_links: bool = False
+) -> Callable[[], list[Inventory]]:
+    return lambda: list_stores(sources(), pool, follows_links=follows_links)
+
+
+def _falls_since(previous: Previous, written: Written, max_shrink: float | None) -> list[Fall]:
+    """Without --max-shrink only the records are counted, since that needs no parsing."""
+    if max_shrink is None:
+        before, after = Size(previous.ending.records), Size(written.count)
+        return falls({None: before}, {None: after}, over=LARGE_FALL)
+    if written.sizes is None:
+        return []
+    return falls(sizes_of(previous.parse()), written.sizes, over=max_shrink)
 
 
 def _write(
-    sources: Callable[[], list[Source]],
+    list_now: Callable[[], list[Inventory]],
     output: Output,
     previous: Previous | None,
     drafts: list[Path],
     session: Session,
 ) -> tuple[Written, Previous | None]:
     """Return what was written, and the previous archive if it was usable."""
-    listings = _list_or_refuse(sources(), session.pool)
+    listings = list_now()
+    _refuse_if_empty(listings)
     is_remote = any(each.store.traits.remote for each in listings)
     if not is_remote:  # a local backup never resumes, and may need the drafts' disk space
         for draft in drafts:
@@ -179,7 +203,7 @@ def _write(
         previous = previous if parsed else None
     passphrase = output.packing.passphrase
     resumable = list(earlier.open_drafts(drafts, passphrase, session)) if is_remote else []
-    return BackupWriter(output, parsed, resumable, session.pool).run(listings, sources), previous
+    return BackupWriter(output, parsed, resumable, session.pool).run(listings, list_now), previous
 
 
 def _parse_if_usable(
@@ -222,25 +246,41 @@ def _lock_folder(request: BackupRequest, series: str, held: ExitStack) -> Path |
     return None  # two runs that were given different names do not clash
 
 
-def _find_previous(
-    request: BackupRequest, series: str, archives: list[Path], session: Session
+def _find_since(request: BackupRequest, series: str, session: Session) -> Previous | None:
+    since = request.since
+    if since is None:
+        return None
+    if since == names.PIPE or not since.is_dir():
+        return earlier.named_previous(since, session)
+    there = [path for _, path in earlier.archives_of(series, since)]
+    passphrase = request.packing.passphrase
+    if not (passphrase or request.allow_mixed) and any(map(folder.is_sealed, there[:1])):
+        passphrase = session.opener.passphrase()
+    found = earlier.newest_sound(there, passphrase, session, allow_mixed=True)
+    if not found:
+        session.warn(f"{since} has no usable archive, so the whole store is read.")
+    return found
+
+
+def _sealed_like_its_origins(
+    request: BackupRequest, since: Previous | None, session: Session
+) -> BackupRequest:
+    """What is made from a sealed archive is sealed, with that archive's passphrase."""
+    if request.packing.passphrase or request.allow_mixed:
+        return request
+    passphrase = session.opener.seal_of_sources() or (since.passphrase if since else None)
+    return replace(request, packing=Packing(passphrase, request.packing.compressed))
+
+
+def _newest_in_folder(
+    request: BackupRequest, archives: list[Path], session: Session
 ) -> Previous | None:
-    passphrase, since = request.packing.passphrase, request.since
-    if request.is_folder:  # even with --since, because this also checks the passphrase
-        if passphrase and not (request.allow_mixed or any(map(folder.is_sealed, archives))):
-            earlier.warn_of_other_passphrase(request.destination, passphrase, session)
-        newest = earlier.newest_sound(
-            archives, passphrase, session, allow_mixed=request.allow_mixed
-        )
-        if not since:
-            return newest
-    if since and since != names.PIPE and since.is_dir():
-        there = [path for _, path in earlier.archives_of(series, since)]
-        found = earlier.newest_sound(there, passphrase, session, allow_mixed=True)
-        if not found:
-            session.warn(f"{since} has no usable archive, so the whole store is read.")
-        return found
-    return earlier.named_previous(since, session) if since else None
+    if not request.is_folder:
+        return None
+    passphrase = request.packing.passphrase
+    if passphrase and not (request.allow_mixed or any(map(folder.is_sealed, archives))):
+        earlier.warn_of_other_passphrase(request.destination, passphrase, session)
+    return earlier.newest_sound(archives, passphrase, session, allow_mixed=request.allow_mixed)
 
 
 def _date_after(newest: datetime | None, session: Session) -> datetime:
@@ -268,13 +308,15 @@ def _path_for(request: BackupRequest, dated: names.Dated) -> Path:
     return request.destination / names.archive_name(dated, sealed=sealed, compressed=compressed)
 
 
-def _list_or_refuse(stores: list[Source], pool: Pool) -> list[Inventory]:
-    listings = list_stores(stores, pool)
+def _refuse_if_empty(listings: list[Inventory]) -> None:
     if not listings:
         raise Refused("the namespace has no profiles", code="empty-source", hint="Check its name.")
     if not any(each.versions or each.overview.layout for each in listings):
-        raise empty_source(stores[0].identity, stores[0].traits)
-    return listings
+        first = listings[0]
+        empty = empty_source(first.store.identity, first.store.traits)
+        if first.overview.links_left_out:
+            empty.hint = "It holds only symbolic links. To back up their files, add --follow-links."
+        raise empty
 
 
 def _require_parent(path: Path) -> None:
@@ -326,14 +368,4 @@ def _check_sealing_matches(request: BackupRequest, archives: list[Path], session
             f"{place} holds sealed archives, and anyone could read this one; nothing was written",
             code="not-sealed",
             hint="Add --seal. If you do want a plain archive there, add --allow-mixed.",
-        )
-
-
-def _warn_if_unsealing(request: BackupRequest, previous: Previous | None, session: Session) -> None:
-    takes_from_sealed = any(archive.sealed for archive in session.opener.archives) or (
-        previous and previous.lines.packing.passphrase
-    )
-    if takes_from_sealed and not request.packing.passphrase:
-        session.warn(
-            "this backup reads a sealed archive, but is not sealed. Add --seal to seal it."
         )

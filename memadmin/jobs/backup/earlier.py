@@ -24,6 +24,10 @@ class Previous:
         self.lines.file.seek(0)
         return Archive(self.lines.path, lambda: "", content=self.lines.file)
 
+    @property
+    def passphrase(self) -> str | None:
+        return self.lines.packing.passphrase
+
 
 def named_previous(path: Path, session: Session) -> Previous | None:
     """Open the --since archive. Damage costs a warning, but a wrong path or passphrase fails."""
@@ -61,7 +65,7 @@ def newest_sound(
             break
         except (BadArchive, OSError) as error:
             faults.append(explain(error))
-    passphrase_is_right = found and found.lines.packing.passphrase
+    passphrase_is_right = found and found.passphrase
     was_rejected = any(fault.code == "wrong-passphrase" for fault in faults)
     if was_rejected and not (passphrase_is_right or allow_mixed):
         raise Refused(

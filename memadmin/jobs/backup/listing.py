@@ -29,10 +29,10 @@ class Inventory:
         return self.store.origin if isinstance(self.store, ArchivedStore) else self.store.identity
 
 
-def list_stores(stores: list[Source], pool: Pool) -> list[Inventory]:
+def list_stores(stores: list[Source], pool: Pool, *, follows_links: bool) -> list[Inventory]:
     def list_one(store: Source) -> Inventory:
         versions, hashes_content = {}, False
-        listing = store.list(ListOptions(holds_snapshot=True))
+        listing = store.list(ListOptions(holds_snapshot=True, follows_links=follows_links))
         for record_id, version, content_hash, _ in listing:
             versions[record_id] = version
             hashes_content = hashes_content or content_hash is not None

@@ -9,12 +9,12 @@ from memadmin.archive import folder, names, unparsed
 from memadmin.archive.drafts import Draft, FileDraft, PipeDraft
 from memadmin.archive.packing import Packing
 from memadmin.archive.reader import Archive, Section
+from memadmin.archive.sizes import Size, Sizes
 from memadmin.archive.writer import ArchiveWriter, Header
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.base.words import count
 from memadmin.jobs.backup.earlier import Previous
-from memadmin.jobs.backup.listing import Inventory, Versions, hash_of, is_current, list_stores
-from memadmin.kinds.store import Source
+from memadmin.jobs.backup.listing import Inventory, Versions, hash_of, is_current
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Record
 from memadmin.transfer.workers import Pool
@@ -28,6 +28,7 @@ class Output:
     packing: Packing
     header: Header
     series: str | None = None  # if set, a later backup of the same store finds this one's draft
+    is_measured: bool = False  # whether to work out `Written.sizes`, which takes time
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,10 @@ class Written:
     stores: Mapping[str, int]  # the number of records, by identity
     stable: bool
     left_out: Sequence[LeftOut]
+    links_left_out: Sequence[str]
     reused: int  # records taken from the previous archive
     resumed: int = 0  # and from the drafts of runs that did not finish
+    sizes: Sizes | None = None  # None too if it repeats the previous archive
 
     @property
     def count(self) -> int:
@@ -60,7 +63,7 @@ def copy_if_unchanged(
     finally:
         draft.discard()
     counts = {each.origin: len(each.versions) for each in listings}
-    return Written(counts, True, _left_out(listings), reused=writer.count)
+    return Written(counts, True, _left_out(listings), _links_left_out(listings), writer.count)
 
 
 class BackupWriter:
@@ -78,8 +81,9 @@ class BackupWriter:
         self._drafts = list(old_drafts)  # this run adds its own when it catches up
         self._pool = pool
         self._saved: dict[str, Versions] = {}  # what the latest draft holds, by store
+        self._sizes: dict[str | None, Size] = {}  # the same, by profile
 
-    def run(self, listings: list[Inventory], sources: Callable[[], list[Source]]) -> Written:
+    def run(self, listings: list[Inventory], list_again: Callable[[], list[Inventory]]) -> Written:
         """Write the archive. If the store changes meanwhile, write it again from a new listing."""
         reused = _count_in_archives(listings, self._previous)
         resumed = _count_in_archives(listings, self._previous + self._drafts) - reused
@@ -89,10 +93,10 @@ class BackupWriter:
             drafts: list[Draft] = []
             try:
                 for catch_ups_left in reversed(range(CATCH_UPS + 1)):
-                    self._saved = {}
+                    self._saved, self._sizes = {}, {}
                     drafts.append(draft := _new_draft(self._output))
                     writer = self._write(listings, draft)
-                    left_out, later = _left_out(listings), list_stores(sources(), self._pool)
+                    written_from, later = listings, list_again()
                     caught_up = is_current(listings, self._saved, later, self._pool)
                     stable = caught_up and all(each.store.stable for each in later)
                     writer.end(stable=stable)
@@ -117,14 +121,17 @@ class BackupWriter:
                 for draft in drafts:
                     draft.discard()
         counts = {origin: len(versions) for origin, versions in self._saved.items()}
-        return Written(counts, stable, left_out, reused, resumed)
+        left_out, links = _left_out(written_from), _links_left_out(written_from)
+        sizes = self._sizes if self._output.is_measured else None
+        return Written(counts, stable, left_out, links, reused, resumed, sizes)
 
     def _write(self, listings: list[Inventory], draft: Draft) -> ArchiveWriter:
         """Write all but the closing line. A record that has been deleted is left out."""
         writer = ArchiveWriter(draft.write, self._output.header._replace(listing=hash_of(listings)))
         for listing in listings:
             store, saved = listing.store, self._saved.setdefault(listing.origin, {})
-            is_remote = store.traits.remote
+            is_remote, site = store.traits.remote, store.site
+            size = self._sizes.setdefault(store.profile, Size())
             writer.begin_store(
                 store.format,
                 identity=listing.origin,
@@ -141,6 +148,8 @@ class BackupWriter:
                         record.version = listed
                     writer.add(record)
                     saved[record.id] = record.version
+                    if self._output.is_measured:
+                        size.add(record, site)
                     if is_remote:
                         draft.flush()
         return writer
@@ -205,6 +214,10 @@ def _count_in_archives(listings: list[Inventory], archives: list[Archive]) -> in
 
 def _left_out(listings: list[Inventory]) -> list[LeftOut]:
     return [omission for each in listings for omission in each.overview.left_out]
+
+
+def _links_left_out(listings: list[Inventory]) -> list[str]:
+    return [name for each in listings for name in each.overview.links_left_out]
 
 
 def _new_draft(output: Output) -> Draft:

@@ -74,8 +74,10 @@ class _MemoryFileReader(FolderReader):
             return True  # the reader notes it, so that it is removed
         if name != "memory" and not name.startswith("memory/") and not is_memory_file(name):
             return False
-        if stat.S_ISLNK(facts.st_mode):
-            self.left_out.append(LeftOut(name, "a symbolic link, which OpenClaw skips"))
+        if stat.S_ISLNK(facts.st_mode) and (
+            name == "memory" or is_memory_file(name) or (self._root / name).is_dir()
+        ):
+            self._leave_out_link(name, "a symbolic link, which OpenClaw skips")
         elif not is_memory_file(name):
             self.left_out.append(LeftOut(name, "not Markdown, so OpenClaw does not index it"))
         else:
@@ -83,6 +85,6 @@ class _MemoryFileReader(FolderReader):
         return False
 
     def _follow(self, name: str) -> str | None:
-        """Follow no link: one could lead to the workspace's other files."""
+        """Follow no link unasked: one could lead to the workspace's other files."""
         path = super()._follow(name)
-        return path if path and Path(path) == self._root / name else None
+        return path if path and (self._follows_links or Path(path) == self._root / name) else None

@@ -393,3 +393,18 @@ def test_an_archive_goes_to_rclone_and_comes_back():
     subprocess.run(["bash", "-c", script, "bash", *EXECUTABLE], check=True, capture_output=True)
     assert tree("new") == tree("notes")
     assert folder.is_sealed(Path("offsite/notes.sealed"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("archive:backups",), (NOTES, "--since", "backups"), (NOTES, "--since", "{file}")],
+)
+def test_what_is_made_from_a_sealed_archive_is_sealed(back_up, arguments):
+    file = back_up(NOTES, "--seal").json["file"]
+    arguments = [each.format(file=file) for each in arguments]
+    made = back_up(*arguments, to="elsewhere/").json
+    assert made["sealed"]
+    assert folder.is_sealed(Path(made["file"]))
+    assert len(texts(made["file"])) == 3
+    back_up(*arguments, "--allow-mixed", to="plain.jsonl")
+    assert "note 0" in Path("plain.jsonl").read_text()

@@ -34,7 +34,7 @@ def workspace():
 
 
 def test_a_backup_has_the_memory_files_and_nothing_else(memadmin, workspace):
-    done = memadmin("store", "backup", "openclaw:workspace", "b.jsonl", "--json").expect(0).json
+    done = memadmin("store", "backup", "openclaw:workspace", "b.jsonl", "--json").expect(4).json
     assert [each["name"] for each in done["leftOut"]] == ["memory/link.md", "memory/state.json"]
     assert not any(word in Path("b.jsonl").read_text() for word in ("not a memory", "skills"))
     memadmin("store", "restore", "b.jsonl", "openclaw:new", "--execute").expect(0)

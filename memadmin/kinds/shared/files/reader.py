@@ -1,4 +1,4 @@
-"""Lists, reads and deletes the files below a folder, and never follows a link out of it."""
+"""Lists, reads and deletes the files below a folder. Only a backup may follow a link out of it."""
 
 import errno
 import os
@@ -13,7 +13,8 @@ from memadmin.base import files
 from memadmin.base.errors import MemadminError
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
-from memadmin.kinds.store import Listed
+from memadmin.kinds.store import Listed, ListOptions
+from memadmin.model import carriers
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
@@ -52,17 +53,22 @@ class FolderReader:
         self.folders: dict[str, tuple[int, int]] = {}  # the device and inode of each, by name
         self.drafts: list[str] = []  # paths that a killed run left behind
         self.left_out: list[LeftOut] = []
+        self.links_left_out: set[str] = set()  # see `Overview`
         self.is_settled = True  # false if its folders never stopped changing
         self._stamps: dict[str, _Stamp] = {}  # of each folder, when it was listed
         self._links: set[str] = set()
+        self._follows_links = False
+        self._evicted: set[str] = set()  # the files of which only a placeholder is here
         self._last_folder = LastFolder()
 
     def close(self) -> None:
         self._last_folder.close()
 
-    def listing(self, *, allows_large_tool_files: bool) -> Iterator[Listed]:
+    def listing(self, options: ListOptions) -> Iterator[Listed]:
         self.close()
         self.folders, self.drafts, self.left_out, self._links = {}, [], [], set()
+        self.links_left_out, self._evicted = set(), set()
+        self._follows_links = options.follows_links
         trusted_before = time.time_ns() - int(UNTRUSTED_FOR_SECONDS * 1e9)
         # Most files are this old, which is quick to see.
         long_ago = trusted_before - _LONGEST_TICK_NS
@@ -70,7 +76,7 @@ class FolderReader:
             for name, facts in found:
                 size, modified, changed = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
                 is_large = size > MAX_FILE_BYTES
-                if is_large and not (allows_large_tool_files and is_tool_file(name)):
+                if is_large and not (options.allows_large_tool_files and is_tool_file(name)):
                     raise _too_large(self._prefix + name)
                 if (
                     is_large
@@ -84,6 +90,8 @@ class FolderReader:
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
+        if name in self._evicted:
+            raise _not_on_this_disk(self._prefix + name)
         try:
             descriptor = self._open(name)
         except OSError as error:
@@ -146,9 +154,10 @@ class FolderReader:
 
     def _has_changed(self, folder: str, stamp: _Stamp) -> bool:
         try:
-            return _stamp_of(os.lstat(self._prefix + folder)) != stamp
+            facts = os.stat(self._prefix + folder, follow_symlinks=self._follows_links)
         except (FileNotFoundError, NotADirectoryError):
             return True
+        return _stamp_of(facts) != stamp
 
     def _open_to_list(self, folder: str) -> OpenFolder | None:
         """Return None, and forget the folder, if it has gone or a link has taken its place."""
@@ -185,6 +194,10 @@ class FolderReader:
                     continue
                 except OSError as error:
                     raise opened.with_full_path(error, entry.name) from None
+                if self._follows_links and stat.S_ISLNK(facts.st_mode):
+                    facts = self._behind_link(name) or facts
+                if (evicted := carriers.evicted_file(name)) and self._is_missing(evicted, facts):
+                    self._evicted.add(name := evicted)
                 if not self._belongs(name, facts):
                     continue
                 if stat.S_ISDIR(facts.st_mode):
@@ -202,8 +215,40 @@ class FolderReader:
                         found.append((name, os.lstat(path)))
                 else:
                     reason = "a symbolic link that does not lead to a file of this store"
-                    self.left_out.append(LeftOut(name, reason))
+                    self._leave_out_link(name, reason)
         return found
+
+    def _is_missing(self, evicted: str, placeholder: os.stat_result) -> bool:
+        """Whether a placeholder is all that there is of a memory file."""
+        return stat.S_ISREG(placeholder.st_mode) and not (
+            is_tool_file(evicted) or os.path.lexists(self._prefix + evicted)
+        )
+
+    def _behind_link(self, name: str) -> os.stat_result | None:
+        """Follow a link, unless it leads nowhere or to a folder that is listed anyway."""
+        try:
+            facts = os.stat(self._prefix + name)
+        except OSError:
+            return None
+        if is_tool_file(name) or (stat.S_ISDIR(facts.st_mode) and self._leads_back(name)):
+            return None
+        self._links.add(name)
+        return facts
+
+    def _leads_back(self, link: str) -> bool:
+        """Whether a link leads to a folder of the store, or to one that holds the link itself."""
+        path = Path(self._prefix + link)
+        end = path.resolve()
+        if any(each.resolve().is_relative_to(end) for each in path.parents):
+            return True
+        is_inside = end.is_relative_to(self._root)
+        return is_inside and self._belongs(end.relative_to(self._root).as_posix(), end.stat())
+
+    def _leave_out_link(self, name: str, reason: str) -> None:
+        self.left_out.append(LeftOut(name, reason))
+        leads_back = os.path.isdir(self._prefix + name) and self._leads_back(name)
+        if not (leads_back or is_tool_file(name)):
+            self.links_left_out.add(name)
 
     def _add_folder(self, name: str, facts: os.stat_result, pending: list[str]) -> None:
         if name.rpartition("/")[2] == LOST_AND_FOUND and _is_empty_or_closed(self._prefix + name):
@@ -234,9 +279,10 @@ class FolderReader:
         return None
 
     def _follow(self, name: str) -> str | None:
-        """Return the file that a path leads to through any links, if that is inside the store."""
+        """Return the file that a path leads to through any links, if it may be read."""
         path = os.path.realpath(self._prefix + name)
-        return path if path.startswith(self._prefix) and os.path.isfile(path) else None
+        may_be_read = path.startswith(self._prefix) or (self._follows_links and name in self._links)
+        return path if may_be_read and os.path.isfile(path) else None
 
 
 def _stamp_of(facts: os.stat_result) -> _Stamp:
@@ -253,6 +299,14 @@ def _is_empty_or_closed(path: str) -> bool:
 
 def _tick_ends(time_ns: int) -> int:
     return time_ns if time_ns % 1_000_000_000 else time_ns + _LONGEST_TICK_NS
+
+
+def _not_on_this_disk(path: str) -> MemadminError:
+    return MemadminError(
+        f"{path} cannot be read: iCloud or a similar program has left only a placeholder for it",
+        code="evicted",
+        hint="Download the file, and set that program to keep the whole folder on this machine.",
+    )
 
 
 def _too_large(path: str) -> MemadminError:

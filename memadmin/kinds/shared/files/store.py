@@ -50,10 +50,10 @@ class FolderStore(Store):
     def _scan(self, options: ListOptions) -> Scan:
         self._planning_writer = FolderWriter(self.path)
         reader = self._reader
-        listing = reader.listing(allows_large_tool_files=options.allows_large_tool_files)
+        listing = reader.listing(options)
         yield from self._labelled(listing) if options.with_labels else listing
         layout = {"folders": sorted(reader.folders)} if reader.folders else {}
-        return Overview(layout, reader.left_out, reader.is_settled)
+        return Overview(layout, reader.left_out, sorted(reader.links_left_out), reader.is_settled)
 
     def _labelled(self, listing: Iterator[Listed]) -> Iterator[Listed]:
         for listed in listing:
