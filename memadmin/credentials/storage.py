@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from memadmin.base import files, program, textinput
+from memadmin.base import files, paths, program, textinput
 from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.program import Program
@@ -302,6 +302,13 @@ def _locate_registry(file: str | None, read: str | None, write: str | None) -> L
     if file or reader or writer:
         return InManager(stdin=file == "-", reader=reader, writer=writer)
     return InFile(variables.default_registry())
+
+
+def is_default(location: Location) -> bool:
+    """Whether this is the registry file that is used when none is named."""
+    if not paths.users_folder("data"):  # with no home folder, there is none
+        return False
+    return isinstance(location, InFile) and location.path == variables.default_registry()
 
 
 def _history_beside(registry: Path) -> Path:

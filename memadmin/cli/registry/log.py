@@ -7,12 +7,12 @@ import click
 from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
-from memadmin.cli.shared import commands, options, output
+from memadmin.cli.shared import commands, options, output, registry_options
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import finds_registry
 from memadmin.config import variables
-from memadmin.credentials import timestamps, validation
+from memadmin.credentials import storage, timestamps, validation
 from memadmin.credentials.changes import describe_owner, describe_scope
 from memadmin.credentials.events import EntryChange
 from memadmin.credentials.history_file import HistoryFile
@@ -36,14 +36,7 @@ _EMPTY = (
 @click.option(
     "--id", "entry_ids", multiple=True, metavar="ID", help="Show only this entry. Can be repeated."
 )
-@click.option(
-    "--user-id",
-    "user_ids",
-    metavar="SUB",
-    multiple=True,
-    callback=options.check_identifier,
-    help="Show only this user's entries. Can be repeated.",
-)
+@registry_options.user_ids_option("Show only this user's entries.")
 @click.option(
     "--operator",
     "operators",
@@ -91,6 +84,7 @@ def command(
     note = _COVERAGE
     if request.environment:
         note += f" It leaves out what was done in environments other than {request.environment}."
+    location = _or_secret_manager(location)
     whole = HistoryFile.open(location, _registry_at_hand(location)).history
     items = select(whole, request)
     fields = {
@@ -121,6 +115,14 @@ def command(
             "was read.",
         )
     finish(Outcome(fields, show, error=error), Outputs(as_json))
+
+
+def _or_secret_manager(location: Location) -> Location:
+    """If no registry is named and the default one has no history, try a secret manager's."""
+    if not storage.is_default(location) or location.given_history or location.history.exists():
+        return location
+    in_manager = storage.InManager(stdin=False, reader=None, writer=None)
+    return in_manager if in_manager.history.exists() else location
 
 
 def _registry_at_hand(location: Location) -> Registry | None:

@@ -83,6 +83,17 @@ def duration(text: str) -> timedelta:
     return value
 
 
+def user_ids_option(help: str) -> Decorator:
+    return click.option(
+        "--user-id",
+        "user_ids",
+        metavar="SUB",
+        multiple=True,
+        callback=options.check_identifier,
+        help=f"{help} Can be repeated.",
+    )
+
+
 def permissions_option(*names: str, help: str, required: bool = False) -> Decorator:
     """Make an option that takes a list of permissions. If it is repeated, the lists add up."""
 

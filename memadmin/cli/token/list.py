@@ -25,14 +25,7 @@ _FULL_BAR = timedelta(days=90)
 @commands.command(
     examples=["memadmin token list", "memadmin token list --all-time --user-id 'auth0|64f1c2'"]
 )
-@click.option(
-    "--user-id",
-    "user_ids",
-    metavar="SUB",
-    multiple=True,
-    callback=options.check_identifier,
-    help="List only this user's credentials. Can be repeated.",
-)
+@registry_options.user_ids_option("List only this user's credentials.")
 @click.option(
     "--all-time",
     is_flag=True,

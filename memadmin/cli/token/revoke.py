@@ -4,7 +4,14 @@ import click
 
 from memadmin.base import times
 from memadmin.base.words import count
-from memadmin.cli.shared import commands, options, output, registry_output, secret_io
+from memadmin.cli.shared import (
+    commands,
+    options,
+    output,
+    registry_options,
+    registry_output,
+    secret_io,
+)
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import edits_registry, uses_stdin
@@ -21,14 +28,7 @@ from memadmin.jobs.credentials.editing import Edit
     ]
 )
 @click.argument("entry_id", metavar="[ID]", required=False)
-@click.option(
-    "--user-id",
-    "user_ids",
-    metavar="SUB",
-    multiple=True,
-    callback=options.check_identifier,
-    help="Revoke every credential of this user. Can be repeated.",
-)
+@registry_options.user_ids_option("Revoke every credential of this user.")
 @click.option(
     "--leaked", is_flag=True, help="Read a secret from stdin, and revoke that credential."
 )

@@ -100,13 +100,13 @@ class Push:
 
     def _write(self) -> None:
         text = self.plan.registry.text.decode()
-        markers: dict[str, str | None] = dict.fromkeys(self.old_markers)
-        markers |= dict.fromkeys(map(tombstones.name_of, self.deployment.tombstones))
+        old = [*self.old_markers, *map(tombstones.name_of, self.deployment.tombstones)]
+        others: dict[str, str | None] = dict.fromkeys(old)  # None deletes a secret
         if self.new_marker:
-            markers[self.new_marker] = marker.TEXT
-            markers |= dict.fromkeys(map(tombstones.name_of, self.plan.tombstones), tombstones.TEXT)
-        if markers:
-            self.script.change_secrets({marker.REGISTRY_SECRET: text, **markers})
+            others[self.new_marker] = marker.TEXT
+            others |= dict.fromkeys(map(tombstones.name_of, self.plan.tombstones), tombstones.TEXT)
+        if others:
+            self.script.change_secrets({marker.REGISTRY_SECRET: text, **others})
         else:
             self.script.put_secret(marker.REGISTRY_SECRET, text)
 

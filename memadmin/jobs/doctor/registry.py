@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from memadmin.base import paths, times
+from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.config import variables
 from memadmin.credentials import history, policy, status, storage, validation
@@ -29,11 +29,7 @@ class LocalRegistry:
 
     @property
     def is_absent(self) -> bool:
-        if not paths.users_folder("data"):  # with no home folder, there is no default registry
-            return False
-        default = variables.default_registry()
-        is_default = isinstance(self.location, storage.InFile) and self.location.path == default
-        return is_default and not default.exists()
+        return storage.is_default(self.location) and not variables.default_registry().exists()
 
     def read(self) -> bytes:
         if self._data is None:

@@ -222,7 +222,7 @@ def test_an_edit_that_is_saved_after_a_kill_is_in_the_history(memadmin):
     finish(revoking)
     assert revoking.returncode == -signal.SIGKILL
     memadmin("token", "revoke", "b", *VAULT).expect(0)
-    log = memadmin("registry", "log", "--json", *VAULT).expect(0).json["events"]
+    log = memadmin("registry", "log", "--json").expect(0).json["events"]
     assert [(e["entries"][0]["id"], e["confirmed"]) for e in log] == [("a", False), ("b", True)]
     assert "somewhere else" not in memadmin("registry", "log", "--id", "b", *VAULT).expect(0).out
 
