@@ -116,7 +116,7 @@ def data_path(given: str) -> Path:
 
 
 def state_dir() -> Path:
-    """The folder of the journal and push records. It may not exist yet."""
+    """The folder of the journal and the locks. It may not exist yet."""
     if given := optional("MEMADMIN_STATE_DIR"):
         return data_path(given)
     if folder := paths.users_folder("state"):
