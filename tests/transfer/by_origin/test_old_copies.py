@@ -103,6 +103,12 @@ def test_an_old_copy_that_its_owner_edited_stands(store, jobs, lose_journal, has
     assert texts_of("monok:user") == ["edited", "two"]
 
 
+def test_the_old_copy_of_a_renamed_original_is_known_by_its_text(store, jobs, lose_journal):
+    lose_journal()
+    put("notes", "a=one renamed=two")
+    assert store("copy", NOTES, "monok:user").json["copied"] == 0
+
+
 def test_a_pair_that_a_sync_had_adopted_goes_on(store, jobs):
     assert counts(store("sync", NOTES, "monok:adopted")) == "unchanged 2"
     put("notes", "a=one b=edited")
@@ -118,6 +124,11 @@ def test_a_version_that_was_kept_under_an_old_name_is_not_kept_again(store, jobs
     assert texts_of("memory-tool:merged") == ["the owner's"]
 
 
+def test_it_is_not_kept_again_after_an_edit_either(store, jobs):
+    next(Path("merged/imported").glob("a-*")).write_text("edited")
+    assert store("copy", NOTES, "memory-tool:merged", "--merge").json["copied"] == 0
+
+
 def test_a_memory_that_was_erased_only_in_its_old_copy_stays_out(store, jobs):
     done = store("copy", "mcp-memory:erased.jsonl", "memory-tool:new")
     assert done.json["erased"] == ["entity/Quince"]
@@ -130,3 +141,9 @@ def test_old_copies_in_a_profile_are_known_by_their_text_alone(store, service):
     store("copy", NOTES, "agent-memory:memory/team", "--include", "a.md")
     assert store("copy", NOTES, "agent-memory:memory/team").json["copied"] == 1
     assert texts_of("agent-memory:memory/team") == ["one", "three", "two"]
+
+
+def test_a_redacted_old_copy_does_not_bring_its_secret_back(store, service):
+    put("notes", "a=AKIA" + "Q" * 16)
+    service.seed("team", ["[redacted AWS key]"])
+    assert store("copy", NOTES, "agent-memory:memory/team").json["copied"] == 0
