@@ -7,6 +7,7 @@ from memadmin.archive.reader import Archive, Section
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.format import Site
 from memadmin.model.overview import Overview
+from memadmin.model.owner import Owner
 from memadmin.model.record import Record
 
 
@@ -24,6 +25,10 @@ class ArchivedStore(Source):
     @property
     def identity(self) -> str:
         return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
+
+    @property
+    def owner(self) -> Owner | None:
+        return self.format.store_owner(self.origin) if self.format.store_owner else None
 
     def _scan(self, options: ListOptions) -> Scan:
         for record_id, (version, content_hash, _) in self._section.index.items():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.overview import Overview
+from memadmin.model.owner import Owner
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
 
@@ -164,6 +165,14 @@ class Source(ABC):
     @abstractmethod
     def identity(self) -> str:
         """The name by which the journal and the output know the store. It holds no secret."""
+
+    @property
+    def owner(self) -> Owner | None:
+        """The one person whose store this is, if its address says so."""
+        return self.format.store_owner(self.identity) if self.format.store_owner else None
+
+    def owner_of(self, record: Record) -> Owner | None:
+        return self.format.owner(record) if self.format.owner else self.owner
 
     def list(self, options: ListOptions = IN_ORDER) -> Listing:
         return Listing(self._scan(options))

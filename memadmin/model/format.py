@@ -10,6 +10,7 @@ from memadmin.base.times import parse_time
 from memadmin.model.format_parts import DerivedIds, Family, Index
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText, share_out
+from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Layout, Record
 
 
@@ -45,6 +46,10 @@ class Format(ABC):
     family: Family | None = None
     derived_ids: DerivedIds | None = None
     old_copies: OldCopies | None = None
+    # Whose a record is, in a store that keeps several people's. Its label must say the same.
+    owner: Callable[[Record], Owner | None] | None = None
+    # Whose the whole store with this identity is. An archive knows no more of it than that.
+    store_owner: Callable[[str], Owner | None] | None = None
     # What `store inspect` should say of a record, given the ids of all records and the time.
     problems: Callable[[Record, Collection[str], datetime], Iterable[Problem]] | None = None
     # Sentences on what the agent will see, and on what the operator must still do. It is given

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from memadmin.model.owner import Owner
+
 Fields = dict[str, Any]
 Layout = dict[str, Any]  # what a store has besides records: folders, tables, indexes, sequences
 
@@ -31,6 +33,7 @@ class Label(NamedTuple):
     name: str  # a path, a key or an id
     session: str | None = None
     time: datetime | None = None
+    owner: Owner | None = None  # only in a store that keeps several people's records
 
 
 def digest(data: bytes) -> bytes:

@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from memadmin.base import times
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
+from memadmin.model.owner import Owner
 from memadmin.model.record import Label
 
 if TYPE_CHECKING:
@@ -28,14 +29,19 @@ class Selection:
     session: tuple[str, ...] = ()
     after: datetime | None = None
     before: datetime | None = None
+    user_id: str | None = None
 
     @property
     def is_everything(self) -> bool:
-        return not (self.include or self.exclude or self.session or self.after or self.before)
+        return self.is_by_name_only and not (self.include or self.exclude)
 
     @property
     def is_by_name_only(self) -> bool:
-        return not (self.session or self.after or self.before)
+        return not (self.session or self.after or self.before or self.user_id)
+
+    @property
+    def for_any_owner(self) -> "Selection":
+        return replace(self, user_id=None)
 
     def __str__(self) -> str:
         """Return the options as they could be typed."""
@@ -45,7 +51,7 @@ class Selection:
         ]
         for option, moment in (("--after", self.after), ("--before", self.before)):
             words += [option, times.iso(moment)] if moment else []
-        return shlex.join(words)
+        return shlex.join(["--user-id", self.user_id, *words] if self.user_id else words)
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -54,14 +60,19 @@ class Selection:
             "session": self.session,
             "after": self.after and self.after.isoformat(),
             "before": self.before and self.before.isoformat(),
+            **({"userId": self.user_id} if self.user_id else {}),
         }
 
     def picks(self, label: Label) -> bool:
         return (
-            self.picks_name(label.name)
+            self.picks_owner(label.owner)
+            and self.picks_name(label.name)
             and self._picks_session(label.session or "")
             and self._picks_time(label.time)
         )
+
+    def picks_owner(self, owner: Owner | None) -> bool:
+        return not self.user_id or bool(owner and owner.is_user(self.user_id))
 
     def picks_name(self, name: str) -> bool:
         name = _composed(name)

@@ -15,6 +15,7 @@ from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model import remains, secrets
 from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
+from memadmin.model.owner import Owner, no_owners, no_such_user
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.tool_files import is_tool_file
@@ -60,6 +61,15 @@ class _RecordFacts(NamedTuple):
     redacted: Listed | None
 
 
+def selection_within(store: Source, selection: Selection) -> Selection:
+    """Return what is left to select by. A store that is wholly the user's needs no --user-id."""
+    if not selection.user_id or store.format.owner:
+        return selection
+    if not store.owner:
+        raise no_owners(store.identity)
+    return selection.for_any_owner if selection.picks_owner(store.owner) else selection
+
+
 class FilteredSource(Source):
     """Lists only the records that pass the filter. The ids of the others are in `held_back`.
 
@@ -69,7 +79,7 @@ class FilteredSource(Source):
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
         self.whole = whole
-        self.rules = rules
+        self.rules = replace(rules, selection=selection_within(whole, rules.selection))
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
         self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
         self.identity_prefix = whole.identity_prefix
@@ -78,6 +88,7 @@ class FilteredSource(Source):
         self.excluded: dict[str, str] = {}  # why, by id
         self.whole_layout: Layout = {}  # before the filter
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
+        self.owners: set[Owner] = set()  # of every record that was read to list it
         self._read_many = read_many
         self._facts: dict[str, _RecordFacts] = {}
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
@@ -88,6 +99,10 @@ class FilteredSource(Source):
     @property
     def identity(self) -> str:
         return self.whole.identity
+
+    @property
+    def owner(self) -> Owner | None:
+        return self.whole.owner
 
     @property
     def not_selected(self) -> int:
@@ -167,7 +182,7 @@ class FilteredSource(Source):
             yield listed
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
-            raise nothing_selected(selection, self.identity, self.names_not_selected())
+            raise self.nothing_selected()
         if is_first and self.rules.secrets == "refuse" and self.secrets_found:
             raise Refused(
                 f"{self.secrets_in_words()}; nothing was written",
@@ -189,11 +204,14 @@ class FilteredSource(Source):
         selection, has_paths = self.rules.selection, self.format.ids_are_paths
         checks_path = has_paths and not selection.is_everything
         checks_tools = has_paths and self.rules.without_tool_files
+        is_anothers = selection.user_id and not self.format.owner
         for found in listing:
             label = found.label
             listed = found._replace(label=None) if label else found  # to keep less in memory
-            if (label and not selection.picks(label)) or (
-                checks_path and not selection.picks_name(listed.id)
+            if (
+                is_anothers
+                or (label and not selection.picks(label))
+                or (checks_path and not selection.picks_name(listed.id))
             ):
                 self.held_back[listed.id] = listed
             elif checks_tools and is_tool_file(listed.id):
@@ -279,12 +297,27 @@ class FilteredSource(Source):
                 content_hash = bytes.fromhex(redacted.version)
                 listed = Listed(redacted.id, REDACTED + redacted.version, content_hash)
             label = self.format.label(record)
+            if label.owner:
+                self.owners.add(label.owner)
             self._facts[record.id] = _RecordFacts(
                 version, label, self.site.derived_from(record), kinds, listed
             )
 
     def _has_no_match(self) -> bool:
         return bool(self.not_selected) and not self.excluded
+
+    @property
+    def lacks_user(self) -> bool:
+        """Whether the last listing showed that --user-id matches nobody here."""
+        selection = self.rules.selection
+        return bool(selection.user_id) and not any(map(selection.picks_owner, self.owners))
+
+    def nothing_selected(self) -> Refused:
+        selection = self.rules.selection
+        if selection.user_id and self.lacks_user:
+            owners = self.owners or ({self.owner} if self.owner else set())
+            return no_such_user(selection.user_id, self.identity, owners)
+        return nothing_selected(selection, self.identity, self.names_not_selected())
 
     def names_not_selected(self) -> list[str]:
         return [

@@ -44,7 +44,11 @@ _HEADINGS = (
         "--worker-release --clock-offset --clock-step --fault --late-write-delay --random-seed",
         only_for="sandbox",
     ),
-    _Heading("Which memories", "--include --exclude --session --after --before", only_for="store"),
+    _Heading(
+        "Which memories",
+        "--user-id --include --exclude --session --after --before",
+        only_for="store",
+    ),
     _Heading(
         "Memories that need a decision",
         "--private --skip-unfit --secrets --include-expired --include-erased",

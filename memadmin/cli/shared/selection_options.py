@@ -5,6 +5,7 @@ from typing import get_args
 
 import click
 
+from memadmin.base.javascript import trim
 from memadmin.cli.shared import options
 from memadmin.cli.shared.options import gathered_into
 from memadmin.cli.shared.past_time import past_time
@@ -23,8 +24,27 @@ def _patterns(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     return given
 
 
+def _user_id(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(set(given)) > 1:
+        raise click.BadParameter("give one id. For several people, run the command for each")
+    if given and not trim(given[0]):  # `--user-id "$UNSET"` must not mean everyone
+        raise click.BadParameter("the id is empty")
+    return given[0] if given else None
+
+
+# Gives the command `user_id: str | None`.
+user_id_option = click.option(
+    "--user-id",
+    multiple=True,
+    callback=_user_id,
+    metavar="ID",
+    help="Only this person's memories: a user of Mem0 or monok, a label of a LangGraph "
+    "namespace, or the user of a profile. It must match exactly.",
+)
+
 # Gives the command `selection: Selection`.
 selection_options = options.stack(
+    user_id_option,
     click.option(
         "--include",
         multiple=True,

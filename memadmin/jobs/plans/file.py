@@ -307,6 +307,7 @@ def _selection_from_json(fields: dict[str, Any]) -> Selection:
         tuple(fields["session"]),
         times.parse_time(fields["after"]),
         times.parse_time(fields["before"]),
+        fields.get("userId"),
     )
 
 

@@ -17,6 +17,7 @@ from memadmin.model import marks, names, splitting
 from memadmin.model.format import Format, Site
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, has_privacy_marker
 from memadmin.model.old_copies import OldCopies, old_text
+from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Record, digest
 
 MAX_CONTENT_BYTES = 32_768
@@ -41,6 +42,7 @@ class AgentMemoryFormat(Format):
     splits_long_texts = True
 
     def __init__(self) -> None:
+        self.store_owner = _store_owner
         self.advice = _advice
         self.lost_fields = _lost_fields
         self.with_text = self._with_text
@@ -152,6 +154,12 @@ def _from_content(content: str) -> Memory | None:
     if match["number"]:
         mark["part"] = [int(match["number"]), int(match["total"]), match["whole"]]
     return marks.from_mark(mark, text.removesuffix(_END))
+
+
+def _store_owner(identity: str) -> Owner | None:
+    """The Worker does not say which profile a token opens, so such a store names no owner."""
+    profile = re.match(r"agent-memory:[^/ ]+/(\S+)", identity)
+    return Owner.of_profile(profile[1]) if profile else None
 
 
 AGENT_MEMORY = AgentMemoryFormat()

@@ -24,6 +24,7 @@ from memadmin.kinds.shared.vectors.format import (
 from memadmin.model import marks, names
 from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Layout, Record
 
 COLUMNS = ("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes")
@@ -61,6 +62,8 @@ class LangGraphFormat(VectorFormat):
 
     def __init__(self) -> None:
         super().__init__()
+        self.owner = _owner
+        self.store_owner = self._store_owner
         self.advice = _advice
         self.with_text = self._with_text
 
@@ -134,8 +137,8 @@ class LangGraphFormat(VectorFormat):
     def label(self, record: Record) -> Label:
         value, time = record.fields["value"], parse_time(record.fields["created_at"])
         if copy := original_of(value, value.get("content")):
-            return Label(copy.path or record.id, copy.session, time)
-        return Label(record.id, time=time)
+            return Label(copy.path or record.id, copy.session, time, _owner(record))
+        return Label(record.id, time=time, owner=_owner(record))
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         match fields:
@@ -168,6 +171,10 @@ class LangGraphFormat(VectorFormat):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"namespace": record.fields["prefix"]}
 
+    def _store_owner(self, identity: str) -> Owner | None:
+        namespace = self.partition_in(identity)
+        return Owner.of_namespace(namespace) if namespace else None
+
     def _with_text(self, original: Record, text: str) -> Record | None:
         value = _value_with_text(original.fields["value"], text) if "\0" not in text else None
         return self.record(original.id, original.fields | {"value": value}) if value else None
@@ -179,6 +186,10 @@ class LangGraphFormat(VectorFormat):
             fields = record.fields | {"prefix": new + record.fields["prefix"].removeprefix(old)}
             record = self.record(id_of(fields["prefix"], fields["key"]), fields)
         return super()._moved(record, source, target)
+
+
+def _owner(record: Record) -> Owner | None:
+    return Owner.of_namespace(record.fields["prefix"])
 
 
 def _is_within(inner: str, outer: str) -> bool:

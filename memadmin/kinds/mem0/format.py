@@ -24,6 +24,7 @@ from memadmin.kinds.shared.vectors.format import (
 from memadmin.model import marks, names, vectors
 from memadmin.model.format import Problem, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Layout, Record
 
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
@@ -42,6 +43,8 @@ class Mem0Format(VectorFormat):
 
     def __init__(self) -> None:
         super().__init__()
+        self.owner = _owner
+        self.store_owner = self._store_owner
         self.problems = _problems
         self.advice = _advice
         self.with_text = self._with_text
@@ -122,7 +125,7 @@ class Mem0Format(VectorFormat):
         payload = record.fields["payload"]
         copy = original_of(payload, payload["data"])
         name = copy.path if copy and copy.path else record.id
-        return Label(name, _session(payload), parse_time(payload.get("created_at")))
+        return Label(name, _session(payload), parse_time(payload.get("created_at")), _owner(record))
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return (
@@ -142,6 +145,10 @@ class Mem0Format(VectorFormat):
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
+
+    def _store_owner(self, identity: str) -> Owner | None:
+        user = self.partition_in(identity)
+        return Owner(user) if user else None
 
     def _with_text(self, original: Record, text: str) -> Record | None:
         if not text or "\0" in text:
@@ -170,6 +177,12 @@ def is_sparse_vector(value: object) -> bool:
                 and all(isinstance(each, int | float) for each in values)
             )
     return False
+
+
+def _owner(record: Record) -> Owner | None:
+    """A row may have only an `agent_id` or a `run_id`, and then it is no one person's."""
+    user = record.fields["payload"].get("user_id")
+    return None if user in (None, "") else Owner(str(user))
 
 
 def _session(payload: Fields) -> str | None:

@@ -23,6 +23,7 @@ from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.model.format import Problem, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies
+from memadmin.model.owner import Owner
 from memadmin.model.record import Record
 
 # A file with a managed file's name gains `.imported`, and loses it again when it is read.
@@ -37,6 +38,7 @@ class MonokFormat(FolderFormat):
     def __init__(self) -> None:
         super().__init__()
         self.index = Notice(self)
+        self.store_owner = _store_owner
         self.problems = _problems
         self.advice = advice
         self.old_copies = OldCopies(old_texts)
@@ -70,6 +72,10 @@ class MonokFormat(FolderFormat):
         if memory.kind in ("profile", "user") and not memory.scope and not memory.expires:
             yield PROFILE
         yield from super().note_ids(memory)
+
+
+def _store_owner(identity: str) -> Owner | None:
+    return Owner(identity.rpartition("/")[2]) if identity.startswith("monok:") else None
 
 
 def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:

@@ -75,7 +75,7 @@ def _encoded(origin: str) -> bytes:
 
 
 def _details(memory: Synced, run: int) -> str:
-    name, session, time = memory.label
+    name, session, time, _ = memory.label
     records = [(each.id, each.version, each.fingerprint.hex()) for each in memory.records]
     copies = [(each.target_id, each.fingerprint.hex()) for each in memory.copies]
     agreed_in_run = run if memory.agreed_in_run == THIS_RUN else memory.agreed_in_run

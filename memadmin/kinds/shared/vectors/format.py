@@ -69,6 +69,11 @@ class VectorFormat(Format):
     def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
         """Return a copy: one row, with the mark under the key `memadmin` of its JSON."""
 
+    def partition_in(self, identity: str) -> str | None:
+        """Return the partition that ends a store's identity, as in `mem0:DIR#mem0 (user ines)`."""
+        _, found, rest = identity.rpartition(f" ({self.partition_word} ")
+        return rest.removesuffix(")") if found and rest.endswith(")") else None
+
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if not memory.is_text:
             yield Unfit(memory.origin, NOT_TEXT)

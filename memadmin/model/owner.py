@@ -1,0 +1,90 @@
+"""Whose a memory is. A personal store has one owner with no name, for whom `None` stands."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+from memadmin.base import profiles
+from memadmin.base.errors import Refused
+from memadmin.base.words import some
+
+# LangGraph does not say which label of a namespace is the user's id. These never are.
+_COMMON_LABELS = frozenset({
+    "chat", "collection", "episodes", "facts", "filesystem", "instructions", "memories", "memory",
+    "notes", "preferences", "profile", "profiles", "triples", "user", "users",
+})  # fmt: skip
+
+
+@dataclass(frozen=True, order=True)
+class Owner:
+    """A person, as one kind of store names them."""
+
+    name: str
+    # A user's id; a LangGraph namespace, which has the id among its labels; or the name of a
+    # user-bound profile, which is a hash of the id.
+    form: Literal["user", "namespace", "profile"] = "user"
+
+    @classmethod
+    def of_namespace(cls, namespace: str) -> "Owner | None":
+        owner = cls(namespace, "namespace")
+        return owner if owner._ids else None
+
+    @classmethod
+    def of_profile(cls, profile: str) -> "Owner | None":
+        """Other profiles have names that several people may have shared."""
+        is_one_persons = profiles.kind_of(profile) in ("user-bound", "uuid")
+        return cls(profile, "profile") if is_one_persons else None
+
+    def __str__(self) -> str:
+        return f"{self.form} {self.name}"
+
+    def is_user(self, user_id: str) -> bool:
+        """Whether --user-id names this owner. Only a whole id or whole labels match."""
+        if self.form == "namespace":
+            return bool(Owner.of_namespace(user_id)) and f".{user_id}." in f".{self.name}."
+        if self.form == "profile":
+            return self.name in (user_id, profiles.current_name(user_id))
+        return self.name == user_id
+
+    def differs_from(self, other: "Owner") -> bool:
+        """Whether the names show two people. A hash can be compared only with another hash."""
+        if self.form == other.form == "namespace":
+            return any(ours != theirs for ours, theirs in zip(self._ids, other._ids, strict=False))
+        if self.form == other.form:
+            return self.name != other.name
+        if "profile" in (self.form, other.form):
+            return False
+        return not (self.is_user(other.name) or other.is_user(self.name))
+
+    @property
+    def _ids(self) -> list[str]:
+        """The labels of a namespace that may name a person."""
+        return [each for each in self.name.split(".") if each.lower() not in _COMMON_LABELS]
+
+
+def are_several_people(owners: Collection[Owner]) -> bool:
+    return any(one.differs_from(other) for one, other in combinations(owners, 2))
+
+
+def no_such_user(user_id: str, store: str, owners: Collection[Owner]) -> Refused:
+    """Return the refusal of a --user-id that is none of these owners'."""
+    hint = "It has no memory with an owner."
+    if owners:
+        hint = f"An id must match exactly. Its owners are {some(sorted(map(str, owners)), most=3)}."
+    if any(owner.form == "profile" for owner in owners):
+        hint += (
+            " For a profile with a scope or an application, give the name that `memadmin profile "
+            "name` prints."
+        )
+    return Refused(
+        f"--user-id {user_id} matches nobody in {store}", code="nothing-selected", hint=hint
+    )
+
+
+def no_owners(store: str) -> Refused:
+    return Refused(
+        f"--user-id cannot choose among the memories of {store}, which does not say whose they are",
+        code="no-owners",
+        hint="If the whole store is that person's, leave out --user-id.",
+    )
