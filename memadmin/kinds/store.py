@@ -1,7 +1,7 @@
 """The interface that every store has: a few operations, and the optional parts that it declares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -129,6 +129,25 @@ class Vectors(NamedTuple):
     overlaps: Callable[["Source"], bool | None]
 
 
+class Erasure(NamedTuple):
+    """What `store erase` is about to take from one store."""
+
+    ids: Set[str]  # of the records that go
+    passed_over: Set[str] = frozenset()  # the ids of those that the selection does not pick
+    matches: Callable[[str], bool] | None = None  # whether a text holds what --match names
+    owner: str | None = None  # the one person whose memories it concerns
+    is_narrowed: bool = False  # whether the selection goes by name, time or session
+
+
+class Trace(NamedTuple):
+    """Text that an erasure takes from outside a store's records, such as their history."""
+
+    place: str  # a file or a table
+    what: str  # a noun for one of them, such as "message"
+    number: int
+    remove: Callable[[], None]
+
+
 class Erasing(NamedTuple):
     """What `store erase` must do or say after it has deleted records."""
 
@@ -139,6 +158,8 @@ class Erasing(NamedTuple):
     wipe_deleted: Callable[[], None] | None = None
     # Removes those of the layout's folders that are empty, in the order given.
     remove_folders: Callable[[Sequence[str]], None] | None = None
+    # Finds what else must go, and changes nothing. Remove it before the records, which lead to it.
+    traces: Callable[[Erasure], Iterable[Trace]] | None = None
 
 
 class Source(ABC):

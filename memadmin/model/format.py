@@ -60,6 +60,9 @@ class Format(ABC):
     # One of the program's own records with only its text changed, or None if that cannot be done.
     # It is for a copy that has been edited, and comes back.
     with_text: Callable[[Record, str], Record | None] | None = None
+    # The record without those of its extracts that pass the test. An extract is text that the
+    # program took from a memory, and may have kept when the memory was edited.
+    without_extracts: Callable[[Record, Callable[[str], bool]], Record] | None = None
     # A record as it goes from the first store of this kind to the second, or None if only its
     # memories can go. Without this part, every record goes as it is.
     moved: "Callable[[Record, Site, Site], Record | None] | None" = None

@@ -27,12 +27,15 @@ _NOT_TEXT = frozenset(
     )
 )
 _MEM0_HASH = ("payload", "hash")
+_MEM0_ENTITY_TYPES = ("entity_type", "entityType")  # such as TOPIC
 # The keys of a JSON object are searched, since one may be a name. These are not, because nearly
 # every row has them.
 _USUAL_KEYS = frozenset(
     (
         *("base64", "content", "data", "hash", "text_lemmatized", "role", "created_at"),
         *("updated_at", "user_id", "agent_id", "run_id", "actor_id"),
+        *("createdAt", "updatedAt", "textLemmatized", "userId", "agentId", "runId"),
+        *("linked_memory_ids", "linkedMemoryIds", *_MEM0_ENTITY_TYPES),
     )
 )
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
@@ -183,7 +186,7 @@ def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[st
             if key not in _USUAL_KEYS:
                 yield key
             is_time = key in _NOT_TEXT and parse_time(inner)
-            if not is_time and (field, key) != _MEM0_HASH:
+            if not is_time and (field, key) != _MEM0_HASH and key not in _MEM0_ENTITY_TYPES:
                 yield from _texts_in(key, inner, nested=True)
     elif isinstance(value, list | tuple):
         for inner in value:

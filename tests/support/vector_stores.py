@@ -4,12 +4,18 @@ import json
 import os
 import pickle
 import re
+import uuid
 from io import BytesIO
 from pathlib import Path
 
 import psycopg
 
-from tests.support.stores import SAMPLES, postgres, sample, sqlite
+from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.registry import parse_address
+from memadmin.kinds.store import Stored
+from memadmin.model import vectors
+from tests.support.embedder import vector_of
+from tests.support.stores import SAMPLES, new_opener, postgres, sample, sqlite
 
 # The sample that the real program wrote on each back end.
 SAMPLE_OF = {
@@ -40,8 +46,12 @@ def load_sample(kind, new_store):
         return f"mem0:{sample('mem0-qdrant')}/qdrant"
     if kind == "langgraph":
         return f"langgraph:{sample('langgraph-sqlite')}/store.db"
+    return load_dump(kind, new_store, f"{SAMPLE_OF[kind]}/dump.sql")
+
+
+def load_dump(kind, new_store, name):
     address = whole(new_store(kind, "SAMPLE"))
-    dump = (SAMPLES / SAMPLE_OF[kind] / "dump.sql").read_text(encoding="utf-8")
+    dump = (SAMPLES / name).read_text(encoding="utf-8")
     with psycopg.connect(os.environ["SAMPLE"]) as db:
         db.execute(re.sub(r"(?m)^(\\|SET transaction_timeout).*", "", dump))
     return address
@@ -82,6 +92,32 @@ def dump(address):
         ]
     vectors = "SELECT v.* FROM store_vectors v JOIN store USING (prefix, key) ORDER BY 1, 2, 3"
     return items, sql(address, vectors), sql(address, "SELECT v FROM store_migrations ORDER BY v")
+
+
+def rows_of(address):
+    """Every record, by its id."""
+    with new_opener() as opener:
+        store = opener.source(parse_address(address))
+        return {row.id: row for row in store.read([listed.id for listed in store.list()])}
+
+
+def put_rows(address, *rows):
+    """Write records as the store's own program would have."""
+    with new_opener() as opener:
+        store = opener.target(parse_address(address))
+        assert all(isinstance(each, Stored) for each in list(store.write(rows)))
+
+
+def mem0_id(number):
+    return str(uuid.UUID(int=number))
+
+
+def mem0_row(number, text, user="ines", fields=None, **payload):
+    vector = vectors.from_numbers(vector_of(text))
+    payload = {"data": text, "user_id": user, **payload}
+    return MEM0.record(
+        mem0_id(number), {"payload": payload, "vectors": {"": vector}, **(fields or {})}
+    )
 
 
 def write_notes(notes, folder="notes"):

@@ -126,7 +126,7 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
     if account and account.partition(" ")[0] != destination.get("accountId"):
         output.facts([("Backups of the account", scope.hide(account))])
     for finding, heading in zip(findings, headings, strict=True):
-        if not finding.choice.is_empty:
+        if not finding.is_empty:
             _show_finding(finding, heading, scope)
     output.say("Out of reach, and left for you to deal with:")
     for sentence in result.out_of_reach:
@@ -148,7 +148,7 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
         if result.resumed:
             output.say("An earlier run of this command had erased the others.")
         output.say("Verified: a second look found nothing left to erase.", colour="green")
-    elif not result.error and total:
+    elif not result.error and (total or any(each.traces for each in findings)):
         output.say("Each record is erased whole, and not only the text that matches.")
         output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
     elif not result.error and not any(each.kind.has_free_space for each in scope.stores):
@@ -177,6 +177,8 @@ def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
     )
     if choice.embeddings:
         output.say(f"  and {count(len(choice.embeddings), 'embedding')}")
+    for trace in finding.traces:
+        output.say(f"  and {count(trace.number, trace.what)} in {scope.hide(trace.place)}")
     if edited := [scope.hide(edit.record.id) for edit in choice.edits]:
         output.say(f"  and the references to them in {some(edited)}")
     if choice.folders:
@@ -207,6 +209,11 @@ def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
             }
             for finding in result.found.findings
             for each in finding.choice.records
+        ],
+        "traces": [
+            {"place": hide(each.place), "what": each.what, "count": each.number}
+            for finding in result.found.findings
+            for each in finding.traces
         ],
         "outOfReach": [hide(each) for each in result.out_of_reach],
     }

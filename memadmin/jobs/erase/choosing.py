@@ -77,6 +77,7 @@ class Chooser:
         self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
         self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
         self._referrers: list[Record] = []  # the records that may refer to others
+        self._trimmed: list[Edit] = []  # of records that lose only their matching extracts
         self._in_version_control: list[str] = []
 
     def add(self, record: Record, *, is_selected: bool = True) -> None:
@@ -98,7 +99,10 @@ class Chooser:
                 parts = self._parts[memory.origin, memory.piece.whole]
                 parts.append(_Part(record, memory, is_selected))
         if is_selected and (reason := self._reason_to_take(record)):
-            self._chosen[record.id] = self._describe(record, reason)
+            if trimmed := self._without_matching_extracts(record):
+                self._trimmed.append(Edit(record.version, trimmed))
+            else:
+                self._chosen[record.id] = self._describe(record, reason)
 
     def lacks_parts(self) -> bool:
         """Whether a chosen memory has parts that have not been added yet."""
@@ -127,7 +131,7 @@ class Chooser:
         return Choice(
             list(self._chosen.values()),
             embeddings,
-            edits,
+            [*edits, *self._trimmed],
             self._emptied_folders(layout.get("folders", ()), staying),
             self._in_version_control,
         )
@@ -137,6 +141,13 @@ class Chooser:
             return SELECTED
         hit = self._term.find(record, self._format)
         return hit and f"a match in its {hit.field}"
+
+    def _without_matching_extracts(self, record: Record) -> Record | None:
+        """Return the record without them, if nothing else in it matches."""
+        if not (self._term and self._format.without_extracts):
+            return None
+        trimmed = self._format.without_extracts(record, self._term.is_in)
+        return None if self._reason_to_take(trimmed) else trimmed
 
     def _is_chosen(self, parts: list[_Part]) -> bool:
         """Whether any of a memory's parts is chosen, or the term lies across two of them."""

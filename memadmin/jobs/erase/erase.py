@@ -19,7 +19,7 @@ from memadmin.jobs.erase.survey import Finding, Scope, Survey, Surveyor
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import places
 from memadmin.jobs.store.places import Place
-from memadmin.kinds.store import Store, Stored
+from memadmin.kinds.store import Store, Stored, Trace
 from memadmin.model.record import Record, digest
 from memadmin.transfer.journal import erasures, forgetting
 from memadmin.transfer.journal.database import Journal, as_text
@@ -199,11 +199,26 @@ def _change_everything(result: EraseResult, scope: Scope, session: Session) -> N
     """Erase from live stores first, so that a backup that starts meanwhile is already clean."""
     for finding in result.found.findings:
         if finding.store:
+            _remove_traces(finding.traces)
             _erase_live(finding.store, finding.choice, result.erased[finding.place], session.pool)
     for path, findings in _archives_to_rewrite(result.found).items():
         _rewrite_archive(path, findings, scope, session)
         for finding in findings:
             result.erased[finding.place].update(each.id for each in finding.choice.records)
+
+
+def _remove_traces(traces: Iterable[Trace]) -> None:
+    for trace in traces:
+        try:
+            trace.remove()
+        except (MemadminError, OSError) as raised:
+            error = explain(raised)
+            raise NotVerified(
+                f"{trace.place} still has {count(trace.number, trace.what)} to erase: "
+                f"{error.message}",
+                code="not-erased",
+                hint=error.hint,
+            ) from None
 
 
 def _remove_rewrite_drafts(folders: Iterable[Path]) -> None:
@@ -281,7 +296,9 @@ def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session:
 
 
 def _require_nothing_left(left: Survey) -> None:
-    if stores := [each.place.store for each in left.findings if not each.choice.is_empty]:
+    stores = [each.place.store for each in left.findings if not each.choice.is_empty]
+    stores += {trace.place: None for each in left.findings for trace in each.traces}
+    if stores:
         raise NotVerified(
             f"a second look found something still to erase in {some(stores)}",
             code="not-erased",

@@ -85,6 +85,7 @@ def _counts(finding: Finding, result: EraseResult) -> dict[str, object]:
         "count": len(choice.records),
         "bytes": sum(each.size for each in choice.records),
         "embeddings": len(choice.embeddings),
+        "traces": sum(each.number for each in finding.traces),
         "erased": len(result.erased_from(finding)),
     }
 

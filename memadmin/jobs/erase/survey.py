@@ -1,6 +1,6 @@
 """Reads every place that an erasure names, and finds what to remove from each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,8 +15,10 @@ from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import (
     ANY_ORDER,
+    Erasure,
     Source,
     Store,
+    Trace,
 )
 from memadmin.model.matching import Term
 from memadmin.model.overview import Overview
@@ -49,6 +51,11 @@ class Finding:
     overview: Overview
     store: Store | None = None  # for a live store
     section: int | None = None  # for an archive: which of its stores this is
+    traces: Sequence[Trace] = ()  # what goes too, from outside the store's records
+
+    @property
+    def is_empty(self) -> bool:
+        return self.choice.is_empty and not self.traces
 
 
 @dataclass
@@ -121,7 +128,19 @@ class Surveyor:
         finding, ids = self._choose(Place(store.identity), store, to_skip)
         if store.traits.assigns_ids:
             self._known_to_stay[store.identity] = set(ids) - {e.id for e in finding.choice.records}
-        return replace(finding, store=store)
+        return replace(finding, store=store, traces=self._traces(store, finding))
+
+    def _traces(self, store: Store, finding: Finding) -> list[Trace]:
+        if not (store.erasing and store.erasing.traces):
+            return []
+        term = self._scope.term
+        erasure = Erasure(
+            {each.id for each in finding.choice.records},
+            passed_over=finding.overview.held_back,
+            matches=term.is_in if term else None,
+            is_narrowed=not self._scope.selection.is_everything,
+        )
+        return list(store.erasing.traces(erasure))
 
     # Archives
 

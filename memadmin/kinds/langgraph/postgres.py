@@ -76,11 +76,12 @@ class LangGraphPostgresTables(PostgresTables):
         self._may_create = may_create
         super().__init__(variable, timeout=timeout)
 
-    def scan(self, partition: str | None) -> Iterator[Record]:
+    def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
         if self.layout:
             where = "WHERE starts_with(prefix, %s)" if partition else ""
             query = f"SELECT {', '.join(COLUMNS)} FROM store {where} ORDER BY prefix, key"
-            for row in self._snapshot_rows(query, [partition] if partition else []):
+            values = [partition] if partition else []
+            for row in self._snapshot_rows(query, values, hold=holds_snapshot):
                 yield langgraph_rows.record_of(row, (), where=self.identity)
 
     def fetch(self, ids: Sequence[str]) -> list[Record]:

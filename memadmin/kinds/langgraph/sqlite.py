@@ -77,10 +77,10 @@ class LangGraphSqliteTables(SqliteTables):
                 "must be beside it.",
             )
 
-    def scan(self, partition: str | None) -> Iterator[Record]:
+    def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
         if not self.path.exists():
             return
-        with self._new_snapshot() as db:
+        with self._new_snapshot(hold=holds_snapshot) as db:
             self._read_schema(db)
             # Every prefix that begins with the namespace sorts before the namespace and a slash.
             where = "WHERE prefix >= ?1 AND prefix < ?1 || '/'" if partition else ""

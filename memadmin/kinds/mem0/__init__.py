@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from memadmin.kinds.address_parts import bad_address, path_of, split_fragment, variable_and_fragment
 from memadmin.kinds.kind import Found, Kind
@@ -9,34 +10,37 @@ from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.opening import Opening, needing
 from memadmin.kinds.store import Store
 
+if TYPE_CHECKING:
+    from memadmin.kinds.mem0.collections import Collection
+
 
 def _open_local_qdrant(opening: Opening) -> Store:
-    from memadmin.kinds.mem0.local_qdrant import QdrantTables
+    from memadmin.kinds.mem0.local_qdrant import open_collection
     from memadmin.kinds.mem0.qdrant_lock import QdrantLock
-    from memadmin.kinds.shared.vectors.store import open_vector_store
 
     folder, fragment = split_fragment(opening.place)
     collection, user = _collection_and_user(fragment)
     lock = opening.resources.shared(QdrantLock, path_of(folder).resolve())
     opening.resources.callback(lock.release)
-    tables = QdrantTables(lock, collection, may_create=opening.may_create)
-    return open_vector_store(tables, user, opening)
+    return _store(open_collection(lock, collection, may_create=opening.may_create), user, opening)
 
 
 def _open_postgres(opening: Opening) -> Store:
     with needing("psycopg", extra="postgres", program="Mem0 on PostgreSQL"):
-        from memadmin.kinds.mem0.postgres import Mem0PostgresTables
-    from memadmin.kinds.shared.vectors.store import open_vector_store
+        from memadmin.kinds.mem0.postgres import open_collection
 
     variable, fragment = variable_and_fragment(opening.place)
     collection, user = _collection_and_user(fragment)
-    tables = Mem0PostgresTables(
-        variable,
-        collection,
-        may_create=opening.may_create,
-        timeout=opening.resources.network.timeout,
-    )
-    return open_vector_store(tables, user, opening)
+    timeout = opening.resources.network.timeout
+    memories = open_collection(variable, collection, may_create=opening.may_create, timeout=timeout)
+    return _store(memories, user, opening)
+
+
+def _store(memories: "Collection", user: str | None, opening: Opening) -> Store:
+    from memadmin.kinds.mem0.tables import Mem0Tables
+    from memadmin.kinds.shared.vectors.store import open_vector_store
+
+    return open_vector_store(Mem0Tables(memories), user, opening)
 
 
 def _collection_and_user(fragment: str | None) -> tuple[str | None, str | None]:

@@ -1,31 +1,39 @@
-"""What Mem0's two back ends share: which collection is meant, and what lies outside it."""
+"""What Mem0's back ends share: what a collection can do, and which one an address means."""
 
-import os
 import re
-import shlex
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from memadmin.base import json_input, paths, textinput
-from memadmin.base.errors import MemadminError, UsageError
+from memadmin.base import json_input, textinput
+from memadmin.base.errors import UsageError
 from memadmin.base.words import some
-from memadmin.config import variables
+from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.shared.vectors.tables import VectorTables
 from memadmin.kinds.store import not_a_store
-from memadmin.model.format import Problem
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields
 
 DEFAULT_DIMENSIONS = 1536  # of Mem0's default model
 
 _DEFAULT_COLLECTION = "mem0"
-_TELEMETRY_COLLECTION = "mem0migrations"
+_TELEMETRY_COLLECTIONS = ("mem0migrations", "memory_migrations")
 _NAME = re.compile(r"\w[\w .-]*")  # it becomes the name of a folder or a table
 _LONGEST_NAME_BYTES = 63
 _MAX_META_BYTES = 16 << 20
 
 
-def choose(named: str | None, existing: Collection[str], *, where: str, may_create: bool) -> str:
+class Collection(VectorTables):
+    """One collection of rows on one back end. It holds either memories or their entities."""
+
+    format = MEM0
+
+    @abstractmethod
+    def open_entities(self) -> "Collection":
+        """Open the collection of these memories' entities, which need not exist."""
+
+
+def choose(named: str | None, existing: Sequence[str], *, where: str, may_create: bool) -> str:
     """Return the collection that an address means."""
     main = with_memories(existing)
     if not named and len(main) > 1:
@@ -51,44 +59,18 @@ def choose(named: str | None, existing: Collection[str], *, where: str, may_crea
     return name
 
 
-def left_out(collection: str, existing: Collection[str]) -> list[LeftOut]:
-    reasons = {f"{collection}_entities": "Mem0's entity index, which is a collection of its own"}
-    return [
-        LeftOut(name, reasons.get(name, "another collection"))
-        for name in sorted(existing)
-        if name not in (collection, _TELEMETRY_COLLECTION)
-    ]
+def left_out(collection: str, existing: Iterable[str]) -> list[LeftOut]:
+    ours = (collection, entities_of(collection), *_TELEMETRY_COLLECTIONS)
+    return [LeftOut(name, "another collection") for name in sorted(existing) if name not in ours]
 
 
-def history(folder: Path | None) -> Problem:
-    """Describe history.db. No store says where that is, so look beside it and in Mem0's home."""
-    places = [folder.parent / "history.db"] if folder else []
-    with suppress(MemadminError):  # the home folder may not be known
-        places.append(paths.expand(variables.optional("MEM0_DIR") or "~/.mem0") / "history.db")
-    found = next((str(path) for path in places if os.access(path, os.F_OK)), None)
-    file = found or "history.db"
-    where = found or "history.db, at the path in its setting history_db_path"
-    remedy = (
-        "Mem0 keeps deleted text, earlier versions of each memory and recent messages in "
-        f"{where}. memadmin does not back up, copy or erase that file. To empty it, stop the "
-        f"application and run: sqlite3 {shlex.quote(file)} 'DELETE FROM history; DELETE FROM "
-        "messages; VACUUM'"
-    )
-    return Problem("history", remedy, file)
+def entities_of(collection: str) -> str:
+    return f"{collection}_entities"
 
 
-def out_of_reach(collection: str, existing: Collection[str], folder: Path | None) -> Iterator[str]:
-    yield history(folder).remedy
-    if (entities := f"{collection}_entities") in existing:
-        yield (
-            f"The collection {entities} holds names and phrases that Mem0 took from the memories. "
-            f"To search or erase those, give #{entities} in the address."
-        )
-
-
-def with_memories(existing: Collection[str]) -> list[str]:
+def with_memories(existing: Sequence[str]) -> list[str]:
     """Return the collections that hold memories, and not those that Mem0 makes for itself."""
-    for_itself = {_TELEMETRY_COLLECTION, *(f"{name}_entities" for name in existing)}
+    for_itself = {*_TELEMETRY_COLLECTIONS, *map(entities_of, existing)}
     return sorted(set(existing) - for_itself)
 
 

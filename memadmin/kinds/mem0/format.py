@@ -1,7 +1,7 @@
 """Mem0's memories. A record is one point or row: a UUID, a JSON `payload` and its `vectors`.
 
-The one vector's name is the empty string, as in Qdrant. A point may also have a `bm25` field,
-which is Qdrant's sparse vector for keyword scoring.
+Its own vector's name is the empty string, as in Qdrant. A point may also have a `bm25` field, which
+is Qdrant's sparse vector for keyword scoring, and `entities`, whose vectors are named by their ids.
 """
 
 import hashlib
@@ -12,6 +12,8 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
+from memadmin.kinds.mem0 import entities
+from memadmin.kinds.mem0.payloads import in_python, is_payload, key_in, user_of, value_of
 from memadmin.kinds.shared.vectors.format import (
     UUID,
     VectorFormat,
@@ -48,9 +50,10 @@ class Mem0Format(VectorFormat):
         self.problems = _problems
         self.advice = _advice
         self.with_text = self._with_text
+        self.without_extracts = entities.without
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
-        payload = record.fields["payload"]
+        payload = in_python(record.fields["payload"])
         text, created = well_formed(payload["data"]), parse_time(payload.get("created_at"))
         expires = _expiry(payload.get("expiration_date"))
         if copy := original_of(payload, text):
@@ -90,33 +93,42 @@ class Mem0Format(VectorFormat):
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         payload = fields["payload"]
-        if marks.KEY in payload:  # a copy may get its times as it is written
-            payload = {name: value for name, value in payload.items() if name not in _TIMES}
+        if marks.KEY in payload:  # a copy gets its times and its spelling as it is written
+            payload = {key: value for key, value in in_python(payload).items() if key not in _TIMES}
         return json_hash([record_id, payload])
 
     def is_in(self, record: Record, partition: str) -> bool:
-        return bool(record.fields["payload"].get("user_id") == partition)
+        return user_of(record.fields["payload"]) == partition
 
     def partitions_overlap(self, one: str, other: str) -> bool:
         return one == other
 
     def embedded_text(self, record: Record, vector_name: str) -> str:
-        return str(record.fields["payload"]["data"]).replace("\n", " ")
+        payload = (
+            record.fields["entities"][vector_name] if vector_name else record.fields["payload"]
+        )
+        return str(payload["data"]).replace("\n", " ")
 
     def texts_to_embed(self, record: Record) -> dict[str, str]:
-        return {"": self.embedded_text(record, "")}
+        return {n: self.embedded_text(record, n) for n in ("", *record.fields.get("entities", ()))}
 
     def stamped(self, record: Record, now: datetime) -> Record:
         payload = dict.fromkeys(_TIMES, now.isoformat()) | record.fields["payload"]
         return replace(record, fields=record.fields | {"payload": payload})
 
     def edited(self, record: Record, fields: Fields) -> Record:
-        """Also replace the hash and the lemmas of the old text, and drop its `bm25` vector."""
-        payload = fields["payload"]
-        derived = _derived_from(payload["data"])
-        payload = payload | {name: derived[name] for name in derived if name in payload}
+        """Also replace what came from the old text: its hash, lemmas, keywords and entities."""
+        payload, text = fields["payload"], fields["payload"]["data"]
+        derived = {key_in(payload, name): value for name, value in _derived_from(text).items()}
+        payload = payload | {key: derived[key] for key in derived if key in payload}
         others = {name: value for name, value in fields.items() if name != "bm25"}
-        return self.record(record.id, others | {"payload": payload})
+        still_named = [
+            each
+            for each in entities.carried_by(record)
+            if each.fields["payload"] == fields["entities"][each.id]
+            and each.fields["payload"]["data"].lower() in text.lower()
+        ]
+        return entities.carrying(self.record(record.id, others | {"payload": payload}), still_named)
 
     def has_index(self, layout: Layout) -> bool:
         return True
@@ -125,14 +137,16 @@ class Mem0Format(VectorFormat):
         payload = record.fields["payload"]
         copy = original_of(payload, payload["data"])
         name = copy.path if copy and copy.path else record.id
-        return Label(name, _session(payload), parse_time(payload.get("created_at")), _owner(record))
+        created = parse_time(value_of(payload, "created_at"))
+        return Label(name, _session(payload), created, _owner(record))
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return (
             bool(UUID.fullmatch(record_id))
             and is_payload(fields.get("payload"))
             and are_sound_vectors(fields.get("vectors"))
-            and fields["vectors"].keys() <= {""}
+            and entities.are_sound(fields.get("entities", {}))
+            and fields["vectors"].keys() <= {"", *fields.get("entities", ())}
             and ("bm25" not in fields or is_sparse_vector(fields["bm25"]))
         )
 
@@ -144,7 +158,7 @@ class Mem0Format(VectorFormat):
         )
 
     def groups(self, record: Record) -> Mapping[str, str]:
-        return {"user": str(record.fields["payload"].get("user_id") or "(none)")}
+        return {"user": user_of(record.fields["payload"]) or "(none)"}
 
     def _store_owner(self, identity: str) -> Owner | None:
         user = self.partition_in(identity)
@@ -164,10 +178,6 @@ def _derived_from(text: str) -> Fields:
     }
 
 
-def is_payload(value: object) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("data"), str)
-
-
 def is_sparse_vector(value: object) -> bool:
     match value:
         case {"indices": list(indices), "values": list(values)}:
@@ -181,12 +191,13 @@ def is_sparse_vector(value: object) -> bool:
 
 def _owner(record: Record) -> Owner | None:
     """A row may have only an `agent_id` or a `run_id`, and then it is no one person's."""
-    user = record.fields["payload"].get("user_id")
-    return None if user in (None, "") else Owner(str(user))
+    user = user_of(record.fields["payload"])
+    return Owner(user) if user else None
 
 
 def _session(payload: Fields) -> str | None:
-    return str(payload["run_id"]) if payload.get("run_id") else None
+    run = value_of(payload, "run_id")
+    return str(run) if run else None
 
 
 def _expiry(last_day: object) -> datetime | None:
@@ -203,7 +214,7 @@ def _last_day(expires: datetime) -> str:
 
 
 def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:
-    if not any(map(vectors.is_usable, record.fields["vectors"].values())):
+    if not vectors.is_usable(record.fields["vectors"].get("", "")):
         remedy = (
             "These have no usable vector, so Mem0's search never finds them. Save each again "
             "with Mem0's update, or copy the store to a new one with --embed-url."

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from memadmin.base import files, ownership
-from memadmin.kinds.mem0 import collections as mem0_collections
-from memadmin.kinds.mem0 import qdrant_points
+from memadmin.kinds.mem0 import collections, qdrant_points
+from memadmin.kinds.mem0.collections import Collection
 from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.mem0.pickles import BadPickle
 from memadmin.kinds.mem0.qdrant_lock import QdrantLock
@@ -18,7 +18,6 @@ from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
 from memadmin.kinds.shared.vectors.tables import not_understood
 from memadmin.kinds.store import not_a_store, require_place
 from memadmin.model import vectors
-from memadmin.model.format import Problem
 from memadmin.model.record import Fields, Layout, Record
 
 # A row's key is a pickle of the point's id, and versions of Python pickle it differently. So one
@@ -27,27 +26,26 @@ _NEWEST_FIRST = "ORDER BY rowid DESC"
 _WITH_ANY_KEY = "WHERE id IN (?, ?, ?)"
 
 
-class QdrantTables(SqliteTables):
-    format = MEM0
+class LocalQdrantCollection(SqliteTables, Collection):
     path: Path
 
-    def __init__(self, lock: QdrantLock, collection: str | None, *, may_create: bool) -> None:
+    def __init__(self, lock: QdrantLock, name: str, *, is_target: bool) -> None:
         self.path = lock.folder
-        require_place(self.path, may_create=may_create)
-        self._is_target = may_create
+        self._name = name
+        self._is_target = is_target
         self._lock = lock
-        lock.take(to_write=False)
-        self._name = mem0_collections.choose(
-            collection, self._collections(), where=str(self.path), may_create=may_create
-        )
-        self.identity = f"mem0:{self.path}#{self._name}"
-        storage = self.path / "collection" / self._name / "storage.sqlite"
-        self._file = SqliteFile(storage, program="Mem0", is_target=may_create)
+        self.identity = f"mem0:{self.path}#{name}"
+        storage = self.path / "collection" / name / "storage.sqlite"
+        self._file = SqliteFile(storage, program="Mem0", is_target=is_target)
         self._read_schema()
 
-    def scan(self, partition: str | None) -> Iterator[Record]:
+    def open_entities(self) -> Collection:
+        name = collections.entities_of(self._name)
+        return LocalQdrantCollection(self._lock, name, is_target=self._is_target)
+
+    def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
         if self.layout:
-            with self._new_snapshot() as db:
+            with self._new_snapshot(hold=holds_snapshot) as db:
                 yield from self._points(db, with_vectors=False)
 
     def fetch(self, ids: Sequence[str]) -> list[Record]:
@@ -74,7 +72,7 @@ class QdrantTables(SqliteTables):
         owner = ownership.to_inherit(self.path)
         ownership.create_folder(self.path, owner)
         self._lock.take(to_write=True)
-        meta = self._meta()
+        meta = _meta(self.path, may_create=True)
         for folder in (self.path / "collection", self._file.path.parent):
             ownership.create_folder(folder, owner)
         with self.transaction() as db:
@@ -82,7 +80,7 @@ class QdrantTables(SqliteTables):
         # Write no other settings, since an older qdrant-client refuses those that it does not know.
         settings = {
             "vectors": {
-                "size": layout.get("dimensions") or mem0_collections.DEFAULT_DIMENSIONS,
+                "size": layout.get("dimensions") or collections.DEFAULT_DIMENSIONS,
                 "distance": layout.get("distance", "Cosine"),
             },
             "sparse_vectors": {"bm25": {"modifier": "idf"}},
@@ -112,45 +110,17 @@ class QdrantTables(SqliteTables):
         assert self._db
         self._db.executemany(f"DELETE FROM points {_WITH_ANY_KEY}", map(qdrant_points.keys_of, ids))
 
-    def problems(self) -> list[Problem]:
-        return [mem0_collections.history(self.path)]
-
     def wipe_deleted(self) -> None:
         self._lock.take(to_write=True)
         super().wipe_deleted()
 
-    def out_of_reach(self) -> Iterator[str]:
-        return mem0_collections.out_of_reach(self._name, self._collections(), self.path)
-
-    def _meta(self) -> Fields:
-        file = self.path / "meta.json"
-        if not file.exists():
-            is_unused = self._is_target and not self.path.is_file() and not self._other_files()
-            if is_unused:
-                return {"collections": {}, "aliases": {}}
-            raise not_a_store(
-                f"{self.path} is not a Qdrant folder, since it has no meta.json",
-                "Give the folder that Mem0's vector_store setting calls `path`, or a new one.",
-            )
-        if not (meta := mem0_collections.read_meta(file)):
-            raise not_understood(str(file), "it is not JSON that lists collections")
-        return meta
-
-    def _other_files(self) -> set[str]:
-        """Return the names in the folder, apart from those that an interrupted `create` leaves."""
-        names = {each.name for each in self.path.iterdir()} if self.path.exists() else set()
-        return {name for name in names if not name.startswith(".") and name != "collection"}
-
-    def _collections(self) -> Fields:
-        return dict(self._meta()["collections"])
-
     def _read_schema(self) -> None:
-        collections = self._collections()
-        self.left_out = mem0_collections.left_out(self._name, collections)
+        existing = _meta(self.path, may_create=self._is_target)["collections"]
+        self.left_out = collections.left_out(self._name, existing)
         self.layout = {}
-        if self._name not in collections:
+        if self._name not in existing:
             return
-        match collections[self._name]:
+        match existing[self._name]:
             case {"vectors": {"multivector_config": dict()}}:
                 pass  # Mem0 never makes such a collection, so it is refused below
             case {"vectors": {"size": int(size), "distance": distance}} as settings:
@@ -184,3 +154,31 @@ class QdrantTables(SqliteTables):
             return MEM0.record(point_id, fields)
         except BadPickle as error:
             raise not_understood(f"{name} of {self.identity}", str(error)) from None
+
+
+def open_collection(lock: QdrantLock, named: str | None, *, may_create: bool) -> Collection:
+    require_place(lock.folder, may_create=may_create)
+    lock.take(to_write=False)
+    existing = list(_meta(lock.folder, may_create=may_create)["collections"])
+    name = collections.choose(named, existing, where=str(lock.folder), may_create=may_create)
+    return LocalQdrantCollection(lock, name, is_target=may_create)
+
+
+def _meta(folder: Path, *, may_create: bool) -> Fields:
+    file = folder / "meta.json"
+    if not file.exists():
+        if may_create and not folder.is_file() and not _other_files(folder):
+            return {"collections": {}, "aliases": {}}
+        raise not_a_store(
+            f"{folder} is not a Qdrant folder, since it has no meta.json",
+            "Give the folder that Mem0's vector_store setting calls `path`, or a new one.",
+        )
+    if not (meta := collections.read_meta(file)):
+        raise not_understood(str(file), "it is not JSON that lists collections")
+    return meta
+
+
+def _other_files(folder: Path) -> set[str]:
+    """Return the names in the folder, apart from those that an interrupted `create` leaves."""
+    names = {each.name for each in folder.iterdir()} if folder.exists() else set()
+    return {name for name in names if not name.startswith(".") and name != "collection"}

@@ -1,15 +1,16 @@
 """A Mem0 collection in PostgreSQL with pgvector: one table of `id`, `vector` and `payload`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from psycopg.sql import SQL, Composed, Identifier, Literal
 
 from memadmin.base.javascript import stringify
 from memadmin.kinds.mem0 import collections
-from memadmin.kinds.mem0.format import MEM0, is_payload
+from memadmin.kinds.mem0.collections import Collection
+from memadmin.kinds.mem0.format import MEM0
+from memadmin.kinds.mem0.payloads import is_payload
 from memadmin.kinds.shared.vectors.postgres_tables import PostgresTables, Vector, vector_from
 from memadmin.kinds.shared.vectors.tables import not_understood
-from memadmin.model.format import Problem
 from memadmin.model.record import Layout, Record
 
 _TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
@@ -27,23 +28,28 @@ SELECT EXISTS (
     WHERE indrelid = to_regclass(quote_ident(%s)) AND amname IN ('hnsw', 'diskann')
 )
 """
+_OF_USER = "WHERE %s IN (payload->>'user_id', payload->>'userId')"
 _SELECT = "SELECT id::text, payload, vector_send(vector) FROM {table}"
 
 
-class Mem0PostgresTables(PostgresTables):
-    format = MEM0
-
+class PostgresCollection(PostgresTables, Collection):
     def __init__(
-        self, variable: str, collection: str | None, *, may_create: bool, timeout: float
+        self, variable: str, *, timeout: float, choose: Callable[[Sequence[str], str], str]
     ) -> None:
-        self._named, self._may_create = collection, may_create
+        """`choose` gives the table's name, from those that exist and the database's name."""
+        self._variable, self._timeout, self._choose = variable, timeout, choose
         super().__init__(variable, timeout=timeout)
 
-    def scan(self, partition: str | None) -> Iterator[Record]:
+    def open_entities(self) -> Collection:
+        name = collections.entities_of(self._name)
+        return PostgresCollection(self._variable, timeout=self._timeout, choose=lambda *_: name)
+
+    def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
         if self.layout:
-            where = "WHERE payload->>'user_id' = %s" if partition else ""
+            where = _OF_USER if partition else ""
             query = self._sql(f"SELECT id::text, payload FROM {{table}} {where} ORDER BY 1")
-            for row in self._snapshot_rows(query, [partition] if partition else []):
+            values = [partition] if partition else []
+            for row in self._snapshot_rows(query, values, hold=holds_snapshot):
                 yield self._record(*row)
 
     def fetch(self, ids: Sequence[str]) -> list[Record]:
@@ -103,21 +109,12 @@ class Mem0PostgresTables(PostgresTables):
     def remove(self, ids: Sequence[str]) -> None:
         self._db.execute(self._sql("DELETE FROM {table} WHERE id = ANY(%s::uuid[])"), (list(ids),))
 
-    def problems(self) -> list[Problem]:
-        return [collections.history(None)]
-
-    def out_of_reach(self) -> Iterator[str]:
-        yield from collections.out_of_reach(self._name, self._collections, None)
-        yield from super().out_of_reach()
-
     def _find_tables(self) -> None:
-        self._collections = [name for (name,) in self._rows(_COLLECTIONS)]
-        self._name = collections.choose(
-            self._named, self._collections, where=self.identity, may_create=self._may_create
-        )
+        existing = [name for (name,) in self._rows(_COLLECTIONS)]
+        self._name = self._choose(existing, self.identity)
         schema = self._schema_of(self._name)
         self.identity = f"mem0-postgres:{self.identity}#{self._name} (schema {schema})"
-        self.left_out = collections.left_out(self._name, self._collections)
+        self.left_out = collections.left_out(self._name, existing)
         self._read_schema()
 
     def _read_schema(self) -> None:
@@ -139,3 +136,15 @@ class Mem0PostgresTables(PostgresTables):
             raise not_understood(f"the row {record_id} of {self.identity}", why)
         found = {"": vector_from(vector)} if vector else {}
         return MEM0.record(record_id, {"payload": payload, "vectors": found})
+
+
+def open_collection(
+    variable: str, named: str | None, *, may_create: bool, timeout: float
+) -> Collection:
+    def choose(existing: Sequence[str], database: str) -> str:
+        # Releases up to 1.0 do not quote the name, so PostgreSQL puts it in lower case.
+        was_lowered = named and named not in existing and named.lower() in existing
+        name = named.lower() if named and was_lowered else named
+        return collections.choose(name, existing, where=database, may_create=may_create)
+
+    return PostgresCollection(variable, timeout=timeout, choose=choose)

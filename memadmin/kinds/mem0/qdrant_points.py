@@ -6,7 +6,8 @@ import pickle
 import uuid
 
 from memadmin.kinds.mem0 import pickled_values, pickles
-from memadmin.kinds.mem0.format import is_payload, is_sparse_vector
+from memadmin.kinds.mem0.format import is_sparse_vector
+from memadmin.kinds.mem0.payloads import is_payload
 from memadmin.kinds.mem0.pickles import BadPickle, Call
 from memadmin.model import vectors
 from memadmin.model.record import Fields, Record

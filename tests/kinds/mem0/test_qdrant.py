@@ -121,7 +121,7 @@ def test_a_collection_must_be_named_only_among_several(memadmin, address):
     before = json.loads((FOLDER / "meta.json").read_text())
     fill(memadmin, f"{address}#mem0_entities/ines", ["Carniolan"])
     seen = memadmin("store", "inspect", address, "--json").expect(0).json
-    assert (seen["count"], [each["name"] for each in seen["leftOut"]]) == (10, ["mem0_entities"])
+    assert (seen["count"], [each["name"] for each in seen["leftOut"]]) == (10, [])
 
     fill(memadmin, f"{address}#second/ines", ["one"])
     assert memadmin("store", "inspect", address, "--json").expect(2).code == "which-collection"

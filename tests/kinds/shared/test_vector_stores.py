@@ -142,9 +142,10 @@ def test_erase_takes_the_text_and_says_what_it_cannot_reach(memadmin, new_store,
     erased = memadmin(*erase, *EXECUTE).expect(0).json
     assert not any("Carniolan" in text for text in texts_of(source))
     holders = [Path(name).name for name, data in tree(".").items() if b"Carniolan" in (data or b"")]
-    assert set(holders) - {"expected.json"} == ({"history.db"} if kind == "mem0" else set())
+    assert set(holders) - {"expected.json"} == set()
     gaps = " ".join(erased["outOfReach"])
-    assert ("history.db" if kind.startswith("mem0") else "checkpointer") in gaps
+    assert ("MEMADMIN_MEM0_HISTORY" in gaps) == (kind == "mem0-postgres")
+    assert ("checkpointer" in gaps) == kind.startswith("langgraph")
     assert ("VACUUM FULL" in gaps) == kind.endswith("postgres")
 
 

@@ -116,16 +116,20 @@ class PostgresTables(VectorTables):
     def close(self) -> None:
         self._db.close()
 
-    def _snapshot_rows(self, query: Query, values: Sequence[object]) -> Iterator[Row]:
+    def _snapshot_rows(
+        self, query: Query, values: Sequence[object], *, hold: bool
+    ) -> Iterator[Row]:
         """Yield rows one by one from a new snapshot, which ends with them unless it is held."""
         with self._explained():
             self._db.rollback()
             self._db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             stream = self._db.cursor().stream(query, values)
-            with closing(cast(Generator[Row, None, None], stream)) as rows:
-                yield from rows
-            if not self.holds_snapshots:
-                self._db.rollback()
+            try:
+                with closing(cast(Generator[Row, None, None], stream)) as rows:
+                    yield from rows
+            finally:
+                if not (hold or self._db.closed):
+                    self._db.rollback()
 
     def _rows(self, query: Query, *values: object) -> list[Row]:
         with self._explained():

@@ -35,13 +35,15 @@ class SqliteTables(VectorTables):
         self._end_snapshot()
 
     @contextmanager
-    def _new_snapshot(self) -> Iterator[sqlite3.Connection]:
+    def _new_snapshot(self, *, hold: bool) -> Iterator[sqlite3.Connection]:
         self._end_snapshot()
-        with self._file.explained():
-            self._db = self._file.open_snapshot()
-            yield self._db
-        if not self.holds_snapshots:
-            self._end_snapshot()
+        try:
+            with self._file.explained():
+                self._db = self._file.open_snapshot()
+                yield self._db
+        finally:
+            if not hold:
+                self._end_snapshot()
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:

@@ -14,6 +14,7 @@ from memadmin.kinds.store import (
     BATCH_BYTES,
     CHANGED_MEANWHILE,
     Erasing,
+    Erasure,
     Listed,
     ListOptions,
     Rejected,
@@ -21,6 +22,7 @@ from memadmin.kinds.store import (
     Source,
     Store,
     Stored,
+    Trace,
     Vectors,
     WriteCheck,
     Writes,
@@ -60,7 +62,7 @@ class VectorStore(Store):
             count_as_changed=self._count_as_changed,
             overlaps=self._overlaps,
         )
-        self.erasing = Erasing(tables.out_of_reach, tables.wipe_deleted)
+        self.erasing = Erasing(tables.out_of_reach, tables.wipe_deleted, traces=self._traces)
         self._tables = tables
         self._embedder = embedder
         self._source_layout: Layout = {}
@@ -76,9 +78,8 @@ class VectorStore(Store):
     def _scan(self, options: ListOptions) -> Scan:
         wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
         self._large_rows, self._first_ids = {}, []
-        self._tables.holds_snapshots = options.holds_snapshot
         partitions: set[str] = set()
-        for record in self._tables.scan(self.partition):
+        for record in self._tables.scan(self.partition, holds_snapshot=options.holds_snapshot):
             if self.partition is None or self.format.is_in(record, self.partition):
                 partitions.update(self.format.groups(record).values())
                 if (size := record.size()) > _ORDINARY_ROW_BYTES:
@@ -119,6 +120,9 @@ class VectorStore(Store):
             ours, theirs = self.partition, other.vectors.partition
             return not (ours and theirs) or self.format.partitions_overlap(ours, theirs)
         return False if self.path and self.path == other.path else None  # two Qdrant collections
+
+    def _traces(self, erasure: Erasure) -> Iterable[Trace]:
+        return self._tables.traces(erasure._replace(owner=self.partition or erasure.owner))
 
     def problems(self) -> Iterable[Problem]:
         yield from self._tables.problems()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.kinds.shared.vectors.format import VectorFormat
-from memadmin.kinds.store import Rejected, Stored, Unanswered
+from memadmin.kinds.store import Erasure, Rejected, Stored, Trace, Unanswered
 from memadmin.model.format import Problem
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Layout, Record
@@ -22,11 +22,13 @@ class VectorTables(ABC):
     layout: Layout  # empty until the tables exist
     path: Path | None = None
     left_out: Sequence[LeftOut] = ()
-    holds_snapshots = False  # whether `fetch` gives the rows as they were at the last `scan`
 
     @abstractmethod
-    def scan(self, partition: str | None) -> Iterator[Record]:
-        """Yield at least the partition's rows, as of one moment. They need not have vectors."""
+    def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
+        """Yield at least the partition's rows, as of one moment. They need not have vectors.
+
+        With `holds_snapshot`, `fetch` then gives the rows as they were at that moment.
+        """
 
     @abstractmethod
     def fetch(self, ids: Sequence[str]) -> list[Record]:
@@ -69,6 +71,9 @@ class VectorTables(ABC):
         return ()
 
     def problems(self) -> Iterable[Problem]:
+        return ()
+
+    def traces(self, erasure: Erasure) -> Iterable[Trace]:
         return ()
 
     def wipe_deleted(self) -> None:
