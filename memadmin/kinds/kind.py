@@ -36,6 +36,27 @@ class Found(NamedTuple):
         }
 
 
+class UsualPlace(NamedTuple):
+    """Where a program keeps a store, or would keep it. `machine:` is made of these."""
+
+    # What follows the kind in the store's name. It must be the same on every machine, and is empty
+    # for the program's main store. A `*` in it stands for the `*` in `below`.
+    name: str
+    folder: Path
+    below: str = ""  # the rest of the store's path, in which a `*` stands for any one name
+    # Patterns such as `rules/**`. With these, the store is not of the kind itself: it is the files
+    # of standing instructions that they match there.
+    instructions: tuple[str, ...] = ()
+
+
+class UsualPlaces(NamedTuple):
+    """A kind's part of `machine:`. None of it may depend on the working folder."""
+
+    in_home: Callable[[], Iterable[UsualPlace]]
+    in_project: Callable[[Path], Iterable[UsualPlace]] | None = None
+    projects: Callable[[], Iterable[Path]] | None = None  # those in which the program has been used
+
+
 class Group(Protocol):
     """The many stores that one address names, such as the profiles of a namespace."""
 
@@ -87,5 +108,6 @@ class Kind:
     # Optional parts
     groups: Groups | None = None
     text_limit: TextLimit | None = None
-    find: Callable[[], Iterable[Found]] | None = None  # looks in the program's usual places
+    usual_places: UsualPlaces | None = None  # for `machine:` and `store find`
+    find: Callable[[], Iterable[Found]] | None = None  # looks for the stores that `machine:` lacks
     recognises: Callable[[Path], bool] | None = None  # whether a folder is surely of this kind
