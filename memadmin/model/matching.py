@@ -7,7 +7,10 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import regex
 
 from memadmin.base import textinput
 from memadmin.base.times import parse_time
@@ -49,6 +52,27 @@ _RANDOM_ID = re.compile(
     r"|(?<![0-9a-z])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{12,}(?![0-9a-z])"  # a hash
 )
 
+# Chinese, Japanese, Thai and their like put no space between words, and Korean puts none between a
+# name and its particle. So there a word may begin and end anywhere.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{lb=SA}\p{lb=CJ}"
+_IN_A_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
+_WORD_START = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD})|(?<=%[0-9a-f]{{2}}))"  # as after %20
+_WORD_END = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD}|\\u[0-9a-f]{{4}}))"  # an escape may be a letter
+
+# Normalising sorts each run of combining marks, in quadratic time. Unicode's "stream-safe" remedy
+# is to break the run after 30. The last two characters become marks when they are normalised.
+_MANY_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}(?=[\p{M}\uff9e\uff9f])")
+_GRAPHEME_JOINER = "\u034f"
+
+Form = Literal["as given", "in other letter case", "joined by - or _", "in other characters"]
+
+
+class Spelling(NamedTuple):
+    """Which of a term's phrases matched, and how. It quotes no text, so a plan may show it."""
+
+    number: int  # from 1
+    form: Form
+
 
 class Hit(NamedTuple):
     """Where a record holds the term."""
@@ -59,15 +83,28 @@ class Hit(NamedTuple):
 
 
 class Term:
-    """Text to look for. Letter case, Unicode normal form and the kind of whitespace are ignored."""
+    """Phrases to look for, of which any one makes a match.
 
-    def __init__(self, text: str) -> None:
-        self.words = tuple(fold(text).split())
-        if not self.words:
+    Letter case, Unicode normal form and the kind of whitespace are ignored.
+    """
+
+    def __init__(self, *phrases: str, whole_words: bool = False) -> None:
+        self._given = [" ".join(each.split()) for each in phrases]
+        self.phrases = tuple(" ".join(fold(each).split()) for each in phrases)
+        if not (self.phrases and all(self.phrases)):
             raise ValueError("a search term cannot be blank")
-        phrase = " ".join(self.words)
-        self._pattern = _pattern_for(phrase)
-        self._skips_random_ids = bool(_COULD_BE_CHANCE.fullmatch(phrase))
+        self.whole_words = whole_words
+        longest_first = sorted(set(self.phrases), key=lambda each: (-len(each), each))
+        any_phrase = "|".join(map(_pattern_for, longest_first))
+        self._anywhere = re.compile(any_phrase)
+        start, end = (_WORD_START, _WORD_END) if whole_words else ("", "")
+        self._pattern = regex.compile(f"{start}(?:{any_phrase}){end}", regex.V1)
+        self._skips_random_ids = any(map(_COULD_BE_CHANCE.fullmatch, self.phrases))
+
+    @cached_property
+    def inside_words(self) -> "Term":
+        """Return the term that also matches inside longer words."""
+        return Term(*self._given) if self.whole_words else self
 
     def is_in(self, text: str) -> bool:
         return self._form_that_matches(text) is not None
@@ -89,6 +126,22 @@ class Term:
         form = self._form_that_matches(text)
         return Hit("text", form) if form else None
 
+    def spelling(self, hit: Hit) -> Spelling:
+        """Say how the first match is written."""
+        match = next(self._matches(hit.text))[0]
+        is_it = (re.fullmatch(_pattern_for(each), match) for each in self.phrases)
+        place = next(place for place, found in enumerate(is_it) if found)
+        start, end = next(self._spans(hit.text))
+        written, given = " ".join(hit.text[start:end].split()), self._given[place]
+        form: Form = "in other characters"
+        if written == given:
+            form = "as given"
+        elif written.lower() == given.lower():
+            form = "in other letter case"
+        elif " ".join(match.split()) != self.phrases[place]:
+            form = "joined by - or _"
+        return Spelling(place + 1, form)
+
     def excerpt(self, hit: Hit) -> str:
         """Return the first match with the words around it, on one line."""
         start, end = next(self._spans(hit.text))
@@ -99,31 +152,27 @@ class Term:
 
     def hide(self, text: str) -> str:
         """Replace each match, so that a name or a message can be shown without the term."""
+        if self.whole_words:
+            return self.inside_words.hide(text)
         text = self._form_that_matches(text) or text
         edges = [0, *(edge for span in self._spans(text) for edge in span), len(text)]
         return HIDDEN_TERM.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
     def _form_that_matches(self, text: str) -> str | None:
         """Return the text, with its escapes undone if that is what it takes to match."""
-        if "\0" in text:  # UTF-16 without a byte-order mark can pass for UTF-8 with many NULs
-            text = text.replace("\0", "")
-        if self._pattern.search(self._searchable(text)):
-            return text
-        if "\\" in text:
-            for _ in range(_MOST_ESCAPINGS):
-                text, changes = _JSON_ESCAPES.subn(lambda run: json.loads(f'"{run[0]}"'), text)
-                if not changes:
-                    break
-                if self._pattern.search(self._searchable(text)):
-                    return text
-        return None
+        return next((form for form in _forms_of(text) if any(self._matches(form))), None)
 
-    def _searchable(self, text: str) -> str:
-        """Return the folded text. For a short term, random ids in it are blanked out."""
+    def _matches(self, text: str) -> Iterator[regex.Match[str]]:
+        """Yield the matches in the folded text, except those of a short phrase in a random id."""
         folded = fold(text)
-        if self._skips_random_ids and self._pattern.search(folded):
-            return _RANDOM_ID.sub(lambda match: "\0" * len(match[0]), folded)
-        return folded
+        if not self._anywhere.search(folded):  # this is many times quicker
+            return
+        ids = _RANDOM_ID.finditer(folded) if self._skips_random_ids else ()
+        edges = [edge for each in ids for edge in each.span()]
+        for match in self._pattern.finditer(folded):
+            is_in_an_id = bisect_right(edges, match.start()) % 2
+            if not (is_in_an_id and _COULD_BE_CHANCE.fullmatch(match[0])):
+                yield match
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Yield where each match starts and ends in the text, whose length folding may change."""
@@ -132,7 +181,7 @@ class Term:
             return len(fold(text[:end]))
 
         places = range(len(text) + 1)
-        for match in self._pattern.finditer(self._searchable(text)):
+        for match in self._matches(text):
             if text.isascii():
                 yield match.span()
             else:
@@ -143,16 +192,29 @@ class Term:
                 yield start, end
 
 
+def _forms_of(text: str) -> Iterator[str]:
+    """Yield the text as it is, and then with each layer of encoding undone."""
+    yield text
+    if "\0" in text:  # UTF-16 without a byte-order mark can pass for UTF-8 with many NULs
+        yield (text := text.replace("\0", ""))
+    for _ in range(_MOST_ESCAPINGS if "\\" in text else 0):
+        text, changes = _JSON_ESCAPES.subn(lambda run: json.loads(f'"{run[0]}"'), text)
+        if not changes:
+            return
+        yield text
+
+
 def fold(text: str) -> str:
     """Return the form in which texts are compared. Accents still count: "Jose" is not "José"."""
     if text.isascii():
         return text.lower()
+    text = _MANY_MARKS.sub(lambda run: run[0] + _GRAPHEME_JOINER, text)
     folded = unicodedata.normalize("NFKD", text).casefold()
     folded = folded.replace("i\u0307", "i")  # the Turkish capital I with a dot
     return unicodedata.normalize("NFKC", folded).replace("\u2019", "'")  # a curly apostrophe
 
 
-def _pattern_for(phrase: str) -> re.Pattern[str]:
+def _pattern_for(phrase: str) -> str:
     """Match the phrase as it is, or as a file name or a key spells it: `ada-lovelace.md`.
 
     Two numbers are not joined in that way, or "12 25" would match every date of that day.
@@ -165,7 +227,7 @@ def _pattern_for(phrase: str) -> re.Pattern[str]:
             marks = "".join(each for each in pieces[gap] if unicodedata.category(each)[0] == "M")
             if marks != pieces[gap]:
                 patterns[gap] = f"(?:{patterns[gap]}|{marks}[-_])"
-    return re.compile("".join(patterns))
+    return "".join(patterns)
 
 
 def _starts_the_content(summary: str, record: Record) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from memadmin.kinds.agent_memory.format import AGENT_MEMORY
 from memadmin.kinds.memedge.format import MEMEDGE
 from memadmin.kinds.memory_tool.format import MEMORY_TOOL
-from memadmin.model.matching import Hit, Term
+from memadmin.model.matching import Hit, Term, fold
 from memadmin.model.record import Record
 
 
@@ -62,6 +62,52 @@ def file(content, path="note.md"):
 )
 def test_what_matches_in_a_file(term, content, matches):
     assert bool(Term(term).find(file(content), MEMORY_TOOL)) == matches
+
+
+@pytest.mark.parametrize(
+    ("term", "content", "matches"),
+    [
+        *(
+            ("Ada", text, True)
+            for text in ("Ada's tea", "(ada)", "x_ADA.md", "to%20Ada", "a\0Ada\0")
+        ),
+        *(("Ada", text, False) for text in ("Canada", "metadata", "Adam", "ada1985", "Ada\u00efs")),
+        ("u1", "u10", False),
+        ("Ada", "Canada, says Ada", True),
+        ("Ada", json.dumps("Ada\u00efs"), False),
+        ("Ada", json.dumps("met\nAda\u2019s son"), True),
+        ("Ada", "Canada".encode("utf-16-le"), False),
+        ("C++", "C++17", True),
+        ("राम", "रामायण", False),
+        ("Иван", "Иванов", False),
+        ("田中", "昨日田中さんに", True),
+        ("Ada", "我是Ada的朋友", True),
+        ("สมชาย", "คุณสมชายชอบชา", True),
+        ("철수", "철수는 차를", True),
+    ],
+)
+def test_whole_words(term, content, matches):
+    assert bool(Term(term, whole_words=True).find(file(content), MEMORY_TOOL)) == matches
+
+
+@pytest.mark.parametrize(
+    ("text", "spelling"),
+    [
+        ("Bob owes", (1, "as given")),
+        ("met Ada\n King", (2, "as given")),
+        ("ADA KING", (2, "in other letter case")),
+        ("ada-king.md", (2, "joined by - or _")),
+        ("\uff22\uff4f\uff42", (1, "in other characters")),
+    ],
+)
+def test_which_phrase_matched_and_how(text, spelling):
+    term = Term("Bob", "Ada King", whole_words=True)
+    assert term.spelling(term.find_in_text(text)) == spelling
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0f73", "\uff9e\u0301"])
+def test_normalising_never_has_a_long_run_of_marks_to_sort(marks):
+    assert max(map(len, fold("a" + marks * 1000).split("\u034f"))) <= 61
 
 
 def test_metadata_is_searched_and_vectors_and_table_names_are_not():

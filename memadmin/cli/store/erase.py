@@ -38,12 +38,12 @@ from memadmin.model.selection import Selection
 @click.argument("addresses", cls=options.StoreArgument, metavar="STORE...", nargs=-1, required=True)
 @click.option(
     "--match",
-    multiple=True,  # so that a second one is refused, where click would drop the first
+    multiple=True,
     metavar="TEXT",
-    help="Erase the memories that `store search` finds with this text. Give - to read it from "
-    "stdin.",
+    help="Erase the memories that hold these words. You can repeat it. Give - to read from stdin.",
 )
 @term_options.match_file_option
+@term_options.whole_words_option(default=True)
 @selection_options
 @options.execute_option
 @click.option(
@@ -65,6 +65,7 @@ def command(
     addresses: tuple[str, ...],
     match: tuple[str, ...],
     match_file: str | None,
+    whole_words: bool,
     selection: Selection,
     execute: bool,
     confirm_count: int | None,
@@ -79,12 +80,10 @@ def command(
     Each memory is erased whole, so one match in a file erases that file. archive:DIR means every
     archive in the folder. Later restores, copies and syncs leave the erased memories out.
     """
-    if len(match) + (match_file is not None) > 1:
-        raise click.UsageError("Give one --match or --match-file, and run this once for each text.")
     term = None
     if match or match_file is not None:
         term = term_options.read_term(
-            match[0] if match else None, match_file, other_inputs=[passphrase_file]
+            match, match_file, whole_words=whole_words, other_inputs=[passphrase_file]
         )
     elif selection.is_everything:
         raise click.UsageError("Say what to erase, with --match or a selection such as --include.")

@@ -33,6 +33,7 @@ _ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never pa
     "arguments", cls=options.StoreArgument, metavar="TEXT STORE...", nargs=-1, required=True
 )
 @term_options.match_file_option
+@term_options.whole_words_option(default=False)
 @selection_options
 @opening_options
 @network_options
@@ -40,6 +41,7 @@ _ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never pa
 def command(
     arguments: tuple[str, ...],
     match_file: str | None,
+    whole_words: bool,
     selection: Selection,
     profile: str | None,
     passphrase_file: str | None,
@@ -49,16 +51,18 @@ def command(
     """Find the memories that hold a text, in live stores and in archives.
 
     Letter case is ignored, and names and metadata are searched too. archive:DIR means every
-    archive in the folder. With --match-file, leave TEXT out.
+    archive in the folder and below it. With --match-file, leave TEXT out.
 
     As with grep, the exit status is 0 for a match, 1 for none, and higher for an error.
     """
-    typed, addresses = (arguments[0], arguments[1:]) if match_file is None else (None, arguments)
+    typed, addresses = (arguments[:1], arguments[1:]) if match_file is None else ((), arguments)
     if not addresses:
         raise click.UsageError("Give the text to look for, and then at least one store.")
     try:
         inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
-        term = term_options.read_term(typed, match_file, other_inputs=inputs)
+        term = term_options.read_term(
+            typed, match_file, whole_words=whole_words, other_inputs=inputs
+        )
         with term_options.hiding(term):
             stores = tuple(map(parse_store_argument, addresses))
             request = SearchRequest(term, stores, selection, profile)

@@ -1,13 +1,14 @@
 """How `store search` and `store erase` take a search term, and keep it out of their messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import click
 
 from memadmin.base import textinput
 from memadmin.base.errors import MemadminError, UsageError, explain
-from memadmin.cli.shared import output
+from memadmin.cli.shared.options import CommandFunction
 from memadmin.model.matching import Term
 
 MAX_TERM_BYTES = 65_536
@@ -16,36 +17,50 @@ STDIN = "-"
 match_file_option = click.option(
     "--match-file",
     metavar="FILE",
-    help="Read the text to look for from this file, or from stdin for -. Use it if the text is "
-    "a secret, since arguments show in the shell's history and in the list of processes.",
+    help="Look for each line of this file, or of stdin for -. Use it for a secret too, since "
+    "arguments show in the shell's history and in the list of processes.",
 )
 
 
-def read_term(typed: str | None, file: str | None, *, other_inputs: Iterable[str | None]) -> Term:
+def whole_words_option(*, default: bool) -> Callable[[CommandFunction], CommandFunction]:
+    return click.option(
+        "--whole-words/--inside-words",
+        default=default,
+        help="Whether Ada matches only the word Ada, or Canada too. The default is "
+        f"{'--whole-words' if default else '--inside-words'}.",
+    )
+
+
+def read_term(
+    typed: Sequence[str], file: str | None, *, whole_words: bool, other_inputs: Iterable[str | None]
+) -> Term:
     """`other_inputs` are the command's other file names, of which any may be stdin as well."""
-    if typed == STDIN:
-        file = STDIN
-    if file == STDIN and STDIN in other_inputs:
+    files = [each for each in typed if each == STDIN] + ([] if file is None else [file])
+    if STDIN in files and [*files, *other_inputs].count(STDIN) > 1:
         raise UsageError(
             "only one input can come from stdin",
             code="stdin-used-twice",
             hint="Put the text to look for in a file, and give it with --match-file.",
         )
-    text = typed or ""
-    if file is not None:
-        what = "the text to look for"
-        data = textinput.read_bytes(file, what=what, limit=MAX_TERM_BYTES)
-        text = textinput.decode(data, what=what)
-    if len(text.strip().splitlines()) > 1:
-        output.warn("the text has several lines. It is looked for as one phrase, not as a list.")
-    try:
-        return Term(text)
-    except ValueError:
+    texts = [each for each in typed if each != STDIN] + [_read(each) for each in files]
+    lists = [_lines_of(text) for text in texts]
+    if not all(lists):
         raise UsageError(
             "the text to look for is empty, and would match everything",
             code="empty-match",
             hint="Check the variable, file or pipe that it comes from.",
-        ) from None
+        )
+    return Term(*chain.from_iterable(lists), whole_words=whole_words)
+
+
+def _read(file: str) -> str:
+    what = "the text to look for"
+    return textinput.decode(textinput.read_bytes(file, what=what, limit=MAX_TERM_BYTES), what=what)
+
+
+def _lines_of(text: str) -> list[str]:
+    """Leave out blank lines, and the byte-order marks of files that were joined."""
+    return [line for line in text.replace("\ufeff", "").splitlines() if line.strip()]
 
 
 @contextmanager

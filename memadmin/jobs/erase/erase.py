@@ -138,7 +138,7 @@ def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal)
 def _hash_of(scope: Scope) -> bytes:
     """Hash the command. Times are left out, since `--before 30d` moves with the clock."""
     patterns = [each for each in astuple(scope.selection) if isinstance(each, tuple)]
-    words = scope.term and scope.term.words
+    words = scope.term and " \n ".join(scope.term.phrases).split(" ")
     return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
 
 
@@ -286,7 +286,8 @@ def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session:
                 section.layout["folders"] = [each for each in folders if each not in emptied]
         for section in archive.sections:
             section.left_out = [
-                each._replace(name=scope.hide(each.name)) for each in section.left_out
+                each._replace(name=scope.hide(each.name)) if scope.matches(each.name) else each
+                for each in section.left_out
             ]
         rewrite(
             archive,

@@ -36,6 +36,9 @@ class Scope:
     selection: Selection
     profile: str | None
 
+    def matches(self, text: str) -> bool:
+        return bool(self.term and self.term.is_in(text))
+
     def hide(self, text: str) -> str:
         return self.term.hide(text) if self.term else text
 
@@ -172,7 +175,7 @@ class Surveyor:
     def _survey_archive(self, path: Path, survey: Survey) -> Iterator[Finding]:
         with places.open_archive(path, self._session) as archive:
             left_out = (each.name for section in archive.sections for each in section.left_out)
-            if archive.is_draft or any(self._scope.hide(name) != name for name in left_out):
+            if archive.is_draft or any(map(self._scope.matches, left_out)):
                 survey.always_rewritten.append(path)
             for number, place, store in places.stores_in(archive, self._scope.profile):
                 finding, _ = self._choose(place, store, set())

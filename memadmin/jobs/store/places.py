@@ -41,19 +41,30 @@ class ArchiveFiles:
 
 
 def archive_files(address: Address) -> ArchiveFiles:
-    """Return the archive that an address names, or every archive and draft in its folder."""
+    """Return the archive that an address names, or every archive and draft below its folder."""
+    from memadmin.archive.choosing import no_archives
     from memadmin.archive.names import PIPE
     from memadmin.jobs.backup.archives import gather
 
     path = address.path
-    found = gather([path])
-    if not found.drafts:
-        found.require_archives()
-    gaps = []
-    if others := [each.name for each in found.unrecognised]:
-        gaps.append(f"Not searched in {path.resolve()}, as they are not archives: {some(others)}.")
-    paths = (*found.archives, *found.drafts)
+    folders = _folders_from(path) if path != PIPE and path.is_dir() else []
+    found = gather(folders or [path])
+    if not (paths := (*found.archives, *found.drafts)):
+        raise no_archives(path)
+    gaps, searched = [], {each.resolve() for each in folders}
+    others = [each for each in found.unrecognised if each.resolve() not in searched]
+    if names := [str(each.relative_to(path)) for each in others]:
+        gaps.append(f"Not searched in {path.resolve()}, as they are not archives: {some(names)}.")
     return ArchiveFiles([each if each == PIPE else each.resolve() for each in paths], gaps)
+
+
+def _folders_from(top: Path) -> list[Path]:
+    """Return the folder and all below it. Links are not followed, and lost+found is root's."""
+    folders = [top]
+    for folder in folders:
+        inside = sorted(each for each in folder.iterdir() if each.name != "lost+found")
+        folders += (each for each in inside if each.is_dir() and not each.is_symlink())
+    return folders
 
 
 @contextmanager

@@ -71,7 +71,7 @@ def test_the_plan_lists_sizes_and_changes_nothing(memadmin, tmp_path):
         (("--include", "typo", *EXECUTE, 0), 3, "nothing-selected"),
         ((*EXECUTE, 2), 2, "usage"),
         (("--match", " ", *EXECUTE, 2), 2, "empty-match"),
-        (("--match", "x", "--match", TERM, *EXECUTE, 1), 2, "usage"),
+        (("--match", "", "--match", TERM, *EXECUTE, 1), 2, "empty-match"),
         (("archive:-", "--match", TERM, *EXECUTE, 1), 2, "usage"),
         ((f"memory-tool:{TERM}", "--match", TERM, *EXECUTE, 1), 1, "not-a-store"),
         (("memedge:other.sqlite", "--match", TERM, *EXECUTE, 1), 1, "not-a-store"),
@@ -299,7 +299,7 @@ def test_a_name_that_was_made_from_the_text_is_erased_and_never_printed(memadmin
 def test_an_archive_loses_the_name_of_a_link_that_it_left_out(memadmin):
     notes = folder("notes", {"b.md": OTHER})
     Path("notes", TERM).symlink_to("../elsewhere")
-    memadmin("store", "backup", notes, "backup.jsonl").expect(0)
+    memadmin("store", "backup", notes, "backup.jsonl").expect(4)
     assert "work/backup.jsonl" in traces(TERM)
     erase(memadmin, "archive:backup.jsonl", "--match", TERM)
     assert "work/backup.jsonl" not in traces(TERM)

@@ -27,16 +27,18 @@ def test_search_says_where_and_from_when_in_every_archive_and_draft(memadmin):
     Path("backups").mkdir()
     archives.write("backups", [OTHER], made="2025-01-01")
     archives.write("backups", [SECRET], made="2025-01-02", passphrase="old")
-    archives.write("backups", [OTHER, SECRET], made="2025-01-03", compressed=True)
+    Path("backups/older/2025").mkdir(parents=True)
+    archives.write("backups/older/2025", [OTHER, SECRET], made="2025-01-03", compressed=True)
     draft = archives.write("backups/.memadmin-x.1.tmp", [SECRET, OTHER], made="2025-01-04")
     draft.write_bytes(draft.read_bytes()[:-150])
-    Path("backups/older").mkdir()
+    Path("backups/older/notes.txt").write_text("Kept for a year.")
+    Path("backups/older/loop").symlink_to("..")
     before = tree(".")
     found = memadmin("store", "search", TERM, "archive:backups", "archive:backups/").expect(0)
     assert found.out.count(f"2024-01-01T00:00Z  {SECRET}") == 3
     assert "a backup of memory-tool:/srv/notes from 2025-01-02T00:00Z" in found.out
     assert "an unfinished backup of memory-tool:/srv/notes from 2025-01-04" in found.out
-    assert "not archives: older" in found.err
+    assert "not archives: older/notes.txt." in found.err
     assert tree(".") == before
 
 
@@ -86,7 +88,10 @@ def test_the_text_can_come_from_a_file_or_stdin(memadmin, encoding):
     memadmin("store", "search", "--match-file", "term", notes).expect(0)
     memadmin("store", "search", "-", notes, stdin=typed).expect(0)
     assert memadmin("store", "search", "-", notes, "--json").expect(2).code == "empty-match"
-    assert "not as a list" in memadmin("store", "search", f"{TERM}\nAda", notes).expect(1).err
+    Path("term").write_bytes(f"Ada\r\n\r\n {TERM} \r\n".encode(encoding))
+    memadmin("store", "search", "--match-file", "term", notes).expect(0)
+    memadmin("store", "search", "olta", notes).expect(0)
+    memadmin("store", "search", "olta", notes, "--whole-words").expect(1)
     twice = memadmin("store", "search", "-", "archive:-", "--json", stdin=typed)
     assert twice.expect(2).code == "stdin-used-twice"
 
