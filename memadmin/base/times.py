@@ -67,13 +67,17 @@ def parse_typed(text: str, *, now: datetime, ahead: bool = False) -> TypedTime |
     return TypedTime(moment.replace(tzinfo=UTC), "date" if is_date else "time without a zone")
 
 
-def months_warning(option: str, text: str) -> str | None:
-    """Return a warning for a duration like `3m`, which may have been meant as three months."""
+def minutes_or_months(text: str) -> str | None:
+    """Return the number in a duration like `3m`, whose unit can be read in two ways."""
     match = _DURATION.fullmatch(text.lower())
-    if not match or match[2] != "m":
+    return match[1] if match and match[2] == "m" else None
+
+
+def months_warning(option: str, text: str) -> str | None:
+    if not (number := minutes_or_months(text)):
         return None
-    unit = "minute" if match[1] == "1" else "minutes"
-    return f"{option} {text} means {match[1]} {unit}. For months, write {match[1]}mo."
+    unit = "minute" if number == "1" else "minutes"
+    return f"{option} {text} means {number} {unit}. For months, write {number}mo."
 
 
 def roughly(seconds: float) -> str:

@@ -61,15 +61,6 @@ class _RecordFacts(NamedTuple):
     redacted: Listed | None
 
 
-def selection_within(store: Source, selection: Selection) -> Selection:
-    """Return what is left to select by. A store that is wholly the user's needs no --user-id."""
-    if not selection.user_id or store.format.owner:
-        return selection
-    if not store.owner:
-        raise no_owners(store.identity)
-    return selection.for_any_owner if selection.picks_owner(store.owner) else selection
-
-
 class FilteredSource(Source):
     """Lists only the records that pass the filter. The ids of the others are in `held_back`.
 
@@ -78,8 +69,10 @@ class FilteredSource(Source):
     """
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
+        if rules.selection.user_id and not (whole.format.owner or whole.owner):
+            raise no_owners(whole.identity)
         self.whole = whole
-        self.rules = replace(rules, selection=selection_within(whole, rules.selection))
+        self.rules = rules
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
         self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
         self.identity_prefix = whole.identity_prefix
@@ -204,6 +197,7 @@ class FilteredSource(Source):
         selection, has_paths = self.rules.selection, self.format.ids_are_paths
         checks_path = has_paths and not selection.is_everything
         checks_tools = has_paths and self.rules.without_tool_files
+        # A store that is wholly the user's is given a selection without --user-id.
         is_anothers = selection.user_id and not self.format.owner
         for found in listing:
             label = found.label
@@ -311,6 +305,16 @@ class FilteredSource(Source):
         """Whether the last listing showed that --user-id matches nobody here."""
         selection = self.rules.selection
         return bool(selection.user_id) and not any(map(selection.picks_owner, self.owners))
+
+    @property
+    def of_other_owners(self) -> set[str]:
+        """The ids of the records that --user-id held back."""
+        picks, facts = self.rules.selection.picks_owner, self._facts
+        return {
+            each
+            for each in self.held_back
+            if not picks(facts[each].label.owner if each in facts else None)
+        }
 
     def nothing_selected(self) -> Refused:
         selection = self.rules.selection

@@ -12,7 +12,7 @@ from memadmin.cli.shared.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network
 from memadmin.jobs.migrate.discover import Discovery, discover
-from memadmin.jobs.migrate.registry_check import read_entries
+from memadmin.jobs.registry_entries import read_entries
 
 
 @commands.command(examples=["memadmin migrate discover > manifest.csv"])

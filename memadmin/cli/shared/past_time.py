@@ -3,7 +3,6 @@
 import click
 
 from memadmin.base import times
-from memadmin.cli.shared import output
 
 
 def past_time(option: click.Parameter, text: str) -> times.TypedTime:
@@ -12,6 +11,8 @@ def past_time(option: click.Parameter, text: str) -> times.TypedTime:
         raise click.BadParameter(
             "give a date (2026-03-01), a time (2026-03-01T09:00Z) or an age (30d)"
         )
-    if warning := times.months_warning(option.opts[0], text):
-        output.warn(warning)
+    if number := times.minutes_or_months(text):
+        raise click.BadParameter(
+            f"{text.strip()} could mean minutes or months. Write {number}min or {number}mo"
+        )
     return typed

@@ -9,6 +9,7 @@ from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import user_id_option
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
@@ -29,12 +30,14 @@ from memadmin.kinds.registry import parse_address
     is_flag=True,
     help="Also read each memory of an Agent Memory profile. Without this, it is only counted.",
 )
+@user_id_option
 @reading_options
 @network_options
 @options.json_option
 def command(
     address: str,
     deep: bool,
+    user_id: str | None,
     profile: str | None,
     passphrase_file: str | None,
     network: Network,
@@ -45,7 +48,7 @@ def command(
     It finds records that are expired, marked private or too large to copy, or that hold a secret.
     Given an archive, it also checks that the file is intact. It changes nothing.
     """
-    request = InspectRequest(parse_address(address), profile, deep)
+    request = InspectRequest(parse_address(address), profile, deep, user_id)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect(request, opened)

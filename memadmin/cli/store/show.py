@@ -9,6 +9,7 @@ from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import user_id_option
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of
 from memadmin.cli.store.store_options import check_profile, parse_store_argument, reading_options
@@ -24,12 +25,14 @@ from memadmin.jobs.store.show import Shown, ShowRequest, show
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
 @click.argument("name")
+@user_id_option
 @reading_options
 @network_options
 @options.json_option
 def command(
     address: str,
     name: str,
+    user_id: str | None,
     profile: str | None,
     passphrase_file: str | None,
     network: Network,
@@ -40,7 +43,7 @@ def command(
     On a terminal, control characters are shown as escapes. A pipe gets a file's exact bytes. For a
     row, the text is followed by fields such as its metadata. --json gives each field exactly.
     """
-    request = ShowRequest(parse_store_argument(address), name, profile)
+    request = ShowRequest(parse_store_argument(address), name, profile, user_id)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         shown = show(request, opened)

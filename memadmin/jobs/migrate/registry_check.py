@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from memadmin.base import paths, times
 from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import MemadminError
-from memadmin.config import variables
+from memadmin.jobs.registry_entries import has_registry, read_entries
 from memadmin.migration.claims import Migration
 from memadmin.migration.registry import RegistryEntry, disagreement, other_spelling
 
@@ -43,26 +42,8 @@ def require_agreement(migrations: Sequence[Migration], allowed: Allowed, warn: W
         )
 
 
-def read_entries(file: str | None, read_command: str | None) -> list[RegistryEntry]:
-    """Return the entries of the given registry, or else of the configured one.
-
-    If nothing names a registry and the default file does not exist, there are no entries.
-    """
-    from memadmin.credentials import storage, validation  # most plans have no registry to read
-
-    home = storage.locate(file, read=read_command)
-    is_default = not (file or variables.optional("MEMADMIN_REGISTRY"))
-    if is_default and isinstance(home, storage.InFile) and not home.path.exists():
-        return []
-    now = times.now()
-    return [
-        RegistryEntry(each.id, each.user_id, each.scope, each.is_live(now=now))
-        for each in validation.load(home.read()).entries
-    ]
-
-
 def _configured_entries(allowed: Allowed, warn: Warn) -> list[RegistryEntry]:
-    if not _has_registry(warn):
+    if not has_registry(warn):
         return []
     try:
         return read_entries(None, None)
@@ -74,17 +55,3 @@ def _configured_entries(allowed: Allowed, warn: Warn) -> list[RegistryEntry]:
             ) from None
         warn(f"{problem}.")
         return []
-
-
-def _has_registry(warn: Warn) -> bool:
-    if variables.optional("MEMADMIN_REGISTRY_READ"):
-        return True
-    if file := variables.optional("MEMADMIN_REGISTRY"):
-        exists = file != "-" and paths.expand(file).exists()
-        if not exists:
-            warn(f"owners and scopes were not compared with the registry: {file} is not a file.")
-        return exists
-    try:
-        return variables.default_registry().exists()
-    except (MemadminError, OSError):  # this user has no folder to look in
-        return False

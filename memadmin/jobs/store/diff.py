@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memadmin.base import times
@@ -13,14 +13,16 @@ from memadmin.jobs.session import Session
 from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair
+from memadmin.jobs.store.owners import stores_of_user
 from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.comparing import Entry, text_entries, unmatched
 from memadmin.model.format import Format
 from memadmin.model.overview import Overview
+from memadmin.model.owner import Owner, no_owners
 from memadmin.model.record import Record
-from memadmin.model.selection import Selection, nothing_selected
+from memadmin.model.selection import Selection
 from memadmin.model.spellings import Spellings
 from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.plan.refusals import empty_source
@@ -78,10 +80,18 @@ def compare(request: DiffRequest, session: Session) -> Difference | list[Run[Dif
     whole_namespaces = [each for each in addresses if each.is_namespace and not request.profile]
     if not all(has_profiles) and whole_namespaces:
         raise namespaces.not_a_namespace(whole_namespaces[0])
+    if all(has_profiles) and request.selection.user_id:
+        theirs = stores_of_user([*sides[0], *sides[1]], request.selection.user_id, session)
+        sides = [[store for store in stores if store in theirs] for stores in sides]
+        return _compare_profiles(sides, request, session)
     if all(has_profiles) and (whole_namespaces or any(len(stores) > 1 for stores in sides)):
         return _compare_profiles(sides, request, session)
-    a, b = map(only_store, sides)
+    a, b = (_side_to_compare(each, request.selection.user_id, session) for each in sides)
     return _compare_stores(a, b, request, session, warns_if_empty=True)
+
+
+def _side_to_compare(stores: list[Source], user_id: str | None, session: Session) -> Source:
+    return only_store(stores_of_user(stores, user_id, session) if len(stores) > 1 else stores)
 
 
 def _compare_profiles(
@@ -109,12 +119,16 @@ class _MissingProfile(Source):
     """A profile that only the other side has."""
 
     def __init__(self, namespace: Address, profile: str, format: Format) -> None:
-        self.format = format
+        self.format, self._owner = format, Owner.of_profile(profile)
         self._identity = f"{namespace} (which has no profile {profile})"
 
     @property
     def identity(self) -> str:
         return self._identity
+
+    @property
+    def owner(self) -> Owner | None:
+        return self._owner
 
     def _scan(self, options: ListOptions) -> Scan:
         yield from ()
@@ -141,11 +155,18 @@ def _compare_stores(
     are_two_users = len(partitions - {None}) == 2
     by_text = whole_a.format is not whole_b.format or are_two_users
     rules = Filter(request.selection, without_tool_files=by_text, must_match=False)
+    # One person's part of a store can be compared with a personal store, which names no owner.
+    personal = replace(rules, selection=request.selection.for_any_owner)
+    rules_of = [
+        rules if each.format.owner or each.owner else personal for each in (whole_a, whole_b)
+    ]
+    if request.selection.user_id and rules not in rules_of:
+        raise no_owners(whole_a.identity)
     a, b = (
-        _Side(filtered(store, rules, session), session.pool, by_text=by_text)
-        for store in (whole_a, whole_b)
+        _Side(filtered(store, its_rules, session), session.pool, by_text=by_text)
+        for store, its_rules in zip((whole_a, whole_b), rules_of, strict=True)
     )
-    _refuse_if_both_empty(a, b, request.selection)
+    _refuse_if_both_empty(a, b)
     for side in (a, b):
         is_empty = not (side.entries or side.store.held_back)
         if warns_if_empty and side.store.traits.assigns_ids and is_empty:  # else it must exist
@@ -191,7 +212,10 @@ class _Side:
         lacking = unmatched(theirs, self.entries)
         if lacking and self._selection_can_miss_a_copy():
             held_back, excluded = self.store.held_back, self.store.excluded
-            unselected = [held_back[each] for each in held_back if each not in excluded]
+            others = self.store.of_other_owners  # another person's equal text is no match
+            unselected = [
+                listed for id, listed in held_back.items() if not (id in excluded or id in others)
+            ]
             lacking = unmatched(lacking, self._entries(unselected))
         return lacking
 
@@ -246,13 +270,13 @@ def _with_a_vector_on_one_side(
     return [in_a[each] for each in found.only_in_a], [in_b[each] for each in found.only_in_b]
 
 
-def _refuse_if_both_empty(a: _Side, b: _Side, selection: Selection) -> None:
+def _refuse_if_both_empty(a: _Side, b: _Side) -> None:
     """Refuse to call two stores the same when there is nothing to compare."""
     if any(entry.is_memory for entry in (*a.entries, *b.entries)):
         return
     for store in (a.store, b.store):
         if store.not_selected:
-            raise nothing_selected(selection, store.identity, store.names_not_selected())
+            raise store.nothing_selected()
     if not (a.layout or b.layout):
         raise empty_source(a.store.identity, a.store.traits)
 

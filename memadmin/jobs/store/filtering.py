@@ -1,11 +1,12 @@
 """Decides which of a source's records a command sees, and reports on those it held back."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memadmin.base.words import count
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.erased_records import ErasedRecords
+from memadmin.jobs.store.owners import is_users, stores_of_user
 from memadmin.kinds.store import Source
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
@@ -38,7 +39,19 @@ def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
     def read_many(store: Source, ids: Sequence[str]) -> Iterator[Record]:
         return session.pool.watch(session.pool.read(store, ids), len(ids))
 
+    selection = rules.selection
+    if selection.user_id and is_users(source, selection.user_id, session):
+        rules = replace(rules, selection=selection.for_any_owner)
     return FilteredSource(source, rules, read_many)
+
+
+def parts_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
+    """Return the stores of one address, with nothing in them but the user's records."""
+    rules = Filter(Selection(user_id=user_id))
+    return [
+        filtered(each, rules, session) if user_id and each.format.owner else each
+        for each in stores_of_user(stores, user_id, session)
+    ]
 
 
 def warn_of_erased(source: FilteredSource, session: Session) -> None:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from memadmin.base import times
 from memadmin.jobs.session import Session
+from memadmin.jobs.store.filtering import parts_of_user
 from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
@@ -33,6 +34,7 @@ class InspectRequest:
     store: Address
     profile: str | None
     deep: bool
+    user_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Inspection:
 
 def inspect(request: InspectRequest, session: Session) -> Inspection:
     stores = session.opener.sources(request.store, profile=request.profile)()
+    stores = parts_of_user(stores, request.user_id, session)
     totals = _Totals(deep=request.deep, pool=session.pool, now=times.now())
     for store in stores:
         totals.add(store)

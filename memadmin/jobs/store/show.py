@@ -8,6 +8,7 @@ from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
 from memadmin.jobs.session import Session
+from memadmin.jobs.store.filtering import parts_of_user
 from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.files.format import bytes_of, text_of
 from memadmin.kinds.store import Source
@@ -20,6 +21,7 @@ class ShowRequest:
     store: Address
     name: str
     profile: str | None
+    user_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Shown:
 
 def show(request: ShowRequest, session: Session) -> Shown:
     stores = session.opener.sources(request.store, profile=request.profile)()
+    stores = parts_of_user(stores, request.user_id, session)
     found = [
         _shown(store, record)
         for store in stores
@@ -63,7 +66,7 @@ def show(request: ShowRequest, session: Session) -> Shown:
             code="ambiguous-name",
             hint=f"Give one of their ids: {some([each.id for each in found], most=20)}"
             if in_one_store
-            else "They are in different profiles. Pick one with --profile.",
+            else "They are in different profiles. Pick one with --profile or --user-id.",
         )
     return found[0]
 

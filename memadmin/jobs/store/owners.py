@@ -1,0 +1,49 @@
+"""Finds the stores of the person whom --user-id names."""
+
+from collections.abc import Callable, Sequence
+
+from memadmin.base.profiles import current_name
+from memadmin.base.words import Caution, count
+from memadmin.jobs.registry_entries import has_registry, read_entries
+from memadmin.jobs.session import Session
+from memadmin.kinds.store import Source
+from memadmin.migration.registry import RegistryEntry
+from memadmin.model.owner import no_owners, no_such_user
+
+
+def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
+    """Return those of one address's stores that may hold the user's memories, or refuse if none."""
+    if not (user_id and stores):
+        return list(stores)
+    theirs = [each for each in stores if each.format.owner or is_users(each, user_id, session)]
+    if not theirs:
+        where = stores[0].identity if len(stores) == 1 else f"these {len(stores):,} stores"
+        owners = [each.owner for each in stores if each.owner]
+        raise no_such_user(user_id, where, owners) if owners else no_owners(where)
+    if others := sum(each not in theirs and each.profile is not None for each in stores):
+        session.warn(
+            f"--user-id passes over {count(others, 'other profile')}. If this person has one with "
+            "an application, a legacy name, or a scope that the registry does not give them, name "
+            "it with --profile instead."
+        )
+    return theirs
+
+
+def is_users(store: Source, user_id: str, session: Session) -> bool:
+    """Whether the whole store is this user's."""
+    owner = store.owner
+    if owner is None or store.format.owner:
+        return False
+    return owner.is_user(user_id) or (
+        owner.form == "profile" and owner.name in _scoped_profiles(user_id, session)
+    )
+
+
+def _scoped_profiles(user_id: str, session: Session) -> set[str]:
+    """A profile's name is a hash of its user and scope, and only the registry knows the scopes."""
+    entries = session.opener.shared(_registry_entries, session.opener.notify)
+    return {current_name(user_id, each.scope) for each in entries if each.user_id == user_id}
+
+
+def _registry_entries(notify: Callable[[str], None]) -> list[RegistryEntry]:
+    return read_entries(None, None) if has_registry(lambda text: notify(Caution(text))) else []
