@@ -42,7 +42,7 @@ def is_users(store: Source, user_id: str, session: Session) -> bool:
 def _scoped_profiles(user_id: str, session: Session) -> set[str]:
     """A profile's name is a hash of its user and scope, and only the registry knows the scopes."""
     entries = session.opener.shared(_registry_entries, session.opener.notify)
-    return {current_name(user_id, each.scope) for each in entries if each.user_id == user_id}
+    return {current_name(user_id, each.scope) for each in entries if each.owner == user_id}
 
 
 def _registry_entries(notify: Callable[[str], None]) -> list[RegistryEntry]:
