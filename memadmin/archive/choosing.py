@@ -1,7 +1,7 @@
-"""Which archive a folder stands for: the newest, or the newest at a given time."""
+"""Which archive a folder stands for: a store's newest, or its newest at a given time."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -24,21 +24,31 @@ def choose(
     *,
     as_of: datetime | None,
     profile: str | None,
+    wanted: Callable[[], Sequence[str]],
     notify: Callable[[str], None],
 ) -> Archive:
-    """Open the chosen archive. If that is damaged, an older one is never taken in its place."""
-    stores = list(_by_store(place, passphrase, notify).values())
-    if not stores:
+    """Open the chosen archive. If that is damaged, an older one is never taken in its place.
+
+    `wanted` gives the identities of the stores to prefer. It is called only if there is a choice.
+    """
+    by_series = _by_store(place, passphrase, notify)
+    if not by_series:
         raise no_archives(place)
-    if len(stores) > 1 and profile:
-        stores = [each for each in stores if _holds(each[-1].path, profile, passphrase)] or stores
+    if len(by_series) > 1 and profile:
+        by_series = {
+            series: store
+            for series, store in by_series.items()
+            if _holds(store[-1].path, profile, passphrase)
+        } or by_series
+    stores = list(by_series.values())
+    if len(stores) > 1:
+        stores = _of_stores(wanted(), by_series) or stores
     if len(stores) > 1:
         newest = some([each[-1].path.name for each in stores])
         raise UsageError(
             f"{place} holds archives of {len(stores)} stores, whose newest are {newest}",
             code="which-archive",
-            hint="Give one file, or keep a folder for each store. `memadmin archive list` shows "
-            "them all.",
+            hint="Choose one, and give its file. `memadmin archive list` shows them all.",
         )
     in_time = [each for each in stores[0] if as_of is None or each.time <= as_of]
     if not in_time:
@@ -59,6 +69,38 @@ def choose(
         if older and error.code != "wrong-passphrase":
             error.hint = f"To use the archive before it, add --as-of {times.iso(older[-1].time)}."
         raise
+
+
+def last_with_memories(empty: Archive, profile: str | None) -> Path | None:
+    """Return the same store's last archive before this one, and beside it, that has memories."""
+    if empty.path == names.PIPE:
+        return None
+    passphrase = empty.packing.passphrase or ""
+    found: _Candidate | None = None
+    for path in reversed(folder.contents_of(empty.path.parent).archives):
+        dated = names.parse(path.name)
+        if dated and (dated.series != names.series_of(empty.source) or _is_older(dated, found)):
+            continue
+        with suppress(BadArchive, OSError), closing(Archive(path, lambda: passphrase)) as other:
+            sections = (each for each in other.sections if profile in (None, each.profile))
+            is_earlier = other.source == empty.source and other.time < empty.time
+            if is_earlier and any(each.has_memories() for each in sections):
+                found = max(filter(None, (found, _Candidate(other.time, path))))
+    return found.path if found else None
+
+
+def _is_older(dated: names.Dated, found: _Candidate | None) -> bool:
+    return found is not None and dated.time < found.time
+
+
+def _of_stores(
+    identities: Sequence[str], by_series: Mapping[str, list[_Candidate]]
+) -> list[list[_Candidate]]:
+    """Return the backups of these stores, or if there are none, their safety copies."""
+    for sources in (identities, map(names.part_of, identities)):
+        if found := [by_series[s] for s in map(names.series_of, sources) if s in by_series]:
+            return found
+    return []
 
 
 def no_archives(place: Path) -> MemadminError:

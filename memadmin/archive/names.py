@@ -11,6 +11,7 @@ from memadmin.base import times
 from memadmin.base.files import DRAFT_PREFIX, DRAFT_SUFFIX
 
 PIPE = Path("-")  # standard input or standard output
+PART_OF = "part of "
 
 _DATED = re.compile(
     r"(?P<series>[a-z0-9-]+-[0-9a-f]{8})-(?P<time>[0-9]{8}T[0-9]{6}\.[0-9]{3}Z)"
@@ -32,6 +33,11 @@ def series_of(source: str) -> str:
     words = re.findall(r"[a-z0-9]+", f"{kind[:20]} {place.rstrip('/').rpartition('/')[2][:40]}")
     digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
     return "-".join([*(words or ["store"]), digest[:8]])
+
+
+def part_of(identity: str) -> str:
+    """Return what a safety copy is of. That gives it another series than the store's backups."""
+    return f"{PART_OF}{identity}"
 
 
 def archive_name(dated: Dated, *, sealed: bool, compressed: bool) -> str:

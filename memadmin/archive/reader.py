@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from memadmin.archive import names
 from memadmin.archive.lines import ArchiveLines
 from memadmin.archive.writer import closing_digest
 from memadmin.base import times
@@ -17,6 +18,7 @@ from memadmin.kinds.registry import FORMATS
 from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Fields, Layout, Record
+from memadmin.model.tool_files import is_tool_file
 
 MAX_HEADING_BYTES = 64 << 20  # of all the lines that begin a store, which stay in memory
 _KIND_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
@@ -62,6 +64,14 @@ class Section:
     def site(self) -> Site:
         return Site(self.format, find=lambda id: self.read(id) if id in self.index else None)
 
+    def has_memories(self) -> bool:
+        """Whether it holds anything but tool files, indexes and the like."""
+        ids = (
+            each for each in self.index if not (self.format.ids_are_paths and is_tool_file(each))
+        )
+        parts = (part for each in ids for part in self.site.read(self.read(each)))
+        return any(not isinstance(part, LeftOut) for part in parts)
+
     def read(self, record_id: str) -> Record:
         version, _, offset = self.index[record_id]
         with self._seeking:
@@ -102,6 +112,11 @@ class Archive:
     def source(self) -> str:
         """The identity of the store or namespace that was backed up."""
         return self.header.source or ", ".join(section.origin for section in self.sections)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is a safety copy, which has only some of a store's records."""
+        return self.source.startswith(names.PART_OF)
 
     def _check(self, lines: ArchiveLines) -> None:
         running = hashlib.sha256(lines.header_line.strip() + b"\n")

@@ -1,6 +1,6 @@
 """Opens the stores of one command, and closes them afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,21 +34,50 @@ class Opener(Resources):
         self.archives: list[Archive] = []
         self.passphrase = passphrase
         self._as_of = as_of  # it picks among the archives in a folder
-        self._chosen: dict[Address, Path] = {}
+        self._chosen: dict[Address, Archive] = {}
 
     def archive(self, path: Path) -> "Archive":
         from memadmin.archive.reader import Archive
 
         return self._keep(Archive(path, self.passphrase))
 
+    def archive_at(
+        self, address: Address, profile: str | None, *, wanted: Callable[[], Sequence[str]] = list
+    ) -> "Archive":
+        """Open the archive that an address stands for, once. For `wanted`, see `choose`."""
+        from memadmin.archive.choosing import choose
+
+        path = address.path
+        if address in self._chosen:
+            return self._chosen[address]
+        if path != names.PIPE and path.is_dir():
+            archive = self._keep(
+                choose(
+                    path,
+                    self.passphrase,
+                    as_of=self._as_of,
+                    profile=profile,
+                    wanted=wanted,
+                    notify=self.notify,
+                )
+            )
+        elif names.is_draft(path.name):
+            raise BadArchive(
+                f"{path} is the draft of a run that did not finish, so it may lack records",
+                hint="Use a finished archive.",
+            )
+        else:
+            archive = self.archive(path)
+        return self._chosen.setdefault(address, archive)
+
     def seal_of_sources(self) -> str | None:
         """Return the passphrase of a sealed archive that was opened, if there is one."""
         return next((each.packing.passphrase for each in self.archives if each.sealed), None)
 
     def pinned(self, address: Address) -> Address:
-        """For a folder of archives that has been opened, return the address of the chosen file."""
+        """For archives that have been opened, return the address of the chosen file."""
         chosen = self._chosen.get(address)
-        return archive_address(str(chosen)) if chosen else address
+        return archive_address(str(chosen.path)) if chosen else address
 
     def group(self, address: Address) -> Group:
         """Open an address that names many live stores."""
@@ -88,27 +117,10 @@ class Opener(Resources):
         self.callback(archive.close)
         return archive
 
-    def _archive_at(self, address: Address, profile: str | None) -> "Archive":
-        from memadmin.archive.choosing import choose
-
-        path = address.path
-        if path != names.PIPE and path.is_dir():
-            chosen = choose(
-                path, self.passphrase, as_of=self._as_of, profile=profile, notify=self.notify
-            )
-            self._chosen[address] = chosen.path
-            return self._keep(chosen)
-        if names.is_draft(path.name):
-            raise BadArchive(
-                f"{path} is the draft of a run that did not finish, so it may lack records",
-                hint="Use a finished archive.",
-            )
-        return self.archive(path)
-
     def _archived(self, address: Address, profile: str | None) -> list[Source]:
         from memadmin.archive.source import ArchivedStore
 
-        archive = self._archive_at(address, profile)
+        archive = self.archive_at(address, profile)
         sections = [section for section in archive.sections if profile in (None, section.profile)]
         if not sections:
             held = some([section.profile for section in archive.sections if section.profile])

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from memadmin.archive.safety_copies import SafetyCopy
 from memadmin.base.halt import Halt
 from memadmin.base.words import Caution
 from memadmin.config import variables
@@ -19,6 +20,7 @@ class Session:
     opener: Opener
     pool: Pool
     warnings: list[str] = field(default_factory=list)  # given so far
+    safety_copies: list[SafetyCopy] = field(default_factory=list)  # made or planned so far
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

@@ -99,6 +99,7 @@ def open_store(address: Address, access: Access, resources: Resources) -> Store:
         raise _not_one_store(str(address))
     store = address.kind.open(Opening(address.place, access, resources))
     resources.callback(store.close)
+    store.address = str(address.absolute())
     if address.kind.takes_any_folder and store.path:
         _refuse_another_kinds_folder(store.path)
     return store

@@ -167,6 +167,7 @@ class Source(ABC):
 
     # These are fixed once it is open.
     format: Format
+    address: str  # by which a command opens it from any working folder. Only a live store has one
     traits = Traits()
     batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
@@ -264,6 +265,10 @@ class Store(Source):
         A store whose records can be edited reads each one first, and keeps it unless it passes
         `only_if`.
         """
+
+
+class DamagedFile(MemadminError):
+    """The store is one file, which is torn or cannot be parsed. An exact restore replaces it."""
 
 
 def not_a_store(message: str, hint: str) -> MemadminError:

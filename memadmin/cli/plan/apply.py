@@ -105,4 +105,4 @@ def _apply_to_stores(
         return run_copy(request, network, passphrase_file, outputs, approved)
     with session(network, passphrase_file=passphrase_file) as opened:
         runs = apply_to_namespace(plan, request, opened, allow_new=allow_new)
-    return namespace_outcome(runs, request, plan_digest=plan.digest)
+        return namespace_outcome(runs, request, opened, plan_digest=plan.digest)

@@ -24,6 +24,7 @@ _OPTION_MEANINGS = {
     "prune": "--prune: the copies listed under 'delete' are deleted",
     "reopen": "--reopen: a migration runs again, and restores what its owner deleted",
     "accept_superseded": "--accept-superseded: it succeeds even if newer memories hide some copies",
+    "exact": "--exact: whatever the archive lacks is deleted from the store",
     "skip_unfit": "--skip-unfit: what the target cannot hold is left out",
     "include_expired": "--include-expired: expired records are copied too",
     "include_erased": "--include-erased: memories that were erased are brought back",
@@ -97,7 +98,7 @@ def _options(plan: SavedPlan) -> list[str]:
         given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
     if isinstance(policy, SyncPolicy) and policy.on_conflict:
         given.append(f"--on-conflict {policy.on_conflict}: that side wins a conflict")
-    if isinstance(policy, TransferPolicy) and policy.backup:
+    if policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if not plan.selection.is_everything:
         given.append(f"{plan.selection}: only the records that this selects")

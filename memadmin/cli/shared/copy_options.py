@@ -1,5 +1,6 @@
 """The options that the copying commands share. They reach a command as typed values."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -75,14 +76,17 @@ verify_option = click.option(
 
 
 def _absolute_path(context: click.Context, _: click.Parameter, text: str | None) -> str | None:
-    return None if text is None else str(paths.expand(text).absolute())
+    if text is None:
+        return None
+    return str(paths.expand(text).absolute()) + "/" * text.endswith(("/", os.sep))
 
 
 backup_option = click.option(
     "--backup",
     callback=_absolute_path,
-    metavar="FILE",
-    help="First save the records that will be overwritten or deleted, in this new archive.",
+    metavar="FILE|DIR/",
+    help="Where to save the records that will be overwritten or deleted.  [default: in the state "
+    "folder, for 30 days]",
 )
 
 # Gives the command `policy: CopyPolicy`. Any option that stands above this one, and is named

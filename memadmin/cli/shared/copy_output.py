@@ -55,7 +55,6 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
             ("From", done.source),
             ("To", done.target + f" ({created})" * done.creates_target),
             ("Fields not copied", ", ".join(done.lost_fields) or None),
-            ("Backup file", done.backup),
         ]
     )
     for note in done.notes_of("unfit"):
@@ -77,11 +76,13 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
 def show_counts(result: Result, policy: TransferPolicy, *, unclaimed: int = 0) -> None:
     if isinstance(result, SyncResult) and isinstance(policy, SyncPolicy):
         sync_output.show_counts(result, policy)
-    elif result.source_count:
+    elif result.source_count or _is_exact(policy):
         left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
         output.facts([*_counts(result, policy), left_behind])
         for target_id in result.to_overwrite or result.overwritten:
             output.say(f"  overwrite {target_id}", colour="yellow")
+        for target_id in _deletions(result) if _is_exact(policy) else ():
+            output.say(f"  delete {target_id}", colour="yellow")
     for remark in result.remarks:
         output.say(remark)
 
@@ -104,10 +105,21 @@ def show_ending(result: Result, policy: TransferPolicy) -> None:
         output.say(_VERIFIED_EARLIER, colour="green")
     elif _plans_no_change(result):
         output.say(_NOTHING_TO_COPY)
+    elif result.outcome == "verified" and _is_exact(policy):
+        output.say("Verified: the store is equal to the archive.", colour="green")
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
         if result.outcome:
             sync_output.show_advice(result)
+
+
+def _is_exact(policy: TransferPolicy) -> bool:
+    return isinstance(policy, CopyPolicy) and policy.exact
+
+
+def _deletions(result: Result) -> Sequence[str]:
+    """Return what an exact restore has deleted, or what its plan would delete."""
+    return result.pruned if result.began_writing else result.target_faults.stale
 
 
 def _plans_no_change(result: Result) -> bool:
@@ -164,6 +176,14 @@ def _counts(result: Result, policy: TransferPolicy) -> list[tuple[str, object]]:
     stale_label = "Stale, needs --prune"
     if isinstance(policy, CopyPolicy) and policy.prune:
         stale_label = "Stale, and not deleted" if policy.execute else "Stale, to delete"
+    deletions = [
+        (stale_label, named(faults.stale)),
+        ("Duplicates", named(faults.doubled)),
+        ("Deleted by --prune", named(result.pruned)),
+    ]
+    if _is_exact(policy):
+        number = f"{len(_deletions(result)):,}" if _deletions(result) else None
+        deletions = [("Deleted" if result.began_writing else "To delete", number)]
     distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)
     return [
         ("In the source", f"{result.source_count:,}{distinct}"),
@@ -178,9 +198,7 @@ def _counts(result: Result, policy: TransferPolicy) -> list[tuple[str, object]]:
         ("Owner's, hidden by a newer one", named(result.own_superseded)),
         ("Copies to unhide", named(result.wrongly_hidden)),
         ("Owner's memories to unhide", named(result.own_hidden)),
-        (stale_label, named(faults.stale)),
-        ("Duplicates", named(faults.doubled)),
-        ("Deleted by --prune", named(result.pruned)),
+        *deletions,
         ("Deleted by someone else", named(faults.removed)),
         ("Only in the target", len(result.unrelated) or None),
     ]

@@ -9,12 +9,16 @@ from memadmin.cli.shared import copy_output, output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.namespace_output import Column, profiles_to_json, show_profiles
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of
 from memadmin.config.network import Network
+from memadmin.jobs.backup.safety_copy import is_a_folder
 from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.plans.namespaces import plan_namespace
 from memadmin.jobs.plans.requests import plan_of_copies
+from memadmin.jobs.session import Session
+from memadmin.jobs.store import restore
 from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -42,23 +46,33 @@ _SYNC_COLUMNS: Sequence[Column[StoreCopy]] = (
 def copy_namespace(
     request: CopyRequest, network: Network, passphrase_file: str | None, outputs: Outputs
 ) -> Outcome:
-    if request.policy.backup:
-        raise click.UsageError(
-            "--backup is for one profile, not a whole namespace. Name one profile."
-        )
+    require_a_folder_for_backup(request.policy.backup)
     outputs.check_files()
     with session(network, passphrase_file=passphrase_file) as opened:
+        if restore.is_a_restore(request):
+            restore.checked_archive(request, opened)
         if not outputs.save_plan:
             runs = copy_profiles(profiles_to_copy(request, opened), request, opened, {})
-            return namespace_outcome(runs, request)
+            return namespace_outcome(runs, request, opened)
         runs, jobs = plan_namespace(request, opened)
+        outcome = namespace_outcome(runs, request, opened)
     plan = replace(plan_of_copies(request, jobs, network), warnings=opened.warnings)
-    return replace(namespace_outcome(runs, request), plan=plan)
+    return replace(outcome, plan=plan)
+
+
+def require_a_folder_for_backup(backup: str | None) -> None:
+    if backup and not is_a_folder(backup):
+        raise click.UsageError("Each profile has its own safety copy, so give --backup a folder/.")
 
 
 def namespace_outcome(
-    runs: Sequence[Run[StoreCopy]], request: CopyRequest, *, plan_digest: str | None = None
+    runs: Sequence[Run[StoreCopy]],
+    request: CopyRequest,
+    session: Session,
+    *,
+    plan_digest: str | None = None,
 ) -> Outcome:
+    """Call this while the session is open."""
     policy = request.policy
     columns = _SYNC_COLUMNS if isinstance(policy, SyncPolicy) else _COPY_COLUMNS
     destination = destination_of(request.source, request.target)
@@ -81,4 +95,6 @@ def namespace_outcome(
         results = [run.done.result for run in runs if run.done and not run.error]
         copy_output.show_ending_of_all(results, policy)
 
-    return Outcome(fields, show, ending, overall_error(runs, "profile"))
+    error = overall_error(runs, "profile") or restore.profiles_not_in_archive(request, session)
+    outcome = Outcome(fields, show, ending, error)
+    return with_safety_copies(outcome, session, executed=policy.execute)

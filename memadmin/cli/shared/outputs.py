@@ -21,7 +21,7 @@ class Outputs:
         output.warn(text)
         self.warnings.append(text)
 
-    def check_files(self, *, backup: Path | None = None) -> None:
+    def check_files(self, *, backup: Path | str | None = None) -> None:
         """Check that the files can be written, so that a mistyped path does not waste a run."""
         _require_different_files(
             {"--backup": backup, "--report": self.report, "--save-plan": self.save_plan}
@@ -36,7 +36,7 @@ class Outputs:
             plan_file.check_destination(self.save_plan)
 
 
-def _require_different_files(paths: Mapping[str, Path | None]) -> None:
+def _require_different_files(paths: Mapping[str, Path | str | None]) -> None:
     """Refuse two options that name one file. `paths` maps each option to its file, if any."""
     given = {option: os.path.realpath(path) for option, path in paths.items() if path}
     for one, other in combinations(given, 2):

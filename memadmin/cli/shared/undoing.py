@@ -9,6 +9,7 @@ from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.migration_output import sides
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of, environment, named
 from memadmin.config.network import Network
@@ -28,7 +29,7 @@ def run_undo_copy(
     outputs: Outputs,
     approved: Enforcing | None = None,
 ) -> Outcome:
-    outputs.check_files()
+    outputs.check_files(backup=request.policy.backup)
     recording = Recording() if outputs.save_plan else None
     with session(network, passphrase_file=passphrase_file) as opened:
         done = undo_copy(request, opened, approved or recording)
@@ -53,7 +54,8 @@ def run_undo_copy(
         output.facts([environment(), *sides(done.source, done.target, is_undo=True)])
         outcome.show()
 
-    return replace(outcome, show=show, plan=plan)
+    whole = replace(outcome, show=show, plan=plan)
+    return with_safety_copies(whole, opened, executed=request.policy.execute)
 
 
 def undo_mode(policy: UndoPolicy) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from memadmin.base.allow import Allow
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import backup_option, policy_options, save_plan_option
 from memadmin.cli.shared.copying import run_copy
@@ -23,9 +24,9 @@ from memadmin.transfer.plan.policy import CopyPolicy
 
 @commands.command(
     examples=[
-        "memadmin store restore monday.jsonl agent-memory:memory --execute",
+        "memadmin store restore backups/ agent-memory:memory --execute",
         "memadmin store restore team.jsonl agent-memory:memory/team --include ID --execute",
-        "memadmin store restore notes.jsonl memory-tool:notes --overwrite --backup damaged.jsonl",
+        "memadmin store restore backups/ memory-tool:notes --exact --as-of 2d",
     ]
 )
 @click.argument("file")
@@ -40,8 +41,14 @@ from memadmin.transfer.plan.policy import CopyPolicy
 @click.option(
     "--overwrite",
     is_flag=True,
-    help="Also replace the files and rows that differ from the archive. This needs --backup.",
+    help="Also replace the files and rows that differ from the archive.",
 )
+@click.option(
+    "--exact",
+    is_flag=True,
+    help="Make the store equal to the archive: replace what differs, and delete the rest.",
+)
+@options.allow_option(Allow.EMPTY_ARCHIVE)
 @backup_option
 @reading_options
 @save_plan_option
@@ -62,18 +69,34 @@ def command(
 ) -> None:
     """Bring back the records that STORE lacks, from the archive FILE.
 
-    FILE can also be a folder of archives, for the newest one in it, or - for stdin. Expired records
-    come back too, if the store can keep their expiry.
+    FILE can also be a folder of archives, for the store's newest one, or - for stdin. Expired
+    records come back too, if the store can keep their expiry.
 
     If the store has a record with the same name but other content, the restore is refused. Add
-    --overwrite to replace that record, or --merge to keep it.
+    --overwrite to replace that record, or --merge to keep it. Whatever is replaced or deleted is
+    first saved in a safety copy.
 
     --prune works only if STORE is in Agent Memory.
     """
-    if policy.overwrite != bool(policy.backup):
-        raise click.UsageError("--overwrite and --backup FILE go together: give both or neither.")
-    policy = replace(policy, restoring=True)
+    if policy.exact:
+        _refuse_what_is_not_exact(policy, selection)
+    policy = replace(policy, restoring=True, overwrite=policy.overwrite or policy.exact)
     request = CopyRequest(archive_address(file), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)
     finish(run_copy(request, network, passphrase_file, outputs), outputs)
+
+
+def _refuse_what_is_not_exact(policy: CopyPolicy, selection: Selection) -> None:
+    given = {
+        str(selection): not selection.is_everything,
+        "--merge": policy.merge,
+        "--precopy": policy.precopy,
+        "--skip-unfit": policy.skip_unfit,
+        "--private skip": policy.private == "skip",
+        f"--secrets {policy.secrets}": policy.secrets in ("skip", "redact"),
+    }
+    if option := next((name for name, is_given in given.items() if is_given), None):
+        raise click.UsageError(
+            f"--exact makes the whole store equal to the archive, so it cannot go with {option}."
+        )

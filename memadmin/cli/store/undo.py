@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from memadmin.cli.shared import commands, options
-from memadmin.cli.shared.copy_options import save_plan_option, undo_options
+from memadmin.cli.shared.copy_options import backup_option, save_plan_option, undo_options
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
@@ -27,6 +27,7 @@ from memadmin.transfer.undo.policy import UndoPolicy
 @click.argument("target", cls=options.StoreArgument)
 @reading_options
 @save_plan_option
+@backup_option
 @undo_options
 @network_options
 @options.json_option

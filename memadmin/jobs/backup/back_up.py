@@ -147,20 +147,14 @@ def write_archive(
     previous: Archive | None,
     passphrase: str | None,
     pool: Pool,
-    *,
-    is_part: bool = False,
 ) -> Written:
-    """Write an archive as one step of another job. If that fails, it leaves no draft.
-
-    With `is_part`, it is marked as a part of the store, so it never counts as the newest backup.
-    """
+    """Write an archive as one step of another job. If that fails, it leaves no draft."""
     check_safety_backup(path, sealed=bool(passphrase))
     _require_outside(stores := sources(), path)
     listings = list_stores(stores, pool, follows_links=False)
     _refuse_if_empty(listings)
     packing = Packing(passphrase, names.says_compressed(path.name))
-    source = f"part of {stores[0].identity}" if is_part else None
-    output = Output(path, packing, Header(times.iso(times.now()), source))
+    output = Output(path, packing, Header(times.iso(times.now())))
     with locks.adding(path.parent):
         return BackupWriter(output, previous, [], pool).run(listings, _lister(sources, pool))
 

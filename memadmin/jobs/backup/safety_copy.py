@@ -1,17 +1,27 @@
-"""`--backup FILE`: saves the target's records that a run is about to overwrite or delete."""
+"""Saves the records that a run is about to overwrite or delete, so that they can be restored."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
+from memadmin.archive import names, safety_copies
+from memadmin.archive.safety_copies import SafetyCopy
+from memadmin.base import ownership, times
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
-from memadmin.kinds.store import ListOptions, Scan, Source
-from memadmin.model.overview import Overview
-from memadmin.model.record import Record
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.kinds.store import Source
+from memadmin.model.record import Layout, Record
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.plan.policy import RunPolicy
+
+# Later than this, a run that follows an unfinished one makes a copy of its own, which lasts longer.
+_RESUMES_WITHIN = timedelta(days=1)
+_FINISHED = ("verified", "accepted-superseded", "precopied", "undone")
 
 
-def require_backup_outside(policy: TransferPolicy, *stores: Source) -> None:
+def require_backup_outside(policy: RunPolicy, *stores: Source) -> None:
     """Refuse a --backup file inside one of the stores, where it would become a record."""
     if not policy.backup:
         return
@@ -24,77 +34,148 @@ def require_backup_outside(policy: TransferPolicy, *stores: Source) -> None:
             )
 
 
+def is_a_folder(backup: str) -> bool:
+    return backup.endswith(("/", os.sep)) or Path(backup).is_dir()
+
+
 class SafetyBackup:
-    def __init__(
-        self,
-        policy: TransferPolicy,
-        target: Source,
-        fingerprint: Callable[[bytes], bytes],
-        session: Session,
-    ) -> None:
-        self.is_needed = False  # whether --backup was given, and the run has something to save
+    """Its `save` is the runner's `Hooks.back_up`. Each copy is added to `session.safety_copies`."""
+
+    def __init__(self, policy: RunPolicy, target: Source, job: Job, session: Session) -> None:
+        self.is_needed = False  # whether the run has something to save
         self._policy = policy
         self._target = target
-        self._fingerprint = fingerprint
+        self._job = job
         self._session = session
+        self._place = _Place(policy, target.identity, session)
 
     def save(self, fingerprints: Mapping[str, bytes]) -> None:
-        """Save the records with these ids and fingerprints, and check the file by reading it.
-
-        With no records, it makes no file. An existing file is refused, unless it already holds all
-        the records, as it does when a run is resumed.
-        """
-        if not (fingerprints and self._policy.backup):
+        """Save the records with these ids. With none, it makes no file and reads nothing."""
+        if self._policy.execute:
+            safety_copies.remove_expired()
+        if not fingerprints:
             return
-        from memadmin.jobs.backup.back_up import check_safety_backup, write_archive
-
-        path = Path(self._policy.backup)
-        if not (path.is_file() and self._holds(path, fingerprints)):
-            check_safety_backup(path, sealed=False)
-            if self._policy.execute:
-                part = _SomeRecords(self._target, fingerprints)
-                write_archive(lambda: [part], path, None, None, self._session.pool, is_part=True)
-                if not self._holds(path, fingerprints):
-                    raise Refused(
-                        f"the target changed while {path} was written; nothing was changed",
-                        code="target-changed",
-                        hint="Run this again, with another name for --backup.",
-                    )
+        if earlier := self._copy_of_the_run_to_resume(fingerprints):
+            copy = earlier
+        elif self._policy.execute:
+            layout, ids = self._in_order(fingerprints.keys())
+            with closing(self._session.pool.read(self._target, ids)) as records:
+                watched = self._session.pool.watch(records, len(ids))
+                copy = self._place.write(self._target, layout, watched)
+        else:
+            copy = self._place.planned(self._target.address, len(fingerprints))
+        self._session.safety_copies.append(copy)
         self.is_needed = True
 
-    def _holds(self, path: Path, fingerprints: Mapping[str, bytes]) -> bool:
+    def _in_order(self, ids: Collection[str]) -> tuple[Layout, list[str]]:
+        """Return what a restore needs: the tables, and the records in the order to write them.
+
+        The index is among them, or the agent would not find a memory that was restored.
+        """
+        target = self._target
+        wanted = dict.fromkeys([*ids, *target.format.index_ids])
+        if target.traits.remote or target.format.ids_are_paths:
+            return {}, list(wanted)
+        listing = target.list()
+        in_order = [listed.id for listed in listing if listed.id in wanted]
+        return listing.overview.layout, in_order
+
+    def _copy_of_the_run_to_resume(self, fingerprints: Mapping[str, bytes]) -> SafetyCopy | None:
+        """That copy also has what was destroyed before the interruption, so it is the way back."""
+        from memadmin.archive.reader import Archive
+
+        was_interrupted = self._job.has_run() and self._job.last_outcome() not in _FINISHED
+        path = self._place.chosen_file or (self._place.newest() if was_interrupted else None)
+        if not (path and path.is_file()):
+            return None
         try:
-            sections = self._session.opener.archive(path).sections
+            archive = Archive(path, lambda: self._place.passphrase or "")
         except BadArchive:
-            return False
-        held = {}
-        for section in (each for each in sections if each.format is self._target.format):
-            for record_id in section.index.keys() & fingerprints.keys():
-                record = section.format.record(record_id, section.read(record_id).fields)
-                held[record_id] = self._fingerprint(self._target.content_hash(record))
-        return fingerprints.items() <= held.items()
+            return None
+        with closing(archive):
+            held = {
+                record_id: self._fingerprint(section.read(record_id))
+                for section in archive.sections
+                if section.origin == self._target.identity
+                for record_id in section.index.keys() & fingerprints.keys()
+            }
+        if held != fingerprints or archive.sealed != bool(self._place.passphrase):
+            return None
+        return SafetyCopy(self._target.address, archive.count, path, is_written=True)
+
+    def _fingerprint(self, archived: Record) -> bytes:
+        record = self._target.format.record(archived.id, archived.fields)
+        return self._job.fingerprint(self._target.content_hash(record))
 
 
-class _SomeRecords(Source):
-    """A source that lists only some of a store's records."""
+def save_all_of(store: Source, records: list[Record], policy: RunPolicy, session: Session) -> None:
+    """Make a safety copy of records that are in hand. `store` says where they would be restored."""
+    place = _Place(policy, store.identity, session)
+    session.safety_copies.append(
+        place.write(store, {}, records)
+        if policy.execute
+        else place.planned(store.address, len(records))
+    )
 
-    def __init__(self, whole: Source, ids: Mapping[str, bytes]) -> None:
-        self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
-        self.path, self.profile = whole.path, whole.profile
-        self._whole = whole
-        self._ids = ids
 
-    @property
-    def identity(self) -> str:
-        return self._whole.identity
+class _Place:
+    """Where one store's safety copy goes: the state folder, or what --backup names."""
 
-    def _scan(self, options: ListOptions) -> Scan:
-        listing = self._whole.list(ListOptions(allows_large_tool_files=True))
-        yield from (listed for listed in listing if listed.id in self._ids)
-        return Overview({} if self.format.ids_are_paths else listing.overview.layout)
+    def __init__(self, policy: RunPolicy, identity: str, session: Session) -> None:
+        self.passphrase = session.opener.seal_of_sources()
+        self._source = names.part_of(identity)
+        chosen = policy.backup
+        self.chosen_file = Path(chosen) if chosen and not is_a_folder(chosen) else None
+        self._folder = Path(chosen) if chosen else safety_copies.usual_folder()
+        if self.chosen_file:
+            self._folder = self.chosen_file.parent
 
-    def read(self, ids: Sequence[str]) -> Iterator[Record]:
-        return self._whole.read(ids)
+    def newest(self) -> Path | None:
+        series = names.series_of(self._source)
+        path = max(self._folder.glob(f"{series}-*"), default=None)
+        dated = names.parse(path.name) if path else None
+        return path if dated and times.now() - dated.time < _RESUMES_WITHIN else None
 
-    def content_hash(self, record: Record) -> bytes:
-        return self._whole.content_hash(record)
+    def planned(self, address: str, records: int) -> SafetyCopy:
+        self._check_chosen_file()
+        return SafetyCopy(address, records, self.chosen_file or self._folder, is_written=False)
+
+    def write(self, store: Source, layout: Layout, records: Iterable[Record]) -> SafetyCopy:
+        # The ciphers are slow to load, and most runs destroy nothing.
+        from memadmin.archive import locks
+        from memadmin.archive.drafts import FileDraft
+        from memadmin.archive.packing import Packing
+        from memadmin.archive.writer import ArchiveWriter, Header
+
+        self._check_chosen_file()
+        dated = names.Dated(names.series_of(self._source), times.now())
+        name = names.archive_name(dated, sealed=bool(self.passphrase), compressed=False)
+        path = self.chosen_file or self._folder / name
+        ownership.create_folder(self._folder, ownership.to_inherit(self._folder))
+        with locks.adding(self._folder):
+            packing = Packing(self.passphrase, names.says_compressed(path.name))
+            draft = FileDraft(path, packing, purpose="safety-copy")
+            try:
+                writer = ArchiveWriter(draft.write, Header(times.iso(dated.time), self._source))
+                writer.begin_store(
+                    store.format,
+                    identity=store.identity,
+                    profile=store.profile,
+                    layout=layout,
+                    left_out=(),
+                )
+                for record in records:
+                    writer.add(record)
+                writer.end(stable=True)
+                draft.finish()
+                draft.read_back().close()  # nothing is destroyed unless this can be restored
+                draft.publish()
+            finally:
+                draft.discard()
+        return SafetyCopy(store.address, writer.count, path, is_written=True)
+
+    def _check_chosen_file(self) -> None:
+        if self.chosen_file:
+            from memadmin.jobs.backup.back_up import check_safety_backup
+
+            check_safety_backup(self.chosen_file, sealed=bool(self.passphrase))

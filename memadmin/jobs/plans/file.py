@@ -57,6 +57,7 @@ OPTIONS = {
 OPTIONS_IF_GIVEN = {
     "includeErased": "include_erased",
     "overwrite": "overwrite",
+    "exact": "exact",
     "backup": "backup",
     "delete": "delete",
     "maxDelete": "max_delete",

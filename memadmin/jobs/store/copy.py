@@ -46,7 +46,7 @@ class StoreCopy:
     notes: Sequence[Note]
     result: Result
     filtered: FilterReport
-    backup: str | None  # the file that holds what the run overwrites or deletes, if there is any
+    backup: str | None  # what --backup named, if the run has something to save there
 
     def notes_of(self, kind: NoteKind) -> list[Note]:
         return [note for note in self.notes if note.kind == kind]
@@ -72,8 +72,8 @@ def copy_store(
 ) -> StoreCopy:
     """Plan or make the copy. Each run compares the source with the target as it is now."""
     policy = request.policy
-    prunes = isinstance(policy, CopyPolicy) and policy.prune
-    source, target = open_stores(request, session, deletes=prunes)
+    deletes = isinstance(policy, CopyPolicy) and (policy.prune or policy.exact)
+    source, target = open_stores(request, session, deletes=deletes)
     if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
         session.warn(
             f"the archive is of the profile {source.profile}, but the target {target.profile} "
@@ -138,7 +138,7 @@ def _copy(
             and _selects_a_synced_memory(request.selection, job)
         ):
             source.rules = replace(source.rules, must_match=False)
-        backup = SafetyBackup(policy, target, job.fingerprint, session)
+        backup = SafetyBackup(policy, target, job, session)
         vector_checks.check_before_copying(source, target, policy, session)
         result = _run(ports, request, Hooks(saved_plan, backup.save))
         result = vector_checks.verified(result, source, target, policy)
@@ -215,7 +215,7 @@ def _warn_of_records_that_differ(result: Result, session: Session) -> None:
     if result.differing:
         session.warn(
             f"the target keeps its own version of {some(result.differing, most=20)}. To put the "
-            "archive's version in its place, add --overwrite --backup FILE."
+            "archive's version in its place, add --overwrite."
         )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
+from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import UndoRequest, open_stores
@@ -48,7 +49,9 @@ def undo_copy(
             )
         shared = _shared_copies(job, journal)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
-        result = run(UndoPlanner(ports, request.policy), Hooks(saved_plan))
+        require_backup_outside(request.policy, source, target)
+        backup = SafetyBackup(request.policy, target, job, session)
+        result = run(UndoPlanner(ports, request.policy), Hooks(saved_plan, backup.save))
     for other_source, ids in shared.items():
         if lost := sorted(ids.intersection([*result.deleted, *result.to_delete])):
             session.warn(

@@ -20,10 +20,7 @@ from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Result
 
 _ROWS_AT_A_TIME = 500
-_REPAIR = (
-    "To put the source's vectors back, restore its backup into the target with --overwrite "
-    "--backup FILE."
-)
+_REPAIR = "To put the source's vectors back, restore its backup into the target with --overwrite."
 
 
 @dataclass

@@ -31,6 +31,8 @@ class Namespace:
         only_sessions: Callable[[str], bool] | None = None,
     ) -> AgentMemoryStore:
         api = CloudflareProfile(self._resources.cloudflare, self._name, name)
-        return AgentMemoryStore(
+        store = AgentMemoryStore(
             api, profile=name, read_twice=read_twice, only_sessions=only_sessions
         )
+        store.address = f"agent-memory:{self._name}/{name}"
+        return store

@@ -19,6 +19,7 @@ from memadmin.base.words import some
 from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, line_of, why_invalid
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
+    DamagedFile,
     Erasing,
     Listed,
     ListOptions,
@@ -35,6 +36,10 @@ from memadmin.model.record import Fields, Layout, Record, digest
 MAX_FILE_BYTES = 256 << 20
 
 Lines = dict[str, bytes]  # each line without its line feed, by its record's id, in the file's order
+
+
+class _DamagedFromTheStart(Refused, DamagedFile):
+    """Found on opening the file, so before any write."""
 
 
 class McpMemoryStore(Store):
@@ -54,7 +59,7 @@ class McpMemoryStore(Store):
         self._file_hash = digest(b"")  # of the bytes that `_lines` came from
         self._listed: Lines = {}
         self.erasing = Erasing(self._out_of_reach, self._remove_draft)
-        self._load(failure=Refused)
+        self._load(failure=_DamagedFromTheStart)
 
     @property
     def identity(self) -> str:
@@ -144,17 +149,22 @@ class McpMemoryStore(Store):
             return b""
         return textinput.read_bytes(self.path, what="the graph", limit=MAX_FILE_BYTES)
 
-    def _load(self, *, failure: type[MemadminError] = MemadminError) -> Lines:
+    def _load(self, *, failure: type[DamagedFile] = DamagedFile) -> Lines:
         """Return the file's lines. They are parsed again only if the file has changed."""
         data = self._bytes()
         if (file_hash := digest(data)) != self._file_hash:
             self._lines, self._file_hash = self._parse(data, failure), file_hash
         return self._lines
 
-    def _parse(self, data: bytes, failure: type[MemadminError]) -> Lines:
+    def _parse(self, data: bytes, failure: type[DamagedFile]) -> Lines:
         lines: Lines = {}
         occurrences: Counter[str] = Counter()
-        text = textinput.decode(data, what=str(self.path), encoding="utf-8")
+        try:
+            text = textinput.decode(data, what=str(self.path), encoding="utf-8")
+        except MemadminError as error:  # a tear can fall in the middle of a character
+            if error.code != "bad-encoding":
+                raise
+            raise DamagedFile(error.message, code=error.code, hint=error.hint) from None
         # Not splitlines(): it also splits at U+2028, which the server writes inside a string.
         for number, line in enumerate(map(javascript.trim, text.split("\n")), start=1):
             if not line:
@@ -172,7 +182,8 @@ class McpMemoryStore(Store):
                     code="not-understood",
                     hint="Check that this is the MCP memory server's file. If it is, stop the "
                     "server, keep a copy of the file, and correct or remove that line. Each "
-                    "entity and relation must be on a line of its own.",
+                    "entity and relation must be on a line of its own. Or put a backup in its "
+                    "place with `memadmin store restore --exact`.",
                 )
             occurrences[first_id := id_of(fields)] += 1
             lines[id_of(fields, occurrences[first_id])] = line.encode()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memadmin.base import ownership
 from memadmin.base.errors import MemadminError, Temporary
-from memadmin.kinds.store import not_a_store
+from memadmin.kinds.store import DamagedFile, not_a_store
 
 _BUSY_SECONDS = 10
 _RECOVERY_PENDING = ("SQLITE_READONLY_ROLLBACK", "SQLITE_READONLY_RECOVERY")
@@ -82,8 +82,10 @@ class SqliteFile:
                 ) from None
             if error.sqlite_errorname == "SQLITE_NOTADB":
                 hint = f"Give {self._program}'s SQLite file, unzipped."
-                raise not_a_store(f"{self.path} is not a SQLite database", hint) from None
-            raise MemadminError(
+                message = f"{self.path} is not a SQLite database"
+                raise DamagedFile(message, code="not-a-store", hint=hint) from None
+            is_damaged = error.sqlite_errorname.startswith("SQLITE_CORRUPT")
+            raise (DamagedFile if is_damaged else MemadminError)(
                 f"{self.path}: {error}",
                 code="database-error",
                 hint=f"Check that it is {self._program}'s file, its permissions, and the free "

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from memadmin.transfer.by_content import exact
 from memadmin.transfer.by_content.refusals import refusal
 from memadmin.transfer.by_content.verify import verify
 from memadmin.transfer.journal.job import RunKind
@@ -49,7 +50,9 @@ class CopyPlanner:
     def plan(self) -> Plan:
         state = self._state
         self.performer.perform_all(sequence.observe(state))
-        if state.target.was_seen:
+        if self._policy.exact:
+            self.performer.perform_all(exact.find_surplus(state))
+        elif state.target.was_seen:
             self._unrelated = unrelated_records(state, state.source.fingerprints())
         return Plan(
             refusal(state, self._policy, self._unrelated, if_empty=self._if_empty),
@@ -66,6 +69,8 @@ class CopyPlanner:
             self._ports.job.replace_items(items)
 
     def _steps(self) -> Iterator[Step]:
+        if self._policy.exact:
+            yield from exact.delete_surplus(self._state, self._ports.target)
         yield from sequence.apply(self._state)
         if not self._policy.precopy:
             yield from sequence.check_source(self._state)
@@ -86,8 +91,8 @@ def goal_of(policy: CopyPolicy) -> Goal:
     return Goal(
         keeps_other_memories=policy.merge,
         keeps_tool_files=not policy.restoring,
-        mirrors_source=True,
-        deletes_copies=policy.prune,
+        mirrors_source=not policy.exact,  # which names what is stale itself
+        deletes_copies=policy.prune or policy.exact,
     )
 
 

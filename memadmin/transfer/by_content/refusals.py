@@ -20,7 +20,7 @@ def refusal(
         *undecided_records(state, policy, restoring=policy.restoring),
         *state.target_objections,
     ]
-    if state.source.is_empty and not found:
+    if state.source.is_empty and not (found or policy.exact):
         found.append(_nothing_to_copy(state, if_empty))
     if unrelated and not policy.merge and not state.source.is_empty:
         found.append(_target_in_use(state, policy, unrelated))
@@ -59,7 +59,9 @@ def _target_in_use(state: State, policy: CopyPolicy, unrelated: Sequence[str]) -
             f"lacks: {some(lacking)}"
         )
     if differing and policy.restoring:
-        hint = "To put the archive's version back, add --overwrite --backup FILE. " + hint
+        hint = "To put the archive's version back, add --overwrite. " + hint
+    if policy.restoring:
+        hint += " To make it equal to the archive, add --exact."
     if differing:
         findings.append(
             f"both stores have {count(len(differing), 'record')} under the same name, but with "

@@ -19,6 +19,7 @@ class RunPolicy:
     verify: Literal["listing", "full"] = "listing"
     settle: float = 10  # the seconds that an unanswered write may take to land
     allowed: Allowed = frozenset()  # the codes of --allow
+    backup: str | None = None  # an absolute path. A folder's may end in a slash
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,6 @@ class TransferPolicy(RunPolicy):
     include_expired: bool = False
     include_erased: bool = False
     overwrite: bool = False
-    backup: str | None = None  # an absolute path
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,5 @@ class CopyPolicy(TransferPolicy):
     precopy: bool = False
     prune: bool = False
     reopen: bool = False
+    exact: bool = False
     restoring: bool = False  # no option: the command is `store restore`

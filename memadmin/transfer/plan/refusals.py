@@ -28,9 +28,7 @@ def undecided_records(
         hint = "Add --skip-unfit to leave them out."
         if policy.merge and any(isinstance(note, PlaceTaken) for note in source.notes):
             hint += " To replace the target's version, " + (
-                "add --overwrite --backup FILE."
-                if restoring
-                else "use `store sync --on-conflict source --backup FILE`."
+                "add --overwrite." if restoring else "use `store sync --on-conflict source`."
             )
         yield Refused(
             f"{count(len(unfit), 'record')} cannot fit the target: {some(unfit)}",

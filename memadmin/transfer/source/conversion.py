@@ -65,6 +65,8 @@ class Converter:
         self._policy = policy
         self._now = now
         self._only_in_target = {self._stem(each) for each in in_target if each not in source_ids}
+        if policy.exact:  # those records are deleted first
+            self._only_in_target.clear()
         self._spellings = Spellings(
             ours=source_ids, theirs=in_target if format.ids_are_paths else ()
         )

@@ -19,8 +19,7 @@ def test_a_damaged_file_and_an_emptied_one_come_back(memadmin):
     put("notes", "a=1 b=2 c=3 d=4")
     memadmin("store", "backup", "memory-tool:notes", "good.jsonl").expect(0)
     put("notes", "a=garbage b= c=3")
-    assert "--overwrite --backup" in restore(memadmin, "memory-tool:notes").expect(3).err
-    restore(memadmin, "memory-tool:notes", "--overwrite").expect(2)
+    assert "add --overwrite" in restore(memadmin, "memory-tool:notes").expect(3).err
 
     planned = restore(memadmin, "memory-tool:notes", *OVERWRITE).expect(0).json
     assert sorted(planned["toOverwrite"]) == ["a.md", "b.md"]
