@@ -70,15 +70,19 @@ class SafetyBackup:
     def _in_order(self, ids: Collection[str]) -> tuple[Layout, list[str]]:
         """Return what a restore needs: the tables, and the records in the order to write them.
 
-        The index is among them, or the agent would not find a memory that was restored.
+        The index and the records' embeddings are among them, or the agent would not find a memory
+        that was restored.
         """
         target = self._target
         wanted = dict.fromkeys([*ids, *target.format.index_ids])
         if target.traits.remote or target.format.ids_are_paths:
             return {}, list(wanted)
         listing = target.list()
-        in_order = [listed.id for listed in listing if listed.id in wanted]
-        return listing.overview.layout, in_order
+        in_order = [listed.id for listed in listing]
+        if target.format.family:
+            site, records = target.site, self._session.pool.read(target, in_order)
+            wanted |= {each.id: None for each in records if site.derived_from(each) in ids}
+        return listing.overview.layout, [each for each in in_order if each in wanted]
 
     def _copy_of_the_run_to_resume(self, fingerprints: Mapping[str, bytes]) -> SafetyCopy | None:
         """That copy also has what was destroyed before the interruption, so it is the way back."""

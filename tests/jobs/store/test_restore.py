@@ -10,7 +10,17 @@ from tests.support.archives import write
 from tests.support.folders import held, put
 from tests.support.kinds import KINDS
 from tests.support.service import QUICK, notes
-from tests.support.stores import fill, sample, sqlite, sqlite_dump, texts_of, tree
+from tests.support.stores import (
+    fill,
+    load_opencode_sample,
+    postgres,
+    postgres_dump,
+    sample,
+    sqlite,
+    sqlite_dump,
+    texts_of,
+    tree,
+)
 
 
 @pytest.fixture
@@ -73,15 +83,32 @@ def test_exact_names_each_change_and_spares_only_tool_files(memadmin, back_up):
     assert tree("m") == before | {".stfolder": None, ".stfolder/marker": b"later"}
 
 
-def test_exact_puts_back_a_database_whose_rows_were_edited(back_up, restore):
+def test_exact_puts_back_edited_rows_that_have_no_key(back_up, restore, database):
+    load_opencode_sample(url := database("OC_MEMORY_DATABASE_URL"))
+    rows = postgres_dump(url)[0]
+    back_up("opencode:")
+    postgres(url, "UPDATE agent_memories SET content = 'edited ' || id")
+    restore("opencode:", "--exact", "--execute")
+    assert postgres_dump(url)[0] == rows
+
+
+def test_exact_and_its_safety_copy_put_back_rows_that_belong_together(memadmin, back_up, restore):
     file = sample("memedge.sqlite")
     before = sqlite_dump(file)
     back_up(f"memedge:{file}")
     sqlite(file, "UPDATE memory_blocks SET content = 'edited'")
     sqlite(file, "UPDATE archival_memory SET content = 'edited ' || id")
     sqlite(file, "UPDATE conversation_summaries_v2 SET summary = 'edited ' || id")
-    restore(f"memedge:{file}", "--exact", "--execute")
-    assert sqlite_dump(file) == before
+    sqlite(file, "UPDATE archival_embeddings SET embedding = '[1]'")
+    sqlite(file, "DELETE FROM archival_memory WHERE rowid = 1")
+    sqlite(file, "INSERT INTO conversation_summaries_v2 VALUES (90, 'parent', 1, 2, NULL, 5)")
+    sqlite(file, "UPDATE conversation_summaries_v2 SET parent_summary_id = 90 WHERE id = 11")
+    edited = sqlite_dump(file)
+    done = restore(f"memedge:{file}", "--exact", "--execute")
+    assert sqlite_dump(file) | {"sqlite_sequence": ()} == before | {"sqlite_sequence": ()}
+    go_back(memadmin, done)
+    for table in edited.keys() - {"sqlite_sequence", "archival_memory"}:
+        assert sqlite_dump(file)[table] == edited[table]
 
 
 def test_exact_brings_back_a_fact_that_a_newer_one_has_hidden(service, back_up, restore):
