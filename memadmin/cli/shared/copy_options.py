@@ -118,7 +118,7 @@ undo_options = options.stack(
         "--delete-last-copies",
         is_flag=True,
         help="Also delete the copies of memories that the source no longer has. Those memories "
-        "may then be lost for good.",
+        "are then only in the safety copy.",
     ),
     settle_option,
     gathered_into("policy", UndoPolicy),

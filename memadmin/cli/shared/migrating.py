@@ -11,6 +11,7 @@ from memadmin.base.words import count
 from memadmin.cli.shared import copy_output, migration_output, output, undoing
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import registry_check
@@ -188,7 +189,8 @@ def run_undo(
             output.say(f"{migration.source} can now be migrated to another owner.")
 
     report = Report("undo", heading, [replace(Row.of(migration), undo=done.result)])
-    return replace(outcome, ending=ending, write_report=report.write, plan=plan)
+    whole = replace(outcome, ending=ending, write_report=report.write, plan=plan)
+    return with_safety_copies(whole, opened, executed=policy.execute)
 
 
 def _in_one_line(migrated: Migrated) -> str:

@@ -31,10 +31,8 @@ def _show_planned(copies: Sequence[SafetyCopy]) -> None:
 
 def _show_saved(copies: Sequence[SafetyCopy]) -> None:
     expires = copies[0].path.parent == safety_copies.usual_folder()
-    how_long = f" for {safety_copies.KEPT_FOR.days} days" if expires else ""
-    output.say(
-        f"A safety copy keeps {_records(copies)} from before this run{how_long}. To go back:"
-    )
+    how_long = f", which stays for {safety_copies.KEPT_FOR.days} days" if expires else ""
+    output.say(f"Saved {_records(copies)} in a safety copy{how_long}. To go back:")
     for copy in copies:
         output.verbatim(f"  {copy.restore_command}")
 

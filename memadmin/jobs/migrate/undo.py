@@ -6,6 +6,7 @@ from dataclasses import replace
 from memadmin.base.allow import Allow
 from memadmin.base.errors import NotVerified, Refused
 from memadmin.base.words import count, some
+from memadmin.jobs.backup.safety_copy import SafetyBackup
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.undo import Undone
 from memadmin.kinds.agent_memory.namespace import Namespace
@@ -16,6 +17,7 @@ from memadmin.transfer.journal.jobs import open_job
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, Plan, run
 from memadmin.transfer.saved_plans import SavedPlanHook
+from memadmin.transfer.undo import deciding
 from memadmin.transfer.undo.planner import UndoPlanner
 from memadmin.transfer.undo.policy import UndoPolicy
 from memadmin.transfer.undo.result import UndoResult
@@ -44,7 +46,7 @@ def undo_migration(
         _require_whole_migration(migration, legacy, policy)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         planner = _MigrationUndoPlanner(ports, policy)
-        result = run(planner, Hooks(saved_plan))
+        result = run(planner, Hooks(saved_plan, SafetyBackup(policy, target, job, session).save))
     if planner.unrecorded:
         result = _mentioning_unrecorded(result, planner.unrecorded, policy, session)
     return Undone(source.identity, target.identity, result)
@@ -77,7 +79,9 @@ class _MigrationUndoPlanner(UndoPlanner):
     def plan(self) -> Plan:
         plan = super().plan()
         if plan.actions():
-            return plan
+            # The other copies can be migrated again, so saving them would only cost requests.
+            last = deciding.last_copies(self._state, self._backed)
+            return replace(plan, at_risk={e: plan.at_risk[e] for e in last if e in plan.at_risk})
         if self.unrecorded:
             refusal = _ALLOW.refusal(
                 f"{_still_there(self.unrecorded)}; nothing was deleted",

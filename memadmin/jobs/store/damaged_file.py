@@ -5,7 +5,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memadmin.archive.reader import Archive
 from memadmin.base.errors import Refused
 from memadmin.jobs.backup.safety_copy import save_all_of
 from memadmin.jobs.session import Session
@@ -36,8 +35,8 @@ def names_the_whole_file(target: Address) -> bool:
     return str(target.absolute()) == identity_of(target)
 
 
-def can_be_replaced(target: Address, archive: Archive) -> bool:
-    is_the_archive = archive.path.exists() and archive.path.samefile(target.path)
+def can_be_replaced(target: Address, archive: Path) -> bool:
+    is_the_archive = archive.exists() and archive.samefile(target.path)
     return names_the_whole_file(target) and not is_the_archive
 
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memadmin.archive import names
-from memadmin.archive.choosing import last_with_memories
-from memadmin.archive.reader import Archive, Section
 from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, NotVerified, Refused
 from memadmin.base.words import count, some
@@ -19,6 +18,10 @@ from memadmin.kinds.registry import Address
 from memadmin.kinds.store import DamagedFile
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import SavedPlanHook
+
+# Every sync loads this module, and the ciphers are slow to load.
+if TYPE_CHECKING:
+    from memadmin.archive.reader import Archive, Section
 
 
 def is_a_restore(request: CopyRequest) -> bool:
@@ -33,13 +36,13 @@ def restore_store(
         try:
             damaged_file.read_through(request.target, session)
         except DamagedFile as damage:
-            if saved_plan or not damaged_file.can_be_replaced(request.target, archive):
+            if saved_plan or not damaged_file.can_be_replaced(request.target, archive.path):
                 raise
             return _restore_over(damage, request, session)
     return copy_store(request, session, saved_plan)
 
 
-def checked_archive(request: CopyRequest, session: Session) -> Archive:
+def checked_archive(request: CopyRequest, session: Session) -> "Archive":
     """Choose and open the archive, which the copy then uses. Refuse one that would do harm."""
     with refusing_a_bad_archive():
         archive = session.opener.archive_at(
@@ -96,7 +99,9 @@ def _identities(target: Address, session: Session) -> list[str]:
     return identities
 
 
-def _empty_archive(archive: Archive, request: CopyRequest) -> Refused:
+def _empty_archive(archive: "Archive", request: CopyRequest) -> Refused:
+    from memadmin.archive.choosing import last_with_memories
+
     of_profile = f" of the profile {request.profile}" if request.profile else ""
     earlier = last_with_memories(archive, request.profile)
     return Allow.EMPTY_ARCHIVE.refusal(
@@ -109,7 +114,7 @@ def _empty_archive(archive: Archive, request: CopyRequest) -> Refused:
 
 
 def _require_all_of_the_store(
-    archive: Archive, sections: Sequence[Section], target: Address, session: Session
+    archive: "Archive", sections: Sequence["Section"], target: Address, session: Session
 ) -> None:
     """--exact deletes whatever the archive lacks, so the archive must speak for the whole store."""
     whole = _identities(target, session)[0] if target.kind.has_fragment else None

@@ -15,7 +15,7 @@ from tests.support.archives import texts
 from tests.support.embedder import shared_embedder
 from tests.support.folders import held, put
 from tests.support.kinds import KINDS
-from tests.support.service import QUICK, notes
+from tests.support.service import MIGRATE, PLAN, QUICK, SOURCE, TARGET, notes
 from tests.support.stores import texts_of, tree
 
 SYNC = ("store", "sync", "memory-tool:a", "memory-tool:b", "--delete", "--execute")
@@ -68,6 +68,15 @@ def test_an_undo_can_be_taken_back(memadmin, changed):
     assert held("b") == ""
     go_back(memadmin, done)
     assert held("b") == "bees=1 ferry=2 tea=3"
+
+
+def test_the_undo_of_a_migration_saves_what_the_source_no_longer_has(memadmin, service):
+    service.seed(SOURCE, ["kept", "lost"])
+    memadmin(*MIGRATE).expect(0)
+    service.delete(SOURCE, service.id_of(SOURCE, "lost"))
+    undo = ("migrate", "undo", *PLAN[2:6], "--delete-last-copies", "--execute", *QUICK)
+    go_back(memadmin, memadmin(*undo).expect(0))
+    assert service.contents(TARGET) == ["lost"]
 
 
 def test_only_a_run_that_destroys_something_makes_one(memadmin, changed):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.kinds.shared.files import reader
 from tests.support.stores import tree
 
 
@@ -20,7 +21,7 @@ def test_a_carriers_files_are_not_synced(memadmin):
 
 @pytest.mark.parametrize("kind", ["memory-tool", "openclaw"])
 @pytest.mark.parametrize("side", ["a", "b"])
-def test_an_evicted_file_is_unreadable_and_not_deleted(memadmin, kind, side):
+def test_an_evicted_file_is_unreadable_and_not_deleted(memadmin, kind, side, monkeypatch):
     Path("a/memory").mkdir(parents=True)
     for name in ("ferry", "tea", "bees"):
         Path(f"a/memory/{name}.md").write_text(name)
@@ -30,7 +31,9 @@ def test_an_evicted_file_is_unreadable_and_not_deleted(memadmin, kind, side):
     file.unlink()
     placeholder.write_bytes(b"bplist00")
     before = tree(".")
-    assert memadmin(*sync).expect(1).code == "evicted"
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", -5)  # as if it was evicted long ago
+    for selection in ((), ("--after", "2000-01-01")):
+        assert memadmin(*sync, *selection).expect(1).code == "evicted"
     backup = memadmin("store", "backup", f"{kind}:{side}", "x.jsonl", "--json")
     assert backup.expect(1).code == "evicted"
     assert tree(".") == before

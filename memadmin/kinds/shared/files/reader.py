@@ -90,8 +90,7 @@ class FolderReader:
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
-        if name in self._evicted:
-            raise _not_on_this_disk(self._prefix + name)
+        self.require_on_this_disk(name)
         try:
             descriptor = self._open(name)
         except OSError as error:
@@ -114,6 +113,11 @@ class FolderReader:
         if len(data) > MAX_FILE_BYTES:
             raise _too_large(self._prefix + name)
         return self._format.file_record(name, data, datetime.fromtimestamp(facts.st_mtime, UTC))
+
+    def require_on_this_disk(self, name: str) -> None:
+        """Raise an error for a listed file of which a carrier has left only a placeholder."""
+        if name in self._evicted:
+            raise _not_on_this_disk(self._prefix + name)
 
     def delete(self, name: str, *, only_if: Callable[[Record], bool]) -> bool:
         """Delete a listed file if it still passes `only_if`. Nothing is deleted through a link."""

@@ -57,6 +57,7 @@ class FolderStore(Store):
 
     def _labelled(self, listing: Iterator[Listed]) -> Iterator[Listed]:
         for listed in listing:
+            self._reader.require_on_this_disk(listed.id)
             with suppress(FileNotFoundError):
                 modified = datetime.fromtimestamp((self.path / listed.id).stat().st_mtime, UTC)
                 label = self.format.label(Record(listed.id, "", {"modified": iso(modified)}))
