@@ -82,7 +82,7 @@ def test_a_version_1_journal_is_upgraded_whole_and_only_by_a_run(memadmin, url, 
     assert sqlite(journal, "PRAGMA user_version") == [(1,)]
 
     memadmin(*MIGRATE).expect(0)
-    assert sqlite(journal, "PRAGMA user_version") == [(2,)]
+    assert sqlite(journal, "PRAGMA user_version") == [(3,)]
     links = "SELECT target_id, fingerprint FROM links WHERE job = 1 AND role = 'copy' ORDER BY 1"
     assert (sqlite(journal, writes), sqlite(journal, links)) == before
     assert shown() == jobs

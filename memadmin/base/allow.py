@@ -14,6 +14,8 @@ class Allow(StrEnum):
 
     EMPTY_ARCHIVE = "empty-archive"
     SHRUNK = "shrunk"
+    LOST_STORE = "lost-store"
+    RING = "ring"
 
     def refusal(self, message: str, *, hint: str, to: str) -> Refused:
         """Return this refusal. Its hint ends with "To …, add --allow CODE."."""

@@ -103,6 +103,12 @@ class Opener(Resources):
             return open_store(address, "read", self)
         return only_store(self._archived(address, profile))
 
+    def both_as_targets(self, one: Address, other: Address) -> tuple[Store, Store]:
+        """Open two stores to write to. Only one of them has to be able to use an embedder."""
+        if other.kind.takes_embedder:
+            return open_store(one, "write", self), self.target(other)
+        return self.target(one), open_store(other, "write", self)
+
     def target(self, address: Address, *, deletes: bool = False) -> Store:
         if self.network.embed_url and not address.kind.takes_embedder:
             takers = ", ".join(kind.name for kind in KINDS.values() if kind.takes_embedder)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memadmin.base.times import parse_time
 from memadmin.model.format_parts import DerivedIds, Family, Index
+from memadmin.model.lists import Lists
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText, share_out
 from memadmin.model.owner import Owner
@@ -50,6 +51,7 @@ class Format(ABC):
     owner: Callable[[Record], Owner | None] | None = None
     # Whose the whole store with this identity is. An archive knows no more of it than that.
     store_owner: Callable[[str], Owner | None] | None = None
+    lists: Lists | None = None
     # What `store inspect` should say of a record, given the ids of all records and the time.
     problems: Callable[[Record, Collection[str], datetime], Iterable[Problem]] | None = None
     # Sentences on what the agent will see, and on what the operator must still do. It is given
@@ -106,6 +108,10 @@ class Format(ABC):
     def record(self, record_id: str, fields: Fields) -> Record:
         """Return a record whose version is the hash of its content."""
         return Record(record_id, self.content_hash(record_id, fields).hex(), fields)
+
+    def is_programs_own(self, record_id: str) -> bool:
+        """Whether it is a place where no copy from another kind of store is put."""
+        return record_id in self.index_ids or not record_id.startswith(self.copies_go_under)
 
     @property
     def index_ids(self) -> tuple[str, ...]:

@@ -45,6 +45,14 @@ class TableOfContents(Index):
         """Return the few words that the memory's line says about it."""
 
     @abstractmethod
+    def owners_lines(self, current: Record | None) -> str:
+        """Return its text without the lines that `updated` has added."""
+
+    @abstractmethod
+    def with_owners_lines(self, current: Record | None, text: str) -> Record | None:
+        """Return it with these as its owner's lines. It keeps the added lines that are needed."""
+
+    @abstractmethod
     def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:
         """Return the source's index as the target should have it, or None if `current` is that.
 

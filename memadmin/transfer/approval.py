@@ -35,18 +35,42 @@ def drift(
     """Say what has changed since the plan was saved, apart from the plan's own work."""
     found = {
         **_source_drift(approved, now, allow_new=allow_new),
-        **_target_drift(approved, now, state, earlier),
+        **_target_drift(approved, now, state, earlier, "the target", allow_new=False),
     }
     if not any(found.values()):  # a changed store would explain the following too
-        found = {
-            "the plan does not list the deletion of": sorted(
-                now.deletions() - approved.deletions()
-            ),
-            "the plan does not list, or has already made, the copy of": list(
-                _unapproved_writes(approved, now, state, earlier, allow_new=allow_new)
-            ),
-        }
+        found = _unlisted_actions(approved, now, state, earlier, allow_new=allow_new)
+    return _in_words(found)
+
+
+def two_way_drift(
+    approved: Snapshot,
+    now: Snapshot,
+    state: State,
+    earlier: EarlierProgress,
+    *,
+    allow_new: bool,
+    follows_own_changes: bool,
+) -> list[str]:
+    """The plan changes both stores, so each is checked only by the job that writes to it."""
+    found = _target_drift(approved, now, state, earlier, state.target.identity, allow_new=allow_new)
+    if not (any(found.values()) or follows_own_changes or earlier.runs):
+        found = _unlisted_actions(approved, now, state, earlier, allow_new=allow_new)
+    return _in_words(found)
+
+
+def _in_words(found: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"{what} {some(ids)}" for what, ids in found.items() if ids]
+
+
+def _unlisted_actions(
+    approved: Snapshot, now: Snapshot, state: State, earlier: EarlierProgress, *, allow_new: bool
+) -> dict[str, Sequence[str]]:
+    return {
+        "the plan does not list the deletion of": sorted(now.deletions() - approved.deletions()),
+        "the plan does not list, or has already made, the copy of": list(
+            _unapproved_writes(approved, now, state, earlier, allow_new=allow_new)
+        ),
+    }
 
 
 def _source_drift(
@@ -61,7 +85,13 @@ def _source_drift(
 
 
 def _target_drift(
-    approved: Snapshot, now: Snapshot, state: State, earlier: EarlierProgress
+    approved: Snapshot,
+    now: Snapshot,
+    state: State,
+    earlier: EarlierProgress,
+    name: str,
+    *,
+    allow_new: bool,
 ) -> dict[str, Sequence[str]]:
     changes, links = compare(approved.target, now.target), state.target.links
     deletions = approved.deletions()
@@ -80,9 +110,11 @@ def _target_drift(
     ]
     return {
         "this journal does not show as a copy what the plan would delete:": not_ours,
-        "the target has gained": [each for each in changes.added if not written_by_this_plan(each)],
-        "the target has lost": [each for each in changes.removed if not left_by_this_plan(each)],
-        "the target has changed": [e for e in changes.changed if not written_by_this_plan(e)],
+        f"{name} has gained": [
+            e for e in changes.added if not (allow_new or written_by_this_plan(e))
+        ],
+        f"{name} has lost": [each for each in changes.removed if not left_by_this_plan(each)],
+        f"{name} has changed": [e for e in changes.changed if not written_by_this_plan(e)],
     }
 
 

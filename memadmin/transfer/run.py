@@ -32,6 +32,7 @@ class Plan:
     at_risk: Mapping[str, bytes]  # what it overwrites or deletes: see `BackUp`
     steps: Iterable[Step]  # they carry it out
     may_hide_memories: bool = True  # as any new copy in Agent Memory may hide an older memory
+    is_idle: bool = False  # whether it is known to change no store, and to settle nothing
 
 
 class Planner(Protocol[AnyResult]):
@@ -63,6 +64,7 @@ class Hooks:
     saved_plan: SavedPlanHook | None = None
     back_up: BackUp | None = None
     claim_source: Callable[[], None] | None = None  # it may refuse the run
+    only_if_idle: bool = False  # any other plan is checked, and then left for a later run
 
 
 def run(planner: Planner[AnyResult], hooks: Hooks | None = None) -> AnyResult:
@@ -81,6 +83,8 @@ def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
             hooks.saved_plan.observed(state, ports, plan.actions())
         if plan.refusal:
             raise plan.refusal
+        if hooks.only_if_idle and not plan.is_idle:
+            return planner.describe(finished=False)
         if hooks.back_up:
             hooks.back_up(plan.at_risk)
         if hooks.claim_source:

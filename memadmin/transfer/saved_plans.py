@@ -7,7 +7,7 @@ from typing import Protocol
 
 from memadmin.base.errors import Refused
 from memadmin.kinds.store import Source
-from memadmin.transfer.approval import EarlierProgress, Snapshot, drift
+from memadmin.transfer.approval import EarlierProgress, Snapshot, drift, two_way_drift
 from memadmin.transfer.plan.model import Action
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -39,6 +39,8 @@ class Enforcing:
     digest: str
     allow_new: bool
     is_final: bool  # the plan says that there is nothing to do, since it was verified earlier
+    is_two_way: bool = False
+    follows_own_changes: bool = False  # it carries back what the other direction has just done
 
     def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
         for then, here in zip(self.identities, (ports.source, ports.target), strict=True):
@@ -48,7 +50,18 @@ class Enforcing:
             raise no_longer_final()
         earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
         now = _take_snapshot(state, ports, actions)
-        if differences := drift(self.approved, now, state, earlier, allow_new=self.allow_new):
+        if self.is_two_way:
+            differences = two_way_drift(
+                self.approved,
+                now,
+                state,
+                earlier,
+                allow_new=self.allow_new,
+                follows_own_changes=self.follows_own_changes,
+            )
+        else:
+            differences = drift(self.approved, now, state, earlier, allow_new=self.allow_new)
+        if differences:
             raise plan_has_drifted(differences)
         state.approved_deletions = self.approved.deletions()
 

@@ -62,7 +62,7 @@ def drop_tables(path):
 
 def from_the_future(state):
     with closing(sqlite3.connect(state / "journal.sqlite")) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 4")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from memadmin.cli.shared.namespace_copying import namespace_outcome
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import session
+from memadmin.cli.shared.two_way import sync_both_ways
 from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.config.network import Network
 from memadmin.jobs.plans import file as plan_file
@@ -22,6 +23,7 @@ from memadmin.jobs.plans.file import Addresses, SavedPlan
 from memadmin.jobs.plans.namespaces import apply_to_namespace
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.migration.claims import Migration
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.undo.policy import UndoPolicy
 
@@ -100,6 +102,8 @@ def _apply_to_stores(
     *,
     allow_new: bool,
 ) -> Outcome:
+    if isinstance(request.policy, SyncPolicy) and request.policy.two_way:
+        return sync_both_ways(request, network, outputs, approved=plan, allow_new=allow_new)
     approved = requests.enforcing(plan, plan.jobs[0], allow_new=allow_new)
     if not request.target.is_namespace:
         return run_copy(request, network, passphrase_file, outputs, approved)

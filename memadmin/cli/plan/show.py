@@ -31,6 +31,7 @@ _OPTION_MEANINGS = {
     "delete_last_copies": "--delete-last-copies: it also deletes copies that have no original",
     "overwrite": "--overwrite: the records listed under 'update' are replaced",
     "delete": "--delete: the copies of memories that have left the source are deleted",
+    "two_way": "--two-way: both stores are changed",
     "recreate": "--recreate: copies that were deleted in the target are written again",
 }
 _REASONS = {
@@ -97,7 +98,8 @@ def _options(plan: SavedPlan) -> list[str]:
     if isinstance(policy, SyncPolicy) and policy.max_delete is not None:
         given.append(f"--max-delete {policy.max_delete}: up to that many memories may be deleted")
     if isinstance(policy, SyncPolicy) and policy.on_conflict:
-        given.append(f"--on-conflict {policy.on_conflict}: that side wins a conflict")
+        effect = "both versions are kept" if policy.on_conflict == "both" else "that side wins"
+        given.append(f"--on-conflict {policy.on_conflict}: in a conflict, {effect}")
     if policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if not plan.selection.is_everything:

@@ -57,6 +57,11 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
             ("Fields not copied", ", ".join(done.lost_fields) or None),
         ]
     )
+    show_notes(done, private)
+    output.say()
+
+
+def show_notes(done: StoreCopy, private: str | None) -> None:
     for note in done.notes_of("unfit"):
         output.caution(f"Does not fit: {note.name}: {note.reason}")
     for note in done.notes_of("renamed"):
@@ -70,7 +75,6 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
     if redacted := done.filtered.redacted:
         output.say_wrapped(f"Secrets are redacted in: {named(redacted)}")
     show_left_out([LeftOut(note.name, note.reason) for note in done.notes_of("leftOut")])
-    output.say()
 
 
 def show_counts(result: Result, policy: TransferPolicy, *, unclaimed: int = 0) -> None:

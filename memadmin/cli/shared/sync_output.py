@@ -6,7 +6,7 @@ from memadmin.base.words import count, some
 from memadmin.cli.shared import output
 from memadmin.cli.shared.store_output import counted
 from memadmin.transfer.by_origin.policy import SyncPolicy
-from memadmin.transfer.by_origin.result import SyncResult
+from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.plan.result import Result
 
 
@@ -16,7 +16,7 @@ def show_counts(sync: SyncResult, policy: SyncPolicy) -> None:
         return
     if policy.execute and not sync.began_writing:  # it was refused, so it has done nothing
         output.facts([("Changes waiting", f"{sync.unfinished:,}" if sync.unfinished else None)])
-        _show_conflicts(sync, has_run=False)
+        show_conflicts(sync.conflicts, has_run=False)
         return
     has_run = sync.began_writing
     create, update, delete = (
@@ -38,22 +38,32 @@ def show_counts(sync: SyncResult, policy: SyncPolicy) -> None:
             ("Index files changed" if has_run else "Index files to change", counted(sync.indexes)),
         ]
     )
-    _show_each("update", sync.updated)
-    _show_each("delete", sync.deleted)
-    _show_conflicts(sync, has_run=has_run)
+    show_each("update", sync.updated)
+    show_each("delete", sync.deleted)
+    show_conflicts(sync.conflicts, has_run=has_run)
 
 
-def _show_conflicts(sync: SyncResult, *, has_run: bool) -> None:
-    for name, reason, target_ids, winner in sync.conflicts:
-        line = f"  conflict {name}: {reason}."
-        if target_ids and name not in target_ids:
-            line += f" Its id in the target is {some(target_ids)}."
-        if winner and has_run:
-            line = f"  settled {name}: the {winner}'s version was kept."
-        elif winner:
-            line += f" The {winner}'s version would be kept."
+def show_conflicts(conflicts: Sequence[Conflict], *, has_run: bool) -> None:
+    for conflict in conflicts:
+        line = f"  conflict {conflict.name}: {conflict.cause}."
+        if conflict.winner and has_run:
+            line = f"  settled {conflict.name}: {_kept(conflict, 'was')}."
+        elif conflict.winner:
+            line += f" With this run, {_kept(conflict, 'would be')}."
+        else:
+            for role, ids in ("source", conflict.source_ids), ("target", conflict.target_ids):
+                if ids and list(ids) != [conflict.name]:
+                    line += f" Its id in the {role} is {some(ids)}."
         for part in output.hanging_lines(line, indent=4):
             output.caution(part)
+
+
+def _kept(conflict: Conflict, was: str) -> str:
+    if conflict.winner != "both":
+        return f"the {conflict.winner}'s version {was} kept"
+    if not conflict.kept_as:
+        return f"each version {was} kept"
+    return f"the other version {was} kept too, as {some(conflict.kept_as)}"
 
 
 def show_ending(sync: SyncResult, policy: SyncPolicy) -> None:
@@ -78,8 +88,14 @@ def show_ending(sync: SyncResult, policy: SyncPolicy) -> None:
 
 
 def _verdict(sync: SyncResult) -> str:
-    kept = [conflict.name for conflict in sync.conflicts if conflict.winner == "target"]
-    differing = [*sync.changed_in_target, *kept, *sync.gone_from_source, *sync.superseded]
+    kept = [conflict.name for conflict in sync.conflicts if conflict.winner != "source"]
+    differing = [
+        *sync.changed_in_target,
+        *kept,
+        *sync.merged,
+        *sync.gone_from_source,
+        *sync.superseded,
+    ]
     if not differing:
         return "Verified: the target is in step with the source."
     return f"Verified: the target is in step with the source, except for {some(differing)}."
@@ -110,6 +126,6 @@ def in_brief(sync: SyncResult) -> list[str]:
     return [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
 
 
-def _show_each(verb: str, names: Sequence[str]) -> None:
+def show_each(verb: str, names: Sequence[str]) -> None:
     for name in names:
         output.say(f"  {verb} {name}", colour="yellow")

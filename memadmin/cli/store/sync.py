@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from memadmin.base.allow import Allow
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import (
     accept_superseded_option,
@@ -19,6 +20,7 @@ from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import gathered_into, network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.shared.two_way import sync_both_ways
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -31,13 +33,14 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
     examples=[
         "memadmin store sync memory-tool:notes memedge:agent.sqlite",
         "memadmin store sync memory-tool:notes memedge:agent.sqlite --delete --execute",
-        "memadmin store sync monok:data/1 memory-tool:notes --on-conflict target --execute",
+        "memadmin store sync memory-tool:notes memory-tool:shared --two-way --delete --execute",
     ]
 )
 @click.argument("source", cls=options.StoreArgument)
 @click.argument("target", cls=options.StoreArgument)
 @save_plan_option
 @options.execute_option
+@click.option("--two-way", is_flag=True, help="Also carry the changes of TARGET back to SOURCE.")
 @merge_option
 @click.option(
     "--delete", is_flag=True, help="Delete the copies of memories that have left the source."
@@ -51,13 +54,13 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 )
 @click.option(
     "--on-conflict",
-    type=click.Choice(["target", "source"]),
-    help="Which version to keep of a memory that changed on both sides. Choosing source needs "
-    "--backup.",
+    type=click.Choice(["both", "target", "source"]),
+    help="Which version to keep of a memory that changed on both sides. With both, the "
+    "source's gets a name that says so.",
 )
 @backup_option
 @click.option(
-    "--recreate", is_flag=True, help="Bring back the copies that were deleted in the target."
+    "--recreate", is_flag=True, help="Bring back deleted copies, or fill a store that was lost."
 )
 @selection_options
 @decision_options
@@ -65,6 +68,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 @accept_superseded_option
 @verify_option
 @settle_option
+@options.allow_option(Allow.LOST_STORE, Allow.RING)
 @gathered_into("policy", SyncPolicy)
 @reading_options
 @embedding_options
@@ -84,16 +88,15 @@ def command(
     """Make TARGET hold the current memories of SOURCE, where its agent will find them.
 
     It copies new memories, and updates the copies of those that were edited. Run it again whenever
-    the source has changed. It never changes the source, and it leaves alone the target's other
-    memories.
+    the source has changed. It leaves alone the target's other memories, and never changes the
+    source unless you add --two-way.
     """
-    if policy.on_conflict == "source" and not policy.backup:
-        raise click.UsageError(
-            "--on-conflict source needs --backup FILE, to save what it overwrites."
-        )
     if policy.max_delete is not None and not policy.delete:
         raise click.UsageError("--max-delete needs --delete.")
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)
-    finish(run_copy(request, network, passphrase_file, outputs), outputs)
+    if policy.two_way:
+        finish(sync_both_ways(request, network, outputs), outputs)
+    else:
+        finish(run_copy(request, network, passphrase_file, outputs), outputs)

@@ -63,6 +63,7 @@ OPTIONS_IF_GIVEN = {
     "maxDelete": "max_delete",
     "onConflict": "on_conflict",
     "recreate": "recreate",
+    "twoWay": "two_way",
     "secrets": "secrets",
 }
 _DEFAULTS = vars(CopyPolicy()) | vars(SyncPolicy()) | vars(UndoPolicy())

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from memadmin.base.words import some
-from memadmin.jobs.for_each import Run
+from memadmin.jobs.for_each import Done, Run
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, enforcing, planned_copy
 from memadmin.jobs.session import Session
@@ -52,7 +52,7 @@ def apply_to_namespace(
         return [_not_skipped_if_planned(run, approved) for run in runs]
 
     checked = run_all(execute=False)
-    _require_all_passed(checked)
+    require_all_passed(checked)
     return run_all(execute=True) if request.policy.execute else checked
 
 
@@ -72,7 +72,7 @@ def _not_skipped_if_planned(
     return run
 
 
-def _require_all_passed(runs: Sequence[Run[StoreCopy]]) -> None:
+def require_all_passed(runs: Sequence[Run[Done]]) -> None:
     changes = []
     for run in runs:
         if run.error and "drift" in run.error.details:

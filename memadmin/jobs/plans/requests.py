@@ -105,4 +105,6 @@ def require_same_account(plan: SavedPlan) -> None:
 
 
 def enforcing(plan: SavedPlan, job: PlannedJob, *, allow_new: bool) -> Enforcing:
-    return Enforcing(job.snapshot, (job.source, job.target), plan.digest, allow_new, job.is_final)
+    two_way = isinstance(plan.policy, SyncPolicy) and plan.policy.two_way
+    identities = job.source, job.target
+    return Enforcing(job.snapshot, identities, plan.digest, allow_new, job.is_final, two_way)

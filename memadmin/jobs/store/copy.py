@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import NamedTuple, get_args
 
+from memadmin.base.allow import Allow
 from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
@@ -29,12 +30,19 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
+from memadmin.transfer.journal.pairs import ring_through
 from memadmin.transfer.plan.model import Note, NoteKind
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
+
+
+class OneWay(NamedTuple):
+    source: Source
+    target: Store
+    job: Job
 
 
 @dataclass(frozen=True)
@@ -118,30 +126,42 @@ def copy_profiles(
 
 
 def _copy(
-    unfiltered: Source,
+    source: Source,
     target: Store,
     request: CopyRequest,
     session: Session,
     journal: Journal,
     saved_plan: SavedPlanHook | None,
 ) -> StoreCopy:
+    with locked_job(journal, source, target) as job:
+        return run_one_way(
+            OneWay(source, target, job), request, session, journal, Hooks(saved_plan)
+        )
+
+
+def run_one_way(
+    way: OneWay, request: CopyRequest, session: Session, journal: Journal, hooks: Hooks
+) -> StoreCopy:
+    """Do one run of a job that is locked. The request gives only the policy and the selection."""
+    unfiltered, target, job = way
     policy, pool = request.policy, session.pool
     source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
     if isinstance(policy, CopyPolicy) and policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
-    with locked_job(journal, unfiltered, target) as job:
-        ports = Ports(source, target, job, pool, SystemClock(pool.halt))
-        require_backup_outside(policy, unfiltered, target)
-        if (
-            isinstance(policy, SyncPolicy)
-            and policy.delete
-            and _selects_a_synced_memory(request.selection, job)
+    ports = Ports(source, target, job, pool, SystemClock(pool.halt))
+    require_backup_outside(policy, unfiltered, target)
+    if isinstance(policy, SyncPolicy):
+        _refuse_a_ring(way, policy, journal)
+        if policy.source_may_be_empty or (
+            policy.delete
+            and not request.selection.is_everything
+            and selects_a_synced_memory(request.selection, job)
         ):
             source.rules = replace(source.rules, must_match=False)
-        backup = SafetyBackup(policy, target, job, session)
-        vector_checks.check_before_copying(source, target, policy, session)
-        result = _run(ports, request, Hooks(saved_plan, backup.save))
-        result = vector_checks.verified(result, source, target, policy)
+    backup = SafetyBackup(policy, target, job, session)
+    vector_checks.check_before_copying(source, target, policy, session)
+    result = _run(ports, request, replace(hooks, back_up=backup.save))
+    result = vector_checks.verified(result, source, target, policy)
     if request.selection.is_everything:
         vector_checks.warn_of_joined_partitions(result, unfiltered, target, policy, session)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():
@@ -189,15 +209,28 @@ def _run(ports: Ports, request: CopyRequest, hooks: Hooks) -> Result:
     return replace(result, lost_fields=target.format.reassigned_fields)
 
 
-def _selects_a_synced_memory(selection: Selection, job: Job) -> bool:
+def selects_a_synced_memory(selection: Selection, job: Job) -> bool:
     """Whether the selection picks a memory that an earlier run synced.
 
     That memory may have left the source since. The selection then matches nothing in the source,
     but it is no mistake: the operator wants the copy deleted.
     """
     if selection.is_everything:
-        return False
-    return any(selection.picks(each.label) for each in job.synced.load().values())
+        return job.agreements.exist()
+    return any(selection.picks(each.source.label) for each in job.agreements.load())
+
+
+def _refuse_a_ring(way: OneWay, policy: SyncPolicy, journal: Journal) -> None:
+    if Allow.RING in policy.allowed or way.job.agreements.exist():
+        return
+    if between := ring_through(journal, way.job):
+        raise Allow.RING.refusal(
+            f"{way.source.identity} and {way.target.identity} are synced already, through "
+            f"{some(between)}. In a ring of stores, deleted memories come back; "
+            "nothing was changed",
+            hint="Sync each store with one middle store, and with no other.",
+            to="sync them anyway, because one of the other syncs has ended for good",
+        )
 
 
 def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool:

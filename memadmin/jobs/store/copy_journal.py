@@ -1,7 +1,7 @@
 """Finds the journal's job for a source and a target, and locks the target."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from memadmin.kinds.store import (
     ANY_ORDER,
@@ -16,19 +16,42 @@ from memadmin.transfer.journal.jobs import find_jobs, open_job, rename_job
 @contextmanager
 def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
     """Open the journal's job for these two stores, and lock the target against other runs."""
-    identities = {"source": source.identity, "target": target.identity}
+    with _locked_pair(journal, source, target), _locked_target(journal, source, target) as job:
+        yield job
+
+
+@contextmanager
+def locked_both_ways(journal: Journal, one: Store, other: Store) -> Iterator[tuple[Job, Job]]:
+    """Open the job from `one` to `other`, and the job back."""
+    with (
+        _locked_pair(journal, one, other),
+        _locked_target(journal, one, other) as there,
+        _locked_target(journal, other, one) as back,
+    ):
+        yield there, back
+
+
+def _locked_pair(journal: Journal, one: Source, other: Source) -> AbstractContextManager[None]:
+    """The two directions share their agreements, so only one of them may run at a time."""
+    return journal.exclusive(" with ".join(sorted([one.identity, other.identity])))
+
+
+@contextmanager
+def _locked_target(journal: Journal, source: Source, target: Source) -> Iterator[Job]:
     with ExitStack() as stack:
         stack.enter_context(journal.exclusive(target.identity))
-        if earlier := _job_under_earlier_credential(journal, source, target):
-            job, earlier_target = earlier
-            if earlier_target != as_text(target.identity):  # a run may still be using that one
-                stack.enter_context(journal.exclusive(earlier_target))
-            rename_job(journal, job, **identities)
+        for one, other in (source, target), (target, source):
+            if earlier := _job_under_earlier_credential(journal, one, other):
+                job, earlier_target = earlier
+                if earlier_target != as_text(other.identity):  # a run may still be using that one
+                    stack.enter_context(journal.exclusive(earlier_target))
+                rename_job(journal, job, source=one.identity, target=other.identity)
+        identities = {"source": source.identity, "target": target.identity}
         yield stack.enter_context(open_job(journal, "copy", **identities))
 
 
 def _job_under_earlier_credential(
-    journal: Journal, source: Source, target: Store
+    journal: Journal, source: Source, target: Source
 ) -> tuple[Job, str] | None:
     """Return the job that these stores had before a credential was rotated, if there is one.
 
@@ -54,10 +77,15 @@ def _job_under_earlier_credential(
     source_ids = _ids_if_identity_can_change(source) if candidates else set()
     target_ids = _ids_if_identity_can_change(target) if candidates else set()
     for job, source_then, target_then in candidates:
-        same_source = source_then == now[0] or any(item.id in source_ids for item in job.items())
+        same_source = source_then == now[0] or not source_ids.isdisjoint(_source_ids(job))
         if same_source and (target_then == now[1] or not target_ids.isdisjoint(job.links())):
             return job, target_then
     return None
+
+
+def _source_ids(job: Job) -> Iterator[str]:
+    yield from (item.id for item in job.items())
+    yield from (record.id for each in job.agreements.load() for record in each.source.records)
 
 
 def _ids_if_identity_can_change(store: Source) -> set[str]:

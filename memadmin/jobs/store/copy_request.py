@@ -39,7 +39,7 @@ def open_stores(request: TwoStores, session: Session, *, deletes: bool) -> tuple
         address = one_store(request.source, request.profile)
         source = session.opener.source(address, profile=request.profile)
     target = session.opener.target(request.target, deletes=deletes)
-    _require_separate_stores(source, target)
+    require_separate_stores(source, target)
     return source, target
 
 
@@ -53,14 +53,14 @@ def refusing_a_bad_archive() -> Iterator[None]:
         raise Refused(message, code=error.code, hint=error.hint) from None
 
 
-def _require_separate_stores(source: Source, target: Store) -> None:
+def require_separate_stores(source: Source, target: Store) -> None:
     if source.vectors and (overlaps := source.vectors.overlaps(target)) is not None:
         if overlaps:
             raise same_store(source.identity, target.identity)
         return
     one, other = source.path, target.path
     if source.identity == target.identity or (
-        one and other and other.exists() and one.samefile(other)
+        one and other and one.exists() and other.exists() and one.samefile(other)
     ):
         raise same_store(source.identity, target.identity)
     if one and other and (one.is_relative_to(other) or other.is_relative_to(one)):

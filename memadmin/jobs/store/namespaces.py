@@ -59,7 +59,7 @@ def warn_of_departed_profiles(
         )
         if was not in present
         and now == profile_identity(target.place, name := profile_name(was))
-        and job.synced.exist()
+        and job.agreements.exist()
     ]
     if departed:
         session.warn(

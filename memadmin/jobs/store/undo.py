@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 
 from memadmin.base.errors import Refused
-from memadmin.base.words import count, some
+from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import UndoRequest, open_stores
 from memadmin.kinds.store import Source, Store
 from memadmin.transfer.journal.claims import verified_with_copies_of
-from memadmin.transfer.journal.database import Journal
-from memadmin.transfer.journal.job import Job
-from memadmin.transfer.journal.jobs import others_with_same_target
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
@@ -47,36 +44,11 @@ def undo_copy(
                 code="verified-migration",
                 hint="Undo that migration first with `memadmin migrate undo`, then run this again.",
             )
-        shared = _shared_copies(job, journal)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         require_backup_outside(request.policy, source, target)
         backup = SafetyBackup(request.policy, target, job, session)
         result = run(UndoPlanner(ports, request.policy), Hooks(saved_plan, backup.save))
-    for other_source, ids in shared.items():
-        if lost := sorted(ids.intersection([*result.deleted, *result.to_delete])):
-            session.warn(
-                f"this undo deletes {count(len(lost), 'copy')} that {other_source} shares: "
-                f"{some(lost)}. Afterwards, copy from that source again, or sync from it with "
-                "--recreate."
-            )
     return Undone(source.identity, target.identity, result)
-
-
-def _shared_copies(job: Job, journal: Journal) -> dict[str, set[str]]:
-    """Return the ids of the job's copies that other sources rely on too, by source.
-
-    A source makes no copy of a memory that it finds in the target already.
-    """
-    others = others_with_same_target(journal, job)
-    links = job.links().values() if others else ()
-    shared = {}
-    for other, source in others:
-        if other.last_outcome() != "undone":
-            needed = {item.fingerprint for item in other.items()}
-            for memory in other.synced.load().values():
-                needed.update(copy.fingerprint for copy in memory.copies)
-            shared[source] = {link.target_id for link in links if link.fingerprint in needed}
-    return shared
 
 
 def _open_stores(request: UndoRequest, session: Session) -> tuple[Source, Store]:

@@ -10,6 +10,7 @@ from memadmin.kinds.claude_code.index import INDEX, MemoryIndex
 from memadmin.kinds.shared.files.format import FolderFormat, old_texts_of_file, text_of
 from memadmin.model import front_matter, marks
 from memadmin.model.format import Site
+from memadmin.model.lists import Lists
 from memadmin.model.memory import Earlier, LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText
 from memadmin.model.record import Record
@@ -38,6 +39,7 @@ class ClaudeCodeFormat(FolderFormat):
     def __init__(self) -> None:
         super().__init__()
         self.index = MemoryIndex(self)
+        self.lists = Lists(lambda memory: memory.path == INDEX, "\n", unites_strangers=True)
         self.problems = findings.problems
         self.advice = findings.advice
         self.old_copies = OldCopies(self._old_texts)

@@ -54,6 +54,16 @@ class MemoryIndex(TableOfContents):
     ) -> Record | None:
         return self._changed_index(current, _updated(text_of_index(current), added, removed))
 
+    def owners_lines(self, current: Record | None) -> str:
+        return without_our_lines(text_of_index(current))
+
+    def with_owners_lines(self, current: Record | None, text: str) -> Record | None:
+        linked = set(linked_files(text))
+        ours = (line for line in text_of_index(current).split("\n") if _is_ours(line))
+        needed = [line.removesuffix("\r") for line in ours if _file_of_entry(line) not in linked]
+        after = _appended(text.split("\n"), needed, has_crlf="\r\n" in text)
+        return self._changed_index(current, after) or current
+
     def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:
         text = _following(text_of_index(of_source), text_of_index(current), ids)
         return self._changed_index(current, text)

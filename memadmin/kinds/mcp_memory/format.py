@@ -19,6 +19,7 @@ from memadmin.base.javascript import stringify, well_formed
 from memadmin.base.words import count
 from memadmin.model import marks
 from memadmin.model.format import Format, Problem, Site
+from memadmin.model.lists import Lists
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.names import short_hash
 from memadmin.model.old_copies import OldCopies, OldText, old_text
@@ -76,8 +77,12 @@ class McpMemoryFormat(Format):
     def __init__(self) -> None:
         self.problems = _problems
         self.advice = _advice
+        self.lists = Lists(self._is_entity, _BETWEEN_OBSERVATIONS)
         self.with_text = self._with_text
         self.old_copies = OldCopies(_old_texts)
+
+    def _is_entity(self, memory: Memory) -> bool:
+        return memory.first_origin.startswith(f"{self.name}:entity")
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
         fields, origin = record.fields, f"{self.name}:{record.id}"

@@ -1,116 +1,297 @@
-"""Decides, for each origin, what a sync does.
+"""Turns the action for each memory into the records to write and to delete in the target.
 
-| The source has | The target's copy is | Verdict |
-|---|---|---|
-| the same memory | intact | unchanged |
-| the same memory | edited or deleted | stands: the target's change is left as it is |
-| a new memory | absent, or recognised | create, or adopt |
-| an edited memory | intact | update |
-| an edited memory | edited or deleted | conflict |
-| no memory | intact | delete with --delete, and otherwise orphan |
-| no memory | edited | conflict with --delete, and otherwise orphan |
-| no memory | deleted | forget |
+`conflicts.decide` gives the action. One that goes towards the source is left for a run in that
+direction.
 
-A memory is *untouched* if the two listings alone show that it is in the first row, and the target
+A memory is *untouched* if the two listings alone show that neither side has changed, and the target
 has no earlier copy of it to delete. On a rerun that is nearly every memory. To save time, those get
 no `Decision`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memadmin.model.record import Label
 from memadmin.model.selection import Selection
 from memadmin.model.tool_files import is_tool_file
+from memadmin.transfer.by_origin import conflicts
+from memadmin.transfer.by_origin.conflicts import Cause, Now
+from memadmin.transfer.by_origin.copies import CopyChooser, Writing, as_held
 from memadmin.transfer.by_origin.holdings import CopiesNow, Holdings
 from memadmin.transfer.by_origin.model import (
     NEVER_A_COPY,
-    Copy,
     Decision,
+    Dispute,
+    OtherVersions,
     SourceMemory,
     SourceView,
-    Synced,
-    TargetMemory,
     TargetView,
     Verdict,
     Way,
 )
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.agreement import Agreement, Side, fingerprints_of
 from memadmin.transfer.plan.model import Link, Note
 
 
 class Decider:
     def __init__(
         self,
-        journal: Mapping[str, Synced],
+        journal: Mapping[str, Agreement],
         holdings: Holdings,
         target: TargetView,
         policy: SyncPolicy,
         *,
-        counterparts: Mapping[str, TargetMemory],
-        earlier_copies: Mapping[str, Sequence[Link]],
+        copies: CopyChooser,
+        versions: OtherVersions,
+        goes_both_ways: bool,
     ) -> None:
-        """`earlier_copies` has the job's own copies that `journal` lacks, by their source's name.
-
-        Release 0.1.0 made those, or a write that landed long after it was given up.
-        """
+        """`goes_both_ways` is also set for a one-way run of a pair that another run syncs back."""
         self._journal = journal
         self._holdings = holdings
         self._target = target
         self._policy = policy
-        self._counterparts = counterparts
-        self._earlier_copies = earlier_copies
-        self._places: dict[str, str] = {}  # the origin that each target id is given to
-        self._adopted: set[Copy] = set()  # old copies that this run has given to a memory
+        self._copies = copies
+        self._versions = versions
+        self._goes_both_ways = goes_both_ways
         self.notes: list[Note] = []
 
     def decide(
-        self, source: SourceView, selection: Selection
-    ) -> tuple[list[Synced], list[Decision]]:
+        self, source: SourceView, selection: Selection, *, but_not: Container[str]
+    ) -> tuple[dict[str, Agreement], list[Decision]]:
         """Return the untouched memories, and a decision about each of the others."""
-        journal = self._journal
-        if source.read:
-            self._places = {c.target_id: s.origin for s in journal.values() for c in s.copies}
-        decisions = [self._of_read_memory(memory) for memory in source.read.values()]
-        untouched = []
-        for origin, synced in journal.items():
-            if origin in source.unchanged:
-                if self._holdings.has_all(synced.copies) and origin not in self._earlier_copies:
-                    untouched.append(synced)
-                else:
-                    decisions.append(self._of_unchanged_memory(synced))
-            elif origin in source.read:
+        decisions: list[Decision] = []
+        untouched = {}
+        for origin, memory in source.read.items():
+            if origin not in but_not:
+                decision = self._of_read_memory(memory)
+                decisions += (*decision.together_with, decision)
+        for origin, agreed in self._journal.items():
+            label = agreed.source.label
+            if origin in source.read or origin in but_not:
                 continue
-            elif origin in source.held_back or not selection.picks(synced.label):
-                decisions.append(Decision("held-back", origin, synced.label, synced))
+            if origin in source.unchanged:
+                is_intact = agreed.is_at_rest and self._holdings.has_all(agreed.copies)
+                if is_intact and origin not in self._copies.earlier:
+                    untouched[origin] = agreed
+                else:
+                    decisions.append(self._of_unchanged_memory(origin, agreed))
+            elif agreed.under_way:
+                decisions.append(Decision("stands", origin, label, agreed))
+            elif origin in source.held_back or not selection.picks(label):
+                decisions.append(Decision("held-back", origin, label, agreed))
             else:
-                decisions.append(self._of_departed_memory(synced))
-        if self._earlier_copies and selection.is_everything and source.is_complete:
+                decisions.append(self._of_departed_memory(origin, agreed))
+        if self._copies.earlier and selection.is_everything and source.is_complete:
             decisions += self._of_unclaimed_copies(decisions)
-        return untouched, _sparing_what_is_still_wanted(decisions, untouched)
+        return untouched, _sparing_what_is_still_wanted(decisions, untouched.values())
 
-    def _of_unchanged_memory(self, synced: Synced) -> Decision:
-        if not self._holdings.has_all(synced.copies):
-            return Decision("stands", synced.origin, synced.label, synced)
-        extra = self._earlier_copies.get(synced.origin, ())
-        verdict: Verdict = "update" if extra else "unchanged"
-        return Decision(verdict, synced.origin, synced.label, synced, delete=extra)
+    # A memory that the source has
 
-    def _of_departed_memory(self, synced: Synced) -> Decision:
-        origin, label = synced.origin, synced.label
-        copies = [copy for copy in synced.copies if copy.fingerprint != NEVER_A_COPY]
-        intact, edited, _ = self._holdings.copies_now(synced._replace(copies=copies))
-        intact = [*intact, *self._earlier_copies.get(origin, ())]
-        if not (intact or edited):
-            return Decision("forget", origin, label, None)
-        if not self._policy.delete:
-            return Decision("orphan", origin, label, synced)
-        delete, kept = self._split_by_permission([*intact, *edited])
-        decision = Decision("delete", origin, label, None, delete=delete)
+    def _of_unchanged_memory(self, origin: str, agreed: Agreement) -> Decision:
+        ours = Now(fingerprints_of(agreed.source.records))
+        action = conflicts.decide(agreed, ours, self._in_target(agreed))
+        delete, kept = self._copies.split_by_permission(self._copies.earlier.get(origin, ()))
+        verdict: Verdict = "unchanged" if action.verb == "rest" else "stands"
+        verdict = "update" if delete else verdict
+        return Decision(verdict, origin, agreed.source.label, agreed, delete=delete, kept=kept)
+
+    def _of_read_memory(self, memory: SourceMemory) -> Decision:
+        agreed, ours = self._journal.get(memory.origin), memory.now()
+        found = self._holdings.copies_now(agreed) if agreed else CopiesNow()
+        if agreed and self._policy.recreate and found.deleted and not found.edited:
+            agreed = agreed.with_standing("target", "absent")
+        is_first_copy = agreed is None or agreed.target.standing == "absent"
+        if agreed and not is_first_copy and not self._source_has_a_say(agreed, ours):
+            refreshed = agreed._replace(source=memory.side(agreed.source), entries=memory.entries)
+            return self._of_unchanged_memory(memory.origin, refreshed)
+
+        present = None if memory.twins else self._copies.already_in_target(memory, found)
+        if present is not None:
+            return self._agreeing(memory, agreed, found, present)
+        if (writing := self._copies.writing(memory, found)) is None:
+            return self._unfit(memory, "another memory of the source has its place in the target")
+        disputed = writing.strangers if is_first_copy else found.edited or found.intact
+        theirs = Now(_fingerprints(disputed))
+        if agreed and not is_first_copy:
+            theirs = self._in_target(agreed)
+        action = conflicts.decide(self._as_judged(agreed), ours, theirs)
+        if action.towards == "target":
+            cause = self._obstacle_to(writing, agreed, found)
+            disputed = [*writing.strangers, *writing.kept]
+        else:  # a conflict, or the target's change, which the operator wants overwritten
+            cause = action.cause or Cause("won", "edited" if found.edited else "deleted")
+        if cause is None:
+            return self._write(memory, agreed, writing)
+        return self._of_conflict(memory, agreed, writing, Dispute(cause, disputed, ours, theirs))
+
+    def _source_has_a_say(self, agreed: Agreement, ours: Now) -> bool:
+        """Whether the source has changed, or is to win although it has not."""
+        if conflicts.change_of(agreed.source, ours) != "same":
+            return True
+        target_has_won = agreed.target.standing == "won" and agreed.entries is None
+        if target_has_won and self._policy.on_conflict == "source":
+            return True
+        return self._policy.overwrite and not self._holdings.has_all(agreed.copies)
+
+    def _as_judged(self, agreed: Agreement | None) -> Agreement | None:
+        """Going back to an earlier version is an ordinary edit of a list, or of a pure source."""
+        if agreed is None or (self._goes_both_ways and agreed.entries is None):
+            return agreed
+        source, target = (side._replace(replaced=()) for side in (agreed.source, agreed.target))
+        return agreed._replace(source=source, target=target)
+
+    def _in_target(self, agreed: Agreement) -> Now:
+        intact, edited, deleted = self._holdings.copies_now(agreed)
         if edited:
-            reason = "it has left the source, and its copy has been edited"
-            return self._conflict(reason, edited, if_source_wins=decision, if_target_wins=None)
-        return Decision("orphan", origin, label, synced, kept=kept) if kept else decision
+            content = self._target.contents.get(edited[0].target_id)
+            return Now(_fingerprints([*intact, *edited]), content)
+        return Now() if deleted else Now(fingerprints_of(agreed.target.records))
+
+    def _obstacle_to(
+        self, writing: Writing, agreed: Agreement | None, found: CopiesNow
+    ) -> Cause | None:
+        if any(link not in found.edited for link in writing.strangers):
+            return Cause("new", "new")
+        target = agreed and agreed.target
+        if writing.kept or (target and target.is_shared and target.standing != "absent"):
+            return Cause("edited", "original")
+        if self._copies.are_shared([*writing.overwrite, *writing.delete]):
+            return Cause("edited", "shared")
+        return None
+
+    def _agreeing(
+        self, memory: SourceMemory, agreed: Agreement | None, found: CopiesNow, present: Way
+    ) -> Decision:
+        """The target has the memory as it is now. Only its other versions there have to go."""
+        delete, kept = self._copies.adopt(memory, present, found, is_known=agreed is not None)
+        after = memory.agreement(agreed, present, is_copy=self._copies.are_copies(memory, present))
+        if any(each.id in self._target.shared for each in present):
+            after = after._replace(target=after.target._replace(is_shared=True))
+        verdict: Verdict = "update" if delete else "unchanged" if agreed else "adopt"
+        if any(each.fingerprint == NEVER_A_COPY for each in present):  # an edited old copy
+            verdict, after = "stands", after.with_standing("target", "won")
+        return Decision(verdict, memory.origin, memory.label, after, delete=delete, kept=kept)
+
+    def _write(self, memory: SourceMemory, agreed: Agreement | None, writing: Writing) -> Decision:
+        self._copies.claim(memory, writing.way)
+        return Decision(
+            "update" if writing.replaces_a_version else "create",
+            memory.origin,
+            memory.label,
+            memory.agreement(agreed, writing.way, is_copy=not memory.aims_at_original),
+            writing.way,
+            writing.overwrite,
+            writing.delete,
+            writing.kept,
+        )
+
+    def _unfit(self, memory: SourceMemory, reason: str) -> Decision:
+        self.notes.append(Note("unfit", memory.label.name, reason))
+        return Decision("held-back", memory.origin, memory.label, self._journal.get(memory.origin))
+
+    # Conflicts
+
+    def _of_conflict(
+        self, memory: SourceMemory, agreed: Agreement | None, writing: Writing, dispute: Dispute
+    ) -> Decision:
+        policy, is_plain = self._policy, dispute.cause.has_two_versions
+        if policy.only_creates and memory.twins:
+            return self._unfit(memory, "the source has several versions of it")
+        if is_plain and self._goes_both_ways and (merged := self._merged(memory, agreed, dispute)):
+            return merged
+        winner = conflicts.settle(policy.on_conflict, dispute.ours, dispute.theirs)
+        # A plan's way back must count on what its way there does first: it keeps both versions.
+        if winner == "source" or (winner == "both" and is_plain and policy.plans_the_way_back):
+            decision = self._write(memory, agreed, writing)
+        elif winner == "target":
+            decision = self._target_wins(memory, agreed, dispute.records)
+        elif winner == "both" and (copies := self._under_other_names(memory)) is not None:
+            decision = self._target_wins(memory, agreed, dispute.records)
+            decision.together_with = copies
+            decision.waits_for = tuple(held for each in copies for held in each.way)
+        else:
+            decision = Decision("conflict", memory.origin, memory.label, agreed)
+            winner = None
+        decision.dispute = dispute._replace(winner=winner, source_records=memory.records)
+        return decision
+
+    def _target_wins(
+        self, memory: SourceMemory, agreed: Agreement | None, winning: Sequence[Link]
+    ) -> Decision:
+        """The loser is recorded as agreed, so that only the winner still counts as changed."""
+        target = agreed.target if agreed else Side(memory.origin, memory.label, ())
+        if winning:
+            is_shared = any(link.target_id in self._target.shared for link in winning)
+            target = target._replace(records=as_held(winning), is_shared=is_shared)
+        elif target.standing == "absent" or not agreed:  # it has no version of its own yet
+            target = target._replace(records=())
+        source = memory.side(agreed and agreed.source)
+        after = Agreement(source, target._replace(standing="won", content=None), memory.entries)
+        return Decision("stands", memory.origin, memory.label, after)
+
+    def _under_other_names(self, memory: SourceMemory) -> list[Decision] | None:
+        """Write each of the source's versions as a new memory, which only the target has so far."""
+        decisions = []
+        for version in (memory, *memory.twins):
+            if any(map(self._holdings.has_all, version.ways)):
+                continue
+            if (renamed := self._versions.renamed(version)) is None:
+                return None
+            if any(map(self._holdings.has_all, renamed.ways)):
+                continue
+            writing = self._copies.writing(renamed, CopiesNow())
+            if writing is None or writing.strangers or renamed.origin in self._journal:
+                return None
+            decision = self._write(renamed, None, writing)
+            decision.after = decision.after and decision.after.with_standing("source", "absent")
+            decisions.append(decision)
+        return decisions
+
+    def _merged(
+        self, memory: SourceMemory, agreed: Agreement | None, dispute: Dispute
+    ) -> Decision | None:
+        merged = self._versions.merged(memory, agreed and agreed.entries, dispute.records)
+        if merged is None or (merged.clashes and self._policy.on_conflict != "both"):
+            return None
+        if merged.is_the_targets:
+            return self._target_wins(memory, agreed, dispute.records)
+        found = self._holdings.copies_now(agreed) if agreed else CopiesNow()
+        version = replace(memory, ways=merged.ways, aims_at_original=merged.aims_at_original)
+        if (writing := self._copies.writing(version, found)) is None or writing.kept:
+            return None
+        decision = self._write(version, agreed, writing)
+        if decision.after and not merged.is_the_sources:
+            decision.after, decision.is_merge = decision.after.with_standing("target", "won"), True
+        return decision
+
+    # A memory that has left the source
+
+    def _of_departed_memory(self, origin: str, agreed: Agreement) -> Decision:
+        label, earlier = agreed.source.label, self._copies.earlier.get(origin, ())
+        if not (earlier or self._holdings.has_some_version(agreed)):
+            return Decision("forget", origin, label, None)
+        intact, edited, _ = self._holdings.copies_now(agreed)
+        theirs = self._in_target(agreed) if edited else Now(fingerprints_of(agreed.target.records))
+        action = conflicts.decide(agreed, Now(), theirs)
+        if action.towards == "source":
+            return Decision("held-back", origin, label, agreed.with_standing("source", "absent"))
+        is_agreed = agreed.source.standing == "agreed"
+        left = agreed.with_standing("source", "deleted") if is_agreed else agreed
+        doomed = list({link.target_id: link for link in (*intact, *edited, *earlier)}.values())
+        if not self._policy.delete or agreed.target.is_shared or self._copies.are_shared(doomed):
+            return Decision("orphan", origin, label, left)
+        delete, kept = self._copies.split_by_permission(doomed)
+        decision = Decision("delete", origin, label, None, delete=delete)
+        if not action.cause:
+            return Decision("orphan", origin, label, left, kept=kept) if kept else decision
+        winner = conflicts.settle(self._policy.on_conflict, Now(), theirs)
+        if winner == "target":
+            decision = Decision("stands", origin, label, agreed.with_standing("source", "absent"))
+        elif winner is None:
+            decision = Decision("conflict", origin, label, agreed)
+        decision.dispute = Dispute(action.cause, edited, Now(), theirs, winner)
+        return decision
 
     def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
         """Decide about the job's earlier copies of memories that have left the source.
@@ -122,199 +303,31 @@ class Decider:
         for each in decisions:
             claimed.update(link.fingerprint for link in (*each.overwrite, *each.delete))
             claimed.update(copy.fingerprint for copy in (each.after.copies if each.after else ()))
-        for name, links in self._earlier_copies.items():
-            unclaimed = [link for link in links if link.fingerprint not in claimed]
+        for name, links in self._copies.earlier.items():
+            # Where others write to the target too, only a write that landed late is surely stale.
+            unclaimed = [
+                link
+                for link in links
+                if link.fingerprint not in claimed and (link.presumed or not self._goes_both_ways)
+            ]
             if unclaimed and name not in decided and not is_tool_file(name):
                 if self._policy.delete:
                     yield Decision("delete", name, Label(name), None, delete=unclaimed)
                 else:
                     yield Decision("orphan", name, Label(name), None)
 
-    def _of_read_memory(self, memory: SourceMemory) -> Decision:
-        synced = self._journal.get(memory.origin)
-        now = self._holdings.copies_now(synced) if synced else CopiesNow()
-        if self._policy.recreate:
-            now = now._replace(deleted=False)
-        if synced and synced.fingerprint == memory.fingerprint:
-            refreshed = memory.synced(synced.copies, agreed_in_run=synced.agreed_in_run)
-            reopens = synced.is_in_dispute and self._policy.on_conflict == "source"
-            if now.was_changed and not (reopens or self._policy.overwrite):
-                return Decision("stands", memory.origin, memory.label, refreshed)
-            if self._holdings.has_all(synced.copies):
-                return self._of_unchanged_memory(refreshed)
-        present = self._already_in_target(memory, now)
-        if present is None:
-            return self._of_memory_to_write(memory, synced, now)
-        self._places |= {copy.target_id: memory.origin for copy in present}
-        earlier = self._earlier_copies.get(memory.origin, ()) if synced else ()
-        outdated = [link for link in (*now.intact, *earlier) if not _is_among(link, present)]
-        delete, kept = self._split_by_permission(outdated)
-        verdict: Verdict = "update" if delete else "unchanged" if synced else "adopt"
-        if any(copy.fingerprint == NEVER_A_COPY for copy in present):  # an edited old copy
-            verdict = "stands"
-        after = memory.synced(present)
-        return Decision(verdict, memory.origin, memory.label, after, delete=delete, kept=kept)
 
-    def _already_in_target(self, memory: SourceMemory, now: CopiesNow) -> Way | None:
-        """Return the records in which the target has the memory as it is now, if it does."""
-        holdings = self._holdings
-        for way in memory.ways:
-            if holdings.has_all(way):
-                return way
-        counterpart = self._counterparts.get(memory.origin)
-        if counterpart and counterpart.text_hash == memory.text_hash and not now.intact:
-            links = self._replaceable_records(counterpart)
-            return tuple(Copy(link.target_id, link.fingerprint) for link in links)
-        old_copies = self._free_old_copies(memory)
-        if memory.has_all_old_copies and old_copies == memory.old_copies:
-            self._adopted.update(old_copies)
-            return old_copies
-        return None
-
-    def _free_old_copies(self, memory: SourceMemory) -> Way:
-        """Return the memory's old copies, unless the journal or another memory has them."""
-        if memory.origin in self._journal:
-            return ()
-        return tuple(
-            copy
-            for copy in memory.old_copies
-            if copy not in self._adopted
-            and (copy.fingerprint == NEVER_A_COPY or copy.fingerprint not in self._holdings.known)
-        )
-
-    def _of_memory_to_write(
-        self, memory: SourceMemory, synced: Synced | None, now: CopiesNow
-    ) -> Decision:
-        """Decide about a memory that the target lacks, or has in another version."""
-        counterpart = None if now.intact else self._counterparts.get(memory.origin)
-        names = {memory.origin, memory.old_name or memory.origin}
-        earlier = [link for name in names for link in self._earlier_copies.get(name, ())]
-        for copy in self._free_old_copies(memory):  # it has gained an observation since, say
-            earlier += self._holdings.records_of(copy)
-        outdated = _by_id([*now.intact, *earlier])  # these are as the last sync or copy left them
-        other_versions = _by_id([*now.edited, *self._replaceable_records(counterpart)])
-        decision = self._writing(memory, outdated | other_versions)
-        if decision is None:
-            reason = "another memory of the source has its place in the target"
-            self.notes.append(Note("unfit", memory.label.name, reason))
-            return Decision("held-back", memory.origin, memory.label, synced)
-
-        in_the_way = [
-            each for each in decision.overwrite if each.target_id not in self._target.vacant
-        ]
-        disputed = [
-            link
-            for target_id, link in (other_versions | _by_id(in_the_way)).items()
-            if target_id not in outdated
-        ]
-        if outdated or disputed:
-            decision.verdict = "update"
-        not_ours = [Copy(link.target_id, NEVER_A_COPY) for link in disputed]
-        copies: Sequence[Copy] = not_ours or decision.way
-        if synced and now.was_changed:
-            what = "edited" if now.edited else "deleted or superseded"
-            reason = f"it has changed in the source, and its copy has been {what}"
-            copies = synced.copies
-        elif disputed or (counterpart and not outdated):
-            reason = "both stores have it, with different content"
-        elif decision.kept or (synced and not synced.copies):
-            reason = "it has changed in the source, and the target may hold its original"
-            disputed = list(decision.kept)
-        else:
-            return decision
-        unsettled = memory.synced(copies, agreed_in_run=0)
-        return self._conflict(reason, disputed, if_source_wins=decision, if_target_wins=unsettled)
-
-    def _writing(self, memory: SourceMemory, to_replace: Mapping[str, Link]) -> Decision | None:
-        """Return the decision to write the memory in place of these records, if it has a place."""
-        links = self._holdings.links
-        way = self._best_way(memory, set(to_replace))
-        if way is None:
-            return None
-        ids = {copy.target_id for copy in way}
-        self._places |= dict.fromkeys(ids, memory.origin)
-        overwrite = [
-            links[copy.target_id]
-            for copy in way
-            if copy.target_id in links and not self._holdings.has(copy)
-        ]
-        delete, kept = self._split_by_permission(
-            link
-            for target_id, link in to_replace.items()
-            if target_id not in ids and not _is_among(link, way)
-        )
-        after = memory.synced(way)
-        return Decision("create", memory.origin, memory.label, after, way, overwrite, delete, kept)
-
-    def _best_way(self, memory: SourceMemory, current: set[str]) -> Way | None:
-        """Prefer the memory's current place, then a free one, then one that the owner has taken."""
-        links, vacant = self._holdings.links, self._target.vacant
-        ways = [
-            way
-            for way in memory.ways
-            if all(self._is_open_to(memory, copy.target_id) for copy in way)
-        ]
-        for way in ways:
-            if any(copy.target_id in current for copy in way):
-                return way
-        for way in ways:
-            if all(copy.target_id not in links or copy.target_id in vacant for copy in way):
-                return way
-        return ways[-1] if ways else None
-
-    def _is_open_to(self, memory: SourceMemory, target_id: str) -> bool:
-        return not target_id or self._places.get(target_id, memory.origin) == memory.origin
-
-    def _conflict(
-        self,
-        reason: str,
-        disputed: Iterable[Link],
-        *,
-        if_source_wins: Decision,
-        if_target_wins: Synced | None,
-    ) -> Decision:
-        origin, label = if_source_wins.origin, if_source_wins.label
-        if self._policy.on_conflict == "source":
-            decision = if_source_wins
-        elif self._policy.on_conflict == "target":
-            decision = Decision("stands", origin, label, if_target_wins)
-        else:
-            decision = Decision("conflict", origin, label, self._journal.get(origin))
-        return replace(
-            decision, conflict=reason, conflict_ids=[each.target_id for each in disputed]
-        )
-
-    def _replaceable_records(self, counterpart: TargetMemory | None) -> list[Link]:
-        """A record that holds other memories too is never replaced or deleted, so leave it out."""
-        ids = counterpart.target_ids if counterpart else ()
-        return [self._holdings.links[each] for each in ids if each not in self._target.shared]
-
-    def _split_by_permission(self, links: Iterable[Link]) -> tuple[list[Link], list[Link]]:
-        """Return the records that may be deleted, and those that may be the owner's originals."""
-        may_go: list[Link] = []
-        must_stay: list[Link] = []
-        for link in links:
-            is_ours = link.role == "copy" or link.target_id in self._target.marked
-            can_be_saved = bool(self._policy.backup) and link.status == "active"
-            (may_go if is_ours or can_be_saved else must_stay).append(link)
-        return may_go, must_stay
-
-
-def _by_id(links: Iterable[Link]) -> dict[str, Link]:
-    return {link.target_id: link for link in links}
-
-
-def _is_among(link: Link, copies: Iterable[Copy]) -> bool:
-    return any(copy.fingerprint == link.fingerprint for copy in copies)
+def _fingerprints(links: Iterable[Link]) -> frozenset[bytes]:
+    return frozenset(link.fingerprint for link in links)
 
 
 def _sparing_what_is_still_wanted(
-    decisions: list[Decision], untouched: Sequence[Synced]
+    decisions: list[Decision], untouched: Iterable[Agreement]
 ) -> list[Decision]:
     """In Agent Memory, two source memories with the same text and session share one copy."""
     if deleting := [decision for decision in decisions if decision.delete]:
         staying = [*untouched, *(each.after for each in decisions if each.after)]
-        wanted = {copy.fingerprint for synced in staying for copy in synced.copies}
+        wanted = {copy.fingerprint for agreed in staying for copy in agreed.copies}
         for decision in deleting:
             decision.delete = [each for each in decision.delete if each.fingerprint not in wanted]
     return decisions

@@ -1,10 +1,10 @@
 """Says what has become of a memory's copies in the target."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
-from memadmin.transfer.by_origin.model import Copy, Synced
+from memadmin.transfer.plan.agreement import Agreement, Held
 from memadmin.transfer.plan.model import Link
 from memadmin.transfer.plan.successors import Successors
 from memadmin.transfer.plan.target_state import TargetState
@@ -14,19 +14,17 @@ class CopiesNow(NamedTuple):
     """What has become of one memory's copies."""
 
     intact: Sequence[Link] = ()  # copies that are as they were synced
-    edited: Sequence[Link] = ()  # other records that are in a copy's place
+    edited: Sequence[Link] = ()  # the memory's other versions, such as in a copy's place
     deleted: bool = False  # whether the target's owner has deleted a copy, or superseded it
-
-    @property
-    def was_changed(self) -> bool:
-        return self.deleted or bool(self.edited)
 
 
 class Holdings:
-    def __init__(self, target: TargetState, journal: Mapping[str, Synced]) -> None:
+    def __init__(self, target: TargetState, journal: Mapping[str, Agreement]) -> None:
         self._target = target
         self.links = {each: link for each, link in target.links.items() if link.status != "gone"}
         self._journal = journal
+        self.vacant: Set[str] = frozenset()  # ids of the records known to be empty
+        self.elsewhere: Mapping[str, Sequence[Link]] = {}  # unknown records, by their origin
         self._by_fingerprint: dict[bytes, list[Link]] = {}
         for link in self.links.values() if target.traits.assigns_ids else ():
             self._by_fingerprint.setdefault(link.fingerprint, []).append(link)
@@ -34,25 +32,25 @@ class Holdings:
     @cached_property
     def known(self) -> set[bytes]:
         """The fingerprints of the records that belong to a source memory."""
-        return {copy.fingerprint for synced in self._journal.values() for copy in synced.copies}
+        return {copy.fingerprint for each in self._journal.values() for copy in each.copies}
 
-    def records_of(self, copy: Copy) -> Sequence[Link]:
+    def records_of(self, copy: Held) -> Sequence[Link]:
         """Return the records that are this copy. A target that assigns ids can have several."""
         if self._target.traits.assigns_ids:
             return self._by_fingerprint.get(copy.fingerprint, ())
-        link = self.links.get(copy.target_id)
+        link = self.links.get(copy.id)
         return (link,) if link and link.fingerprint == copy.fingerprint else ()
 
-    def has_all(self, copies: Iterable[Copy]) -> bool:
+    def has_all(self, copies: Iterable[Held]) -> bool:
         return all(map(self.has, copies))
 
-    def has(self, copy: Copy) -> bool:
+    def has(self, copy: Held) -> bool:
         if not self._target.traits.assigns_ids:  # this runs for every record, so it is direct
-            link = self.links.get(copy.target_id)
+            link = self.links.get(copy.id)
             return link is not None and link.fingerprint == copy.fingerprint
         return any(not self._was_superseded_by_owner(link) for link in self.records_of(copy))
 
-    def count_as_known(self, copies: Iterable[Copy]) -> None:
+    def count_as_known(self, copies: Iterable[Held]) -> None:
         self.known.update(copy.fingerprint for copy in copies)
 
     def unknown(self) -> list[Link]:
@@ -63,17 +61,28 @@ class Holdings:
             if link.fingerprint not in self.known and link.status == "active"
         ]
 
-    def copies_now(self, synced: Synced) -> CopiesNow:
-        intact = {link.target_id: link for copy in synced.copies for link in self.records_of(copy)}
-        edited = {
-            link.target_id: link
-            for copy in synced.copies
-            if (link := self.links.get(copy.target_id)) and link.fingerprint not in self.known
-        }
-        # While a change is unfinished, a copy may be missing because memadmin has not written it
-        # yet, or has deleted it already.
-        deleted = not synced.is_unfinished and not self.has_all(synced.copies)
-        return CopiesNow(list(intact.values()), list(edited.values()), deleted)
+    def copies_now(self, agreed: Agreement) -> CopiesNow:
+        target = agreed.target
+        if target.is_shared and target.standing != "absent":
+            return CopiesNow()  # only a run that reads the target as its source can tell
+        intact = {link.target_id: link for copy in agreed.copies for link in self.records_of(copy)}
+        if target.standing != "absent" and self.has_all(target.records):
+            return CopiesNow(list(intact.values()))
+        edited = [
+            link
+            for copy in (() if target.is_shared else target.records)
+            if (link := self.links.get(copy.id)) and link.fingerprint not in self.known
+            if copy.id not in self.vacant
+        ]
+        # Where a record cannot be edited, another machine's edit is a new record with that origin.
+        moved = self.elsewhere.get(target.origin) or self.elsewhere.get(agreed.source.origin, ())
+        return CopiesNow(list(intact.values()), edited or moved, deleted=True)
+
+    def has_some_version(self, agreed: Agreement) -> bool:
+        if agreed.target.is_shared:
+            return any(each.id in self.links for each in agreed.target.records)
+        intact, edited, _ = self.copies_now(agreed)
+        return bool(intact or edited)
 
     def _was_superseded_by_owner(self, link: Link) -> bool:
         if link.status != "hidden":

@@ -5,31 +5,43 @@ from collections.abc import Iterable, Mapping
 from memadmin.kinds.store import Source
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
-from memadmin.transfer.by_origin import source_indexes
+from memadmin.model.selection import Selection
+from memadmin.transfer.by_origin import shared_index, source_indexes
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.indexes import added_and_removed
-from memadmin.transfer.by_origin.model import Copy, SourceView, Synced
+from memadmin.transfer.by_origin.model import Decision, SourceView
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.plan import IndexChange, SyncPlan
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.shared_index import SharedIndex
+from memadmin.transfer.by_origin.versions import Versions
+from memadmin.transfer.plan.agreement import Agreement, Held
 from memadmin.transfer.plan.model import Overwrite
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 
 
-def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Synced]) -> set[str]:
+def indexes_of_the_target(state: State, ports: Ports, journal: Mapping[str, Agreement]) -> set[str]:
     """Return the ids of the target's indexes that are not copies of the source's."""
     found = set()
     for index_id in ports.target.format.index_ids:
         link = state.target.links.get(index_id)
         copies = journal[index_id].copies if index_id in journal else ()
-        if link is None or any(copy.target_id == index_id for copy in copies):
+        if link is None or any(copy.id == index_id for copy in copies):
             continue
         of_source = ports.pool.read(ports.source, state.source.records.keys() & {index_id})
         hashes = [ports.source.content_hash(record) for record in of_source]
         if link.fingerprint not in map(ports.job.fingerprint, hashes):
             found.add(index_id)
     return found
+
+
+def origin_of_index(index_id: str, journal: Mapping[str, Agreement]) -> str | None:
+    """Return the origin of the source's memory that the target has as this index, if any."""
+    found = (
+        key for key, each in journal.items() if index_id in (r.id for r in each.target.records)
+    )
+    return next(found, None)
 
 
 class SyncIndexes:
@@ -43,15 +55,65 @@ class SyncIndexes:
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
         self._is_sync = not policy.only_creates
         self._of_source: dict[str, Record] = {}  # the source's indexes that the target's follow
+        self._policy = policy
+        # The indexes that belong to both stores, by their id in the target, with their new lines.
+        self._shared: dict[str, tuple[SharedIndex, Decision, str]] = {}
+
+    @property
+    def shared_origins(self) -> set[str]:
+        return {index.origin for index, _, _ in self._shared.values()}
+
+    def decide_about_shared(
+        self,
+        source: SourceView,
+        journal: Mapping[str, Agreement],
+        selection: Selection,
+        versions: Versions,
+    ) -> list[Decision]:
+        """Call this first, and only if the stores are synced both ways."""
+        lists, contents = self._placer.target_format.lists, self._placer.target_format.index
+        if not (lists and isinstance(contents, TableOfContents)):
+            return []
+        for index_id in self._ids:
+            origin = origin_of_index(index_id, journal) or self._new_origin(
+                index_id, source, journal
+            )
+            if origin is None or origin in source.unchanged or origin in source.held_back:
+                continue
+            memory, agreed = source.read.get(origin), journal.get(origin)
+            ours = versions.read(memory) if memory else None
+            if memory and (ours is None or ours.raw or memory.twins):
+                continue
+            if memory or (agreed and selection.picks(agreed.source.label)):
+                theirs = contents.owners_lines(self._indexes.get(index_id))
+                link = self._links.get(index_id)
+                index = SharedIndex(origin, agreed, memory, ours.text if ours else "", theirs, link)
+                decided = shared_index.decide(
+                    index, self._policy, lists, self._ports.job.fingerprint
+                )
+                self._shared[index_id] = index, *decided
+        return [decision for _, decision, _ in self._shared.values()]
+
+    def _new_origin(
+        self, index_id: str, source: SourceView, journal: Mapping[str, Agreement]
+    ) -> str | None:
+        """A two-way sync joins two indexes. Another program's own file of that name is not one."""
+        memory = source.read.get(index_id)
+        if not (self._policy.two_way and memory) or index_id in journal:
+            return None
+        is_own = any(self._placer.source_format.is_programs_own(each.id) for each in memory.records)
+        return index_id if self._placer.same_format or not is_own else None
 
     def leave_out_those_of_the_source(
-        self, source: SourceView, journal: Mapping[str, Synced]
+        self, source: SourceView, journal: Mapping[str, Agreement]
     ) -> None:
         placer = self._placer
         for index_id in filter(source.read.__contains__, self._ids):
-            memory, synced = source.read[index_id], journal.get(index_id)
+            if index_id in self._shared or index_id in self.shared_origins:
+                continue
+            memory, agreed = source.read[index_id], journal.get(index_id)
             link = self._links.get(index_id)
-            if source_indexes.stays_a_memory(memory, synced, link, same_format=placer.same_format):
+            if source_indexes.stays_a_memory(memory, agreed, link, same_format=placer.same_format):
                 continue
             records = self._read(self._ports.source, (each.id for each in memory.records))
             if index := source_indexes.as_target_index(index_id, records.values(), placer):
@@ -68,13 +130,16 @@ class SyncIndexes:
         if not index:
             return {}
         added, removed = added_and_removed(plan, source, self._links)
-        if not (added or removed or self._of_source.keys() & self._indexes.keys()):
+        if not (added or removed or self._shared or self._of_source.keys() & self._indexes.keys()):
             return {}
         added = [each for each in added if each.target_id not in self._ids]
         to_write = {}
         for index_id in self._not_copied_from_the_source(plan):
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
+            shared = self._shared.get(index_id)
+            if shared and isinstance(index, TableOfContents) and shared[2] != shared[0].theirs:
+                start = index.with_owners_lines(old, shared[2])
             if of_source and not old:  # its entries may tell of memories that are not synced
                 held_back = source.held_back.union(self._held_back)
                 left_out = sorted(held_back.difference(self._links))
@@ -87,20 +152,23 @@ class SyncIndexes:
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]
                 self._indexes[index_id] = to_write[change.new.fingerprint] = new
+            if shared and new and isinstance(index, TableOfContents):
+                record = self._change(None, new).new
+                shared_index.finish(shared[1], shared[0], record, index.owners_lines(new))
         return to_write
 
     def advice(self, plan: SyncPlan, source: SourceView, holdings: Holdings) -> list[str]:
         """Say what the agent will see. Call this after `plan_changes`."""
         copied = set(self._ids).difference(self._not_copied_from_the_source(plan))
         indexes = self._indexes | self._read(self._ports.source, copied & source.read.keys())
-        copies = [copy.target_id for synced in plan.untouched for copy in synced.copies]
+        copies = [copy.id for agreed in plan.untouched.values() for copy in agreed.copies]
         copies += [
-            copy.target_id
+            copy.id
             for each in plan.decisions
             if each.after and each.verdict != "stands"
             for copy in each.after.copies
             # A copy may have been erased. In a target that assigns ids, it has no id to look up.
-            if each.way or copy.target_id in self._links or holdings.has(copy)
+            if each.way or copy.id in self._links or holdings.has(copy)
         ]
         target = self._placer.target
         advise = target.format.advice
@@ -115,7 +183,7 @@ class SyncIndexes:
 
     def _change(self, old: Record | None, new: Record) -> IndexChange:
         fingerprint = self._ports.job.fingerprint
-        written = Copy(new.id, fingerprint(bytes.fromhex(new.version)))
+        written = Held(new.id, fingerprint(bytes.fromhex(new.version)))
         if old is None:
             return IndexChange(written, None)
         expected = fingerprint(self._ports.target.content_hash(old))

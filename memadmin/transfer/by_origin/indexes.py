@@ -14,16 +14,20 @@ def added_and_removed(
     added: list[IndexLine] = []
     removed: list[str] = []
     for decision in plan.decisions:
-        was_begun = plan.was_begun_earlier(decision)
+        was_begun = decision.origin in plan.resumed
         copies = decision.after.copies if decision.after else ()
         memory = source.read.get(decision.origin)
+        # A version that a conflict keeps under another name is not in the source yet.
+        is_set_aside = decision.after and decision.after.source.standing == "absent"
         if memory and copies and (decision.way or (was_begun and decision.verdict != "stands")):
-            added.append(IndexLine(copies[0].target_id, memory.name, memory.summary))
+            added.append(IndexLine(copies[0].id, memory.name, memory.summary))
+        elif is_set_aside and copies and (decision.way or was_begun):
+            added.append(IndexLine(copies[0].id, decision.label.name, summary=""))
         removed += (link.target_id for link in decision.delete)
         if was_begun:
             removed += (
-                copy.target_id
-                for copy in plan.journal[decision.origin].copies
-                if copy.target_id not in in_target and copy not in copies
+                copy.id
+                for copy in plan.resumed[decision.origin]
+                if copy.id not in in_target and copy.id not in {each.id for each in copies}
             )
     return added, removed

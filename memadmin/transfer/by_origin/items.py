@@ -31,7 +31,7 @@ class SyncItems:
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
         ready_made = self._observer.ready_made
         held_in = {
-            each.origin: tuple(record.id for record in each.after.records)
+            each.origin: tuple(record.id for record in each.after.source.records)
             for each in self.plan.decisions
             if each.after and not all(copy.fingerprint in ready_made for copy in each.way)
         }

@@ -1,61 +1,26 @@
 """The values that a sync reasons about. Only `SourceView.placed` holds any text.
 
 A sync compares three things for each *origin*: the memory as the source has it now, the records
-that the target has now, and what the journal says that both were after the last sync.
+that the target has now, and the journal's `Agreement`, which says what both were when they last
+agreed.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from memadmin.model import secrets
 from memadmin.model.record import Label, Record
+from memadmin.transfer.by_origin.conflicts import Cause, Now, OnConflict
+from memadmin.transfer.plan.agreement import Agreement, Held, Side, fingerprints_of
 from memadmin.transfer.plan.model import Link, Note
 
 _NOT_A_PATH = re.compile(r'[a-z0-9-]+:|\["')  # an origin such as memedge:ID, or a row's own id
-THIS_RUN = -1  # stands for the run's number, which it gets only once it has passed the refusals
-NEVER_A_COPY = b""  # the fingerprint given to the owner's record that has a memory's place
+NEVER_A_COPY = b""  # the fingerprint given to an old copy that has been edited
 
 
-class Copy(NamedTuple):
-    """A record of the target that stands for a source memory, or that would."""
-
-    target_id: str  # empty if the target assigns ids, since the fingerprint then finds the record
-    fingerprint: bytes
-
-
-Way = tuple[Copy, ...]  # one way to store a memory: a record, or one for each part
-
-
-class SourceRecord(NamedTuple):
-    """A record of the source that holds a memory, or a part of one."""
-
-    id: str
-    version: str  # while it stays the same, the record is not read again. If empty, it always is
-    fingerprint: bytes
-
-
-class Synced(NamedTuple):
-    """What the journal keeps about one source memory."""
-
-    origin: str
-    label: Label  # so that a selection can be applied after the memory has left the source
-    records: Sequence[SourceRecord]
-    # The memory's fingerprint at the last sync. It is None while its copies are being changed, and
-    # for that time `copies` has both the old and the new ones.
-    fingerprint: bytes | None
-    copies: Sequence[Copy]
-    agreed_in_run: int = 0  # the latest run in which the two sides came to agree; 0 if they differ
-
-    @property
-    def is_in_dispute(self) -> bool:
-        """Whether the two sides differ because the target's version won a conflict."""
-        return self.agreed_in_run == 0 and not self.is_unfinished
-
-    @property
-    def is_unfinished(self) -> bool:
-        return self.fingerprint is None
+Way = tuple[Held, ...]  # one way to store a memory: a record, or one for each part
 
 
 @dataclass(slots=True)
@@ -65,7 +30,7 @@ class SourceMemory:
     origin: str
     name: str
     label: Label
-    records: Sequence[SourceRecord]
+    records: tuple[Held, ...]
     fingerprint: bytes
     ways: Sequence[Way]  # the best first
     # The remaining fields are for recognising a copy that the journal does not know. Without a
@@ -79,11 +44,37 @@ class SourceMemory:
     has_all_old_copies: bool = False
     old_name: str | None = None  # by which the journal knows its one old copy
     summary: str = ""  # for the target's index
+    is_shared: bool = False  # its record holds other memories too
+    entries: tuple[bytes, ...] | None = None  # if it is a list: a fingerprint of each entry
+    twins: Sequence["SourceMemory"] = ()  # its other versions. `records` has theirs too
+    aims_at_original: bool = False  # `ways` changes the target's original, and makes no copy
 
-    def synced(self, copies: Sequence[Copy], *, agreed_in_run: int = THIS_RUN) -> Synced:
-        return Synced(
-            self.origin, self.label, self.records, self.fingerprint, copies, agreed_in_run
+    def now(self) -> Now:
+        content = None if self.twins else self.fingerprint
+        return Now(fingerprints_of(self.records), content, is_doubled=bool(self.twins))
+
+    def side(self, before: Side | None) -> Side:
+        """Return the source's side of an agreement on this version."""
+        is_copy = self.is_marked or (before is not None and before.is_copy)
+        content = None if self.twins else self.fingerprint
+        side = Side(
+            self.origin, self.label, self.records, content, "agreed", is_copy, self.is_shared
         )
+        return side.after(before)
+
+    def agreement(self, before: Agreement | None, copies: Way, *, is_copy: bool) -> Agreement:
+        """Return the agreement that the target holds this version in these records."""
+        source = self.side(before and before.source)
+        if before is None:
+            target = Side(self.origin, self.label, copies, is_copy=is_copy)
+        elif fingerprints_of(copies) == fingerprints_of(before.target.records):
+            target = before.target._replace(standing="agreed")
+        else:
+            was = before.target
+            stays_put = [each.id for each in copies] == [each.id for each in was.records]
+            is_copy = was.is_copy if stays_put else is_copy
+            target = Side(was.origin, was.label, copies, is_copy=is_copy).after(was)
+        return Agreement(source, target, self.entries)
 
 
 @dataclass
@@ -117,6 +108,40 @@ class TargetView:
     shared: set[str] = field(default_factory=set)  # ids of records that hold several memories
     programs_own: set[str] = field(default_factory=set)  # ids at which no copy is ever put
     without_memories: set[str] = field(default_factory=set)  # ids of indexes, embeddings and such
+    origins: dict[str, str] = field(default_factory=dict)  # of a record's one memory, by its id
+    contents: dict[str, bytes] = field(default_factory=dict)  # that memory's own fingerprint
+
+
+class MergedList(NamedTuple):
+    """A list with the changes of both stores."""
+
+    ways: Sequence[Way]
+    aims_at_original: bool
+    is_the_sources: bool  # whether that side's version has all the changes already
+    is_the_targets: bool
+    clashes: bool  # see `lists.Merged`
+
+
+class OtherVersions(Protocol):
+    """Makes the versions of a memory that end a conflict with nothing lost. None if it cannot."""
+
+    def merged(
+        self, memory: SourceMemory, base: Sequence[bytes] | None, theirs: Sequence[Link]
+    ) -> MergedList | None: ...
+
+    def renamed(self, memory: SourceMemory) -> SourceMemory | None:
+        """Return it as another memory, whose name says that it comes from a conflict."""
+
+
+class Dispute(NamedTuple):
+    """A conflict, whether or not the operator has settled it."""
+
+    cause: Cause
+    records: Sequence[Link]  # of the target's version
+    ours: Now
+    theirs: Now
+    winner: OnConflict | None = None
+    source_records: Sequence[Held] = ()
 
 
 # create, update, delete: the run changes the memory's copies.
@@ -140,20 +165,22 @@ class Decision:
     verdict: Verdict
     origin: str
     label: Label
-    after: Synced | None  # what the journal keeps once it is done
+    after: Agreement | None  # what the journal keeps once it is done
     way: Way = ()  # the records to write
     overwrite: Sequence[Link] = ()  # the records that those replace
     delete: Sequence[Link] = ()  # the records to delete once the writes have succeeded
     kept: Sequence[Link] = ()  # outdated, but perhaps the owner's originals, so they stay
-    conflict: str | None = None  # how the two sides differ, if both have changed
-    conflict_ids: Sequence[str] = ()
+    dispute: Dispute | None = None
+    is_merge: bool = False  # it writes a list that the source lacks some of
+    together_with: Sequence["Decision"] = ()  # they keep the source's version under another name
+    waits_for: Way = ()  # it is done only once the target has these records too
 
     @property
     def name(self) -> str:
         """What messages call the memory. A copy of a file goes by the file's path."""
         is_path = not _NOT_A_PATH.match(self.origin)
-        return secrets.redact_text(self.origin if is_path else self.label.name)
+        return secrets.redact_text(self.origin.partition("//")[0] if is_path else self.label.name)
 
     @property
     def changes_target(self) -> bool:
-        return bool(self.way or self.delete)
+        return bool(self.way or self.delete or self.waits_for)

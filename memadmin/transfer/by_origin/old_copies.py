@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from memadmin.model import secrets
 from memadmin.model.old_copies import OldCopiesInStore, OldText, key_in
 from memadmin.transfer.by_origin.holdings import Holdings
-from memadmin.transfer.by_origin.model import NEVER_A_COPY, Copy
+from memadmin.transfer.by_origin.model import NEVER_A_COPY
+from memadmin.transfer.plan.agreement import Held
 from memadmin.transfer.ports import Ports
 
-FindOldCopy = Callable[[OldText], Copy | None]
+FindOldCopy = Callable[[OldText], Held | None]
 
 
 def old_copy_finder(ports: Ports, holdings: Holdings) -> FindOldCopy | None:
@@ -18,9 +19,9 @@ def old_copy_finder(ports: Ports, holdings: Holdings) -> FindOldCopy | None:
         return None
     if record_of := target.format.old_copies.record_of:
 
-        def by_content(old: OldText) -> Copy | None:
+        def by_content(old: OldText) -> Held | None:
             versions = (bytes.fromhex(record_of(each.text).version) for each in _forms(old))
-            copies = (Copy("", ports.job.fingerprint(version)) for version in versions)
+            copies = (Held("", ports.job.fingerprint(version)) for version in versions)
             return next(filter(holdings.records_of, copies), None)
 
         return by_content if holdings.unknown() else None
@@ -33,12 +34,12 @@ def _by_id(ids: Sequence[str], ports: Ports, holdings: Holdings) -> FindOldCopy:
     for record in ports.pool.read(ports.target, ids):
         in_target.add(record.id, site.memories(record))
 
-    def find(old: OldText) -> Copy | None:
+    def find(old: OldText) -> Held | None:
         for each in _forms(old):
             if target_id := in_target.find(each):
                 is_intact = in_target.is_intact(target_id, each)
                 fingerprint = holdings.links[target_id].fingerprint
-                return Copy(target_id, fingerprint if is_intact else NEVER_A_COPY)
+                return Held(target_id, fingerprint if is_intact else NEVER_A_COPY)
         return None
 
     return find

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from memadmin.model.format import Site
 from memadmin.model.format_parts import TableOfContents
+from memadmin.model.lists import Lists
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record, digest
@@ -63,18 +64,35 @@ class Placer:
                 for way in self.ways(memory):
                     yield from () if isinstance(way, Unfit) else way
 
-    def original_with_text_of(
-        self, original: Record, records: Iterable[Record], origin: str
-    ) -> Record | None:
-        """Return the target's original with the text that its edited copy has in the source."""
+    def memory_in(self, records: Iterable[Record], origin: str) -> Memory | None:
+        """Return the memory of this origin that these records of the source hold."""
         pieces = Pieces()
         for record in records:
+            if self.travels_whole(record):  # it goes by the record's id
+                inside = self.source.memories(record)
+                return inside[0] if len(inside) == 1 else None
             for memory in self._joined(record, origin, pieces):
-                with_text = self.target_format.with_text
-                return (
-                    with_text(original, memory.first_text) if with_text and not memory.raw else None
-                )
+                return memory
         return None
+
+    def lists_for(self, memory: Memory) -> Lists | None:
+        """Return the rules of either kind of store that make this memory a list."""
+        for lists in (self.source_format.lists, self.target_format.lists):
+            if lists and not memory.raw and lists.is_list(memory):
+                return lists
+        return None
+
+    def with_text(self, original: Record, text: str) -> Record | None:
+        """Return the target's original row with only its text changed, if that can be done."""
+        with_text = self.target_format.with_text
+        return with_text(original, text) if with_text else None
+
+    def in_place_of(self, original_id: str, memory: Memory) -> Record | None:
+        """Return a file as the target's own, in a place that `ways` would not give it."""
+        way = next(self.ways(memory), None) if memory.path is not None else None
+        if way is None or isinstance(way, Unfit) or len(way) != 1:
+            return None
+        return self.target_format.record(original_id, way[0].fields)
 
     def _joined(self, record: Record, origin: str, pieces: Pieces) -> Iterator[Memory]:
         """Yield the memory of this origin, if the record holds it or the last of its parts."""
@@ -100,3 +118,14 @@ class Placer:
 def text_hash_of(memory: Memory) -> bytes:
     """Return a hash that a memory shares with its copies in every kind of store."""
     return digest(memory.raw or memory.first_text.encode("utf-8", "surrogatepass"))
+
+
+def content_hash_of(memory: Memory) -> bytes:
+    """Hash all that an edit can change. Not the time, which also changes if a file is touched."""
+    fields = (
+        *(memory.name, memory.path, memory.kind, memory.tags, memory.scope, memory.session),
+        *(memory.importance, memory.confidence, memory.details),
+        memory.expires and memory.expires.timestamp(),
+    )
+    text = memory.raw or memory.text.encode("utf-8", "surrogatepass")
+    return digest(ascii(fields).encode() + text)

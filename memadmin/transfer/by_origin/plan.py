@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from memadmin.base.errors import NotVerified
 from memadmin.base.words import count
 from memadmin.transfer.by_origin.holdings import Holdings
-from memadmin.transfer.by_origin.model import Copy, Decision, Synced
-from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.lost_stores import Lost
+from memadmin.transfer.by_origin.model import Decision, Dispute
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
+from memadmin.transfer.plan.agreement import Agreement, Held
 from memadmin.transfer.plan.model import Item, Note, Overwrite
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.plan.state import State
@@ -19,32 +20,30 @@ _PART = re.compile(r"//part-\d+\Z")  # no path has two slashes in a row
 
 @dataclass(frozen=True)
 class IndexChange:
-    new: Copy
+    new: Held
     old: Overwrite | None
 
     @property
     def item_id(self) -> str:
-        return f"{self.new.target_id}//index"
+        return f"{self.new.id}//index"
 
 
 @dataclass
 class SyncPlan:
-    journal: Mapping[str, Synced] = field(default_factory=dict)  # as it was before this run
-    untouched: Sequence[Synced] = ()  # neither side has changed these: see `deciding`
+    journal: Mapping[str, Agreement] = field(default_factory=dict)  # as the run has decided by it
+    stored: Mapping[str, Agreement] = field(default_factory=dict)  # and as it was loaded
+    untouched: Mapping[str, Agreement] = field(default_factory=dict)  # see `deciding`
     decisions: Sequence[Decision] = ()  # one for each of the other memories
     source_has_memories: bool = False
     rebuilds_any: bool = False  # whether it writes a record that does not travel whole
     unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
     left_as_they_are: Sequence[Note] = ()  # what `copy` would have to update, and does not
     index_changes: Sequence[IndexChange] = ()
-    opposite_origins: Mapping[str, str] = field(default_factory=dict)  # see `two_way`
+    # The memories that an earlier run began to change, each with the records that it may have left.
+    resumed: Mapping[str, Sequence[Held]] = field(default_factory=dict)
+    lost: Lost | None = None
     lost_fields: Sequence[str] = ()
     advice: Sequence[str] = ()
-
-    def was_begun_earlier(self, decision: Decision) -> bool:
-        """Whether an earlier run began to change this memory's copies, and did not finish."""
-        synced = self.journal.get(decision.origin)
-        return synced is not None and synced.is_unfinished
 
 
 def origin_of(item_id: str) -> str:
@@ -58,7 +57,8 @@ def assign(plan: SyncPlan, state: State) -> None:
         # There a new copy can hide an earlier one, so all of them take part, oldest first.
         decisions = [each for each in plan.decisions if each.after and each.verdict != "stands"]
         decisions += (
-            Decision("unchanged", each.origin, each.label, each) for each in plan.untouched
+            Decision("unchanged", origin, each.source.label, each)
+            for origin, each in plan.untouched.items()
         )
         places = {record_id: place for place, record_id in enumerate(state.source.records)}
         decisions.sort(key=lambda each: _age(each, places))
@@ -72,8 +72,8 @@ def assign(plan: SyncPlan, state: State) -> None:
         for item_id, copy in _numbered(decision):
             if decision.way or holdings.has(copy):
                 items[item_id] = Item(item_id, "", copy.fingerprint)
-            if copy.target_id in in_the_way:
-                overwrites[item_id] = Overwrite(copy.target_id, in_the_way[copy.target_id])
+            if copy.id in in_the_way:
+                overwrites[item_id] = Overwrite(copy.id, in_the_way[copy.id])
     for change in plan.index_changes:
         items[change.item_id] = Item(change.item_id, "", change.new.fingerprint)
         if change.old:
@@ -86,48 +86,14 @@ def assign(plan: SyncPlan, state: State) -> None:
         state.goal.adopted = state.source.fingerprints() | set(state.goal.stale.values())
 
 
-def to_save_before(plan: SyncPlan) -> dict[str, Synced | None]:
-    """Return what the journal must have before the first write, by origin.
-
-    A memory that is about to change is saved with its old and its new copies. So however far the
-    run gets, the next one knows which records are memadmin's.
-    """
-    changes: dict[str, Synced | None] = {}
-    for decision in plan.decisions:
-        before = plan.journal.get(decision.origin)
-        if decision.changes_target:
-            known = (
-                decision.after or before or Synced(decision.origin, decision.label, (), None, ())
-            )
-            doomed = (Copy(link.target_id, link.fingerprint) for link in decision.delete)
-            copies = dict.fromkeys([*(before.copies if before else ()), *known.copies, *doomed])
-            changes[decision.origin] = known._replace(fingerprint=None, copies=list(copies))
-        elif decision.after is not before and not plan.was_begun_earlier(decision):
-            changes[decision.origin] = decision.after
-    return changes
-
-
-def to_save_after(plan: SyncPlan, state: State) -> dict[str, Synced | None]:
-    """Return what the journal must have after the run, for each change that is complete."""
-    holdings = Holdings(state.target, {})
-    if not holdings.has_all(change.new for change in plan.index_changes):
-        return {}  # the next run has to know which memories the index still lacks
-    return {
-        decision.origin: decision.after
-        for decision in plan.decisions
-        if (decision.changes_target or plan.was_begun_earlier(decision))
-        and _is_done(decision, holdings)
-    }
-
-
-def describe(plan: SyncPlan, state: State, policy: SyncPolicy, of_records: Result) -> SyncResult:
+def describe(plan: SyncPlan, state: State, of_records: Result) -> SyncResult:
     changes = [each for each in plan.decisions if each.verdict in ("create", "update", "delete")]
     done = changes
     if state.policy.execute and changes:
         holdings = Holdings(state.target, {})
         has_begun = state.progress.run is not None
-        done = [each for each in changes if has_begun and _is_done(each, holdings)]
-    stands = [each for each in plan.decisions if each.verdict == "stands" and not each.conflict]
+        done = [each for each in changes if has_begun and is_done(each, holdings)]
+    stands = [each for each in plan.decisions if each.verdict == "stands" and not each.dispute]
     adopted = sum(each.verdict == "adopt" for each in plan.decisions)
     unchanged = len(plan.untouched) + sum(each.verdict == "unchanged" for each in plan.decisions)
     of_records = replace(
@@ -141,26 +107,35 @@ def describe(plan: SyncPlan, state: State, policy: SyncPolicy, of_records: Resul
         unchanged=unchanged + adopted + len(stands),
         adopted=adopted,
         changed_in_target=_names(stands, "stands"),
-        deleted_in_target=sum(not _has_a_record(each, state) for each in stands),
         unfinished=len(changes) - len(done),
-        conflicts=[
-            Conflict(each.name, each.conflict, each.conflict_ids, policy.on_conflict)
-            for each in plan.decisions
-            if each.conflict
-        ],
+        conflicts=[_conflict(each, each.dispute) for each in plan.decisions if each.dispute],
+        merged=[each.name for each in done if each.is_merge],
+        leaves_work_for_the_way_back=bool(plan.resumed or plan.index_changes)
+        or any(each.is_merge or (each.dispute and each.dispute.winner) for each in plan.decisions),
         gone_from_source=_names(plan.decisions, "orphan"),
         kept_originals=[link.target_id for each in plan.decisions for link in each.kept],
-        indexes=[change.new.target_id for change in plan.index_changes],
+        indexes=[change.new.id for change in plan.index_changes],
+    )
+
+
+def _conflict(decision: Decision, dispute: Dispute) -> Conflict:
+    return Conflict(
+        decision.name,
+        dispute.cause,
+        [each.id for each in dispute.source_records],
+        [each.target_id for each in dispute.records],
+        dispute.winner,
+        [each.name for each in decision.together_with],
     )
 
 
 def _age(decision: Decision, places: Mapping[str, int]) -> tuple[float, int]:
     """Where times tie, the order of the source's listing decides."""
-    time, records = decision.label.time, decision.after.records if decision.after else ()
+    time, records = decision.label.time, decision.after.source.records if decision.after else ()
     return time.timestamp() if time else 0, places.get(records[0][0], -1) if records else -1
 
 
-def _numbered(decision: Decision) -> Iterator[tuple[str, Copy]]:
+def _numbered(decision: Decision) -> Iterator[tuple[str, Held]]:
     """Yield each copy that the memory should have, with the id of its item."""
     for number, copy in enumerate(decision.after.copies if decision.after else (), start=1):
         yield (f"{decision.origin}//part-{number}" if number > 1 else decision.origin), copy
@@ -177,13 +152,8 @@ def require_all_done(result: SyncResult) -> None:
         )
 
 
-def _has_a_record(decision: Decision, state: State) -> bool:
-    copies = decision.after.copies if decision.after else ()
-    return any(copy.target_id in state.target.links for copy in copies)
-
-
-def _is_done(decision: Decision, holdings: Holdings) -> bool:
-    is_written = all(map(holdings.records_of, decision.way))
+def is_done(decision: Decision, holdings: Holdings) -> bool:
+    is_written = all(map(holdings.records_of, decision.way + decision.waits_for))
     return is_written and not any(link.target_id in holdings.links for link in decision.delete)
 
 

@@ -1,12 +1,12 @@
 """The planner of a sync. It decides by origin what to change, then takes the steps of a copy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin import plan as sync_plan
+from memadmin.transfer.by_origin import remembering
 from memadmin.transfer.by_origin.items import SyncItems
-from memadmin.transfer.by_origin.model import Synced
 from memadmin.transfer.by_origin.observer import SyncObserver
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.refusals import refusal
@@ -42,7 +42,8 @@ class SyncPlanner:
         state, perform = self._state, self.performer.perform_all
         perform([ListSource()])
         # A selection may pick only memories that have left the source, to delete their copies.
-        if state.source.records or (self._policy.delete and state.source.held_back):
+        may_delete = self._policy.delete and state.source.held_back
+        if state.source.records or may_delete or self._policy.two_way:
             perform(looking.first_look(state))
             self._items.plan = self._observer.plan(self._selection)
         plan = self._items.plan
@@ -53,10 +54,22 @@ class SyncPlanner:
         target = self._ports.target
         if state.goal.stale and not refused and target.require_right_to_delete:
             target.require_right_to_delete()
-        return Plan(refused, partial(all_actions, state), records_at_risk(state), self._steps())
+        has_work = plan.index_changes or any(
+            each.changes_target or (each.dispute and each.dispute.winner) for each in plan.decisions
+        )
+        return Plan(
+            refused,
+            partial(all_actions, state),
+            records_at_risk(state),
+            self._steps(),
+            is_idle=target.exists and not has_work,
+        )
 
     def begin(self, run: int) -> None:
-        self._save(sync_plan.to_save_before(self._items.plan), run)
+        plan = self._items.plan
+        self._ports.job.agreements.save(
+            remembering.before_writing(plan, self._state, run), plan.stored
+        )
 
     def _steps(self) -> Iterator[Step]:
         state = self._state
@@ -70,7 +83,7 @@ class SyncPlanner:
     def describe(self, *, finished: bool) -> SyncResult:
         plan = self._items.plan
         of_records = describe(self._state, unrelated=(), finished=finished)
-        return sync_plan.describe(plan, self._state, self._policy, of_records)
+        return sync_plan.describe(plan, self._state, of_records)
 
     def verify(self, result: SyncResult) -> Outcome:
         checks.require_stored_as_sent(result.target_faults.changed, result.rejected)
@@ -85,11 +98,6 @@ class SyncPlanner:
         return outcome
 
     def end(self, run: int, result: SyncResult) -> None:
-        self._save(sync_plan.to_save_after(self._items.plan, self._state), run)
+        plan = self._items.plan
+        self._ports.job.agreements.save(remembering.after_writing(plan, self._state), plan.stored)
         self._ports.job.end_run(run, result.for_the_journal)
-
-    def _save(self, changes: Mapping[str, Synced | None], run: int) -> None:
-        synced, there = self._ports.job.synced, self._items.plan.opposite_origins
-        synced.save(changes, run=run)
-        forgotten = (origin for origin, row in changes.items() if row is None)
-        synced.forget_opposite([there[origin] for origin in forgotten if origin in there])

@@ -4,22 +4,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 
 from memadmin.model import marks, old_copies
-from memadmin.model.memory import Memory, Unfit
+from memadmin.model.memory import Memory, Unfit, Vacant
 from memadmin.model.old_copies import OldText
 from memadmin.model.pieces import Pieces, Whole
-from memadmin.model.record import Label, Record, digest
+from memadmin.model.record import Label, Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.by_origin.model import (
-    Copy,
     SourceMemory,
-    SourceRecord,
     SourceView,
-    Synced,
     Way,
 )
 from memadmin.transfer.by_origin.old_copies import FindOldCopy
-from memadmin.transfer.by_origin.placing import Placer, text_hash_of
+from memadmin.transfer.by_origin.placing import Placer, content_hash_of, text_hash_of
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
 from memadmin.transfer.plan.model import Item, Note
 
 # The records that fit in this much memory are kept until they are written. The others are made
@@ -29,29 +27,30 @@ _OVERHEAD_BYTES = 600
 
 
 def unchanged_origins(
-    journal: Mapping[str, Synced], records: Mapping[str, Item], *, but_not: Set[str]
+    journal: Mapping[str, Agreement], records: Mapping[str, Item], *, but_not: Set[str]
 ) -> set[str]:
     """Return the origins whose source records need no reading, since they are as they were."""
-    in_doubt = {
-        record_id
-        for origin, synced in journal.items()
-        if origin in but_not or not _is_unchanged(synced, records)
-        for record_id, _, _ in synced.records
+    changed = {
+        origin
+        for origin, agreed in journal.items()
+        if origin in but_not or not _is_unchanged(agreed, records)
     }
+    in_doubt = {record.id for origin in changed for record in journal[origin].source.records}
     return {
         origin
-        for origin, synced in journal.items()
-        if not synced.is_unfinished
-        and (not in_doubt or in_doubt.isdisjoint(record.id for record in synced.records))
+        for origin, agreed in journal.items()
+        if origin not in changed
+        and (not in_doubt or in_doubt.isdisjoint(record.id for record in agreed.source.records))
     }
 
 
-def _is_unchanged(synced: Synced, records: Mapping[str, Item]) -> bool:
-    for record_id, version, _ in synced.records:
+def _is_unchanged(agreed: Agreement, records: Mapping[str, Item]) -> bool:
+    for record_id, _, version in agreed.source.records:
         listed = records.get(record_id)
         if listed is None or listed.version != version:
             return False
-    return not synced.is_unfinished
+    has_a_copy = agreed.target.standing != "absent"
+    return agreed.source.standing == "agreed" and has_a_copy and not agreed.under_way
 
 
 class SourceMemories:
@@ -61,7 +60,7 @@ class SourceMemories:
         self,
         placer: Placer,
         policy: SyncPolicy,
-        journal: Mapping[str, Synced],
+        journal: Mapping[str, Agreement],
         records: Mapping[str, Item],
         *,
         unchanged: set[str],
@@ -83,6 +82,7 @@ class SourceMemories:
         self._room = KEPT_BYTES
         self._read_every_run: set[str] = set()  # ids of records whose fate can change by itself
         self._unreadable: set[str] = set()  # ids of records that may hold more than was read
+        self._held_ids: set[str] = set()  # ids of the records of the memories that are held back
 
     def add(self, record: Record) -> None:
         if self._placer.travels_whole(record):
@@ -97,25 +97,41 @@ class SourceMemories:
             elif not isinstance(part, Memory):
                 self._view.notes.append(Note("leftOut", *part))
             elif whole := self._pieces.add(part, record.id):
-                self._add_memory(whole, record, old_texts.get(part.origin, ()))
+                texts = old_texts.get(part.origin, ())
+                self._add_memory(whole, record, texts, is_shared=len(parts) > 1)
 
     def add_missing(self, record_id: str) -> None:
         """Take note of a listed record that could not be read."""
         self._unreadable.add(record_id)
+
+    def claimed_again(self) -> list[str]:
+        """Return the unread records whose origin a record that was read has too. Read them next."""
+        view = self._view
+        origins = view.unchanged & view.read.keys()
+        ids = {record.id for origin in origins for record in self._journal[origin].source.records}
+        for origin in list(view.unchanged) if ids else ():
+            if any(record.id in ids for record in self._journal[origin].source.records):
+                view.unchanged.remove(origin)
+        return sorted(ids)
 
     def view(self, held_back: Set[str], left_out: Set[str]) -> SourceView:
         """`left_out` has the names that the listing could not enter, such as symbolic links."""
         view = self._view
         for whole, unfit in self._pieces.incomplete():
             if whole.memory.origin not in view.read and whole.memory.origin not in view.unchanged:
-                view.held_back.add(whole.memory.origin)
+                self._hold_back(whole.memory.origin, whole.record_ids)
                 view.notes.append(Note("unfit", *unfit))
         for memory in view.read.values():
             if any(record.id in self._read_every_run for record in memory.records):
-                memory.records = [record._replace(version="") for record in memory.records]
+                memory.records = tuple(record._replace(version="") for record in memory.records)
         unseen = self._unreadable.union(held_back, left_out)
         for origin in self._journal.keys() - view.unchanged - view.read.keys():
-            if any(_is_within(record.id, unseen) for record in self._journal[origin].records):
+            records = self._journal[origin].source.records
+            if any(
+                _is_within(record.id, unseen) for record in records
+            ) or not self._held_ids.isdisjoint(
+                record.id for record in records if not self._journal[origin].source.is_shared
+            ):
                 view.held_back.add(origin)
         view.held_back -= view.read.keys() | view.unchanged
         view.is_complete = not view.held_back and all(map(is_tool_file, unseen))
@@ -123,9 +139,13 @@ class SourceMemories:
 
     def _add_whole(self, record: Record) -> None:
         placer = self._placer
+        if self._is_cut_to_nothing(record):
+            self._view.notes.append(Note("leftOut", record.id, "empty"))
+            return
         must_look_inside = (
             placer.source_format.has_expiry
             or placer.target_format.index_ids
+            or placer.source_format.lists
             or self._policy.private == "skip"
             or marks.may_be_in(record)
         )
@@ -143,15 +163,16 @@ class SourceMemories:
             if len(inside) == 1 and inside[0].marked and not inside[0].piece:
                 _add_clues(memory, inside[0])  # it may be on its way back to its original
             memory.summary = placer.summary(inside[0]) if inside else ""
-            self._view.read[record.id] = memory
+            memory.entries = self._entries(inside[0]) if len(inside) == 1 else None
+            self._take(memory)
 
-    def _add_memory(self, whole: Whole, record: Record, old_texts: Sequence[OldText]) -> None:
+    def _add_memory(
+        self, whole: Whole, record: Record, old_texts: Sequence[OldText], *, is_shared: bool
+    ) -> None:
         original, placer = whole.memory, self._placer
         origin, ids = original.origin, whole.record_ids
         label = placer.source_format.label(record)
-        if not self._is_wanted(original, origin, label, ids) or self._has_newer_version(
-            origin, label
-        ):
+        if not self._is_wanted(original, origin, label, ids):
             return
         if not (ways := self._ways(origin, label.name, ids, placer.ways(original))):
             return
@@ -161,9 +182,11 @@ class SourceMemories:
             original.name,
             label,
             records,
-            self._agreed_fingerprint(origin, records) or self._fingerprint(_content_hash(original)),
+            self._fingerprint(content_hash_of(original)),
             ways,
             summary=placer.summary(original),
+            is_shared=is_shared,
+            entries=self._entries(original),
         )
         _add_clues(memory, original)
         # An old copy in Agent Memory looks like any other memory there.
@@ -171,11 +194,32 @@ class SourceMemories:
             placer.source_assigns_ids and not original.marked
         )
         self._add_old_copies(memory, old_texts)
-        self._view.unchanged.discard(origin)
-        self._view.read[origin] = memory
+        self._take(memory)
         self._view.rebuilt.add(origin)
         if lost_fields := placer.target_format.lost_fields:
             self._view.lost_fields.update(lost_fields(original))
+
+    def _take(self, memory: SourceMemory) -> None:
+        """Several records can claim one origin, as when two machines have written at once."""
+        first = self._view.read.setdefault(memory.origin, memory)
+        if first is not memory:
+            if all(each.text_hash != memory.text_hash for each in (first, *first.twins)):
+                first.twins = [*first.twins, memory]
+            first.records += memory.records
+
+    def _is_cut_to_nothing(self, record: Record) -> bool:
+        """An empty file is no memory, unless the stores agreed on it when it was empty."""
+        if self._policy.only_creates or not self._placer.source_format.ids_are_paths:
+            return False
+        if not any(isinstance(part, Vacant) for part in self._placer.source.read(record)):
+            return False
+        agreed = self._journal.get(record.id)
+        now = fingerprints_of(self._source_records([record.id]))
+        return not (agreed and fingerprints_of(agreed.source.records) == now)
+
+    def _entries(self, memory: Memory) -> tuple[bytes, ...] | None:
+        lists = self._placer.lists_for(memory)
+        return lists and lists.entries(memory.first_text, self._fingerprint)
 
     def _add_old_copies(self, memory: SourceMemory, old_texts: Sequence[OldText]) -> None:
         if self._find_old_copy and old_texts:
@@ -200,20 +244,9 @@ class SourceMemories:
             if policy.private == "skip" or not self._placer.same_format:
                 self._view.notes.append(Note("private", label.name, "it has a privacy marker"))
             if policy.private == "skip":
-                self._view.held_back.add(origin)
+                self._hold_back(origin, record_ids)
                 return False
         return True
-
-    def _has_newer_version(self, origin: str, label: Label) -> bool:
-        """Two records can claim one origin, as when an agent has written a file's path twice."""
-        view = self._view
-        if origin not in view.read and origin not in view.unchanged:
-            return False
-        other = view.read[origin].label if origin in view.read else self._journal[origin].label
-        is_older = (_seconds(label), label.name) < (_seconds(other), other.name)
-        older, newer = (label, other) if is_older else (other, label)
-        view.notes.append(Note("leftOut", older.name, f"{newer.name} is a newer version of it"))
-        return is_older
 
     def _ways(
         self,
@@ -234,7 +267,7 @@ class SourceMemories:
                 if len(ways) == 1:
                     self._keep_if_there_is_room(ways[0], way)
         if not ways:
-            self._view.held_back.add(origin)
+            self._hold_back(origin, record_ids)
             self._note(Note("unfit", name, reason), record_ids)
         return ways
 
@@ -244,24 +277,21 @@ class SourceMemories:
             if self._room > 0:
                 self._view.placed[copy.fingerprint] = record
 
+    def _hold_back(self, origin: str, record_ids: Iterable[str]) -> None:
+        self._view.held_back.add(origin)
+        self._held_ids.update(record_ids)
+
     def _note(self, note: Note, record_ids: Iterable[str]) -> None:
         self._view.notes.append(note)
         self._read_every_run.update(record_ids)
 
-    def _copy(self, record: Record) -> Copy:
+    def _copy(self, record: Record) -> Held:
         target_id = "" if self._placer.target_assigns_ids else record.id
-        return Copy(target_id, self._fingerprint(bytes.fromhex(record.version)))
+        return Held(target_id, self._fingerprint(bytes.fromhex(record.version)))
 
-    def _agreed_fingerprint(self, origin: str, records: Sequence[SourceRecord]) -> bytes | None:
-        """The same records hold the same memory, even if a new release finds more in them."""
-        if not (synced := self._journal.get(origin)):
-            return None
-        now, then = ([each.fingerprint for each in side] for side in (records, synced.records))
-        return synced.fingerprint if all(now) and now == then else None
-
-    def _source_records(self, record_ids: Iterable[str]) -> list[SourceRecord]:
+    def _source_records(self, record_ids: Iterable[str]) -> tuple[Held, ...]:
         listed = (self._records[each] for each in record_ids)
-        return [SourceRecord(each.id, each.version, each.fingerprint or b"") for each in listed]
+        return tuple(Held(each.id, each.fingerprint or b"", each.version) for each in listed)
 
 
 def _add_clues(memory: SourceMemory, original: Memory) -> None:
@@ -276,18 +306,3 @@ def _is_within(path: str, names: Set[str]) -> bool:
     while path and path not in names:
         path = path.rpartition("/")[0]
     return bool(path)
-
-
-def _content_hash(memory: Memory) -> bytes:
-    """Hash all that an edit can change. Not the time, which also changes if a file is touched."""
-    fields = (
-        *(memory.name, memory.path, memory.kind, memory.tags, memory.scope, memory.session),
-        *(memory.importance, memory.confidence, memory.details),
-        memory.expires and memory.expires.timestamp(),
-    )
-    text = memory.raw or memory.text.encode("utf-8", "surrogatepass")
-    return digest(ascii(fields).encode() + text)
-
-
-def _seconds(label: Label) -> float:
-    return label.time.timestamp() if label.time else 0

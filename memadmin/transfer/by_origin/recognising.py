@@ -1,33 +1,35 @@
 """Finds the copies, and the originals, that the target holds without the journal knowing of it."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from memadmin.model import old_copies
 from memadmin.model.format import Site
+from memadmin.model.lists import Fingerprint
 from memadmin.model.memory import LeftOut, Memory, Vacant
 from memadmin.model.pieces import Pieces, Whole
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
+from memadmin.transfer.by_origin.conflicts import change_of
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.model import (
     Decision,
     SourceMemory,
     SourceView,
-    Synced,
     TargetMemory,
     TargetView,
 )
-from memadmin.transfer.by_origin.placing import text_hash_of
+from memadmin.transfer.by_origin.placing import content_hash_of, text_hash_of
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.agreement import Agreement
 from memadmin.transfer.plan.model import Link
 
 Key = Callable[[SourceMemory | TargetMemory], Hashable]
 
 
 def without_a_copy(
-    source: SourceView, journal: Mapping[str, Synced], holdings: Holdings
+    source: SourceView, journal: Mapping[str, Agreement], holdings: Holdings
 ) -> list[SourceMemory]:
     """Return the memories that the journal knows no copy of, and that have no identical record.
 
@@ -35,8 +37,8 @@ def without_a_copy(
     """
     found = []
     for memory in source.read.values():
-        synced = journal.get(memory.origin)
-        has_copy = synced and (not synced.is_unfinished or holdings.copies_now(synced).intact)
+        agreed = journal.get(memory.origin)
+        has_copy = agreed and agreed.target.standing != "absent"
         if way := next(filter(holdings.has_all, memory.ways), None):
             holdings.count_as_known(way)
         elif not has_copy:
@@ -44,40 +46,55 @@ def without_a_copy(
     return found
 
 
-def records_to_read(
-    source: SourceView,
-    journal: Mapping[str, Synced],
-    holdings: Holdings,
+def has_changed(memory: SourceMemory, agreed: Agreement) -> bool:
+    return change_of(agreed.source, memory.now()) != "same"
+
+
+def unknown_to_read(
     unmatched: Sequence[SourceMemory],
+    unknown: Sequence[Link],
     traits: Traits,
-    policy: SyncPolicy,
-) -> list[str]:
-    """Return the ids of the target's records whose meaning could change a decision."""
-    is_worth_reading = bool(unmatched)
-    if traits.remote:  # each read is a request, so look only if a match is likely
-        is_worth_reading = any(m.text_hash and (m.is_marked or not journal) for m in unmatched)
-    unknown = holdings.unknown() if is_worth_reading else ()
-    ids = dict.fromkeys(link.target_id for link in unknown if not is_tool_file(link.target_id))
-    # An adopted record may be deleted only if it bears the mark.
-    for origin, synced in journal.items():
+    origin_key: Callable[[str], bytes],
+    *,
+    is_first_run: bool,
+) -> list[Link]:
+    """Return the unknown records that could be a copy or the original of an unmatched memory."""
+    if not traits.remote:
+        return list(unknown) if unmatched else []
+    # Each read is a request. If only an origin can match, read each record once to learn that.
+    with_clues = [memory for memory in unmatched if memory.text_hash]
+    if any(is_first_run or memory.is_marked for memory in with_clues):
+        return list(unknown)
+    wanted = {None, *(origin_key(memory.origin) for memory in with_clues)}
+    return [link for link in unknown if link.origin in wanted] if with_clues else []
+
+
+def copies_to_read(
+    source: SourceView, journal: Mapping[str, Agreement], holdings: Holdings, policy: SyncPolicy
+) -> Iterator[Link]:
+    """Yield the records in the places of copies whose meaning could change a decision."""
+    none_is_intact = not any(holdings.has_all(each.copies) for each in journal.values())
+    for origin, agreed in journal.items():
+        if origin in source.unchanged and not none_is_intact:
+            continue
         memory = source.read.get(origin)
         has_left = not (memory or origin in source.unchanged or origin in source.held_back)
-        if (memory and memory.fingerprint != synced.fingerprint) or (has_left and policy.delete):
-            intact, edited, _ = holdings.copies_now(synced)
-            ids |= {each.target_id: None for each in (*intact, *edited) if each.role != "copy"}
-    return list(ids)
+        intact, edited, _ = holdings.copies_now(agreed)
+        if (memory and has_changed(memory, agreed)) or (has_left and policy.delete):
+            # An adopted record may be deleted only if it bears the mark.
+            yield from (link for link in (*intact, *edited) if link.role != "copy")
+        elif none_is_intact or policy.recreate:
+            yield from edited  # it may have been cut to nothing
 
 
-def view_of_target(records: Iterable[Record], site: Site) -> TargetView:
+def view_of_target(records: Iterable[Record], site: Site, fingerprint: Fingerprint) -> TargetView:
     view, pieces = TargetView(), Pieces()
     for record in records:
         parts = list(site.read(record))
         memories = [part for part in parts if isinstance(part, Memory)]
         if any(isinstance(part, Vacant) for part in parts):
             view.vacant.add(record.id)
-        if record.id in site.format.index_ids or not record.id.startswith(
-            site.format.copies_go_under
-        ):
+        if site.format.is_programs_own(record.id):
             view.programs_own.add(record.id)
         if all(isinstance(part, LeftOut) for part in parts):
             view.without_memories.add(record.id)
@@ -85,8 +102,13 @@ def view_of_target(records: Iterable[Record], site: Site) -> TargetView:
             view.shared.add(record.id)
         if old_copies.key_in(record.id) or any(memory.marked for memory in memories):
             view.marked.add(record.id)
-        joined = (pieces.add(memory, record.id) for memory in memories)
-        view.memories += (_described(whole) for whole in joined if whole)
+        if len(memories) == 1:
+            view.origins[record.id] = memories[0].origin
+        for whole in filter(None, (pieces.add(memory, record.id) for memory in memories)):
+            view.memories.append(_described(whole))
+            if len(memories) == 1:
+                content = fingerprint(content_hash_of(whole.memory))
+                view.contents |= dict.fromkeys(whole.record_ids, content)
     return view
 
 
@@ -125,7 +147,7 @@ def counterparts(
 
 def edited_originals(
     source: SourceView,
-    journal: Mapping[str, Synced],
+    journal: Mapping[str, Agreement],
     pairs: Mapping[str, TargetMemory],
     target: TargetView,
     holdings: Holdings,
@@ -137,8 +159,8 @@ def edited_originals(
     found = {}
     for origin, memory in source.read.items():
         ids: Sequence[str] = ()
-        if (synced := journal.get(origin)) and synced.fingerprint != memory.fingerprint:
-            intact, edited, _ = holdings.copies_now(synced)
+        if (agreed := journal.get(origin)) and has_changed(memory, agreed):
+            intact, edited, _ = holdings.copies_now(agreed)
             ids = [link.target_id for link in (*intact, *edited)]
         if not ids and origin in pairs and pairs[origin].text_hash != memory.text_hash:
             ids = pairs[origin].target_ids
@@ -165,7 +187,9 @@ def unrelated(
     fingerprints: set[bytes] = set()
     for decision in decisions:
         copies = decision.after.copies if decision.after else ()
-        explained.update(decision.conflict_ids, (copy.target_id for copy in copies))
+        disputed = decision.dispute.records if decision.dispute else ()
+        explained.update(link.target_id for link in disputed)
+        explained.update(copy.id for copy in copies)
         fingerprints.update(copy.fingerprint for copy in copies)
     return [
         link.target_id

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.transfer.by_origin.plan import SyncPlan
@@ -12,15 +13,20 @@ from memadmin.transfer.plan.state import State
 # A sync deletes more than both of these only with --max-delete.
 MOST_DELETIONS = 10
 MOST_DELETED_PERCENT = 20
+NEARLY_ALL_PERCENT = 75  # it also needs that option to delete this much of a small store
 
 
 def refusal(state: State, plan: SyncPlan, policy: SyncPolicy, *, restoring: bool) -> Refused | None:
     """Give every reason at once, so that one rerun is enough."""
     found = [*undecided_records(state, policy, restoring=restoring), *state.target_objections]
-    if not (plan.source_has_memories or found):
-        found.append(_no_memories(state))
-    if plan.source_has_memories:
-        found += [*_target_in_use(plan, policy), *_conflicts(plan), *_deletions(plan, policy)]
+    if not (plan.source_has_memories or policy.source_may_be_empty):
+        found = found or [_no_memories(state)]
+    elif lost := list(_lost_store(state, plan, policy)):
+        found += lost
+    else:
+        found += _deletions(state, plan, policy)
+        if not policy.two_way:  # that joins two stores, and goes on past a conflict
+            found += [*_target_in_use(plan, policy), *_conflicts(plan)]
     if not found:
         return None
     details = {"refusals": [each.to_json() for each in found]}
@@ -30,6 +36,8 @@ def refusal(state: State, plan: SyncPlan, policy: SyncPolicy, *, restoring: bool
 def deletion_limit_is_passed(deletions: int, synced: int, max_delete: int | None) -> bool:
     if max_delete is not None:
         return deletions > max_delete
+    if deletions > 1 and deletions * 100 >= synced * NEARLY_ALL_PERCENT:
+        return True
     return deletions > MOST_DELETIONS and deletions * 100 > synced * MOST_DELETED_PERCENT
 
 
@@ -38,6 +46,26 @@ def _no_memories(state: State) -> Refused:
         message = "the source has no memory that can be carried over"
         return Refused(message, code="empty-source", hint="The plan above says why.")
     return empty_source(state.source.identity, state.source.traits)
+
+
+def _lost_store(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
+    if plan.lost is None or Allow.LOST_STORE in policy.allowed:
+        return
+    role, memories = plan.lost
+    if policy.max_delete is not None and policy.max_delete >= memories:
+        return  # the operator expects that many deletions
+    lost, other = state.source.identity, state.target.identity
+    fill = "sync in the other direction with --recreate"
+    if role == "target":
+        lost, other = other, lost
+    if role == "target" or policy.two_way:
+        fill = "add --recreate"
+    yield Allow.LOST_STORE.refusal(
+        f"{lost} is gone, unmounted or replaced: it has none of the {count(memories, 'memory')} "
+        f"that it shared with {other}",
+        hint=f"If it is only out of reach, bring it back. To fill it again, {fill}.",
+        to="take this as its owner's wish",
+    )
 
 
 def _target_in_use(plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
@@ -65,24 +93,28 @@ def _conflicts(plan: SyncPlan) -> Iterator[Refused]:
             f"the two stores disagree about {count(len(names), 'memory')}: {some(names)}",
             code="conflicts",
             hint="Read each version with `memadmin store show STORE NAME`, using the name or id "
-            "that it has in that store. Then keep the target's with --on-conflict target, or take "
-            "the source's with --on-conflict source --backup FILE. To settle only one conflict, "
-            "also add --include NAME.",
+            "that it has in that store. Then keep both with --on-conflict both, keep the target's "
+            "with --on-conflict target, or take the source's with --on-conflict source. To "
+            "settle only one conflict, also add --include NAME.",
         )
 
 
-def _deletions(plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
+def _deletions(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
     deletions = len(_names(plan, "delete"))
-    synced = len(plan.untouched) + sum(each.verdict != "create" for each in plan.decisions)
+    synced = len(plan.untouched) + sum(
+        each.verdict not in ("create", "forget") for each in plan.decisions
+    )
     if deletion_limit_is_passed(deletions, synced, policy.max_delete):
-        limit = f"{MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
+        limit = f"more than {MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
         if policy.max_delete is not None:
-            limit = f"--max-delete {policy.max_delete}"
+            limit = f"more than --max-delete {policy.max_delete}"
+        elif deletions <= MOST_DELETIONS:
+            limit = "all or nearly all of them"
         yield Refused(
-            f"this would delete {deletions:,} of the {synced:,} synced memories, which is more "
-            f"than {limit}",
+            f"this would delete {deletions:,} of the {synced:,} synced memories, which is {limit}",
             code="too-many-deletions",
-            hint=f"Check that the source is complete, then add --max-delete {deletions}.",
+            hint=f"Check that {state.source.identity} is complete, then add "
+            f"--max-delete {deletions}.",
         )
 
 

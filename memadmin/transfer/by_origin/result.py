@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memadmin.base.words import count, some
+from memadmin.transfer.by_origin.conflicts import Cause, OnConflict, mirrored
 from memadmin.transfer.plan.result import Result
 
 _AS_FOR_A_COPY = (
@@ -15,9 +16,30 @@ _AS_FOR_A_COPY = (
 
 class Conflict(NamedTuple):
     name: str
-    reason: str
+    cause: Cause
+    source_ids: Sequence[str]
     target_ids: Sequence[str]
-    winner: Literal["source", "target"] | None
+    winner: OnConflict | None
+    kept_as: Sequence[str] = ()  # with --on-conflict both: the names of the versions set aside
+
+    def reversed(self) -> "Conflict":
+        """Return it as a sync in the other direction would put it."""
+        return self._replace(
+            cause=Cause(self.cause.target, self.cause.source),
+            source_ids=self.target_ids,
+            target_ids=self.source_ids,
+            winner=mirrored(self.winner),
+        )
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "reason": str(self.cause),
+            "sourceIds": self.source_ids,
+            "targetIds": self.target_ids,
+            "winner": self.winner,
+            "keptAs": self.kept_as,
+        }
 
 
 @dataclass(frozen=True)
@@ -30,9 +52,10 @@ class SyncResult(Result):
     unchanged: int = 0  # this includes the next two
     adopted: int = 0
     changed_in_target: Sequence[str] = ()  # the target's edit or deletion was left as it is
-    deleted_in_target: int = 0  # how many of those are deletions
     unfinished: int = 0  # changes that a failed run did not get to
     conflicts: Sequence[Conflict] = ()
+    merged: Sequence[str] = ()  # the updated lists that both stores had changed
+    leaves_work_for_the_way_back: bool = False
     gone_from_source: Sequence[str] = ()  # their copies stay
     kept_originals: Sequence[str] = ()  # target ids: outdated, but they may be the owner's
     indexes: Sequence[str] = ()  # the ids of the indexes that are changed
@@ -42,12 +65,7 @@ class SyncResult(Result):
             yield (
                 f"{count(len(self.kept_originals), 'record')} stayed in the target: "
                 f"{some(self.kept_originals, most=20)}. What memadmin did not write may be the "
-                "owner's original, so a sync deletes it only if you add --backup FILE."
-            )
-        if self.unchanged > 1 and self.deleted_in_target == self.unchanged:
-            yield (
-                "every copy has been deleted in the target, and a sync does not bring deleted "
-                "copies back. To write them again, add --recreate."
+                "owner's original, and a safety copy cannot hold a record that is hidden."
             )
 
     def to_json(self) -> dict[str, object]:
@@ -59,10 +77,8 @@ class SyncResult(Result):
             "unchanged": self.unchanged,
             "adopted": self.adopted,
             "unfinished": self.unfinished,
-            "conflicts": [
-                {"name": name, "reason": reason, "targetIds": target_ids, "winner": winner}
-                for name, reason, target_ids, winner in self.conflicts
-            ],
+            "conflicts": [each.to_json() for each in self.conflicts],
+            "merged": self.merged,
             "updatedNames": self.updated,
             "deletedNames": self.deleted,
             "changedInTarget": self.changed_in_target,

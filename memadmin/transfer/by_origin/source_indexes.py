@@ -9,8 +9,9 @@ from collections.abc import Iterable
 
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.record import Record
-from memadmin.transfer.by_origin.model import SourceMemory, SourceView, Synced
+from memadmin.transfer.by_origin.model import SourceMemory, SourceView
 from memadmin.transfer.by_origin.placing import Placer
+from memadmin.transfer.plan.agreement import Agreement
 from memadmin.transfer.plan.model import Link, Note
 
 
@@ -25,11 +26,11 @@ def as_target_index(index_id: str, records: Iterable[Record], placer: Placer) ->
 
 
 def stays_a_memory(
-    memory: SourceMemory, synced: Synced | None, in_target: Link | None, *, same_format: bool
+    memory: SourceMemory, agreed: Agreement | None, in_target: Link | None, *, same_format: bool
 ) -> bool:
     """Whether an index is synced like any other file after all."""
-    copies = synced.copies if synced else ()
-    if any(copy.target_id != memory.origin for copy in copies):
+    copies = agreed.copies if agreed else ()
+    if any(copy.id != memory.origin for copy in copies):
         return True  # it once held more, and its copy under another name has to follow it
     # Between two stores of one kind it is synced as a file, until the target's agent changes it.
     expected = {copy.fingerprint for copy in (*copies, *memory.ways[0])}

@@ -15,7 +15,7 @@ from pathlib import Path
 from memadmin.base import files, ownership
 from memadmin.base.errors import MemadminError
 from memadmin.base.sqlite_wipe import wipe_sqlite
-from memadmin.transfer.journal import schema
+from memadmin.transfer.journal import schema, upgrading
 
 
 class Journal:
@@ -100,8 +100,9 @@ class Journal:
                 hint="Upgrade memadmin.",
             )
         key = self._create() if version == 0 else self._read_key()
-        if version == 1:
-            self._change_tables(schema.UPGRADE_FROM_1)
+        if 0 < version < schema.VERSION:
+            with self._changing_tables():
+                upgrading.upgrade(self._db, version)
         if not self._scratch and not had_key:
             self._new_key_file.replace(self._key_file)
             files.sync_dir(self._folder)
@@ -119,7 +120,9 @@ class Journal:
         key = secrets.token_bytes(32)
         if not self._scratch:
             files.replace(self._new_key_file, key)
-        self._change_tables(f"{schema.CREATE} INSERT INTO journal VALUES ('{_key_check(key)}');")
+        with self._changing_tables():
+            self._db.executescript(f"BEGIN IMMEDIATE; {schema.CREATE}")
+            self._db.execute("INSERT INTO journal VALUES (?)", (_key_check(key),))
         return key
 
     def _read_key(self) -> bytes:
@@ -131,11 +134,13 @@ class Journal:
                     return key
         raise self._unusable(f"{self._key_file} is missing, or belongs to another journal")
 
-    def _change_tables(self, script: str) -> None:
-        self._db.executescript(
-            f"PRAGMA synchronous = FULL; BEGIN IMMEDIATE; {script}"
-            f" PRAGMA user_version = {schema.VERSION}; COMMIT"
-        )
+    @contextmanager
+    def _changing_tables(self) -> Iterator[None]:
+        """Commit the transaction that the caller begins, together with the version."""
+        self._db.execute("PRAGMA synchronous = FULL")
+        with self._db:
+            yield
+            self._db.execute(f"PRAGMA user_version = {schema.VERSION}")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

@@ -32,16 +32,16 @@ def forget_records(journal: Journal, erased: Mapping[str, Erased]) -> None:
 def _forget(journal: Journal, job: Job, originals: Set[str], copies: Erased) -> None:
     links = [link for link in job.links().values() if link.target_id in copies.ids]
     fingerprints = {link.fingerprint for link in links}
-    to_forget: dict[str, None] = {}
+    to_forget = []
     needed: set[bytes] = set()
-    for memory in job.synced.load().values():
+    for memory in job.agreements.load():
         of_copies = {copy.fingerprint for copy in memory.copies}
-        has_left_source = all(record.id in originals for record in memory.records)
+        has_left_source = all(record.id in originals for record in memory.source.records)
         if has_left_source and of_copies <= fingerprints:
-            to_forget[memory.origin] = None
+            to_forget.append(memory)
         else:  # without its entry, a sync would copy the original again once that is edited
             needed |= of_copies
-    job.synced.save(to_forget)
+    job.agreements.forget(to_forget)
     fingerprints -= needed
     # Agent Memory's ids say nothing, and its links are needed to tell which memory hides which.
     links = [] if copies.assigns_ids else links
@@ -84,12 +84,13 @@ def names_on_record(journal: Journal) -> Iterator[tuple[int, str]]:
     query = """
         SELECT job, id FROM sources UNION ALL SELECT job, target_id FROM links
         UNION ALL SELECT job, source_id FROM writes UNION ALL SELECT job, target_id FROM writes
-        UNION ALL SELECT job, origin FROM synced UNION ALL SELECT job, details FROM synced
     """
     with journal.reading() as db:
         for job, name in db.execute(query):
             if name:
                 yield job, _as_name(name)
+        for job, details in db.execute("SELECT job, details FROM agreements"):
+            yield job, json.dumps(json.loads(details), ensure_ascii=False)
 
 
 def _as_name(value: str | bytes) -> str:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Literal
 
 from memadmin.base import times
+from memadmin.transfer.journal.agreements import Agreements
 from memadmin.transfer.journal.database import Journal
-from memadmin.transfer.journal.synced import SyncedMemories
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link, PutBack, Write
 from memadmin.transfer.plan.target_state import History, Unsaved
 
@@ -17,7 +17,7 @@ RunKind = Literal["copy", "sync", "undo"]
 
 _LINK_COLUMNS = """
     target_id, version, fingerprint, role, written_by_run, status,
-    can_hide, round, position, left_in_round, hidden_at, presumed
+    can_hide, round, position, left_in_round, hidden_at, presumed, origin
 """
 
 
@@ -25,7 +25,7 @@ class Job:
     def __init__(self, journal: Journal, job_id: int) -> None:
         self.id = job_id
         self.fingerprint = journal.fingerprint
-        self.synced = SyncedMemories(journal, job_id)
+        self.agreements = Agreements(journal, job_id)
         self._journal = journal
 
     # Runs
@@ -82,10 +82,13 @@ class Job:
         return row[0] if row else None
 
     def last_run_was_an_undo(self) -> bool:
+        return self.last_kind() == "undo"
+
+    def last_kind(self) -> RunKind | None:
         with self._journal.reading() as db:
             sql = "SELECT kind FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1"
             row = db.execute(sql, (self.id,)).fetchone()
-        return bool(row and row[0] == "undo")
+        return row[0] if row else None
 
     def has_run(self) -> bool:
         with self._journal.reading() as db:
@@ -119,6 +122,16 @@ class Job:
             db.execute("DELETE FROM jobs WHERE id = ?", (self.id,))
 
     # Reading
+
+    def others_with_same_target(self) -> list[tuple["Job", str]]:
+        """Return the other copies and syncs into this job's target, each with its source."""
+        with self._journal.reading() as db:
+            rows = db.execute(
+                "SELECT id, source FROM jobs WHERE kind = 'copy' AND id != ?1"
+                " AND (target, kind) = (SELECT target, kind FROM jobs WHERE id = ?1)",
+                (self.id,),
+            )
+            return [(Job(self._journal, job_id), source) for job_id, source in rows]
 
     def items(self) -> Iterator[Item]:
         """Yield the source's items as they were when they were last read."""
@@ -174,9 +187,9 @@ class Job:
         links = (link for link in self.links().values() if link.status != "gone")
         best_last = sorted(links, key=lambda link: (link.status == "active", link.round))
         copies: dict[bytes | None, str] = {link.fingerprint: link.target_id for link in best_last}
-        synced = self.synced.load().values()
+        synced = (each for each in self.agreements.load() if each.copies)
         sources = [(item.id, item.fingerprint) for item in self.items()]
-        sources += [(each.origin, each.copies[0].fingerprint) for each in synced if each.copies]
+        sources += [(each.source.origin, each.copies[0].fingerprint) for each in synced]
         return {name: copies[fingerprint] for name, fingerprint in sources if fingerprint in copies}
 
     # Writing
@@ -205,7 +218,7 @@ class Job:
         with self._journal.changing() as db:
             self._save_items(db, items)
             db.executemany(
-                f"REPLACE INTO links (job, {_LINK_COLUMNS}) VALUES ({', '.join('?' * 13)})",
+                f"REPLACE INTO links (job, {_LINK_COLUMNS}) VALUES ({', '.join('?' * 14)})",
                 (self._link_row(link) for link in unsaved.links.values() if link),
             )
             db.executemany(
@@ -226,6 +239,14 @@ class Job:
                     (self.id, json.dumps(unsaved.pruned)),
                 )
             db.execute("UPDATE jobs SET round = ?1 WHERE id = ?2 AND round != ?1", (round, self.id))
+
+    def take_over(self, target_ids: Iterable[str]) -> None:
+        """Count these records of the target as this job's copies, although another wrote them."""
+        with self._journal.changing() as db:
+            db.executemany(
+                "UPDATE links SET role = 'copy' WHERE job = ? AND target_id = ?",
+                ((self.id, _to_column(each)) for each in target_ids),
+            )
 
     def replace_items(self, items: Mapping[str, Item]) -> None:
         """Make the saved items the same as these, apart from those that are still unread."""
@@ -261,6 +282,7 @@ class Job:
             link.left_in_round,
             link.hidden_at,
             int(link.presumed),
+            link.origin,
         )
 
 

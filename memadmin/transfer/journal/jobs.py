@@ -76,23 +76,16 @@ def find_jobs(
         return [(Job(journal, job_id), source, target) for job_id, source, target in rows]
 
 
-def others_with_same_target(journal: Journal, job: Job) -> list[tuple[Job, str]]:
-    """Return the other copies and syncs into this job's target, each with its source."""
-    with journal.reading() as db:
-        rows = db.execute(
-            "SELECT id, source FROM jobs WHERE kind = 'copy' AND id != ?1"
-            " AND target = (SELECT target FROM jobs WHERE id = ?1)",
-            (job.id,),
-        )
-        return [(Job(journal, job_id), source) for job_id, source in rows]
-
-
 def rename_job(journal: Journal, job: Job, *, source: str, target: str) -> None:
+    """The job in the other direction shares its agreements, so that one is renamed too."""
+    names = (as_text(source), as_text(target), job.id)
     with journal.changing() as db:
         db.execute(
-            "UPDATE jobs SET source = ?, target = ? WHERE id = ?",
-            (as_text(source), as_text(target), job.id),
+            "UPDATE OR IGNORE jobs SET source = ?2, target = ?1"
+            " WHERE (source, target, kind) = (SELECT target, source, kind FROM jobs WHERE id = ?3)",
+            names,
         )
+        db.execute("UPDATE jobs SET source = ?, target = ? WHERE id = ?", names)
 
 
 def summarize_jobs(journal: Journal) -> list[JobSummary]:

@@ -55,6 +55,8 @@ class Link:
     left_in_round: int | None = None  # in which it left the listing
     hidden_at: str | None = None  # its version once hidden, which is when its successor was made
     presumed: bool = False  # it is assumed to come from a write of this job that got no answer
+    # A fingerprint of the origin of the memory that it holds, once a sync has had to find that out.
+    origin: bytes | None = None
 
 
 class Create(NamedTuple):

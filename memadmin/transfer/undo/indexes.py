@@ -7,6 +7,7 @@ from memadmin.kinds.store import Stored
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.observer import SyncObserver
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.agreement import Agreement, UnderWay, fingerprints_of
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 
@@ -17,7 +18,8 @@ class SyncUndo:
     def __init__(self, state: State, ports: Ports) -> None:
         self._state = state
         self._ports = ports
-        self._journal = ports.job.synced.load()
+        self._journal = ports.job.agreements.load()
+        self._undone: dict[str, Agreement] = {}  # the agreements to forget, by their numbers
 
     def copies_that_the_source_backs(self) -> set[bytes]:
         """Return the fingerprints of the copies whose memory the source has, in any version."""
@@ -28,20 +30,29 @@ class SyncUndo:
         indexes = (links[each] for each in self._index_ids() if links[each].role == "copy")
         return observer.copies_of_what_the_source_has() | {link.fingerprint for link in indexes}
 
-    def begin(self) -> None:
+    def begin(self, run: int) -> None:
         """Call this before the first deletion.
 
         If the undo is killed, a later sync must not take its deletions for the owner's.
         """
-        unfinished = {
-            origin: each._replace(fingerprint=None) for origin, each in self._journal.items()
+        agreements, links = self._ports.job.agreements, self._state.target.links.values()
+        deleted = {link.fingerprint for link in links if link.role == "copy"}
+        goes_back = agreements.are_synced_back()  # and that sync still needs the other agreements
+        self._undone = {
+            str(each.number): each
+            for each in self._journal
+            if not goes_back
+            or (each.under_way and each.under_way.towards == "target")
+            or not deleted.isdisjoint(fingerprints_of(each.copies))
         }
-        self._ports.job.synced.save(unfinished)
+        deletion = UnderWay(run, "target", None, is_deletion=True)
+        begun = {key: each._replace(under_way=deletion) for key, each in self._undone.items()}
+        agreements.save(begun, self._undone)
         if self._journal:
             self._take_copies_out_of_indexes()
 
     def end(self) -> None:
-        self._ports.job.synced.save(dict.fromkeys(self._journal))
+        self._ports.job.agreements.save(dict.fromkeys(self._undone), self._undone)
 
     def _index_ids(self) -> list[str]:
         listed = self._state.target.links

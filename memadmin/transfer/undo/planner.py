@@ -1,10 +1,13 @@
 """The planner of an undo."""
 
 from collections.abc import Set
+from dataclasses import replace
 from functools import partial
 
-from memadmin.transfer.journal.job import RunKind
+from memadmin.transfer.journal.job import Job, RunKind
+from memadmin.transfer.journal.pairs import copies_that_other_jobs_need
 from memadmin.transfer.perform import Performer, initial_state
+from memadmin.transfer.plan.model import Link
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.result import Outcome
 from memadmin.transfer.plan.state import Goal
@@ -28,13 +31,26 @@ class UndoPlanner:
         self._state = initial_state(ports, policy, Goal())
         self._synced = SyncUndo(self._state, ports)
         self._backed: Set[bytes] = frozenset()
+        self._shared: list[tuple[Job, str, list[Link]]] = []  # by the other job and its source
         self.performer = Performer(self._state, ports, read_as=_WIDEST_COPY)
 
     def look(self) -> None:
         state = self._state
         self.performer.perform_all(deciding.list_both_sides(state))
+        self._leave_shared_copies()
         self._backed = self._synced.copies_that_the_source_backs()
         self.performer.perform_all(deciding.read_source(state, self._backed))
+
+    def _leave_shared_copies(self) -> None:
+        """A copy that another source relies on stays, and is that source's copy from now on."""
+        for other, source, needed in copies_that_other_jobs_need(self._ports.job):
+            copies = (
+                link for link in self._state.target.with_status("active") if link.role == "copy"
+            )
+            if links := [link for link in copies if link.fingerprint in needed]:
+                self._shared.append((other, source, links))
+                for link in links:
+                    link.role = "found"
 
     def plan(self) -> Plan:
         self.look()
@@ -50,10 +66,18 @@ class UndoPlanner:
         )
 
     def begin(self, run: int) -> None:
-        self._synced.begin()
+        for other, _, links in self._shared:
+            other.take_over(link.target_id for link in links)
+            for link in links:
+                self._state.target.keep(link)
+        self._synced.begin(run)
 
     def describe(self, *, finished: bool) -> UndoResult:
-        return deciding.describe(self._state, self._backed)
+        shared = {source: [link.target_id for link in links] for _, source, links in self._shared}
+        result = deciding.describe(self._state, self._backed)
+        explained = {target_id for ids in shared.values() for target_id in ids}
+        matching = [each for each in result.kept_matching_source if each not in explained]
+        return replace(result, shared=shared, kept_matching_source=matching)
 
     def verify(self, result: UndoResult) -> Outcome:
         deciding.verify(result, self._state)

@@ -1,7 +1,7 @@
 """What came of an undo. It holds ids and counts, and never a memory's text."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from memadmin.base.words import count, some
 from memadmin.transfer.plan.result import Ending
@@ -15,6 +15,7 @@ class UndoResult(Ending):
     deleted: Sequence[str] = ()
     kept: int = 0  # listed records that are not this job's copies
     kept_matching_source: Sequence[str] = ()  # other records that hold a memory of the source
+    shared: Mapping[str, Sequence[str]] = field(default_factory=dict)  # kept, by who needs them
     put_back: int = 0
     untraced_writes: int = 0  # they got no answer, and may be stored but hidden
 
@@ -31,6 +32,7 @@ class UndoResult(Ending):
             "deleted": self.deleted,
             "kept": self.kept,
             "keptMatchingSource": self.kept_matching_source,
+            "keptForOtherSources": self.shared,
             "putBack": self.put_back,
             "ownHidden": self.own_hidden,
             "untracedWrites": self.untraced_writes,
@@ -44,6 +46,11 @@ class UndoResult(Ending):
                 f"source: {some(matching, most=20)}. An undo keeps what was in the target already, "
                 "and any copy that was ever edited there. If another command or another state "
                 "folder made those copies, undo that too."
+            )
+        for source, ids in self.shared.items():
+            yield (
+                f"the target keeps {count(len(ids), 'copy')} that {source} shares: {some(ids)}. "
+                "Undoing that source too deletes what it shared."
             )
         if self.untraced_writes:
             yield (

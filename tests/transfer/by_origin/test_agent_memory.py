@@ -125,14 +125,18 @@ def test_two_memories_that_share_a_copy_keep_it_while_one_is_left(memadmin, serv
     assert service.contents("team") == ["twice"]
 
 
-def test_of_two_entries_with_one_path_the_newer_is_the_file(memadmin, service):
+def test_two_entries_with_one_path_are_a_conflict_until_one_is_gone(memadmin, service):
     command = ("store", "sync", PROFILE, "memory-tool:back", *SYNC[4:])
     service.seed("team", ["a.md [memadmin file]\nolder"])
     memadmin(*command).expect(0)
     service.seed("team", ["a.md [memadmin file]\nnewer"])
-    for _ in range(2):
-        assert len(memadmin(*command).expect(0).json["leftOut"]) == 1
-        assert held("back") == "a=newer"
+    [conflict] = memadmin(*command).expect(3).json["conflicts"]
+    assert (len(conflict["sourceIds"]), held("back")) == (2, "a=older")
+    memadmin(*command, "--on-conflict", "source", "--backup", "saved.jsonl").expect(3)
+
+    service.delete("team", service.id_of("team", "a.md [memadmin file]\nolder"))
+    memadmin(*command).expect(0)
+    assert held("back") == "a=newer"
 
 
 def test_a_whole_namespace_is_synced_profile_by_profile(memadmin, service):
@@ -158,6 +162,7 @@ def test_a_sync_that_is_killed_at_any_moment_converges(memadmin, service):
         profile = next(profiles)
         source = f"memory-tool:{Path(profile).resolve()}"
         command = ("store", "sync", source, f"agent-memory:memory/{profile}", *SYNC[4:], "--delete")
+        command += ("--max-delete", "4")
         for notes, (action, after), lost_reply in schedule:
             put(profile, " ".join(f"{name}={name}{version}" for name, version in notes.items()))
             if lost_reply is not None:

@@ -27,7 +27,7 @@ def test_changes_on_one_side_at_a_time_always_arrive(memadmin):
         if name in notes and chance.random() < 0.3:
             del notes[name]
         else:
-            notes[name] = chance.choice("12")
+            notes[name] = str(round)
         wanted = " ".join(f"{name}={text}" for name, text in sorted(notes.items()))
         put("A" if round == 0 else chance.choice("AB"), wanted)
         for source, target in ["AB", "BA"] if round == 0 else chance.sample(["AB", "BA"], 2):
@@ -61,15 +61,15 @@ def test_an_edited_copy_changes_only_the_text_of_its_original(memadmin, new_stor
     assert (again["created"], again["updated"], again["changedInTarget"]) == (0, 0, [])
 
 
-def test_an_original_that_cannot_be_edited_is_replaced_only_into_a_backup(memadmin, service):
+def test_an_original_that_cannot_be_edited_is_saved_and_replaced(memadmin, service):
     profile = "agent-memory:memory/team"
     service.seed("team", [("likes tea", "desk")])
     sync(memadmin, profile, "memory-tool:notes").expect(0)
     [file] = Path("notes").rglob("*.md")
     file.write_text(file.read_text().replace("\nlikes tea", "\nlikes coffee"))
 
-    assert sync(memadmin, "memory-tool:notes", profile).expect(3).code == "conflicts"
     sync(memadmin, "memory-tool:notes", profile, "--backup", "saved.jsonl").expect(0)
+    assert texts_of("archive:saved.jsonl") == ["likes tea"]
     [memory] = service.memories("team")
     assert (memory["content"], memory["sessionId"]) == ("likes coffee", "desk")
     assert (
@@ -131,15 +131,29 @@ def test_the_journal_says_what_a_sync_wrote_even_after_an_undo(memadmin):
     assert "1 stored and later deleted" in memadmin("journal", "show").expect(0).out
 
 
-@pytest.mark.parametrize(("command", "again"), [("copy", ()), ("sync", ("--recreate",))])
-def test_an_undo_names_the_other_source_of_a_shared_copy(memadmin, command, again):
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_an_undo_leaves_a_shared_copy_to_its_other_source(memadmin, command):
     one, other = (folder(name, {"same.md": "same", f"{name}.md": name}) for name in ("a", "b"))
     for source in (one, other):
         memadmin("store", command, source, "memory-tool:both", "--merge", *QUICK).expect(0)
     warning = memadmin("store", "undo", one, "memory-tool:both", *QUICK).expect(0).err
     assert "/b shares: same.md." in " ".join(warning.split())
-    memadmin("store", command, other, "memory-tool:both", *again, *QUICK).expect(0)
     assert texts_of("memory-tool:both") == ["b", "same"]
+    memadmin("store", "undo", other, "memory-tool:both", *QUICK).expect(0)
+    assert texts_of("memory-tool:both") == []
+
+
+def test_a_shared_copy_stays_while_either_source_has_it(memadmin):
+    one, other = (folder(name, {"same.md": "same", f"{name}.md": name}) for name in ("a", "b"))
+    deleting = ("memory-tool:both", "--merge", "--delete")
+    for source in (one, other):
+        sync(memadmin, source, *deleting).expect(0)
+    Path("a/same.md").write_text("edited")
+    assert sync(memadmin, one, *deleting).expect(3).code == "conflicts"
+    for source, is_left in (one, True), (other, False):
+        Path(source.partition(":")[2], "same.md").unlink()
+        sync(memadmin, source, *deleting).expect(0)
+        assert Path("both/same.md").exists() == is_left
 
 
 def test_an_undo_does_not_warn_of_a_shared_copy_that_it_keeps(memadmin):

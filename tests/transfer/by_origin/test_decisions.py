@@ -20,6 +20,11 @@ CHANGES = {
     "edited": ("a=2 b=1", "a=1 b=1", "", "updated 1, unchanged 1", "a=2 b=1"),
     "gone": ("b=1", "a=1 b=1", "", "unchanged 1", "a=1 b=1"),
     "gone, deleting": ("b=1", "a=1 b=1", "--delete", "deleted 1, unchanged 1", "b=1"),
+    "cut to nothing": ("a= b=1", "a=1 b=1", "", "unchanged 1", "a=1 b=1"),
+    "cut to nothing, deleting": ("a= b=1", "a=1 b=1", "--delete", "deleted 1, unchanged 1", "b=1"),
+    "emptied target": ("a=1 b=1", "", "", "lost-store", ""),
+    "emptied target, recreated": ("a=1 b=1", "", "--recreate", "created 2", "a=1 b=1"),
+    "replaced source": ("c=1", "a=1 b=1", "--delete", "lost-store", "a=1 b=1"),
     "gone from both": ("b=1", "b=1", "--delete", "unchanged 1", "b=1"),
     "renamed": ("b=1 c=1", "a=1 b=1", "--delete", "created 1, deleted 1, unchanged 1", "b=1 c=1"),
     "the target's own": ("a=1 b=1", "a=1 b=1 z=1", "--delete", "unchanged 2", "a=1 b=1 z=1"),
@@ -99,7 +104,6 @@ def test_a_change_on_either_side(memadmin, case):
 def test_what_the_source_overwrites_is_in_the_backup_and_a_later_edit_conflicts_again(memadmin):
     put("source", "a=1 b=1")
     put("target", "a=8 b=9")
-    memadmin(*RUN, "--on-conflict", "source").expect(2)
     memadmin(*RUN, *TARGET_WINS.split()).expect(0)
     put("source", "a=2 b=1")
     [conflict] = memadmin(*RUN).expect(3).json["conflicts"]
@@ -122,6 +126,8 @@ def test_what_the_source_overwrites_is_in_the_backup_and_a_later_edit_conflicts_
         (54, 11, "", 3),
         (20, 11, "--max-delete 11", 0),
         (20, 2, "--max-delete 1", 3),
+        (4, 3, "", 3),
+        (3, 2, "", 0),
     ],
 )
 def test_many_deletions_need_a_number(memadmin, synced, gone, options, status):
@@ -144,29 +150,17 @@ def test_only_a_first_run_into_a_store_in_use_needs_merge(memadmin):
     assert held("target") == "a=1 b=1 z=1"
 
 
-def test_an_adopted_file_is_updated_but_deleted_only_into_a_backup(memadmin):
+def test_an_adopted_file_is_updated_and_deleted_like_a_copy_but_not_undone(memadmin):
     put("source", "a=1 b=1 c=1")
     put("target", "a=1 b=1")
     assert memadmin(*RUN).expect(0).json["adopted"] == 2
     put("source", "b=2 c=1")
 
-    done = memadmin(*RUN, "--delete").expect(0)
-    assert (done.json["keptOriginals"], held("target")) == (["a.md"], "a=1 b=2 c=1")
-    assert "may be the owner's original" in done.err
     memadmin(*RUN, "--delete", "--backup", "saved.jsonl").expect(0)
-    assert (held("target"), texts_of("archive:saved.jsonl")) == ("b=2 c=1", ["1"])
+    assert (held("target"), texts_of("archive:saved.jsonl")) == ("b=2 c=1", ["1", "1"])
 
     memadmin("store", "undo", *SYNC[2:], "--execute").expect(0)
     assert held("target") == "b=2"
-
-
-def test_a_target_that_has_gone_is_made_again_and_an_emptied_one_is_warned_of(memadmin):
-    put("source", "a=1 b=1")
-    memadmin(*RUN).expect(0)
-    put("target", "")
-    assert "--recreate" in memadmin(*RUN).expect(0).err
-    Path("target").rmdir()
-    assert counts(memadmin(*RUN).expect(0)) == "created 2"
 
 
 def test_the_plan_names_every_update_deletion_and_conflict(memadmin):

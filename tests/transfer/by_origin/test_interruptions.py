@@ -2,48 +2,19 @@
 
 import itertools
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import Rejected
-from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.undo.indexes import SyncUndo
+from tests.support.crashes import Killed, die, dying_at
 from tests.support.folders import held, put
 from tests.support.stores import texts_of, tree
 
 RUN = ("store", "sync", "memory-tool:notes", "claude-code:memory", "--execute", "--json")
 CHANGE = (*RUN, "--delete", "--on-conflict", "source", "--backup", "saved.jsonl")
-
-
-class Killed(BaseException):
-    """Nothing in memadmin catches this, and no later change reaches the journal."""
-
-
-def die(*_):
-    raise Killed
-
-
-@contextmanager
-def dying_at(moment, monkeypatch):
-    moments, changing = itertools.count(), Journal.changing
-
-    def tick():
-        if next(moments) >= moment:
-            raise Killed
-
-    @contextmanager
-    def watched(journal):
-        tick()
-        with changing(journal) as db:
-            yield db
-        tick()
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Journal, "changing", watched)
-        yield
 
 
 def index_names():

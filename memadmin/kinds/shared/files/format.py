@@ -16,7 +16,7 @@ from memadmin.base import times
 from memadmin.base.javascript import well_formed
 from memadmin.model import front_matter, marks
 from memadmin.model.format import Format, Site
-from memadmin.model.memory import LeftOut, Memory, Unfit
+from memadmin.model.memory import LeftOut, Memory, Unfit, Vacant
 from memadmin.model.names import short_hash, slug
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.paths import stays_inside
@@ -67,7 +67,7 @@ class FolderFormat(Format):
         fields = record.fields
         text = text_of(fields)  # a UTF-16 file has text too, with its secrets and privacy markers
         if text in ("", "\ufeff"):  # Windows saves an empty file as a byte-order mark
-            yield LeftOut(record.id, "empty")
+            yield Vacant(record.id, "empty")
             return
         modified = times.parse_time(fields.get("modified"))
         memory = marks.from_file(self.path_of(record.id, at), text or "", modified)

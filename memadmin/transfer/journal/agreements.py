@@ -1,0 +1,79 @@
+"""The journal's rows for the memories of two stores that are synced.
+
+A row is stored with the job that last changed it, as that job saw it. The job that goes the other
+way between the same two stores reads the same rows, reversed.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+
+from memadmin.transfer.journal import rows
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.plan.agreement import Agreement
+
+_ROWS_AT_A_TIME = 500
+_WAY_BACK = """
+    SELECT back.id FROM jobs AS back JOIN jobs AS forth
+    ON back.source = forth.target AND back.target = forth.source AND back.kind = forth.kind
+    WHERE forth.id = :job
+"""
+_OF_THE_PAIR = f"(job = :job OR job IN ({_WAY_BACK}))"
+
+
+class Agreements:
+    def __init__(self, journal: Journal, job_id: int) -> None:
+        self._journal = journal
+        self._job = {"job": job_id}
+        self._saved: dict[str, int] = {}  # by key: the rows that `save` has made since `load`
+
+    def load(self) -> list[Agreement]:
+        self._saved = {}
+        with self._journal.reading() as db:
+            sql = f"SELECT number, job = :job, details FROM agreements WHERE {_OF_THE_PAIR}"
+            cursor = db.execute(f"{sql} ORDER BY number", self._job)
+            agreements: list[Agreement] = []
+            while some := cursor.fetchmany(_ROWS_AT_A_TIME):
+                agreements += rows.parse(some)
+            return agreements
+
+    def exist(self) -> bool:
+        return self._finds(f"SELECT 1 FROM agreements WHERE {_OF_THE_PAIR}")
+
+    def are_synced_back(self) -> bool:
+        """Whether a sync goes from this job's target to its source, and has not been undone."""
+        latest = f"SELECT max(id) FROM runs WHERE job IN ({_WAY_BACK})"
+        return self._finds(f"SELECT 1 FROM runs WHERE id = ({latest}) AND kind = 'sync'")
+
+    def stored_by(self, run: int) -> set[bytes]:
+        """Return the fingerprints of the records that a run is known to have written."""
+        with self._journal.reading() as db:
+            sql = "SELECT fingerprint FROM writes WHERE job = ? AND run = ? AND outcome = 'stored'"
+            return {each for (each,) in db.execute(sql, (self._job["job"], run))}
+
+    def save(
+        self, changes: Mapping[str, Agreement | None], loaded: Mapping[str, Agreement]
+    ) -> None:
+        """Put each agreement in the place of the `loaded` one with that key. None forgets it."""
+        if not changes:
+            return
+        numbers = (
+            self._saved.get(key) or (key in loaded and loaded[key].number) for key in changes
+        )
+        with self._journal.changing() as db:
+            _delete(db, filter(None, numbers))
+            saved = {
+                key: rows.insert(db, self._job["job"], row) for key, row in changes.items() if row
+            }
+        self._saved |= saved
+
+    def forget(self, agreements: Iterable[Agreement]) -> None:
+        with self._journal.changing() as db:
+            _delete(db, (each.number for each in agreements if each.number))
+
+    def _finds(self, sql: str) -> bool:
+        with self._journal.reading() as db:
+            return bool(db.execute(sql, self._job).fetchone())
+
+
+def _delete(db: sqlite3.Connection, numbers: Iterable[int]) -> None:
+    db.executemany("DELETE FROM agreements WHERE number = ?", ((each,) for each in numbers))

@@ -1,0 +1,59 @@
+"""What the journal's other pairs of stores mean for one job."""
+
+from collections.abc import Iterator, Set
+
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.job import Job
+
+
+def ring_through(journal: Journal, job: Job) -> list[str]:
+    """Return the stores through which the job's two stores are synced already, if there are any."""
+    with journal.reading() as db:
+        ends = db.execute("SELECT source, target FROM jobs WHERE id = ?", (job.id,)).fetchone()
+        synced = db.execute(
+            "SELECT source, target FROM jobs WHERE id IN (SELECT job FROM agreements)"
+            " AND id IN (SELECT job FROM runs WHERE kind = 'sync')"
+        ).fetchall()
+    neighbours: dict[str, list[str]] = {}
+    for one, other in synced:
+        neighbours.setdefault(one, []).append(other)
+        neighbours.setdefault(other, []).append(one)
+    paths: dict[str, list[str]] = {ends[0]: []}  # the stores on the way to each, the first left out
+    reached = [ends[0]]
+    for store in reached:
+        for neighbour in neighbours.get(store, ()):
+            if neighbour not in paths:
+                paths[neighbour] = [*paths[store], neighbour]
+                reached.append(neighbour)
+    return paths.get(ends[1], [])[:-1]
+
+
+def copies_that_other_syncs_need(job: Job) -> set[bytes]:
+    """Return the fingerprints of the target's copies of what other sources have.
+
+    A source that the target is synced back to does not count, since it takes the target's changes.
+    """
+    return {
+        fingerprint
+        for other, _ in job.others_with_same_target()
+        if other.last_kind() == "sync" and not other.agreements.are_synced_back()
+        for fingerprint in _copies_of_what_it_has(other)
+    }
+
+
+def copies_that_other_jobs_need(job: Job) -> Iterator[tuple[Job, str, Set[bytes]]]:
+    """For an undo: yield each other job, its source, and the fingerprints of what it relies on."""
+    for other, source in job.others_with_same_target():
+        if other.last_outcome() != "undone":
+            needed = set(_copies_of_what_it_has(other))
+            needed.update(item.fingerprint for item in other.items() if item.fingerprint)
+            yield other, source, needed
+
+
+def _copies_of_what_it_has(job: Job) -> Iterator[bytes]:
+    """What the source has only got from the target gives it no claim."""
+    goes_back = job.agreements.are_synced_back()
+    for agreed in job.agreements.load():
+        source = agreed.source
+        if source.standing in ("agreed", "won") and not (goes_back and source.is_copy):
+            yield from (copy.fingerprint for copy in agreed.copies)

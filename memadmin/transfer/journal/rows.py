@@ -1,0 +1,107 @@
+"""How an `Agreement` is written as a row of the journal, and read back.
+
+The details are JSON arrays in the order of the fields, because a sync reads every row on every run.
+A target's origin and label are null if they are the source's.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
+from datetime import UTC, datetime
+from typing import Any
+
+from memadmin.model.owner import Owner
+from memadmin.model.record import Label
+from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
+
+
+def insert(db: sqlite3.Connection, job_id: int, agreement: Agreement) -> int:
+    details = json.dumps(_to_json(agreement), separators=(",", ":"))
+    number = db.execute("INSERT INTO agreements VALUES (NULL, ?, ?)", (job_id, details)).lastrowid
+    assert number
+    return number
+
+
+def _to_json(agreement: Agreement) -> list[object]:
+    source, target, entries, under_way, _ = agreement
+    return [
+        _side_to_json(source, None),
+        _side_to_json(target, source),
+        None if entries is None else [each.hex() for each in entries],
+        under_way
+        and [
+            under_way.run,
+            under_way.towards,
+            under_way.before and _to_json(under_way.before),
+            under_way.is_deletion,
+            _records_to_json(under_way.leftovers),
+            _records_to_json(under_way.waits_for),
+        ],
+    ]
+
+
+def _side_to_json(side: Side, source: Side | None) -> list[object]:
+    name, session, time, owner = side.label
+    return [
+        None if source and side.origin == source.origin else side.origin,
+        None
+        if source and side.label == source.label
+        else [name, session, time and time.timestamp(), owner and astuple(owner)],
+        _records_to_json(side.records),
+        side.content and side.content.hex(),
+        side.standing,
+        side.is_copy,
+        side.is_shared,
+        [each.hex() for each in side.replaced],
+    ]
+
+
+def _records_to_json(records: Iterable[Held]) -> list[object]:
+    return [(each.id, each.fingerprint.hex(), each.version) for each in records]
+
+
+def parse(rows: Sequence[tuple[int, bool, str]]) -> Iterator[Agreement]:
+    """Each row has its number, whether it was stored in the wanted direction, and its details."""
+    # Parsing the details as one array takes half as long as parsing each row's by itself.
+    parsed = json.loads("[" + ",".join(details for _, _, details in rows) + "]")
+    for (number, is_this_way, _), details in zip(rows, parsed, strict=True):
+        agreement = _from_json(details, number)
+        yield agreement if is_this_way else agreement.reversed()
+
+
+def _from_json(details: list[Any], number: int) -> Agreement:
+    source, target, entries, under_way = details
+    if under_way:
+        run, towards, before, is_deletion, *records = under_way
+        before = before and _from_json(before, number)
+        under_way = UnderWay(run, towards, before, is_deletion, *map(_records_from_json, records))
+    source = _side_from_json(source, None)
+    if entries is not None:
+        entries = tuple(map(bytes.fromhex, entries))
+    return Agreement(source, _side_from_json(target, source), entries, under_way, number)
+
+
+def _side_from_json(fields: list[Any], source: Side | None) -> Side:
+    origin, label, records, content, standing, is_copy, is_shared, replaced = fields
+    return Side(
+        source.origin if source and origin is None else origin,
+        source.label if source and label is None else label_from_json(*label),
+        _records_from_json(records),
+        content and bytes.fromhex(content),
+        standing,
+        is_copy,
+        is_shared,
+        tuple(map(bytes.fromhex, replaced)),
+    )
+
+
+def label_from_json(
+    name: str, session: str | None, seconds: float | None, owner: list[Any] | None = None
+) -> Label:
+    time = None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return Label(name, session, time, Owner(*owner) if owner else None)
+
+
+def _records_from_json(records: list[list[str]]) -> tuple[Held, ...]:
+    return tuple([Held(each[0], bytes.fromhex(each[1]), each[2]) for each in records])

@@ -1,0 +1,157 @@
+BEGIN TRANSACTION;
+CREATE TABLE erased (                   -- see `planning.erased_texts`
+    fingerprint BLOB PRIMARY KEY,
+    erasure INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE erasures (                 -- one for each `store erase` that was confirmed
+    id INTEGER PRIMARY KEY,
+    request BLOB NOT NULL,              -- a fingerprint of what was asked, to recognise a rerun
+    count INTEGER NOT NULL,             -- as the operator confirmed it
+    started_at TEXT NOT NULL
+);
+CREATE TABLE jobs (                     -- one for each source and target
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,                 -- 'legacy' or 'copy'
+    source TEXT NOT NULL,
+    target TEXT NOT NULL,
+    owner TEXT,                         -- set once a legacy migration may have copied to them
+    final_listing BLOB,                 -- digest of the source listing that made it final
+    sessions TEXT,                      -- JSON: the patterns that a migration was limited to
+    retirement TEXT,                    -- 'begun' or 'done', once the source is to be deleted
+    round INTEGER NOT NULL DEFAULT 0,
+    started_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    UNIQUE (source, target, kind)
+);
+INSERT INTO "jobs" VALUES(1,'copy','memory-tool:/STORES/a','memory-tool:/STORES/b',NULL,NULL,NULL,NULL,0,'2026-12-31T13:05:17.476Z','2026-12-31T13:05:18.649Z');
+INSERT INTO "jobs" VALUES(2,'copy','memory-tool:/STORES/b','memory-tool:/STORES/a',NULL,NULL,NULL,NULL,0,'2026-12-31T13:05:17.856Z','2026-12-31T13:05:18.393Z');
+INSERT INTO "jobs" VALUES(3,'copy','claude-code:/STORES/c','mcp-memory:/STORES/g.jsonl',NULL,NULL,NULL,NULL,0,'2026-12-31T13:05:18.871Z','2026-12-31T13:05:19.722Z');
+INSERT INTO "jobs" VALUES(4,'copy','mcp-memory:/STORES/g.jsonl','claude-code:/STORES/c',NULL,NULL,NULL,NULL,0,'2026-12-31T13:05:19.122Z','2026-12-31T13:05:20.013Z');
+CREATE TABLE journal (key_check TEXT NOT NULL);
+INSERT INTO "journal" VALUES('91eeb333524a8a2350ce29886650e01f876ced6e4506fa5ff9ec99db53058ef8');
+CREATE TABLE links (                    -- see `planning.model.Link`
+    job INTEGER NOT NULL,
+    target_id TEXT NOT NULL,
+    version TEXT NOT NULL,
+    fingerprint BLOB NOT NULL,
+    role TEXT NOT NULL,
+    written_by_run INTEGER,
+    status TEXT NOT NULL,
+    can_hide INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    position INTEGER,
+    left_in_round INTEGER,
+    hidden_at TEXT,
+    presumed INTEGER NOT NULL,
+    PRIMARY KEY (job, target_id)
+) WITHOUT ROWID;
+INSERT INTO "links" VALUES(1,'back.md','7:1798722317900387584:1798722317900387584:2401135',X'3E4A34A35EB93C5A567F457BDA9790','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(1,'forth.md','8:1798722317900000095:1798722318124046991:2401144',X'D1B8EE376D45DCEAFF7FD39E334862','copy',3,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(1,'kept.md','7:1798722317032000064:1798722317504387566:2401137',X'251640D2C2FED4A0FC13E0C39B4DFD','copy',1,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(1,'later.md','8:1798722317032000064:1798722317504387566:2401138',X'3D3A41B3B6B6A4EC8A38CFA7A8C06D','copy',1,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(1,'own.md','4:1798722317032387544:1798722317032387544:2401126',X'6258299A464FF0223BB449C29435CF','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(1,'settled.md','13:1798722318404387607:1798722318404387607:2401139',X'D6A96309767C18459E6E7F84E23F42','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'back.md','',X'3E4A34A35EB93C5A567F457BDA9790','found',4,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'forth.md','8:1798722317900387584:1798722317900387584:2401122',X'D1B8EE376D45DCEAFF7FD39E334862','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'kept.md','7:1798722317032387544:1798722317032387544:2401121',X'251640D2C2FED4A0FC13E0C39B4DFD','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'later.md','8:1798722317032387544:1798722317032387544:2401125',X'3D3A41B3B6B6A4EC8A38CFA7A8C06D','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'own.md','4:1798722317032000064:1798722317876387583:2400615',X'6258299A464FF0223BB449C29435CF','copy',2,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(2,'settled.md','10:1798722317032387544:1798722317032387544:2401124',X'CAF033FA3F93E4F49A3DD10266F4AB','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(3,'entity/Harbour Works','',X'793CE062A7A5D018061213AD1F57E8','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(3,'entity/MEMORY.md','',X'96614C5EE08EA61111A2086C7E2C03','copy',6,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(3,'entity/Noor','',X'F0D6B6128148B72954BB6089DCFEDA','found',9,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(3,'entity/tea.md','',X'74E8AD83E77505B06229708EDDE093','copy',6,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(3,'relation/Noor/e73dde87b304e52c','',X'EEA06FDCC5B7C8EF4AFCB8754FF59F','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(4,'MEMORY.md','286:1798722319151102753:1798722319152387642:2401156',X'5345A3C162D95E99EAFDC1E2F455AA','found',7,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(4,'company/harbour-works.md','150:1798722319148387642:1798722319151102753:2401153',X'55011FD7FCDF6AB669A2FADC060E14','copy',7,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(4,'person/noor.md','129:1798722319452387656:1798722319452387656:2401151',X'3714E38DAA0232CB07DE745B49AF62','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(4,'relation/noor-and-harbour-works.md','198:1798722319148387642:1798722319151102753:2401155',X'2FA1F2FBA834A869BCD2523C65E2AE','copy',7,'active',0,0,NULL,NULL,NULL,0);
+INSERT INTO "links" VALUES(4,'tea.md','10:1798722318660387619:1798722318660387619:2401123',X'1EA9263841C14A005E5C2F9F49AB21','found',NULL,'active',0,0,NULL,NULL,NULL,0);
+CREATE TABLE runs (                     -- one for each execution that got past the refusals
+    id INTEGER PRIMARY KEY,
+    job INTEGER NOT NULL,
+    kind TEXT NOT NULL,                 -- 'copy', 'sync' or 'undo'
+    plan_digest TEXT,                   -- of the saved plan that it carried out, if any
+    started_at TEXT NOT NULL,
+    ended_at TEXT,                      -- null while it runs, or if it was killed
+    outcome TEXT                        -- the outcome, or the code of the error
+);
+INSERT INTO "runs" VALUES(1,1,'sync',NULL,'2026-12-31T13:05:17.503Z','2026-12-31T13:05:17.517Z','verified');
+INSERT INTO "runs" VALUES(2,2,'sync',NULL,'2026-12-31T13:05:17.875Z','2026-12-31T13:05:17.889Z','verified');
+INSERT INTO "runs" VALUES(3,1,'sync',NULL,'2026-12-31T13:05:18.122Z','2026-12-31T13:05:18.136Z','verified');
+INSERT INTO "runs" VALUES(4,2,'sync',NULL,'2026-12-31T13:05:18.378Z','2026-12-31T13:05:18.393Z','verified');
+INSERT INTO "runs" VALUES(5,1,'sync',NULL,'2026-12-31T13:05:18.648Z','2026-12-31T13:05:18.649Z','verified');
+INSERT INTO "runs" VALUES(6,3,'sync',NULL,'2026-12-31T13:05:18.881Z','2026-12-31T13:05:18.885Z','verified');
+INSERT INTO "runs" VALUES(7,4,'sync',NULL,'2026-12-31T13:05:19.148Z','2026-12-31T13:05:19.165Z','verified');
+INSERT INTO "runs" VALUES(8,3,'sync',NULL,'2026-12-31T13:05:19.435Z','2026-12-31T13:05:19.438Z','verified');
+INSERT INTO "runs" VALUES(9,3,'sync',NULL,'2026-12-31T13:05:19.716Z','2026-12-31T13:05:19.722Z','verified');
+INSERT INTO "runs" VALUES(10,4,'sync',NULL,'2026-12-31T13:05:20.011Z','2026-12-31T13:05:20.013Z','verified');
+CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
+    source BLOB,                        -- see `journal.erasures.Texts`. These are all
+    record BLOB,                        -- fingerprints, since a name may be what was erased
+    version BLOB NOT NULL,
+    fingerprints BLOB NOT NULL,         -- one after another
+    owner BLOB,
+    PRIMARY KEY (source, record)
+) WITHOUT ROWID;
+CREATE TABLE sources (                  -- see `planning.model.Item`
+    job INTEGER, id TEXT, version TEXT NOT NULL, fingerprint BLOB NOT NULL, PRIMARY KEY (job, id)
+) WITHOUT ROWID;
+CREATE TABLE synced (                   -- see `planning.sync.model.Synced`
+    job INTEGER NOT NULL,
+    origin BLOB NOT NULL,               -- UTF-8
+    fingerprint BLOB,
+    details TEXT NOT NULL,              -- JSON: the label, the source records and the copies
+    PRIMARY KEY (job, origin)
+) WITHOUT ROWID;
+INSERT INTO "synced" VALUES(1,X'6261636B2E6D64',X'3E4A34A35EB93C5A567F457BDA9790','["back.md", null, 1798722317.9, [["back.md", "7:1798722317900000095:1798722318380891001:2401143", "3e4a34a35eb93c5a567f457bda9790"]], [["back.md", "3e4a34a35eb93c5a567f457bda9790"]], 4]');
+INSERT INTO "synced" VALUES(1,X'666F7274682E6D64',X'D1B8EE376D45DCEAFF7FD39E334862','["forth.md", null, 1798722317.9, [["forth.md", "8:1798722317900387584:1798722317900387584:2401122", "d1b8ee376d45dceaff7fd39e334862"]], [["forth.md", "d1b8ee376d45dceaff7fd39e334862"]], 3]');
+INSERT INTO "synced" VALUES(1,X'6B6570742E6D64',X'251640D2C2FED4A0FC13E0C39B4DFD','["kept.md", null, 1798722317.032, [["kept.md", "7:1798722317032387544:1798722317032387544:2401121", "251640d2c2fed4a0fc13e0c39b4dfd"]], [["kept.md", "251640d2c2fed4a0fc13e0c39b4dfd"]], 1]');
+INSERT INTO "synced" VALUES(1,X'6C617465722E6D64',X'3D3A41B3B6B6A4EC8A38CFA7A8C06D','["later.md", null, 1798722317.032, [["later.md", "8:1798722317032387544:1798722317032387544:2401125", "3d3a41b3b6b6a4ec8a38cfa7a8c06d"]], [["later.md", "3d3a41b3b6b6a4ec8a38cfa7a8c06d"]], 1]');
+INSERT INTO "synced" VALUES(1,X'6F776E2E6D64',X'6258299A464FF0223BB449C29435CF','["own.md", null, 1798722317.032, [["own.md", "4:1798722317032000064:1798722317876387583:2400615", "6258299a464ff0223bb449c29435cf"]], [["own.md", "6258299a464ff0223bb449c29435cf"]], 2]');
+INSERT INTO "synced" VALUES(1,X'736574746C65642E6D64',X'F2D31956140D8BAE912CF3ED9BE039','["settled.md", null, 1798722318.404, [["settled.md", "13:1798722318404387607:1798722318404387607:2401124", "f2d31956140d8bae912cf3ed9be039"]], [["settled.md", "caf033fa3f93e4f49a3dd10266f4ab"]], 0]');
+INSERT INTO "synced" VALUES(2,X'6261636B2E6D64',X'3E4A34A35EB93C5A567F457BDA9790','["back.md", null, 1798722317.9, [["back.md", "7:1798722317900387584:1798722317900387584:2401135", "3e4a34a35eb93c5a567f457bda9790"]], [["back.md", "3e4a34a35eb93c5a567f457bda9790"]], 4]');
+INSERT INTO "synced" VALUES(2,X'666F7274682E6D64',X'D1B8EE376D45DCEAFF7FD39E334862','["forth.md", null, 1798722317.9, [["forth.md", "8:1798722317900000095:1798722318124046991:2401144", "d1b8ee376d45dceaff7fd39e334862"]], [["forth.md", "d1b8ee376d45dceaff7fd39e334862"]], 3]');
+INSERT INTO "synced" VALUES(2,X'6B6570742E6D64',X'251640D2C2FED4A0FC13E0C39B4DFD','["kept.md", null, 1798722317.032, [["kept.md", "7:1798722317032000064:1798722317504387566:2401137", "251640d2c2fed4a0fc13e0c39b4dfd"]], [["kept.md", "251640d2c2fed4a0fc13e0c39b4dfd"]], 1]');
+INSERT INTO "synced" VALUES(2,X'6C617465722E6D64',X'3D3A41B3B6B6A4EC8A38CFA7A8C06D','["later.md", null, 1798722317.032, [["later.md", "8:1798722317032000064:1798722317504387566:2401138", "3d3a41b3b6b6a4ec8a38cfa7a8c06d"]], [["later.md", "3d3a41b3b6b6a4ec8a38cfa7a8c06d"]], 1]');
+INSERT INTO "synced" VALUES(2,X'6F776E2E6D64',X'6258299A464FF0223BB449C29435CF','["own.md", null, 1798722317.032, [["own.md", "4:1798722317032387544:1798722317032387544:2401126", "6258299a464ff0223bb449c29435cf"]], [["own.md", "6258299a464ff0223bb449c29435cf"]], 2]');
+INSERT INTO "synced" VALUES(2,X'736574746C65642E6D64',X'CAF033FA3F93E4F49A3DD10266F4AB','["settled.md", null, 1798722317.032, [["settled.md", "10:1798722317032000064:1798722317504387566:2401139", "caf033fa3f93e4f49a3dd10266f4ab"]], [["settled.md", "caf033fa3f93e4f49a3dd10266f4ab"]], 1]');
+INSERT INTO "synced" VALUES(3,X'4D454D4F52592E6D64',X'005A28934EB1C8CEB52BE2ED149E62','["MEMORY.md", null, 1798722319.151, [["MEMORY.md", "286:1798722319151102753:1798722319152387642:2401156", "5345a3c162d95e99eafdc1e2f455aa"]], [["entity/MEMORY.md", "96614c5ee08ea61111a2086c7e2c03"]], 6]');
+INSERT INTO "synced" VALUES(3,X'636F6D70616E792F686172626F75722D776F726B732E6D64',X'9EE8231D02DF4AC62C07E8944B9091','["company/harbour-works.md", null, 1798722319.148, [["company/harbour-works.md", "150:1798722319148387642:1798722319151102753:2401153", "55011fd7fcdf6ab669a2fadc060e14"]], [["entity/Harbour Works", "793ce062a7a5d018061213ad1f57e8"]], 7]');
+INSERT INTO "synced" VALUES(3,X'706572736F6E2F6E6F6F722E6D64',X'4DDE550FD5ACC7D8D65EE7054AB86F','["person/noor.md", null, 1798722319.452, [["person/noor.md", "129:1798722319452387656:1798722319452387656:2401151", "3714e38daa0232cb07de745b49af62"]], [["entity/Noor", "f0d6b6128148b72954bb6089dcfeda"]], 9]');
+INSERT INTO "synced" VALUES(3,X'72656C6174696F6E2F6E6F6F722D616E642D686172626F75722D776F726B732E6D64',X'5F99A86A790019D86FCF97AF7C0FEB','["relation/noor-and-harbour-works.md", null, 1798722319.148, [["relation/noor-and-harbour-works.md", "198:1798722319148387642:1798722319151102753:2401155", "2fa1f2fba834a869bcd2523c65e2ae"]], [["relation/Noor/e73dde87b304e52c", "eea06fdcc5b7c8ef4afcb8754ff59f"]], 7]');
+INSERT INTO "synced" VALUES(3,X'7465612E6D64',X'EEE46A3714E939275EB534285F0D3A','["tea.md", null, 1798722318.66, [["tea.md", "10:1798722318660387619:1798722318660387619:2401123", "1ea9263841c14a005e5c2f9f49ab21"]], [["entity/tea.md", "74e8ad83e77505b06229708edde093"]], 6]');
+INSERT INTO "synced" VALUES(4,X'6D63702D6D656D6F72793A656E746974792F486172626F757220576F726B73',X'2CA0A8E2F3C03266F38F36F15BE0EB','["Harbour Works", null, null, [["entity/Harbour Works", "ced8003953c2e619d777cb534ec62549", "793ce062a7a5d018061213ad1f57e8"]], [["company/harbour-works.md", "55011fd7fcdf6ab669a2fadc060e14"]], 7]');
+INSERT INTO "synced" VALUES(4,X'6D63702D6D656D6F72793A656E746974792F4E6F6F72',X'8F8D91D0CE1EC806240624CA393FF1','["Noor", null, null, [["entity/Noor", "a16e1e9285ea9dfddd7c026af897cbd1", "f0d6b6128148b72954bb6089dcfeda"]], [["person/noor.md", "3714e38daa0232cb07de745b49af62"]], 9]');
+INSERT INTO "synced" VALUES(4,X'6D63702D6D656D6F72793A72656C6174696F6E2F4E6F6F722F65373364646538376233303465353263',X'F2DC4433DDA733D40BF885E00B7632','["Noor/e73dde87b304e52c", null, null, [["relation/Noor/e73dde87b304e52c", "aa54cfd0754232482fbc4d3206bc10eb", "eea06fdcc5b7c8ef4afcb8754ff59f"]], [["relation/noor-and-harbour-works.md", "2fa1f2fba834a869bcd2523c65e2ae"]], 7]');
+INSERT INTO "synced" VALUES(4,X'7465612E6D64',X'EEE46A3714E939275EB534285F0D3A','["tea.md", null, null, [["entity/tea.md", "9ba67813f7bef13aeb3446d6beec7d04", "74e8ad83e77505b06229708edde093"]], [["tea.md", "1ea9263841c14a005e5c2f9f49ab21"]], 6]');
+CREATE TABLE writes (                   -- see `planning.model.Attempt`
+    number INTEGER PRIMARY KEY,
+    job INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    source_id TEXT,                     -- null when the target's own memory was put back on top
+    fingerprint BLOB NOT NULL,
+    sent_at REAL NOT NULL,
+    outcome TEXT NOT NULL,              -- 'sent', 'pruned', or see `planning.model.WriteOutcome`
+    target_id TEXT
+);
+INSERT INTO "writes" VALUES(1,1,1,0,'back.md',X'3DBF8D72C4E6B3EB545A4B651BA45A',1.79872231750391745564e+09,'stored','back.md');
+INSERT INTO "writes" VALUES(2,1,1,0,'forth.md',X'B277842EF819A7FDB6D654B2820C5F',1.79872231750391745564e+09,'stored','forth.md');
+INSERT INTO "writes" VALUES(3,1,1,0,'kept.md',X'251640D2C2FED4A0FC13E0C39B4DFD',1.79872231750391745564e+09,'stored','kept.md');
+INSERT INTO "writes" VALUES(4,1,1,0,'later.md',X'3D3A41B3B6B6A4EC8A38CFA7A8C06D',1.79872231750391745564e+09,'stored','later.md');
+INSERT INTO "writes" VALUES(5,1,1,0,'settled.md',X'CAF033FA3F93E4F49A3DD10266F4AB',1.79872231750391745564e+09,'stored','settled.md');
+INSERT INTO "writes" VALUES(6,2,2,0,'own.md',X'6258299A464FF0223BB449C29435CF',1.79872231787608122827e+09,'stored','own.md');
+INSERT INTO "writes" VALUES(7,1,3,0,'forth.md',X'D1B8EE376D45DCEAFF7FD39E334862',1.79872231812287902827e+09,'stored','forth.md');
+INSERT INTO "writes" VALUES(8,2,4,0,'back.md',X'3E4A34A35EB93C5A567F457BDA9790',1.79872231837952709196e+09,'stored','back.md');
+INSERT INTO "writes" VALUES(9,3,6,0,'MEMORY.md',X'96614C5EE08EA61111A2086C7E2C03',1.7987223188823590279e+09,'stored','entity/MEMORY.md');
+INSERT INTO "writes" VALUES(10,3,6,0,'tea.md',X'74E8AD83E77505B06229708EDDE093',1.7987223188823590279e+09,'stored','entity/tea.md');
+INSERT INTO "writes" VALUES(11,4,7,0,'mcp-memory:entity/Noor',X'3EE6A74BD99F56E504FC7C68502927',1.79872231914868044855e+09,'stored','person/noor.md');
+INSERT INTO "writes" VALUES(12,4,7,0,'mcp-memory:entity/Harbour Works',X'55011FD7FCDF6AB669A2FADC060E14',1.79872231914868044855e+09,'stored','company/harbour-works.md');
+INSERT INTO "writes" VALUES(13,4,7,0,'mcp-memory:relation/Noor/e73dde87b304e52c',X'2FA1F2FBA834A869BCD2523C65E2AE',1.79872231914868044855e+09,'stored','relation/noor-and-harbour-works.md');
+INSERT INTO "writes" VALUES(14,4,7,0,'MEMORY.md//index',X'5345A3C162D95E99EAFDC1E2F455AA',1.79872231915229916572e+09,'stored','MEMORY.md');
+INSERT INTO "writes" VALUES(15,3,9,0,'person/noor.md',X'F0D6B6128148B72954BB6089DCFEDA',1.79872231971836137771e+09,'stored','entity/Noor');
+CREATE INDEX runs_by_job ON runs (job);
+CREATE INDEX writes_by_job ON writes (job);
+COMMIT;
+PRAGMA user_version = 2;
