@@ -61,6 +61,25 @@ def test_a_restored_memory_is_in_the_agents_index_again(memadmin):
     assert tree("my notes") == before
 
 
+@pytest.mark.parametrize("options", [(), ("--backup", "kept.jsonl"), ("--backup", "kept/")])
+def test_a_two_way_sync_saves_what_it_destroys_on_each_side(memadmin, options):
+    put("a", "bees=1 ferry=2 tea=3 stays=4")
+    memadmin(*SYNC, "--two-way").expect(0)
+    put("a", "bees=edited ferry=2 tea=mine stays=4")
+    put("b", "bees=1 tea=theirs stays=4")
+    done = memadmin(*SYNC, "--two-way", "--on-conflict", "target", *options).expect(0)
+    assert held("a") == held("b") == "bees=edited stays=4 tea=theirs"
+    go_back(memadmin, done)
+    assert held("a") == "bees=edited ferry=2 stays=4 tea=mine"
+    assert held("b") == "bees=1 stays=4 tea=theirs"
+
+
+def test_a_settled_conflict_needs_no_option_to_save_the_loser(memadmin, changed):
+    put("b", "bees=1 ferry=theirs tea=3")
+    go_back(memadmin, memadmin(*SYNC, "--on-conflict", "source").expect(0))
+    assert held("b") == "bees=1 ferry=theirs new=4 tea=3"
+
+
 def test_an_undo_can_be_taken_back(memadmin, changed):
     put("a", "other=5")
     undo = ("store", "undo", *SYNC[2:4], "--delete-last-copies", "--execute")
