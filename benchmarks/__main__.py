@@ -18,6 +18,7 @@ BENCHMARKS = {
     "restore": stores.restore,
     "large": stores.large,
     "files": files.files,
+    "two-way": files.two_way,
     "search": search.search,
     "vectors": vectors.scale,
     "mem0": vectors.against_mem0,

@@ -10,6 +10,7 @@ from functools import partial
 from benchmarks.harness import MEMADMIN, Bench, Figure, bench, median_seconds
 
 COUNT = 20_000
+TWO_WAY_COUNT = 2_000
 PASSPHRASE = "a benchmark's passphrase"
 
 # Each piece of work, and how many times as long as the other program memadmin may take.
@@ -39,6 +40,28 @@ def files() -> Iterator[Figure]:
         ours, theirs = map(min, zip(*pairs, strict=True))
         detail = f"{ours:.2f} s against {theirs:.2f} s"
         yield Figure(work, ours / theirs, "x", target, detail=detail)
+
+
+def two_way() -> Iterator[Figure]:
+    """An unchanged two-way sync of 2,000 files."""
+    if not shutil.which("rclone"):
+        sys.exit("the `two-way` group cannot run without rclone on PATH.")
+    with bench() as b:
+        b.fill("memory-tool", "source", TWO_WAY_COUNT)
+        (b.folder / "theirs").mkdir()
+        rclone = ("rclone", "--config", "rclone.conf", "bisync", "source", "theirs")
+        rclone += ("--workdir", "bisync")
+        stores = ("memory-tool:source", "memory-tool:ours")
+        memadmin = (MEMADMIN, "store", "sync", *stores, "--two-way", "--delete", "--execute")
+        b.measure(*rclone, "--resync")
+        b.measure(*memadmin)
+        time.sleep(5)  # the times of a file that has only just changed cannot be trusted
+        b.measure(*memadmin)
+        os.sync()
+        theirs, ours = median_seconds(partial(b.measure, *rclone), partial(b.measure, *memadmin))
+    work = "An unchanged two-way sync of 2,000 files, against rclone bisync"
+    detail = f"{ours:.2f} s against {theirs:.2f} s"
+    yield Figure(work, ours / theirs, "x", UNCHANGED_TARGET, detail=detail)
 
 
 def _unchanged_reruns(b: Bench) -> Iterator[Figure]:
