@@ -22,6 +22,7 @@ test: $(VENV)/.dev
 
 test-programs: $(PROGRAMS_VENV)/.installed tests/programs/node_modules/.installed
 	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
+	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/kinds/test_contract.py -k mem0-qdrant
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

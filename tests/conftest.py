@@ -140,6 +140,17 @@ def embedder():
 
 
 @pytest.fixture
+def qdrant():
+    pytest.importorskip(
+        "qdrant_client", reason="`make test-programs` runs this, with qdrant-client"
+    )
+    from tests.support.qdrant import StubQdrant
+
+    with StubQdrant() as stub:
+        yield stub
+
+
+@pytest.fixture
 def new_store(request):
     """Gives the address of an empty store of a kind."""
     return lambda kind, name: KINDS[kind](name, request.getfixturevalue)

@@ -27,6 +27,10 @@ class ArchivedStore(Source):
         return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
 
     @property
+    def live_identity(self) -> str:
+        return self.origin
+
+    @property
     def owner(self) -> Owner | None:
         return self.format.store_owner(self.origin) if self.format.store_owner else None
 

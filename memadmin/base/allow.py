@@ -17,6 +17,8 @@ class Allow(StrEnum):
     LOST_STORE = "lost-store"
     RING = "ring"
 
+    UNCHECKED_VECTORS = "unchecked-vectors"
+
     def refusal(self, message: str, *, hint: str, to: str) -> Refused:
         """Return this refusal. Its hint ends with "To …, add --allow CODE."."""
         return Refused(message, code=self.value, hint=f"{hint} To {to}, add --allow {self}.")

@@ -24,6 +24,8 @@ _DECLARATIONS = (
     "mcp_memory:KIND",
     "mem0:KIND",
     "mem0:POSTGRES_KIND",
+    "mem0:QDRANT_KIND",
+    "mem0:SQLITE_KIND",
     "langgraph:KIND",
     "langgraph:POSTGRES_KIND",
 )

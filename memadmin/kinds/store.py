@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, S
 from pathlib import Path
 from typing import NamedTuple
 
+from memadmin.base.allow import Allowed
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.overview import Overview
@@ -94,6 +95,12 @@ class Writes(NamedTuple):
     number: int
     same_kind: bool  # whether the records all come, as they are, from a store of this format
     layout: Layout  # the source's, which `prepare` will be given
+    source: "Source"  # before any filter
+    source_ids: Sequence[str]  # of all its records
+    selected_ids: Sequence[str]  # of those that pass the filter
+    any_redacted: bool
+    follows_earlier_run: bool  # whether the target has copies from this source already
+    allowed: Allowed
 
 
 class WriteCheck(NamedTuple):
@@ -121,12 +128,14 @@ class Vectors(NamedTuple):
     tables: str  # the identity of the whole store, of which the address may name a part
     partition: str | None  # that part: a user or a namespace
     partition_word: str  # what the program calls one
+    layout: Callable[[], Layout]  # of the whole store, without a listing
     embeds: bool  # whether the rows that are written get new vectors
     ids_without_a_vector: Callable[[], list[str]]  # in this partition or any other
     # Makes a run replace these rows: their content hash differs until their vectors change.
     count_as_changed: Callable[[Sequence[str]], None]
     # For two parts of one database, says whether a row can be in both. Otherwise it gives None.
     overlaps: Callable[["Source"], bool | None]
+    read_anywhere: Callable[[Sequence[str]], list[Record]]  # in this partition or any other
 
 
 class Erasure(NamedTuple):
@@ -189,6 +198,11 @@ class Source(ABC):
         """The name by which the journal and the output know the store. It holds no secret."""
 
     @property
+    def live_identity(self) -> str:
+        """Its identity. For a store in an archive, that of the store which was backed up."""
+        return self.identity
+
+    @property
     def owner(self) -> Owner | None:
         """The one person whose store this is, if its address says so."""
         return self.format.store_owner(self.identity) if self.format.store_owner else None
@@ -231,6 +245,8 @@ class Store(Source):
     erasing: Erasing | None = None
     # Says whether it can take a run's writes. It is called once, in plans too, and changes nothing.
     check_writes: Callable[[Writes], WriteCheck] | None = None
+    # Makes the checks that send or download something, so a plan leaves it out. It may refuse.
+    before_writing: Callable[[], None] | None = None
     # Says why a record cannot be written here, although its id is free.
     obstacle: Callable[[Record], str | None] | None = None
     # Refuses a credential that cannot delete, before the run has written anything.

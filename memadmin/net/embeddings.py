@@ -17,7 +17,8 @@ KEY_VARIABLE = "MEMADMIN_EMBED_API_KEY"
 _TEXTS_IN_A_REQUEST = 64
 _CHARACTERS_IN_A_REQUEST = 32_000
 _ALWAYS_FITS = 200  # characters; a refusal of a text this short is not about its length
-_MAY_MEAN_TOO_LONG = (400, 413, 422)
+_MAY_MEAN_TOO_LONG = (400, 413, 422, 500)
+_SHORT_TEXT = "Is the service working?"
 _LARGEST_NUMBER = 3e38  # about the largest that a 32-bit float can hold
 
 
@@ -35,7 +36,9 @@ class Embedder:
             headers["authorization"] = f"Bearer {endpoints.header_secret(key, what=KEY_VARIABLE)}"
         url = endpoints.base_url(url, what="--embed-url", sends_secret=bool(headers))
         self.model = model
-        self.dimensions: int | None = None  # to ask a model for vectors shorter than its usual
+        self.dimensions: int | None = (
+            None  # to ask a model for vectors of another size than its usual
+        )
         self.is_unencrypted = url.startswith("http:") and not endpoints.is_loopback(url)
         self.transport = Transport(
             url.removesuffix("/embeddings"),
@@ -93,18 +96,12 @@ class Embedder:
         return text[:length]
 
     def _request(self, texts: Sequence[str]) -> list[list[float]]:
-        body: dict[str, object] = {"model": self.model, "input": texts, "encoding_format": "float"}
-        if self.dimensions:
-            body["dimensions"] = self.dimensions
-        request = Request("POST", "/embeddings", body=body)
-        try:
-            reply = self.transport.send(request, safe_to_repeat=True)
-        except Temporary as error:
-            error.hint = (
-                f"Check that the embedding service at {self.host} is running and has quota left. "
-                "If it is slow, raise --timeout. Then run this again to resume."
-            )
-            raise
+        may_be_too_long = max(map(len, texts)) > _ALWAYS_FITS
+        reply = self._send(texts, answers=(500,) if may_be_too_long else ())
+        if reply.status == 500:
+            # llama.cpp answers so to a long text. In an outage, a short one would fail too.
+            self._send([_SHORT_TEXT])
+            reply = self._send(texts, answers=(500,))
         if not reply.ok:
             raise self._refusal(reply)
         by_index: dict[int, list[float]] = {}
@@ -122,6 +119,20 @@ class Embedder:
                 "embedding model. For Ollama, the address ends in /v1.",
             )
         return [by_index[index] for index in range(len(texts))]
+
+    def _send(self, texts: Sequence[str], *, answers: tuple[int, ...] = ()) -> Reply:
+        body: dict[str, object] = {"model": self.model, "input": texts, "encoding_format": "float"}
+        if self.dimensions:
+            body["dimensions"] = self.dimensions
+        request = Request("POST", "/embeddings", body=body, answers=answers)
+        try:
+            return self.transport.send(request, safe_to_repeat=True)
+        except Temporary as error:
+            error.hint = (
+                f"Check that the embedding service at {self.host} is running and has quota left. "
+                "If it is slow, raise --timeout. Then run this again to resume."
+            )
+            raise
 
     def _refusal(self, reply: Reply) -> MemadminError:
         """Return the error for a failed reply, without its text, which may quote a secret."""

@@ -111,8 +111,18 @@ class Performer:
 
     def _check_writes(self, step: steps.CheckWrites) -> None:
         source, target = self.ports.source, self.ports.target
-        same_kind = source.format is target.format and not step.any_rebuilt
-        writes = Writes(step.number, same_kind, self._source.layout())
+        state = self.state
+        writes = Writes(
+            step.number,
+            same_kind=source.format is target.format and not step.any_rebuilt,
+            layout=self._source.layout(),
+            source=source.whole if isinstance(source, FilteredSource) else source,
+            source_ids=[*state.source.records, *state.source.held_back],
+            selected_ids=list(state.source.records),
+            any_redacted=isinstance(source, FilteredSource) and bool(source.redacted),
+            follows_earlier_run=any(link.role == "copy" for link in state.target.links.values()),
+            allowed=state.policy.allowed,
+        )
         check = target.check_writes(writes) if target.check_writes else WriteCheck()
         self._recorder.record(events.TargetObjected(check.refusals, check.remarks))
 

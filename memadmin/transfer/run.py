@@ -85,6 +85,8 @@ def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
             raise plan.refusal
         if hooks.only_if_idle and not plan.is_idle:
             return planner.describe(finished=False)
+        if state.policy.execute and ports.target.before_writing:
+            ports.target.before_writing()
         if hooks.back_up:
             hooks.back_up(plan.at_risk)
         if hooks.claim_source:

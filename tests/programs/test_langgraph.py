@@ -95,7 +95,8 @@ def test_its_own_search_finds_a_synced_memory(memadmin, new_store, embedder, kin
 
     with langgraph(target, fields=fields or ["$"]) as store:
         found = best(store, "which hive swarmed in May")
-        assert (found.namespace, found.value["content"]) == (INES, NOTES["bees/hives.md"])
+        key = "text" if fields else "content"  # as the store's own items have it
+        assert (found.namespace, found.value[key]) == (INES, NOTES["bees/hives.md"])
         assert_it_goes_on_writing(store, found)
 
 
@@ -111,3 +112,30 @@ def test_another_model_gives_the_vectors_that_langgraph_would(memadmin, new_stor
 
     query = "SELECT prefix, key, field_name, embedding FROM store_vectors WHERE key <> 'ines'"
     assert sorted(sql(two, query)) == sorted(sql(three, query)) != []
+
+
+def test_langmems_background_manager_works_with_a_copy(memadmin, new_store, embedder):
+    from langchain_core.language_models import FakeMessagesListChatModel
+    from langchain_core.messages import AIMessage
+    from langmem import create_memory_store_manager
+
+    class Model(FakeMessagesListChatModel):
+        def bind_tools(self, *_, **__):
+            return self
+
+    def remember(store, text):
+        call = {"name": "Memory", "args": {"content": text}, "id": text}
+        model = Model(responses=[AIMessage("", tool_calls=[call])])
+        manager = create_memory_store_manager(model, namespace=INES, store=store)
+        manager.invoke({"messages": [{"role": "user", "content": text}]})
+
+    target = new_store("langgraph", "one")
+    with langgraph(target) as store:
+        remember(store, "Keeps bees")
+    sync = ("store", "sync", write_notes(NOTES), target, "--merge", "--execute")
+    memadmin(*sync, *embedder.options("words-256")).expect(0)
+    with langgraph(target) as store:
+        remember(store, "Fires the kiln on Fridays")
+        texts = {item.value["content"]["content"] for item in store.search(INES)}
+    assert texts == {"Keeps bees", "Fires the kiln on Fridays", *NOTES.values()}
+    assert sql(target, "SELECT DISTINCT field_name FROM store_vectors") == [("$",)]

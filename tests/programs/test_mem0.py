@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from memadmin.kinds.registry import parse_address
-from tests.support.programs import open_mem0
-from tests.support.stores import new_opener
+from tests.support.programs import open_mem0, without_downloads
+from tests.support.stores import new_opener, tree
 from tests.support.vector_stores import whole, write_notes
 
 KINDS = ("mem0", "mem0-postgres")
@@ -19,7 +19,9 @@ SCOPES = ({"user_id": "ines"}, {"user_id": "tomo"}, {"agent_id": "scribe"})
 
 
 @pytest.fixture
-def mem0(embedder):
+def mem0(embedder, monkeypatch, tmp_path):
+    for name, value in without_downloads(tmp_path / "fastembed").items():
+        monkeypatch.setenv(name, value)
     return lambda address, model="words-256": open_mem0(
         address, embedder.url, model, int(model.rpartition("-")[2])
     )
@@ -140,3 +142,56 @@ def test_a_keyword_vector_is_restored(memadmin, mem0):
     [found] = client.query_points("mem0", sparse, using="bm25", with_vectors=True).points
     client.close()
     assert found.vector["bm25"] == sparse
+
+
+def test_a_synced_row_gets_the_keyword_vector_that_mem0_would_give_it(
+    memadmin, mem0, embedder, monkeypatch
+):
+    with mem0("mem0:one") as memory:
+        memory.add("Bought peanuts for the party", user_id="ines", infer=False)
+        text = "Is allergic to the peanuts"
+        expected = memory.vector_store._encode_bm25(text)
+    sync = ("store", "sync", write_notes({"a.md": text}), "mem0:one#mem0/ines", "--merge")
+    options = ("--execute", "--json", *embedder.options("words-256"))
+
+    with monkeypatch.context() as offline:
+        offline.setenv("FASTEMBED_CACHE_PATH", "empty")
+        assert memadmin(*sync, *options).expect(3).code == "keywords-unavailable"
+    memadmin(*sync, *options).expect(0)
+
+    with mem0("mem0:one") as memory:
+        [found] = memory.vector_store.client.query_points(
+            "mem0", memory.vector_store._encode_bm25("allergic"), using="bm25", with_vectors=True
+        ).points
+    assert dict(zip(*found.vector["bm25"].model_dump().values(), strict=True)) == pytest.approx(
+        dict(zip(expected.indices, expected.values, strict=True))
+    )
+
+
+@pytest.mark.parametrize("target_kind", KINDS)
+def test_its_entities_raise_the_same_memories_after_a_copy(memadmin, new_store, mem0, target_kind):
+    def boosts(memory):
+        return memory._compute_entity_boosts([("PROPER", "Rui")], {"user_id": "ines"})
+
+    with mem0("mem0:one") as memory:
+        for text in ("Rui sells glaze", "Rui moved", "Likes tea"):
+            [added] = memory.add(text, user_id="ines", infer=False)["results"]
+            memory._upsert_entity(text.split()[0], "PROPER", added["id"], {"user_id": "ines"})
+        original = boosts(memory)
+    target = whole(new_store(target_kind, "two"))
+    memadmin("store", "copy", "mem0:one", target, "--execute").expect(0)
+    with mem0(target) as memory:
+        assert (boosts(memory), len(original)) == (pytest.approx(original), 2)
+
+
+def test_an_erasure_leaves_nothing_in_its_history(memadmin, mem0):
+    with mem0("mem0:one") as memory:
+        [added] = memory.add("Ada Quillon has asthma", user_id="ines", infer=False)["results"]
+        memory.update(added["id"], "Ada Quillon is well")
+        memory.db.save_messages([{"role": "user", "content": "Ask Ada Quillon"}], "user_id=ines")
+        [kept] = memory.add("Likes tea", user_id="ines", infer=False)["results"]
+    erase = ("store", "erase", "mem0:one", "--match", "Ada Quillon", "--confirm-count", "1")
+    memadmin(*erase, "--execute").expect(0)
+    assert not any(b"Quillon" in (data or b"") for data in tree(".").values())
+    with mem0("mem0:one") as memory:
+        assert len(memory.history(kept["id"])) == 1

@@ -51,6 +51,7 @@ class StubEmbedder:
         self.keys = set()
         self.next_answers = []  # a status and a body for each, or None to answer as usual
         self.longest = math.inf  # a longer text is refused
+        self.refusal = 400  # the status for that
         self.can_shorten = False  # whether it takes `dimensions`
         self._delay, self._embed, self._remembers = delay, embed, remembers
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -81,7 +82,7 @@ class StubEmbedder:
         if self.next_answers and (answer := self.next_answers.pop(0)):
             return answer
         if (size and not self.can_shorten) or any(not 0 < len(t) <= self.longest for t in texts):
-            return 400, {"error": {"message": f"cannot embed {texts}"}}
+            return self.refusal, {"error": {"message": f"cannot embed {texts}"}}
         data = [
             {"index": index, "embedding": self._embed(text, request["model"], size)}
             for index, text in enumerate(texts)

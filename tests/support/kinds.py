@@ -30,6 +30,10 @@ def mem0_postgres(name, fixture):
     return f"mem0-postgres:{name}#mem0/ines"
 
 
+def mem0_qdrant(name, fixture):
+    return f"mem0-qdrant:{fixture('qdrant').url}#{name}/ines"
+
+
 def langgraph_postgres(name, fixture):
     fixture("vector_database")(name)
     return f"langgraph-postgres:{name}#memories.ines"
@@ -47,6 +51,8 @@ KINDS = {
     "mcp-memory": lambda name, _: f"mcp-memory:{name}.jsonl",
     "mem0": lambda name, _: f"mem0:{name}#mem0/ines",
     "mem0-postgres": mem0_postgres,
+    "mem0-qdrant": mem0_qdrant,
+    "mem0-sqlite": lambda name, _: f"mem0-sqlite:{name}.db#ines",
     "langgraph": lambda name, _: f"langgraph:{name}.db#memories.ines",
     "langgraph-postgres": langgraph_postgres,
 }

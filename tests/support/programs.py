@@ -4,6 +4,27 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 
+_STOP_WORDS = (
+    "a an and are at by for from has her his in is it of on that the to was what which with"
+)
+
+
+def without_downloads(folder):
+    """Return variables with which fastembed finds a stand-in for Qdrant/bm25 in that folder.
+
+    That model is only lists of stop words. The stand-in has a short English one.
+    """
+    from fastembed.sparse.bm25 import supported_languages
+
+    model, commit = folder / "models--Qdrant--bm25", "0" * 40
+    files = {f"{language}.txt": "" for language in supported_languages}
+    files |= {"config.json": "{}", "english.txt": _STOP_WORDS.replace(" ", "\n")}
+    paths = {f"snapshots/{commit}/{name}": text for name, text in files.items()}
+    for name, text in (paths | {"refs/main": commit}).items():
+        (model / name).parent.mkdir(parents=True, exist_ok=True)
+        (model / name).write_text(text)
+    return {"FASTEMBED_CACHE_PATH": str(folder), "HF_HUB_OFFLINE": "1"}
+
 
 @contextmanager
 def open_mem0(address, url, model, dimensions):
@@ -33,6 +54,8 @@ def open_mem0(address, url, model, dimensions):
     finally:
         backend = memory.vector_store
         (backend.client if kind == "mem0" else backend.connection_pool).close()
+        if kind != "mem0" and memory._entity_store:
+            memory._entity_store.connection_pool.close()
 
 
 @contextmanager

@@ -27,6 +27,8 @@ CHANGED = [
         r"copy( plan| refused)?(, private|, unfit)?",
         r"\.(unfit\[\].*|refusals\[\]\.code|error\.code)",
     ),
+    # In a new LangGraph store, a copy's vector is filed under the default field.
+    (r"langgraph.*: show", r".*\.(vectors|vector_times)\.content.*"),
     # A plain folder needs no advice.
     (r"memory-tool: sync.*|save a plan|plan apply.*", r"\.advice\[\]"),
 ]

@@ -48,7 +48,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
     is_flag=True,
     help="Make the store equal to the archive: replace what differs, and delete the rest.",
 )
-@options.allow_option(Allow.EMPTY_ARCHIVE)
+@options.allow_option(Allow.EMPTY_ARCHIVE, Allow.UNCHECKED_VECTORS)
 @backup_option
 @reading_options
 @save_plan_option

@@ -68,7 +68,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 @accept_superseded_option
 @verify_option
 @settle_option
-@options.allow_option(Allow.LOST_STORE, Allow.RING)
+@options.allow_option(Allow.LOST_STORE, Allow.RING, Allow.UNCHECKED_VECTORS)
 @gathered_into("policy", SyncPolicy)
 @reading_options
 @embedding_options

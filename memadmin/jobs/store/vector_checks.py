@@ -4,15 +4,17 @@ A row's content hash leaves out its vectors, so that a copy with another embeddi
 copy. The planner therefore cannot see a lost or outdated vector. These checks look for both.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from memadmin.base.errors import NotVerified, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
-from memadmin.kinds.shared.vectors.store import model_needed
+from memadmin.kinds.shared.vectors.format import VectorFormat
+from memadmin.kinds.shared.vectors.write_check import model_needed
 from memadmin.kinds.store import Source
 from memadmin.model import vectors
+from memadmin.model.format import Format
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import FilteredSource
@@ -27,7 +29,7 @@ _REPAIR = "To put the source's vectors back, restore its backup into the target 
 class VectorDifferences:
     """The ids of rows that have the same content in two stores, but not the same vectors."""
 
-    only_in_a: list[str] = field(default_factory=list)  # only A's row has a usable vector
+    only_in_a: list[str] = field(default_factory=list)  # A's row has a vector that B's lacks
     only_in_b: list[str] = field(default_factory=list)
     unlike: list[str] = field(default_factory=list)  # as if two models had made the vectors
 
@@ -37,8 +39,10 @@ def compare_vectors(a: Source, b: Source, ids: Sequence[str]) -> VectorDifferenc
     found = VectorDifferences()
     for in_a, in_b in _same_rows(a, b, ids):
         of_a, of_b = _usable_vectors(in_a), _usable_vectors(in_b)
-        if bool(of_a) != bool(of_b):
-            (found.only_in_a if of_a else found.only_in_b).append(in_a.id)
+        if _lacks(of_b, of_a, a.format):
+            found.only_in_a.append(in_a.id)
+        elif _lacks(of_a, of_b, a.format):
+            found.only_in_b.append(in_a.id)
         elif not all(vectors.are_alike(of_a[name], of_b[name]) for name in of_a.keys() & of_b):
             found.unlike.append(in_a.id)
     return found
@@ -103,7 +107,7 @@ def verified(
 def _wrong_in_target(source: FilteredSource, target: Source, policy: TransferPolicy) -> list[str]:
     """Return the rows that have lost their vectors and, with --verify full, those with others."""
     assert target.vectors
-    if policy.verify == "full":
+    if policy.verify == "full" or _has_lost_its_entities(target, source.whole):
         suspects = {listed.id for listed in target.list()}
     else:
         suspects = set(target.vectors.ids_without_a_vector())
@@ -114,6 +118,23 @@ def _wrong_in_target(source: FilteredSource, target: Source, policy: TransferPol
     ids = [listed.id for listed in source.list() if ids_change or listed.id in suspects]
     found = compare_vectors(source, target, ids)
     return found.only_in_a + ([] if target.vectors.embeds else found.unlike)
+
+
+def _has_lost_its_entities(target: Source, source: Source) -> bool:
+    assert target.vectors
+    if not (layout := target.vectors.layout()) or layout.get("entities"):
+        return False
+    if source.vectors:
+        return bool(source.vectors.layout().get("entities"))
+    listing = source.list()
+    return bool(list(listing) and listing.overview.layout.get("entities"))
+
+
+def _lacks(row: Mapping[str, str], other: Mapping[str, str], format: Format) -> bool:
+    """Where a setting says which fields get vectors, two stores may rightly have other ones."""
+    if isinstance(format, VectorFormat) and format.vectors_are_optional:
+        return bool(other and not row)
+    return not other.keys() <= row.keys()
 
 
 def _refuse_outdated_vectors(source: FilteredSource, target: Source) -> None:
@@ -146,6 +167,6 @@ def _usable_vectors(row: Record) -> dict[str, str]:
 
 def _in_words(ids: Sequence[str]) -> str:
     return (
-        f"the target has {count(len(ids), 'row')} with the source's text but without its vector, "
-        f"so a search may miss {some(ids)}"
+        f"the target has {count(len(ids), 'row')} with the source's text but without its vector "
+        f"or entities, so a search may miss {some(ids)}"
     )

@@ -6,6 +6,7 @@ of the field that was embedded, and `vector_times` the times at which each was m
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -34,6 +35,7 @@ VECTOR_TYPES = ("vector", "halfvec")
 
 _LONGEST_PATH = 1000  # characters. The patterns that read one are slow on far longer text
 _WHOLE_VALUE = "$"
+_MANAGERS_KIND = "Memory"  # of the plain memories that LangMem's background manager writes
 _TEXT_KEYS = ("content", "text", "memory", "data")
 
 
@@ -70,7 +72,7 @@ class LangGraphFormat(VectorFormat):
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
         row, value = record.fields, record.fields["value"]
         created, expires = parse_time(row["created_at"]), parse_time(row["expires_at"])
-        if copy := original_of(value, value.get("content")):
+        if copy := original_of(value, _text_of_copy(value)):
             yield replace(copy, time=created, expires=expires)
             return
         text, others = _split_value(value)
@@ -109,7 +111,7 @@ class LangGraphFormat(VectorFormat):
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         """Hash all but the times, since a read renews the expiry and a save resets the others."""
-        return json_hash([record_id, fields["value"], fields["expires_at"] is not None])
+        return json_hash([record_id, _as_placed(fields["value"]), fields["expires_at"] is not None])
 
     def is_in(self, record: Record, partition: str) -> bool:
         return _is_within(record.fields["prefix"], partition)
@@ -118,25 +120,55 @@ class LangGraphFormat(VectorFormat):
         return _is_within(one, other) or _is_within(other, one)
 
     def embedded_text(self, record: Record, vector_name: str) -> str | None:
-        return _text_at(record.fields["value"], vector_name)
-
-    def texts_to_embed(self, record: Record) -> dict[str, str]:
-        """Embed the fields that had vectors, or a copy's `content`, or else the whole value."""
+        """For a copy this is its text alone, since the mark would only blur the vector."""
         value = record.fields["value"]
-        paths = record.fields.get("vectors") or (["content"] if marks.KEY in value else [])
-        texts = {path: text for path in paths if (text := _text_at(value, path))}
-        return texts if texts and len(texts) == len(paths) else {_WHOLE_VALUE: _as_text(value)}
+        return _text_of_copy(value) or _text_at(value, vector_name)
 
-    def stamped(self, record: Record, now: datetime) -> Record:
-        created = record.fields["created_at"] or now.isoformat()
-        return replace(record, fields=record.fields | dict.fromkeys(TIMES[:2], created))
+    def texts_to_embed(self, record: Record, usual_names: Sequence[str]) -> dict[str, str]:
+        """Embed the fields that had vectors, or else those that the store's program embeds.
+
+        A save replaces only the vectors of those fields. Any other would go on matching old text.
+        """
+        value = record.fields["value"]
+        usual = [path for path in usual_names if _text_at(value, path)]
+        own = list(record.fields.get("vectors", ()))
+        if text := _text_of_copy(value):
+            return dict.fromkeys(usual or usual_names[:1] or own or [_WHOLE_VALUE], text)
+        texts = {path: text for path in own or usual if (text := _text_at(value, path))}
+        is_whole = texts and len(texts) == len(own or usual)
+        return texts if is_whole else {_WHOLE_VALUE: _as_text(value)}
+
+    def as_written(
+        self, copies: Sequence[Record], examples: Sequence[Record], now: datetime
+    ) -> Iterator[Record]:
+        values = [each.fields["value"] for each in examples]
+        # LangMem's background manager fails on an item of any other shape in its namespace.
+        is_managed = any("kind" in v and isinstance(v.get("content"), dict) for v in values)
+        keys = Counter(filter(None, map(_text_key, values)))
+        key = keys.most_common(1)[0][0] if keys else "content"
+        for copy in copies:
+            value = dict(copy.fields["value"])
+            text = value.pop("content")
+            shape = (
+                {"kind": _MANAGERS_KIND, "content": {"content": text}}
+                if is_managed
+                else {key: text}
+            )
+            times = dict.fromkeys(TIMES[:2], copy.fields["created_at"] or now.isoformat())
+            yield replace(copy, fields=copy.fields | times | {"value": shape | value})
+
+    def is_copy(self, record: Record) -> bool:
+        return marks.KEY in record.fields["value"]
+
+    def wider_than(self, partition: str) -> str | None:
+        return partition.rpartition(".")[0] or None
 
     def has_index(self, layout: Layout) -> bool:
         return bool(layout.get("indexed"))
 
     def label(self, record: Record) -> Label:
         value, time = record.fields["value"], parse_time(record.fields["created_at"])
-        if copy := original_of(value, value.get("content")):
+        if copy := original_of(value, _text_of_copy(value)):
             return Label(copy.path or record.id, copy.session, time, _owner(record))
         return Label(record.id, time=time, owner=_owner(record))
 
@@ -195,6 +227,25 @@ def _owner(record: Record) -> Owner | None:
 def _is_within(inner: str, outer: str) -> bool:
     """Whether a namespace is `outer`, or lies below it."""
     return f"{inner}.".startswith(f"{outer}.")
+
+
+def _text_of_copy(value: Fields) -> str | None:
+    """Return the text of an item that has memadmin's mark, whichever shape it was given."""
+    if marks.KEY not in value or (key := _text_key(value)) is None:
+        return None
+    return str(value[key]["content"] if isinstance(value[key], dict) else value[key])
+
+
+def _as_placed(value: Fields) -> Fields:
+    """Return a copy's value as it was before `as_written`. Any other value stays as it is."""
+    if (text := _text_of_copy(value)) is None:
+        return value
+    shape = {key: each for key, each in value.items() if key != marks.KEY}
+    shapes = [
+        {"kind": _MANAGERS_KIND, "content": {"content": text}},
+        *({k: text} for k in _TEXT_KEYS),
+    ]
+    return {"content": text, marks.KEY: value[marks.KEY]} if shape in shapes else value
 
 
 def _split_value(value: Fields) -> tuple[str, Fields]:

@@ -27,6 +27,7 @@ from memadmin.kinds.store import not_a_store
 from memadmin.model.record import Layout, Record
 
 _LAST_MIGRATION = {"store": 3, "store_vectors": 2}  # the numbers of LangGraph's last migrations
+_EXPIRY = ("expires_at", "ttl_minutes")  # the last two columns, which releases to 2.0.15 lack
 _TIMES = """
     created_at timestamptz DEFAULT CURRENT_TIMESTAMP,
     updated_at timestamptz DEFAULT CURRENT_TIMESTAMP"""
@@ -60,8 +61,8 @@ SELECT found.* FROM unnest(%s::text[], %s::text[]) AS wanted (prefix, key), LATE
 ) AS found
 """
 _VECTOR_COLUMNS = "prefix, key, field_name, vector_send(embedding::vector), created_at, updated_at"
-_INSERT_ITEM = f"""
-INSERT INTO store ({", ".join(COLUMNS)}) VALUES (%s, %s, %s::jsonb, %s, %s, %s, %s)
+_INSERT_ITEM = """
+INSERT INTO store ({columns}) VALUES (%s, %s, %s::jsonb{more})
 ON CONFLICT DO NOTHING RETURNING prefix, key
 """
 _INSERT_VECTOR = f"""
@@ -79,13 +80,13 @@ class LangGraphPostgresTables(PostgresTables):
     def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
         if self.layout:
             where = "WHERE starts_with(prefix, %s)" if partition else ""
-            query = f"SELECT {', '.join(COLUMNS)} FROM store {where} ORDER BY prefix, key"
+            query = f"SELECT {self._item_columns()} FROM store {where} ORDER BY prefix, key"
             values = [partition] if partition else []
             for row in self._snapshot_rows(query, values, hold=holds_snapshot):
                 yield langgraph_rows.record_of(row, (), where=self.identity)
 
     def fetch(self, ids: Sequence[str]) -> list[Record]:
-        items = self._rows_of(ids, "store", ", ".join(COLUMNS))
+        items = self._rows_of(ids, "store", self._item_columns())
         found: defaultdict[Row, list[VectorRow]] = defaultdict(list)
         if self.layout["indexed"]:
             for row in self._rows_of(ids, "store_vectors", _VECTOR_COLUMNS):
@@ -103,6 +104,11 @@ class LangGraphPostgresTables(PostgresTables):
         query = ITEMS_WITHOUT_A_VECTOR if self.layout["indexed"] else ALL_ITEMS
         return [id_of(*key) for key in self._rows(query)]
 
+    def obstacle(self, record: Record) -> str | None:
+        if record.fields["expires_at"] and not self._has_expiry:
+            return "it expires, and this store is from a LangGraph that has no expiry"
+        return super().obstacle(record)
+
     def create(self, layout: Layout) -> None:
         lacks_vectors = layout.get("dimensions") and not self.layout.get("indexed")
         if self.layout and not lacks_vectors:
@@ -117,7 +123,10 @@ class LangGraphPostgresTables(PostgresTables):
         self._read_schema()
 
     def insert(self, records: Sequence[Record]) -> set[str]:
-        inserted = {id_of(*key) for key in self._write_each(_INSERT_ITEM, [*map(_row, records)])}
+        columns = [name for name in COLUMNS if self._has_expiry or name not in _EXPIRY]
+        query = _INSERT_ITEM.format(columns=", ".join(columns), more=", %s" * (len(columns) - 3))
+        items = [_row(record)[: len(columns)] for record in records]
+        inserted = {id_of(*key) for key in self._write_each(query, items)}
         rows = [
             (*prefix_and_key(record.id), path, Vector(vector), *times)
             for record in records
@@ -137,6 +146,9 @@ class LangGraphPostgresTables(PostgresTables):
     def out_of_reach(self) -> Iterator[str]:
         yield langgraph_rows.CHECKPOINTS
         yield from super().out_of_reach()
+
+    def _item_columns(self) -> str:
+        return ", ".join(n if self._has_expiry or n not in _EXPIRY else "NULL" for n in COLUMNS)
 
     def _rows_of(self, ids: Sequence[str], table: str, columns: str) -> list[Row]:
         keys = [prefix_and_key(each) for each in ids]
@@ -165,7 +177,9 @@ class LangGraphPostgresTables(PostgresTables):
                     version,
                     newest=_LAST_MIGRATION[table],
                     where=self.identity,
+                    may_lack=_EXPIRY,
                 )
+        self._has_expiry = not tables["store"] or "expires_at" in tables["store"]
         self.layout = {"indexed": bool(tables["store_vectors"])} if tables["store"] else {}
         if self.layout.get("indexed"):
             kind, size = tables["store_vectors"]["embedding"]

@@ -34,14 +34,21 @@ class VectorRow(NamedTuple):
 
 
 def check_schema(
-    table: str, columns: Collection[str], version: object, *, newest: int, where: str
+    table: str,
+    columns: Collection[str],
+    version: object,
+    *,
+    newest: int,
+    where: str,
+    may_lack: Sequence[str] = (),
 ) -> None:
     """Refuse a table that memadmin does not know. `version` is its last applied migration."""
     what = f"the table {table} of {where}"
     if version is not None and not (isinstance(version, int) and version <= newest):
         why = f"its schema is version {version}, and the last that memadmin knows is {newest}"
         raise not_understood(what, why)
-    if lacking := [name for name in _EXPECTED[table] if name not in columns]:
+    lacking = [name for name in _EXPECTED[table] if name not in columns]
+    if lacking and lacking != list(may_lack):
         raise not_understood(what, f"it lacks the columns {', '.join(lacking)}")
     if added := [name for name in columns if name not in _EXPECTED[table]]:
         raise not_understood(what, f"it has the unknown columns {', '.join(added)}")

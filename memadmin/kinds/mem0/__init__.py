@@ -1,4 +1,4 @@
-"""Mem0, which keeps each user's memories as rows with vectors, in Qdrant or PostgreSQL."""
+"""Mem0, which keeps each user's memories as rows with vectors, in a database."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,27 @@ def _open_postgres(opening: Opening) -> Store:
     return _store(memories, user, opening)
 
 
+def _open_qdrant_server(opening: Opening) -> Store:
+    url, fragment = split_fragment(opening.place)
+    collection, user = _collection_and_user(fragment)
+    with needing("qdrant-client", extra="qdrant", program="Mem0 on a Qdrant server"):
+        from memadmin.kinds.mem0.qdrant_server import open_collection
+
+    timeout = opening.resources.network.timeout
+    memories = open_collection(url, collection, may_create=opening.may_create, timeout=timeout)
+    return _store(memories, user, opening)
+
+
+def _open_sqlite(opening: Opening) -> Store:
+    from memadmin.kinds.mem0.sqlite import open_collection
+
+    file, user = split_fragment(opening.place)
+    if user is not None:
+        _check_user(user, form="#USER")
+    memories = open_collection(path_of(file).resolve(), may_create=opening.may_create)
+    return _store(memories, user, opening)
+
+
 def _store(memories: "Collection", user: str | None, opening: Opening) -> Store:
     from memadmin.kinds.mem0.tables import Mem0Tables
     from memadmin.kinds.shared.vectors.store import open_vector_store
@@ -45,12 +66,16 @@ def _store(memories: "Collection", user: str | None, opening: Opening) -> Store:
 
 def _collection_and_user(fragment: str | None) -> tuple[str | None, str | None]:
     collection, slash, user = (fragment or "").partition("/")
-    if slash and not (user.isprintable() and re.fullmatch(r"\S+", user)):
-        raise bad_address(  # even an empty one, since `#mem0/$USER_ID` must not mean everyone
-            f"{user!r} is not a Mem0 user id",
-            "End the address with #COLLECTION/USER. A user id has no spaces.",
-        )
+    if slash:
+        _check_user(user, form="#COLLECTION/USER")
     return collection or None, user or None
+
+
+def _check_user(user: str, *, form: str) -> None:
+    """Refuse an empty one too, since `#mem0/$USER_ID` must not mean everyone."""
+    if not (user.isprintable() and re.fullmatch(r"\S+", user)):
+        hint = f"End the address with {form}. A user id has no spaces."
+        raise bad_address(f"{user!r} is not a Mem0 user id", hint)
 
 
 def _find() -> Iterator[Found]:
@@ -79,4 +104,25 @@ POSTGRES_KIND = Kind(
     format=MEM0,
     open=_open_postgres,
     takes_embedder=True,
+)
+
+QDRANT_KIND = Kind(
+    name="mem0-qdrant",
+    form="URL[#COLLECTION[/USER]]",
+    help="Mem0 on a Qdrant server",
+    format=MEM0,
+    open=_open_qdrant_server,
+    takes_embedder=True,
+)
+
+SQLITE_KIND = Kind(
+    name="mem0-sqlite",
+    form="FILE[#USER]",
+    help="the default store of Mem0's TypeScript SDK",
+    format=MEM0,
+    open=_open_sqlite,
+    is_path=True,
+    has_fragment=True,
+    takes_embedder=True,
+    has_free_space=True,
 )

@@ -9,10 +9,10 @@ from memadmin.base import json_input, textinput
 from memadmin.base.errors import UsageError
 from memadmin.base.words import some
 from memadmin.kinds.mem0.format import MEM0
-from memadmin.kinds.shared.vectors.tables import VectorTables
+from memadmin.kinds.shared.vectors.tables import VectorTables, not_understood
 from memadmin.kinds.store import not_a_store
 from memadmin.model.memory import LeftOut
-from memadmin.model.record import Fields
+from memadmin.model.record import Fields, Layout
 
 DEFAULT_DIMENSIONS = 1536  # of Mem0's default model
 
@@ -31,6 +31,13 @@ class Collection(VectorTables):
     @abstractmethod
     def open_entities(self) -> "Collection":
         """Open the collection of these memories' entities, which need not exist."""
+
+    def takes_keyword_vectors(self, layout: Layout) -> bool:
+        """Whether it has room for them, or will have once it is created with that layout."""
+        return False
+
+    def has_keyword_vectors(self) -> bool:
+        return False
 
 
 def choose(named: str | None, existing: Sequence[str], *, where: str, may_create: bool) -> str:
@@ -72,6 +79,23 @@ def with_memories(existing: Sequence[str]) -> list[str]:
     """Return the collections that hold memories, and not those that Mem0 makes for itself."""
     for_itself = {*_TELEMETRY_COLLECTIONS, *map(entities_of, existing)}
     return sorted(set(existing) - for_itself)
+
+
+def qdrant_layout(settings: object, *, where: str) -> Layout:
+    """Return the layout of a Qdrant collection, from its settings as JSON."""
+    match settings:
+        case {"vectors": {"multivector_config": dict()}}:
+            pass  # Mem0 never makes such a collection
+        case {"vectors": {"size": int(size), "distance": distance}, **others}:
+            layout = {"dimensions": size, "distance": distance}
+            if MEM0.is_valid_layout(layout):
+                sparse = others.get("sparse_vectors")
+                return (
+                    layout
+                    if isinstance(sparse, dict) and "bm25" in sparse
+                    else layout | {"bm25": False}
+                )
+    raise not_understood(where, "its vectors are not set up as Mem0's are")
 
 
 def read_meta(file: Path) -> Fields | None:

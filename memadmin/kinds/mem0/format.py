@@ -13,7 +13,14 @@ from datetime import UTC, date, datetime, time, timedelta
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
 from memadmin.kinds.mem0 import entities
-from memadmin.kinds.mem0.payloads import in_python, is_payload, key_in, user_of, value_of
+from memadmin.kinds.mem0.payloads import (
+    in_python,
+    is_payload,
+    key_in,
+    spelling_of,
+    user_of,
+    value_of,
+)
 from memadmin.kinds.shared.vectors.format import (
     UUID,
     VectorFormat,
@@ -32,6 +39,9 @@ from memadmin.model.record import Fields, Label, Layout, Record
 DISTANCES = ("Cosine", "Euclid", "Dot", "Manhattan")
 
 _LONGEST_INDEXED_TEXT = 50_000  # characters. More could overflow PostgreSQL's full-text index
+# In a layout: whether PostgreSQL has an approximate index, whether Qdrant has room for keyword
+# vectors, and whether there are any entities.
+_YES_OR_NO = ("hnsw", "bm25", "entities")
 _TIMES = ("created_at", "updated_at")
 _NOT_DETAILS = (*_TIMES, "data", "hash", "text_lemmatized", "role", "run_id", "expiration_date")
 
@@ -109,12 +119,23 @@ class Mem0Format(VectorFormat):
         )
         return str(payload["data"]).replace("\n", " ")
 
-    def texts_to_embed(self, record: Record) -> dict[str, str]:
+    def texts_to_embed(self, record: Record, usual_names: Sequence[str]) -> dict[str, str]:
         return {n: self.embedded_text(record, n) for n in ("", *record.fields.get("entities", ()))}
 
-    def stamped(self, record: Record, now: datetime) -> Record:
-        payload = dict.fromkeys(_TIMES, now.isoformat()) | record.fields["payload"]
-        return replace(record, fields=record.fields | {"payload": payload})
+    def as_written(
+        self, copies: Sequence[Record], examples: Sequence[Record], now: datetime
+    ) -> Iterator[Record]:
+        spelling = spelling_of([each.fields["payload"] for each in examples])
+        for copy in copies:
+            payload = dict.fromkeys(_TIMES, now.isoformat()) | copy.fields["payload"]
+            payload = {spelling.get(key, key): value for key, value in payload.items()}
+            yield replace(copy, fields=copy.fields | {"payload": payload})
+
+    def is_copy(self, record: Record) -> bool:
+        return marks.KEY in record.fields["payload"]
+
+    def wider_than(self, partition: str) -> None:
+        return None
 
     def edited(self, record: Record, fields: Fields) -> Record:
         """Also replace what came from the old text: its hash, lemmas, keywords and entities."""
@@ -154,7 +175,7 @@ class Mem0Format(VectorFormat):
         return (
             are_sound_dimensions(layout.get("dimensions"))
             and layout.get("distance", "Cosine") in DISTANCES
-            and isinstance(layout.get("hnsw", True), bool)
+            and all(isinstance(layout.get(name, True), bool) for name in _YES_OR_NO)
         )
 
     def groups(self, record: Record) -> Mapping[str, str]:

@@ -16,7 +16,7 @@ from memadmin.kinds.mem0.qdrant_lock import QdrantLock
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
 from memadmin.kinds.shared.vectors.sqlite_tables import SqliteTables
 from memadmin.kinds.shared.vectors.tables import not_understood
-from memadmin.kinds.store import not_a_store, require_place
+from memadmin.kinds.store import WriteCheck, Writes, not_a_store, require_place
 from memadmin.model import vectors
 from memadmin.model.record import Fields, Layout, Record
 
@@ -24,6 +24,10 @@ from memadmin.model.record import Fields, Layout, Record
 # point can have several rows, of which the newest counts.
 _NEWEST_FIRST = "ORDER BY rowid DESC"
 _WITH_ANY_KEY = "WHERE id IN (?, ?, ?)"
+_OLD_RELEASES = (
+    "Take care: Mem0 1.0.7 and earlier erase a local Qdrant folder when they open it, unless the "
+    "vector store's settings have on_disk=True."
+)
 
 
 class LocalQdrantCollection(SqliteTables, Collection):
@@ -66,6 +70,20 @@ class LocalQdrantCollection(SqliteTables, Collection):
             points = self._points(db, with_vectors=True)
             return [point.id for point in points if not point.fields["vectors"]]
 
+    def takes_keyword_vectors(self, layout: Layout) -> bool:
+        return bool((self.layout or layout).get("bm25", True))
+
+    def has_keyword_vectors(self) -> bool:
+        if not self.layout:
+            return False
+        query = "SELECT rowid, id, point FROM points WHERE instr(point, ?)"  # a quick first test
+        with self._reading() as db:
+            rows = db.execute(query, (b"SparseVector",))
+            return any("bm25" in self._record(*row, with_vectors=True).fields for row in rows)
+
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        return WriteCheck(remarks=[] if self.layout else [_OLD_RELEASES])
+
     def create(self, layout: Layout) -> None:
         if self.layout:
             return
@@ -78,13 +96,14 @@ class LocalQdrantCollection(SqliteTables, Collection):
         with self.transaction() as db:
             db.execute("CREATE TABLE IF NOT EXISTS points (id TEXT PRIMARY KEY, point BLOB)")
         # Write no other settings, since an older qdrant-client refuses those that it does not know.
-        settings = {
+        settings: Fields = {
             "vectors": {
                 "size": layout.get("dimensions") or collections.DEFAULT_DIMENSIONS,
                 "distance": layout.get("distance", "Cosine"),
             },
-            "sparse_vectors": {"bm25": {"modifier": "idf"}},
         }
+        if self.takes_keyword_vectors(layout):
+            settings["sparse_vectors"] = {"bm25": {"modifier": "idf"}}
         meta["collections"].setdefault(self._name, settings)
         files.replace(self.path / "meta.json", json.dumps(meta).encode())
         self._read_schema()
@@ -101,7 +120,9 @@ class LocalQdrantCollection(SqliteTables, Collection):
         for record in records:
             keys = qdrant_points.keys_of(record.id)
             if not self._db.execute(f"SELECT 1 FROM points {_WITH_ANY_KEY}", keys).fetchone():
-                point = qdrant_points.dump(record, with_bm25=self._has_bm25)
+                point = qdrant_points.dump(
+                    record, with_bm25=self.takes_keyword_vectors(self.layout)
+                )
                 self._db.execute("INSERT INTO points VALUES (?, ?)", (keys[0], point))
                 inserted.add(record.id)
         return inserted
@@ -120,14 +141,7 @@ class LocalQdrantCollection(SqliteTables, Collection):
         self.layout = {}
         if self._name not in existing:
             return
-        match existing[self._name]:
-            case {"vectors": {"multivector_config": dict()}}:
-                pass  # Mem0 never makes such a collection, so it is refused below
-            case {"vectors": {"size": int(size), "distance": distance}} as settings:
-                self.layout = {"dimensions": size, "distance": distance}
-                self._has_bm25 = "bm25" in (settings.get("sparse_vectors") or ())
-        if not (self.layout and MEM0.is_valid_layout(self.layout)):
-            raise not_understood(self.identity, "its vectors are not set up as Mem0's are")
+        self.layout = collections.qdrant_layout(existing[self._name], where=self.identity)
         if not self._file.path.exists():
             raise not_understood(self.identity, f"{self._file.path} is missing")
         with self._reading() as db:

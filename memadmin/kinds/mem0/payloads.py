@@ -1,17 +1,18 @@
 """The JSON of a Mem0 row. The Python and TypeScript SDKs spell some of its keys differently."""
 
+from collections.abc import Sequence
+
 from memadmin.model.record import Fields
 
-# Only version 2 of the TypeScript SDK spells the user and the run in its own way.
-IN_TYPESCRIPT = {
+_OF_EVERY_VERSION = {
     "created_at": "createdAt",
     "updated_at": "updatedAt",
     "text_lemmatized": "textLemmatized",
     "linked_memory_ids": "linkedMemoryIds",
-    "user_id": "userId",
-    "run_id": "runId",
 }
-_IN_PYTHON = {typescript: python for python, typescript in IN_TYPESCRIPT.items()}
+_OF_VERSION_2 = {"user_id": "userId", "run_id": "runId"}
+_IN_TYPESCRIPT = _OF_EVERY_VERSION | _OF_VERSION_2
+_IN_PYTHON = {typescript: python for python, typescript in _IN_TYPESCRIPT.items()}
 
 
 def is_payload(value: object) -> bool:
@@ -20,7 +21,7 @@ def is_payload(value: object) -> bool:
 
 def key_in(payload: Fields, name: str) -> str:
     """Return the spelling that the payload has for one of Python's keys."""
-    other = IN_TYPESCRIPT.get(name, name)
+    other = _IN_TYPESCRIPT.get(name, name)
     return other if other in payload and name not in payload else name
 
 
@@ -36,6 +37,17 @@ def in_python(payload: Fields) -> Fields:
         key if _IN_PYTHON.get(key, key) in payload else _IN_PYTHON[key]: value
         for key, value in payload.items()
     }
+
+
+def spelling_of(payloads: Sequence[Fields]) -> dict[str, str]:
+    """Return how most of these rows spell those of Python's keys that they spell otherwise."""
+
+    def is_usual(name: str) -> bool:
+        return 2 * sum(key_in(payload, name) != name for payload in payloads) > len(payloads)
+
+    if is_usual("user_id"):
+        return _IN_TYPESCRIPT
+    return _OF_EVERY_VERSION if is_usual("created_at") else {}
 
 
 def user_of(payload: Fields) -> str | None:

@@ -11,6 +11,7 @@ from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.mem0.payloads import is_payload
 from memadmin.kinds.shared.vectors.postgres_tables import PostgresTables, Vector, vector_from
 from memadmin.kinds.shared.vectors.tables import not_understood
+from memadmin.kinds.store import WriteCheck, Writes
 from memadmin.model.record import Layout, Record
 
 _TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
@@ -65,6 +66,16 @@ class PostgresCollection(PostgresTables, Collection):
         query = self._sql("SELECT id::text FROM {table} WHERE vector IS NULL")
         return [record_id for (record_id,) in self._rows(query)]
 
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        if self.layout or writes.layout.get("hnsw"):
+            return WriteCheck()
+        statement = self._sql("CREATE INDEX ON {table} USING hnsw (vector vector_cosine_ops)")
+        remark = (
+            "The new table has no approximate index, since with one a search for one user's "
+            f"memories misses some. If searches grow too slow, run: {statement.as_string()}"
+        )
+        return WriteCheck(remarks=[remark])
+
     def create(self, layout: Layout) -> None:
         """Create the table with its indexes, since Mem0 adds none to a table that exists."""
         if self.layout:
@@ -75,7 +86,7 @@ class PostgresCollection(PostgresTables, Collection):
             "CREATE INDEX {words} ON {table} "
             "USING gin(to_tsvector('simple', payload->>'text_lemmatized'))",
         ]
-        if layout.get("hnsw", True) and size <= _MOST_DIMENSIONS_FOR_HNSW:
+        if layout.get("hnsw") and size <= _MOST_DIMENSIONS_FOR_HNSW:
             statements.append(
                 "CREATE INDEX {hnsw} ON {table} USING hnsw (vector vector_cosine_ops)"
             )

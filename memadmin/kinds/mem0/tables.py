@@ -8,13 +8,13 @@ from pathlib import Path
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
-from memadmin.kinds.mem0 import entities, history
+from memadmin.kinds.mem0 import entities, history, keywords
 from memadmin.kinds.mem0.collections import Collection
 from memadmin.kinds.mem0.erasing import Reach
 from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.mem0.payloads import user_of
 from memadmin.kinds.shared.vectors.tables import Commit, Outcome, VectorTables
-from memadmin.kinds.store import Erasure, Trace
+from memadmin.kinds.store import Erasure, Trace, WriteCheck, Writes
 from memadmin.model.format import Problem
 from memadmin.model.record import Layout, Record
 
@@ -39,13 +39,20 @@ class Mem0Tables(VectorTables):
             memories.path,
             memories.left_out,
         )
+        self.usual_rows = memories.usual_rows
         self._links: defaultdict[str, set[str]] | None = None  # the entities of each memory, by id
         # What the open transaction has done to the memories, and has yet to do to their entities.
         self._removed: set[str] = set()
         self._inserted: list[Record] = []
+        self._needs_keywords = False
+        self._keywords: keywords.Keywords | None = None
         self._histories: list[history.History] | None = None
         self._of_unknown_users: dict[Path, int] = {}  # how many deleted memories each history has
         self._read_layout()
+
+    @property
+    def partition_example(self) -> str:
+        return self._memories.partition_example
 
     # Reading
 
@@ -91,15 +98,41 @@ class Mem0Tables(VectorTables):
     def objections_to_vectors(self) -> Iterable[Refused]:
         return self._memories.objections_to_vectors()
 
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        self._needs_keywords = self._would_lack_keywords(writes)
+        if self._needs_keywords and (objection := keywords.objection()):
+            return WriteCheck([objection])
+        return self._memories.check_writes(writes)
+
+    def _would_lack_keywords(self, writes: Writes) -> bool:
+        """Whether rows with no keyword vector would join rows that have one.
+
+        Rows from a store that has such vectors go as they are, unless they are redacted.
+        """
+        if not self._memories.takes_keyword_vectors(writes.layout):
+            return False
+
+        def source_has_them() -> bool:
+            rows = writes.source.read(writes.source_ids)
+            return writes.same_kind and any("bm25" in row.fields for row in rows)
+
+        if writes.any_redacted:
+            return self._memories.has_keyword_vectors() or source_has_them()
+        return self._memories.has_keyword_vectors() and not source_has_them()
+
+    def before_writing(self) -> None:
+        self._keywords = keywords.Keywords() if self._needs_keywords else None
+
     def create(self, layout: Layout) -> None:
-        if not self.layout:
+        if not self.layout.get("dimensions"):
             self._memories.create(layout)
             self._read_layout()
 
     def outcomes(self, records: Sequence[Record], commit: Commit) -> Iterator[Outcome]:
         if any("entities" in record.fields for record in records):
             self._entities.create(self._memories.layout)
-        return self._memories.outcomes(records, commit)
+        rows = self._keywords.added_to(records) if self._keywords else records
+        return self._memories.outcomes(rows, commit)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -6,7 +6,15 @@ from memadmin.kinds.registry import parse_address
 from memadmin.kinds.shared.vectors.store import VectorStore
 from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of
-from tests.support.vector_stores import SAMPLE_OF, dump, load_sample, part_of, whole, write_notes
+from tests.support.vector_stores import (
+    SAMPLE_OF,
+    dump,
+    load_sample,
+    part_of,
+    rows_of,
+    whole,
+    write_notes,
+)
 
 each_kind = pytest.mark.parametrize("kind", SAMPLE_OF)
 each_program = pytest.mark.parametrize("kind", ["mem0", "langgraph"])
@@ -18,16 +26,13 @@ def without_vectors(row):
     return Record(row.id, row.version, row.fields | {"vectors": {}})
 
 
-def rows_of(address):
-    with new_opener() as opener:
-        store = opener.source(parse_address(address))
-        return list(store.read([listed.id for listed in store.list()]))
-
-
 @each_kind
 def test_a_lost_vector_is_noticed_and_can_be_restored(memadmin, new_store, kind):
     store = load_sample(kind, new_store)
-    before, row = dump(store), next(r for r in rows_of(store) if "Carniolan" in str(r.fields))
+    before, row = (
+        dump(store),
+        next(r for r in rows_of(store).values() if "Carniolan" in str(r.fields)),
+    )
     memadmin("store", "backup", store, "backup.jsonl").expect(0)
     with new_opener() as opener:
         target = opener.target(parse_address(store))
@@ -74,7 +79,8 @@ def test_a_redacted_row_does_not_keep_its_vector(memadmin, new_store, embedder, 
     embedder.requests.clear()
     memadmin(*copy, *EXECUTE, *embedder.options()).expect(0)
     assert "AKIA" not in str(embedder.texts)
-    assert rows_of(target)[0].fields["vectors"] != rows_of(source)[0].fields["vectors"]
+    [copy_of_row], [row] = rows_of(target).values(), rows_of(source).values()
+    assert copy_of_row.fields["vectors"] != row.fields["vectors"]
     memadmin(*copy, *EXECUTE).expect(0)  # it has nothing left to embed
 
 
@@ -121,7 +127,47 @@ def test_a_sync_warns_before_it_gives_everyones_memories_to_one_user(memadmin, n
     assert not memadmin("store", "sync", part_of(everyone, "tomo"), *target).expect(0).err
 
 
-def test_a_plan_that_fails_does_not_claim_to_have_written(memadmin, embedder):
-    embedder.next_answers.append((404, {}))
-    plan = ("store", "sync", write_notes({"a.md": "a"}), "mem0:new#mem0/ana", *embedder.options())
-    assert "created 1" not in memadmin(*plan).expect(1).err
+def filled(memadmin, embedder, address, model, **notes):
+    folder = write_notes({f"{name}.md": text for name, text in notes.items()}, "-".join(notes))
+    memadmin(
+        "store", "sync", folder, address, "--merge", *EXECUTE, *embedder.options(model)
+    ).expect(0)
+    return address
+
+
+@each_program
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_a_merge_needs_a_sign_that_both_stores_use_one_model(
+    memadmin, new_store, embedder, kind, command
+):
+    source = filled(memadmin, embedder, new_store(kind, "one"), "words-64", a="apples")
+    target = filled(memadmin, embedder, new_store(kind, "two"), "words-64", b="bees")
+    merge = ("store", command, source, target, "--merge", *EXECUTE)
+    assert memadmin(*merge).expect(3).code == "unchecked-vectors"
+    memadmin(*merge, "--allow", "unchecked-vectors").expect(0)
+    filled(memadmin, embedder, source, "words-64", c="cider")
+    memadmin(*merge).expect(0)
+    assert texts_of(target) == ["apples", "bees", "cider"]
+
+
+@each_program
+def test_vectors_do_not_follow_rows_that_were_embedded_again(memadmin, new_store, embedder, kind):
+    source = filled(memadmin, embedder, new_store(kind, "one"), "words-64", a="apples")
+    sync = ("store", "sync", source, new_store(kind, "two"), *EXECUTE)
+    memadmin(*sync, *embedder.options("other-64")).expect(0)
+    filled(memadmin, embedder, source, "words-64", b="bees")
+    assert memadmin(*sync, "--allow", "unchecked-vectors").expect(3).code == "embedding-mismatch"
+
+
+def test_users_can_be_moved_and_restored_one_at_a_time(memadmin, new_store):
+    source = load_sample("mem0", new_store)
+    for user in ("ines", "tomo"):
+        copy = ("store", "copy", part_of(source, user), "mem0:two", "--merge", *EXECUTE)
+        memadmin(*copy).expect(0)
+    tomo = part_of("mem0:two", "tomo")
+    memadmin("store", "backup", tomo, "tomo.jsonl").expect(0)
+    before = texts_of(tomo)
+    memadmin("store", "undo", part_of(source, "tomo"), "mem0:two", *EXECUTE).expect(0)
+    assert texts_of(tomo) == []
+    memadmin("store", "restore", "tomo.jsonl", tomo, *EXECUTE).expect(0)
+    assert texts_of(tomo) == before != []

@@ -6,7 +6,7 @@ import pytest
 
 from memadmin.model import vectors
 from tests.support.embedder import vector_of
-from tests.support.stores import texts_of, tree
+from tests.support.stores import sqlite, texts_of, tree
 from tests.support.vector_stores import mem0_id, mem0_row, put_rows, rows_of, whole
 
 EXECUTE = ("--execute", "--json")
@@ -65,6 +65,17 @@ def test_a_sync_unlinks_what_it_deletes(memadmin, store):
     memadmin(*erase, *EXECUTE).expect(0)
     memadmin(*sync).expect(0)
     assert entities_in("mem0:two") == entities_in(store) == {"Rui": [1], "Porto": [4]}
+
+
+def test_lost_entities_are_noticed_and_can_be_restored(memadmin, store):
+    before = entities_in(store)
+    memadmin("store", "backup", store, "backup.jsonl").expect(0)
+    sqlite("one/collection/mem0_entities/storage.sqlite", "DELETE FROM points")
+    memadmin("store", "diff", "archive:backup.jsonl", store).expect(1)
+    restore = ("store", "restore", "backup.jsonl", store, *EXECUTE)
+    assert memadmin(*restore).expect(3).code == "vectors-differ"
+    memadmin(*restore, "--overwrite").expect(0)
+    assert entities_in(store) == before
 
 
 def test_another_model_embeds_the_entities_too(memadmin, store, embedder):

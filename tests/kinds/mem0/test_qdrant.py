@@ -4,6 +4,7 @@ import fcntl
 import json
 import pickle
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
@@ -18,7 +19,15 @@ from memadmin.kinds.registry import parse_address
 from memadmin.model import vectors
 from memadmin.model.record import Record
 from tests.support.stores import fill, new_opener, texts_of, tree
-from tests.support.vector_stores import load_sample, sql
+from tests.support.vector_stores import (
+    load_sample,
+    mem0_id,
+    mem0_row,
+    put_rows,
+    rows_of,
+    sql,
+    write_notes,
+)
 
 ID = "0d463b5c-bb0e-4276-9310-c479cc73069f"
 FOLDER = Path("mem0-qdrant/qdrant")
@@ -147,3 +156,18 @@ def test_settings_that_are_not_mem0s_are_refused(memadmin, address, meta):
 def test_a_folder_with_other_files_does_not_become_a_store(memadmin, address):
     refused = memadmin("store", "copy", address, "mem0:..", "--execute", "--json").expect(1)
     assert refused.code == "not-a-store"
+
+
+def test_rows_without_keyword_vectors_need_the_extra_to_join_others(
+    memadmin, embedder, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "fastembed", None)
+    keywords = {"bm25": {"indices": [7], "values": [1.5]}}
+    put_rows("mem0:one", mem0_row(1, "peanuts", fields=keywords), mem0_row(2, "tea"))
+    sync = ("store", "sync", write_notes({"a.md": "a"}), "mem0:one#mem0/ines", "--merge", "--json")
+    refused = memadmin(*sync, *embedder.options()).expect(3)
+    assert (refused.code, "[bm25]" in refused.err) == ("missing-extra", True)
+    for number in (1, 2):  # a store's own rows go as they are
+        only = ("--include", mem0_id(number), "--merge", "--execute")
+        memadmin("store", "copy", "mem0:one", "mem0:two", *only).expect(0)
+    assert rows_of("mem0:two") == rows_of("mem0:one")

@@ -37,26 +37,40 @@ def embedded(texts, model="words-64", dimensions=None):
 @pytest.mark.parametrize("kind", SAMPLE_OF)
 def test_a_target_with_vectors_takes_only_its_own_model(memadmin, sync, new_store, embedder, kind):
     target = new_store(kind, "one")
-    fill(memadmin, target.replace("ines", "tomo"), ["his own", "and another"])
+    fill(memadmin, target.replace("ines", "tomo"), ["his own"])
+    fill(memadmin, target, ["another", "her own"])
     for mode in ((), ("--execute",)):
         assert sync(*mode, target=target).expect(3).code == "embeddings-needed"
     for model in ("other-64", "words-32", "words-128"):
         refused = sync("--execute", *embedder.options(model), target=target)
         assert refused.expect(3).code == "embedding-mismatch"
-    assert set(embedder.texts) == {"his own", "and another"}
-    assert texts_of(target) == []
+    assert set(embedder.texts) == {"another", "her own"}
+    assert texts_of(target) == ["another", "her own"]
 
     sync("--execute", *embedder.options(), target=target).expect(0)
-    assert vectors_in(target) == embedded(NOTES.values())
+    assert vectors_in(target) == embedded(["another", "her own", *NOTES.values()])
 
 
-def test_the_plan_says_what_goes_where_and_sends_none_of_it(memadmin, embedder):
-    plan = memadmin("store", "sync", write_notes(NOTES), MEM0, *embedder.options()).expect(0)
+def test_the_check_sends_no_text_of_another_user(memadmin, sync, embedder):
+    fill(memadmin, "mem0:one#mem0/tomo", ["his own"])
+    assert sync("--execute", *embedder.options("words-32")).expect(3).code == "embedding-mismatch"
+    assert "cannot be checked" in sync("--execute", *embedder.options()).expect(0).out
+    fill(memadmin, "mem0:two#mem0/ines", ["more"])
+    embedder.requests.clear()
+    merge = ("store", "copy", "mem0:two", "mem0:one", "--execute", *embedder.options())
+    memadmin(*merge).expect(3)
+    assert embedder.requests == []  # the run was refused for another reason
+    memadmin(*merge, "--merge").expect(0)
+    assert set(embedder.texts) == {"apples and pears", "bees", "more"}
+
+
+def test_the_plan_says_what_goes_where_and_sends_nothing(memadmin, sync, embedder):
+    fill(memadmin, MEM0, ["own"])
+    plan = sync(*embedder.options()).expect(0)
     assert (
         f"2 records goes to {embedder.url.split('/')[2]}, to be embedded with words-64" in plan.out
     )
-    assert not any("bees" in text for text in embedder.texts)
-    assert not Path("one").exists()
+    assert (embedder.requests, texts_of(MEM0)) == ([], ["own"])
 
 
 def test_texts_go_in_batches_and_only_when_they_change(sync, embedder):
@@ -112,24 +126,34 @@ def test_the_check_sends_no_private_text_and_forgives_a_stale_vector(memadmin, s
     target = "langgraph:one.db#a"
     fill(memadmin, target, ["[private] diary", "AKIA" + "J7Q2" * 4, "one", "two", "stale"])
     sql(target, "UPDATE store SET value = replace(value, 'stale', 'fresh')")
-    sync(*embedder.options(), target=target).expect(0)
-    assert sorted(embedder.texts) == ["fresh", "one", "two"]
+    sync("--execute", *embedder.options(), target=target).expect(0)
+    assert sorted(embedder.requests[0]) == ["fresh", "one", "two"]
 
 
-def test_a_model_is_asked_for_the_shorter_vectors_that_the_target_has(memadmin, sync, embedder):
-    fill(memadmin, MEM0, ["own"])
+@pytest.mark.parametrize("user", ["ines", "tomo"])
+def test_a_model_is_asked_for_the_size_that_the_target_has(memadmin, sync, embedder, user):
+    fill(memadmin, f"mem0:one#mem0/{user}", ["own"])
     embedder.can_shorten = True
     sync("--execute", *embedder.options("words-128")).expect(0)
-    assert vectors_in(MEM0) == embedded(["own", *NOTES.values()])
+    assert vectors_in("mem0:one") == embedded(["own", *NOTES.values()])
 
 
-def test_a_text_that_is_too_long_is_stored_whole_and_embedded_in_part(sync, embedder):
-    embedder.longest = 1000
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_text_that_is_too_long_is_stored_whole_and_embedded_in_part(sync, embedder, status):
+    embedder.longest, embedder.refusal = 1000, status
     text = "start " * 150 + "end " * 200
     done = sync("--execute", *embedder.options(), notes={**NOTES, "long.md": text}).expect(0)
     assert "only its beginning" in done.err
     assert text in texts_of(MEM0)
     assert vectors_in(MEM0) == embedded([*NOTES.values(), text[:850]])
+
+
+@pytest.mark.parametrize(("faults", "status"), [(1, 0), (2, 0), (99, 5)])
+def test_an_outage_is_not_taken_for_a_text_that_is_too_long(sync, embedder, faults, status):
+    text = "start " * 150 + "end " * 200
+    embedder.next_answers = [None, *[(500, {})] * faults]
+    sync("--execute", "--timeout", "0.3", *embedder.options(), notes={"a.md": text}).expect(status)
+    assert status or vectors_in(MEM0) == embedded([text])
 
 
 def test_a_passing_fault_is_retried(sync, embedder):
@@ -177,7 +201,7 @@ def test_the_key_does_not_go_over_plain_http(monkeypatch, embedder, sync):
     assert sync(*embedder.options()).expect(1).code == "insecure-url"
     assert embedder.requests == []
     monkeypatch.delenv("MEMADMIN_EMBED_API_KEY")
-    assert "unencrypted" in sync(*embedder.options()).expect(0).out
+    assert "unencrypted" in sync("--execute", *embedder.options()).expect(0).out
     assert embedder.keys == {None}
 
 

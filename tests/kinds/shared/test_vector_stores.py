@@ -16,6 +16,7 @@ from tests.support.vector_stores import (
     expected,
     load_sample,
     part_of,
+    rows_of,
     sql,
     whole,
     write_notes,
@@ -376,3 +377,24 @@ def test_a_sync_between_kinds_warns_of_joining_users(memadmin, new_store, embedd
     assert (
         "of every" in memadmin("store", "sync", source, target, *embedder.options()).expect(0).err
     )
+
+
+@pytest.mark.parametrize("first", [(), ("--precopy",)])
+@each_program
+def test_a_sync_after_a_copy_carries_later_changes_over(memadmin, new_store, kind, first):
+    source, target = load_sample(kind, new_store), whole(new_store(kind, "two"))
+    memadmin("store", "copy", source, target, *first, *EXECUTE).expect(0)
+    copied = rows_of(target)
+    gone, edited = (
+        next(row for row in copied.values() if word in str(row.fields))
+        for word in ("Carniolan", "galão")
+    )
+    fields = json.loads(json.dumps(edited.fields).replace("gal\\u00e3o", "tea"))
+    with new_opener() as opener:
+        store = opener.target(parse_address(source))
+        list(store.delete([gone.id], only_if=lambda _: True))
+        list(store.replace([store.format.record(edited.id, fields)], only_if=lambda _: True))
+
+    done = memadmin("store", "sync", source, target, "--delete", *EXECUTE).expect(0).json
+    assert (done["created"], done["updated"], done["deleted"]) == (0, 1, 1)
+    assert rows_of(target) == {i: row for i, row in rows_of(source).items() if i in copied}

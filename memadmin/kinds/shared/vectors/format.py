@@ -54,12 +54,28 @@ class VectorFormat(Format):
         """Return the text that the program embeds for that vector, or None if that is not known."""
 
     @abstractmethod
-    def texts_to_embed(self, record: Record) -> dict[str, str]:
-        """Return the text for each vector that the record should have, by the vector's name."""
+    def texts_to_embed(self, record: Record, usual_names: Sequence[str]) -> dict[str, str]:
+        """Return the text for each vector that the record should have, by the vector's name.
+
+        `usual_names` are those of the vectors that the program writes in the target.
+        """
 
     @abstractmethod
-    def stamped(self, record: Record, now: datetime) -> Record:
-        """Return a record that `places` made, with this time if its memory had none."""
+    def as_written(
+        self, copies: Sequence[Record], examples: Sequence[Record], now: datetime
+    ) -> Iterator[Record]:
+        """Give rows that `places` made a time, if they lack one, and the shape of the examples.
+
+        Those are rows that the program wrote. Neither change alters a copy's content hash.
+        """
+
+    @abstractmethod
+    def is_copy(self, record: Record) -> bool:
+        """Whether the row has memadmin's mark."""
+
+    @abstractmethod
+    def wider_than(self, partition: str) -> str | None:
+        """Return the partition that holds this one and its neighbours, or None for the store."""
 
     @abstractmethod
     def has_index(self, layout: Layout) -> bool:
@@ -73,6 +89,9 @@ class VectorFormat(Format):
         """Return the partition that ends a store's identity, as in `mem0:DIR#mem0 (user ines)`."""
         _, found, rest = identity.rpartition(f" ({self.partition_word} ")
         return rest.removesuffix(")") if found and rest.endswith(")") else None
+
+    def partition_of(self, record: Record) -> str:
+        return self.groups(record)[self.partition_word]
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if not memory.is_text:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from memadmin.base import times
-from memadmin.base.errors import Refused
-from memadmin.base.words import count
 from memadmin.kinds.opening import Opening
 from memadmin.kinds.shared.vectors import embedding
+from memadmin.kinds.shared.vectors.examples import Examples
 from memadmin.kinds.shared.vectors.format import VectorFormat
-from memadmin.kinds.shared.vectors.tables import Commit, Outcome, VectorTables
+from memadmin.kinds.shared.vectors.tables import ROWS_TO_SAMPLE, Commit, Outcome, VectorTables
+from memadmin.kinds.shared.vectors.write_check import WriteChecker
 from memadmin.kinds.store import (
     BATCH_BYTES,
     CHANGED_MEANWHILE,
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder
 
 _ORDINARY_ROW_BYTES = 8192  # with its vector
-_ROWS_TO_SAMPLE = 50
 _ID_TAKEN = "its id is in use"
 
 
@@ -57,17 +56,21 @@ class VectorStore(Store):
             tables.identity,
             partition,
             self.format.partition_word,
+            layout=lambda: tables.layout,
             embeds=embedder is not None,
             ids_without_a_vector=self._ids_without_a_vector,
             count_as_changed=self._count_as_changed,
             overlaps=self._overlaps,
+            read_anywhere=tables.fetch,
         )
         self.erasing = Erasing(tables.out_of_reach, tables.wipe_deleted, traces=self._traces)
         self._tables = tables
         self._embedder = embedder
         self._source_layout: Layout = {}
         self._large_rows: dict[str, int] = {}  # the size of each, by its id
-        self._first_ids: list[str] = []  # of the last listing, as samples for checking a model
+        self._first_ids: dict[str, list[str]] = {}  # of each partition, in the last listing
+        self._checker = WriteChecker(tables, partition, embedder)
+        self._examples = Examples(tables, partition)
         self._wrong_vectors: dict[str, bytes] = {}  # see `Vectors.count_as_changed`
 
     @property
@@ -77,20 +80,19 @@ class VectorStore(Store):
 
     def _scan(self, options: ListOptions) -> Scan:
         wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
-        self._large_rows, self._first_ids = {}, []
-        partitions: set[str] = set()
+        self._large_rows, self._first_ids = {}, {}
         for record in self._tables.scan(self.partition, holds_snapshot=options.holds_snapshot):
             if self.partition is None or self.format.is_in(record, self.partition):
-                partitions.update(self.format.groups(record).values())
+                first = self._first_ids.setdefault(self.format.partition_of(record), [])
+                if len(first) < ROWS_TO_SAMPLE:
+                    first.append(record.id)
                 if (size := record.size()) > _ORDINARY_ROW_BYTES:
                     self._large_rows[record.id] = size
-                if len(self._first_ids) < _ROWS_TO_SAMPLE:
-                    self._first_ids.append(record.id)
                 content_hash = wrong.get(record.id) or bytes.fromhex(record.version)
                 yield Listed(record.id, record.version, content_hash)
         # A user or namespace with no rows has no layout, so that it counts as missing.
         layout = {} if self.partition and not self._first_ids else self._tables.layout
-        return Overview(layout, self._tables.left_out, partitions=partitions)
+        return Overview(layout, self._tables.left_out, partitions=self._first_ids.keys())
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         start = size = 0
@@ -145,18 +147,10 @@ class VectorStore(Store):
 
     def check_writes(self, writes: Writes) -> WriteCheck:
         self._source_layout = writes.layout
-        check = self._check_vectors(writes.number, same_kind=writes.same_kind)
-        return check._replace(refusals=[*self._objections(writes.layout), *check.refusals])
+        return self._checker.check(writes, self._first_ids)
 
-    def _objections(self, layout: Layout) -> Iterator[Refused]:
-        theirs, ours = layout.get("dimensions"), self._tables.layout.get("dimensions")
-        if theirs and ours and theirs != ours and not self._embedder:
-            yield Refused(
-                f"the source's vectors have {theirs:,} numbers, and the target's have {ours:,}",
-                code="embeddings-do-not-fit",
-                hint="Name the target's model with --embed-url and --embed-model, so that the "
-                "texts are embedded again.",
-            )
+    def before_writing(self) -> None:
+        self._checker.before_writing()
 
     def obstacle(self, record: Record) -> str | None:
         if self.partition and not self.format.is_in(record, self.partition):
@@ -165,78 +159,6 @@ class VectorStore(Store):
                 "`store sync` can move it there"
             )
         return self._tables.obstacle(record)
-
-    def _check_vectors(self, to_write: int, *, same_kind: bool) -> WriteCheck:
-        if not to_write:
-            unused = "Nothing needs writing, so no text is embedded and no vector changes."
-            return WriteCheck(remarks=[unused] if self._embedder else [])
-        refusals = [] if same_kind or self.partition else [self._needs_a_partition()]
-        brings_vectors = same_kind and (
-            not self._source_layout or self.format.has_index(self._source_layout)
-        )
-        if self._embedder or brings_vectors:
-            refusals += self._tables.objections_to_vectors()
-        if self._embedder:
-            return WriteCheck(refusals) if refusals else self._check_model(self._embedder, to_write)
-        layouts = (self._tables.layout, self._source_layout)  # the target gains the source's index
-        if not brings_vectors and any(map(self.format.has_index, layouts)):
-            return WriteCheck([*refusals, self._needs_a_model(to_write)])
-        return WriteCheck(refusals, self._remarks_without_a_model(same_kind))
-
-    def _check_model(self, embedder: "Embedder", to_write: int) -> WriteCheck:
-        """No store records its model, so this compares the model's vectors with the target's."""
-        samples = embedding.choose_samples(self.read(self._first_ids), self.format)
-        whose = "the target's own texts"
-        if not samples:  # all users and namespaces share one model
-            samples = embedding.choose_samples(self._tables.sample(_ROWS_TO_SAMPLE), self.format)
-            whose += f", from another {self.format.partition_word}" if self.partition else ""
-        layout = self._tables.layout
-        if mismatch := embedding.model_mismatch(embedder, samples, layout.get("dimensions")):
-            return WriteCheck([mismatch])
-        how = ", unencrypted," if embedder.is_unencrypted else ""
-        remarks = [
-            f"The text of {count(to_write, 'record')} goes{how} to {embedder.host}, to be "
-            f"embedded with {embedder.model}."
-        ]
-        if samples:
-            remarks.append(
-                "The model matches the target's vectors. To check that, memadmin sent it "
-                f"{len(samples)} of {whose}."
-            )
-        else:
-            remarks.append(
-                "The model cannot be checked, because the target has no vectors yet. Make sure "
-                f"that its application uses {embedder.model} too."
-            )
-        return WriteCheck(remarks=remarks)
-
-    def _remarks_without_a_model(self, same_kind: bool) -> list[str]:
-        if not same_kind:
-            return [
-                "The target has no index, so the copies get no vectors. If the application "
-                "searches with an index, add --embed-url and --embed-model."
-            ]
-        if self._first_ids and self._tables.layout.get("dimensions"):
-            return [
-                "Vectors are copied as they are, so both stores must use one embedding model. If "
-                "they do not, name the target's with --embed-url and --embed-model."
-            ]
-        return []
-
-    def _needs_a_partition(self) -> Refused:
-        word = self.format.partition_word
-        return Refused(
-            f"the target's address names no {word}, and {self.format.program} keeps each memory "
-            "under one",
-            code="no-user-or-namespace",
-            hint=f"End the address with {self.format.partition_example}.",
-        )
-
-    def _needs_a_model(self, to_write: int) -> Refused:
-        return model_needed(
-            f"{count(to_write, 'record')} would have no vector, and {self.format.program}'s search "
-            "never finds a row without one"
-        )
 
     # Writing
 
@@ -296,13 +218,17 @@ class VectorStore(Store):
         self, records: Sequence[Record], replaced: Mapping[str, Record]
     ) -> list[Record]:
         """Add the times and vectors that the records lack."""
-        now = times.now()
         placed = [record for record in records if "vectors" not in record.fields]
-        rows = [r if "vectors" in r.fields else self.format.stamped(r, now) for r in records]
+        if placed and not self._embedder and self.format.has_index(self._tables.layout):
+            raise self._checker.needs_a_model(len(placed))
+        examples = self._examples.rows if placed else ()
+        written = self.format.as_written(placed, examples, times.now())
+        rows = [record if "vectors" in record.fields else next(written) for record in records]
         if self._embedder:
-            return embedding.with_new_vectors(rows, self.format, self._embedder, replaced=replaced)
-        if placed and self.format.has_index(self._tables.layout):
-            raise self._needs_a_model(len(placed))
+            names = self._examples.vector_names
+            return embedding.with_new_vectors(
+                rows, self.format, self._embedder, replaced=replaced, usual_names=names
+            )
         return [Record(row.id, row.version, {"vectors": {}} | row.fields) for row in rows]
 
     def _reason_to_reject(self, row: Record) -> str | None:
@@ -338,15 +264,6 @@ def open_vector_store(tables: VectorTables, partition: str | None, opening: Open
         embedder = Embedder(url, model, resources.settings)
         resources.callback(embedder.transport.close)
     return VectorStore(tables, partition, embedder)
-
-
-def model_needed(message: str) -> Refused:
-    return Refused(
-        message,
-        code="embeddings-needed",
-        hint="Name the application's embedding model, for example: --embed-url "
-        "http://localhost:11434/v1 --embed-model nomic-embed-text",
-    )
 
 
 def _hash_with_vectors(row: Record) -> bytes:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.kinds.shared.vectors.format import VectorFormat
-from memadmin.kinds.store import Erasure, Rejected, Stored, Trace, Unanswered
+from memadmin.kinds.store import Erasure, Rejected, Stored, Trace, Unanswered, WriteCheck, Writes
 from memadmin.model.format import Problem
 from memadmin.model.memory import LeftOut
 from memadmin.model.record import Layout, Record
+
+ROWS_TO_SAMPLE = 50
 
 Outcome = Stored | Rejected | Unanswered
 Commit = Callable[[Sequence[Record]], list[Stored | Rejected]]  # runs one transaction
@@ -22,6 +24,7 @@ class VectorTables(ABC):
     layout: Layout  # empty until the tables exist
     path: Path | None = None
     left_out: Sequence[LeftOut] = ()
+    usual_rows: Sequence[Record] = ()  # what new rows are modelled on, if the store has none
 
     @abstractmethod
     def scan(self, partition: str | None, *, holds_snapshot: bool = False) -> Iterator[Record]:
@@ -64,11 +67,23 @@ class VectorTables(ABC):
         """Run a transaction for the records, and yield what became of each."""
         yield from commit(records)
 
+    @property
+    def partition_example(self) -> str:
+        """How an address names a partition."""
+        return self.format.partition_example
+
     def obstacle(self, record: Record) -> str | None:
         return None
 
     def objections_to_vectors(self) -> Iterable[Refused]:
         return ()
+
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        """Add to the checks that every such store makes. There is at least one row to write."""
+        return WriteCheck()
+
+    def before_writing(self) -> None:
+        return
 
     def problems(self) -> Iterable[Problem]:
         return ()
