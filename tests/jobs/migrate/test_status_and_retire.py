@@ -273,7 +273,8 @@ def test_status_blocks_rows_whose_patterns_overlap_and_the_batch_names_their_own
     )
     assert state(memadmin, 1) == ["blocked", "blocked"]
     refused = memadmin("migrate", "batch", "manifest.csv", "--save-plan", "p.json", *QUICK)
-    assert "did not finish: team (for ada), team (for grace)" in refused.expect(3).err
+    for owner in ("ada", "grace"):
+        assert f"team (for {owner}): another row also matches" in refused.expect(3).err
 
 
 def test_status_says_that_the_unfinished_run_was_an_undo(memadmin, service):

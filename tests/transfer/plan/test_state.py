@@ -136,7 +136,7 @@ def test_deleting_a_hidden_record_does_not_change_the_round_in_which_it_was_hidd
 def test_converted_items_are_not_the_ones_in_the_journal():
     state = state_of()
     state.record(events.SourceListed({}, has_layout=False, same_as_journal=True))
-    state.record(events.SourceConverted({}, (), set(), set()))
+    state.record(events.SourceConverted({}, ()))
     assert (state.source_was_read, state.source.same_as_journal) == (True, False)
 
 
