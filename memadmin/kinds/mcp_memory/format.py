@@ -17,13 +17,14 @@ from datetime import datetime
 
 from memadmin.base.javascript import stringify, well_formed
 from memadmin.base.words import count
+from memadmin.kinds.mcp_memory import style
 from memadmin.model import marks
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.lists import Lists
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.names import short_hash
 from memadmin.model.old_copies import OldCopies, OldText, old_text
-from memadmin.model.record import Fields, Label, Record, digest
+from memadmin.model.record import Fields, Label, Layout, Record, digest
 
 # For each type of line, the fields that the server keeps, in the order in which it writes them.
 _KNOWN_FIELDS = {
@@ -59,11 +60,6 @@ def id_of(fields: Fields, occurrence: int = 1) -> str:
         return f"{start}/{fields['name']}"
     triple = stringify([fields["from"], fields["relationType"], fields["to"]])
     return f"{start}/{fields['from']}/{digest(triple).hex()[:16]}"
-
-
-def line_of(fields: Fields) -> bytes:
-    """Return the line as the server writes it, with any fields that it does not know at the end."""
-    return stringify({name: fields[name] for name in _KNOWN_FIELDS[fields["type"]]} | fields)
 
 
 def sentence_of(relation: Fields) -> str:
@@ -117,6 +113,9 @@ class McpMemoryFormat(Format):
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return why_invalid(fields) is None and _REPEAT.sub(r"\1/", record_id) == id_of(fields)
+
+    def is_valid_layout(self, layout: Layout) -> bool:
+        return style.is_valid_layout(layout)
 
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": record.fields["type"]}

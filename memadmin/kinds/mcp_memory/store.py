@@ -7,7 +7,6 @@ the file as it is now, and replaces it in one step, unless it has changed in the
 import json
 import os
 import re
-import stat
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,9 @@ from pathlib import Path
 from memadmin.base import files, javascript, json_input, ownership, textinput
 from memadmin.base.errors import MemadminError, Refused, Temporary
 from memadmin.base.words import some
-from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, line_of, why_invalid
+from memadmin.kinds.mcp_memory.format import MCP_MEMORY, id_of, why_invalid
+from memadmin.kinds.mcp_memory.style import Style
+from memadmin.kinds.shared.files.permissions import Permissions
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
     DamagedFile,
@@ -34,6 +35,7 @@ from memadmin.model.overview import Overview
 from memadmin.model.record import Fields, Layout, Record, digest
 
 MAX_FILE_BYTES = 256 << 20
+_SEED = re.compile(r"\[\s*\]|\{\s*\}")  # people begin the file so, and the server ignores it
 
 Lines = dict[str, bytes]  # each line without its line feed, by its record's id, in the file's order
 
@@ -58,6 +60,7 @@ class McpMemoryStore(Store):
         self._lines: Lines = {}
         self._file_hash = digest(b"")  # of the bytes that `_lines` came from
         self._listed: Lines = {}
+        self._style = Style()
         self.erasing = Erasing(self._out_of_reach, self._remove_draft)
         self._load(failure=_DamagedFromTheStart)
 
@@ -70,7 +73,7 @@ class McpMemoryStore(Store):
         self._listed = self._load()
         for record_id, line in self._listed.items():
             yield Listed.of(self._record(record_id, line))
-        return Overview()
+        return Overview(self._style.layout)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         lines = self._listed
@@ -78,6 +81,8 @@ class McpMemoryStore(Store):
 
     def prepare(self, layout: Layout) -> None:
         ownership.create_file(self.path)
+        if not self._load():
+            self._style = Style.from_layout(layout)
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         lines = dict(self._load())
@@ -88,7 +93,7 @@ class McpMemoryStore(Store):
             elif record.id != _next_id(record.fields, lines):
                 outcomes.append(Rejected("it repeats the name of a record that the target lacks"))
             else:
-                lines[record.id] = line_of(record.fields)
+                lines[record.id] = self._style.line(record.fields)
                 outcomes.append(Stored(record))
         self._save(lines)
         yield from outcomes  # they are true only once the file has been replaced
@@ -100,7 +105,7 @@ class McpMemoryStore(Store):
         outcomes: list[Stored | Rejected] = []
         for record in records:
             if record.id in lines and only_if(self._record(record.id, lines[record.id])):
-                lines[record.id] = line_of(record.fields)
+                lines[record.id] = self._style.line(record.fields)
                 outcomes.append(Stored(record))
             else:
                 outcomes.append(Rejected(CHANGED_MEANWHILE))
@@ -167,7 +172,7 @@ class McpMemoryStore(Store):
             raise DamagedFile(error.message, code=error.code, hint=error.hint) from None
         # Not splitlines(): it also splits at U+2028, which the server writes inside a string.
         for number, line in enumerate(map(javascript.trim, text.split("\n")), start=1):
-            if not line:
+            if not line or _SEED.fullmatch(line):
                 continue
             try:  # int() fails on NaN and Infinity, as the server's parser does
                 fields = json_input.loads(line, parse_constant=int)
@@ -187,14 +192,16 @@ class McpMemoryStore(Store):
                 )
             occurrences[first_id := id_of(fields)] += 1
             lines[id_of(fields, occurrences[first_id])] = line.encode()
+        if lines:
+            self._style = Style.of(text, list(lines.values()), list(map(_type_of, lines)))
         return lines
 
     def _save(self, lines: Lines, *, ids_may_change: bool = False) -> None:
-        """Replace the file as the server would: entities first, and no line feed at the end."""
         if lines == self._lines:
             return
-        lines = dict(sorted(lines.items(), key=lambda pair: pair[0].startswith("relation")))
-        data = b"\n".join(lines.values())
+        if not self._style.mixed:
+            lines = dict(sorted(lines.items(), key=lambda pair: _type_of(pair[0])))
+        data = self._style.file(lines.values())
         if len(data) > MAX_FILE_BYTES:
             raise MemadminError(
                 f"{self.path} would grow past the limit of {MAX_FILE_BYTES >> 20} MiB",
@@ -211,8 +218,8 @@ class McpMemoryStore(Store):
         try:
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 ownership.give(file.fileno(), ownership.to_inherit(self.path))
-                if self.path.exists() and hasattr(os, "fchmod"):  # the server may be another user
-                    os.fchmod(file.fileno(), stat.S_IMODE(self.path.stat().st_mode))
+                if self.path.exists():  # the server may be another user
+                    Permissions.of(self.path.stat()).give(file.fileno(), None)
                 file.write(data)
                 files.close_durably(file)
             if digest(self._bytes()) != self._file_hash:
@@ -225,6 +232,10 @@ class McpMemoryStore(Store):
         finally:
             draft.unlink(missing_ok=True)
         files.sync_dir(self.path.parent)
+
+
+def _type_of(record_id: str) -> str:
+    return "relation" if record_id.startswith("relation") else "entity"
 
 
 def _next_id(fields: Fields, lines: Lines) -> str:

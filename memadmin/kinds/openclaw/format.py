@@ -24,10 +24,15 @@ from memadmin.model.tool_files import is_tool_file
 
 IMPORTS = "memory/imports/"
 PROFILE = "USER.md"
-DIARY = "DREAMS.md"
-DIARY_REASON = "a diary that OpenClaw derives from the memories"
-_TYPES_AT_THE_TOP = {"MEMORY.md": "long-term memory", PROFILE: "profile", DIARY: "diary"}
-_CHARACTERS_IN_PROMPT = {"MEMORY.md": 20_000, PROFILE: 4_000}
+_LONG_TERM = ("MEMORY.md", "memory.md")  # older workspaces have the second
+_DIARIES = ("DREAMS.md", "dreams.md")
+_REPORTS = "memory/dreaming/"
+_TYPES_AT_THE_TOP = {
+    **dict.fromkeys(_LONG_TERM, "long-term memory"),
+    PROFILE: "profile",
+    **dict.fromkeys(_DIARIES, "diary"),
+}
+_CHARACTERS_IN_PROMPT = {**dict.fromkeys(_LONG_TERM, 20_000), PROFILE: 4_000}
 
 _MARKDOWN_SUFFIX = ".as.md"
 _DATE_PREFIX = "on-"
@@ -45,6 +50,10 @@ def is_memory_file(path: str) -> bool:
     )
 
 
+def _is_derived(path: str) -> bool:
+    return path in _DIARIES or path.startswith(_REPORTS)
+
+
 class OpenClawFormat(FolderFormat):
     name = "openclaw"
     keeps_other_versions = False
@@ -56,8 +65,8 @@ class OpenClawFormat(FolderFormat):
         self.advice = _advice
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
-        if record.id == DIARY:
-            yield LeftOut(record.id, DIARY_REASON)
+        if _is_derived(record.id):
+            yield LeftOut(record.id, "OpenClaw derives it from the memories")
             return
         for part in super().read(record, at):
             if record.id == PROFILE and isinstance(part, Memory):

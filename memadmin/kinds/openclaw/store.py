@@ -43,7 +43,8 @@ class OpenClawStore(FolderStore):
         yield from super()._out_of_reach()
         yield (
             "OpenClaw keeps the text of its memory files in a search index outside the workspace. "
-            "Run `openclaw memory index --force`. Its session transcripts can quote a memory too."
+            "Run `openclaw memory index --force`. The same database keeps earlier versions of "
+            "MEMORY.md: see `openclaw memory forget`. Session transcripts can quote a memory too."
         )
 
     def _require_its_kind(self) -> None:
@@ -55,7 +56,9 @@ class OpenClawStore(FolderStore):
                 f"{path} is OpenClaw's own folder, not a workspace",
                 f"Give openclaw:{path / 'workspace'}.",
             )
-        beside = (path.with_name(name) for name in ("MEMORY.md", "USER.md", "AGENTS.md"))
+        beside = (
+            path.with_name(name) for name in ("MEMORY.md", "memory.md", "USER.md", "AGENTS.md")
+        )
         if path.name == "memory" and any(each.exists() for each in beside):
             raise not_a_store(
                 f"{path} is a part of a workspace", f"Give all of it: openclaw:{path.parent}."
@@ -69,6 +72,8 @@ class _MemoryFileReader(FolderReader):
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         if stat.S_ISDIR(facts.st_mode):
+            if name.startswith("memory/") and not is_memory_folder(name):
+                self.left_out.append(LeftOut(name, "a tool's own folder"))
             return is_memory_folder(name)
         if name.startswith("memory/") and files.is_draft(name.rpartition("/")[2]):
             return True  # the reader notes it, so that it is removed

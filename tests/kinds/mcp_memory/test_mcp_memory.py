@@ -60,7 +60,34 @@ ODD = b"\n".join(
 )
 
 
-@pytest.mark.parametrize("data", [SAMPLE, ODD], ids=["sample", "odd"])
+OBJECTS = [json.loads(each) for each in SAMPLE.split(b"\n")]
+STYLES = {
+    "the server's": SAMPLE,
+    "odd lines": ODD,
+    "last line feed": SAMPLE + b"\n",
+    "CRLF and empty lines": SAMPLE.replace(b"\n", b"\r\n\r\n") + b"\r\n",
+    "Python's": "".join(f"{json.dumps(each)}\n" for each in OBJECTS).encode(),
+    "the type last": b"\n".join(line(dict(reversed(each.items()))) for each in OBJECTS),
+    "relations first": b"\n".join(map(line, reversed(OBJECTS))),
+}
+
+
+@pytest.mark.parametrize("seed", [b"[]", b"{}\n", b"[ ]\r\n"])
+def test_a_file_that_was_begun_as_empty_json_is_an_empty_graph(seed):
+    store = opened(seed)
+    assert not list(store.list())
+    list(store.write([record(entity("Noor"))]))
+    assert GRAPH.read_bytes() == line(entity("Noor"))
+
+
+@pytest.mark.parametrize(
+    "layout", [{"between": ""}, {"between": "\n{}\n"}, {"end": "x"}, {"ascii": "no"}, {"a": 1}]
+)
+def test_an_archives_layout_cannot_put_anything_in_the_graph(layout):
+    assert not MCP_MEMORY.is_valid_layout(layout)
+
+
+@pytest.mark.parametrize("data", STYLES.values(), ids=STYLES)
 def test_a_restored_graph_has_the_same_bytes(memadmin, data):
     GRAPH.write_bytes(data)
     assert back_up_and_restore(memadmin) == data == GRAPH.read_bytes()
@@ -69,12 +96,10 @@ def test_a_restored_graph_has_the_same_bytes(memadmin, data):
 @pytest.mark.parametrize(
     "saved",
     [
-        SAMPLE + b"\n",
-        SAMPLE.replace(b"\n", b"\r\n\r\n"),
         SAMPLE.decode().encode("utf-8-sig"),
         SAMPLE.decode().encode("utf-16"),
     ],
-    ids=["last line feed", "CRLF and empty lines", "byte-order mark", "UTF-16"],
+    ids=["byte-order mark", "UTF-16"],
 )
 def test_a_graph_that_an_editor_saved_is_read_like_the_servers_own(memadmin, saved):
     GRAPH.write_bytes(saved)

@@ -35,7 +35,9 @@ def workspace():
 
 def test_a_backup_has_the_memory_files_and_nothing_else(memadmin, workspace):
     done = memadmin("store", "backup", "openclaw:workspace", "b.jsonl", "--json").expect(4).json
-    assert [each["name"] for each in done["leftOut"]] == ["memory/link.md", "memory/state.json"]
+    assert [each["name"] for each in done["leftOut"]] == [
+        f"memory/{name}" for name in (".git", "link.md", "state.json")
+    ]
     assert not any(word in Path("b.jsonl").read_text() for word in ("not a memory", "skills"))
     memadmin("store", "restore", "b.jsonl", "openclaw:new", "--execute").expect(0)
     assert tree("new") == tree(SAMPLE)
@@ -117,3 +119,14 @@ def test_a_folder_that_is_mistaken_for_the_workspace_is_refused(memadmin, worksp
     Path("openclaw.json").touch()
     error = memadmin("store", "inspect", f"openclaw:{folder}").expect(1).err
     assert f"openclaw:{workspace.resolve()}." in error
+
+
+def test_lower_case_files_are_backed_up_and_what_is_derived_is_not_synced(memadmin):
+    Path("old/memory/dreaming").mkdir(parents=True)
+    for name in ("memory.md", "dreams.md", "memory/dreaming/report.md"):
+        Path("old", name).write_text(f"the text of {name}")
+    memadmin("store", "backup", "openclaw:old", "b.jsonl").expect(0)
+    memadmin("store", "restore", "b.jsonl", "openclaw:new", "--execute").expect(0)
+    assert tree("new") == tree("old")
+    memadmin("store", "sync", "openclaw:old", "memory-tool:notes", "--execute").expect(0)
+    assert list(tree("notes")) == ["memory.md"]

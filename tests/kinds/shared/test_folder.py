@@ -1,10 +1,17 @@
+import itertools
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from memadmin.kinds.shared.files.reader import MAX_FILE_BYTES
+from memadmin.kinds.memory_tool.format import MEMORY_TOOL
+from memadmin.kinds.shared.files.open_folder import OpenFolder
+from memadmin.kinds.shared.files.permissions import Permissions
+from memadmin.kinds.shared.files.reader import MAX_FILE_BYTES, FolderReader
+from memadmin.kinds.store import ListOptions
 from tests.support.stores import sample, texts_of, tree
 
 
@@ -145,3 +152,65 @@ def test_a_killed_runs_draft_is_no_memory_and_is_cleared(memadmin):
     make("b", {".memadmin-0123456789abcdef.tmp": "on"})
     copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
     assert tree("b") == tree("a")
+
+
+@pytest.mark.parametrize(
+    ("folder", "own_file", "new_file"),
+    [(0o2770, 0o660, 0o660), (0o755, 0o600, 0o600), (0o755, 0o444, 0o644), (0o775, None, 0o660)],
+)
+def test_new_files_have_the_permissions_of_the_stores_own(memadmin, folder, own_file, new_file):
+    make("a", {"top.md": "one", "deep/er/new.md": "two"})
+    Path("b").mkdir()
+    group = 4242 if os.geteuid() == 0 else os.getgroups()[-1]
+    if own_file:
+        make("b", {"own.md": "own"})
+    for path, mode in (("b", folder), ("b/own.md", own_file)):
+        if mode:
+            os.chown(path, -1, group)
+            Path(path).chmod(mode)
+    copy(memadmin, "memory-tool:a", "memory-tool:b", "--merge").expect(0)
+    made = [Path("b", each).stat() for each in ("top.md", "deep/er/new.md", "deep/er")]
+    assert [each.st_mode & 0o7777 for each in made] == [new_file, new_file, folder]
+    assert {each.st_gid for each in made} == {group}
+
+
+def test_another_group_never_gets_the_rights_of_the_stores(memadmin, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "fchown", refuse)
+    with Path("file").open("w") as file:
+        Permissions(0o664, os.getegid() + 1).give(file.fileno(), None)
+    assert Path("file").stat().st_mode & 0o777 == 0o644
+
+
+def test_folders_are_read_where_inode_numbers_mean_nothing(memadmin, monkeypatch):
+    numbers = itertools.count()
+    monkeypatch.setattr(OpenFolder, "device_and_inode", lambda _: (0, next(numbers)))
+    make("a", {"top.md": "one", "deep/er/new.md": "two"})
+    copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
+    assert tree("b") == tree("a")
+
+
+def test_a_folder_that_becomes_a_link_while_it_is_listed_is_named_and_not_read():
+    make(".", {"a/top.md": "one", "a/topic/in.md": "two", "outside/secret.md": "three"})
+    reader = FolderReader(Path("a").resolve(), MEMORY_TOOL)
+    listing = reader.listing(ListOptions())
+    assert next(listing).id == "top.md"
+    Path("a/topic").rename("moved")
+    Path("a/topic").symlink_to("../outside")
+    assert not list(listing)
+    assert {each.name for each in reader.left_out} == {"topic"}
+    reader.close()
+
+
+def test_a_name_that_the_locale_cannot_encode_is_an_error_that_says_so(memadmin):
+    make("a", {"a.md": "one", "研究.md": "two"})
+    memadmin("store", "backup", "memory-tool:a", "a.jsonl").expect(0)
+    restore = ("store", "restore", "a.jsonl", "claude-code:b", "--execute")
+    ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(
+        [sys.executable, "-m", "memadmin", *restore], env=ascii_locale, capture_output=True
+    )
+    assert (done.returncode, b"PYTHONUTF8=1" in done.stderr) == (1, True)
+    assert not Path("b").exists()

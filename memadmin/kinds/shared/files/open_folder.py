@@ -16,6 +16,23 @@ class OpenFolder:
         self.descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY) if _CAN_HOLD_OPEN else None
         self._prefix = "" if _CAN_HOLD_OPEN else os.path.join(path, "")
 
+    def is_reached_without_links(self, root: str) -> bool:
+        """Open it again from a folder above it, one name at a time, and refuse any link.
+
+        That is slower than comparing inode numbers, but some file systems make those up.
+        """
+        if self.descriptor is None:
+            return os.path.realpath(self.path) == os.path.normpath(self.path)
+        flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+        for name in (root, *self.path.removeprefix(root).split("/")):
+            try:
+                inner = os.open(name, flags, dir_fd=self.descriptor)
+            except OSError:
+                return False
+            os.close(self.descriptor)
+            self.descriptor = inner
+        return True
+
     def close(self) -> None:
         if self.descriptor is not None:
             os.close(self.descriptor)

@@ -39,7 +39,7 @@ _READ_FLAGS = os.O_RDONLY | sum(
 )
 
 
-_Stamp = tuple[int, int, int]  # a folder's inode and times, which change when its names do
+_Stamp = tuple[int, int]  # a folder's times, which change when its names do
 
 
 class FolderReader:
@@ -173,15 +173,24 @@ class FolderReader:
                 raise
             self.folders.pop(folder, None)
             return None
-        facts = opened.facts()
-        if folder and (facts.st_dev, facts.st_ino) != self.folders.get(folder):
+        if not self._is_as_listed(folder, opened):
             opened.close()
-            self.folders.pop(folder, None)  # its parent has changed, and will be listed again
+            self.folders.pop(folder, None)
+            self._leave_out_link(folder, "a link took its place while it was being listed")
             return None
+        facts = opened.facts()
         self._stamps[folder] = _stamp_of(facts)
         if 0 <= (age := time.time_ns() - facts.st_ctime_ns) < _USUAL_TICK_NS:
             time.sleep((_USUAL_TICK_NS - age) / 1e9)
         return opened
+
+    def _is_as_listed(self, folder: str, opened: OpenFolder) -> bool:
+        """Whether the open folder is the store's own, and not one that a new link leads to."""
+        if not folder or opened.device_and_inode() == self.folders.get(folder):
+            return True
+        return folder in self.folders and (
+            self._follows_links or opened.is_reached_without_links(self._prefix)
+        )
 
     def _files_in(self, folder: str, pending: list[str]) -> list[tuple[str, os.stat_result]]:
         """Return a folder's files, and its links to files of the store. Queue its subfolders."""
@@ -277,7 +286,7 @@ class FolderReader:
         path = self._prefix + folder
         was_checked = self._last_folder.holds(path)
         opened = self._last_folder.open(path)
-        if was_checked or not folder or opened.device_and_inode() == self.folders.get(folder):
+        if was_checked or self._is_as_listed(folder, opened):
             return opened
         self._last_folder.close()
         return None
@@ -290,7 +299,7 @@ class FolderReader:
 
 
 def _stamp_of(facts: os.stat_result) -> _Stamp:
-    return facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+    return facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def _is_empty_or_closed(path: str) -> bool:

@@ -6,14 +6,18 @@ the slow part, so it is done once for a whole batch.
 
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from memadmin.base import files, ownership, times
+from memadmin.base.errors import MemadminError
+from memadmin.kinds.shared.files import permissions
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
+from memadmin.kinds.shared.files.permissions import Permissions
 from memadmin.kinds.store import CHANGED_MEANWHILE, Rejected, Stored
 from memadmin.model.paths import stays_inside
 from memadmin.model.record import Record
@@ -29,6 +33,7 @@ class FolderWriter:
         self._prefix = os.path.join(root, "")
         self._exists: dict[str, bool] = {"": True}  # by folder; blocked ones are not in it
         self._last_folder = LastFolder()
+        self._permissions: dict[str, Permissions] = {}  # of new files, by folder
 
     @cached_property
     def _owner(self) -> ownership.Owner | None:
@@ -43,14 +48,14 @@ class FolderWriter:
 
     def make_folder(self, folder: str) -> None:
         """Make a folder and its parents, unless a file or a link is in the way."""
-        if self._in_the_way(folder):
+        if not _can_be_encoded(folder) or self._in_the_way(folder):
             return
         missing = []
         while not self._exists[folder]:
             missing.append(folder)
             folder = folder.rpartition("/")[0]
         for each in reversed(missing):
-            ownership.create_folder(self._prefix + each, self._owner)
+            permissions.create_subfolder(self._prefix + each, self._owner)
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
@@ -133,12 +138,10 @@ class FolderWriter:
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
             try:
-                if like and os.name == "posix":
-                    ownership.give(descriptor, ownership.Owner(like.st_uid, like.st_gid))
-                    with suppress(OSError):  # some file systems have no modes
-                        os.fchmod(descriptor, like.st_mode & 0o777)
+                if like:
+                    Permissions.of(like).give(descriptor, ownership.Owner(like.st_uid, like.st_gid))
                 else:
-                    ownership.give(descriptor, self._owner)
+                    self._for_files_in(record.id.rpartition("/")[0]).give(descriptor, self._owner)
                 unwritten = memoryview(bytes_of(record.fields))
                 while unwritten:
                     unwritten = unwritten[os.write(descriptor, unwritten) :]
@@ -151,6 +154,20 @@ class FolderWriter:
                 os.unlink(name, dir_fd=folder.descriptor)
             raise
         return draft
+
+    def _for_files_in(self, folder: str) -> Permissions:
+        """Go by the files of the nearest folder that has any."""
+        asked = []
+        while not (found := self._permissions.get(folder)):
+            asked.append(folder)
+            if found := permissions.usual_in(self._prefix + folder):
+                break
+            if not folder:
+                found = permissions.for_a_first_file(self._prefix)
+                break
+            folder = folder.rpartition("/")[0]
+        self._permissions |= dict.fromkeys(asked, found)
+        return found
 
     def _publish(self, draft: str, record: Record) -> Stored | Rejected:
         folder = self._folder_of(record)
@@ -181,6 +198,8 @@ class FolderWriter:
     def _obstacle_on_path(self, name: str) -> str | None:
         if not stays_inside(name):
             return "its name leads outside the store"
+        if not _can_be_encoded(name):
+            return "its name holds half of a character"
         if blocker := self._in_the_way(name.rpartition("/")[0]):
             return f"{blocker} in the target is a file or a symbolic link, not a folder"
         return None
@@ -199,3 +218,18 @@ class FolderWriter:
             except FileNotFoundError:
                 self._exists[each] = False
         return None
+
+
+def _can_be_encoded(name: str) -> bool:
+    """Whether a file can have this name. If only the locale prevents that, raise an error."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        if (encoding := sys.getfilesystemencoding()) == "utf-8":
+            return False
+        raise MemadminError(
+            f"the name {name!a} cannot be written in this locale, whose encoding is {encoding}",
+            code="locale",
+            hint="Set PYTHONUTF8=1 or LC_ALL=C.UTF-8, and run this again.",
+        ) from None
+    return True
