@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -171,6 +172,13 @@ class Erasing(NamedTuple):
     traces: Callable[[Erasure], Iterable[Trace]] | None = None
 
 
+class BackedUp(NamedTuple):
+    """What an archive is a backup of."""
+
+    store: str  # its identity
+    time: datetime | None
+
+
 class Source(ABC):
     """Something to read records from. Reading never changes it."""
 
@@ -181,6 +189,7 @@ class Source(ABC):
     batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
+    backed_up: BackedUp | None = None  # only for an archive
     stable = True  # false for an archive whose source kept changing
     # Only for a store whose identity changes with its credential: the part that stays the same.
     identity_prefix: str | None = None

@@ -5,21 +5,36 @@ a record has one hash for each of those forms. It counts as erased if any one of
 journal. Changing how they are made would forget erasures.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
-from memadmin.base.javascript import well_formed
+from memadmin.base.javascript import stringify, well_formed
+from memadmin.model.entries import Entry
 from memadmin.model.format import Site
+from memadmin.model.matching import words_of
 from memadmin.model.names import short_hash
+from memadmin.model.old_copies import OldText
 from memadmin.model.record import Record, digest
 
+_MOST_WORDS = 5  # by which a phrase is recognised
 
-def hashes_of_record(
-    record: Record,
-    site: Site,
-    *,
-    only: Callable[[str], bool] | None = None,
-) -> set[bytes]:
-    """With `only`, the record's texts that fail that test are left out."""
+# What a hash stands for. The last two concern only archives from before the erasure.
+# memory: a memory that was erased whole.
+# entry: an entry that was taken out of its record.
+# untrimmed: the text of that record while it had the entry. A copy that has no entries stays out.
+# origin: every wording of a memory that was erased.
+# phrase: a record that lost entries, or the words for which it lost them.
+Meaning = Literal["memory", "entry", "untrimmed", "origin", "phrase"]
+
+
+class Reminder(NamedTuple):
+    """What the journal keeps of something that was erased."""
+
+    hash: bytes
+    meaning: Meaning
+
+
+def hashes_of_record(record: Record, site: Site) -> set[bytes]:
     hashes = {site.format.content_hash(record.id, record.fields)}  # for a record that has no text
     texts = {old.text for old in site.old_texts(record)}
     for memory in site.memories(record):
@@ -31,13 +46,44 @@ def hashes_of_record(
             texts.add(memory.text)
         if memory.earlier:
             texts.add(memory.earlier.text)
-    return hashes.union(*map(hashes_of_text, filter(only, texts)))
+    return hashes.union(*map(hashes_of_text, texts))
 
 
 def hashes_of_text(text: str) -> Iterator[bytes]:
     """A byte-order mark, the kind of line end and the space around the text make no difference."""
     if plain := well_formed(text).lstrip("\ufeff").replace("\r\n", "\n").strip():
         yield digest(b"text:" + plain.encode())
+
+
+def hash_of_entry(text: str) -> bytes:
+    return digest(b"entry:" + b"".join(hashes_of_text(text)))
+
+
+def hash_of_origin(store: str, origin: str) -> bytes:
+    """An origin such as `notes.md` says which memory it is only within one store."""
+    return digest(b"origin:" + stringify([store, origin]))
+
+
+def hashes_of_listed(entry: Entry, old_texts: Mapping[str, Sequence[OldText]]) -> Iterator[bytes]:
+    """For an entry that is a memory of its own, yield the hashes of its copies."""
+    for text in (entry.text, *(old.text for old in old_texts.get(entry.origin or "", ()))):
+        yield from hashes_of_text(text)
+
+
+def hash_of_phrase(record_id: str, phrase: str) -> bytes:
+    return _hash_of_words(record_id, words_of(phrase)[:_MOST_WORDS])
+
+
+def hashes_of_phrases(record_id: str, entry: Entry) -> Iterator[bytes]:
+    """Yield the hash of every phrase in the entry."""
+    words = words_of(entry.text)
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + _MOST_WORDS, len(words)) + 1):
+            yield _hash_of_words(record_id, words[start:end])
+
+
+def _hash_of_words(record_id: str, words: Sequence[str]) -> bytes:
+    return digest(b"phrase:" + stringify([record_id, words]))
 
 
 def hash_of_parts(text: str) -> bytes:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memadmin.base.times import parse_time
+from memadmin.model.entries import Entries
 from memadmin.model.format_parts import DerivedIds, Family, Index
 from memadmin.model.lists import Lists
 from memadmin.model.memory import LeftOut, Memory, Unfit
@@ -44,6 +45,7 @@ class Format(ABC):
 
     # The optional parts. A kind sets those that it has in its `__init__`.
     index: Index | None = None
+    entries: Entries | None = None
     family: Family | None = None
     derived_ids: DerivedIds | None = None
     old_copies: OldCopies | None = None

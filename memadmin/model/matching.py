@@ -58,6 +58,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{lb=SA}\p{lb
 _IN_A_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
 _WORD_START = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD})|(?<=%[0-9a-f]{{2}}))"  # as after %20
 _WORD_END = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD}|\\u[0-9a-f]{{4}}))"  # an escape may be a letter
+_WORD = regex.compile(rf"{_IN_A_WORD}+|[{_UNSPACED}]", regex.V1)
 
 # Normalising sorts each run of combining marks, in quadratic time. Unicode's "stream-safe" remedy
 # is to break the run after 30. The last two characters become marks when they are normalised.
@@ -212,6 +213,11 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFKD", text).casefold()
     folded = folded.replace("i\u0307", "i")  # the Turkish capital I with a dot
     return unicodedata.normalize("NFKC", folded).replace("\u2019", "'")  # a curly apostrophe
+
+
+def words_of(text: str) -> list[str]:
+    """Return the folded words. In a script without spaces, each character counts as one."""
+    return _WORD.findall(fold(text))
 
 
 def _pattern_for(phrase: str) -> str:

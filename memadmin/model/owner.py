@@ -7,6 +7,7 @@ from typing import Literal
 
 from memadmin.base import profiles
 from memadmin.base.errors import Refused
+from memadmin.base.javascript import trim
 from memadmin.base.words import some
 
 # LangGraph does not say which label of a namespace is the user's id. These never are.
@@ -56,6 +57,15 @@ class Owner:
         if "profile" in (self.form, other.form):
             return False
         return not (self.is_user(other.name) or other.is_user(self.name))
+
+    @property
+    def person(self) -> str:
+        """A name that is the same for one user's id in every form."""
+        if self.form == "profile":
+            return self.name
+        user_id = ".".join(self._ids) if self.form == "namespace" else self.name
+        is_exact = user_id and user_id == trim(user_id)  # a profile's name ignores outer spaces
+        return profiles.current_name(user_id) if is_exact else str(self)
 
     @property
     def _ids(self) -> list[str]:

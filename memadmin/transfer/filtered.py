@@ -6,7 +6,7 @@ its earlier copies are not deleted.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from memadmin.base.errors import Refused
@@ -28,6 +28,15 @@ REDACTED = "redacted:"  # how the version of a redacted record begins
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
 
 
+@dataclass(frozen=True)
+class ErasedPart:
+    """What was erased of one source's records."""
+
+    ids: set[str] = field(default_factory=set)  # of those erased whole, and of their embeddings
+    trimmed: dict[str, Record] = field(default_factory=dict)  # without their erased entries
+    doubtful: set[str] = field(default_factory=set)  # those of either that may be another person's
+
+
 class Erasures(Protocol):
     """Knows which of one source's records hold a memory that was erased."""
 
@@ -35,8 +44,7 @@ class Erasures(Protocol):
     def are_any(self) -> bool:
         """Whether anything was ever erased, from any store."""
 
-    def among(self, listing: Sequence[Listed]) -> set[str]:
-        """Return the ids of the erased records, and of their embeddings."""
+    def among(self, listing: Sequence[Listed]) -> ErasedPart: ...
 
     def note(self, record: Record) -> None:
         """Take note of a record that was just read, so that `among` need not read it again."""
@@ -82,10 +90,11 @@ class FilteredSource(Source):
         self.whole_layout: Layout = {}  # before the filter
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self.owners: set[Owner] = set()  # of every record that was read to list it
+        self.erased_part = ErasedPart()
         self._read_many = read_many
         self._facts: dict[str, _RecordFacts] = {}
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
-        self._edited: dict[str, Record] = {}  # without their references to erased records
+        self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
 
@@ -107,7 +116,9 @@ class FilteredSource(Source):
 
     @property
     def erased(self) -> list[str]:
-        return [secrets.redact_text(each) for each, why in self.excluded.items() if why == ERASED]
+        """The records that are left out, or that lose entries."""
+        whole = (each for each, why in self.excluded.items() if why == ERASED)
+        return [secrets.redact_text(each) for each in (*whole, *self.erased_part.trimmed)]
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
@@ -215,24 +226,20 @@ class FilteredSource(Source):
 
     def _filter_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
         """Hold back the erased records, and remove other records' references to them."""
-        erased = erasures.among(listing)
-        self._edited = {}
+        self.erased_part = erasures.among(listing)
+        erased, self._edited = self.erased_part.ids, dict(self.erased_part.trimmed)
         if self.format.ids_are_paths:
             staying = remains.folders_above(each.id for each in listing if each.id not in erased)
             self._emptied_folders = remains.folders_above(erased) - staying
         for listed in listing:
             if listed.id in erased:
                 self._exclude(listed, ERASED)
-            elif erased and remains.may_refer_to_others(listed.id, self.format):
-                old = next(self.whole.read([listed.id]), None)
-                edited = old and remains.without_references(old, erased, self.format)
-                if edited:
+                continue
+            if erased and remains.may_refer_to_others(listed.id, self.format):
+                old = self._edited.get(listed.id) or next(self.whole.read([listed.id]), None)
+                if edited := old and remains.without_references(old, erased, self.format):
                     self._edited[listed.id] = edited
-                    yield Listed.of(edited)
-                else:
-                    yield listed
-            else:
-                yield listed
+            yield Listed.of(self._edited[listed.id]) if listed.id in self._edited else listed
 
     def _filter_by_reading(
         self, listing: list[Listed], *, select_by_reading: bool

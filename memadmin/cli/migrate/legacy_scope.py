@@ -21,6 +21,7 @@ from memadmin.cli.shared.copy_options import policy_options, report_option, save
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import include_erased_option
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks, registry_check
 from memadmin.migration.cautions import cautions
@@ -43,6 +44,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
     "memories. --execute needs this.",
 )
 @reopen_option
+@include_erased_option
 @allow_option
 @report_option
 @save_plan_option

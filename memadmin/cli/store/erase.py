@@ -21,7 +21,8 @@ from memadmin.config.network import Network
 from memadmin.jobs.erase import report as erase_report
 from memadmin.jobs.erase.choosing import SUMMARY, Chosen
 from memadmin.jobs.erase.erase import EraseRequest, EraseResult, erase
-from memadmin.jobs.erase.survey import Finding, Scope
+from memadmin.jobs.erase.scope import Scope
+from memadmin.jobs.erase.survey import Finding
 from memadmin.kinds.registry import parse_address
 from memadmin.model.matching import HIDDEN_TERM
 from memadmin.model.selection import Selection
@@ -32,6 +33,7 @@ from memadmin.model.selection import Selection
         "memadmin store erase agent-memory:memory archive:backups/ --match 'Ada Lovelace'",
         "memadmin store erase agent-memory:memory archive:backups/ --match 'Ada Lovelace' \\\n"
         "  --execute --confirm-count 12 --report erasure.json",
+        "memadmin store erase mem0:app/qdrant archive:backups/ --user-id u42",
         "memadmin store erase memory-tool:notes --include 'people/ada/'",
     ]
 )
@@ -77,8 +79,9 @@ def command(
 ) -> None:
     """Remove memories for good, from live stores and from archives.
 
-    Each memory is erased whole, so one match in a file erases that file. archive:DIR means every
-    archive in the folder. Later restores, copies and syncs leave the erased memories out.
+    From a file or an entity of many memories, --match takes only the matching entries. archive:DIR
+    means every archive in the folder and below it. The stores' safety copies are erased too. Later
+    restores, copies, syncs and migrations leave the erased memories out.
     """
     term = None
     if match or match_file is not None:
@@ -86,7 +89,7 @@ def command(
             match, match_file, whole_words=whole_words, other_inputs=[passphrase_file]
         )
     elif selection.is_everything:
-        raise click.UsageError("Say what to erase, with --match or a selection such as --include.")
+        raise click.UsageError("Say what to erase, with --match, --user-id or --include.")
     with term_options.hiding(term):
         stores = tuple(map(parse_address, addresses))
         if any(each.is_archive and each.place == term_options.STDIN for each in stores):
@@ -130,6 +133,13 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
     output.say("Out of reach, and left for you to deal with:")
     for sentence in result.out_of_reach:
         output.say_wrapped(f"  - {scope.hide(sentence)}")
+    if result.to_name_too and not result.began:
+        output.warn(
+            scope.hide(
+                f"a record with the text in its name was copied to or from "
+                f"{some(result.to_name_too)}. Add that to the stores, or the erasure will exit 4."
+            )
+        )
     if _hides_the_term(scope, result, headings):
         output.say(f"{HIDDEN_TERM} stands for the text that you gave, which is never printed.")
     output.say()
@@ -143,12 +153,16 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
             ("Erased", erased if result.began else None),
         ]
     )
+    if longer := sum(each.choice.inside_words for each in findings):
+        output.say_wrapped(
+            f"Left alone: {count(longer, 'record')} with the text only inside a longer word. To "
+            "erase those too, add --inside-words."
+        )
     if result.verified:
         if result.resumed:
             output.say("An earlier run of this command had erased the others.")
         output.say("Verified: a second look found nothing left to erase.", colour="green")
     elif not result.error and (total or any(each.traces for each in findings)):
-        output.say("Each record is erased whole, and not only the text that matches.")
         output.say(f"This is a plan. To erase them for good, add --execute --confirm-count {total}")
     elif not result.error and not any(each.kind.has_free_space for each in scope.stores):
         output.say("No memory matches, so there is nothing to erase.")
@@ -171,7 +185,12 @@ def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
     choice = finding.choice
     output.say_wrapped(scope.hide(heading), colour="cyan")
     output.table(
-        (f"  {scope.hide(each.name)}", minute_of(each.time), count(each.size, "byte"), _why(each))
+        (
+            f"  {scope.hide(each.name)}" + " (hidden)" * (each.id in finding.hidden),
+            minute_of(each.time),
+            _extent(each),
+            _why(each, scope),
+        )
         for each in choice.records
     )
     if choice.embeddings:
@@ -185,10 +204,20 @@ def _show_finding(finding: Finding, heading: str, scope: Scope) -> None:
     output.say()
 
 
-def _why(record: Chosen) -> str:
-    others = f", which erases all its {record.memories:,} memories" if record.memories > 1 else ""
-    in_text = " and its text" if record.reason == SUMMARY and record.text_matches else ""
-    return record.reason + in_text + others
+def _extent(record: Chosen) -> str:
+    if record.trimmed:
+        return f"{record.trimmed.removed:,} of {count(record.trimmed.total, 'entry')}"
+    if record.memories > 1:
+        return f"all {record.memories:,} memories"
+    return f"whole, {count(record.size, 'byte')}"
+
+
+def _why(record: Chosen, scope: Scope) -> str:
+    why = record.reason + " and its text" * (record.reason == SUMMARY and record.text_matches)
+    if not (scope.term and record.spelling):
+        return why
+    which = f"text {record.spelling.number} " if len(scope.term.phrases) > 1 else ""
+    return f"{why}, {which}{record.spelling.form}"
 
 
 def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
@@ -205,6 +234,10 @@ def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
                 "bytes": each.size,
                 "memories": each.memories,
                 "reason": each.reason,
+                "matched": each.spelling and each.spelling._asdict(),
+                "entries": each.trimmed
+                and {"erased": each.trimmed.removed, "of": each.trimmed.total},
+                "hidden": each.id in finding.hidden,
             }
             for finding in result.found.findings
             for each in finding.choice.records
@@ -214,5 +247,7 @@ def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
             for finding in result.found.findings
             for each in finding.traces
         ],
+        "insideWords": sum(each.choice.inside_words for each in result.found.findings),
+        "alsoIn": [hide(each) for each in result.to_name_too],
         "outOfReach": [hide(each) for each in result.out_of_reach],
     }

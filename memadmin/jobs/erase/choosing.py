@@ -1,17 +1,20 @@
 """Decides what an erasure removes from one store."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.shared.files.format import bytes_of
-from memadmin.model import splitting
-from memadmin.model.erased_texts import hash_of_parts, hashes_of_record, hashes_of_text
-from memadmin.model.format import Site
-from memadmin.model.matching import Term
+from memadmin.kinds.store import Source
+from memadmin.model import erased_texts, splitting
+from memadmin.model.entries import Entry, Trimmed
+from memadmin.model.erased_texts import Reminder
+from memadmin.model.matching import Spelling, Term
 from memadmin.model.memory import Memory
+from memadmin.model.owner import Owner
 from memadmin.model.record import Layout, Record
 from memadmin.model.remains import folders_above, may_refer_to_others, without_references
 from memadmin.model.tool_files import is_tool_file, is_version_control
@@ -23,17 +26,20 @@ PART = "part of a memory that is erased"
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    """A record that is to be erased, without its text."""
+    """A record that is to be erased, or to lose some of its entries. It has no erased text."""
 
     id: str
     version: str
     name: str
     time: datetime | None
-    size: int  # in bytes
-    memories: int  # how many it holds. All of them are erased
+    owner: Owner | None
+    size: int  # of what goes, in bytes
+    memories: int  # how many it holds
     reason: str
-    hashes: frozenset[bytes]  # by which its copies are recognised later
+    spelling: Spelling | None  # of its first match
+    reminders: frozenset[Reminder]  # by which its copies are recognised later
     text_matches: bool  # the reason names only the first field that matches
+    trimmed: Trimmed | None = None  # set if only some entries go
 
 
 class Edit(NamedTuple):
@@ -50,6 +56,16 @@ class Choice:
     edits: list[Edit] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # named after the term, and left empty
     in_version_control: list[str] = field(default_factory=list)  # files that match, and must stay
+    inside_words: int = 0  # how many records stay, since they have the term only in longer words
+
+    @property
+    def deleted(self) -> list[Chosen]:
+        return [each for each in self.records if not each.trimmed]
+
+    @property
+    def all_edits(self) -> list[Edit]:
+        trimmed = (Edit(e.version, e.trimmed.record) for e in self.records if e.trimmed)
+        return [*self.edits, *trimmed]
 
     @property
     def is_empty(self) -> bool:
@@ -65,20 +81,24 @@ class _Part(NamedTuple):
 class Chooser:
     """Chooses the records to erase. Add a store's records one at a time, then call `choice`.
 
-    To save memory, it keeps only the text of indexes, summaries, and memories that are in parts.
+    To save memory, it keeps only the text of indexes, summaries, memories that are in parts, and
+    what stays of the records that lose entries.
     """
 
-    def __init__(self, term: Term | None, site: Site) -> None:
+    def __init__(self, term: Term | None, store: Source) -> None:
         """Without a term, every selected record is chosen."""
         self._term = term
-        self._format = site.format
-        self._site = site
+        self._store = store
+        self._format = store.format
+        self._site = store.site
+        self._whole_store = whole_store(store)
         self._chosen: dict[str, Chosen] = {}
-        self._owners: dict[str, str] = {}  # for each embedding, the record that it was made from
+        self._parents: dict[str, str] = {}  # for each embedding, the record that it was made from
         self._parts: defaultdict[tuple[str, str], list[_Part]] = defaultdict(list)
         self._referrers: list[Record] = []  # the records that may refer to others
-        self._trimmed: list[Edit] = []  # of records that lose only their matching extracts
+        self._without_extracts: list[Edit] = []
         self._in_version_control: list[str] = []
+        self._inside_words = 0
 
     def add(self, record: Record, *, is_selected: bool = True) -> None:
         """Consider a record. One that is not selected is chosen only as a part or an embedding."""
@@ -91,18 +111,22 @@ class Chooser:
                 return
         if may_refer_to_others(record.id, self._format):
             self._referrers.append(record)
-        memories = self._site.memories(record)
-        if owner := self._site.derived_from(record):
-            self._owners[record.id] = owner
-        for memory in memories:
+        if parent := self._site.derived_from(record):
+            self._parents[record.id] = parent
+        for memory in self._site.memories(record):
             if memory.piece:
                 parts = self._parts[memory.origin, memory.piece.whole]
                 parts.append(_Part(record, memory, is_selected))
-        if is_selected and (reason := self._reason_to_take(record)):
-            if trimmed := self._without_matching_extracts(record):
-                self._trimmed.append(Edit(record.version, trimmed))
-            else:
-                self._chosen[record.id] = self._describe(record, reason)
+        if not is_selected:
+            return
+        if self._term and not self._term.inside_words.find(record, self._format):
+            return
+        if not (reason := self._reason_to_take(record)):
+            self._inside_words += 1
+        elif edited := self._without_matching_extracts(record):
+            self._without_extracts.append(Edit(record.version, edited))
+        else:
+            self._choose(record, reason, self._without_matching_entries(record))
 
     def lacks_parts(self) -> bool:
         """Whether a chosen memory has parts that have not been added yet."""
@@ -117,24 +141,27 @@ class Chooser:
         for parts in filter(self._is_chosen, self._parts.values()):
             memory = _joined(parts)
             texts = (memory.text, memory.earlier.text if memory.earlier else "")
-            whole = [each for text in texts for each in hashes_of_text(text)]
+            whole = [each for text in texts for each in erased_texts.hashes_of_text(text)]
             for record, _, _ in parts:
                 reason = self._chosen[record.id].reason if record.id in self._chosen else PART
-                self._chosen[record.id] = self._describe(record, reason, whole)
-        embeddings = [each for each, owner in self._owners.items() if owner in self._chosen]
+                self._choose(record, reason, more=whole)
+        embeddings = [each for each, parent in self._parents.items() if parent in self._chosen]
         for each in embeddings:
             self._chosen.pop(each, None)
-        edits = [edit for record in self._referrers if (edit := self._edit(record))]
-        for edit in edits:
-            self._chosen.pop(edit.record.id, None)
-        staying = (each for each in ids if each not in self._chosen)
+        deleted = self._deleted_ids()
+        edits = [edit for record in self._referrers if (edit := self._edit(record, deleted))]
+        deleted = self._deleted_ids()
         return Choice(
             list(self._chosen.values()),
             embeddings,
-            [*edits, *self._trimmed],
-            self._emptied_folders(layout.get("folders", ()), staying),
+            [*edits, *self._without_extracts],
+            self._emptied_folders(layout.get("folders", ()), set(ids) - deleted),
             self._in_version_control,
+            self._inside_words,
         )
+
+    def _deleted_ids(self) -> set[str]:
+        return {each.id for each in self._chosen.values() if not each.trimmed}
 
     def _reason_to_take(self, record: Record) -> str | None:
         if not self._term:
@@ -149,6 +176,19 @@ class Chooser:
         trimmed = self._format.without_extracts(record, self._term.is_in)
         return None if self._reason_to_take(trimmed) else trimmed
 
+    def _without_matching_entries(self, record: Record) -> Trimmed | None:
+        """Return the record without them, if something stays and that does not match."""
+        if not (self._format.entries and (matching := self._matching_entries(record))):
+            return None
+        trimmed = self._format.entries.without(record, matching.keys())
+        return None if trimmed is None or self._reason_to_take(trimmed.record) else trimmed
+
+    def _matching_entries(self, record: Record) -> dict[int, Entry]:
+        if not (self._term and self._format.entries):
+            return {}
+        entries = enumerate(self._format.entries.of(record))
+        return {n: e for n, e in entries if any(map(self._term.is_in, (e.text, *e.details)))}
+
     def _is_chosen(self, parts: list[_Part]) -> bool:
         """Whether any of a memory's parts is chosen, or the term lies across two of them."""
         return any(part.record.id in self._chosen for part in parts) or bool(
@@ -157,11 +197,15 @@ class Chooser:
             and self._term.is_in(_joined(parts).text)
         )
 
-    def _edit(self, record: Record) -> Edit | None:
-        """Return the record's edit, if it needs one. An index that would still match is erased."""
-        edited = without_references(record, self._chosen, self._format)
-        if edited is None or (record.id in self._chosen and self._reason_to_take(edited)):
+    def _edit(self, record: Record, deleted: set[str]) -> Edit | None:
+        """Take the record's references to the deleted ones out. An index may then match no more."""
+        edited = without_references(record, deleted, self._format)
+        if edited is None:
             return None
+        if record.id in self._chosen and (reason := self._reason_to_take(edited)):
+            self._choose(record, reason, self._without_matching_entries(edited))
+            return None
+        self._chosen.pop(record.id, None)
         return Edit(record.version, edited)
 
     def _emptied_folders(self, folders: Iterable[str], staying: Iterable[str]) -> list[str]:
@@ -171,28 +215,62 @@ class Chooser:
             emptied -= folders_above(staying)
         return sorted((each for each in emptied if not is_version_control(each)), reverse=True)
 
-    def _describe(self, record: Record, reason: str, more: Iterable[bytes] = ()) -> Chosen:
-        label, memories = self._format.label(record), self._site.memories(record)
-        return Chosen(
+    def _choose(
+        self,
+        record: Record,
+        reason: str,
+        trimmed: Trimmed | None = None,
+        more: Iterable[bytes] = (),
+    ) -> None:
+        term, label = self._term, self._format.label(record)
+        memories, hit = self._site.memories(record), term and term.find(record, self._format)
+        reminders = self._of_entries(record) if trimmed else self._of_whole(record, more)
+        self._chosen[record.id] = Chosen(
             record.id,
             record.version,
             label.name,
             label.time,
-            len(bytes_of(record.fields)) if self._format.ids_are_paths else record.size(),
+            self._store.owner_of(record),
+            max(self._size(record) - (self._size(trimmed.record) if trimmed else 0), 0),
             len(memories),
             reason,
-            frozenset((*self._hashes(record), *more)),
-            any(self._term and self._term.is_in(memory.text) for memory in memories),
+            term.spelling(hit) if term and hit else None,
+            frozenset(reminders),
+            any(term and term.is_in(memory.text) for memory in memories),
+            trimmed,
         )
 
-    def _hashes(self, record: Record) -> set[bytes]:
-        """Return the hashes to keep out later. Among several memories, only the matches count."""
-        texts = [memory.text for memory in self._site.memories(record)]
-        only = None
-        if self._term and len(texts) > 1 and any(map(self._term.is_in, texts)):
-            only = self._term.is_in
-        hashes = hashes_of_record(record, self._site, only=only)
-        return hashes.union(map(hash_of_parts, filter(only, texts)))
+    def _size(self, record: Record) -> int:
+        return len(bytes_of(record.fields)) if self._format.ids_are_paths else record.size()
+
+    def _of_whole(self, record: Record, more: Iterable[bytes]) -> Iterator[Reminder]:
+        for each in (*self._hashes_of_copies(record), *more):
+            yield Reminder(each, "memory")
+        for memory in self._site.memories(record):
+            yield Reminder(self._hash_of_origin(memory.origin), "origin")
+
+    def _of_entries(self, record: Record) -> Iterator[Reminder]:
+        assert self._term
+        entries = self._matching_entries(record).values()
+        old_texts = self._site.old_texts_by_origin(record)
+        for entry in entries:
+            yield Reminder(erased_texts.hash_of_entry(entry.text), "entry")
+            if entry.origin:
+                yield Reminder(self._hash_of_origin(entry.origin), "origin")
+                hashes = erased_texts.hashes_of_listed(entry, old_texts)
+                yield from (Reminder(each, "memory") for each in hashes)
+        if len(self._site.memories(record)) == 1:  # otherwise the other memories have copies too
+            yield from (Reminder(each, "untrimmed") for each in self._hashes_of_copies(record))
+        yield Reminder(self._hash_of_origin(record.id), "phrase")
+        for phrase in self._term.phrases:
+            yield Reminder(erased_texts.hash_of_phrase(record.id, phrase), "phrase")
+
+    def _hashes_of_copies(self, record: Record) -> set[bytes]:
+        in_parts = (erased_texts.hash_of_parts(each.text) for each in self._site.memories(record))
+        return erased_texts.hashes_of_record(record, self._site).union(in_parts)
+
+    def _hash_of_origin(self, origin: str) -> bytes:
+        return erased_texts.hash_of_origin(self._whole_store, origin)
 
 
 def _joined(parts: list[_Part]) -> Memory:

@@ -2,28 +2,28 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memadmin.archive import folder, locks, names
 from memadmin.archive.reader import Section
 from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
-from memadmin.base import logs, times
+from memadmin.base import logs
 from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
-from memadmin.base.javascript import stringify
 from memadmin.base.words import count, some
+from memadmin.jobs.erase import journalling
 from memadmin.jobs.erase.choosing import PART, Choice, Chosen
-from memadmin.jobs.erase.survey import Finding, Scope, Survey, Surveyor
+from memadmin.jobs.erase.scope import Scope
+from memadmin.jobs.erase.survey import Finding, Survey, Surveyor
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import places
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.store import Store, Stored, Trace
-from memadmin.model.record import Record, digest
-from memadmin.transfer.journal import erasures, forgetting
-from memadmin.transfer.journal.database import Journal, as_text
-from memadmin.transfer.journal.jobs import JobSummary, summarize_jobs
+from memadmin.model.record import Record
+from memadmin.transfer.journal import erasures
+from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.workers import Pool, batches
 
 _COPIES_ELSEWHERE = (
@@ -43,6 +43,8 @@ class EraseRequest:
 class EraseResult:
     found: Survey  # before any change
     out_of_reach: list[str]
+    # Stores that were not named, although the journal shows that they hold a matching record.
+    to_name_too: Sequence[str] = ()
     began: bool = False  # whether anything may have changed
     resumed: bool = False
     erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
@@ -59,8 +61,9 @@ class EraseResult:
 
 def erase(request: EraseRequest, session: Session) -> EraseResult:
     """Plan or carry out an erasure. A failure after the first survey is returned, not raised."""
-    scope, surveyor = request.scope, Surveyor(request.scope, session)
+    scope = request.scope
     with open_journal(to_change=request.execute) as journal, ExitStack() as held:
+        surveyor = Surveyor(scope, session, journal)
         stores = surveyor.live_stores()
         for store in stores:
             held.enter_context(journal.exclusive(store.identity))
@@ -78,6 +81,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
                 journal.wipe_deleted()
                 result.left = surveyor.survey(surveyor.live_stores())
                 _require_nothing_left(result.left)
+                _require_no_copy_elsewhere(result.to_name_too)
         except (Exception, KeyboardInterrupt) as error:
             result.error = explain(error)
             if result.began and isinstance(result.error, Refused):  # exit 3 promises no change
@@ -94,12 +98,15 @@ def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Jo
     result.resumed = _is_rerun(request, result.found.chosen, journal)
     refusals = []
     selection, records = request.scope.selection, sum(each.records for each in findings)
-    if not (selection.is_everything or result.resumed or any(each.selected for each in findings)):
+    finds_any = any(each.selected or each.traces for each in findings)
+    if not (selection.is_everything or result.resumed or finds_any):
         refusals.append(
             Refused(
                 f"{selection} selects none of the {count(records, 'record')}",
                 code="nothing-selected",
-                hint="Check the selection. `memadmin store search` shows names and times.",
+                hint="An id must match exactly. `memadmin store inspect` lists the owners."
+                if selection.user_id
+                else "Check the selection. `memadmin store search` shows names and times.",
             )
         )
     folders = {path.parent for path in _archives_to_rewrite(result.found)}
@@ -129,67 +136,17 @@ def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal)
     confirmed = request.confirm_count
     if confirmed is None or len(chosen) >= confirmed:
         return False
-    if not erasures.has_erasure(journal, _hash_of(request.scope), confirmed):
+    if not erasures.has_erasure(journal, request.scope.hash(), confirmed):
         return False
-    erased = erasures.erased_fingerprints(journal)
-    return all(journal.fingerprint(each) in erased for record in chosen for each in record.hashes)
-
-
-def _hash_of(scope: Scope) -> bytes:
-    """Hash the command. Times are left out, since `--before 30d` moves with the clock."""
-    patterns = [each for each in astuple(scope.selection) if isinstance(each, tuple)]
-    words = scope.term and " \n ".join(scope.term.phrases).split(" ")
-    return digest(stringify([words, patterns, scope.profile, sorted(map(str, scope.stores))]))
+    hashes = (each.hash for record in chosen for each in record.reminders)
+    return erasures.are_all_erased(journal, hashes)
 
 
 def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
-    """Record the chosen texts' fingerprints, and remove the records' names from earlier jobs."""
-    scope, chosen = request.scope, result.found.chosen
-    hashes = {each for record in chosen for each in record.hashes}
-    confirmed = request.confirm_count or len(chosen)
-    erasures.begin_erasure(journal, _hash_of(scope), confirmed, hashes, now=times.now())
-    erased = {
-        finding.place.store: forgetting.Erased(
-            {*(each.id for each in finding.choice.records), *finding.choice.embeddings},
-            assigns_ids=bool(finding.store and finding.store.traits.assigns_ids),
-        )
-        for finding in result.found.findings
-    }
-    forgetting.forget_records(journal, erased)
-    named = {as_text(store) for store in erased}
-    for job in summarize_jobs(journal):
-        if scope.term and named >= {job.source, job.target}:
-            forgetting.forget_deleted_copies(journal, job.id, scope.term.is_in)
-    result.out_of_reach += _other_stores(journal, scope, named)
-
-
-def _other_stores(journal: Journal, scope: Scope, named: set[str]) -> Iterator[str]:
-    """Yield sentences on the stores that the journal knows of, and that this erasure leaves out."""
-    jobs, term = summarize_jobs(journal), scope.term
-
-    def not_named(chosen: Iterable[JobSummary]) -> set[str]:
-        return {store for job in chosen for store in (job.source, job.target)} - named
-
-    matching: set[int] = set()
-    if term:
-        matching = {job for job, name in forgetting.names_on_record(journal) if term.is_in(name)}
-    with_match = not_named(job for job in jobs if job.id in matching)
-    if with_match:
-        yield (
-            "memadmin's journal shows that a memory with the text in its path or key was copied "
-            f"to or from {some(sorted(with_match))}. Erase there too, to clear it from the journal."
-        )
-    elif matching:
-        yield (
-            "memadmin's journal keeps a path or key that has the text, from an earlier copy or "
-            "sync. `memadmin journal list` shows those jobs."
-        )
-    linked = not_named(job for job in jobs if job.writes and named & {job.source, job.target})
-    if others := sorted(linked - with_match):
-        yield (
-            f"Memories were copied or synced to or from {some(others)}, which you did not name. "
-            "Search there too."
-        )
+    scope, found = request.scope, result.found
+    journalling.remember(journal, scope, request.confirm_count or len(found.chosen), found.findings)
+    result.to_name_too, advice = journalling.forget_names(journal, scope, found.findings)
+    result.out_of_reach += advice
 
 
 # The changes
@@ -236,15 +193,15 @@ def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> N
     def is_unchanged(record: Record) -> bool:
         return record.version == versions[record.id]
 
-    if choice.edits:
-        outcomes = store.replace([edit.record for edit in choice.edits], only_if=is_unchanged)
+    if edits := choice.all_edits:
+        outcomes = store.replace([edit.record for edit in edits], only_if=is_unchanged)
         if not all(isinstance(outcome, Stored) for outcome in list(outcomes)):
             raise NotVerified(
-                f"nothing was erased from {store.identity}, since a record that refers to the "
-                "erased ones could not be updated",
+                f"the erasure stopped, since a record of {store.identity} could not be edited",
                 code="not-erased",
                 hint="Stop the program that uses the store, and run this again.",
             )
+        erased.update(each.id for each in choice.records if each.trimmed)
     if choice.embeddings:
         list(store.delete(choice.embeddings, only_if=lambda _: True))
 
@@ -252,8 +209,8 @@ def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> N
         outcomes = store.delete(ids, only_if=is_unchanged)
         erased.update(each for each, was_deleted in zip(ids, outcomes, strict=True) if was_deleted)
 
-    parts = [each.id for each in choice.records if each.reason == PART]
-    for ids in (parts, [each.id for each in choice.records if each.reason != PART]):
+    parts = [each.id for each in choice.deleted if each.reason == PART]
+    for ids in (parts, [each.id for each in choice.deleted if each.reason != PART]):
         id_batches = list(batches(ids, store.batch_size))
         deleting = pool.map(delete, id_batches, parallel=store.traits.parallel)
         list(pool.watch(deleting, len(id_batches)))
@@ -278,9 +235,9 @@ def _rewrite_archive(path: Path, findings: list[Finding], scope: Scope, session:
         for finding in findings:
             assert finding.section is not None
             section, choice = archive.sections[finding.section], finding.choice
-            to_drop.update((section, each.id) for each in choice.records)
+            to_drop.update((section, each.id) for each in choice.deleted)
             to_drop.update((section, each) for each in choice.embeddings)
-            edited |= {(section, edit.record.id): edit.record for edit in choice.edits}
+            edited |= {(section, edit.record.id): edit.record for edit in choice.all_edits}
             if emptied := set(choice.folders):
                 folders = section.layout["folders"]
                 section.layout["folders"] = [each for each in folders if each not in emptied]
@@ -306,4 +263,15 @@ def _require_nothing_left(left: Survey) -> None:
             hint="A memory may have been written or edited meanwhile, or a listing may be behind. "
             "Stop the program that uses the store, and run this again. A symbolic link has to be "
             "removed by hand.",
+        )
+
+
+def _require_no_copy_elsewhere(stores: Sequence[str]) -> None:
+    if stores:
+        raise NotVerified(
+            "the places that you named are clean, but a record with the text in its name was "
+            f"copied to or from {some(stores)}. The journal keeps that name until it is erased "
+            "there too",
+            code="not-erased",
+            hint="Add that to the stores, and run this again.",
         )

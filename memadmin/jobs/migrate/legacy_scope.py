@@ -13,18 +13,23 @@ from memadmin.base.errors import MemadminError, Refused, explain
 from memadmin.base.words import some
 from memadmin.jobs.migrate import ownership
 from memadmin.jobs.migrate.again import recheck_source
+from memadmin.jobs.migrate.erased_memories import ErasedMemories
 from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store.filtering import doubt_about, filtered, warn_of_erased
 from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.migration import sessions
 from memadmin.migration.claims import Migration
 from memadmin.migration.reopening import refusal_if_run_elsewhere
+from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner, check_listings
+from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job
 from memadmin.transfer.plan.policy import CopyPolicy
-from memadmin.transfer.plan.result import Result
+from memadmin.transfer.plan.result import Outcome, Result
+from memadmin.transfer.plan.source_state import listing_digest
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, Plan, run
 from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
@@ -127,8 +132,15 @@ class Migrator:
             "Check --logical-scope (or the scope in the manifest) and --namespace. "
             "`memadmin migrate discover` lists the legacy profiles."
         )
-        planner = _MigrationPlanner(ports, policy, may_be_final=True, if_empty=if_empty)
-        result = run(planner, Hooks(saved_plan, claim_source=claim_source))
+        erased = ErasedMemories(source, ports.target, self.journal, ports.pool)
+        if erased.are_any and not policy.include_erased:
+            rest = filtered(source, Filter(Selection(), erasures=erased), self.session)
+            planner: CopyPlanner = _PlannerAfterErasures(ports, rest, erased, policy, if_empty)
+            result = run(planner, Hooks(saved_plan, claim_source=claim_source))
+            warn_of_erased(rest, self.session)
+        else:
+            planner = _MigrationPlanner(ports, policy, may_be_final=True, if_empty=if_empty)
+            result = run(planner, Hooks(saved_plan, claim_source=claim_source))
         if result.error and result.error.code == "empty-source" and source.sessions:
             return replace(result, error=_no_session_matches(migration, source))
         return result
@@ -151,6 +163,30 @@ class _MigrationPlanner(CopyPlanner):
         was_precopied = self._ports.job.last_outcome() == "precopied"
         refusal = refusal_if_run_elsewhere(self._state, was_precopied=was_precopied)
         return replace(plan, refusal=refusal or plan.refusal)  # the other's hint could say --merge
+
+
+class _PlannerAfterErasures(_MigrationPlanner):
+    def __init__(
+        self,
+        ports: Ports,
+        rest: FilteredSource,
+        erased: ErasedMemories,
+        policy: CopyPolicy,
+        if_empty: str,
+    ) -> None:
+        super().__init__(replace(ports, source=rest), policy, may_be_final=True, if_empty=if_empty)
+        self._rest = rest
+        self._erased = erased
+
+    def verify(self, result: Result) -> Outcome:
+        outcome = super().verify(result)
+        if self._rest.erased_part.doubtful:
+            raise doubt_about(self._rest)
+        self._erased.add_to_the_job(self._ports)
+        return outcome
+
+    def _final_listing(self) -> bytes:
+        return listing_digest((each.id, each.version, None) for each in self._erased.whole_listing)
 
 
 def open_source(migration: Migration, namespace: str, session: Session) -> AgentMemoryStore:

@@ -15,6 +15,7 @@ from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.store.filtering import (
     FilterReport,
+    failing_on_doubt,
     source_to_move,
     warn_of_erased,
     warn_of_secrets,
@@ -162,6 +163,7 @@ def run_one_way(
     vector_checks.check_before_copying(source, target, policy, session)
     result = _run(ports, request, replace(hooks, back_up=backup.save))
     result = vector_checks.verified(result, source, target, policy)
+    result = failing_on_doubt(result, source, session, executed=policy.execute)
     if request.selection.is_everything:
         vector_checks.warn_of_joined_partitions(result, unfiltered, target, policy, session)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():

@@ -40,13 +40,18 @@ def can_be_replaced(target: Address, archive: Path) -> bool:
     return names_the_whole_file(target) and not is_the_archive
 
 
+def saved_as(path: Path) -> str:
+    """Return the store that the safety copy of this file is a backup of."""
+    return f"memory-tool:{path}.damaged"
+
+
 def save_and_empty(path: Path, policy: RunPolicy, session: Session) -> None:
     """Keep the file's bytes in a safety copy, from which they can be restored into a new folder.
 
     The file is emptied and not deleted, so that it keeps its owner and its mode.
     """
     logs = [log for end in _SQLITE_LOGS if (log := Path(f"{path}{end}")).exists()]
-    folder = session.opener.target(parse_address(f"memory-tool:{path}.damaged"))
+    folder = session.opener.target(parse_address(saved_as(path)))
     assert isinstance(folder.format, FolderFormat)
     save_all_of(folder, [_record(each, folder.format) for each in (path, *logs)], policy, session)
     if policy.execute:

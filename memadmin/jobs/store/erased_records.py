@@ -1,76 +1,163 @@
-"""Tells a copy, restore or sync which records of its source hold a memory that was erased."""
+"""Tells a copy, restore, sync or migration which records of its source were erased."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.store import Listed, Source
-from memadmin.model.erased_texts import hashes_of_record
+from memadmin.model import erased_texts
+from memadmin.model.entries import Entry
 from memadmin.model.record import Record
+from memadmin.transfer.filtered import ErasedPart
 from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal
-from memadmin.transfer.journal.erasures import Texts
+from memadmin.transfer.journal.erasures import NAMELESS, UNKNOWN, Remembered, Texts
 from memadmin.transfer.workers import Pool, batches
+
+_OF_WHOLE_RECORDS = ("memory", "untrimmed", "origin")
 
 
 class ErasedRecords:
-    """The journal keeps the fingerprints of each record's texts, so a version is read only once.
+    """An erasure counts for a record if it was for the record's owner, or for the target's.
 
-    They are kept in place of a yes or no, which the next erasure would outdate.
+    Where no name says whose a memory is, the store stands for its owner. An equal text in any other
+    such store may be the same person's or another's, so it stays out as *doubtful*.
+
+    The journal keeps the fingerprints of each record's texts, so a version is read only once. They
+    are kept in place of a yes or no, which the next erasure would outdate.
     """
 
-    def __init__(self, source: Source, journal: Journal, pool: Pool) -> None:
+    def __init__(self, source: Source, target: Source, journal: Journal, pool: Pool) -> None:
         self._source = source
+        self._target = target
         self._journal = journal
         self._pool = pool
-        self._erased = erasures.erased_fingerprints(journal)
+        backed_up = source.backed_up
+        self._erased = erasures.remembered(journal, archived_at=backed_up and backed_up.time)
         self._source_key = self._key(source.identity)
+        self._store = whole_store(source)
+        own_stores = (self._store, *erasures.stores_copied_with(journal, self._store))
+        self._of_source = {erasures.whose(journal, None, each) for each in own_stores}
+        self._of_target = erasures.whose(journal, target.owner, whole_store(target))
 
     @property
     def are_any(self) -> bool:
         return bool(self._erased)
 
-    def among(self, listing: Sequence[Listed]) -> set[str]:
-        listed_by_key = {self._key(listed.id): listed for listed in listing}
-        unknown = dict(listed_by_key)
-        erased: set[bytes] = set()
-        owners: dict[bytes, bytes] = {}
-
-        def judge(texts: Texts) -> None:
-            if not self._erased.isdisjoint(texts.each_fingerprint()):
-                erased.add(texts.record)
-            if texts.owner:
-                owners[texts.record] = texts.owner
-
-        for texts in erasures.saved_texts(self._journal, self._source_key):
-            if texts.record in unknown and texts.version == self._key(
-                unknown[texts.record].version
-            ):
-                judge(texts)
-                del unknown[texts.record]
-        versions = {listed.id: listed.version for listed in unknown.values()}
-        records = self._pool.watch(self._pool.read(self._source, versions), len(versions))
-        described = (self._texts(record, versions[record.id]) for record in records)
-        for batch in batches(described, self._source.batch_size):
-            erasures.save_texts(self._journal, self._source_key, batch)
-            for texts in batch:
-                judge(texts)
-        erased.update([each for each, owner in owners.items() if owner in erased])
-        return {listed_by_key[each].id for each in erased}
+    def among(self, listing: Sequence[Listed]) -> ErasedPart:
+        id_of = {self._key(listed.id): listed.id for listed in listing}
+        part, parents, to_take_apart = ErasedPart(), {}, {}
+        for texts in self._texts_of(listing):
+            record_id = id_of[texts.record]
+            if texts.parent in id_of:
+                parents[record_id] = id_of[texts.parent]
+            found = self._look_up(texts.each_fingerprint(), texts.person)
+            if found and self._source.format.entries:
+                to_take_apart[record_id] = texts.person
+            elif found := [each for each in found if each.meaning in _OF_WHOLE_RECORDS]:
+                part.ids.add(record_id)
+                if _are_doubtful(found):
+                    part.doubtful.add(record_id)
+        for record in self._pool.read(self._source, to_take_apart):
+            self._judge_by_entries(record, to_take_apart[record.id], part)
+        part.ids.update([each for each, parent in parents.items() if parent in part.ids])
+        return part
 
     def note(self, record: Record) -> None:
         """Only a remote store is slow enough to prepare for an erasure that may never come."""
         if self._source.traits.remote and not self._erased:
-            texts = self._texts(record, record.version)
+            texts = self._describe(record, record.version)
             erasures.save_texts(self._journal, self._source_key, [texts])
 
-    def _texts(self, record: Record, version: str) -> Texts:
-        site = self._source.site
-        hashes, owner = hashes_of_record(record, site), site.derived_from(record)
+    def _texts_of(self, listing: Sequence[Listed]) -> Iterator[Texts]:
+        unknown = {self._key(listed.id): listed for listed in listing}
+        for texts in erasures.saved_texts(self._journal, self._source_key):
+            listed = unknown.get(texts.record)
+            if listed and texts.version == self._key(listed.version):
+                del unknown[texts.record]
+                yield texts
+        versions = {listed.id: listed.version for listed in unknown.values()}
+        records = self._pool.watch(self._pool.read(self._source, versions), len(versions))
+        described = (self._describe(record, versions[record.id]) for record in records)
+        for batch in batches(described, self._source.batch_size):
+            erasures.save_texts(self._journal, self._source_key, batch)
+            yield from batch
+
+    def _describe(self, record: Record, version: str) -> Texts:
+        site, format = self._source.site, self._source.format
+        hashes = self._hashes_of_whole(record)
+        if entries := format.entries and format.entries.of(record):
+            hashes.update(erased_texts.hash_of_entry(each.text) for each in entries)
+            hashes.add(erased_texts.hash_of_origin(self._store, record.id))
+        parent, owner = site.derived_from(record), self._source.owner_of(record)
         return Texts(
             self._key(record.id),
             self._key(version),
             b"".join(map(self._journal.fingerprint, hashes)),
-            self._key(owner) if owner else None,
+            self._key(parent) if parent else None,
+            erasures.whose(self._journal, owner, self._store) if owner else None,
         )
+
+    def _hashes_of_whole(self, record: Record) -> set[bytes]:
+        site = self._source.site
+        origins = (memory.origin for memory in site.memories(record))
+        hashes = erased_texts.hashes_of_record(record, site)
+        return hashes.union(erased_texts.hash_of_origin(self._store, each) for each in origins)
+
+    def _look_up(self, fingerprints: Iterable[bytes], person: bytes | None) -> list[Remembered]:
+        found = [row for each in fingerprints for row in self._erased.get(each, ())]
+        if not found:
+            return []
+        counting = {UNKNOWN, *([person] if person else self._of_source)}
+        keeps_its_owner = person and self._target.format.owner and not self._target.owner
+        if not keeps_its_owner:
+            counting.add(self._of_target)
+        if not (person or self._target.owner):
+            counting.add(NAMELESS)
+        return [row for row in found if row.whose in counting]
+
+    def _judge_by_entries(self, record: Record, person: bytes | None, part: ErasedPart) -> None:
+        """Leave out only the record's erased entries, unless it was erased whole."""
+        format, site = self._source.format, self._source.site
+        assert format.entries
+
+        def look_up(hashes: Iterable[bytes], *meanings: erased_texts.Meaning) -> list[Remembered]:
+            found = self._look_up(map(self._journal.fingerprint, hashes), person)
+            return [row for row in found if row.meaning in meanings]
+
+        entries, of_whole = format.entries.of(record), self._hashes_of_whole(record)
+        old_texts = site.old_texts_by_origin(record)
+        lost_entries = look_up([erased_texts.hash_of_origin(self._store, record.id)], "phrase")
+
+        def erasures_of(entry: Entry) -> list[Remembered]:
+            found = look_up([erased_texts.hash_of_entry(entry.text)], "entry")
+            if entry.origin:
+                hashes = erased_texts.hashes_of_listed(entry, old_texts)
+                origin = erased_texts.hash_of_origin(self._store, entry.origin)
+                found += look_up([*hashes, origin], "memory", "origin")
+            if lost_entries:
+                found += look_up(erased_texts.hashes_of_phrases(record.id, entry), "phrase")
+            return found
+
+        is_list = any(entry.origin for entry in entries)
+        of_record = [format.content_hash(record.id, record.fields)] if is_list else of_whole
+        whole = look_up(of_record, "memory", "origin")
+        erased = {n: found for n, entry in enumerate(entries) if (found := erasures_of(entry))}
+        trimmed = format.entries.without(record, erased.keys()) if erased and not whole else None
+        if trimmed:
+            part.trimmed[record.id] = trimmed.record
+            is_doubtful = any(map(_are_doubtful, erased.values()))
+        else:
+            found = look_up(of_whole, "memory", "untrimmed", "origin")
+            if not (found := found + [row for rows in erased.values() for row in rows]):
+                return
+            part.ids.add(record.id)
+            is_doubtful = _are_doubtful(found)
+        if is_doubtful:
+            part.doubtful.add(record.id)
 
     def _key(self, text: str) -> bytes:
         return self._journal.fingerprint(text.encode("utf-8", "surrogatepass"))
+
+
+def _are_doubtful(found: Iterable[Remembered]) -> bool:
+    return all(row.whose in (UNKNOWN, NAMELESS) for row in found)

@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memadmin.base.words import count
+from memadmin.base.errors import NotVerified
+from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.erased_records import ErasedRecords
 from memadmin.jobs.store.owners import is_users, stores_of_user
 from memadmin.kinds.store import Source
 from memadmin.model.record import Record
+from memadmin.model.secrets import redact_text
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.result import Result
 
 
 def source_to_move(
@@ -30,7 +33,9 @@ def source_to_move(
     copy is meant to reproduce the whole store.
     """
     without_tool_files = isinstance(policy, SyncPolicy) or source.format is not target.format
-    erasures = None if policy.include_erased else ErasedRecords(source, journal, session.pool)
+    erasures = None
+    if not policy.include_erased:
+        erasures = ErasedRecords(source, target, journal, session.pool)
     rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
     return filtered(source, rules, session)
 
@@ -57,10 +62,34 @@ def parts_of_user(stores: Sequence[Source], user_id: str | None, session: Sessio
 def warn_of_erased(source: FilteredSource, session: Session) -> None:
     if source.erased:
         session.warn(
-            f"left out {count(len(source.erased), 'record')} of {source.identity}, because "
-            "`store erase` removed those memories earlier. To copy them anyway, add "
+            f"left out {count(len(source.erased), 'record')} of {source.identity}, wholly or in "
+            "part, because `store erase` removed those memories earlier. To copy them anyway, add "
             "--include-erased."
         )
+
+
+def failing_on_doubt(
+    result: Result, source: FilteredSource, session: Session, *, executed: bool
+) -> Result:
+    """Fail a run that has left out what may be another person's memory. A plan only warns."""
+    if result.error or not source.erased_part.doubtful:
+        return result
+    error = doubt_about(source)
+    if executed:
+        return replace(result, outcome=None, error=error)
+    session.warn(f"the run will exit 4: it will have {error.message}. {error.hint}")
+    return result
+
+
+def doubt_about(source: FilteredSource) -> NotVerified:
+    names = sorted(map(redact_text, source.erased_part.doubtful))
+    return NotVerified(
+        f"left out {some(names)}, since an equal text was erased. The journal does not show "
+        "whether that was the same person's",
+        code="erased-for-unknown-owner",
+        hint="If these are another person's memories, add --include-erased. If not, erase them "
+        f"from {source.identity} too.",
+    )
 
 
 def warn_of_secrets(source: FilteredSource, session: Session) -> None:

@@ -12,13 +12,14 @@ A copy is an entity with two observations: the exact text, and the mark.
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 
 from memadmin.base.javascript import stringify, well_formed
 from memadmin.base.words import count
 from memadmin.kinds.mcp_memory import style
 from memadmin.model import marks
+from memadmin.model.entries import Entries, Entry, Trimmed
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.lists import Lists
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
@@ -71,6 +72,7 @@ class McpMemoryFormat(Format):
     time_fields = ()
 
     def __init__(self) -> None:
+        self.entries = _Observations(self)
         self.problems = _problems
         self.advice = _advice
         self.lists = Lists(self._is_entity, _BETWEEN_OBSERVATIONS)
@@ -128,6 +130,24 @@ class McpMemoryFormat(Format):
             return None
         observations = _split_into_observations(text, original.fields["observations"])
         return self.record(original.id, original.fields | {"observations": observations})
+
+
+class _Observations(Entries):
+    """An entity stays when it loses its last observation, since relations may name it."""
+
+    def __init__(self, format: Format) -> None:
+        self._format = format
+
+    def of(self, record: Record) -> Sequence[Entry]:
+        if record.fields["type"] != "entity" or _original_of(record):
+            return []
+        return [Entry(each) for each in record.fields["observations"]]
+
+    def without(self, record: Record, positions: Set[int]) -> Trimmed:
+        before = record.fields["observations"]
+        after = [each for position, each in enumerate(before) if position not in positions]
+        rest = self._format.record(record.id, record.fields | {"observations": after})
+        return Trimmed(rest, len(positions), len(before))
 
 
 def _original_of(entity: Record) -> Memory | None:

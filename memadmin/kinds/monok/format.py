@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 
+from memadmin.kinds.monok.entries import MonokEntries
 from memadmin.kinds.monok.index import PROFILE, Notice, advice
 from memadmin.kinds.monok.managed import (
     DERIVED,
@@ -39,6 +40,7 @@ class MonokFormat(FolderFormat):
         super().__init__()
         self.index = Notice(self)
         self.store_owner = _store_owner
+        self.entries = MonokEntries(self)
         self.problems = _problems
         self.advice = advice
         self.old_copies = OldCopies(old_texts)

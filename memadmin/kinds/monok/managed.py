@@ -27,7 +27,7 @@ Entry = tuple[str, int, dict[str, Any]]  # its list's name, its place in that li
 FILES = "files/"
 
 INSIGHTS = "files/user_insights.json"
-_TAGS = "files/memory_tags.json"
+TAGS = "files/memory_tags.json"
 _INSIGHT_LISTS = (
     "preferences",
     "communication_style",
@@ -41,7 +41,7 @@ _LEARNINGS = (
     *("correction", "success", "adaptation"),
 )
 MANAGED = {
-    _TAGS: _Managed("tag entry", "summary", ("entries",)),
+    TAGS: _Managed("tag entry", "summary", ("entries",)),
     INSIGHTS: _Managed("insight", "insight", _INSIGHT_LISTS),
     "files/self_improvement/learnings.json": _Managed("learning", "insight", _LEARNINGS),
     "files/pending_items.json": _Managed("pending item", "item", ("items",)),
@@ -91,7 +91,7 @@ def entries_of(record: Record) -> list[Entry] | None:
         return None
     managed = MANAGED[record.id]
     if not any(name in document for name in managed.lists) or (
-        record.id == _TAGS and not isinstance(document.pop("tags", None), dict)
+        record.id == TAGS and not isinstance(document.pop("tags", None), dict)
     ):
         return None
     entries = []

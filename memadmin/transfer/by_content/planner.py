@@ -83,8 +83,11 @@ class CopyPlanner:
 
     def end(self, run: int, result: Result) -> None:
         is_final = self._may_be_final and result.outcome in FINAL_OUTCOMES
-        listing = listing_digest(self._state.source.items.values()) if is_final else None
+        listing = self._final_listing() if is_final else None
         self._ports.job.end_run(run, result.for_the_journal, final_listing=listing)
+
+    def _final_listing(self) -> bytes:
+        return listing_digest(self._state.source.items.values())
 
 
 def goal_of(policy: CopyPolicy) -> Goal:

@@ -1,13 +1,24 @@
-"""What the journal knows of erasures: keyed fingerprints, and never a text or a search term."""
+"""What the journal knows of erasures: keyed fingerprints, and never a text or a name."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from memadmin.base import times
-from memadmin.transfer.journal.database import Journal
+from memadmin.model.erased_texts import Meaning, Reminder
+from memadmin.model.owner import Owner
+from memadmin.transfer.journal.database import Journal, as_text
 
 _FINGERPRINT_BYTES = 15
+
+# Whose memory was erased is a fingerprint from `whose`, or one of these.
+UNKNOWN = b""  # the journal did not record owners yet
+NAMELESS = b"nameless"  # it was in a store that does not name its owner
+
+
+class Remembered(NamedTuple):
+    whose: bytes
+    meaning: Meaning
 
 
 class Texts(NamedTuple):
@@ -16,11 +27,18 @@ class Texts(NamedTuple):
     record: bytes  # of its id
     version: bytes
     fingerprints: bytes  # of its texts, one after another
-    owner: bytes | None  # for an embedding, the `record` of what it was made from
+    parent: bytes | None  # for an embedding, the `record` of what it was made from
+    person: bytes | None  # from `whose`, if its owner has a name
 
     def each_fingerprint(self) -> Iterator[bytes]:
         starts = range(0, len(self.fingerprints), _FINGERPRINT_BYTES)
         return (self.fingerprints[start : start + _FINGERPRINT_BYTES] for start in starts)
+
+
+def whose(journal: Journal, owner: Owner | None, store: str) -> bytes:
+    """Return the fingerprint of an owner. For one with no name, that of the store stands in."""
+    name = f"person:{owner.person}" if owner else f"store:{store}"
+    return journal.fingerprint(as_text(name).encode())
 
 
 def has_erasure(journal: Journal, request: bytes, count: int) -> bool:
@@ -31,9 +49,14 @@ def has_erasure(journal: Journal, request: bytes, count: int) -> bool:
 
 
 def begin_erasure(
-    journal: Journal, request: bytes, count: int, hashes: Iterable[bytes], *, now: datetime
+    journal: Journal,
+    request: bytes,
+    count: int,
+    reminders: Iterable[tuple[Reminder, bytes]],
+    *,
+    now: datetime,
 ) -> None:
-    """Record an erasure and the hashes of its texts. Call this before anything is deleted."""
+    """Record an erasure and each reminder with its owner. Call this before any deletion."""
     with journal.reading() as db:
         # Unlike the record of a copy, this cannot be worked out again after a power cut.
         db.execute("PRAGMA synchronous = FULL")
@@ -42,22 +65,52 @@ def begin_erasure(
             "INSERT INTO erasures (request, count, started_at) VALUES (?, ?, ?) RETURNING id",
             (journal.fingerprint(request), count, times.iso(now)),
         ).fetchone()
-        rows = ((journal.fingerprint(each), number) for each in hashes)
-        db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", rows)
+        db.executemany(
+            "REPLACE INTO erased VALUES (?, ?, ?, ?)",
+            ((journal.fingerprint(e.hash), owner, e.meaning, number) for e, owner in reminders),
+        )
 
 
-def erased_fingerprints(journal: Journal) -> frozenset[bytes]:
+def remembered(journal: Journal, *, archived_at: datetime | None) -> dict[bytes, list[Remembered]]:
+    """Return what was erased, by fingerprint.
+
+    Origins and phrases count only against an archive from before their erasure. Anywhere else, the
+    same path or key may hold a new memory.
+    """
+    query = """
+        SELECT fingerprint, whose, meaning FROM erased JOIN erasures ON erasure = erasures.id
+        WHERE meaning NOT IN ('origin', 'phrase') OR started_at >= ?
+    """
+    found: dict[bytes, list[Remembered]] = {}
     with journal.reading() as db:
-        return frozenset(each for (each,) in db.execute("SELECT fingerprint FROM erased"))
+        for fingerprint, *row in db.execute(query, (archived_at and times.iso(archived_at),)):
+            found.setdefault(fingerprint, []).append(Remembered(*row))
+    return found
+
+
+def are_all_erased(journal: Journal, hashes: Iterable[bytes]) -> bool:
+    query = "SELECT 1 FROM erased WHERE fingerprint = ?"
+    with journal.reading() as db:
+        return all(db.execute(query, (journal.fingerprint(each),)).fetchone() for each in hashes)
+
+
+def stores_copied_with(journal: Journal, store: str) -> list[str]:
+    """Return the stores that this one was copied or synced to or from."""
+    query = """
+        SELECT iif(source = ?1, target, source) FROM jobs
+        WHERE kind = 'copy' AND ?1 IN (source, target) AND id IN (SELECT job FROM runs)
+    """
+    with journal.reading() as db:
+        return [each for (each,) in db.execute(query, (as_text(store),))]
 
 
 def saved_texts(journal: Journal, source: bytes) -> Iterator[Texts]:
-    query = "SELECT record, version, fingerprints, owner FROM source_texts WHERE source = ?"
+    query = "SELECT record, version, fingerprints, parent, person FROM source_texts"
     with journal.reading() as db:
-        yield from map(Texts._make, db.execute(query, (source,)))
+        yield from map(Texts._make, db.execute(f"{query} WHERE source = ?", (source,)))
 
 
 def save_texts(journal: Journal, source: bytes, records: Iterable[Texts]) -> None:
     rows = [(source, *each) for each in records]
     with journal.changing() as db:
-        db.executemany("REPLACE INTO source_texts VALUES (?, ?, ?, ?, ?)", rows)
+        db.executemany("REPLACE INTO source_texts VALUES (?, ?, ?, ?, ?, ?)", rows)

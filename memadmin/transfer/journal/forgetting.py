@@ -1,97 +1,152 @@
-"""Takes the names of erased records out of the jobs of earlier copies.
+"""Takes the names of erased records out of the jobs of earlier copies and syncs.
 
 A job holds no text, but it holds paths and keys, and those are often made from a memory's words.
 """
 
-import json
-from collections.abc import Callable, Iterator, Mapping, Set
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Set
+from typing import Literal, NamedTuple
 
 from memadmin.transfer.journal.database import Journal, as_text
-from memadmin.transfer.journal.job import Job
+from memadmin.transfer.journal.job import Job, from_column, to_column
+from memadmin.transfer.plan.agreement import Agreement, Side
+
+Matches = Callable[[str], bool]
+# What an erasure means for one side of an agreement. An absent one had left its store before.
+Fate = Literal["staying", "trimmed", "deleted", "absent"]
+
+_ERASED = "erased"  # the version of a record that was erased while the other store was left alone
 
 
 class Erased(NamedTuple):
-    """What an erasure takes from one store."""
+    """What an erasure does to one store. Each set holds ids."""
 
-    ids: Set[str] = frozenset()
+    deleted: Set[str] = frozenset()
+    trimmed: Set[str] = frozenset()  # they lose entries
+    staying: Set[str] = frozenset()  # of a live store, the trimmed ones included
     assigns_ids: bool = False  # the store's trait
+    was_surveyed: bool = False  # if not, the store is an archive or is gone
 
 
-def forget_records(journal: Journal, erased: Mapping[str, Erased]) -> None:
-    """`erased` is by the identity of each store."""
-    by_store = {as_text(store): each for store, each in erased.items()}
-    with journal.reading() as db:
-        jobs = db.execute("SELECT id, source, target FROM jobs WHERE kind = 'copy'").fetchall()
-    for number, source, target in jobs:
-        originals, copies = by_store.get(source, Erased()), by_store.get(target, Erased())
-        if originals.ids or copies.ids:
-            _forget(journal, Job(journal, number), originals.ids, copies)
+def forget(
+    journal: Journal, job_id: int, source: Erased | None, target: Erased | None, matches: Matches
+) -> None:
+    """Clear the names of what is erased, and any that match but no longer name a record.
 
+    None stands for a store that the erasure leaves alone.
+    """
 
-def _forget(journal: Journal, job: Job, originals: Set[str], copies: Erased) -> None:
-    links = [link for link in job.links().values() if link.target_id in copies.ids]
-    fingerprints = {link.fingerprint for link in links}
-    to_forget = []
-    needed: set[bytes] = set()
-    for memory in job.agreements.load():
-        of_copies = {copy.fingerprint for copy in memory.copies}
-        has_left_source = all(record.id in originals for record in memory.source.records)
-        if has_left_source and of_copies <= fingerprints:
-            to_forget.append(memory)
-        else:  # without its entry, a sync would copy the original again once that is edited
-            needed |= of_copies
-    job.agreements.forget(to_forget)
-    fingerprints -= needed
+    def is_past(name: str | bytes | None, store: Erased | None) -> bool:
+        if not (name and store):
+            return False
+        name = from_column(name)
+        return name in store.deleted or (name not in store.staying and matches(name))
+
+    job = Job(journal, job_id)
+    _forget_agreements(job, source, target, matches)
+    links = [link for link in job.links().values() if is_past(link.target_id, target)]
+    of_copies = {link.fingerprint for link in links}
+    items = [e.id for e in job.items() if is_past(e.id, source) or e.fingerprint in of_copies]
     # Agent Memory's ids say nothing, and its links are needed to tell which memory hides which.
-    links = [] if copies.assigns_ids else links
-    named = [link.target_id for link in links if link.fingerprint in fingerprints]
-    values = {
-        "job": job.id,
-        "originals": json.dumps(list(originals)),
-        "copies": json.dumps(named),
-        "fingerprints": json.dumps([each.hex().upper() for each in fingerprints]),
-    }
-    is_erased = "hex(fingerprint) IN (SELECT value FROM json_each(:fingerprints))"
-    is_copy = "target_id IN (SELECT value FROM json_each(:copies))"
+    keeps_ids = target and target.assigns_ids
     with journal.changing() as db:
-        for statement in (
-            "DELETE FROM sources WHERE job = :job"
-            f" AND ({is_erased} OR id IN (SELECT value FROM json_each(:originals)))",
-            "UPDATE writes SET source_id = ''"
-            f" WHERE job = :job AND source_id NOT NULL AND ({is_erased} OR {is_copy})",
-            f"UPDATE writes SET target_id = '' WHERE job = :job AND {is_copy}",
-            f"DELETE FROM links WHERE job = :job AND {is_copy}",
-        ):
-            db.execute(statement, values)
+        query = "SELECT number, source_id, target_id, fingerprint FROM writes WHERE job = ?"
+        for number, source_id, target_id, fingerprint in db.execute(query, (job_id,)).fetchall():
+            copy_goes = fingerprint in of_copies or is_past(target_id, target)
+            if source_id and (copy_goes or is_past(source_id, source)):
+                db.execute("UPDATE writes SET source_id = '' WHERE number = ?", (number,))
+            if not keeps_ids and is_past(target_id, target):
+                db.execute("UPDATE writes SET target_id = '' WHERE number = ?", (number,))
+        db.executemany(
+            "DELETE FROM sources WHERE job = ? AND id = ?",
+            ((job_id, to_column(each)) for each in items),
+        )
+        db.executemany(
+            "DELETE FROM links WHERE job = ? AND target_id = ?",
+            ((job_id, to_column(link.target_id)) for link in links if not keeps_ids),
+        )
 
 
-def forget_deleted_copies(journal: Journal, job: int, matches: Callable[[str], bool]) -> None:
-    """Clear the matching names from the writes whose records the job has since deleted."""
-    with journal.changing() as db:
-        for column in ("source_id", "target_id"):
-            rows = db.execute(
-                f"SELECT number, {column} FROM writes"
-                f" WHERE job = ? AND outcome = 'pruned' AND {column} NOT NULL",
-                (job,),
-            )
-            numbers = [(number,) for number, name in rows if matches(_as_name(name))]
-            db.executemany(f"UPDATE writes SET {column} = '' WHERE number = ?", numbers)
+def _forget_agreements(
+    job: Job, source: Erased | None, target: Erased | None, matches: Matches
+) -> None:
+    """Forget a memory that has left both stores.
+
+    If one store still has it, the agreement stays, so that a sync sees the erasure as a deletion
+    and does not copy the memory back. It then loses only the erased side's names.
+    """
+    loaded = {str(each.number): each for each in job.agreements.load()}
+    changes: dict[str, Agreement | None] = {}
+    for key, agreement in loaded.items():
+        sides = ((agreement.source, source), (agreement.target, target))
+        fates = {_fate_of(side, store) for side, store in sides}
+        names = (name for side, _ in sides for name in (side.origin, side.label.name, *_ids(side)))
+        if fates <= {"trimmed", "staying"}:
+            continue
+        if fates <= {"absent", "staying"} and not any(map(matches, names)):
+            continue
+        if "staying" not in fates:
+            changes[key] = None
+        else:
+            one, other = (_unnamed(side, store, matches) for side, store in sides)
+            changes[key] = agreement._replace(source=one, target=other)
+    job.agreements.save(changes, loaded)
 
 
-def names_on_record(journal: Journal) -> Iterator[tuple[int, str]]:
-    """Yield every path, key or id of a record that some job still holds, after that job's id."""
+def _fate_of(side: Side, store: Erased | None) -> Fate:
+    ids = _ids(side)
+    if store is None:
+        was_erased = ids and all(each.version == _ERASED for each in side.records)
+        return "absent" if was_erased else "staying"
+    if (ids & store.staying) - store.trimmed:
+        return "staying"
+    if ids & store.trimmed:
+        return "trimmed"
+    return "deleted" if ids & store.deleted else "absent"
+
+
+def _unnamed(side: Side, store: Erased | None, matches: Matches) -> Side:
+    """Return an erased side with names that say nothing. The other store has its origin too."""
+    if not store or _fate_of(side, store) not in ("deleted", "absent"):
+        return side
+    records = tuple(each._replace(version=_ERASED) for each in side.records)
+    if side.origin in _ids(side):
+        return side._replace(records=records)
+    if not store.assigns_ids:
+        records = tuple(each._replace(id=each.fingerprint.hex()) for each in records)
+    label = side.label._replace(name="") if matches(side.label.name) else side.label
+    return side._replace(label=label, records=records)
+
+
+def _ids(side: Side) -> set[str]:
+    return {each.id for each in side.records}
+
+
+def names(journal: Journal, job_id: int) -> Iterator[str]:
+    """Yield every path, key or id of a record that the job holds."""
     query = """
-        SELECT job, id FROM sources UNION ALL SELECT job, target_id FROM links
-        UNION ALL SELECT job, source_id FROM writes UNION ALL SELECT job, target_id FROM writes
+        SELECT id FROM sources WHERE job = ?1 UNION SELECT target_id FROM links WHERE job = ?1
+        UNION SELECT source_id FROM writes WHERE job = ?1
+        UNION SELECT target_id FROM writes WHERE job = ?1
     """
     with journal.reading() as db:
-        for job, name in db.execute(query):
-            if name:
-                yield job, _as_name(name)
-        for job, details in db.execute("SELECT job, details FROM agreements"):
-            yield job, json.dumps(json.loads(details), ensure_ascii=False)
+        yield from (
+            from_column(name) for (name,) in db.execute(query, (job_id,)).fetchall() if name
+        )
+    for agreement in Job(journal, job_id).agreements.load():
+        for side in (agreement.source, agreement.target):
+            yield from (side.origin, side.label.name, *_ids(side))
 
 
-def _as_name(value: str | bytes) -> str:
-    return value if isinstance(value, str) else value.decode(errors="replace")
+def ids_on_record(journal: Journal, store: str) -> set[str]:
+    """Return the id of every record of the store that a job has seen, and has not seen deleted."""
+    query = """
+        SELECT target_id FROM links JOIN jobs ON job = jobs.id
+        WHERE target = ?1 AND status != 'gone'
+        UNION SELECT sources.id FROM sources JOIN jobs ON job = jobs.id WHERE source = ?1
+    """
+    with journal.reading() as db:
+        ids = {from_column(each) for (each,) in db.execute(query, (as_text(store),))}
+        jobs = db.execute("SELECT id FROM jobs WHERE source = ?", (as_text(store),)).fetchall()
+    for (job_id,) in jobs:
+        ids.update(*(_ids(each.source) for each in Job(journal, job_id).agreements.load()))
+    return ids - {""}

@@ -104,7 +104,7 @@ class Job:
             )
             return (
                 {run for (run,) in db.execute(runs, (self.id, digest))},
-                {_from_column(name): sent for name, sent in db.execute(copied, (self.id, digest))},
+                {from_column(name): sent for name, sent in db.execute(copied, (self.id, digest))},
             )
 
     def drop_if_never_run(self, *, keep_reads: bool) -> None:
@@ -138,7 +138,7 @@ class Job:
         with self._journal.reading() as db:
             sql = "SELECT id, version, fingerprint FROM sources WHERE job = ?"
             for item_id, version, fingerprint in db.execute(sql, (self.id,)):
-                yield Item(_from_column(item_id), version, fingerprint)
+                yield Item(from_column(item_id), version, fingerprint)
 
     def links(self) -> dict[str, Link]:
         links = {}
@@ -147,7 +147,7 @@ class Job:
                 link = Link(*row)
                 # Equal strings are shared, since there can be hundreds of thousands of links.
                 link.role, link.status = sys.intern(row[3]), sys.intern(row[5])  # type: ignore[assignment]
-                link.target_id = sys.intern(_from_column(row[0]))
+                link.target_id = sys.intern(from_column(row[0]))
                 links[link.target_id] = link
         return links
 
@@ -180,7 +180,7 @@ class Job:
         with self._journal.reading() as db:
             sql = "SELECT fingerprint, source_id FROM writes WHERE job = ? AND source_id NOT NULL"
             rows = db.execute(sql, (self.id,))
-            return {each: _from_column(name) for each, name in rows if each in fingerprints}
+            return {each: from_column(name) for each, name in rows if each in fingerprints}
 
     def id_map(self) -> dict[str, str]:
         """Return the id of each source item's copy: the active one, or else the latest."""
@@ -223,12 +223,12 @@ class Job:
             )
             db.executemany(
                 "DELETE FROM links WHERE job = ? AND target_id = ?",
-                ((self.id, _to_column(each)) for each, link in unsaved.links.items() if not link),
+                ((self.id, to_column(each)) for each, link in unsaved.links.items() if not link),
             )
             db.executemany(
                 "UPDATE writes SET outcome = ?, target_id = ? WHERE number = ?",
                 (
-                    (outcome, target_id and _to_column(target_id), number)
+                    (outcome, target_id and to_column(target_id), number)
                     for number, outcome, target_id in unsaved.outcomes
                 ),
             )
@@ -245,7 +245,7 @@ class Job:
         with self._journal.changing() as db:
             db.executemany(
                 "UPDATE links SET role = 'copy' WHERE job = ? AND target_id = ?",
-                ((self.id, _to_column(each)) for each in target_ids),
+                ((self.id, to_column(each)) for each in target_ids),
             )
 
     def replace_items(self, items: Mapping[str, Item]) -> None:
@@ -254,7 +254,7 @@ class Job:
         gone = []
         for saved in self.items():
             if saved.id not in changed:
-                gone.append((self.id, _to_column(saved.id)))
+                gone.append((self.id, to_column(saved.id)))
             elif changed[saved.id] == saved:
                 del changed[saved.id]
         with self._journal.changing() as db:
@@ -264,13 +264,13 @@ class Job:
     def _save_items(self, db: sqlite3.Connection, items: Iterable[Item]) -> None:
         db.executemany(
             "REPLACE INTO sources VALUES (?, ?, ?, ?)",
-            ((self.id, _to_column(item.id), item.version, item.fingerprint) for item in items),
+            ((self.id, to_column(item.id), item.version, item.fingerprint) for item in items),
         )
 
     def _link_row(self, link: Link) -> tuple[object, ...]:
         return (
             self.id,
-            _to_column(link.target_id),
+            to_column(link.target_id),
             link.version,
             link.fingerprint,
             link.role,
@@ -287,10 +287,10 @@ class Job:
 
 
 def _source_id(attempt: Attempt) -> str | bytes | None:
-    return None if isinstance(attempt.action, PutBack) else _to_column(attempt.action.source_id)
+    return None if isinstance(attempt.action, PutBack) else to_column(attempt.action.source_id)
 
 
-def _to_column(record_id: str) -> str | bytes:
+def to_column(record_id: str) -> str | bytes:
     """SQLite's text must be valid Unicode, and a file's name need not be."""
     if record_id.isascii():
         return record_id
@@ -300,5 +300,5 @@ def _to_column(record_id: str) -> str | bytes:
     return record_id.encode("utf-8", "surrogatepass")
 
 
-def _from_column(value: str | bytes) -> str:
+def from_column(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode("utf-8", "surrogatepass")

@@ -68,18 +68,6 @@ CREATE TABLE erasures (                 -- one for each `store erase` that was c
     count INTEGER NOT NULL,             -- as the operator confirmed it
     started_at TEXT NOT NULL
 );
-CREATE TABLE erased (                   -- see `model.erased_texts`
-    fingerprint BLOB PRIMARY KEY,
-    erasure INTEGER NOT NULL
-) WITHOUT ROWID;
-CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
-    source BLOB,                        -- see `journal.erasures.Texts`. These are all
-    record BLOB,                        -- fingerprints, since a name may be what was erased
-    version BLOB NOT NULL,
-    fingerprints BLOB NOT NULL,         -- one after another
-    owner BLOB,
-    PRIMARY KEY (source, record)
-) WITHOUT ROWID;
 """
 
 NEW_IN_VERSION_3 = """
@@ -89,6 +77,22 @@ CREATE TABLE agreements (               -- see `plan.agreement`
     details TEXT NOT NULL               -- JSON: see `journal.rows`
 );
 CREATE INDEX agreements_by_job ON agreements (job);
+CREATE TABLE erased (                   -- see `model.erased_texts.Reminder`
+    fingerprint BLOB,
+    whose BLOB,                         -- see `journal.erasures.whose`
+    meaning TEXT,
+    erasure INTEGER NOT NULL,
+    PRIMARY KEY (fingerprint, whose, meaning)
+) WITHOUT ROWID;
+CREATE TABLE source_texts (             -- lets a copy look a record up in `erased` with no read
+    source BLOB,                        -- see `journal.erasures.Texts`. These are all
+    record BLOB,                        -- fingerprints, since a name may be what was erased
+    version BLOB NOT NULL,
+    fingerprints BLOB NOT NULL,         -- one after another
+    parent BLOB,
+    person BLOB,
+    PRIMARY KEY (source, record)
+) WITHOUT ROWID;
 """
 
 CREATE = f"""

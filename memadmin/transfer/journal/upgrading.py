@@ -62,9 +62,15 @@ DROP TABLE old_writes;
 DROP TABLE old_jobs;
 """
 
+# Version 2 did not record whose memory was erased. Its `source_texts` lack owners and origins too,
+# but they can be read again.
 _FROM_2 = f"""
+ALTER TABLE erased RENAME TO old_erased;
+DROP TABLE source_texts;
 ALTER TABLE links ADD COLUMN origin BLOB;
 {schema.NEW_IN_VERSION_3}
+INSERT INTO erased SELECT fingerprint, x'', 'memory', erasure FROM old_erased;
+DROP TABLE old_erased;
 """
 
 

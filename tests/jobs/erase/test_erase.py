@@ -51,11 +51,10 @@ def test_the_plan_lists_sizes_and_changes_nothing(memadmin, tmp_path):
     )
     before = tree(tmp_path)
     plan = memadmin("store", "erase", notes, "--match", TERM).expect(0).out
-    assert "44 bytes  a match in its text" in plan
-    assert "2 bytes   a match in its name" in plan
+    assert "1 of 2 entries  a match in its text, as given" in plan
+    assert "whole, 2 bytes  a match in its name, as given" in plan
     assert "[match].md" in plan
     assert "[match] stands for" in plan
-    assert "erased whole" in plan
     assert "--execute --confirm-count 2" in plan
     assert tree(tmp_path) == before
 
@@ -175,16 +174,16 @@ def test_a_selection_erases_by_itself_or_narrows_a_match(memadmin):
 
 @pytest.mark.parametrize(
     ("own_line", "index_after"),
-    [("Be brief.", "Be brief.\n- [b](b.md) - tea\n"), (f"Ask {TERM}.", None)],
+    [("Be brief.", "Be brief.\n- [b](b.md) - tea\n"), (f"Ask {TERM}.", "- [b](b.md) - tea\n")],
 )
-def test_an_index_loses_a_line_unless_it_matches_elsewhere(memadmin, own_line, index_after):
+def test_an_index_loses_the_line_and_any_other_that_matches(memadmin, own_line, index_after):
     index = f"{own_line}\n- [a](a.md) - where {TERM} lives\n- [b](b.md) - tea\n"
     folder("c", {"MEMORY.md": index, "a.md": SECRET, "b.md": OTHER})
     memadmin("store", "backup", "claude-code:c", "backup.jsonl").expect(0)
     erase(memadmin, "claude-code:c", "archive:backup.jsonl", "--match", TERM)
     assert traces(TERM) == []
-    assert tree("c").get("MEMORY.md") == (index_after and index_after.encode())
-    assert (index_after in archives.texts("backup.jsonl")) == bool(index_after)
+    assert tree("c").get("MEMORY.md") == index_after.encode()
+    assert index_after in archives.texts("backup.jsonl")
 
 
 def test_an_index_that_is_not_selected_still_loses_the_line(memadmin):
@@ -247,13 +246,13 @@ def test_the_journal_forgets_the_names_of_erased_copies(memadmin, new_store, kin
     notes, copy = folder("notes", {f"{TERM}.md": SECRET, "b.md": OTHER}), new_store(kind, "copy")
     move = ("store", command, notes, copy, "--execute", "--json", *QUICK)
     memadmin(*move).expect(0)
-    plan = memadmin("store", "erase", notes, "--match", TERM).out
-    assert f"in its path or key was copied to or from {kind}:" in plan
+    plan = memadmin("store", "erase", notes, "--match", TERM).err
+    assert f"in its name was copied to or from {kind}:" in plan
     assert "state/journal.sqlite" in traces(TERM)
 
     done = erase(memadmin, notes, copy, "--match", TERM)
 
-    assert "memadmin's journal" not in " ".join(done["outOfReach"])
+    assert done["alsoIn"] == []
     assert traces(TERM) == []
     memadmin(*move).expect(0)
     memadmin("store", "undo", notes, copy, "--execute", "--json", *QUICK).expect(0)
@@ -325,7 +324,7 @@ def test_an_old_count_does_not_confirm_a_new_memory(memadmin):
 
 def test_a_file_that_is_edited_after_the_survey_is_kept(memadmin, monkeypatch):
     notes = folder("notes", {"a.md": SECRET})
-    before_deleting = "memadmin.transfer.journal.forgetting.forget_records"
+    before_deleting = "memadmin.jobs.erase.journalling.remember"
     monkeypatch.setattr(before_deleting, lambda *_: folder("notes", {"a.md": OTHER}))
     done = memadmin("store", "erase", notes, "--match", TERM, *EXECUTE, 1, "--json").expect(0)
     assert done.json["erased"] == 0

@@ -104,8 +104,9 @@ def test_of_a_file_with_many_memories_only_the_match_is_barred(memadmin):
     items = [{"id": 1, "item": SECRET}, {"id": 2, "item": OTHER}]
     folder("m", {"files/pending_items.json": json.dumps({"items": items})})
     memadmin("store", "sync", "monok:m", "memedge:copy.sqlite", *MOVE).expect(0)
-    assert "erases all its 2 memories" in memadmin("store", "erase", "monok:m", "--match", TERM).out
-    erase(memadmin, "monok:m", "--match", TERM)
+    command = ("store", "erase", "monok:m", "--match", "Quince Lane")
+    assert "1 of 2 entries" in memadmin(*command).out
+    memadmin(*command, "--execute", "--confirm-count", 1).expect(4)  # the copy is named after it
     memadmin("store", "sync", "memedge:copy.sqlite", "memory-tool:new", *MOVE).expect(0)
     assert [OTHER in text for text in texts_of("memory-tool:new")] == [True]
 
@@ -158,11 +159,19 @@ def test_a_file_that_is_edited_to_an_erased_text_is_checked_again(memadmin):
     assert texts_of("memory-tool:notes") == [OTHER, "b"]
 
 
-def test_a_migration_ignores_erasures(memadmin, service):
-    erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
-    service.seed(SOURCE, [SECRET])
+@pytest.mark.parametrize("was_copied", [True, False])
+def test_a_migration_does_not_write_an_erased_memory(memadmin, service, was_copied):
+    service.seed(SOURCE, [SECRET, OTHER])
+    if was_copied:
+        memadmin(*MIGRATE).expect(0)
+    else:
+        service.seed(TARGET, [SECRET])
+    erase(memadmin, f"agent-memory:memory/{TARGET}", "--match", TERM)
+    assert "left out 1 record" in memadmin(*MIGRATE, *["--reopen"] * was_copied).expect(0).err
     memadmin(*MIGRATE).expect(0)
-    assert service.contents(TARGET) == [SECRET]
+    assert service.contents(TARGET) == [OTHER]
+    retire = ("migrate", "retire", *MIGRATE[2 : MIGRATE.index("--execute")], "--json")
+    memadmin(*retire).expect(0)
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")

@@ -130,7 +130,7 @@ def test_it_is_not_kept_again_after_an_edit_either(store, jobs):
 
 
 def test_a_memory_that_was_erased_only_in_its_old_copy_stays_out(store, jobs):
-    done = store("copy", "mcp-memory:erased.jsonl", "memory-tool:new")
+    done = store("copy", "mcp-memory:erased.jsonl", "memory-tool:new", status=4)
     assert done.json["erased"] == ["entity/Quince"]
     assert texts_of("memory-tool:new") == ["Stays"]
 

@@ -8,19 +8,25 @@ kind of folder may override the methods that choose paths and front matter.
 
 import base64
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from memadmin.base import times
+from memadmin.base import textinput, times
 from memadmin.base.javascript import well_formed
 from memadmin.model import front_matter, marks
+from memadmin.model.entries import Entries, Entry, Outline, Trimmed
 from memadmin.model.format import Format, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit, Vacant
 from memadmin.model.names import short_hash, slug
 from memadmin.model.old_copies import OldCopies, OldText, old_text
 from memadmin.model.paths import stays_inside
 from memadmin.model.record import Fields, Layout, Record, digest
+from memadmin.model.tool_files import is_tool_file
+
+_NOTE_SUFFIXES = ("", ".md", ".markdown", ".txt")
 
 
 def fields_of(data: bytes, modified: datetime) -> Fields:
@@ -62,6 +68,7 @@ class FolderFormat(Format):
     def __init__(self) -> None:
         self.advice = lambda copies, indexes, at: advice_on_hidden_files(copies)
         self.old_copies = OldCopies(old_texts_of_file)
+        self.entries = NoteEntries(self)
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
         fields = record.fields
@@ -123,6 +130,44 @@ class FolderFormat(Format):
         """Return a file with the memory's time. With none, it gets the time of its writing."""
         fields = fields_of(data, memory.time or marks.NO_TIME)
         return self.record(record_id, fields if memory.time else fields | {"modified": None})
+
+
+class _Note(NamedTuple):
+    head: str  # its byte-order mark and front matter
+    outline: Outline
+    encoding: str
+
+
+class NoteEntries(Entries):
+    """The entries of a text file. A file that memadmin made from one memory has none."""
+
+    def __init__(self, format: FolderFormat) -> None:
+        self._format = format
+
+    def of(self, record: Record) -> Sequence[Entry]:
+        return note.outline.entries() if (note := _note_in(record)) else []
+
+    def without(self, record: Record, positions: Set[int]) -> Trimmed | None:
+        if not ((note := _note_in(record)) and (rest := note.outline.without(positions))):
+            return None
+        data, total = (note.head + rest.text()).encode(note.encoding), len(note.outline)
+        return Trimmed(self._with_bytes(record, data), total - len(rest), total)
+
+    def _with_bytes(self, record: Record, data: bytes) -> Record:
+        fields = fields_of(data, marks.NO_TIME) | {"modified": record.fields.get("modified")}
+        return self._format.record(record.id, fields)
+
+
+def _note_in(record: Record) -> _Note | None:
+    if PurePosixPath(record.id).suffix.lower() not in _NOTE_SUFFIXES or is_tool_file(record.id):
+        return None
+    text, encoding = record.fields.get("text"), "utf-8"
+    if text is None or "\0" in text:
+        text, encoding = textinput.decode_reversibly(bytes_of(record.fields))
+    if "\0" in text or marks.from_file(record.id, text).marked:
+        return None
+    body = front_matter.split(text)[1].lstrip("\ufeff")
+    return _Note(text.removesuffix(body), Outline(body), encoding)
 
 
 def advice_on_hidden_files(copies: Sequence[str]) -> Iterator[str]:

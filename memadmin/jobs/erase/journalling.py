@@ -1,0 +1,99 @@
+"""What an erasure does to the journal: it adds reminders, and takes the records' names out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from memadmin.base import times
+from memadmin.base.errors import MemadminError
+from memadmin.base.words import some
+from memadmin.jobs.erase.choosing import Chosen
+from memadmin.jobs.erase.scope import Scope
+from memadmin.jobs.erase.survey import Finding
+from memadmin.jobs.store import identities
+from memadmin.kinds.registry import parse_address
+from memadmin.model.erased_texts import Reminder
+from memadmin.transfer.journal import erasures, forgetting
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.forgetting import Erased
+from memadmin.transfer.journal.jobs import summarize_jobs
+
+
+class Elsewhere(NamedTuple):
+    """The stores that the journal knows of, and that the erasure does not name."""
+
+    with_match: Sequence[str]  # they hold a record whose name matches, so the journal has it too
+    advice: Sequence[str]  # sentences on the others
+
+
+def remember(journal: Journal, scope: Scope, confirmed: int, findings: Iterable[Finding]) -> None:
+    def reminders() -> Iterator[tuple[Reminder, bytes]]:
+        for finding in findings:
+            for record in finding.choice.records:
+                yield from product(record.reminders, _whose(journal, record, finding))
+
+    erasures.begin_erasure(journal, scope.hash(), confirmed, reminders(), now=times.now())
+
+
+def _whose(journal: Journal, record: Chosen, finding: Finding) -> list[bytes]:
+    """The store stands for its only owner too, since its copies may be in stores with no name."""
+    store = erasures.whose(journal, None, finding.whole_store)
+    if not record.owner:
+        return [store, erasures.NAMELESS]
+    person = erasures.whose(journal, record.owner, finding.whole_store)
+    return [person] if finding.has_many_owners else [person, store]
+
+
+def forget_names(journal: Journal, scope: Scope, findings: Sequence[Finding]) -> Elsewhere:
+    """Clear the jobs of the named stores, and return what they say of other stores."""
+
+    @cache
+    def erased_from(identity: str) -> Erased | None:
+        """None stands for a store that was not named, and that may still hold its records."""
+        for each in findings:
+            if each.store and identities.includes(each.store, identity):
+                return _erased(each, assigns_ids=each.store.traits.assigns_ids)
+            if each.place.store == identity:
+                return _erased(each, assigns_ids=False)
+        return Erased() if _is_an_archive_or_gone(identity) else None
+
+    named = {each.place.store for each in findings}
+    with_match: set[str] = set()
+    linked: set[str] = set()
+    for job in summarize_jobs(journal):
+        ends = {each: erased_from(each) for each in (job.source, job.target)}
+        source, target = ends[job.source], ends[job.target]
+        if not any(end and end.was_surveyed for end in ends.values()):
+            if source and target and scope.term:  # no later erasure could name these stores
+                forgetting.forget(journal, job.id, source, target, scope.matches)
+            continue
+        if job.kind == "copy":
+            forgetting.forget(journal, job.id, source, target, scope.matches)
+        unnamed = {each for each, end in ends.items() if end is None}
+        if job.writes:
+            linked |= unnamed | {e for e in ends.keys() - named if e.startswith("archive:")}
+        is_everywhere = unnamed and scope.term and scope.selection.is_everything
+        if is_everywhere and any(map(scope.matches, forgetting.names(journal, job.id))):
+            with_match |= unnamed
+    advice = [
+        f"Memories were copied or synced to or from {some(sorted(linked - with_match))}, which you "
+        "did not name. Search there too."
+    ]
+    return Elsewhere(sorted(with_match), advice if linked - with_match else [])
+
+
+def _erased(finding: Finding, *, assigns_ids: bool) -> Erased:
+    choice = finding.choice
+    deleted = {*(each.id for each in choice.deleted), *choice.embeddings}
+    trimmed = {each.id for each in choice.records if each.trimmed}
+    staying = {*finding.listed, *finding.hidden} - deleted
+    return Erased(deleted, trimmed, staying, assigns_ids=assigns_ids, was_surveyed=True)
+
+
+def _is_an_archive_or_gone(identity: str) -> bool:
+    try:
+        address = parse_address(identities.without_part(identity))
+    except MemadminError:
+        return False
+    return address.is_archive or (address.kind.is_path and not address.path.exists())

@@ -1,0 +1,21 @@
+"""Compares the identities of stores, which may name only one user's part of a database."""
+
+import re
+
+from memadmin.kinds.store import Source
+
+_PART = re.compile(r" \((?:user|namespace) .*\)\Z", re.DOTALL)
+
+
+def whole_store(store: Source) -> str:
+    """Return the identity of the whole store, or for an archive that of what was backed up."""
+    return without_part(store.backed_up.store if store.backed_up else store.identity)
+
+
+def includes(store: Source, identity: str) -> bool:
+    """Whether the identity is this store's, or that of a part of it."""
+    return store.identity in (identity, without_part(identity))
+
+
+def without_part(identity: str) -> str:
+    return _PART.sub("", identity)
