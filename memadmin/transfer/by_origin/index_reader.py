@@ -161,11 +161,12 @@ class SyncIndexes:
         """Say what the agent will see. Call this after `plan_changes`."""
         copied = set(self._ids).difference(self._not_copied_from_the_source(plan))
         indexes = self._indexes | self._read(self._ports.source, copied & source.read.keys())
-        copies = [copy.id for agreed in plan.untouched.values() for copy in agreed.copies]
+        untouched = (each for each in plan.untouched.values() if not each.target_has_the_original)
+        copies = [copy.id for agreed in untouched for copy in agreed.copies]
         copies += [
             copy.id
             for each in plan.decisions
-            if each.after and each.verdict != "stands"
+            if each.after and each.verdict != "stands" and not each.after.target_has_the_original
             for copy in each.after.copies
             # A copy may have been erased. In a target that assigns ids, it has no id to look up.
             if each.way or copy.id in self._links or holdings.has(copy)

@@ -16,10 +16,12 @@ def added_and_removed(
     for decision in plan.decisions:
         was_begun = decision.origin in plan.resumed
         copies = decision.after.copies if decision.after else ()
+        is_original = decision.after and decision.after.target_has_the_original
         memory = source.read.get(decision.origin)
         # A version that a conflict keeps under another name is not in the source yet.
         is_set_aside = decision.after and decision.after.source.standing == "absent"
-        if memory and copies and (decision.way or (was_begun and decision.verdict != "stands")):
+        is_written = decision.way or (was_begun and decision.verdict != "stands")
+        if memory and copies and is_written and not is_original:  # its owner indexes an original
             added.append(IndexLine(copies[0].id, memory.name, memory.summary))
         elif is_set_aside and copies and (decision.way or was_begun):
             added.append(IndexLine(copies[0].id, decision.label.name, summary=""))

@@ -33,6 +33,7 @@ class SyncPlan:
     journal: Mapping[str, Agreement] = field(default_factory=dict)  # as the run has decided by it
     stored: Mapping[str, Agreement] = field(default_factory=dict)  # and as it was loaded
     untouched: Mapping[str, Agreement] = field(default_factory=dict)  # see `deciding`
+    seen_at_a_glance: int = 0  # how many more are untouched: see `idle`
     decisions: Sequence[Decision] = ()  # one for each of the other memories
     source_has_memories: bool = False
     rebuilds_any: bool = False  # whether it writes a record that does not travel whole
@@ -95,7 +96,8 @@ def describe(plan: SyncPlan, state: State, of_records: Result) -> SyncResult:
         done = [each for each in changes if has_begun and is_done(each, holdings)]
     stands = [each for each in plan.decisions if each.verdict == "stands" and not each.dispute]
     adopted = sum(each.verdict == "adopt" for each in plan.decisions)
-    unchanged = len(plan.untouched) + sum(each.verdict == "unchanged" for each in plan.decisions)
+    unchanged = len(plan.untouched) + plan.seen_at_a_glance
+    unchanged += sum(each.verdict == "unchanged" for each in plan.decisions)
     of_records = replace(
         of_records, unrelated=plan.unrelated, lost_fields=plan.lost_fields, advice=plan.advice
     )

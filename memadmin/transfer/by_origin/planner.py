@@ -6,6 +6,7 @@ from functools import partial
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin import plan as sync_plan
 from memadmin.transfer.by_origin import remembering
+from memadmin.transfer.by_origin.idle import plan_if_idle
 from memadmin.transfer.by_origin.items import SyncItems
 from memadmin.transfer.by_origin.observer import SyncObserver
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -45,7 +46,8 @@ class SyncPlanner:
         may_delete = self._policy.delete and state.source.held_back
         if state.source.records or may_delete or self._policy.two_way:
             perform(looking.first_look(state))
-            self._items.plan = self._observer.plan(self._selection)
+            idle = plan_if_idle(state, self._ports)
+            self._items.plan = idle or self._observer.plan(self._selection)
         plan = self._items.plan
         sync_plan.assign(plan, state)
         to_write = sum(len(each.way) for each in plan.decisions)

@@ -5,7 +5,8 @@ way between the same two stores reads the same rows, reversed.
 """
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
+from typing import NamedTuple
 
 from memadmin.transfer.journal import rows
 from memadmin.transfer.journal.database import Journal
@@ -18,6 +19,13 @@ _WAY_BACK = """
     WHERE forth.id = :job
 """
 _OF_THE_PAIR = f"(job = :job OR job IN ({_WAY_BACK}))"
+
+
+class Glance(NamedTuple):
+    source_id: str
+    source_version: str
+    target_id: str
+    target_fingerprint: bytes
 
 
 class Agreements:
@@ -35,6 +43,22 @@ class Agreements:
             while some := cursor.fetchmany(_ROWS_AT_A_TIME):
                 agreements += rows.parse(some)
             return agreements
+
+    def at_a_glance(self) -> Generator[Glance | None, None, None]:
+        """Yield the least that shows a memory to be untouched, or None if that takes more."""
+        with self._journal.reading() as db:
+            sql = f"SELECT job = :job, {rows.AT_A_GLANCE} FROM agreements WHERE {_OF_THE_PAIR}"
+            for is_this_way, is_simple, *fields in db.execute(sql, self._job):
+                if not (is_simple and all(fields[::3])):
+                    yield None
+                    continue
+                source, target = (0, 3) if is_this_way else (3, 0)
+                yield Glance(
+                    fields[source].decode(errors="replace"),
+                    fields[source + 1].decode(errors="replace"),
+                    fields[target].decode(errors="replace"),
+                    bytes.fromhex(fields[target + 2].decode()),
+                )
 
     def exist(self) -> bool:
         return self._finds(f"SELECT 1 FROM agreements WHERE {_OF_THE_PAIR}")

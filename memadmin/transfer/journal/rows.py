@@ -15,6 +15,20 @@ from memadmin.model.owner import Owner
 from memadmin.model.record import Label
 from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
 
+# Reads a row without making an `Agreement` of it. The first column says if it is at rest, with one
+# record of its own on each side. The others have each record's id, version and fingerprint.
+AT_A_GLANCE = ", ".join(
+    [
+        "json_extract(details, '$[0][4]', '$[1][4]', '$[0][6]', '$[1][6]', '$[0][2][1]',"
+        """ '$[1][2][1]', '$[3]') = '["agreed","agreed",false,false,null,null,null]'""",
+        *(
+            f"CAST(json_extract(details, '$[{side}][2][0][{field}]') AS BLOB)"
+            for side in (0, 1)
+            for field in (0, 2, 1)
+        ),
+    ]
+)
+
 
 def insert(db: sqlite3.Connection, job_id: int, agreement: Agreement) -> int:
     details = json.dumps(_to_json(agreement), separators=(",", ":"))

@@ -84,6 +84,10 @@ class Agreement(NamedTuple):
         """Whether nothing is left to do about it, for as long as neither store changes."""
         return self.source.standing == self.target.standing == "agreed" and not self.under_way
 
+    @property
+    def target_has_the_original(self) -> bool:
+        return self.source.is_copy and not self.target.is_copy
+
     def reversed(self) -> "Agreement":
         if under_way := self.under_way:
             under_way = under_way._replace(

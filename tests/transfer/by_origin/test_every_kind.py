@@ -30,6 +30,22 @@ def notes_in(memadmin, store):
     return held("back")
 
 
+def test_two_folders_stay_in_step_through_it(memadmin, target):
+    def run(folder):
+        return counts(
+            sync(memadmin, f"memory-tool:{folder}", target, "--two-way", "--delete").expect(0)
+        )
+
+    put("one", "a=1 b=1 c=1")
+    assert (run("one"), run("two")) == ("created 3", "created 3")
+    put("one", "a=2 b=1 c=1")
+    put("two", "a=1 b=1 d=1")
+    assert run("two") == "created 1, deleted 1, unchanged 2"
+    assert run("one") == "created 1, updated 1, deleted 1, unchanged 1"
+    assert (run("two"), run("one")) == ("updated 1, unchanged 2", "unchanged 3")
+    assert held("one") == held("two") == "a=2 b=1 d=1"
+
+
 def test_create_update_delete_lose_the_journal_and_come_back(memadmin, target, lose_journal):
     def run(*options):
         return counts(sync(memadmin, "memory-tool:notes", target, *options).expect(0))
