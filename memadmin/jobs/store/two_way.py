@@ -134,20 +134,22 @@ def sync_pair(
         runs = _Runs(ways, request, session, journal, saved_plans)
         # The way back is checked first. If it has nothing to write, that is all that it needs.
         checked = runs.run("source", only_if_idle=True)
-        has_memories = (
-            checked.unchanged or checked.unfinished or checked.created or checked.conflicts
-        )
-        may_be_empty = bool(has_memories) or selects_a_synced_memory(request.selection, there)
-        if checked.error and not isinstance(checked.error, Refused):
+        is_refused = isinstance(checked.error, Refused)
+        if checked.error and not (is_refused or checked.began_writing):
             raise checked.error
-        last = runs.run("target", may_be_empty=may_be_empty, only_plans=checked.error is not None)
-        has_work = not checked.began_writing or (last.wrote and bool(checked.conflicts))
+        saw_any = checked.unchanged or checked.unfinished or checked.created or checked.conflicts
+        may_be_empty = bool(saw_any) or selects_a_synced_memory(request.selection, there)
+        last = runs.run("target", may_be_empty=may_be_empty, only_plans=is_refused)
+        has_work = (
+            not checked.began_writing
+            or last.leaves_work_for_the_way_back
+            or (last.wrote and bool(checked.conflicts))  # that may have ended one
+        )
         towards: Role = "source"
-        while request.policy.execute and runs.may_go_on:
-            if not (has_work or last.leaves_work_for_the_way_back):
-                break
-            last, has_work, towards = runs.run(towards), False, other_than(towards)
-    return runs.summed_up()
+        while has_work and request.policy.execute and runs.may_go_on:
+            has_work = runs.run(towards).leaves_work_for_the_way_back
+            towards = other_than(towards)
+    return runs.summed_up(has_work=has_work)
 
 
 class _Runs:
@@ -217,7 +219,7 @@ class _Runs:
         path = Path(self._policy.backup)
         return str(path.with_stem(f"{path.stem}-{used + 1}"))
 
-    def summed_up(self) -> TwoWaySync:
+    def summed_up(self, *, has_work: bool) -> TwoWaySync:
         to_target, to_source = (_as_one(self._done[towards]) for towards in ("target", "source"))
         there, back = _result(to_target), _result(to_source)
         if not self._policy.execute:  # the way back was planned before those were written
@@ -227,12 +229,18 @@ class _Runs:
             )
         conflicts = _each_once(there.conflicts, [each.reversed() for each in back.conflicts])
         errors = [error for error in (there.error, back.error) if error]
-        error = errors[0] if errors else None
+        error = min(errors, key=lambda each: isinstance(each, NotVerified), default=None)
         if isinstance(error, Refused) and (there.wrote or back.wrote):
             error = NotVerified(
                 f"the sync stopped halfway, since its next part was refused: {error.message}",
                 code=error.code,
                 hint=error.hint,
+            )
+        if not error and self._policy.execute and has_work:
+            error = NotVerified(
+                "the stores kept changing during the sync",
+                code="source-changed",
+                hint="Run this again.",
             )
         if not error and self._policy.execute:
             error = _unsettled([each.name for each in conflicts if not each.winner])
@@ -251,7 +259,7 @@ def _as_one(runs: Sequence[StoreCopy]) -> StoreCopy:
     settled = [each for result in results[:-1] for each in result.conflicts if each.winner]
 
     def names(field: str) -> list[str]:
-        return list(dict.fromkeys(name for result in results for name in getattr(result, field)))
+        return [name for result in results for name in getattr(result, field)]
 
     result = replace(
         results[-1],
@@ -259,7 +267,7 @@ def _as_one(runs: Sequence[StoreCopy]) -> StoreCopy:
         updated=names("updated"),
         deleted=names("deleted"),
         merged=names("merged"),
-        indexes=names("indexes"),
+        indexes=list(dict.fromkeys(names("indexes"))),
         conflicts=[*settled, *results[-1].conflicts],
         unchanged=results[0].unchanged,
         changed_in_target=results[0].changed_in_target,

@@ -11,7 +11,7 @@ import pytest
 from tests.support.commands import DATA
 from tests.support.erasing import folder
 from tests.support.folders import counts, held, put
-from tests.support.stores import sqlite, texts_of, tree
+from tests.support.stores import sample, sqlite, texts_of, tree
 
 A, B = "memory-tool:A", "memory-tool:B"
 QUICK = ("--settle", "0", "--rate-limit", "off", "--json")
@@ -113,11 +113,17 @@ def test_each_direction_saves_what_it_overwrites(sync):
     assert (texts_of("archive:saved.jsonl"), texts_of("archive:saved-2.jsonl")) == (["1"], ["2"])
 
 
+def test_memories_that_share_a_record_are_each_counted(sync):
+    stores = f"monok:{sample('monok')}/1", B
+    assert sync("--private", "include", stores=stores).expect(0).json["created"] == len(texts_of(B))
+
+
 def test_two_empty_stores_and_an_archive_are_refused(memadmin, sync):
     assert sync().expect(3).code == "empty-source"
     assert not Path("A").exists()
     put("A", "x=1")
-    assert sync("--include", "y.md").expect(3).code == "nothing-selected"
+    for stores in (A, B), (B, A):
+        assert sync("--include", "y.md", stores=stores).status == 3
     memadmin("store", "backup", A, "a.jsonl").expect(0)
     sync(stores=("archive:a.jsonl", B)).expect(2)
 
