@@ -4,7 +4,6 @@ import re
 import unicodedata
 from urllib.parse import quote, unquote
 
-from memadmin.model.memory import has_privacy_marker
 from memadmin.model.record import digest
 
 # What cannot stand in one line of UTF-8, and a % that would be taken for an escape.
@@ -12,8 +11,6 @@ _UNSAFE_IN_A_LINE = re.compile(
     r"%(?=[0-9A-Fa-f]{2})|[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]"
 )
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
-_ORDINARY_WORD = re.compile(r"[\"'(*]*([^\W\d_]{1,16}(?:['\u2019][a-z]{1,2})?)[\"')*.,;!?]*")
-_WORDS_IN_A_NAME = 5
 _SLUG_BYTES = 80
 
 
@@ -45,13 +42,14 @@ def slug(name: str) -> str:
     return f"{joined}-memory" if _WINDOWS_DEVICE.fullmatch(joined) else joined
 
 
-def from_opening_words(text: str, *, otherwise: str) -> str:
-    """Name a memory that has no name of its own.
+def for_nameless(origin: str) -> str:
+    """Name a memory that has no name of its own, as in `memory 1a2b3c4d`.
 
-    Plans print names, so this takes only ordinary words, and so no key or number. It stops at a
-    label such as `password:`, and takes nothing from text that is marked private.
+    The name becomes a path or a key, which plans and the journal hold, so it quotes no text.
     """
-    opening = re.split(r"[\n:=]", text[:200].lstrip("\ufeff \r\n"), maxsplit=1)[0]
-    matches = filter(None, map(_ORDINARY_WORD.fullmatch, opening.split()))
-    words = [match[1] for match in matches][:_WORDS_IN_A_NAME]
-    return " ".join(words) if words and not has_privacy_marker(text) else otherwise
+    # Not `short_hash`, which must still tell two memories apart if they get the same name.
+    return f"memory {digest(origin.encode('utf-8', 'surrogatepass'))[4:8].hex()}"
+
+
+def is_for_nameless(name: str) -> bool:
+    return bool(re.fullmatch(r"memory [0-9a-f]{8}", name))

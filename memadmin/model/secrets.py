@@ -7,10 +7,12 @@ or an id is not taken for a secret.
 import base64
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memadmin.base import textinput
+from memadmin.model.memory import Memory
+from memadmin.model.names import short_hash
 from memadmin.model.record import Fields, Record
 
 
@@ -81,9 +83,27 @@ def kinds_in(record: Record) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds)) if kinds else ()
 
 
+def kinds_in_memory(memory: Memory) -> tuple[str, ...]:
+    """As `kinds_in`, for all that a copy in another kind of store would hold."""
+    text = textinput.decode_reversibly(memory.raw)[0] if memory.raw else memory.text
+    details = [f"{label}: {value}" for label, value in memory.details]
+    others = [memory.name, memory.kind, memory.scope, memory.session, *memory.tags, *details]
+    return kinds_in(Record(memory.origin, "", {"text": text, "others": others}))
+
+
+def as_reason(kinds: Iterable[str]) -> str:
+    return f"it holds a secret ({', '.join(kinds)})"
+
+
+def stand_in(name: str) -> str:
+    """Return the name without its secret, if it has one, but still unlike every other name."""
+    redacted = redact_text(name)
+    return name if redacted == name else f"{redacted} {short_hash(name)}"
+
+
 def redact_text(text: str) -> str:
     """Replace each secret with words such as `[redacted AWS key]`."""
-    for pattern in _found_in(text):
+    for pattern in _found_in(text) if _may_hold_a_secret(text) else ():
 
         def replacement(match: re.Match[str], kind: str = pattern.kind) -> str:
             label = match[0].removesuffix(match.groupdict().get("secret", match[0]))

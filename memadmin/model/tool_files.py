@@ -30,6 +30,9 @@ _NAMES = (
 )
 # Windows ignores dots and spaces at the end of a name.
 _TOOL_NAME = re.compile(rf"(?:{'|'.join(_NAMES)})[. ]*", re.IGNORECASE)
+_FOR_SECRETS = re.compile(
+    r"(?:\.env|(?:^|/)\.(?:env\.[^/]*|envrc|git-credentials))[. ~]*\Z", re.IGNORECASE
+)
 _IN_REPOSITORY = re.compile(rf"(?:^|/)(?:{_REPOSITORIES})(?:/|\Z)", re.IGNORECASE)
 
 
@@ -51,6 +54,11 @@ def is_tool_file(path: str) -> bool:
 @lru_cache(maxsize=1024)  # a listing asks about the same folder for each file in it
 def _is_tool_folder(folder: str) -> bool:
     return any(map(_TOOL_NAME.fullmatch, folder.split("/")))
+
+
+def is_for_secrets(path: str) -> bool:
+    """Whether a tool file is one whose purpose is to hold secrets, such as `.env`."""
+    return bool(_FOR_SECRETS.search(path))
 
 
 def is_version_control(path: str) -> bool:

@@ -1,7 +1,8 @@
 """Compares a saved plan with how things stand now."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from memadmin.base.words import some
 from memadmin.transfer.plan.model import Action, Create, Delete, PutBack, Update
@@ -17,8 +18,25 @@ class Snapshot:
     target: Mapping[str, str] = field(default_factory=dict)
     actions: Sequence[Action] = ()
 
+    def names(self) -> Iterator[str]:
+        return chain(self.source, self.target, (action[0] for action in self.actions))
+
+    def renamed(self, rename: Callable[[str], str]) -> "Snapshot":
+        return replace(
+            self,
+            source={rename(name): version for name, version in self.source.items()},
+            target={rename(name): version for name, version in self.target.items()},
+            actions=[_renamed(each, rename(each[0])) for each in self.actions],
+        )
+
     def deletions(self) -> set[str]:
         return {action.target_id for action in self.actions if isinstance(action, Delete)}
+
+
+def _renamed(action: Action, name: str) -> Action:
+    if isinstance(action, Create | Update):
+        return action._replace(source_id=name)
+    return action._replace(target_id=name)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from memadmin.model.memory import LeftOut
 from memadmin.model.owner import Owner, no_owners, no_such_user
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.selection import Selection, nothing_selected
-from memadmin.model.tool_files import is_tool_file
+from memadmin.model.tool_files import is_for_secrets, is_tool_file
 from memadmin.transfer.plan.policy import OnSecret
 
 TOOL_FILE = "a tool or system file"
+ENV_FILE = "a file for secrets, which only --secrets warn copies"
 ERASED = "erased with `store erase`"
 REDACTED = "redacted:"  # how the version of a redacted record begins
 
@@ -57,6 +58,7 @@ class Filter:
     secrets: OnSecret | None = None  # None does not look for them
     must_match: bool = True  # whether to refuse a selection that matches nothing
     erasures: Erasures | None = None  # None lets erased memories through
+    without_env_files: bool = False
 
 
 class _RecordFacts(NamedTuple):
@@ -73,7 +75,8 @@ class FilteredSource(Source):
     """Lists only the records that pass the filter. The ids of the others are in `held_back`.
 
     It reads a record in order to list it only if the listing does not say enough for the
-    selection, or if secrets must be found before anything is written.
+    selection, or if secrets must be found before anything is written. --secrets withhold is left to
+    the planners, which read each record that they write in any case.
     """
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
@@ -123,7 +126,7 @@ class FilteredSource(Source):
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
         for record in self._read([self._original_ids.get(each, each) for each in ids]):
-            if not (mode and self._note_secrets(record)) or mode == "warn":
+            if not (mode and self._note_secrets(record)) or mode in ("warn", "withhold"):
                 yield record
             elif mode == "redact" and (redacted := self._redact(record)):
                 yield redacted
@@ -221,6 +224,8 @@ class FilteredSource(Source):
                 self.held_back[listed.id] = listed
             elif checks_tools and is_tool_file(listed.id):
                 self._exclude(listed, TOOL_FILE)
+            elif has_paths and self.rules.without_env_files and is_for_secrets(listed.id):
+                self._exclude(listed, ENV_FILE)
             else:
                 yield listed
 
@@ -259,13 +264,13 @@ class FilteredSource(Source):
                 yield listed
             else:
                 self.secrets_found[secrets.redact_text(listed.id)] = facts.secret_kinds
-                if self.rules.secrets in ("warn", "refuse"):
+                if self.rules.secrets in ("withhold", "warn", "refuse"):
                     yield listed
                 elif facts.redacted:
                     self._original_ids[facts.redacted.id] = listed.id
                     yield facts.redacted
                 else:
-                    self._exclude(listed, f"it holds a secret ({', '.join(facts.secret_kinds)})")
+                    self._exclude(listed, secrets.as_reason(facts.secret_kinds))
 
     def _filter_embedding(
         self, listed: Listed, owner_id: str, *, select_by_reading: bool

@@ -100,7 +100,10 @@ class Performer:
             case steps.PrepareTarget():
                 target.prepare(self._source.layout())
             case steps.Copy() | steps.Rewrite():
+                withheld = len(self.state.source.withheld)
                 self._sender.send(step)
+                if len(self.state.source.withheld) > withheld:  # their earlier copies are not stale
+                    self._perform(steps.FindHeldBackCopies())
             case steps.DeleteCopies():
                 self._delete([action.target_id for action in step.actions])
             case steps.Wait():

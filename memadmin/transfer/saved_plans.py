@@ -7,6 +7,7 @@ from typing import Protocol
 
 from memadmin.base.errors import Refused
 from memadmin.kinds.store import Source
+from memadmin.model import secrets
 from memadmin.transfer.approval import EarlierProgress, Snapshot, drift, two_way_drift
 from memadmin.transfer.plan.model import Action
 from memadmin.transfer.plan.state import State
@@ -29,7 +30,7 @@ class Recording:
     digest: None = None
 
     def observed(self, state: State, ports: Ports, actions: Sequence[Action]) -> None:
-        self.snapshot = _take_snapshot(state, ports, actions)
+        self.snapshot = _take_snapshot(state, ports, actions).renamed(secrets.stand_in)
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ class Enforcing:
             raise no_longer_final()
         earlier = EarlierProgress(*ports.job.progress_of_plan(self.digest))
         now = _take_snapshot(state, ports, actions)
+        real_names = {secrets.stand_in(each): each for each in now.names()}
+        approved = self.approved.renamed(lambda name: real_names.get(name, name))
         if self.is_two_way:
             differences = two_way_drift(
-                self.approved,
+                approved,
                 now,
                 state,
                 earlier,
@@ -60,10 +63,10 @@ class Enforcing:
                 follows_own_changes=self.follows_own_changes,
             )
         else:
-            differences = drift(self.approved, now, state, earlier, allow_new=self.allow_new)
+            differences = drift(approved, now, state, earlier, allow_new=self.allow_new)
         if differences:
             raise plan_has_drifted(differences)
-        state.approved_deletions = self.approved.deletions()
+        state.approved_deletions = approved.deletions()
 
 
 def plan_has_drifted(differences: Sequence[str]) -> Refused:
@@ -97,7 +100,8 @@ def other_destination(then: str, now: str) -> Refused:
 
 
 def _take_snapshot(state: State, ports: Ports, actions: Sequence[Action]) -> Snapshot:
-    source = {record.id: record.version for record in state.source.records.values()}
+    listed = (*state.source.records.values(), *state.source.withheld.values())
+    source = {record.id: record.version for record in listed}
     target = {link.target_id: link.version for link in state.target.with_status("active")}
     return Snapshot(
         source if ports.source.traits.assigns_ids else _content_hashes(ports.source, ports.pool),

@@ -67,19 +67,6 @@ def test_a_name_becomes_a_safe_part_of_a_path(name, slug):
     assert names.slug(name) == slug
 
 
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ("# Ada's editor is Vim, with plugins", "Ada's editor is Vim with"),
-        ("The token ghp_a1b2c3 works", "The token works"),
-        ("password: hunter", "password"),
-        ("Earns a lot [PRIVATE]", "none"),
-    ],
-)
-def test_a_memory_with_no_name_is_named_by_its_ordinary_opening_words(text, name):
-    assert names.from_opening_words(text, otherwise="none") == name
-
-
 def test_a_persons_own_front_matter_gives_hints_but_no_expiry():
     memory = marks.from_file("a.md", "---\ntype: project\ntags: a, b\nexpires: 2001-01-01\n---\nx")
     assert (memory.kind, memory.tags, memory.expires) == ("project", ("a", "b"), None)

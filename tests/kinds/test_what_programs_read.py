@@ -153,7 +153,7 @@ def test_between_two_monok_users_the_target_keeps_its_own_lists(sync):
     options = "--merge", "--private=include", "--on-conflict=target"
     assert len(sync(*stores, *options).json["conflicts"]) == 2  # the identity and one day's history
     assert before.items() <= tree(target).items()
-    assert (target / "files/task/ask-about-the-water-butt.md").is_file()
+    assert any("water butt" in each.read_text() for each in (target / "files/task").iterdir())
     assert changes(sync(*stores, *options)) == [0, 0, 0]
 
 

@@ -43,6 +43,7 @@ _REASONS = {
 }
 _NOTE_LABELS = {
     "unfit": "Does not fit",
+    "withheld": "Left out, for a secret",
     "private": "Marked private",
     "expired": "Expired, and left out",
     "renamed": "Renamed",
@@ -104,7 +105,7 @@ def _options(plan: SavedPlan) -> list[str]:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
     if not plan.selection.is_everything:
         given.append(f"{plan.selection}: only the records that this selects")
-    if isinstance(policy, TransferPolicy) and policy.secrets != "warn":
+    if isinstance(policy, TransferPolicy) and policy.secrets not in ("warn", "withhold"):
         given.append(f"--secrets {policy.secrets}: applies to records that hold a token or a key")
     if isinstance(policy, TransferPolicy) and policy.private:
         given.append(f"--private {policy.private}: applies to records with a privacy marker")

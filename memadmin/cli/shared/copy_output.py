@@ -64,6 +64,8 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
 def show_notes(done: StoreCopy, private: str | None) -> None:
     for note in done.notes_of("unfit"):
         output.caution(f"Does not fit: {note.name}: {note.reason}")
+    for note in done.notes_of("withheld"):
+        output.caution(f"Left out: {note.name}: {note.reason}")
     for note in done.notes_of("renamed"):
         output.say_wrapped(f"Renamed: {note.name}: {note.reason}")
     if marked := done.notes_of("private"):
@@ -146,6 +148,7 @@ def in_brief(done: StoreCopy, policy: TransferPolicy) -> str:
     shown_as_columns = ("In the source", "Already there", "To copy", "Copied")
     remarks = {label: counts[label] for label in counts if label not in shown_as_columns}
     remarks["Redacted"] = named(done.filtered.redacted)
+    remarks["Left out for a secret"] = named([note.name for note in done.notes_of("withheld")])
     remarks["Left out"] = named([note.name for note in done.notes_of("leftOut")])
     words = [f"{label.lower()}: {value}" for label, value in remarks.items() if value]
     changes = sync_output.in_brief(synced) if synced else ()

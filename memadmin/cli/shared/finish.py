@@ -11,6 +11,7 @@ import click
 from memadmin.base.errors import MemadminError
 from memadmin.cli.shared import output
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.model import secrets
 
 if TYPE_CHECKING:
     from memadmin.jobs.plans.file import SavedPlan
@@ -62,7 +63,8 @@ def _save_plan(outcome: Outcome, outputs: Outputs, path: Path) -> None:
     from memadmin.jobs.plans import file as plan_file
 
     assert outcome.plan, "a command with --save-plan must give its plan"
-    plan = replace(outcome.plan, warnings=[*outputs.warnings, *outcome.plan.warnings])
+    warnings = map(secrets.redact_text, [*outputs.warnings, *outcome.plan.warnings])
+    plan = replace(outcome.plan, warnings=list(warnings))
     plan_file.save(plan, path)
     if outputs.as_json:
         output.document({**outcome.fields, "savedPlan": str(path), "savedPlanDigest": plan.digest})

@@ -22,12 +22,14 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.secret_patterns import CREDENTIAL
 from memadmin.base.words import Caution
 from memadmin.config import variables
+from memadmin.model import secrets
 
 WARNING_LABEL = "warning: "
 _ACCOUNT = re.compile(r" \(account (\w+ at \S+)\)")  # as it follows the name of a profile
 _NARROWEST_COLUMN = 30  # with less room than this, a table's last column goes below its row
 _BELOW = "    "  # how far it is then indented
 _GAP = 2  # between two columns
+_SHOWS_SECRETS = "shows_secrets"
 
 
 @dataclass
@@ -71,8 +73,15 @@ def printable(text: str) -> str:
 
 
 def _masked(text: str) -> str:
-    """Hide any credential. This is the last guard, for one that someone pasted into a name."""
-    return CREDENTIAL.sub("[a credential, not shown]", text)
+    """Hide any credential or other secret. This is the last guard, for one that is in a name."""
+    text = CREDENTIAL.sub("[a credential, not shown]", text)
+    context = click.get_current_context(silent=True)
+    return text if context and context.meta.get(_SHOWS_SECRETS) else secrets.redact_text(text)
+
+
+def show_secrets_in_memories() -> None:
+    """For a command that was asked for a memory's exact text."""
+    click.get_current_context().meta[_SHOWS_SECRETS] = True
 
 
 def say(line: str = "", *, colour: str | None = None) -> None:

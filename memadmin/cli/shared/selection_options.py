@@ -1,5 +1,6 @@
 """The options that choose which memories a command works on, and what to do about secrets."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import get_args
 
@@ -7,7 +8,7 @@ import click
 
 from memadmin.base.javascript import trim
 from memadmin.cli.shared import options
-from memadmin.cli.shared.options import gathered_into
+from memadmin.cli.shared.options import Callback, gathered_into
 from memadmin.cli.shared.past_time import past_time
 from memadmin.model.selection import Selection, fault_in_pattern
 from memadmin.transfer.plan.policy import OnSecret
@@ -80,15 +81,18 @@ selection_options = options.stack(
     gathered_into("selection", Selection),
 )
 
-# Gives the command `secrets: OnSecret`. Above `policy_options`, it goes into the policy.
-secrets_option = click.option(
-    "--secrets",
-    type=click.Choice(get_args(OnSecret)),
-    default="warn",
-    show_default=True,
-    help="What to do with a memory that holds a token or a private key: copy it with a warning, "
-    "refuse to run, skip the memory, or copy it with the secret redacted.",
-)
+
+def secrets_option(default: OnSecret) -> Callable[[Callback], Callback]:
+    """Gives the command `secrets: OnSecret`. Above `policy_options`, it goes into the policy."""
+    return click.option(
+        "--secrets",
+        type=click.Choice(get_args(OnSecret)),
+        default=default,
+        show_default=True,
+        help="What to do with a memory that holds a token or a private key: leave it out and exit "
+        "4, copy it with a warning, refuse to run, leave it out and exit 0, or copy it redacted.",
+    )
+
 
 # Above `policy_options`, it goes into the policy.
 include_erased_option = click.option(

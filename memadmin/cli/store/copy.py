@@ -1,5 +1,6 @@
 """`memadmin store copy`"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from memadmin.cli.shared.embedding_options import embedding_options
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.shared.selection_options import secrets_option, selection_options
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -32,6 +33,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
 @click.argument("target", cls=options.StoreArgument)
 @selection_options
 @decision_options
+@secrets_option("withhold")
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
 @reading_options
 @save_plan_option
@@ -59,6 +61,7 @@ def command(
 
     --prune works only if TARGET is in Agent Memory.
     """
+    policy = replace(policy, screens_one_kind=True)
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)

@@ -13,7 +13,7 @@ from memadmin.cli.shared.embedding_options import embedding_options
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.shared.selection_options import secrets_option, selection_options
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -33,6 +33,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
 @click.argument("target", cls=options.StoreArgument, metavar="STORE")
 @selection_options
 @decision_options
+@secrets_option("warn")
 @click.option(
     "--include-expired",
     is_flag=True,
@@ -94,7 +95,7 @@ def _refuse_what_is_not_exact(policy: CopyPolicy, selection: Selection) -> None:
         "--precopy": policy.precopy,
         "--skip-unfit": policy.skip_unfit,
         "--private skip": policy.private == "skip",
-        f"--secrets {policy.secrets}": policy.secrets in ("skip", "redact"),
+        f"--secrets {policy.secrets}": policy.secrets not in ("warn", "refuse"),
     }
     if option := next((name for name, is_given in given.items() if is_given), None):
         raise click.UsageError(

@@ -47,6 +47,7 @@ def command(
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         shown = show(request, opened)
+    output.show_secrets_in_memories()
     fields = {**destination_of(request.store), **shown.to_json()}
     finish(Outcome(fields, lambda: _show(shown)), Outputs(as_json))
 

@@ -5,7 +5,7 @@ import click
 from memadmin.base.errors import UsageError
 from memadmin.cli.shared import as_of, options
 from memadmin.cli.shared.mistakes import argument_order
-from memadmin.cli.shared.selection_options import include_erased_option, secrets_option
+from memadmin.cli.shared.selection_options import include_erased_option
 from memadmin.kinds.registry import Address, parse_address
 
 # These lack --as-of, so they also suit a command that opens every archive in a folder.
@@ -30,7 +30,6 @@ decision_options = options.stack(
         help="Leave out the records that are too large or not text, or that the target cannot hold "
         "for another reason.",
     ),
-    secrets_option,
     include_erased_option,
 )
 

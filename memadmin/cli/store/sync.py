@@ -1,5 +1,6 @@
 """`memadmin store sync`"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ from memadmin.cli.shared.embedding_options import embedding_options
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import gathered_into, network_options
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.selection_options import selection_options
+from memadmin.cli.shared.selection_options import secrets_option, selection_options
 from memadmin.cli.shared.two_way import sync_both_ways
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
@@ -64,6 +65,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 )
 @selection_options
 @decision_options
+@secrets_option("withhold")
 @click.option("--include-expired", is_flag=True, help="Also sync memories that have expired.")
 @accept_superseded_option
 @verify_option
@@ -93,6 +95,7 @@ def command(
     """
     if policy.max_delete is not None and not policy.delete:
         raise click.UsageError("--max-delete needs --delete.")
+    policy = replace(policy, screens_one_kind=True)
     request = CopyRequest(parse_address(source), parse_address(target), profile, policy, selection)
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)

@@ -65,6 +65,7 @@ OPTIONS_IF_GIVEN = {
     "recreate": "recreate",
     "twoWay": "two_way",
     "secrets": "secrets",
+    "screensOneKind": "screens_one_kind",
 }
 _DEFAULTS = vars(CopyPolicy()) | vars(SyncPolicy()) | vars(UndoPolicy())
 _ACTIONS = {"create": Create, "update": Update, "put-back": PutBack, "delete": Delete}

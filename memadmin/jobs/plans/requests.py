@@ -16,8 +16,10 @@ from memadmin.jobs.plans.file import (
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.jobs.store.copy_request import CopyRequest, TwoStores, UndoRequest
 from memadmin.kinds.registry import parse_address
+from memadmin.model import secrets
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.plan.model import Note
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, other_destination
 from memadmin.transfer.undo.policy import UndoPolicy
@@ -41,7 +43,7 @@ def planned_copy(done: StoreCopy, addresses: Addresses, recording: Recording) ->
         addresses,
         recording.snapshot,
         unrelated=len(done.result.unrelated),
-        notes=done.notes,
+        notes=[Note(each.kind, *map(secrets.redact_text, each[1:])) for each in done.notes],
         lost_fields=done.lost_fields,
     )
 

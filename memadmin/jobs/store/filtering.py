@@ -36,7 +36,13 @@ def source_to_move(
     erasures = None
     if not policy.include_erased:
         erasures = ErasedRecords(source, target, journal, session.pool)
-    rules = Filter(selection, without_tool_files, policy.secrets, erasures=erasures)
+    rules = Filter(
+        selection,
+        without_tool_files,
+        policy.secrets,
+        erasures=erasures,
+        without_env_files=policy.screens_one_kind and policy.secrets != "warn",
+    )
     return filtered(source, rules, session)
 
 

@@ -20,10 +20,10 @@ from memadmin.transfer.workers import Pool
 _TEXT_LIMITS = [kind.text_limit for kind in KINDS.values() if kind.text_limit]
 _REMEDIES = {
     "expired": "A copy leaves these out unless you add --include-expired. A backup keeps them.",
-    "private": "These are marked private. To copy the store to another kind of store, choose "
+    "private": "These are marked private. To copy or sync the store, choose "
     "--private include or --private skip.",
     "secret": "These hold a token or a private key. Replace the secret, then remove it from the "
-    "memory. To keep it out of a copy, use --secrets skip or --secrets redact.",
+    "memory. A copy or a sync leaves these out, unless --secrets says otherwise.",
     "not-text": "These are not text. To copy the store to one that holds only text, add "
     "--skip-unfit.",
 }

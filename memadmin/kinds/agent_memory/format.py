@@ -15,7 +15,7 @@ from memadmin.base.javascript import WHITESPACE, length, stringify, well_formed
 from memadmin.base.times import parse_time
 from memadmin.model import marks, names, splitting
 from memadmin.model.format import Format, Site
-from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, has_privacy_marker
+from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, old_text
 from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Record, digest
@@ -58,11 +58,10 @@ class AgentMemoryFormat(Format):
         if copy := _from_content(content):
             yield replace(copy, session=session or copy.session, time=copy.time or time)
         elif content:
-            about = content if has_privacy_marker(content) else fields.get("summary") or content
-            kind = fields.get("type")
+            origin, kind = f"agent-memory:{record.id}", fields.get("type")
             yield Memory(
-                f"agent-memory:{record.id}",
-                names.from_opening_words(str(about), otherwise=session or "memory"),
+                origin,
+                names.for_nameless(origin),
                 content,
                 kind=kind if isinstance(kind, str) else None,
                 session=session,

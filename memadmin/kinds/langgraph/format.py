@@ -82,7 +82,7 @@ class LangGraphFormat(VectorFormat):
         kind = others.pop("kind") if isinstance(others.get("kind"), str) else None
         name = row["key"]
         if not name or UUID.fullmatch(name):
-            name = names.from_opening_words(text, otherwise="memory")
+            name = names.for_nameless(f"langgraph:{record.id}")
         tags = take_tags(others)
         yield Memory(
             f"langgraph:{record.id}",

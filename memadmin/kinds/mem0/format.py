@@ -75,7 +75,7 @@ class Mem0Format(VectorFormat):
             tags = take_tags(others)
             yield Memory(
                 f"mem0:{record.id}",
-                names.from_opening_words(text, otherwise="memory"),
+                names.for_nameless(f"mem0:{record.id}"),
                 text,
                 tags=tags,
                 session=_session(payload),

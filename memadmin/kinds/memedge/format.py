@@ -207,7 +207,7 @@ def _as_original(record: Record, content: str) -> Memory:
     if table == _BLOCKS:
         name, kind = str(row["label"] or key), _KIND_OF_BLOCK.get(key, "note")
     elif table == _ARCHIVAL:
-        name, kind = names.from_opening_words(content, otherwise=key), "note"
+        name, kind = names.for_nameless(origin), "note"
     elif table in _SUMMARIES:
         name, kind = f"conversation {key}", "summary"
         origin += f"/{row['created_at']}"  # another database gives the number to another summary

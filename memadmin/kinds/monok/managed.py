@@ -161,7 +161,7 @@ def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Memo
     others = {name: value for name, value in entry.items() if name not in has_a_field}
     return Memory(
         origin,
-        names.from_opening_words(text, otherwise=managed.kind),
+        names.for_nameless(origin),
         text,
         kind="preference" if is_preference else _KINDS[managed.kind],
         tags=marks.tags_of(entry.get("tags")) + marks.tags_of(entry.get("topics")),

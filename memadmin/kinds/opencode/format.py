@@ -162,7 +162,7 @@ def _as_original(row: Fields, metadata: dict[str, object]) -> Memory:
         origin = f"opencode:{start}|{row['key']}"
     if not metadata and row["metadata"] != "{}":
         metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
-    name = row["key"] or names.from_opening_words(row["content"], otherwise=f"row {row.get('id')}")
+    name = row["key"] or names.for_nameless(origin)
     memory = marks.with_metadata(Memory(origin, name, row["content"]), metadata)
     return replace(memory, kind=row["category"], importance=min(max(row["importance"], 0), 10))
 

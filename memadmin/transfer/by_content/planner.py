@@ -49,7 +49,8 @@ class CopyPlanner:
 
     def plan(self) -> Plan:
         state = self._state
-        self.performer.perform_all(sequence.observe(state))
+        screens = self._policy.screens_one_kind or self._policy.secrets == "withhold"
+        self.performer.perform_all(sequence.observe(state, screens=screens))
         if self._policy.exact:
             self.performer.perform_all(exact.find_surplus(state))
         elif state.target.was_seen:

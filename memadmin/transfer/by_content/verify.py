@@ -23,8 +23,11 @@ def verify(result: Result, policy: CopyPolicy) -> Outcome:
     checks.require_stored_as_sent(result.target_faults.changed, result.rejected)
     if policy.precopy:
         checks.require_newest_on_top(result.own_hidden)
+        checks.require_nothing_withheld(result.notes, policy)
         return "precopied"
     checks.require_same_source(result, hint="Keep traffic paused and run this again.")
     remedies = (_REMEDIES[kind] for kind, ids in asdict(result.target_faults).items() if ids)
     checks.require_matching_target(result, hint=" ".join(dict.fromkeys(remedies)))
-    return checks.outcome_of(result, accept_superseded=policy.accept_superseded)
+    outcome = checks.outcome_of(result, accept_superseded=policy.accept_superseded)
+    checks.require_nothing_withheld(result.notes, policy)
+    return outcome

@@ -115,6 +115,7 @@ class SyncObserver:
             untouched=untouched,
             decisions=[*decisions, *of_indexes],
             source_has_memories=bool(source.read or source.unchanged)
+            or any(note.kind == "withheld" for note in source.notes)
             or self._has_unselected(selection),
             resumed=resumed,
             lost=lost,

@@ -90,6 +90,7 @@ class SyncPlanner:
     def verify(self, result: SyncResult) -> Outcome:
         checks.require_stored_as_sent(result.target_faults.changed, result.rejected)
         if self._policy.precopy:
+            checks.require_nothing_withheld(result.notes, self._policy)
             return "precopied"
         checks.require_same_source(result, hint="Run this again, to carry those changes over too.")
         checks.require_matching_target(
@@ -97,6 +98,7 @@ class SyncPlanner:
         )
         outcome = checks.outcome_of(result, accept_superseded=self._policy.accept_superseded)
         sync_plan.require_all_done(result)
+        checks.require_nothing_withheld(result.notes, self._policy)
         return outcome
 
     def end(self, run: int, result: SyncResult) -> None:

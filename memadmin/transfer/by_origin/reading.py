@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
+from functools import partial
 
-from memadmin.model import marks, old_copies
+from memadmin.model import marks, old_copies, secrets
 from memadmin.model.memory import Memory, Unfit, Vacant
 from memadmin.model.old_copies import OldText
 from memadmin.model.pieces import Pieces, Whole
@@ -18,7 +19,7 @@ from memadmin.transfer.by_origin.old_copies import FindOldCopy
 from memadmin.transfer.by_origin.placing import Placer, content_hash_of, text_hash_of
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
-from memadmin.transfer.plan.model import Item, Note
+from memadmin.transfer.plan.model import EMBEDDING_LEFT_OUT, Item, Note
 
 # The records that fit in this much memory are kept until they are written. The others are made
 # again then, which costs a second read of the source.
@@ -147,12 +148,19 @@ class SourceMemories:
             or placer.target_format.index_ids
             or placer.source_format.lists
             or self._policy.private == "skip"
+            or (self._policy.screens_one_kind and not self._policy.private)
             or marks.may_be_in(record)
         )
         parts = placer.source.read(record) if must_look_inside else ()
         inside = [part for part in parts if isinstance(part, Memory)]
         label = placer.source_format.label(record)
         if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
+            return
+        if self._held_ids and placer.source.derived_from(record) in self._held_ids:
+            self._hold_back(record.id, [record.id])
+            self._note(Note("leftOut", record.id, EMBEDDING_LEFT_OUT), [record.id])
+            return
+        if self._withholds(partial(secrets.kinds_in, record), record.id, label.name, [record.id]):
             return
         copy = placer.whole(record)
         if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
@@ -173,6 +181,8 @@ class SourceMemories:
         origin, ids = original.origin, whole.record_ids
         label = placer.source_format.label(record)
         if not self._is_wanted(original, origin, label, ids):
+            return
+        if self._withholds(partial(secrets.kinds_in_memory, original), origin, label.name, ids):
             return
         if not (ways := self._ways(origin, label.name, ids, placer.ways(original))):
             return
@@ -241,11 +251,22 @@ class SourceMemories:
                 return False
         if memory.is_private:
             self._read_every_run.update(record_ids)
-            if policy.private == "skip" or not self._placer.same_format:
+            is_screened = policy.screens_one_kind or not self._placer.same_format
+            if policy.private == "skip" or is_screened:
                 self._view.notes.append(Note("private", label.name, "it has a privacy marker"))
             if policy.private == "skip":
                 self._hold_back(origin, record_ids)
                 return False
+        return True
+
+    def _withholds(
+        self, kinds_of: Callable[[], Sequence[str]], origin: str, name: str, ids: Sequence[str]
+    ) -> bool:
+        """Apply --secrets withhold. An earlier copy stays as it is."""
+        if self._policy.secrets != "withhold" or not (kinds := kinds_of()):
+            return False
+        self._hold_back(origin, ids)
+        self._note(Note("withheld", name, secrets.as_reason(kinds)), ids)
         return True
 
     def _ways(

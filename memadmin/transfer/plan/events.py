@@ -50,6 +50,13 @@ class SourceUnreadable(NamedTuple):
     id: str
 
 
+class SourceWithheld(NamedTuple):
+    """Reading the item showed that it must not be copied."""
+
+    id: str
+    note: Note
+
+
 class SourceChecked(NamedTuple):
     changes: Changes
     read_again: Sequence[Item]  # as they are now, for the journal
@@ -120,6 +127,7 @@ Event = (
     | OverwritesFound
     | SourceRead
     | SourceUnreadable
+    | SourceWithheld
     | SourceChecked
     | TargetObjected
     | TargetListed

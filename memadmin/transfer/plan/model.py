@@ -115,7 +115,10 @@ class Attempt(NamedTuple):
 # `sent`, which remains only if the process is killed.
 WriteOutcome = Literal["stored", "altered", "rejected", "unanswered", "lost", "unsent"]
 
-NoteKind = Literal["unfit", "private", "expired", "renamed", "leftOut"]
+NoteKind = Literal["unfit", "private", "withheld", "expired", "renamed", "leftOut"]
+
+
+EMBEDDING_LEFT_OUT = "the embedding of a text that is left out"
 
 
 class Note(NamedTuple):

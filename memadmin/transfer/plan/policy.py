@@ -8,7 +8,7 @@ from typing import Literal
 
 from memadmin.base.allow import Allowed
 
-OnSecret = Literal["warn", "refuse", "skip", "redact"]
+OnSecret = Literal["withhold", "warn", "refuse", "skip", "redact"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ class TransferPolicy(RunPolicy):
     merge: bool = False
     accept_superseded: bool = False
     private: Literal["include", "skip"] | None = None
-    secrets: OnSecret = "warn"
+    secrets: OnSecret = "warn"  # `store copy` and `store sync` have another default
+    # No option: whether to look for private memories and .env files within one kind of store too.
+    # A restore and a migration do not, since they must bring back everything.
+    screens_one_kind: bool = False
     skip_unfit: bool = False
     include_expired: bool = False
     include_erased: bool = False

@@ -20,6 +20,8 @@ class SourceState:
     items: dict[str, Item] = field(default_factory=dict)
     # The records that a selection, the rule for tool files or --secrets held back, by id.
     held_back: dict[str, Item] = field(default_factory=dict)
+    # Those of them that were found to hold a secret or a privacy marker only when they were read.
+    withheld: dict[str, Item] = field(default_factory=dict)
     overview: Overview = field(default_factory=Overview)  # of the latest listing
     is_filtered: bool = False
     has_selection: bool = False
@@ -34,7 +36,7 @@ class SourceState:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.items or self.has_layout or self.found_memory_in_target)
+        return not (self.items or self.has_layout or self.found_memory_in_target or self.withheld)
 
     def fingerprints(self) -> set[bytes]:
         """The fingerprints of the items that have been read, in this run or an earlier one."""
@@ -42,6 +44,13 @@ class SourceState:
 
     def unread(self) -> list[str]:
         return [item.id for item in self.items.values() if item.fingerprint is None]
+
+    def withhold(self, item_id: str, note: Note) -> None:
+        # With no fingerprint, the journal does not save the item, whose name may hold the secret.
+        item = self.items.pop(item_id)._replace(fingerprint=None)
+        self.withheld[item_id] = self.held_back[item_id] = item
+        self.notes = [*self.notes, note]
+        self.is_filtered, self.same_as_journal = True, False
 
     def learn_fingerprint(self, item_id: str, fingerprint: bytes) -> None:
         item = self.items[item_id] = Item(item_id, self.items[item_id].version, fingerprint)

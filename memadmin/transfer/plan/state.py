@@ -126,6 +126,8 @@ class State:
                 self.overwrites = event.overwrites
             case events.SourceUnreadable():
                 source.unreadable.add(event.id)
+            case events.SourceWithheld():
+                source.withhold(event.id, event.note)
             case events.SourceChecked():
                 source.changes = event.changes
                 source.unsaved += event.read_again

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from memadmin.base.errors import MemadminError, NotVerified
 from memadmin.base.words import count, some
-from memadmin.transfer.plan.model import Changes
+from memadmin.transfer.plan.model import Changes, Note
+from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Outcome, Result, TargetFaults, in_words
 
 _ACCEPT = "If the owner agrees, run this again with --accept-superseded."
@@ -52,6 +53,23 @@ def outcome_of(result: Result, *, accept_superseded: bool) -> Outcome:
         code="superseded",
         hint=f"An agent does not see a hidden copy. The source still has the original. {_ACCEPT}",
     )
+
+
+def require_nothing_withheld(notes: Sequence[Note], policy: TransferPolicy) -> None:
+    """Everything else was copied, so this check comes after the others."""
+    if secret := [note.name for note in notes if note.kind == "withheld"]:
+        raise NotVerified(
+            f"left out {count(len(secret), 'memory')} with a secret: {some(secret)}",
+            code="secrets-withheld",
+            hint="Everything else is done. Remove the secrets from the source, or choose --secrets "
+            "redact, skip or warn.",
+        )
+    if not policy.private and (private := [each.name for each in notes if each.kind == "private"]):
+        raise NotVerified(
+            f"left out {count(len(private), 'memory')} with a privacy marker: {some(private)}",
+            code="private-records",
+            hint="Everything else is done. Choose --private include or --private skip.",
+        )
 
 
 def require_stored_as_sent(altered: Sequence[str], rejected: Mapping[str, str]) -> None:

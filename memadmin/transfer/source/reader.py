@@ -3,14 +3,16 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import cache
 
 from memadmin.kinds.store import (
     ANY_ORDER,
 )
+from memadmin.model import secrets
 from memadmin.model.record import Layout, Record
 from memadmin.transfer.filtered import ERASED, FilteredSource
 from memadmin.transfer.plan import events
-from memadmin.transfer.plan.model import Changes, Item, Note, Overwrite
+from memadmin.transfer.plan.model import EMBEDDING_LEFT_OUT, Changes, Item, Note, Overwrite
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.plan.source_state import compare
 from memadmin.transfer.plan.state import State
@@ -78,9 +80,10 @@ class SourceReader:
     def read(self, ids: Sequence[str]) -> Generator[tuple[str, Record, bytes], None, None]:
         """Yield each item's id, record and fingerprint, in order, reading only a little ahead.
 
-        An item that was deleted or edited since the listing is reported, and left out.
+        An item that was deleted or edited since the listing is reported, and left out. So is one
+        that must be withheld, unless the target has it already.
         """
-        items = self._state.source.items
+        items, in_target = self._state.source.items, cache(self._state.target.stored_fingerprints)
         with closing(self._records(ids)) as records:
             for item_id, record in self._ports.pool.watch(records, len(ids)):
                 known = items[item_id].fingerprint
@@ -88,9 +91,25 @@ class SourceReader:
                 if not (record and fingerprint) or known not in (None, fingerprint):
                     self._recorder.record(events.SourceUnreadable(item_id))
                     continue
+                if (note := self._reason_to_withhold(item_id, record)) and (
+                    fingerprint not in in_target()
+                ):
+                    self._recorder.record(events.SourceWithheld(item_id, note))
+                    continue
                 if known is None:
                     self._recorder.record(events.SourceRead(item_id, fingerprint))
                 yield item_id, record, fingerprint
+
+    def _reason_to_withhold(self, item_id: str, record: Record) -> Note | None:
+        policy, site, withheld = self._policy, self._store.site, self._state.source.withheld
+        if withheld and site.derived_from(record) in withheld:
+            return Note("leftOut", item_id, EMBEDDING_LEFT_OUT)
+        if policy.secrets == "withhold" and (kinds := secrets.kinds_in(record)):
+            return Note("withheld", item_id, secrets.as_reason(kinds))
+        is_undecided = policy.screens_one_kind and not policy.private
+        if is_undecided and any(memory.is_private for memory in site.memories(record)):
+            return Note("private", item_id, "it has a privacy marker")
+        return None
 
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
         """Read each source record once, even if it holds many of the items."""
@@ -225,6 +244,8 @@ class SourceReader:
         for record_id, version, _, _ in listing:
             if before := records.get(record_id):
                 still_listed.append(before.id)
+            if record_id in self._state.source.withheld:
+                continue
             if not before or (before.version != version and self._store.traits.assigns_ids):
                 changed.append(record_id)
             elif before.version != version or read_everything:

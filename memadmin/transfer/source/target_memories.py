@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memadmin.model.format import Site
 from memadmin.model.memory import Memory
+from memadmin.model.names import is_for_nameless
 from memadmin.model.old_copies import OldCopiesInStore
 from memadmin.model.other_versions import first_name, first_origin
 from memadmin.model.record import Record, digest
@@ -43,7 +44,10 @@ def _hashes(memory: Memory) -> Iterator[bytes]:
     both say "yes". A file that memadmin made from a record stands for that record.
     """
     if memory.path is None:
-        yield _hash(first_name(memory.name), memory.scope, sorted(memory.details), memory.text)
+        name = first_name(memory.name)
+        yield _hash(
+            "" if is_for_nameless(name) else name, memory.scope, sorted(memory.details), memory.text
+        )
     if memory.path is None or memory.earlier:
         yield _hash(first_origin(memory), memory.first_text)
     if memory.path is not None:

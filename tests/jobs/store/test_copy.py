@@ -103,9 +103,32 @@ def test_a_privacy_marker_in_a_tag_needs_a_decision_too(memadmin):
     assert copy(memadmin, "memedge:object.sqlite", "monok:user").code == "private-records"
 
 
-def test_private_records_can_be_skipped_within_a_kind_too(memadmin, samples):
+def test_between_profiles_a_private_memory_is_found_as_it_is_read(memadmin, service):
+    service.seed("team", ["plain", "[PRIVATE] unwell"])
+    stores = "agent-memory:memory/team", "agent-memory:memory/new"
+    assert copy(memadmin, *stores).expect(4).code == "private-records"
+    assert service.contents("new") == ["plain"]
+    assert copy(memadmin, *stores, "--private", "include").expect(0).json["copied"] == 1
+
+
+def test_env_files_stay_behind_within_a_kind_too(memadmin):
+    Path("notes/.git").mkdir(parents=True)
+    for name in ("a.md", ".git/HEAD", ".env", ".env.local", "prod.env"):
+        Path("notes", name).write_text(name)
+    done = copy(memadmin, "memory-tool:notes", "memory-tool:new").expect(0)
+    assert {each["name"] for each in done.json["leftOut"]} == {".env", ".env.local", "prod.env"}
+    assert set(tree("new")) == {"a.md", ".git", ".git/HEAD"}
+    copy(memadmin, "memory-tool:notes", "memory-tool:new", "--secrets", "warn").expect(0)
+    assert Path("new/.env").exists()
+
+
+def test_private_records_need_a_decision_within_a_kind_too(memadmin, samples):
     source = samples("monok")[0]
-    copy(memadmin, source, "monok:all").expect(0)
+    for command in ("copy", "sync"):
+        refused = memadmin("store", command, source, "monok:all", "--execute", "--json")
+        assert refused.expect(3).code == "private-records"
+    assert not Path("all").exists()
+    copy(memadmin, source, "monok:all", "--private", "include").expect(0)
     copy(memadmin, source, "monok:public", "--private", "skip").expect(0)
     everything = markers_in(str(tree("all")))
     assert markers_in(str(tree("public"))) == everything - markers("monok", "private") != everything
@@ -114,7 +137,8 @@ def test_private_records_can_be_skipped_within_a_kind_too(memadmin, samples):
 def test_expired_records_stay_behind_unless_included(memadmin, samples, database):
     [source] = samples("opencode")
     database("TARGET")
-    for target, flags in (("opencode:TARGET", ()), ("memory-tool:notes", ("--private", "include"))):
+    flags = "--private", "include"
+    for target in ("opencode:TARGET", "memory-tool:notes"):
         assert len(copy(memadmin, source, target, *flags).expect(0).json["expired"]) == 4
         memadmin("store", "diff", source, target).expect(0)
         memadmin("store", "diff", source, target, "--include-expired").expect(1)
@@ -178,7 +202,7 @@ def test_every_target_answers_an_edit_alike(memadmin, new_store, kind):
 def test_a_copy_that_its_owner_edited_is_not_overwritten(memadmin, service):
     service.seed("team", ["one"])
     copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(0)
-    [path] = Path("notes").rglob("one.md")
+    [path] = Path("notes").rglob("*.md")
     path.write_text("edited")
     service.seed("team", ["two"])
     copy(memadmin, "agent-memory:memory/team", "memory-tool:notes").expect(3)

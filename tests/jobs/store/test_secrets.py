@@ -9,7 +9,7 @@ from memadmin.kinds.registry import FORMATS
 from memadmin.model.record import Record
 from memadmin.model.secrets import kinds_in, redact_fields, redact_text
 from tests.support.service import QUICK
-from tests.support.stores import load_opencode_sample, postgres, texts_of
+from tests.support.stores import load_opencode_sample, postgres, sample, sqlite, texts_of
 
 PAT = "memory_pat_" + "a1-_" * 10 + "xyz"
 AWS = "AKIA" + "Q7" * 8
@@ -73,7 +73,7 @@ def test_ordinary_text_is_not_taken_for_a_secret(text):
 @pytest.fixture
 def store(memadmin):
     def run(command, *arguments, status=0):
-        rest = (*QUICK, "--execute") if command in ("copy", "undo") else ()
+        rest = (*QUICK, "--execute") if command in ("copy", "sync", "restore", "undo") else ()
         done = memadmin("store", command, *arguments, *rest, "--json").expect(status)
         assert AWS not in done.out + done.err
         assert BODY not in done.out + done.err
@@ -90,9 +90,104 @@ def notes():
     Path("notes/ssh.txt").write_text(KEY, encoding="utf-16")
 
 
-def test_the_default_warns_and_costs_no_extra_read(service, store):
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_by_default_a_secret_is_left_out_at_no_extra_request(service, store, command):
     service.seed("old", ["plain", f"key {AWS}"])
-    done = store("copy", OLD, NEW)
+    done = store(command, OLD, NEW, status=4)
+    name = service.id_of("old", f"key {AWS}")
+    assert done.code == "secrets-withheld"
+    assert done.json["withheld"] == [{"name": name, "reason": "it holds a secret (AWS key)"}]
+    assert service.contents("new") == ["plain"]
+    assert service.count("read", "old") == 2
+    store(command, OLD, NEW, status=4)
+    store(command, OLD, NEW, "--secrets", "skip")
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+@pytest.mark.parametrize("target", ["memory-tool:new", "memedge:new", "claude-code:new"])
+def test_the_plan_names_what_the_run_leaves_out(notes, store, memadmin, command, target):
+    planned = memadmin("store", command, NOTES, target, "--json").expect(0).json["withheld"]
+    assert sorted(each["name"] for each in planned) == ["aws.md", "ssh.txt"]
+    assert store(command, NOTES, target, status=4).json["withheld"] == planned
+    assert texts_of(target) == ["plain"]
+    assert not files_holding(AWS, "new")
+    assert store(command, NOTES, target, "--include", "aws.md", status=4).code == "secrets-withheld"
+
+
+@pytest.mark.parametrize("options", [("copy", "--prune"), ("sync", "--delete")])
+def test_a_memory_that_gains_a_secret_keeps_its_earlier_copy(service, store, options):
+    service.seed("old", ["plain", "no key yet"])
+    store(options[0], OLD, NEW)
+    edit = "UPDATE memories SET content = ?, updatedAt = ? WHERE id = ?"
+    sqlite(
+        service.sandbox.path,
+        edit,
+        f"key {AWS}",
+        "2040-01-01T00:00:00Z",
+        service.id_of("old", "no key yet"),
+    )
+    assert store(options[0], OLD, NEW, options[1], status=4).code == "secrets-withheld"
+    assert service.contents("new") == ["no key yet", "plain"]
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_the_embedding_of_a_withheld_text_stays_behind(store, command):
+    path = sample("memedge.sqlite")
+    sqlite(path, "UPDATE archival_memory SET content = ?", f"key {AWS}")
+    embeddings = "SELECT count(*) FROM archival_embeddings"
+    assert sqlite(path, embeddings) != [(0,)]
+    store(command, f"memedge:{path}", "memedge:new", "--private", "include", status=4)
+    assert sqlite("new", embeddings) == [(0,)]
+
+
+def test_a_restore_keeps_every_text(notes, store):
+    Path("notes/.env").write_text("KEY=1")
+    Path("notes/health.md").write_text("[PRIVATE] unwell")
+    store("backup", NOTES, "b.jsonl")
+    store("restore", "b.jsonl", "memory-tool:new")
+    assert texts_of("memory-tool:new") == texts_of(NOTES)
+
+
+def files_holding(text, *places):
+    paths = (each for place in map(Path, places) for each in (place, *place.rglob("*")))
+    return [each for each in paths if each.is_file() and text.encode() in each.read_bytes()]
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+@pytest.mark.parametrize("target", ["memory-tool:new", "memedge:new"])
+def test_a_secret_in_a_name_reaches_no_plan_and_no_journal(notes, memadmin, command, target):
+    Path("notes", f"{AWS}.md").write_text("named")
+    results = [
+        memadmin("store", command, NOTES, target, "--save-plan", "plan.json").expect(0),
+        memadmin("plan", "show", "plan.json").expect(0),
+        memadmin("plan", "apply", "plan.json", "--execute").expect(4),
+    ]
+    assert all("[redacted AWS key].md" in each.out for each in results)
+    assert not any(AWS in each.out + each.err for each in results)
+    assert not files_holding(AWS, "plan.json", "../state", "new")
+
+
+def test_a_plan_can_copy_a_record_that_it_does_not_name(notes, memadmin):
+    Path("notes", f"{AWS}.md").write_text("named")
+    memadmin("store", "sync", NOTES, "memory-tool:new", "--secrets=warn", "--save-plan=p").expect(0)
+    assert not files_holding(AWS, "p")
+    assert AWS not in memadmin("plan", "apply", "p", "--execute").expect(0).out
+    assert Path("new", f"{AWS}.md").read_text() == "named"
+    assert AWS in memadmin("store", "show", NOTES, "aws.md", "--json").out
+
+
+@pytest.mark.parametrize("target", ["memory-tool:new", "mcp-memory:new", "memedge:new"])
+def test_no_plan_and_no_journal_quotes_a_nameless_memory(service, store, memadmin, target):
+    service.seed("old", ["The lodger is behind with rent"])
+    done = store("sync", OLD, target)
+    memadmin("store", "sync", OLD, target, "--save-plan", "plan.json").expect(0)
+    assert "lodger" not in done.out
+    assert not files_holding("lodger", "plan.json", "../state")
+
+
+def test_warn_copies_a_secret_and_costs_no_extra_read(service, store):
+    service.seed("old", ["plain", f"key {AWS}"])
+    done = store("copy", OLD, NEW, "--secrets", "warn")
     name = service.id_of("old", f"key {AWS}")
     assert f"1 record with a secret: {name} (AWS key)" in done.err
     assert done.json["secrets"] == [{"name": name, "kinds": ["AWS key"]}]
@@ -121,12 +216,13 @@ def test_secrets_are_kept_out_of_the_target(notes, store, target, mode, texts):
 
 def test_the_option_can_change_between_runs(service, store):
     service.seed("old", ["plain", (f"key {AWS}", "work")])
-    store("copy", OLD, NEW)
+    store("copy", OLD, NEW, "--secrets", "warn")
+    store("copy", OLD, NEW)  # the target has it already
     store("copy", OLD, NEW, "--secrets", "skip", "--prune")
     assert service.contents("new") == [f"key {AWS}", "plain"]
     store("copy", OLD, NEW, "--secrets", "redact", "--prune")
     assert service.contents("new") == ["key [redacted AWS key]", "plain"]
-    store("copy", OLD, NEW, "--prune")
+    store("copy", OLD, NEW, "--secrets", "warn", "--prune")
     assert service.contents("new") == [f"key {AWS}", "plain"]
 
 

@@ -146,4 +146,4 @@ def test_old_copies_in_a_profile_are_known_by_their_text_alone(store, service):
 def test_a_redacted_old_copy_does_not_bring_its_secret_back(store, service):
     put("notes", "a=AKIA" + "Q" * 16)
     service.seed("team", ["[redacted AWS key]"])
-    assert store("copy", NOTES, "agent-memory:memory/team").json["copied"] == 0
+    assert store("copy", NOTES, "agent-memory:memory/team", "--secrets=warn").json["copied"] == 0
