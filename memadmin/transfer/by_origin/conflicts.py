@@ -123,6 +123,8 @@ def settle(on_conflict: OnConflict | None, source: Now, target: Now) -> OnConfli
     """Return what the operator's choice comes to for one conflict, or None if it cannot end it."""
     if on_conflict == "source" and source.is_doubled:
         return None  # nothing says which of its versions is meant
+    if on_conflict == "both" and target.is_doubled:
+        return None  # that is for the other direction, which sets each of those versions aside
     if on_conflict == "both" and not source.is_doubled:
         # Of an edit and a deletion, only the edit has something to keep.
         if not target.fingerprints:

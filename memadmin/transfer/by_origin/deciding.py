@@ -115,6 +115,7 @@ class Decider:
         theirs = Now(_fingerprints(disputed))
         if agreed and not is_first_copy:
             theirs = self._in_target(agreed)
+        theirs = theirs._replace(is_doubled=self._target.is_doubled(disputed))
         action = conflicts.decide(self._as_judged(agreed), ours, theirs)
         if action.towards == "target":
             cause = self._obstacle_to(writing, agreed, found)

@@ -16,7 +16,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.shared_index import SharedIndex
 from memadmin.transfer.by_origin.versions import Versions
 from memadmin.transfer.plan.agreement import Agreement, Held
-from memadmin.transfer.plan.model import Overwrite
+from memadmin.transfer.plan.model import Note, Overwrite
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 
@@ -81,13 +81,19 @@ class SyncIndexes:
             if origin is None or origin in source.unchanged or origin in source.held_back:
                 continue
             memory, agreed = source.read.get(origin), journal.get(origin)
-            ours = versions.read(memory) if memory else None
-            if memory and (ours is None or ours.raw or memory.twins):
-                continue
-            if memory or (agreed and selection.picks(agreed.source.label)):
+            read = [versions.read(each) for each in (memory, *memory.twins)] if memory else []
+            texts = [each.text for each in read if each and not each.raw]
+            if len(texts) < len(read):
+                del source.read[origin]
+                source.held_back.add(origin)
+                source.notes.append(Note("unfit", origin, "the index is not UTF-8 text"))
+            elif memory or (agreed and selection.picks(agreed.source.label)):
                 theirs = contents.owners_lines(self._indexes.get(index_id))
                 link = self._links.get(index_id)
-                index = SharedIndex(origin, agreed, memory, ours.text if ours else "", theirs, link)
+                ours = shared_index.as_one(texts, agreed, lists, self._ports.job.fingerprint)
+                if memory:
+                    memory.entries = lists.entries(ours, self._ports.job.fingerprint)
+                index = SharedIndex(origin, agreed, memory, ours, theirs, link)
                 decided = shared_index.decide(
                     index, self._policy, lists, self._ports.job.fingerprint
                 )

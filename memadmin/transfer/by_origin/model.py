@@ -6,8 +6,10 @@ agreed.
 """
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from memadmin.model import secrets
@@ -110,6 +112,18 @@ class TargetView:
     without_memories: set[str] = field(default_factory=set)  # ids of indexes, embeddings and such
     origins: dict[str, str] = field(default_factory=dict)  # of a record's one memory, by its id
     contents: dict[str, bytes] = field(default_factory=dict)  # that memory's own fingerprint
+
+    def is_doubled(self, links: Iterable[Link]) -> bool:
+        """Whether the memory in these records has more than one version in the target."""
+        origins = {self.origins[link.target_id] for link in links if link.target_id in self.origins}
+        return any(len(self._versions[origin]) > 1 for origin in origins)
+
+    @cached_property
+    def _versions(self) -> defaultdict[str, set[bytes]]:
+        versions = defaultdict(set)
+        for memory in self.memories:
+            versions[memory.origin].add(memory.text_hash)
+        return versions
 
 
 class MergedList(NamedTuple):

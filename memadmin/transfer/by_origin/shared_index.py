@@ -4,6 +4,7 @@ The lines that its owners wrote are one list, which is merged. The lines that me
 copies are no part of that, and each store has its own.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memadmin.model.lists import Fingerprint, Lists
@@ -22,6 +23,16 @@ class SharedIndex(NamedTuple):
     ours: str  # the owners' lines in the source
     theirs: str  # and in the target
     link: Link | None  # the target's record
+
+
+def as_one(
+    versions: Sequence[str], agreed: Agreement | None, lists: Lists, fingerprint: Fingerprint
+) -> str:
+    """Join the source's versions. It has several if two machines have written at once."""
+    base, text = (agreed and agreed.entries) or (), versions[0] if versions else ""
+    for other in versions[1:]:
+        text = lists.merge(base, other, text, fingerprint).text
+    return text
 
 
 def decide(
@@ -51,7 +62,7 @@ def decide(
     if text == theirs:
         verdict: Verdict = "unchanged" if agreed else "adopt"
         decision.verdict = verdict if ours == theirs else "stands"
-    decision.is_merge = text not in (ours, theirs)
+    decision.is_merge = text not in (ours, theirs) or bool(memory.twins)
     return decision, text
 
 
@@ -61,7 +72,7 @@ def finish(decision: Decision, index: SharedIndex, record: Held, text: str) -> N
         decision.waits_for = (record,)
     if index.memory and text and decision.verdict != "conflict":
         after = index.memory.agreement(index.agreed, (record,), is_copy=False)
-        is_agreed = text == index.ours
+        is_agreed = text == index.ours and not index.memory.twins
         decision.after = after.with_standing("target", "agreed" if is_agreed else "won")
 
 

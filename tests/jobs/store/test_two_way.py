@@ -323,6 +323,36 @@ def test_two_versions_in_a_profile_are_both_kept(sync, service):
     assert is_at_rest(sync(stores=stores))
 
 
+def test_a_third_version_keeps_the_name_and_is_not_doubled(sync, service):
+    stores = A, "agent-memory:memory/team"
+    service.seed("team", [f"x.md [memadmin file]\n{text}" for text in ("one", "two")])
+    put("A", "x=three")
+    sync("--on-conflict", "both", stores=stores).expect(0)
+    assert texts_of(A) == texts_of(stores[1]) == ["one", "three", "two"]
+    assert held("A").endswith("x=three")
+
+
+def test_two_versions_of_an_index_in_a_profile_are_merged(sync, service):
+    stores = "claude-code:c", "agent-memory:memory/team"
+    service.seed("team", ["MEMORY.md [memadmin file]\nbase"])
+    sync(stores=stores).expect(0)
+    service.seed("team", [f"MEMORY.md [memadmin file]\nbase\n{line}" for line in ("one", "two")])
+    sync(stores=stores).expect(0)
+    assert texts_of(stores[0]) == texts_of(stores[1])
+    assert sorted(Path("c/MEMORY.md").read_text().split()) == ["base", "one", "two"]
+    assert is_at_rest(sync(stores=stores))
+
+
+def test_an_index_that_is_no_longer_text_leaves_the_other_alone(sync):
+    stores = "claude-code:c", B
+    folder("c", {"MEMORY.md": "base", "k.md": "0"})
+    sync(stores=stores).expect(0)
+    Path("B/MEMORY.md").write_bytes(b"\xff\x00")
+    assert sync(stores=stores).expect(3).code == "unfit-records"
+    sync("--skip-unfit", "--delete", stores=stores).expect(0)
+    assert held("c") == "MEMORY=base k=0"
+
+
 @pytest.mark.parametrize("why", ["hidden", "held back"])
 def test_a_copy_that_a_profile_does_not_offer_was_not_deleted(memadmin, sync, service, why):
     stores = A, "agent-memory:memory/team"

@@ -96,6 +96,7 @@ def test_with_no_agreement_a_memory_goes_to_the_side_that_lacks_it():
         ("both", "edited", "deleted", "source"),
         ("both", "deleted", "edited", "target"),
         ("both", "doubled", "absent", "both"),
+        ("both", "new", "doubled", None),
         ("source", "doubled", "same", None),
         ("target", "doubled", "same", "target"),
         (None, "edited", "edited", None),
