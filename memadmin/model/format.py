@@ -56,6 +56,8 @@ class Format(ABC):
     lists: Lists | None = None
     # What `store inspect` should say of a record, given the ids of all records and the time.
     problems: Callable[[Record, Collection[str], datetime], Iterable[Problem]] | None = None
+    # The same, for what no single record shows. It is given the ids of all records.
+    problems_of_store: "Callable[[Collection[str], Site], Iterable[Problem]] | None" = None
     # Sentences on what the agent will see, and on what the operator must still do. It is given
     # the ids of all the copies, and the indexes as the run leaves them.
     advice: "Callable[[Sequence[str], Sequence[Record], Site], Iterable[str]] | None" = None

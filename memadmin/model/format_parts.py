@@ -40,6 +40,21 @@ class Index(ABC):
 class TableOfContents(Index):
     """An index with a line for every memory. The agent finds only what it lists."""
 
+    main_id: str  # the record that the program loads
+    overflow_id: str  # the record for the added lines that do not fit there
+
+    @abstractmethod
+    def fitted(self, main: Record, overflow: Record | None) -> tuple[Record, Record | None]:
+        """Return both records, with the added lines shared out so that `main` has room to spare."""
+
+    @abstractmethod
+    def is_too_long(self, main: Record) -> bool:
+        """Whether the program would not load all of it."""
+
+    @abstractmethod
+    def has_notes_beyond(self, of_source: Record, current: Record | None) -> bool:
+        """Whether the source's index says something, besides its entries, that `current` lacks."""
+
     @abstractmethod
     def summary(self, memory: Memory) -> str:
         """Return the few words that the memory's line says about it."""

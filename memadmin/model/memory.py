@@ -51,6 +51,9 @@ class Memory:
     raw: bytes | None = field(default=None, repr=False)  # a file's bytes, if they are not UTF-8
     earlier: Earlier | None = field(default=None, repr=False)
     marked: bool = False  # whether the record that it was read from bears memadmin's mark
+    # Whether its path has a meaning in the store that it was read from, as MEMORY.md has. The same
+    # path means something else to another program.
+    is_programs_own: bool = False
     piece: Piece | None = None
     kind: str | None = None  # such as profile, identity, preference, fact or transcript
     tags: tuple[str, ...] = ()

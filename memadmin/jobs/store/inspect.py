@@ -137,6 +137,9 @@ class _Totals:
                 self._count(store, record)
                 for problem in self._examine(store, record, ids):
                     self._problems[problem.code, problem.remedy].append(problem)
+            find_problems = store.format.problems_of_store
+            for problem in find_problems(ids, store.site) if find_problems else ():
+                self._problems[problem.code, problem.remedy].append(problem)
             total = len(ids)
         self.stores[store.profile or store.identity] = total
         for problem in store.problems() if store.problems else ():

@@ -25,10 +25,10 @@ _TYPE_FOR_KIND = {
 }
 _INDENT = "leadingSpace"  # the mark keeps the text's leading white space, which Claude Code trims
 
-# Another folder's MEMORY.md gains this prefix. So does a name that already has it, which makes the
+# Another folder's index gains this prefix. So does a name that already has it, which makes the
 # renaming reversible. Letter case is ignored, as macOS and Windows ignore it.
 _PREFIX = "imported-"
-_NEEDS_PREFIX = re.compile(rf"({_PREFIX})*(?i:memory\.md)")
+_NEEDS_PREFIX = re.compile(rf"({_PREFIX})*(?i:(memory|memadmin-index)\.md)")
 
 
 class ClaudeCodeFormat(FolderFormat):
@@ -40,7 +40,7 @@ class ClaudeCodeFormat(FolderFormat):
         super().__init__()
         self.index = MemoryIndex(self)
         self.lists = Lists(lambda memory: memory.path == INDEX, "\n", unites_strangers=True)
-        self.problems = findings.problems
+        self.problems_of_store = findings.problems
         self.advice = findings.advice
         self.old_copies = OldCopies(self._old_texts)
 
@@ -49,22 +49,23 @@ class ClaudeCodeFormat(FolderFormat):
             yield LeftOut(record.id, "an index")
             return
         for part in super().read(owners, at):
+            if isinstance(part, Memory) and record.id == INDEX:
+                part = replace(part, is_programs_own=True)
             yield _as_before_saving(part) if isinstance(part, Memory) else part
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
-        # Only a plain index may become the folder's own. Prose would use up the lines that load.
         text = memory.text
         if (
             memory.path == INDEX
             and not memory.raw
-            and index.is_only_links(text)
-            and index.without_our_lines(text) == text
+            and index.may_be_an_index(text)
+            and (index.is_only_links(text) or not memory.is_programs_own)
         ):
             yield [self.file(INDEX, javascript.well_formed(text).encode(), memory)]
         yield from super().places(memory, at)
 
     def groups(self, record: Record) -> Mapping[str, str]:
-        if record.id == INDEX:
+        if record.id in self.index.ids:
             return {"type": "index"}
         fields, _ = front_matter.split(text_of(record.fields) or "")
         metadata = fields.get("metadata")
@@ -94,10 +95,10 @@ class ClaudeCodeFormat(FolderFormat):
 
     def _without_our_lines(self, record: Record) -> Record | None:
         """Return a file without memadmin's index lines, or None if it has nothing else."""
-        if record.id != INDEX or "text" not in record.fields:
+        if record.id not in self.index.ids or "text" not in record.fields:
             return record
         text = index.without_our_lines(record.fields["text"])
-        return self.record(INDEX, record.fields | {"text": text}) if text.strip() else None
+        return self.record(record.id, record.fields | {"text": text}) if text.strip() else None
 
     def _old_texts(self, record: Record) -> list[OldText]:
         owners = self._without_our_lines(record)

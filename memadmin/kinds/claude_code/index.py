@@ -1,16 +1,18 @@
 """MEMORY.md, the only file of its memory folder that Claude Code loads at the start of a session.
 
 It has a line for each memory, which links to that memory's file. The lines that memadmin adds end
-in a few fixed words, so that the index can be read again without them.
+in a few fixed words, so that the index can be read again without them. Those of them that do
+not fit are in a second file, the *overflow*, to which one line links.
 """
 
 import posixpath
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from memadmin.base import invisible, javascript
+from memadmin.kinds.claude_code.loading import LOADED, WITH_ROOM_TO_SPARE, lines_past, room_left
 from memadmin.kinds.shared.files.format import FolderFormat, bytes_of, text_of
 from memadmin.model import front_matter, marks
 from memadmin.model.format_parts import IndexLine, TableOfContents
@@ -19,12 +21,14 @@ from memadmin.model.names import escape, unescape
 from memadmin.model.record import Record
 
 INDEX = "MEMORY.md"
-LOADED_LINES = 200
-LOADED_CHARACTERS = 25_000
+OVERFLOW = "memadmin-index.md"
 
 _OUR_ENDING = " (via memadmin)"
 _TITLE_LENGTH = 50
-_SUMMARY_LENGTH = 60  # so that 200 lines stay within about 25,000 characters
+_SUMMARY_LENGTH = 60
+_LINK_TO_OVERFLOW = IndexLine(
+    OVERFLOW, "More memories", "this index goes on there. Read it if no line here fits"
+)
 _LINK = re.compile(r"\]\((?:<([^<>\n]+)>|((?:[^()\n]++|\([^()\n]*+\))++))\)")
 _ENTRY = re.compile(r"\ufeff?\s*+(?:[-*+]|[0-9]+\.)?\s*+[*_]*\[")  # it begins with its link
 _UNSAFE_IN_A_LINK = re.compile(r"[%<>#\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -32,7 +36,7 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:", re.IGNORECASE)
 
 
 class MemoryIndex(TableOfContents):
-    ids = (INDEX,)
+    main_id, overflow_id = ids = INDEX, OVERFLOW
 
     def __init__(self, format: FolderFormat) -> None:
         self._format = format
@@ -52,7 +56,21 @@ class MemoryIndex(TableOfContents):
         added: Sequence[IndexLine],
         removed: Sequence[str],
     ) -> Record | None:
-        return self._changed_index(current, _updated(text_of_index(current), added, removed))
+        text = _updated(text_of_index(current), added, removed)
+        return self._changed_index(current, text, index_id)
+
+    def fitted(self, main: Record, overflow: Record | None) -> tuple[Record, Record | None]:
+        texts = _fitted(text_of_index(main), text_of_index(overflow))
+        return (
+            self._changed_index(main, texts[0]) or main,
+            self._changed_index(overflow, texts[1], OVERFLOW) or overflow,
+        )
+
+    def is_too_long(self, main: Record) -> bool:
+        return bool(lines_past(LOADED, text_of_index(main)))
+
+    def has_notes_beyond(self, of_source: Record, current: Record | None) -> bool:
+        return not _notes(text_of_index(of_source)) <= _notes(text_of_index(current))
 
     def owners_lines(self, current: Record | None) -> str:
         return without_our_lines(text_of_index(current))
@@ -60,7 +78,7 @@ class MemoryIndex(TableOfContents):
     def with_owners_lines(self, current: Record | None, text: str) -> Record | None:
         linked = set(linked_files(text))
         ours = (line for line in text_of_index(current).split("\n") if _is_ours(line))
-        needed = [line.removesuffix("\r") for line in ours if _file_of_entry(line) not in linked]
+        needed = [line.removesuffix("\r") for line in ours if file_of_entry(line) not in linked]
         after = _appended(text.split("\n"), needed, has_crlf="\r\n" in text)
         return self._changed_index(current, after) or current
 
@@ -68,11 +86,13 @@ class MemoryIndex(TableOfContents):
         text = _following(text_of_index(of_source), text_of_index(current), ids)
         return self._changed_index(current, text)
 
-    def _changed_index(self, current: Record | None, after: str) -> Record | None:
+    def _changed_index(
+        self, current: Record | None, after: str, index_id: str = INDEX
+    ) -> Record | None:
         if after == text_of_index(current):
             return None
         record = self._format.file_record(
-            INDEX, after.encode("utf-8", "surrogateescape"), marks.NO_TIME
+            index_id, after.encode("utf-8", "surrogateescape"), marks.NO_TIME
         )
         record.fields["modified"] = None  # it gets the time of its writing
         return record
@@ -100,9 +120,13 @@ def linked_files(text: str) -> list[str]:
 
 def is_only_links(text: str) -> bool:
     """Whether the text is an index and nothing more: entries, and perhaps headings."""
-    lines = [line for line in text.lstrip("\ufeff").split("\n") if line.strip()]
-    entries = [line for line in lines if not line.startswith("#")]
-    return bool(entries) and all(_file_of_entry(line) for line in entries)
+    return not _notes(text) and any(map(file_of_entry, text.split("\n")))
+
+
+def _notes(text: str) -> set[str]:
+    """Return the lines that are neither entries nor headings."""
+    lines = (line.strip() for line in text.lstrip("\ufeff").split("\n"))
+    return {line for line in lines if line and not (line.startswith("#") or file_of_entry(line))}
 
 
 def without_our_lines(text: str) -> str:
@@ -110,17 +134,56 @@ def without_our_lines(text: str) -> str:
     return "\n".join(line for line in text.split("\n") if not _is_ours(line))
 
 
-def lines_not_loaded(text: str) -> list[tuple[int, str]]:
-    """Return the number and text of each line that lies past either limit, except blank ones."""
-    lines = text.split("\n")
-    first = next((at for at, line in enumerate(lines) if javascript.trim(line)), 0)
-    characters = 0
-    for at in range(first, len(lines)):
-        characters += javascript.length(lines[at])
-        if at - first >= LOADED_LINES or characters > LOADED_CHARACTERS:
-            return [(n, line) for n, line in enumerate(lines[at:], start=at + 1) if line.strip()]
-        characters += 1
-    return []
+def may_be_an_index(text: str) -> bool:
+    """Long prose may not: it would use up the lines that are loaded."""
+    has_entries = any(map(file_of_entry, text.split("\n")))
+    return without_our_lines(text) == text and (
+        has_entries or not lines_past(WITH_ROOM_TO_SPARE, text)
+    )
+
+
+def _fitted(main: str, overflow: str) -> tuple[str, str]:
+    """Move the last of memadmin's lines to the overflow, until the main index has room to spare."""
+    lines = main.split("\n")
+    ours = {at: file_of_entry(line) for at, line in enumerate(lines) if _is_ours(line)}
+    links = {at for at, file in ours.items() if file == OVERFLOW}
+    listed = set(linked_files(overflow))
+    leaving = {at for at, file in ours.items() if file in listed}
+    staying = [at for at in ours if at not in leaving and at not in links]
+    spare_lines, spare_characters = room_left(WITH_ROOM_TO_SPARE, _without(lines, leaving))
+    while staying and (spare_lines < 0 or spare_characters < 0):
+        leaving.add(at := staying.pop())
+        spare_lines += 1
+        spare_characters += javascript.length(lines[at]) + 1
+    in_main = set(linked_files(_without(lines, leaving)))
+    overflow = _with_lines(overflow, [lines[at] for at in sorted(leaving)], but_not=in_main)
+    if not overflow.strip():
+        return _without(lines, leaving | links), overflow
+    if OVERFLOW in in_main:
+        return _without(lines, leaving), overflow
+    link, has_crlf = _line(_LINK_TO_OVERFLOW), "\r\n" in main
+    if not leaving:
+        return _appended(lines, [link], has_crlf=has_crlf), overflow
+    first = min(leaving)
+    lines[first] = link + "\r" * lines[first].endswith("\r")
+    return _without(lines, leaving - {first}), overflow
+
+
+def _with_lines(overflow: str, lines: Iterable[str], *, but_not: Container[str | None]) -> str:
+    """Put each line in the place of memadmin's earlier one for that file, or else at the end."""
+    new = {file_of_entry(line): line.removesuffix("\r") for line in lines}
+    kept = []
+    for line in overflow.split("\n"):
+        newer = new.pop(file := file_of_entry(line), line)
+        if not _is_ours(line):
+            kept.append(line)
+        elif file not in but_not:
+            kept.append(newer)
+    return _appended(kept, list(new.values()), has_crlf=False)
+
+
+def _without(lines: Sequence[str], positions: Container[int]) -> str:
+    return "\n".join(line for at, line in enumerate(lines) if at not in positions)
 
 
 def _updated(text: str, added: Sequence[IndexLine], removed: Iterable[str]) -> str:
@@ -133,7 +196,7 @@ def _updated(text: str, added: Sequence[IndexLine], removed: Iterable[str]) -> s
     wanted = {normalised(each.target_id): each for each in added if each.target_id != INDEX}
     lines, linked = [], set()
     for line in text.split("\n"):
-        file = _file_of_entry(line)
+        file = file_of_entry(line)
         if file in gone and file not in wanted:
             continue
         if file in wanted and _is_ours(line):
@@ -151,10 +214,10 @@ def _following(source_index: str, target_index: str, files: Iterable[str]) -> st
     """
     present = set(map(normalised, files))
     may_be_listed = {None, *present, *linked_files(target_index)}
-    lines = [line for line in source_index.split("\n") if _file_of_entry(line) in may_be_listed]
+    lines = [line for line in source_index.split("\n") if file_of_entry(line) in may_be_listed]
     linked, new = set(linked_files(source_index)), []
     for line in target_index.split("\n"):
-        if (file := _file_of_entry(line)) and file not in linked:
+        if (file := file_of_entry(line)) and file not in linked:
             if _is_ours(line):
                 new.append(line.removesuffix("\r"))
             elif file in present:
@@ -184,10 +247,10 @@ def _line(copy: IndexLine) -> str:
 
 
 def _is_ours(line: str) -> bool:
-    return line.removesuffix("\r").endswith(_OUR_ENDING) and bool(_file_of_entry(line))
+    return line.removesuffix("\r").endswith(_OUR_ENDING) and bool(file_of_entry(line))
 
 
-def _file_of_entry(line: str) -> str | None:
+def file_of_entry(line: str) -> str | None:
     """Return the file that a line is about, if it begins with a link and has no other."""
     files = linked_files(line) if _ENTRY.match(line) else ()
     return files[0] if len(files) == 1 else None

@@ -1,15 +1,25 @@
 """A Claude Code memory folder."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from memadmin.base import ownership
 from memadmin.kinds.claude_code.format import CLAUDE_CODE
-from memadmin.kinds.claude_code.index import INDEX
+from memadmin.kinds.claude_code.index import INDEX, text_of_index, without_our_lines
+from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.store import FolderStore
 from memadmin.kinds.store import not_a_store
 from memadmin.model.format import Site
 from memadmin.model.record import Layout
+
+_BUILD_FILES = {
+    *("src", "node_modules", ".venv", "package.json", "pyproject.toml", "requirements.txt"),
+    *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "Gemfile", "composer.json"),
+    *("Makefile", "CMakeLists.txt", "Dockerfile"),
+}
+_OTHER_SIGNS_OF_A_PROJECT = {".claude", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json", ".env"}
+_CODE_SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".php", ".c", ".cpp", ".cs")
 
 
 class ClaudeCodeStore(FolderStore):
@@ -48,24 +58,44 @@ class ClaudeCodeStore(FolderStore):
         """Refuse folders that are easily taken for a memory folder, and hold keys or sessions."""
         super()._require_its_kind()
         path = self.path
-        if (path / INDEX).exists():
-            return
-        if path.parent.name == "projects" and (
-            (path / "memory").is_dir() or any(path.glob("*.jsonl"))
+        has_index = (path / INDEX).exists()
+        if (
+            not has_index
+            and path.parent.name == "projects"
+            and ((path / "memory").is_dir() or any(path.glob("*.jsonl")))
         ):
             raise not_a_store(
                 f"{path} is the folder of a project's sessions, not of its memory",
                 f"Give claude-code:{path / 'memory'}.",
             )
-        if (path / ".credentials.json").exists() or any(path.glob("projects/*/memory")):
+        if (path / ".credentials.json").exists() or (
+            not has_index and any(path.glob("projects/*/memory"))
+        ):
             raise not_a_store(
                 f"{path} is Claude Code's configuration folder, not a memory folder",
                 "`memadmin store find` lists the memory folders in it.",
             )
-        if (path / ".claude").is_dir() or all(
-            (path / name).exists() for name in ("CLAUDE.md", ".git")
-        ):
+        if _is_a_project(path, has_index=has_index):
             raise not_a_store(
                 f"{path} looks like a project, not like its memory folder",
-                f"For the project's memory, put # before its path: 'claude-code:#{path}'.",
+                f"For the project's memory, put # before its path: 'claude-code:#{path}'. To "
+                "take every file of this folder as a memory, give it as memory-tool:DIR.",
             )
+
+
+def _is_a_project(path: Path, *, has_index: bool) -> bool:
+    """A memory folder may be in git, and a sync may have brought it files of any name."""
+    is_in_usual_place = path.match("projects/*/memory") or path.match("agent-memory*/*")
+    if is_in_usual_place or (has_index and _was_synced_into(path)):
+        return False
+    names = {each.name for each in path.iterdir()}
+    if has_index:  # some projects keep a MEMORY.md too
+        return not names.isdisjoint(_BUILD_FILES)
+    has_code = any(name.endswith(_CODE_SUFFIXES) for name in names)
+    return has_code or not names.isdisjoint(_BUILD_FILES | _OTHER_SIGNS_OF_A_PROJECT)
+
+
+def _was_synced_into(path: Path) -> bool:
+    with closing(FolderReader(path, CLAUDE_CODE)) as reader:
+        text = text_of_index(reader.read(INDEX))
+    return without_our_lines(text) != text

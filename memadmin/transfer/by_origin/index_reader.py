@@ -15,7 +15,7 @@ from memadmin.transfer.by_origin.plan import IndexChange, SyncPlan
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.shared_index import SharedIndex
 from memadmin.transfer.by_origin.versions import Versions
-from memadmin.transfer.plan.agreement import Agreement, Held
+from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
 from memadmin.transfer.plan.model import Note, Overwrite
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -51,6 +51,8 @@ class SyncIndexes:
         self._held_back = state.source.overview.held_back
         self._placer = placer
         self._ids = placer.target_format.index_ids
+        index = placer.target_format.index
+        self._contents = index if isinstance(index, TableOfContents) else None
         # The target's indexes, by id. `plan_changes` makes them what they will be after the run.
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
         self._is_sync = not policy.only_creates
@@ -63,6 +65,10 @@ class SyncIndexes:
     def shared_origins(self) -> set[str]:
         return {index.origin for index, _, _ in self._shared.values()}
 
+    @property
+    def follows_the_source(self) -> bool:
+        return bool(self._of_source)
+
     def decide_about_shared(
         self,
         source: SourceView,
@@ -71,33 +77,33 @@ class SyncIndexes:
         versions: Versions,
     ) -> list[Decision]:
         """Call this first, and only if the stores are synced both ways."""
-        lists, contents = self._placer.target_format.lists, self._placer.target_format.index
-        if not (lists and isinstance(contents, TableOfContents)):
+        lists, contents = self._placer.target_format.lists, self._contents
+        if not (lists and contents):
             return []
-        for index_id in self._ids:
-            origin = origin_of_index(index_id, journal) or self._new_origin(
-                index_id, source, journal
+        index_id = contents.main_id
+        origin = origin_of_index(index_id, journal) or self._new_origin(
+            index_id, source, journal
+        )
+        if origin is None or origin in source.unchanged or origin in source.held_back:
+            return []
+        memory, agreed = source.read.get(origin), journal.get(origin)
+        read = [versions.read(each) for each in (memory, *memory.twins)] if memory else []
+        texts = [each.text for each in read if each and not each.raw]
+        if len(texts) < len(read):
+            del source.read[origin]
+            source.held_back.add(origin)
+            source.notes.append(Note("unfit", origin, "the index is not UTF-8 text"))
+        elif memory or (agreed and selection.picks(agreed.source.label)):
+            theirs = contents.owners_lines(self._indexes.get(index_id))
+            link = self._links.get(index_id)
+            ours = shared_index.as_one(texts, agreed, lists, self._ports.job.fingerprint)
+            if memory:
+                memory.entries = lists.entries(ours, self._ports.job.fingerprint)
+            index = SharedIndex(origin, agreed, memory, ours, theirs, link)
+            decided = shared_index.decide(
+                index, self._policy, lists, self._ports.job.fingerprint
             )
-            if origin is None or origin in source.unchanged or origin in source.held_back:
-                continue
-            memory, agreed = source.read.get(origin), journal.get(origin)
-            read = [versions.read(each) for each in (memory, *memory.twins)] if memory else []
-            texts = [each.text for each in read if each and not each.raw]
-            if len(texts) < len(read):
-                del source.read[origin]
-                source.held_back.add(origin)
-                source.notes.append(Note("unfit", origin, "the index is not UTF-8 text"))
-            elif memory or (agreed and selection.picks(agreed.source.label)):
-                theirs = contents.owners_lines(self._indexes.get(index_id))
-                link = self._links.get(index_id)
-                ours = shared_index.as_one(texts, agreed, lists, self._ports.job.fingerprint)
-                if memory:
-                    memory.entries = lists.entries(ours, self._ports.job.fingerprint)
-                index = SharedIndex(origin, agreed, memory, ours, theirs, link)
-                decided = shared_index.decide(
-                    index, self._policy, lists, self._ports.job.fingerprint
-                )
-                self._shared[index_id] = index, *decided
+            self._shared[index_id] = index, *decided
         return [decision for _, decision, _ in self._shared.values()]
 
     def _new_origin(
@@ -125,10 +131,30 @@ class SyncIndexes:
             if index := source_indexes.as_target_index(index_id, records.values(), placer):
                 # The target's index follows the source's, until someone else has edited it.
                 follows = link is None or (link.role == "copy" and self._is_sync)
+                has_a_copy = any(each.id in self._links for way in memory.ways[1:] for each in way)
+                if (has_a_copy or not follows) and self._has_notes_to_bring(index):
+                    continue
                 source_indexes.leave_out(index_id, source, is_followed=follows)
                 placer.own_indexes |= {index_id}
                 if follows:
                     self._of_source[index_id] = index
+        if self._contents and placer.same_format:
+            self._leave_out_the_overflow(self._contents, source, journal)
+
+    def _has_notes_to_bring(self, of_source: Record) -> bool:
+        current = self._indexes.get(of_source.id)
+        return bool(self._contents and self._contents.has_notes_beyond(of_source, current))
+
+    def _leave_out_the_overflow(
+        self, contents: TableOfContents, source: SourceView, journal: Mapping[str, Agreement]
+    ) -> None:
+        """The source's overflow is copied only for as long as its main index is."""
+        link, agreed = self._links.get(contents.main_id), journal.get(contents.main_id)
+        is_edited = link and agreed and link.fingerprint not in fingerprints_of(agreed.copies)
+        if is_edited or contents.main_id in self._placer.own_indexes:
+            source.read.pop(contents.overflow_id, None)
+            source.unchanged.discard(contents.overflow_id)
+            source.held_back.add(contents.overflow_id)
 
     def plan_changes(self, plan: SyncPlan, source: SourceView) -> dict[bytes, Record]:
         """Add the changes to the plan, and return the records to write, by fingerprint."""
@@ -136,31 +162,48 @@ class SyncIndexes:
         if not index:
             return {}
         added, removed = added_and_removed(plan, source, self._links)
-        if not (added or removed or self._shared or self._of_source.keys() & self._indexes.keys()):
+        contents = self._contents
+        main = contents and self._indexes.get(contents.main_id)
+        is_too_long = self._is_sync and contents and main and contents.is_too_long(main)
+        if not (added or removed or self._shared or self._of_source or is_too_long):
             return {}
         added = [each for each in added if each.target_id not in self._ids]
-        to_write = {}
+        changed: list[Record | None] = []
         for index_id in self._not_copied_from_the_source(plan):
+            if contents and index_id == contents.overflow_id:
+                continue  # it changes along with the main index
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
             shared = self._shared.get(index_id)
-            if shared and isinstance(index, TableOfContents) and shared[2] != shared[0].theirs:
-                start = index.with_owners_lines(old, shared[2])
+            if shared and contents and shared[2] != shared[0].theirs:
+                start = contents.with_owners_lines(old, shared[2])
             if of_source and not old:  # its entries may tell of memories that are not synced
                 held_back = source.held_back.union(self._held_back)
                 left_out = sorted(held_back.difference(self._links))
                 start = index.updated(index_id, of_source, [], left_out) or of_source
             new = index.updated(index_id, start, added, removed) or start
-            if old and new and of_source and isinstance(index, TableOfContents):
+            if old and new and of_source and contents:
                 ids = (self._links.keys() - removed) | {each.target_id for each in added}
-                new = index.following(of_source, new, ids) or new
-            if new and not (old and new.version == old.version):
+                new = contents.following(of_source, new, ids) or new
+            if new and contents:
+                overflow = self._indexes.get(contents.overflow_id)
+                overflow = index.updated(contents.overflow_id, overflow, [], removed) or overflow
+                new, overflow = contents.fitted(new, overflow)
+                changed.append(overflow)  # first, so that an interrupted run loses no line
+            changed.append(new)
+            if shared and new and contents:
+                record = self._change(None, new).new
+                shared_index.finish(shared[1], shared[0], record, contents.owners_lines(new))
+        return self._add_changes(plan, filter(None, changed))
+
+    def _add_changes(self, plan: SyncPlan, indexes: Iterable[Record]) -> dict[bytes, Record]:
+        to_write = {}
+        for new in indexes:
+            old = self._indexes.get(new.id)
+            if not (old and new.version == old.version):
                 change = self._change(old, new)
                 plan.index_changes = [*plan.index_changes, change]
-                self._indexes[index_id] = to_write[change.new.fingerprint] = new
-            if shared and new and isinstance(index, TableOfContents):
-                record = self._change(None, new).new
-                shared_index.finish(shared[1], shared[0], record, index.owners_lines(new))
+                self._indexes[new.id] = to_write[change.new.fingerprint] = new
         return to_write
 
     def advice(self, plan: SyncPlan, source: SourceView, holdings: Holdings) -> list[str]:

@@ -116,6 +116,7 @@ class SyncObserver:
             decisions=[*decisions, *of_indexes],
             source_has_memories=bool(source.read or source.unchanged)
             or any(note.kind == "withheld" for note in source.notes)
+            or indexes.follows_the_source
             or self._has_unselected(selection),
             resumed=resumed,
             lost=lost,
@@ -237,7 +238,7 @@ class SyncObserver:
     def _shared_indexes(self) -> dict[str, str]:
         """Return the origin of each index that belongs to both stores, by its id in the target."""
         index = self._ports.target.format.index
-        ids = index.ids if self._goes_both_ways and isinstance(index, TableOfContents) else ()
+        ids = [index.main_id] if self._goes_both_ways and isinstance(index, TableOfContents) else ()
         origins = {each: origin_of_index(each, self._journal) for each in ids}
         return {
             each: origin or each

@@ -2,7 +2,8 @@
 
 Both programs add lines to their index all the time, so as a memory it would always conflict. It is
 left out, and the target's index gets a line for each copy. If the target has no index of its own,
-the source's is its beginning, and later edits of the source's arrive too.
+the source's is its beginning, and later edits of the source's arrive too. Otherwise, an index that
+also holds notes is a memory like any other.
 """
 
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from memadmin.transfer.plan.model import Link, Note
 
 
 def as_target_index(index_id: str, records: Iterable[Record], placer: Placer) -> Record | None:
-    """Return the source's index in the target's format, or None if it holds more than an index."""
+    """Return the source's index in the target's format, or None if it cannot be the index there."""
     for record in records:
         for part in placer.source.read(record):
             if isinstance(part, Memory) and part.origin == index_id and not part.piece:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from memadmin.kinds.claude_code import index, projects
+from memadmin.kinds.claude_code import loading, projects
 from memadmin.kinds.claude_code.format import CLAUDE_CODE
 from memadmin.model.format import Site
 from memadmin.model.format_parts import IndexLine
@@ -67,11 +67,15 @@ def test_inspect_names_what_the_agent_is_not_shown(memadmin):
         ("朝" * 24_998 + "\na", []),  # characters count, and not bytes
         ("朝" * 24_999 + "\na", [2]),
         ("🐝" * 12_501, [1]),  # JavaScript counts each twice
+        ("---\nname: index\n---\n" + "a\n" * 201, [204]),
+        ("<!-- a\nb -->\n" + "a\n" * 200 + "<!-- c -->\nd", [204]),
+        ("```\n<!-- code -->\n```\n" + "a\n" * 198, [201]),
+        ("<!-- never closed\n" + "a\n" * 200, [201]),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_which_lines_are_not_loaded(text, past):
-    assert [number for number, _ in index.lines_not_loaded(text)] == past
+    assert loading.lines_past(loading.LOADED, text) == past
 
 
 INDEXES = {
@@ -113,10 +117,12 @@ def test_the_index_is_read_without_the_lines_that_memadmin_added(own):
     ("text", "ids"),
     [
         ("# Index\n- [a](a.md) — about a\n", ["MEMORY.md", "imported-MEMORY.md"]),
-        ("# Long-term memory\n\nTea.\n", ["imported-MEMORY.md"]),
+        ("# Long-term memory\n\nTea.\n", ["MEMORY.md", "imported-MEMORY.md"]),
+        ("Tea.\n" * 151, ["imported-MEMORY.md"]),
     ],
+    ids=["links", "notes", "long notes"],
 )
-def test_only_a_plain_index_may_become_the_folders_own(text, ids):
+def test_which_files_may_become_the_folders_own(text, ids):
     ways = SITE.places(Memory("MEMORY.md", "MEMORY.md", text, path="MEMORY.md"))
     assert [record.id for [record] in ways] == ids
 
@@ -234,8 +240,33 @@ class TestTheFolderOfAProject:
         ("config", "projects/key/memory/a.md", "store find"),
         ("projects/key", "session.jsonl", "key/memory"),
         ("project", ".claude/settings.json", "claude-code:#"),
+        ("project", "main.py", "claude-code:#"),
+        ("project", ".env", "claude-code:#"),
+        ("project", "MEMORY.md src/main.py", "claude-code:#"),
     ],
 )
 def test_a_folder_that_is_mistaken_for_the_memory_is_refused(memadmin, folder, inside, hint):
-    write(f"{folder}/{inside}")
+    for name in inside.split():
+        write(f"{folder}/{name}")
     assert hint in memadmin("store", "backup", f"claude-code:{folder}", "b.jsonl").expect(1).err
+
+
+def test_a_memory_folder_is_no_project_for_being_in_git_or_for_what_was_synced(memadmin):
+    shutil.copytree(STUDIO, "memory")
+    write("memory/.git/HEAD")
+    write("notes/src/layout.md", "The parser is in src/parse.")
+    for _ in range(2):
+        sync = ("store", "sync", "memory-tool:notes", "claude-code:memory", "--merge")
+        memadmin(*sync, "--execute").expect(0)
+
+
+def test_inspect_follows_links_to_other_indexes(memadmin):
+    write("memory/MEMORY.md", "- [People](people/index.md)\n<!-- - [Old](old.md) -->\n")
+    write("memory/people/index.md", "- [Amal](amal.md)\n- [Gone](gone.md)\n- [Up](../MEMORY.md)")
+    write("memory/people/amal.md", "Keeps bees. See [the code](src/hives.py).")
+    write("memory/old.md", "Old")
+    seen = memadmin("store", "inspect", "claude-code:memory", "--json").json
+    assert {each["code"]: each["ids"] for each in seen["findings"]} == {
+        "broken-index-link": ["people/index.md:2"],
+        "not-in-index": ["old.md"],
+    }

@@ -74,7 +74,7 @@ def test_no_link_leads_a_read_outside_the_store(memadmin):
     Path("store/folder-link").symlink_to("../outside")
     Path("store/loop").symlink_to("loop")
     os.mkfifo("store/pipe")
-    done = memadmin("store", "backup", "memory-tool:store", "backup.jsonl", "--json").expect(0).json
+    done = memadmin("store", "backup", "memory-tool:store", "backup.jsonl", "--json").expect(4).json
     assert [each["name"] for each in done["leftOut"]] == [
         "file-link",
         "folder-link",

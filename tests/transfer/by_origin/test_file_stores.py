@@ -147,11 +147,11 @@ def test_two_claude_code_folders_merge_their_indexes(sync):
 
 
 def test_the_plan_says_how_many_lines_would_not_be_loaded(memadmin):
-    write("notes", {f"{number}.md": f"Fact {number}" for number in range(199)})
-    target = in_use("claude-code", "target")
-    plan = memadmin("store", "sync", "memory-tool:notes", target, "--merge").expect(0)
-    assert "3 lines of MEMORY.md fall past" in plan.out
-    assert tree("target") == tree(STUDIO)
+    write("notes", {"new.md": "New"})
+    write("target", {"MEMORY.md": "A note.\n" * 202})
+    plan = memadmin("store", "sync", "memory-tool:notes", "claude-code:target", "--merge")
+    assert "3 lines of MEMORY.md fall past" in plan.expect(0).out
+    assert list(tree("target")) == ["MEMORY.md"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
