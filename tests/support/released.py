@@ -29,8 +29,12 @@ CHANGED = [
     ),
     # In a new LangGraph store, a copy's vector is filed under the default field.
     (r"langgraph.*: show", r".*\.(vectors|vector_times)\.content.*"),
-    # A plain folder needs no advice.
-    (r"memory-tool: sync.*|save a plan|plan apply.*", r"\.advice\[\]"),
+    # Advice that asks nothing, and is the same every time, is not given.
+    (
+        r"(memory-tool|claude-code|mcp-memory|agent-memory|worker): sync.*"
+        r"|save a plan|plan apply.*",
+        r"\.advice\[\]",
+    ),
 ]
 
 

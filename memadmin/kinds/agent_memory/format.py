@@ -43,7 +43,6 @@ class AgentMemoryFormat(Format):
 
     def __init__(self) -> None:
         self.store_owner = _store_owner
-        self.advice = _advice
         self.lost_fields = _lost_fields
         self.with_text = self._with_text
         self.old_copies = OldCopies(
@@ -122,10 +121,6 @@ def _lost_fields(memory: Memory) -> Iterator[str]:
     yield from marks.filled(memory, *_NOT_KEPT)
     if memory.session and not _session_fits(memory):
         yield "session"
-
-
-def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
-    yield "The agent can recall the copies now. The first line of each gives its name."
 
 
 def _session_fits(memory: Memory) -> bool:

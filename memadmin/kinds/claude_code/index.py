@@ -150,7 +150,7 @@ def _fitted(main: str, overflow: str) -> tuple[str, str]:
     listed = set(linked_files(overflow))
     leaving = {at for at, file in ours.items() if file in listed}
     staying = [at for at in ours if at not in leaving and at not in links]
-    spare_lines, spare_characters = room_left(WITH_ROOM_TO_SPARE, _without(lines, leaving))
+    spare_lines, spare_characters = room_left(WITH_ROOM_TO_SPARE, _without(lines, leaving | links))
     while staying and (spare_lines < 0 or spare_characters < 0):
         leaving.add(at := staying.pop())
         spare_lines += 1

@@ -16,7 +16,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 
 from memadmin.base.javascript import stringify, well_formed
-from memadmin.base.words import count
 from memadmin.kinds.mcp_memory import style
 from memadmin.model import marks
 from memadmin.model.entries import Entries, Entry, Trimmed
@@ -74,7 +73,6 @@ class McpMemoryFormat(Format):
     def __init__(self) -> None:
         self.entries = _Observations(self)
         self.problems = _problems
-        self.advice = _advice
         self.lists = Lists(self._is_entity, _BETWEEN_OBSERVATIONS)
         self.with_text = self._with_text
         self.old_copies = OldCopies(_old_texts)
@@ -194,14 +192,6 @@ def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[P
             "These lines have fields that the reference server drops at its next save. A "
             "backup keeps them, so make one before that server uses the file.",
             record.id,
-        )
-
-
-def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
-    if entities := sum(each.startswith("entity") for each in copies):
-        yield (
-            f"The agent finds the {count(entities, 'copied entity')} with search_nodes, which "
-            "looks for its whole query as one phrase."
         )
 
 

@@ -191,10 +191,6 @@ def _in_jsonb_order(value: object) -> object:
 def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:
     if copies:
         yield (
-            "memory_search finds the copies now, by key or by text. "
-            "Copies from other kinds of store rank below the agent's own memories."
-        )
-        yield (
             "If the server uses embeddings, call memory_backfill_embeddings with "
             "dry_run=false until it finds no candidates."
         )

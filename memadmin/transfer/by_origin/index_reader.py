@@ -81,9 +81,7 @@ class SyncIndexes:
         if not (lists and contents):
             return []
         index_id = contents.main_id
-        origin = origin_of_index(index_id, journal) or self._new_origin(
-            index_id, source, journal
-        )
+        origin = origin_of_index(index_id, journal) or self._new_origin(index_id, source, journal)
         if origin is None or origin in source.unchanged or origin in source.held_back:
             return []
         memory, agreed = source.read.get(origin), journal.get(origin)
@@ -100,9 +98,7 @@ class SyncIndexes:
             if memory:
                 memory.entries = lists.entries(ours, self._ports.job.fingerprint)
             index = SharedIndex(origin, agreed, memory, ours, theirs, link)
-            decided = shared_index.decide(
-                index, self._policy, lists, self._ports.job.fingerprint
-            )
+            decided = shared_index.decide(index, self._policy, lists, self._ports.job.fingerprint)
             self._shared[index_id] = index, *decided
         return [decision for _, decision, _ in self._shared.values()]
 
@@ -128,7 +124,11 @@ class SyncIndexes:
             if source_indexes.stays_a_memory(memory, agreed, link, same_format=placer.same_format):
                 continue
             records = self._read(self._ports.source, (each.id for each in memory.records))
-            if index := source_indexes.as_target_index(index_id, records.values(), placer):
+            if self._contents and not any(map(placer.source.memories, records.values())):
+                # It has only the lines that memadmin added.
+                source_indexes.leave_out(index_id, source, is_followed=False)
+                placer.own_indexes |= {index_id}
+            elif index := source_indexes.as_target_index(index_id, records.values(), placer):
                 # The target's index follows the source's, until someone else has edited it.
                 follows = link is None or (link.role == "copy" and self._is_sync)
                 has_a_copy = any(each.id in self._links for way in memory.ways[1:] for each in way)
