@@ -8,12 +8,14 @@ from hypothesis import HealthCheck, settings
 
 from memadmin.archive import sealing
 from memadmin.kinds.claude_code import projects
+from memadmin.kinds.mem0 import find as find_mem0
 from memadmin.sandbox.behaviour import Behaviour
 from memadmin.sandbox.server import Sandbox
 from tests.support import postgres
 from tests.support.commands import Memadmin
 from tests.support.embedder import StubEmbedder
 from tests.support.kinds import KINDS
+from tests.support.machines import Machine
 from tests.support.registries import RegistryFile, entry, secret_of, text_of
 from tests.support.service import Service
 
@@ -40,6 +42,7 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(("CLAUDE_CONFIG_DIR", "OPENCLAW_", "npm_config_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(projects, "MANAGED_SETTINGS", tmp_path / "managed-settings.json")
+    monkeypatch.setattr(find_mem0, "DEFAULT_FOLDER", tmp_path / "shared-tmp/qdrant")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it slows every child process
     monkeypatch.setenv("CLOUDFLARE_API_BASE_URL", "http://127.0.0.1:0/ask-for-the-sandbox")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -169,3 +172,9 @@ def password_store(monkeypatch, isolated):
             subprocess.run(command, check=True, capture_output=True)
         yield
         subprocess.run(["gpgconf", "--kill", "all"], check=True)
+
+
+@pytest.fixture
+def new_machine(tmp_path, memadmin, monkeypatch, isolated):
+    """Gives a home folder of that name, with a state folder of its own."""
+    return lambda name: Machine(tmp_path / name, memadmin, monkeypatch)

@@ -55,6 +55,13 @@ def create_file(path: Path) -> None:
         os.close(descriptor)
 
 
+def create_parents(path: Path) -> None:
+    """Make the private folders that are missing above a path."""
+    for folder in reversed(path.parents) if not path.parent.exists() else ():
+        if not folder.exists():
+            create_folder(folder, to_inherit(folder))
+
+
 def create_folder(path: Path | str, owner: Owner | None) -> None:
     """Make a private folder, unless it exists."""
     try:

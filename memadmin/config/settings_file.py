@@ -1,8 +1,11 @@
-"""The settings file, whose `[env.NAME]` tables are the named environments."""
+"""The settings file, whose `[env.NAME]` tables are the named environments.
+
+Its `[machine]` table says which stores `machine:` has.
+"""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memadmin.base import invisible, paths, textinput
@@ -21,6 +24,8 @@ KEYS = (
     "registry-write",
     "history",
 )
+_TABLES = ("env", "machine")
+_MACHINE_KEYS = {"add", "leave-out"}
 MAX_BYTES = 1_000_000
 MOST_DOTS_IN_A_LINE = 100
 
@@ -32,6 +37,13 @@ class Environment:
     name: str
     file: Path
     values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    file: Path
+    add: Mapping[str, str] = field(default_factory=dict)  # addresses, by name
+    leave_out: Sequence[str] = ()  # patterns for names
 
 
 def locate(named: str | None) -> Path:
@@ -62,12 +74,12 @@ def load(file: Path, name: str) -> Environment:
         )
     table = tables[name]
     if not isinstance(table, dict):
-        raise _invalid(file, f"env.{name} is not a table", "Put its keys under a line [env.NAME].")
+        raise invalid(file, f"env.{name} is not a table", "Put its keys under a line [env.NAME].")
     values = {key: _checked(file, name, key, value) for key, value in table.items()}
     if "registry" in values and values["registry"] != "-":
         if values.keys() & {"registry-read", "registry-write"}:
             problem = f"[env.{name}] has both a registry file and a registry command"
-            raise _invalid(file, problem, "Keep registry, or registry-read and registry-write.")
+            raise invalid(file, problem, "Keep registry, or registry-read and registry-write.")
         values["registry"] = str(file.parent / paths.expand(values["registry"]))
     if "history" in values:
         values["history"] = str(file.parent / paths.expand(values["history"]))
@@ -78,33 +90,57 @@ def names(file: Path) -> list[str]:
     return list(_read_tables(file))
 
 
-def _read_tables(file: Path) -> dict[str, object]:
-    import tomllib  # here, so that a command with no environment starts quickly
+def load_machine(file: Path) -> MachineSettings:
+    table = _read(file).get("machine", {}) if file.exists() else {}
+    if not isinstance(table, dict):
+        raise invalid(file, "machine is not a table", "Put its keys under a line [machine].")
+    for key in table.keys() - _MACHINE_KEYS:
+        hint = _suggestion(key, _MACHINE_KEYS) + "The keys are add and leave-out."
+        raise invalid(file, f"[machine] has the unknown key {_shown(key)}", hint)
+    add, leave_out = table.get("add", {}), table.get("leave-out", [])
+    if not (isinstance(leave_out, list) and all(isinstance(each, str) for each in leave_out)):
+        problem = "leave-out in [machine] is not a list of names"
+        raise invalid(file, problem, 'Write it as leave-out = ["openclaw", "*@github.com/acme/*"].')
+    if not isinstance(add, dict) or not all(
+        re.fullmatch(r"[\w-]+", name) and isinstance(address, str) and "\0" not in address
+        for name, address in add.items()
+    ):
+        hint = 'Under a line [machine.add], write each store as notes = "memory-tool:~/notes".'
+        raise invalid(file, "add in [machine] does not give each store a name and an address", hint)
+    return MachineSettings(file, add, leave_out)
 
+
+def _read_tables(file: Path) -> dict[str, object]:
     if not file.exists():
         raise MemadminError(
             f"an environment was named, but there is no settings file at {file}",
             code="no-settings-file",
             hint="Write one there with a table [env.NAME], or set MEMADMIN_CONFIG to its path.",
         )
+    tables = _read(file).get("env", {})
+    if not isinstance(tables, dict):
+        raise invalid(file, "env is not a table", "Begin each environment with [env.NAME].")
+    return tables
+
+
+def _read(file: Path) -> dict[str, object]:
+    import tomllib  # here, so that a command with no environment starts quickly
+
     data = textinput.read_bytes(file, what="the settings file", limit=MAX_BYTES)
     text = textinput.decode(data, what=f"the settings file {file}")
     text = re.sub(r"(?<!\r)\r+\n|\r", "\n", text)
     # The time and memory that tomllib takes for a key such as a.b.c grow with its length squared.
     if re.search(rf"^(?:[^.\n]*+\.++){{{MOST_DOTS_IN_A_LINE + 1}}}", text, re.MULTILINE):
         problem = f"a line has more than the limit of {MOST_DOTS_IN_A_LINE} dots"
-        raise _invalid(file, problem, "Check that this is the right file.")
+        raise invalid(file, problem, "Check that this is the right file.")
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise _not_toml(file, text, str(error)) from None
-    tables = document.pop("env", {})
-    for key in document:
-        hint = _suggestion(key, ["env"]) + "Every setting belongs under a line [env.NAME]."
-        raise _invalid(file, f"{_shown(key)} is outside any environment", hint)
-    if not isinstance(tables, dict):
-        raise _invalid(file, "env is not a table", "Begin each environment with [env.NAME].")
-    return tables
+    for key in (each for each in document if each not in _TABLES):
+        hint = _suggestion(key, _TABLES) + "Every setting belongs under [env.NAME] or [machine]."
+        raise invalid(file, f"{_shown(key)} is outside any environment", hint)
+    return document
 
 
 def _not_toml(file: Path, text: str, reason: str) -> MemadminError:
@@ -112,8 +148,8 @@ def _not_toml(file: Path, text: str, reason: str) -> MemadminError:
         line = text.split("\n")[int(at[1]) - 1].replace("\t", " ")
         if character := invisible.first_in(line):
             problem = f"line {at[1]} has the invisible character {character}"
-            return _invalid(file, problem, "Type that line again, and do not paste it.")
-    return _invalid(
+            return invalid(file, problem, "Type that line again, and do not paste it.")
+    return invalid(
         file,
         f"it is not TOML: {reason}",
         'Write each setting as key = "value", with straight quotes. Put a value that has '
@@ -129,13 +165,13 @@ def _checked(file: Path, name: str, key: str, value: object) -> str:
                 " Secrets do not belong in this file. Set api-token-command to a command that "
                 "prints the token."
             )
-        raise _invalid(file, f"[env.{name}] has the unknown key {_shown(key)}", hint)
+        raise invalid(file, f"[env.{name}] has the unknown key {_shown(key)}", hint)
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         problem = f"{key} in [env.{name}] is empty or is not text"
-        raise _invalid(file, problem, "Give it a value in quotes, or remove the line.")
+        raise invalid(file, problem, "Give it a value in quotes, or remove the line.")
     if CREDENTIAL.search(value) or URL_WITH_PASSWORD.search(value):
         problem = f"{key} in [env.{name}] holds a secret"
-        raise _invalid(
+        raise invalid(
             file, problem, "Remove it from the file, and replace that secret with a new one."
         )
     return value.strip()
@@ -152,5 +188,5 @@ def _shown(key: str) -> str:
     return repr(key) if len(key) < 32 else "(too long to show)"  # it could be a pasted secret
 
 
-def _invalid(file: Path, problem: str, hint: str) -> MemadminError:
+def invalid(file: Path, problem: str, hint: str) -> MemadminError:
     return MemadminError(f"in the settings file {file}, {problem}", code="bad-settings", hint=hint)

@@ -15,7 +15,7 @@ from memadmin.base.errors import MemadminError, UsageError, still_in_quotes
 from memadmin.base.secret_patterns import MANAGER_ADDRESSES
 from memadmin.base.words import is_quoted
 from memadmin.config import settings_file
-from memadmin.config.settings_file import Environment
+from memadmin.config.settings_file import Environment, MachineSettings
 
 API_TOKEN = "CLOUDFLARE_API_TOKEN"
 API_TOKEN_FILE = "CLOUDFLARE_API_TOKEN_FILE"
@@ -73,6 +73,18 @@ def environment_names() -> list[str]:
         return []
 
 
+def machine_settings() -> MachineSettings:
+    """The settings of `machine:`. The file need not exist, unless MEMADMIN_CONFIG names it."""
+    file = settings_file.locate(named := optional("MEMADMIN_CONFIG"))
+    if named and not file.exists():
+        raise MemadminError(
+            f"MEMADMIN_CONFIG names {file}, which does not exist",
+            code="no-settings-file",
+            hint="Correct the variable, or unset it.",
+        )
+    return settings_file.load_machine(file)
+
+
 def setting(key: str) -> str | None:
     """The selected environment's value for a key, if it has one."""
     return _selected.values.get(key) if _selected else None
@@ -122,6 +134,13 @@ def state_dir() -> Path:
     if folder := paths.users_folder("state"):
         return folder
     raise _no_home("the state folder", "MEMADMIN_STATE_DIR to a folder that outlasts this run")
+
+
+def machine_dir() -> Path:
+    """The folder in which memadmin keeps what it knows of `machine:`. It may not exist yet."""
+    if folder := paths.users_folder("data"):
+        return folder / "machine"
+    raise _no_home("memadmin's data folder", "XDG_DATA_HOME")
 
 
 def default_registry() -> Path:

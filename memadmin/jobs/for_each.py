@@ -10,10 +10,12 @@ from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, exp
 from memadmin.base.halt import Halt
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
+from memadmin.kinds.shared.unavailable import LEFT_OUT, NOT_HERE
 
 _FAILURES_THAT_MEAN_AN_OUTAGE = 5
 _STATUSES_WORST_FIRST = (130, 1, 2, 4, 5, 3, 0)
-_NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected")  # the codes of those refusals
+# The codes of the refusals that say only that a store has nothing to work on.
+_NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected", NOT_HERE, LEFT_OUT)
 
 
 class Named(Protocol):
@@ -83,6 +85,9 @@ def for_each(
         outage_watch.run_ended(error)
         return run
 
+    if session.opener.has_local_groups:  # a SQLite file is tied to the thread that opened it
+        with halt.gracefully():
+            return list(map(run_one, subjects))
     # These threads mostly wait. The session's pool and pacer still limit all their requests.
     with halt.gracefully(), ThreadPoolExecutor(session.pool.size) as threads:
         return list(threads.map(run_one, subjects))

@@ -76,7 +76,9 @@ class Groups(NamedTuple):
     """For a kind whose addresses can name many stores. Both are given what follows the colon."""
 
     is_named_by: Callable[[str], bool]
-    open: Callable[[str, Resources], Group]
+    open: Callable[[str, Resources], Group] | None  # None if its stores can be of any kind
+    noun: str = "profile"  # what messages call one of them
+    separator: str = "/"  # between the group's address and a name, in the address of one store
 
 
 class TextLimit(NamedTuple):

@@ -7,9 +7,12 @@ from pkgutil import resolve_name
 
 from memadmin.base.errors import UsageError
 from memadmin.kinds.address_parts import bad_address, path_of, split_fragment
-from memadmin.kinds.kind import Kind
+from memadmin.kinds.kind import Groups, Kind
 from memadmin.kinds.opening import Access, Opening, Resources
-from memadmin.kinds.store import Store, not_a_store
+from memadmin.kinds.shared.instructions import INSTRUCTIONS
+from memadmin.kinds.store import Store, not_a_store, require_parent
+from memadmin.model.format import Format
+from memadmin.model.store_names import kind_in
 
 # One line for each kind, in the order of the help: its package, and its declaration there.
 _DECLARATIONS = (
@@ -31,7 +34,25 @@ _DECLARATIONS = (
 )
 _DECLARED: list[Kind] = [resolve_name(f"memadmin.kinds.{each}") for each in _DECLARATIONS]
 
-# An archive holds stores of any kind, so it is read a layer above, in `memadmin.archive`.
+# These three hold stores of any kind, so each is opened a layer above, in a package of its name.
+MACHINE = Kind(
+    name="machine",
+    form="[NAME]",
+    help="all your stores on this machine, or the one of that name",
+    format=None,
+    open=None,
+    groups=Groups(is_named_by=lambda place: not place, open=None, noun="store", separator=""),
+)
+HUB = Kind(
+    name="hub",
+    form="DIR[#NAME]",
+    help="a folder of many stores, which machines share",
+    format=None,
+    open=None,
+    is_path=True,
+    has_fragment=True,
+    groups=Groups(lambda place: not split_fragment(place)[1], None, noun="store", separator="#"),
+)
 ARCHIVE = Kind(
     name="archive",
     form="FILE|DIR|-",
@@ -41,8 +62,10 @@ ARCHIVE = Kind(
     is_path=True,
 )
 
-KINDS = {kind.name: kind for kind in (*_DECLARED, ARCHIVE)}
-FORMATS = {kind.format.name: kind.format for kind in _DECLARED if kind.format}  # as in archives
+KINDS = {kind.name: kind for kind in (*_DECLARED, MACHINE, HUB, ARCHIVE)}
+_FORMATS_BY_KIND = {kind.name: kind.format for kind in _DECLARED if kind.format}
+_FORMATS_BY_KIND[INSTRUCTIONS.name] = INSTRUCTIONS
+FORMATS = {format.name: format for format in _FORMATS_BY_KIND.values()}  # as in archives
 
 
 @dataclass(frozen=True)
@@ -78,6 +101,17 @@ class Address:
         """Whether it names many live stores. See `Kind.groups`."""
         return self.kind.groups is not None and self.kind.groups.is_named_by(self.place)
 
+    @property
+    def holds_any_kind(self) -> bool:
+        """Whether it is `machine:` or a hub, or one store of those."""
+        return self.kind in (MACHINE, HUB)
+
+    def member(self, name: str) -> "Address":
+        """Return the address of one of the many stores that this one names."""
+        assert self.kind.groups
+        place = self.place.removesuffix("#*") if self.kind.has_fragment else self.place
+        return Address(self.kind, place + self.kind.groups.separator + name)
+
 
 def parse_address(text: str) -> Address:
     name, colon, place = text.partition(":")
@@ -86,6 +120,26 @@ def parse_address(text: str) -> Address:
     if name not in KINDS:
         raise _not_one_store(text)
     return Address(KINDS[name], place)
+
+
+def noun_for(*addresses: Address) -> str:
+    """Return what messages call one of the many stores at these addresses."""
+    return next((each.kind.groups.noun for each in addresses if each.kind.groups), "profile")
+
+
+def is_store_name(name: str) -> bool:
+    """Whether a store in `machine:` or a hub can have this name."""
+    return kind_in(name) in _FORMATS_BY_KIND and "\0" not in name
+
+
+def format_in_name(name: str) -> Format:
+    """Return the format of a store in `machine:` or a hub."""
+    if not is_store_name(name):
+        raise bad_address(
+            f"{name!r} is not the name of a store on a machine or in a hub",
+            "`memadmin store inspect machine:` lists this machine's names.",
+        )
+    return _FORMATS_BY_KIND[kind_in(name)]
 
 
 def archive_address(file: str) -> Address:
@@ -102,6 +156,9 @@ def open_store(address: Address, access: Access, resources: Resources) -> Store:
     store = address.kind.open(Opening(address.place, access, resources))
     resources.callback(store.close)
     store.address = str(address.absolute())
+    prefix = address.kind.path_prefix
+    if store.path and not (prefix and address.place.startswith(prefix)):  # the user typed that path
+        require_parent(store.path)
     if address.kind.takes_any_folder and store.path:
         _refuse_another_kinds_folder(store.path)
     return store

@@ -239,6 +239,10 @@ class Source(ABC):
         """The rules for reading and placing memories here. The address may affect them."""
         return Site(self.format)
 
+    def holds(self, path: Path) -> bool:
+        """Whether a file at this real path would be a part of the store."""
+        return self.path is not None and path.is_relative_to(self.path)
+
     def close(self) -> None:
         return None
 
@@ -301,11 +305,12 @@ def not_a_store(message: str, hint: str) -> MemadminError:
 
 
 def require_place(path: Path, *, may_create: bool) -> None:
-    """Check that the path exists, or with `may_create` that the folder above it does."""
-    if path.exists():
-        return
-    if not may_create:
+    if not (may_create or path.exists()):
         raise not_a_store(f"{path} does not exist", "Check the address.")
+
+
+def require_parent(path: Path) -> None:
+    """A run makes missing folders above a store, so refuse a typed path that would need that."""
     if not path.parent.is_dir():
         raise not_a_store(
             f"{path} cannot be created, since the folder {path.parent} does not exist",

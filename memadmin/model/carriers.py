@@ -34,7 +34,7 @@ _CONFLICT_MARK = re.compile(
             r" \([^()]*conflicted copy [^()]*[0-9]( \([0-9]+\))?\)",  # Dropbox and Nextcloud
             r"_conflict-[0-9]{8}-[0-9]{6}",  # ownCloud
             r" \(SFConflict [^()]*\)",  # Seafile
-            r"\.conflict[0-9]+\Z",  # rclone bisync
+            r"(\.conflict[0-9]+|\.\.path[12])\Z",  # rclone bisync, now and before 1.66
         )
     )
 )
@@ -46,7 +46,7 @@ _PLACEHOLDER_ENDINGS = (".icloud", ".nextcloud", ".owncloud", ".rsls")
 
 def original_of_conflict_copy(path: str) -> str | None:
     """Return the path of the file that this is a conflict copy of, or None if it is not one."""
-    if "onflict" not in path:  # every mark has these letters, and this is quicker to see
+    if "onflict" not in path and "..path" not in path:  # this is quicker to see
         return None
     folder, slash, name = path.rpartition("/")
     original = _CONFLICT_MARK.sub("", name)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import assert_never
 
+from memadmin.base import ownership
 from memadmin.base.times import roughly
 from memadmin.kinds.store import ListOptions, Source, WriteCheck, Writes
 from memadmin.model.record import Record
@@ -98,6 +99,8 @@ class Performer:
             case steps.Probe():
                 self._for_each(step.ids, lambda target_id: self._probe(target_id, step.tries))
             case steps.PrepareTarget():
+                if target.path:
+                    ownership.create_parents(target.path)
                 target.prepare(self._source.layout())
             case steps.Copy() | steps.Rewrite():
                 withheld = len(self.state.source.withheld)

@@ -29,7 +29,7 @@ def test_every_declaration_is_in_the_registry(package):
 def test_the_declarations_load_no_store_and_no_client():
     program = "import sys, memadmin.kinds.registry; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    stores = {name for name in loaded if name.endswith((".store", ".find"))}
+    stores = {name for name in loaded if name.endswith((".store", ".find", ".usual_places"))}
     assert stores == {"memadmin.kinds.store"}
     assert {"httpx", "psycopg", "sqlite3"}.isdisjoint(loaded)
 

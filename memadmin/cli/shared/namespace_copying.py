@@ -7,7 +7,12 @@ import click
 
 from memadmin.cli.shared import copy_output, output
 from memadmin.cli.shared.finish import Outcome
-from memadmin.cli.shared.namespace_output import Column, profiles_to_json, show_profiles
+from memadmin.cli.shared.namespace_output import (
+    Column,
+    profiles_to_json,
+    show_profiles,
+    with_failures,
+)
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
@@ -18,9 +23,10 @@ from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.plans.namespaces import plan_namespace
 from memadmin.jobs.plans.requests import plan_of_copies
 from memadmin.jobs.session import Session
-from memadmin.jobs.store import restore
+from memadmin.jobs.store import machines, restore
 from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
+from memadmin.kinds.registry import noun_for
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 
@@ -51,8 +57,10 @@ def copy_namespace(
     with session(network, passphrase_file=passphrase_file) as opened:
         if restore.is_a_restore(request):
             restore.checked_archive(request, opened)
+        machines.begin(request, opened)
         if not outputs.save_plan:
             runs = copy_profiles(profiles_to_copy(request, opened), request, opened, {})
+            machines.note_what_is_kept([run.name for run in runs], request, opened)
             return namespace_outcome(runs, request, opened)
         runs, jobs = plan_namespace(request, opened)
         outcome = namespace_outcome(runs, request, opened)
@@ -75,6 +83,7 @@ def namespace_outcome(
     """Call this while the session is open."""
     policy = request.policy
     columns = _SYNC_COLUMNS if isinstance(policy, SyncPolicy) else _COPY_COLUMNS
+    noun = noun_for(request.target)
     destination = destination_of(request.source, request.target)
     fields = {
         "mode": copy_output.mode(policy),
@@ -89,12 +98,12 @@ def namespace_outcome(
         output.facts(
             [*output.destination(destination), ("From", request.source), ("To", request.target)]
         )
-        show_profiles(runs, columns, lambda done: copy_output.in_brief(done, policy))
+        show_profiles(runs, columns, lambda done: copy_output.in_brief(done, policy), noun)
 
     def ending() -> None:
         results = [run.done.result for run in runs if run.done and not run.error]
         copy_output.show_ending_of_all(results, policy)
 
-    error = overall_error(runs, "profile") or restore.profiles_not_in_archive(request, session)
-    outcome = Outcome(fields, show, ending, error)
+    error = overall_error(runs, noun) or restore.profiles_not_in_archive(request, session)
+    outcome = with_failures(Outcome(fields, show, ending, error), session)
     return with_safety_copies(outcome, session, executed=policy.execute)

@@ -1,11 +1,16 @@
-"""The outcome of a command that worked on every profile of a namespace."""
+"""The outcome of a command that worked on many stores: a namespace, a machine or a hub."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from memadmin.base.errors import NotVerified, Problem
+from memadmin.base.words import count, some
 from memadmin.cli.shared import output
+from memadmin.cli.shared.finish import Outcome
 from memadmin.jobs.for_each import Run
+from memadmin.jobs.session import Session
+from memadmin.kinds.shared.unavailable import NOT_HERE
 
 Done = TypeVar("Done")
 
@@ -51,6 +56,7 @@ def show_profiles(
     runs: Sequence[Run[Done]],
     columns: Sequence[Column[Done]],
     describe: Callable[[Done], str],
+    noun: str,
 ) -> None:
     """Print a row for each profile. `describe` gives the last cell of one that succeeded."""
 
@@ -65,5 +71,28 @@ def show_profiles(
 
     output.table(
         [*map(row, runs), ["In all", *(f"{column.total(runs):,}" for column in columns), ""]],
-        header=["Profile", *(column.heading for column in columns), "Result"],
+        header=[noun.capitalize(), *(column.heading for column in columns), "Result"],
+    )
+    if waiting := sum(run.error is not None and run.error.code == NOT_HERE for run in runs):
+        output.say(
+            f"This machine has no place yet for {count(waiting, noun)} ({NOT_HERE}). Each arrives "
+            "once its project is cloned, or its program is set up."
+        )
+
+
+def with_failures(outcome: Outcome, session: Session) -> Outcome:
+    """Make a command fail that did its job for some stores of a machine or a hub, but not all."""
+    if not (failures := session.opener.failures):
+        return outcome
+    problems = [Problem(f"{name}: {each.message}", each.hint) for name, each in failures.items()]
+    summary = f"{count(len(failures), 'store')} had to be passed over: {some(failures)}"
+    error = NotVerified(summary, code="stores-failed", hint=problems[0].hint)
+    failed = [{"store": name, "error": each.to_json()} for name, each in failures.items()]
+    if outcome.error:
+        for problem in problems:
+            output.warn(problem.message)
+    return replace(
+        outcome,
+        fields={**outcome.fields, "failed": failed},
+        error=outcome.error or error.made_of([*problems, Problem(summary, "")]),
     )

@@ -141,6 +141,8 @@ def facts(pairs: Iterable[tuple[str, object]]) -> None:
 def destination(fields: Mapping[str, Any]) -> list[tuple[str, object]]:
     """Return the facts that say where a command acts, so that no sandbox passes for production."""
     named = [("Environment", fields["environment"])] if fields.get("environment") else []
+    if "apiHost" not in fields:  # it acts on this machine alone
+        return [*named]
     account = fields["accountId"] or "(not set)"
     return [*named, ("API host", fields["apiHost"]), ("Account", account)]
 

@@ -8,7 +8,12 @@ from memadmin.base.words import some
 from memadmin.cli.shared import copy_output, output, sync_output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.namespace_copying import require_a_folder_for_backup
-from memadmin.cli.shared.namespace_output import Column, profiles_to_json, show_profiles
+from memadmin.cli.shared.namespace_output import (
+    Column,
+    profiles_to_json,
+    show_profiles,
+    with_failures,
+)
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
@@ -20,9 +25,11 @@ from memadmin.jobs.plans import two_way as saved_plans
 from memadmin.jobs.plans.file import SavedPlan
 from memadmin.jobs.plans.namespaces import require_all_passed
 from memadmin.jobs.session import open_journal
+from memadmin.jobs.store import machines
 from memadmin.jobs.store.copy import StoreCopy
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.jobs.store.two_way import SavedPlans, TwoWaySync, pairs_to_sync, sync_pair, sync_pairs
+from memadmin.kinds.registry import noun_for
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 
@@ -55,6 +62,8 @@ def sync_both_ways(
         **({"savedPlanDigest": approved.digest} if approved else {}),
     }
     with session(network) as opened:
+        if is_namespace:
+            machines.begin(request, opened)
         pairs = pairs_to_sync(request, opened)
         recordings = saved_plans.recordings_for(pairs) if outputs.save_plan else {}
         hooks: SavedPlans = recordings
@@ -66,7 +75,7 @@ def sync_both_ways(
                 require_all_passed(sync_pairs(pairs, only_plans, opened, hooks))
             runs = sync_pairs(pairs, request, opened, hooks)
             synced = [run.done for run in runs if run.done]
-            outcome = _of_namespaces(runs, request, policy, heading)
+            outcome = with_failures(_of_namespaces(runs, request, policy, heading), opened)
         else:
             with open_journal(to_change=policy.execute) as journal:
                 synced = [sync_pair(pairs[0], request, opened, journal, hooks)]
@@ -99,14 +108,14 @@ def _of_namespaces(
     def show() -> None:
         destination = output.destination(destination_of(request.source, request.target))
         output.facts([*destination, ("Source", request.source), ("Target", request.target)])
-        show_profiles(runs, COLUMNS, in_brief)
+        show_profiles(runs, COLUMNS, in_brief, noun_for(request.source))
 
     stores = {"twoWay": True, "source": str(request.source), "target": str(request.target)}
     return Outcome(
         {**heading, **stores, **profiles_to_json(runs, COLUMNS, TwoWaySync.to_json)},
         show,
         lambda: show_ending([run.done for run in runs if run.done and not run.error], policy),
-        overall_error(runs, "profile"),
+        overall_error(runs, noun_for(request.source)),
     )
 
 

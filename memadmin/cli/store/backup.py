@@ -13,6 +13,7 @@ from memadmin.base.errors import MemadminError, NotVerified
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.namespace_output import with_failures
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.session import passphrase, session
@@ -36,6 +37,7 @@ def _percentage(text: str) -> float:
 @commands.command(
     examples=[
         "memadmin store backup agent-memory:memory backups/ --seal --max-shrink 20%",
+        "memadmin store backup machine: backups/",
         "memadmin store backup memory-tool:notes notes.jsonl.gz",
         "memadmin store backup memory-tool:notes - | rclone rcat remote:notes.jsonl",
     ]
@@ -125,7 +127,7 @@ def command(
     }
     outcome = Outcome(fields, lambda: _show(done), error=_error(request, done))
     with redirect_stdout(sys.stderr if is_pipe else sys.stdout):
-        finish(outcome, Outputs(as_json))
+        finish(with_failures(outcome, opened), Outputs(as_json))
 
 
 def _error(request: BackupRequest, done: Backup) -> MemadminError | None:
@@ -188,6 +190,8 @@ def _show(done: Backup) -> None:
     written, sealed = done.written, bool(done.packing.passphrase)
     stores, account = output.without_accounts(written.stores)
     namespace = stores[0].rpartition("/")[0] if len(stores) > 1 else None
+    if done.store_names:
+        stores, namespace = [done.store_names[each] for each in written.stores], None
     if namespace:  # named once, since a profile's name alone nearly fills a line
         stores = [store.removeprefix(f"{namespace}/") for store in stores]
     output.facts([environment(), ("Account", account), ("Namespace", namespace)])

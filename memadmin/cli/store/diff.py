@@ -21,7 +21,7 @@ from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.store.diff import Difference, DiffRequest, compare
-from memadmin.kinds.registry import parse_address
+from memadmin.kinds.registry import noun_for, parse_address
 from memadmin.model.selection import Selection
 
 _COLUMNS: Sequence[Column[Difference]] = (
@@ -72,6 +72,7 @@ def command(
 
 
 def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) -> Outcome:
+    noun = noun_for(request.a, request.b)
     differing = sum(not run.done.same for run in runs if run.done)
     same = not (differing or any(run.exit_status for run in runs))
     fields = {
@@ -86,14 +87,14 @@ def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) 
 
     def show() -> None:
         output.facts([environment(), ("A", request.a), ("B", request.b)])
-        show_profiles(runs, _COLUMNS, _in_brief)
+        show_profiles(runs, _COLUMNS, _in_brief, noun)
 
-    verdict = f"The two sides differ in {count(differing, 'profile')}."
+    verdict = f"The two sides differ in {count(differing, noun)}."
     return Outcome(
         fields,
         show,
-        ending=lambda: output.say("Every profile matches." if same else verdict),
-        error=overall_error(runs, "profile"),
+        ending=lambda: output.say(f"Every {noun} matches." if same else verdict),
+        error=overall_error(runs, noun),
         answer_is_no=not same,
     )
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.session import session
+from memadmin.config.network import Network
 from memadmin.jobs.store.find import find_stores
 from memadmin.kinds.kind import Found
 
@@ -15,17 +17,18 @@ from memadmin.kinds.kind import Found
 @commands.command(
     examples=[
         "memadmin store find",
-        "memadmin store backup openclaw:~/.openclaw/workspace memories.jsonl",
+        "memadmin store backup machine: backups/",
     ]
 )
 @options.json_option
 def command(as_json: bool) -> None:
     """List the memory stores on this machine, with their addresses. It changes nothing.
 
-    It looks where Claude Code, OpenClaw, the MCP memory server and Mem0 usually keep memories, and
-    for LangGraph's SQLite files in the working folder.
+    It looks where each program usually keeps its memories, and in the working folder. The address
+    machine: stands for all those that do not depend on the working folder or a temporary one.
     """
-    stores = find_stores()
+    with session(Network()) as opened:
+        stores = find_stores(opened.opener)
     fields = {"count": len(stores), "stores": [each.to_json() for each in stores]}
     finish(Outcome(fields, lambda: _show(stores)), Outputs(as_json))
 

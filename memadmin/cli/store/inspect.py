@@ -7,6 +7,7 @@ import click
 from memadmin.base.words import some
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.namespace_output import with_failures
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import user_id_option
@@ -15,7 +16,7 @@ from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, enviro
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest, inspect
-from memadmin.kinds.registry import parse_address
+from memadmin.kinds.registry import is_store_name, parse_address
 
 
 @commands.command(
@@ -53,12 +54,14 @@ def command(
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect(request, opened)
     fields = {**destination_of(request.store), **seen.to_json()}
-    finish(Outcome(fields, lambda: _show(seen)), Outputs(as_json))
+    finish(with_failures(Outcome(fields, lambda: _show(seen)), opened), Outputs(as_json))
 
 
 def _show(seen: Inspection) -> None:
     records = seen.records_by_store.total()
-    several = len(seen.records_by_store) > 1
+    names = seen.records_by_profile
+    is_machine = bool(names) and all(map(is_store_name, names))  # or a hub
+    several = len(seen.records_by_store) > 1 and not is_machine
     output.facts(
         [
             environment(),
@@ -71,11 +74,13 @@ def _show(seen: Inspection) -> None:
             ("By profile", _tally(seen.records_by_store, most=None) if several else None),
         ]
     )
+    if is_machine:
+        output.table(((f"{names[each]:,}", each) for each in names), header=("RECORDS", "STORE"))
     show_left_out(seen.left_out)
     for finding in seen.findings:
         output.say()
-        names = some(finding.ids, most=NAMES_SHOWN)
-        output.say_wrapped(f"{finding.code} ({len(finding.ids):,}): {names}", colour="yellow")
+        ids = some(finding.ids, most=NAMES_SHOWN)
+        output.say_wrapped(f"{finding.code} ({len(finding.ids):,}): {ids}", colour="yellow")
         output.say(f"  {finding.remedy}")
 
 

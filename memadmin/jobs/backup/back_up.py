@@ -2,7 +2,7 @@
 
 import errno
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -59,6 +59,7 @@ class Backup:
     previous: Path | None  # the earlier archive of this store that was used
     previous_count: int | None
     falls: Sequence[Fall]  # those over --max-shrink, or without it a large fall in the records
+    store_names: Mapping[str, str]  # by identity, for the stores of a machine or a hub
 
 
 def check_destination(path: Path) -> None:
@@ -91,11 +92,18 @@ def check_safety_backup(path: Path, *, sealed: bool) -> None:
 
 
 def back_up(request: BackupRequest, session: Session) -> Backup:
-    sources = session.opener.sources(request.store, profile=request.profile)
+    sources = session.opener.usable_sources(request.store, profile=request.profile)
     stores = [] if request.store.is_namespace and not request.profile else sources()
     source = _identity(request.store, stores, session)
     series = names.series_of(source)
-    _require_outside(stores, request.destination)
+    named = sources() if request.store.holds_any_kind else []
+    if request.store.holds_any_kind and not named:
+        raise Refused(
+            f"{request.store} has no stores",
+            code="empty-source",
+            hint="Check the address, and that you run this as the user whose memory it is.",
+        )
+    _require_outside(named or stores, request.destination)
     since = _find_since(request, series, session)
     request = _sealed_like_its_origins(request, since, session)
     if not request.is_folder:
@@ -130,6 +138,7 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
             raise
         for draft in drafts:
             folder.remove(draft)
+    session.opener.keep_names()
     return Backup(
         output.path,
         output.header.created_at,
@@ -138,6 +147,7 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
         previous.lines.path if previous else None,
         previous.ending.records if previous else None,
         _falls_since(previous, written, request.max_shrink) if previous else (),
+        {each.identity: str(each.profile) for each in named},
     )
 
 
@@ -324,7 +334,7 @@ def _require_parent(path: Path) -> None:
 
 def _require_outside(stores: list[Source], path: Path) -> None:
     for store in stores:
-        if path != names.PIPE and store.path and path.resolve().is_relative_to(store.path):
+        if path != names.PIPE and store.holds(path.resolve()):
             raise Refused(
                 f"{path} lies inside the store, which a backup must not change",
                 code="nested-stores",

@@ -26,7 +26,7 @@ def require_backup_outside(policy: RunPolicy, *stores: Source) -> None:
     if not policy.backup:
         return
     for store in stores:
-        if store.path and Path(policy.backup).resolve().is_relative_to(store.path):
+        if store.holds(Path(policy.backup).resolve()):
             raise Refused(
                 f"--backup names a file inside the store {store.path}; nothing was changed",
                 code="nested-stores",

@@ -10,7 +10,7 @@ from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
 from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.session import Session, open_journal
-from memadmin.jobs.store import vector_checks
+from memadmin.jobs.store import hubs, vector_checks
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
 from memadmin.jobs.store.filtering import (
@@ -21,6 +21,7 @@ from memadmin.jobs.store.filtering import (
     warn_of_secrets,
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
+from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection
@@ -134,7 +135,9 @@ def _copy(
     journal: Journal,
     saved_plan: SavedPlanHook | None,
 ) -> StoreCopy:
+    require_available(source, target)
     with locked_job(journal, source, target) as job:
+        hubs.catch_up(source, target, request.policy)
         return run_one_way(
             OneWay(source, target, job), request, session, journal, Hooks(saved_plan)
         )

@@ -85,7 +85,7 @@ class Inspection:
 
 
 def inspect(request: InspectRequest, session: Session) -> Inspection:
-    stores = session.opener.sources(request.store, profile=request.profile)()
+    stores = session.opener.usable_sources(request.store, profile=request.profile)()
     stores = parts_of_user(stores, request.user_id, session)
     totals = _Totals(deep=request.deep, pool=session.pool, now=times.now())
     for store in stores:
@@ -98,7 +98,7 @@ def inspect(request: InspectRequest, session: Session) -> Inspection:
         archive_facts = ArchiveFacts(archive.stable, archive.sealed, archive.created_at, origins)
     return Inspection(
         name=stores[0].identity if len(stores) == 1 else str(request.store),
-        format=stores[0].format.name if stores else request.store.kind.name,
+        format=", ".join(dict.fromkeys(s.format.name for s in stores)) or request.store.kind.name,
         records_by_store=Counter(totals.stores),
         records_by_profile={s.profile: totals.stores[s.profile] for s in stores if s.profile},
         memories=totals.memories,

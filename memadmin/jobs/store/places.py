@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
-from memadmin.kinds.registry import Address
+from memadmin.kinds.registry import Address, noun_for
 from memadmin.kinds.store import Source, not_a_store
 from memadmin.model.overview import Overview
 
@@ -93,7 +93,7 @@ def stores_in(archive: "Archive", profile: str | None) -> Iterator[tuple[int, Pl
 def require_stores(found: int, address: Address, profile: str | None) -> None:
     """Fail if a namespace or profile has no store, so that a typo is not taken for "no match"."""
     if not found and (profile or address.is_namespace):
-        what = f"no profile {profile}" if profile else "no profiles"
+        what = f"no {noun_for(address)} {profile}" if profile else f"no {noun_for(address)}s"
         raise not_a_store(f"{address} has {what}", "Check the name.")
 
 

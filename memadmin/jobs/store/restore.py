@@ -14,7 +14,7 @@ from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import damaged_file
 from memadmin.jobs.store.copy import StoreCopy, copy_store
 from memadmin.jobs.store.copy_request import CopyRequest, refusing_a_bad_archive
-from memadmin.kinds.registry import Address
+from memadmin.kinds.registry import Address, noun_for
 from memadmin.kinds.store import DamagedFile
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import SavedPlanHook
@@ -66,7 +66,9 @@ def profiles_not_in_archive(request: CopyRequest, session: Session) -> MemadminE
     others = [name for name in group.names() if name not in archived]
     if not (others := [name for name in others if any(True for _ in group.store(name).list())]):
         return None
-    problem = f"the namespace has {count(len(others), 'profile')} that the archive lacks"
+    noun = noun_for(request.target)
+    whole = request.target if request.target.holds_any_kind else "the namespace"
+    problem = f"{whole} has {count(len(others), noun)} that the archive lacks"
     if not request.policy.execute:
         session.warn(f"{problem}, and a restore leaves those as they are: {some(others)}.")
         return None
@@ -117,8 +119,10 @@ def _require_all_of_the_store(
     archive: "Archive", sections: Sequence["Section"], target: Address, session: Session
 ) -> None:
     """--exact deletes whatever the archive lacks, so the archive must speak for the whole store."""
+    if target.holds_any_kind and not archive.is_part:
+        return
     whole = _identities(target, session)[0] if target.kind.has_fragment else None
-    if any(each.format is not target.kind.format for each in sections):
+    if target.kind.format and any(each.format is not target.kind.format for each in sections):
         problem = f"it is of another kind of store, {sections[0].format.name}"
     elif archive.is_part:
         problem = "it is a safety copy, which has only some of a store's records"

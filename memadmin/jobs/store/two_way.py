@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memadmin.base.errors import MemadminError, NotVerified, Refused, UsageError
-from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
 from memadmin.jobs.backup.safety_copy import is_a_folder
 from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store import hubs
 from memadmin.jobs.store.copy import OneWay, StoreCopy, run_one_way, selects_a_synced_memory
 from memadmin.jobs.store.copy_journal import locked_both_ways
 from memadmin.jobs.store.copy_request import CopyRequest, require_separate_stores
-from memadmin.jobs.store.namespaces import no_profiles, one_store
+from memadmin.jobs.store.namespaces import checked_name, no_profiles, one_store, require_alike
+from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Store
 from memadmin.transfer.by_origin.conflicts import mirrored
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.plan.agreement import Role, other_than
-from memadmin.transfer.plan.looking import same_store
 from memadmin.transfer.run import Hooks
 from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
 
@@ -89,8 +89,7 @@ def pairs_to_sync(request: CopyRequest, session: Session) -> list[StorePair]:
         source, target = opener.both_as_targets(*(one_store(a, request.profile) for a in addresses))
         require_separate_stores(source, target)
         return [StorePair("", source, target)]
-    if request.source == request.target:
-        raise same_store(str(request.source), str(request.target))
+    require_alike(*addresses)
     one, other = map(opener.group, addresses)
     one.require_exists()
     other.require_exists()
@@ -98,7 +97,8 @@ def pairs_to_sync(request: CopyRequest, session: Session) -> list[StorePair]:
     if not names:
         raise no_profiles(request.source)
     return [
-        StorePair(check_name(each, "profile"), one.store(each), other.store(each)) for each in names
+        StorePair(checked_name(each, request.source), one.store(each), other.store(each))
+        for each in names
     ]
 
 
@@ -126,7 +126,9 @@ def sync_pair(
 
     If either direction is refused, neither store is changed.
     """
+    require_available(pair.source, pair.target)
     with locked_both_ways(journal, pair.source, pair.target) as (there, back):
+        between_machines = hubs.catch_up(pair.source, pair.target, request.policy)
         ways: dict[Role, OneWay] = {
             "target": OneWay(pair.source, pair.target, there),
             "source": OneWay(pair.target, pair.source, back),
@@ -149,7 +151,7 @@ def sync_pair(
         while has_work and request.policy.execute and runs.may_go_on:
             has_work = runs.run(towards).leaves_work_for_the_way_back
             towards = other_than(towards)
-    return runs.summed_up(has_work=has_work)
+    return runs.summed_up(between_machines, has_work=has_work)
 
 
 class _Runs:
@@ -219,7 +221,7 @@ class _Runs:
         path = Path(self._policy.backup)
         return str(path.with_stem(f"{path.stem}-{used + 1}"))
 
-    def summed_up(self, *, has_work: bool) -> TwoWaySync:
+    def summed_up(self, between_machines: Sequence[Conflict], *, has_work: bool) -> TwoWaySync:
         to_target, to_source = (_as_one(self._done[towards]) for towards in ("target", "source"))
         there, back = _result(to_target), _result(to_source)
         if not self._policy.execute:  # the way back was planned before those were written
@@ -228,6 +230,7 @@ class _Runs:
                 to_source, result=replace(back, created=[*back.created, *set_aside])
             )
         conflicts = _each_once(there.conflicts, [each.reversed() for each in back.conflicts])
+        conflicts = _each_once(between_machines, conflicts)
         errors = [error for error in (there.error, back.error) if error]
         error = min(errors, key=lambda each: isinstance(each, NotVerified), default=None)
         if isinstance(error, Refused) and (there.wrote or back.wrote):

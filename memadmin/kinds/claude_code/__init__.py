@@ -1,10 +1,11 @@
 """Claude Code, which keeps a folder of notes and an index for each project."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from pathlib import Path
 
 from memadmin.kinds.address_parts import path_of
 from memadmin.kinds.claude_code.format import CLAUDE_CODE
-from memadmin.kinds.kind import Found, Kind
+from memadmin.kinds.kind import Kind, UsualPlace, UsualPlaces
 from memadmin.kinds.opening import Opening
 from memadmin.kinds.store import Store
 
@@ -18,10 +19,22 @@ def _open(opening: Opening) -> Store:
     return ClaudeCodeStore(path, may_create=opening.may_create, with_parents=is_project)
 
 
-def _find() -> Iterator[Found]:
-    from memadmin.kinds.claude_code.find import find
+def _in_home() -> Iterable[UsualPlace]:
+    from memadmin.kinds.claude_code.usual_places import in_home
 
-    return find()
+    return in_home()
+
+
+def _in_project(project: Path) -> Iterable[UsualPlace]:
+    from memadmin.kinds.claude_code.usual_places import in_project
+
+    return in_project(project)
+
+
+def _known_projects() -> Iterable[Path]:
+    from memadmin.kinds.claude_code.usual_places import known_projects
+
+    return known_projects()
 
 
 KIND = Kind(
@@ -33,5 +46,5 @@ KIND = Kind(
     is_path=True,
     path_prefix="#",
     takes_any_folder=True,
-    find=_find,
+    usual_places=UsualPlaces(_in_home, _in_project, _known_projects),
 )

@@ -43,7 +43,7 @@ def memory_folder(project: Path) -> Path:
             code="not-a-store",
             hint="After the #, give the folder in which you start Claude Code.",
         )
-    root = _repository_root(project) if project.exists() else project
+    root = repository_root(project) if project.exists() else project
     return _chosen_folder(project, root) or _usual_folder(root)
 
 
@@ -83,14 +83,18 @@ def _chosen_folder(project: Path, root: Path) -> Path | None:
     return folder_in_settings(users_file)
 
 
-def _usual_folder(root: Path) -> Path:
+def key_of(root: Path | str) -> str:
+    """Return the name of a project's folder under projects/."""
     # JavaScript counts a character such as an emoji twice, so it becomes two hyphens.
-    key = re.sub(
+    return re.sub(
         r"[^A-Za-z0-9]",
         lambda found: "-" * javascript.length(found[0]),
         unicodedata.normalize("NFC", str(root)),
     )
-    if len(key) > _LONGEST_KEY:
+
+
+def _usual_folder(root: Path) -> Path:
+    if len(key := key_of(root)) > _LONGEST_KEY:
         raise _unknown(
             f"the project's path is over {_LONGEST_KEY} characters, so its folder's name ends in a "
             "hash that memadmin cannot compute"
@@ -98,7 +102,7 @@ def _usual_folder(root: Path) -> Path:
     return configuration_folder() / "projects" / key / "memory"
 
 
-def _repository_root(project: Path) -> Path:
+def repository_root(project: Path) -> Path:
     """Return the top of the git repository that holds the project, or else the project itself."""
     for folder in (project, *project.parents):
         if (folder / ".git").is_dir():

@@ -1,9 +1,10 @@
 """The MCP reference memory server, which keeps a graph in one file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from pathlib import Path
 
 from memadmin.kinds.address_parts import path_of
-from memadmin.kinds.kind import Found, Kind
+from memadmin.kinds.kind import Found, Kind, UsualPlace, UsualPlaces
 from memadmin.kinds.mcp_memory.format import MCP_MEMORY
 from memadmin.kinds.opening import Opening
 from memadmin.kinds.store import Store
@@ -15,10 +16,22 @@ def _open(opening: Opening) -> Store:
     return McpMemoryStore(path_of(opening.place), may_create=opening.may_create)
 
 
-def _find() -> Iterator[Found]:
-    from memadmin.kinds.mcp_memory.find import find
+def _in_home() -> Iterable[UsualPlace]:
+    from memadmin.kinds.mcp_memory.usual_places import in_home
 
-    return find()
+    return in_home()
+
+
+def _in_project(project: Path) -> Iterable[UsualPlace]:
+    from memadmin.kinds.mcp_memory.usual_places import in_project
+
+    return in_project(project)
+
+
+def _in_working_folder() -> Iterable[Found]:
+    from memadmin.kinds.mcp_memory.usual_places import in_working_folder
+
+    return in_working_folder()
 
 
 KIND = Kind(
@@ -28,5 +41,6 @@ KIND = Kind(
     format=MCP_MEMORY,
     open=_open,
     is_path=True,
-    find=_find,
+    usual_places=UsualPlaces(_in_home, _in_project),
+    find=_in_working_folder,
 )

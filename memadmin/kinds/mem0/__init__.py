@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from memadmin.base import paths
 from memadmin.kinds.address_parts import bad_address, path_of, split_fragment, variable_and_fragment
-from memadmin.kinds.kind import Found, Kind
+from memadmin.kinds.kind import Found, Kind, UsualPlace, UsualPlaces
 from memadmin.kinds.mem0.format import MEM0
 from memadmin.kinds.opening import Opening, needing
 from memadmin.kinds.store import Store
@@ -125,4 +126,5 @@ SQLITE_KIND = Kind(
     has_fragment=True,
     takes_embedder=True,
     has_free_space=True,
+    usual_places=UsualPlaces(lambda: [UsualPlace("", paths.expand("~/.mem0/vector_store.db"))]),
 )

@@ -6,9 +6,9 @@ from pathlib import Path
 from memadmin.config import variables
 from memadmin.kinds.kind import Found
 from memadmin.kinds.mem0 import collections
-from memadmin.kinds.shared.finding import (
-    search,
-)
+from memadmin.kinds.shared.finding import search
+
+DEFAULT_FOLDER = Path("/tmp/qdrant")  # Mem0 takes no notice of TMPDIR
 
 
 def find() -> Iterator[Found]:
@@ -16,8 +16,9 @@ def find() -> Iterator[Found]:
 
 
 def _usual_places() -> Iterator[Path]:
-    temporary = next(filter(None, map(variables.optional, ("TMPDIR", "TEMP", "TMP"))), "/tmp")
-    yield Path(temporary, "qdrant")
+    yield DEFAULT_FOLDER
+    for temporary in filter(None, map(variables.optional, ("TMPDIR", "TEMP", "TMP"))):
+        yield Path(temporary, "qdrant")  # where applications commonly put it themselves
 
 
 def _examine(path: Path) -> Iterator[Found]:

@@ -1,9 +1,9 @@
 """OpenClaw, which keeps its memory as Markdown files in a workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from memadmin.kinds.address_parts import path_of
-from memadmin.kinds.kind import Found, Kind
+from memadmin.kinds.kind import Kind, UsualPlace, UsualPlaces
 from memadmin.kinds.openclaw.format import OPENCLAW
 from memadmin.kinds.opening import Opening
 from memadmin.kinds.store import Store
@@ -15,10 +15,10 @@ def _open(opening: Opening) -> Store:
     return OpenClawStore(path_of(opening.place), may_create=opening.may_create)
 
 
-def _find() -> Iterator[Found]:
-    from memadmin.kinds.openclaw.find import find
+def _in_home() -> Iterable[UsualPlace]:
+    from memadmin.kinds.openclaw.usual_places import in_home
 
-    return find()
+    return in_home()
 
 
 KIND = Kind(
@@ -28,5 +28,5 @@ KIND = Kind(
     format=OPENCLAW,
     open=_open,
     is_path=True,
-    find=_find,
+    usual_places=UsualPlaces(_in_home),
 )

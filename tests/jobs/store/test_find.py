@@ -68,6 +68,7 @@ def test_it_lists_every_kind_with_its_size_and_changes_nothing(memadmin, root):
     [
         ("CLAUDE_CONFIG_DIR", "there/projects/-a/memory", "claude-code", MEMORY),
         ("OPENCLAW_STATE_DIR", "there/workspace-second", "openclaw", WORKSPACE),
+        ("OPENCLAW_HOME", "there/.openclaw/workspace", "openclaw", WORKSPACE),
         ("OPENCLAW_WORKSPACE_DIR", "there", "openclaw", WORKSPACE),
         ("MEMORY_FILE_PATH", "there", "mcp-memory", GRAPH),
     ],
@@ -91,6 +92,51 @@ def test_it_follows_settings(memadmin, root, settings, text, kind, content):
     put(root / "home/é", content)
     put(root / "home" / settings, text.replace("HOME", str(root / "home")))
     assert list(found(memadmin, root)) == [f"{kind}:home/é"]
+
+
+def test_it_follows_openclaws_settings_file_wherever_that_is(memadmin, root, monkeypatch):
+    put(root / "other/mine", WORKSPACE)
+    put(root / "claw.json", "{workspace: '~/mine'}")
+    monkeypatch.setenv("OPENCLAW_CONFIG_PATH", str(root / "claw.json"))
+    monkeypatch.setenv("OPENCLAW_HOME", str(root / "other"))
+    assert list(found(memadmin, root)) == ["openclaw:other/mine"]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "home/.claude/agent-memory/a",
+        "work/.claude/agent-memory/a",
+        "work/.claude/agent-memory-local/a",
+    ],
+)
+def test_it_lists_the_memory_of_subagents(memadmin, root, place):
+    put(root / place, MEMORY)
+    assert list(found(memadmin, root)) == [f"claude-code:{place}"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "path", "place"),
+    [
+        ("work/.vscode/mcp.json", "${workspaceFolder}/g", "work/g"),
+        ("home/.cursor/mcp.json", "${workspaceFolder}/g", "work/g"),
+        ("work/.cursor/mcp.json", "${userHome}/g", "home/g"),
+        ("work/.mcp.json", "${HOME}/g", "home/g"),
+        ("work/.mcp.json", "${UNSET:-~}/g", "home/g"),
+        ("home/.gemini/settings.json", "$HOME/g", "home/g"),
+        ("home/.config/Code/User/mcp.json", "${env:HOME}/g", "home/g"),
+    ],
+)
+def test_it_fills_in_the_variables_of_a_graphs_path(memadmin, root, settings, path, place):
+    put(root / place, GRAPH)
+    put(root / settings, json.dumps({"env": {"MEMORY_FILE_PATH": path}}))
+    assert list(found(memadmin, root)) == [f"mcp-memory:{place}"]
+
+
+def test_mem0s_default_folder_does_not_follow_tmpdir(memadmin, root):
+    put(root / "shared-tmp/qdrant/meta.json", '{"collections": {"mem0": {}}}')
+    assert list(found(memadmin, root)) == ["mem0:shared-tmp/qdrant"]
+    assert memadmin("store", "backup", "machine:", "b/", "--json").expect(3).code == "empty-source"
 
 
 def test_each_of_mem0s_collections_has_an_address(memadmin, root):

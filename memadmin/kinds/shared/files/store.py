@@ -1,7 +1,7 @@
 """A store that is a folder of files. A kind with rules of its own extends it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -52,6 +52,7 @@ class FolderStore(Store):
         reader = self._reader
         listing = reader.listing(options)
         yield from self._labelled(listing) if options.with_labels else listing
+        reader.close()
         layout = {"folders": sorted(reader.folders)} if reader.folders else {}
         return Overview(layout, reader.left_out, sorted(reader.links_left_out), reader.is_settled)
 
@@ -64,7 +65,8 @@ class FolderStore(Store):
                 yield listed._replace(label=label)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
-        return filter(None, map(self._reader.read, ids))
+        with closing(self._reader):  # a command may have more stores than it may have open files
+            yield from filter(None, map(self._reader.read, ids))
 
     def prepare(self, layout: Layout) -> None:
         ownership.create_folder(self.path, ownership.to_inherit(self.path))

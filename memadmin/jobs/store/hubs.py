@@ -1,0 +1,70 @@
+"""What a sync or a copy does first if one of its two stores is in a hub."""
+
+from collections.abc import Iterator, Mapping
+
+from memadmin.base.errors import Refused
+from memadmin.base.words import some
+from memadmin.hub.conflicts import Choice
+from memadmin.hub.store import HubStore
+from memadmin.kinds.store import Source
+from memadmin.transfer.by_origin.conflicts import Cause, OnConflict
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.result import Conflict
+from memadmin.transfer.plan.policy import TransferPolicy
+
+# What --on-conflict means to a hub, by the side that the hub is on.
+_IN_THE_TARGET: Mapping[OnConflict | None, Choice] = {
+    "both": "both",
+    "source": "ours",
+    "target": "theirs",
+}
+_IN_THE_SOURCE: Mapping[OnConflict | None, Choice] = {
+    "both": "both",
+    "source": "theirs",
+    "target": "ours",
+}
+
+
+def catch_up(source: Source, target: Source, policy: TransferPolicy) -> list[Conflict]:
+    """Take in what a carrier has brought, and return the conflicts between machines' writes.
+
+    Only a two-way sync goes on past one that is not settled.
+    """
+    sync = policy if isinstance(policy, SyncPolicy) else SyncPolicy(on_conflict="both")
+    conflicts = [
+        *_catch_up(source, target, sync, _IN_THE_SOURCE, policy.execute, is_written=sync.two_way),
+        *_catch_up(target, source, sync, _IN_THE_TARGET, policy.execute, is_written=True),
+    ]
+    if not sync.two_way and (names := [each.name for each in conflicts if not each.winner]):
+        raise Refused(
+            f"two machines wrote {some(names)} at the same time; nothing was changed",
+            code="conflicts",
+            hint="Keep both versions with --on-conflict both.",
+        )
+    return conflicts
+
+
+def _catch_up(
+    store: Source,
+    other: Source,
+    policy: SyncPolicy,
+    choices: Mapping[OnConflict | None, Choice],
+    execute: bool,
+    *,
+    is_written: bool,
+) -> Iterator[Conflict]:
+    if not isinstance(store, HubStore):
+        return
+    found = store.catch_up(
+        other,
+        choices.get(policy.on_conflict),
+        may_change=execute and is_written,
+        gives_up=policy.recreate,
+    )
+    if execute and not is_written:
+        store.keep_notes()
+    for record_id, choice, kept_as in found:
+        winner = policy.on_conflict if choice else None
+        yield Conflict(
+            record_id, Cause("edited", "edited"), [record_id], [record_id], winner, kept_as
+        )

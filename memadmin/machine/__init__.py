@@ -1,0 +1,1 @@
+"""`machine:`, which is every store of this user, under names that suit any machine."""
