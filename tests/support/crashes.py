@@ -10,7 +10,7 @@ class Killed(BaseException):
     """Nothing in memadmin catches this, and no later change reaches the journal."""
 
 
-def die(*_):
+def die(*_, **__):
     raise Killed
 
 

@@ -25,10 +25,11 @@ def resume(
         return Resumed(after.with_standing("target", "absent"), ())
     new = () if under_way.is_deletion else after.copies
     old = after.copies if under_way.is_deletion else before.copies if before else ()
-    ours = list({each[:2]: each for each in (*old, *new, *under_way.leftovers)}.values())
     if new and all(each.fingerprint in stored or holdings.has(each) for each in new):
         # It was written. Whatever has happened to it since is the doing of the target's owner.
-        return Resumed(after, ours)
+        return Resumed(after, _distinct(*old, *new, *under_way.leftovers))
+    # What it was to replace may be another's version, which has to stay until it is written.
+    ours = _distinct(*old, *new, *(under_way.leftovers if under_way.is_deletion else ()))
     if before and not any(map(holdings.has, new)):
         return Resumed(before, ours)
     # It is half written, half deleted or not there at all, and all of that is memadmin's doing.
@@ -36,3 +37,7 @@ def resume(
     if present := tuple(filter(holdings.has, ours)):
         return Resumed(halfway._replace(target=after.target._replace(records=present)), ours)
     return Resumed(halfway.with_standing("target", "absent"), ours)
+
+
+def _distinct(*records: Held) -> list[Held]:
+    return list({(each.id, each.fingerprint): each for each in records}.values())

@@ -61,7 +61,7 @@ class UnderWay(NamedTuple):
     towards: Role
     before: "Agreement | None"  # what held until then, if anything did
     is_deletion: bool = False
-    leftovers: Sequence[Held] = ()  # memadmin's other records of the memory, which are to go
+    leftovers: Sequence[Held] = ()  # the memory's other records, which go once it is written
     waits_for: Sequence[Held] = ()  # if given, the change is made once these are written
 
 

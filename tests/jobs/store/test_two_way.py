@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.transfer.journal.job import Job
 from tests.support.commands import DATA
+from tests.support.crashes import Killed, die
 from tests.support.erasing import folder
 from tests.support.folders import counts, held, put
 from tests.support.stores import sample, sqlite, texts_of, tree
@@ -341,6 +343,21 @@ def test_two_versions_of_an_index_in_a_profile_are_merged(sync, service):
     assert texts_of(stores[0]) == texts_of(stores[1])
     assert sorted(Path("c/MEMORY.md").read_text().split()) == ["base", "one", "two"]
     assert is_at_rest(sync(stores=stores))
+
+
+def test_a_merge_that_was_never_written_loses_no_line(sync, service, monkeypatch):
+    stores = "claude-code:c", "agent-memory:memory/team"
+    [base] = service.seed("team", ["MEMORY.md [memadmin file]\nbase"])
+    sync(stores=stores).expect(0)
+    service.delete("team", base)
+    service.seed("team", ["MEMORY.md [memadmin file]\nbase\ntheirs"])
+    Path("c/MEMORY.md").write_text("base\nours")
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, "begin_writes", die)
+        with pytest.raises(Killed):
+            sync(stores=stores)
+    sync(stores=stores).expect(0)
+    assert texts_of(stores[0]) == texts_of(stores[1]) == ["base\ntheirs\nours"]
 
 
 def test_an_index_that_is_no_longer_text_leaves_the_other_alone(sync):

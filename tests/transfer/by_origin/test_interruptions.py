@@ -94,3 +94,17 @@ def test_an_index_that_could_not_be_written_gets_its_lines_from_the_rerun(memadm
         memadmin(*RUN, "--merge").expect(1)
     memadmin(*RUN).expect(0)
     assert index_names() == ["a"]
+
+
+def test_the_way_back_does_not_take_an_unwritten_update_for_an_edit(memadmin, monkeypatch):
+    there = ("store", "sync", "memory-tool:A", "memory-tool:B", "--execute")
+    put("A", "k=0 x=1")
+    memadmin(*there).expect(0)
+    put("A", "k=0 x=2")
+    with monkeypatch.context() as patch:
+        patch.setattr(FolderStore, "replace", die)
+        with pytest.raises(Killed):
+            memadmin(*there)
+    memadmin("store", "sync", "memory-tool:B", "memory-tool:A", "--execute").expect(0)
+    memadmin(*there).expect(0)
+    assert held("A") == held("B") == "k=0 x=2"

@@ -84,3 +84,13 @@ def test_an_earlier_version_that_lands_late_is_deleted_though_nothing_else_chang
     assert world.target.texts() == ["draft", "final"]
     assert not world.sync().error
     assert world.target.texts() == ["final"]
+
+
+def test_a_copy_that_no_agreement_knows_is_not_overlooked(memadmin):
+    stores = "memory-tool:source", "memory-tool:target", "--execute"
+    put("source", "a=1 b=1")
+    memadmin("store", "copy", *stores).expect(0)
+    put("source", "a=1")
+    memadmin("store", "sync", *stores).expect(0)
+    memadmin("store", "sync", *stores, "--delete").expect(0)
+    assert not Path("target/b.md").exists()
