@@ -76,11 +76,16 @@ def sync_dir(folder: Path) -> None:
             os.close(descriptor)
 
 
-def replace(path: Path, data: bytes) -> None:
-    """Replace a file's content, following a symbolic link. A failure leaves the old file intact."""
+def replace(path: Path, data: bytes, *, keep_mode: bool = False) -> None:
+    """Replace a file's content, following a symbolic link. A failure leaves the old file intact.
+
+    The new file is private. With `keep_mode`, whoever could read the old one can read it.
+    """
     path = path.resolve()
     with draft(path.parent) as (file, name):
         ownership.give(file.fileno(), ownership.to_inherit(path))
+        if keep_mode and path.exists():
+            name.chmod(path.stat().st_mode & 0o777)
         file.write(data)
         close_durably(file)
         name.replace(path)

@@ -31,6 +31,7 @@ _DECLARATIONS = (
     "mem0:SQLITE_KIND",
     "langgraph:KIND",
     "langgraph:POSTGRES_KIND",
+    "table:KIND",
 )
 _DECLARED: list[Kind] = [resolve_name(f"memadmin.kinds.{each}") for each in _DECLARATIONS]
 

@@ -1,16 +1,13 @@
 """Reads a manifest: CSV as spreadsheets save it, or JSON. A damaged file is refused."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
-from memadmin.base import json_input, textinput
+from memadmin.base import csv_text, json_input, textinput
 from memadmin.base.errors import MemadminError, UsageError
 from memadmin.base.javascript import trim
 from memadmin.migration.manifest_rows import (
@@ -37,11 +34,8 @@ _COLUMNS = {
 _COLUMNS["onlysession"] = "only_sessions"  # ignoring this typo would take the whole profile
 # Stands for any other column about sessions. A row that fills it in is blocked.
 _LIKE_ONLY_SESSIONS = "like only_sessions"
-_DELIMITERS = ",;\t"
-_HEADER_WITHIN_ROWS = 50
 _HEADER_WORD = re.compile(r"owner[\W_]*sub")
 _COMMENT_MARK = re.compile(r"#|//|;|--\s")
-_TEXT_FORMULA = re.compile(r'="[^"]*"')
 _ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
 
 
@@ -87,7 +81,7 @@ def _bad_manifest(problem: str, hint: str) -> MemadminError:
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if csv_text.is_workbook(data):
         raise _bad_manifest(
             "is a spreadsheet's own file, and not CSV", "Save the sheet as CSV UTF-8."
         )
@@ -108,18 +102,25 @@ def _column_for(heading: str) -> str | None:
 
 def _csv_rows(text: str) -> Iterator[Row | LaterHeader]:
     """Read each row by the nearest header above it. Joined files may order columns differently."""
-    delimiter, header_line = _find_header(text)
+    if not (header := csv_text.find_header(text, _is_header)):
+        raise _bad_manifest(
+            "has no header with the columns owner_sub and logical_scope",
+            "Add that row above the others, with commas, semicolons or tabs between the cells.",
+        )
     headings: list[str] = []
     columns: list[str | None] = []
-    for line, cells in _records(text, delimiter, strict=True, first_line=header_line):
-        if _is_header(cells):
-            headings, columns = cells, _columns_for(cells)
-            if line != header_line:
-                yield LaterHeader(line)
-        elif row := _csv_row(line, cells, columns, delimiter):
-            if _LIKE_ONLY_SESSIONS in columns:
-                row = _check_other_session_columns(row, zip(headings, cells, strict=False))
-            yield row
+    try:
+        for line, cells in csv_text.rows(text, header.delimiter, first_line=header.line):
+            if _is_header(cells):
+                headings, columns = cells, _columns_for(cells)
+                if line != header.line:
+                    yield LaterHeader(line)
+            elif row := _csv_row(line, cells, columns, header.delimiter):
+                if _LIKE_ONLY_SESSIONS in columns:
+                    row = _check_other_session_columns(row, zip(headings, cells, strict=False))
+                yield row
+    except csv_text.BadQuote as error:
+        raise _bad_manifest(str(error), error.hint) from None
 
 
 def _check_other_session_columns(row: Row, cells: Iterable[tuple[str, object]]) -> Row:
@@ -131,7 +132,7 @@ def _csv_row(
     line: int, cells: Sequence[str], columns: Sequence[str | None], delimiter: str
 ) -> Row | None:
     named = {
-        name: _without_text_formula(cell)
+        name: csv_text.without_text_formula(cell)
         for name, cell in zip(columns, cells, strict=False)
         if name
     }
@@ -141,7 +142,7 @@ def _csv_row(
     row = row_from_cells(line, named)
     if len(cells) > len(columns) and any(map(trim, cells[len(columns) :])):
         row = row._replace(fault=f"it has more cells than the header: quote any {delimiter!r}")
-    if len(cells) == 1 and _is_header(re.split(f"[{_DELIMITERS}]", cells[0])):
+    if len(cells) == 1 and _is_header(re.split(f"[{csv_text.DELIMITERS}]", cells[0])):
         row = row._replace(fault="it is a second header with another delimiter: use one throughout")
     first = trim(cells[0])
     if (mark := _COMMENT_MARK.match(first)) and not MANGLED.fullmatch(first):
@@ -165,45 +166,6 @@ def _columns_for(headings: Sequence[str]) -> list[str | None]:
     if repeated := {name for name in read if read.count(name) > 1}:
         raise _bad_manifest(f"has two {min(repeated)} columns", "Remove or rename one.")
     return columns
-
-
-def _find_header(text: str) -> tuple[str, int]:
-    """Return the delimiter and the header's line, by trying each delimiter on the first rows."""
-    declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text, re.IGNORECASE)
-    for delimiter in (declared[1] if declared else "") + _DELIMITERS:
-        for line, cells in islice(_records(text, delimiter, strict=False), _HEADER_WITHIN_ROWS):
-            if _is_header(cells):
-                return delimiter, line
-    raise _bad_manifest(
-        "has no header with the columns owner_sub and logical_scope",
-        "Add that row above the others, with commas, semicolons or tabs between the cells.",
-    )
-
-
-def _records(
-    text: str, delimiter: str, *, strict: bool, first_line: int = 1
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield the cells of each record that is not blank, with the line on which it starts."""
-    csv.field_size_limit(MAX_BYTES)
-    lines = islice(io.StringIO(text.rstrip("\x1a"), newline=""), first_line - 1, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + first_line
-    except csv.Error:
-        if strict:
-            raise _bad_manifest(
-                f"has a stray or unclosed quote in the row at line {line}",
-                "Correct the quotes there, or save the sheet as CSV again.",
-            ) from None
-
-
-def _without_text_formula(cell: str) -> str:
-    """Turn `="007"` into `007`. Exports write that so that a spreadsheet keeps it as text."""
-    return cell[2:-1] if cell[:1] == "=" and _TEXT_FORMULA.fullmatch(cell) else cell
 
 
 def _json_rows(text: str) -> Iterator[Row]:

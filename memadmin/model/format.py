@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -132,7 +132,10 @@ class Site:
     find: Callable[[str], Record | None] = field(default=lambda _: None)
 
     def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
-        return self.format.read(record, self)
+        parts = self.format.read(record, self)
+        if not (owner := self.format.owner and self.format.owner(record)):
+            return parts
+        return (replace(each, owner=owner) if isinstance(each, Memory) else each for each in parts)
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
         return self.format.places(memory, self)

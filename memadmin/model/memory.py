@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from memadmin.model.owner import Owner
+
 NOT_TEXT = "not UTF-8 text"  # why a store of texts cannot take a memory
 
 # The text of a Markdown link, as in `[Personal](personal.md)`, is not a privacy marker. To be safe,
@@ -64,6 +66,8 @@ class Memory:
     confidence: float | None = None  # from 0 to 1
     expires: datetime | None = None
     details: tuple[tuple[str, str], ...] = ()  # the source's other labelled values
+    # Whose it is, if its store keeps several people's. A mark does not say.
+    owner: Owner | None = field(default=None, compare=False)
 
     @property
     def first_origin(self) -> str:

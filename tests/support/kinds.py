@@ -55,4 +55,5 @@ KINDS = {
     "mem0-sqlite": lambda name, _: f"mem0-sqlite:{name}.db#ines",
     "langgraph": lambda name, _: f"langgraph:{name}.db#memories.ines",
     "langgraph-postgres": langgraph_postgres,
+    "table": lambda name, _: f"table:{name}.csv",
 }

@@ -4,14 +4,13 @@ import csv
 import io
 import json
 import os
-import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from memadmin.base import files, invisible, times
+from memadmin.base import csv_text, files, invisible, times
 from memadmin.base.errors import MemadminError, Refused, UsageError
 from memadmin.base.words import count
 from memadmin.config import variables
@@ -226,5 +225,4 @@ def as_plain_cell(value: object) -> str:
         value = len(value)
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     text = invisible.escape(text)  # a terminal that shows the report would obey control characters
-    # An apostrophe makes text of whatever could start a formula, also after a semicolon.
-    return re.sub(r"(^|;)(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])", r"\1'", text)
+    return csv_text.guarded(text)
