@@ -7,7 +7,6 @@ from memadmin.archive.reader import Archive, Section
 from memadmin.kinds.store import BackedUp, Listed, ListOptions, Scan, Source
 from memadmin.model.format import Site
 from memadmin.model.overview import Overview
-from memadmin.model.owner import Owner
 from memadmin.model.record import Record
 
 
@@ -16,7 +15,6 @@ class ArchivedStore(Source):
         self.path = None if archive.path == names.PIPE else archive.path
         # The journal must tell one archive on standard input from another.
         self._place = self.path or f"- ({archive.digest[:23]})"
-        self.origin = section.origin
         self.backed_up = BackedUp(section.origin, archive.time)
         self.stable = archive.stable
         self.format = section.format
@@ -32,8 +30,8 @@ class ArchivedStore(Source):
         return self.origin
 
     @property
-    def owner(self) -> Owner | None:
-        return self.format.store_owner(self.origin) if self.format.store_owner else None
+    def origin(self) -> str:
+        return self._section.origin
 
     def _scan(self, options: ListOptions) -> Scan:
         for record_id, (version, content_hash, _) in self._section.index.items():

@@ -17,6 +17,10 @@ class Allow(StrEnum):
     LOST_STORE = "lost-store"
     RING = "ring"
 
+    MIXED_OWNERS = "mixed-owners"
+    ANOTHER_OWNER = "another-owner"
+    AGENT_PATHS = "agent-paths"
+
     UNCHECKED_VECTORS = "unchecked-vectors"
 
     def refusal(self, message: str, *, hint: str, to: str) -> Refused:
@@ -25,3 +29,6 @@ class Allow(StrEnum):
 
 
 Allowed = frozenset[Allow]
+
+# Those that a copy, a sync and a restore all have.
+FOR_PRIVACY = (Allow.MIXED_OWNERS, Allow.ANOTHER_OWNER, Allow.AGENT_PATHS)

@@ -212,7 +212,7 @@ def only_store(stores: list[Source]) -> Source:
     first, *others = stores
     if others:
         raise UsageError(
-            f"the archive holds several profiles: {some([str(s.profile) for s in stores])}",
+            f"there are several profiles to choose from: {some([str(s.profile) for s in stores])}",
             code="which-profile",
             hint="Pick one with --profile. `memadmin store inspect` lists them all.",
         )

@@ -193,3 +193,9 @@ def _may_hold_a_password(address: str) -> bool:
 def _forms() -> str:
     *others, last = (f"{kind.name}:{kind.form}" for kind in KINDS.values())
     return f"Give {', '.join(others)} or {last}."
+
+
+def format_of(identity: str) -> Format | None:
+    """Return the format of the store that the journal knows by this identity, if that shows it."""
+    kind = KINDS.get(identity.partition(":")[0])
+    return kind.format if kind else None

@@ -10,7 +10,7 @@ from memadmin.base.allow import Allowed
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.overview import Overview
-from memadmin.model.owner import Owner
+from memadmin.model.owner import Owner, only_user_in
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.traits import Traits
 
@@ -190,6 +190,7 @@ class Source(ABC):
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
     backed_up: BackedUp | None = None  # only for an archive
+    owner_is_certain = True  # false if the owner's name may be just any name for a folder
     stable = True  # false for an archive whose source kept changing
     # Only for a store whose identity changes with its credential: the part that stays the same.
     identity_prefix: str | None = None
@@ -212,9 +213,16 @@ class Source(ABC):
         return self.identity
 
     @property
+    def origin(self) -> str:
+        """The identity of the store that the records are from. An archive's is not its own."""
+        return self.identity
+
+    @property
     def owner(self) -> Owner | None:
         """The one person whose store this is, if its address says so."""
-        return self.format.store_owner(self.identity) if self.format.store_owner else None
+        if user_id := only_user_in(self.origin):
+            return Owner(user_id)
+        return self.format.store_owner(self.origin) if self.format.store_owner else None
 
     def owner_of(self, record: Record) -> Owner | None:
         return self.format.owner(record) if self.format.owner else self.owner

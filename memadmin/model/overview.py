@@ -14,7 +14,6 @@ class Overview:
     # Those of them that are symbolic links, and may lead to memories that the listing lacks.
     links_left_out: Sequence[str] = ()
     is_settled: bool = True  # false if the store changed so often that a record may be missing
-    partitions: Set[str] = frozenset()  # the users or namespaces of rows that have vectors
     # The ids of the records that exist but that a filter kept out. They are not copied, and their
     # earlier copies are not deleted.
     held_back: Set[str] = frozenset()

@@ -15,6 +15,9 @@ _COMMON_LABELS = frozenset({
     "chat", "collection", "episodes", "facts", "filesystem", "instructions", "memories", "memory",
     "notes", "preferences", "profile", "profiles", "triples", "user", "users",
 })  # fmt: skip
+# What programs call their user if nobody gives an id. Elsewhere that person has another name.
+_DEFAULT_USERS = frozenset({"1", "default", "default_user", "default-user"})
+_ONLY_USER = " (only user "
 
 
 @dataclass(frozen=True, order=True)
@@ -51,7 +54,8 @@ class Owner:
     def differs_from(self, other: "Owner") -> bool:
         """Whether the names show two people. A hash can be compared only with another hash."""
         if self.form == other.form == "namespace":
-            return any(ours != theirs for ours, theirs in zip(self._ids, other._ids, strict=False))
+            ours, theirs = (f".{'.'.join(each._ids)}." for each in (self, other))
+            return not (ours in theirs or theirs in ours)
         if self.form == other.form:
             return self.name != other.name
         if "profile" in (self.form, other.form):
@@ -68,9 +72,23 @@ class Owner:
         return profiles.current_name(user_id) if is_exact else str(self)
 
     @property
+    def is_default_user(self) -> bool:
+        return self.name in _DEFAULT_USERS
+
+    @property
     def _ids(self) -> list[str]:
         """The labels of a namespace that may name a person."""
         return [each for each in self.name.split(".") if each.lower() not in _COMMON_LABELS]
+
+
+def only_user(identity: str, user_id: str) -> str:
+    """Return the identity of one person's part of a store, as a backup with --user-id has it."""
+    return identity if only_user_in(identity) == user_id else f"{identity}{_ONLY_USER}{user_id})"
+
+
+def only_user_in(identity: str) -> str | None:
+    _, found, rest = identity.rpartition(_ONLY_USER)
+    return rest.removesuffix(")") if found else None
 
 
 def are_several_people(owners: Collection[Owner]) -> bool:
@@ -96,5 +114,6 @@ def no_owners(store: str) -> Refused:
     return Refused(
         f"--user-id cannot choose among the memories of {store}, which does not say whose they are",
         code="no-owners",
-        hint="If the whole store is that person's, leave out --user-id.",
+        hint="If the whole store is that person's, leave out --user-id. To copy it to one user of "
+        "another store, name that user in the target's address.",
     )

@@ -106,6 +106,10 @@ class FilteredSource(Source):
         return self.whole.identity
 
     @property
+    def origin(self) -> str:
+        return self.whole.origin
+
+    @property
     def owner(self) -> Owner | None:
         return self.whole.owner
 
@@ -327,6 +331,13 @@ class FilteredSource(Source):
             for each in self.held_back
             if not picks(facts[each].label.owner if each in facts else None)
         }
+
+    def others_in(self, target: Source, ids: Sequence[str]) -> Iterator[str]:
+        """Yield those of the target's records that --user-id makes none of this run's business."""
+        selection = self.rules.selection
+        if selection.user_id and target.format.owner and not target.site.partition:
+            records = self._read_many(target, ids)
+            yield from (e.id for e in records if not selection.picks_owner(target.owner_of(e)))
 
     def nothing_selected(self) -> Refused:
         selection = self.rules.selection

@@ -103,6 +103,8 @@ def _options(plan: SavedPlan) -> list[str]:
         given.append(f"--on-conflict {policy.on_conflict}: in a conflict, {effect}")
     if policy.backup:
         given.append(f"--backup {policy.backup}: it saves what is overwritten or deleted")
+    if user_id := vars(policy).get("user_id"):
+        given.append(f"--user-id {user_id}: only this person's copies are deleted")
     if not plan.selection.is_everything:
         given.append(f"{plan.selection}: only the records that this selects")
     if isinstance(policy, TransferPolicy) and policy.secrets not in ("warn", "withhold"):

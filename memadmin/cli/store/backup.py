@@ -16,6 +16,7 @@ from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.namespace_output import with_failures
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import user_id_option
 from memadmin.cli.shared.session import passphrase, session
 from memadmin.cli.shared.store_output import destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
@@ -69,6 +70,7 @@ def _percentage(text: str) -> float:
     help="Allow a plain archive, or one with another passphrase, among sealed archives or "
     "made from one.",
 )
+@user_id_option
 @reading_options
 @network_options
 @options.json_option
@@ -81,6 +83,7 @@ def command(
     follow_links: bool,
     since: str | None,
     allow_mixed: bool,
+    user_id: str | None,
     profile: str | None,
     passphrase_file: str | None,
     network: Network,
@@ -113,7 +116,16 @@ def command(
     packing = Packing(secret, gzip or (not is_folder and names.says_compressed(path.name)))
     previous = archive_address(since).path if since else None
     request = BackupRequest(
-        source, path, is_folder, packing, profile, previous, allow_mixed, follow_links, max_shrink
+        source,
+        path,
+        is_folder,
+        packing,
+        profile,
+        previous,
+        allow_mixed,
+        follow_links,
+        max_shrink,
+        user_id,
     )
     with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
         done = back_up(request, opened)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memadmin.base.allow import Allow
+from memadmin.base.allow import FOR_PRIVACY, Allow
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import policy_options, save_plan_option
 from memadmin.cli.shared.copying import run_copy
@@ -37,7 +37,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
 @click.option("--include-expired", is_flag=True, help="Also copy records that have expired.")
 @reading_options
 @save_plan_option
-@options.allow_option(Allow.UNCHECKED_VECTORS)
+@options.allow_option(*FOR_PRIVACY, Allow.UNCHECKED_VECTORS)
 @policy_options
 @embedding_options
 @network_options

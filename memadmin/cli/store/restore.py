@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memadmin.base.allow import Allow
+from memadmin.base.allow import FOR_PRIVACY, Allow
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import backup_option, policy_options, save_plan_option
 from memadmin.cli.shared.copying import run_copy
@@ -49,7 +49,7 @@ from memadmin.transfer.plan.policy import CopyPolicy
     is_flag=True,
     help="Make the store equal to the archive: replace what differs, and delete the rest.",
 )
-@options.allow_option(Allow.EMPTY_ARCHIVE, Allow.UNCHECKED_VECTORS)
+@options.allow_option(*FOR_PRIVACY, Allow.EMPTY_ARCHIVE, Allow.UNCHECKED_VECTORS)
 @backup_option
 @reading_options
 @save_plan_option
@@ -90,7 +90,7 @@ def command(
 
 def _refuse_what_is_not_exact(policy: CopyPolicy, selection: Selection) -> None:
     given = {
-        str(selection): not selection.is_everything,
+        str(selection.for_any_owner): not selection.for_any_owner.is_everything,
         "--merge": policy.merge,
         "--precopy": policy.precopy,
         "--skip-unfit": policy.skip_unfit,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memadmin.base.allow import Allow
+from memadmin.base.allow import FOR_PRIVACY, Allow
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import (
     accept_superseded_option,
@@ -70,7 +70,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 @accept_superseded_option
 @verify_option
 @settle_option
-@options.allow_option(Allow.LOST_STORE, Allow.RING, Allow.UNCHECKED_VECTORS)
+@options.allow_option(*FOR_PRIVACY, Allow.LOST_STORE, Allow.RING, Allow.UNCHECKED_VECTORS)
 @gathered_into("policy", SyncPolicy)
 @reading_options
 @embedding_options

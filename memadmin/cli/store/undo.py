@@ -9,6 +9,7 @@ from memadmin.cli.shared.copy_options import backup_option, save_plan_option, un
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import user_id_option
 from memadmin.cli.shared.undoing import run_undo_copy
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
@@ -28,6 +29,7 @@ from memadmin.transfer.undo.policy import UndoPolicy
 @reading_options
 @save_plan_option
 @backup_option
+@user_id_option
 @undo_options
 @network_options
 @options.json_option

@@ -12,7 +12,6 @@ from memadmin.archive import folder, locks, names
 from memadmin.archive.packing import Packing
 from memadmin.archive.reader import Archive
 from memadmin.archive.sizes import LARGE_FALL, Fall, Size, falls, sizes_of
-from memadmin.archive.source import ArchivedStore
 from memadmin.archive.writer import Header
 from memadmin.base import times
 from memadmin.base.errors import BadArchive, MemadminError, Refused
@@ -26,9 +25,11 @@ from memadmin.jobs.backup.writing import (
     copy_if_unchanged,
     name_is_taken,
 )
+from memadmin.jobs.owners import parts_of_user
 from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
+from memadmin.model.owner import only_user, only_user_in
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
 
@@ -48,6 +49,7 @@ class BackupRequest:
     allow_mixed: bool = False  # allows a seal that differs from that of the folder's archives
     follow_links: bool = False
     max_shrink: float | None = None  # per cent
+    user_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,13 @@ def check_safety_backup(path: Path, *, sealed: bool) -> None:
 
 
 def back_up(request: BackupRequest, session: Session) -> Backup:
-    sources = session.opener.usable_sources(request.store, profile=request.profile)
+    at_the_address = session.opener.usable_sources(request.store, profile=request.profile)
+
+    def sources() -> list[Source]:
+        return parts_of_user(at_the_address(), request.user_id, session)
+
     stores = [] if request.store.is_namespace and not request.profile else sources()
-    source = _identity(request.store, stores, session)
+    source = _identity(request, stores, session)
     series = names.series_of(source)
     named = sources() if request.store.holds_any_kind else []
     if request.store.holds_any_kind and not named:
@@ -105,6 +111,8 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
         )
     _require_outside(named or stores, request.destination)
     since = _find_since(request, series, session)
+    if since and request.max_shrink is not None:
+        _require_same_people(since, source)
     request = _sealed_like_its_origins(request, since, session)
     if not request.is_folder:
         _check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
@@ -224,14 +232,28 @@ def _parse_if_usable(
     return None
 
 
-def _identity(address: Address, stores: list[Source], session: Session) -> str:
+def _identity(request: BackupRequest, stores: list[Source], session: Session) -> str:
     """Return what the archive will be of. With no stores, that is a whole namespace."""
+    archive = session.opener.archives[0] if request.store.is_archive else None
     if not stores:
-        return session.opener.group(address).identity
-    if not isinstance(first := stores[0], ArchivedStore):
-        return first.identity
-    archive = session.opener.archives[0]
-    return archive.source if len(stores) == len(archive.sections) else first.origin
+        whole = session.opener.group(request.store).identity
+    elif archive and (len(stores) == len(archive.sections) or not request.profile):
+        whole = archive.source
+    else:
+        return stores[0].origin
+    return only_user(whole, request.user_id) if request.user_id else whole
+
+
+def _require_same_people(since: Previous, source: str) -> None:
+    """--max-shrink must not compare one person's memories with everyone's, or with another's."""
+    earlier = since.lines.header.source or "the whole store"
+    if only_user_in(earlier) != only_user_in(source):
+        raise Refused(
+            f"--max-shrink cannot compare {source} with {since.lines.path}, which is of {earlier}; "
+            "nothing was written",
+            code="not-the-whole-store",
+            hint="Give --since an archive that was made with the same --user-id.",
+        )
 
 
 def _lock_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from memadmin.archive.source import ArchivedStore
 from memadmin.base.javascript import stringify
 from memadmin.kinds.store import ListOptions, Source
 from memadmin.model.overview import Overview
@@ -26,7 +25,7 @@ class Inventory:
     @property
     def origin(self) -> str:
         """The identity to archive it under. A copy of an archive keeps the original's."""
-        return self.store.origin if isinstance(self.store, ArchivedStore) else self.store.identity
+        return self.store.origin
 
 
 def list_stores(stores: list[Source], pool: Pool, *, follows_links: bool) -> list[Inventory]:

@@ -11,10 +11,10 @@ from memadmin.base.errors import BadArchive, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen
 from memadmin.jobs.erase.scope import Scope
+from memadmin.jobs.owners import is_users
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import damaged_file, identities, places
 from memadmin.jobs.store.filtering import filtered
-from memadmin.jobs.store.owners import is_users
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import ANY_ORDER, Erasure, Source, Store, Trace

@@ -65,6 +65,7 @@ OPTIONS_IF_GIVEN = {
     "recreate": "recreate",
     "twoWay": "two_way",
     "secrets": "secrets",
+    "userId": "user_id",
     "screensOneKind": "screens_one_kind",
 }
 _DEFAULTS = vars(CopyPolicy()) | vars(SyncPolicy()) | vars(UndoPolicy())

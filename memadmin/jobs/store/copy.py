@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
 from memadmin.base.allow import Allow
-from memadmin.base.profiles import kind_of
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
 from memadmin.jobs.for_each import Run, for_each
@@ -22,6 +21,7 @@ from memadmin.jobs.store.filtering import (
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
 from memadmin.kinds.shared.unavailable import require_available
+from memadmin.jobs.store.owner_checks import may_change_owners, require_right_owners
 from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection
@@ -83,12 +83,9 @@ def copy_store(
     """Plan or make the copy. Each run compares the source with the target as it is now."""
     policy = request.policy
     deletes = isinstance(policy, CopyPolicy) and (policy.prune or policy.exact)
-    source, target = open_stores(request, session, deletes=deletes)
-    if request.source.is_archive and _are_two_users_profiles(source.profile, target.profile):
-        session.warn(
-            f"the archive is of the profile {source.profile}, but the target {target.profile} "
-            "is another user's or scope's. Check that these memories are meant to go there."
-        )
+    source, target = open_stores(
+        request, session, deletes=deletes, user_id=request.selection.user_id
+    )
     with open_journal(to_change=policy.execute) as journal:
         return _copy(source, target, request, session, journal, saved_plan)
 
@@ -96,7 +93,9 @@ def copy_store(
 def profiles_to_copy(request: CopyRequest, session: Session) -> list[Pair[Store]]:
     """Pair each profile of the source with the profile of that name in the target namespace."""
     with refusing_a_bad_archive():
-        return pair_profiles(request.source, request.target, request.profile, session)
+        return pair_profiles(
+            request.source, request.target, request.profile, request.selection.user_id, session
+        )
 
 
 def copy_profiles(
@@ -114,7 +113,7 @@ def copy_profiles(
         if (
             isinstance(request.policy, SyncPolicy)
             and request.source.is_namespace
-            and not request.profile
+            and not (request.profile or request.selection.user_id)
         ):
             warn_of_departed_profiles(request.source, request.target, pairs, journal, session)
 
@@ -150,6 +149,8 @@ def run_one_way(
     unfiltered, target, job = way
     policy, pool = request.policy, session.pool
     source = source_to_move(unfiltered, target, request.selection, policy, session, journal)
+    request = replace(request, selection=source.rules.selection)
+    require_right_owners(source, target, job, policy, session)
     if isinstance(policy, CopyPolicy) and policy.prune and not target.traits.assigns_ids:
         session.warn("--prune deletes nothing in this kind of store.")
     ports = Ports(source, target, job, pool, SystemClock(pool.halt))
@@ -167,8 +168,6 @@ def run_one_way(
     result = _run(ports, request, replace(hooks, back_up=backup.save))
     result = vector_checks.verified(result, source, target, policy)
     result = failing_on_doubt(result, source, session, executed=policy.execute)
-    if request.selection.is_everything:
-        vector_checks.warn_of_joined_partitions(result, unfiltered, target, policy, session)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():
         session.warn(warning)
     if (
@@ -244,8 +243,10 @@ def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool
     # the target needs a line in the target's index, and only a sync writes that.
     policy = request.policy
     joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
-    return source.format is not target.format or (
-        joins_others and isinstance(target.format.index, TableOfContents)
+    return (
+        source.format is not target.format
+        or may_change_owners(target, policy)
+        or (joins_others and isinstance(target.format.index, TableOfContents))
     )
 
 
@@ -255,9 +256,3 @@ def _warn_of_records_that_differ(result: Result, session: Session) -> None:
             f"the target keeps its own version of {some(result.differing, most=20)}. To put the "
             "archive's version in its place, add --overwrite."
         )
-
-
-def _are_two_users_profiles(one: str | None, other: str | None) -> bool:
-    return one != other and all(
-        name and kind_of(name) in ("user-bound", "uuid") for name in (one, other)
-    )

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from memadmin.base.errors import BadArchive, Refused
+from memadmin.jobs.opener import only_store
+from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session
-from memadmin.jobs.store.namespaces import one_store
+from memadmin.jobs.store.namespaces import no_profiles, one_store
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source, Store
 from memadmin.model.selection import Selection
@@ -34,10 +36,18 @@ class CopyRequest(TwoStores):
     selection: Selection = field(default_factory=Selection)
 
 
-def open_stores(request: TwoStores, session: Session, *, deletes: bool) -> tuple[Source, Store]:
+def open_stores(
+    request: TwoStores, session: Session, *, deletes: bool, user_id: str | None
+) -> tuple[Source, Store]:
     with refusing_a_bad_archive():
-        address = one_store(request.source, request.profile)
-        source = session.opener.source(address, profile=request.profile)
+        if user_id:  # it can pick the profile, as --profile does
+            stores = session.opener.sources(request.source, profile=request.profile)()
+            if not stores:
+                raise no_profiles(request.source)
+            source = only_store(stores_of_user(stores, user_id, session))
+        else:
+            address = one_store(request.source, request.profile)
+            source = session.opener.source(address, profile=request.profile)
     target = session.opener.target(request.target, deletes=deletes)
     require_separate_stores(source, target)
     return source, target

@@ -9,11 +9,11 @@ from memadmin.base import times
 from memadmin.base.words import count, some
 from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.opener import only_store
+from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair
-from memadmin.jobs.store.owners import stores_of_user
 from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source

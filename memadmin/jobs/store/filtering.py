@@ -1,15 +1,14 @@
 """Decides which of a source's records a command sees, and reports on those it held back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from memadmin.base.errors import NotVerified
 from memadmin.base.words import count, some
+from memadmin.jobs.owners import is_users, reader
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.erased_records import ErasedRecords
-from memadmin.jobs.store.owners import is_users, stores_of_user
 from memadmin.kinds.store import Source
-from memadmin.model.record import Record
 from memadmin.model.secrets import redact_text
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.policy import SyncPolicy
@@ -32,6 +31,10 @@ def source_to_move(
     Tool files, such as .git, are kept only by a copy between stores of one kind, because such a
     copy is meant to reproduce the whole store.
     """
+    is_one_persons_archive = source.origin != source.identity and source.format.owner
+    if is_one_persons_archive and source.owner and not selection.user_id:
+        # It says nothing of other people, so their records in the target are left alone.
+        selection = replace(selection, user_id=source.owner.name)
     without_tool_files = isinstance(policy, SyncPolicy) or source.format is not target.format
     erasures = None
     if not policy.include_erased:
@@ -47,22 +50,10 @@ def source_to_move(
 
 
 def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
-    def read_many(store: Source, ids: Sequence[str]) -> Iterator[Record]:
-        return session.pool.watch(session.pool.read(store, ids), len(ids))
-
     selection = rules.selection
     if selection.user_id and is_users(source, selection.user_id, session):
         rules = replace(rules, selection=selection.for_any_owner)
-    return FilteredSource(source, rules, read_many)
-
-
-def parts_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
-    """Return the stores of one address, with nothing in them but the user's records."""
-    rules = Filter(Selection(user_id=user_id))
-    return [
-        filtered(each, rules, session) if user_id and each.format.owner else each
-        for each in stores_of_user(stores, user_id, session)
-    ]
+    return FilteredSource(source, rules, reader(session))
 
 
 def warn_of_erased(source: FilteredSource, session: Session) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memadmin.base import times
+from memadmin.jobs.owners import parts_of_user
 from memadmin.jobs.session import Session
-from memadmin.jobs.store.filtering import parts_of_user
 from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.store import Source
 from memadmin.model import secrets

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from memadmin.base.errors import Refused, UsageError
 from memadmin.base.profiles import check_name
 from memadmin.base.words import count, some
+from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.profile_identity import profile_identity, profile_name
 from memadmin.jobs.session import Session
 from memadmin.kinds.registry import Address, noun_for
@@ -25,7 +26,7 @@ class Pair(NamedTuple, Generic[Other]):
 
 
 def pair_profiles(
-    source: Address, target: Address, profile: str | None, session: Session
+    source: Address, target: Address, profile: str | None, user_id: str | None, session: Session
 ) -> list[Pair[Store]]:
     """Pair each profile of a namespace or an archive with the target's profile of that name."""
     opener = session.opener
@@ -38,6 +39,7 @@ def pair_profiles(
             raise no_profiles(source)
     if not (sources and all(each.profile for each in sources)):
         raise not_a_namespace(target)
+    sources = stores_of_user(sources, user_id, session)
     targets.require_exists()  # one error, and not one for each profile
     by_name = {checked_name(str(each.profile), target): each for each in sources}
     if source.is_archive and isinstance(targets, Machine):

@@ -16,6 +16,7 @@ from memadmin.jobs.store.copy import StoreCopy, copy_store
 from memadmin.jobs.store.copy_request import CopyRequest, refusing_a_bad_archive
 from memadmin.kinds.registry import Address, noun_for
 from memadmin.kinds.store import DamagedFile
+from memadmin.model.owner import only_user_in
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import SavedPlanHook
 
@@ -36,7 +37,12 @@ def restore_store(
         try:
             damaged_file.read_through(request.target, session)
         except DamagedFile as damage:
-            if saved_plan or not damaged_file.can_be_replaced(request.target, archive.path):
+            is_part = request.selection.user_id  # the whole file would be replaced
+            if (
+                saved_plan
+                or is_part
+                or not damaged_file.can_be_replaced(request.target, archive.path)
+            ):
                 raise
             return _restore_over(damage, request, session)
     return copy_store(request, session, saved_plan)
@@ -53,13 +59,13 @@ def checked_archive(request: CopyRequest, session: Session) -> "Archive":
     if is_empty and not (archive.is_part or Allow.EMPTY_ARCHIVE in request.policy.allowed):
         raise _empty_archive(archive, request)
     if _is_exact(request):
-        _require_all_of_the_store(archive, sections, request.target, session)
+        _require_all_of_the_store(archive, sections, request, session)
     return archive
 
 
 def profiles_not_in_archive(request: CopyRequest, session: Session) -> MemadminError | None:
     """Return why a namespace differs from the archive, although every profile was restored."""
-    if request.profile or not _is_exact(request):
+    if request.profile or request.selection.user_id or not _is_exact(request):
         return None
     archived = {each.profile for each in session.opener.archive_at(request.source, None).sections}
     group = session.opener.group(request.target)
@@ -116,17 +122,21 @@ def _empty_archive(archive: "Archive", request: CopyRequest) -> Refused:
 
 
 def _require_all_of_the_store(
-    archive: "Archive", sections: Sequence["Section"], target: Address, session: Session
+    archive: "Archive", sections: Sequence["Section"], request: CopyRequest, session: Session
 ) -> None:
     """--exact deletes whatever the archive lacks, so the archive must speak for the whole store."""
-    if target.holds_any_kind and not archive.is_part:
+    target, user_id = request.target, request.selection.user_id
+    only_user = only_user_in(archive.source)
+    if target.holds_any_kind and not (archive.is_part or only_user):
         return
     whole = _identities(target, session)[0] if target.kind.has_fragment else None
     if target.kind.format and any(each.format is not target.kind.format for each in sections):
         problem = f"it is of another kind of store, {sections[0].format.name}"
     elif archive.is_part:
         problem = "it is a safety copy, which has only some of a store's records"
-    elif whole and any(each.origin.startswith(f"{whole} (") for each in sections):
+    elif only_user and target.is_namespace and not (user_id or request.profile):
+        problem = f"it has only the profiles of {only_user}, so add --user-id"
+    elif whole and not user_id and _is_narrower(sections[0], whole):
         problem = f"it is of only a part of the store, {sections[0].origin}"
     else:
         return
@@ -134,8 +144,16 @@ def _require_all_of_the_store(
         f"the store cannot be made equal to {archive.path}: {problem}; nothing was written",
         code="not-the-whole-store",
         hint="Restore it with --merge --overwrite in place of --exact, or give the address that "
-        "was backed up.",
+        "was backed up. For one person's memories, add --user-id.",
     )
+
+
+def _is_narrower(section: "Section", target: str) -> bool:
+    """Whether the archive has a part of the target, or one person where the target has many."""
+    owner_of = section.format.store_owner
+    is_one_persons = only_user_in(section.origin) or (owner_of and owner_of(section.origin))
+    has_many = section.format.owner and not (owner_of and owner_of(target))
+    return section.origin.startswith(f"{target} (") or bool(is_one_persons and has_many)
 
 
 def _restore_over(damage: DamagedFile, request: CopyRequest, session: Session) -> StoreCopy:

@@ -7,8 +7,8 @@ from unicodedata import normalize
 from memadmin.base import times
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
+from memadmin.jobs.owners import parts_of_user
 from memadmin.jobs.session import Session
-from memadmin.jobs.store.filtering import parts_of_user
 from memadmin.kinds.registry import Address
 from memadmin.kinds.shared.files.format import bytes_of, text_of
 from memadmin.kinds.store import Source

@@ -8,6 +8,7 @@ from memadmin.base.errors import MemadminError, NotVerified, Refused, UsageError
 from memadmin.base.words import count, some
 from memadmin.jobs.backup.safety_copy import is_a_folder
 from memadmin.jobs.for_each import Run, for_each
+from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import hubs
 from memadmin.jobs.store.copy import OneWay, StoreCopy, run_one_way, selects_a_synced_memory
@@ -96,6 +97,8 @@ def pairs_to_sync(request: CopyRequest, session: Session) -> list[StorePair]:
     names = [request.profile] if request.profile else sorted({*one.names(), *other.names()})
     if not names:
         raise no_profiles(request.source)
+    theirs = stores_of_user(list(map(one.store, names)), request.selection.user_id, session)
+    names = [str(store.profile) for store in theirs]
     return [
         StorePair(checked_name(each, request.source), one.store(each), other.store(each))
         for each in names

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
+from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import UndoRequest, open_stores
 from memadmin.kinds.store import Source, Store
+from memadmin.model.owner import no_such_user
 from memadmin.transfer.journal.claims import verified_with_copies_of
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run
@@ -47,7 +49,8 @@ def undo_copy(
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         require_backup_outside(request.policy, source, target)
         backup = SafetyBackup(request.policy, target, job, session)
-        result = run(UndoPlanner(ports, request.policy), Hooks(saved_plan, backup.save))
+        spared = _copies_of_others(ports, request.policy.user_id)
+        result = run(UndoPlanner(ports, request.policy, spared), Hooks(saved_plan, backup.save))
     return Undone(source.identity, target.identity, result)
 
 
@@ -56,8 +59,31 @@ def _open_stores(request: UndoRequest, session: Session) -> tuple[Source, Store]
     source, opener = request.source, session.opener
     if source.kind.is_path and not source.is_archive and not source.path.exists():
         # Open it as a target, since only a target may be missing. Opening does not create it.
-        return opener.target(source), opener.target(request.target, deletes=True)
-    return open_stores(request, session, deletes=True)
+        [gone] = stores_of_user([opener.target(source)], request.policy.user_id, session)
+        return gone, opener.target(request.target, deletes=True)
+    return open_stores(request, session, deletes=True, user_id=request.policy.user_id)
+
+
+def _copies_of_others(ports: Ports, user_id: str | None) -> set[str]:
+    """Return the ids of the job's copies that are not known to be this user's."""
+    source, target = ports.source, ports.target
+    if not (user_id and source.format.owner):
+        return set()
+    owners = {
+        copy.id: agreed.source.label.owner
+        for agreed in ports.job.agreements.load()
+        for copy in agreed.copies
+    }
+    links = ports.job.links().values()
+    copies = {link.target_id for link in links if link.role == "copy" and link.status != "gone"}
+    if target.format.owner:  # a copy within a kind has no agreements
+        ids = [each.id for each in target.list() if each.id in copies and not owners.get(each.id)]
+        owners |= {each.id: target.owner_of(each) for each in ports.pool.read(target, ids)}
+    theirs = {each for each in copies if (owner := owners.get(each)) and owner.is_user(user_id)}
+    if not theirs:
+        known = {owner for each in copies if (owner := owners.get(each))}
+        raise no_such_user(user_id, f"the copies in {target.identity}", known)
+    return copies - theirs
 
 
 def _nothing_recorded(advice: str) -> Refused:

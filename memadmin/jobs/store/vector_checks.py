@@ -70,25 +70,6 @@ def check_before_copying(
         )
 
 
-def warn_of_joined_partitions(
-    result: Result, source: Source, target: Source, policy: TransferPolicy, session: Session
-) -> None:
-    """Warn if the memories of several users or namespaces go to one."""
-    if not (source.vectors and target.vectors and target.vectors.partition):
-        return
-    keeps_them_apart = source.format is target.format and (
-        source.vectors.partition or not isinstance(policy, SyncPolicy)
-    )
-    partitions = result.source_overview.partitions
-    if len(partitions) > 1 and not keeps_them_apart:
-        word, names = source.vectors.partition_word, some(sorted(partitions))
-        session.warn(
-            f"the memories of every {word} in the source ({names}) go to "
-            f"{target.vectors.partition}. To take only one {word}, name it in the source's "
-            "address."
-        )
-
-
 def verified(
     result: Result, source: FilteredSource, target: Source, policy: TransferPolicy
 ) -> Result:

@@ -18,6 +18,7 @@ class MonokStore(FolderStore):
         super().__init__(path, MONOK, may_create=may_create)
         if self.exists and may_create:
             _refuse_base_directory(self.path)
+        self.owner_is_certain = self.path.name.isdigit() or _lies_among_users(self.path)
 
     def prepare(self, layout: Layout) -> None:
         if not self.exists and not layout.get("folders"):
@@ -62,6 +63,12 @@ def _refuse_base_directory(target: Path) -> None:
             f"{target} is empty, so it looks like monok's base directory and not a user's folder",
             f"{add_the_user} If it is a user's folder, first make a folder named files in it.",
         )
+
+
+def _lies_among_users(folder: Path) -> bool:
+    """Elsewhere, the folder may be one for trying a restore in, whose name is nobody's."""
+    others = [path for path in _contents(folder.parent) if path != folder]
+    return bool(others) and _may_be_base_directory(folder.parent)
 
 
 def _may_be_base_directory(folder: Path) -> bool:

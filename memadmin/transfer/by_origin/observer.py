@@ -127,6 +127,9 @@ class SyncObserver:
             unselected = state.source.overview.held_back if self.placer.same_format else set()
             unknown = [link for link in unknown if link.target_id not in unselected]
             plan.unrelated = recognising.unrelated(unknown, plan.decisions, counterparts, target)
+            if isinstance(store := self._ports.source, FilteredSource):
+                others = set(store.others_in(self._ports.target, plan.unrelated))
+                plan.unrelated = [each for each in plan.unrelated if each not in others]
             if plan.unrelated and self._has_unselected(selection):
                 explained = set(self._copies_of_the_unselected(target, holdings))
                 plan.unrelated = [each for each in plan.unrelated if each not in explained]

@@ -6,6 +6,7 @@ from functools import partial
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin import plan as sync_plan
 from memadmin.transfer.by_origin import remembering
+from memadmin.transfer.by_origin.agent_paths import unvouched_paths
 from memadmin.transfer.by_origin.idle import plan_if_idle
 from memadmin.transfer.by_origin.items import SyncItems
 from memadmin.transfer.by_origin.observer import SyncObserver
@@ -52,6 +53,10 @@ class SyncPlanner:
         sync_plan.assign(plan, state)
         to_write = sum(len(each.way) for each in plan.decisions)
         perform([CheckWrites(to_write, any_rebuilt=plan.rebuilds_any)])
+        state.target_objections = [
+            *state.target_objections,
+            *unvouched_paths(plan, self._ports, self._policy),
+        ]
         refused = refusal(state, plan, self._policy, restoring=self._restoring)
         target = self._ports.target
         if state.goal.stale and not refused and target.require_right_to_delete:

@@ -133,6 +133,12 @@ class Job:
             )
             return [(Job(self._journal, job_id), source) for job_id, source in rows]
 
+    def pairs_with_agreements(self) -> list[tuple["Job", str, str]]:
+        """Return every job in this journal that has any, with its source and its target."""
+        with self._journal.reading() as db:
+            sql = "SELECT id, source, target FROM jobs WHERE id IN (SELECT job FROM agreements)"
+            return [(Job(self._journal, id), one, other) for id, one, other in db.execute(sql)]
+
     def items(self) -> Iterator[Item]:
         """Yield the source's items as they were when they were last read."""
         with self._journal.reading() as db:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 
+from memadmin.kinds.registry import format_of
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 
@@ -26,6 +27,30 @@ def ring_through(journal: Journal, job: Job) -> list[str]:
                 paths[neighbour] = [*paths[store], neighbour]
                 reached.append(neighbour)
     return paths.get(ends[1], [])[:-1]
+
+
+def files_copied_to(job: Job, store: str) -> set[str]:
+    """Return the origins of the store's memories that the journal can follow to a real file."""
+    pairs = [(other, ends) for other, *ends in job.pairs_with_agreements()]
+    found: set[str] = set()
+    seen = {store}
+    waiting: list[tuple[str, set[str] | None]] = [(store, None)]  # with the origins followed so far
+    for here, followed in waiting:
+        for other, ends in pairs:
+            there = ends[1] if ends[0] == here else ends[0]
+            if here in ends and there not in seen:
+                seen.add(there)
+                origins = {
+                    side.origin
+                    for agreed in other.agreements.load()
+                    for side in (agreed.source, agreed.target)
+                    if side.standing != "absent" and (followed is None or side.origin in followed)
+                }
+                if (format := format_of(there)) and format.ids_are_paths:
+                    found |= origins
+                else:
+                    waiting.append((there, origins))
+    return found
 
 
 def copies_that_other_syncs_need(job: Job) -> set[bytes]:

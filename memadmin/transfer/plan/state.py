@@ -54,6 +54,7 @@ class Goal:
     stale: Mapping[str, bytes] = field(default_factory=dict)
     # The fingerprints of the records that count as copies, even if someone else wrote them.
     adopted: Set[bytes] = frozenset()
+    spared: Set[str] = frozenset()  # the ids of the copies that an undo leaves
 
 
 @dataclass

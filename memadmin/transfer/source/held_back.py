@@ -70,6 +70,8 @@ class _Search:
             for link in unmatched
             if link.fingerprint in known or (keeps_ids and link.target_id in source.held_back)
         }
+        unknown = [link.target_id for link in unmatched if link.target_id not in found]
+        found.update(self._source.others_in(self._ports.target, unknown))
         found.update(self._by_origin([each for each in unmatched if each.target_id not in found]))
         in_doubt = [
             link

@@ -42,7 +42,7 @@ def read_source(state: State, backed: Set[bytes]) -> Iterator[Step]:
 
 def actions(state: State) -> list[Action]:
     """Return everything that is left to do, in order."""
-    return [*_put_backs(state), *(Delete(link.target_id, "undo") for link in _copies(state))]
+    return [*_put_backs(state), *(Delete(link.target_id, "undo") for link in copies(state))]
 
 
 def refusal_to_delete(last: Sequence[str], state: State) -> Refused | None:
@@ -76,11 +76,11 @@ def apply(state: State) -> Iterator[Step]:
 def describe(state: State, backed: Set[bytes]) -> UndoResult:
     if not state.target.was_seen:
         return UndoResult()
-    copies, history = _copies(state), state.target.history
+    ours, history = copies(state), state.target.history
     may_hide = {link.fingerprint for link in state.target.links.values() if link.can_hide}
     return UndoResult(
-        to_delete=[link.target_id for link in copies],
-        hidden=[link.target_id for link in copies if link.status != "active"],
+        to_delete=[link.target_id for link in ours],
+        hidden=[link.target_id for link in ours if link.status != "active"],
         last_copies=last_copies(state, backed),
         deleted=list(state.progress.pruned),
         kept=sum(link.role != "copy" for link in state.target.with_status("active")),
@@ -116,7 +116,7 @@ def last_copies(state: State, backed: Set[bytes]) -> list[str]:
     in_source, altered = _in_source(state, backed), state.target.history.altered
     return [
         link.target_id
-        for link in _copies(state)
+        for link in copies(state)
         if altered.get(link.target_id, link.fingerprint) not in in_source
     ]
 
@@ -129,18 +129,22 @@ def _next_change(state: State) -> sequence.Change | None:
     """
     if _put_backs(state):
         return sequence.next_put_back(state)
-    copies = _copies(state)
+    ours = copies(state)
     # Hidden copies are deleted first. Only a failed read shows that a hidden copy is gone, and a
     # failed read proves that only if some listed record can still be read.
     for status in ("hidden", "active"):
-        deletes = [Delete(link.target_id, "undo") for link in copies if link.status == status]
+        deletes = [Delete(link.target_id, "undo") for link in ours if link.status == status]
         if allowed := sequence.deletions_to_try(state, deletes):
             return DeleteCopies(allowed)
     return None
 
 
-def _copies(state: State) -> list[Link]:
-    return [link for link in state.target.with_status("active", "hidden") if link.role == "copy"]
+def copies(state: State) -> list[Link]:
+    """Return the copies that are left to delete."""
+    links = state.target.with_status("active", "hidden")
+    return [
+        each for each in links if each.role == "copy" and each.target_id not in state.goal.spared
+    ]
 
 
 def _kept(state: State) -> list[Link]:

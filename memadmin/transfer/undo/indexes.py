@@ -36,12 +36,13 @@ class SyncUndo:
         If the undo is killed, a later sync must not take its deletions for the owner's.
         """
         agreements, links = self._ports.job.agreements, self._state.target.links.values()
-        deleted = {link.fingerprint for link in links if link.role == "copy"}
+        spared = self._state.goal.spared
+        deleted = {e.fingerprint for e in links if e.role == "copy" and e.target_id not in spared}
         goes_back = agreements.are_synced_back()  # and that sync still needs the other agreements
         self._undone = {
             str(each.number): each
             for each in self._journal
-            if not goes_back
+            if not (goes_back or spared)
             or (each.under_way and each.under_way.towards == "target")
             or not deleted.isdisjoint(fingerprints_of(each.copies))
         }
@@ -61,8 +62,9 @@ class SyncUndo:
     def _take_copies_out_of_indexes(self) -> None:
         """An index that is itself one of the job's copies is deleted with the others."""
         target, links = self._ports.target, self._state.target.links
-        copies = [target_id for target_id, link in links.items() if link.role == "copy"]
-        ids = [each for each in self._index_ids() if links[each].role != "copy"]
+        spared = self._state.goal.spared
+        copies = [id for id, link in links.items() if link.role == "copy" and id not in spared]
+        ids = [each for each in self._index_ids() if links[each].role != "copy" or each in spared]
         with closing(self._ports.pool.read(target, ids)) as reading:
             indexes = list(reading)
         index = target.format.index

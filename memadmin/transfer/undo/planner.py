@@ -25,10 +25,11 @@ _WIDEST_COPY = CopyPolicy(merge=True, private="include", include_expired=True)
 class UndoPlanner:
     kind: RunKind = "undo"
 
-    def __init__(self, ports: Ports, policy: UndoPolicy) -> None:
+    def __init__(self, ports: Ports, policy: UndoPolicy, spared: Set[str] = frozenset()) -> None:
+        """`spared` has the ids of the copies that are to stay, as other people's do."""
         self._ports = ports
         self._policy = policy
-        self._state = initial_state(ports, policy, Goal())
+        self._state = initial_state(ports, policy, Goal(spared=spared))
         self._synced = SyncUndo(self._state, ports)
         self._backed: Set[bytes] = frozenset()
         self._shared: list[tuple[Job, str, list[Link]]] = []  # by the other job and its source
@@ -44,9 +45,7 @@ class UndoPlanner:
     def _leave_shared_copies(self) -> None:
         """A copy that another source relies on stays, and is that source's copy from now on."""
         for other, source, needed in copies_that_other_jobs_need(self._ports.job):
-            copies = (
-                link for link in self._state.target.with_status("active") if link.role == "copy"
-            )
+            copies = (link for link in deciding.copies(self._state) if link.status == "active")
             if links := [link for link in copies if link.fingerprint in needed]:
                 self._shared.append((other, source, links))
                 for link in links:
@@ -56,7 +55,7 @@ class UndoPlanner:
         self.look()
         state = self._state
         last = () if self._policy.delete_last_copies else deciding.last_copies(state, self._backed)
-        copies = (link for link in state.target.with_status("active") if link.role == "copy")
+        copies = (link for link in deciding.copies(state) if link.status == "active")
         return Plan(
             deciding.refusal_to_delete(last, state),
             partial(deciding.actions, state),
@@ -86,6 +85,9 @@ class UndoPlanner:
     def end(self, run: int, result: UndoResult) -> None:
         if result.undone:
             self._synced.end()
+        if result.undone and self._state.goal.spared:
+            self._ports.job.end_run(run, "partly-undone")
+        elif result.undone:
             self._ports.job.end_undo(run)
         else:
             self._ports.job.end_run(run, result.for_the_journal)

@@ -92,7 +92,7 @@ class VectorStore(Store):
                 yield Listed(record.id, record.version, content_hash)
         # A user or namespace with no rows has no layout, so that it counts as missing.
         layout = {} if self.partition and not self._first_ids else self._tables.layout
-        return Overview(layout, self._tables.left_out, partitions=self._first_ids.keys())
+        return Overview(layout, self._tables.left_out)
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         start = size = 0

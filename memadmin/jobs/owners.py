@@ -8,7 +8,9 @@ from memadmin.jobs.registry_entries import has_registry, read_entries
 from memadmin.jobs.session import Session
 from memadmin.kinds.store import Source
 from memadmin.migration.registry import RegistryEntry
-from memadmin.model.owner import no_owners, no_such_user
+from memadmin.model.owner import no_owners, no_such_user, only_user
+from memadmin.model.selection import Selection
+from memadmin.transfer.filtered import Filter, FilteredSource, ReadMany
 
 
 def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
@@ -27,6 +29,27 @@ def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Sessi
             "it with --profile instead."
         )
     return theirs
+
+
+def parts_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
+    """Return the stores of one address, with nothing in them but the user's records."""
+    rules = Filter(Selection(user_id=user_id))
+    return [
+        _UsersPart(each, rules, reader(session)) if user_id and each.format.owner else each
+        for each in stores_of_user(stores, user_id, session)
+    ]
+
+
+class _UsersPart(FilteredSource):
+    """A backup of this has its own origin, so it never passes for one of the whole store."""
+
+    @property
+    def origin(self) -> str:
+        return only_user(self.whole.origin, str(self.rules.selection.user_id))
+
+
+def reader(session: Session) -> ReadMany:
+    return lambda store, ids: session.pool.watch(session.pool.read(store, ids), len(ids))
 
 
 def is_users(store: Source, user_id: str, session: Session) -> bool:

@@ -1,0 +1,109 @@
+"""Refuses a copy, a sync or a restore that would give memories to the wrong person."""
+
+from collections import defaultdict
+from collections.abc import Set
+
+from memadmin.base.allow import Allow
+from memadmin.base.errors import Refused
+from memadmin.base.words import some
+from memadmin.jobs.session import Session
+from memadmin.jobs.store.filtering import filtered
+from memadmin.kinds.registry import format_of
+from memadmin.kinds.store import Source
+from memadmin.model.owner import Owner, are_several_people
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.plan.policy import TransferPolicy
+
+
+def require_right_owners(
+    source: FilteredSource, target: Source, job: Job, policy: TransferPolicy, session: Session
+) -> None:
+    """Raise the first refusal that --allow does not lift, and warn of those that it does."""
+    if target.format.owner and not target.site.partition:  # each memory keeps its owner there
+        return
+    routes = _routes(source, target, policy, session)
+    earlier = _earlier_owners(source, target, job) if routes else set()
+    for to, owners in routes.items():
+        if refusal := _refusal(owners, to, earlier, target.identity):
+            if refusal.code not in policy.allowed:
+                raise refusal.adding("nothing was written")
+            session.warn(f"by --allow {refusal.code}, {refusal.message}.")
+
+
+def may_change_owners(target: Source, policy: TransferPolicy) -> bool:
+    """Whether --allow lets rows go to the user or namespace that the target's address names."""
+    codes = {Allow.MIXED_OWNERS, Allow.ANOTHER_OWNER}
+    return bool(target.site.partition and codes & policy.allowed)
+
+
+def _routes(
+    source: FilteredSource, target: Source, policy: TransferPolicy, session: Session
+) -> dict[Owner | None, set[Owner]]:
+    """Return the owners of the memories, by whose they would be in the target."""
+    whole, selection = source.whole, source.rules.selection
+    is_same_kind = whole.format is target.format
+    to = target.owner
+    if not (to and target.owner_is_certain and (is_same_kind or not to.is_default_user)):
+        to = None
+    if not whole.format.owner:
+        owner = None if selection.user_id else whole.owner  # else --user-id matches nobody
+        is_named = owner and (
+            is_same_kind or (whole.owner_is_certain and not owner.is_default_user)
+        )
+        return {to: {owner}} if owner and is_named else {}
+    # A copy within a kind takes each row as it is, so --skip-unfit leaves other people's behind.
+    leaves_others = is_same_kind and policy.skip_unfit and not isinstance(policy, SyncPolicy)
+    routes = defaultdict(set)
+    selected = filtered(whole, Filter(selection, must_match=False), session)
+    for record in session.pool.read_all(selected, selected.list()):
+        if not (owner := whole.owner_of(record)):
+            continue
+        if is_same_kind and (moved := target.site.moved_from(whole.site, record)):
+            routes[target.owner_of(moved)].add(owner)
+        elif not leaves_others or may_change_owners(target, policy):
+            # All the namespaces that --user-id picks are one person's.
+            routes[to].add(Owner(selection.user_id, owner.form) if selection.user_id else owner)
+    return routes
+
+
+def _earlier_owners(source: Source, target: Source, job: Job) -> set[Owner]:
+    """Return whose memories the journal shows in a target that names no owner."""
+    if target.owner or target.format.owner:
+        return set()
+    owners = {each.source.label.owner for each in job.agreements.load()}
+    for other, identity in job.others_with_same_target():
+        format = format_of(identity)
+        if format and any(e.role == "copy" and e.status != "gone" for e in other.links().values()):
+            if format.owner:
+                owners.update(each.source.label.owner for each in other.agreements.load())
+            elif format.store_owner and format is source.format:
+                owners.add(format.store_owner(identity))
+    return {each for each in owners if each}
+
+
+def _refusal(
+    owners: Set[Owner], to: Owner | None, earlier: Set[Owner], target: str
+) -> Refused | None:
+    names = some(sorted(map(str, owners)))
+    if are_several_people(owners):
+        return Allow.MIXED_OWNERS.refusal(
+            f"the memories of several people ({names}) go into one store, {target}",
+            hint="Take one person's with --user-id.",
+            to="mix them",
+        )
+    if to and any(owner.differs_from(to) for owner in owners):
+        return Allow.ANOTHER_OWNER.refusal(
+            f"the memories of {names} go to {to}",
+            hint="Check both addresses.",
+            to="go ahead because both are the same person",
+        )
+    if others := [each for each in earlier if any(map(each.differs_from, owners))]:
+        return Allow.MIXED_OWNERS.refusal(
+            f"the memories of {names} go into {target}, which already has those of "
+            + some(sorted(map(str, others))),
+            hint="Give each person a store of their own.",
+            to="mix them, or if both are the same person",
+        )
+    return None
