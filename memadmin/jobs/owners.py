@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from memadmin.base.profiles import current_name
-from memadmin.base.words import Caution, count
+from memadmin.base.words import Caution, count, some
 from memadmin.jobs.registry_entries import has_registry, read_entries
 from memadmin.jobs.session import Session
 from memadmin.kinds.store import Source
@@ -22,11 +22,16 @@ def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Sessi
         where = stores[0].identity if len(stores) == 1 else f"these {len(stores):,} stores"
         owners = [each.owner for each in stores if each.owner]
         raise no_such_user(user_id, where, owners) if owners else no_owners(where)
-    if others := sum(each not in theirs and each.profile is not None for each in stores):
+    others = [each for each in stores if each not in theirs]
+    if nameless := [each for each in others if not each.owner]:
         session.warn(
-            f"--user-id passes over {count(others, 'other profile')}. If this person has one with "
-            "an application, a legacy name, or a scope that the registry does not give them, name "
-            "it with --profile instead."
+            f"--user-id passes over {count(len(nameless), 'store')} with no owner: "
+            f"{some([each.profile or each.identity for each in nameless])}."
+        )
+    if any(each.owner and each.owner.form == "profile" for each in others):
+        session.warn(
+            "--user-id cannot find a profile that has an application, or a scope that the registry "
+            "does not give this user. Name such a profile with --profile instead."
         )
     return theirs
 

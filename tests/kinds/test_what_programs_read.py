@@ -150,7 +150,7 @@ def test_between_two_monok_users_the_target_keeps_its_own_lists(sync):
     before = tree(target)
     del before["files/user_insights.json"]  # it gains the notice
     stores = f"monok:{base / '1'}", f"monok:{target}"
-    options = "--merge", "--private=include", "--on-conflict=target"
+    options = "--merge", "--private=include", "--on-conflict=target", "--allow=another-owner"
     assert len(sync(*stores, *options).json["conflicts"]) == 2  # the identity and one day's history
     assert before.items() <= tree(target).items()
     assert any("water butt" in each.read_text() for each in (target / "files/task").iterdir())

@@ -20,8 +20,8 @@ from memadmin.jobs.store.filtering import (
     warn_of_secrets,
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
-from memadmin.kinds.shared.unavailable import require_available
 from memadmin.jobs.store.owner_checks import may_change_owners, require_right_owners
+from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection

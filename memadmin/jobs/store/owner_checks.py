@@ -44,15 +44,10 @@ def _routes(
     """Return the owners of the memories, by whose they would be in the target."""
     whole, selection = source.whole, source.rules.selection
     is_same_kind = whole.format is target.format
-    to = target.owner
-    if not (to and target.owner_is_certain and (is_same_kind or not to.is_default_user)):
-        to = None
+    to = _named_owner(target, is_same_kind=is_same_kind)
     if not whole.format.owner:
-        owner = None if selection.user_id else whole.owner  # else --user-id matches nobody
-        is_named = owner and (
-            is_same_kind or (whole.owner_is_certain and not owner.is_default_user)
-        )
-        return {to: {owner}} if owner and is_named else {}
+        owner = _named_owner(whole, is_same_kind=is_same_kind)
+        return {to: {owner}} if owner and selection.picks_owner(owner) else {}
     # A copy within a kind takes each row as it is, so --skip-unfit leaves other people's behind.
     leaves_others = is_same_kind and policy.skip_unfit and not isinstance(policy, SyncPolicy)
     routes = defaultdict(set)
@@ -66,6 +61,12 @@ def _routes(
             # All the namespaces that --user-id picks are one person's.
             routes[to].add(Owner(selection.user_id, owner.form) if selection.user_id else owner)
     return routes
+
+
+def _named_owner(store: Source, *, is_same_kind: bool) -> Owner | None:
+    """Return the store's owner, if that name can be compared with the other store's."""
+    owner = store.owner if store.owner_is_certain else None
+    return owner if owner and (is_same_kind or not owner.is_default_user) else None
 
 
 def _earlier_owners(source: Source, target: Source, job: Job) -> set[Owner]:

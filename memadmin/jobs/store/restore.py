@@ -135,7 +135,7 @@ def _require_all_of_the_store(
     elif archive.is_part:
         problem = "it is a safety copy, which has only some of a store's records"
     elif only_user and target.is_namespace and not (user_id or request.profile):
-        problem = f"it has only the profiles of {only_user}, so add --user-id"
+        problem = f"it has only the memories of {only_user}"
     elif whole and not user_id and _is_narrower(sections[0], whole):
         problem = f"it is of only a part of the store, {sections[0].origin}"
     else:

@@ -221,7 +221,9 @@ class LangGraphFormat(VectorFormat):
 
 
 def _owner(record: Record) -> Owner | None:
-    return Owner.of_namespace(record.fields["prefix"])
+    """In a namespace of users or their profiles, each item's key is a user's id."""
+    prefix, key = record.fields["prefix"], record.fields["key"]
+    return Owner(key) if prefix in ("users", "profiles") else Owner.of_namespace(prefix)
 
 
 def _is_within(inner: str, outer: str) -> bool:

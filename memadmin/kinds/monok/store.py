@@ -67,8 +67,7 @@ def _refuse_base_directory(target: Path) -> None:
 
 def _lies_among_users(folder: Path) -> bool:
     """Elsewhere, the folder may be one for trying a restore in, whose name is nobody's."""
-    others = [path for path in _contents(folder.parent) if path != folder]
-    return bool(others) and _may_be_base_directory(folder.parent)
+    return bool(_contents(folder.parent)) and _may_be_base_directory(folder.parent)
 
 
 def _may_be_base_directory(folder: Path) -> bool:

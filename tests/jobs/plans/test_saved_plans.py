@@ -267,10 +267,12 @@ def test_the_approver_sees_another_users_archive_and_the_lost_fields(memadmin, s
     service.seed(TARGET, notes(1))
     memadmin("store", "backup", f"agent-memory:memory/{TARGET}", "a.jsonl").expect(0)
     for store, fact in (
-        (f"agent-memory:memory/{target('grace')}", "another user's"),
+        (f"agent-memory:memory/{target('grace')}", "by --allow another-owner"),
         ("agent-memory:memory/b", "Fields not copied"),
     ):
-        memadmin("store", "restore", "a.jsonl", store, *SAVE, *QUICK).expect(0)
+        memadmin(
+            "store", "restore", "a.jsonl", store, "--allow=another-owner", *SAVE, *QUICK
+        ).expect(0)
         assert fact in memadmin("plan", "show", "plan.json").out
 
 

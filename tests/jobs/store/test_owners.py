@@ -103,6 +103,12 @@ def test_mem0s_user_is_the_owner(store, new_store):
     assert store("restore", "b.jsonl", f"mem0:new#mem0/{user}").json["copied"] == users[user]
 
 
+def test_one_person_may_have_several_namespaces_and_a_profile(store, new_store):
+    seen = store("inspect", load_sample("langgraph", new_store), "--user-id", "ines").json
+    assert {"extracted.ines", "memories.ines.notes", "profiles"} <= set(seen["byNamespace"])
+    assert not any("amal" in each for each in seen["byNamespace"])
+
+
 @pytest.mark.parametrize("options", [("all.jsonl", "--user-id", "u1"), ("u1.jsonl",)])
 def test_one_person_is_restored_among_the_others_with_one_command(graph, store, options):
     store("backup", GRAPH, "all.jsonl")

@@ -73,7 +73,8 @@ def test_a_full_verification_reads_the_written_vectors(memadmin, new_store, monk
 def test_a_redacted_row_does_not_keep_its_vector(memadmin, new_store, embedder, kind):
     source, target = new_store(kind, "one"), new_store(kind, "two")
     notes = write_notes({"a.md": "the key is AKIA" + "A" * 16})
-    memadmin("store", "sync", notes, source, *EXECUTE, *embedder.options()).expect(0)
+    sync = ("store", "sync", notes, source, "--secrets=warn")
+    memadmin(*sync, *EXECUTE, *embedder.options()).expect(0)
     copy = ("store", "copy", source, target, "--secrets", "redact")
     assert memadmin(*copy, "--json").expect(3).code == "embeddings-needed"
     embedder.requests.clear()
@@ -88,7 +89,9 @@ def test_a_redacted_row_does_not_keep_its_vector(memadmin, new_store, embedder, 
 def test_one_user_syncs_to_another_in_the_same_store(memadmin, new_store, embedder, kind):
     ana, bo = (part_of(store, user) for store in [new_store(kind, "one")] for user in ("ana", "bo"))
     fill(memadmin, ana, ["her own"])
-    memadmin("store", "sync", ana, bo, *EXECUTE, *embedder.options()).expect(0)
+    memadmin(
+        "store", "sync", ana, bo, "--allow=another-owner", *EXECUTE, *embedder.options()
+    ).expect(0)
     assert len(texts_of(ana)) == len(texts_of(bo)) == 1
     memadmin("store", "diff", ana, bo).expect(0)
     wider = [whole(ana)] + [f"{whole(ana)}#memories"] * kind.startswith("langgraph")
@@ -119,12 +122,6 @@ def test_a_synced_memory_matches_and_stays_out_once_erased(memadmin, new_store, 
     memadmin(*sync).expect(0)
     memadmin("store", "restore", "backup.jsonl", store, *EXECUTE).expect(0)
     assert texts_of(store) == ["tea"]
-
-
-def test_a_sync_warns_before_it_gives_everyones_memories_to_one_user(memadmin, new_store, embedder):
-    everyone, target = load_sample("mem0", new_store), ("mem0:two#mem0/ana", *embedder.options())
-    assert "of every user" in memadmin("store", "sync", everyone, *target).expect(0).err
-    assert not memadmin("store", "sync", part_of(everyone, "tomo"), *target).expect(0).err
 
 
 def filled(memadmin, embedder, address, model, **notes):

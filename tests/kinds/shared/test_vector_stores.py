@@ -117,12 +117,12 @@ def test_only_sync_moves_rows_to_another_user(memadmin, new_store, embedder, kin
     source, target = load_sample(kind, new_store), part_of(new_store(kind, "two"), "tomo")
     memadmin("store", "backup", source, "backup.jsonl").expect(0)
     restore = ("store", "restore", "backup.jsonl", target, "--json")
-    assert memadmin(*restore).expect(3).code == "unfit-records"
+    assert memadmin(*restore).expect(3).code == "mixed-owners"
     assert memadmin(*restore, "--skip-unfit", "--execute").expect(0).json["copied"] == 2
 
     other = part_of(new_store(kind, "three"), "ana")
     fill(memadmin, other, ["her own"])
-    sync = ("store", "sync", target, other, "--merge", "--json")
+    sync = ("store", "sync", target, other, "--merge", "--allow=another-owner", "--json")
     if kind == "mem0":  # a LangGraph item keeps its vectors
         assert "2 records would have no vector" in memadmin(*sync).expect(3).err
     assert memadmin(*sync, "--execute", *embedder.options()).expect(0).json["created"] == 2
@@ -363,20 +363,10 @@ def test_edited_json_goes_back_only_if_it_still_reads_as_json(memadmin, new_stor
 
 def test_a_plan_knows_that_a_new_store_gets_the_sources_index(memadmin, new_store):
     sync = ("store", "sync", load_sample("langgraph", new_store), "langgraph:new.db#all", "--json")
+    sync += ("--allow", "mixed-owners")
     for command in (sync, (*sync, "--execute")):
         assert memadmin(*command).expect(3).code == "embeddings-needed"
     assert not Path("new.db").exists()
-
-
-@pytest.mark.parametrize(
-    ("kind", "target"),
-    [("mem0", "langgraph:new.db#memories.ines"), ("langgraph", "mem0:new#m/ines")],
-)
-def test_a_sync_between_kinds_warns_of_joining_users(memadmin, new_store, embedder, kind, target):
-    source = load_sample(kind, new_store)
-    assert (
-        "of every" in memadmin("store", "sync", source, target, *embedder.options()).expect(0).err
-    )
 
 
 @pytest.mark.parametrize("first", [(), ("--precopy",)])
