@@ -12,6 +12,7 @@ from memadmin.model.format_parts import DerivedIds, Family, Index
 from memadmin.model.lists import Lists
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText, share_out
+from memadmin.model.originals import Original, original_of
 from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Layout, Record
 
@@ -63,6 +64,8 @@ class Format(ABC):
     advice: "Callable[[Sequence[str], Sequence[Record], Site], Iterable[str]] | None" = None
     # The names of a memory's fields that have a value, and no place in a copy or its mark.
     lost_fields: Callable[[Memory], Iterable[str]] | None = None
+    # For a memory that comes back to this kind, the record that it was, if it can be that here.
+    as_original: "Callable[[Original, Site], Record | None] | None" = None
     # One of the program's own records with only its text changed, or None if that cannot be done.
     # It is for a copy that has been edited, and comes back.
     with_text: Callable[[Record, str], Record | None] | None = None
@@ -130,6 +133,7 @@ class Site:
     partition: str | None = None  # the Mem0 user or LangGraph namespace that the address names
     # Gives the store's record with an id, for a kind where one record's meaning depends on another.
     find: Callable[[str], Record | None] = field(default=lambda _: None)
+    listed: Collection[str] = ()  # the store's ids, for a kind that places memories by them
 
     def read(self, record: Record) -> Iterator[Memory | LeftOut | Unfit]:
         parts = self.format.read(record, self)
@@ -138,7 +142,10 @@ class Site:
         return (replace(each, owner=owner) if isinstance(each, Memory) else each for each in parts)
 
     def places(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
-        return self.format.places(memory, self)
+        original, as_original = original_of(memory, self.format.name), self.format.as_original
+        if original and as_original and (record := as_original(original, self)):
+            yield [record]
+        yield from self.format.places(memory, self)
 
     def memories(self, record: Record) -> list[Memory]:
         return [part for part in self.read(record) if isinstance(part, Memory)]

@@ -37,6 +37,18 @@ class Index(ABC):
         """
 
 
+class IndexOfEntries(Index):
+    """An index whose records also hold memories of the program's own, many in each."""
+
+    @abstractmethod
+    def list_for(self, memory: Memory) -> str | None:
+        """If the memory was an entry of such a record, return that record's id."""
+
+    @abstractmethod
+    def made_of(self, index_id: str, memories: Sequence[Memory]) -> Record:
+        """Return the record that holds these memories, for which `list_for` gave its id."""
+
+
 class TableOfContents(Index):
     """An index with a line for every memory. The agent finds only what it lists."""
 

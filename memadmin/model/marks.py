@@ -46,6 +46,7 @@ def mark_of(memory: Memory, *, without: Container[str] = ()) -> Mark:
         "confidence": memory.confidence,
         "expires": memory.expires and times.iso(memory.expires),
         "details": {_plain(label): _plain(value) for label, value in memory.details},
+        "rest": memory.rest if memory.path is None else None,
         "path": memory.path and escape(memory.path),
         "part": memory.piece and list(memory.piece),
         KEY: escape(memory.origin) if memory.path is None else FILE,
@@ -77,11 +78,9 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Memory:
     kind = None
     if path == "user_profile.md":
         kind = "profile"
-    elif _TRANSCRIPT.fullmatch(path):
+    elif is_transcript(path):
         kind = "transcript"
-    fields, body = front_matter.split(text)
-    if isinstance(metadata := fields.get("metadata"), dict):  # Claude Code moves fields there
-        fields = metadata | fields
+    fields, body = _front_matter(text)
     memory = Memory(path, path, text, path=path, kind=kind, time=modified)
     if origin := _origin(fields):
         memory = replace(memory, marked=True, earlier=Earlier(origin, body))
@@ -89,7 +88,12 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Memory:
         own_kind = front_matter.keyword(fields.get("kind") or fields.get("type"))
         fields = {"kind": own_kind, "tags": fields.get("tags"), "scope": fields.get("scope")}
     # The details are in the text already.
-    return _with_fields(memory, {**fields, "details": None})
+    return _with_fields(memory, {**fields, "details": None, "rest": None})
+
+
+def before_it_was_a_file(file: Memory) -> Memory | None:
+    """For a file that memadmin made from a record, return that record's memory."""
+    return file.earlier and from_mark(_front_matter(file.text)[0], file.earlier.text)
 
 
 def with_metadata(memory: Memory, metadata: Mapping[str, object]) -> Memory:
@@ -106,6 +110,10 @@ def may_be_in(record: Record) -> bool:
 
 def known(time: datetime | None) -> datetime | None:
     return None if time == NO_TIME else time
+
+
+def is_transcript(path: str) -> bool:
+    return bool(_TRANSCRIPT.fullmatch(path))
 
 
 def is_safe_path(path: str) -> bool:
@@ -162,6 +170,12 @@ def number_up_to(most: int, value: object) -> float | None:
     return number if number is not None and 0 <= number <= most else None
 
 
+def _front_matter(text: str) -> tuple[dict[str, object], str]:
+    fields, body = front_matter.split(text)
+    metadata = fields.get("metadata")  # Claude Code moves fields there
+    return (metadata | fields if isinstance(metadata, dict) else fields), body
+
+
 def _with_fields(memory: Memory, fields: Mapping[str, object]) -> Memory:
     importance = number_up_to(10, fields.get("importance"))
     confidence = number_up_to(1, fields.get("confidence"))
@@ -178,6 +192,7 @@ def _with_fields(memory: Memory, fields: Mapping[str, object]) -> Memory:
         confidence=memory.confidence if confidence is None else confidence,
         expires=times.parse_time(fields.get("expires")) or memory.expires,
         details=tuple((label, value) for label, value in labelled if isinstance(value, str)),
+        rest=_text(fields.get("rest")),
     )
 
 

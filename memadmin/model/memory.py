@@ -68,6 +68,7 @@ class Memory:
     details: tuple[tuple[str, str], ...] = ()  # the source's other labelled values
     # Whose it is, if its store keeps several people's. A mark does not say.
     owner: Owner | None = field(default=None, compare=False)
+    rest: str | None = field(default=None, repr=False)  # of its record: see `originals`
 
     @property
     def first_origin(self) -> str:

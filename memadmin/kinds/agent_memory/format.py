@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from memadmin.base.javascript import WHITESPACE, length, stringify, well_formed
 from memadmin.base.times import parse_time
-from memadmin.model import marks, names, splitting
+from memadmin.model import marks, names, originals, splitting
 from memadmin.model.format import Format, Site
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, old_text
@@ -45,6 +45,7 @@ class AgentMemoryFormat(Format):
         self.store_owner = _store_owner
         self.lost_fields = _lost_fields
         self.with_text = self._with_text
+        self.as_original = self._as_it_was
         self.old_copies = OldCopies(
             texts_of=lambda record: old_text(record.id, record.fields["content"]),
             record_of=lambda text: self.record("", {"content": text, "sessionId": None}),
@@ -109,6 +110,13 @@ class AgentMemoryFormat(Format):
     def edited(self, record: Record, fields: Fields) -> Record:
         """Return the edited record without its summary, which may quote the old text."""
         return self.record(record.id, fields | {"summary": None})
+
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        text, session = original.memory.text, original.memory.session
+        fits = len(text.encode()) <= MAX_CONTENT_BYTES and length(session or "") <= _LONGEST_SESSION
+        if not fits or text.endswith(tuple(WHITESPACE)):
+            return None
+        return self.record(original.key, {"content": text, "sessionId": session})
 
     def _with_text(self, original: Record, text: str) -> Record | None:
         if len(text.encode()) > MAX_CONTENT_BYTES:

@@ -22,7 +22,7 @@ from memadmin.kinds.shared.vectors.format import (
     original_of,
     take_tags,
 )
-from memadmin.model import marks, names
+from memadmin.model import marks, names, originals
 from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.owner import Owner
@@ -36,6 +36,7 @@ VECTOR_TYPES = ("vector", "halfvec")
 _LONGEST_PATH = 1000  # characters. The patterns that read one are slow on far longer text
 _WHOLE_VALUE = "$"
 _MANAGERS_KIND = "Memory"  # of the plain memories that LangMem's background manager writes
+_TEXT = "TEXT"  # stands for the text, in the value that a mark keeps
 _TEXT_KEYS = ("content", "text", "memory", "data")
 
 
@@ -84,7 +85,7 @@ class LangGraphFormat(VectorFormat):
         if not name or UUID.fullmatch(name):
             name = names.for_nameless(f"langgraph:{record.id}")
         tags = take_tags(others)
-        yield Memory(
+        memory = Memory(
             f"langgraph:{record.id}",
             name,
             well_formed(text),
@@ -94,6 +95,26 @@ class LangGraphFormat(VectorFormat):
             expires=expires,
             details=(("namespace", row["prefix"]), *marks.details_of(others)),
         )
+        key = _text_key(value)
+        without_text = _value_with_text(value, _TEXT) if key else None
+        columns = {"value": without_text, "ttl_minutes": row["ttl_minutes"]}
+        yield originals.with_rest(memory, columns, _guess_row)
+
+    def _row_of(self, original: originals.Original) -> Record | None:
+        memory, columns = original.memory, original.fields(_guess_row)
+        around = columns.get("value")
+        if not (value := _value_with_text(around if isinstance(around, dict) else {}, memory.text)):
+            return None
+        prefix, key = prefix_and_key(original.key)
+        row = {
+            "prefix": prefix,
+            "key": key,
+            "value": value,
+            **dict.fromkeys(TIMES[:2], _iso(memory.time or marks.NO_TIME)),
+            "expires_at": _iso(memory.expires),
+            "ttl_minutes": columns.get("ttl_minutes"),
+        }
+        return self.record(original.key, row)
 
     def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
         """Make an item as LangMem's tools do. They can edit an item only if its key is a UUID."""
@@ -218,6 +239,12 @@ class LangGraphFormat(VectorFormat):
             fields = record.fields | {"prefix": new + record.fields["prefix"].removeprefix(old)}
             record = self.record(id_of(fields["prefix"], fields["key"]), fields)
         return super()._moved(record, source, target)
+
+
+def _guess_row(memory: Memory) -> Fields:
+    """Guess what a row has besides its text and its times."""
+    others = originals.metadata_of(replace(memory, details=memory.details[1:]))  # the namespace
+    return {"value": {"content": _TEXT, **others}, "ttl_minutes": None}
 
 
 def _owner(record: Record) -> Owner | None:

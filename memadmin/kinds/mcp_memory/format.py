@@ -7,7 +7,8 @@ The server can hold the same name twice. The second is then `entity#2/NAME`, and
 An entity is one memory, with its observations as paragraphs. Observations have no ids, so if each
 were a memory, a corrected one would be copied as new. A relation is a memory of one sentence.
 
-A copy is an entity with two observations: the exact text, and the mark.
+A copy is an entity with two observations: the exact text, and the mark. But what came from a graph
+comes back as the entity or the relation that it was.
 """
 
 import json
@@ -17,7 +18,7 @@ from datetime import datetime
 
 from memadmin.base.javascript import stringify, well_formed
 from memadmin.kinds.mcp_memory import style
-from memadmin.model import marks
+from memadmin.model import marks, originals
 from memadmin.model.entries import Entries, Entry, Trimmed
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.lists import Lists
@@ -35,6 +36,7 @@ _REPEAT = re.compile(r"^(entity|relation)#(?:[2-9]|[1-9][0-9]+)/")
 
 _MARK_START = "Copied by memadmin: "
 _BETWEEN_OBSERVATIONS = "\n\n"
+_MOST_WORDS_IN_A_RELATION = 100
 
 
 def why_invalid(fields: object) -> str | None:
@@ -75,6 +77,7 @@ class McpMemoryFormat(Format):
         self.problems = _problems
         self.lists = Lists(self._is_entity, _BETWEEN_OBSERVATIONS)
         self.with_text = self._with_text
+        self.as_original = self._as_it_was
         self.old_copies = OldCopies(_old_texts)
 
     def _is_entity(self, memory: Memory) -> bool:
@@ -91,7 +94,9 @@ class McpMemoryFormat(Format):
             name, kind = well_formed(fields["name"]), well_formed(fields["entityType"])
             text = well_formed(_BETWEEN_OBSERVATIONS.join(fields["observations"]))
             text = text if text.strip() else f"{name} ({kind})"  # it has no observations
-            yield Memory(origin, name or "entity", text, kind=kind or None)
+            memory = Memory(origin, name or "entity", text, kind=kind or None)
+            lengths = list(map(len, fields["observations"]))
+            yield originals.with_rest(memory, {"lengths": lengths}, _guess_lengths)
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if not memory.is_text:
@@ -122,6 +127,10 @@ class McpMemoryFormat(Format):
 
     def label(self, record: Record) -> Label:
         return Label(record.id.partition("/")[2])
+
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        line = _line_of(original)
+        return self.record(original.key, line) if line else None
 
     def _with_text(self, original: Record, text: str) -> Record | None:
         if original.fields["type"] != "entity" or not text:
@@ -158,6 +167,45 @@ def _original_of(entity: Record) -> Memory | None:
             others = observations[:position] + observations[position + 1 :]
             return marks.from_mark(mark, well_formed(_BETWEEN_OBSERVATIONS.join(others)))
     return None
+
+
+def _line_of(original: originals.Original) -> Fields | None:
+    """Return the entity or the relation that a memory was, if it can still be that."""
+    memory, (line_type, _, name) = original.memory, original.key.partition("/")
+    if line_type == "entity":
+        observations = _cut(memory.text, original.fields(_guess_lengths).get("lengths"))
+        if observations is None:  # it has been edited
+            observations = _split_into_observations(memory.text, ())
+        entity = {"type": line_type, "name": name, "entityType": memory.kind or ""}
+        is_empty = memory.text == f"{name} ({entity['entityType']})"
+        return entity | {"observations": [] if is_empty else observations}
+    # The hash in a relation's id tells where in its sentence the second name begins.
+    start = name.rpartition("/")[0]
+    words = memory.text.removeprefix(f"{start} ").split(" ", _MOST_WORDS_IN_A_RELATION)
+    for length in range(1, len(words)):
+        ends = {"from": start, "to": " ".join(words[length:])}
+        relation = {"type": "relation", **ends, "relationType": " ".join(words[:length])}
+        if id_of(relation) == original.key:
+            return relation
+    return None
+
+
+def _guess_lengths(memory: Memory) -> Fields:
+    """Guess each observation's length. The guess is wrong if one has several paragraphs."""
+    is_empty = memory.text == f"{memory.name} ({memory.kind or ''})"
+    paragraphs = [] if is_empty else memory.text.split(_BETWEEN_OBSERVATIONS)
+    return {"lengths": list(map(len, paragraphs))}
+
+
+def _cut(text: str, lengths: object) -> list[str] | None:
+    """Return the observations of these lengths, or None if they do not make up the text."""
+    observations, start = [], 0
+    for length in lengths if isinstance(lengths, list) else ():
+        if not isinstance(length, int):
+            return None
+        observations.append(text[start : start + length])
+        start += length + len(_BETWEEN_OBSERVATIONS)
+    return observations if _BETWEEN_OBSERVATIONS.join(observations) == text else None
 
 
 def _split_into_observations(text: str, before: Sequence[str]) -> list[str]:

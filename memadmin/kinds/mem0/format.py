@@ -30,7 +30,7 @@ from memadmin.kinds.shared.vectors.format import (
     original_of,
     take_tags,
 )
-from memadmin.model import marks, names, vectors
+from memadmin.model import marks, names, originals, vectors
 from memadmin.model.format import Problem, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.owner import Owner
@@ -73,7 +73,7 @@ class Mem0Format(VectorFormat):
         elif text:
             others = {name: payload[name] for name in sorted(payload) if name not in _NOT_DETAILS}
             tags = take_tags(others)
-            yield Memory(
+            memory = Memory(
                 f"mem0:{record.id}",
                 names.for_nameless(f"mem0:{record.id}"),
                 text,
@@ -83,6 +83,10 @@ class Mem0Format(VectorFormat):
                 expires=expires,
                 details=marks.details_of(others),
             )
+            own = record.fields["payload"]
+            from_text = {key_in(own, name) for name in ("data", *_derived_from(""))}
+            others = {name: value for name, value in own.items() if name not in from_text}
+            yield originals.with_rest(memory, others, originals.metadata_of)
         else:
             yield LeftOut(record.id, "empty")
 
@@ -100,6 +104,12 @@ class Mem0Format(VectorFormat):
         if memory.expires:
             payload["expiration_date"] = _last_day(memory.expires)
         return self.record(row_id, {"payload": payload})
+
+    def _row_of(self, original: originals.Original) -> Record:
+        payload, text = original.fields(originals.metadata_of), original.memory.text
+        spelling = spelling_of([payload])
+        derived = {spelling.get(name, name): each for name, each in _derived_from(text).items()}
+        return self.record(original.key, {"payload": payload | {"data": text, **derived}})
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         payload = fields["payload"]

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.tables import TABLES, is_storable, moment, parent_of, table_of
-from memadmin.model import marks, names, splitting
+from memadmin.model import marks, names, originals, splitting
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.format_parts import Family
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, Vacant
@@ -38,6 +38,7 @@ class MemedgeFormat(Format):
         self.problems = _problems
         self.advice = _advice
         self.with_text = self._with_text
+        self.as_original = self._as_it_was
         self.moved = _moved
         self.old_copies = OldCopies(_old_texts)
 
@@ -115,6 +116,25 @@ class MemedgeFormat(Format):
         if column is None or len(text.encode()) > MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS:
             return None
         return self.record(original.id, original.fields | {column: text})
+
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        table = TABLES.get(table_of(original.key))
+        if not (table and table.text):
+            return None
+        fields = original.fields(_guess_row) | {table.text: original.memory.text}
+        record_id = f"{table_of(original.key)}/{fields.get(next(iter(table.columns)))}"
+        is_valid = self.is_valid(record_id, fields) and all(
+            isinstance(fields[name], int if rule.startswith("INTEGER") else str)
+            or (fields[name] is None and "NOT NULL" not in rule and "KEY" not in rule)
+            for name, rule in table.columns.items()
+        )
+        if not is_valid or fields.get("type", "core") not in ("core", "archival"):
+            return None
+        if table_of(record_id) != _ARCHIVAL and at.listed and record_id not in at.listed:
+            return None  # in a store that is in use, it would join the prompt or the history
+        row = self.record(record_id, fields)
+        fits = len(repr(fields).encode()) <= MAX_ROW_BYTES
+        return row if fits and _origin_of(row) == original.memory.origin else None
 
     def _block(self, block_id: str, memory: Memory) -> Record:
         row = {
@@ -203,14 +223,13 @@ def _as_copy(record: Record, content: str) -> Memory | None:
 
 def _as_original(record: Record, content: str) -> Memory:
     table, _, key = record.id.partition("/")
-    row, origin = record.fields, f"memedge:{record.id}"
+    row, origin = record.fields, _origin_of(record)
     if table == _BLOCKS:
         name, kind = str(row["label"] or key), _KIND_OF_BLOCK.get(key, "note")
     elif table == _ARCHIVAL:
         name, kind = names.for_nameless(origin), "note"
     elif table in _SUMMARIES:
         name, kind = f"conversation {key}", "summary"
-        origin += f"/{row['created_at']}"  # another database gives the number to another summary
     else:
         name, kind = key, "note"
     metadata = marks.json_object(row.get("metadata"))
@@ -219,7 +238,26 @@ def _as_original(record: Record, content: str) -> Memory:
     memory = Memory(
         origin, well_formed(name) or kind, content, kind=kind, time=moment(_time_column(row))
     )
-    return marks.with_metadata(memory, metadata)
+    others = {name: value for name, value in row.items() if name != TABLES[table].text}
+    return originals.with_rest(marks.with_metadata(memory, metadata), others, _guess_row)
+
+
+def _origin_of(record: Record) -> str:
+    """A summary's number is not enough, since another database gives it to another summary."""
+    is_summary = table_of(record.id) in _SUMMARIES
+    return f"memedge:{record.id}" + (f"/{record.fields['created_at']}" if is_summary else "")
+
+
+def _guess_row(memory: Memory) -> Fields:
+    """Guess the columns, other than the text, of the row from which a memory came."""
+    table, _, key = memory.origin.removeprefix("memedge:").partition("/")
+    time = _milliseconds(memory)
+    metadata = json.dumps(originals.metadata_of(memory), ensure_ascii=False, separators=(",", ":"))
+    usual: Fields = {"id": key, "purpose": key, "created_at": time, "updated_at": time}
+    usual |= {"label": memory.name, "type": "core", "metadata": metadata, "vector_id": None}
+    if table in _SUMMARIES:  # its mark must have the numbers
+        usual = {"parent_summary_id": None}
+    return {name: usual[name] for name in TABLES[table].columns if name in usual}
 
 
 def _time_column(row: Fields) -> object:

@@ -25,6 +25,7 @@ from memadmin.kinds.store import (
     not_a_store,
     require_place,
 )
+from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.overview import Overview
 from memadmin.model.record import Layout, Record
@@ -53,6 +54,10 @@ class MemedgeStore(Store):
     @property
     def identity(self) -> str:
         return f"memedge:{self.path}"
+
+    @property
+    def site(self) -> Site:
+        return Site(self.format, listed=self._rowids)
 
     def _scan(self, options: ListOptions) -> Scan:
         """List every row. This begins the snapshot that `read` uses."""

@@ -1,12 +1,13 @@
 """A monok-memory user folder: free files, transcripts, and JSON files that the program manages.
 
-A copy goes under `files/`.
+A copy goes under `files/`, unless it is a transcript or an identity that comes back.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 
+from memadmin.base.javascript import well_formed
 from memadmin.kinds.monok.entries import MonokEntries
 from memadmin.kinds.monok.index import PROFILE, Notice, advice
 from memadmin.kinds.monok.managed import (
@@ -17,10 +18,13 @@ from memadmin.kinds.monok.managed import (
     entries_of,
     entry_memories,
     identity_memory,
+    identity_of,
     old_texts,
     parse,
+    text_of_document,
 )
 from memadmin.kinds.shared.files.format import FolderFormat
+from memadmin.model import marks, originals
 from memadmin.model.format import Problem, Site
 from memadmin.model.memory import LeftOut, Memory, Unfit
 from memadmin.model.old_copies import OldCopies
@@ -43,6 +47,7 @@ class MonokFormat(FolderFormat):
         self.entries = MonokEntries(self)
         self.problems = _problems
         self.advice = advice
+        self.as_original = self._as_it_was
         self.old_copies = OldCopies(old_texts)
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
@@ -56,6 +61,18 @@ class MonokFormat(FolderFormat):
             yield Unfit(record.id, "it is damaged, so monok cannot read it either")
         else:
             yield from super().read(record, at)
+
+    def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
+        if memory.path and marks.is_transcript(memory.path):
+            yield [self.file(memory.path, memory.raw or well_formed(memory.text).encode(), memory)]
+        yield from super().places(memory, at)
+
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        """The entries of the lists share their files, so the index puts those back."""
+        identity = identity_of(original.memory.text) if original.key == "identity" else None
+        if not identity:
+            return None
+        return self.file(IDENTITY, text_of_document(identity).encode(), original.memory)
 
     def groups(self, record: Record) -> Mapping[str, str]:
         if record.id in MANAGED or record.id == IDENTITY:

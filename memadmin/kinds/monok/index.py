@@ -3,11 +3,11 @@
 monok's prompt shows the insights and points the agent to `user_profile.md`, but lists no files.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 
 from memadmin.base import times
+from memadmin.kinds.monok import lists
 from memadmin.kinds.monok.managed import (
     DERIVED,
     FILES,
@@ -17,6 +17,7 @@ from memadmin.kinds.monok.managed import (
     entries_of,
     is_notice,
     parse,
+    text_of_document,
 )
 from memadmin.kinds.shared.files.format import (
     FolderFormat,
@@ -24,7 +25,8 @@ from memadmin.kinds.shared.files.format import (
 )
 from memadmin.model import marks
 from memadmin.model.format import Site
-from memadmin.model.format_parts import Index, IndexLine
+from memadmin.model.format_parts import IndexLine, IndexOfEntries
+from memadmin.model.memory import Memory
 from memadmin.model.record import Fields, Record
 
 PROFILE = "files/user_profile.md"
@@ -34,7 +36,7 @@ _MOST_NAMES = 12
 _AND_MORE = "and more"
 
 
-class Notice(Index):
+class Notice(IndexOfEntries):
     # Only the insights file is edited to announce the copies. The other files count as indexes so
     # that, between two monok users, the target keeps its own lists and gets the source's entries as
     # files.
@@ -67,9 +69,16 @@ class Notice(Index):
         notice["insight"] = _NOTICE + ", ".join(after)
         if not after:
             insights.remove(notice)
-        text = json.dumps(document, indent=2, ensure_ascii=False)
-        data = text.encode("utf-8", "backslashreplace")  # half a character stays escaped
-        return self._format.record(index_id, {"modified": None, "text": data.decode()})
+        return self._record(index_id, document)
+
+    def list_for(self, memory: Memory) -> str | None:
+        return lists.list_for(memory)
+
+    def made_of(self, index_id: str, memories: Sequence[Memory]) -> Record:
+        return self._record(index_id, lists.document_of(index_id, memories))
+
+    def _record(self, index_id: str, document: Fields) -> Record:
+        return self._format.record(index_id, {"modified": None, "text": text_of_document(document)})
 
 
 def advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """The JSON files that monok manages, and the memories in them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from memadmin.base import json_input, times
 from memadmin.base.javascript import well_formed
 from memadmin.base.times import parse_time
 from memadmin.kinds.shared.files.format import old_texts_of_file
-from memadmin.model import marks, names
+from memadmin.model import marks, names, originals
 from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.old_copies import OldText, old_text
 from memadmin.model.record import Fields, Record
@@ -20,6 +22,14 @@ class _Managed(NamedTuple):
     kind: str
     text_field: str
     lists: tuple[str, ...]  # if there are several, each is a category
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The order in which monok writes an entry's fields."""
+        start = ("id", "timestamp", "date", "messageCount", "tags", self.text_field)
+        middle = ("importance", "confidence", "context", "priority", "created", "resolved")
+        end = ("resolved_at", "resolution", "first_observed", "last_observed", "observation_count")
+        return *start, *middle, *end
 
 
 Entry = tuple[str, int, dict[str, Any]]  # its list's name, its place in that list, and its fields
@@ -47,7 +57,9 @@ MANAGED = {
     "files/pending_items.json": _Managed("pending item", "item", ("items",)),
     "session_summaries.json": _Managed("session summary", "summary", ("summaries",)),
 }
+_PATH_FOR_ORIGIN = {f"monok:{names.slug(each.kind)}": path for path, each in MANAGED.items()}
 IDENTITY = "identity.json"
+_IDENTITY_FIELDS = ("name", "personality", "voice", "description")
 DERIVED = "history/summary.txt"
 
 # These fields are not among a memory's details. Otherwise it would change each time that monok
@@ -159,7 +171,7 @@ def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Memo
     if importance is not None:
         has_a_field += ["importance", "priority"]
     others = {name: value for name, value in entry.items() if name not in has_a_field}
-    return Memory(
+    memory = Memory(
         origin,
         names.for_nameless(origin),
         text,
@@ -170,6 +182,37 @@ def _entry_memory(origin: str, path: str, list_name: str, entry: Fields) -> Memo
         confidence=_CONFIDENCE.get(str(entry.get("confidence"))),
         details=marks.details_of({"category": category, **others}),
     )
+    if list_name not in managed.lists:  # it is the value of a key that monok does not know
+        return memory
+    fields = {name: value for name, value in entry.items() if name != managed.text_field}
+    return originals.with_rest(
+        memory, fields | ({"category": category} if category else {}), guess_entry
+    )
+
+
+def guess_entry(memory: Memory) -> Fields:
+    """Guess the fields, other than the text, of the entry from which a memory came."""
+    return originals.metadata_of(
+        memory if path_of_entry(memory.origin) == TAGS else replace(memory, tags=())
+    )
+
+
+def path_of_entry(origin: str) -> str | None:
+    return _PATH_FOR_ORIGIN.get(origin.partition("/")[0])
+
+
+def identity_of(text: str) -> Fields | None:
+    """Return the identity that `identity_memory` made into this text."""
+    parts = re.split(rf"(?m)^({'|'.join(_IDENTITY_FIELDS)}): ", text)
+    values = [each.removesuffix("\n") for each in parts[2::2]]
+    identity = dict(zip(parts[1::2], values, strict=True))
+    return identity if not parts[0] and len(identity) == len(values) else None
+
+
+def text_of_document(document: Fields) -> str:
+    """Return a managed file's text, as monok writes it. Half a character stays escaped."""
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def old_texts(record: Record) -> Iterator[OldText]:

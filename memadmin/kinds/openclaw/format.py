@@ -1,7 +1,8 @@
 """The memory files of an OpenClaw workspace. Nothing else in a workspace is a record.
 
-A copy is undated Markdown under memory/imports/.
-A file keeps its bytes, and its path below that folder. Two kinds of name have to change:
+A file that has the path of a workspace's memory file gets that path, if it is free. Any other copy
+is undated Markdown under memory/imports/. A file keeps its bytes, and its path below that folder.
+Two kinds of name have to change:
 
     notes.txt      becomes  notes.txt.as.md   since only Markdown is indexed
     2024-05-01.md  becomes  on-2024-05-01.md  since a dated file sinks in searches as it ages
@@ -50,6 +51,11 @@ def is_memory_file(path: str) -> bool:
     )
 
 
+def _has_its_own_place(path: str) -> bool:
+    """A file in memory/imports/ goes by its path below that, unless a memory file has that path."""
+    return is_memory_file(path.removeprefix(IMPORTS)) and not _is_derived(path)
+
+
 def _is_derived(path: str) -> bool:
     return path in _DIARIES or path.startswith(_REPORTS)
 
@@ -71,6 +77,8 @@ class OpenClawFormat(FolderFormat):
         for part in super().read(record, at):
             if record.id == PROFILE and isinstance(part, Memory):
                 part = replace(part, kind="profile")
+            if record.id in _TYPES_AT_THE_TOP and isinstance(part, Memory):
+                part = replace(part, is_programs_own=True)
             yield part
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
@@ -79,6 +87,8 @@ class OpenClawFormat(FolderFormat):
         elif memory.path and not marks.is_safe_path(self.id_of(memory.path)):
             yield Unfit(memory.name, "its name would be too long once it is renamed for OpenClaw")
         else:  # OpenClaw reads only UTF-8, so a UTF-16 file arrives as that
+            if memory.path and not memory.is_programs_own and _has_its_own_place(memory.path):
+                yield [self.file(memory.path, javascript.well_formed(memory.text).encode(), memory)]
             yield from super().places(replace(memory, raw=None), at)
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:

@@ -25,7 +25,7 @@ from memadmin.kinds.opencode.rows import (
     old_texts,
     stem_of,
 )
-from memadmin.model import marks, names, splitting
+from memadmin.model import marks, names, originals, splitting
 from memadmin.model.format import Format, Site
 from memadmin.model.format_parts import DerivedIds
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
@@ -64,6 +64,7 @@ class OpenCodeFormat(Format):
         self.problems = findings.problems
         self.advice = _advice
         self.with_text = self._with_text
+        self.as_original = self._as_it_was
         self.old_copies = OldCopies(old_texts)
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
@@ -75,13 +76,15 @@ class OpenCodeFormat(Format):
         text = names.unescape(row["content"]) if metadata.get("escaped") else row["content"]
         memory = marks.from_mark(metadata, text) or _as_original(row, metadata)
         confidence = marks.number_up_to(1, row["confidence"])
-        yield replace(
+        memory = replace(
             memory,
             scope=None if row["namespace"] == _GLOBAL else row["namespace"],
             time=marks.known(times.parse_time(row["created_at"])),
             confidence=None if confidence == 1 else confidence,
             expires=expiry_of(row),
         )
+        others = {name: row.get(name) for name in CONTENT_COLUMNS if name != "content"}
+        yield memory if memory.marked else originals.with_rest(memory, others, _guess_row)
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if not memory.is_text:
@@ -130,6 +133,16 @@ class OpenCodeFormat(Format):
             return None
         return self.record(original.id, original.fields | {"content": text, "embedding": None})
 
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        guessed = original.fields(_guess_row) | {"content": original.memory.text}
+        row = {name: guessed.get(name) for name in CONTENT_COLUMNS}
+        if not (self.is_valid("", row) and _is_storable(row)):
+            return None
+        if row["key"] is None:
+            return self.record(f"{keyless_id(row)}/1", row) if original.key[:1] == "#" else None
+        is_itself = _origin_of(row) == original.memory.origin
+        return self.record(keyed_id(row), row) if is_itself else None
+
     def _row(self, memory: Memory, key: str) -> Record:
         mark = marks.mark_of(memory, without=("scope", "time", "confidence", "expires"))
         content = memory.text
@@ -153,13 +166,49 @@ class OpenCodeFormat(Format):
         return self.record(keyed_id(row), row)
 
 
-def _as_original(row: Fields, metadata: dict[str, object]) -> Memory:
+def _origin_of(row: Fields) -> str:
     if row["key"] is None:  # an edit can change everything but its number and when it was made
-        origin = f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
-    else:
-        columns = row["namespace"], row["category"]
-        start = "|".join(re.sub(r"[\\|]", r"\\\g<0>", column) for column in columns)
-        origin = f"opencode:{start}|{row['key']}"
+        return f"opencode:#{row.get('id')}-{names.short_hash(row['created_at'])}"
+    columns = row["namespace"], row["category"]
+    start = "|".join(re.sub(r"[\\|]", r"\\\g<0>", column) for column in columns)
+    return f"opencode:{start}|{row['key']}"
+
+
+def _guess_row(memory: Memory) -> Fields:
+    """Guess the columns, other than the text, of the row from which a memory came."""
+    time = as_postgresql_shows(memory.time or marks.NO_TIME)
+    metadata = _in_jsonb_order(originals.metadata_of(memory))
+    return {
+        "namespace": memory.scope or _GLOBAL,
+        "category": memory.kind or "",
+        "key": None if memory.origin.startswith("opencode:#") else memory.name,
+        "metadata": json.dumps(metadata, ensure_ascii=False),
+        "importance": _USUAL_IMPORTANCE if memory.importance is None else memory.importance,
+        "confidence": 1.0 if memory.confidence is None else float(memory.confidence),
+        "created_at": time,
+        "updated_at": time,
+        "last_confirmed_at": None,
+        "expires_at": memory.expires and as_postgresql_shows(memory.expires),
+    }
+
+
+def _is_storable(row: Fields) -> bool:
+    """Whether PostgreSQL would take the row, and give it back as it is."""
+    moments = [row[name] for name in row if name.endswith("_at") and row[name] is not None]
+    parsed = [times.parse_time(each) for each in moments]
+    metadata = json.dumps(_in_jsonb_order(marks.json_object(row["metadata"])), ensure_ascii=False)
+    return (
+        moments == [each and as_postgresql_shows(each) for each in parsed]
+        and row["metadata"] == metadata
+        and not re.search(rb"\\u(0000|d[89a-f])", stringify(row))  # NUL, or half a character
+        and 0 <= row["importance"] <= 10
+        and marks.number_up_to(1, row["confidence"]) == row["confidence"]
+        and len(keyed_id(row).encode()) <= _LONGEST_KEY_BYTES + _LONGEST_NAMESPACE_BYTES
+    )
+
+
+def _as_original(row: Fields, metadata: dict[str, object]) -> Memory:
+    origin = _origin_of(row)
     if not metadata and row["metadata"] != "{}":
         metadata = {"metadata": row["metadata"]}  # it is not an object, but may hold text
     name = row["key"] or names.for_nameless(origin)
@@ -184,7 +233,7 @@ def _in_jsonb_order(value: object) -> object:
     """Order keys as PostgreSQL does, so that a row is read back exactly as it was placed."""
     if not isinstance(value, dict):
         return value
-    keys = sorted(value, key=lambda key: (len(key.encode()), key.encode()))
+    keys = sorted(value, key=lambda key: (len(data := well_formed(key).encode()), data))
     return {key: _in_jsonb_order(value[key]) for key in keys}
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from memadmin.kinds.store import Source
-from memadmin.model.format_parts import TableOfContents
+from memadmin.model.format_parts import IndexOfEntries, TableOfContents
+from memadmin.model.memory import Memory
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
+from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.by_origin import shared_index, source_indexes
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.indexes import added_and_removed
@@ -57,6 +59,7 @@ class SyncIndexes:
         self._indexes = self._read(ports.target, filter(self._links.__contains__, self._ids))
         self._is_sync = not policy.only_creates
         self._of_source: dict[str, Record] = {}  # the source's indexes that the target's follow
+        self._lists: list[Record] = []  # the target's new lists, made of the source's memories
         self._policy = policy
         # The indexes that belong to both stores, by their id in the target, with their new lines.
         self._shared: dict[str, tuple[SharedIndex, Decision, str]] = {}
@@ -64,10 +67,6 @@ class SyncIndexes:
     @property
     def shared_origins(self) -> set[str]:
         return {index.origin for index, _, _ in self._shared.values()}
-
-    @property
-    def follows_the_source(self) -> bool:
-        return bool(self._of_source)
 
     def decide_about_shared(
         self,
@@ -141,6 +140,26 @@ class SyncIndexes:
         if self._contents and placer.same_format:
             self._leave_out_the_overflow(self._contents, source, journal)
 
+    def gather_entries(
+        self, source: SourceView, journal: Mapping[str, Agreement], versions: Versions
+    ) -> None:
+        """Put entries that come back to a new store into its lists. A later run adopts them."""
+        index, kind = self._placer.target_format.index, self._placer.target_format.name
+        if not isinstance(index, IndexOfEntries) or self._placer.same_format:
+            return
+        own = (name for name, link in self._links.items() if link.role != "copy")
+        if not all(map(is_tool_file, own)):
+            return
+        by_list: dict[str, list[Memory]] = {}
+        for origin, memory in list(source.read.items()):
+            is_new = origin not in journal and not memory.twins
+            if is_new and (memory.first_origin or "").startswith(f"{kind}:"):
+                entry = versions.read(memory)
+                if entry and (index_id := index.list_for(entry)) and index_id not in self._links:
+                    by_list.setdefault(index_id, []).append(entry)
+                    source_indexes.leave_out(origin, source, is_followed=True)
+        self._lists = [index.made_of(*each) for each in by_list.items()]
+
     def _has_notes_to_bring(self, of_source: Record) -> bool:
         current = self._indexes.get(of_source.id)
         return bool(self._contents and self._contents.has_notes_beyond(of_source, current))
@@ -161,6 +180,8 @@ class SyncIndexes:
         index = self._placer.target_format.index
         if not index:
             return {}
+        if self._lists:  # the store is as it was, so it needs no notice of copies
+            return self._add_changes(plan, self._lists)
         added, removed = added_and_removed(plan, source, self._links)
         contents = self._contents
         main = contents and self._indexes.get(contents.main_id)

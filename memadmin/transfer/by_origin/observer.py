@@ -84,11 +84,13 @@ class SyncObserver:
             for origin, agreed in (journal.items() if self._resumed else ())
             if agreed.number in self._resumed
         }
+        has_memories = bool(source.read or source.unchanged)  # before indexes take some of them
         indexes = SyncIndexes(state, self._ports, self.placer, policy)
         of_indexes = []
         if self._goes_both_ways:
             of_indexes = indexes.decide_about_shared(source, journal, selection, versions)
         indexes.leave_out_those_of_the_source(source, journal)
+        indexes.gather_entries(source, journal, versions)
         self._aim_at_originals(source, target, counterparts, holdings, versions)
         copies = CopyChooser(
             journal,
@@ -114,9 +116,8 @@ class SyncObserver:
             self._stored,
             untouched=untouched,
             decisions=[*decisions, *of_indexes],
-            source_has_memories=bool(source.read or source.unchanged)
+            source_has_memories=has_memories
             or any(note.kind == "withheld" for note in source.notes)
-            or indexes.follows_the_source
             or self._has_unselected(selection),
             resumed=resumed,
             lost=lost,

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.names import short_hash
+from memadmin.model.originals import CONFLICT
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.model import MergedList, SourceMemory, Way
@@ -67,7 +68,7 @@ class Versions:
         if (ours := self.read(memory)) is None:
             return None
         # The name depends on the text alone, so that every machine chooses the same one.
-        ending = f".conflict-{short_hash(text_hash_of(ours).hex())}"
+        ending = f"{CONFLICT}{short_hash(text_hash_of(ours).hex())}"
         if ours.path is None:
             renamed = replace(ours, origin=ours.origin + ending, name=ours.name + ending)
         else:

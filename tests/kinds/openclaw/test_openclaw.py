@@ -86,7 +86,7 @@ def test_an_archive_cannot_hold_other_files():
     ],
 )
 def test_an_import_is_undated_markdown(path, imported):
-    [[record]] = SITE.places(Memory(path, path, "text", path=path))
+    *_, [record] = SITE.places(Memory(path, path, "text", path=path))
     assert (record.id, record.fields["text"]) == (f"memory/imports/{imported}", "text")
 
 

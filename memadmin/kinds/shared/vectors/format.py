@@ -16,7 +16,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from memadmin.base.javascript import well_formed
-from memadmin.model import marks, vectors
+from memadmin.model import marks, originals, vectors
 from memadmin.model.format import Format, Site
 from memadmin.model.memory import NOT_TEXT, Memory, Unfit
 from memadmin.model.old_copies import OldCopies, OldText, old_text
@@ -39,6 +39,7 @@ class VectorFormat(Format):
 
     def __init__(self) -> None:
         self.moved = self._moved
+        self.as_original = self._as_it_was
         self.old_copies = OldCopies(self._old_texts)
 
     @abstractmethod
@@ -85,6 +86,10 @@ class VectorFormat(Format):
     def _row(self, row_id: str, memory: Memory, text: str, mark: marks.Mark, at: Site) -> Record:
         """Return a copy: one row, with the mark under the key `memadmin` of its JSON."""
 
+    @abstractmethod
+    def _row_of(self, original: originals.Original) -> Record | None:
+        """Return the row from which a memory came, without its vectors. It may not be valid."""
+
     def partition_in(self, identity: str) -> str | None:
         """Return the partition that ends a store's identity, as in `mem0:DIR#mem0 (user ines)`."""
         _, found, rest = identity.rpartition(f" ({self.partition_word} ")
@@ -104,6 +109,14 @@ class VectorFormat(Format):
             text = text.replace("\0", _NUL_SYMBOL)
         row_id = uuid.uuid5(_ID_NAMESPACE, json.dumps([at.partition, memory.origin]))
         yield [self._row(str(row_id), memory, text, mark, at)]
+
+    def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
+        """A row keeps its owner, so under another one it is a copy."""
+        row = self._row_of(original)
+        if not (row and self.is_valid(row.id, {"vectors": {}, "vector_times": {}} | row.fields)):
+            return None
+        is_storable = "\\u0000" not in _SORTED.encode(row.fields) and not self.is_copy(row)
+        return row if is_storable and at.partition and self.is_in(row, at.partition) else None
 
     def _moved(self, record: Record, source: Site, target: Site) -> Record | None:
         return record if not target.partition or self.is_in(record, target.partition) else None

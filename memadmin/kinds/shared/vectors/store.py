@@ -221,9 +221,10 @@ class VectorStore(Store):
         placed = [record for record in records if "vectors" not in record.fields]
         if placed and not self._embedder and self.format.has_index(self._tables.layout):
             raise self._checker.needs_a_model(len(placed))
-        examples = self._examples.rows if placed else ()
-        written = self.format.as_written(placed, examples, times.now())
-        rows = [record if "vectors" in record.fields else next(written) for record in records]
+        copies = list(filter(self.format.is_copy, placed))
+        written = self.format.as_written(copies, self._examples.rows if copies else (), times.now())
+        by_id = {each.id: each for each in written}
+        rows = [by_id.get(record.id, record) for record in records]
         if self._embedder:
             names = self._examples.vector_names
             return embedding.with_new_vectors(
