@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Literal, NamedTuple
 
 from memadmin.base.words import some
 from memadmin.transfer.plan.model import Action, Create, Delete, PutBack, Update
@@ -47,17 +48,26 @@ class EarlierProgress:
     copied: Mapping[str, bytes]  # the fingerprint of each copy, by its source id
 
 
+class Drift(NamedTuple):
+    """One way in which things are not as a plan found them."""
+
+    words: str
+    cause: Literal["source grew", "source changed", "target or journal"] = "target or journal"
+
+    def within(self, name: str) -> "Drift":
+        return self._replace(words=f"in {name}, {self.words}")
+
+
 def drift(
     approved: Snapshot, now: Snapshot, state: State, earlier: EarlierProgress, *, allow_new: bool
-) -> list[str]:
+) -> list[Drift]:
     """Say what has changed since the plan was saved, apart from the plan's own work."""
-    found = {
-        **_source_drift(approved, now, allow_new=allow_new),
-        **_target_drift(approved, now, state, earlier, "the target", allow_new=False),
-    }
-    if not any(found.values()):  # a changed store would explain the following too
-        found = _unlisted_actions(approved, now, state, earlier, allow_new=allow_new)
-    return _in_words(found)
+    found = [
+        *_source_drift(approved, now, allow_new=allow_new),
+        *_in_words(_target_drift(approved, now, state, earlier, "the target", allow_new=False)),
+    ]
+    # A changed store would explain unlisted actions too.
+    return found or _in_words(_unlisted_actions(approved, now, state, earlier, allow_new=allow_new))
 
 
 def two_way_drift(
@@ -68,7 +78,7 @@ def two_way_drift(
     *,
     allow_new: bool,
     follows_own_changes: bool,
-) -> list[str]:
+) -> list[Drift]:
     """The plan changes both stores, so each is checked only by the job that writes to it."""
     found = _target_drift(approved, now, state, earlier, state.target.identity, allow_new=allow_new)
     if not (any(found.values()) or follows_own_changes or earlier.runs):
@@ -76,8 +86,8 @@ def two_way_drift(
     return _in_words(found)
 
 
-def _in_words(found: Mapping[str, Sequence[str]]) -> list[str]:
-    return [f"{what} {some(ids)}" for what, ids in found.items() if ids]
+def _in_words(found: Mapping[str, Sequence[str]]) -> list[Drift]:
+    return [Drift(f"{what} {some(ids)}") for what, ids in found.items() if ids]
 
 
 def _unlisted_actions(
@@ -91,15 +101,18 @@ def _unlisted_actions(
     }
 
 
-def _source_drift(
-    approved: Snapshot, now: Snapshot, *, allow_new: bool
-) -> dict[str, Sequence[str]]:
+def _source_drift(approved: Snapshot, now: Snapshot, *, allow_new: bool) -> Iterator[Drift]:
     changes = compare(approved.source, now.source)
-    return {
-        "the source has gained": () if allow_new else changes.added,
-        "the source has lost": changes.removed,
-        "the source has changed": changes.changed,
-    }
+    if changes.added and not allow_new:
+        yield Drift(f"the source has gained {some(changes.added)}", "source grew")
+    if changes.removed:
+        yield source_has_lost(changes.removed)
+    if changes.changed:
+        yield Drift(f"the source has changed {some(changes.changed)}", "source changed")
+
+
+def source_has_lost(names: Sequence[str]) -> Drift:
+    return Drift(f"the source has lost {some(names)}", "source changed")
 
 
 def _target_drift(

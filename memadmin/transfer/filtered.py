@@ -7,6 +7,7 @@ its earlier copies are not deleted.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from memadmin.base.errors import Refused
@@ -21,9 +22,6 @@ from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.tool_files import is_for_secrets, is_tool_file
 from memadmin.transfer.plan.policy import OnSecret
 
-TOOL_FILE = "a tool or system file"
-ENV_FILE = "a file for secrets, which only --secrets warn copies"
-ERASED = "erased with `store erase`"
 REDACTED = "redacted:"  # how the version of a redacted record begins
 
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
@@ -36,6 +34,16 @@ class ErasedPart:
     ids: set[str] = field(default_factory=set)  # of those erased whole, and of their embeddings
     trimmed: dict[str, Record] = field(default_factory=dict)  # without their erased entries
     doubtful: set[str] = field(default_factory=set)  # those of either that may be another person's
+
+
+class Excluded(StrEnum):
+    """Why a record is excluded."""
+
+    TOOL_FILE = "a tool or system file"
+    ENV_FILE = "a file for secrets, which only --secrets warn copies"
+    ERASED = "erased with `store erase`"
+    SECRET = "it holds a secret"
+    EMBEDDING = "the embedding of a text that holds a secret"
 
 
 class Erasures(Protocol):
@@ -89,7 +97,7 @@ class FilteredSource(Source):
         self.identity_prefix = whole.identity_prefix
         # These three are filled by each listing. `excluded` is a subset of `held_back`.
         self.held_back: dict[str, Listed] = {}
-        self.excluded: dict[str, str] = {}  # why, by id
+        self.excluded: dict[str, Excluded] = {}  # by id
         self.whole_layout: Layout = {}  # before the filter
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self.owners: set[Owner] = set()  # of every record that was read to list it
@@ -124,7 +132,7 @@ class FilteredSource(Source):
     @property
     def erased(self) -> list[str]:
         """The records that are left out, or that lose entries."""
-        whole = (each for each, why in self.excluded.items() if why == ERASED)
+        whole = (each for each, why in self.excluded.items() if why is Excluded.ERASED)
         return [secrets.redact_text(each) for each in (*whole, *self.erased_part.trimmed)]
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
@@ -202,13 +210,19 @@ class FilteredSource(Source):
                 "--secrets redact.",
             )
         self.whole_layout = whole.overview.layout
-        excluded = (LeftOut(secrets.redact_text(name), why) for name, why in self.excluded.items())
+        excluded = map(self._as_left_out, self.excluded)
         return replace(
             whole.overview,
             layout=self._filter_layout(whole.overview.layout),
             left_out=[*whole.overview.left_out, *excluded],
             held_back=self.held_back.keys(),
         )
+
+    def _as_left_out(self, record_id: str) -> LeftOut:
+        name, why = secrets.redact_text(record_id), self.excluded[record_id]
+        if why is Excluded.SECRET:
+            return LeftOut(name, secrets.as_reason(self._facts[record_id].secret_kinds))
+        return LeftOut(name, why)
 
     def _filter_by_listing(self, listing: Iterable[Listed]) -> Iterator[Listed]:
         """Hold back whatever the listing alone shows to be unwanted."""
@@ -227,9 +241,9 @@ class FilteredSource(Source):
             ):
                 self.held_back[listed.id] = listed
             elif checks_tools and is_tool_file(listed.id):
-                self._exclude(listed, TOOL_FILE)
+                self._exclude(listed, Excluded.TOOL_FILE)
             elif has_paths and self.rules.without_env_files and is_for_secrets(listed.id):
-                self._exclude(listed, ENV_FILE)
+                self._exclude(listed, Excluded.ENV_FILE)
             else:
                 yield listed
 
@@ -242,7 +256,7 @@ class FilteredSource(Source):
             self._emptied_folders = remains.folders_above(erased) - staying
         for listed in listing:
             if listed.id in erased:
-                self._exclude(listed, ERASED)
+                self._exclude(listed, Excluded.ERASED)
                 continue
             if erased and remains.may_refer_to_others(listed.id, self.format):
                 old = self._edited.get(listed.id) or next(self.whole.read([listed.id]), None)
@@ -274,7 +288,7 @@ class FilteredSource(Source):
                     self._original_ids[facts.redacted.id] = listed.id
                     yield facts.redacted
                 else:
-                    self._exclude(listed, secrets.as_reason(facts.secret_kinds))
+                    self._exclude(listed, Excluded.SECRET)
 
     def _filter_embedding(
         self, listed: Listed, owner_id: str, *, select_by_reading: bool
@@ -284,11 +298,11 @@ class FilteredSource(Source):
         if select_by_reading and not (owner and self.rules.selection.picks(owner.label)):
             self.held_back[listed.id] = listed
         elif owner and owner.secret_kinds and self.rules.secrets in ("skip", "redact"):
-            self._exclude(listed, "the embedding of a text that holds a secret")
+            self._exclude(listed, Excluded.EMBEDDING)
         else:
             yield listed
 
-    def _exclude(self, listed: Listed, why: str) -> None:
+    def _exclude(self, listed: Listed, why: Excluded) -> None:
         self.held_back[listed.id], self.excluded[listed.id] = listed, why
 
     def _read_new_versions(self, listing: Iterable[Listed]) -> None:

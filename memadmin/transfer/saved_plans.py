@@ -8,7 +8,13 @@ from typing import Protocol
 from memadmin.base.errors import Refused
 from memadmin.kinds.store import Source
 from memadmin.model import secrets
-from memadmin.transfer.approval import EarlierProgress, Snapshot, drift, two_way_drift
+from memadmin.transfer.approval import (
+    Drift,
+    EarlierProgress,
+    Snapshot,
+    drift,
+    two_way_drift,
+)
 from memadmin.transfer.plan.model import Action
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -65,30 +71,34 @@ class Enforcing:
         else:
             differences = drift(approved, now, state, earlier, allow_new=self.allow_new)
         if differences:
-            raise plan_has_drifted(differences)
+            raise PlanDrifted(differences)
         state.approved_deletions = approved.deletions()
 
 
-def plan_has_drifted(differences: Sequence[str]) -> Refused:
-    hint = "Save a new plan and have it approved."
-    if all("the source has gained" in each for each in differences):
-        hint += " Or add --allow-new, to copy the new records too."
-    elif not any("the source " in each for each in differences):  # perhaps another journal
-        hint = (
-            "If the plan was saved or begun with another state folder, set MEMADMIN_STATE_DIR to "
-            "that one. Otherwise, save a new plan and have it approved."
+class PlanDrifted(Refused):
+    code = "plan-drift"
+
+    def __init__(self, differences: Sequence[Drift]) -> None:
+        self.differences = differences
+        words, causes = [each.words for each in differences], {each.cause for each in differences}
+        hint = "Save a new plan and have it approved."
+        if causes == {"source grew"}:
+            hint += " Or add --allow-new, to copy the new records too."
+        elif causes == {"target or journal"}:
+            hint = (
+                "If the plan was saved or begun with another state folder, set MEMADMIN_STATE_DIR "
+                "to that one. Otherwise, save a new plan and have it approved."
+            )
+        super().__init__(
+            f"the stores are not as they were when the plan was saved: {'; '.join(words)}; "
+            "nothing was changed",
+            hint=hint,
+            details={"drift": words},
         )
-    return Refused(
-        f"the stores are not as they were when the plan was saved: "
-        f"{'; '.join(differences)}; nothing was changed",
-        code="plan-drift",
-        hint=hint,
-        details={"drift": list(differences)},
-    )
 
 
 def no_longer_final() -> Refused:
-    return plan_has_drifted(["the journal no longer shows this migration as verified"])
+    return PlanDrifted([Drift("the journal no longer shows this migration as verified")])
 
 
 def other_destination(then: str, now: str) -> Refused:

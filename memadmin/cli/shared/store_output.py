@@ -7,7 +7,7 @@ from memadmin.cli.shared import output
 from memadmin.config import variables
 from memadmin.kinds.registry import Address
 from memadmin.model.memory import LeftOut
-from memadmin.transfer.filtered import TOOL_FILE
+from memadmin.transfer.filtered import Excluded
 
 NAMES_SHOWN = 20  # in one list; --json has them all
 
@@ -39,5 +39,5 @@ def show_left_out(omissions: Sequence[LeftOut]) -> None:
     for name, reason in omissions:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        most = 5 if reason == TOOL_FILE else NAMES_SHOWN  # a .git folder alone has dozens
+        most = 5 if reason == Excluded.TOOL_FILE else NAMES_SHOWN  # a .git folder alone has dozens
         output.say_wrapped(f"Left out: {some(names, most=most)} (reason: {reason})")

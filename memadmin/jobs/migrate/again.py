@@ -3,6 +3,7 @@
 from memadmin.base.errors import NotVerified
 from memadmin.kinds.agent_memory.store import AgentMemoryStore
 from memadmin.migration.claims import AFTER_RETIREMENT
+from memadmin.transfer.approval import Drift
 from memadmin.transfer.journal.claims import LegacyJob
 from memadmin.transfer.plan.describe import superseded
 from memadmin.transfer.plan.model import Item
@@ -10,9 +11,9 @@ from memadmin.transfer.plan.result import Result, in_words
 from memadmin.transfer.plan.source_state import compare, listing_digest
 from memadmin.transfer.saved_plans import (
     Enforcing,
+    PlanDrifted,
     SavedPlanHook,
     no_longer_final,
-    plan_has_drifted,
 )
 
 
@@ -35,7 +36,7 @@ def recheck_source(
     if isinstance(saved_plan, Enforcing) and not saved_plan.is_final:
         runs_of_the_plan, _ = job.progress_of_plan(saved_plan.digest)
         if not runs_of_the_plan:
-            raise plan_has_drifted(["another run has finished this migration"])
+            raise PlanDrifted([Drift("another run has finished this migration")])
     copied = {item.id: item for item in job.items()}
     listed = [Item(each.id, each.version, None) for each in source.list()]
     if final.retirement and not source.sessions:

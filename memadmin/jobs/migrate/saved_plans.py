@@ -9,7 +9,8 @@ from memadmin.jobs.plans.file import PlannedJob
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session
 from memadmin.migration.claims import Migration
-from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
+from memadmin.transfer.approval import Drift
+from memadmin.transfer.saved_plans import Enforcing, PlanDrifted, Recording
 
 
 def planned_migration(
@@ -42,11 +43,11 @@ def require_no_drift(
         )
     for migration, run in zip(approved, runs, strict=True):
         error = run.error or run.done
-        if error and "drift" in error.details:
-            changes += [f"in {migration.name}, {each}" for each in error.details["drift"]]
+        if isinstance(error, PlanDrifted):
+            changes += [each.within(migration.name) for each in error.differences]
         elif error and error.code == "source-changed":  # of a migration that is already final
-            changes.append(f"in {migration.name}, {error.message}")
+            changes.append(Drift(error.message, "source changed").within(migration.name))
         elif error:
             raise error
     if changes:
-        raise plan_has_drifted(changes)
+        raise PlanDrifted(changes)

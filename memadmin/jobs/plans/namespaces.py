@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from memadmin.base.words import some
 from memadmin.jobs.for_each import Done, Run
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, enforcing, planned_copy
@@ -12,8 +11,8 @@ from memadmin.jobs.store.copy import StoreCopy, copy_profiles, profiles_to_copy
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.jobs.store.namespaces import Pair
 from memadmin.kinds.store import Store
-from memadmin.transfer.approval import Snapshot
-from memadmin.transfer.saved_plans import Enforcing, Recording, plan_has_drifted
+from memadmin.transfer.approval import Snapshot, source_has_lost
+from memadmin.transfer.saved_plans import Enforcing, PlanDrifted, Recording
 
 
 def plan_namespace(
@@ -37,7 +36,7 @@ def apply_to_namespace(
     if lost := [
         job.source for job in plan.jobs if job.snapshot.source and job.target not in targets
     ]:
-        raise plan_has_drifted([f"the source has lost {some(lost)}"])
+        raise PlanDrifted([source_has_lost(lost)])
     jobs = {job.target: job for job in plan.jobs}
     approved = {
         pair.name: enforcing(
@@ -67,7 +66,7 @@ def _not_skipped_if_planned(
     """Report drift, and not a skip, if the selection no longer matches the planned records."""
     planned = list(approved[run.name].approved.source)
     if planned and run.error and run.error.code == "nothing-selected":
-        drift = plan_has_drifted([f"the source has lost {some(planned)}"])
+        drift = PlanDrifted([source_has_lost(planned)])
         return replace(run, error=drift, was_skipped=False)
     return run
 
@@ -75,10 +74,10 @@ def _not_skipped_if_planned(
 def require_all_passed(runs: Sequence[Run[Done]]) -> None:
     changes = []
     for run in runs:
-        if run.error and "drift" in run.error.details:
-            changes += [f"in {run.name}, {each}" for each in run.error.details["drift"]]
+        if isinstance(run.error, PlanDrifted):
+            changes += [each.within(run.name) for each in run.error.differences]
         elif run.error and not run.was_skipped:
             run.error.message = f"in {run.name}, {run.error.message}"
             raise run.error
     if changes:
-        raise plan_has_drifted(changes)
+        raise PlanDrifted(changes)

@@ -6,8 +6,8 @@ from memadmin.base.words import some
 from memadmin.jobs.plans.file import Addresses, PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import enforcing, planned_copy
 from memadmin.jobs.store.two_way import StorePair, TwoWaySync
-from memadmin.transfer.approval import Snapshot
-from memadmin.transfer.saved_plans import Enforcing, Recording, other_destination, plan_has_drifted
+from memadmin.transfer.approval import Drift, Snapshot
+from memadmin.transfer.saved_plans import Enforcing, PlanDrifted, Recording, other_destination
 
 Way = tuple[str, str]  # the identities of a source and a target
 
@@ -34,7 +34,7 @@ def enforcing_for(
     if jobs.keys().isdisjoint(ways):
         raise other_destination(" and ".join(next(iter(jobs))), " and ".join(ways[0]))
     if lost := [job.source for way, job in jobs.items() if job.snapshot.source and way not in ways]:
-        raise plan_has_drifted([f"{some(lost)} has gone"])
+        raise PlanDrifted([Drift(f"{some(lost)} has gone")])
     subject = plan.jobs[0].subject
     return {
         way: enforcing(

@@ -7,7 +7,7 @@ from memadmin.model import secrets
 from memadmin.model.other_versions import place_other_version
 from memadmin.model.record import Label, Record
 from memadmin.model.tool_files import is_tool_file
-from memadmin.transfer.filtered import REDACTED, TOOL_FILE, FilteredSource
+from memadmin.transfer.filtered import REDACTED, Excluded, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import Item, Link
 from memadmin.transfer.plan.state import State
@@ -79,7 +79,7 @@ class _Search:
             if link.target_id not in found and self._needs_explaining(link)
         ]
         # Leave tool files out: a copy is stale even if an editor's backup file still has its text.
-        tools = {each for each, why in self._source.excluded.items() if why == TOOL_FILE}
+        tools = {each for each, why in self._source.excluded.items() if why is Excluded.TOOL_FILE}
         found.update(self._by_content(in_doubt, source.held_back.keys() - tools))
         not_ours = [
             each for each in in_doubt if each.role != "copy" and each.target_id not in found

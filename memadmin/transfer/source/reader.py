@@ -10,7 +10,7 @@ from memadmin.kinds.store import (
 )
 from memadmin.model import secrets
 from memadmin.model.record import Layout, Record
-from memadmin.transfer.filtered import ERASED, FilteredSource
+from memadmin.transfer.filtered import Excluded, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import EMBEDDING_LEFT_OUT, Changes, Item, Note, Overwrite
 from memadmin.transfer.plan.policy import CopyPolicy
@@ -70,7 +70,7 @@ class SourceReader:
         }
         # The journal must not learn the names of erased records. It saves only items that have a
         # fingerprint, so these get none.
-        for each in (each for each, why in store.excluded.items() if why == ERASED):
+        for each in (each for each, why in store.excluded.items() if why is Excluded.ERASED):
             held_back[each] = Item(each, held_back[each].version, None)
         for saved in job.items() if trust_journal and held_back else ():
             if held_back.get(saved.id) == Item(saved.id, saved.version, None):
