@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, UsageError
+from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, UsageError, explain
 from memadmin.base.words import count
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
@@ -70,9 +70,12 @@ def command(
             with session(network, passphrase_file=passphrase_file) as opened:
                 found = search(request, opened)
             finish(_outcome(found, request), Outputs(as_json))
-    except MemadminError as error:
-        error.exit_status = max(error.exit_status, _ERROR_STATUS)
+    except (click.exceptions.Exit, click.UsageError, click.Abort, BrokenPipeError):
         raise
+    except Exception as raised:
+        error = explain(raised)
+        error.exit_status = max(error.exit_status, _ERROR_STATUS)
+        raise error from None
 
 
 def _outcome(found: Search, request: SearchRequest) -> Outcome:

@@ -1,7 +1,7 @@
 """Decides what an erasure removes from one store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.kinds.store import Source
-from memadmin.model import erased_texts, splitting
-from memadmin.model.entries import Entry, Trimmed
+from memadmin.model import erased_texts, front_matter, splitting
+from memadmin.model.entries import Entry, Outline, Trimmed
 from memadmin.model.erased_texts import Reminder
 from memadmin.model.matching import Spelling, Term
 from memadmin.model.memory import Memory
@@ -40,6 +40,8 @@ class Chosen:
     reminders: frozenset[Reminder]  # by which its copies are recognised later
     text_matches: bool  # the reason names only the first field that matches
     trimmed: Trimmed | None = None  # set if only some entries go
+    # It is a copy that cannot be edited, of which only some entries match. The rest is not erased.
+    can_be_copied_again: bool = False
 
 
 class Edit(NamedTuple):
@@ -139,12 +141,9 @@ class Chooser:
     def choice(self, ids: Iterable[str], layout: Layout) -> Choice:
         """Return what to erase. `ids` are those of all the store's records, selected or not."""
         for parts in filter(self._is_chosen, self._parts.values()):
-            memory = _joined(parts)
-            texts = (memory.text, memory.earlier.text if memory.earlier else "")
-            whole = [each for text in texts for each in erased_texts.hashes_of_text(text)]
             for record, _, _ in parts:
                 reason = self._chosen[record.id].reason if record.id in self._chosen else PART
-                self._choose(record, reason, more=whole)
+                self._choose(record, reason, joined=_joined(parts))
         embeddings = [each for each, parent in self._parents.items() if parent in self._chosen]
         for each in embeddings:
             self._chosen.pop(each, None)
@@ -220,11 +219,16 @@ class Chooser:
         record: Record,
         reason: str,
         trimmed: Trimmed | None = None,
-        more: Iterable[bytes] = (),
+        joined: Memory | None = None,
     ) -> None:
+        """For a part, `joined` is the whole memory."""
         term, label = self._term, self._format.label(record)
         memories, hit = self._site.memories(record), term and term.find(record, self._format)
-        reminders = self._of_entries(record) if trimmed else self._of_whole(record, more)
+        wholes = [joined] if joined else memories
+        of_original = [] if trimmed else self._matching_entries_of_original(wholes)
+        reminders = (
+            self._of_entries(record) if trimmed else self._of_whole(record, wholes, of_original)
+        )
         self._chosen[record.id] = Chosen(
             record.id,
             record.version,
@@ -238,16 +242,33 @@ class Chooser:
             frozenset(reminders),
             any(term and term.is_in(memory.text) for memory in memories),
             trimmed,
+            can_be_copied_again=bool(of_original),
         )
 
     def _size(self, record: Record) -> int:
         return len(bytes_of(record.fields)) if self._format.ids_are_paths else record.size()
 
-    def _of_whole(self, record: Record, more: Iterable[bytes]) -> Iterator[Reminder]:
-        for each in (*self._hashes_of_copies(record), *more):
-            yield Reminder(each, "memory")
-        for memory in self._site.memories(record):
+    def _matching_entries_of_original(self, memories: Sequence[Memory]) -> list[Entry]:
+        """For a copy of a file or an entity, return the entries that its original would lose."""
+        if not (self._term and len(memories) == 1 and (copy := memories[0]).marked):
+            return []
+        body = front_matter.split(copy.first_text)[1].lstrip("\ufeff")
+        outline = Outline(body)
+        matching = {n: e for n, e in enumerate(outline.entries()) if self._term.is_in(e.text)}
+        if not (rest := outline.without(matching.keys())):
+            return []
+        staying = (copy.name, copy.first_origin, copy.first_text.removesuffix(body), rest.text())
+        return [] if any(map(self._term.is_in, staying)) else list(matching.values())
+
+    def _of_whole(
+        self, record: Record, memories: Sequence[Memory], of_original: Sequence[Entry]
+    ) -> Iterator[Reminder]:
+        hashes = self._hashes_of_copies(record)
+        for memory in memories:
+            hashes.update(*map(erased_texts.hashes_of_text, (memory.text, memory.first_text)))
             yield Reminder(self._hash_of_origin(memory.origin), "origin")
+        yield from (Reminder(each, "untrimmed" if of_original else "memory") for each in hashes)
+        yield from (Reminder(erased_texts.hash_of_entry(e.text), "entry") for e in of_original)
 
     def _of_entries(self, record: Record) -> Iterator[Reminder]:
         assert self._term

@@ -88,7 +88,10 @@ def _erased(finding: Finding, *, assigns_ids: bool) -> Erased:
     deleted = {*(each.id for each in choice.deleted), *choice.embeddings}
     trimmed = {each.id for each in choice.records if each.trimmed}
     staying = {*finding.listed, *finding.hidden} - deleted
-    return Erased(deleted, trimmed, staying, assigns_ids=assigns_ids, was_surveyed=True)
+    to_copy_again = {each.id for each in choice.records if each.can_be_copied_again}
+    return Erased(
+        deleted, trimmed, staying, to_copy_again, assigns_ids=assigns_ids, was_surveyed=True
+    )
 
 
 def _is_an_archive_or_gone(identity: str) -> bool:

@@ -11,6 +11,7 @@ from memadmin.base.errors import Interrupted, MemadminError, explain
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import places
 from memadmin.jobs.store.filtering import filtered
+from memadmin.jobs.store.owners import is_users, stores_of_user
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
@@ -99,7 +100,7 @@ class _Searcher:
         stores = self._session.opener.sources(address, profile=self._request.profile)()
         places.require_stores(len(stores), address, self._request.profile)
         was_named = bool(self._request.profile) or not address.is_namespace
-        for store in stores:
+        for store in stores_of_user(stores, self._request.selection.user_id, self._session):
             place = Place(store.identity)
             self.attempt(partial(self._search_store, place, store, was_named=was_named))
 
@@ -116,7 +117,12 @@ class _Searcher:
     def _search_archive(self, path: Path) -> None:
         with places.open_archive(path, self._session) as archive:
             for _, place, store in places.stores_in(archive, self._request.profile):
-                self._search_store(place, store)
+                user_id = self._request.selection.user_id
+                if user_id and not (store.format.owner or is_users(store, user_id, self._session)):
+                    self._stores_seen += 1
+                    self.result.not_selected += sum(1 for _ in store.list())
+                else:
+                    self._search_store(place, store)
 
     def _search_store(self, place: Place, whole: Source, *, was_named: bool = True) -> None:
         self._stores_seen += 1

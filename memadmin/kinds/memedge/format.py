@@ -5,12 +5,13 @@ with its name in the content, since search reads nothing else.
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.tables import TABLES, is_storable, moment, parent_of, table_of
+from memadmin.model.entries import Entries, Entry, Outline, Trimmed
 from memadmin.model import marks, names, originals, splitting
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.format_parts import Family
@@ -34,6 +35,7 @@ class MemedgeFormat(Format):
     splits_long_texts = True
 
     def __init__(self) -> None:
+        self.entries = _BlockEntries(self)
         self.family = _Links(self)
         self.problems = _problems
         self.advice = _advice
@@ -158,6 +160,25 @@ class MemedgeFormat(Format):
             "vector_id": None,
         }
         return self.record(f"{_ARCHIVAL}/{row['id']}", row)
+
+
+class _BlockEntries(Entries):
+    """A block, such as `human`, gathers many facts."""
+
+    def __init__(self, format: Format) -> None:
+        self._format = format
+
+    def of(self, record: Record) -> Sequence[Entry]:
+        content = record.fields["content"] if table_of(record.id) == _BLOCKS else None
+        is_the_agents = isinstance(content, str) and not _as_copy(record, content)
+        return Outline(str(content)).entries() if is_the_agents else []
+
+    def without(self, record: Record, positions: Set[int]) -> Trimmed | None:
+        outline = Outline(record.fields["content"])
+        if not (rest := outline.without(positions)):
+            return None
+        edited = self._format.record(record.id, record.fields | {"content": rest.text()})
+        return Trimmed(edited, len(outline) - len(rest), len(outline))
 
 
 class _Links(Family):

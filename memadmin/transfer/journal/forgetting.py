@@ -23,6 +23,7 @@ class Erased(NamedTuple):
     deleted: Set[str] = frozenset()
     trimmed: Set[str] = frozenset()  # they lose entries
     staying: Set[str] = frozenset()  # of a live store, the trimmed ones included
+    to_copy_again: Set[str] = frozenset()  # deleted copies, whose originals lose only entries
     assigns_ids: bool = False  # the store's trait
     was_surveyed: bool = False  # if not, the store is an archive or is gone
 
@@ -84,7 +85,8 @@ def _forget_agreements(
             continue
         if fates <= {"absent", "staying"} and not any(map(matches, names)):
             continue
-        if "staying" not in fates:
+        is_due_again = any(store and _ids(side) & store.to_copy_again for side, store in sides)
+        if is_due_again or "staying" not in fates:
             changes[key] = None
         else:
             one, other = (_unnamed(side, store, matches) for side, store in sides)

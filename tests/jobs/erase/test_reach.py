@@ -14,7 +14,7 @@ from tests.support import archives
 from tests.support.commands import DATA
 from tests.support.erasing import OTHER, SECRET, TERM, erase, folder, traces
 from tests.support.service import QUICK
-from tests.support.stores import texts_of, tree
+from tests.support.stores import sample, sqlite, texts_of, tree
 from tests.support.vector_stores import mem0_row, put_rows
 
 MOVE = ("--execute", "--json", *QUICK)
@@ -69,7 +69,14 @@ def tagged(texts):
     return "monok:s"
 
 
-@pytest.mark.parametrize("make", [markdown, graph, tagged])
+def block(texts):
+    if not Path("s").exists():
+        sample("memedge.sqlite").rename("s")
+    sqlite("s", "UPDATE memory_blocks SET content = ? WHERE id = 'human'", "\n".join(texts))
+    return "memedge:s"
+
+
+@pytest.mark.parametrize("make", [markdown, graph, tagged, block])
 def test_no_wording_of_an_erased_entry_returns_and_the_others_do(memadmin, make):
     for name, texts in [("older", [f"{TERM} lives in York."]), ("old", [SECRET])]:
         store = make([OTHER, *texts, "Rides a bike."])
@@ -86,14 +93,19 @@ def test_no_wording_of_an_erased_entry_returns_and_the_others_do(memadmin, make)
     assert traces(TERM, "York", "Quince") == []
 
 
+@pytest.mark.parametrize("names_the_original", [True, False])
 @pytest.mark.parametrize("kind", ["memory-tool", "agent-memory", "mcp-memory"])
-def test_a_sync_goes_on_with_what_stays_of_a_file(memadmin, new_store, kind):
+def test_a_sync_goes_on_with_what_stays_of_a_file(memadmin, new_store, kind, names_the_original):
     notes, copy = folder("notes", {"facts.md": WITH_SECRET, "b.md": "b"}), new_store(kind, "copy")
     sync = ("store", "sync", notes, copy, "--two-way", "--delete", *MOVE)
     memadmin(*sync).expect(0)
-    erase(memadmin, notes, copy, "--match", TERM)
-    memadmin(*sync).expect(0)
-    assert sorted(texts_of(notes)) == sorted(texts_of(copy)) == [FACTS, "b"]
+    memadmin("store", "backup", notes, "old.jsonl").expect(0)
+    erase(memadmin, copy, *[notes] * names_the_original, "--match", TERM)
+    for _ in range(2):
+        memadmin(*sync).expect(0)
+    memadmin("store", "restore", "old.jsonl", "memory-tool:new", *MOVE).expect(0)
+    assert sorted(texts_of(copy)) == sorted(texts_of("memory-tool:new")) == [FACTS, "b"]
+    assert "rides a bike" in Path("notes/facts.md").read_text()
 
 
 def test_an_earlier_wording_stays_out_but_a_new_memory_at_that_path_does_not(memadmin):

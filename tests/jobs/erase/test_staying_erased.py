@@ -127,8 +127,10 @@ def test_a_memory_in_parts_goes_whole(memadmin, service, chosen_by):
         assert found.expect(0).json["count"] == 2
     assert erase(memadmin, PROFILE, *options[chosen_by])["erased"] == len(parts) == 3
     assert memadmin("store", "sync", notes, PROFILE, *MOVE).expect(0).json["erased"] == ["long.md"]
-    memadmin("store", "restore", "old.jsonl", PROFILE, *MOVE).expect(0)
-    assert len(service.contents("p")) == 1
+    memadmin("store", "restore", "old.jsonl", PROFILE, "--merge", *MOVE).expect(0)
+    assert not any(TERM in each for each in service.contents("p"))
+    # Where one entry matched, the sync has copied the rest of the file again.
+    assert len(service.contents("p")) == (4 if chosen_by == "a part's text" else 1)
 
 
 def test_the_parts_of_a_text_that_was_erased_elsewhere_stay_out(memadmin, service):

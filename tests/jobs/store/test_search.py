@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.base.profiles import current_name
 from memadmin.kinds.memedge import format as memedge
 from tests.support import archives
 from tests.support.erasing import OTHER, SECRET, TERM, folder
@@ -128,3 +129,17 @@ def test_damage_cannot_hide_an_archive_that_its_owner_named(memadmin, damage):
     monday.write_bytes(damage(monday.read_bytes()))
     memadmin("archive", "verify", "backups").expect(1)
     assert "crash" in memadmin("store", "search", "absent", "archive:backups").expect(2).err
+
+
+def test_an_unforeseen_failure_is_never_no_match(memadmin, monkeypatch):
+    monkeypatch.setattr("memadmin.model.matching.Term.find", lambda *_: 1 / 0)
+    memadmin("store", "search", TERM, folder("notes", {"a.md": SECRET})).expect(2)
+
+
+def test_a_users_search_passes_over_other_profiles(memadmin, service):
+    for profile in (current_name("u1"), current_name("u10"), "legacy"):
+        service.seed(profile, [SECRET])
+    memadmin("store", "backup", "agent-memory:memory", "all.jsonl").expect(0)
+    search = ("store", "search", TERM, "agent-memory:memory", "archive:all.jsonl", "--json")
+    assert memadmin(*search, "--user-id", "u1").expect(0).json["count"] == 2
+    assert memadmin(*search, "--user-id", "u2").status > 1

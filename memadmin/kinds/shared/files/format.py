@@ -7,7 +7,6 @@ kind of folder may override the methods that choose paths and front matter.
 """
 
 import base64
-import json
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
@@ -51,12 +50,7 @@ def text_of(fields: Fields) -> str | None:
     """
     if "text" in fields:
         return str(fields["text"])
-    data = bytes_of(fields)
-    encoding = json.detect_encoding(data)
-    try:  # without a mark, the detected encoding is a guess that many binary files would pass
-        text = data.decode(encoding) if encoding in ("utf-16", "utf-32") else None
-    except UnicodeDecodeError:
-        return None
+    text = textinput.decode_if_marked(bytes_of(fields))
     return None if text is None or "\0" in text else text
 
 
