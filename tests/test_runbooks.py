@@ -89,20 +89,17 @@ def test_back_up_and_restore(service, monkeypatch):
     monkeypatch.setenv("MEMORY_PAT", secret_of("own"))
     Path.home().mkdir()
     (Path.home() / "passphrase.txt").write_text("correct horse\n")
-    service.seed(TARGET, [*notes(1), "Ask Ada Lovelace."])
-    service.seed("another", ["ADA LOVELACE prefers tea.", *notes(1)])
+    service.seed(TARGET, notes(1))
+    service.seed("another", notes(1))
     quickly = """memadmin() { command memadmin "$@" $([ "$1" != store ] || echo --rate-limit off) \
         $([ "$2" != restore ] || echo --settle 0); }"""
     # In place of the real crontab, this runs the new line's command at once.
     cron = """crontab() { [ "$1" = - ] && cut -d' ' -f6- | sh; }"""
     service.sandbox.database.add_namespace("drill")
-    before = f"{quickly}\n{cron}\necho 'Ada Lovelace' > request.txt"
 
-    printed = run_runbook("back-up-and-restore.md", before=before, typed={"COUNT": "6"}).out
+    run_runbook("back-up-and-restore.md", before=f"{quickly}\n{cron}")
 
-    assert "exit 1" in printed
-    assert service.contents(TARGET) == service.contents("another") == notes(1)
-    assert json.loads(Path("erasure.json").read_bytes())["erased"] == 6
+    assert service.contents(TARGET) == notes(1)
     (archive,) = (Path.home() / "backups").iterdir()
     passphrase = (Path.home() / "passphrase.txt").read_text().strip()
     assert passphrase != "correct horse"

@@ -12,17 +12,24 @@ import click
 from click.core import ParameterSource
 
 from memadmin.base import logs
+from memadmin.base.errors import UsageError, explain
 from memadmin.cli.shared import help_text, mistakes, output, quiet
 from memadmin.cli.shared.options import Setting, StoreArgument
 from memadmin.config import variables
 
 
-def command(*, examples: Sequence[str]) -> Callable[[Callable[..., None]], click.Command]:
-    """Declare the module's command. `examples` end its help."""
+def command(
+    *, examples: Sequence[str], one_means_no: bool = False
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Declare the module's command. `examples` end its help.
+
+    With `one_means_no`, exit status 1 is an answer, as in grep, and so no failure has it.
+    """
 
     def declare(function: Callable[..., None]) -> click.Command:
         epilog = help_text.examples(*examples)
-        return click.command(_name(function), cls=Command, epilog=epilog)(function)
+        cls = _CommandLikeGrep if one_means_no else Command
+        return click.command(_name(function), cls=cls, epilog=epilog)(function)
 
     return declare
 
@@ -80,6 +87,18 @@ class Command(click.Command):
         if any(isinstance(each, StoreArgument) for each in self.params):
             help_text.write_address_forms(formatter, briefly=help_text.is_brief(ctx))
         help_text.write_examples(self, formatter)
+
+
+class _CommandLikeGrep(Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError, click.Abort, BrokenPipeError):
+            raise
+        except Exception as raised:
+            error = explain(raised)
+            error.exit_status = max(error.exit_status, UsageError.exit_status)
+            raise error from None
 
 
 class Group(click.Group):

@@ -216,7 +216,7 @@ def _why(record: Chosen, scope: Scope) -> str:
     why = record.reason + " and its text" * (record.reason == SUMMARY and record.text_matches)
     if not (scope.term and record.spelling):
         return why
-    which = f"text {record.spelling.number} " if len(scope.term.phrases) > 1 else ""
+    which = f"term {record.spelling.number}, " if len(scope.term.phrases) > 1 else ""
     return f"{why}, {which}{record.spelling.form}"
 
 

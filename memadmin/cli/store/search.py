@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, UsageError, explain
+from memadmin.base.errors import MemadminError, Problem, Refused, Temporary
 from memadmin.base.words import count
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
@@ -20,14 +20,13 @@ from memadmin.config.network import Network
 from memadmin.jobs.store.search import Search, SearchRequest, search
 from memadmin.model.selection import Selection
 
-_ERROR_STATUS = UsageError.exit_status  # as in grep, so that a failure never passes for "no match"
-
 
 @commands.command(
     examples=[
         "memadmin store search 'Ada Lovelace' agent-memory:memory archive:backups/",
         "memadmin store search --match-file leaked-token.txt memory-tool:notes",
-    ]
+    ],
+    one_means_no=True,
 )
 @click.argument(
     "arguments", cls=options.StoreArgument, metavar="TEXT STORE...", nargs=-1, required=True
@@ -58,24 +57,15 @@ def command(
     typed, addresses = (arguments[:1], arguments[1:]) if match_file is None else ((), arguments)
     if not addresses:
         raise click.UsageError("Give the text to look for, and then at least one store.")
-    try:
-        inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
-        term = term_options.read_term(
-            typed, match_file, whole_words=whole_words, other_inputs=inputs
-        )
-        with term_options.hiding(term):
-            stores = tuple(map(parse_store_argument, addresses))
-            request = SearchRequest(term, stores, selection, profile)
-            check_profile(profile, *request.stores)
-            with session(network, passphrase_file=passphrase_file) as opened:
-                found = search(request, opened)
-            finish(_outcome(found, request), Outputs(as_json))
-    except (click.exceptions.Exit, click.UsageError, click.Abort, BrokenPipeError):
-        raise
-    except Exception as raised:
-        error = explain(raised)
-        error.exit_status = max(error.exit_status, _ERROR_STATUS)
-        raise error from None
+    inputs = [passphrase_file, *(each.partition(":")[2] for each in addresses)]
+    term = term_options.read_term(typed, match_file, whole_words=whole_words, other_inputs=inputs)
+    with term_options.hiding(term):
+        stores = tuple(map(parse_store_argument, addresses))
+        request = SearchRequest(term, stores, selection, profile)
+        check_profile(profile, *request.stores)
+        with session(network, passphrase_file=passphrase_file) as opened:
+            found = search(request, opened)
+        finish(_outcome(found, request), Outputs(as_json))
 
 
 def _outcome(found: Search, request: SearchRequest) -> Outcome:

@@ -27,8 +27,8 @@ def test_a_list_of_names_takes_whole_words_and_says_which_matched(memadmin):
     Path("names").write_text("Ada\n\nBob Stone\n")
     command = ("store", "erase", notes, "--match-file", "names")
     plan = memadmin(*command).expect(0).out
-    assert "its text, text 1 in other letter case" in plan
-    assert "its name, text 2 joined by - or _" in plan
+    assert "its text, term 1, in other letter case" in plan
+    assert "its name, term 2, joined by - or _" in plan
     assert "Left alone: 1 record" in plan
     assert memadmin(*command, "--inside-words", "--json").json["count"] == 3
     erase(memadmin, *command[2:])

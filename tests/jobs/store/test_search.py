@@ -131,7 +131,8 @@ def test_damage_cannot_hide_an_archive_that_its_owner_named(memadmin, damage):
     assert "crash" in memadmin("store", "search", "absent", "archive:backups").expect(2).err
 
 
-def test_an_unforeseen_failure_is_never_no_match(memadmin, monkeypatch):
+def test_no_other_failure_passes_for_no_match(memadmin, monkeypatch):
+    memadmin("store", "search", TERM, folder("notes", {"a.md": "a"}), "--env", "typo").expect(2)
     monkeypatch.setattr("memadmin.model.matching.Term.find", lambda *_: 1 / 0)
     memadmin("store", "search", TERM, folder("notes", {"a.md": SECRET})).expect(2)
 
