@@ -133,13 +133,8 @@ def _show(request: EraseRequest, result: EraseResult, destination: Mapping[str, 
     output.say("Out of reach, and left for you to deal with:")
     for sentence in result.out_of_reach:
         output.say_wrapped(f"  - {scope.hide(sentence)}")
-    if result.to_name_too and not result.began:
-        output.warn(
-            scope.hide(
-                f"a record with the text in its name was copied to or from "
-                f"{some(result.to_name_too)}. Add that to the stores, or the erasure will exit 4."
-            )
-        )
+    for problem in () if result.began else result.problems:
+        output.warn(scope.hide(f"the erasure will exit 4: {problem.message}. {problem.hint}"))
     if _hides_the_term(scope, result, headings):
         output.say(f"{HIDDEN_TERM} stands for the text that you gave, which is never printed.")
     output.say()
@@ -248,6 +243,6 @@ def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
             for each in finding.traces
         ],
         "insideWords": sum(each.choice.inside_words for each in result.found.findings),
-        "alsoIn": [hide(each) for each in result.to_name_too],
+        "alsoIn": [hide(each) for each in result.also_in],
         "outOfReach": [hide(each) for each in result.out_of_reach],
     }

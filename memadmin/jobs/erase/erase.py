@@ -11,7 +11,7 @@ from memadmin.archive import folder, locks, names
 from memadmin.archive.reader import Section
 from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
 from memadmin.base import logs
-from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
+from memadmin.base.errors import MemadminError, NotVerified, Problem, Refused, explain
 from memadmin.base.words import count, some
 from memadmin.jobs.erase import journalling
 from memadmin.jobs.erase.choosing import PART, Choice, Chosen
@@ -43,8 +43,7 @@ class EraseRequest:
 class EraseResult:
     found: Survey  # before any change
     out_of_reach: list[str]
-    # Stores that were not named, although the journal shows that they hold a matching record.
-    to_name_too: Sequence[str] = ()
+    also_in: Sequence[str] = ()  # unnamed stores that the journal shows to hold a matching name
     began: bool = False  # whether anything may have changed
     resumed: bool = False
     erased: defaultdict[Place, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids
@@ -54,6 +53,16 @@ class EraseResult:
     @property
     def verified(self) -> bool:
         return self.left is not None and not self.error
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The matches that memadmin can locate, and that this erasure cannot remove."""
+        elsewhere = Problem(
+            f"a record with the text in its name was copied to or from {some(self.also_in)}, and "
+            "the journal keeps that name until it is erased there too",
+            "Add that to the stores.",
+        )
+        return [*(self.left or self.found).must_stay, *([elsewhere] if self.also_in else [])]
 
     def erased_from(self, finding: Finding) -> list[Chosen]:
         return [each for each in finding.choice.records if each.id in self.erased[finding.place]]
@@ -81,7 +90,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
                 journal.wipe_deleted()
                 result.left = surveyor.survey(surveyor.live_stores())
                 _require_nothing_left(result.left)
-                _require_no_copy_elsewhere(result.to_name_too)
+                _require_no_problem(result.problems)
         except (Exception, KeyboardInterrupt) as error:
             result.error = explain(error)
             if result.began and isinstance(result.error, Refused):  # exit 3 promises no change
@@ -145,7 +154,7 @@ def _is_rerun(request: EraseRequest, chosen: Sequence[Chosen], journal: Journal)
 def _write_journal(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
     scope, found = request.scope, result.found
     journalling.remember(journal, scope, request.confirm_count or len(found.chosen), found.findings)
-    result.to_name_too, advice = journalling.forget_names(journal, scope, found.findings)
+    result.also_in, advice = journalling.forget_names(journal, scope, found.findings)
     result.out_of_reach += advice
 
 
@@ -266,12 +275,10 @@ def _require_nothing_left(left: Survey) -> None:
         )
 
 
-def _require_no_copy_elsewhere(stores: Sequence[str]) -> None:
-    if stores:
+def _require_no_problem(problems: Sequence[Problem]) -> None:
+    if problems:
         raise NotVerified(
-            "the places that you named are clean, but a record with the text in its name was "
-            f"copied to or from {some(stores)}. The journal keeps that name until it is erased "
-            "there too",
+            "; ".join(each.message for each in problems),
             code="not-erased",
-            hint="Add that to the stores, and run this again.",
-        )
+            hint=" ".join(dict.fromkeys(each.hint for each in problems)),
+        ).made_of(problems)

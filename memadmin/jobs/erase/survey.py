@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memadmin.archive import folder, names, safety_copies
-from memadmin.base.errors import BadArchive, Refused
+from memadmin.base.errors import BadArchive, Problem, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen
 from memadmin.jobs.erase.scope import Scope
@@ -58,6 +58,7 @@ class Survey:
     # a record, which cannot be searched. Any archive may have the term among its left-out names.
     always_rewritten: list[Path] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=list)  # sentences
+    must_stay: list[Problem] = field(default_factory=list)  # matches that memadmin cannot remove
 
     @property
     def chosen(self) -> list[Chosen]:
@@ -102,6 +103,7 @@ class Surveyor:
             survey.out_of_reach += gaps
         survey.findings.sort(key=lambda finding: finding.store is None)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
+        survey.must_stay += (e for finding in survey.findings for e in self._must_stay(finding))
         if others := list(self._passed_over):
             survey.out_of_reach.append(
                 f"--user-id passed over {count(len(others), 'store')} that it could not tell to be "
@@ -281,13 +283,23 @@ class Surveyor:
             hidden={each.id for each in hidden},
         )
 
+    def _must_stay(self, finding: Finding) -> Iterator[Problem]:
+        store = finding.place.store
+        if files := finding.choice.in_version_control:
+            yield Problem(
+                f"in {store}, a repository's own files match, and deleting them would break it: "
+                + some(files),
+                "Rewrite the repository's history, and replace the archives that hold it.",
+            )
+        unread = (each.name for each in finding.overview.left_out if finding.store)
+        if self._scope.selection.is_everything and (left := [*filter(self._scope.matches, unread)]):
+            yield Problem(
+                f"in {store}, the name of something that is not a record matches: {some(left)}",
+                "Remove or rename that by hand.",
+            )
+
     def _out_of_reach(self, finding: Finding) -> Iterator[str]:
         place, choice = finding.place, finding.choice
-        if choice.in_version_control:
-            yield (
-                f"In {place.store}, some of a repository's own files match. They stay, since "
-                f"deleting them would break it: {some(choice.in_version_control)}."
-            )
         if place.archive and not choice.is_empty and place.archive.stat().st_nlink > 1:
             yield f"{place.archive} has other hard links, which keep the old archive."
         if self._scope.matches(f"{place.store} {place.origin or ''}"):

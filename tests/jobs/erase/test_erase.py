@@ -158,9 +158,9 @@ def test_a_folder_loses_its_leftovers_but_not_its_repository(memadmin):
     files = {f"people/{TERM}/a.md": "x", "a.md~": SECRET, ".git/COMMIT_EDITMSG": TERM, "b.md": "b"}
     notes = folder("notes", files | {f".memadmin-{'0' * 16}.tmp": SECRET})
     memadmin("store", "backup", notes, "backup.jsonl").expect(0)
-    said = " ".join(erase(memadmin, notes, "archive:backup.jsonl", "--match", TERM)["outOfReach"])
-    assert ".git/COMMIT_EDITMSG" in said
-    assert "Rewrite its history" in said
+    command = ("store", "erase", notes, "archive:backup.jsonl", "--match", TERM)
+    assert "will exit 4" in memadmin(*command).expect(0).err
+    assert ".git/COMMIT_EDITMSG" in memadmin(*command, *EXECUTE, 4).expect(4).err
     assert set(tree("notes")) == {"people", ".git", ".git/COMMIT_EDITMSG", "b.md"}
     assert Path("backup.jsonl").read_text().count(TERM) == 1
 
@@ -302,6 +302,8 @@ def test_an_archive_loses_the_name_of_a_link_that_it_left_out(memadmin):
     assert "work/backup.jsonl" in traces(TERM)
     erase(memadmin, "archive:backup.jsonl", "--match", TERM)
     assert "work/backup.jsonl" not in traces(TERM)
+    live = memadmin("store", "erase", notes, "--match", TERM, *EXECUTE, 0).expect(4)
+    assert "not a record matches: [match]" in live.err
 
 
 def test_the_journals_log_is_emptied_while_another_run_has_it_open(memadmin, tmp_path):

@@ -8,7 +8,7 @@ from tests.support.erasing import traces
 from tests.support.runbooks import run_runbook
 from tests.support.service import QUICK
 from tests.support.stores import sample, texts_of
-from tests.support.vector_stores import mem0_row, put_rows
+from tests.support.vector_stores import mem0_row, put_rows, rows_of
 
 MEM0, CLOUD = "mem0:app/qdrant", "agent-memory:memory"
 INES, TOMO = current_name("ines"), current_name("tomo")
@@ -56,10 +56,16 @@ def test_export_and_erase_a_person(memadmin, service, tmp_path):
             ("cloud.jsonl", f"agent-memory:{drill}"),
         ]:
             memadmin("store", "restore", backups / archive, target, "--execute", *QUICK).expect(0)
-        assert sorted(each.fields["payload"]["data"] for each in records_of(f"mem0:{drill}")) == others
+        assert (
+            sorted(each.fields["payload"]["data"] for each in records_of(f"mem0:{drill}")) == others
+        )
         assert texts_of(f"agent-memory:{drill}/{TOMO}") == [SHARED, "Likes pinto beans."]
         assert texts_of(f"agent-memory:{drill}/{INES}") == []
     assert traces(*HERS, "Owes In") == []
+
+
+def records_of(address):
+    return rows_of(address).values()
 
 
 def user_of(record):

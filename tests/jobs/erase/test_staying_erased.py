@@ -104,9 +104,7 @@ def test_of_a_file_with_many_memories_only_the_match_is_barred(memadmin):
     items = [{"id": 1, "item": SECRET}, {"id": 2, "item": OTHER}]
     folder("m", {"files/pending_items.json": json.dumps({"items": items})})
     memadmin("store", "sync", "monok:m", "memedge:copy.sqlite", *MOVE).expect(0)
-    command = ("store", "erase", "monok:m", "--match", "Quince Lane")
-    assert "1 of 2 entries" in memadmin(*command).out
-    memadmin(*command, "--execute", "--confirm-count", 1).expect(4)  # the copy is named after it
+    erase(memadmin, "monok:m", "--match", TERM)
     memadmin("store", "sync", "memedge:copy.sqlite", "memory-tool:new", *MOVE).expect(0)
     assert [OTHER in text for text in texts_of("memory-tool:new")] == [True]
 
