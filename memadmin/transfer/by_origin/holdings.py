@@ -79,8 +79,10 @@ class Holdings:
         return CopiesNow(list(intact.values()), edited or moved, deleted=True)
 
     def has_some_version(self, agreed: Agreement) -> bool:
+        if any(e.id in self.links and e.id not in self.vacant for e in agreed.target.records):
+            return True  # even if both sides have made the same edit
         if agreed.target.is_shared:
-            return any(each.id in self.links for each in agreed.target.records)
+            return False
         intact, edited, _ = self.copies_now(agreed)
         return bool(intact or edited)
 

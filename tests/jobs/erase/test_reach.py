@@ -108,6 +108,13 @@ def test_a_sync_goes_on_with_what_stays_of_a_file(memadmin, new_store, kind, nam
     assert "rides a bike" in Path("notes/facts.md").read_text()
 
 
+def test_a_sync_goes_on_when_the_only_file_has_lost_an_entry_on_both_sides(memadmin):
+    stores = (folder("notes", {"facts.md": WITH_SECRET}), "memory-tool:copy")
+    memadmin("store", "sync", *stores, *MOVE).expect(0)
+    erase(memadmin, *stores, "--match", TERM)
+    memadmin("store", "sync", *stores, *MOVE).expect(0)
+
+
 def test_an_earlier_wording_stays_out_but_a_new_memory_at_that_path_does_not(memadmin):
     notes = folder("notes", {"a.md": "She lives in York.", "b.md": OTHER})
     memadmin("store", "backup", notes, "older.jsonl").expect(0)
