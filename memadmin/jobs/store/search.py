@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from memadmin.base import times
 from memadmin.base.errors import Interrupted, MemadminError, explain
+from memadmin.jobs.owners import is_users, stores_of_user
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import places
 from memadmin.jobs.store.filtering import filtered
-from memadmin.jobs.store.owners import is_users, stores_of_user
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source

@@ -18,6 +18,7 @@ HERS = ("galão", "Kiln schedule", "Glaze supplier", "Parking permit", "Studio m
 
 def test_export_and_erase_a_person(memadmin, service, tmp_path):
     sample("mem0-qdrant").rename("app")
+    Path("app/expected.json").unlink()
     vector = {"vectors": next(iter(records_of(MEM0))).fields["vectors"]}
     put_rows(MEM0, *(mem0_row(n, SHARED, user, vector) for n, user in enumerate(["ines", "tomo"])))
     service.seed(INES, [SHARED, "Lives in Figueira."])
@@ -33,8 +34,9 @@ def test_export_and_erase_a_person(memadmin, service, tmp_path):
     Path("names.txt").write_text("Inês Pinto\nines@example.org\n", encoding="utf-8")
     others = sorted(e.fields["payload"]["data"] for e in records_of(MEM0) if user_of(e) != "ines")
 
-    run_runbook(
+    done = run_runbook(
         "export-and-erase-a-person.md",
+        before='memadmin() { command memadmin "$@" --rate-limit off --timeout 2; }',
         typed={
             "rm -r export": f"mv export {tmp_path}",
             "OWN_COUNT": "17",
@@ -42,6 +44,7 @@ def test_export_and_erase_a_person(memadmin, service, tmp_path):
         },
     )
 
+    assert "Owes Inês Pinto" in done.out  # the search showed it
     sent = tmp_path / "export"
     assert archives.texts(sent / "agent-memory.jsonl") == [SHARED, "Lives in Figueira."]
     assert {user_of(each) for each in records_of(f"archive:{sent}/mem0.jsonl")} == {"ines"}
