@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.tables import TABLES, is_storable, moment, parent_of, table_of
-from memadmin.model.entries import Entries, Entry, Outline, Trimmed
 from memadmin.model import marks, names, originals, splitting
+from memadmin.model.entries import Entries, Entry, Outline, Trimmed
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.format_parts import Family
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit, Vacant
