@@ -83,7 +83,8 @@ def test_no_wording_of_an_erased_entry_returns_and_the_others_do(memadmin, make)
         memadmin("store", "backup", store, f"../{name}.jsonl").expect(0)
     erase(memadmin, store, "--match", TERM)
     for name in ("older", "old"):
-        target = store.replace(":s", f":{name}")
+        Path(name).mkdir()
+        target = store.replace(":s", f":{name}/s")
         assert (
             memadmin("store", "restore", f"../{name}.jsonl", target, *MOVE).expect(0).json["erased"]
         )
