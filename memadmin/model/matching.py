@@ -80,7 +80,6 @@ class Hit(NamedTuple):
 
     field: str
     text: str  # the whole of that field, decoded
-    is_cut: bool = False  # whether the field is only the start of the memory's text
 
 
 class Term:
@@ -112,12 +111,12 @@ class Term:
 
     def find(self, record: Record, format: Format) -> Hit | None:
         """Look in every field that can hold text, and then in the record's name."""
-        for field, value in record.fields.items():
+        # Agent Memory's summary comes last, since it is the service's words and not the memory's.
+        for field, value in sorted(record.fields.items(), key=lambda each: each[0] == "summary"):
             if field not in _NOT_TEXT:
                 for text in _texts_in(field, value):
                     if form := self._form_that_matches(text):
-                        is_cut = field == "summary" and _starts_the_content(text, record)
-                        return Hit("text" if field == "base64" else field, form, is_cut)
+                        return Hit("text" if field == "base64" else field, form)
         # The id is a quick first test. It can hold more than the name, such as a table's name.
         if self.is_in(record.id) and (form := self._form_that_matches(format.label(record).name)):
             return Hit(NAME, form)
@@ -148,7 +147,7 @@ class Term:
         start, end = next(self._spans(hit.text))
         start, end = max(start - _EXCERPT_MARGIN, 0), end + _EXCERPT_MARGIN
         words = " ".join(hit.text[start:end].lstrip("\ufeff").split())
-        goes_on = hit.is_cut or end < len(hit.text)
+        goes_on = end < len(hit.text)
         return ("..." if start else "") + words + ("..." if goes_on else "")
 
     def hide(self, text: str) -> str:
@@ -234,11 +233,6 @@ def _pattern_for(phrase: str) -> str:
             if marks != pieces[gap]:
                 patterns[gap] = f"(?:{patterns[gap]}|{marks}[-_])"
     return "".join(patterns)
-
-
-def _starts_the_content(summary: str, record: Record) -> bool:
-    content = record.fields.get("content")
-    return isinstance(content, str) and content != summary and content.startswith(summary)
 
 
 def _texts_in(field: str, value: object, *, nested: bool = False) -> Iterator[str]:

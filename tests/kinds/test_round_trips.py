@@ -164,10 +164,11 @@ def test_notes_in_a_sources_index_still_arrive_once_the_agent_has_changed_the_ta
     stores = "memory-tool:notes", "claude-code:c"
     Path("notes").mkdir()
     Path("notes/MEMORY.md").write_text("Use tabs.\n")
+    Path("notes/tea.md").write_text("Oolong")
     sync(*stores).expect(0)
     Path("c/MEMORY.md").write_text("Use tabs.\nThe agent's own.\n")
     sync(*stores).expect(0)
-    assert list(tree("c")) == ["MEMORY.md"]
+    assert sorted(tree("c")) == ["MEMORY.md", "tea.md"]
     Path("notes/MEMORY.md").write_text("Use spaces.\n")
     sync(*stores).expect(0)
     assert Path("c/imported-MEMORY.md").read_text() == "Use spaces.\n"

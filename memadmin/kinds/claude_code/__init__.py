@@ -14,9 +14,9 @@ def _open(opening: Opening) -> Store:
     from memadmin.kinds.claude_code.projects import memory_folder
     from memadmin.kinds.claude_code.store import ClaudeCodeStore
 
-    is_project = opening.place.startswith("#")
-    path = memory_folder(path_of(opening.place[1:])) if is_project else path_of(opening.place)
-    return ClaudeCodeStore(path, may_create=opening.may_create, with_parents=is_project)
+    project = path_of(opening.place[1:]) if opening.place.startswith("#") else None
+    path = memory_folder(project) if project else path_of(opening.place)
+    return ClaudeCodeStore(path, may_create=opening.may_create, project=project)
 
 
 def _in_home() -> Iterable[UsualPlace]:

@@ -1,13 +1,13 @@
 """Where Claude Code keeps its memory folders, by the rules of version 2.1."""
 
-import json
 import os
 import re
 import sys
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
-from memadmin.base import javascript, paths, textinput
+from memadmin.base import javascript, json_input, paths, textinput
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.config import variables
 
@@ -47,18 +47,40 @@ def memory_folder(project: Path) -> Path:
     return _chosen_folder(project, root) or _usual_folder(root)
 
 
-def folder_in_settings(file: Path) -> Path | None:
-    """Return the memory folder that a settings file chooses, if it chooses one."""
+def turned_off_by(project: Path) -> Path | None:
+    """Return the settings file that keeps Claude Code from loading the project's memory, if any."""
+    folders = (project, repository_root(project.resolve()))
+    names = ("settings.local.json", "settings.json")
+    of_project = (folder / ".claude" / name for name in names for folder in folders)
+    for file in (*_managed_files(), *of_project, configuration_folder() / "settings.json"):
+        with suppress(Refused):  # a broken file turns nothing off
+            if isinstance(is_enabled := _settings(file).get("autoMemoryEnabled"), bool):
+                return None if is_enabled else file
+    return None
+
+
+def _managed_files() -> list[Path]:
+    """Return the administrator's settings, those that count most first."""
+    added = MANAGED_SETTINGS.with_suffix(".d").glob("[!.]*.json")
+    return [*sorted(added, reverse=True), MANAGED_SETTINGS]
+
+
+def _settings(file: Path) -> dict[str, object]:
     if not file.is_file():
-        return None
+        return {}
     data = textinput.read_bytes(file, what="Claude Code's settings", limit=_MAX_SETTINGS_BYTES)
     try:
-        settings = json.loads(textinput.decode(data, what=str(file)).strip() or "{}")
-    except (ValueError, RecursionError):
+        settings = json_input.loads(textinput.decode(data, what=str(file)).strip() or "{}")
+    except ValueError:
         settings = None
     if not isinstance(settings, dict):
         raise _unknown(f"{file} is not a JSON object, and it may set {_SETTING}")
-    if (value := settings.get(_SETTING)) in (None, ""):
+    return settings
+
+
+def folder_in_settings(file: Path) -> Path | None:
+    """Return the memory folder that a settings file chooses, if it chooses one."""
+    if (value := _settings(file).get(_SETTING)) in (None, ""):
         return None
     if not isinstance(value, str) or "\0" in value or not paths.expand(value).is_absolute():
         raise _unknown(f"{_SETTING} in {file} is not a path that begins with / or ~/")
@@ -67,7 +89,7 @@ def folder_in_settings(file: Path) -> Path | None:
 
 def _chosen_folder(project: Path, root: Path) -> Path | None:
     """Return the folder that settings choose for the project, if any do."""
-    if managed := folder_in_settings(MANAGED_SETTINGS):
+    if managed := next(filter(None, map(folder_in_settings, _managed_files())), None):
         return managed
     users_file = configuration_folder() / "settings.json"
     for folder in (project, root):
@@ -94,6 +116,11 @@ def key_of(root: Path | str) -> str:
 
 
 def _usual_folder(root: Path) -> Path:
+    name = variables.optional("CLAUDE_CODE_PROJECT_DIR_NAME")
+    if name and variables.optional("CLAUDE_CONFIG_DIR"):  # it counts only beside that variable
+        if not re.fullmatch(r"[\w-][\w.-]*", name):
+            raise _unknown("CLAUDE_CODE_PROJECT_DIR_NAME is not the name of one folder")
+        return configuration_folder() / "projects" / name / "memory"
     if len(key := key_of(root)) > _LONGEST_KEY:
         raise _unknown(
             f"the project's path is over {_LONGEST_KEY} characters, so its folder's name ends in a "

@@ -7,9 +7,10 @@ from pathlib import Path
 from memadmin.base import ownership
 from memadmin.kinds.claude_code.format import CLAUDE_CODE
 from memadmin.kinds.claude_code.index import INDEX, text_of_index, without_our_lines
+from memadmin.kinds.claude_code.projects import turned_off_by
 from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.store import FolderStore
-from memadmin.kinds.store import not_a_store
+from memadmin.kinds.store import WriteCheck, Writes, not_a_store
 from memadmin.model.format import Site
 from memadmin.model.record import Layout
 
@@ -23,9 +24,9 @@ _CODE_SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".php", ".c
 
 
 class ClaudeCodeStore(FolderStore):
-    def __init__(self, path: Path, *, may_create: bool, with_parents: bool = False) -> None:
-        """With `with_parents`, missing parents are created. That is for a `#PROJECT` address."""
-        self._with_parents = with_parents
+    def __init__(self, path: Path, *, may_create: bool, project: Path | None = None) -> None:
+        """`project` is that of a `#PROJECT` address. Its folder's missing parents are created."""
+        self._project = project
         super().__init__(path, CLAUDE_CODE, may_create=may_create)
 
     @property
@@ -33,10 +34,16 @@ class ClaudeCodeStore(FolderStore):
         return Site(self.format, find=self._reader.read)
 
     def prepare(self, layout: Layout) -> None:
-        for folder in reversed(self.path.parents) if self._with_parents else ():
+        for folder in reversed(self.path.parents) if self._project else ():
             if not folder.exists():
                 ownership.create_folder(folder, ownership.to_inherit(folder))
         super().prepare(layout)
+
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        if writes.number and self._project and (file := turned_off_by(self._project)):
+            remark = f"Claude Code loads none of this while autoMemoryEnabled is false in {file}."
+            return WriteCheck(remarks=[remark])
+        return WriteCheck()
 
     def _out_of_reach(self) -> Iterator[str]:
         yield from super()._out_of_reach()
@@ -46,12 +53,12 @@ class ClaudeCodeStore(FolderStore):
         )
 
     def _require_place(self, *, may_create: bool) -> None:
-        if self._with_parents and not may_create and not self.path.exists():
+        if self._project and not may_create and not self.path.exists():
             raise not_a_store(
                 f"Claude Code has no memory for that project: {self.path} does not exist",
                 "`memadmin store find` lists the folders that it does have.",
             )
-        if not self._with_parents:
+        if not self._project:
             super()._require_place(may_create=may_create)
 
     def _require_its_kind(self) -> None:

@@ -202,6 +202,20 @@ class TestTheFolderOfAProject:
         assert self.target(plan("repo/src")) == self.target(plan("worktree")) == usual("repo")
         assert self.target(plan("repo/module")) == usual("repo-module")
 
+    def test_a_variable_names_it_beside_the_configuration_folder(self, plan, usual, monkeypatch):
+        monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", "shop")
+        assert self.target(plan("p")) == usual("p")
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(Path.cwd()))
+        assert self.target(plan("p")) == Path.cwd() / "projects/shop/memory"
+        monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", "../shop")
+        assert plan("p").expect(3).code == "unknown-folder"
+
+    def test_a_plan_says_if_the_memory_is_turned_off(self, memadmin):
+        for settings, is_enabled in (("settings.json", False), ("settings.local.json", True)):
+            write(f"p/.claude/{settings}", json.dumps({"autoMemoryEnabled": is_enabled}))
+            plan = memadmin("store", "sync", f"claude-code:{STUDIO}", "claude-code:#p").expect(0)
+            assert ("loads none of this" in plan.out + plan.err) != is_enabled
+
     def test_each_setting_comes_before_the_last(self, plan, usual, monkeypatch, tmp_path):
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "other"))
         assert (
@@ -213,6 +227,8 @@ class TestTheFolderOfAProject:
                 "../other/settings.json",
                 "p/.claude/settings.local.json",
                 projects.MANAGED_SETTINGS,
+                "../managed-settings.d/10-first.json",
+                "../managed-settings.d/20-last.json",
             )
         ):
             write(settings, "\ufeff" + json.dumps({"autoMemoryDirectory": f"~/{number}"}))
@@ -270,3 +286,12 @@ def test_inspect_follows_links_to_other_indexes(memadmin):
         "broken-index-link": ["people/index.md:2"],
         "not-in-index": ["old.md"],
     }
+
+
+def test_the_advice_does_not_count_an_erased_copy(memadmin):
+    write("notes/a.md", "nuts")
+    write("notes/b.md", "tea")
+    sync = ("store", "sync", "memory-tool:notes", "claude-code:c", "--execute", "--json")
+    memadmin(*sync).expect(0)
+    memadmin("store", "erase", sync[3], "--match", "nuts", "--confirm-count", "1", "--execute")
+    assert memadmin(*sync, "--recreate").json["advice"] == []

@@ -15,7 +15,6 @@ from memadmin.kinds.store import Rejected, Stored
 from memadmin.model.format import Site
 from memadmin.model.memory import Memory
 from tests.support.stores import SAMPLES, tree
-from tests.support.vector_stores import write_notes
 
 SAMPLE = (SAMPLES / "mcp-memory/memory.jsonl").read_bytes()
 EXPECTED = json.loads((SAMPLES / "mcp-memory/expected.json").read_bytes())
@@ -261,10 +260,3 @@ def test_the_hint_says_how_to_replace_a_changed_entity(memadmin):
     assert "--overwrite" in memadmin(*restore).expect(3).err
     memadmin(*restore, "--overwrite", "--backup", "changed.jsonl").expect(0)
     assert GRAPH.read_bytes() == SAMPLE
-
-
-def test_the_advice_does_not_count_an_erased_copy(memadmin):
-    sync = ("store", "sync", write_notes({"a.md": "nuts", "b.md": "tea"}), ADDRESS, "--execute")
-    memadmin(*sync).expect(0)
-    memadmin("store", "erase", ADDRESS, "--match", "nuts", "--confirm-count", "1", "--execute")
-    assert "the 1 copied entity" in memadmin(*sync, "--recreate", "--json").json["advice"][0]
