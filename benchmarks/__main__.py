@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import files, migration, search, stores, supersession, vectors
+from benchmarks import files, machine, migration, search, stores, supersession, vectors
 
 BENCHMARKS = {
     "requests": migration.requests,
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "large": stores.large,
     "files": files.files,
     "two-way": files.two_way,
+    "machine": machine.machine,
     "search": search.search,
     "vectors": vectors.scale,
     "mem0": vectors.against_mem0,

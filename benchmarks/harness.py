@@ -112,13 +112,13 @@ class Bench:
         return dict(json.load(build_opener(ProxyHandler({})).open(url)))
 
 
-def median_seconds(*commands: Callable[[], Run]) -> list[float]:
-    """Run each command 31 times, and return the median time of each.
+def median_seconds(*commands: Callable[[], Run], turns: int = 31) -> list[float]:
+    """Run each command `turns` times, and return the median time of each.
 
     The commands take turns, so that a busy moment does not fall on one of them alone.
     """
-    turns = [[command().seconds for command in commands] for _ in range(31)]
-    return [statistics.median(times) for times in zip(*turns, strict=True)]
+    rounds = [[command().seconds for command in commands] for _ in range(turns)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pytest
 
 from memadmin.hub import folder as hub_folder
 from tests.support.commands import finish
-from tests.support.machines import STUDIO, Carrier, forget, make_old, remember, texts, write
+from tests.support.machines import Carrier, forget, make_old, remember, texts, write
 
 FOLDER = "claude-code@github.com+ada+studio"
 
@@ -321,4 +321,5 @@ def test_random_schedules_lose_nothing_and_revive_nothing(new_machine, seed):
         assert set(without_index(texts(memory)).values()) <= written  # so none is half of one
     kept = list(pair.settle("--on-conflict", "both", "--max-delete", "99").values())
     assert written - discarded <= set(kept) <= written
-    assert STUDIO in pair.desktop.names()
+    # A later text can outlast its deletion, if the other machine has just kept it in a conflict.
+    assert not {"a at first", "b at first"} & discarded & set(kept)
