@@ -19,10 +19,10 @@ LOGS = "memadmin"  # the hub's own folder. Some carriers skip hidden ones
 
 
 class HubFolder:
-    def __init__(self, hub: Path, name: str, create_hub: Callable[[], None]) -> None:
+    def __init__(self, hub: Path, notes: Path, name: str, create_hub: Callable[[], None]) -> None:
         self.path = hub / name
         self._logs = hub / LOGS / name
-        self._notes_file = logs.notes_folder(hub) / f"{name}.json"
+        self._notes_file = notes / f"{name}.json"
         self._create_hub = create_hub
         self._files = FolderStore(self.path, FolderFormat(), may_create=True)
         self._hashes: dict[tuple[str, str], str] = {}  # by a file's name and listed version
@@ -57,14 +57,14 @@ class HubFolder:
 
     def change(self, intended: History, *, writer: str) -> None:
         """Write the new versions and what is missing, tidy up, and only then log all that."""
-        after = joined(self.history, intended)
-        if to_write := self._changes(after, writer, intended).write:
+        changes = self._changes(joined(self.history, intended), writer, intended)
+        if changes.write:
             self._create_hub()
             self._save_notes(intended)  # so that a killed run's files are not unknown to the next
-            self._write(to_write)
+            self._write(changes.write)
         self.history = joined(self.history, self._written(intended))
         self.keep_notes()
-        if outdated := self._changes(self.history, writer, intended).delete:
+        if any(changes) and (outdated := self._changes(self.history, writer, intended).delete):
             with closing(self._files) as files:
                 list(files.delete(outdated, only_if=self._is_as_seen))
             self._look_at_files()
@@ -126,6 +126,8 @@ class HubFolder:
         for key, file in history.items():
             wanted = [each.hash for each in rivals_in(file, writer=writer, ignoring=self.given_up)]
             on_disk = copies.get(key, {})
+            if [*on_disk.values()] == wanted and file.name in on_disk:
+                continue
             if all(each in self.contents for each in wanted):
                 changes = matching.changes_for(file.name, wanted, on_disk)
                 only_renames = changes.write and set(wanted) <= set(on_disk.values())

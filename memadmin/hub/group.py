@@ -1,7 +1,6 @@
 """A whole hub: a folder for each store, and one for the logs."""
 
 import json
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,8 +25,9 @@ _OFTEN_IN_A_NEW_FOLDER = ("readme", "license", "desktop.ini", "lost+found", "rcl
 class Hub:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
+        self._notes = logs.notes_folder(self.path)
+        self._writer = logs.Writer()
         self._opened: dict[str, Store] = {}
-        self._creating = threading.Lock()
         if self.path.exists():
             self._require_a_hub()
 
@@ -41,7 +41,7 @@ class Hub:
 
     def require_not_lost(self) -> None:
         """Refuse to take an unmounted drive, or a folder that is gone, for a new hub."""
-        if logs.notes_folder(self.path).exists() and not self._has_arrived():
+        if self._notes.exists() and not self._has_arrived():
             raise Refused(
                 f"the hub {self.path} is gone, unmounted or empty; nothing was changed",
                 code="lost-store",
@@ -56,10 +56,10 @@ class Hub:
         if name not in self._opened:
             address, format = f"{self.identity}#{name}", format_in_name(name)
             try:
-                folder = HubFolder(self.path, folder_of(name), self._create)
+                folder = HubFolder(self.path, self._notes, folder_of(name), self._create)
                 if (self.path / LOGS).is_symlink() or folder.path.is_symlink():
                     raise not_a_store(f"{folder.path} leads out of the hub", "Remove the link.")
-                self._opened[name] = HubStore(address, name, format, folder)
+                self._opened[name] = HubStore(address, name, format, folder, self._writer)
             except (MemadminError, OSError) as error:
                 self._opened[name] = UnavailableStore(address, name, format, explain(error))
         return self._opened[name]
@@ -73,7 +73,7 @@ class Hub:
         if (marker := self.path / _MARKER).is_file():
             data = textinput.read_bytes(marker, what="a hub's version", limit=_MAX_MARKER_BYTES)
             with suppress(ValueError, TypeError, LookupError):  # it may be on its way
-                logs.require_known_version(json_input.loads(data)["version"], marker)
+                logs.require_known_version(json_input.loads(data)["version"])
             return
         others = sorted(
             each.name
@@ -90,13 +90,12 @@ class Hub:
             )
 
     def _create(self) -> None:
-        with self._creating:
-            if not (marker := self.path / _MARKER).exists():
-                ownership.create_parents(marker)
-                if not (attributes := self.path / ".gitattributes").exists():
-                    files.replace(attributes, _GIT_ATTRIBUTES)
-                document = {"type": "memadmin-hub", "version": logs.VERSION}
-                files.replace(marker, json.dumps(document).encode() + b"\n")
+        if not (marker := self.path / _MARKER).exists():
+            ownership.create_parents(marker)
+            if not (attributes := self.path / ".gitattributes").exists():
+                files.replace(attributes, _GIT_ATTRIBUTES)
+            document = {"type": "memadmin-hub", "version": logs.VERSION}
+            files.replace(marker, json.dumps(document).encode() + b"\n")
 
 
 def _stores_in(folder: Path) -> list[str]:

@@ -5,6 +5,7 @@ matter when one arrives, or whether an old one comes back.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -51,6 +52,7 @@ class File(NamedTuple):
 History = Mapping[str, File]  # by `key_of` the name
 
 
+@lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """macOS and Linux spell an accent in different ways."""
     return hash_of(normalize("NFC", name).encode("utf-8", "surrogatepass"))

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from memadmin.base import files, json_input, ownership, textinput
@@ -32,14 +33,16 @@ class Log:
 
 def read(path: Path) -> Log | None:
     """Return None for a log that is not whole, which is one that has not arrived yet."""
-    with suppress(FileNotFoundError, ValueError, TypeError, LookupError, AttributeError):
-        data = (
-            textinput.read_bytes(path, what="a hub's log", limit=MAX_LOG_BYTES)
-            if path.is_file()
-            else b""
-        )
+    if not path.is_file():
+        return None
+    return _parse(textinput.read_bytes(path, what="a hub's log", limit=MAX_LOG_BYTES))
+
+
+@lru_cache(maxsize=16)  # a sync looks several times, and the notes are often the same as a log
+def _parse(data: bytes) -> Log | None:
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
         document = json_input.loads(data)
-        require_known_version(document["version"], path)
+        require_known_version(document["version"])
         return Log(
             _history_from(document["files"]),
             dict(document.get("layout", {})),
@@ -61,10 +64,10 @@ def write(path: Path, log: Log) -> None:
     files.replace(path, json.dumps(document).encode() + b"\n")
 
 
-def require_known_version(version: object, path: Path) -> None:
+def require_known_version(version: object) -> None:
     if version != VERSION:
         raise MemadminError(
-            f"{path} was written by a later version of memadmin",
+            "the hub was written by a later version of memadmin",
             code="hub-too-new",
             hint="Upgrade memadmin on this machine.",
         )
@@ -74,22 +77,27 @@ def notes_folder(hub: Path) -> Path:
     return variables.state_dir() / "hubs" / key_of(str(hub))
 
 
-def writer_name(*, may_create: bool) -> str:
-    """Return the name under which this machine writes logs.
+class Writer:
+    """This machine, as the logs know it. It has no name until it first writes."""
 
-    The inode is part of it, so a state folder that is copied to a new machine gets another name.
-    """
-    path = variables.state_dir() / "hubs" / "writer"
-    if may_create and not path.exists():
-        with files.draft(files.make_private_dir(path.parent)) as (file, draft):
-            ownership.give(file.fileno(), ownership.to_inherit(path))
+    def __init__(self) -> None:
+        self._file = variables.state_dir() / "hubs" / "writer"
+        self.name = self._read() if self._file.exists() else ""
+
+    def take_a_name(self) -> None:
+        if self.name:
+            return
+        with files.draft(files.make_private_dir(self._file.parent)) as (file, draft):
+            ownership.give(file.fileno(), ownership.to_inherit(self._file))
             file.write(secrets.token_hex(16).encode())
             files.close_durably(file)
             with suppress(FileExistsError):
-                files.publish(draft, path)
-    if not path.exists():
-        return "new"
-    return hash_of(b"%b %d" % (path.read_bytes(), path.stat().st_ino))[:12]
+                files.publish(draft, self._file)
+        self.name = self._read()
+
+    def _read(self) -> str:
+        """With the inode in it, a state folder that is copied to a new machine gets a new name."""
+        return hash_of(b"%b %d" % (self._file.read_bytes(), self._file.stat().st_ino))[:12]
 
 
 def _history_to_json(history: History) -> dict[str, object]:

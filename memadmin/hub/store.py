@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memadmin.base import times
 from memadmin.base.errors import MemadminError, NotVerified, Temporary
 from memadmin.base.words import count, some
-from memadmin.hub import conflicts, logs, matching
+from memadmin.hub import conflicts, matching
 from memadmin.hub.conflicts import Choice, Rival
 from memadmin.hub.encoding import Encoding
 from memadmin.hub.folder import HubFolder
@@ -23,6 +23,7 @@ from memadmin.hub.history import (
     outcome,
     successor,
 )
+from memadmin.hub.logs import Writer
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.kinds.store import (
     CHANGED_MEANWHILE,
@@ -56,7 +57,9 @@ class HubStore(Store):
     takes_only_some = True
     path: Path
 
-    def __init__(self, address: str, name: str, format: Format, folder: HubFolder) -> None:
+    def __init__(
+        self, address: str, name: str, format: Format, folder: HubFolder, writer: Writer
+    ) -> None:
         self.address = address
         self.profile = name
         self.format = format
@@ -65,9 +68,10 @@ class HubStore(Store):
         self.erasing = Erasing(self._out_of_reach, self._wipe_deleted)
         self._folder = folder
         self._encoding = Encoding(format)
-        self._writer = logs.writer_name(may_create=False)
+        self._writer = writer
         self._choice: Choice | None = "both"  # a search or an erasure must see every version
-        # What the last look has shown.
+        # What the last look has shown, and what that was worked out from.
+        self._basis: tuple[object, ...] = ()
         self._records: dict[str, Record] = {}
         self._conflicts: list[HubConflict] = []
         self._settled: dict[str, File] = {}  # changes that end conflicts, and are not written yet
@@ -142,7 +146,7 @@ class HubStore(Store):
     # Reading
 
     def _rivals(self, file: File) -> list[Version]:
-        return matching.rivals_in(file, writer=self._writer, ignoring=self._folder.given_up)
+        return matching.rivals_in(file, writer=self._writer.name, ignoring=self._folder.given_up)
 
     def _missing(self) -> dict[str, str]:
         """Return the name of each file whose latest content is not in hand, by that hash."""
@@ -154,6 +158,11 @@ class HubStore(Store):
         }
 
     def _work_out_records(self) -> None:
+        folder = self._folder
+        basis = folder.history, folder.on_disk, folder.given_up, self._choice, self._writer.name
+        if basis == self._basis:
+            return
+        self._basis = ()
         self._require_all_arrived()
         self._records, self._conflicts, self._settled = {}, [], {}
         for file in self._folder.history.values():
@@ -162,6 +171,7 @@ class HubStore(Store):
                 self._settle(file, rivals)
             elif rivals:
                 self._records[rivals[0].record.id] = rivals[0].record
+        self._basis = basis
 
     def _record_of(self, file: File, version: Version) -> Record:
         name = file.name or ""
@@ -212,12 +222,12 @@ class HubStore(Store):
 
     def _settle(self, file: File, rivals: Sequence[Rival]) -> None:
         record_id = rivals[0].record.id
-        settled = conflicts.settle(rivals, self._choice, self._encoding, writer=self._writer)
+        settled = conflicts.settle(rivals, self._choice, self._encoding, writer=self._writer.name)
         if not settled:
             self._records[record_id] = rivals[0].record
             self._conflicts.append(HubConflict(record_id, None))
             return
-        version = outcome(self._in_hand(settled.record), file.versions, writer=self._writer)
+        version = outcome(self._in_hand(settled.record), file.versions, writer=self._writer.name)
         self._add_settled(settled.record, version)
         for record in settled.set_aside:
             known = self._folder.history.get(key_of(self._encoding.name_of(record.id)))
@@ -225,7 +235,7 @@ class HubStore(Store):
                 self._add_settled(record, Version(self._in_hand(record), _SET_ASIDE))
             elif not known.name:
                 content = self._in_hand(record)
-                again = successor(content, known.versions, beside=(), writer=self._writer)
+                again = successor(content, known.versions, beside=(), writer=self._writer.name)
                 self._add_settled(record, again)
         if settled.choice:
             kept_as = [each.id for each in settled.set_aside]
@@ -256,9 +266,9 @@ class HubStore(Store):
 
     def _change(self, records: Mapping[str, Record | None]) -> None:
         """Write records by their ids. None deletes one."""
-        if (writer := logs.writer_name(may_create=True)) != self._writer:
-            self._writer = writer
-            self._work_out_records()
+        self._writer.take_a_name()
+        writer = self._writer.name
+        self._work_out_records()
         if self._settled or not records:
             self._folder.change(self._settled, writer=writer)
         if records:
@@ -275,18 +285,18 @@ class HubStore(Store):
             each
             for each in file.versions
             if each.hash in rival_hashes
-            or (each.hash in self._folder.given_up and each.writer != self._writer)
+            or (each.hash in self._folder.given_up and each.writer != self._writer.name)
         ]
         replaced = [each for each in file.versions if each not in beside]
         content = self._in_hand(record) if record else None
-        version = successor(content, replaced, beside=beside, writer=self._writer)
+        version = successor(content, replaced, beside=beside, writer=self._writer.name)
         return key_of(name), file_of(name, [version])
 
     def _wipe_deleted(self) -> None:
         if self._folder.exists:
-            self._writer = logs.writer_name(may_create=True)
-            self._folder.change({}, writer=self._writer)
-            self._folder.drop_logs_with_deleted_names(writer=self._writer)
+            self._writer.take_a_name()
+            self._folder.change({}, writer=self._writer.name)
+            self._folder.drop_logs_with_deleted_names(writer=self._writer.name)
 
     def _out_of_reach(self) -> Iterator[str]:
         yield (

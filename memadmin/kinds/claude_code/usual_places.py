@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,11 +39,11 @@ def known_projects() -> set[Path]:
     """A folder's name cannot be turned back into its project's path, so look for other evidence."""
     known = {each for project in _listed_projects() for each in _with_its_root(project)}
     keys = set(map(projects.key_of, known))
-    for folder in sorted(projects.configuration_folder().glob("projects/*")):
-        if folder.name not in keys:
-            found = _in_transcripts(folder) or _folders_with_key(folder.name, Path(home().anchor))
-            known.update(each for project in found for each in _with_its_root(project))
-    return known
+    folders = projects.configuration_folder().glob("projects/*")
+    told = {each.name: _in_transcripts(each) for each in folders if each.name not in keys}
+    found = [project for project in told.values() if project]
+    found += _folders_with_keys({key for key in told if not told[key]}, home().anchor)
+    return known | {each for project in found for each in _with_its_root(project)}
 
 
 def _folder_of_all_projects() -> list[Path]:
@@ -76,7 +76,7 @@ def _listed_projects() -> Iterator[Path]:
                     yield from absolute_paths([each for each in by_path if "\0" not in each])
 
 
-def _in_transcripts(folder: Path) -> list[Path]:
+def _in_transcripts(folder: Path) -> Path | None:
     for transcript in sorted(folder.glob("*.jsonl"))[:_TRANSCRIPTS_READ]:
         with suppress(OSError, ValueError), transcript.open("rb") as file:
             match = _WORKING_FOLDER.search(file.read(_TRANSCRIPT_START_BYTES))
@@ -84,22 +84,21 @@ def _in_transcripts(folder: Path) -> list[Path]:
             if project.is_absolute() and folder.name in map(
                 projects.key_of, _with_its_root(project)
             ):
-                return [project.resolve()]
-    return []
+                return project.resolve()
+    return None
 
 
-def _folders_with_key(key: str, top: Path) -> list[Path]:
-    """Go down from the top, into each folder whose own key is the start of this one."""
-    if projects.key_of(top) == key:
-        return [top]
-    try:
-        with os.scandir(top) as entries:
-            below = [
-                each.path
-                for each in entries
-                if f"{key}-".startswith(f"{projects.key_of(each.path)}-")
-                and each.is_dir(follow_symlinks=False)
-            ]
-    except OSError:
-        return []
-    return [found for each in sorted(below) for found in _folders_with_key(key, Path(each))]
+def _folders_with_keys(keys: Set[str], top: str) -> Iterator[Path]:
+    """Go down from the top, into each folder whose own key is the start of one of these."""
+    starts = {key[: end.start()] for key in keys for end in re.finditer("-|$", key)}
+    waiting = [top] if keys else []
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if (
+                    entry.is_dir(follow_symlinks=False)
+                    and (key := projects.key_of(entry.path)) in starts
+                ):
+                    waiting.append(entry.path)
+                    if key in keys:
+                        yield Path(entry.path)
