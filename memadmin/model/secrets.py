@@ -1,4 +1,4 @@
-"""Finds credentials in a record, and can replace them. It never returns what it found.
+"""Finds credentials in a record, and can replace them.
 
 Each pattern needs a known prefix or label. So a password in ordinary prose is missed, but a hash
 or an id is not taken for a secret.
@@ -7,7 +7,7 @@ or an id is not taken for a secret.
 import base64
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from memadmin.base import textinput
@@ -72,6 +72,8 @@ _TO_X = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
 _VECTORS = "vectors"  # a field of numbers in base64, which could look like a key by chance
 _LONG_RUN = b"x" * 20
 
+STAND_IN = r"\[redacted [\w ]{1,30} [0-9a-f]{8}\]"
+
 
 def kinds_in(record: Record) -> tuple[str, ...]:
     """Return the kinds of secret in a record's id and fields, such as "AWS key"."""
@@ -95,19 +97,39 @@ def as_reason(kinds: Iterable[str]) -> str:
     return f"it holds a secret ({', '.join(kinds)})"
 
 
-def stand_in(name: str) -> str:
-    """Return the name without its secret, if it has one, but still unlike every other name."""
-    redacted = redact_text(name)
-    return name if redacted == name else f"{redacted} {short_hash(name)}"
-
-
 def redact_text(text: str) -> str:
     """Replace each secret with words such as `[redacted AWS key]`."""
+    return _replace(text, lambda kind, _: f"[redacted {kind}]")
+
+
+def stand_in(name: str) -> str:
+    """As `redact_text`, but with a short hash, so that two names still differ."""
+    return _replace(name, _stand_in)
+
+
+def by_stand_in(name: str) -> dict[str, str]:
+    """Return the secrets in a name, for putting them back into it."""
+    found = {}
+
+    def note(kind: str, secret: str) -> str:
+        found[_stand_in(kind, secret)] = secret
+        return _stand_in(kind, secret)
+
+    _replace(name, note)
+    return found
+
+
+def _stand_in(kind: str, secret: str) -> str:
+    return f"[redacted {kind} {short_hash(secret)}]"
+
+
+def _replace(text: str, words_for: Callable[[str, str], str]) -> str:
+    """`words_for` is given the kind of each secret, and the secret."""
     for pattern in _found_in(text) if _may_hold_a_secret(text) else ():
 
         def replacement(match: re.Match[str], kind: str = pattern.kind) -> str:
-            label = match[0].removesuffix(match.groupdict().get("secret", match[0]))
-            return f"{label}[redacted {kind}]"
+            secret = match.groupdict().get("secret", match[0])
+            return match[0].removesuffix(secret) + words_for(kind, secret)
 
         text = re.sub(pattern.regex, replacement, text, flags=re.ASCII)
     return text

@@ -8,9 +8,10 @@ from pathlib import Path
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.selection_options import user_id_option
 from memadmin.cli.shared.session import session
 from memadmin.config.network import Network
-from memadmin.jobs.store.find import find_stores
+from memadmin.jobs.store.find import find_stores, stores_with_user
 from memadmin.kinds.kind import Found
 
 
@@ -20,8 +21,9 @@ from memadmin.kinds.kind import Found
         "memadmin store backup machine: backups/",
     ]
 )
+@user_id_option
 @options.json_option
-def command(as_json: bool) -> None:
+def command(user_id: str | None, as_json: bool) -> None:
     """List the memory stores on this machine, with their addresses. It changes nothing.
 
     It looks where each program usually keeps its memories, and in the working folder. The address
@@ -29,6 +31,8 @@ def command(as_json: bool) -> None:
     """
     with session(Network()) as opened:
         stores = find_stores(opened.opener)
+        if user_id:
+            stores = stores_with_user(stores, user_id, opened)
     fields = {"count": len(stores), "stores": [each.to_json() for each in stores]}
     finish(Outcome(fields, lambda: _show(stores)), Outputs(as_json))
 

@@ -47,7 +47,15 @@ def _locked_target(journal: Journal, source: Source, target: Source) -> Iterator
                     stack.enter_context(journal.exclusive(earlier_target))
                 rename_job(journal, job, source=one.identity, target=other.identity)
         identities = {"source": source.identity, "target": target.identity}
-        yield stack.enter_context(open_job(journal, "copy", **identities))
+        job = stack.enter_context(open_job(journal, "copy", **identities))
+        job.secret_names.list_ids = lambda: _ids_that_may_hold_a_secret(source, target)
+        yield job
+
+
+def _ids_that_may_hold_a_secret(*stores: Source) -> list[str]:
+    options = ANY_ORDER._replace(allows_large_tool_files=True)
+    named_by_people = (store for store in stores if not store.traits.assigns_ids)
+    return [listed.id for store in named_by_people for listed in store.list(options)]
 
 
 def _job_under_earlier_credential(

@@ -1,14 +1,40 @@
 """`store find`: the stores in the usual places on this machine. It only reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from memadmin.base.errors import Refused
+from memadmin.jobs.session import Session
+from memadmin.jobs.store.filtering import filtered
 from memadmin.kinds.kind import Found, Kind
 from memadmin.kinds.opening import Resources
-from memadmin.kinds.registry import KINDS, Address, open_store
+from memadmin.kinds.registry import KINDS, Address, open_store, parse_address
 from memadmin.kinds.shared.finding import measure, search
 from memadmin.machine.locations import Locations
+from memadmin.model.selection import Selection
+from memadmin.transfer.filtered import Filter
+
+
+def stores_with_user(stores: Sequence[Found], user_id: str, session: Session) -> list[Found]:
+    """Return those that hold the user's memories, or cannot be read, and count only theirs."""
+    theirs = []
+    for found in stores:
+        if found.problem or found.records is None:
+            theirs.append(found)
+            continue
+        store = open_store(parse_address(found.address), "read", session.opener)
+        if store.format.owner or store.owner:
+            part = filtered(store, Filter(Selection(user_id=user_id), must_match=False), session)
+            if records := sum(1 for _ in part.list()):
+                theirs.append(found._replace(records=records, size=None))
+    if not theirs:
+        raise Refused(
+            f"--user-id {user_id} matches nobody in the stores that were found",
+            code="nothing-selected",
+            hint="A personal store names no owner. To see every store, leave out --user-id.",
+        )
+    return theirs
 
 
 def find_stores(resources: Resources) -> list[Found]:

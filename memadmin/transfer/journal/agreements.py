@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from memadmin.transfer.journal import rows
 from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.secret_names import SecretNames
 from memadmin.transfer.plan.agreement import Agreement
 
 _ROWS_AT_A_TIME = 500
@@ -29,7 +30,8 @@ class Glance(NamedTuple):
 
 
 class Agreements:
-    def __init__(self, journal: Journal, job_id: int) -> None:
+    def __init__(self, journal: Journal, job_id: int, secret_names: SecretNames) -> None:
+        self._revealed = secret_names.revealed
         self._journal = journal
         self._job = {"job": job_id}
         self._saved: dict[str, int] = {}  # by key: the rows that `save` has made since `load`
@@ -41,7 +43,7 @@ class Agreements:
             cursor = db.execute(f"{sql} ORDER BY number", self._job)
             agreements: list[Agreement] = []
             while some := cursor.fetchmany(_ROWS_AT_A_TIME):
-                agreements += rows.parse(some)
+                agreements += rows.parse([(n, way, self._revealed(text)) for n, way, text in some])
             return agreements
 
     def at_a_glance(self) -> Generator[Glance | None, None, None]:

@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import Literal
 
 from memadmin.base import times
+from memadmin.model import secrets
 from memadmin.transfer.journal.agreements import Agreements
 from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.secret_names import SecretNames
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link, PutBack, Write
 from memadmin.transfer.plan.target_state import History, Unsaved
 
@@ -25,8 +27,12 @@ class Job:
     def __init__(self, journal: Journal, job_id: int) -> None:
         self.id = job_id
         self.fingerprint = journal.fingerprint
-        self.agreements = Agreements(journal, job_id)
+        self.secret_names = SecretNames()
+        self.agreements = Agreements(journal, job_id, self.secret_names)
         self._journal = journal
+
+    def _name(self, column: str | bytes) -> str:
+        return self.secret_names.revealed(from_column(column))
 
     # Runs
 
@@ -104,7 +110,7 @@ class Job:
             )
             return (
                 {run for (run,) in db.execute(runs, (self.id, digest))},
-                {from_column(name): sent for name, sent in db.execute(copied, (self.id, digest))},
+                {self._name(name): sent for name, sent in db.execute(copied, (self.id, digest))},
             )
 
     def drop_if_never_run(self, *, keep_reads: bool) -> None:
@@ -144,7 +150,7 @@ class Job:
         with self._journal.reading() as db:
             sql = "SELECT id, version, fingerprint FROM sources WHERE job = ?"
             for item_id, version, fingerprint in db.execute(sql, (self.id,)):
-                yield Item(from_column(item_id), version, fingerprint)
+                yield Item(self._name(item_id), version, fingerprint)
 
     def links(self) -> dict[str, Link]:
         links = {}
@@ -153,7 +159,7 @@ class Job:
                 link = Link(*row)
                 # Equal strings are shared, since there can be hundreds of thousands of links.
                 link.role, link.status = sys.intern(row[3]), sys.intern(row[5])  # type: ignore[assignment]
-                link.target_id = sys.intern(from_column(row[0]))
+                link.target_id = sys.intern(self._name(row[0]))
                 links[link.target_id] = link
         return links
 
@@ -186,7 +192,7 @@ class Job:
         with self._journal.reading() as db:
             sql = "SELECT fingerprint, source_id FROM writes WHERE job = ? AND source_id NOT NULL"
             rows = db.execute(sql, (self.id,))
-            return {each: from_column(name) for each, name in rows if each in fingerprints}
+            return {each: self._name(name) for each, name in rows if each in fingerprints}
 
     def id_map(self) -> dict[str, str]:
         """Return the id of each source item's copy: the active one, or else the latest."""
@@ -242,7 +248,7 @@ class Job:
                 db.execute(
                     "UPDATE writes SET outcome = 'pruned'"
                     " WHERE job = ? AND target_id IN (SELECT value FROM json_each(?))",
-                    (self.id, json.dumps(unsaved.pruned)),
+                    (self.id, json.dumps(list(map(secrets.stand_in, unsaved.pruned)))),
                 )
             db.execute("UPDATE jobs SET round = ?1 WHERE id = ?2 AND round != ?1", (round, self.id))
 
@@ -298,6 +304,7 @@ def _source_id(attempt: Attempt) -> str | bytes | None:
 
 def to_column(record_id: str) -> str | bytes:
     """SQLite's text must be valid Unicode, and a file's name need not be."""
+    record_id = secrets.stand_in(record_id)
     if record_id.isascii():
         return record_id
     with suppress(UnicodeEncodeError):

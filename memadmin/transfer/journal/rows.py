@@ -11,6 +11,7 @@ from dataclasses import astuple
 from datetime import UTC, datetime
 from typing import Any
 
+from memadmin.model import secrets
 from memadmin.model.owner import Owner
 from memadmin.model.record import Label
 from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
@@ -32,6 +33,9 @@ AT_A_GLANCE = ", ".join(
 
 def insert(db: sqlite3.Connection, job_id: int, agreement: Agreement) -> int:
     details = json.dumps(_to_json(agreement), separators=(",", ":"))
+    ids = (each.id for side in (agreement.source, agreement.target) for each in side.records)
+    if (masked := secrets.stand_in(details)) != details and any(map(secrets.by_stand_in, ids)):
+        details = masked  # see `SecretNames`, which needs an id to find the secret in
     number = db.execute("INSERT INTO agreements VALUES (NULL, ?, ?)", (job_id, details)).lastrowid
     assert number
     return number

@@ -61,6 +61,12 @@ def test_reading_commands_see_one_person_in_a_store_and_in_its_archive(graph, st
     store("diff", GRAPH, "archive:all.jsonl", "--user-id", "u1")
 
 
+def test_find_lists_the_stores_that_hold_a_person(graph, store):
+    [found] = store("find", "--user-id", "u1").json["stores"]
+    assert (found["address"].endswith("all.db"), found["records"]) == (True, 2)
+    assert store("find", "--user-id", "u", status=3).code == "nothing-selected"
+
+
 def test_another_persons_equal_text_hides_no_difference(graph, store):
     write_notes({"extra.md": "owes the bank"}, "u1")
     done = store("diff", GRAPH, "memory-tool:u1", "--user-id", "u1", status=1)

@@ -167,6 +167,22 @@ def test_a_secret_in_a_name_reaches_no_plan_and_no_journal(notes, memadmin, comm
     assert not files_holding(AWS, "plan.json", "../state", "new")
 
 
+@pytest.mark.parametrize("command", ["copy", "sync"])
+@pytest.mark.parametrize("target", ["memory-tool:new", "mcp-memory:new"])
+def test_the_journal_follows_a_record_whose_name_it_does_not_hold(notes, store, command, target):
+    named = Path("notes", f"{AWS}.md")
+    named.write_text("named")
+    store(command, NOTES, target, "--secrets", "skip")
+    store(command, NOTES, target, "--secrets", "warn")
+    assert not files_holding(AWS, "../state")
+    if command == "sync":
+        named.write_text("edited")
+        done = store("sync", NOTES, target, "--secrets", "warn", "--delete").json
+        assert (done["created"], done["updated"], done["deleted"]) == (0, 1, 0)
+    store("undo", NOTES, target)
+    assert texts_of(target) == []
+
+
 def test_a_plan_can_copy_a_record_that_it_does_not_name(notes, memadmin):
     Path("notes", f"{AWS}.md").write_text("named")
     memadmin("store", "sync", NOTES, "memory-tool:new", "--secrets=warn", "--save-plan=p").expect(0)
