@@ -23,6 +23,7 @@ BENCHMARKS = {
     "search": search.search,
     "vectors": vectors.scale,
     "mem0": vectors.against_mem0,
+    "recall": vectors.recall,
 }
 
 
