@@ -143,6 +143,7 @@ class Erasure(NamedTuple):
     """What `store erase` is about to take from one store."""
 
     ids: Set[str]  # of the records that go
+    archived_ids: Set[str] = frozenset()  # of those that go from archives, and may be gone here
     passed_over: Set[str] = frozenset()  # the ids of those that the selection does not pick
     matches: Callable[[str], bool] | None = None  # whether a text holds what --match names
     owner: str | None = None  # the one person whose memories it concerns

@@ -154,7 +154,7 @@ class Surveyor:
             chosen = {each.id for each in finding.choice.records}
             to_stay = self._known_to_stay.setdefault(store.identity, set())
             to_stay.update({*finding.listed, *finding.hidden} - chosen)
-        return replace(finding, store=store, traces=self._traces(store, finding))
+        return replace(finding, store=store, traces=self._traces(store, finding, archived))
 
     def _hidden_records(self, store: Source, listed: Set[str]) -> list[Record]:
         """Read the records that no listing shows, but whose ids the journal or an archive has."""
@@ -167,12 +167,13 @@ class Surveyor:
         records = pool.map(recall, to_read, parallel=store.traits.parallel)
         return [each for each in pool.watch(records, len(to_read)) if each]
 
-    def _traces(self, store: Store, finding: Finding) -> list[Trace]:
+    def _traces(self, store: Store, finding: Finding, archived: Sequence[Finding]) -> list[Trace]:
         if not (store.erasing and store.erasing.traces):
             return []
         term, selection = self._scope.term, self._scope.selection
         erasure = Erasure(
             {each.id for each in finding.choice.records},
+            archived_ids={each.id for backup in archived for each in backup.choice.records},
             passed_over=finding.overview.held_back,
             matches=term.is_in if term else None,
             owner=selection.user_id,

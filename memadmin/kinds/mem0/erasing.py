@@ -28,7 +28,8 @@ class Reach:
 
     def takes_version(self, version: Version) -> bool:
         memory_id = version.memory_id
-        if memory_id in self._erasure.ids:
+        was_deleted = memory_id not in self._users
+        if memory_id in (self._erasure.archived_ids if was_deleted else self._erasure.ids):
             return True
         return not self._is_spared(memory_id) and self._any_matches(version.texts)
 

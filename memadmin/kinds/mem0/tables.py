@@ -199,7 +199,9 @@ class Mem0Tables(VectorTables):
         reach = Reach(erasure, users, self._memories.fetch(list(erasure.ids)))
         for file in self._locate_histories():
             yield from file.traces(reach.takes_version, reach.takes_message)
-            if not erasure.matches and (deleted := file.memory_ids() - users.keys()):
+            if not erasure.matches and (
+                deleted := file.memory_ids() - users.keys() - erasure.archived_ids
+            ):
                 self._of_unknown_users[file.path] = len(deleted)
         if strays := [each.id for each in self._entities.scan(None) if reach.takes_entity(each)]:
             remove = partial(self._remove_entities, strays)

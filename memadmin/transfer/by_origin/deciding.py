@@ -82,8 +82,8 @@ class Decider:
                 decisions.append(Decision("held-back", origin, label, agreed))
             else:
                 decisions.append(self._of_departed_memory(origin, agreed))
-        if self._copies.earlier and selection.is_everything and source.is_complete:
-            decisions += self._of_unclaimed_copies(decisions)
+        if self._copies.earlier and selection.is_everything:
+            decisions += self._of_unclaimed_copies(decisions, source)
         return untouched, _sparing_what_is_still_wanted(decisions, untouched.values())
 
     # A memory that the source has
@@ -294,7 +294,9 @@ class Decider:
         decision.dispute = Dispute(action.cause, edited, Now(), theirs, winner)
         return decision
 
-    def _of_unclaimed_copies(self, decisions: Sequence[Decision]) -> Iterator[Decision]:
+    def _of_unclaimed_copies(
+        self, decisions: Sequence[Decision], source: SourceView
+    ) -> Iterator[Decision]:
         """Decide about the job's earlier copies of memories that have left the source.
 
         An untouched memory cannot claim one: the journal already knows all of its copies.
@@ -305,6 +307,9 @@ class Decider:
             claimed.update(link.fingerprint for link in (*each.overwrite, *each.delete))
             claimed.update(copy.fingerprint for copy in (each.after.copies if each.after else ()))
         for name, links in self._copies.earlier.items():
+            has_own_id = all(link.target_id == name for link in links)
+            if not (source.is_complete or (has_own_id and source.lacks_record(name))):
+                continue  # it may be the copy of a memory that this run could not see
             # Where others write to the target too, only a write that landed late is surely stale.
             unclaimed = [
                 link

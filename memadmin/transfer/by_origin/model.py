@@ -7,7 +7,7 @@ agreed.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -86,6 +86,8 @@ class SourceView:
     held_back: set[str] = field(default_factory=set)  # origins to neither copy nor delete
     rebuilt: set[str] = field(default_factory=set)  # origins whose records do not travel whole
     is_complete: bool = True  # whether every memory was offered, and could be read and placed
+    # If the target is of the same kind: whether the source surely has no record with an id.
+    lacks_record: Callable[[str], bool] = lambda _: False
     placed: dict[bytes, Record] = field(default_factory=dict)  # to write, by fingerprint
     notes: list[Note] = field(default_factory=list)
     lost_fields: set[str] = field(default_factory=set)

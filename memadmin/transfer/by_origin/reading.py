@@ -136,6 +136,8 @@ class SourceMemories:
                 view.held_back.add(origin)
         view.held_back -= view.read.keys() | view.unchanged
         view.is_complete = not view.held_back and all(map(is_tool_file, unseen))
+        if self._placer.same_format:
+            view.lacks_record = lambda each: not (each in self._records or _is_within(each, unseen))
         return view
 
     def _add_whole(self, record: Record) -> None:

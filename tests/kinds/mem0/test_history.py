@@ -74,6 +74,10 @@ OF_THE_FIRST = ["Ada has a cold", "Ada has asthma", "Note: Ada has asthma"]
             [*OF_THE_FIRST, "Sees Ada on Monday", "Ada was deleted"],
         ),
         ([STORE, "--match", "Ada", "--include", mem0_id(1)], OF_THE_FIRST),
+        (
+            [STORE, "--user-id", INES],
+            [*OF_THE_FIRST, "Sees Ada on Monday", "Sees Rui on Monday", "Hello"],
+        ),
     ],
 )
 def test_it_takes_what_belongs_to_the_erased_memories_or_matches(erase, arguments, gone):
@@ -82,6 +86,16 @@ def test_it_takes_what_belongs_to_the_erased_memories_or_matches(erase, argument
     assert sorted(gone_from("app/history.db")) == sorted(gone)
     assert sum(each["count"] for each in done["traces"]) == len(gone)
     assert not any(text.encode() in Path("app/history.db").read_bytes() for text in gone)
+
+
+def test_only_an_archive_can_say_whose_a_deleted_memory_was(memadmin, erase):
+    make_history("app/history.db")
+    plan = memadmin("store", "erase", STORE, "--user-id", "tomo", "--json").expect(0).json
+    assert "1 memory that Mem0 deleted" in plan["outOfReach"][0]
+    put_rows("mem0:earlier", mem0_row(9, "Ada was deleted", "tomo"))
+    memadmin("store", "backup", "mem0:earlier", "backup.jsonl").expect(0)
+    erase(STORE, "archive:backup.jsonl", "--user-id", "tomo").expect(0)
+    assert gone_from("app/history.db") == ["Ada owes Tomo", "Ada was deleted", "Ask Ada"]
 
 
 def test_a_history_is_found_in_mem0s_folder_or_by_its_variable(erase, monkeypatch):

@@ -15,7 +15,9 @@ from tests.support.vector_stores import (
     dump,
     expected,
     load_sample,
+    mem0_row,
     part_of,
+    put_rows,
     rows_of,
     sql,
     whole,
@@ -373,6 +375,11 @@ def test_a_plan_knows_that_a_new_store_gets_the_sources_index(memadmin, new_stor
 @each_program
 def test_a_sync_after_a_copy_carries_later_changes_over(memadmin, new_store, kind, first):
     source, target = load_sample(kind, new_store), whole(new_store(kind, "two"))
+    if kind == "mem0":  # neither another collection nor another table holds a deletion up
+        put_rows(f"{source}#other", mem0_row(1, "any"))
+        source += "#mem0"
+    else:
+        sql(source, "CREATE TABLE checkpoints (any)")
     memadmin("store", "copy", source, target, *first, *EXECUTE).expect(0)
     copied = rows_of(target)
     gone, edited = (
@@ -388,3 +395,10 @@ def test_a_sync_after_a_copy_carries_later_changes_over(memadmin, new_store, kin
     done = memadmin("store", "sync", source, target, "--delete", *EXECUTE).expect(0).json
     assert (done["created"], done["updated"], done["deleted"]) == (0, 1, 1)
     assert rows_of(target) == {i: row for i, row in rows_of(source).items() if i in copied}
+
+
+def test_a_sync_after_a_copy_keeps_the_copy_of_a_row_that_it_leaves_out(memadmin):
+    put_rows("mem0:one", mem0_row(1, "tea"), mem0_row(2, "AKIA" + "J7Q2" * 4))
+    memadmin("store", "copy", "mem0:one", "mem0:two", "--secrets", "warn", *EXECUTE).expect(0)
+    sync = ("store", "sync", "mem0:one", "mem0:two", "--delete", "--secrets", "skip", *EXECUTE)
+    assert memadmin(*sync).expect(0).json["deleted"] == 0

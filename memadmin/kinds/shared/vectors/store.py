@@ -1,5 +1,6 @@
 """A Mem0 or LangGraph store: the rules that hold whichever database keeps the rows."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder
 
 _ORDINARY_ROW_BYTES = 8192  # with its vector
+_BYTES_TO_KEEP = 24 << 20
+_OVERHEAD_BYTES = 1500  # of the objects that make up a row
 _ID_TAKEN = "its id is in use"
 
 
@@ -44,7 +47,12 @@ class VectorStore(Store):
     batch_size = 2000  # ids are random, so each commit rewrites much of the index: make them few
 
     def __init__(
-        self, tables: VectorTables, partition: str | None, embedder: "Embedder | None"
+        self,
+        tables: VectorTables,
+        partition: str | None,
+        embedder: "Embedder | None",
+        *,
+        is_read_only: bool,
     ) -> None:
         """With an `embedder`, every row that is written gets its vectors from it."""
         self.format = tables.format
@@ -69,6 +77,10 @@ class VectorStore(Store):
         self._source_layout: Layout = {}
         self._large_rows: dict[str, int] = {}  # the size of each, by its id
         self._first_ids: dict[str, list[str]] = {}  # of each partition, in the last listing
+        # A copy reads a row to screen it, and again to write it. Those that fit are decoded once.
+        self._read_since_listing: dict[str, Record] = {}
+        self._most_to_keep = _BYTES_TO_KEEP if is_read_only else 0
+        self._bytes_kept = 0
         self._checker = WriteChecker(tables, partition, embedder)
         self._examples = Examples(tables, partition)
         self._wrong_vectors: dict[str, bytes] = {}  # see `Vectors.count_as_changed`
@@ -79,6 +91,7 @@ class VectorStore(Store):
         return self._tables.identity + partition
 
     def _scan(self, options: ListOptions) -> Scan:
+        self._read_since_listing, self._bytes_kept = {}, 0
         wrong = {row.id: self.content_hash(row) for row in self.read(list(self._wrong_vectors))}
         self._large_rows, self._first_ids = {}, {}
         for record in self._tables.scan(self.partition, holds_snapshot=options.holds_snapshot):
@@ -99,9 +112,18 @@ class VectorStore(Store):
         for end, record_id in enumerate(ids, start=1):
             size += self._large_rows.get(record_id, _ORDINARY_ROW_BYTES)
             if size >= BATCH_BYTES or end == len(ids):
-                found = self._fetch(ids[start:end])
+                found = self._kept_or_fetched(ids[start:end])
                 yield from (found[each] for each in ids[start:end] if each in found)
                 start, size = end, 0
+
+    def _kept_or_fetched(self, ids: Sequence[str]) -> Mapping[str, Record]:
+        kept = self._read_since_listing
+        missing = [each for each in ids if each not in kept]
+        fetched = self._fetch(missing) if missing else {}
+        if self._bytes_kept < self._most_to_keep:
+            self._bytes_kept += sum(row.size() + _OVERHEAD_BYTES for row in fetched.values())
+            kept |= fetched
+        return ChainMap(kept, fetched)
 
     def content_hash(self, record: Record) -> bytes:
         wrong = self._wrong_vectors.get(record.id)
@@ -264,7 +286,7 @@ def open_vector_store(tables: VectorTables, partition: str | None, opening: Open
 
         embedder = Embedder(url, model, resources.settings)
         resources.callback(embedder.transport.close)
-    return VectorStore(tables, partition, embedder)
+    return VectorStore(tables, partition, embedder, is_read_only=not opening.may_create)
 
 
 def _hash_with_vectors(row: Record) -> bytes:
