@@ -16,7 +16,7 @@ def sealing() -> Iterator[Figure]:
             b.environment["MEMADMIN_PASSPHRASE"] = "a benchmark's passphrase"
             b.fill("memedge", "source", count)
             sealed.append(b.memadmin("store", "backup", "memedge:source", "sealed", "--seal"))
-            read.append(b.memadmin("store", "inspect", "archive:sealed"))
+            read.append(b.memadmin("archive", "verify", "sealed"))
     yield from _growth("Sealing", *sealed)
     yield from _growth("Reading sealed", *read)
 

@@ -35,6 +35,7 @@ class Format(ABC):
     name: str
     reassigned_fields: tuple[str, ...] = ()  # what is lost even in a copy to the same kind
     time_fields: tuple[str, ...]  # where a memory's time comes from
+    touch_fields: tuple[str, ...] = ()  # the times of its later changes and uses
     has_expiry = False
     has_vectors = False  # whether each record has a `vectors` field, outside its content hash
     copy_keeps_name = True  # whether a copy within the kind has its original's name
@@ -104,6 +105,19 @@ class Format(ABC):
         """Return what the record can be selected by. This must not need the record's text."""
         found = (parse_time(record.fields.get(name)) for name in self.time_fields)
         return Label(record.id, time=next(filter(None, found), None))
+
+    def last_touched(self, record: Record) -> datetime | None:
+        """Return the latest time at which the record is known to have been written or used."""
+        found = (parse_time(record.fields.get(name)) for name in self.touch_fields)
+        return max(filter(None, (self.label(record).time, *found)), default=None)
+
+    def context_of(self, record: Record) -> str | None:
+        """Return what the record's place adds to its text, such as whom or what it is about.
+
+        Equal texts are duplicates only in the same context. A record that the program looks for
+        by its name gives its id, and so is never removed as a duplicate.
+        """
+        return None
 
     def is_valid_layout(self, layout: Layout) -> bool:
         return not layout

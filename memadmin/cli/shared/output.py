@@ -27,7 +27,8 @@ from memadmin.model import secrets
 WARNING_LABEL = "warning: "
 _ACCOUNT = re.compile(r" \(account (\w+ at \S+)\)")  # as it follows the name of a profile
 _NARROWEST_COLUMN = 30  # with less room than this, a table's last column goes below its row
-_BELOW = "    "  # how far it is then indented
+_SHORTEST_EXCERPT = 20  # the same for an excerpt
+_BELOW = "    "  # how far either is then indented
 _GAP = 2  # between two columns
 _SHOWS_SECRETS = "shows_secrets"
 
@@ -179,6 +180,44 @@ def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] = ()) -> No
         parts = [*above, *_fit_row(start, line[-1], columns, widest=widths[-1])]
         for part in [part.rstrip() for part in parts if part.strip()] or [""]:
             verbatim(part, colour="cyan" if header and line is lines[0] else None)
+
+
+def excerpt_table(rows: Iterable[Sequence[str]], *, header: Sequence[str] = ()) -> None:
+    """Print aligned columns, of which the last is an excerpt that a terminal gets cut to fit.
+
+    An excerpt that would have too little room goes below its row. A few long names do not widen
+    their column, so that they cost only their own rows that second line.
+    """
+    lines = [[printable(cell) for cell in row] for row in (header, *rows) if row]
+    columns = _columns(sys.stdout)
+    sizes = [sorted(map(_width, column)) for column in zip(*lines, strict=True)][:-1]
+    widths = [each[-1] for each in sizes]
+    if columns and sum(widths) + _GAP * len(widths) > columns - _SHORTEST_EXCERPT:
+        widths = [each[len(each) * 3 // 4] for each in sizes]
+    for line in lines:
+        *cells, excerpt = line
+        start = "".join(map(_padded, cells, widths))
+        parts = [start + excerpt]
+        if columns and columns - _width(start) >= _SHORTEST_EXCERPT:
+            parts = [cut(start + excerpt, columns)]
+        elif columns:
+            above = [start] if _width(start.rstrip()) <= columns else hanging_lines(start, indent=4)
+            parts = [*above, cut(_BELOW + excerpt, columns)]
+        for part in filter(None, map(str.rstrip, parts)):
+            verbatim(part, colour="cyan" if header and line is lines[0] else None)
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (max(width - _width(cell), 0) + _GAP)
+
+
+def cut(text: str, width: int) -> str:
+    """Shorten printable text to this many columns."""
+    if _width(text) <= width:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1).rstrip() + "…"
 
 
 def _bands(widths: Sequence[int], columns: int | None) -> list[slice]:

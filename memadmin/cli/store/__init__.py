@@ -6,6 +6,7 @@ from memadmin.cli.shared import commands
 @commands.group(
     [
         "find",
+        "list",
         "inspect",
         "search",
         "show",

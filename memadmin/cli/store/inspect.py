@@ -1,22 +1,32 @@
 """`memadmin store inspect`"""
 
 from collections import Counter
+from datetime import timedelta
 
 import click
 
+from memadmin.base.times import parse_duration
 from memadmin.base.words import some
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.namespace_output import with_failures
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.selection_options import user_id_option
+from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest, inspect
 from memadmin.kinds.registry import is_store_name, parse_address
+from memadmin.model.selection import Selection
+
+
+def _days(text: str) -> timedelta:
+    age = parse_duration(text)
+    if not age or not age.days:
+        raise click.BadParameter("give an age of a day or more, such as 90d or 1y")
+    return age
 
 
 @commands.command(
@@ -31,14 +41,22 @@ from memadmin.kinds.registry import is_store_name, parse_address
     is_flag=True,
     help="Also read each memory of an Agent Memory profile. Without this, it is only counted.",
 )
-@user_id_option
+@click.option(
+    "--stale-after",
+    type=_days,
+    default="180d",
+    metavar="AGE",
+    help="Call a memory stale if it has not changed for this long.  [default: 180d]",
+)
+@selection_options
 @reading_options
 @network_options
 @options.json_option
 def command(
     address: str,
     deep: bool,
-    user_id: str | None,
+    stale_after: timedelta,
+    selection: Selection,
     profile: str | None,
     passphrase_file: str | None,
     network: Network,
@@ -46,10 +64,11 @@ def command(
 ) -> None:
     """Count a store's records, and name those that need attention.
 
-    It finds records that are expired, marked private or too large to copy, or that hold a secret.
-    Given an archive, it also checks that the file is intact. It changes nothing.
+    It finds duplicates and near-duplicates, and records that are stale, expired, marked private or
+    too large to copy, or that hold a secret. Given an archive, it also checks that the file is
+    intact. It changes nothing, and shows no memory's words.
     """
-    request = InspectRequest(parse_address(address), profile, deep, user_id)
+    request = InspectRequest(parse_address(address), profile, deep, selection, stale_after)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect(request, opened)
@@ -82,6 +101,8 @@ def _show(seen: Inspection) -> None:
         ids = some(finding.ids, most=NAMES_SHOWN)
         output.say_wrapped(f"{finding.code} ({len(finding.ids):,}): {ids}", colour="yellow")
         output.say(f"  {finding.remedy}")
+    if not seen.read_every_text:
+        output.note("To find duplicates and secrets too, add --deep, which reads each memory.")
 
 
 def _tally(groups: Counter[str], *, most: int | None = NAMES_SHOWN) -> str | None:

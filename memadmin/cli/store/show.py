@@ -38,7 +38,7 @@ def command(
     network: Network,
     as_json: bool,
 ) -> None:
-    """Print one memory. NAME is its path, key or id, as `store search` prints it.
+    """Print one memory. NAME is its path, key or id, as `store list` prints it.
 
     On a terminal, control characters are shown as escapes. A pipe gets a file's exact bytes. For a
     row, the text is followed by fields such as its metadata. --json gives each field exactly.

@@ -48,16 +48,12 @@ class Shown:
 def show(request: ShowRequest, session: Session) -> Shown:
     stores = session.opener.sources(request.store, profile=request.profile)()
     stores = parts_of_user(stores, request.user_id, session)
-    found = [
-        _shown(store, record)
-        for store in stores
-        for record in _records_named(request.name, store, session)
-    ]
+    found = [each for store in stores for each in _named(request.name, store, session)]
     if not found:
         raise MemadminError(
             f"{request.store} has no memory named {request.name}",
             code="not-found",
-            hint="Give a path, a key or an id. `memadmin store search` prints them.",
+            hint="Give a path, a key or an id. `memadmin store list` prints them.",
         )
     if len(found) > 1:
         in_one_store = len({each.store for each in found}) == 1
@@ -69,6 +65,20 @@ def show(request: ShowRequest, session: Session) -> Shown:
             else "They are in different profiles. Pick one with --profile or --user-id.",
         )
     return found[0]
+
+
+def _named(name: str, store: Source, session: Session) -> list[Shown]:
+    """Return the records of that name. Failing that, `NAME#2` is a record's second memory."""
+    found = [_shown(store, record) for record in _records_named(name, store, session)]
+    record_name, _, number = name.rpartition("#")
+    if found or not (record_name and number.isdecimal()):
+        return found
+    return [
+        Shown(store.identity, id, store.format.label(record), with_details(part), None, record)
+        for record in _records_named(record_name, store, session)
+        for id, part in store.site.named_parts(record)
+        if isinstance(part, Memory) and id == f"{store.site.name_of(record)}#{number}"
+    ]
 
 
 def _records_named(name: str, store: Source, session: Session) -> Iterator[Record]:
@@ -86,18 +96,19 @@ def _records_named(name: str, store: Source, session: Session) -> Iterator[Recor
 
 
 def _shown(store: Source, record: Record) -> Shown:
+    file = bytes_of(record.fields) if store.format.ids_are_paths else None
     label = store.format.label(record)
+    return Shown(store.identity, record.id, label, text_to_show(store, record), file, record)
+
+
+def text_to_show(store: Source, record: Record) -> str | None:
+    """Return None for a file that is not text."""
     if store.format.ids_are_paths:
-        text, file = text_of(record.fields), bytes_of(record.fields)
-        return Shown(store.identity, record.id, label, text, file, record)
-    return Shown(store.identity, record.id, label, _text(store, record), None, record)
+        return text_of(record.fields)
+    return "\n\n".join(map(with_details, store.site.memories(record)))
 
 
-def _text(store: Source, record: Record) -> str:
-    return "\n\n".join(map(_with_details, store.site.memories(record)))
-
-
-def _with_details(memory: Memory) -> str:
+def with_details(memory: Memory) -> str:
     """Return the text, and then a line for each field that adds to its meaning."""
     if memory.path:  # a file's own front matter says the rest
         return memory.text

@@ -39,6 +39,7 @@ class AgentMemoryFormat(Format):
     copy_keeps_name = False
     reassigned_fields = ("id", "type", "summary", "createdAt", "updatedAt")
     time_fields = ("createdAt",)
+    touch_fields = ("updatedAt",)
     splits_long_texts = True
 
     def __init__(self) -> None:

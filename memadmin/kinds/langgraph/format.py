@@ -62,6 +62,7 @@ class LangGraphFormat(VectorFormat):
     partition_example = "#memories.USER"
     vectors_are_optional = True
     time_fields = ("created_at",)
+    touch_fields = ("updated_at",)
 
     def __init__(self) -> None:
         super().__init__()
@@ -133,6 +134,10 @@ class LangGraphFormat(VectorFormat):
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         """Hash all but the times, since a read renews the expiry and a save resets the others."""
         return json_hash([record_id, _as_placed(fields["value"]), fields["expires_at"] is not None])
+
+    def context_of(self, record: Record) -> str | None:
+        """An application gets an item by its key, unless that is a UUID."""
+        return record.fields["prefix"] if UUID.fullmatch(record.fields["key"]) else record.id
 
     def is_in(self, record: Record, partition: str) -> bool:
         return _is_within(record.fields["prefix"], partition)

@@ -128,6 +128,10 @@ class McpMemoryFormat(Format):
     def label(self, record: Record) -> Label:
         return Label(record.id.partition("/")[2])
 
+    def context_of(self, record: Record) -> str | None:
+        """Observations are about their entity, and relations may lead to it."""
+        return str([_REPEAT.sub(r"\1/", record.id), record.fields.get("entityType")])
+
     def _as_it_was(self, original: originals.Original, at: Site) -> Record | None:
         line = _line_of(original)
         return self.record(original.key, line) if line else None

@@ -171,6 +171,15 @@ class Mem0Format(VectorFormat):
         created = parse_time(value_of(payload, "created_at"))
         return Label(name, _session(payload), created, _owner(record))
 
+    def last_touched(self, record: Record) -> datetime | None:
+        found = (parse_time(value_of(record.fields["payload"], name)) for name in _TIMES)
+        return max(filter(None, found), default=None)
+
+    def context_of(self, record: Record) -> str | None:
+        """Mem0 filters its searches by these ids."""
+        payload = record.fields["payload"]
+        return str([value_of(payload, name) for name in ("agent_id", "actor_id")])
+
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         return (
             bool(UUID.fullmatch(record_id))

@@ -113,6 +113,10 @@ class MemedgeFormat(Format):
         time = moment(record.fields.get("created_at", record.fields.get("updated_at")))
         return Label(record.id if TABLES[table].text == "summary" else key, time=time)
 
+    def context_of(self, record: Record) -> str | None:
+        """A block, a legacy row and a summary are each about what their key names."""
+        return None if table_of(record.id) == _ARCHIVAL else record.id
+
     def _with_text(self, original: Record, text: str) -> Record | None:
         column = TABLES[table_of(original.id)].text
         if column is None or len(text.encode()) > MAX_ROW_BYTES - _ROOM_FOR_OTHER_COLUMNS:

@@ -79,6 +79,10 @@ class MonokFormat(FolderFormat):
             return {"type": "managed file"}
         return {"type": "history" if record.id.startswith("history/") else "file"}
 
+    def context_of(self, record: Record) -> str | None:
+        """monok looks for its profile, its identity and each transcript by name."""
+        return None if record.id.startswith(FILES) and record.id != PROFILE else record.id
+
     def id_of(self, path: str) -> str:
         return FILES + _TO_RENAME.sub(r"\1.imported", path)
 

@@ -102,6 +102,11 @@ class OpenClawFormat(FolderFormat):
         otherwise = "import" if record.id.startswith(IMPORTS) else "note"
         return {"type": _TYPES_AT_THE_TOP.get(record.id, otherwise)}
 
+    def context_of(self, record: Record) -> str | None:
+        """OpenClaw loads the files at the top by their names, and a dated one is about its day."""
+        is_dated = _DATED.match(record.id.rpartition("/")[2])
+        return record.id if record.id in _TYPES_AT_THE_TOP or is_dated else None
+
     def id_of(self, path: str) -> str:
         folder, slash, name = path.rpartition("/")
         if not name.endswith(".md") or name.endswith(_MARKDOWN_SUFFIX):

@@ -55,6 +55,7 @@ _PART_BYTES = 150_000  # little enough that its text-search vector stays under 1
 class OpenCodeFormat(Format):
     name = "opencode"
     time_fields = ("created_at",)
+    touch_fields = ("updated_at", "last_accessed_at", "last_confirmed_at")
     has_expiry = True
     keeps_other_versions = True
     splits_long_texts = True
@@ -123,6 +124,11 @@ class OpenCodeFormat(Format):
         name = row.get("key") or str(row.get("id"))
         return Label(name, time=times.parse_time(row.get("created_at")))
 
+    def context_of(self, record: Record) -> str | None:
+        """The agent looks a row up by its key, as in `editor`. A copy's key is only its name."""
+        row = record.fields
+        return None if row["key"] is None or _is_a_copy(row) else record.id
+
     def edited(self, record: Record, fields: Fields) -> Record:
         if fields["key"] is not None:
             return super().edited(record, fields)
@@ -164,6 +170,10 @@ class OpenCodeFormat(Format):
             "expires_at": memory.expires and as_postgresql_shows(memory.expires),
         }
         return self.record(keyed_id(row), row)
+
+
+def _is_a_copy(row: Fields) -> bool:
+    return marks.KEY in marks.json_object(row["metadata"])
 
 
 def _origin_of(row: Fields) -> str:

@@ -19,5 +19,9 @@ class InstructionsFormat(FolderFormat):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"type": "instructions"}
 
+    def context_of(self, record: Record) -> str | None:
+        """The agent loads each file by its name."""
+        return record.id
+
 
 INSTRUCTIONS = InstructionsFormat()

@@ -1,0 +1,31 @@
+"""The few words by which a person recognises a memory. They never hold a secret."""
+
+import re
+
+from memadmin.model import front_matter, secrets
+from memadmin.model.memory import Memory
+
+_LONGEST = 200  # characters
+_HEADING_MARK = re.compile(r"\A#{1,6} ")
+
+
+def fields_and_body(memory: Memory) -> tuple[dict[str, object], str]:
+    """Return the front matter that its author wrote, and the text after any front matter."""
+    if memory.path is None or memory.earlier:
+        return {}, memory.first_text
+    fields, body = front_matter.split(memory.text)
+    return (fields, body) if body.strip() else ({}, memory.text)
+
+
+def on_one_line(text: str) -> str:
+    """Return the text with one space wherever it had any white space."""
+    return " ".join(text.removeprefix("\ufeff").split())
+
+
+def opening_words(text: str) -> str:
+    words = _HEADING_MARK.sub("", on_one_line(secrets.redact_text(text)))
+    return words if len(words) <= _LONGEST else words[: _LONGEST - 1] + "…"
+
+
+def opening_of(memory: Memory) -> str:
+    return opening_words(fields_and_body(memory)[1])
