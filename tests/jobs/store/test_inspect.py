@@ -99,7 +99,9 @@ def test_memories_of_two_owners_are_never_alike(memadmin, service):
     fill(memadmin, "mem0:q#mem0/ines", ["first"])
     rows = (1, "Leaves at 6", "ines"), (2, "Leaves at 6", "omar"), (3, "Leaves at 9", "omar")
     put_rows("mem0:q", *(mem0_row(*row) for row in rows))
-    assert findings(memadmin, "mem0:q") == {"near-duplicate": [mem0_id(2), mem0_id(3)]}
+    found = findings(memadmin, "mem0:q")
+    assert sorted(found["near-duplicate"]) == [mem0_id(2), mem0_id(3)]
+    assert "duplicate" not in found
     assert findings(memadmin, "mem0:q", "--user-id", "ines") == {}
     service.seed("a", ["same"])
     _, second = service.seed("b", ["same", "same "])
@@ -122,7 +124,7 @@ def test_an_old_memory_that_was_updated_is_not_stale(memadmin):
     old = {"created_at": "2020-01-01T00:00:00Z"}
     updated = mem0_row(2, "two", **old, updated_at="2999-01-01T00:00:00Z")
     put_rows("mem0:q", mem0_row(1, "one", **old, updated_at=old["created_at"]), updated)
-    assert findings(memadmin, "mem0:q", stale_after="1y") == {"stale": [mem0_id(1)]}
+    assert findings(memadmin, "mem0:q", stale_after="1y")["stale"] == [mem0_id(1)]
 
 
 def test_a_selection_makes_no_finding_of_what_it_leaves_out(memadmin):

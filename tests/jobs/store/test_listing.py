@@ -14,7 +14,7 @@ def listed(memadmin, address, *more):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_and_its_archive_are_listed_by_names_that_show_takes(memadmin, new_store, kind):
-    address = new_store(kind, "STORE")
+    address = new_store(kind, "store")
     fill(memadmin, address, ["Tea at\nfour", "Café"])
     memadmin("store", "backup", address, "all.jsonl").expect(0)
     for each in (address, "archive:all.jsonl"):
@@ -47,7 +47,7 @@ def test_a_terminal_gets_whole_names_and_as_many_words_as_fit(memadmin):
     long_name = "projects/" + "n" * 50 + ".md"
     write_notes({f"{n}.md": "茶を飲む " * 30 for n in range(5)} | {long_name: "word " * 40})
     screen = memadmin.on_terminal("store", "list", "memory-tool:notes", columns=80).expect(0).out
-    table = screen[screen.index("NAME") :].splitlines()[1:8]
+    table = screen[screen.index("NAME") : screen.index("6 memories")].splitlines()[1:-1]
     assert max(map(cell_len, table)) <= 80
     assert sum(line.endswith("…") for line in table) == 6
     assert long_name in screen
