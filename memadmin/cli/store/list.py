@@ -109,8 +109,8 @@ def _size(size: int | None) -> str:
     if size is None:
         return "-"
     if size < 1000:
-        return f"{size} B"
-    return f"{size / 1e3:.0f} kB" if size < 999_500 else f"{size / 1e6:.1f} MB"
+        return f"{size}B"
+    return f"{size / 1e3:.0f}kB" if size < 999_500 else f"{size / 1e6:.1f}MB"
 
 
 def _show_total(lists: Sequence[StoreList]) -> None:

@@ -47,7 +47,7 @@ def test_a_terminal_gets_whole_names_and_as_many_words_as_fit(memadmin):
     long_name = "projects/" + "n" * 50 + ".md"
     write_notes({f"{n}.md": "茶を飲む " * 30 for n in range(5)} | {long_name: "word " * 40})
     screen = memadmin.on_terminal("store", "list", "memory-tool:notes", columns=80).expect(0).out
-    table = screen[screen.index("NAME") : screen.index("6 memories")].splitlines()[1:-1]
+    table = screen[screen.index("NAME") : screen.index("6 memories")].splitlines()[1:]
     assert max(map(cell_len, table)) <= 80
     assert sum(line.endswith("…") for line in table) == 6
     assert long_name in screen
