@@ -38,6 +38,13 @@ CHANGED = [
 ]
 
 
+def without_new_findings(document):
+    if "findings" not in document:
+        return document
+    new = ("duplicate", "near-duplicate", "stale")
+    return document | {"findings": [e for e in document["findings"] if e["code"] not in new]}
+
+
 def was_changed(case, field):
     return any(re.fullmatch(cases, case) and re.fullmatch(names, field) for cases, names in CHANGED)
 
@@ -78,7 +85,7 @@ class Interface:
         return self.check_result(case, self.run(*arguments, "--json"))
 
     def check_result(self, case, result):
-        self.compare(case, {"exit": result.status, **shape(result.json)})
+        self.compare(case, {"exit": result.status, **shape(without_new_findings(result.json))})
         if (report := Path("report.json")).exists():
             self.compare(f"{case}: report", shape(json.loads(report.read_bytes())))
             report.unlink()

@@ -91,6 +91,12 @@ class TableFormat(Format):
             _owner(record),
         )
 
+    def context_of(self, record: Record) -> str | None:
+        """A person's own columns may say whom a row is about."""
+        if _original_of(record.fields):
+            return None
+        return str([_cell(record.fields, "name"), _own_memory(record).details])
+
 
 def _cell(fields: Fields, column: str) -> str:
     return as_cell(fields.get(column)).strip()

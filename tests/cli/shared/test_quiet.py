@@ -54,6 +54,7 @@ CASES = {
         COPY.replace("--execute", "--save-plan plan.json"),
     ),
     "store find": (PRINTS, ""),
+    "store list": (PRINTS, "memory-tool:notes"),
     "store inspect": (PRINTS, "memory-tool:notes"),
     "store copy": (SILENT, "memory-tool:notes memory-tool:copy --execute"),
     "store diff": (SILENT, "memory-tool:notes memory-tool:copy", COPY),
