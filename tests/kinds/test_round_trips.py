@@ -194,6 +194,7 @@ FORGED = [
     ("memedge:memory_blocks/a", '{"type":"other"}'),
     ("memedge:memory_blocks/a", '{"id":"human"}'),
     ("memedge:archival_memory/a", '{"created_at":"now"}'),
+    ("memedge:archival_memory/a", '{"metadata":"{"}'),
     ("memedge:memory_embeddings/a", None),
     ("memedge:other_table/a", None),
     ("opencode:global|note|a", '{"importance":99999999999}'),

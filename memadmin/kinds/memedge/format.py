@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from memadmin.base import json_input
 from memadmin.base.javascript import well_formed
 from memadmin.kinds.memedge.tables import TABLES, is_storable, moment, parent_of, table_of
 from memadmin.model import marks, names, originals, splitting
@@ -26,6 +27,7 @@ _SUMMARIES = ("conversation_summaries", "conversation_summaries_v2")
 _BLOCK_FOR_KIND = {"profile": "human", "user": "human", "identity": "persona"}
 _KIND_OF_BLOCK = {"human": "profile", "persona": "identity"}
 _ROOM_FOR_OTHER_COLUMNS = 1000
+_DIMENSIONS = 768
 
 
 class MemedgeFormat(Format):
@@ -134,7 +136,8 @@ class MemedgeFormat(Format):
             or (fields[name] is None and "NOT NULL" not in rule and "KEY" not in rule)
             for name, rule in table.columns.items()
         )
-        if not is_valid or fields.get("type", "core") not in ("core", "archival"):
+        has_a_known_type = fields.get("type", "core") in ("core", "archival")
+        if not (is_valid and has_a_known_type and _has_readable_metadata(fields)):
             return None
         if table_of(record_id) != _ARCHIVAL and at.listed and record_id not in at.listed:
             return None  # in a store that is in use, it would join the prompt or the history
@@ -310,6 +313,34 @@ def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[P
             "entry with the same id will get the old embedding."
         )
         yield Problem("orphaned-embedding", remedy, record.id)
+    elif TABLES[table].text is None and not _is_an_embedding(record.fields["embedding"]):
+        remedy = (
+            f"These are not lists of {_DIMENSIONS} numbers, and one such embedding makes every "
+            "search by meaning fail. Delete them, and run Memedge's embedding backfill."
+        )
+        yield Problem("vector-size", remedy, record.id)
+    if not _has_readable_metadata(record.fields):
+        remedy = (
+            "The metadata of these rows is not JSON, so Memedge cannot list their table at all. "
+            "Correct it, or set it to {}."
+        )
+        yield Problem("unparsable-metadata", remedy, record.id)
+
+
+def _is_an_embedding(column: object) -> bool:
+    numbers = _parsed(column)
+    return isinstance(numbers, list) and len(numbers) == _DIMENSIONS
+
+
+def _has_readable_metadata(row: Fields) -> bool:
+    return row.get("metadata") in (None, "", "null") or _parsed(row["metadata"]) is not None
+
+
+def _parsed(column: object) -> object:
+    try:
+        return json_input.loads(column) if isinstance(column, str) else None
+    except ValueError:
+        return None
 
 
 def _advice(copies: Sequence[str], indexes: Sequence[Record], at: Site) -> Iterator[str]:

@@ -176,3 +176,18 @@ def test_an_orphaned_embedding_does_not_attach_to_the_targets_own_block(memadmin
         "store", "copy", f"memedge:{FILE}", "memedge:theirs.sqlite", "--merge", "--execute"
     ).expect(0)
     assert sqlite("theirs.sqlite", "SELECT block_id FROM memory_embeddings") == [("projects",)]
+
+
+def test_inspect_names_the_rows_that_break_memedges_listing_and_search(memadmin):
+    def findings():
+        seen = memadmin("store", "inspect", "memedge:memedge.sqlite", "--json").json["findings"]
+        return {each["code"]: each["ids"] for each in seen}
+
+    path, codes = sample("memedge.sqlite"), ("unparsable-metadata", "vector-size")
+    assert findings().keys().isdisjoint(codes)
+    sqlite(path, "UPDATE memory_blocks SET metadata = '{' WHERE id = 'human'")
+    sqlite(path, "REPLACE INTO memory_embeddings VALUES ('human', '[0.5]', 0)")
+    assert [findings()[each] for each in codes] == [
+        ["memory_blocks/human"],
+        ["memory_embeddings/human"],
+    ]
