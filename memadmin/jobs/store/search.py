@@ -15,7 +15,7 @@ from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.places import Place
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
-from memadmin.model import marks
+from memadmin.model import front_matter, marks
 from memadmin.model.matching import Hit, Term
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Label, Record
@@ -160,9 +160,18 @@ class _Finder:
 
     def add(self, record: Record) -> None:
         if hit := self._term.find(record, self._format):
+            hit = self._in_own_text(record, hit)
             self._add_match(record.id, self._format.label(record), hit)
         if self._format.splits_long_texts and marks.may_be_in(record):
             self._search_across_parts(record)
+
+    def _in_own_text(self, record: Record, hit: Hit) -> Hit:
+        """Prefer a match in a memory's text to one in its mark or its front matter."""
+        for memory in self._site.memories(record):
+            body = front_matter.split(memory.text)[1]
+            if body in hit.text and (in_body := self._term.find_in_text(body)):
+                return in_body._replace(field=hit.field)
+        return hit
 
     def _search_across_parts(self, record: Record) -> None:
         """Find a term that sync cut in two when it split a long memory. Report the first part."""

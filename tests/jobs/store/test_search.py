@@ -144,3 +144,15 @@ def test_a_users_search_passes_over_other_profiles(memadmin, service):
     search = ("store", "search", TERM, "agent-memory:memory", "archive:all.jsonl", "--json")
     assert memadmin(*search, "--user-id", "u1").expect(0).json["count"] == 2
     assert memadmin(*search, "--user-id", "u2").status > 1
+
+
+@pytest.mark.parametrize(
+    ("term", "excerpt"), [("bees", "Noor keeps bees on the roof."), ("hobby", "description: hobby")]
+)
+def test_the_excerpt_is_the_memorys_own_text_where_that_matches(memadmin, service, term, excerpt):
+    text = "---\nname: bees\ndescription: hobby\n---\nNoor keeps bees on the roof."
+    service.seed("team", [f"bees.md [memadmin file]\n{text}"])
+    done = memadmin("store", "search", term, "agent-memory:memory/team", "--json").expect(0)
+    [match] = done.json["matches"]
+    assert match["field"] == "content"
+    assert match["excerpt"] == excerpt if term == "bees" else excerpt in match["excerpt"]
