@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from memadmin.base.errors import Refused
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.filtering import filtered
 from memadmin.kinds.kind import Found, Kind
@@ -20,14 +20,11 @@ def stores_with_user(stores: Sequence[Found], user_id: str, session: Session) ->
     """Return those that hold the user's memories, or cannot be read, and count only theirs."""
     theirs = []
     for found in stores:
-        if found.problem or found.records is None:
-            theirs.append(found)
-            continue
-        store = open_store(parse_address(found.address), "read", session.opener)
-        if store.format.owner or store.owner:
-            part = filtered(store, Filter(Selection(user_id=user_id), must_match=False), session)
-            if records := sum(1 for _ in part.list()):
-                theirs.append(found._replace(records=records, size=None))
+        try:
+            if records := _records_of(user_id, found.address, session):
+                theirs.append(Found(found.address, records))
+        except MemadminError as error:
+            theirs.append(Found(found.address, problem=error.message))
     if not theirs:
         raise Refused(
             f"--user-id {user_id} matches nobody in the stores that were found",
@@ -35,6 +32,14 @@ def stores_with_user(stores: Sequence[Found], user_id: str, session: Session) ->
             hint="A personal store names no owner. To see every store, leave out --user-id.",
         )
     return theirs
+
+
+def _records_of(user_id: str, address: str, session: Session) -> int:
+    store = open_store(parse_address(address), "read", session.opener)
+    if not (store.format.owner or store.owner):
+        return 0
+    part = filtered(store, Filter(Selection(user_id=user_id), must_match=False), session)
+    return sum(1 for _ in part.list())
 
 
 def find_stores(resources: Resources) -> list[Found]:
