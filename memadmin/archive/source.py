@@ -26,10 +26,6 @@ class ArchivedStore(Source):
         return f"archive:{self._place}" + (f" (profile {self.profile})" if self.profile else "")
 
     @property
-    def live_identity(self) -> str:
-        return self.origin
-
-    @property
     def origin(self) -> str:
         return self._section.origin
 

@@ -209,11 +209,6 @@ class Source(ABC):
         """The name by which the journal and the output know the store. It holds no secret."""
 
     @property
-    def live_identity(self) -> str:
-        """Its identity. For a store in an archive, that of the store which was backed up."""
-        return self.identity
-
-    @property
     def origin(self) -> str:
         """The identity of the store that the records are from. An archive's is not its own."""
         return self.identity

@@ -43,6 +43,8 @@ class Format(ABC):
     # Whether a copy within this kind keeps a record whose name is taken, under another name.
     keeps_other_versions = False
     splits_long_texts = False  # whether `places` can give several records for one memory
+    # Whether an edit that `with_text` cannot make is a conflict, and does not replace the original.
+    keeps_originals = False
     copies_go_under = ""  # how the id of every copy from another kind of store begins
 
     # The optional parts. A kind sets those that it has in its `__init__`.

@@ -12,6 +12,7 @@ from memadmin.kinds.mem0.payloads import is_payload
 from memadmin.kinds.shared.vectors.postgres_tables import PostgresTables, Vector, vector_from
 from memadmin.kinds.shared.vectors.tables import not_understood
 from memadmin.kinds.store import WriteCheck, Writes
+from memadmin.model import vectors
 from memadmin.model.record import Layout, Record
 
 _TYPES = {"id": "uuid", "vector": "vector", "payload": "jsonb"}
@@ -107,10 +108,12 @@ class PostgresCollection(PostgresTables, Collection):
             "INSERT INTO {table} (id, vector, payload) VALUES (%s::uuid, %b::vector, %s::jsonb) "
             "ON CONFLICT DO NOTHING RETURNING id::text"
         )
+        # A search never finds a vector of zeros, but with a NULL it would fail altogether.
+        zeros = vectors.from_numbers([0] * self.layout["dimensions"])
         rows = [
             (
                 record.id,
-                Vector(vector) if (vector := record.fields["vectors"].get("")) else None,
+                Vector(record.fields["vectors"].get("", zeros)),
                 stringify(record.fields["payload"]).decode(),
             )
             for record in records

@@ -118,7 +118,7 @@ class Decider:
         theirs = theirs._replace(is_doubled=self._target.is_doubled(disputed))
         action = conflicts.decide(self._as_judged(agreed), ours, theirs)
         if action.towards == "target":
-            cause = self._obstacle_to(writing, agreed, found)
+            cause = self._obstacle_to(memory, writing, agreed, found)
             disputed = [*writing.strangers, *writing.kept]
         else:  # a conflict, or the target's change, which the operator wants overwritten
             cause = action.cause or Cause("won", "edited" if found.edited else "deleted")
@@ -150,12 +150,13 @@ class Decider:
         return Now() if deleted else Now(fingerprints_of(agreed.target.records))
 
     def _obstacle_to(
-        self, writing: Writing, agreed: Agreement | None, found: CopiesNow
+        self, memory: SourceMemory, writing: Writing, agreed: Agreement | None, found: CopiesNow
     ) -> Cause | None:
         if any(link not in found.edited for link in writing.strangers):
             return Cause("new", "new")
         target = agreed and agreed.target
-        if writing.kept or (target and target.is_shared and target.standing != "absent"):
+        is_shared = target and target.is_shared and target.standing != "absent"
+        if writing.kept or is_shared or memory.misses_original:
             return Cause("edited", "original")
         if self._copies.are_shared([*writing.overwrite, *writing.delete]):
             return Cause("edited", "shared")

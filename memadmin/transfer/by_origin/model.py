@@ -49,6 +49,7 @@ class SourceMemory:
     is_shared: bool = False  # its record holds other memories too
     entries: tuple[bytes, ...] | None = None  # if it is a list: a fingerprint of each entry
     twins: Sequence["SourceMemory"] = ()  # its other versions. `records` has theirs too
+    misses_original: bool = False  # its edit does not fit the original, which is to stay
     aims_at_original: bool = False  # `ways` changes the target's original, and makes no copy
 
     def now(self) -> Now:

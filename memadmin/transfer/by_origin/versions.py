@@ -37,6 +37,8 @@ class Versions:
         if (ours := self.read(memory)) and not ours.raw:
             for original in self._ports.pool.read(self._ports.target, [original_id]):
                 self._aim(memory, self._placer.with_text(original, ours.first_text))
+                keeps_it = self._placer.target_format.keeps_originals
+                memory.misses_original = keeps_it and not memory.aims_at_original
 
     def aim_at_file(self, memory: SourceMemory, original_id: str) -> None:
         """Have the copy of a file go back to that file, wherever other copies are put."""

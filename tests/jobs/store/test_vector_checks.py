@@ -12,6 +12,7 @@ from tests.support.vector_stores import (
     load_sample,
     part_of,
     rows_of,
+    sql,
     whole,
     write_notes,
 )
@@ -37,6 +38,9 @@ def test_a_lost_vector_is_noticed_and_can_be_restored(memadmin, new_store, kind)
     with new_opener() as opener:
         target = opener.target(parse_address(store))
         list(target.replace([without_vectors(row)], only_if=lambda _: True))
+    if kind == "mem0-postgres":  # memadmin writes no NULL, which would make Mem0's search fail
+        lost = sql(store, "UPDATE mem0 SET vector = NULL WHERE vector_norm(vector) = 0 RETURNING 1")
+        assert len(lost) == 1
 
     diff = memadmin("store", "diff", "archive:backup.jsonl", store, "--json").expect(1).json
     assert (diff["onlyInA"], diff["onlyInB"]) == ([row.id], [])

@@ -64,6 +64,12 @@ def test_the_check_sends_no_text_of_another_user(memadmin, sync, embedder):
     assert set(embedder.texts) == {"apples and pears", "bees", "more"}
 
 
+def test_the_check_sends_no_text_from_a_namespace_below(memadmin, sync, embedder):
+    fill(memadmin, "langgraph:one.db#memories.tomo", ["his own"])
+    sync("--execute", *embedder.options(), target="langgraph:one.db#memories").expect(0)
+    assert "his own" not in embedder.texts
+
+
 def test_the_plan_says_what_goes_where_and_sends_nothing(memadmin, sync, embedder):
     fill(memadmin, MEM0, ["own"])
     plan = sync(*embedder.options()).expect(0)

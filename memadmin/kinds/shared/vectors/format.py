@@ -36,6 +36,7 @@ class VectorFormat(Format):
     vectors_are_optional = False  # whether a store can do without them, by having no index
     has_expiry = True
     has_vectors = True
+    keeps_originals = True  # an application may fetch a row by its id
 
     def __init__(self) -> None:
         self.moved = self._moved

@@ -95,7 +95,7 @@ class WriteChecker:
             theirs += source.vectors.read_anywhere(ids)
         else:
             theirs += source.read([each for each in ids if each in in_source])
-        origin = source.live_identity
+        origin = source.origin
         is_this_store = origin == tables.identity or origin.startswith(f"{tables.identity} (")
         is_allowed = Allow.UNCHECKED_VECTORS in writes.allowed
         are_related = is_this_store or writes.follows_earlier_run or is_allowed
@@ -133,11 +133,12 @@ class WriteChecker:
 
     def _concerned(self, writes: Writes, first_ids: Mapping[str, Sequence[str]]) -> list[Record]:
         """Return some of the target's rows, of only the users or namespaces that are written to."""
-        if first_ids and not self._partition:
+        written_to = {self._partition}  # and not the namespaces below it, which may be others'
+        if first_ids and writes.same_kind:
             rows = writes.source.read(writes.selected_ids[:_IDS_AT_A_TIME])
-            written_to = {self._format.partition_of(row) for row in rows}
-            first_ids = {name: ids for name, ids in first_ids.items() if name in written_to}
-        return self._tables.fetch(_some(first_ids)) if first_ids else []
+            written_to.update(map(self._format.partition_of, rows))
+        ids = _some({name: ids for name, ids in first_ids.items() if name in written_to})
+        return self._tables.fetch(ids) if ids else []
 
 
 def model_needed(message: str) -> Refused:
