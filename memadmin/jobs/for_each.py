@@ -1,12 +1,12 @@
 """Runs one job over many stores, such as the profiles of a namespace or the rows of a manifest."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from memadmin.base.errors import MemadminError, Problem, Refused, Temporary, explain
+from memadmin.base.errors import MemadminError, NotVerified, Problem, Refused, Temporary, explain
 from memadmin.base.halt import Halt
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
@@ -15,7 +15,7 @@ from memadmin.kinds.shared.unavailable import LEFT_OUT, NOT_HERE
 _FAILURES_THAT_MEAN_AN_OUTAGE = 5
 _STATUSES_WORST_FIRST = (130, 1, 2, 4, 5, 3, 0)
 # The codes of the refusals that say only that a store has nothing to work on.
-_NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected", NOT_HERE, LEFT_OUT)
+_NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected", "no-such-job", NOT_HERE, LEFT_OUT)
 
 
 class Named(Protocol):
@@ -127,6 +127,16 @@ def overall_error(runs: Sequence[Run[Done]], noun: str) -> MemadminError | None:
     )
     error.exit_status = exit_status(runs)
     return error.made_of([*_problems_of(failed), Problem(tally + effect, "")])
+
+
+def error_of_failures(failures: Mapping[str, MemadminError]) -> MemadminError | None:
+    """Return the error of a job that has passed over these stores, and done the rest."""
+    if not failures:
+        return None
+    problems = [Problem(f"{name}: {each.message}", each.hint) for name, each in failures.items()]
+    summary = f"{count(len(failures), 'store')} had to be passed over: {some(failures)}"
+    error = NotVerified(summary, code="stores-failed", hint=problems[0].hint)
+    return error.made_of([*problems, Problem(summary, "")])
 
 
 def _problems_of(runs: Sequence[Run[Done]]) -> list[Problem]:

@@ -253,6 +253,12 @@ def test_a_private_memory_needs_a_decision_before_it_leaves(pair):
     assert "d.md" not in texts(pair.laptop.hub / FOLDER)
 
 
+def test_a_secret_stays_on_its_machine(pair):
+    remember(pair.here, "d", f"The key is ghp_{'a1' * 18}")
+    assert pair.laptop.sync().expect(4).code == "secrets-withheld"
+    assert "ghp_" not in str(texts(pair.laptop.hub))
+
+
 def test_a_folder_that_is_no_hub_or_a_later_one_is_refused(pair):
     write(pair.laptop.hub / "memadmin/hub.json", '{"version": 2}')
     assert pair.laptop.sync().expect(1).code == "hub-too-new"

@@ -124,6 +124,23 @@ def test_one_store_can_be_restored(laptop):
     assert laptop("show", f"machine:{STUDIO}", "ferry.md").expect(0).out == NOTES["ferry.md"]
 
 
+def test_a_restore_can_be_undone(laptop, desktop):
+    laptop("backup", "machine:", "backups/").expect(0)
+    memory = desktop.clone("studio")
+    restore(desktop).expect(0)
+    write(memory / "own.md", "Written since")
+    desktop("undo", "archive:backups", "machine:", "--execute").expect(0)
+    assert texts(memory) == {"own.md": "Written since"}
+    assert not (desktop.home / ".claude/CLAUDE.md").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--two-way"]])
+def test_a_saved_plan_can_be_applied(laptop, memadmin, options):
+    laptop("sync", "machine:", "hub:hub", *options, "--save-plan", "plan.json").expect(0)
+    memadmin("plan", "apply", "plan.json", "--execute").expect(0)
+    laptop("diff", "machine:", "hub:hub").expect(0)
+
+
 def test_an_exact_restore_can_be_taken_back(laptop):
     laptop("backup", "machine:", "backups/").expect(0)
     write(laptop.home / ".claude/CLAUDE.md", "Be wordy")

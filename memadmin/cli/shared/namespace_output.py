@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from memadmin.base.errors import NotVerified, Problem
-from memadmin.base.words import count, some
+from memadmin.base.words import count
 from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
-from memadmin.jobs.for_each import Run
+from memadmin.jobs.for_each import Run, error_of_failures
 from memadmin.jobs.session import Session
 from memadmin.kinds.shared.unavailable import NOT_HERE
 
@@ -84,15 +83,8 @@ def with_failures(outcome: Outcome, session: Session) -> Outcome:
     """Make a command fail that did its job for some stores of a machine or a hub, but not all."""
     if not (failures := session.opener.failures):
         return outcome
-    problems = [Problem(f"{name}: {each.message}", each.hint) for name, each in failures.items()]
-    summary = f"{count(len(failures), 'store')} had to be passed over: {some(failures)}"
-    error = NotVerified(summary, code="stores-failed", hint=problems[0].hint)
+    for name, error in failures.items() if outcome.error else ():
+        output.warn(f"{name}: {error.message}")
     failed = [{"store": name, "error": each.to_json()} for name, each in failures.items()]
-    if outcome.error:
-        for problem in problems:
-            output.warn(problem.message)
-    return replace(
-        outcome,
-        fields={**outcome.fields, "failed": failed},
-        error=outcome.error or error.made_of([*problems, Problem(summary, "")]),
-    )
+    fields = {**outcome.fields, "failed": failed}
+    return replace(outcome, fields=fields, error=outcome.error or error_of_failures(failures))

@@ -1,25 +1,35 @@
 """Undoes a copy, for `store undo` and `plan apply`. `migrate undo` has the same outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+import click
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.migration_output import sides
+from memadmin.cli.shared.namespace_copying import require_a_folder_for_backup
+from memadmin.cli.shared.namespace_output import Column, profiles_to_json, show_profiles
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of, environment, named
 from memadmin.config.network import Network
+from memadmin.jobs.for_each import overall_error
 from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, cloudflare_for
 from memadmin.jobs.store.copy_request import UndoRequest
-from memadmin.jobs.store.undo import undo_copy
+from memadmin.jobs.store.undo import Undone, undo_copy, undo_each
 from memadmin.transfer.saved_plans import Enforcing, Recording
 from memadmin.transfer.undo.policy import UndoPolicy
 from memadmin.transfer.undo.result import UndoResult
+
+_COLUMNS: Sequence[Column[Undone]] = (
+    Column("toDelete", "To delete", lambda done: len(done.result.to_delete)),
+    Column("deleted", "Deleted", lambda done: len(done.result.deleted)),
+)
 
 
 def run_undo_copy(
@@ -30,6 +40,8 @@ def run_undo_copy(
     approved: Enforcing | None = None,
 ) -> Outcome:
     outputs.check_files(backup=request.policy.backup)
+    if request.target.is_namespace and request.target.holds_any_kind:
+        return _undo_each(request, network, passphrase_file, outputs)
     recording = Recording() if outputs.save_plan else None
     with session(network, passphrase_file=passphrase_file) as opened:
         done = undo_copy(request, opened, approved or recording)
@@ -60,6 +72,41 @@ def run_undo_copy(
 
 def undo_mode(policy: UndoPolicy) -> str:
     return "undo" if policy.execute else "plan-only"
+
+
+def _undo_each(
+    request: UndoRequest, network: Network, passphrase_file: str | None, outputs: Outputs
+) -> Outcome:
+    if outputs.save_plan:
+        raise click.UsageError("--save-plan takes the undo of one store, as in machine:NAME.")
+    require_a_folder_for_backup(request.policy.backup)
+    with session(network, passphrase_file=passphrase_file) as opened:
+        runs = undo_each(request, opened)
+    for result in (run.done.result for run in runs if run.done):
+        for warning in result.warnings():
+            outputs.warn(warning)
+    fields = {
+        "mode": undo_mode(request.policy),
+        "source": str(request.source),
+        "target": str(request.target),
+        **profiles_to_json(runs, _COLUMNS, lambda done: done.result.to_json()),
+    }
+    ending = (
+        "Undone: the copies that memadmin recorded are gone from the target."
+        if request.policy.execute
+        else "This is a plan: nothing was deleted. Add --execute to delete those copies."
+    )
+    outcome = Outcome(
+        fields,
+        lambda: show_profiles(runs, _COLUMNS, _in_brief, "store"),
+        lambda: output.say(ending),
+        overall_error(runs, "store"),
+    )
+    return with_safety_copies(outcome, opened, executed=request.policy.execute)
+
+
+def _in_brief(done: Undone) -> str:
+    return done.result.outcome or f"delete: {', '.join(done.result.to_delete) or 'nothing'}"
 
 
 def undo_outcome(result: UndoResult, heading: Mapping[str, object], outputs: Outputs) -> Outcome:

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
 from memadmin.jobs.backup.safety_copy import SafetyBackup, require_backup_outside
+from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
-from memadmin.jobs.store.copy_request import UndoRequest, open_stores
+from memadmin.jobs.store.copy_request import UndoRequest, open_stores, refusing_a_bad_archive
+from memadmin.jobs.store.namespaces import Pair, pair_profiles
+from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
 from memadmin.model.owner import no_such_user
 from memadmin.transfer.journal.claims import verified_with_copies_of
+from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.ports import Ports, SystemClock
 from memadmin.transfer.run import Hooks, run
 from memadmin.transfer.saved_plans import SavedPlanHook
@@ -30,10 +34,36 @@ def undo_copy(
     request: UndoRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> Undone:
     source, target = _open_stores(request, session)
-    with (
-        open_journal(to_change=request.policy.execute) as journal,
-        locked_job(journal, source, target) as job,
-    ):
+    with open_journal(to_change=request.policy.execute) as journal:
+        return _undo(Pair("", source, target), request, session, journal, saved_plan)
+
+
+def undo_each(request: UndoRequest, session: Session) -> list[Run[Undone]]:
+    """Undo what was copied to each store of `machine:` or a hub."""
+    with refusing_a_bad_archive():
+        pairs = pair_profiles(
+            request.source, request.target, request.profile, request.policy.user_id, session
+        )
+    with open_journal(to_change=request.policy.execute) as journal:
+        return for_each(
+            pairs,
+            lambda pair: _undo(pair, request, session, journal, None),
+            session,
+            effect_of=lambda done: done.result,
+            skip_empty=True,
+        )
+
+
+def _undo(
+    pair: Pair[Store],
+    request: UndoRequest,
+    session: Session,
+    journal: Journal,
+    saved_plan: SavedPlanHook | None,
+) -> Undone:
+    _, source, target = pair
+    require_available(source, target)
+    with locked_job(journal, source, target) as job:
         if not job.has_run():
             raise _nothing_recorded(
                 "Name both stores as the copy did: `worker:` and `agent-memory:` count as "

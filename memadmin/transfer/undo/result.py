@@ -23,6 +23,10 @@ class UndoResult(Ending):
     def undone(self) -> bool:
         return self.outcome == "undone"
 
+    @property
+    def wrote(self) -> bool:
+        return bool(self.deleted or self.put_back)
+
     def to_json(self) -> dict[str, object]:
         return {
             "outcome": self.outcome,
