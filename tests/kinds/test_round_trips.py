@@ -109,7 +109,8 @@ def contents(address, through):
 
 @pytest.mark.parametrize(("kind", "through"), PAIRS)
 def test_a_sample_comes_back_as_it_was(sync, sample_of, new_store, lose_journal, kind, through):
-    original, middle, back = sample_of(kind), new_store(through, "middle"), new_store(kind, "back")
+    original, back = sample_of(kind), new_store(kind, "back")
+    middle = new_store(through, "ines" if through == "monok" else "middle")  # the rows' owner
     sync(original, middle).expect(0)
     sync(middle, back).expect(0)
     assert contents(back, through) == contents(original, through) != Counter()
