@@ -180,6 +180,8 @@ class Opener(Resources):
 
     def _is_readable(self, store: Source) -> bool:
         try:
+            if store.path and isinstance(store, Store) and not store.exists:  # the settings add it
+                require_place(store.path, may_create=False)
             ids = [listed.id for listed in store.list()]
             if store.format.ids_are_paths:  # reading such a file says what is wrong with it
                 list(store.read([e for e in ids if not os.access(f"{store.path}/{e}", os.R_OK)]))

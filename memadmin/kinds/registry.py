@@ -35,6 +35,8 @@ _DECLARATIONS = (
 )
 _DECLARED: list[Kind] = [resolve_name(f"memadmin.kinds.{each}") for each in _DECLARATIONS]
 
+STORE = "store"  # what messages call one of the many in `machine:` or a hub
+
 # These three hold stores of any kind, so each is opened a layer above, in a package of its name.
 MACHINE = Kind(
     name="machine",
@@ -42,7 +44,7 @@ MACHINE = Kind(
     help="all your stores on this machine, or the one of that name",
     format=None,
     open=None,
-    groups=Groups(is_named_by=lambda place: not place, open=None, noun="store", separator=""),
+    groups=Groups(is_named_by=lambda place: not place, open=None, noun=STORE, separator=""),
 )
 HUB = Kind(
     name="hub",
@@ -52,7 +54,7 @@ HUB = Kind(
     open=None,
     is_path=True,
     has_fragment=True,
-    groups=Groups(lambda place: not split_fragment(place)[1], None, noun="store", separator="#"),
+    groups=Groups(lambda place: not split_fragment(place)[1], None, noun=STORE, separator="#"),
 )
 ARCHIVE = Kind(
     name="archive",

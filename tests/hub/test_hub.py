@@ -198,6 +198,15 @@ def test_a_conflict_copy_that_no_log_knows_is_a_conflict_too(pair):
     assert {"a at first", "another"} < set(pair.settle("--on-conflict", "both").values())
 
 
+def test_an_erasure_reaches_conflict_copies_and_the_names_in_other_machines_logs(pair):
+    remember(pair.there, "noor", "Keeps bees")
+    edit_on_both(pair)
+    for term in ("desktop's", "laptop's", "noor"):
+        erase = "erase", f"hub:{pair.laptop.hub}", "--match", term
+        pair.laptop(*erase, "--execute", "--confirm-count", 1).expect(0)
+        assert term not in str(texts(pair.laptop.hub))
+
+
 def test_an_edit_outweighs_a_deletion(pair):
     forget(pair.here, "a")
     remember(pair.there, "a", "edited")

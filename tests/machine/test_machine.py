@@ -293,6 +293,11 @@ def test_nothing_is_written_into_a_store(laptop, command):
     assert laptop(*command, "--json").expect(3).code == "nested-stores"
 
 
+def test_a_backup_does_not_pass_over_an_added_store_that_is_missing(laptop):
+    settings(laptop, 'machine.add.mine = "memory-tool:~/ntoes"')
+    assert "ntoes does not exist" in laptop("backup", "machine:", "backups/").expect(4).err
+
+
 def test_a_backup_may_go_beside_instructions(laptop):
     laptop("backup", "machine:", "~/code/studio/backups/").expect(0)
 

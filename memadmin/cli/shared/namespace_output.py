@@ -9,6 +9,7 @@ from memadmin.cli.shared import output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.jobs.for_each import Run, error_of_failures
 from memadmin.jobs.session import Session
+from memadmin.kinds.registry import STORE
 from memadmin.kinds.shared.unavailable import NOT_HERE
 
 Done = TypeVar("Done")
@@ -68,10 +69,19 @@ def show_profiles(
         state = "skipped" if run.was_skipped else f"exit {run.exit_status}"
         return [run.name, *counts, f"{state}: {run.error.code}"]
 
-    output.table(
-        [*map(row, runs), ["In all", *(f"{column.total(runs):,}" for column in columns), ""]],
-        header=[noun.capitalize(), *(column.heading for column in columns), "Result"],
-    )
+    def in_two_cells(name: str, *cells: str) -> list[str]:
+        *counts, result = cells
+        pairs = zip(columns, counts, strict=True)
+        said = ", ".join(f"{c.heading.lower()} {n}" for c, n in pairs if n not in ("", "0"))
+        return [name, "; ".join(filter(None, (said, result)))]
+
+    rows = [*map(row, runs), ["In all", *(f"{column.total(runs):,}" for column in columns), ""]]
+    if noun == STORE:  # their names leave no room for more columns
+        output.table([in_two_cells(*each) for each in rows], header=["Store", "Result"])
+    else:
+        output.table(
+            rows, header=[noun.capitalize(), *(column.heading for column in columns), "Result"]
+        )
     if waiting := sum(run.error is not None and run.error.code == NOT_HERE for run in runs):
         output.say(
             f"This machine has no place yet for {count(waiting, noun)} ({NOT_HERE}). Each arrives "

@@ -186,7 +186,8 @@ def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
     if policy.execute:
         differing = [*gone, *(name for result in results for name in result.superseded)]
         but = f", except for {some(differing)}" if differing else ""
-        output.say(f"Verified: the two stores are in step{but}.", colour="green")
+        sides = "stores" if len(synced) == 1 else "sides"
+        output.say(f"Verified: the two {sides} are in step{but}.", colour="green")
     elif any(each.created or each.updated or each.deleted or each.indexes for each in results):
         output.say("This is a plan: nothing was changed. Add --execute to sync.")
     else:

@@ -22,6 +22,7 @@ from memadmin.jobs.plans.file import PlannedJob, SavedPlan
 from memadmin.jobs.plans.requests import addresses_of, cloudflare_for
 from memadmin.jobs.store.copy_request import UndoRequest
 from memadmin.jobs.store.undo import Undone, undo_copy, undo_each
+from memadmin.kinds.registry import STORE
 from memadmin.transfer.saved_plans import Enforcing, Recording
 from memadmin.transfer.undo.policy import UndoPolicy
 from memadmin.transfer.undo.result import UndoResult
@@ -98,9 +99,9 @@ def _undo_each(
     )
     outcome = Outcome(
         fields,
-        lambda: show_profiles(runs, _COLUMNS, _in_brief, "store"),
+        lambda: show_profiles(runs, _COLUMNS, _in_brief, STORE),
         lambda: output.say(ending),
-        overall_error(runs, "store"),
+        overall_error(runs, STORE),
     )
     return with_safety_copies(outcome, opened, executed=request.policy.execute)
 
