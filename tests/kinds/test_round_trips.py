@@ -17,7 +17,7 @@ from memadmin.model.memory import LeftOut, Memory
 from tests.support.embedder import shared_embedder
 from tests.support.folders import counts
 from tests.support.kinds import KINDS
-from tests.support.stores import SAMPLES, load_opencode_sample, new_opener, tree
+from tests.support.stores import SAMPLES, load_opencode_sample, new_opener, sqlite, tree
 from tests.support.vector_stores import SAMPLE_OF, load_sample, part_of
 
 QUICK = ("--settle", "0", "--rate-limit", "off", "--json")
@@ -215,3 +215,19 @@ def test_a_mark_that_tells_of_an_impossible_record_gives_an_ordinary_copy(origin
     site = Site(FORMATS[origin.partition(":")[0]], partition="ines")
     [record] = next(site.places(Memory(origin, "a", "a b c", kind="note", rest=rest)))
     assert site.memories(record)[0].marked
+
+
+def test_a_block_does_not_come_back_into_the_prompt_of_a_memedge_store_in_use():
+    block = Memory("memedge:memory_blocks/plans", "Plans", "Sow in May", kind="note")
+    new, in_use = (Site(FORMATS["memedge"], listed=ids) for ids in ((), ["memory_blocks/human"]))
+    assert next(new.places(block))[0].id == "memory_blocks/plans"
+    assert next(in_use.places(block))[0].id.startswith("archival_memory/")
+
+
+def test_a_secret_is_redacted_in_the_rest_of_a_record_too(sync, sample_of):
+    original, token = sample_of("memedge"), "ghp_" + "a1B2" * 9
+    metadata = json.dumps({"token": token})  # with a space, which only the rest can keep
+    sqlite("sample/1", "UPDATE archival_memory SET metadata = ?", metadata)
+    sync(original, "memory-tool:notes", "--secrets", "redact").expect(0)
+    assert b"rest:" in (written := b"".join(filter(None, tree("notes").values())))
+    assert token.encode() not in written

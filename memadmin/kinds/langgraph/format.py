@@ -98,7 +98,7 @@ class LangGraphFormat(VectorFormat):
         )
         key = _text_key(value)
         without_text = _value_with_text(value, _TEXT) if key else None
-        columns = {"value": without_text, "ttl_minutes": row["ttl_minutes"]}
+        columns = {"value": without_text, "ttl_minutes": row.get("ttl_minutes")}
         yield originals.with_rest(memory, columns, _guess_row)
 
     def _row_of(self, original: originals.Original) -> Record | None:
