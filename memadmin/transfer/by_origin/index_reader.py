@@ -93,7 +93,7 @@ class SyncIndexes:
         elif memory or (agreed and selection.picks(agreed.source.label)):
             theirs = contents.owners_lines(self._indexes.get(index_id))
             link = self._links.get(index_id)
-            ours = shared_index.as_one(texts, agreed, lists, self._ports.job.fingerprint)
+            ours = shared_index.as_one(texts, lists, self._ports.job.fingerprint)
             if memory:
                 memory.entries = lists.entries(ours, self._ports.job.fingerprint)
             index = SharedIndex(origin, agreed, memory, ours, theirs, link)

@@ -25,13 +25,14 @@ class SharedIndex(NamedTuple):
     link: Link | None  # the target's record
 
 
-def as_one(
-    versions: Sequence[str], agreed: Agreement | None, lists: Lists, fingerprint: Fingerprint
-) -> str:
-    """Join the source's versions. It has several if two machines have written at once."""
-    base, text = (agreed and agreed.entries) or (), versions[0] if versions else ""
+def as_one(versions: Sequence[str], lists: Lists, fingerprint: Fingerprint) -> str:
+    """Join the source's versions. It has several if two machines have written at once.
+
+    Neither writer need have seen the other's lines, so a line that only one has is not deleted.
+    """
+    text = versions[0] if versions else ""
     for other in versions[1:]:
-        text = lists.merge(base, other, text, fingerprint).text
+        text = lists.merge((), other, text, fingerprint).text
     return text
 
 

@@ -336,9 +336,9 @@ def test_a_third_version_keeps_the_name_and_is_not_doubled(sync, service):
 
 def test_two_versions_of_an_index_in_a_profile_are_merged(sync, service):
     stores = "claude-code:c", "agent-memory:memory/team"
-    service.seed("team", ["MEMORY.md [memadmin file]\nbase"])
+    service.seed("team", ["MEMORY.md [memadmin file]\nbase\none"])
     sync(stores=stores).expect(0)
-    service.seed("team", [f"MEMORY.md [memadmin file]\nbase\n{line}" for line in ("one", "two")])
+    service.seed("team", ["MEMORY.md [memadmin file]\nbase\ntwo"])
     sync(stores=stores).expect(0)
     assert texts_of(stores[0]) == texts_of(stores[1])
     assert sorted(Path("c/MEMORY.md").read_text().split()) == ["base", "one", "two"]

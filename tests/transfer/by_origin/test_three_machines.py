@@ -16,7 +16,7 @@ import pytest
 
 from memadmin.net.transport import Transport
 from tests.support.crashes import Killed, dying_at
-from tests.support.stores import sqlite, texts_of
+from tests.support.stores import memories_of, sqlite, texts_of
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MACHINE_SCHEDULES", "2")))
@@ -111,6 +111,11 @@ class Machines:
                 # record before the next run, nothing can tell this from a write that never landed.
                 middle, local = (now - was for now, was in zip(both_sides(), before, strict=True))
                 self.in_doubt |= middle | {word for _, word in local}
+            # Or it died between writing a profile's new index and deleting the old. Another machine
+            # then keeps the lines of both.
+            indexes = [each.text for each in memories_of(self.middle) if each.origin == INDEX]
+            lines = [set(WORD.findall(text)) for text in indexes]
+            self.in_doubt |= set().union(*lines) - set.intersection(*lines) if lines else set()
 
     def play(self, steps):
         for _ in range(steps):
