@@ -190,7 +190,8 @@ def test_copies_between_kinds(check, service):
     check("copy plan, Memedge", *copy, "memedge:memedge.sqlite", "monok:new", "--private=skip")
     check("copy refused, unfit", *copy, "memory-tool:memories", TEAM, "--execute")
     check("copy", *copy, "monok:monok/1", TEAM, "--execute", "--private=skip", "--skip-unfit")
-    folders = (*copy, "memory-tool:memories", "memory-tool:new-folder")
+    # CHANGELOG.md asks for --private within one kind too.
+    folders = (*copy, "memory-tool:memories", "memory-tool:new-folder", "--private=include")
     check("copy plan, folders", *folders)
     check("copy, folders", *folders, "--execute")
     check("copy again, folders", *folders, "--execute")

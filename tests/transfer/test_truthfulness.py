@@ -353,13 +353,13 @@ def test_the_old_copy_of_a_file_that_no_longer_fits_is_not_pruned(memadmin, serv
 
 def test_another_version_of_a_tool_file_is_not_verified(memadmin):
     make_files("notes", 1)
-    Path("notes/.env").write_text("good")
+    Path("notes/.gitignore").write_text("good")
     memadmin("store", "backup", "memory-tool:notes", "notes.jsonl").expect(0)
     copy(memadmin, "memory-tool:notes", "memory-tool:copy").expect(0)
-    Path("notes/.env").write_text("damaged")
+    Path("notes/.gitignore").write_text("damaged")
     assert copy(memadmin, "memory-tool:notes", "memory-tool:copy").code == "unrelated-data"
 
     restore = ("store", "restore", "notes.jsonl", "memory-tool:notes", "--execute", "--json")
     assert memadmin(*restore).expect(3).code == "unrelated-data"
     memadmin(*restore, "--overwrite", "--backup", "damaged.jsonl").expect(0)
-    assert Path("notes/.env").read_text() == "good"
+    assert Path("notes/.gitignore").read_text() == "good"

@@ -4,7 +4,7 @@ import re
 
 from memadmin.kinds.store import Source
 
-_PART = re.compile(r" \((?:user|namespace) .*\)\Z", re.DOTALL)
+_PART = re.compile(r" \((?:user|only user|namespace) .*\)\Z", re.DOTALL)
 
 
 def whole_store(store: Source) -> str:

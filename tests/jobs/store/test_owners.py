@@ -154,6 +154,14 @@ def test_one_persons_backup_is_never_taken_for_the_whole_store(graph, store, mem
     assert store("sync", "archive:n.jsonl", "langgraph:other.db", "--delete").json["deleted"] == 0
 
 
+def test_an_erased_memory_does_not_return_from_one_persons_backup(graph, store):
+    store("backup", GRAPH, "u1.jsonl", "--user-id", "u1")
+    store("erase", GRAPH, "--user-id=u1", "--match=tea", "--confirm-count=1", "--execute")
+    store("restore", "u1.jsonl", GRAPH)
+    store("restore", "u1.jsonl", PERSONAL)
+    assert texts_of(f"{GRAPH}#memories.u1") == texts_of(PERSONAL) == ["same words"]
+
+
 def test_a_sync_deletes_only_that_persons_copies(graph, store):
     store("sync", GRAPH, "langgraph:other.db")
     sqlite("all.db", "DELETE FROM store WHERE CAST(value AS TEXT) LIKE '%same words%'")

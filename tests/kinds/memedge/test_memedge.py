@@ -150,7 +150,7 @@ def test_a_file_that_may_not_be_written_gets_nothing_beside_it(memadmin, monkeyp
 
 
 def test_another_programs_database_as_a_target_is_warned_of_or_refused(memadmin):
-    plan = ("store", "copy", f"memedge:{FILE}", "memedge:shop.sqlite")
+    plan = ("store", "copy", f"memedge:{FILE}", "memedge:shop.sqlite", "--private=include")
     sqlite("shop.sqlite", "CREATE TABLE orders (id)")
     assert "orders" in memadmin(*plan).expect(0).err
     sqlite("shop.sqlite", "CREATE TABLE archival_memory (id, body)")

@@ -88,8 +88,9 @@ def test_an_edited_entry_of_a_list_is_a_conflict_and_is_not_doubled(memadmin):
 
 def test_between_two_memedge_files_the_way_back_has_nothing_to_do(memadmin):
     stores = f"memedge:{sample('memedge.sqlite')}", "memedge:new.sqlite"
-    created = sync(memadmin, *stores).expect(0).json["created"]
-    assert counts(sync(memadmin, *reversed(stores)).expect(0)) == f"unchanged {created}"
+    created = sync(memadmin, *stores, "--private=include").expect(0).json["created"]
+    back = sync(memadmin, *reversed(stores), "--private=include")
+    assert counts(back.expect(0)) == f"unchanged {created}"
 
 
 def test_what_copy_put_in_a_profile_is_not_doubled_on_its_way_back(memadmin, service):
