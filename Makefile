@@ -8,6 +8,8 @@ BIN := $(VENV)/bin
 PROGRAMS_VENV ?= .venv-programs
 PROGRAMS_PYTHON ?= $(shell $(PYTHON) -c 'import sqlite3; sqlite3.Connection.load_extension' \
 	2>/dev/null && echo $(PYTHON) || echo /usr/bin/python3)
+# Hermes pins the versions of its libraries, so it needs another.
+HERMES_VENV ?= .venv-hermes
 
 .PHONY: demo test test-programs lint bench
 
@@ -20,8 +22,9 @@ test: $(VENV)/.dev
 	PYTHONDONTWRITEBYTECODE= PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		$(BIN)/pytest -q -rfEs -p xdist -n 4 --dist worksteal
 
-test-programs: $(PROGRAMS_VENV)/.installed tests/programs/node_modules/.installed
-	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
+test-programs: $(PROGRAMS_VENV)/.installed $(HERMES_VENV)/.installed \
+		tests/programs/node_modules/.installed
+	HERMES_VENV=$(abspath $(HERMES_VENV)) $(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
 	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/kinds/test_contract.py -k mem0-qdrant
 
 lint: $(VENV)/.dev
@@ -47,6 +50,11 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 $(PROGRAMS_VENV)/.installed: pyproject.toml
 	$(PROGRAMS_PYTHON) -m venv $(PROGRAMS_VENV)
 	$(PROGRAMS_VENV)/bin/python -m pip install --quiet --editable '.[programs]'
+	@touch $@
+
+$(HERMES_VENV)/.installed: tests/programs/hermes-requirements.txt
+	$(PROGRAMS_PYTHON) -m venv $(HERMES_VENV)
+	$(HERMES_VENV)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 
 tests/programs/node_modules/.installed: tests/programs/package.json

@@ -39,7 +39,7 @@ def isolated(tmp_path, monkeypatch):
             ("CLOUDFLARE_", "MEMADMIN_", "MEM0_", "MEMORY_", "OC_MEMORY_", "XDG_", "PG")
         ):
             monkeypatch.delenv(name)
-        if name.startswith(("CLAUDE_", "OPENCLAW_", "npm_config_")):
+        if name.startswith(("CLAUDE_", "CODEX_", "HERMES_", "OPENCLAW_", "npm_config_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(projects, "MANAGED_SETTINGS", tmp_path / "managed-settings.json")
     monkeypatch.setattr(find_mem0, "DEFAULT_FOLDER", tmp_path / "shared-tmp/qdrant")

@@ -18,6 +18,7 @@ from memadmin.base.errors import Temporary
 
 DRAFT_PREFIX = ".memadmin-"
 DRAFT_SUFFIX = ".tmp"
+DRAFT_GLOB = f"{DRAFT_PREFIX}{'[0-9a-f]' * 16}{DRAFT_SUFFIX}"
 _DRAFT_NAME = re.compile(f"{re.escape(DRAFT_PREFIX)}[0-9a-f]{{16}}{re.escape(DRAFT_SUFFIX)}")
 
 # Flushing a whole volume also waits for other programs' writes. Below this number of files, it is

@@ -24,6 +24,8 @@ _DECLARATIONS = (
     "opencode:KIND",
     "claude_code:KIND",
     "openclaw:KIND",
+    "hermes:KIND",
+    "codex:KIND",
     "mcp_memory:KIND",
     "mem0:KIND",
     "mem0:POSTGRES_KIND",

@@ -156,7 +156,8 @@ class Trace(NamedTuple):
     place: str  # a file or a table
     what: str  # a noun for one of them, such as "message"
     number: int
-    remove: Callable[[], None]
+    remove: Callable[[], None] | None  # None if a person must, and the erasure is not verified
+    remedy: str = ""  # what that person should do
 
 
 class Erasing(NamedTuple):
@@ -266,6 +267,8 @@ class Store(Source):
     before_writing: Callable[[], None] | None = None
     # Says why a record cannot be written here, although its id is free.
     obstacle: Callable[[Record], str | None] | None = None
+    # With `Traits.has_limited_room`: makes `obstacle` count these records' room as free.
+    count_as_deleted: Callable[[Iterable[str]], None] | None = None
     # Refuses a credential that cannot delete, before the run has written anything.
     require_right_to_delete: Callable[[], None] | None = None
 

@@ -41,6 +41,11 @@ class Ports:
         """Whether a record of the target hides, and is hidden by, others on its topic."""
         return self.target.hiding is not None and self.target.hiding.can_hide(record)
 
+    def obstacle(self, record: Record, *, is_new: bool) -> str | None:
+        """Say why the target cannot take a record. As a rule, a replacement always fits."""
+        may_object = is_new or self.target.traits.has_limited_room
+        return self.target.obstacle(record) if self.target.obstacle and may_object else None
+
     def recall(self, record_id: str, *, tries: int | None) -> Record | None:
         """Read a record of the target that may be hidden. See `Hiding.recall`."""
         assert self.target.hiding

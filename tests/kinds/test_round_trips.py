@@ -27,6 +27,7 @@ FILES = {
     "memedge": "memedge.sqlite",
     "claude-code": "claude-code/projects/-home-ines-studio/memory",
     "openclaw": "openclaw/workspace",
+    "hermes": "hermes",
     "mcp-memory": "mcp-memory/memory.jsonl",
 }
 THROUGH = {
@@ -36,6 +37,7 @@ THROUGH = {
     "claude-code": "monok",
     "openclaw": "claude-code",
     "mcp-memory": "memedge",
+    "hermes": "table",
     "opencode": "memory-tool",
     "agent-memory": "memory-tool",
     "mem0": "memedge",

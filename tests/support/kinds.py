@@ -2,6 +2,7 @@
 
 import json
 
+from memadmin.kinds.hermes import limits
 from tests.support.registries import entry, secret_of, text_of
 
 
@@ -39,6 +40,12 @@ def langgraph_postgres(name, fixture):
     return f"langgraph-postgres:{name}#memories.ines"
 
 
+def hermes(name, fixture):
+    """With room for the samples of other kinds."""
+    fixture("monkeypatch").setattr(limits, "USUAL", dict.fromkeys(limits.USUAL, 1_000_000))
+    return f"hermes:{name}"
+
+
 KINDS = {
     "agent-memory": agent_memory,
     "worker": worker,
@@ -48,6 +55,8 @@ KINDS = {
     "opencode": opencode,
     "claude-code": lambda name, _: f"claude-code:{name}",
     "openclaw": lambda name, _: f"openclaw:{name}",
+    "hermes": hermes,
+    "codex": lambda name, _: f"codex:{name}",
     "mcp-memory": lambda name, _: f"mcp-memory:{name}.jsonl",
     "mem0": lambda name, _: f"mem0:{name}#mem0/ines",
     "mem0-postgres": mem0_postgres,

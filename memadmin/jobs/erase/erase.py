@@ -176,6 +176,7 @@ def _change_everything(result: EraseResult, scope: Scope, session: Session) -> N
 def _remove_traces(traces: Iterable[Trace]) -> None:
     for trace in traces:
         try:
+            assert trace.remove
             trace.remove()
         except (MemadminError, OSError) as raised:
             error = explain(raised)

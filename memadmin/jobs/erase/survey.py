@@ -74,6 +74,8 @@ class Surveyor:
         self._journal = journal
         self._opened: dict[Address, Store] = {}
         self._is_first_survey = True
+        # Files, by their remedy. Only the first survey has the erased texts to find them by.
+        self._to_remove_by_hand: dict[str, set[str]] = {}
         self._passed_over: dict[str, None] = {}  # stores that may be the user's, for all we know
         # Agent Memory's records cannot be edited and are slow to read, so each is read only once.
         self._known_to_stay: dict[str, set[str]] = {}
@@ -104,6 +106,10 @@ class Surveyor:
         survey.findings.sort(key=lambda finding: finding.store is None)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
         survey.must_stay += (e for finding in survey.findings for e in self._must_stay(finding))
+        survey.must_stay += (
+            Problem(f"memadmin does not erase the text from {some(sorted(files))}", remedy)
+            for remedy, files in self._to_remove_by_hand.items()
+        )
         if others := list(self._passed_over):
             survey.out_of_reach.append(
                 f"--user-id passed over {count(len(others), 'store')} that it could not tell to be "
@@ -179,7 +185,10 @@ class Surveyor:
             owner=selection.user_id,
             is_narrowed=not selection.for_any_owner.is_everything,
         )
-        return list(store.erasing.traces(erasure))
+        traces = list(store.erasing.traces(erasure))
+        for trace in (each for each in traces if not each.remove):
+            self._to_remove_by_hand.setdefault(trace.remedy, set()).add(trace.place)
+        return [each for each in traces if each.remove]
 
     # Archives
 

@@ -203,6 +203,8 @@ class SyncObserver:
             for record in agreed.source.records
         }
         ids = [record_id for record_id in records if record_id not in covered]
+        if self._policy.delete and ports.target.count_as_deleted:
+            ports.target.count_as_deleted(self._copies_of_departed_records())
         memories = SourceMemories(
             self.placer,
             self._policy,
@@ -238,6 +240,14 @@ class SyncObserver:
                 or ((policy.recreate or origin in indexes) and not holdings.has_all(agreed.copies))
             ):
                 yield origin
+
+    def _copies_of_departed_records(self) -> Iterator[str]:
+        source = self._state.source
+        present = source.records.keys() | source.held_back
+        for agreed in self._journal.values():
+            ids = {record.id for record in agreed.source.records}
+            if agreed.source.standing != "absent" and ids.isdisjoint(present):
+                yield from (copy.id for copy in agreed.copies)
 
     def _shared_indexes(self) -> dict[str, str]:
         """Return the origin of each index that belongs to both stores, by its id in the target."""
@@ -373,10 +383,17 @@ class SyncObserver:
             if memory.first_origin in origins:
                 yield from memory.target_ids
 
-    def _obstacle(self, record: Record) -> str | None:
-        is_new = record.id not in self._state.target.links
-        obstacle = self._ports.target.obstacle
-        return obstacle(record) if obstacle and is_new else None
+    def _obstacle(self, record: Record, source_ids: Sequence[str]) -> str | None:
+        if count_as_deleted := self._ports.target.count_as_deleted:  # its earlier version goes
+            count_as_deleted(
+                copy.id
+                for agreed in self._journal.values()
+                if any(each.id in source_ids for each in agreed.source.records)
+                and not agreed.source.is_shared
+                for copy in agreed.copies
+                if copy.id != record.id
+            )
+        return self._ports.obstacle(record, is_new=record.id not in self._state.target.links)
 
     def _read(self, store: Source, ids: Sequence[str]) -> Iterator[Record]:
         with closing(self._ports.pool.read(store, ids)) as records:

@@ -67,7 +67,7 @@ class SourceMemories:
         unchanged: set[str],
         find_old_copy: FindOldCopy | None,
         fingerprint: Callable[[bytes], bytes],
-        obstacle: Callable[[Record], str | None],
+        obstacle: Callable[[Record, Sequence[str]], str | None],
         now: datetime,
     ) -> None:
         self._placer = placer
@@ -283,7 +283,7 @@ class SourceMemories:
         for way in offered:
             if isinstance(way, Unfit):
                 reason = way.reason
-            elif obstacle := next(filter(None, map(self._obstacle, way)), None):
+            elif obstacle := next(filter(None, (self._obstacle(e, record_ids) for e in way)), None):
                 reason = obstacle
             else:
                 ways.append(tuple(map(self._copy, way)))

@@ -38,7 +38,7 @@ def remaining(state: State) -> Remaining:
         all_is_copied = not order.wrongly_hidden and _all_copied(state)
         deletes = (
             pruning.deletions(state, source_fingerprints)
-            if all_is_copied
+            if all_is_copied or state.target.traits.has_limited_room
             else pruning.repeated_alterations(state)
         )
     return Remaining(missing, order.rewrites, deletes)

@@ -94,13 +94,15 @@ def put_back_own_memories(state: State) -> Iterator[Step]:
 
 
 def next_change(state: State) -> Change | None:
-    """Return the next round's work. Deletions come last, after the writes that replace them."""
+    """Return the next round's work. Deletions come last, unless the writes need their room."""
     planned = remaining(state)
+    deletes = deletions_to_try(state, planned.deletes)
+    if deletes and state.target.traits.has_limited_room:
+        return DeleteCopies(deletes)
     if planned.missing:
         return Copy(planned.missing)
     if planned.rewrites:
         return Rewrite(planned.rewrites)
-    deletes = deletions_to_try(state, planned.deletes)
     return DeleteCopies(deletes) if deletes else None
 
 

@@ -162,6 +162,8 @@ class SourceReader:
         ids = [r.id for r in source.records.values() if not converter.is_unchanged_in_target(r)]
         if not ids:
             return
+        if policy.exact and target.count_as_deleted:
+            target.count_as_deleted(self._state.target.links.keys() - source.records.keys())
         found = _Conversions()
         with closing(self._ports.pool.read_each(self._store, ids)) as records:
             for record_id, record in self._ports.pool.watch(records, len(ids)):
@@ -196,16 +198,13 @@ class SourceReader:
         return found
 
     def _unless_unfit(self, part: Converted) -> Converted:
-        """Return the part, or an "unfit" note if it is new and the target cannot take it."""
-        is_new = isinstance(part, ToWrite) and part.record.id not in self._state.target.links
-        if (
-            isinstance(part, ToWrite)
-            and is_new
-            and self._ports.target.obstacle
-            and (why := self._ports.target.obstacle(part.record))
-        ):
-            return Note("unfit", part.source_id, why)
-        return part
+        """Return the part, or an "unfit" note if the target cannot take it."""
+        if not isinstance(part, ToWrite):
+            return part
+        why = self._ports.obstacle(
+            part.record, is_new=part.record.id not in self._state.target.links
+        )
+        return Note("unfit", part.source_id, why) if why else part
 
     def _items_of(
         self, converter: Converter, listed: Item, record: Record, parts: Iterable[Converted]

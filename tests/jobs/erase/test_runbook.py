@@ -3,11 +3,10 @@ import shutil
 from pathlib import Path
 
 from memadmin.base.profiles import current_name
-from tests.support import archives
 from tests.support.erasing import traces
 from tests.support.runbooks import run_runbook
 from tests.support.service import QUICK
-from tests.support.stores import sample, texts_of
+from tests.support.stores import memories_of, sample, texts_of
 from tests.support.vector_stores import mem0_row, put_rows, rows_of
 
 MEM0, CLOUD = "mem0:app/qdrant", "agent-memory:memory"
@@ -46,8 +45,8 @@ def test_export_and_erase_a_person(memadmin, service, tmp_path):
 
     assert "Owes Inês Pinto" in done.out  # the search showed it
     sent = tmp_path / "export"
-    assert archives.texts(sent / "agent-memory.jsonl") == [SHARED, "Lives in Figueira."]
-    assert {user_of(each) for each in records_of(f"archive:{sent}/mem0.jsonl")} == {"ines"}
+    assert texts_of(f"table:{sent}/agent-memory.csv") == [SHARED, "Lives in Figueira."]
+    assert {each.owner.name for each in memories_of(f"table:{sent}/mem0.csv")} == {"ines"}
     assert traces(*HERS, "Owes In") == []
     assert service.contents(INES) == []
     report = json.loads(Path("erasure.json").read_bytes())

@@ -84,6 +84,10 @@ def test_every_memory_arrives_as_text_once(memadmin, samples, new_store, name, k
         assert difference["same"]
         assert not done["unfit"]
         arrived |= markers_in(str([astuple(each) for each in memories_of(target)]))
+        if kind == "hermes":  # it has no room for details, and the run says so
+            details = markers_in(str([each.details for each in memories_of(source)]))
+            assert not details or "details" in done["lostFields"]
+            arrived |= details
     assert arrived == markers(name, "active", "private")
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memadmin.base import csv_text
+from memadmin.base import csv_text, files
 from memadmin.kinds.table import sheets
 from memadmin.kinds.table.store import TableStore
 from tests.support.folders import counts, put
@@ -183,6 +183,7 @@ def test_a_list_of_facts_stays_in_sync_as_it_is_sorted_and_edited(memadmin):
 def test_a_change_keeps_the_title_the_other_cells_and_the_mode(memadmin):
     address = table("a.csv", "My facts\nid;Memory;Score\n1;Ada owes me;1\n1;Likes tea;-5\n")
     Path("a.csv").chmod(0o644)
+    (draft := Path(files.draft_name())).write_bytes(Path("a.csv").read_bytes())
     memadmin(
         "store", "erase", address, "--match", "Ada", "--execute", "--confirm-count", "1"
     ).expect(0)
@@ -191,6 +192,7 @@ def test_a_change_keeps_the_title_the_other_cells_and_the_mode(memadmin):
         ("table:1#2", (("Score", "-5"),))
     ]
     assert Path("a.csv").stat().st_mode & 0o777 == 0o644
+    assert not draft.exists()
 
 
 def test_a_date_is_read_unless_it_could_mean_two_days(memadmin):
