@@ -107,6 +107,7 @@ class FilteredSource(Source):
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
         self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
+        self._without_secrets: dict[str, str] = {}  # versions, by id
         self._was_listed = False
 
     @property
@@ -373,8 +374,16 @@ class FilteredSource(Source):
         source = f"the profile {self.profile}" if self.profile else "the source"
         return f"{source} has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
 
+    def secret_kinds(self, record: Record) -> tuple[str, ...]:
+        """As `secrets.kinds_in`. A run reads a record several times, and looks into it once."""
+        if self._without_secrets.get(record.id) == record.version:
+            return ()
+        if not (kinds := secrets.kinds_in(record)) and not self.traits.assigns_ids:
+            self._without_secrets[record.id] = record.version  # which is the hash of its content
+        return kinds
+
     def _note_secrets(self, record: Record) -> bool:
-        if kinds := secrets.kinds_in(record):
+        if kinds := self.secret_kinds(record):
             original_id = self._original_ids.get(record.id, record.id)
             self.secrets_found[secrets.redact_text(original_id)] = kinds
         return bool(kinds)

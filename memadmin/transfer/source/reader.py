@@ -30,6 +30,7 @@ class SourceReader:
         self._store = ports.source
         self._recorder = recorder
         self._converter: Converter | None = None
+        self._cleared: set[bytes] = set()  # the fingerprints with no reason to withhold them
         # For items that are not simply a source record: the id of the record that each is from.
         self._record_ids: dict[str, str] = {}
 
@@ -91,11 +92,13 @@ class SourceReader:
                 if not (record and fingerprint) or known not in (None, fingerprint):
                     self._recorder.record(events.SourceUnreadable(item_id))
                     continue
-                if (note := self._reason_to_withhold(item_id, record)) and (
-                    fingerprint not in in_target()
-                ):
+                is_cleared = fingerprint in self._cleared
+                note = None if is_cleared else self._reason_to_withhold(item_id, record)
+                if note and fingerprint not in in_target():
                     self._recorder.record(events.SourceWithheld(item_id, note))
                     continue
+                if not note and self._policy.screens_one_kind:
+                    self._cleared.add(fingerprint)
                 if known is None:
                     self._recorder.record(events.SourceRead(item_id, fingerprint))
                 yield item_id, record, fingerprint
@@ -104,12 +107,18 @@ class SourceReader:
         policy, site, withheld = self._policy, self._store.site, self._state.source.withheld
         if withheld and site.derived_from(record) in withheld:
             return Note("leftOut", item_id, EMBEDDING_LEFT_OUT)
-        if policy.secrets == "withhold" and (kinds := secrets.kinds_in(record)):
+        if policy.secrets == "withhold" and (kinds := self._secret_kinds(record)):
             return Note("withheld", item_id, secrets.as_reason(kinds))
         is_undecided = policy.screens_one_kind and not policy.private
         if is_undecided and any(memory.is_private for memory in site.memories(record)):
             return Note("private", item_id, "it has a privacy marker")
         return None
+
+    def _secret_kinds(self, record: Record) -> tuple[str, ...]:
+        store = self._store
+        if isinstance(store, FilteredSource):
+            return store.secret_kinds(record)
+        return secrets.kinds_in(record)
 
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
         """Read each source record once, even if it holds many of the items."""

@@ -94,7 +94,7 @@ def test_texts_go_in_batches_and_only_when_they_change(sync, embedder):
 
 def test_a_change_of_details_keeps_the_vector(memadmin, embedder):
     source = "langgraph:source.db"
-    fill(memadmin, f"{source}#a", ["any"])
+    fill(memadmin, f"{source}#ines", ["any"])
     sync = ("store", "sync", source, MEM0, "--execute", "--json", *embedder.options())
     sql(source, """UPDATE store SET value = '{"content": "bees", "topic": "one"}'""")
     memadmin(*sync).expect(0)
