@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import files, machine, migration, search, stores, supersession, vectors
+from benchmarks import duplicates, files, machine, migration, search, stores, supersession, vectors
 
 BENCHMARKS = {
     "requests": migration.requests,
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "two-way": files.two_way,
     "machine": machine.machine,
     "search": search.search,
+    "duplicates": duplicates.duplicates,
     "vectors": vectors.scale,
     "mem0": vectors.against_mem0,
     "recall": vectors.recall,

@@ -13,7 +13,7 @@ from memadmin.base.errors import ArchiveTooNew, BadArchive, MemadminError, Usage
 from memadmin.base.words import Caution, some
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     time: datetime
     path: Path
 
@@ -31,7 +31,7 @@ def choose(
 
     `wanted` gives the identities of the stores to prefer. It is called only if there is a choice.
     """
-    by_series = _by_store(place, passphrase, notify)
+    by_series = by_store(place, passphrase, notify)
     if not by_series:
         raise no_archives(place)
     if len(by_series) > 1 and profile:
@@ -76,7 +76,7 @@ def last_with_memories(empty: Archive, profile: str | None) -> Path | None:
     if empty.path == names.PIPE:
         return None
     passphrase = empty.packing.passphrase or ""
-    found: _Candidate | None = None
+    found: Candidate | None = None
     for path in reversed(folder.contents_of(empty.path.parent).archives):
         dated = names.parse(path.name)
         if dated and (dated.series != names.series_of(empty.source) or _is_older(dated, found)):
@@ -85,17 +85,17 @@ def last_with_memories(empty: Archive, profile: str | None) -> Path | None:
             sections = (each for each in other.sections if profile in (None, each.profile))
             is_earlier = other.source == empty.source and other.time < empty.time
             if is_earlier and any(each.has_memories() for each in sections):
-                found = max(filter(None, (found, _Candidate(other.time, path))))
+                found = max(filter(None, (found, Candidate(other.time, path))))
     return found.path if found else None
 
 
-def _is_older(dated: names.Dated, found: _Candidate | None) -> bool:
+def _is_older(dated: names.Dated, found: Candidate | None) -> bool:
     return found is not None and dated.time < found.time
 
 
 def _of_stores(
-    identities: Sequence[str], by_series: Mapping[str, list[_Candidate]]
-) -> list[list[_Candidate]]:
+    identities: Sequence[str], by_series: Mapping[str, list[Candidate]]
+) -> list[list[Candidate]]:
     """Return the backups of these stores, or if there are none, their safety copies."""
     for sources in (identities, map(names.part_of, identities)):
         if found := [by_series[s] for s in map(names.series_of, sources) if s in by_series]:
@@ -111,11 +111,11 @@ def no_archives(place: Path) -> MemadminError:
     )
 
 
-def _by_store(
+def by_store(
     place: Path, passphrase: Callable[[], str], notify: Callable[[str], None]
-) -> dict[str, list[_Candidate]]:
+) -> dict[str, list[Candidate]]:
     """Return each store's archives, oldest first. Only those named by hand have to be opened."""
-    stores: dict[str, list[_Candidate]] = {}
+    stores: dict[str, list[Candidate]] = {}
     unreadable = []
     for path in folder.contents_of(place).archives:
         if not (dated := names.parse(path.name)):
@@ -125,7 +125,7 @@ def _by_store(
             except BadArchive as error:
                 unreadable.append((path, error))
                 continue
-        stores.setdefault(dated.series, []).append(_Candidate(dated.time, path))
+        stores.setdefault(dated.series, []).append(Candidate(dated.time, path))
     found = [each.path for store in stores.values() for each in store]
     for path, fault in unreadable:
         # Its date is unknown. It may be the newest, unless another file was modified after it.

@@ -15,6 +15,7 @@ class Entry:
     """A record or a memory of one side. It matches any entry with which it shares a hash."""
 
     name: str
+    record_id: str
     hashes: tuple[bytes, ...]
     expired: bool = False
     is_memory: bool = True  # if False, it may match another entry, but need not have a match
@@ -33,12 +34,15 @@ def text_entries(records: Iterable[Record], site: Site, now: datetime) -> list[E
         old_texts = site.old_texts_by_origin(record)
         for name, part in site.named_parts(record):
             if isinstance(part, Unfit) and record.id not in site.format.index_ids:
-                entries.append(Entry(name, (site.format.content_hash(record.id, record.fields),)))
+                entries.append(
+                    Entry(name, record.id, (site.format.content_hash(record.id, record.fields),))
+                )
             if not isinstance(part, Memory):
                 continue
             is_blank = part.is_text and not part.text.lstrip("\ufeff").strip()
             hashes = _hashes(part, *(old.text for old in old_texts.get(part.origin, ())))
-            entries.append(entry := Entry(name, hashes, part.has_expired(now), not is_blank))
+            entry = Entry(name, record.id, hashes, part.has_expired(now), not is_blank)
+            entries.append(entry)
             if part.piece:
                 by_record[record.id] = entry
                 if whole := pieces.add(part, record.id):

@@ -27,7 +27,7 @@ class Worth(NamedTuple):
     lasts_until: float
     is_sound: bool  # its program can find and use it
     essentials: int
-    extras: int  # its tags, details, embeddings and entities
+    extras: int  # its tags, details and embeddings
     importance: int
     is_original: bool  # a copy goes with an undo, or when its original does
 
@@ -41,6 +41,7 @@ class Candidate:
     record_ids: tuple[str, ...]
     owner: Owner | None
     origin: str
+    can_be_removed: bool  # not if it is an index, or its record has other memories too
     text_hash: bytes
     sample: Sample
     context: tuple[str | None, ...]  # a duplicate has the same
@@ -73,7 +74,7 @@ def candidate(
     record_ids: tuple[str, ...],
     owner: Owner | None,
     context: str | None,
-    attachments: int,
+    can_be_removed: bool,
     is_sound: bool,
 ) -> Candidate | None:
     """Return None for a memory with no words. For `context`, see `Format.context_of`."""
@@ -85,7 +86,7 @@ def candidate(
         memory.expires.timestamp() if memory.expires else inf,
         is_sound,
         len(essentials),
-        len(memory.tags) + len(memory.details) + attachments,
+        len(memory.tags) + len(memory.details),
         memory.importance or 0,
         not memory.marked,
     )
@@ -95,9 +96,10 @@ def candidate(
         record_ids,
         owner,
         memory.first_origin,
+        can_be_removed,
         digest(line.encode("utf-8", "surrogatepass")),
         Sample.of(line),
-        (context, memory.scope),
+        (context if can_be_removed else id, memory.scope),
         essentials,
         worth,
         # A file's time is that of its last save, and differs between the machines that share it.
@@ -109,7 +111,7 @@ def _essentials(memory: Memory, front_matter: dict[str, object]) -> Iterator[tup
     if memory.session:
         yield "session", memory.session
     if memory.is_private:
-        yield "private", "yes"
+        yield "privacy", "private"
     metadata = front_matter.get("metadata")
     for label, value in (front_matter | (metadata if isinstance(metadata, dict) else {})).items():
         if value and label not in _BOOKKEEPING and value is not metadata:
@@ -128,7 +130,8 @@ def exact_duplicates(
 
     def best_first(each: Candidate) -> tuple[object, ...]:
         worth = [-number for number in each.worth]
-        return was_removed_elsewhere(each), worth, each.time, len(each.origin), each.origin, each.id
+        names = [(len(name), name) for name in (each.origin, each.id)]  # a.md before a copy.md
+        return was_removed_elsewhere(each), worth, each.time, names
 
     same: defaultdict[object, list[Candidate]] = defaultdict(list)
     for each in candidates:
@@ -172,3 +175,22 @@ def near_duplicates(
         for first, second, alike in near_pairs([each.sample for each in theirs])
     )
     return sorted(pairs, key=lambda pair: (-pair.alike, not pair.have_the_same_text))
+
+
+def what_differs(one: Candidate, other: Candidate) -> str:
+    """Say why two memories with the same text are not duplicates."""
+    if one.context != other.context:
+        return "another purpose or place"
+    labels = {label for label, _ in set(one.essentials) ^ set(other.essentials)}
+    return f"another {', '.join(sorted(labels))}"
+
+
+def losses(spare: Memory, kept: Memory) -> list[str]:
+    """Name what only the spare one has."""
+    lost = {
+        "tags": not set(spare.tags) <= set(kept.tags),
+        "kind": spare.kind not in (None, kept.kind),
+        "importance": (spare.importance or 0) > (kept.importance or 0),
+    }
+    details = (label for label, value in spare.details if (label, value) not in kept.details)
+    return [*(label for label in lost if lost[label]), *details]

@@ -1,11 +1,13 @@
 """The few words by which a person recognises a memory. They never hold a secret."""
 
+import os.path
 import re
 
 from memadmin.model import front_matter, secrets
 from memadmin.model.memory import Memory
 
 _LONGEST = 200  # characters
+_LEAD = 30  # characters before the first that differs
 _HEADING_MARK = re.compile(r"\A#{1,6} ")
 
 
@@ -23,9 +25,22 @@ def on_one_line(text: str) -> str:
 
 
 def opening_words(text: str) -> str:
-    words = _HEADING_MARK.sub("", on_one_line(secrets.redact_text(text)))
+    return _shortened(_HEADING_MARK.sub("", on_one_line(secrets.redact_text(text))))
+
+
+def _shortened(words: str) -> str:
     return words if len(words) <= _LONGEST else words[: _LONGEST - 1] + "…"
 
 
 def opening_of(memory: Memory) -> str:
     return opening_words(fields_and_body(memory)[1])
+
+
+def where_they_differ(one: Memory, other: Memory) -> tuple[str, str]:
+    """Return the words of each from a little before their first difference."""
+    a, b = (on_one_line(secrets.redact_text(fields_and_body(each)[1])) for each in (one, other))
+    shared = len(os.path.commonprefix([a, b]))  # noqa: RUF071 (these are not paths)
+    if a == b or shared <= 2 * _LEAD:
+        return _shortened(a), _shortened(b)
+    start = a.find(" ", shared - _LEAD, shared) + 1 or shared - _LEAD
+    return _shortened(f"…{a[start:]}"), _shortened(f"…{b[start:]}")

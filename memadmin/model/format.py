@@ -75,6 +75,8 @@ class Format(ABC):
     # The record without those of its extracts that pass the test. An extract is text that the
     # program took from a memory, and may have kept when the memory was edited.
     without_extracts: Callable[[Record, Callable[[str], bool]], Record] | None = None
+    # The first record with the extracts of the second too. They have the same text.
+    with_extracts_of: Callable[[Record, Record], Record] | None = None
     # A record as it goes from the first store of this kind to the second, or None if only its
     # memories can go. Without this part, every record goes as it is.
     moved: "Callable[[Record, Site, Site], Record | None] | None" = None

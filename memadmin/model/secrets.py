@@ -22,8 +22,9 @@ class _Pattern(NamedTuple):
     regex: str  # its group `secret`, or else the whole match, is what gets replaced
 
 
-# Not in the middle of a word. In JSON text, a line may begin right after the letter of `\n`.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# Not in the middle of a word. In JSON text, a line may begin right after the letter of `\n`. In a
+# terminal's output, a word may begin right after the `m` that ends a colour code.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[\[;][0-9]m)|(?<=[\[;][0-9]{2}m))"
 _LINE_BREAK = r"(?:[\s>]|\\+[nr])+"
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"

@@ -109,6 +109,11 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def pattern_for(name: str) -> str:
+    """Return the pattern that picks this name, and not the same name in another folder."""
+    return "/" + re.sub(r"([\\*?\[]| \Z)", r"\\\1", name)
+
+
 def fault_in_pattern(pattern: str) -> str | None:
     """Say why a pattern could never match. A mistaken --exclude would otherwise go unnoticed."""
     if not pattern.strip():

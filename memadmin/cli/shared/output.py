@@ -12,7 +12,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import Any, TextIO
 
 import click
@@ -205,6 +205,19 @@ def excerpt_table(rows: Iterable[Sequence[str]], *, header: Sequence[str] = ()) 
             parts = [*above, cut(_BELOW + excerpt, columns)]
         for part in filter(None, map(str.rstrip, parts)):
             verbatim(part, colour="cyan" if header and line is lines[0] else None)
+
+
+def side_by_side(left: str, right: str) -> None:
+    """Print the first lines of two texts in two columns."""
+    width = max(((_columns(sys.stdout) or 80) - len("   | ")) // 2, _SHORTEST_EXCERPT)
+
+    def column(text: str) -> list[str]:
+        characters = max(width * len(text) // max(_width(text), 1), 2)
+        lines = textwrap.wrap(text, characters, break_on_hyphens=False)
+        return [cut(line, width) for line in (*lines[:3], " ".join(lines[3:])) if line]
+
+    for one, other in zip_longest(column(printable(left)), column(printable(right)), fillvalue=""):
+        verbatim(f"  {one}{' ' * (width - _width(one))} | {other}".rstrip())
 
 
 def _padded(cell: str, width: int) -> str:

@@ -18,6 +18,7 @@ _COMMANDS_THAT_REPORT = {
     "migrate retire",
     "plan apply",
     "store copy",
+    "store dedupe",
     "store diff",
     "store sync",
     "store backup",
@@ -38,4 +39,9 @@ def keeps_result(context: click.Context) -> bool:
     A plan always is, or a cron job that lacks --execute would do nothing and say nothing.
     """
     is_plan = context.params.get("execute") is False
-    return is_plan or context.command_path.partition(" ")[2] not in _COMMANDS_THAT_REPORT
+    asks_for_text = context.params.get("with_text") is True
+    return (
+        is_plan
+        or asks_for_text
+        or context.command_path.partition(" ")[2] not in _COMMANDS_THAT_REPORT
+    )

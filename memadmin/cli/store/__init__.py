@@ -11,6 +11,8 @@ from memadmin.cli.shared import commands
         "search",
         "show",
         "diff",
+        "log",
+        "dedupe",
         "sync",
         "copy",
         "undo",
@@ -25,4 +27,4 @@ from memadmin.cli.shared import commands
     ],
 )
 def command() -> None:
-    """Find, search, compare, sync, copy, back up, restore and erase memory stores."""
+    """Find, list, search, compare, tidy, sync, copy, back up, restore and erase memory stores."""

@@ -17,10 +17,12 @@ from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import counted, destination_of, environment
+from memadmin.cli.store.diff_output import show_changed_lines
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.for_each import Run, overall_error
 from memadmin.jobs.store.diff import Difference, DiffRequest, compare
+from memadmin.jobs.store.text_changes import TextChange
 from memadmin.kinds.registry import noun_for, parse_address
 from memadmin.model.selection import Selection
 
@@ -33,12 +35,15 @@ _COLUMNS: Sequence[Column[Difference]] = (
 
 @commands.command(
     examples=[
-        "memadmin store diff archive:monday.jsonl agent-memory:memory",
+        "memadmin store diff archive:monday.jsonl agent-memory:memory --text",
         "memadmin store diff memory-tool:notes memedge:agent.sqlite --exclude 'drafts/'",
     ]
 )
 @click.argument("a", cls=options.StoreArgument)
 @click.argument("b", cls=options.StoreArgument)
+@click.option(
+    "--text", "with_text", is_flag=True, help="Also show the lines that differ, as a unified diff."
+)
 @selection_options
 @click.option("--include-expired", is_flag=True, help="Also compare records that have expired.")
 @reading_options
@@ -47,6 +52,7 @@ _COLUMNS: Sequence[Column[Difference]] = (
 def command(
     a: str,
     b: str,
+    with_text: bool,
     selection: Selection,
     include_expired: bool,
     profile: str | None,
@@ -59,7 +65,8 @@ def command(
     The exit status is 0 if they match, and 1 if they differ. Two stores of one kind are compared
     record by record, and stores of different kinds by the text of their memories.
     """
-    request = DiffRequest(parse_address(a), parse_address(b), profile, include_expired, selection)
+    addresses = parse_address(a), parse_address(b)
+    request = DiffRequest(*addresses, profile, include_expired, selection, with_text)
     check_profile(profile, request.a, request.b)
     with session(network, passphrase_file=passphrase_file) as opened:
         found = compare(request, opened)
@@ -86,6 +93,8 @@ def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) 
     }
 
     def show() -> None:
+        for run in runs:
+            _show_changes(run.done.changes if run.done else None, folder=f"{run.name}/")
         output.facts([environment(), ("A", request.a), ("B", request.b)])
         show_profiles(runs, _COLUMNS, _in_brief, noun)
 
@@ -104,7 +113,17 @@ def _in_brief(found: Difference) -> str:
     return "; ".join(f"only in {x}: {some(ids)}" for x, ids in sides.items() if ids) or "same"
 
 
+def _show_changes(changes: Sequence[TextChange] | None, *, folder: str = "") -> None:
+    for change in changes or ():
+        output.verbatim(f"--- a/{folder}{change.a}" if change.a else "--- /dev/null")
+        output.verbatim(f"+++ b/{folder}{change.b}" if change.b else "+++ /dev/null")
+        show_changed_lines(change.lines)
+    if changes:
+        output.say()
+
+
 def _show_difference(found: Difference) -> None:
+    _show_changes(found.changes)
     changed = set(found.only_in_a) & set(found.only_in_b)
     output.facts(
         [

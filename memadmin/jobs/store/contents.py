@@ -94,15 +94,14 @@ def candidates_in(store: Source, records: Iterable[Record]) -> list[Candidate]:
         record = held.record
         if isinstance(held.memory, Unfit):
             return None
-        cannot_go = held.shares_record or record.id in format.index_ids
         return duplicates.candidate(
             held.memory,
             id=held.id,
             name=held.name,
             record_ids=held.record_ids,
             owner=store.owner_of(record),
-            context=held.id if cannot_go else format.context_of(record),
-            attachments=len(record.fields.get("entities", ())) if format.has_vectors else 0,
+            context=format.context_of(record),
+            can_be_removed=not (held.shares_record or record.id in format.index_ids),
             is_sound=not format.has_vectors or bool(record.fields.get("vectors")),
         )
 

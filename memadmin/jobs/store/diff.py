@@ -14,6 +14,7 @@ from memadmin.jobs.session import Session
 from memadmin.jobs.store import namespaces
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.namespaces import Pair
+from memadmin.jobs.store.text_changes import TextChange, Version, text_changes, versions_in
 from memadmin.jobs.store.vector_checks import compare_vectors
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Listed, ListOptions, Scan, Source
@@ -36,6 +37,7 @@ class DiffRequest:
     profile: str | None
     include_expired: bool
     selection: Selection = field(default_factory=Selection)
+    with_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Difference:
     only_in_b: list[str]
     expired: list[str]  # these are in only one store, but do not count as a difference
     tool_files: list[str]  # not compared
+    changes: list[TextChange] | None  # only with --text
 
     @property
     def same(self) -> bool:
@@ -66,7 +69,7 @@ class Difference:
             "onlyInB": self.only_in_b,
             "expired": self.expired,
             "toolFiles": self.tool_files,
-        }
+        } | ({} if self.changes is None else {"changes": [e.to_json() for e in self.changes]})
 
 
 def compare(request: DiffRequest, session: Session) -> Difference | list[Run[Difference]]:
@@ -181,6 +184,9 @@ def _compare_stores(
     matched -= {entry.hashes[0] for entry in only_in_a}
     live_a, expired_a = a.split_expired(only_in_a, include_expired=request.include_expired)
     live_b, expired_b = b.split_expired(only_in_b, include_expired=request.include_expired)
+    changes = None
+    if request.with_text:
+        changes = text_changes(a.versions(only_in_a, live_a), b.versions(only_in_b, live_b))
     return Difference(
         whole_a.identity,
         whole_b.identity,
@@ -190,6 +196,7 @@ def _compare_stores(
         only_in_b=live_b,
         expired=expired_a + expired_b,
         tool_files=[*a.store.excluded, *b.store.excluded],
+        changes=changes,
     )
 
 
@@ -232,6 +239,12 @@ class _Side:
         live = [name for name in is_expired if not is_expired[name]]
         return live, [name for name in is_expired if is_expired[name]]
 
+    def versions(self, entries: Sequence[Entry], names: Sequence[str]) -> Iterator[Version]:
+        """Read the texts of the entries that have these names."""
+        wanted = set(names)
+        named = [entry for entry in entries if entry.name in wanted]
+        return versions_in(self.store.whole, named, self._pool, by_text=self._by_text)
+
     def _selection_can_miss_a_copy(self) -> bool:
         """Whether a record could be selected while its copy is not.
 
@@ -245,13 +258,15 @@ class _Side:
     def _entries(self, listing: Sequence[Listed]) -> list[Entry]:
         store = self.store.whole
         known = [] if self._by_text else listing
-        entries = [Entry(each.id, (each.content_hash,)) for each in known if each.content_hash]
+        entries = [
+            Entry(each.id, each.id, (each.content_hash,)) for each in known if each.content_hash
+        ]
         unread = [each.id for each in listing if self._by_text or not each.content_hash]
         with closing(self._pool.read(store, unread)) as reading:
             records = self._pool.watch(reading, len(unread))
             if self._by_text:
                 return text_entries(records, store.site, self._now)
-            return entries + [Entry(record.id, (store.content_hash(record),)) for record in records]
+            return entries + [Entry(e.id, e.id, (store.content_hash(e),)) for e in records]
 
 
 def _with_a_vector_on_one_side(
@@ -289,4 +304,4 @@ def _spelled_like(theirs: list[Entry], ours: list[Entry], store: Source, pool: P
         record.id: store.format.content_hash(spellings.theirs(record.id), record.fields)
         for record in pool.read(store, names)
     }
-    return [Entry(e.name, (hashes[e.name],)) if e.name in hashes else e for e in ours]
+    return [replace(e, hashes=(hashes[e.name],)) if e.name in hashes else e for e in ours]

@@ -114,6 +114,10 @@ class HermesFormat(Format):
     def groups(self, record: Record) -> Mapping[str, str]:
         return {"file": file_of(record.id)}
 
+    def context_of(self, record: Record) -> str | None:
+        """One file is about the user, and the other is the agent's own notes."""
+        return file_of(record.id)
+
     def label(self, record: Record) -> Label:
         copy = _original_of(record.fields["text"])
         return Label(copy.path if copy and copy.path else record.id)

@@ -53,6 +53,11 @@ def without(memory: Record, matches: Callable[[str], bool]) -> Record:
     )
 
 
+def with_those_of(memory: Record, other: Record) -> Record:
+    both = {each.id: each for each in (*carried_by(other), *carried_by(memory))}
+    return carrying(memory, list(both.values()))
+
+
 def are_sound(entities: Fields) -> bool:
     return isinstance(entities, dict) and all(
         UUID.fullmatch(entity_id) and is_payload(payload) for entity_id, payload in entities.items()

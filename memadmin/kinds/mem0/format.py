@@ -61,6 +61,7 @@ class Mem0Format(VectorFormat):
         self.advice = _advice
         self.with_text = self._with_text
         self.without_extracts = entities.without
+        self.with_extracts_of = entities.with_those_of
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
         payload = in_python(record.fields["payload"])

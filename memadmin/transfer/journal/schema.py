@@ -77,6 +77,7 @@ CREATE TABLE agreements (               -- see `plan.agreement`
     details TEXT NOT NULL               -- JSON: see `journal.rows`
 );
 CREATE INDEX agreements_by_job ON agreements (job);
+CREATE TABLE removed_duplicates (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE erased (                   -- see `model.erased_texts.Reminder`
     fingerprint BLOB,
     whose BLOB,                         -- see `journal.erasures.whose`

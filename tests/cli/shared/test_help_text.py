@@ -83,7 +83,7 @@ def test_help_explains_the_command_and_every_option(memadmin, name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_lists_the_address_forms_if_it_takes_an_address(memadmin, name):
     text = whole_help_of(memadmin, name)
-    takes_address = name.startswith("store ") and name != "store find"
+    takes_address = name.startswith("store ") and name not in ("store find", "store log")
     listed = [f"\n  {kind.name}:{kind.form}" in text for kind in KINDS.values()]
     assert set(listed) == {takes_address}
     assert any(isinstance(p, options.StoreArgument) for p in COMMANDS[name].params) == takes_address

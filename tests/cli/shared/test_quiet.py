@@ -55,6 +55,8 @@ CASES = {
     ),
     "store find": (PRINTS, ""),
     "store list": (PRINTS, "memory-tool:notes"),
+    "store log": (PRINTS, "backups", BACKUP),
+    "store dedupe": (SILENT, "memory-tool:notes --execute"),
     "store inspect": (PRINTS, "memory-tool:notes"),
     "store copy": (SILENT, "memory-tool:notes memory-tool:copy --execute"),
     "store diff": (SILENT, "memory-tool:notes memory-tool:copy", COPY),
