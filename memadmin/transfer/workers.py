@@ -1,7 +1,7 @@
 """The threads that a run's requests share, and the observer that hears of their progress."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from contextvars import copy_context
@@ -91,6 +91,11 @@ class Pool:
         with closing(self.map(read_batch, id_batches, parallel=store.traits.parallel)) as reading:
             for batch in reading:
                 yield from batch
+
+    def read_watched(self, store: Source, ids: Sequence[str]) -> Iterator[Record]:
+        """Read as `read` does, and report the progress."""
+        with closing(self.read(store, ids)) as records:
+            yield from self.watch(records, len(ids))
 
     def read_all(self, store: Source, listing: Iterable[Listed]) -> Iterator[Record]:
         ids = [listed.id for listed in listing]

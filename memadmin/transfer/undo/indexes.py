@@ -5,8 +5,8 @@ from contextlib import closing
 from memadmin.base.errors import Temporary
 from memadmin.kinds.store import Stored
 from memadmin.model.record import Record
-from memadmin.transfer.by_origin.observer import SyncObserver
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.source_observer import SourceObserver
 from memadmin.transfer.plan.agreement import Agreement, UnderWay, fingerprints_of
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -25,7 +25,7 @@ class SyncUndo:
         """Return the fingerprints of the copies whose memory the source has, in any version."""
         if not self._journal and self._ports.source.format is self._ports.target.format:
             return set()
-        observer = SyncObserver(self._state, self._ports, _EVERY_MEMORY)
+        observer = SourceObserver(self._state, self._ports, _EVERY_MEMORY)
         links = self._state.target.links
         indexes = (links[each] for each in self._index_ids() if links[each].role == "copy")
         return observer.copies_of_what_the_source_has() | {link.fingerprint for link in indexes}

@@ -147,8 +147,8 @@ class Machines:
         assert returned <= self.in_doubt, f"returned\n{story}"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("middle", MIDDLES)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_machines_converge(memadmin, monkeypatch, request, middle, seed):
     if middle == "profile":
         request.getfixturevalue("service").seed("other", ["so that the namespace exists"])

@@ -1,0 +1,219 @@
+"""Finds out what has become of each agreed memory in the source, and which are new there."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import cache, cached_property
+
+from memadmin.kinds.store import Store
+from memadmin.model.format_parts import TableOfContents
+from memadmin.model.record import Record
+from memadmin.model.spellings import Spellings
+from memadmin.transfer.by_origin import matching, resuming
+from memadmin.transfer.by_origin.holdings import Holdings
+from memadmin.transfer.by_origin.index_reader import (
+    indexes_of_the_target,
+    origin_of_index,
+)
+from memadmin.transfer.by_origin.model import SourceView
+from memadmin.transfer.by_origin.old_copies import old_copy_finder
+from memadmin.transfer.by_origin.placing import Placer
+from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
+from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.plan.agreement import Agreement, Held
+from memadmin.transfer.plan.model import Item
+from memadmin.transfer.plan.state import State
+from memadmin.transfer.ports import Ports
+
+
+class SourceObserver:
+    """Use it once both stores have been listed."""
+
+    def __init__(self, state: State, ports: Ports, policy: SyncPolicy) -> None:
+        self._state = state
+        self._ports = ports
+        self._policy = policy
+        # `look` fills these.
+        self.stored: Mapping[str, Agreement] = {}  # the journal's agreements, by origin
+        self.journal: Mapping[str, Agreement] = {}  # the same, with what was under way resumed
+        self._resumed: dict[int | None, Sequence[Held]] = {}  # leftovers, by the agreement's number
+
+    @cached_property
+    def goes_both_ways(self) -> bool:
+        policy, agreements = self._policy, self._ports.job.agreements
+        return policy.two_way or (not policy.only_creates and agreements.are_synced_back())
+
+    @cached_property
+    def placer(self) -> Placer:
+        source, target = self._ports.source, self._ports.target
+        theirs = self._state.target.links if target.format.ids_are_paths else ()
+        return Placer(
+            source.site,
+            target.site,
+            spellings=Spellings(ours=self._state.source.records, theirs=theirs),
+            own_indexes=indexes_of_the_target(self._state, self._ports, self.journal)
+            | self._shared_indexes().keys(),
+            source_assigns_ids=source.traits.assigns_ids,
+            target_assigns_ids=target.traits.assigns_ids,
+        )
+
+    def look(self) -> SourceView:
+        """Load the agreements, read what has changed since, and match the two."""
+        loaded = self._ports.job.agreements.load()
+        self.journal = matching.by_origin(map(self._resuming(), loaded))
+        source = self._read_source(Holdings(self._state.target, self.journal))
+        self.journal = matching.following_records(self.journal, source)
+        matching.hold_back_unfinished(self.journal, source)
+        if self._policy.delete and self._ports.source.traits.assigns_ids:
+            source.held_back.update(self._only_out_of_sight(source))
+        by_number = {each.number: each for each in loaded} if self._resumed else {}
+        self.stored = {
+            origin: by_number.get(each.number, each) for origin, each in self.journal.items()
+        }
+        return source
+
+    def resumed(self) -> dict[str, Sequence[Held]]:
+        """Return the memories that an earlier run began to change, with what it may have left."""
+        return {
+            origin: self._resumed[agreed.number]
+            for origin, agreed in (self.journal.items() if self._resumed else ())
+            if agreed.number in self._resumed
+        }
+
+    def copies_of_what_the_source_has(self) -> set[bytes]:
+        """Return the fingerprints of the copies whose memory the source has, in any version."""
+        source, journal = self.look(), self.journal
+        origins = source.read.keys() | source.unchanged | source.held_back
+        agreed = [journal[origin] for origin in origins if origin in journal]
+        ways = [(*each.copies, *self._resumed.get(each.number, ())) for each in agreed]
+        ways += (memory.old_copies for memory in source.read.values())
+        return {copy.fingerprint for way in ways for copy in way}
+
+    def _resuming(self) -> Callable[[Agreement], Agreement]:
+        holdings = Holdings(self._state.target, {})
+        stored_by = cache(self._ports.job.agreements.stored_by)
+
+        def resumed(agreed: Agreement) -> Agreement:
+            under_way = agreed.under_way
+            if under_way is None or under_way.towards == "source":
+                return agreed
+            agreed, self._resumed[agreed.number] = resuming.resume(
+                agreed, under_way, holdings, stored_by(under_way.run)
+            )
+            return agreed
+
+        return resumed
+
+    def _read_source(self, holdings: Holdings) -> SourceView:
+        """Read the records that have changed since the last sync."""
+        state, ports, journal = self._state, self._ports, self.journal
+        records = state.source.records
+        unchanged: set[str] = set()
+        if self._policy.verify != "full":
+            unchanged = unchanged_origins(
+                journal, records, but_not=set(self._to_read_anyway(holdings))
+            )
+        # Walking the journal in its own order is quicker than looking up each of `unchanged`.
+        covered = {
+            record.id
+            for origin, agreed in journal.items()
+            if origin in unchanged
+            for record in agreed.source.records
+        }
+        ids = [record_id for record_id in records if record_id not in covered]
+        if self._policy.delete and ports.target.count_as_deleted:
+            ports.target.count_as_deleted(self._copies_of_departed_records())
+        memories = SourceMemories(
+            self.placer,
+            self._policy,
+            journal,
+            records,
+            unchanged=unchanged,
+            find_old_copy=old_copy_finder(ports, holdings) if ids else None,
+            fingerprint=ports.job.fingerprint,
+            obstacle=self._obstacle,
+            now=datetime.fromtimestamp(state.now, UTC),
+        )
+        state.source_was_read = bool(ids)
+        while ids:
+            with closing(ports.pool.read_each(ports.source, ids)) as reading:
+                for record_id, record in ports.pool.watch(reading, len(ids)):
+                    if record is None:
+                        memories.add_missing(record_id)
+                        continue
+                    fingerprint = ports.job.fingerprint(ports.source.content_hash(record))
+                    records[record_id] = Item(record_id, records[record_id].version, fingerprint)
+                    memories.add(record)
+            ids = memories.claimed_again()
+        overview = state.source.overview
+        return memories.view(overview.held_back, {each.name for each in overview.left_out})
+
+    def _to_read_anyway(self, holdings: Holdings) -> Iterator[str]:
+        """Yield the origins that may have to be written although the source has not changed."""
+        policy, indexes = self._policy, self._shared_indexes().values()
+        for origin, agreed in self.journal.items():
+            if (
+                agreed.number in self._resumed
+                or (policy.on_conflict == "source" and agreed.target.standing == "won")
+                or ((policy.recreate or origin in indexes) and not holdings.has_all(agreed.copies))
+            ):
+                yield origin
+
+    def _copies_of_departed_records(self) -> Iterator[str]:
+        source = self._state.source
+        present = source.records.keys() | source.held_back
+        for agreed in self.journal.values():
+            ids = {record.id for record in agreed.source.records}
+            if agreed.source.standing != "absent" and ids.isdisjoint(present):
+                yield from (copy.id for copy in agreed.copies)
+
+    def _shared_indexes(self) -> dict[str, str]:
+        """Return the origin of each index that belongs to both stores, by its id in the target."""
+        index = self._ports.target.format.index
+        ids = [index.main_id] if self.goes_both_ways and isinstance(index, TableOfContents) else ()
+        origins = {each: origin_of_index(each, self.journal) for each in ids}
+        return {
+            each: origin or each
+            for each, origin in origins.items()
+            if origin or self._policy.two_way
+        }
+
+    def _only_out_of_sight(self, source: SourceView) -> Iterator[str]:
+        """Yield the origins of the copies that Agent Memory no longer lists, and nobody deleted.
+
+        A later memory may hide such a copy. Or it was edited, and its new record is held back.
+        """
+        store = self._ports.source
+        present = source.read.keys() | source.unchanged | source.held_back
+        departed = {
+            origin: agreed.source.records
+            for origin, agreed in self.journal.items()
+            if origin not in present
+            and agreed.source.is_copy
+            and agreed.source.standing != "absent"
+        }
+        if not (departed and isinstance(store, FilteredSource)):
+            return
+        held_back = self._ports.pool.read_watched(store.whole, list(store.held_back))
+        edited = {
+            each.origin for record in held_back for each in self.placer.source.memories(record)
+        }
+        hiding = store.whole.hiding if isinstance(store.whole, Store) else None
+        for origin, records in departed.items():
+            if origin in edited or (
+                hiding and any(hiding.recall(e.id, 1) for e in records if e.id)
+            ):
+                yield origin
+
+    def _obstacle(self, record: Record, source_ids: Sequence[str]) -> str | None:
+        if count_as_deleted := self._ports.target.count_as_deleted:  # its earlier version goes
+            count_as_deleted(
+                copy.id
+                for agreed in self.journal.values()
+                if any(each.id in source_ids for each in agreed.source.records)
+                and not agreed.source.is_shared
+                for copy in agreed.copies
+                if copy.id != record.id
+            )
+        return self._ports.obstacle(record, is_new=record.id not in self._state.target.links)
