@@ -213,9 +213,9 @@ def test_a_damaged_list_of_monok_deletes_nothing(memadmin):
 def test_a_secret_in_a_name_is_not_printed(memadmin):
     token = "ghp_" + "aB3dE5gH7jK9" * 3
     put("source", f"{token}=1")
-    memadmin(*RUN).expect(0)
+    memadmin(*RUN, "--secrets", "warn").expect(0)
     put("source", f"{token}=2")
-    done = memadmin(*RUN).expect(0)
+    done = memadmin(*RUN, "--secrets", "warn").expect(0)
     assert done.json["updated"] == 1
     assert token not in done.out + done.err
 
