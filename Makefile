@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PROGRAMS_VENV ?= .venv-programs
 PROGRAMS_PYTHON ?= $(shell $(PYTHON) -c 'import sqlite3; sqlite3.Connection.load_extension' \
 	2>/dev/null && echo $(PYTHON) || echo /usr/bin/python3)
-# Hermes pins the versions of its libraries, so it needs another.
+# Hermes pins the versions of its libraries, so it needs another, with Python 3.11 to 3.13.
 HERMES_VENV ?= .venv-hermes
 
 .PHONY: demo test test-programs lint bench

@@ -18,6 +18,7 @@ from memadmin.kinds.codex.format import CONVERSATIONS, RAW_MEMORIES, SUMMARY_FIL
 from memadmin.kinds.codex.home import Places
 from memadmin.kinds.shared.files.reader import MAX_FILE_BYTES
 from memadmin.kinds.shared.sqlite_file import SqliteFile, columns_of
+from memadmin.model import front_matter
 from memadmin.model.names import slug
 
 _HEADER_LINE = re.compile(r"^(thread_id|updated_at|cwd): (.*?)\r?$", re.MULTILINE)
@@ -47,9 +48,10 @@ def conversations_in(places: Places) -> dict[str, Conversation]:
     for thread, updated, summary, raw in _rows(places):
         project = summaries[thread].project if thread in summaries else None
         parts = dict.fromkeys(each.strip() for each in (summary, raw) if each.strip())
-        text = "\n\n".join([*([f"cwd: {project}"] if project else []), *parts])
+        text = well_formed("\n\n".join(parts)) + "\n"
+        text = front_matter.join({"scope": project}, text) if project else text
         time = datetime.fromtimestamp(updated, UTC)
-        by_thread[thread] = Conversation(thread, well_formed(text) + "\n", time)
+        by_thread[thread] = Conversation(thread, text, time)
     return {each.id: each for each in by_thread.values()}
 
 

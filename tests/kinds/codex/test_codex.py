@@ -31,7 +31,9 @@ def test_a_conversation_is_one_memory_and_reading_changes_nothing(v1):
     before = tree("codex-v1")
     found = {each.path: each.text for each in memories_of(v1)}
     assert sorted(found) == ["MEMORY.md", CONVERSATION, "memory_summary.md"]
-    assert found[CONVERSATION] == f"cwd: /home/ines/harbour\n\n{NOTED}\n\nIn more detail.\n"
+    assert (
+        found[CONVERSATION] == f"---\nscope: /home/ines/harbour\n---\n{NOTED}\n\nIn more detail.\n"
+    )
     assert tree("codex-v1") == before
 
 
@@ -97,6 +99,7 @@ def test_an_erasure_takes_the_row_and_what_was_made_from_it(memadmin, name):
     erase(memadmin, f"codex:{name}", "--match", "zebrapot")
     assert traces("zebrapot") == []
     assert any("Ines runs" in text for text in texts_of(f"codex:{name}"))
+    assert not (top / OURS).exists()
 
 
 def test_the_rest_of_a_conversation_outlives_its_erased_line(memadmin, v1):
