@@ -30,5 +30,6 @@ KIND = Kind(
     format=CODEX,
     open=_open,
     is_path=True,
+    has_free_space=True,
     usual_places=UsualPlaces(_in_home),
 )

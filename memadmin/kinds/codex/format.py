@@ -7,10 +7,12 @@
 A copy from another kind of store goes in memadmin's own extension, with its path and its text.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from memadmin.base.javascript import well_formed
 from memadmin.kinds.shared.files.format import FolderFormat, bytes_of
 from memadmin.model import marks
 from memadmin.model.format import Problem, Site
@@ -30,6 +32,7 @@ SUMMARY_FILES = "rollout_summaries"
 RAW_MEMORIES = "raw_memories.md"
 DIFF = "phase2_workspace_diff.md"
 _MADE_AGAIN = (SUMMARY_FILES, RAW_MEMORIES, DIFF, ".codex-baseline")
+_ONLY_CODEX_HAS = re.compile(rf"{re.escape(SUMMARY)}|{CONVERSATIONS}[0-9a-f-]{{36}}\.md")
 _BYTES_IN_PROMPT = 10_000
 
 
@@ -55,11 +58,16 @@ class CodexFormat(FolderFormat):
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
         if _type_of(record.id) == "instructions":
             yield LeftOut(record.id, "an extension's instructions to Codex")
-        else:
-            yield from super().read(record, at)
+            return
+        for part in super().read(record, at):  # other programs have a MEMORY.md of their own
+            if record.id == "MEMORY.md" and isinstance(part, Memory):
+                part = replace(part, is_programs_own=True)
+            yield part
 
     def places(self, memory: Memory, at: Site) -> Iterator[Sequence[Record] | Unfit]:
         if memory.is_text:  # Codex reads only UTF-8, so a UTF-16 file arrives as that
+            if memory.path and _ONLY_CODEX_HAS.fullmatch(memory.path):  # it is coming back
+                yield [self.file(memory.path, well_formed(memory.text).encode(), memory)]
             yield from super().places(replace(memory, raw=None), at)
         else:
             yield Unfit(memory.name, NOT_TEXT)

@@ -15,6 +15,7 @@ from memadmin.base.javascript import well_formed
 from memadmin.model import marks, names
 from memadmin.model.format import Format, Problem, Site
 from memadmin.model.memory import NOT_TEXT, LeftOut, Memory, Unfit
+from memadmin.model.originals import Original, with_rest
 from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Record, digest
 
@@ -44,6 +45,7 @@ class TableFormat(Format):
     def __init__(self) -> None:
         self.owner = _owner
         self.problems = _problems
+        self.as_original = self._as_original
         self.with_text = lambda row, text: self.record(row.id, row.fields | {"text": text})
 
     def read(self, record: Record, at: Site) -> Iterator[Memory | LeftOut | Unfit]:
@@ -51,7 +53,8 @@ class TableFormat(Format):
         if (copy := _original_of(fields)) and copy.text:
             yield replace(copy, time=_time(fields))
         elif _own_text(fields):
-            yield _own_memory(record)
+            others = {name: fields[name] for name in fields if name != "text"}
+            yield with_rest(_own_memory(record), others, _guess)
         else:
             yield LeftOut(record.id, "empty")
 
@@ -69,6 +72,13 @@ class TableFormat(Format):
             marks.KEY: json.loads(as_cell(marks.mark_of(memory, without=("time",)))),
         }
         yield [self.record(row_id, {name: cell for name, cell in cells.items() if cell})]
+
+    def _as_original(self, original: Original, at: Site) -> Record | None:
+        memory = original.memory
+        row = self.record(original.key, {"text": memory.text} | original.fields(_guess))
+        is_sound = self.is_valid(row.id, row.fields) and marks.KEY not in row.fields
+        keeps_its_owner = memory.owner in (None, _owner(row))
+        return row if is_sound and keeps_its_owner and row.fields["text"] == memory.text else None
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
         cells = {name: cell for name in fields if name != "id" and (cell := as_cell(fields[name]))}
@@ -168,6 +178,20 @@ def _own_memory(record: Record) -> Memory:
         time=time,
         details=marks.details_of(dict(sorted(others.items()))),
     )
+
+
+def _guess(memory: Memory) -> Fields:
+    """Guess the cells, other than the text, of the row that a memory was."""
+    row_id = memory.origin.removeprefix("table:")
+    cells = {
+        "id": None if row_id.startswith("row-") else row_id,
+        "name": None if names.is_for_nameless(memory.name) else memory.name,
+        "created_at": memory.time and times.iso(memory.time),
+        "kind": memory.kind,
+        "tags": ", ".join(memory.tags),
+        "session": memory.session,
+    }
+    return {name: cell for name, cell in cells.items() if cell} | dict(memory.details)
 
 
 def _tags_in(cell: str) -> tuple[str, ...]:

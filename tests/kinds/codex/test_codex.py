@@ -1,7 +1,9 @@
 """Codex's two layouts, the rows behind its files, and where else it keeps their text."""
 
 import fcntl
+import sqlite3
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -83,6 +85,24 @@ def test_a_conversation_that_codex_notes_again_is_updated_on_the_other_machine(m
     sqlite("codex-v1/memories_1.sqlite", "UPDATE stage1_outputs SET raw_memory = 'More.'")
     assert counts(memadmin(*command).expect(0)) == "updated 1, unchanged 2"
     assert texts_of("codex:other") == texts_of(v1)
+
+
+def test_its_files_come_back_through_claude_code_and_do_not_become_its_index(memadmin, v1):
+    memadmin("store", "sync", v1, "claude-code:c", "--execute").expect(0)
+    assert "Use make ship" not in Path("c/MEMORY.md").read_text()
+    memadmin("store", "sync", "claude-code:c", "codex:new", "--execute").expect(0)
+    assert {"memory_summary.md", f"{OURS}/resources/{CONVERSATION}"} < files_in("new/memories_v2")
+    assert texts_of("codex:new") == texts_of(v1)
+
+
+def test_an_erasure_clears_what_codex_deleted_earlier_from_its_database(memadmin, v1):
+    with closing(sqlite3.connect("codex-v1/memories_1.sqlite")) as db:
+        db.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE old AS SELECT 'Zoltan'; DROP TABLE old"
+        )
+    assert traces("Zoltan")
+    erase(memadmin, v1, "--match", "Zoltan")
+    assert traces("Zoltan") == []
 
 
 def test_memory_that_the_other_layout_hides_is_named(memadmin):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -152,7 +153,19 @@ def test_rows_go_between_forms_as_they_are(memadmin, one, other):
     source = table("all.json", json.dumps(GET_ALL))
     memadmin("store", "copy", source, f"table:one.{one}", "--execute").expect(0)
     memadmin("store", "copy", f"table:one.{one}", f"table:two.{other}", "--execute").expect(0)
-    assert memories_of(f"table:two.{other}") == memories_of(source)
+    assert [replace(each, rest=None) for each in memories_of(f"table:two.{other}")] == [
+        replace(each, rest=None) for each in memories_of(source)
+    ]
+
+
+def test_rows_that_are_synced_through_another_kind_are_the_rows_again(memadmin):
+    source = table("all.json", json.dumps(GET_ALL))
+    memadmin("store", "sync", source, "memory-tool:n", "--user-id", "7", "--execute").expect(0)
+    memadmin("store", "sync", "memory-tool:n", "table:back.json", "--execute").expect(0)
+    row = {"text": FACTS[0], "tags": ["food"], "session": "monday"} | GET_ALL["results"][0]
+    for renamed_or_empty in ("memory", "categories", "run_id", "updated_at"):
+        del row[renamed_or_empty]
+    assert json.loads(Path("back.json").read_text()) == [row]
 
 
 def test_one_persons_memories_are_exported_with_their_owner(memadmin):
