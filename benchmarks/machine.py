@@ -28,7 +28,7 @@ class Seconds(NamedTuple):
 def machine() -> Iterator[Figure]:
     if not all(map(shutil.which, ("rclone", "restic"))):
         sys.exit("the `machine` group cannot run without rclone and restic on PATH.")
-    small, large = _measure(PROJECTS, turns=11), _measure(10 * PROJECTS, turns=3)
+    small = _measure(PROJECTS, turns=7)
     for work, ours, theirs, target in (
         (
             "A sealed backup of 40 projects, against restic",
@@ -46,6 +46,7 @@ def machine() -> Iterator[Figure]:
         yield Figure(
             work, ours / theirs, "x", target, detail=f"{ours:.2f} s against {theirs:.2f} s"
         )
+    large = _measure(10 * PROJECTS, turns=3)
     for work, few, many in (
         ("backup", small.backup, large.backup),
         ("sync", small.sync, large.sync),

@@ -225,6 +225,7 @@ def every_file(folder):
     ("command", "status"),
     [
         (["backup", "machine:", "backups/"], 4),
+        (["erase", "machine:", "--match", "ferry", "--execute", "--confirm-count", 2], 4),
         (["inspect", "machine:"], 4),
         (["search", "ferry", "machine:"], 2),
         (["sync", "machine:", "hub:hub", "--execute"], 1),

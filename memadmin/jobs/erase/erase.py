@@ -17,6 +17,7 @@ from memadmin.jobs.erase import journalling
 from memadmin.jobs.erase.choosing import PART, Choice, Chosen
 from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.erase.survey import Finding, Survey, Surveyor
+from memadmin.jobs.for_each import error_of_failures
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import places
 from memadmin.jobs.store.places import Place
@@ -91,6 +92,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
                 result.left = surveyor.survey(surveyor.live_stores())
                 _require_nothing_left(result.left)
                 _require_no_problem(result.problems)
+            result.error = error_of_failures(session.opener.failures)
         except (Exception, KeyboardInterrupt) as error:
             result.error = explain(error)
             if result.began and isinstance(result.error, Refused):  # exit 3 promises no change

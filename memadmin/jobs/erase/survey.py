@@ -134,7 +134,7 @@ class Surveyor:
             return []
         opener = self._session.opener
         if address.is_namespace:
-            profiles = opener.sources(address, profile=self._scope.profile)()
+            profiles = opener.usable_sources(address, profile=self._scope.profile)()
             if self._is_first_survey:  # an erasure may itself have emptied the namespace
                 places.require_stores(len(profiles), address, None)
             return [e for e in profiles if isinstance(e, Store) and self._may_concern_the_user(e)]
