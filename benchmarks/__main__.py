@@ -1,6 +1,7 @@
 """`make bench`, or `make bench ONLY="speed batch"`. Exits 1 if a figure misses its target."""
 
 import sys
+import time
 
 from benchmarks import duplicates, files, machine, migration, search, stores, supersession, vectors
 
@@ -33,9 +34,11 @@ def main(names: list[str]) -> int:
         sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
     missed = 0
     for name in names or BENCHMARKS:
+        started = time.perf_counter()
         for figure in BENCHMARKS[name]():
             print(figure, flush=True)
             missed += not figure.met
+        print(f"The group {name} took {time.perf_counter() - started:.0f} s.", flush=True)
     return 1 if missed else 0
 
 

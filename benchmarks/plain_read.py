@@ -14,4 +14,4 @@ from memadmin.transfer.workers import Observer
 if __name__ == "__main__":
     with open_session(Network(), passphrase=str, observer=Observer(), halt=Halt()) as session:
         store = session.opener.source(parse_address(sys.argv[1]))
-        print(sum(1 for _ in session.pool.read_all(store)))
+        print(sum(1 for _ in session.pool.read_all(store, store.list())))
