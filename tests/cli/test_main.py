@@ -16,7 +16,8 @@ def test_help_and_an_offline_plan_import_nothing_heavy(arguments):
     script = f"import sys, memadmin.cli.main as m; m.main({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "click" in loaded
-    assert not {"httpx", "rich", "structlog", "jsonschema", "sqlite3", "filelock"} & set(loaded)
+    heavy = {"httpx", "rich", "structlog", "jsonschema", "sqlite3", "filelock", "jinja2"}
+    assert not heavy & set(loaded)
 
 
 @pytest.mark.parametrize("secret", [PAT, KEY, "ab12" * 16])

@@ -14,6 +14,9 @@ def test_the_demo_runs_from_a_wheel_and_touches_nothing_of_the_users(tmp_path, s
         wheel.extractall(tmp_path / "installed")
     shipped = {path.name for path in (tmp_path / "installed/memadmin/schemas").iterdir()}
     assert shipped == {path.name for path in (ROOT / "schemas").iterdir()}
+    templates = "memadmin/pages/templates"
+    in_wheel = {path.name for path in (tmp_path / "installed" / templates).iterdir()}
+    assert in_wheel == {path.name for path in (ROOT / templates).iterdir()}
 
     theirs = {"PYTHONPATH": str(tmp_path / "installed"), "MEMADMIN_REGISTRY_WRITE": "tee stolen"}
     command = [sys.executable, "-m", "memadmin", "demo"]

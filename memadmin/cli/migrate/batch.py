@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,12 +16,13 @@ from memadmin.cli.migrate.options import (
     online_option,
     only_option,
     reopen_option,
+    report_or_page_option,
 )
 from memadmin.cli.shared import commands, migrating, options, output
-from memadmin.cli.shared.copy_options import policy_options, report_option, save_plan_option
+from memadmin.cli.shared.copy_options import policy_options, save_plan_option
 from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import network_options
-from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.outputs import DATA, PAGE, Outputs
 from memadmin.cli.shared.selection_options import include_erased_option
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks
@@ -32,6 +34,7 @@ from memadmin.migration import batch
 from memadmin.migration.audit import Audit
 from memadmin.migration.claims import Migration
 from memadmin.migration.manifest import ManifestFile
+from memadmin.pages.migration import batch_page
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Recording
 
@@ -60,7 +63,7 @@ from memadmin.transfer.saved_plans import Recording
 @reopen_option
 @include_erased_option
 @allow_option
-@report_option
+@report_or_page_option
 @save_plan_option
 @policy_options
 @network_options
@@ -84,7 +87,7 @@ def command(
     and the legacy profiles are never changed. If some fail, run the same command again: it does
     only what is left.
     """
-    outputs = Outputs(as_json, report, save_plan)
+    outputs = Outputs(as_json, report, save_plan, report_endings=DATA + PAGE)
     audited = auditing.run_audit(
         manifest, namespace, policy.allowed, network, outputs, online=online
     )
@@ -107,6 +110,17 @@ def command(
         done = migrating.run_batch(migrations, how, network, recordings)
     rows = result_rows(audit, audited.survey, done.migrated)
     outcome = migrating.batch_outcome(done, rows, audited.heading, policy, audit.digest)
+    page = partial(
+        batch_page,
+        audit,
+        rows,
+        output.destination(audited.heading),
+        survey=audited.survey,
+        warnings=outputs.warnings,
+        error=done.error,
+        executed=policy.execute and bool(done.migrated),
+    )
+    outcome = replace(outcome, page=page)
     if save_plan and not done.error:
         plan = _saved_plan(audit, policy, done.migrated, recordings)
         outcome = replace(outcome, plan=replace(plan, attested=confirm_plan is not None))

@@ -105,6 +105,12 @@ encoding_option = click.option(
 only_option = click.option(
     "--only", multiple=True, metavar="OWNER", help="Use only this owner's rows. Can be repeated."
 )
+report_or_page_option = click.option(
+    "--report",
+    type=paths.expand,
+    metavar="FILE",
+    help="Write a report to this .json or .csv file, or a page to look at to this .html file.",
+)
 online_option = click.option(
     "--online",
     is_flag=True,

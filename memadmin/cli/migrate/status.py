@@ -7,12 +7,11 @@ from pathlib import Path
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
-from memadmin.cli.migrate.options import manifest_options
+from memadmin.cli.migrate.options import manifest_options, report_or_page_option
 from memadmin.cli.shared import commands, migration_output, options, output
-from memadmin.cli.shared.copy_options import report_option
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
-from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.outputs import DATA, PAGE, Outputs
 from memadmin.cli.shared.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network
@@ -22,11 +21,17 @@ from memadmin.jobs.migrate.status import Status, statuses
 from memadmin.migration import sessions
 from memadmin.migration.audit import Audit
 from memadmin.migration.manifest import ManifestFile
+from memadmin.pages.migration import status_page
 
 
-@commands.command(examples=["memadmin migrate status manifest.csv --report status.csv"])
+@commands.command(
+    examples=[
+        "memadmin migrate status manifest.csv --report status.csv",
+        "memadmin migrate status manifest.csv --report status.html",
+    ]
+)
 @manifest_options
-@report_option
+@report_or_page_option
 @network_options
 @options.json_option
 def command(
@@ -37,7 +42,7 @@ def command(
     The exit status is 0 only if every row is verified or retired. This reads the journal, and
     checks that each verified legacy profile has not changed since. It does not look at the targets.
     """
-    outputs = Outputs(as_json, report)
+    outputs = Outputs(as_json, report, report_endings=DATA + PAGE)
     outputs.check_files()
     audit = audit_manifest(manifest, namespace)
     with session(network) as opened:
@@ -53,7 +58,11 @@ def command(
     }
     result = Report("status", heading, rows)
     outcome = Outcome(
-        result.fields(), lambda: _show(audit, found), error=_error(found), write_report=result.write
+        result.fields(),
+        lambda: _show(audit, found),
+        error=_error(found),
+        write_report=result.write,
+        page=lambda: status_page(audit, rows, output.destination(heading)),
     )
     finish(outcome, outputs)
 

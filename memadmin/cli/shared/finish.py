@@ -15,6 +15,7 @@ from memadmin.model import secrets
 
 if TYPE_CHECKING:
     from memadmin.jobs.plans.file import SavedPlan
+    from memadmin.pages.page import Page
 
 
 def _nothing() -> None:
@@ -31,15 +32,14 @@ class Outcome:
     error: MemadminError | None = None  # decides the exit status
     answer_is_no: bool = False  # exit 1 although nothing failed, as diff and grep do
     write_report: Callable[[Path], None] | None = None  # for --report
+    page: "Callable[[], Page] | None" = None  # for --report FILE.html
     plan: "SavedPlan | None" = None  # for --save-plan
     hide: Callable[[str], str] = str  # takes what must not be printed out of the report's name
 
 
 def finish(outcome: Outcome, outputs: Outputs) -> None:
     """Give the outcome to the user. This returns only if the exit status is 0."""
-    if outputs.report:  # first, since a closed pipe could cut the printing short
-        assert outcome.write_report, "a command with --report must say how to write it"
-        outcome.write_report(outputs.report)
+    _write_report(outcome, outputs)  # first, since a closed pipe could cut the printing short
     if not outputs.as_json:
         outcome.show()
     if outputs.report:
@@ -55,6 +55,17 @@ def finish(outcome: Outcome, outputs: Outputs) -> None:
         outcome.ending()
     if outcome.answer_is_no:
         raise click.exceptions.Exit(1)
+
+
+def _write_report(outcome: Outcome, outputs: Outputs) -> None:
+    if outputs.page:
+        from memadmin.pages import file as page_file  # only a page needs the template library
+
+        assert outcome.page, "a command that takes --report FILE.html must give its page"
+        page_file.write(outcome.page(), outputs.page)
+    elif outputs.report:
+        assert outcome.write_report, "a command with --report must say how to write it"
+        outcome.write_report(outputs.report)
 
 
 def _save_plan(outcome: Outcome, outputs: Outputs, path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from memadmin.base import identifiers
+from memadmin.base import identifiers, paths
 from memadmin.base.allow import Allow
 from memadmin.base.times import parse_duration
 from memadmin.cli.shared import output
@@ -108,6 +108,12 @@ def allow_option(*codes: Allow) -> Callable[[Callback], Callback]:
     )
 
 
+page_option = click.option(
+    "--report",
+    type=paths.expand,
+    metavar="FILE.html",
+    help="Also write a page to look at in a browser. Only you can read the file.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 execute_option = click.option(
     "--execute", is_flag=True, help="Make the changes. Without this, only the plan is printed."

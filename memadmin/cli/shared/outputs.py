@@ -1,13 +1,17 @@
 """Where a command's result goes: to a person or a program, and to a report or a saved plan."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
-from memadmin.base.errors import Refused
+from memadmin.base.errors import Refused, UsageError
 from memadmin.cli.shared import output
+
+# The endings that a command's --report can have.
+DATA = (".json", ".csv")
+PAGE = (".html",)
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,12 @@ class Outputs:
     report: Path | None = None
     save_plan: Path | None = None
     warnings: list[str] = field(default_factory=list)  # printed so far; a saved plan keeps them
+    report_endings: Sequence[str] = DATA
+
+    @property
+    def page(self) -> Path | None:
+        """The file of --report, if it is to be an HTML page."""
+        return self.report if self.report and self.report.suffix.lower() in PAGE else None
 
     def warn(self, text: str) -> None:
         output.warn(text)
@@ -26,7 +36,16 @@ class Outputs:
         _require_different_files(
             {"--backup": backup, "--report": self.report, "--save-plan": self.save_plan}
         )
-        if self.report:
+        if self.report and self.report.suffix.lower() not in self.report_endings:
+            raise UsageError(
+                f"--report must end in {' or '.join(self.report_endings)}",
+                hint="The name's ending decides the format.",
+            )
+        if self.page:
+            from memadmin.pages import file as page_file
+
+            page_file.check_destination(self.page)
+        elif self.report:
             from memadmin.jobs.migrate import report
 
             report.check_destination(self.report)

@@ -1,7 +1,9 @@
 """`memadmin store inspect`"""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import click
 
@@ -11,7 +13,7 @@ from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.namespace_output import with_failures
 from memadmin.cli.shared.options import network_options
-from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.outputs import PAGE, Outputs
 from memadmin.cli.shared.selection_options import selection_options
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import NAMES_SHOWN, destination_of, environment, show_left_out
@@ -20,6 +22,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.store.inspect import ArchiveFacts, Inspection, InspectRequest, inspect
 from memadmin.kinds.registry import is_store_name, parse_address
 from memadmin.model.selection import Selection
+from memadmin.pages.store import store_page
 
 
 def _days(text: str) -> timedelta:
@@ -33,6 +36,7 @@ def _days(text: str) -> timedelta:
     examples=[
         "memadmin store inspect memory-tool:notes",
         "memadmin store inspect agent-memory:memory/team --deep",
+        "memadmin store inspect machine: --report memories.html",
     ]
 )
 @click.argument("address", cls=options.StoreArgument, metavar="STORE")
@@ -50,6 +54,7 @@ def _days(text: str) -> timedelta:
 )
 @selection_options
 @reading_options
+@options.page_option
 @network_options
 @options.json_option
 def command(
@@ -59,6 +64,7 @@ def command(
     selection: Selection,
     profile: str | None,
     passphrase_file: str | None,
+    report: Path | None,
     network: Network,
     as_json: bool,
 ) -> None:
@@ -66,14 +72,27 @@ def command(
 
     It finds duplicates and near-duplicates, and records that are stale, expired, marked private or
     too large to copy, or that hold a secret. Given an archive, it also checks that the file is
-    intact. It changes nothing, and shows no memory's words.
+    intact. It changes nothing, and prints no memory's words: only --report's page has them.
     """
-    request = InspectRequest(parse_address(address), profile, deep, selection, stale_after)
+    outputs = Outputs(as_json, report, report_endings=PAGE)
+    outputs.check_files()
+    request = InspectRequest(parse_address(address), profile, deep, selection, stale_after, report)
     check_profile(profile, request.store)
     with session(network, passphrase_file=passphrase_file) as opened:
         seen = inspect(request, opened)
     fields = {**destination_of(request.store), **seen.to_json()}
-    finish(with_failures(Outcome(fields, lambda: _show(seen)), opened), Outputs(as_json))
+    outcome = with_failures(Outcome(fields, lambda: _show(seen)), opened)
+    facts = [*_facts(seen), ("Selection", None if selection.is_everything else "not every memory")]
+    finish(replace(outcome, page=lambda: store_page(seen, facts, outcome.error)), outputs)
+
+
+def _facts(seen: Inspection) -> list[tuple[str, object]]:
+    return [
+        environment(),
+        ("Store", seen.name),
+        *(_archive_facts(seen.archive) if seen.archive else ()),
+        ("Format", seen.format),
+    ]
 
 
 def _show(seen: Inspection) -> None:
@@ -83,10 +102,7 @@ def _show(seen: Inspection) -> None:
     several = len(seen.records_by_store) > 1 and not is_machine
     output.facts(
         [
-            environment(),
-            ("Store", seen.name),
-            *(_archive_facts(seen.archive) if seen.archive else ()),
-            ("Format", seen.format),
+            *_facts(seen),
             ("Records", f"{records:,}"),
             ("Readable memories", f"{seen.memories:,}" if seen.memories != records else None),
             *((f"By {heading}", _tally(groups)) for heading, groups in seen.groups.items()),

@@ -4,26 +4,35 @@ import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import click
 
 from memadmin.base import times
 from memadmin.cli.shared import commands, options, output, registry_options, registry_output
 from memadmin.cli.shared.finish import Outcome, finish
-from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.outputs import PAGE, Outputs
 from memadmin.cli.shared.registry_options import finds_registry
+from memadmin.config import variables
 from memadmin.credentials import lifetimes, timestamps, validation
 from memadmin.credentials.changes import describe_owner, describe_scope
+from memadmin.credentials.history import History
 from memadmin.credentials.lifetimes import Lifetime
 from memadmin.credentials.registry import MAX_BYTES, MAX_KEYS, Entry, Registry
 from memadmin.credentials.storage import Location
+from memadmin.pages.keys import keys_page
+from memadmin.pages.page import Page
 
 _BAR_CELLS = 5
 _FULL_BAR = timedelta(days=90)
 
 
 @commands.command(
-    examples=["memadmin token list", "memadmin token list --all-time --user-id 'auth0|64f1c2'"]
+    examples=[
+        "memadmin token list",
+        "memadmin token list --all-time --user-id 'auth0|64f1c2'",
+        "memadmin token list --report keys.html",
+    ]
 )
 @registry_options.user_ids_option("List only this user's credentials.")
 @click.option(
@@ -31,23 +40,41 @@ _FULL_BAR = timedelta(days=90)
     is_flag=True,
     help="List every credential that the history knows, even if it was pruned, and when it worked.",
 )
+@options.page_option
 @options.json_option
 @finds_registry(positional=False)
-def command(location: Location, user_ids: tuple[str, ...], all_time: bool, as_json: bool) -> None:
+def command(
+    location: Location,
+    user_ids: tuple[str, ...],
+    all_time: bool,
+    report: Path | None,
+    as_json: bool,
+) -> None:
     """List the credentials in the registry.
 
     The one that stops working first is at the top. An entry is active, retiring (it works until a
     revocation that is set for later), expired or revoked.
     """
+    outputs = Outputs(as_json, report, report_endings=PAGE)
+    outputs.check_files()
     now = times.now()
     registry = validation.load(location.read())
 
     def is_wanted(entry: Entry) -> bool:
         return entry.user_id in user_ids or not user_ids
 
+    history = registry_options.read_history(location, registry) if all_time or report else History()
+    found = [one for one in lifetimes.of_all(registry, history) if is_wanted(one.entry)]
+
+    def page() -> Page:
+        facts = [
+            ("Environment", variables.environment_name()),
+            ("Registry", f"version {registry.version}: {registry_output.usage(registry)}"),
+            ("Only the keys of", ", ".join(user_ids) or None),
+        ]
+        return keys_page(found, registry, history, facts, all_time=all_time, now=now)
+
     if all_time:
-        history = registry_options.read_history(location, registry)
-        found = [one for one in lifetimes.of_all(registry, history) if is_wanted(one.entry)]
         listed = [_lifetime_json(one, now) for one in found]
         show = partial(_show_lifetimes, found, now)
     else:
@@ -57,7 +84,7 @@ def command(location: Location, user_ids: tuple[str, ...], all_time: bool, as_js
     used = {"keys": len(registry.entries), "maxKeys": MAX_KEYS}
     used |= {"bytes": len(registry.text), "maxBytes": MAX_BYTES}
     fields = {"version": registry.version, "entries": listed, "usage": used}
-    finish(Outcome(fields, show), Outputs(as_json))
+    finish(Outcome(fields, show, page=page), outputs)
 
 
 def _show_entries(entries: Sequence[Entry], registry: Registry, now: datetime) -> None:

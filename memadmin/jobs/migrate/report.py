@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import cast
 
 from memadmin.base import csv_text, files, invisible, times
-from memadmin.base.errors import MemadminError, Refused, UsageError
+from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
 from memadmin.config import variables
 from memadmin.jobs.migrate.legacy_scope import Migrated
@@ -36,10 +36,6 @@ _LATER_RUN_COLUMNS = ("savedPlanDigest", "user", "host")
 
 def check_destination(path: Path) -> None:
     """Check the report's path before the work begins, so that a typo cannot cost the report."""
-    if path.suffix.lower() not in (".json", ".csv"):
-        raise UsageError(
-            "--report must end in .json or .csv", hint="The name's ending decides the format."
-        )
     if path.is_file() and not _is_replaceable(path):
         raise Refused(
             f"{path} exists and is not an earlier report; nothing was written",
@@ -130,7 +126,7 @@ def _write(
         {
             **row.to_json(),
             **({"idMap": row.migrated.id_map} if row.migrated else {}),
-            "needsAttention": _attention(row, executed=bool(attestation)),
+            "needsAttention": what_to_do(row, executed=bool(attestation)),
         }
         for row in rows
     ]
@@ -161,7 +157,7 @@ def _source_count(row: Row) -> int:
     return (row.sizes and row.sizes[0]) or 0
 
 
-def _attention(row: Row, *, executed: bool) -> str | None:
+def what_to_do(row: Row, *, executed: bool) -> str | None:
     """Say what a person must do about this row, if anything."""
     if row.status:
         note = f": {row.status.note}" if row.status.note else ""

@@ -1,7 +1,7 @@
 """Reads what stores hold as whole memories, for the commands that show or compare them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -78,7 +78,9 @@ def memories_in(store: Source, records: Iterable[Record]) -> Iterator[Held]:
         yield parts_read[whole.record_ids[0]]._replace(record_ids=whole.record_ids, memory=unfit)
 
 
-def candidates_in(store: Source, records: Iterable[Record]) -> list[Candidate]:
+def candidates_in(
+    store: Source, records: Iterable[Record], on_memory: Callable[[Held], None] | None = None
+) -> list[Candidate]:
     """Return what is needed to find the duplicates among the records' memories."""
     format = store.format
     children: Counter[str | None] = Counter()
@@ -92,6 +94,8 @@ def candidates_in(store: Source, records: Iterable[Record]) -> list[Candidate]:
 
     def candidate(held: Held) -> Candidate | None:
         record = held.record
+        if on_memory:
+            on_memory(held)
         if isinstance(held.memory, Unfit):
             return None
         return duplicates.candidate(

@@ -4,12 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 from memadmin.base import times
+from memadmin.base.errors import Refused
 from memadmin.base.words import count
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import contents
+from memadmin.jobs.store.listing import WholeMemory
 from memadmin.kinds.registry import KINDS, Address, is_store_name
 from memadmin.kinds.store import Source
 from memadmin.model import marks, secrets
@@ -47,6 +50,7 @@ class InspectRequest:
     deep: bool
     selection: Selection
     stale_after: timedelta
+    page: Path | None = None  # where a page with the memories' words will be written
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class Inspection:
     near_duplicates: Sequence[Alike]
     read_every_text: bool  # if not, only what a listing shows was found
     archive: ArchiveFacts | None
+    words: Sequence[WholeMemory]  # only for a page
 
     def to_json(self) -> dict[str, object]:
         fields: dict[str, object] = {
@@ -122,6 +127,8 @@ class Inspection:
 
 def inspect(request: InspectRequest, session: Session) -> Inspection:
     whole = session.opener.usable_sources(request.store, profile=request.profile)()
+    if request.page:
+        _require_outside(whole, request.page)
     stores = contents.selected_stores(whole, request.selection, session, tool_files=True)
     totals = _Totals(request, pool=session.pool, now=times.now())
     for store in stores:
@@ -146,7 +153,18 @@ def inspect(request: InspectRequest, session: Session) -> Inspection:
         near_duplicates=totals.near_duplicates,
         read_every_text=request.deep or not any(store.whole.summaries for store in stores),
         archive=archive_facts,
+        words=totals.words,
     )
+
+
+def _require_outside(stores: Sequence[Source], page: Path) -> None:
+    if any(store.holds(page.resolve()) for store in stores):
+        raise Refused(
+            f"the page {page} would lie inside the store, where an agent could take it for a "
+            "memory; nothing was written",
+            code="nested-stores",
+            hint="Give --report a file somewhere else.",
+        )
 
 
 class _Totals:
@@ -159,6 +177,7 @@ class _Totals:
         self.left_out: list[LeftOut] = []
         self.duplicates: list[Alike] = []
         self.near_duplicates: list[Alike] = []
+        self.words: list[WholeMemory] = []
         self._problems: defaultdict[tuple[str, str], list[Problem]] = defaultdict(list)
         self._prefix = ""  # of the names in the findings of the store that is being added
         self._request = request
@@ -180,6 +199,8 @@ class _Totals:
             self._count(store, entry)
             self._note(self._if_stale(store, entry))
         self.memories += len(entries)
+        if self._request.page:
+            self.words += (WholeMemory.of_summary(store, entry) for entry in entries)
         return len(entries)
 
     def _add_records(self, store: FilteredSource) -> int:
@@ -194,7 +215,11 @@ class _Totals:
                 self._note(self._examine(store, record, ids))
                 yield record
 
-        self._compare(store, contents.candidates_in(store, examined()))
+        def keep_words(held: contents.Held) -> None:
+            if self._request.page:
+                self.words.append(WholeMemory.of(store, held))
+
+        self._compare(store, contents.candidates_in(store, examined(), keep_words))
         if store.format.problems_of_store and store.rules.selection.is_everything:
             self._note(store.format.problems_of_store(ids, store.site))
         return len(selected)

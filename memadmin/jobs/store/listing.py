@@ -1,6 +1,6 @@
 """`store list`: a line for each memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from memadmin.jobs.store import contents, places
 from memadmin.jobs.store.contents import Held
 from memadmin.kinds.registry import Address
 from memadmin.model import marks
-from memadmin.model.excerpts import opening_of, opening_words
+from memadmin.model.excerpts import on_one_line, opening_of, opening_words
 from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.owner import Owner
 from memadmin.model.record import Record
@@ -52,6 +52,28 @@ class ListedMemory:
         }
 
 
+@dataclass(frozen=True, slots=True)
+class WholeMemory:
+    """A memory's line with all its words, which hold no secret that memadmin recognises."""
+
+    store: str  # its identity
+    profile: str | None
+    line: ListedMemory
+    text: str = field(repr=False)  # empty if the line's opening is all that there is
+
+    @classmethod
+    def of(cls, store: FilteredSource, held: Held) -> "WholeMemory":
+        line, memory, text = _listed(store, held), held.memory, ""
+        if isinstance(memory, Memory) and memory.is_text:
+            text = redact_text(memory.first_text.removeprefix("\ufeff"))
+        has_more = on_one_line(text) != line.opening
+        return cls(store.identity, store.profile, line, text if has_more else "")
+
+    @classmethod
+    def of_summary(cls, store: FilteredSource, record: Record) -> "WholeMemory":
+        return cls(store.identity, store.profile, _summarised(store, record), "")
+
+
 @dataclass(frozen=True)
 class StoreList:
     store: str  # its identity
@@ -77,7 +99,7 @@ def _list_store(store: FilteredSource, session: Session, *, deep: bool) -> Store
     left_out: Sequence[LeftOut] = ()
     has_only_summaries = bool(store.whole.summaries) and not deep
     if has_only_summaries:
-        memories = list(_summarised(store))
+        memories = [_summarised(store, record) for record in contents.summaries_of(store)]
     else:
         listing = store.list()
         records = session.pool.read_all(store, listing)
@@ -87,10 +109,9 @@ def _list_store(store: FilteredSource, session: Session, *, deep: bool) -> Store
     return StoreList(store.identity, store.profile, memories, left_out, has_only_summaries)
 
 
-def _summarised(store: FilteredSource) -> Iterator[ListedMemory]:
-    for record in contents.summaries_of(store):
-        opening = opening_words(str(record.fields.get("summary") or ""))
-        yield _line(store, record, record.id, record.id, None, opening)
+def _summarised(store: FilteredSource, record: Record) -> ListedMemory:
+    opening = opening_words(str(record.fields.get("summary") or ""))
+    return _line(store, record, record.id, record.id, None, opening)
 
 
 def _listed(store: FilteredSource, held: Held) -> ListedMemory:
