@@ -226,9 +226,10 @@ class Chooser:
         memories, hit = self._site.memories(record), term and term.find(record, self._format)
         wholes = [joined] if joined else memories
         of_original = [] if trimmed else self._matching_entries_of_original(wholes)
-        reminders = (
-            self._of_entries(record) if trimmed else self._of_whole(record, wholes, of_original)
-        )
+        if trimmed:
+            reminders = self._of_entries(record, staying=trimmed.record)
+        else:
+            reminders = self._of_whole(record, wholes, of_original)
         self._chosen[record.id] = Chosen(
             record.id,
             record.version,
@@ -270,7 +271,7 @@ class Chooser:
         yield from (Reminder(each, "untrimmed" if of_original else "memory") for each in hashes)
         yield from (Reminder(erased_texts.hash_of_entry(e.text), "entry") for e in of_original)
 
-    def _of_entries(self, record: Record) -> Iterator[Reminder]:
+    def _of_entries(self, record: Record, *, staying: Record) -> Iterator[Reminder]:
         assert self._term
         entries = self._matching_entries(record).values()
         old_texts = self._site.old_texts_by_origin(record)
@@ -278,10 +279,11 @@ class Chooser:
             yield Reminder(erased_texts.hash_of_entry(entry.text), "entry")
             if entry.origin:
                 yield Reminder(self._hash_of_origin(entry.origin), "origin")
-                hashes = erased_texts.hashes_of_listed(entry, old_texts)
-                yield from (Reminder(each, "memory") for each in hashes)
+                of_copies = erased_texts.hashes_of_listed(entry, old_texts)
+                yield from (Reminder(each, "memory") for each in of_copies)
         if len(self._site.memories(record)) == 1:  # otherwise the other memories have copies too
-            yield from (Reminder(each, "untrimmed") for each in self._hashes_of_copies(record))
+            hashes = self._hashes_of_copies(record) - self._hashes_of_copies(staying)
+            yield from (Reminder(each, "untrimmed") for each in hashes)
         yield Reminder(self._hash_of_origin(record.id), "phrase")
         for phrase in self._term.phrases:
             yield Reminder(erased_texts.hash_of_phrase(record.id, phrase), "phrase")

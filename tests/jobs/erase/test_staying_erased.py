@@ -79,6 +79,16 @@ def test_a_text_erased_from_the_original_does_not_return_from_a_copy(memadmin, n
     assert set(tree("new")) == {"b.md"}
 
 
+def test_what_stays_of_an_entity_is_still_restored_and_synced(memadmin):
+    entity = {"type": "entity", "name": "Bob", "entityType": "person"}
+    Path("g.jsonl").write_text(json.dumps(entity | {"observations": [SECRET, OTHER]}))
+    erase(memadmin, "mcp-memory:g.jsonl", "--match", TERM)
+    memadmin("store", "backup", "mcp-memory:g.jsonl", "b.jsonl").expect(0)
+    memadmin("store", "restore", "b.jsonl", "mcp-memory:new.jsonl", *MOVE).expect(0)
+    memadmin("store", "sync", "mcp-memory:g.jsonl", "memory-tool:notes", *MOVE).expect(0)
+    assert texts_of("mcp-memory:new.jsonl") == texts_of("memory-tool:notes") == [OTHER]
+
+
 def test_a_source_with_nothing_but_erased_memories_writes_nothing(memadmin):
     old = folder("old", {"a.md": SECRET})
     erase(memadmin, folder("notes", {"a.md": SECRET}), "--match", TERM)
