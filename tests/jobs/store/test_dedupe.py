@@ -246,3 +246,8 @@ def test_a_machine_is_listed_and_deduped_and_syncs_on(memadmin, monkeypatch, tmp
     assert laptop("dedupe", f"hub:{laptop.hub}", "--json").json["totals"]["toRemove"] == 0
     go_back(memadmin, done)
     assert "tea-again.md" in texts(folders[0])
+    laptop.sync("--on-conflict", "source").expect(0)
+    in_hub = laptop("dedupe", f"hub:{laptop.hub}", "--execute", "--json").expect(0)
+    assert in_hub.json["totals"]["removed"] == 1
+    laptop.sync().expect(0)
+    assert texts(folders[0]) == texts(folders[1])
