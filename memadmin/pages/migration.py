@@ -10,19 +10,10 @@ from memadmin.jobs.migrate.report import Row, what_to_do
 from memadmin.jobs.migrate.survey import Survey
 from memadmin.migration import sessions
 from memadmin.migration.audit import Audit, AuditedRow
-from memadmin.pages.page import (
-    TONES_BY_URGENCY,
-    Attention,
-    Facts,
-    Page,
-    Share,
-    Tone,
-    attention_to,
-    capitalised,
-)
+from memadmin.pages.page import TONES_BY_URGENCY, Attention, Facts, Page, Share, Tone, attention_to
 
 _RUN_AGAIN = "`memadmin migrate batch` copies what is left."
-# Any other state is a way in which a run ended well.
+# The tone and the advice for each state. Any other state means that the row is done.
 _UNFINISHED: Mapping[str, tuple[Tone, str]] = {
     "blocked": ("bad", "A blocked row is not migrated until its cause is mended."),
     "failed": ("bad", "Running the batch again does only what is left."),
@@ -78,7 +69,9 @@ def batch_page(
     executed: bool,
 ) -> Page:
     moves = _moves(audit, rows, executed=executed)
-    attention = [*attention_to(error), *_attention_to_rows(moves)]
+    attention = list(_attention_to_rows(moves))
+    if not any(move.state == "failed" for move in moves):  # or the error only sums those up
+        attention = [*attention_to(error), *attention]
     if warnings:
         attention.append(Attention("warn", count(len(warnings), "warning"), names=warnings))
     if survey:
@@ -147,7 +140,7 @@ def _by_state(moves: Sequence[Move]) -> dict[str, list[Move]]:
 def _attention_to_rows(moves: Sequence[Move]) -> Iterator[Attention]:
     for state, same in _by_state([move for move in moves if move.needs_attention]).items():
         tone, advice = _UNFINISHED.get(state, ("good", ""))
-        title = f"{capitalised(state.replace('-', ' '))}: {count(len(same), 'row')}"
+        title = f"{state.replace('-', ' ').capitalize()}: {count(len(same), 'row')}"
         if tone == "good" or state == "ready":
             tone, title = "warn", f"{title} to check"
         yield Attention(tone, title, advice, [move.in_one_line() for move in same])

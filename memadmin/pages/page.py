@@ -47,9 +47,4 @@ class Page:
 
 def attention_to(error: MemadminError | None) -> list[Attention]:
     problems = error.problems() if error else ()
-    return [Attention("bad", capitalised(message), hint) for message, hint in problems]
-
-
-def capitalised(text: str) -> str:
-    """Begin with a capital, unless the first word may be a name that must keep its spelling."""
-    return text[0].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
+    return [Attention("bad", f"Error: {message}", hint) for message, hint in problems]

@@ -10,7 +10,7 @@ from memadmin.base.words import count
 from memadmin.jobs.store.inspect import Alike, Inspection
 from memadmin.jobs.store.listing import WholeMemory
 from memadmin.model import marks
-from memadmin.pages.page import Attention, Facts, Page, Share, Tone, attention_to, capitalised
+from memadmin.pages.page import Attention, Facts, Page, Share, Tone, attention_to
 
 _MOST_BARS = 12
 _MOST_COLUMNS = 48
@@ -54,7 +54,7 @@ def _attention(seen: Inspection) -> Iterator[Attention]:
     openings = _openings_by_name(seen.words)
     for finding in seen.findings:
         names = [f"{id}: {openings[id]}" if id in openings else id for id in finding.ids]
-        title = f"{capitalised(finding.code.replace('-', ' '))}: {len(finding.ids):,}"
+        title = f"{finding.code.replace('-', ' ').capitalize()}: {len(finding.ids):,}"
         yield Attention(_TONES.get(finding.code, "warn"), title, finding.remedy, names)
     if not seen.read_every_text:
         advice = "To find duplicates and secrets too, add --deep, which reads each memory."

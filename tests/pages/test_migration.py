@@ -47,5 +47,5 @@ def test_a_batch_shows_what_it_did_and_what_it_left(memadmin, service):
     only = ("--only", "ada", "--only", "bo")
     assert memadmin(*BATCH, *PAGE, *only, "--execute", "--confirm-plan", digest).status
     assert "1 of 3 rows done. Copied 2 memories." in page().text
-    assert [each.partition(":")[0] for each in attention()[-2:]] == ["Failed", "Left out"]
+    assert [each.partition(":")[0] for each in attention()] == ["Failed", "Left out"]
     assert "private note" not in page().text
