@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cached_property
 
 from memadmin.credentials import timestamps
-from memadmin.credentials.events import Event, Revocations
+from memadmin.credentials.events import EntryChange, Event, Revocations
 from memadmin.credentials.registry import Entry, Registry
 
 
@@ -33,7 +33,11 @@ class History:
 
     @cached_property
     def revoked(self) -> Revocations:
-        """Every secret that was ever revoked, unless --allow-revive has brought it back since."""
+        """Every secret that was ever revoked, unless --allow-revive has brought it back since.
+
+        The end of a rotation's overlap counts only once it is pushed. Until then the rotation may
+        be given up, as it is by someone who has to catch up with a colleague.
+        """
         return earliest((key, since) for key, since, _ in self._revocations)
 
     @cached_property
@@ -59,6 +63,7 @@ class History:
                 if entry.fingerprint
                 and entry.disabled_at
                 and not (entry.change == "removed" and entry.fingerprint in event.revived)
+                and not _begins_an_overlap(entry, event)
             )
         return standing
 
@@ -141,6 +146,10 @@ def reachable(starts: Iterable[str], links: Iterable[tuple[str, str]]) -> set[st
         found.add(name := waiting.pop())
         waiting += following.pop(name, ())
     return found
+
+
+def _begins_an_overlap(change: EntryChange, event: Event) -> bool:
+    return change.change == "retired" and change.entry.disabled > event.at
 
 
 def _changed(start: Registry, event: Event) -> tuple[Entry, ...]:

@@ -30,7 +30,8 @@ _WORDING: Mapping[State, tuple[str, str]] = {
     "current": ("this registry is the one that memadmin pushed last", ""),
     "revoked-key-live": (
         "this registry was pushed last, but a revocation is missing from it or is dated too late",
-        "Check this machine's clock, revoke that entry again in this registry, and push.",
+        "Revoke that entry again in this registry, and push. If it is already revoked here, "
+        "correct this machine's clock first.",
     ),
     "unpushed-edits": (
         "this registry has changed since it was last pushed",

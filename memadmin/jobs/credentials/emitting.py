@@ -8,6 +8,7 @@ from memadmin.credentials import history, lifecycle, marker, push_refusals, tomb
 from memadmin.credentials.events import EntryChange, Event
 from memadmin.credentials.history import History
 from memadmin.credentials.history_file import HistoryFile
+from memadmin.credentials.registry import Registry
 from memadmin.credentials.storage import Location
 from memadmin.jobs.credentials.editing import Warn, warning_on_failure
 
@@ -24,30 +25,34 @@ def emit(
     revived = history.revived(registry, file.history.revoked, now=now)
     if ids := [entry.id for entry in revived if entry.id not in may_revive]:
         raise push_refusals.would_revive(ids)
-    if not bulk:
-        return registry.text
+    text = stringify(_bulk_secrets(registry, file.history, now)) if bulk else registry.text
+    unrecorded = dict(history.disabled_in(registry)).keys() - file.history.revoked.keys()
+    if bulk or unrecorded:  # the history must learn of each revocation that Wrangler may deploy
+        event = Event(
+            "emit",
+            target="Wrangler",
+            before=None,
+            after=marker.of(registry),
+            entries=[EntryChange.of(entry, "unchanged") for entry in registry.entries],
+            registry_version=registry.version,
+            revived=[entry.fingerprint for entry in revived],
+            confirmed=False,
+        )
+        with warning_on_failure("this is missing from the history", warn):
+            file.append(event)
+    return text
+
+
+def _bulk_secrets(registry: Registry, past: History, now: datetime) -> dict[str, str | None]:
     current = marker.of(registry)
-    needed = tombstones.needed(current, file.history, file.history.revoked, now=now)
+    needed = tombstones.needed(current, past, past.revoked, now=now)
     secrets: dict[str, str | None] = {
         marker.REGISTRY_SECRET: registry.text.decode(),
         current: marker.TEXT,
         **dict.fromkeys(map(tombstones.name_of, sorted(needed)), tombstones.TEXT),
     }
-    removed = [name for name in _earlier_names(file.history) if name not in secrets]
-    secrets |= dict.fromkeys(removed[: _MOST_SECRETS - len(secrets)])  # null deletes a secret
-    event = Event(
-        "emit",
-        target="Wrangler",
-        before=None,
-        after=current,
-        entries=[EntryChange.of(entry, "unchanged") for entry in registry.entries],
-        registry_version=registry.version,
-        revived=[entry.fingerprint for entry in revived],
-        confirmed=False,
-    )
-    with warning_on_failure("this is missing from the history", warn):
-        file.append(event)
-    return stringify(secrets)
+    removed = [name for name in _earlier_names(past) if name not in secrets]
+    return secrets | dict.fromkeys(removed[: _MOST_SECRETS - len(secrets)])  # null deletes one
 
 
 def _earlier_names(past: History) -> list[str]:

@@ -222,6 +222,36 @@ def test_two_appended_ends_merge_and_the_loser_catches_up(run, registry, first, 
     ]
 
 
+@pytest.mark.parametrize("which", [["laptop"], ["--expiring-within", "9d"]])
+def test_a_rotation_that_lost_to_another_push_can_be_made_again(run, registry, which):
+    rotate = ("token", "rotate", *which, "--expires", "1y", "--deliver", "tee {id}", "--overlap")
+    run(*MINT, "--id", "laptop", "--expires", "5d", "--create").expect(0)
+    run(*GO, "--first-push").expect(0)
+    shutil.copy(registry.path, "theirs.json")
+    run(*MINT, "--id", "new", "--registry", "theirs.json").expect(0)
+    run(*GO, "theirs.json").expect(0)
+    run(*rotate, "1h").expect(0)
+    run(*GO).expect(3)
+
+    shutil.copy("theirs.json", registry.path)
+    run(*STATUS).expect(0)
+    run(*rotate, "2h").expect(0)
+    run(*GO).expect(0)
+    run("token", "verify", "--server", stdin=Path("laptop.r2").read_text()).expect(0)
+
+
+@pytest.mark.parametrize(
+    ("overlap", "deploy"),
+    [("0s", ("token", "list")), ("1h", GO), ("1h", ("registry", "emit"))],
+    ids=["stopped at once", "pushed", "given to Wrangler"],
+)
+def test_a_rotation_that_counts_is_not_undone_by_an_old_copy(run, registry, first, overlap, deploy):
+    run("token", "rotate", "laptop", "--expires", "9d", "--overlap", overlap).expect(0)
+    run(*deploy).expect(0)
+    registry.path.write_bytes(first)
+    assert "would-revive" in codes(run(*GO))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_history_can_be_added_to_however_it_was_saved(run, laptop_is_gone, encoding):
     HISTORY.write_bytes(HISTORY.read_text().strip().replace("\n", "\r\n").encode(encoding))
