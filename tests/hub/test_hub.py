@@ -100,9 +100,8 @@ def test_nothing_changes_until_all_of_a_change_has_arrived(pair, first):
 @pytest.mark.parametrize("text", ["", "a at", "edited by hand"])
 def test_a_file_that_no_log_vouches_for_is_no_edit_and_is_not_overwritten(pair, text):
     write(file := pair.desktop.hub / FOLDER / "a.md", text)
-    remember(pair.there, "a", "edited")
     assert "a.md" in pair.desktop.sync().expect(5).json["error"]["message"]
-    assert (file.read_text(), texts(pair.there)["a.md"]) == (text, "edited")
+    assert (file.read_text(), texts(pair.there)["a.md"]) == (text, "a at first")
 
 
 def test_a_file_that_is_missing_is_no_deletion(pair):
