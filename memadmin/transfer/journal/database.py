@@ -17,6 +17,8 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.sqlite_wipe import wipe_sqlite
 from memadmin.transfer.journal import schema, upgrading
 
+_KEY_BYTES = 32
+
 
 class Journal:
     """An open journal. Threads can share it, and each change is saved before its call returns."""
@@ -117,7 +119,7 @@ class Journal:
         The key gets its real name only once the tables are on disk. So a key without tables always
         means that the database was lost, and never that the first run was killed.
         """
-        key = secrets.token_bytes(32)
+        key = secrets.token_bytes(_KEY_BYTES)
         if not self._scratch:
             files.replace(self._new_key_file, key)
         with self._changing_tables():
@@ -129,8 +131,8 @@ class Journal:
         expected = self._db.execute("SELECT key_check FROM journal").fetchone()
         # In this order, because another run may be renaming the first to the second right now.
         for file in (self._new_key_file, self._key_file):
-            with suppress(FileNotFoundError):
-                if (_key_check(key := file.read_bytes()),) == expected:
+            with suppress(FileNotFoundError), file.open("rb") as opened:
+                if (_key_check(key := opened.read(_KEY_BYTES + 1)),) == expected:
                     return key
         raise self._unusable(f"{self._key_file} is missing, or belongs to another journal")
 
