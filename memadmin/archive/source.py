@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memadmin.archive import names
 from memadmin.archive.reader import Archive, Section
-from memadmin.kinds.store import BackedUp, Listed, ListOptions, Scan, Source
+from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model.format import Site
 from memadmin.model.overview import Overview
 from memadmin.model.record import Record
@@ -15,7 +15,7 @@ class ArchivedStore(Source):
         self.path = None if archive.path == names.PIPE else archive.path
         # The journal must tell one archive on standard input from another.
         self._place = self.path or f"- ({archive.digest[:23]})"
-        self.backed_up = BackedUp(section.origin, archive.time)
+        self.archived_at = archive.time
         self.stable = archive.stable
         self.format = section.format
         self.profile = section.profile

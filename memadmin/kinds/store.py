@@ -174,13 +174,6 @@ class Erasing(NamedTuple):
     traces: Callable[[Erasure], Iterable[Trace]] | None = None
 
 
-class BackedUp(NamedTuple):
-    """What an archive is a backup of."""
-
-    store: str  # its identity
-    time: datetime | None
-
-
 class Source(ABC):
     """Something to read records from. Reading never changes it."""
 
@@ -191,7 +184,7 @@ class Source(ABC):
     batch_size = 2000  # the most records in one call of `read` or `write`
     path: Path | None = None  # its real path, if it is on this machine
     profile: str | None = None
-    backed_up: BackedUp | None = None  # only for an archive
+    archived_at: datetime | None = None  # only for an archive
     owner_is_certain = True  # false if the owner's name may be just any name for a folder
     stable = True  # false for an archive whose source kept changing
     # Only for a store whose identity changes with its credential: the part that stays the same.

@@ -31,8 +31,7 @@ class ErasedRecords:
         self._target = target
         self._journal = journal
         self._pool = pool
-        backed_up = source.backed_up
-        self._erased = erasures.remembered(journal, archived_at=backed_up and backed_up.time)
+        self._erased = erasures.remembered(journal, archived_at=source.archived_at)
         self._source_key = self._key(source.identity)
         self._store = whole_store(source)
         own_stores = (self._store, *erasures.stores_copied_with(journal, self._store))

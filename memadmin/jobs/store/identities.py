@@ -9,7 +9,7 @@ _PART = re.compile(r" \((?:user|only user|namespace) .*\)\Z", re.DOTALL)
 
 def whole_store(store: Source) -> str:
     """Return the identity of the whole store, or for an archive that of what was backed up."""
-    return without_part(store.backed_up.store if store.backed_up else store.identity)
+    return without_part(store.origin)
 
 
 def includes(store: Source, identity: str) -> bool:
