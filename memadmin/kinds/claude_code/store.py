@@ -40,10 +40,11 @@ class ClaudeCodeStore(FolderStore):
         super().prepare(layout)
 
     def check_writes(self, writes: Writes) -> WriteCheck:
+        check = super().check_writes(writes)
         if writes.number and self._project and (file := turned_off_by(self._project)):
             remark = f"Claude Code loads none of this while autoMemoryEnabled is false in {file}."
             return WriteCheck(remarks=[remark])
-        return WriteCheck()
+        return check
 
     def _out_of_reach(self) -> Iterator[str]:
         yield from super()._out_of_reach()

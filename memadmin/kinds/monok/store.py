@@ -26,8 +26,9 @@ class MonokStore(FolderStore):
         super().prepare(layout)
 
     def check_writes(self, writes: Writes) -> WriteCheck:
+        check = super().check_writes(writes)
         if not writes.number or _is_user_folder(self.path):
-            return WriteCheck()
+            return check
         remark = (
             f"The target is a new monok user, {self.path.name}. monok sees it only if its base "
             f"directory is {self.path.parent}."

@@ -204,10 +204,11 @@ def test_a_folder_that_becomes_a_link_while_it_is_listed_is_named_and_not_read()
     reader.close()
 
 
-def test_a_name_that_the_locale_cannot_encode_is_an_error_that_says_so(memadmin):
+@pytest.mark.parametrize("target", ["claude-code:b", "memory-tool:b"])
+def test_a_name_that_the_locale_cannot_encode_is_an_error_that_says_so(memadmin, target):
     make("a", {"a.md": "one", "研究.md": "two"})
     memadmin("store", "backup", "memory-tool:a", "a.jsonl").expect(0)
-    restore = ("store", "restore", "a.jsonl", "claude-code:b", "--execute")
+    restore = ("store", "restore", "a.jsonl", target, "--execute")
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(
         [sys.executable, "-m", "memadmin", *restore], env=ascii_locale, capture_output=True

@@ -9,7 +9,7 @@ from memadmin.base import files, ownership
 from memadmin.base.times import iso
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.reader import FolderReader
-from memadmin.kinds.shared.files.writer import FolderWriter
+from memadmin.kinds.shared.files.writer import FolderWriter, require_locale_for
 from memadmin.kinds.store import (
     Erasing,
     Listed,
@@ -18,6 +18,8 @@ from memadmin.kinds.store import (
     Scan,
     Store,
     Stored,
+    WriteCheck,
+    Writes,
     not_a_store,
     require_place,
 )
@@ -67,6 +69,11 @@ class FolderStore(Store):
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         with closing(self._reader):  # a command may have more stores than it may have open files
             yield from filter(None, map(self._reader.read, ids))
+
+    def check_writes(self, writes: Writes) -> WriteCheck:
+        if writes.same_kind and writes.number:  # other names are checked as they are chosen
+            require_locale_for([*writes.selected_ids, *writes.layout.get("folders", ())])
+        return WriteCheck()
 
     def prepare(self, layout: Layout) -> None:
         ownership.create_folder(self.path, ownership.to_inherit(self.path))

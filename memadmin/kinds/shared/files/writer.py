@@ -7,7 +7,7 @@ the slow part, so it is done once for a whole batch.
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -233,3 +233,9 @@ def _can_be_encoded(name: str) -> bool:
             hint="Set PYTHONUTF8=1 or LC_ALL=C.UTF-8, and run this again.",
         ) from None
     return True
+
+
+def require_locale_for(names: Iterable[str]) -> None:
+    """Raise now the error that writing one of these names would raise."""
+    for name in names:
+        _can_be_encoded(name)
