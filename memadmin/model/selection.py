@@ -40,6 +40,11 @@ class Selection:
         return not (self.session or self.after or self.before or self.user_id)
 
     @property
+    def is_narrowed(self) -> bool:
+        """Whether it may pass over a record for its name, time or session."""
+        return self.for_any_owner not in (Selection(), Selection(include=("*",)))
+
+    @property
     def for_any_owner(self) -> "Selection":
         return replace(self, user_id=None)
 

@@ -183,7 +183,7 @@ class Surveyor:
             passed_over=finding.overview.held_back,
             matches=term.is_in if term else None,
             owner=selection.user_id,
-            is_narrowed=not selection.for_any_owner.is_everything,
+            is_narrowed=selection.is_narrowed,
         )
         traces = list(store.erasing.traces(erasure))
         for trace in (each for each in traces if not each.remove):

@@ -22,9 +22,9 @@ class Reach:
         for memory in erased:
             if (text := memory.fields["payload"]["data"]).strip():
                 self._erased_texts.setdefault(users.get(memory.id), []).append(text)
-        self._takes_all_of_owner = bool(erasure.owner) and not (
-            erasure.matches or erasure.is_narrowed
-        )
+        self._wholly_erased: set[str | None] = set()  # the users of whom everything goes
+        if not (erasure.matches or erasure.is_narrowed):
+            self._wholly_erased = {erasure.owner} if erasure.owner else set(users.values())
 
     def takes_version(self, version: Version) -> bool:
         memory_id = version.memory_id
@@ -36,7 +36,7 @@ class Reach:
     def takes_message(self, message: Message) -> bool:
         if not self._is_concerned(message.user):
             return False
-        if self._takes_all_of_owner:
+        if message.user in self._wholly_erased:
             return True
         erased_texts = self._erased_texts.get(message.user, ())
         if self._erasure.is_narrowed and not erased_texts:
@@ -52,7 +52,7 @@ class Reach:
         is_stray = not any(each in self._users for each in entities.links_of(entity))
         if self._erasure.is_narrowed or not (is_stray and self._is_concerned(user)):
             return False
-        return self._takes_all_of_owner or self._any_matches([payload["data"], user or ""])
+        return user in self._wholly_erased or self._any_matches([payload["data"], user or ""])
 
     def _is_spared(self, memory_id: str) -> bool:
         """Whether the memory is another user's, or not selected. A deleted one has no user."""

@@ -88,6 +88,19 @@ def test_it_takes_what_belongs_to_the_erased_memories_or_matches(erase, argument
     assert not any(text.encode() in Path("app/history.db").read_bytes() for text in gone)
 
 
+def test_a_star_takes_all_of_the_user_whom_the_address_names(erase):
+    make_history("app/history.db")
+    erase(f"{STORE}#mem0/tomo", "--include", "*").expect(0)
+    assert gone_from("app/history.db") == ["Ada owes Tomo", "Ask Ada"]
+
+
+def test_an_id_that_is_not_the_addresss_user_takes_nothing(memadmin):
+    make_history("app/history.db")
+    command = ("store", "erase", f"{STORE}#mem0/tomo", "--user-id", INES, "--confirm-count=0")
+    memadmin(*command, "--execute").expect(3)
+    assert gone_from("app/history.db") == []
+
+
 def test_only_an_archive_can_say_whose_a_deleted_memory_was(memadmin, erase):
     make_history("app/history.db")
     plan = memadmin("store", "erase", STORE, "--user-id", "tomo", "--json").expect(0).json

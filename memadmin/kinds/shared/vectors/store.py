@@ -146,6 +146,8 @@ class VectorStore(Store):
         return False if self.path and self.path == other.path else None  # two Qdrant collections
 
     def _traces(self, erasure: Erasure) -> Iterable[Trace]:
+        if self.partition and erasure.owner not in (None, self.partition):
+            return ()  # the address names one user, and --user-id another
         return self._tables.traces(erasure._replace(owner=self.partition or erasure.owner))
 
     def problems(self) -> Iterable[Problem]:
