@@ -102,6 +102,8 @@ class Writes(NamedTuple):
     any_redacted: bool
     follows_earlier_run: bool  # whether the target has copies from this source already
     allowed: Allowed
+    earlier_model: str | None  # the last with which a run embedded for this store
+    save_model: Callable[[str], None]  # makes one the `earlier_model` of later runs
 
 
 class WriteCheck(NamedTuple):

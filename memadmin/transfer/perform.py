@@ -117,7 +117,8 @@ class Performer:
 
     def _check_writes(self, step: steps.CheckWrites) -> None:
         source, target = self.ports.source, self.ports.target
-        state = self.state
+        state, job = self.state, self.ports.job
+        whole_target = target.vectors.tables if target.vectors else target.identity
         writes = Writes(
             step.number,
             same_kind=source.format is target.format and not step.any_rebuilt,
@@ -128,6 +129,8 @@ class Performer:
             any_redacted=isinstance(source, FilteredSource) and bool(source.redacted),
             follows_earlier_run=any(link.role == "copy" for link in state.target.links.values()),
             allowed=state.policy.allowed,
+            earlier_model=job.embedding_model(whole_target),
+            save_model=lambda model: job.save_embedding_model(whole_target, model),
         )
         check = target.check_writes(writes) if target.check_writes else WriteCheck()
         self._recorder.record(events.TargetObjected(check.refusals, check.remarks))

@@ -10,7 +10,7 @@ from typing import Literal
 from memadmin.base import times
 from memadmin.model import secrets
 from memadmin.transfer.journal.agreements import Agreements
-from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.database import Journal, as_text
 from memadmin.transfer.journal.secret_names import SecretNames
 from memadmin.transfer.plan.model import Attempt, Create, Item, Link, PutBack, Write
 from memadmin.transfer.plan.target_state import History, Unsaved
@@ -33,6 +33,17 @@ class Job:
 
     def _name(self, column: str | bytes) -> str:
         return self.secret_names.revealed(from_column(column))
+
+    # The model that last embedded for a store of vectors, in any job
+
+    def embedding_model(self, store: str) -> str | None:
+        query = "SELECT model FROM embedding_models WHERE store = ?"
+        with self._journal.reading() as db:
+            return next((model for (model,) in db.execute(query, (as_text(store),))), None)
+
+    def save_embedding_model(self, store: str, model: str) -> None:
+        with self._journal.changing() as db:
+            db.execute("REPLACE INTO embedding_models VALUES (?, ?)", (as_text(store), model))
 
     # Runs
 

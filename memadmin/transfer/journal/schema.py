@@ -78,6 +78,9 @@ CREATE TABLE agreements (               -- see `plan.agreement`
 );
 CREATE INDEX agreements_by_job ON agreements (job);
 CREATE TABLE removed_duplicates (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE embedding_models (         -- the last that memadmin used for each store of vectors
+    store TEXT PRIMARY KEY, model TEXT NOT NULL
+) WITHOUT ROWID;
 CREATE TABLE erased (                   -- see `model.erased_texts.Reminder`
     fingerprint BLOB,
     whose BLOB,                         -- see `journal.erasures.whose`

@@ -64,6 +64,18 @@ def test_the_check_sends_no_text_of_another_user(memadmin, sync, embedder):
     assert set(embedder.texts) == {"apples and pears", "bees", "more"}
 
 
+def test_a_new_user_gets_the_model_that_the_store_had_before(sync, embedder):
+    sync("--execute", *embedder.options(), target="mem0:one#mem0/tomo").expect(0)
+    embedder.requests.clear()
+    for mode in ((), ("--execute",)):
+        assert sync(*mode, *embedder.options("other-64")).expect(3).code == "unchecked-vectors"
+    assert embedder.requests == []
+    sync("--execute", *embedder.options()).expect(0)
+    changed = ("--execute", *embedder.options("other-64"))
+    sync(*changed, "--allow", "unchecked-vectors", target="mem0:one#mem0/amal").expect(0)
+    sync(*changed, target="mem0:one#mem0/rui").expect(0)
+
+
 def test_the_check_sends_no_text_from_a_namespace_below(memadmin, sync, embedder):
     fill(memadmin, "langgraph:one.db#memories.tomo", ["his own"])
     sync("--execute", *embedder.options(), target="langgraph:one.db#memories").expect(0)

@@ -1,8 +1,8 @@
 """Whether a Mem0 or LangGraph store can take a run's writes, so that a search will find them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
@@ -17,6 +17,17 @@ if TYPE_CHECKING:
     from memadmin.net.embeddings import Embedder
 
 _IDS_AT_A_TIME = 500
+_NO_INDEX = (
+    "The target has no index, so the copies get no vectors. If the application searches with an "
+    "index, add --embed-url and --embed-model."
+)
+
+
+class _ModelCheck(NamedTuple):
+    """What is left to do before the first write, since a plan sends nothing."""
+
+    samples: Sequence[Sample]
+    save_model: Callable[[str], None]
 
 
 class WriteChecker:
@@ -27,11 +38,11 @@ class WriteChecker:
         self._format = tables.format
         self._partition = partition
         self._embedder = embedder
-        self._samples: Sequence[Sample] | None = None  # None while there is nothing to embed
+        self._model_check: _ModelCheck | None = None  # None while there is nothing to embed
 
     def check(self, writes: Writes, first_ids: Mapping[str, Sequence[str]]) -> WriteCheck:
         """Nothing is sent. `first_ids` has some of the target's rows for each user or namespace."""
-        self._samples = None
+        self._model_check = None
         sizes = writes.layout.get("dimensions"), self._tables.layout.get("dimensions")
         if (
             writes.same_kind
@@ -46,13 +57,22 @@ class WriteChecker:
         refusals = [*self._refusals(writes, first_ids), *of_tables.refusals]
         if refusals:
             return WriteCheck(refusals)
-        return WriteCheck(remarks=[*self._remarks(writes, first_ids), *of_tables.remarks])
+        if not self._embedder:
+            remarks = [] if writes.same_kind else [_NO_INDEX]
+            return WriteCheck(remarks=[*remarks, *of_tables.remarks])
+        samples = same_model.choose_samples(self._concerned(writes, first_ids), self._format)
+        if not samples and (refusal := self._objection_to_new_model(self._embedder.model, writes)):
+            return WriteCheck([refusal])
+        self._model_check = _ModelCheck(samples, writes.save_model)
+        remarks = list(self._remarks_on_embedding(self._embedder, writes, samples))
+        return WriteCheck(remarks=[*remarks, *of_tables.remarks])
 
     def before_writing(self) -> None:
         self._tables.before_writing()
-        if self._embedder and self._samples is not None:
+        if self._embedder and (check := self._model_check):
             dimensions = self._tables.layout.get("dimensions")
-            same_model.require_model(self._embedder, self._samples, dimensions)
+            same_model.require_model(self._embedder, check.samples, dimensions)
+            check.save_model(self._embedder.model)
 
     def needs_a_model(self, to_write: int) -> Refused:
         return model_needed(
@@ -105,26 +125,33 @@ class WriteChecker:
         for start in range(0, len(ids), _IDS_AT_A_TIME):
             yield from self._tables.fetch(ids[start : start + _IDS_AT_A_TIME])
 
-    def _remarks(self, writes: Writes, first_ids: Mapping[str, Sequence[str]]) -> Iterator[str]:
-        if not (embedder := self._embedder):
-            if not writes.same_kind:
-                yield (
-                    "The target has no index, so the copies get no vectors. If the application "
-                    "searches with an index, add --embed-url and --embed-model."
-                )
-            return
+    def _objection_to_new_model(self, model: str, writes: Writes) -> Refused | None:
+        """Where no text can be compared, go by the name that an earlier run gave."""
+        earlier = writes.earlier_model
+        if earlier in (None, model) or Allow.UNCHECKED_VECTORS in writes.allowed:
+            return None
+        if not self._tables.sample(1):
+            return None
+        return Allow.UNCHECKED_VECTORS.refusal(
+            f"an earlier run embedded for this store with {earlier}, not with {model}",
+            hint="Set --embed-model to the model that the application uses.",
+            to=f"say that it uses {model}",
+        )
+
+    def _remarks_on_embedding(
+        self, embedder: "Embedder", writes: Writes, samples: Sequence[Sample]
+    ) -> Iterator[str]:
         how = ", unencrypted," if embedder.is_unencrypted else ""
         yield (
             f"The text of {count(writes.number, 'record')} goes{how} to {embedder.host}, to be "
             f"embedded with {embedder.model}."
         )
-        self._samples = same_model.choose_samples(self._concerned(writes, first_ids), self._format)
-        if self._samples:
+        if samples:
             yield (
-                f"Before any write, {len(self._samples)} of the target's own texts go there too, "
+                f"Before any write, {len(samples)} of the target's own texts go there too, "
                 "to check that this model made its vectors."
             )
-        else:
+        elif writes.earlier_model != embedder.model:
             yield (
                 "The model cannot be checked, because the target has no vectors for this "
                 f"{self._format.partition_word} yet. Make sure that its application uses "
