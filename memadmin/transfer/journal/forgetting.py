@@ -54,7 +54,8 @@ def forget(
         for number, source_id, target_id, fingerprint in db.execute(query, (job_id,)).fetchall():
             copy_goes = fingerprint in of_copies or is_past(target_id, target)
             if source_id and (copy_goes or is_past(source_id, source)):
-                db.execute("UPDATE writes SET source_id = '' WHERE number = ?", (number,))
+                name = "" if target else _name_for_copy(source_id, target_id, fingerprint)
+                db.execute("UPDATE writes SET source_id = ? WHERE number = ?", (name, number))
             if not keeps_ids and is_past(target_id, target):
                 db.execute("UPDATE writes SET target_id = '' WHERE number = ?", (number,))
         db.executemany(
@@ -65,6 +66,13 @@ def forget(
             "DELETE FROM links WHERE job = ? AND target_id = ?",
             ((job_id, to_column(link.target_id)) for link in links if not keeps_ids),
         )
+
+
+def _name_for_copy(
+    source_id: str | bytes, target_id: str | bytes | None, fingerprint: bytes
+) -> str | bytes:
+    """Name an erased original, so that a sync can delete its copy. It gives nothing more away."""
+    return source_id if source_id == target_id else fingerprint.hex()
 
 
 def _forget_agreements(

@@ -248,3 +248,14 @@ def test_the_name_of_a_copy_that_a_sync_deleted_leaves_the_journal(memadmin, ser
     assert traces(TERM) != []
     erase(memadmin, source, target, "--match", TERM)
     assert traces(TERM) == []
+
+
+@pytest.mark.parametrize("first", ["copy", "sync"])
+@pytest.mark.parametrize("kind", ["memory-tool", "agent-memory", "mem0"])
+def test_a_sync_carries_an_erasure_over_to_the_copies(memadmin, new_store, kind, first):
+    source, target = new_store(kind, "one"), new_store(kind, "two")
+    fill(memadmin, source, [SECRET, OTHER])
+    memadmin("store", first, source, target, *MOVE).expect(0)
+    erase(memadmin, source, "--match", TERM)
+    memadmin("store", "sync", source, target, "--delete", *MOVE).expect(0)
+    assert texts_of(target) == [OTHER]
