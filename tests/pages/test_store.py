@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from memadmin.base.words import count
 from memadmin.pages.store import over_time
 from tests.support.machines import write
 from tests.support.pages import MARKUP, PAGE, attention, page, write_table
 from tests.support.registries import secret_of
 from tests.support.service import notes
+from tests.support.stores import sample
 
 INSPECT = ("store", "inspect")
 TRAIN = "On working days the train to the office in town leaves at {} from the second platform"
@@ -87,3 +89,26 @@ def test_a_page_is_never_written_into_the_store(memadmin):
 def test_memories_over_time(days, unit, columns):
     found_unit, found = over_time([datetime.fromisoformat(d).replace(tzinfo=UTC) for d in days])
     assert (found_unit, [each.number for each in found]) == (unit, columns)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "inside"),
+    [
+        ("claude-code", "claude-code", "/projects/-home-ines-studio/memory"),
+        ("codex", "codex-v1", ""),
+        ("hermes", "hermes", ""),
+        ("langgraph", "langgraph-sqlite", "/store.db"),
+        ("mcp-memory", "mcp-memory", "/memory.jsonl"),
+        ("mem0", "mem0-qdrant", "/qdrant"),
+        ("memedge", "memedge.sqlite", ""),
+        ("monok", "monok", "/user-bramble"),
+        ("openclaw", "openclaw", "/workspace"),
+    ],
+)
+def test_the_page_has_every_memory_that_store_list_has(memadmin, kind, name, inside):
+    address = f"{kind}:{sample(name)}{inside}"
+    listed = memadmin("store", "list", address, "--json").expect(0).json["memories"]
+    memadmin(*INSPECT, address, *PAGE).expect(0)
+    text = page().text
+    assert f"Memories {count(len(listed), 'memory')}" in text
+    assert {each["opening"] in text for each in listed} == {True}
