@@ -36,9 +36,15 @@ def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Sessi
     return theirs
 
 
-def parts_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:
+def parts_of_user(
+    stores: Sequence[Source],
+    user_id: str | None,
+    session: Session,
+    *,
+    must_be_one_person: bool = False,
+) -> list[Source]:
     """Return the stores of one address, with nothing in them but the user's records."""
-    rules = Filter(Selection(user_id=user_id))
+    rules = Filter(Selection(user_id=user_id), must_be_one_person=must_be_one_person)
     return [
         _UsersPart(each, rules, reader(session)) if user_id and each.format.owner else each
         for each in stores_of_user(stores, user_id, session)

@@ -1,11 +1,12 @@
 """Whose a memory is. A personal store has one owner with no name, for whom `None` stands."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
 from memadmin.base import profiles
+from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
 from memadmin.base.javascript import trim
 from memadmin.base.words import some
@@ -72,6 +73,11 @@ class Owner:
         return profiles.current_name(user_id) if is_exact else str(self)
 
     @property
+    def possible_ids(self) -> list[str]:
+        """What the person's user id may be."""
+        return [".".join(self._ids), *self._ids] if self.form == "namespace" else [self.name]
+
+    @property
     def is_default_user(self) -> bool:
         return self.name in _DEFAULT_USERS
 
@@ -93,6 +99,33 @@ def only_user_in(identity: str) -> str | None:
 
 def are_several_people(owners: Collection[Owner]) -> bool:
     return any(one.differs_from(other) for one, other in combinations(owners, 2))
+
+
+def members_of(user_id: str, owners: Collection[Owner]) -> list[str]:
+    """Return the people below a label such as `acme`, or nothing if it seems to be one person's id.
+
+    In `acme.ines`, `ines` may be a person or a topic. It is a topic if others have it too, as with
+    `ines.work` and `tomo.work`.
+    """
+    last_label = user_id.rpartition(".")[2]
+    below: set[str] = set()
+    topics: set[str] = set()
+    for owner in (each for each in owners if each.form == "namespace"):
+        ids = owner._ids
+        if not owner.is_user(user_id):
+            topics.update(ids[1:])
+        elif last_label in ids:
+            below.update(ids[ids.index(last_label) + 1 :][:1])
+    members = sorted(below - topics)
+    return members if len(members) > 1 else []
+
+
+def is_a_group(user_id: str, store: str, members: Sequence[str]) -> Refused:
+    return Allow.MIXED_OWNERS.refusal(
+        f"--user-id {user_id} may be a group of people in {store}: below it are {some(members)}",
+        hint=f"If it is, name one of them, as in --user-id {members[0]}.",
+        to="take them all",
+    )
 
 
 def no_such_user(user_id: str, store: str, owners: Collection[Owner]) -> Refused:

@@ -16,7 +16,7 @@ from memadmin.kinds.store import Listed, ListOptions, Scan, Source
 from memadmin.model import remains, secrets
 from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
-from memadmin.model.owner import Owner, no_owners, no_such_user
+from memadmin.model.owner import Owner, is_a_group, members_of, no_owners, no_such_user
 from memadmin.model.record import Label, Layout, Record
 from memadmin.model.selection import Selection, nothing_selected
 from memadmin.model.tool_files import is_for_secrets, is_tool_file
@@ -67,6 +67,7 @@ class Filter:
     must_match: bool = True  # whether to refuse a selection that matches nothing
     erasures: Erasures | None = None  # None lets erased memories through
     without_env_files: bool = False
+    must_be_one_person: bool = False  # whether to refuse a --user-id that seems to name a group
 
 
 class _RecordFacts(NamedTuple):
@@ -203,6 +204,9 @@ class FilteredSource(Source):
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
             raise self.nothing_selected()
+        user_id = selection.user_id if is_first and self.rules.must_be_one_person else None
+        if user_id and (members := members_of(user_id, self.owners)):
+            raise is_a_group(user_id, self.identity, members)
         if is_first and self.rules.secrets == "refuse" and self.secrets_found:
             raise Refused(
                 f"{self.secrets_in_words()}; nothing was written",

@@ -3,7 +3,7 @@
 import pytest
 
 from memadmin.base.profiles import current_name
-from memadmin.model.owner import Owner, are_several_people
+from memadmin.model.owner import Owner, are_several_people, members_of
 from memadmin.model.paths import is_hidden_or_instructions
 
 UUID = "0b0e7c52-6a51-4c3e-9d55-3f1a2b3c4d5e"
@@ -43,6 +43,21 @@ def test_a_name_that_people_may_share_is_nobodys():
 )
 def test_two_names_show_two_people(one, other, are_several):
     assert are_several_people([one, other]) == are_several_people([other, one]) == are_several
+
+
+@pytest.mark.parametrize(
+    ("user_id", "namespaces", "members"),
+    [
+        ("acme", "acme.u1 acme.u2.notes globex.u3", ["u1", "u2"]),
+        ("org.acme", "org.acme.u1 org.acme.u2", ["u1", "u2"]),
+        ("extracted", "extracted.u1 extracted.u2 memories.u1", ["u1", "u2"]),
+        ("u1", "acme.u1 extracted.u1 acme.u2", []),
+        ("u1", "u1.facts u1.notes u1.work", []),
+        ("u1", "u1.work u1.home u1.bees u2.work u3.home", []),
+    ],
+)
+def test_a_label_above_several_people_is_a_group(user_id, namespaces, members):
+    assert members_of(user_id, list(map(namespace, namespaces.split()))) == members
 
 
 def test_which_paths_a_program_may_obey():

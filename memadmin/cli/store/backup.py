@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 import click
 
+from memadmin.base.allow import Allow, Allowed
 from memadmin.archive import names
 from memadmin.archive.packing import Packing
 from memadmin.base.errors import MemadminError, NotVerified
@@ -71,6 +72,7 @@ def _percentage(text: str) -> float:
     "made from one.",
 )
 @user_id_option
+@options.allow_option(Allow.MIXED_OWNERS)
 @reading_options
 @network_options
 @options.json_option
@@ -84,6 +86,7 @@ def command(
     since: str | None,
     allow_mixed: bool,
     user_id: str | None,
+    allowed: Allowed,
     profile: str | None,
     passphrase_file: str | None,
     network: Network,
@@ -126,6 +129,7 @@ def command(
         follow_links,
         max_shrink,
         user_id,
+        allowed,
     )
     with session(network, passphrase_file=passphrase_file, known_passphrase=secret) as opened:
         done = back_up(request, opened)

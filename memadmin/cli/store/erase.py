@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base import paths, times
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
@@ -47,6 +48,7 @@ from memadmin.model.selection import Selection
 @term_options.match_file_option
 @term_options.whole_words_option(default=True)
 @selection_options
+@options.allow_option(Allow.MIXED_OWNERS)
 @options.execute_option
 @click.option(
     "--confirm-count",
@@ -69,6 +71,7 @@ def command(
     match_file: str | None,
     whole_words: bool,
     selection: Selection,
+    allowed: Allowed,
     execute: bool,
     confirm_count: int | None,
     report: Path | None,
@@ -95,7 +98,8 @@ def command(
         if any(each.is_archive and each.place == term_options.STDIN for each in stores):
             raise click.UsageError("An archive on stdin cannot be rewritten. Give its path.")
         check_profile(profile, *stores)
-        request = EraseRequest(Scope(stores, term, selection, profile), execute, confirm_count)
+        scope = Scope(stores, term, selection, profile, allowed)
+        request = EraseRequest(scope, execute, confirm_count)
         if report:
             erase_report.check_destination(report)
         with session(network, passphrase_file=passphrase_file) as opened:

@@ -14,6 +14,7 @@ from memadmin.archive.reader import Archive
 from memadmin.archive.sizes import LARGE_FALL, Fall, Size, falls, sizes_of
 from memadmin.archive.writer import Header
 from memadmin.base import times
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import BadArchive, MemadminError, Refused
 from memadmin.jobs.backup import earlier
 from memadmin.jobs.backup.earlier import Previous
@@ -50,6 +51,7 @@ class BackupRequest:
     follow_links: bool = False
     max_shrink: float | None = None  # per cent
     user_id: str | None = None
+    allowed: Allowed = frozenset()
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
     at_the_address = session.opener.usable_sources(request.store, profile=request.profile)
 
     def sources() -> list[Source]:
-        return parts_of_user(at_the_address(), request.user_id, session)
+        is_one = Allow.MIXED_OWNERS not in request.allowed
+        return parts_of_user(at_the_address(), request.user_id, session, must_be_one_person=is_one)
 
     stores = [] if request.store.is_namespace and not request.profile else sources()
     source = _identity(request, stores, session)

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
+from memadmin.base.allow import Allowed
 from memadmin.base.javascript import stringify
 from memadmin.kinds.registry import Address
 from memadmin.model.matching import Term
@@ -15,6 +16,7 @@ class Scope:
     term: Term | None
     selection: Selection
     profile: str | None
+    allowed: Allowed = frozenset()
 
     def matches(self, text: str) -> bool:
         return bool(self.term and self.term.is_in(text))

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memadmin.archive import folder, names, safety_copies
+from memadmin.base.allow import Allow
 from memadmin.base.errors import BadArchive, Problem, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen
@@ -259,7 +260,9 @@ class Surveyor:
 
     def _choose(self, place: Place, whole: Source) -> Finding:
         pool = self._session.pool
-        store = filtered(whole, Filter(self._scope.selection, must_match=False), self._session)
+        is_one = Allow.MIXED_OWNERS not in self._scope.allowed
+        rules = Filter(self._scope.selection, must_match=False, must_be_one_person=is_one)
+        store = filtered(whole, rules, self._session)
         listing = store.list()
         selected = [listed.id for listed in listing]
         chooser = Chooser(self._scope.term, whole)

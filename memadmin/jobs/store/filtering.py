@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from memadmin.base.allow import Allow
 from memadmin.base.errors import NotVerified
 from memadmin.base.words import count, some
 from memadmin.jobs.owners import is_users, reader
@@ -45,6 +46,7 @@ def source_to_move(
         policy.secrets,
         erasures=erasures,
         without_env_files=policy.screens_one_kind and policy.secrets != "warn",
+        must_be_one_person=Allow.MIXED_OWNERS not in policy.allowed,
     )
     return filtered(source, rules, session)
 

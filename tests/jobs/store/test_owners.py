@@ -97,6 +97,23 @@ def test_an_id_never_silently_means_everyone_or_nothing(graph, store, arguments)
     assert not Path("new").exists()
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("backup", GRAPH, "new"),
+        ("copy", GRAPH, "table:new.csv"),
+        ("erase", GRAPH, "--execute", "--confirm-count=2"),
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_groups_label_is_not_taken_for_one_person(store, arguments):
+    for user in TEXTS:
+        store("sync", write_notes({"a.md": f"of {user}"}, user), f"{GRAPH}#acme.{user}")
+    assert store(*arguments, "--user-id", "acme", status=3).code == "mixed-owners"
+    assert (len(texts_of(GRAPH)), list(Path().glob("new*"))) == (2, [])
+    store(*arguments, "--user-id", "acme", "--allow", "mixed-owners")
+
+
 def test_mem0s_user_is_the_owner(store, new_store):
     address = load_sample("mem0", new_store)
     users = store("inspect", address).json["byUser"]
