@@ -8,7 +8,7 @@ from memadmin.jobs.registry_entries import has_registry, read_entries
 from memadmin.jobs.session import Session
 from memadmin.kinds.store import Source
 from memadmin.migration.registry import RegistryEntry
-from memadmin.model.owner import no_owners, no_such_user, only_user
+from memadmin.model.owner import Owner, no_owners, no_such_user, only_user
 from memadmin.model.selection import Selection
 from memadmin.transfer.filtered import Filter, FilteredSource, ReadMany
 
@@ -68,9 +68,13 @@ def is_users(store: Source, user_id: str, session: Session) -> bool:
     owner = store.owner
     if owner is None or store.format.owner:
         return False
-    return owner.is_user(user_id) or (
-        owner.form == "profile" and owner.name in _scoped_profiles(user_id, session)
-    )
+    if owner.form == "profile":
+        return is_profile_of(owner, user_id, session)
+    return owner.is_user(user_id)
+
+
+def is_profile_of(profile: Owner, user_id: str, session: Session) -> bool:
+    return profile.is_user(user_id) or profile.name in _scoped_profiles(user_id, session)
 
 
 def _scoped_profiles(user_id: str, session: Session) -> set[str]:

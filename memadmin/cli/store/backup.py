@@ -7,9 +7,9 @@ from contextlib import redirect_stdout
 
 import click
 
-from memadmin.base.allow import Allow, Allowed
 from memadmin.archive import names
 from memadmin.archive.packing import Packing
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import MemadminError, NotVerified
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from memadmin.base.allow import Allow, Allowed
 from memadmin.base import paths, times
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base.words import count, some
 from memadmin.cli.shared import commands, options, output
 from memadmin.cli.shared.finish import Outcome, finish

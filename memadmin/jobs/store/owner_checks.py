@@ -6,6 +6,7 @@ from collections.abc import Set
 from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
+from memadmin.jobs.owners import is_profile_of
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.filtering import filtered
 from memadmin.kinds.registry import format_of
@@ -26,7 +27,8 @@ def require_right_owners(
     routes = _routes(source, target, policy, session)
     earlier = _earlier_owners(source, target, job) if routes else set()
     for to, owners in routes.items():
-        if refusal := _refusal(owners, to, earlier, target.identity):
+        refusal = _refusal(owners, to, earlier, target.identity)
+        if refusal := refusal or _doubt_about_a_profile(owners, to, session):
             if refusal.code not in policy.allowed:
                 raise refusal.adding("nothing was written")
             session.warn(f"by --allow {refusal.code}, {refusal.message}.")
@@ -107,4 +109,22 @@ def _refusal(
             hint="Give each person a store of their own.",
             to="mix them, or if both are the same person",
         )
+    return None
+
+
+def _doubt_about_a_profile(
+    owners: Set[Owner], to: Owner | None, session: Session
+) -> Refused | None:
+    """A profile's name is a hash, so it can show whose it is, but never whose it is not."""
+    for owner in sorted(owners):
+        if not to or (owner.form == "profile") == (to.form == "profile"):
+            continue
+        profile, person = (owner, to) if owner.form == "profile" else (to, owner)
+        is_theirs = any(is_profile_of(profile, each, session) for each in person.possible_ids)
+        if not (is_theirs or person.is_default_user):
+            return Allow.ANOTHER_OWNER.refusal(
+                f"the memories of {owner} go to {to}, and nothing shows that both are one person",
+                hint="Check both addresses. `memadmin profile name` gives a user's profile.",
+                to="go ahead because both are the same person",
+            )
     return None

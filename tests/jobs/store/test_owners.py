@@ -108,7 +108,7 @@ def test_an_id_never_silently_means_everyone_or_nothing(graph, store, arguments)
 )
 def test_a_groups_label_is_not_taken_for_one_person(store, arguments):
     for user in TEXTS:
-        store("sync", write_notes({"a.md": f"of {user}"}, user), f"{GRAPH}#acme.{user}")
+        store("sync", write_notes({user: "a text"}, user), f"{GRAPH}#acme.{user}")
     assert store(*arguments, "--user-id", "acme", status=3).code == "mixed-owners"
     assert (len(texts_of(GRAPH)), list(Path().glob("new*"))) == (2, [])
     store(*arguments, "--user-id", "acme", "--allow", "mixed-owners")
@@ -263,10 +263,12 @@ def test_a_two_way_sync_is_checked_in_both_directions(graph, store):
     ("ours", "theirs"),
     [
         (f"{NAMESPACE}/{ADA}", f"{NAMESPACE}/{BOB}"),
+        ("langgraph:a.db#memories.ada", f"{NAMESPACE}/{BOB}"),
+        (f"{NAMESPACE}/{ADA}", "langgraph:b.db#memories.bob"),
         ("monok:base/ada", "monok:base/bob"),
         ("langgraph:a.db#memories.ada", "langgraph:b.db#memories.bob"),
     ],
-    ids=["profile", "monok", "langgraph"],
+    ids=["profile", "to a profile", "from a profile", "monok", "langgraph"],
 )
 def test_one_persons_memories_do_not_go_to_another(service, store, command, ours, theirs):
     Path("base").mkdir()
@@ -277,6 +279,14 @@ def test_one_persons_memories_do_not_go_to_another(service, store, command, ours
     assert store(command, ours, theirs, status=3).code == "another-owner"
     assert "by --allow another-owner" in store(command, ours, theirs, "--allow=another-owner").err
     assert texts_of(theirs) == ["likes tea"]
+
+
+def test_a_user_and_their_own_profiles_need_no_flag(service, store, registry):
+    entry = {"id": "a", "digest": "sha256:" + "0" * 64, "userId": "ada", "logicalScope": "team"}
+    registry.path.write_text(json.dumps({"version": 1, "keys": [entry]}))
+    store("sync", write_notes({"a.md": "likes tea"}), f"{GRAPH}#acme.ada")
+    for profile in (ADA, ADAS_TEAM):
+        store("sync", GRAPH, f"{NAMESPACE}/{profile}")
 
 
 def test_whole_stores_and_ones_own_stores_need_no_flag(graph, store):
