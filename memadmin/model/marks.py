@@ -82,6 +82,8 @@ def from_file(path: str, text: str, modified: datetime | None = None) -> Memory:
         kind = "transcript"
     fields, body = _front_matter(text)
     memory = Memory(path, path, text, path=path, kind=kind, time=modified)
+    if not fields:
+        return memory
     if origin := _origin(fields):
         memory = replace(memory, marked=True, earlier=Earlier(origin, body))
     else:  # in a person's own note, `expires` may be about a passport and not about the note

@@ -7,15 +7,16 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
-from typing import Literal, NamedTuple
-
-import regex
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from memadmin.base import textinput
 from memadmin.base.times import parse_time
 from memadmin.model.format import Format
 from memadmin.model.record import Record
+
+if TYPE_CHECKING:
+    import regex
 
 HIDDEN_TERM = "[match]"
 NAME = "name"  # in place of a field's name, when the match is in the record's path, key or id
@@ -58,11 +59,11 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{lb=SA}\p{lb
 _IN_A_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
 _WORD_START = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD})|(?<=%[0-9a-f]{{2}}))"  # as after %20
 _WORD_END = rf"(?:(?<!{_IN_A_WORD})|(?!{_IN_A_WORD}|\\u[0-9a-f]{{4}}))"  # an escape may be a letter
-_WORD = regex.compile(rf"{_IN_A_WORD}+|[{_UNSPACED}]", regex.V1)
+_WORD = rf"{_IN_A_WORD}+|[{_UNSPACED}]"
 
 # Normalising sorts each run of combining marks, in quadratic time. Unicode's "stream-safe" remedy
 # is to break the run after 30. The last two characters become marks when they are normalised.
-_MANY_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}(?=[\p{M}\uff9e\uff9f])")
+_MANY_MARKS = r"[\p{M}\uff9e\uff9f]{30}(?=[\p{M}\uff9e\uff9f])"
 _GRAPHEME_JOINER = "\u034f"
 
 Form = Literal["as given", "in other letter case", "joined by - or _", "in other characters"]
@@ -98,7 +99,7 @@ class Term:
         any_phrase = "|".join(map(_pattern_for, longest_first))
         self._anywhere = re.compile(any_phrase)
         start, end = (_WORD_START, _WORD_END) if whole_words else ("", "")
-        self._pattern = regex.compile(f"{start}(?:{any_phrase}){end}", regex.V1)
+        self._pattern = _compiled(f"{start}(?:{any_phrase}){end}")
         self._skips_random_ids = any(map(_COULD_BE_CHANCE.fullmatch, self.phrases))
 
     @cached_property
@@ -162,7 +163,7 @@ class Term:
         """Return the text, with its escapes undone if that is what it takes to match."""
         return next((form for form in _forms_of(text) if any(self._matches(form))), None)
 
-    def _matches(self, text: str) -> Iterator[regex.Match[str]]:
+    def _matches(self, text: str) -> Iterator["regex.Match[str]"]:
         """Yield the matches in the folded text, except those of a short phrase in a random id."""
         folded = fold(text)
         if not self._anywhere.search(folded):  # this is many times quicker
@@ -208,7 +209,7 @@ def fold(text: str) -> str:
     """Return the form in which texts are compared. Accents still count: "Jose" is not "José"."""
     if text.isascii():
         return text.lower()
-    text = _MANY_MARKS.sub(lambda run: run[0] + _GRAPHEME_JOINER, text)
+    text = _compiled(_MANY_MARKS).sub(lambda run: run[0] + _GRAPHEME_JOINER, text)
     folded = unicodedata.normalize("NFKD", text).casefold()
     folded = folded.replace("i\u0307", "i")  # the Turkish capital I with a dot
     return unicodedata.normalize("NFKC", folded).replace("\u2019", "'")  # a curly apostrophe
@@ -216,7 +217,14 @@ def fold(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """Return the folded words. In a script without spaces, each character counts as one."""
-    return _WORD.findall(fold(text))
+    return _compiled(_WORD).findall(fold(text))
+
+
+@cache
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex  # it is slow to load, and a copy needs it only after an erasure
+
+    return regex.compile(pattern, regex.V1)
 
 
 def _pattern_for(phrase: str) -> str:

@@ -85,7 +85,7 @@ class FilteredSource(Source):
 
     It reads a record in order to list it only if the listing does not say enough for the
     selection, or if secrets must be found before anything is written. --secrets withhold is left to
-    the planners, which read each record that they write in any case.
+    the planners, which read each record that they write in any case, and call `note_secrets`.
     """
 
     def __init__(self, whole: Source, rules: Filter, read_many: ReadMany) -> None:
@@ -108,7 +108,6 @@ class FilteredSource(Source):
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
         self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
-        self._without_secrets: dict[str, str] = {}  # versions, by id
         self._was_listed = False
 
     @property
@@ -140,7 +139,7 @@ class FilteredSource(Source):
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
         for record in self._read([self._original_ids.get(each, each) for each in ids]):
-            if not (mode and self._note_secrets(record)) or mode in ("warn", "withhold"):
+            if mode in (None, "withhold") or not self.note_secrets(record) or mode == "warn":
                 yield record
             elif mode == "redact" and (redacted := self._redact(record)):
                 yield redacted
@@ -378,19 +377,12 @@ class FilteredSource(Source):
         source = f"the profile {self.profile}" if self.profile else "the source"
         return f"{source} has {count(len(found), 'record')} with a secret: {some(sorted(found))}"
 
-    def secret_kinds(self, record: Record) -> tuple[str, ...]:
-        """As `secrets.kinds_in`. A run reads a record several times, and looks into it once."""
-        if self._without_secrets.get(record.id) == record.version:
-            return ()
-        if not (kinds := secrets.kinds_in(record)) and not self.traits.assigns_ids:
-            self._without_secrets[record.id] = record.version  # which is the hash of its content
-        return kinds
-
-    def _note_secrets(self, record: Record) -> bool:
-        if kinds := self.secret_kinds(record):
+    def note_secrets(self, record: Record) -> tuple[str, ...]:
+        """As `secrets.kinds_in`, and adds what it finds to `secrets_found`."""
+        if kinds := secrets.kinds_in(record):
             original_id = self._original_ids.get(record.id, record.id)
             self.secrets_found[secrets.redact_text(original_id)] = kinds
-        return bool(kinds)
+        return kinds
 
     def _redact(self, record: Record) -> Record | None:
         """Return the record without its secrets, or None if one is in its name, which must stay."""

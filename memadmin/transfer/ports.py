@@ -6,7 +6,9 @@ from typing import Protocol
 
 from memadmin.base.halt import Halt
 from memadmin.kinds.store import Source, Store
+from memadmin.model import secrets
 from memadmin.model.record import Record
+from memadmin.transfer.filtered import FilteredSource
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.workers import Pool
 
@@ -36,6 +38,12 @@ class Ports:
     job: Job
     pool: Pool
     clock: Clock
+
+    def secrets_in(self, record: Record) -> tuple[str, ...]:
+        """Return the kinds of secret in a record of the source. A filter notes them too."""
+        if isinstance(self.source, FilteredSource):
+            return self.source.note_secrets(record)
+        return secrets.kinds_in(record)
 
     def can_hide(self, record: Record) -> bool:
         """Whether a record of the target hides, and is hidden by, others on its topic."""

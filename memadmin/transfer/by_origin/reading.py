@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import datetime
-from functools import partial
 
 from memadmin.model import marks, old_copies, secrets
-from memadmin.model.memory import Memory, Unfit, Vacant
+from memadmin.model.memory import LeftOut, Memory, Unfit, Vacant
 from memadmin.model.old_copies import OldText
 from memadmin.model.pieces import Pieces, Whole
 from memadmin.model.record import Label, Record
@@ -85,9 +84,10 @@ class SourceMemories:
         self._unreadable: set[str] = set()  # ids of records that may hold more than was read
         self._held_ids: set[str] = set()  # ids of the records of the memories that are held back
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, secret_kinds: Sequence[str]) -> None:
+        """`secret_kinds` are those of the whole record, if --secrets withhold applies."""
         if self._placer.travels_whole(record):
-            self._add_whole(record)
+            self._add_whole(record, secret_kinds)
             return
         parts = list(self._placer.source.read(record))
         old_texts = self._placer.source.old_texts_by_origin(record) if self._find_old_copy else {}
@@ -140,11 +140,9 @@ class SourceMemories:
             view.lacks_record = lambda each: not (each in self._records or _is_within(each, unseen))
         return view
 
-    def _add_whole(self, record: Record) -> None:
+    def _add_whole(self, record: Record, secret_kinds: Sequence[str]) -> None:
         placer = self._placer
-        if self._is_cut_to_nothing(record):
-            self._view.notes.append(Note("leftOut", record.id, "empty"))
-            return
+        may_be_emptied = placer.source_format.ids_are_paths and not self._policy.only_creates
         must_look_inside = (
             placer.source_format.has_expiry
             or placer.target_format.index_ids
@@ -153,8 +151,11 @@ class SourceMemories:
             or (self._policy.screens_one_kind and not self._policy.private)
             or marks.may_be_in(record)
         )
-        parts = placer.source.read(record) if must_look_inside else ()
-        inside = [part for part in parts if isinstance(part, Memory)]
+        parts = list(placer.source.read(record)) if must_look_inside or may_be_emptied else []
+        if may_be_emptied and self._is_cut_to_nothing(record, parts):
+            self._view.notes.append(Note("leftOut", record.id, "empty"))
+            return
+        inside = [part for part in parts if must_look_inside and isinstance(part, Memory)]
         label = placer.source_format.label(record)
         if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
             return
@@ -162,7 +163,7 @@ class SourceMemories:
             self._hold_back(record.id, [record.id])
             self._note(Note("leftOut", record.id, EMBEDDING_LEFT_OUT), [record.id])
             return
-        if self._withholds(partial(secrets.kinds_in, record), record.id, label.name, [record.id]):
+        if self._withholds(secret_kinds, record.id, label.name, [record.id]):
             return
         copy = placer.whole(record)
         if ways := self._ways(record.id, label.name, [record.id], [[copy]]):
@@ -184,7 +185,8 @@ class SourceMemories:
         label = placer.source_format.label(record)
         if not self._is_wanted(original, origin, label, ids):
             return
-        if self._withholds(partial(secrets.kinds_in_memory, original), origin, label.name, ids):
+        kinds = secrets.kinds_in_memory(original) if self._policy.secrets == "withhold" else ()
+        if self._withholds(kinds, origin, label.name, ids):
             return
         if not (ways := self._ways(origin, label.name, ids, placer.ways(original))):
             return
@@ -219,11 +221,9 @@ class SourceMemories:
                 first.twins = [*first.twins, memory]
             first.records += memory.records
 
-    def _is_cut_to_nothing(self, record: Record) -> bool:
+    def _is_cut_to_nothing(self, record: Record, parts: Iterable[Memory | LeftOut | Unfit]) -> bool:
         """An empty file is no memory, unless the stores agreed on it when it was empty."""
-        if self._policy.only_creates or not self._placer.source_format.ids_are_paths:
-            return False
-        if not any(isinstance(part, Vacant) for part in self._placer.source.read(record)):
+        if not any(isinstance(part, Vacant) for part in parts):
             return False
         agreed = self._journal.get(record.id)
         now = fingerprints_of(self._source_records([record.id]))
@@ -261,11 +261,9 @@ class SourceMemories:
                 return False
         return True
 
-    def _withholds(
-        self, kinds_of: Callable[[], Sequence[str]], origin: str, name: str, ids: Sequence[str]
-    ) -> bool:
+    def _withholds(self, kinds: Sequence[str], origin: str, name: str, ids: Sequence[str]) -> bool:
         """Apply --secrets withhold. An earlier copy stays as it is."""
-        if self._policy.secrets != "withhold" or not (kinds := kinds_of()):
+        if not kinds:
             return False
         self._hold_back(origin, ids)
         self._note(Note("withheld", name, secrets.as_reason(kinds)), ids)

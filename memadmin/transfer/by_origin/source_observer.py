@@ -136,6 +136,7 @@ class SourceObserver:
             now=datetime.fromtimestamp(state.now, UTC),
         )
         state.source_was_read = bool(ids)
+        withholds = self._policy.secrets == "withhold"
         while ids:
             with closing(ports.pool.read_each(ports.source, ids)) as reading:
                 for record_id, record in ports.pool.watch(reading, len(ids)):
@@ -144,7 +145,7 @@ class SourceObserver:
                         continue
                     fingerprint = ports.job.fingerprint(ports.source.content_hash(record))
                     records[record_id] = Item(record_id, records[record_id].version, fingerprint)
-                    memories.add(record)
+                    memories.add(record, ports.secrets_in(record) if withholds else ())
             ids = memories.claimed_again()
         overview = state.source.overview
         return memories.view(overview.held_back, {each.name for each in overview.left_out})

@@ -16,6 +16,8 @@ from memadmin.model.owner import Owner
 from memadmin.model.record import Label
 from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+
 # Reads a row without making an `Agreement` of it. The first column says if it is at rest, with one
 # record of its own on each side. The others have each record's id, version and fingerprint.
 AT_A_GLANCE = ", ".join(
@@ -32,10 +34,10 @@ AT_A_GLANCE = ", ".join(
 
 
 def insert(db: sqlite3.Connection, job_id: int, agreement: Agreement) -> int:
-    details = json.dumps(_to_json(agreement), separators=(",", ":"))
+    details = _ENCODER.encode(_to_json(agreement))
     ids = (each.id for side in (agreement.source, agreement.target) for each in side.records)
-    if (masked := secrets.stand_in(details)) != details and any(map(secrets.by_stand_in, ids)):
-        details = masked  # see `SecretNames`, which needs an id to find the secret in
+    if any(map(secrets.by_stand_in, ids)):  # `SecretNames` needs an id to find the secret in
+        details = secrets.stand_in(details)
     number = db.execute("INSERT INTO agreements VALUES (NULL, ?, ?)", (job_id, details)).lastrowid
     assert number
     return number

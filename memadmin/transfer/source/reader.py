@@ -107,18 +107,12 @@ class SourceReader:
         policy, site, withheld = self._policy, self._store.site, self._state.source.withheld
         if withheld and site.derived_from(record) in withheld:
             return Note("leftOut", item_id, EMBEDDING_LEFT_OUT)
-        if policy.secrets == "withhold" and (kinds := self._secret_kinds(record)):
+        if policy.secrets == "withhold" and (kinds := self._ports.secrets_in(record)):
             return Note("withheld", item_id, secrets.as_reason(kinds))
         is_undecided = policy.screens_one_kind and not policy.private
         if is_undecided and any(memory.is_private for memory in site.memories(record)):
             return Note("private", item_id, "it has a privacy marker")
         return None
-
-    def _secret_kinds(self, record: Record) -> tuple[str, ...]:
-        store = self._store
-        if isinstance(store, FilteredSource):
-            return store.secret_kinds(record)
-        return secrets.kinds_in(record)
 
     def _records(self, ids: Sequence[str]) -> Generator[tuple[str, Record | None], None, None]:
         """Read each source record once, even if it holds many of the items."""
