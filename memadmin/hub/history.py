@@ -118,10 +118,9 @@ def _latest(versions: Iterable[Version]) -> dict[str, int]:
 
 
 def _earlier(replaced: Sequence[Version]) -> tuple[Content, ...]:
-    by_age = sorted(
-        (age, content) for version in replaced for age, content in enumerate(version.lineage)
-    )
-    oldest_first = dict.fromkeys(content for _, content in reversed(by_age))
+    """Join the lineages. What several of them share comes once, after what each has of its own."""
     if len(replaced) == 1:
         return replaced[0].lineage[:EARLIER_CONTENTS_KEPT]
+    aged = (pair for version in replaced for pair in enumerate(version.lineage))
+    oldest_first = dict.fromkeys(content for _, content in sorted(aged, reverse=True))
     return tuple(reversed(oldest_first))[:EARLIER_CONTENTS_KEPT]

@@ -65,6 +65,7 @@ class Projects:
         project = root / below
         if not (project.is_dir() and self.name_of(project.resolve()) == name):
             return None
+        # A clone that would have its remote's name is not the project of that path elsewhere.
         own_remote = _repository_of(project) not in self._remotes and self._remote_of(project)
         return None if own_remote and own_remote not in self._holders else project
 

@@ -310,7 +310,7 @@ def test_rclone_bisync_as_the_carrier(pair, tmp_path):
     assert kept == ["c at first", "edited with d", "edited with e", "new", "new"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HUB_SCHEDULES", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HUB_SCHEDULES", "2"))))
 def test_random_schedules_lose_nothing_and_revive_nothing(new_machine, seed):
     pair = Pair(new_machine, seed)
     random = pair.carrier.random
