@@ -23,7 +23,7 @@ _MOST_WORDS = 5  # by which a phrase is recognised
 # entry: an entry that was taken out of its record.
 # untrimmed: the text of that record while it had the entry. A copy that has no entries stays out.
 # origin: every wording of a memory that was erased.
-# phrase: a record that lost entries, or the words for which it lost them.
+# phrase: a record that lost entries, or a profile that lost memories, or the words that they held.
 Meaning = Literal["memory", "entry", "untrimmed", "origin", "phrase"]
 
 
@@ -70,20 +70,31 @@ def hashes_of_listed(entry: Entry, old_texts: Mapping[str, Sequence[OldText]]) -
         yield from hashes_of_text(text)
 
 
-def hash_of_phrase(record_id: str, phrase: str) -> bytes:
-    return _hash_of_words(record_id, words_of(phrase)[:_MOST_WORDS])
+def hash_of_phrase(place: str, phrase: str) -> bytes:
+    """`place` is the id of the record that lost the phrase, or the identity of the store."""
+    return _hash_of_words(place, words_of(phrase)[:_MOST_WORDS])
 
 
-def hashes_of_phrases(record_id: str, entry: Entry) -> Iterator[bytes]:
-    """Yield the hash of every phrase in the entry."""
-    words = words_of(entry.text)
+def is_told_by_its_words(phrase: str) -> bool:
+    """Whether its hash stands for it alone. That of `C++` is also that of `C`."""
+    return (phrase[0] + phrase[-1]).isalnum() and len(words_of(phrase)) <= _MOST_WORDS
+
+
+def hash_of_store(store: str) -> bytes:
+    """Return the sign that a whole store has lost some phrase."""
+    return hash_of_origin(store, "")
+
+
+def hashes_of_phrases(place: str, text: str) -> Iterator[bytes]:
+    """Yield the hash of every phrase in the text."""
+    words = words_of(text)
     for start in range(len(words)):
         for end in range(start + 1, min(start + _MOST_WORDS, len(words)) + 1):
-            yield _hash_of_words(record_id, words[start:end])
+            yield _hash_of_words(place, words[start:end])
 
 
-def _hash_of_words(record_id: str, words: Sequence[str]) -> bytes:
-    return digest(b"phrase:" + stringify([record_id, words]))
+def _hash_of_words(place: str, words: Sequence[str]) -> bytes:
+    return digest(b"phrase:" + stringify([place, words]))
 
 
 def hash_of_parts(text: str) -> bytes:

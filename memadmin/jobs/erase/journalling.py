@@ -13,6 +13,7 @@ from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.erase.survey import Finding
 from memadmin.jobs.store import identities
 from memadmin.kinds.registry import parse_address
+from memadmin.model import erased_texts
 from memadmin.model.erased_texts import Reminder
 from memadmin.transfer.journal import erasures, forgetting
 from memadmin.transfer.journal.database import Journal
@@ -32,8 +33,18 @@ def remember(journal: Journal, scope: Scope, confirmed: int, findings: Iterable[
         for finding in findings:
             for record in finding.choice.records:
                 yield from product(record.reminders, _whose(journal, record, finding))
+            store = erasures.whose(journal, None, finding.whole_store)
+            yield from product(_phrases_of_a_profile(scope, finding), [store])
 
     erasures.begin_erasure(journal, scope.hash(), confirmed, reminders(), now=times.now())
+
+
+def _phrases_of_a_profile(scope: Scope, finding: Finding) -> Iterator[Reminder]:
+    """In Agent Memory an earlier wording has another id, so only its words can show what it is."""
+    if scope.term and finding.store and finding.store.hiding and not scope.selection.is_narrowed:
+        yield Reminder(erased_texts.hash_of_store(finding.whole_store), "phrase")
+        for phrase in filter(erased_texts.is_told_by_its_words, scope.term.phrases):
+            yield Reminder(erased_texts.hash_of_phrase(finding.whole_store, phrase), "phrase")
 
 
 def _whose(journal: Journal, record: Chosen, finding: Finding) -> list[bytes]:

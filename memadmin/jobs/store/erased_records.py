@@ -58,6 +58,7 @@ class ErasedRecords:
                     part.doubtful.add(record_id)
         for record in self._pool.read(self._source, to_take_apart):
             self._judge_by_entries(record, to_take_apart[record.id], part)
+        part.ids.update(self._with_an_erased_phrase(listing))
         part.ids.update([each for each, parent in parents.items() if parent in part.ids])
         return part
 
@@ -66,6 +67,18 @@ class ErasedRecords:
         if self._source.traits.remote and not self._erased:
             texts = self._describe(record, record.version)
             erasures.save_texts(self._journal, self._source_key, [texts])
+
+    def _with_an_erased_phrase(self, listing: Sequence[Listed]) -> Iterator[str]:
+        """Yield those records of a profile's older archive that the erasure would have taken."""
+
+        def was_erased(hashes: Iterable[bytes]) -> bool:
+            return any(self._journal.fingerprint(each) in self._erased for each in hashes)
+
+        if was_erased([erased_texts.hash_of_store(self._store)]):
+            for record in self._pool.read_all(self._source, listing):
+                texts = (memory.text for memory in self._source.site.memories(record))
+                if any(was_erased(erased_texts.hashes_of_phrases(self._store, e)) for e in texts):
+                    yield record.id
 
     def _texts_of(self, listing: Sequence[Listed]) -> Iterator[Texts]:
         unknown = {self._key(listed.id): listed for listed in listing}
@@ -134,7 +147,7 @@ class ErasedRecords:
                 origin = erased_texts.hash_of_origin(self._store, entry.origin)
                 found += look_up([*hashes, origin], "memory", "origin")
             if lost_entries:
-                found += look_up(erased_texts.hashes_of_phrases(record.id, entry), "phrase")
+                found += look_up(erased_texts.hashes_of_phrases(record.id, entry.text), "phrase")
             return found
 
         is_list = any(entry.origin for entry in entries)

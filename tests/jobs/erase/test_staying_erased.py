@@ -79,6 +79,26 @@ def test_a_text_erased_from_the_original_does_not_return_from_a_copy(memadmin, n
     assert set(tree("new")) == {"b.md"}
 
 
+def test_an_earlier_wording_does_not_return_to_a_profile(memadmin, service):
+    staying = ["Zoltanville is far", "Writes C"]
+    service.seed("p", ["[fact:home] Zoltan lives in Porto", *staying])
+    service.seed("other", ["Zoltan is my cat"])
+    memadmin("store", "backup", "agent-memory:memory", "old.jsonl").expect(0)
+    service.seed("p", ["[fact:home] Zoltan lives in Faro"])
+    erase(memadmin, PROFILE, "--match", TERM, "--match", "C++")
+    service.seed("p", ["Another Zoltan has joined"])
+    memadmin("store", "backup", PROFILE, "new.jsonl").expect(0)
+
+    def restored(archive, profile):
+        target = f"memory-tool:{archive}-{profile}"
+        memadmin("store", "restore", archive, target, "--profile", profile, *MOVE).expect(0)
+        return texts_of(target)
+
+    assert restored("old.jsonl", "p") == sorted(staying)
+    assert restored("old.jsonl", "other") == ["Zoltan is my cat"]
+    assert "Another Zoltan has joined" in restored("new.jsonl", "p")
+
+
 def test_what_stays_of_an_entity_is_still_restored_and_synced(memadmin):
     entity = {"type": "entity", "name": "Bob", "entityType": "person"}
     Path("g.jsonl").write_text(json.dumps(entity | {"observations": [SECRET, OTHER]}))
