@@ -46,6 +46,14 @@ class History:
         return {key for key, since, event in self._revocations if since <= event.at}
 
     @cached_property
+    def rotated_out(self) -> set[str]:
+        """The fingerprints of the secrets that were only ever meant to end with an overlap."""
+        changes = [(change, event) for event in self.events for change in event.entries]
+        overlapping = {c.fingerprint for c, event in changes if _begins_an_overlap(c, event)}
+        revoked = {c.fingerprint for c, _ in changes if c.change == "revoked"}
+        return set(filter(None, overlapping - revoked))
+
+    @cached_property
     def _revocations(self) -> list[tuple[str, datetime, Event]]:
         standing: list[tuple[str, datetime, Event]] = []
         for event in self.events:
@@ -96,6 +104,10 @@ class History:
                 edits.append(event)
                 marker = event.before or ""
         return edits[::-1]
+
+    def unpushed_edits(self, marker: str) -> list[Event]:
+        """Return the edits that led to this marker since the last push to any script."""
+        return self.edits_leading_to(marker, since={push.after for push in self.pushes})
 
     def ancestors(self, marker: str) -> set[str]:
         """Return this marker, and those of the versions that edits or pushes led to it from."""

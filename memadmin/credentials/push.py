@@ -74,10 +74,9 @@ class Plan:
         """The tombstones that the script is to have afterwards."""
         past = self.deployment.history
         revoked = {**past.revoked, **self.newly_revoked}
-        wanted = tombstones.needed(marker.of(self.registry), past, revoked, now=self._now)
-        if all(change.kind == "removed" for change in self.changes):
-            wanted |= self.deployment.tombstones  # this history may not know why they are there
-        return wanted - {entry.fingerprint for entry in self.registry.entries}
+        return tombstones.needed(
+            self.registry, marker.of(self.registry), past, revoked, now=self._now
+        )
 
     @property
     def late_revocations(self) -> list[Entry]:
@@ -164,7 +163,9 @@ class Plan:
 
     @property
     def _revoked_by_others(self) -> list[tuple[str, datetime]]:
-        gone = {*self.deployment.tombstones, *(e.fingerprint for e in self._removed_by_others)}
+        edits = self.deployment.history.unpushed_edits(marker.of(self.registry))
+        marked = self.deployment.tombstones - {key for edit in edits for key in edit.revived}
+        gone = {*marked, *(entry.fingerprint for entry in self._removed_by_others)}
         return [*history.disabled_in(self.before), *((key, self._now) for key in gone)]
 
     @cached_property

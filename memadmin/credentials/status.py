@@ -111,8 +111,7 @@ def judge(registry: Registry, deployment: Deployment) -> Status:
 
 def unpushed_revocations(registry: Registry, past: History) -> list[str]:
     """Return the ids that were revoked since the history's last push to any script."""
-    pushed = {push.after for push in past.pushes}
-    return _revoked_by(past.edits_leading_to(marker.of(registry), since=pushed))
+    return _revoked_by(past.unpushed_edits(marker.of(registry)))
 
 
 def _revoked_by(edits: Iterable[Event]) -> list[str]:

@@ -5,6 +5,7 @@ import click
 from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import MemadminError
 from memadmin.base.releases import release_text
+from memadmin.base.words import count
 from memadmin.cli.shared import commands, options, output, registry_options, registry_output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.outputs import Outputs
@@ -137,6 +138,7 @@ def _show_plan(job: Push) -> None:
         compared_with = "nothing: the history does not know what the Worker has now"
     else:
         compared_with = "an empty registry, since the Worker has none yet"
+    marked = plan.tombstones - job.deployment.tombstones if job.new_marker else set()
     worker = None
     if plan.worker_release:
         worker = f"release {release_text(plan.worker_release)}"
@@ -153,6 +155,7 @@ def _show_plan(job: Push) -> None:
             ("Worker", worker),
             ("Sets marker", job.new_marker or "none"),
             ("Removes marker", ", ".join(job.old_markers) or None),
+            ("Marks as revoked", count(len(marked), "pruned secret") if marked else None),
             ("Compared with", compared_with),
         ]
     )

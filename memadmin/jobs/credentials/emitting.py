@@ -45,7 +45,7 @@ def emit(
 
 def _bulk_secrets(registry: Registry, past: History, now: datetime) -> dict[str, str | None]:
     current = marker.of(registry)
-    needed = tombstones.needed(current, past, past.revoked, now=now)
+    needed = tombstones.needed(registry, current, past, past.revoked, now=now)
     secrets: dict[str, str | None] = {
         marker.REGISTRY_SECRET: registry.text.decode(),
         current: marker.TEXT,
@@ -66,7 +66,9 @@ def _earlier_names(past: History) -> list[str]:
     last_sent = [event for event in newest_first if event.action in ("push", "emit")][:1]
     names: list[str | None] = []
     for sent in last_sent:
-        deployed = tombstones.needed(sent.after, past, past.revoked, now=sent.at)
+        then = History([event for event in past.events if event.at <= sent.at])
+        held = then.versions.get(sent.after, Registry())
+        deployed = tombstones.needed(held, sent.after, then, then.revoked, now=sent.at)
         names += [sent.after, *map(tombstones.name_of, sorted(deployed))]
     names += (name for event in newest_first for name in (event.after, event.before))
     return [name for name in dict.fromkeys(names) if name]

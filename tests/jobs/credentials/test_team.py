@@ -3,12 +3,15 @@
 import itertools
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from freezegun import freeze_time
 
 from memadmin.base.profiles import current_name
+from memadmin.credentials import tombstones
+from memadmin.credentials.secret import fingerprint_of
 from tests.support.commands import DATA
 from tests.support.registries import (
     MINT,
@@ -109,6 +112,7 @@ class TestNothingRevives:
         HISTORY.write_text(HISTORY.read_text().splitlines()[0])
         assert "To catch up" in run(*GO).expect(3).err
         assert codes(run(*GO, "--base", "current")) == ["would-revive"]
+        assert codes(run(*GO, "--replace-marker")) == ["would-revive"]
 
     def test_a_copy_that_is_older_than_the_history(self, run, registry, first):
         HISTORY.unlink()
@@ -125,6 +129,19 @@ class TestNothingRevives:
         refused = run(*GO)
         assert codes(refused) == ["would-revive"]
         assert "may hide a revocation: 1" in refused.err
+
+    def test_token_add_by_a_colleague_with_no_history(self, run):
+        for name in ("one", "another"):
+            HISTORY.unlink()
+            run(*MINT, "--id", name).expect(0)
+            run(*GO).expect(0)
+        HISTORY.unlink()
+        run(*ADD, "--id", "again", stdin=secret_of("laptop")).expect(0)
+        assert codes(run(*GO)) == ["would-revive"]
+        assert not works(run, "laptop")
+        run(*GO, "--allow-revive", "again").expect(0)
+        run(*GO, "--history", "a-colleagues.jsonl").expect(0)
+        assert works(run, "laptop")
 
     def test_token_add(self, run, registry):
         add = (*ADD, "--id", "again", "--json")
@@ -169,8 +186,29 @@ def test_a_prune_that_brings_back_an_earlier_marker_revives_nothing(
     assert codes(run(*GO, "stale.json")) == ["would-revive"]
     run(*MINT, "--id", "next").expect(0)
     push()
-    assert len(markers(sandbox)) == 1
-    run(*GO, "stale.json").expect(3)
+    assert codes(run(*GO, "stale.json", "--replace-marker"))[-1] == "would-revive"
+
+
+@pytest.mark.parametrize("pushed_by", ["memadmin", "Wrangler"])
+def test_the_script_marks_only_the_last_revocations_and_no_routine_rotation(
+    run, sandbox, registry, monkeypatch, pushed_by
+):
+    monkeypatch.setattr(tombstones, "MOST", 1)
+    entries = [entry(name) for name in ("keep", "first", "second", "routine")]
+    registry.write(*entries)
+    run(*GO, "--first-push").expect(0)
+    rotate = ("token", "rotate", "routine", "--overlap", "1h", "--expires", "9d")
+    with freeze_time(datetime.now(UTC), tick=True) as clock:
+        for edit in (("token", "revoke", "first"), ("token", "revoke", "second"), rotate):
+            run(*edit).expect(0)
+            clock.tick(timedelta(hours=2))
+            run("registry", "prune").expect(0)
+            if pushed_by == "memadmin":
+                run(*GO).expect(0)
+            else:
+                secrets = run("registry", "emit", "--bulk").expect(0).json
+                sandbox.database.change_secrets("memory-server", secrets)
+    assert tombstones.among(markers(sandbox)) == {fingerprint_of(entries[2]["digest"])}
 
 
 def test_a_stale_copy_cannot_give_back_a_permission(run, registry):
