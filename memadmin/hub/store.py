@@ -106,6 +106,11 @@ class HubStore(Store):
             self._change({})
         return conflicts
 
+    def has_had(self, record: Record) -> bool:
+        """Whether the logs know of this very version of a record, though it may be gone now."""
+        file = self._folder.history.get(key_of(self._encoding.name_of(record.id)))
+        return file is not None and file.knows(hash_of(bytes_of(self._encoding.file_of(record))))
+
     def keep_notes(self) -> None:
         """Remember what the logs have said, without changing the hub."""
         self._folder.keep_notes()

@@ -206,6 +206,31 @@ def test_an_erasure_reaches_conflict_copies_and_the_names_in_other_machines_logs
         assert term not in str(texts(pair.laptop.hub))
 
 
+def test_a_machine_restored_from_an_older_backup_brings_nothing_back(pair, new_machine, tmp_path):
+    rules = pair.laptop.home / ".claude/rules"
+    for name in "xyz":
+        write(rules / f"{name}.md", name)
+    pair.laptop.sync().expect(0)
+    pair.laptop("backup", "machine:", tmp_path / "old.jsonl").expect(0)
+    forget(pair.here, "a")
+    remember(pair.here, "b", "b later")
+    (rules / "x.md").unlink()
+    pair.laptop.sync().expect(0)
+
+    new = new_machine("new")
+    new.hub, restored = pair.laptop.hub, new.clone("studio")
+    new("restore", tmp_path / "old.jsonl", "machine:", "--execute").expect(0)
+    remember(restored, "d", "d is new")
+    assert new.sync("--max-delete", "0").expect(3).json["totals"]["failed"] == 2
+    new.sync().expect(0)
+    pair.laptop.sync().expect(0)
+
+    assert texts(restored) == texts(pair.here)
+    assert without_index(texts(restored)) == {"b": "b later", "c": "c at first", "d": "d is new"}
+    assert "a.md" not in texts(restored)["MEMORY.md"]
+    assert list(texts(rules)) == list(texts(new.home / ".claude/rules")) == ["y.md", "z.md"]
+
+
 def test_an_edit_outweighs_a_deletion(pair):
     forget(pair.here, "a")
     remember(pair.there, "a", "edited")

@@ -136,7 +136,7 @@ def _copy(
 ) -> StoreCopy:
     require_available(source, target)
     with locked_job(journal, source, target) as job:
-        hubs.catch_up(source, target, request.policy)
+        hubs.catch_up(source, target, job, journal, request.policy)
         return run_one_way(
             OneWay(source, target, job), request, session, journal, Hooks(saved_plan)
         )

@@ -10,6 +10,10 @@ from memadmin.kinds.store import Source
 from memadmin.transfer.by_origin.conflicts import Cause, OnConflict
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict
+from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.journal.pairs import ring_through
+from memadmin.transfer.plan.agreement import Agreement, Held, Side
 from memadmin.transfer.plan.policy import TransferPolicy
 
 # What --on-conflict means to a hub, by the side that the hub is on.
@@ -25,10 +29,12 @@ _IN_THE_SOURCE: Mapping[OnConflict | None, Choice] = {
 }
 
 
-def catch_up(source: Source, target: Source, policy: TransferPolicy) -> list[Conflict]:
+def catch_up(
+    source: Source, target: Source, job: Job, journal: Journal, policy: TransferPolicy
+) -> list[Conflict]:
     """Take in what a carrier has brought, and return the conflicts between machines' writes.
 
-    Only a two-way sync goes on past one that is not settled.
+    Only a two-way sync goes on past one that is not settled. `job` goes from source to target.
     """
     sync = policy if isinstance(policy, SyncPolicy) else SyncPolicy(on_conflict="both")
     conflicts = [
@@ -41,7 +47,36 @@ def catch_up(source: Source, target: Source, policy: TransferPolicy) -> list[Con
             code="conflicts",
             hint="Keep both versions with --on-conflict both.",
         )
+    if isinstance(policy, SyncPolicy) and not policy.recreate:
+        for hub, other in (source, target), (target, source):
+            if isinstance(hub, HubStore) and hub.format is other.format:
+                _agree_on_what_the_hub_has_had(hub, other, job, journal)
     return conflicts
+
+
+def _agree_on_what_the_hub_has_had(
+    hub: HubStore, other: Source, job: Job, journal: Journal
+) -> None:
+    """Before a pair's first sync, take the hub's logs in place of the journal that it lacks.
+
+    A machine that was restored from a backup has memories that were edited or deleted since. They
+    would count as new, and so come back on every machine.
+    """
+    if not hub.exists or job.has_run() or job.agreements.exist():
+        return
+    if ring_through(journal, job):
+        return  # the sync is about to be refused, unless it finds agreements
+    records = other.read([listed.id for listed in other.list()])
+    shared = list(filter(hub.has_had, records))
+    in_hub_now = {each.id: each.version for each in hub.read([each.id for each in shared])}
+    if all(in_hub_now.get(each.id) == each.version for each in shared):
+        return  # the sync recognises those by itself
+    agreements = {}
+    for record in shared:
+        held = Held(record.id, job.fingerprint(other.content_hash(record)))
+        side = Side(record.id, other.format.label(record), (held,))
+        agreements[record.id] = Agreement(side, side)
+    job.agreements.save(agreements, {})
 
 
 def _catch_up(

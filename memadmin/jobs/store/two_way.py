@@ -131,7 +131,7 @@ def sync_pair(
     """
     require_available(pair.source, pair.target)
     with locked_both_ways(journal, pair.source, pair.target) as (there, back):
-        between_machines = hubs.catch_up(pair.source, pair.target, request.policy)
+        between_machines = hubs.catch_up(pair.source, pair.target, there, journal, request.policy)
         ways: dict[Role, OneWay] = {
             "target": OneWay(pair.source, pair.target, there),
             "source": OneWay(pair.target, pair.source, back),

@@ -136,6 +136,7 @@ class Job:
                     return
             db.execute("DELETE FROM sources WHERE job = ?", (self.id,))
             db.execute("DELETE FROM links WHERE job = ?", (self.id,))
+            db.execute("DELETE FROM agreements WHERE job = ?", (self.id,))
             db.execute("DELETE FROM jobs WHERE id = ?", (self.id,))
 
     # Reading
