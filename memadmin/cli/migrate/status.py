@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from memadmin.base.allow import Allow, Allowed
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
-from memadmin.cli.migrate.options import manifest_options, report_or_page_option
+from memadmin.cli.migrate.options import allow_option, manifest_options, report_or_page_option
 from memadmin.cli.shared import commands, migration_output, options, output
 from memadmin.cli.shared.finish import Outcome, finish
 from memadmin.cli.shared.options import network_options
@@ -15,6 +16,7 @@ from memadmin.cli.shared.outputs import DATA, PAGE, Outputs
 from memadmin.cli.shared.session import session
 from memadmin.config import variables
 from memadmin.config.network import Network
+from memadmin.jobs.migrate import registry_check
 from memadmin.jobs.migrate.audit import audit_manifest, result_rows
 from memadmin.jobs.migrate.report import Report
 from memadmin.jobs.migrate.status import Status, statuses
@@ -31,22 +33,30 @@ from memadmin.pages.migration import status_page
     ]
 )
 @manifest_options
+@allow_option
 @report_or_page_option
 @network_options
 @options.json_option
 def command(
-    manifest: ManifestFile, namespace: str, report: Path | None, network: Network, as_json: bool
+    manifest: ManifestFile,
+    namespace: str,
+    allowed: Allowed,
+    report: Path | None,
+    network: Network,
+    as_json: bool,
 ) -> None:
     """Show how far the migration of each row of a manifest has got.
 
-    The exit status is 0 only if every row is verified or retired. This reads the journal, and
-    checks that each verified legacy profile has not changed since. It does not look at the targets.
+    The exit status is 0 only if every row is verified or retired. This reads the journal and
+    the registry, and checks that each verified legacy profile has not changed since. It does not
+    look at the targets.
     """
     outputs = Outputs(as_json, report, report_endings=DATA + PAGE)
     outputs.check_files()
     audit = audit_manifest(manifest, namespace)
+    contradicted = registry_check.disagreements(audit.ready(), allowed, outputs.warn)
     with session(network) as opened:
-        found = statuses(audit, opened)
+        found = statuses(audit, contradicted, opened)
     rows = [
         replace(row, status=status)
         for row, status in zip(result_rows(audit, None, {}), found, strict=True)
@@ -94,6 +104,11 @@ def _error(found: Sequence[Status]) -> MemadminError | None:
         hint += (
             " If you did migrate a row that shows as not-started, set MEMADMIN_STATE_DIR to the "
             "state folder of that run."
+        )
+    if any(status.by_registry for status in found):
+        hint += (
+            " If the registry is right, undo that row's migration and correct the row. If not, add "
+            f"--allow {Allow.REGISTRY_DISAGREES}."
         )
     message = f"the manifest has {count(unfinished, 'unfinished row')}"
     return MemadminError(message, code="not-finished", hint=hint)

@@ -1,6 +1,6 @@
 """`migrate status`: how far each row of a manifest has got, by the journal and by listings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,19 +32,29 @@ RowState = Literal[
 class Status:
     state: RowState
     note: str | None = None
+    by_registry: bool = False  # whether the registry is what blocks it
 
     @property
     def is_done(self) -> bool:
         return self.state in ("verified", "retired")
 
 
-def statuses(audited: Audit, session: Session) -> Sequence[Status]:
-    """Return the status of each row. A duplicate gets the status of the row that it repeats."""
+def statuses(
+    audited: Audit, contradicted: Mapping[Migration, str], session: Session
+) -> Sequence[Status]:
+    """Return the status of each row. A duplicate gets the status of the row that it repeats.
+
+    `contradicted` says how the registry disagrees with some of the migrations.
+    """
     migrations = audited.ready()
     with open_journal(to_change=False) as journal:
 
         def status_of(migration: Migration) -> Status:
-            return _status(migration, audited.namespace, journal, session)
+            status = _status(migration, audited.namespace, journal, session)
+            if migration not in contradicted or status.state in ("retired", "undone", "blocked"):
+                return status
+            was = "it was copied and verified, but " if status.state == "verified" else ""
+            return Status("blocked", was + contradicted[migration], by_registry=True)
 
         found = session.pool.map(status_of, migrations, parallel=True)
         by_migration = dict(

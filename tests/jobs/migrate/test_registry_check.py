@@ -66,6 +66,20 @@ def test_the_source_of_a_contradicted_migration_is_not_retired(memadmin, service
     assert memadmin(*APPLY, "--confirm-plan", digest).expect(0).json["retired"] == ["team"]
 
 
+def test_a_contradicted_migration_is_not_finished_until_its_source_is_retired(memadmin):
+    memadmin(*migrate("ada", *ALLOW)).expect(0)
+    memadmin(*migrate("grace", scope="lab")).expect(0)
+    status = ("migrate", "status", "manifest.csv", "--json")
+    found = memadmin(*status).expect(1)
+    assert found.json["states"] == {"blocked": 1, "verified": 1}
+    assert " ".join(ALLOW) in found.err
+    memadmin(*status, *ALLOW).expect(0)
+    retire = ("migrate", "retire", *named("ada"), "--backup", "b.jsonl", "--save-plan", "p.json")
+    digest = memadmin(*retire, *ALLOW).expect(0).json["savedPlanDigest"]
+    memadmin(*APPLY, "--confirm-plan", digest).expect(0)
+    memadmin(*status).expect(0)
+
+
 def test_a_registry_in_a_secret_manager_counts_too(memadmin, monkeypatch):
     monkeypatch.delenv("MEMADMIN_REGISTRY")
     monkeypatch.setenv("MEMADMIN_REGISTRY_READ", "cat registry.json")
