@@ -93,14 +93,16 @@ class Locations:
         for name, address in added.items():
             self._claim(name, Location(address))
         patterns = list(self._in_home)
+        may_be_filled = list(self._in_home)  # a project that is gone gets no new store
         for project in self.projects.known():
-            patterns += self._in_project(project)
+            patterns += (of_project := self._in_project(project))
+            may_be_filled += of_project if project.is_dir() else ()
         for pattern in sorted(patterns, key=lambda each: bool(each.stars)):  # exact names first
             for name, location in pattern.existing() if pattern.stars else [pattern.filled()]:
                 if location.exists():
                     self._claim(name, location)
         self.existing = {n: at for n, at in self._by_name.items() if n in added or at.exists()}
-        self._unused = dict(each.filled() for each in reversed(patterns) if not each.stars)
+        self._unused = dict(each.filled() for each in reversed(may_be_filled) if not each.stars)
 
     def of(self, name: str) -> Location | None:
         """Return where the store of that name is or would be, or None if it has no place here."""

@@ -231,6 +231,15 @@ def test_a_machine_restored_from_an_older_backup_brings_nothing_back(pair, new_m
     assert list(texts(rules)) == list(texts(new.home / ".claude/rules")) == ["y.md", "z.md"]
 
 
+def test_a_project_that_is_removed_with_its_memory_waits_in_the_hub(pair):
+    write(pair.laptop.home / ".claude/CLAUDE.md", "Be brief.")
+    pair.laptop.list_projects("studio")
+    shutil.rmtree(pair.laptop.home / "studio")
+    shutil.rmtree(pair.here.parent)
+    assert pair.laptop.sync().expect(0).json["totals"]["skipped"] == 1
+    assert without_index(texts(pair.laptop.hub / FOLDER)).keys() == {"a", "b", "c"}
+
+
 def test_an_edit_outweighs_a_deletion(pair):
     forget(pair.here, "a")
     remember(pair.there, "a", "edited")
