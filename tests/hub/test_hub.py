@@ -240,6 +240,18 @@ def test_a_project_that_is_removed_with_its_memory_waits_in_the_hub(pair):
     assert without_index(texts(pair.laptop.hub / FOLDER)).keys() == {"a", "b", "c"}
 
 
+def test_an_index_is_saved_before_it_loses_a_line_but_not_before_it_gains_one(pair):
+    index, saved = pair.here / "MEMORY.md", pair.desktop.home / ".local/state/memadmin"
+    before = index.read_text()
+    write(index, before + "Call Amal on Mondays.\n")
+    pair.settle()
+    assert not list(saved.glob("safety-copies/*.jsonl"))
+    write(index, before)
+    pair.settle()
+    [copy] = saved.glob("safety-copies/*.jsonl")
+    assert "Call Amal on Mondays." in copy.read_text()
+
+
 def test_an_edit_outweighs_a_deletion(pair):
     forget(pair.here, "a")
     remember(pair.there, "a", "edited")

@@ -258,7 +258,15 @@ class SyncIndexes:
         if old is None:
             return IndexChange(written, None)
         expected = fingerprint(self._ports.target.content_hash(old))
-        return IndexChange(written, Overwrite(old.id, expected, is_index=True))
+        overwrite = Overwrite(old.id, expected, is_index=True, loses_text=self._drops(old, new))
+        return IndexChange(written, overwrite)
+
+    def _drops(self, old: Record, new: Record) -> bool:
+        """Whether the new index lacks a line that an owner wrote in the old one."""
+        if not self._contents:
+            return False
+        before, after = (self._contents.owners_lines(each).splitlines() for each in (old, new))
+        return not set(filter(str.strip, before)) <= set(after)
 
     def _read(self, store: Source, ids: Iterable[str]) -> dict[str, Record]:
         return {record.id: record for record in self._ports.pool.read(store, ids)}

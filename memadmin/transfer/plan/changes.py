@@ -56,7 +56,7 @@ def records_at_risk(state: State) -> dict[str, bytes]:
     prunes, links = state.goal.deletes_copies, state.target.links
     deletes = pruning.deletions(state, state.source.fingerprints()) if prunes else ()
     doomed = (links[each.target_id] for each in deletes)
-    overwritten = (each for each in state.overwrites.values() if not each.is_index)
+    overwritten = (each for each in state.overwrites.values() if each.loses_text)
     return {each.target_id: each.fingerprint for each in overwritten} | {
         link.target_id: link.fingerprint for link in doomed if link.status == "active"
     }

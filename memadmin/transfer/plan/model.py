@@ -79,6 +79,7 @@ class Overwrite(NamedTuple):
     target_id: str
     fingerprint: bytes
     is_index: bool = False
+    loses_text: bool = True  # an index that keeps all of its owners' lines needs no safety copy
 
 
 class PutBack(NamedTuple):
