@@ -1,5 +1,6 @@
 """Runs one job over many stores, such as the profiles of a namespace or the rows of a manifest."""
 
+import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from memadmin.base.errors import MemadminError, NotVerified, Problem, Refused, T
 from memadmin.base.halt import Halt
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
+from memadmin.kinds.registry import STORE
 from memadmin.kinds.shared.unavailable import LEFT_OUT, NOT_HERE
 
 _FAILURES_THAT_MEAN_AN_OUTAGE = 5
@@ -126,7 +128,13 @@ def overall_error(runs: Sequence[Run[Done]], noun: str) -> MemadminError | None:
         hint=worst.error.hint,
     )
     error.exit_status = exit_status(runs)
-    return error.made_of([*_problems_of(failed), Problem(tally + effect, "")])
+    advice = ""
+    if noun == STORE and len(runs) > 1 and isinstance(worst.error, Refused):
+        advice = (
+            "An option that you add applies to every store. To give it to one only, also add "
+            f"--profile {shlex.quote(worst.name)}."
+        )
+    return error.made_of([*_problems_of(failed), Problem(tally + effect, advice)])
 
 
 def error_of_failures(failures: Mapping[str, MemadminError]) -> MemadminError | None:

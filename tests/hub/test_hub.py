@@ -10,7 +10,7 @@ import pytest
 
 from memadmin.hub import folder as hub_folder
 from tests.support.commands import finish
-from tests.support.machines import Carrier, forget, make_old, remember, texts, write
+from tests.support.machines import STUDIO, Carrier, forget, make_old, remember, texts, write
 
 FOLDER = "claude-code@github.com+ada+studio"
 
@@ -250,6 +250,33 @@ def test_an_index_is_saved_before_it_loses_a_line_but_not_before_it_gains_one(pa
     pair.settle()
     [copy] = saved.glob("safety-copies/*.jsonl")
     assert "Call Amal on Mondays." in copy.read_text()
+
+
+def sync_in_words(machine, *options):
+    both_ways = ("--two-way", "--delete", "--execute", *options)
+    done = machine("sync", "machine:", f"hub:{machine.hub}", *both_ways)
+    return " ".join((done.out + done.err).split())
+
+
+def test_a_refused_store_is_not_shown_as_changed_and_the_hint_picks_it_alone(pair):
+    write(pair.laptop.home / ".claude/CLAUDE.md", "Be brief.")
+    shutil.rmtree(pair.here)
+    said = sync_in_words(pair.laptop)
+    assert f"{STUDIO} exit 3: lost-store" in said
+    assert f"also add --profile {STUDIO}." in said
+
+
+def test_a_row_says_where_the_other_version_is_and_what_is_not_synced(pair):
+    remember(pair.here, "a", "here")
+    pair.laptop.sync().expect(0)
+    pair.carrier.carry_all()
+    remember(pair.there, "a", "there")
+    write(pair.desktop.home / "dotfiles/linked.md", "linked")
+    (pair.there / "linked.md").symlink_to(pair.desktop.home / "dotfiles/linked.md")
+    said = sync_in_words(pair.desktop, "--on-conflict", "both")
+    assert "settled: a.md; other version kept as: a.conflict-" in said
+    assert "symbolic links, not synced: linked.md" in said
+    assert "in step, except for linked.md" in said
 
 
 def test_an_edit_outweighs_a_deletion(pair):

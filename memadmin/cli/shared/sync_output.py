@@ -119,11 +119,20 @@ def in_brief(sync: SyncResult) -> list[str]:
     lists = {
         "update": sync.updated,
         "delete": sync.deleted,
-        "conflicts": [conflict.name for conflict in sync.conflicts],
+        **conflicts_in_brief(sync.conflicts),
         "changed in the target": sync.changed_in_target,
         "gone from the source": sync.gone_from_source,
     }
     return [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
+
+
+def conflicts_in_brief(conflicts: Sequence[Conflict]) -> dict[str, list[str]]:
+    """Return names by their label. A settled conflict must not read as one that needs a choice."""
+    return {
+        "conflicts": [each.name for each in conflicts if not each.winner],
+        "settled": [each.name for each in conflicts if each.winner],
+        "other version kept as": [name for each in conflicts for name in each.kept_as],
+    }
 
 
 def show_each(verb: str, names: Sequence[str]) -> None:

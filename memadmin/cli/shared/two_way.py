@@ -174,10 +174,15 @@ def in_brief(done: TwoWaySync) -> str:
         "delete in the target": there.deleted,
         "update in the source": back.updated,
         "delete in the source": back.deleted,
-        "conflicts": [conflict.name for conflict in done.conflicts],
+        **sync_output.conflicts_in_brief(done.conflicts),
+        "symbolic links, not synced": _links_left_out(done),
     }
-    changes = [f"{label}: {', '.join(names)}" for label, names in lists.items() if names]
+    changes = [f"{label}: {', '.join(sorted({*names}))}" for label, names in lists.items() if names]
     return "; ".join([there.outcome or "planned", *changes])
+
+
+def _links_left_out(done: TwoWaySync) -> list[str]:
+    return [name for result in done.results for name in result.source_overview.links_left_out]
 
 
 def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
@@ -185,6 +190,7 @@ def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
     gone = [name for result in results for name in result.gone_from_source]
     if policy.execute:
         differing = [*gone, *(name for result in results for name in result.superseded)]
+        differing += (name for done in synced for name in _links_left_out(done))
         but = f", except for {some(differing)}" if differing else ""
         sides = "stores" if len(synced) == 1 else "sides"
         output.say(f"Verified: the two {sides} are in step{but}.", colour="green")

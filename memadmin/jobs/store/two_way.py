@@ -242,6 +242,8 @@ class _Runs:
                 code=error.code,
                 hint=error.hint,
             )
+        if isinstance(error, Refused) and self._policy.execute:
+            to_target, to_source = _with_nothing_done(to_target), _with_nothing_done(to_source)
         if not error and self._policy.execute and has_work:
             error = NotVerified(
                 "the stores kept changing during the sync",
@@ -256,6 +258,14 @@ class _Runs:
 def _result(done: StoreCopy) -> SyncResult:
     assert isinstance(done.result, SyncResult)
     return done.result
+
+
+def _with_nothing_done(done: StoreCopy) -> StoreCopy:
+    """After a refusal one direction is only planned, and its plan must not read as done."""
+    result = _result(done)
+    waiting = result.unfinished + len(result.created) + len(result.updated) + len(result.deleted)
+    result = replace(result, created=(), updated=(), deleted=(), merged=(), unfinished=waiting)
+    return replace(done, result=result)
 
 
 def _as_one(runs: Sequence[StoreCopy]) -> StoreCopy:
