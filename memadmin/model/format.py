@@ -40,6 +40,7 @@ class Format(ABC):
     has_vectors = False  # whether each record has a `vectors` field, outside its content hash
     copy_keeps_name = True  # whether a copy within the kind has its original's name
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`
+    edit_changes_id = False  # then a sync sees an edit as a deletion and a new memory
     # Whether a copy within this kind keeps a record whose name is taken, under another name.
     keeps_other_versions = False
     splits_long_texts = False  # whether `places` can give several records for one memory

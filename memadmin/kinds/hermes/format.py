@@ -67,6 +67,7 @@ def id_of_repeat(file: str, entry: str) -> str:
 class HermesFormat(Format):
     name = "hermes"
     time_fields = ()
+    edit_changes_id = True
 
     def __init__(self) -> None:
         self.problems = _problems

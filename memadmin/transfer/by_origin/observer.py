@@ -93,6 +93,7 @@ class SyncObserver:
             source_has_memories=has_memories
             or any(note.kind == "withheld" for note in source.notes)
             or self._has_unselected(selection),
+            edits_look_like_deletions=self.placer.source_format.edit_changes_id,
             resumed=resumed,
             lost=None if policy.only_creates else lost,
             lost_fields=sorted(source.lost_fields),

@@ -36,6 +36,7 @@ class SyncPlan:
     seen_at_a_glance: int = 0  # how many more are untouched: see `idle`
     decisions: Sequence[Decision] = ()  # one for each of the other memories
     source_has_memories: bool = False
+    edits_look_like_deletions: bool = False  # see `Format.edit_changes_id`
     rebuilds_any: bool = False  # whether it writes a record that does not travel whole
     unrelated: Sequence[str] = ()  # on a first run: the ids of the target's own records
     left_as_they_are: Sequence[Note] = ()  # what `copy` would have to update, and does not

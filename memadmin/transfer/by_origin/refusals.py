@@ -104,7 +104,10 @@ def _deletions(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Ref
     synced = len(plan.untouched) + sum(
         each.verdict not in ("create", "forget") for each in plan.decisions
     )
-    if deletion_limit_is_passed(deletions, synced, policy.max_delete):
+    lost = deletions
+    if plan.edits_look_like_deletions and policy.max_delete is None:
+        lost -= len(_names(plan, "create"))
+    if deletion_limit_is_passed(lost, synced, policy.max_delete):
         limit = f"more than {MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
         if policy.max_delete is not None:
             limit = f"more than --max-delete {policy.max_delete}"

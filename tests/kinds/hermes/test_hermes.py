@@ -104,6 +104,16 @@ def test_a_full_file_takes_a_replaced_entry_by_sync_or_exact_restore(memadmin):
     assert notes_of("one") == ["tea", "ferry at six"]
 
 
+def test_rewording_most_entries_is_not_losing_them(memadmin):
+    stores = home("one", "tea", "a", "b", "c"), home("two"), "--two-way", "--delete"
+    sync(memadmin, *stores).expect(0)
+    home("one", "tea")
+    assert sync(memadmin, *stores).expect(3).code == "too-many-deletions"
+    home("one", "tea", "a and b", "c, reworded")
+    sync(memadmin, *stores).expect(0)
+    assert sorted(notes_of("two")) == ["a and b", "c, reworded", "tea"]
+
+
 def test_an_entry_that_is_edited_elsewhere_comes_back_with_no_mark(memadmin):
     stores = home("h", "ferry at six", "tea", limit=20), "memory-tool:notes", "--two-way"
     sync(memadmin, *stores).expect(0)
