@@ -18,7 +18,7 @@ from memadmin.kinds.codex.format import (
     SUMMARY,
     is_memory_path,
 )
-from memadmin.kinds.codex.home import config_in, places_in
+from memadmin.kinds.codex.home import Places, config_in, places_in
 from memadmin.kinds.shared import program_lock
 from memadmin.kinds.shared.files.reader import FolderReader
 from memadmin.kinds.shared.files.writer import FolderWriter
@@ -138,12 +138,23 @@ class CodexStore(RewrittenStore):
     # Writing
 
     def check_writes(self, writes: Writes) -> WriteCheck:
-        is_off = writes.number and not self._config.has_memory_on
-        return WriteCheck(remarks=[_MEMORY_IS_OFF] if is_off else [])
+        if not writes.number:
+            return WriteCheck()
+        remarks = [] if self._config.has_memory_on else [_MEMORY_IS_OFF]
+        places = self._places_for(writes.layout if writes.same_kind else {})
+        adds_resources = not writes.same_kind or any(
+            places.file_for(each).startswith(RESOURCES) for each in writes.selected_ids
+        )
+        if adds_resources and not (path := places.folder / OUR_INSTRUCTIONS).exists():
+            remarks.append(f"memadmin also adds {path}, which tells Codex what the copies are.")
+        return WriteCheck(remarks=remarks)
+
+    def _places_for(self, layout: Layout) -> Places:
+        """A home that has no layout yet takes the source's. Any other keeps its own."""
+        return places_in(self.path, self._config, version_if_new=layout.get("version", 2))
 
     def prepare(self, layout: Layout) -> None:
-        """A home that has no layout yet takes the source's. Any other keeps its own."""
-        self._places = places_in(self.path, self._config, version_if_new=layout.get("version", 2))
+        self._places = self._places_for(layout)
         for folder in (self.path, self._places.folder):
             ownership.create_folder(folder, ownership.to_inherit(folder))
 

@@ -73,6 +73,8 @@ def test_a_restore_keeps_the_targets_layout_and_leaves_no_file_that_needs_a_row(
 def test_an_outside_memory_goes_in_an_extension_and_the_run_says_if_memory_is_off(memadmin):
     put("notes", "MEMORY=theirs")
     target = f"codex:{sample('codex-v2')}"
+    plan = memadmin("store", "sync", "memory-tool:notes", target, "--merge").expect(0)
+    assert f"memories_v2/{OURS}/instructions.md" in plan.out
     done = memadmin("store", "sync", "memory-tool:notes", target, "--merge", "--execute").expect(0)
     assert "memories = true" in " ".join(done.out.split())
     assert Path("codex-v2/memories_v2", OURS, "resources/imports/MEMORY.md").read_text() == "theirs"
