@@ -61,8 +61,9 @@ class InFile:
         except MemadminError as error:
             if not os.path.lexists(self.path):
                 error.hint = (
-                    "Check the path, or set MEMADMIN_REGISTRY to the registry's file. If you "
-                    "have no registry yet, `memadmin token mint --create` makes one."
+                    f"Check the path, or set {variables.source('MEMADMIN_REGISTRY')} to the "
+                    "registry's file. If you have no registry yet, `memadmin token mint --create` "
+                    "makes one."
                 )
             raise
 

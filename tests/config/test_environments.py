@@ -94,6 +94,7 @@ def test_no_variable_chooses_its_account_worker_or_registry(memadmin, sandbox, s
         (PROFILES, "account-id in [env.production] is not set"),
         (("token", "verify", "--server"), "server-url in [env.production] is not set"),
         (LIST, "registry-production.json"),
+        (LIST, "or set registry in [env.production] to"),
     ):
         assert (
             cause in memadmin(*command, "--env", "production", stdin=secret_of("a")).expect(1).err

@@ -60,7 +60,7 @@ def check_registry(local: LocalRegistry) -> Iterator[Check]:
             "registry",
             "skipped",
             f"there is none at {location}",
-            "If you keep a registry elsewhere, set MEMADMIN_REGISTRY.",
+            f"If you keep a registry elsewhere, set {variables.source('MEMADMIN_REGISTRY')}.",
         )
         return
     findings = policy.review(validation.read(local.read()), policy.Policy(), now=times.now())
