@@ -12,7 +12,10 @@ from memadmin.base.errors import Refused
 from memadmin.base.javascript import length, trim
 from memadmin.base.words import is_quoted
 
-_NO_VALUE = ("null", "(null)", "\\n", "none", "nil", "nan", "<na>", "n/a", "undefined")
+_NO_VALUE = (
+    *("null", "(null)", "\\n", "none", "nil", "nan", "undefined"),
+    *("na", "<na>", "n/a", "(blank)", "(empty)", "-"),
+)
 MAX_APPLICATION_LENGTH = 100
 
 

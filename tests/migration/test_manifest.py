@@ -223,6 +223,9 @@ def test_a_column_that_only_looks_like_only_sessions_blocks_the_rows_that_fill_i
     ("application", "only_sessions", "reason"),
     [
         ("None", "", "application is None"),
+        ("NA", "", "application is NA"),
+        ("(blank)", "", "application is (blank)"),
+        ("-", "", "application is -"),
         ("", "laptop;NaN", "only_sessions is NaN"),
         ("a" * 101, "", "101 characters"),
         ("🌱" * 51, "", "102 characters"),
