@@ -20,7 +20,7 @@ from memadmin.cli.store.place_output import heading_of, minute_of
 from memadmin.cli.store.store_options import check_profile, opening_options
 from memadmin.config.network import Network
 from memadmin.jobs.erase import report as erase_report
-from memadmin.jobs.erase.choosing import SUMMARY, Chosen
+from memadmin.jobs.erase.choosing import Chosen
 from memadmin.jobs.erase.erase import EraseRequest, EraseResult, erase
 from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.erase.survey import Finding
@@ -212,7 +212,9 @@ def _extent(record: Chosen) -> str:
 
 
 def _why(record: Chosen, scope: Scope) -> str:
-    why = record.reason + " and its text" * (record.reason == SUMMARY and record.text_matches)
+    why = str(record.reason)
+    if record.reason.field == "summary" and record.text_matches:
+        why += " and its text"
     if not (scope.term and record.spelling):
         return why
     which = f"term {record.spelling.number}, " if len(scope.term.phrases) > 1 else ""
@@ -232,7 +234,7 @@ def _to_json(request: EraseRequest, result: EraseResult) -> dict[str, object]:
                 "time": each.time and times.iso(each.time),
                 "bytes": each.size,
                 "memories": each.memories,
-                "reason": each.reason,
+                "reason": str(each.reason),
                 "matched": each.spelling and each.spelling._asdict(),
                 "entries": each.trimmed
                 and {"erased": each.trimmed.removed, "of": each.trimmed.total},

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.shared.files.format import bytes_of
@@ -19,9 +19,17 @@ from memadmin.model.record import Layout, Record
 from memadmin.model.remains import folders_above, may_refer_to_others, without_references
 from memadmin.model.tool_files import is_tool_file, is_version_control
 
-SELECTED = "selected"
-SUMMARY = "a match in its summary"
-PART = "part of a memory that is erased"
+
+class Reason(NamedTuple):
+    """Why a record is erased."""
+
+    code: Literal["selected", "match", "part"]
+    field: str | None = None  # the first field that matches
+
+    def __str__(self) -> str:
+        if self.code == "match":
+            return f"a match in its {self.field}"
+        return "part of a memory that is erased" if self.code == "part" else "selected"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +43,7 @@ class Chosen:
     owner: Owner | None
     size: int  # of what goes, in bytes
     memories: int  # how many it holds
-    reason: str
+    reason: Reason
     spelling: Spelling | None  # of its first match
     reminders: frozenset[Reminder]  # by which its copies are recognised later
     text_matches: bool  # the reason names only the first field that matches
@@ -142,7 +150,8 @@ class Chooser:
         """Return what to erase. `ids` are those of all the store's records, selected or not."""
         for parts in filter(self._is_chosen, self._parts.values()):
             for record, _, _ in parts:
-                reason = self._chosen[record.id].reason if record.id in self._chosen else PART
+                chosen = self._chosen.get(record.id)
+                reason = chosen.reason if chosen else Reason("part")
                 self._choose(record, reason, joined=_joined(parts))
         embeddings = [each for each, parent in self._parents.items() if parent in self._chosen]
         for each in embeddings:
@@ -162,11 +171,11 @@ class Chooser:
     def _deleted_ids(self) -> set[str]:
         return {each.id for each in self._chosen.values() if not each.trimmed}
 
-    def _reason_to_take(self, record: Record) -> str | None:
+    def _reason_to_take(self, record: Record) -> Reason | None:
         if not self._term:
-            return SELECTED
+            return Reason("selected")
         hit = self._term.find(record, self._format)
-        return hit and f"a match in its {hit.field}"
+        return hit and Reason("match", hit.field)
 
     def _without_matching_extracts(self, record: Record) -> Record | None:
         """Return the record without them, if nothing else in it matches."""
@@ -217,7 +226,7 @@ class Chooser:
     def _choose(
         self,
         record: Record,
-        reason: str,
+        reason: Reason,
         trimmed: Trimmed | None = None,
         joined: Memory | None = None,
     ) -> None:

@@ -14,7 +14,7 @@ from memadmin.base import logs
 from memadmin.base.errors import MemadminError, NotVerified, Problem, Refused, explain
 from memadmin.base.words import count, some
 from memadmin.jobs.erase import journalling
-from memadmin.jobs.erase.choosing import PART, Choice, Chosen
+from memadmin.jobs.erase.choosing import Choice, Chosen
 from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.erase.survey import Finding, Survey, Surveyor
 from memadmin.jobs.for_each import error_of_failures
@@ -221,8 +221,8 @@ def _erase_live(store: Store, choice: Choice, erased: set[str], pool: Pool) -> N
         outcomes = store.delete(ids, only_if=is_unchanged)
         erased.update(each for each, was_deleted in zip(ids, outcomes, strict=True) if was_deleted)
 
-    parts = [each.id for each in choice.deleted if each.reason == PART]
-    for ids in (parts, [each.id for each in choice.deleted if each.reason != PART]):
+    parts = [each.id for each in choice.deleted if each.reason.code == "part"]
+    for ids in (parts, [each.id for each in choice.deleted if each.reason.code != "part"]):
         id_batches = list(batches(ids, store.batch_size))
         deleting = pool.map(delete, id_batches, parallel=store.traits.parallel)
         list(pool.watch(deleting, len(id_batches)))
