@@ -14,6 +14,11 @@ _USER_BOUND = re.compile(r"user-[0-9a-f]{64}")
 _NOT_IN_A_NAME = re.compile(r"[^a-z0-9]+")
 
 
+def identity(namespace: str, profile: str, *, account: str, api: str) -> str:
+    """Return the name by which the journal, archives and saved plans know a profile."""
+    return f"agent-memory:{namespace}/{profile} (account {account} at {api})"
+
+
 def legacy_name(scope_or_subject: str) -> str:
     return _NOT_IN_A_NAME.sub("-", scope_or_subject.lower()).strip("-")[:100] or "default"
 

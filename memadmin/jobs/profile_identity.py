@@ -1,12 +1,13 @@
 """The name by which the journal, archives and saved plans know a profile."""
 
+from memadmin.base import profiles
 from memadmin.config import variables
 
 
 def profile_identity(namespace: str, profile: str) -> str:
     """This needs no API token."""
-    account = f"{variables.account_id()} at {variables.api_base_url()}"
-    return f"agent-memory:{namespace}/{profile} (account {account})"
+    account, api = variables.account_id(), variables.api_base_url()
+    return profiles.identity(namespace, profile, account=account, api=api)
 
 
 def profile_name(identity: str) -> str:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memadmin.base import endpoints
+from memadmin.base import endpoints, profiles
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.base.profiles import check_name
 from memadmin.config import api_token, variables
@@ -130,8 +130,8 @@ class CloudflareProfile:
 
     @property
     def identity(self) -> str:
-        account = f"{self.api.account} at {self.transport.base_url}"
-        return f"agent-memory:{self.namespace}/{self.name} (account {account})"
+        account, api = self.api.account, self.transport.base_url
+        return profiles.identity(self.namespace, self.name, account=account, api=api)
 
     @property
     def transport(self) -> Transport:
