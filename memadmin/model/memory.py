@@ -76,6 +76,11 @@ class Memory:
         return self.earlier.origin if self.earlier else self.origin
 
     @property
+    def owners_origin(self) -> str:
+        """Its origin, told apart from that of other people's copies of the same original."""
+        return f"{self.origin} ({self.owner})" if self.marked and self.owner else self.origin
+
+    @property
     def first_text(self) -> str:
         """Its text. For a file that memadmin made from a record, without the front matter."""
         return self.earlier.text if self.earlier else self.text

@@ -62,7 +62,7 @@ class TableFormat(Format):
         if not memory.is_text:
             yield Unfit(memory.name, NOT_TEXT)
             return
-        row_id, owner = _hashed_id([memory.origin]), memory.owner
+        row_id, owner = _hashed_id([memory.owners_origin]), memory.owner
         cells = {
             "text": well_formed(memory.text),
             "name": memory.path and names.escape(memory.path),

@@ -39,6 +39,12 @@ class Placer:
             and self.target.moved_from(self.source, record) is not None
         )
 
+    def origin_in_pair(self, memory: Memory) -> str:
+        """Between two stores of many people, each may have their own copy of one original."""
+        sites = self.source, self.target
+        have_many = all(each.format.owner and not each.partition for each in sites)
+        return memory.owners_origin if have_many else memory.origin
+
     def whole(self, record: Record) -> Record:
         """Return a record of the target's own kind, with the hash of its content as its version."""
         record = self.target.moved_from(self.source, record) or record

@@ -181,7 +181,7 @@ class SourceMemories:
         self, whole: Whole, record: Record, old_texts: Sequence[OldText], *, is_shared: bool
     ) -> None:
         original, placer = whole.memory, self._placer
-        origin, ids = original.origin, whole.record_ids
+        origin, ids = placer.origin_in_pair(original), whole.record_ids
         label = placer.source_format.label(record)
         if not self._is_wanted(original, origin, label, ids):
             return

@@ -15,7 +15,7 @@ from memadmin.kinds.table import sheets
 from memadmin.kinds.table.store import TableStore
 from tests.support.folders import counts, put
 from tests.support.stores import fill, memories_of, placed, texts_of
-from tests.support.vector_stores import mem0_row, put_rows
+from tests.support.vector_stores import mem0_row, put_rows, write_notes
 
 FACTS = ["Likes tea, green", "Zoë keeps bees"]
 GET_ALL = {
@@ -222,3 +222,15 @@ def test_what_another_program_saves_meanwhile_is_kept(memadmin):
     with pytest.raises(Exception, match="another program changed"):
         list(store.delete(ids, only_if=lambda _: table("a.csv", "text\nold\nnew\n")))
     assert texts_of("table:a.csv") == ["new", "old"]
+
+
+@pytest.mark.parametrize("command", ["copy", "sync"])
+def test_each_persons_copy_of_one_file_gets_a_row(memadmin, command):
+    for user, text in {"ada": "same", "bob": "same", "cy": "other"}.items():
+        notes = write_notes({"MEMORY.md": text}, user)
+        memadmin("store", "sync", notes, f"langgraph:all.db#{user}", "--execute").expect(0)
+    for options in (("--user-id", "cy"), (), ()):
+        memadmin("store", command, "langgraph:all.db", "table:t.csv", *options, "--execute").expect(
+            0
+        )
+    assert texts_of("table:t.csv") == ["other", "same", "same"]
