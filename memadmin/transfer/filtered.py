@@ -23,6 +23,7 @@ from memadmin.model.tool_files import is_for_secrets, is_tool_file
 from memadmin.transfer.plan.policy import OnSecret
 
 REDACTED = "redacted:"  # how the version of a redacted record begins
+_MOST_BYTES_TO_KEEP = 64 << 20
 
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
 
@@ -67,6 +68,7 @@ class Filter:
     must_match: bool = True  # whether to refuse a selection that matches nothing
     erasures: Erasures | None = None  # None lets erased memories through
     without_env_files: bool = False
+    keeps_reads: bool = False  # whether to keep records, so that reading one again sends nothing
     must_be_one_person: bool = False  # whether to refuse a --user-id that seems to name a group
 
 
@@ -109,6 +111,8 @@ class FilteredSource(Source):
         self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
+        self._kept: dict[str, Record] = {}  # each is let go once it has been read again
+        self._bytes_kept = 0
 
     @property
     def identity(self) -> str:
@@ -146,10 +150,21 @@ class FilteredSource(Source):
             # Otherwise the secret was added after the listing, so the record counts as changed.
 
     def _read(self, ids: Sequence[str]) -> Iterator[Record]:
-        for record in self.whole.read(ids):
+        for record in self._read_once(ids) if self.rules.keeps_reads else self.whole.read(ids):
             if self.rules.erasures:
                 self.rules.erasures.note(record)
             yield self._edited.get(record.id, record)
+
+    def _read_once(self, ids: Sequence[str]) -> Iterator[Record]:
+        for record_id in ids:
+            if kept := self._kept.pop(record_id, None):
+                yield kept
+                continue
+            for record in self.whole.read([record_id]):
+                if self._bytes_kept < _MOST_BYTES_TO_KEEP:
+                    self._kept[record_id] = record
+                    self._bytes_kept += record.size()
+                yield record
 
     def content_hash(self, record: Record) -> bytes:
         if record.id in self._original_ids or record.id in self._edited:
@@ -182,6 +197,7 @@ class FilteredSource(Source):
 
     def _scan(self, options: ListOptions) -> Scan:
         self.held_back, self.excluded = {}, {}
+        self._kept, self._bytes_kept = {}, 0
         selection = self.rules.selection
         by_path = self.format.ids_are_paths and selection.is_by_name_only
         needs_labels = not (selection.is_everything or by_path)

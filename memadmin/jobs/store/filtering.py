@@ -36,16 +36,17 @@ def source_to_move(
     if is_one_persons_archive and source.owner and not selection.user_id:
         # It says nothing of other people, so their records in the target are left alone.
         selection = replace(selection, user_id=source.owner.name)
-    without_tool_files = isinstance(policy, SyncPolicy) or source.format is not target.format
+    copies_as_is = source.format is target.format and not isinstance(policy, SyncPolicy)
     erasures = None
     if not policy.include_erased:
         erasures = ErasedRecords(source, target, journal, session.pool)
     rules = Filter(
         selection,
-        without_tool_files,
-        policy.secrets,
+        without_tool_files=not copies_as_is,
+        secrets=policy.secrets,
         erasures=erasures,
         without_env_files=policy.screens_one_kind and policy.secrets != "warn",
+        keeps_reads=copies_as_is and source.traits.remote and policy.refuses_private,
         must_be_one_person=Allow.MIXED_OWNERS not in policy.allowed,
     )
     return filtered(source, rules, session)

@@ -49,8 +49,7 @@ class CopyPlanner:
 
     def plan(self) -> Plan:
         state = self._state
-        screens = self._policy.screens_one_kind or self._policy.secrets == "withhold"
-        self.performer.perform_all(sequence.observe(state, screens=screens))
+        self.performer.perform_all(sequence.observe(state, screens_first=self._screens_first()))
         if self._policy.exact:
             self.performer.perform_all(exact.find_surplus(state))
         elif state.target.was_seen:
@@ -61,6 +60,13 @@ class CopyPlanner:
             records_at_risk(state),
             self._steps(),
         )
+
+    def _screens_first(self) -> bool:
+        """A secret refuses no run, so a slow source is screened for those as it is written."""
+        policy = self._policy
+        if self._ports.source.traits.remote:
+            return policy.refuses_private
+        return policy.screens_one_kind or policy.secrets == "withhold"
 
     def begin(self, run: int) -> None:
         source = self._state.source

@@ -148,7 +148,7 @@ class SourceMemories:
             or placer.target_format.index_ids
             or placer.source_format.lists
             or self._policy.private == "skip"
-            or (self._policy.screens_one_kind and not self._policy.private)
+            or self._policy.refuses_private
             or marks.may_be_in(record)
         )
         parts = list(placer.source.read(record)) if must_look_inside or may_be_emptied else []

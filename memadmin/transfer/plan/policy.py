@@ -38,6 +38,11 @@ class TransferPolicy(RunPolicy):
     include_erased: bool = False
     overwrite: bool = False
 
+    @property
+    def refuses_private(self) -> bool:
+        """Whether a private memory refuses a run within one kind of store."""
+        return self.screens_one_kind and not self.private
+
 
 @dataclass(frozen=True)
 class CopyPolicy(TransferPolicy):

@@ -41,10 +41,10 @@ def list_both_sides(state: State) -> Iterator[Step]:
         yield from looking.first_look(state)
 
 
-def observe(state: State, *, screens: bool = False) -> Iterator[Step]:
+def observe(state: State, *, screens_first: bool = False) -> Iterator[Step]:
     """List both sides, and read as much as it takes to explain everything in the target.
 
-    With `screens`, reading an item can show that it must be withheld.
+    With `screens_first`, also read what is to be written, so that a refusal precedes any write.
     """
     yield from list_both_sides(state)
     if state.source.is_empty:
@@ -52,8 +52,8 @@ def observe(state: State, *, screens: bool = False) -> Iterator[Step]:
     yield ConvertSource()
     # A run reads each item just before it writes it. It has to read ahead only if the target holds
     # something unexplained, since that could be a copy of any unread item.
-    if screens and not state.source.traits.remote:
-        yield ReadSource(remaining(state).missing)  # so that a refusal comes before any write
+    if screens_first:
+        yield ReadSource(remaining(state).missing)
     elif (unread := state.source.unread()) and (
         not state.policy.execute or unrelated_records(state, state.source.fingerprints())
     ):

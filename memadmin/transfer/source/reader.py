@@ -109,8 +109,7 @@ class SourceReader:
             return Note("leftOut", item_id, EMBEDDING_LEFT_OUT)
         if policy.secrets == "withhold" and (kinds := self._ports.secrets_in(record)):
             return Note("withheld", item_id, secrets.as_reason(kinds))
-        is_undecided = policy.screens_one_kind and not policy.private
-        if is_undecided and any(memory.is_private for memory in site.memories(record)):
+        if policy.refuses_private and any(memory.is_private for memory in site.memories(record)):
             return Note("private", item_id, "it has a privacy marker")
         return None
 

@@ -107,12 +107,12 @@ def test_a_privacy_marker_in_a_tag_needs_a_decision_too(memadmin):
     assert copy(memadmin, "memedge:object.sqlite", "monok:user").code == "private-records"
 
 
-def test_between_profiles_a_private_memory_is_found_as_it_is_read(memadmin, service):
+def test_between_profiles_a_private_memory_is_found_before_any_write(memadmin, service):
     service.seed("team", ["plain", "[PRIVATE] unwell"])
     stores = "agent-memory:memory/team", "agent-memory:memory/new"
-    assert copy(memadmin, *stores).expect(4).code == "private-records"
-    assert service.contents("new") == ["plain"]
-    assert copy(memadmin, *stores, "--private", "include").expect(0).json["copied"] == 1
+    assert copy(memadmin, *stores).expect(3).code == "private-records"
+    assert service.contents("new") == []
+    assert copy(memadmin, *stores, "--private", "include").expect(0).json["copied"] == 2
 
 
 def test_env_files_stay_behind_within_a_kind_too(memadmin):
