@@ -184,7 +184,7 @@ def test_every_target_answers_an_edit_alike(memadmin, new_store, kind):
     source = "monok:user" if kind == "memory-tool" else "memory-tool:notes"
     folder = "user/files" if kind == "memory-tool" else "notes"
     target = new_store(kind, "target")
-    vectors = shared_embedder().options() if kind == "mem0" else ()
+    vectors = shared_embedder().options() if kind.startswith("mem0") else ()
 
     def status_after(notes, *options):
         put(folder, notes)
