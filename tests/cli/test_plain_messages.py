@@ -58,7 +58,7 @@ def test_a_match_in_a_cut_summary_is_shown_as_part_of_the_text(memadmin, service
     found = memadmin("store", "search", "Lovelace", "agent-memory:memory").expect(0).out
     assert found.endswith("y...\n")
     plan = memadmin("store", "erase", "agent-memory:memory", "--match", "Lovelace").expect(0).out
-    assert "a match in its summary and its text" in plan
+    assert "a match in its content" in plan
 
 
 def test_an_empty_legacy_profile_points_to_discover(memadmin, service):

@@ -33,10 +33,10 @@ def test_a_plan_consults_the_journal_with_no_token_and_no_request(memadmin, serv
 
 
 @pytest.mark.parametrize(
-    ("into", "warns"), [(target("grace"), True), (target("ada"), False), ("scratch", False)]
+    ("into", "status"), [(target("grace"), 3), (target("ada"), 0), ("scratch", 0)]
 )
-def test_restoring_one_users_archive_into_anothers_profile_warns(memadmin, service, into, warns):
+def test_one_users_archive_is_not_restored_into_anothers_profile(memadmin, service, into, status):
     service.seed(target("ada"), notes(1))
     memadmin("store", "backup", f"agent-memory:memory/{target('ada')}", "ada.jsonl").expect(0)
     planned = memadmin("store", "restore", "ada.jsonl", f"agent-memory:memory/{into}", *QUICK)
-    assert ("another user's" in planned.expect(0).err) == warns
+    assert ("--allow another-owner" in planned.expect(status).err) == bool(status)

@@ -213,8 +213,6 @@ def _extent(record: Chosen) -> str:
 
 def _why(record: Chosen, scope: Scope) -> str:
     why = str(record.reason)
-    if record.reason.field == "summary" and record.text_matches:
-        why += " and its text"
     if not (scope.term and record.spelling):
         return why
     which = f"term {record.spelling.number}, " if len(scope.term.phrases) > 1 else ""

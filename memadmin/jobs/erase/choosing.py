@@ -46,7 +46,6 @@ class Chosen:
     reason: Reason
     spelling: Spelling | None  # of its first match
     reminders: frozenset[Reminder]  # by which its copies are recognised later
-    text_matches: bool  # the reason names only the first field that matches
     trimmed: Trimmed | None = None  # set if only some entries go
     # It is a copy that cannot be edited, of which only some entries match. The rest is not erased.
     can_be_copied_again: bool = False
@@ -250,7 +249,6 @@ class Chooser:
             reason,
             term.spelling(hit) if term and hit else None,
             frozenset(reminders),
-            any(term and term.is_in(memory.text) for memory in memories),
             trimmed,
             can_be_copied_again=bool(of_original),
         )
