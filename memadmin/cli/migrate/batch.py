@@ -27,7 +27,7 @@ from memadmin.cli.shared.selection_options import include_erased_option
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import local_checks
 from memadmin.jobs.migrate.audit import result_rows
-from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions
+from memadmin.jobs.migrate.migrator import Migrated, MigrateOptions
 from memadmin.jobs.migrate.saved_plans import planned_migration
 from memadmin.jobs.plans.file import Cloudflare, SavedPlan
 from memadmin.migration import batch

@@ -17,7 +17,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.migrate import registry_check
 from memadmin.jobs.migrate.batch import migrate_all
 from memadmin.jobs.migrate.forecast import wait_before_pause
-from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.migrate.migrator import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.migrate.report import Report, Row
 from memadmin.jobs.migrate.saved_plans import planned_migration, require_no_drift
 from memadmin.jobs.migrate.undo import undo_migration

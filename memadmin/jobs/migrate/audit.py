@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from memadmin.base.profiles import check_name
-from memadmin.jobs.migrate.legacy_scope import Migrated
+from memadmin.jobs.migrate.migrator import Migrated
 from memadmin.jobs.migrate.report import Row
 from memadmin.jobs.migrate.survey import Survey
 from memadmin.migration import manifest

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from memadmin.base.errors import MemadminError, Problem
 from memadmin.base.words import count, some
 from memadmin.jobs.for_each import Run, exit_status, for_each
-from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.migrate.migrator import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.session import Session
 from memadmin.migration.claims import Migration
 from memadmin.transfer.plan.result import Result

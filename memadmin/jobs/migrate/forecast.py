@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from memadmin.jobs.migrate.legacy_scope import Migrated
+from memadmin.jobs.migrate.migrator import Migrated
 from memadmin.jobs.session import Session
 from memadmin.migration import estimate
 from memadmin.migration.estimate import Pace, Requests, Sizes, Step

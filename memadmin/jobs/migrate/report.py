@@ -14,7 +14,7 @@ from memadmin.base import csv_text, files, invisible, times
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count
 from memadmin.config import variables
-from memadmin.jobs.migrate.legacy_scope import Migrated
+from memadmin.jobs.migrate.migrator import Migrated
 from memadmin.jobs.migrate.status import Status
 from memadmin.jobs.migrate.survey import Work
 from memadmin.migration import sessions

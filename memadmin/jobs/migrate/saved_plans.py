@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from memadmin.jobs.for_each import for_each
-from memadmin.jobs.migrate.legacy_scope import Migrated, MigrateOptions, open_migrator
+from memadmin.jobs.migrate.migrator import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.plans.file import PlannedJob
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memadmin.base.words import count
-from memadmin.jobs.migrate.legacy_scope import open_source, unclaimed_count
+from memadmin.jobs.migrate.migrator import open_source, unclaimed_count
 from memadmin.jobs.migrate.ownership import job_of, other_owner, overlap_with_other_rows
 from memadmin.jobs.profile_identity import profile_identity
 from memadmin.jobs.session import Session, open_journal

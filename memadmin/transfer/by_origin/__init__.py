@@ -1,1 +1,4 @@
-"""The decisions of `store sync`. The steps that carry them out are those of a copy."""
+"""The planner of `store sync`, and of `copy` and `restore` between kinds of store.
+
+Start at `observer.py`, which makes the plan, and at `conflicts.py`, which has the rules.
+"""

@@ -1,4 +1,4 @@
-"""Runs legacy migrations.
+"""Runs one migration, for `migrate legacy-scope` and for each row of `migrate batch`.
 
 A migration differs from other copies in two ways: its source may go to only one owner, and once it
 is verified it is final, so that running it again writes nothing.
@@ -12,8 +12,8 @@ from functools import cache, partial
 from memadmin.base.errors import MemadminError, Refused, explain
 from memadmin.base.words import some
 from memadmin.jobs.migrate import ownership
-from memadmin.jobs.migrate.again import recheck_source
 from memadmin.jobs.migrate.erased_memories import ErasedMemories
+from memadmin.jobs.migrate.rerun import recheck_source
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.filtering import doubt_about, filtered, warn_of_erased
 from memadmin.kinds.agent_memory.namespace import Namespace
