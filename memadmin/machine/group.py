@@ -65,6 +65,11 @@ class Machine:
             self._opened[name] = store
         return self._opened[name]
 
+    def address_of(self, name: str) -> Address | None:
+        """Return the store's own address, if it has a place here."""
+        location = self._locations.of(name)
+        return location.address if location else None
+
     def is_kept(self, store: Store) -> bool:
         return store.path is not None and store.path.parent == self.keeping_folder
 

@@ -239,6 +239,19 @@ def test_a_store_that_fails_stops_no_other(laptop, command, status):
     assert "claude-code" in result.out
 
 
+def test_an_exact_restore_replaces_a_torn_graph(laptop):
+    graph = laptop.home / "graph.jsonl"
+    before = json.loads(graph.read_text())
+    laptop("backup", "machine:", "backups/").expect(0)
+    write(graph, '{"torn')
+    laptop("restore", "backups/", "machine:", "--execute").expect(3)
+    laptop("restore", "backups/", "machine:", "--exact").expect(0)
+    assert graph.read_text() == '{"torn'
+    done = laptop("restore", "backups/", "machine:", "--exact", "--execute").expect(0)
+    assert json.loads(graph.read_text()) == before
+    assert "safety copy" in done.out
+
+
 def test_an_erasure_reaches_the_machine_its_backups_and_its_hub(laptop, tmp_path):
     laptop("backup", "machine:", "backups/").expect(0)
     laptop.sync().expect(0)

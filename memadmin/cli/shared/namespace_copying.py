@@ -60,6 +60,7 @@ def copy_namespace(
         machines.begin(request, opened)
         if not outputs.save_plan:
             runs = copy_profiles(profiles_to_copy(request, opened), request, opened, {})
+            runs = [restore.again_if_damaged(run, request, opened) for run in runs]
             machines.note_what_is_kept([run.name for run in runs], request, opened)
             return namespace_outcome(runs, request, opened)
         runs, jobs = plan_namespace(request, opened)

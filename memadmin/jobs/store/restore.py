@@ -10,12 +10,14 @@ from memadmin.archive import names
 from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, NotVerified, Refused
 from memadmin.base.words import count, some
+from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import damaged_file
 from memadmin.jobs.store.copy import StoreCopy, copy_store
 from memadmin.jobs.store.copy_request import CopyRequest, refusing_a_bad_archive
 from memadmin.kinds.registry import Address, noun_for
 from memadmin.kinds.store import DamagedFile
+from memadmin.machine.group import Machine
 from memadmin.model.owner import only_user_in
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import SavedPlanHook
@@ -46,6 +48,20 @@ def restore_store(
                 raise
             return _restore_over(damage, request, session)
     return copy_store(request, session, saved_plan)
+
+
+def again_if_damaged(run: Run[StoreCopy], request: CopyRequest, session: Session) -> Run[StoreCopy]:
+    """With --exact, restore a damaged file of `machine:` as if its own address had been given."""
+    if not (_is_exact(request) and isinstance(run.error, DamagedFile)):
+        return run
+    machine = session.opener.group(request.target)
+    if not (isinstance(machine, Machine) and (address := machine.address_of(run.name))):
+        return run
+    alone = replace(request, target=address, profile=run.name)
+    [again] = for_each(
+        [run], lambda _: restore_store(alone, session), session, effect_of=lambda done: done.result
+    )
+    return again
 
 
 def checked_archive(request: CopyRequest, session: Session) -> "Archive":
