@@ -18,6 +18,8 @@ _FAILURES_THAT_MEAN_AN_OUTAGE = 5
 _STATUSES_WORST_FIRST = (130, 1, 2, 4, 5, 3, 0)
 # The codes of the refusals that say only that a store has nothing to work on.
 _NOTHING_TO_WORK_ON = ("empty-source", "nothing-selected", "no-such-job", NOT_HERE, LEFT_OUT)
+# The codes of the refusals whose hint names an option that could do harm in the other stores.
+_LIFTED_AT_A_RISK = ("lost-store", "too-many-deletions", "unrelated-data", "private-records")
 
 
 class Named(Protocol):
@@ -129,7 +131,7 @@ def overall_error(runs: Sequence[Run[Done]], noun: str) -> MemadminError | None:
     )
     error.exit_status = exit_status(runs)
     advice = ""
-    if noun == STORE and len(runs) > 1 and isinstance(worst.error, Refused):
+    if noun == STORE and len(runs) > 1 and worst.error.code in _LIFTED_AT_A_RISK:
         advice = (
             "An option that you add applies to every store. To give it to one only, also add "
             f"--profile {shlex.quote(worst.name)}."
