@@ -175,6 +175,9 @@ def in_brief(done: TwoWaySync) -> str:
         "update in the source": back.updated,
         "delete in the source": back.deleted,
         **sync_output.conflicts_in_brief(done.conflicts),
+        "does not fit": [
+            note.name for way in (done.to_target, done.to_source) for note in way.notes_of("unfit")
+        ],
         "symbolic links, not synced": _links_left_out(done),
     }
     changes = [f"{label}: {', '.join(sorted({*names}))}" for label, names in lists.items() if names]

@@ -22,6 +22,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.plan.agreement import Role, other_than
+from memadmin.transfer.plan.model import Note
 from memadmin.transfer.run import Hooks
 from memadmin.transfer.saved_plans import Enforcing, SavedPlanHook
 
@@ -171,7 +172,9 @@ class _Runs:
         assert isinstance(request.policy, SyncPolicy)
         # With --recreate a deleted memory comes back, so its deletion must not be carried over.
         self._policy = replace(
-            request.policy, delete=request.policy.delete and not request.policy.recreate
+            request.policy,
+            delete=request.policy.delete and not request.policy.recreate,
+            skip_unfit=True,  # like a conflict, such a memory holds up no other: see `summed_up`
         )
         self._ways = ways
         self._request = request
@@ -252,6 +255,8 @@ class _Runs:
             )
         if not error and self._policy.execute:
             error = _unsettled([each.name for each in conflicts if not each.winner])
+        if not error and self._policy.execute and not self._request.policy.skip_unfit:
+            error = _unfit([*to_target.notes_of("unfit"), *to_source.notes_of("unfit")])
         return TwoWaySync(to_target, to_source, conflicts, error)
 
 
@@ -314,4 +319,16 @@ def _unsettled(names: Sequence[str]) -> NotVerified | None:
         code="conflicts",
         hint="Keep both versions with --on-conflict both. Or read each with `memadmin store show "
         "STORE NAME`, and choose one with --on-conflict source or --on-conflict target.",
+    )
+
+
+def _unfit(notes: Sequence[Note]) -> NotVerified | None:
+    if not notes:
+        return None
+    named = some([f"{note.name} ({note.reason})" for note in notes])
+    return NotVerified(
+        f"{count(len(notes), 'memory')} cannot fit the other store: {named}. Everything else is in "
+        "step",
+        code="unfit-records",
+        hint="Put that right, or add --skip-unfit to accept it.",
     )

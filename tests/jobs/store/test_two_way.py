@@ -365,7 +365,7 @@ def test_an_index_that_is_no_longer_text_leaves_the_other_alone(sync):
     folder("c", {"MEMORY.md": "base", "k.md": "0"})
     sync(stores=stores).expect(0)
     Path("B/MEMORY.md").write_bytes(b"\xff\x00")
-    assert sync(stores=stores).expect(3).code == "unfit-records"
+    assert sync(stores=stores).expect(4).code == "unfit-records"
     sync("--skip-unfit", "--delete", stores=stores).expect(0)
     assert held("c") == "MEMORY=base k=0"
 

@@ -104,6 +104,14 @@ def test_a_full_file_takes_a_replaced_entry_by_sync_or_exact_restore(memadmin):
     assert notes_of("one") == ["tea", "ferry at six"]
 
 
+def test_a_full_file_holds_up_only_what_does_not_fit(memadmin):
+    stores = home("one", "ferry at six", "tea", limit=99), home("two", "bees", limit=15)
+    assert sync(memadmin, *stores, "--two-way").expect(4).code == "unfit-records"
+    assert notes_of("one") == ["ferry at six", "tea", "bees"]
+    assert notes_of("two") == ["bees", "tea"]
+    sync(memadmin, *stores, "--two-way", "--skip-unfit").expect(0)
+
+
 def test_rewording_most_entries_is_not_losing_them(memadmin):
     stores = home("one", "tea", "a", "b", "c"), home("two"), "--two-way", "--delete"
     sync(memadmin, *stores).expect(0)
