@@ -84,7 +84,7 @@ def test_an_earlier_wording_does_not_return_to_a_profile(memadmin, service):
     service.seed("p", ["[fact:home] Zoltan lives in Porto", *staying])
     service.seed("other", ["Zoltan is my cat"])
     memadmin("store", "backup", "agent-memory:memory", "old.jsonl").expect(0)
-    service.seed("p", ["[fact:home] Zoltan lives in Faro"])
+    service.remember("p", "[fact:home] Zoltan lives in Faro")
     erase(memadmin, PROFILE, "--match", TERM, "--match", "C++")
     service.seed("p", ["Another Zoltan has joined"])
     memadmin("store", "backup", PROFILE, "new.jsonl").expect(0)
