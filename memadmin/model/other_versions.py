@@ -25,7 +25,8 @@ def place_other_version(memory: Memory, site: Site) -> Record | Unfit:
     """Return the record that keeps the memory beside the store's own version of it."""
     tag = short_hash(ascii((memory.origin, memory.raw or memory.text, memory.details)))
     reason = PLACE_TAKEN
-    for way in site.places(_renamed(memory, f" (other version {tag})")):
+    # Not `site.places`, which would rebuild the original, such as a block that every prompt shows.
+    for way in site.format.places(_renamed(memory, f" (other version {tag})"), site):
         if isinstance(way, Unfit):
             reason = way.reason
         elif len(way) == 1 and tag in way[0].id:  # not a fixed place, such as a profile's
