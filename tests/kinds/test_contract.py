@@ -161,7 +161,8 @@ def test_other_data_in_the_target_needs_merge_and_is_kept(memadmin, kind, addres
     other = new_store(kind, "two")
     fill(memadmin, address, ["ours", "both"])
     fill(memadmin, other, ["theirs", "both"])
-    copy = ("store", "copy", address, other, "--execute", "--json", *QUICK)
+    allow = ("--allow", "another-owner") if kind == "monok" else ()  # a name is a user there
+    copy = ("store", "copy", address, other, *allow, "--execute", "--json", *QUICK)
 
     assert memadmin(*copy).expect(3).code == "unrelated-data"
     assert texts_of(other) == ["both", "theirs"]

@@ -146,7 +146,7 @@ def test_a_failure_brings_the_report_that_explains_it(memadmin):
 
 def test_a_warning_from_inside_a_job_is_kept(memadmin):
     Path("notes/key.md").write_text(secret_of("leaked"))
-    result = memadmin(*shlex.split(COPY), "-q").expect(0)
+    result = memadmin(*shlex.split(COPY), "--secrets", "warn", "-q").expect(0)
     assert result.err.startswith("warning: ")
     assert "key.md" in result.err
 

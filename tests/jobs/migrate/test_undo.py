@@ -151,7 +151,8 @@ def test_store_undo_takes_back_only_its_copies_from_every_kind(
         other = f"agent-memory:memory/{target('ada', 'two')}"  # its credential may not delete
     fill(memadmin, source, ["ours", "also ours", "both"])
     fill(memadmin, other, ["theirs", "both"])
-    memadmin("store", "copy", source, other, "--merge", *FLAGS).expect(0)
+    allow = ("--allow", "another-owner") if source_kind == "monok" else ()  # a name is a user there
+    memadmin("store", "copy", source, other, "--merge", *allow, *FLAGS).expect(0)
     planned = memadmin("store", "undo", source, other, *FLAGS[1:]).expect(0).json["toDelete"]
     assert len(texts_of(other)) == 4
     done = memadmin("store", "undo", source, other, *FLAGS).expect(0).json

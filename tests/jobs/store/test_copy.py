@@ -77,7 +77,7 @@ def test_every_memory_arrives_as_text_once(memadmin, samples, new_store, name, k
     for number, source in enumerate(samples(name)):
         target = new_store(kind, f"to{number}")
         flags = ("--private", "include", "--skip-unfit", "--allow", "another-owner")
-        flags += shared_embedder().options() if kind == "mem0" else ()
+        flags += shared_embedder().options() if kind.startswith("mem0") else ()
         done = copy(memadmin, source, target, *flags).expect(0).json
         assert copy(memadmin, source, target, *flags).expect(0).json["copied"] == 0
         difference = memadmin("store", "diff", source, target, "--json").json

@@ -29,7 +29,8 @@ def sync(memadmin):
 @pytest.fixture
 def check(memadmin):
     def check(folder):
-        assert not memadmin("store", "inspect", f"claude-code:{folder}", "--json").json["findings"]
+        findings = memadmin("store", "inspect", f"claude-code:{folder}", "--json").json["findings"]
+        assert {each["code"] for each in findings} <= {"near-duplicate"}  # the notes are alike
         main, overflow = (Path(folder, name).read_text() for name in (index.INDEX, index.OVERFLOW))
         assert main.count("\n") < 160
         assert sorted(index.linked_files(main + overflow)) == sorted(

@@ -139,6 +139,7 @@ def test_inspect_names_what_the_server_mishandles(memadmin):
     assert seen["byType"] == {"entity": 4, "relation": 2}
     findings = {each["code"]: each["ids"] for each in seen["findings"]}
     assert len(findings.pop("dangling-relation")) == 2
+    assert [each.partition("/")[0] for each in findings.pop("duplicate")] == ["relation#2"]
     assert findings == {"repeated-entity": ["entity#2/twice"], "unknown-fields": ["entity/"]}
     GRAPH.write_bytes(SAMPLE)
     assert not memadmin("store", "inspect", ADDRESS, "--json").json["findings"]

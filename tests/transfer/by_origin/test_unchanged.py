@@ -55,9 +55,8 @@ def test_the_limit_on_deletions_is_a_share_of_all_the_synced_memories(memadmin, 
     assert not status or "11 of the 54 synced memories" in " ".join(result.err.split())
 
 
-@pytest.mark.parametrize("target", ["monok:target", "agent-memory:memory/team"])
-def test_a_rerun_says_again_what_the_agent_will_see(memadmin, service, lose_journal, target):
-    service.seed("other", ["so that the namespace exists"])
+@pytest.mark.parametrize("target", ["monok:target", "memedge:target.sqlite"])
+def test_a_rerun_says_again_what_the_agent_will_see(memadmin, lose_journal, target):
     put("source", "a=1")
     command = ("store", "sync", "memory-tool:source", target, "--execute", "--json", *QUICK)
 
