@@ -20,14 +20,8 @@ class Remaining:
 
 
 def remaining(state: State) -> Remaining:
+    missing = _missing(state)
     source_fingerprints = state.source.fingerprints()
-    done = fingerprints_not_to_copy(state, source_fingerprints)
-    missing = [
-        item.id
-        for item in state.source.items.values()
-        if item.fingerprint not in done and item.id not in state.source.unreadable
-    ]
-    del done  # it has an entry for each record
     if not state.goal.keeps_other_memories and unrelated_records(state, source_fingerprints):
         # Someone else is using the target. A rewrite could hide their memory, and with it the
         # evidence that they were there.
@@ -42,6 +36,17 @@ def remaining(state: State) -> Remaining:
             else pruning.repeated_alterations(state)
         )
     return Remaining(missing, order.rewrites, deletes)
+
+
+def _missing(state: State) -> list[str]:
+    to_copy = state.lacking_fingerprints()
+    to_copy.difference_update(_not_to_send_again(state, to_copy))
+    return [
+        item.id
+        for item in state.source.items.values()
+        if (item.fingerprint is None or item.fingerprint in to_copy)
+        and item.id not in state.source.unreadable
+    ]
 
 
 def all_actions(state: State) -> list[Action]:
@@ -72,12 +77,16 @@ def write_of(state: State, source_id: str) -> Create | Update:
 def fingerprints_not_to_copy(state: State, source_fingerprints: Set[bytes]) -> set[bytes]:
     """Return the fingerprints that this run must not copy, or must not copy a second time."""
     fingerprints = state.target.stored_fingerprints()
-    fingerprints.update(
-        state.progress.copied,  # some may have been deleted since
-        state.progress.given_up,
-        altered_by_earlier_runs(state, source_fingerprints).values(),
-    )
+    fingerprints.update(_not_to_send_again(state, source_fingerprints))
     return fingerprints
+
+
+def _not_to_send_again(state: State, source_fingerprints: Set[bytes]) -> list[bytes]:
+    return [
+        *state.progress.copied,  # some may have been deleted since
+        *state.progress.given_up,
+        *altered_by_earlier_runs(state, source_fingerprints).values(),
+    ]
 
 
 def altered_by_earlier_runs(state: State, source_fingerprints: Set[bytes]) -> Mapping[str, bytes]:

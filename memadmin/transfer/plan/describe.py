@@ -14,12 +14,12 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
     source, target, progress = state.source, state.target, state.progress
     overwrites = [each.target_id for each in state.overwrites.values() if not each.is_index]
     copied = len(set(progress.copied)) + sum(each in progress.updated for each in overwrites)
+    not_stored = state.lacking_fingerprints()
     fingerprints = source.fingerprints()
     order = supersession.judge(state)
     lacking = fingerprints
     if target.was_seen:  # until then, the journal's links are no evidence
-        lacking = fingerprints - target.stored_fingerprints()
-        lacking |= fingerprints & order.wrongly_hidden.keys()
+        lacking = not_stored | fingerprints.intersection(order.wrongly_hidden)
     unread = len(source.unread())  # each counts as distinct, and as still to copy
     # A copy that this run made and someone deleted is both copied and lacking, and counts once.
     not_there_before = copied + len(lacking.difference(progress.copied)) + unread
@@ -37,7 +37,7 @@ def describe(state: State, *, unrelated: Sequence[str], finished: bool) -> Resul
         wrote=progress.wrote,
         notes=source.notes,
         source_changes=source.changes,
-        target_faults=_faults(state, fingerprints, finished=finished),
+        target_faults=_faults(state, fingerprints, not_stored, finished=finished),
         unrelated=unrelated,
         rejected=progress.rejected,
         superseded=superseded(source.items.values(), target.links.values())
@@ -72,7 +72,9 @@ def superseded(items: Iterable[Item], links: Iterable[Link]) -> dict[str, str]:
     }
 
 
-def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> TargetFaults:
+def _faults(
+    state: State, fingerprints: Set[bytes], not_stored: Set[bytes], *, finished: bool
+) -> TargetFaults:
     altered = dict.fromkeys(
         [*altered_by_earlier_runs(state, fingerprints), *state.progress.altered]
     )
@@ -85,7 +87,6 @@ def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> Target
     )
     if not state.policy.execute:
         return TargetFaults(changed=changed, doubled=doubled, stale=stale)
-    stored = state.target.stored_fingerprints()
     # Only a target that hides records reports deleted ones here. For others, `missing` says it.
     vanished = state.progress.vanished if state.target.traits.hides_older else []
     active = state.target.active_fingerprints() if vanished else set()
@@ -98,7 +99,9 @@ def _faults(state: State, fingerprints: Set[bytes], *, finished: bool) -> Target
         doubled=doubled,
         stale=stale,
         missing=tuple(
-            item.id for item in state.source.items.values() if item.fingerprint not in stored
+            item.id
+            for item in state.source.items.values()
+            if item.fingerprint is None or item.fingerprint in not_stored
         ),
     )
 

@@ -94,8 +94,11 @@ def _require_another_store(state: State) -> None:
 
 def _list(state: State) -> Iterator[Step]:
     target = state.target
-    target.listing = Listing(unlisted={link.target_id for link in target.with_status("active")})
+    expected = [link.target_id for link in target.with_status("active")]
+    listing = target.listing = Listing()
     yield ListTarget()
+    listing.unlisted = set(expected)  # only now, since listing a large store takes much memory too
+    listing.unlisted.difference_update(listing.linked)
 
 
 def _list_read_and_probe(state: State, *, check_hidden: bool) -> Iterator[Step]:

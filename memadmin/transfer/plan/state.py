@@ -78,6 +78,13 @@ class State:
         """Whether the target may hold memories besides the items, which must stay on top."""
         return self.goal.keeps_other_memories or self.source.has_selection
 
+    def lacking_fingerprints(self) -> set[bytes]:
+        """Return the fingerprints of the items that have been read, and that the target lacks."""
+        lacking = self.source.fingerprints()
+        links = self.target.links.values()
+        lacking.difference_update(link.fingerprint for link in links if link.status != "gone")
+        return lacking
+
     def begin_run(self, run: int) -> None:
         self.progress.run = run
         self.progress.first_round = self.target.history.round
@@ -158,8 +165,8 @@ class State:
 
     def _listed(self, item: Item) -> None:
         listing = self.target.listing
-        listing.unlisted.discard(item.id)
-        link = self.target.links.get(item.id)
+        if link := self.target.links.get(item.id):
+            listing.linked.append(link.target_id)
         if item.id in self.progress.pruned and self.target.traits.listing_may_lag:
             listing.still_listed.append(item.id)
         elif item.fingerprint:  # the store had to read the record in order to list it
