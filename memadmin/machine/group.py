@@ -50,7 +50,7 @@ class Machine:
 
     def names(self) -> list[str]:
         in_place = self._locations.existing
-        kept = [name + _STILL_KEPT * (name in in_place) for name in self._kept_names()]
+        kept = [name + _STILL_KEPT if name in in_place else name for name in self._kept_names()]
         return sorted(name for name in (*in_place, *kept) if not self._is_left_out(name))
 
     def store(self, name: str, *, may_keep: bool = False) -> Store:

@@ -1,6 +1,7 @@
 """Reads the indexes of both stores, such as MEMORY.md, and plans the change of the target's."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from memadmin.kinds.store import Source
 from memadmin.model.format_parts import IndexOfEntries, TableOfContents
@@ -46,6 +47,12 @@ def origin_of_index(index_id: str, journal: Mapping[str, Agreement]) -> str | No
     return next(found, None)
 
 
+class _Decided(NamedTuple):
+    shared: SharedIndex
+    decision: Decision
+    owners_lines: str  # that the target is to have
+
+
 class SyncIndexes:
     def __init__(self, state: State, ports: Ports, placer: Placer, policy: SyncPolicy) -> None:
         self._links = state.target.links
@@ -62,11 +69,11 @@ class SyncIndexes:
         self._lists: list[Record] = []  # the target's new lists, made of the source's memories
         self._policy = policy
         # The indexes that belong to both stores, by their id in the target, with their new lines.
-        self._shared: dict[str, tuple[SharedIndex, Decision, str]] = {}
+        self._shared: dict[str, _Decided] = {}
 
     @property
     def shared_origins(self) -> set[str]:
-        return {index.origin for index, _, _ in self._shared.values()}
+        return {each.shared.origin for each in self._shared.values()}
 
     def decide_about_shared(
         self,
@@ -98,8 +105,8 @@ class SyncIndexes:
                 memory.entries = lists.entries(ours, self._ports.job.fingerprint)
             index = SharedIndex(origin, agreed, memory, ours, theirs, link)
             decided = shared_index.decide(index, self._policy, lists, self._ports.job.fingerprint)
-            self._shared[index_id] = index, *decided
-        return [decision for _, decision, _ in self._shared.values()]
+            self._shared[index_id] = _Decided(index, *decided)
+        return [each.decision for each in self._shared.values()]
 
     def _new_origin(
         self, index_id: str, source: SourceView, journal: Mapping[str, Agreement]
@@ -195,9 +202,9 @@ class SyncIndexes:
                 continue  # it changes along with the main index
             old, of_source = self._indexes.get(index_id), self._of_source.get(index_id)
             start = old or of_source
-            shared = self._shared.get(index_id)
-            if shared and contents and shared[2] != shared[0].theirs:
-                start = contents.with_owners_lines(old, shared[2])
+            decided = self._shared.get(index_id)
+            if decided and contents and decided.owners_lines != decided.shared.theirs:
+                start = contents.with_owners_lines(old, decided.owners_lines)
             if of_source and not old:  # its entries may tell of memories that are not synced
                 held_back = source.held_back.union(self._held_back)
                 left_out = sorted(held_back.difference(self._links))
@@ -212,9 +219,10 @@ class SyncIndexes:
                 new, overflow = contents.fitted(new, overflow)
                 changed.append(overflow)  # first, so that an interrupted run loses no line
             changed.append(new)
-            if shared and new and contents:
+            if decided and new and contents:
                 record = self._change(None, new).new
-                shared_index.finish(shared[1], shared[0], record, contents.owners_lines(new))
+                lines = contents.owners_lines(new)
+                shared_index.finish(decided.decision, decided.shared, record, lines)
         return self._add_changes(plan, filter(None, changed))
 
     def _add_changes(self, plan: SyncPlan, indexes: Iterable[Record]) -> dict[bytes, Record]:
