@@ -1,4 +1,4 @@
-"""Encryption under a passphrase, as a stream. `docs/sealed-archives.md` is the specification."""
+"""Encryption under a passphrase, as a stream. `docs/file-formats.md` is the specification."""
 
 import hmac
 import io

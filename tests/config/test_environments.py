@@ -81,7 +81,7 @@ def test_it_gives_a_push_its_script_and_the_worker_its_address(
 
 
 def test_the_example_in_the_docs_is_valid(tmp_path):
-    page = (ROOT / "docs/environments.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     (file := tmp_path / "config.toml").write_text(page.split("```toml")[1].split("```")[0])
     assert settings_file.load(file, "production").values["script"] == "memory-server"
     assert settings_file.load(file, "staging").values["registry"].startswith(str(Path.home()))
