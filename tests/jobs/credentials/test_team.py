@@ -211,6 +211,14 @@ def test_the_script_marks_only_the_last_revocations_and_no_routine_rotation(
     assert tombstones.among(markers(sandbox)) == {fingerprint_of(entries[2]["digest"])}
 
 
+def test_an_inherited_mark_does_not_crowd_out_a_new_one(run, sandbox, laptop_is_gone, monkeypatch):
+    monkeypatch.setattr(tombstones, "MOST", 1)
+    HISTORY.unlink()
+    for command in ((*MINT, "--id", "new"), ("token", "revoke", "keep"), ("registry", "prune"), GO):
+        run(*command).expect(0)
+    assert tombstones.among(markers(sandbox)) == {fingerprint_of(entry("keep")["digest"])}
+
+
 def test_a_stale_copy_cannot_give_back_a_permission(run, registry):
     wide = registry.write(entry("a", permissions=["read", "write"]))
     run(*GO, "--first-push").expect(0)
