@@ -65,7 +65,7 @@ def command(
     request = LogRequest(archive_address(folder).path, name, profile, selection)
     with session(network, passphrase_file=passphrase_file) as opened:
         found = log(request, opened)
-    restores = _Restores(found, target, passphrase_file)
+    restores = _Restores(target, passphrase_file)
 
     def show() -> None:
         _show(found, of_one_memory=bool(name))
@@ -79,7 +79,6 @@ def command(
 class _Restores:
     """Writes the commands that bring back earlier versions."""
 
-    log: Log
     address: str | None
     passphrase_file: str | None
 
@@ -101,9 +100,7 @@ class _Restores:
         words = ["memadmin", "store", "restore", str(earlier.archive.absolute())]
         words.append(self.address_for(change) or _UNKNOWN_ADDRESS)
         words += (word for option, value in given.items() if value for word in (option, str(value)))
-        # Only a restore that overwrites nothing gives a memory its line in the index.
-        needs_a_line = earlier.has_index and (change.profile, change.id) in self.log.gone
-        return shlex.join([*words, "--merge", *["--overwrite"] * (not needs_a_line), "--execute"])
+        return shlex.join([*words, "--merge", "--overwrite", "--execute"])
 
 
 def _pattern(name: str) -> str:

@@ -241,13 +241,14 @@ def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool
     """Whether a copy or a restore should put its memories where `store sync` would."""
     # Between stores of one kind, records are copied as they are. But a record that joins others in
     # the target needs a line in the target's index, and only a sync writes that.
-    policy = request.policy
-    joins_others = (policy.merge or not request.selection.is_everything) and not policy.overwrite
-    return (
-        source.format is not target.format
-        or may_change_owners(target, policy)
-        or (joins_others and isinstance(target.format.index, TableOfContents))
-    )
+    policy, selection, index = request.policy, request.selection, target.format.index
+    if source.format is not target.format or may_change_owners(target, policy):
+        return True
+    if not isinstance(index, TableOfContents):
+        return False
+    if policy.overwrite:  # if the source's index comes too, it replaces the target's as it is
+        return not any(map(selection.picks_name, index.ids))
+    return policy.merge or not selection.is_everything
 
 
 def _warn_of_records_that_differ(result: Result, session: Session) -> None:

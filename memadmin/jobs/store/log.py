@@ -19,7 +19,6 @@ from memadmin.jobs.store.show import text_to_show
 from memadmin.kinds.registry import KINDS, MACHINE
 from memadmin.kinds.shared.vectors.format import VectorFormat
 from memadmin.model.excerpts import opening_of
-from memadmin.model.format_parts import TableOfContents
 from memadmin.model.memory import LeftOut, Memory
 from memadmin.model.owner import only_user, only_user_in
 from memadmin.model.record import Label, Record
@@ -42,7 +41,6 @@ class Earlier(NamedTuple):
     archive: Path
     is_sealed: bool
     address: str | None  # of the store that was backed up, if the archive tells it
-    has_index: bool  # whether its agent finds only the memories that an index lists
 
 
 @dataclass(frozen=True)
@@ -76,8 +74,6 @@ class History:
 class Log:
     histories: list[History] = field(default_factory=list)
     damaged: list[BadArchive] = field(default_factory=list)  # these archives were passed over
-    # The profile and id of each memory whose last change was its removal.
-    gone: set[tuple[str | None, str]] = field(default_factory=set)
 
 
 def log(request: LogRequest, session: Session) -> Log:
@@ -141,8 +137,6 @@ class _Reader:
                     return
                 changes = list(self._changes(before, archive))
                 self.has_a_match |= bool(changes)
-                self.log.gone -= {(each.profile, each.id) for each in changes}
-                self.log.gone |= {(e.profile, e.id) for e in changes if e.what == "removed"}
                 if period.picks(Label("", time=archive.time)):
                     steps.append(Step(archive.path, archive.time, before is None, changes))
                 if before:
@@ -167,8 +161,7 @@ class _Reader:
             was, now = old.get(profile), new.get(profile)
             earlier = None
             if before and was:
-                has_index = isinstance(was.format.index, TableOfContents)
-                earlier = Earlier(before.path, before.sealed, _address_of(was, before), has_index)
+                earlier = Earlier(before.path, before.sealed, _address_of(was, before))
             store = now or old[profile]
             selection = self._selection
             if selection.user_id and is_users(store, selection.user_id, self._session):

@@ -156,6 +156,21 @@ def test_a_machines_note_comes_back_with_its_line_in_the_index(memadmin, monkeyp
     assert "(tea.md)" in texts(folder)["MEMORY.md"]
 
 
+def test_each_version_of_a_listed_note_comes_back_in_any_order(memadmin):
+    folder = Path("memory")
+    folder.mkdir()
+    for text in ("Tea", "Coffee", "Water"):
+        remember(folder, "drink", text)
+        back_up(memadmin, "claude-code:memory")
+    archives = sorted(Path("backups").glob("*.jsonl"))
+    one_note = ("claude-code:memory", "--include", "drink.md", "--overwrite", "--execute")
+    for at, text in [(1, "Coffee"), (0, "Tea"), (1, "Coffee"), (2, "Water")]:
+        memadmin("store", "restore", archives[at], *one_note).expect(0)
+        assert texts(folder).keys() == {"MEMORY.md", "drink.md"}
+        assert texts(folder)["drink.md"] == text
+        assert texts(folder)["MEMORY.md"].count("(drink.md)") == 1
+
+
 def test_a_safety_copy_is_not_taken_for_a_backup(memadmin, three_days):
     put("notes", "a=1 b=1")
     memadmin("store", "dedupe", "memory-tool:notes", "--execute", "--backup", "backups/").expect(0)
