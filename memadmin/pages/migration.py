@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import count
 from memadmin.jobs.migrate.report import Row, what_to_do
+from memadmin.jobs.migrate.status import IF_IT_WAS_MIGRATED
 from memadmin.jobs.migrate.survey import Survey
 from memadmin.migration import sessions
 from memadmin.migration.audit import Audit, AuditedRow
@@ -21,7 +22,7 @@ _UNFINISHED: Mapping[str, tuple[Tone, str]] = {
     "incomplete": ("warn", _RUN_AGAIN),
     "undone": ("warn", "Correct the owner, or take the row out of the manifest."),
     "precopied": ("busy", "Pause traffic, and run the batch without --precopy."),
-    "not-started": ("idle", _RUN_AGAIN),
+    "not-started": ("idle", f"{_RUN_AGAIN} {IF_IT_WAS_MIGRATED}"),
     "left-out": ("idle", ""),
     "ready": ("busy", ""),
     "duplicate": ("idle", ""),

@@ -20,6 +20,7 @@ def test_status_shows_progress_and_puts_the_worst_first(memadmin, service):
     assert changed.startswith("Source changed: 1 row")
     assert "Line 4, bo: the source has changed" in changed
     assert waiting.startswith("Not started: 1 row")
+    assert "MEMADMIN_STATE_DIR" in waiting
     assert "1 of 3 rows done." in page().text
     assert f"3 team ada scope team {target('ada')} verified" in page().text
     assert "private note" not in page().text

@@ -19,7 +19,7 @@ from memadmin.config.network import Network
 from memadmin.jobs.migrate import registry_check
 from memadmin.jobs.migrate.audit import audit_manifest, result_rows
 from memadmin.jobs.migrate.report import Report
-from memadmin.jobs.migrate.status import Status, statuses
+from memadmin.jobs.migrate.status import IF_IT_WAS_MIGRATED, Status, statuses
 from memadmin.migration import sessions
 from memadmin.migration.audit import Audit
 from memadmin.migration.manifest import ManifestFile
@@ -101,10 +101,7 @@ def _error(found: Sequence[Status]) -> MemadminError | None:
         return None
     hint = "See each row's state and note. `memadmin migrate batch` copies what is left."
     if any(status.state == "not-started" for status in found):
-        hint += (
-            " If you did migrate a row that shows as not-started, set MEMADMIN_STATE_DIR to the "
-            "state folder of that run."
-        )
+        hint += f" {IF_IT_WAS_MIGRATED}"
     if any(status.by_registry for status in found):
         hint += (
             " If the registry is right, undo that row's migration and correct the row. If not, add "

@@ -16,6 +16,11 @@ from memadmin.transfer.journal.claims import LegacyJob, legacy_jobs
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.plan.source_state import listing_digest
 
+IF_IT_WAS_MIGRATED = (
+    "If you did migrate a row that shows as not-started, set MEMADMIN_STATE_DIR to the state "
+    "folder of that run."
+)
+
 RowState = Literal[
     "not-started",
     "incomplete",
