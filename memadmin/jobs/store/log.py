@@ -92,6 +92,12 @@ def log(request: LogRequest, session: Session) -> Log:
         raise choosing.no_archives(request.folder)
     if not (reader.has_a_match or reader.log.damaged):
         _refuse_a_typo(request)
+    if not (any(each.steps for each in reader.log.histories) or reader.log.damaged):
+        raise Refused(
+            f"no archive in {request.folder} was made in that time, so the changes are unknown",
+            code="nothing-selected",
+            hint="`memadmin archive list FOLDER` shows when each was made.",
+        )
     return reader.log
 
 

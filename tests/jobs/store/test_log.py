@@ -171,6 +171,10 @@ def test_each_version_of_a_listed_note_comes_back_in_any_order(memadmin):
         assert texts(folder)["MEMORY.md"].count("(drink.md)") == 1
 
 
+def test_a_time_without_backups_is_not_called_a_time_without_changes(memadmin, three_days):
+    assert log(memadmin, "--after", "2026-03-20", "--json").expect(3).code == "nothing-selected"
+
+
 def test_a_safety_copy_is_not_taken_for_a_backup(memadmin, three_days):
     put("notes", "a=1 b=1")
     memadmin("store", "dedupe", "memory-tool:notes", "--execute", "--backup", "backups/").expect(0)
