@@ -97,7 +97,7 @@ class FilteredSource(Source):
         self.rules = rules
         self.format, self.traits, self.batch_size = whole.format, whole.traits, whole.batch_size
         self.path, self.profile, self.stable = whole.path, whole.profile, whole.stable
-        self.identity_prefix = whole.identity_prefix
+        self.identity_prefix, self.owner_is_certain = whole.identity_prefix, whole.owner_is_certain
         # These three are filled by each listing. `excluded` is a subset of `held_back`.
         self.held_back: dict[str, Listed] = {}
         self.excluded: dict[str, Excluded] = {}  # by id

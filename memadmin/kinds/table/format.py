@@ -21,6 +21,7 @@ from memadmin.model.record import Fields, Label, Record, digest
 
 # Besides ISO 8601, the forms of a date that can be read in only one way.
 _DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y")
+_OWNER_COLUMNS = {"user": "user_id", "namespace": "namespace", "profile": "profile"}
 _NOT_DETAILS = ("id", "hash", "score", "updated_at", "updatedAt")  # as in Mem0's `get_all`
 
 
@@ -66,7 +67,7 @@ class TableFormat(Format):
         cells = {
             "text": well_formed(memory.text),
             "name": memory.path and names.escape(memory.path),
-            **({"user_id" if owner.form == "user" else "namespace": owner.name} if owner else {}),
+            **({_OWNER_COLUMNS[owner.form]: owner.name} if owner else {}),
             "created_at": memory.time and times.iso(memory.time),
             "id": row_id,
             marks.KEY: json.loads(as_cell(marks.mark_of(memory, without=("time",)))),
@@ -148,7 +149,9 @@ def _owner(record: Record) -> Owner | None:
         return Owner(user)
     if marks.KEY not in fields:  # a person's own column of such a name may mean anything
         return None
-    return Owner.of_namespace(namespace) if (namespace := _cell(fields, "namespace")) else None
+    if namespace := _cell(fields, "namespace"):
+        return Owner.of_namespace(namespace)
+    return Owner.of_profile(profile) if (profile := _cell(fields, "profile")) else None
 
 
 def _original_of(fields: Fields) -> Memory | None:

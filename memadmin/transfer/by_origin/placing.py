@@ -1,11 +1,13 @@
 """Gives the target's records for a source memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 
 from memadmin.model.format import Site
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.lists import Lists
 from memadmin.model.memory import Memory, Unfit
+from memadmin.model.owner import Owner
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record, digest
 from memadmin.model.spellings import Spellings
@@ -19,6 +21,7 @@ class Placer:
         *,
         spellings: Spellings,
         own_indexes: Set[str],
+        source_owner: Owner | None,
         source_assigns_ids: bool,
         target_assigns_ids: bool,
     ) -> None:
@@ -28,6 +31,7 @@ class Placer:
         self.same_format = self.source_format is self.target_format
         self.source_assigns_ids = source_assigns_ids
         self.target_assigns_ids = target_assigns_ids
+        self._source_owner = source_owner  # of all its memories, if it is one person's store
         self._spellings = spellings
         self.own_indexes = own_indexes
         self._latest: tuple[Record | None, Mapping[str, Sequence[Memory]]] = None, {}
@@ -51,6 +55,8 @@ class Placer:
         return self.target_format.record(self._spellings.theirs(record.id), record.fields)
 
     def ways(self, memory: Memory) -> Iterator[Sequence[Record] | Unfit]:
+        if self._source_owner and not memory.owner:
+            memory = replace(memory, owner=self._source_owner)
         for way in self.target.places(memory):
             yield way if isinstance(way, Unfit) else [self._respelled(record) for record in way]
 

@@ -54,6 +54,7 @@ class SourceObserver:
             spellings=Spellings(ours=self._state.source.records, theirs=theirs),
             own_indexes=indexes_of_the_target(self._state, self._ports, self.journal)
             | self._shared_indexes().keys(),
+            source_owner=source.owner if source.owner_is_certain else None,
             source_assigns_ids=source.traits.assigns_ids,
             target_assigns_ids=target.traits.assigns_ids,
         )

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memadmin.base import csv_text, files
+from memadmin.base.profiles import current_name
 from memadmin.kinds.table import sheets
 from memadmin.kinds.table.store import TableStore
 from tests.support.folders import counts, put
@@ -179,6 +180,25 @@ def test_one_persons_memories_are_exported_with_their_owner(memadmin):
     theirs = ("table:all.csv", "memory-tool:tomo", "--user-id", "tomo", "--execute")
     memadmin("store", "copy", *theirs).expect(0)
     assert texts_of("memory-tool:tomo") == ["Owes Ada"]
+
+
+def test_rows_from_one_persons_store_say_whose_they_are(memadmin):
+    for user in ("7", "8"):
+        write_notes({f"{user}/files/{user}.md": f"Of {user}"})
+        source = f"monok:notes/{user}"
+        memadmin("store", "copy", source, "table:all.csv", "--merge", "--execute").expect(0)
+    listed = memadmin("store", "list", "table:all.csv", "--json").json["memories"]
+    assert [(e["owner"], e["opening"]) for e in listed] == [("7", "Of 7"), ("8", "Of 8")]
+    mixed = memadmin("store", "copy", "table:all.csv", "memory-tool:one", "--json")
+    assert mixed.expect(3).code == "mixed-owners"
+
+
+def test_rows_from_a_users_profile_say_whose_they_are(memadmin, service):
+    service.seed(profile := current_name("ada"), ["Likes tea"])
+    memadmin("store", "copy", f"agent-memory:memory/{profile}", "table:a.csv", "--execute").expect(
+        0
+    )
+    assert "Likes tea" in memadmin("store", "list", "table:a.csv", "--user-id", "ada").out
 
 
 def test_a_list_of_facts_stays_in_sync_as_it_is_sorted_and_edited(memadmin):
