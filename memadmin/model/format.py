@@ -37,6 +37,7 @@ class Format(ABC):
     time_fields: tuple[str, ...]  # where a memory's time comes from
     touch_fields: tuple[str, ...] = ()  # the times of its later changes and uses
     has_expiry = False
+    is_for_handing_out = False  # whether a copy of one person's memories may be given to them
     has_vectors = False  # whether each record has a `vectors` field, outside its content hash
     copy_keeps_name = True  # whether a copy within the kind has its original's name
     ids_are_paths = False  # then an id may have another spelling: see `Spellings`

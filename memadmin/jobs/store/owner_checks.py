@@ -1,11 +1,11 @@
 """Refuses a copy, a sync or a restore that would give memories to the wrong person."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterator, Set
 
 from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
-from memadmin.base.words import some
+from memadmin.base.words import count, some
 from memadmin.jobs.owners import is_profile_of
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.filtering import filtered
@@ -15,23 +15,48 @@ from memadmin.model.owner import Owner, are_several_people
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.journal.job import Job
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
 
 
 def require_right_owners(
     source: FilteredSource, target: Source, job: Job, policy: TransferPolicy, session: Session
 ) -> None:
     """Raise the first refusal that --allow does not lift, and warn of those that it does."""
+    for refusal in filter(None, _refusals(source, target, job, policy, session)):
+        if refusal.code not in policy.allowed:
+            raise refusal.adding("nothing was written")
+        session.warn(f"by --allow {refusal.code}, {refusal.message}.")
+
+
+def _refusals(
+    source: FilteredSource, target: Source, job: Job, policy: TransferPolicy, session: Session
+) -> Iterator[Refused | None]:
     if target.format.owner and not target.site.partition:  # each memory keeps its owner there
+        yield _export_among_others(source, target, policy)
         return
     routes = _routes(source, target, policy, session)
     earlier = _earlier_owners(source, target, job) if routes else set()
     for to, owners in routes.items():
         refusal = _refusal(owners, to, earlier, target.identity)
-        if refusal := refusal or _doubt_about_a_profile(owners, to, session):
-            if refusal.code not in policy.allowed:
-                raise refusal.adding("nothing was written")
-            session.warn(f"by --allow {refusal.code}, {refusal.message}.")
+        yield refusal or _doubt_about_a_profile(owners, to, session)
+
+
+def _export_among_others(
+    source: FilteredSource, target: Source, policy: TransferPolicy
+) -> Refused | None:
+    """A file that answers one person's request for their data must hold nobody else's."""
+    user_id = source.rules.selection.user_id
+    is_a_copy = isinstance(policy, CopyPolicy) and not policy.restoring
+    if not (user_id and is_a_copy and target.format.is_for_handing_out):
+        return None
+    if not (others := list(source.others_in(target, [each.id for each in target.list()]))):
+        return None
+    return Allow.MIXED_OWNERS.refusal(
+        f"the memories of {user_id} go into {target.identity}, which already has "
+        f"{count(len(others), 'record')} of someone else",
+        hint="Give each person a new file.",
+        to="mix them",
+    )
 
 
 def may_change_owners(target: Source, policy: TransferPolicy) -> bool:

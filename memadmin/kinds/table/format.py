@@ -42,6 +42,7 @@ class TableFormat(Format):
     name = "table"
     time_fields = ("created_at",)
     has_expiry = True
+    is_for_handing_out = True
 
     def __init__(self) -> None:
         self.owner = _owner

@@ -182,6 +182,16 @@ def test_one_persons_memories_are_exported_with_their_owner(memadmin):
     assert texts_of("memory-tool:tomo") == ["Owes Ada"]
 
 
+def test_an_export_does_not_join_another_persons(memadmin):
+    put_rows("mem0:q", mem0_row(1, "Has asthma", "ada"), mem0_row(2, "Likes tea", "tomo"))
+    export = ("store", "copy", "mem0:q", "table:out.csv", "--execute", "--json", "--user-id")
+    for _ in range(2):
+        memadmin(*export, "ada").expect(0)
+    assert memadmin(*export, "tomo").expect(3).code == "mixed-owners"
+    assert texts_of("table:out.csv") == ["Has asthma"]
+    memadmin(*export, "tomo", "--allow", "mixed-owners").expect(0)
+
+
 def test_rows_from_one_persons_store_say_whose_they_are(memadmin):
     for user in ("7", "8"):
         write_notes({f"{user}/files/{user}.md": f"Of {user}"})
