@@ -193,7 +193,8 @@ def excerpt_table(rows: Iterable[Sequence[str]], *, header: Sequence[str] = ()) 
     sizes = [sorted(map(_width, column)) for column in zip(*lines, strict=True)][:-1]
     widths = [each[-1] for each in sizes]
     if columns and sum(widths) + _GAP * len(widths) > columns - _SHORTEST_EXCERPT:
-        widths = [each[len(each) * 3 // 4] for each in sizes]
+        usual = [each[len(each) * 3 // 4] for each in sizes]
+        widths = list(map(max, usual, map(_width, header))) if header else usual
     for line in lines:
         *cells, excerpt = line
         start = "".join(map(_padded, cells, widths))

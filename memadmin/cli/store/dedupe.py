@@ -134,7 +134,7 @@ def _show(stores: Sequence[Dedupe]) -> None:
             output.table([("  keep", _name(kept, with_owner=True)), *_removals(spare, kept, done)])
         if done.to_mend:
             output.say()
-            output.table(("  mend", redact_text(record.id)) for record in done.to_mend)
+            output.table(("  update", redact_text(record.id)) for record in done.to_mend)
         for pair in done.near[:NAMES_SHOWN]:
             output.say()
             output.say_wrapped(_heading_of(pair), colour="yellow")

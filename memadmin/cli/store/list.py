@@ -88,15 +88,21 @@ def _show(lists: Sequence[StoreList]) -> None:
 
 
 def _show_memories(listed: StoreList) -> None:
-    """An owner whom every memory has is named once, which leaves more room for the words."""
-    owners = {each.owner for each in listed.memories}
-    if len(owners) == 1 and (owner := owners.pop()) and owner.name != listed.profile:
+    """A column that would only repeat something is left out, to make room for the words."""
+    owner, *others = {each.owner for each in listed.memories}
+    if owner and not others and owner.name != listed.profile:
         output.say_wrapped(f"Owner: {owner}")
+    names_say_whose = all(_name_says_whose(each) for each in listed.memories)
     header = ["NAME", "OWNER", "DATE", "SIZE", "SUMMARY" if listed.has_only_summaries else "BEGINS"]
-    hidden = {"OWNER": len(owners) < 2, "SIZE": listed.has_only_summaries}
+    hidden = {"OWNER": not others or names_say_whose, "SIZE": listed.has_only_summaries}
     shown = [at for at, heading in enumerate(header) if not hidden.get(heading)]
     rows = ([cells[at] for at in shown] for cells in map(_cells, listed.memories))
     output.excerpt_table(rows, header=[header[at] for at in shown])
+
+
+def _name_says_whose(memory: ListedMemory) -> bool:
+    """In LangGraph, the owner is the namespace that the name begins with, or else its key."""
+    return bool(memory.owner and memory.owner.name in memory.name.split("/"))
 
 
 def _cells(memory: ListedMemory) -> list[str]:

@@ -105,7 +105,7 @@ def _list_store(store: FilteredSource, session: Session, *, deep: bool) -> Store
         records = session.pool.read_all(store, listing)
         memories = [_listed(store, held) for held in contents.memories_in(store, records)]
         left_out = listing.overview.left_out
-    memories.sort(key=lambda each: (str(each.owner), each.time or marks.NO_TIME, each.name))
+    memories.sort(key=lambda each: (str(each.owner), each.time or marks.NO_TIME))
     return StoreList(store.identity, store.profile, memories, left_out, has_only_summaries)
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from rich.cells import cell_len
 
@@ -85,6 +87,13 @@ def test_owners_are_shown_and_selected(memadmin):
     assert "OWNER" in memadmin("store", "list", "mem0:q").out
     assert [each["id"] for each in listed(memadmin, "mem0:q", "--user-id", "omar")] == [mem0_id(1)]
     memadmin("store", "list", "mem0:q", "--user-id", "oma").expect(3)
+
+
+def test_rows_without_times_keep_their_order_and_no_column_repeats_their_names(memadmin):
+    Path("a.csv").write_text("text,name,user\nOne,ada/z,ada\nTwo,ada/a,ada\nThree,bo/m,bo\n")
+    header, *lines = memadmin("store", "list", "table:a.csv").out.splitlines()
+    assert header.split() == ["NAME", "DATE", "SIZE", "BEGINS"]
+    assert [line.split()[-1] for line in lines] == ["One", "Two", "Three"]
 
 
 def test_a_text_in_several_records_is_one_memory(memadmin, service):
