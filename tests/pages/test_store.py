@@ -15,6 +15,16 @@ INSPECT = ("store", "inspect")
 TRAIN = "On working days the train to the office in town leaves at {} from the second platform"
 
 
+def test_a_page_of_a_sealed_archive_is_said_to_be_unsealed(memadmin):
+    Path("passphrase").write_text("a long enough passphrase")
+    opening = ("--passphrase-file", "passphrase")
+    store = write_table({"text": "Likes tea"})
+    memadmin("store", "backup", store, "sealed/", "--seal", *opening).expect(0)
+    inspect = (*INSPECT, "archive:sealed", *opening)
+    assert "unsealed" not in memadmin(*inspect).expect(0).err
+    assert "page.html has its memories unsealed" in memadmin(*inspect, *PAGE).expect(0).err
+
+
 def test_owners_findings_and_words_of_a_store_and_of_its_archive(memadmin):
     long = "A long story. " * 30 + "The end."
     texts = ["Likes tea", "Likes  tea", TRAIN.format(6), TRAIN.format(9), long]

@@ -140,6 +140,8 @@ def inspect(request: InspectRequest, session: Session) -> Inspection:
     for archive in session.opener.archives:
         origins = [section.origin for section in archive.sections]
         archive_facts = ArchiveFacts(archive.stable, archive.sealed, archive.created_at, origins)
+        if archive.sealed and request.page:
+            session.warn(f"the archive is sealed, but {request.page} has its memories unsealed.")
     return Inspection(
         name=stores[0].identity if len(stores) == 1 else str(request.store),
         format=", ".join(dict.fromkeys(s.format.name for s in stores)) or request.store.kind.name,
