@@ -1,7 +1,7 @@
-"""Reads what release 0.1.0 kept in the state folder, as events for one registry's history.
+"""Reads the version 1 files in the state folder, as events for one registry's history.
 
-That is `history.jsonl`, `revocations.json` and the push records in `pushes/`, all of version 1.
-They served every registry on the machine, so they are left in place for the others to take over.
+Those are `history.jsonl`, `revocations.json` and the push records in `pushes/`.
+They cover every registry on the machine, so they are left in place for the others to take over.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

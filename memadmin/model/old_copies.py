@@ -1,9 +1,9 @@
-"""Recognises the copies that `store copy` and `store restore` of release 0.1.0 left in stores.
+"""Recognises the unmarked copies between kinds of store, which predate version 1 of the marks.
 
 Such an *old copy* bears no mark. Its text is the memory's, followed by a `label: value` line for
 each detail. Its id ends in a hash of that text, as in `imported/editor-0123456789abcdef.md`, unless
 the store assigns ids. Journals hold hashes of these texts too, for the memories that were erased.
-So the texts must never change. Nothing writes such a copy now.
+So the texts must never change. memadmin reads such copies, and never writes one.
 """
 
 import re
@@ -32,7 +32,7 @@ class OldText(NamedTuple):
 
 @dataclass(frozen=True)
 class OldCopies:
-    """What release 0.1.0 made of one kind of store. A kind that is newer has no such part."""
+    """The form of one kind of store's old copies. A kind that never had any has no such part."""
 
     texts_of: Callable[[Record], Iterable[OldText]]  # for the old copies of one of its records
     record_of: Callable[[str], Record] | None = None  # an old copy in it, if no id shows one

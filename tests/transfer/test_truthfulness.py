@@ -331,7 +331,7 @@ def test_an_empty_job_under_the_new_credential_does_not_hide_the_old_job(
     Path("notes/000.md").unlink()
     rotate("second")
     target = memadmin("store", "copy", *stores, "--json").expect(0).json["target"]
-    sqlite(  # as a refused run of version 0.1.0 left it
+    sqlite(  # as a stored journal may have it after a refused run
         tmp_path / "state/journal.sqlite",
         "INSERT INTO jobs (kind, source, target, started_at, updated_at)"
         " VALUES ('copy', ?, ?, 9, 9)",

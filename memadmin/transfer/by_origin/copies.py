@@ -42,8 +42,9 @@ class CopyChooser:
     ) -> None:
         """`earlier` has memadmin's own copies that `journal` lacks, by their source's name.
 
-        Release 0.1.0 made those, or an interrupted run, or a write that landed long after it was
-        given up. `of_other_sources` gives the fingerprints of the copies that other sources need.
+        Those are old copies, or come from an interrupted run, or from a write that landed long
+        after it was given up. `of_other_sources` gives the fingerprints of the copies that other
+        sources need.
         """
         self.earlier = earlier
         self._journal = journal

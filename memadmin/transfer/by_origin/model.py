@@ -41,7 +41,7 @@ class SourceMemory:
     first_origin: str = ""  # differs from `origin` for a file that memadmin made from a record
     is_marked: bool = False  # it is itself a copy, so the target may hold its original
     may_be_unmarked_copy: bool = False  # only its text can show that the target has its original
-    # What release 0.1.0 made of it: see `model.old_copies`. It made several copies of an entity.
+    # Its unmarked copies: see `model.old_copies`. An entity has several.
     old_copies: Way = ()  # those that the target has
     has_all_old_copies: bool = False
     old_name: str | None = None  # by which the journal knows its one old copy

@@ -1,4 +1,4 @@
-"""Finds a source memory's copies among those that release 0.1.0 left in the target."""
+"""Finds a source memory's copies among the target's unmarked ones: see `model.old_copies`."""
 
 from collections.abc import Callable, Iterator, Sequence
 

@@ -201,9 +201,9 @@ def test_one_users_erasure_leaves_anothers_equal_text(memadmin, service):
     assert personal.expect(3).code == "no-owners"
 
 
-@pytest.mark.parametrize("erased_by", ["release 0.1.0", "a store with no owner's name"])
+@pytest.mark.parametrize("erased_by", ["a journal of version 2", "a store with no owner's name"])
 def test_an_erasure_with_no_owner_keeps_a_text_out_and_says_so(memadmin, tmp_path, erased_by):
-    if erased_by == "release 0.1.0":
+    if erased_by == "a journal of version 2":
         state = shutil.copytree(DATA / "released" / "journal-v2-erasures", tmp_path / "state")
         with closing(sqlite3.connect(state / "journal.sqlite")) as db:
             db.executescript((state / "journal.sql").read_text())

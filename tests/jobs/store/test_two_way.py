@@ -434,7 +434,7 @@ def test_a_saved_plan_covers_both_directions(memadmin, sync):
 
 @pytest.fixture
 def released_pairs(tmp_path):
-    """Release 0.1.0 synced the folders a and b both ways, and the folder c with a graph."""
+    """In this version 2 journal, the folders a and b sync both ways, and c with a graph."""
     released = DATA / "released" / "journal-v2-both-ways"
     shutil.copytree(released / "stores", Path(), dirs_exist_ok=True)
     state = tmp_path / "state"
