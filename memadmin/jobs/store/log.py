@@ -130,7 +130,7 @@ class _Reader:
         self._request = request
         self._session = session
         self._selection = _without_times(request.selection)
-        self._name = request.name and normalize("NFC", request.name)
+        self._name = request.name and normalize("NFC", request.name.removesuffix("/"))
 
     def add_history(self, paths: Sequence[Path]) -> None:
         selection, steps = self._request.selection, []
@@ -187,7 +187,8 @@ class _Reader:
     def _is_wanted(self, version: "_Version", selection: Selection) -> bool:
         label = version.label
         names = (normalize("NFC", each) for each in (version.record.id, label.name))
-        is_named = not self._name or self._name in names
+        # USER.md also names its entries, such as USER.md/3db7, and a folder names its files.
+        is_named = not self._name or any(f"{e}/".startswith(f"{self._name}/") for e in names)
         return is_named and selection.picks(label) and version.holds_a_memory
 
     def _change(

@@ -175,6 +175,21 @@ def test_a_time_without_backups_is_not_called_a_time_without_changes(memadmin, t
     assert log(memadmin, "--after", "2026-03-20", "--json").expect(3).code == "nothing-selected"
 
 
+def test_the_name_of_a_file_of_entries_gives_the_versions_of_those(memadmin):
+    Path("home/memories").mkdir(parents=True)
+    Path("home/memories/MEMORY.md").write_text("Ships on Fridays")
+    for text in ("Likes tea", "Likes coffee"):
+        Path("home/memories/USER.md").write_text(text)
+        back_up(memadmin, "hermes:home")
+    shown = log(memadmin, "USER.md").expect(0).out
+    assert ("-Likes tea" in shown, "+Likes coffee" in shown, "Ships" in shown) == (
+        True,
+        True,
+        False,
+    )
+    log(memadmin, "USER").expect(1)
+
+
 def test_a_safety_copy_is_not_taken_for_a_backup(memadmin, three_days):
     put("notes", "a=1 b=1")
     memadmin("store", "dedupe", "memory-tool:notes", "--execute", "--backup", "backups/").expect(0)
