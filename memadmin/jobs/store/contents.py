@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from memadmin.base.words import count
 from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session
 from memadmin.jobs.store.filtering import filtered
@@ -42,7 +43,9 @@ def selected_stores(
 def require_a_match(stores: Sequence[FilteredSource], selected: int) -> None:
     """Refuse a selection that picked nothing in any store, since that is most often a typo."""
     if not selected and (passed_over := [each for each in stores if each.not_selected]):
-        raise passed_over[0].nothing_selected()
+        refusal = passed_over[0].nothing_selected()
+        others = count(len(stores) - 1, "other store")
+        raise refusal.adding(f"nothing matches in the {others} either") if stores[1:] else refusal
 
 
 def summaries_of(store: FilteredSource) -> list[Record]:

@@ -80,6 +80,13 @@ def test_a_typo_is_not_an_empty_list(memadmin, service, arguments, code):
     assert memadmin("store", "list", *arguments, "--json").expect(3).code == code
 
 
+def test_a_typo_is_said_to_match_in_none_of_many_stores(memadmin, service):
+    for profile in ("a", "b", "c"):
+        service.seed(profile, ["one"])
+    refused = memadmin("store", "list", "agent-memory:memory", "--include", "nope").expect(3)
+    assert "nothing matches in the 2 other stores either" in refused.err
+
+
 def test_owners_are_shown_and_selected(memadmin):
     fill(memadmin, "mem0:q#mem0/ines", ["first"])
     put_rows("mem0:q", mem0_row(1, "Tea", "omar"))
