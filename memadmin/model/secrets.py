@@ -63,7 +63,7 @@ _PATTERNS = (
     _Pattern("PyPI token", ("pypi-AgE",), rf"{_START}pypi-AgE[\w-]{{50,}}"),
     _Pattern("Hugging Face token", ("hf_",), rf"{_START}hf_[A-Za-z]{{34}}(?!\w)"),
 )
-_CLUES = tuple(clue for pattern in _PATTERNS for clue in pattern.clues)
+_ANY_CLUE = re.compile("|".join(re.escape(clue) for each in _PATTERNS for clue in each.clues))
 
 # Every secret has 20 of these characters in a row, and most texts do not. The quickest way to find
 # such a run is to turn each of them into an x, and look for 20 x's. That takes a tenth of the time
@@ -141,8 +141,10 @@ def redact_fields(fields: Fields) -> Fields:
 
 
 def _may_hold_a_secret(text: str) -> bool:
+    if len(text) < len(_LONG_RUN):
+        return False
     has_long_run = _LONG_RUN in text.encode("utf-8", "replace").translate(_TO_X)
-    return has_long_run and any(map(text.__contains__, _CLUES))
+    return has_long_run and bool(_ANY_CLUE.search(text))
 
 
 def _found_in(text: str) -> list[_Pattern]:

@@ -94,10 +94,10 @@ def _require_another_store(state: State) -> None:
 
 def _list(state: State) -> Iterator[Step]:
     target = state.target
-    expected = [link.target_id for link in target.with_status("active")]
     listing = target.listing = Listing()
     yield ListTarget()
-    listing.unlisted = set(expected)  # only now, since listing a large store takes much memory too
+    # Only now, since listing a large store takes much memory too.
+    listing.unlisted = {link.target_id for link in target.with_status("active")}
     listing.unlisted.difference_update(listing.linked)
 
 

@@ -165,8 +165,7 @@ class State:
 
     def _listed(self, item: Item) -> None:
         listing = self.target.listing
-        if link := self.target.links.get(item.id):
-            listing.linked.append(link.target_id)
+        link = self.target.links.get(item.id)
         if item.id in self.progress.pruned and self.target.traits.listing_may_lag:
             listing.still_listed.append(item.id)
         elif item.fingerprint:  # the store had to read the record in order to list it
@@ -181,6 +180,8 @@ class State:
             self._learn(events.TargetRead(item.id, item.version, fingerprint, can_hide))
         else:
             listing.unread[item.id] = item.version
+        if link := self.target.links.get(item.id):  # it may be new
+            listing.linked.append(link.target_id)
 
     def _fingerprint_from_source(self, item: Item) -> bytes | None:
         """Return a listed record's fingerprint if the source has the same id and version.

@@ -104,12 +104,14 @@ class SourceReader:
                 yield item_id, record, fingerprint
 
     def _reason_to_withhold(self, item_id: str, record: Record) -> Note | None:
-        policy, site, withheld = self._policy, self._store.site, self._state.source.withheld
-        if withheld and site.derived_from(record) in withheld:
+        policy, store, withheld = self._policy, self._store, self._state.source.withheld
+        if withheld and store.site.derived_from(record) in withheld:
             return Note("leftOut", item_id, EMBEDDING_LEFT_OUT)
         if policy.secrets == "withhold" and (kinds := self._ports.secrets_in(record)):
             return Note("withheld", item_id, secrets.as_reason(kinds))
-        if policy.refuses_private and any(memory.is_private for memory in site.memories(record)):
+        if policy.refuses_private and any(
+            memory.is_private for memory in store.site.memories(record)
+        ):
             return Note("private", item_id, "it has a privacy marker")
         return None
 
