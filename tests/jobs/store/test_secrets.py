@@ -97,6 +97,7 @@ def test_by_default_a_secret_is_left_out_at_no_extra_request(service, store, com
     name = service.id_of("old", f"key {AWS}")
     assert done.code == "secrets-withheld"
     assert done.json["withheld"] == [{"name": name, "reason": "it holds a secret (AWS key)"}]
+    assert done.json["secrets"] == [{"name": name, "kinds": ["AWS key"]}]
     assert service.contents("new") == ["plain"]
     assert service.count("read", "old") == 2
     store(command, OLD, NEW, status=4)
