@@ -33,6 +33,7 @@ def _refusals(
 ) -> Iterator[Refused | None]:
     if target.format.owner and not target.site.partition:  # each memory keeps its owner there
         yield _export_among_others(source, target, policy)
+        yield _places_of_others(source, target, session)
         return
     routes = _routes(source, target, policy, session)
     earlier = _earlier_owners(source, target, job) if routes else set()
@@ -56,6 +57,36 @@ def _export_among_others(
         f"{count(len(others), 'record')} of someone else",
         hint="Give each person a new file.",
         to="mix them",
+    )
+
+
+def _places_of_others(source: FilteredSource, target: Source, session: Session) -> Refused | None:
+    """A table has one row for each origin, and two people's files can have the same path."""
+    owner = source.whole.owner
+    if not owner or source.whole.format.owner or not target.format.is_for_handing_out:
+        return None
+    taken = {
+        memory.origin: theirs
+        for row in session.pool.read_all(target, target.list())
+        if (theirs := target.owner_of(row)) and theirs.differs_from(owner)
+        for memory in target.site.memories(row)
+    }
+    if not taken:
+        return None
+    selected = filtered(source.whole, Filter(source.rules.selection, must_match=False), session)
+    clashes = {
+        record.id: taken[memory.origin]
+        for record in session.pool.read_all(selected, selected.list())
+        for memory in selected.site.memories(record)
+        if memory.origin in taken
+    }
+    if not clashes:
+        return None
+    return Allow.ANOTHER_OWNER.refusal(
+        f"{some(sorted(clashes))} of {owner} would take the place of what {target.identity} has "
+        f"for {some(sorted(set(map(str, clashes.values()))))}",
+        hint="Give each person a table of their own.",
+        to="go ahead because both are the same person",
     )
 
 

@@ -203,6 +203,20 @@ def test_rows_from_one_persons_store_say_whose_they_are(memadmin):
     assert mixed.expect(3).code == "mixed-owners"
 
 
+@pytest.mark.parametrize("text", ["Likes tea", "Likes coffee"])
+@pytest.mark.parametrize("command", ["copy", "sync", "sync --on-conflict source"])
+def test_a_file_does_not_take_the_row_of_another_persons(memadmin, command, text):
+    write_notes({"7/files/a.md": "Likes tea", "8/files/a.md": text, "8/files/b.md": "Cycles"})
+    memadmin("store", "copy", "monok:notes/7", "table:all.csv", "--execute").expect(0)
+    before = cells_of("all.csv")
+    second = ("store", *command.split(), "monok:notes/8", "table:all.csv", "--merge", "--execute")
+    refused = memadmin(*second).expect(3)
+    assert "files/a.md of user 8 would take the place" in refused.err
+    assert "--on-conflict" not in refused.err
+    assert cells_of("all.csv") == before
+    memadmin(*second, "--exclude", "a.md").expect(0)
+
+
 def test_rows_from_a_users_profile_say_whose_they_are(memadmin, service):
     service.seed(profile := current_name("ada"), ["Likes tea"])
     memadmin("store", "copy", f"agent-memory:memory/{profile}", "table:a.csv", "--execute").expect(
