@@ -40,9 +40,10 @@ class Fall(NamedTuple):
     def percent(self) -> float:
         return (self.before - self.after) * 100 / self.before
 
-    def in_words(self) -> str:
+    def in_words(self, part: str) -> str:
+        """`part` is the word for what the archive has several of, such as "profile"."""
         what = "the number of records" if self.measure == "records" else "the amount of text"
-        where = f" in the profile {self.profile}" if self.profile else ""
+        where = f" in the {part} {self.profile}" if self.profile else ""
         unit = " characters" if self.measure == "characters" else ""
         figures = f"from {self.before:,} to {self.after:,}{unit}"
         return f"{what}{where} fell by {self.percent:.3g}%, {figures}"

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 import click
 
-from memadmin.cli.shared.options import Alternative
+from memadmin.cli.shared.options import Alternative, UsuallyNeeded
 
 _ALIKE = 0.7  # how similar a name must be to what was typed, from 0 to 1
 
@@ -51,7 +51,8 @@ def all_that_is_missing(context: click.Context, arguments: Sequence[str]) -> Mis
     command = context.command
     values, _, _ = command.make_parser(context).parse_args(list(arguments))
     given = {name for name, value in values.items() if _was_typed(value)}
-    missing = [each for each in command.params if each.required and each.name not in given]
+    needed = (each for each in command.params if each.required or isinstance(each, UsuallyNeeded))
+    missing = [each for each in needed if each.name not in given]
     left_out = (each for each in missing if isinstance(each, click.Argument))
     names = [each.make_metavar(context).removesuffix("...") for each in left_out]
     suggestion = argument_order(context) if names else ""

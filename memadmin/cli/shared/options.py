@@ -31,6 +31,10 @@ class Alternative(click.Option):
     """One of several options, of which the command needs exactly one."""
 
 
+class UsuallyNeeded(click.Option):
+    """An option that the command asks for itself, since there is a case that does not need it."""
+
+
 class StoreArgument(click.Argument):
     """A store's address. The shell completes its kind, and the command's help lists the forms."""
 

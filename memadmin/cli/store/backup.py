@@ -54,8 +54,8 @@ def _percentage(text: str) -> float:
     "--max-shrink",
     type=_percentage,
     metavar="N%",
-    help="Exit 1 if the records or the text of the store, or of any one profile, have shrunk by "
-    "more than this since the previous archive. The new archive is still kept.",
+    help="Exit 1 if the records or the text have shrunk by more than this since the previous "
+    "archive: in all, or in any one profile or store of several. The new archive is still kept.",
 )
 @click.option(
     "--follow-links", is_flag=True, help="Back up the files and folders that links point to."
@@ -181,8 +181,9 @@ def _warn(done: Backup, max_shrink: float | None) -> None:
 
 def _shrinkage(done: Backup) -> str:
     shown, others = done.falls[:_FALLS_SHOWN], done.falls[_FALLS_SHOWN:]
-    more = [f"{count(len(others), 'more profile')} shrank too"] if others else []
-    return "; ".join([*(fall.in_words() for fall in shown), *more])
+    part = "store" if done.store_names else "profile"
+    more = [f"{count(len(others), f'more {part}')} shrank too"] if others else []
+    return "; ".join([*(fall.in_words(part) for fall in shown), *more])
 
 
 def _to_json(done: Backup) -> dict[str, object]:

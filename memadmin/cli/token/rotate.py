@@ -16,6 +16,7 @@ from memadmin.cli.shared import (
     secret_io,
 )
 from memadmin.cli.shared.finish import Outcome, finish
+from memadmin.cli.shared.options import UsuallyNeeded
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.registry_options import edits_registry
 from memadmin.credentials import timestamps
@@ -44,6 +45,7 @@ from memadmin.jobs.credentials.rotating import BulkResult, RotateRequest
 )
 @click.option(
     "--overlap",
+    cls=UsuallyNeeded,
     type=registry_options.duration,
     metavar="DURATION",
     help="How long the old secret keeps working, counted from now, such as 24h. Required unless "
@@ -88,7 +90,7 @@ def command(
     if overlap is not None and overlap >= until - now:
         raise click.UsageError("--overlap must end before --expires.")
     if within is not None and not deliver:
-        raise _needs_placeholder()
+        raise _needs_placeholder(and_overlap=overlap is None)
     delivery = secret_io.delivery(deliver, secret_format, show=show, as_json=as_json)
     if not deliver and pipes.is_discarded(sys.stdout):
         raise click.UsageError("The new secret would go to /dev/null. Store it with --deliver.")
@@ -112,7 +114,7 @@ def _rotate_due(request: RotateRequest, within: timedelta) -> Outcome:
     if terms.new_id is not None:
         raise click.UsageError("--new-id cannot be used with --expiring-within.")
     if not any(map(request.delivery.mentions, (ID_PLACEHOLDER, NAME_PLACEHOLDER))):
-        raise _needs_placeholder()
+        raise _needs_placeholder(and_overlap=terms.overlap is None)
     if terms.overlap is None:
         raise click.UsageError("--expiring-within needs --overlap.")
     if terms.expires - request.now <= within:
@@ -168,9 +170,10 @@ def _no_room(result: BulkResult, *, rotated: int) -> MemadminError | None:
     )
 
 
-def _needs_placeholder() -> click.UsageError:
+def _needs_placeholder(*, and_overlap: bool) -> click.UsageError:
     return click.UsageError(
-        "--expiring-within needs a --deliver command with {id} or {name} in it, so that each "
+        f"--expiring-within needs {'--overlap, and ' if and_overlap else ''}"
+        "a --deliver command with {id} or {name} in it, so that each "
         "secret is stored in its own place: --deliver 'pass insert -m memory/{id}'"
     )
 

@@ -11,7 +11,7 @@ from memadmin.transfer.by_origin.lost_stores import Lost
 from memadmin.transfer.by_origin.model import Decision, Dispute
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.plan.agreement import Agreement, Held
-from memadmin.transfer.plan.model import Item, Note, Overwrite
+from memadmin.transfer.plan.model import INDEX_ENDING, Item, Note, Overwrite
 from memadmin.transfer.plan.result import Result
 from memadmin.transfer.plan.state import State
 
@@ -25,7 +25,7 @@ class IndexChange:
 
     @property
     def item_id(self) -> str:
-        return f"{self.new.id}//index"
+        return self.new.id + INDEX_ENDING
 
 
 @dataclass

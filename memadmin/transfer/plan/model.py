@@ -26,6 +26,15 @@ class Item(NamedTuple):
     fingerprint: bytes | None  # None until the record has been read
 
 
+# This ends the id of the item that changes a store's index. No path has two slashes in a row.
+INDEX_ENDING = "//index"
+
+
+def name_of_item(item_id: str) -> str:
+    """Return what a message calls the item."""
+    return item_id.removesuffix(INDEX_ENDING)
+
+
 # copy: this job wrote the record as a copy, so --prune and undo may delete it.
 # found: someone else wrote it.
 # put-back: it is the target's own memory, which this job wrote again because a copy hid it.

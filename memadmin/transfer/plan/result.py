@@ -1,13 +1,13 @@
 """The result of a copy. It holds ids and counts, and never a memory's text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from memadmin.base.errors import MemadminError
 from memadmin.base.words import some
 from memadmin.model.overview import Overview
-from memadmin.transfer.plan.model import Changes, Note
+from memadmin.transfer.plan.model import Changes, Note, name_of_item
 
 Outcome = Literal["verified", "already-verified", "precopied", "accepted-superseded", "undone"]
 
@@ -104,4 +104,9 @@ class Result(Ending):
 
 def in_words(differences: Changes | TargetFaults) -> str:
     """Describe the differences, as in `added a, b; removed c`."""
-    return "; ".join(f"{kind} {some(ids)}" for kind, ids in asdict(differences).items() if ids)
+    kinds = asdict(differences).items()
+    return "; ".join(f"{kind} {some_items(ids)}" for kind, ids in kinds if ids)
+
+
+def some_items(item_ids: Iterable[str]) -> str:
+    return some([name_of_item(each) for each in item_ids])

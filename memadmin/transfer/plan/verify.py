@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from memadmin.base.errors import MemadminError, NotVerified
 from memadmin.base.words import count, some
-from memadmin.transfer.plan.model import Changes, Note
+from memadmin.transfer.plan.model import Changes, Note, name_of_item
 from memadmin.transfer.plan.policy import TransferPolicy
-from memadmin.transfer.plan.result import Outcome, Result, TargetFaults, in_words
+from memadmin.transfer.plan.result import Outcome, Result, TargetFaults, in_words, some_items
 
 _ACCEPT = "If the owner agrees, run this again with --accept-superseded."
 _IF_ALTERED = (
@@ -75,14 +75,14 @@ def require_nothing_withheld(notes: Sequence[Note], policy: TransferPolicy) -> N
 def require_stored_as_sent(altered: Sequence[str], rejected: Mapping[str, str]) -> None:
     if altered:
         raise NotVerified(
-            f"the target holds altered text, not what was sent: {some(altered)}",
+            f"the target holds altered text, not what was sent: {some_items(altered)}",
             code="altered",
             hint=_IF_ALTERED,
         )
     if rejected:
         raise MemadminError(
             f"the target rejected {count(len(rejected), 'record')}: "
-            + some([f"{name} ({why})" for name, why in rejected.items()]),
+            + some([f"{name_of_item(name)} ({why})" for name, why in rejected.items()]),
             code="rejected",
             hint="Nothing was overwritten. If those records are in the source, correct or "
             "remove them there. Then run this again.",

@@ -19,6 +19,12 @@ import pytest
         ("store verify", "Did you mean `memadmin token verify` or `memadmin archive verify`?"),
         ("xyzzy", "hint: See `memadmin --help`."),
         ("token mint --user-id a", "Missing --id, --permissions and --expires."),
+        ("token rotate ci", "Missing --overlap and --expires."),
+        ("token rotate ci --overlap 1h", "Missing --expires."),
+        (
+            "token rotate --expiring-within 9d --expires 1y --registry r",
+            "--overlap, and a --deliver",
+        ),
         ("migrate legacy-scope", "Missing --owner-sub and either --logical-scope or --personal."),
         ("migrate undo --personal", "Missing --owner-sub."),
         ("archive reseal", "Missing FILE|DIR and --new-passphrase-file."),

@@ -27,6 +27,16 @@ def test_files_cut_to_nothing_count_even_beside_a_large_repository(memadmin):
     assert "the amount of text fell by 33.3%, from 30 to 20" in done.json["error"]["message"]
 
 
+def test_a_machines_store_is_not_called_a_profile(memadmin):
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md"):
+        (path := Path.home() / name).parent.mkdir(parents=True)
+        path.write_text("Be brief, and say why.")
+    back_up(memadmin, "machine:").expect(0)
+    path.write_text("Be.")
+    message = back_up(memadmin, "machine:").expect(1).json["error"]["message"]
+    assert "in the store instructions/codex fell" in message
+
+
 def test_each_profile_is_measured_by_itself(memadmin, service):
     service.seed("large", notes(20))
     service.seed("small", notes(2))
