@@ -7,11 +7,12 @@ that share words are near each other, and two names are two unrelated models.
 import json
 import math
 import re
-import threading
 import time
 import zlib
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.stub_server import StubServer
 
 
 def vector_of(text, model="words-64", dimensions=None):
@@ -45,7 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
 _PATH = "/v1/embeddings"
 
 
-class StubEmbedder:
+class StubEmbedder(StubServer):
     def __init__(self, *, delay=0, embed=vector_of, remembers=True):
         self.requests = []  # the texts of each
         self.keys = set()
@@ -54,17 +55,7 @@ class StubEmbedder:
         self.refusal = 400  # the status for that
         self.can_shorten = False  # whether it takes `dimensions`
         self._delay, self._embed, self._remembers = delay, embed, remembers
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(ThreadingHTTPServer, _Handler, "/v1")
 
     @property
     def texts(self):

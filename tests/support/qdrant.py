@@ -5,12 +5,13 @@ No Qdrant server can be installed with the tests, so the client's local mode giv
 
 import json
 import re
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote, urlsplit
 
 from pydantic_core import to_jsonable_python
 from qdrant_client import QdrantClient, models
+
+from tests.support.stub_server import StubServer
 
 
 def _answer(local, route, name, body):
@@ -61,19 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class StubQdrant:
+class StubQdrant(StubServer):
     def __init__(self):
         self.local = QdrantClient(":memory:")
         self.key = None
         self.failures = {}  # the status that a route gives the next time
-        self._server = HTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(HTTPServer, _Handler)
