@@ -207,4 +207,8 @@ def _attention(
             yield Attention(tone, f"{title}: {count(len(found), 'key')}", advice, names)
     if lines := history.unreadable_lines:
         title = f"{count(len(lines), 'line')} of the history cannot be read"
-        yield Attention("bad", title, "They may hide a revocation. Restore them, or delete them.")
+        advice = (
+            "They may hide a revocation. If a later version wrote them, upgrade memadmin. "
+            "Otherwise restore them, or delete them."
+        )
+        yield Attention("bad", title, advice)

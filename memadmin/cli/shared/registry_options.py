@@ -206,7 +206,8 @@ def warn_if_damaged(history: History, location: Location) -> None:
         lines = some([str(number) for number in history.unreadable_lines])
         output.warn(
             f"these lines of {location.history} cannot be read, and may hide a revocation: "
-            f"{lines}. Restore them, or delete them."
+            f"{lines}. If a later version wrote them, upgrade memadmin. Otherwise restore them, "
+            "or delete them."
         )
 
 
