@@ -53,7 +53,7 @@ def refusal_to_delete(last: Sequence[str], state: State) -> Refused | None:
         f"this would delete {count(len(last), 'copy')} whose original is no longer in the "
         f"source: {some(last)}; nothing was deleted",
         code="last-copies",
-        hint=_how_to_save(last, state) + " To delete them for good, add --delete-last-copies.",
+        hint=_how_to_save(last, state) + " To delete them anyway, add --delete-last-copies.",
     )
 
 
