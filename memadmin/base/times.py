@@ -15,6 +15,8 @@ _SECONDS = {
     **dict.fromkeys(("y", "yr", "yrs", "year", "years"), 365 * _DAY),
 }
 _DURATION = re.compile(r"\s*([0-9]{1,7}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]+)\s*")
+# Python reads hour 24 as the next midnight only from 3.14 on. It is refused on every version.
+_HOUR_24 = re.compile(r"[0-9][T ]24")
 
 
 def now() -> datetime:
@@ -58,6 +60,8 @@ def parse_typed(text: str, *, now: datetime, ahead: bool = False) -> TypedTime |
     try:
         if (duration := parse_duration(text)) is not None:
             return TypedTime(now + duration if ahead else now - duration, "duration")
+        if _HOUR_24.search(text):
+            return None
         moment = datetime.fromisoformat(text)
         if moment.tzinfo:
             return TypedTime(moment.astimezone(UTC), "time")

@@ -1,6 +1,5 @@
 """The few words by which a person recognises a memory. They never hold a secret."""
 
-import os.path
 import re
 
 from memadmin.model import front_matter, secrets
@@ -39,7 +38,8 @@ def opening_of(memory: Memory) -> str:
 def where_they_differ(one: Memory, other: Memory) -> tuple[str, str]:
     """Return the words of each from a little before their first difference."""
     a, b = (on_one_line(secrets.redact_text(fields_and_body(each)[1])) for each in (one, other))
-    shared = len(os.path.commonprefix([a, b]))  # noqa: RUF071 (these are not paths)
+    pairs = enumerate(zip(a, b, strict=False))
+    shared = next((at for at, (x, y) in pairs if x != y), min(len(a), len(b)))
     if a == b or shared <= 2 * _LEAD:
         return _shortened(a), _shortened(b)
     start = a.find(" ", shared - _LEAD, shared) + 1 or shared - _LEAD

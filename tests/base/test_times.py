@@ -28,7 +28,7 @@ def test_a_typed_time(text, moment, form):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "90", "soon", "2026-02-30", "5000y", "0001-01-01T00:00+01:00"]
+    "text", ["", "90", "soon", "2026-02-30", "2026-03-01T24:00Z", "5000y", "0001-01-01T00:00+01:00"]
 )
 def test_what_is_not_a_time(text):
     assert parse_typed(text, now=NOW) is None
