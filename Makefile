@@ -25,7 +25,7 @@ test: $(VENV)/.dev
 test-programs: $(PROGRAMS_VENV)/.installed $(HERMES_VENV)/.installed \
 		tests/programs/node_modules/.installed
 	HERMES_VENV=$(abspath $(HERMES_VENV)) $(PROGRAMS_VENV)/bin/pytest -q -rs tests/programs
-	$(PROGRAMS_VENV)/bin/pytest -q -rs tests/kinds/test_contract.py -k mem0-qdrant
+	$(PROGRAMS_VENV)/bin/pytest -q -rfEs -k mem0-qdrant
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

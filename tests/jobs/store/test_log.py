@@ -85,10 +85,10 @@ def test_the_last_command_brings_back_one_memory_of_every_kind(memadmin, new_sto
     removed = log(memadmin, "--json").json["archives"][-1]["changes"]
     name = next(each["name"] for each in removed if each["opening"] == "last to go")
     shown = log(memadmin, name)
-    names_a_variable = kind in ("worker", "opencode") or kind.endswith("-postgres")
-    assert (" STORE " in shown.out) == names_a_variable
+    is_on_a_server = kind in ("worker", "opencode", "mem0-qdrant") or kind.endswith("-postgres")
+    assert (" STORE " in shown.out) == is_on_a_server
     run_last_line(
-        memadmin, log(memadmin, name, "--restore-to", address) if names_a_variable else shown
+        memadmin, log(memadmin, name, "--restore-to", address) if is_on_a_server else shown
     )
     assert texts_of(address) == ["last to go", "stays"]
 
