@@ -235,6 +235,7 @@ class FilteredSource(Source):
             whole.overview,
             layout=self._filter_layout(whole.overview.layout),
             left_out=[*whole.overview.left_out, *excluded],
+            links_left_out=list(filter(selection.picks_name, whole.overview.links_left_out)),
             held_back=self.held_back.keys(),
         )
 

@@ -266,17 +266,24 @@ def test_a_refused_store_is_not_shown_as_changed_and_the_hint_picks_it_alone(pai
     assert f"also add --profile {STUDIO}." in said
 
 
-def test_a_row_says_where_the_other_version_is_and_what_is_not_synced(pair):
+def test_a_row_says_where_the_other_version_is(pair):
     remember(pair.here, "a", "here")
     pair.laptop.sync().expect(0)
     pair.carrier.carry_all()
     remember(pair.there, "a", "there")
-    write(pair.desktop.home / "dotfiles/linked.md", "linked")
-    (pair.there / "linked.md").symlink_to(pair.desktop.home / "dotfiles/linked.md")
     said = sync_in_words(pair.desktop, "--on-conflict", "both")
     assert "settled: a.md; other version kept as: a.conflict-" in said
-    assert "symbolic links, not synced: linked.md" in said
-    assert "in step, except for linked.md" in said
+
+
+def test_linked_instructions_fail_the_sync_until_they_are_excluded(pair):
+    write(pair.laptop.home / "dotfiles/CLAUDE.md", "Be brief.")
+    (pair.laptop.home / ".claude/CLAUDE.md").symlink_to(pair.laptop.home / "dotfiles/CLAUDE.md")
+    remember(pair.here, "a", "edited")
+    for _ in range(2):
+        pair.laptop.sync().expect(4)
+    assert "add --exclude /CLAUDE.md." in sync_in_words(pair.laptop)
+    assert "edited" in "".join(each.read_text() for each in pair.laptop.hub.rglob("a.md"))
+    pair.laptop.sync("--exclude", "/CLAUDE.md").expect(0)
 
 
 def test_an_edit_outweighs_a_deletion(pair):

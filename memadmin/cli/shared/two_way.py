@@ -178,14 +178,10 @@ def in_brief(done: TwoWaySync) -> str:
         "does not fit": [
             note.name for way in (done.to_target, done.to_source) for note in way.notes_of("unfit")
         ],
-        "symbolic links, not synced": _links_left_out(done),
+        "symbolic links, not synced": done.links_left_out,
     }
     changes = [f"{label}: {', '.join(sorted({*names}))}" for label, names in lists.items() if names]
     return "; ".join([there.outcome or "planned", *changes])
-
-
-def _links_left_out(done: TwoWaySync) -> list[str]:
-    return [name for result in done.results for name in result.source_overview.links_left_out]
 
 
 def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
@@ -193,7 +189,6 @@ def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
     gone = [name for result in results for name in result.gone_from_source]
     if policy.execute:
         differing = [*gone, *(name for result in results for name in result.superseded)]
-        differing += (name for done in synced for name in _links_left_out(done))
         but = f", except for {some(differing)}" if differing else ""
         sides = "stores" if len(synced) == 1 else "sides"
         output.say(f"Verified: the two {sides} are in step{but}.", colour="green")

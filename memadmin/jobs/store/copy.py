@@ -24,6 +24,7 @@ from memadmin.jobs.store.owner_checks import may_change_owners, require_right_ow
 from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
+from memadmin.model.overview import Overview
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner
 from memadmin.transfer.by_origin import copy_only
@@ -176,10 +177,8 @@ def run_one_way(
         and not (policy.overwrite or result.error)
     ):
         _warn_of_records_that_differ(result, session)
-    in_target = result.target_overview
-    if target.exists and in_target.left_out and not in_target.layout and not result.wrote:
-        others = some([omission.name for omission in in_target.left_out])
-        session.warn(f"the target holds no memories yet, but it does hold other data: {others}.")
+    if not result.wrote:
+        _warn_of_another_programs_database(target, result.target_overview, session)
     warn_of_erased(source, session)
     warn_of_secrets(source, session)
     if not source.stable:
@@ -249,6 +248,13 @@ def _places_as_sync(request: CopyRequest, source: Source, target: Store) -> bool
     if policy.overwrite:  # if the source's index comes too, it replaces the target's as it is
         return not any(map(selection.picks_name, index.ids))
     return policy.merge or not selection.is_everything
+
+
+def _warn_of_another_programs_database(target: Store, seen: Overview, session: Session) -> None:
+    """A database with no layout has none of its kind's tables, so it may be the wrong one."""
+    if target.exists and seen.left_out and not (seen.layout or target.format.ids_are_paths):
+        others = some([omission.name for omission in seen.left_out])
+        session.warn(f"the target holds no memories yet, but it does hold other data: {others}.")
 
 
 def _warn_of_records_that_differ(result: Result, session: Session) -> None:

@@ -17,6 +17,7 @@ from memadmin.jobs.store.copy_request import CopyRequest, require_separate_store
 from memadmin.jobs.store.namespaces import checked_name, no_profiles, one_store, require_alike
 from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Store
+from memadmin.model.selection import Selection, pattern_for
 from memadmin.transfer.by_origin.conflicts import mirrored
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
@@ -53,6 +54,10 @@ class TwoWaySync:
     @property
     def wrote(self) -> bool:
         return any(result.wrote for result in self.results)
+
+    @property
+    def links_left_out(self) -> list[str]:
+        return _links_left_out(self.results)
 
     @property
     def unchanged(self) -> int:
@@ -257,6 +262,9 @@ class _Runs:
             error = _unsettled([each.name for each in conflicts if not each.winner])
         if not error and self._policy.execute and not self._request.policy.skip_unfit:
             error = _unfit([*to_target.notes_of("unfit"), *to_source.notes_of("unfit")])
+        # A store that holds only links seems empty, and would be passed over in silence.
+        if self._policy.execute and (not error or error.code == "empty-source"):
+            error = _links_not_synced(_links_left_out([there, back])) or error
         return TwoWaySync(to_target, to_source, conflicts, error)
 
 
@@ -331,4 +339,20 @@ def _unfit(notes: Sequence[Note]) -> NotVerified | None:
         "step",
         code="unfit-records",
         hint="Put that right, or add --skip-unfit to accept it.",
+    )
+
+
+def _links_left_out(results: Sequence[SyncResult]) -> list[str]:
+    return sorted({name for each in results for name in each.source_overview.links_left_out})
+
+
+def _links_not_synced(names: Sequence[str]) -> NotVerified | None:
+    if not names:
+        return None
+    return NotVerified(
+        f"a sync does not follow symbolic links, so it left out {some(names)}. Everything else is "
+        "in step",
+        code="links-left-out",
+        hint="Put the real file or folder in each link's place. If you share it in another way, "
+        f"add {Selection(exclude=(pattern_for(names[0]),))}.",
     )

@@ -307,3 +307,13 @@ def test_a_plan_names_what_prune_would_delete(memadmin, service):
     assert (
         service.id_of("new", "gone") in memadmin("store", "copy", *stores, "--prune").expect(0).out
     )
+
+
+def test_only_a_database_without_its_tables_is_said_to_hold_other_data(memadmin):
+    put("notes", "a=1")
+    put("spare", "a=1")
+    Path("spare/linked.md").symlink_to("../notes/a.md")
+    assert not memadmin("store", "copy", "memory-tool:notes", "memory-tool:spare").expect(0).err
+    sqlite("shop.sqlite", "CREATE TABLE orders (item)")
+    planned = memadmin("store", "copy", "memory-tool:notes", "memedge:shop.sqlite").expect(0)
+    assert "it does hold other data: orders" in planned.err
