@@ -1,12 +1,14 @@
 """`machine:`, with a home folder for each machine."""
 
 import json
+import resource
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.support.commands import finish
 from tests.support.machines import STUDIO, remember, texts, write
 
 GRAPH = '{"type":"entity","name":"Noor","entityType":"person","observations":["Takes the ferry"]}'
@@ -260,6 +262,23 @@ def test_an_erasure_reaches_the_machine_its_backups_and_its_hub(laptop, tmp_path
     laptop("erase", "--match", "ferry", *places, "--execute", "--confirm-count", 9).expect(0)
     left = [path for path, text in every_file(tmp_path) if "ferry" in text]
     assert left == []
+
+
+def test_an_erasure_locks_more_stores_and_folders_than_it_may_open_files(new_machine, memadmin):
+    machine = new_machine("ada")
+    for number in range(40):
+        remember(machine.clone(f"p{number}", remote=None), "trip", "The ferry leaves at nine")
+    Path("backups/0").mkdir(parents=True)
+    machine("backup", "machine:claude-code@~/p0", "backups/0/").expect(0)
+    for number in range(1, 40):
+        shutil.copytree("backups/0", f"backups/{number}")
+    erase = ("erase", "machine:", "archive:backups", "--match", "ferry", "--execute")
+    process = memadmin.start(
+        *("store", *erase, "--confirm-count", "80"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (30, 1000)),
+    )
+    finish(process).expect(0)
+    machine("search", "ferry", "machine:", "archive:backups").expect(1)
 
 
 def test_the_settings_add_stores_and_leave_some_out(laptop, desktop):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 
-from memadmin.base import textinput
+from memadmin.base import open_files, textinput
 from memadmin.base.errors import Interrupted, MemadminError
 from memadmin.base.halt import Halt
 from memadmin.base.secret_patterns import MANAGER_ADDRESSES
@@ -28,6 +28,7 @@ class _Notes(Observer):
 def session(
     network: Network, *, passphrase_file: str | None = None, known_passphrase: str | None = None
 ) -> Iterator[Session]:
+    open_files.raise_limit()
     halt = Halt()
 
     def interrupt(number: int, _: object) -> None:
