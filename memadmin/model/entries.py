@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memadmin.model import front_matter
+from memadmin.model.memory import Memory
 from memadmin.model.record import Record
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]++")
@@ -88,6 +90,13 @@ class Outline:
 
     def text(self) -> str:
         return self._start + "".join(line for block in self._blocks for line in block.lines)
+
+
+def body_of_copy(memories: Sequence[Memory]) -> str:
+    """If a record is a copy, return the text that has its original's entries. Otherwise ""."""
+    if len(memories) == 1 and memories[0].marked:
+        return front_matter.split(memories[0].first_text)[1].lstrip("\ufeff")
+    return ""
 
 
 def _blocks_of(lines: Sequence[str]) -> Iterator[_Block]:

@@ -35,6 +35,9 @@ class ErasedPart:
     ids: set[str] = field(default_factory=set)  # of those erased whole, and of their embeddings
     trimmed: dict[str, Record] = field(default_factory=dict)  # without their erased entries
     doubtful: set[str] = field(default_factory=set)  # those of either that may be another person's
+    # Those of `ids` that hold an erased entry among others, which may be new. Each is a copy, and a
+    # copy cannot lose only some entries.
+    mixed: set[str] = field(default_factory=set)
 
 
 class Excluded(StrEnum):

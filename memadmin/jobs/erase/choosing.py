@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.kinds.store import Source
-from memadmin.model import erased_texts, front_matter, splitting
-from memadmin.model.entries import Entry, Outline, Trimmed
+from memadmin.model import erased_texts, splitting
+from memadmin.model.entries import Entry, Outline, Trimmed, body_of_copy
 from memadmin.model.erased_texts import Reminder
 from memadmin.model.matching import Spelling, Term
 from memadmin.model.memory import Memory
@@ -258,10 +258,9 @@ class Chooser:
 
     def _matching_entries_of_original(self, memories: Sequence[Memory]) -> list[Entry]:
         """For a copy of a file or an entity, return the entries that its original would lose."""
-        if not (self._term and len(memories) == 1 and (copy := memories[0]).marked):
+        if not (self._term and (body := body_of_copy(memories))):
             return []
-        body = front_matter.split(copy.first_text)[1].lstrip("\ufeff")
-        outline = Outline(body)
+        copy, outline = memories[0], Outline(body)
         matching = {n: e for n, e in enumerate(outline.entries()) if self._term.is_in(e.text)}
         if not (rest := outline.without(matching.keys())):
             return []

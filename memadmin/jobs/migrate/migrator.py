@@ -180,8 +180,8 @@ class _PlannerAfterErasures(_MigrationPlanner):
 
     def verify(self, result: Result) -> Outcome:
         outcome = super().verify(result)
-        if self._rest.erased_part.doubtful:
-            raise doubt_about(self._rest)
+        if doubt := doubt_about(self._rest):
+            raise doubt
         self._erased.add_to_the_job(self._ports)
         return outcome
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.store import Listed, Source
 from memadmin.model import erased_texts
-from memadmin.model.entries import Entry
+from memadmin.model.entries import Entry, Outline, body_of_copy
 from memadmin.model.record import Record
 from memadmin.transfer.filtered import ErasedPart
 from memadmin.transfer.journal import erasures
@@ -45,11 +45,14 @@ class ErasedRecords:
     def among(self, listing: Sequence[Listed]) -> ErasedPart:
         id_of = {self._key(listed.id): listed.id for listed in listing}
         part, parents, to_take_apart = ErasedPart(), {}, {}
+        with_an_erased_entry: set[str] = set()
         for texts in self._texts_of(listing):
             record_id = id_of[texts.record]
             if texts.parent in id_of:
                 parents[record_id] = id_of[texts.parent]
             found = self._look_up(texts.each_fingerprint(), texts.person)
+            if any(each.meaning == "entry" for each in found):
+                with_an_erased_entry.add(record_id)
             if found and self._source.format.entries:
                 to_take_apart[record_id] = texts.person
             elif found := [each for each in found if each.meaning in _OF_WHOLE_RECORDS]:
@@ -58,7 +61,8 @@ class ErasedRecords:
                     part.doubtful.add(record_id)
         for record in self._pool.read(self._source, to_take_apart):
             self._judge_by_entries(record, to_take_apart[record.id], part)
-        part.ids.update(self._with_an_erased_phrase(listing))
+        part.mixed.update(with_an_erased_entry - part.ids - part.trimmed.keys())
+        part.ids.update(part.mixed, self._with_an_erased_phrase(listing))
         part.ids.update([each for each, parent in parents.items() if parent in part.ids])
         return part
 
@@ -100,6 +104,8 @@ class ErasedRecords:
         if entries := format.entries and format.entries.of(record):
             hashes.update(erased_texts.hash_of_entry(each.text) for each in entries)
             hashes.add(erased_texts.hash_of_origin(self._store, record.id))
+        elif body := body_of_copy(site.memories(record)):
+            hashes.update(erased_texts.hash_of_entry(e.text) for e in Outline(body).entries())
         parent, owner = site.derived_from(record), self._source.owner_of(record)
         return Texts(
             self._key(record.id),

@@ -71,18 +71,25 @@ def warn_of_erased(source: FilteredSource, session: Session) -> None:
 def failing_on_doubt(
     result: Result, source: FilteredSource, session: Session, *, executed: bool
 ) -> Result:
-    """Fail a run that has left out what may be another person's memory. A plan only warns."""
-    if result.error or not source.erased_part.doubtful:
+    """Fail a run that may have left out more than was erased. A plan only warns."""
+    if result.error or not (error := doubt_about(source)):
         return result
-    error = doubt_about(source)
     if executed:
         return replace(result, outcome=None, error=error)
     session.warn(f"the run will exit 4: it will have {error.message}. {error.hint}")
     return result
 
 
-def doubt_about(source: FilteredSource) -> NotVerified:
-    names = sorted(map(redact_text, source.erased_part.doubtful))
+def doubt_about(source: FilteredSource) -> NotVerified | None:
+    if names := sorted(map(redact_text, source.erased_part.mixed)):
+        return NotVerified(
+            f"left out {some(names)}, where an entry that was erased stands among others",
+            code="holds-an-erased-entry",
+            hint=f"Erase it from {source.identity} too. If another machine syncs with that store, "
+            "do so on that machine, and name its own store as well.",
+        )
+    if not (names := sorted(map(redact_text, source.erased_part.doubtful))):
+        return None
     return NotVerified(
         f"left out {some(names)}, since an equal text was erased. The journal does not show "
         "whether that was the same person's",

@@ -279,3 +279,33 @@ def test_a_sync_carries_an_erasure_over_to_the_copies(memadmin, new_store, kind,
     erase(memadmin, source, "--match", TERM)
     memadmin("store", "sync", source, target, "--delete", *MOVE).expect(0)
     assert texts_of(target) == [OTHER]
+
+
+@pytest.mark.parametrize("kind", ["mcp-memory", "memedge", "agent-memory", "langgraph"])
+def test_an_erased_line_does_not_return_in_another_machines_edit(
+    memadmin, new_store, monkeypatch, kind
+):
+    middle, here, there = new_store(kind, "middle"), "memory-tool:here", "memory-tool:there"
+
+    def on(store):
+        monkeypatch.setenv("MEMADMIN_STATE_DIR", f"../state/{store.partition(':')[2]}")
+        return store
+
+    def sync(store, on_conflict):
+        options = ("--two-way", "--delete", "--on-conflict", on_conflict, *MOVE)
+        return memadmin("store", "sync", on(store), middle, *options)
+
+    folder("here", {"a.md": f"- {SECRET}\n- {OTHER}\n", "b.md": "Keeps bees."})
+    sync(here, "both").expect(0)
+    sync(there, "both").expect(0)
+    erase(memadmin, on(here), middle, "--match", TERM)
+    sync(here, "both").expect(0)
+    folder("there", {"a.md": f"- {SECRET}\n- {OTHER}\n- Sails.\n"})
+    sync(there, "source").expect(0)
+    assert sync(here, "both").expect(4).code == "holds-an-erased-entry"
+    memadmin("store", "search", TERM, here).expect(1)
+
+    erase(memadmin, on(there), middle, "--match", TERM)
+    sync(there, "both").expect(0)
+    sync(here, "both").expect(0)
+    assert texts_of(here) == [f"- {OTHER}\n- Sails.\n", "Keeps bees."]
