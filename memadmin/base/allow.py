@@ -22,6 +22,7 @@ class Allow(StrEnum):
     AGENT_PATHS = "agent-paths"
 
     UNCHECKED_VECTORS = "unchecked-vectors"
+    EDITED_COPIES = "edited-copies"
 
     def refusal(self, message: str, *, hint: str, to: str) -> Refused:
         """Return this refusal. Its hint ends with "To …, add --allow CODE."."""

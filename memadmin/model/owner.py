@@ -143,10 +143,12 @@ def no_such_user(user_id: str, store: str, owners: Collection[Owner]) -> Refused
     )
 
 
-def no_owners(store: str) -> Refused:
+def no_owners(store: str, *, hint: str | None = None) -> Refused:
     return Refused(
         f"--user-id cannot choose among the memories of {store}, which does not say whose they are",
         code="no-owners",
-        hint="If the whole store is that person's, leave out --user-id. To copy it to one user of "
-        "another store, name that user in the target's address.",
+        hint=hint
+        or "If the whole store is that person's, leave out --user-id. To copy or sync it with one "
+        "user of another store, name that user in that store's address, as in #mem0/ada or "
+        "#memories.ada.",
     )

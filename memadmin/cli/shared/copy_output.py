@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memadmin.base.errors import MemadminError, Refused
-from memadmin.base.words import count
+from memadmin.base.words import count, some
 from memadmin.cli.shared import output, sync_output
 from memadmin.cli.shared.store_output import environment, named, show_left_out
 from memadmin.jobs.store.copy import StoreCopy
@@ -102,7 +102,7 @@ def error_of(result: Result, policy: TransferPolicy) -> MemadminError | None:
     return error
 
 
-def show_ending(result: Result, policy: TransferPolicy) -> None:
+def show_ending(result: Result, policy: TransferPolicy, *, erased: Sequence[str] = ()) -> None:
     if isinstance(result, SyncResult) and isinstance(policy, SyncPolicy):
         sync_output.show_ending(result, policy)
     elif result.outcome and not (result.saw_target or result.source_count):
@@ -112,7 +112,8 @@ def show_ending(result: Result, policy: TransferPolicy) -> None:
     elif _plans_no_change(result):
         output.say(_NOTHING_TO_COPY)
     elif result.outcome == "verified" and _is_exact(policy):
-        output.say("Verified: the store is equal to the archive.", colour="green")
+        but = f", except for what was erased: {some(erased)}" if erased else ""
+        output.say(f"Verified: the store is equal to the archive{but}.", colour="green")
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
         if result.outcome:

@@ -54,7 +54,7 @@ def run_copy(
     outcome = Outcome(
         fields,
         show,
-        ending=lambda: copy_output.show_ending(done.result, policy),
+        ending=lambda: copy_output.show_ending(done.result, policy, erased=done.filtered.erased),
         error=copy_output.error_of(done.result, policy),
         plan=plan,
     )

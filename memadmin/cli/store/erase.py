@@ -48,7 +48,7 @@ from memadmin.model.selection import Selection
 @term_options.match_file_option
 @term_options.whole_words_option(default=True)
 @selection_options
-@options.allow_option(Allow.MIXED_OWNERS)
+@options.allow_option(Allow.MIXED_OWNERS, Allow.EDITED_COPIES)
 @options.execute_option
 @click.option(
     "--confirm-count",

@@ -1,7 +1,7 @@
 """Saves the records that a run is about to overwrite or delete, so that they can be restored."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -11,8 +11,11 @@ from memadmin.archive.safety_copies import SafetyCopy
 from memadmin.base import ownership, times
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
-from memadmin.kinds.store import Source
+from memadmin.kinds.store import Listed, Source
+from memadmin.model.format import Format
 from memadmin.model.record import Layout, Record
+from memadmin.model.remains import without_references
+from memadmin.transfer.filtered import ErasedPart, Erasures
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.policy import RunPolicy
 
@@ -41,11 +44,20 @@ def is_a_folder(backup: str) -> bool:
 class SafetyBackup:
     """Its `save` is the runner's `Hooks.back_up`. Each copy is added to `session.safety_copies`."""
 
-    def __init__(self, policy: RunPolicy, target: Source, job: Job, session: Session) -> None:
+    def __init__(
+        self,
+        policy: RunPolicy,
+        target: Source,
+        job: Job,
+        session: Session,
+        erasures: Callable[[], Erasures],
+    ) -> None:
+        """`erasures` tells which of the target's records were erased elsewhere."""
         self.is_needed = False  # whether the run has something to save
         self._policy = policy
         self._target = target
         self._job = job
+        self._erasures = erasures
         self._session = session
         self._place = _Place(policy, target.identity, session)
 
@@ -53,6 +65,8 @@ class SafetyBackup:
         """Save the records with these ids. With none, it makes no file and reads nothing."""
         if self._policy.execute:
             safety_copies.remove_expired()
+        erased = self._erased_among(fingerprints)
+        fingerprints = {each: fingerprints[each] for each in fingerprints if each not in erased.ids}
         if not fingerprints:
             return
         if earlier := self._copy_of_the_run_to_resume(fingerprints):
@@ -61,11 +75,20 @@ class SafetyBackup:
             layout, ids = self._in_order(fingerprints.keys())
             with closing(self._session.pool.read(self._target, ids)) as records:
                 watched = self._session.pool.watch(records, len(ids))
-                copy = self._place.write(self._target, layout, watched)
+                kept = _without_erased_text(watched, erased, self._target.format)
+                copy = self._place.write(self._target, layout, kept)
         else:
             copy = self._place.planned(self._target.address, len(fingerprints))
         self._session.safety_copies.append(copy)
         self.is_needed = True
+
+    def _erased_among(self, fingerprints: Mapping[str, bytes]) -> ErasedPart:
+        """A sync that carries an erasure over to another store must not keep the text."""
+        if not (fingerprints and (erasures := self._erasures()).are_any):
+            return ErasedPart()
+        found = erasures.among([Listed(each, fingerprints[each].hex()) for each in fingerprints])
+        trimmed = {each: rest for each, rest in found.trimmed.items() if each not in found.doubtful}
+        return ErasedPart(found.ids - found.doubtful - found.mixed, trimmed)
 
     def _in_order(self, ids: Collection[str]) -> tuple[Layout, list[str]]:
         """Return what a restore needs: the tables, and the records in the order to write them.
@@ -110,6 +133,15 @@ class SafetyBackup:
     def _fingerprint(self, archived: Record) -> bytes:
         record = self._target.format.record(archived.id, archived.fields)
         return self._job.fingerprint(self._target.content_hash(record))
+
+
+def _without_erased_text(
+    records: Iterable[Record], erased: ErasedPart, format: Format
+) -> Iterator[Record]:
+    """An index's line can quote its note, so it goes even if the note loses only some entries."""
+    quoted = {*erased.ids, *erased.trimmed} if format.index else erased.ids
+    for record in (erased.trimmed.get(each.id, each) for each in records):
+        yield without_references(record, quoted, format) or record
 
 
 def save_all_of(store: Source, records: list[Record], policy: RunPolicy, session: Session) -> None:

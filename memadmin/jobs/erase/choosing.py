@@ -1,8 +1,8 @@
 """Decides what an erasure removes from one store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -32,6 +32,13 @@ class Reason(NamedTuple):
         return "part of a memory that is erased" if self.code == "part" else "selected"
 
 
+class Text(NamedTuple):
+    """Stands for one owner's text, whichever record holds it."""
+
+    owner: Owner | None
+    hash: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Chosen:
     """A record that is to be erased, or to lose some of its entries. It has no erased text."""
@@ -45,10 +52,18 @@ class Chosen:
     memories: int  # how many it holds
     reason: Reason
     spelling: Spelling | None  # of its first match
+    content_hash: bytes
+    text: Text | None  # if it holds one memory
     reminders: frozenset[Reminder]  # by which its copies are recognised later
     trimmed: Trimmed | None = None  # set if only some entries go
-    # It is a copy that cannot be edited, of which only some entries match. The rest is not erased.
-    can_be_copied_again: bool = False
+    # Set for a copy of which only some entries match. It goes whole, since a copy cannot be edited,
+    # and a sync copies the rest again from the original, which has this origin.
+    to_copy_again_from: str | None = None
+
+    def known_by_name_only(self) -> "Chosen":
+        """Return it without the reminders that another record with the same text would match."""
+        own = (e for e in self.reminders if e.meaning == "origin" or e.hash == self.content_hash)
+        return replace(self, reminders=frozenset(own))
 
 
 class Edit(NamedTuple):
@@ -80,6 +95,11 @@ class Choice:
     def is_empty(self) -> bool:
         return not (self.records or self.embeddings or self.edits or self.folders)
 
+    def sparing(self, staying: Set[Text]) -> "Choice":
+        """Do not remember a text as erased if it stays in another record."""
+        records = [e.known_by_name_only() if e.text in staying else e for e in self.records]
+        return replace(self, records=records)
+
 
 class _Part(NamedTuple):
     record: Record
@@ -108,6 +128,7 @@ class Chooser:
         self._without_extracts: list[Edit] = []
         self._in_version_control: list[str] = []
         self._inside_words = 0
+        self.staying_texts: set[Text] = set()
 
     def add(self, record: Record, *, is_selected: bool = True) -> None:
         """Consider a record. One that is not selected is chosen only as a part or an embedding."""
@@ -122,12 +143,23 @@ class Chooser:
             self._referrers.append(record)
         if parent := self._site.derived_from(record):
             self._parents[record.id] = parent
-        for memory in self._site.memories(record):
+        memories = self._site.memories(record)
+        for memory in memories:
             if memory.piece:
                 parts = self._parts[memory.origin, memory.piece.whole]
                 parts.append(_Part(record, memory, is_selected))
-        if not is_selected:
-            return
+        if is_selected:
+            self._consider(record)
+        if record.id not in self._chosen and (text := self._text_of(record, memories)):
+            self.staying_texts.add(text)
+
+    def _text_of(self, record: Record, memories: Sequence[Memory]) -> Text | None:
+        if len(memories) != 1 or memories[0].piece:
+            return None
+        hashes = erased_texts.hashes_of_text(memories[0].first_text)
+        return next((Text(self._store.owner_of(record), each) for each in hashes), None)
+
+    def _consider(self, record: Record) -> None:
         if self._term and not self._term.inside_words.find(record, self._format):
             return
         if not (reason := self._reason_to_take(record)):
@@ -136,6 +168,10 @@ class Chooser:
             self._without_extracts.append(Edit(record.version, edited))
         else:
             self._choose(record, reason, self._without_matching_entries(record))
+
+    @property
+    def has_chosen_any(self) -> bool:
+        return bool(self._chosen)
 
     def lacks_parts(self) -> bool:
         """Whether a chosen memory has parts that have not been added yet."""
@@ -165,7 +201,7 @@ class Chooser:
             self._emptied_folders(layout.get("folders", ()), set(ids) - deleted),
             self._in_version_control,
             self._inside_words,
-        )
+        ).sparing(self.staying_texts)
 
     def _deleted_ids(self) -> set[str]:
         return {each.id for each in self._chosen.values() if not each.trimmed}
@@ -248,9 +284,11 @@ class Chooser:
             len(memories),
             reason,
             term.spelling(hit) if term and hit else None,
+            self._store.content_hash(record),
+            None if trimmed else self._text_of(record, memories),
             frozenset(reminders),
             trimmed,
-            can_be_copied_again=bool(of_original),
+            to_copy_again_from=wholes[0].origin if of_original else None,
         )
 
     def _size(self, record: Record) -> int:

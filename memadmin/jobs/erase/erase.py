@@ -11,9 +11,10 @@ from memadmin.archive import folder, locks, names
 from memadmin.archive.reader import Section
 from memadmin.archive.rewrite import DRAFT_PURPOSE, rewrite
 from memadmin.base import logs
+from memadmin.base.allow import Allow
 from memadmin.base.errors import MemadminError, NotVerified, Problem, Refused, explain
 from memadmin.base.words import count, some
-from memadmin.jobs.erase import journalling
+from memadmin.jobs.erase import edited_copies, journalling
 from memadmin.jobs.erase.choosing import Choice, Chosen
 from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.erase.survey import Finding, Survey, Surveyor
@@ -129,6 +130,8 @@ def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Jo
                 hint="Run this as a user who can write there.",
             )
         )
+    if Allow.EDITED_COPIES not in request.scope.allowed:
+        refusals += edited_copies.refusals(findings, journal)
     if request.confirm_count != total and not result.resumed:
         if request.confirm_count is not None:
             message = f"--confirm-count is {request.confirm_count}, but the count is {total}"

@@ -99,7 +99,7 @@ def _erased(finding: Finding, *, assigns_ids: bool) -> Erased:
     deleted = {*(each.id for each in choice.deleted), *choice.embeddings}
     trimmed = {each.id for each in choice.records if each.trimmed}
     staying = {*finding.listed, *finding.hidden} - deleted
-    to_copy_again = {each.id for each in choice.records if each.can_be_copied_again}
+    to_copy_again = {each.id for each in choice.records if each.to_copy_again_from}
     return Erased(
         deleted, trimmed, staying, to_copy_again, assigns_ids=assigns_ids, was_surveyed=True
     )

@@ -10,7 +10,7 @@ from memadmin.archive import folder, names, safety_copies
 from memadmin.base.allow import Allow
 from memadmin.base.errors import BadArchive, Problem, Refused
 from memadmin.base.words import count, some
-from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen
+from memadmin.jobs.erase.choosing import Choice, Chooser, Chosen, Text
 from memadmin.jobs.erase.scope import Scope
 from memadmin.jobs.owners import is_users
 from memadmin.jobs.session import Session
@@ -28,6 +28,10 @@ from memadmin.transfer.journal import forgetting
 from memadmin.transfer.journal.database import Journal
 
 _TRIES_FOR_A_HIDDEN_RECORD = 2  # in each of the two surveys
+_ERASE_IT_BY_ITSELF = (
+    "Leave that store out of this run. If all of it is that person's, erase it in a run that names "
+    "no other store, with --include '*'."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Finding:
     store: Store | None = None  # for a live store
     listed: Set[str] = frozenset()  # for a live store: the ids of its records
     hidden: Set[str] = frozenset()  # for a live store: those that only their ids lead to
+    staying_texts: Set[Text] = frozenset()  # for a live store
     section: int | None = None  # for an archive: which of its stores this is
     traces: Sequence[Trace] = ()  # what goes too, from outside the store's records
 
@@ -78,6 +83,7 @@ class Surveyor:
         # Files, by their remedy. Only the first survey has the erased texts to find them by.
         self._to_remove_by_hand: dict[str, set[str]] = {}
         self._passed_over: dict[str, None] = {}  # stores that may be the user's, for all we know
+        self._not_searched: list[Place] = []  # archived stores of which nothing is selected
         # Agent Memory's records cannot be edited and are slow to read, so each is read only once.
         self._known_to_stay: dict[str, set[str]] = {}
         self._maybe_hidden: dict[str, set[str]] = {}
@@ -92,7 +98,7 @@ class Surveyor:
         return [*named, *safety_copies.all_safety_copies()]
 
     def survey(self, live_stores: list[Store]) -> Survey:
-        survey = Survey()
+        survey, self._not_searched = Survey(), []
         self._survey_archives(survey)  # first, since a damaged one stops the erasure
         self._survey_safety_copies(survey, live_stores)
         named = {store.identity for store in self._opened.values()}
@@ -104,7 +110,9 @@ class Surveyor:
             gaps = places.gaps_in(store, finding.overview, finding.records, was_named=was_named)
             survey.out_of_reach += store.erasing.out_of_reach() if store.erasing else ()
             survey.out_of_reach += gaps
-        survey.findings.sort(key=lambda finding: finding.store is None)
+        live = survey.findings[len(archived) :]
+        survey.findings = [*live, *(_sparing_what_stays(each, live) for each in archived)]
+        survey.must_stay += self._damaged_files_that_stay(live_stores)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))
         survey.must_stay += (e for finding in survey.findings for e in self._must_stay(finding))
         survey.must_stay += (
@@ -143,7 +151,7 @@ class Surveyor:
             # Opening it as a source first makes a wrong address fail. A target could be created.
             with closing(opener.source(address)) as source:
                 if self._scope.selection.user_id and not (source.format.owner or source.owner):
-                    raise no_owners(source.identity)
+                    raise no_owners(source.identity, hint=_ERASE_IT_BY_ITSELF)
                 if not source.traits.remote:
                     next(iter(source.list(ANY_ORDER)), None)
             self._opened[address] = opener.target(address, deletes=True)
@@ -219,8 +227,11 @@ class Surveyor:
                 survey.always_rewritten.append(path)
             stores = list(places.stores_in(archive, self._scope.profile))
             for number, place, store in stores:
-                if self._may_concern_the_user(store):
-                    survey.findings.append(replace(self._choose(place, store), section=number))
+                finding = self._choose(place, store) if self._may_concern_the_user(store) else None
+                if finding:
+                    survey.findings.append(replace(finding, section=number))
+                if archive.sections[number].index and not (finding and finding.selected):
+                    self._not_searched.append(place)
             return len(stores)
 
     def _survey_safety_copies(self, survey: Survey, live_stores: Sequence[Store]) -> None:
@@ -242,6 +253,18 @@ class Surveyor:
                 f"memadmin has {count(others, 'safety copy')} of other stores. To erase there too, "
                 f"add archive:{safety_copies.usual_folder()}"
             )
+
+    def _damaged_files_that_stay(self, live_stores: Sequence[Store]) -> Iterator[Problem]:
+        """`restore --exact` saves a damaged file as one record, which no selection can enter."""
+        stores = {damaged_file.saved_as(each.path): each for each in live_stores if each.path}
+        for place in self._not_searched:
+            if place.origin in stores:
+                self._passed_over.pop(place.origin, None)
+                yield Problem(
+                    f"{place.archive} is a safety copy of {stores[place.origin].path} from when it "
+                    "was damaged, and may hold the text",
+                    "It cannot be taken apart. Once you no longer need it, delete that file.",
+                )
 
     def _is_safety_copy_of(self, stores: Sequence[Store], path: Path) -> bool:
         dated = names.parse(path.name)
@@ -281,7 +304,9 @@ class Surveyor:
             chooser.add(record, is_selected=is_selected)
             searched += is_selected
         others = list(store.held_back)
-        if not chooser.lacks_parts():
+        # One that the selection passes over may have the same text as one that is erased.
+        may_have_twins = self._scope.selection.is_narrowed and chooser.has_chosen_any
+        if not (chooser.lacks_parts() or (may_have_twins and not whole.traits.remote)):
             others = [each for each in others if may_refer_to_others(each, whole.format)]
         add(others, is_selected=False)
         return Finding(
@@ -294,6 +319,7 @@ class Surveyor:
             listing.overview,
             listed=set() if place.archive else ids,
             hidden={each.id for each in hidden},
+            staying_texts=set() if place.archive else chooser.staying_texts,
         )
 
     def _must_stay(self, finding: Finding) -> Iterator[Problem]:
@@ -317,6 +343,15 @@ class Surveyor:
             yield f"{place.archive} has other hard links, which keep the old archive."
         if self._scope.matches(f"{place.store} {place.origin or ''}"):
             yield f"The address {place.origin or place.store} itself holds the text, and stays."
+
+
+def _sparing_what_stays(archived: Finding, live: Sequence[Finding]) -> Finding:
+    """An old archive may lack the record that stays in its store with the same text."""
+    choice = archived.choice
+    for each in live:
+        if each.whole_store == archived.whole_store:
+            choice = choice.sparing(each.staying_texts)
+    return replace(archived, choice=choice)
 
 
 def _recall(store: Store, record_id: str) -> Record | None:

@@ -8,6 +8,7 @@ from memadmin.base.errors import NotVerified, Refused
 from memadmin.base.words import count, some
 from memadmin.jobs.backup.safety_copy import SafetyBackup
 from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store.erased_records import erasures_in
 from memadmin.jobs.store.undo import Undone
 from memadmin.kinds.agent_memory.namespace import Namespace
 from memadmin.migration import sessions
@@ -46,7 +47,9 @@ def undo_migration(
         _require_whole_migration(migration, legacy, policy)
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         planner = _MigrationUndoPlanner(ports, policy)
-        result = run(planner, Hooks(saved_plan, SafetyBackup(policy, target, job, session).save))
+        erasures = erasures_in(target, journal, session.pool)
+        backup = SafetyBackup(policy, target, job, session, erasures)
+        result = run(planner, Hooks(saved_plan, backup.save))
     if planner.unrecorded:
         result = _mentioning_unrecorded(result, planner.unrecorded, policy, session)
     return Undone(source.identity, target.identity, result)

@@ -12,6 +12,7 @@ from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import hubs, vector_checks
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import CopyRequest, open_stores, refusing_a_bad_archive
+from memadmin.jobs.store.erased_records import erasures_in
 from memadmin.jobs.store.filtering import (
     FilterReport,
     failing_on_doubt,
@@ -164,7 +165,7 @@ def run_one_way(
             and selects_a_synced_memory(request.selection, job)
         ):
             source.rules = replace(source.rules, must_match=False)
-    backup = SafetyBackup(policy, target, job, session)
+    backup = SafetyBackup(policy, target, job, session, erasures_in(target, journal, pool))
     vector_checks.check_before_copying(source, target, policy, session)
     result = _run(ports, request, replace(hooks, back_up=backup.save))
     result = vector_checks.verified(result, source, target, policy)

@@ -1,6 +1,6 @@
 """Tells a copy, restore, sync or migration which records of its source were erased."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.store import Listed, Source
@@ -175,6 +175,11 @@ class ErasedRecords:
 
     def _key(self, text: str) -> bytes:
         return self._journal.fingerprint(text.encode("utf-8", "surrogatepass"))
+
+
+def erasures_in(store: Source, journal: Journal, pool: Pool) -> Callable[[], ErasedRecords]:
+    """Return a way to look at a store that a run writes to. Most runs never need to."""
+    return lambda: ErasedRecords(store, store, journal, pool)
 
 
 def _are_doubtful(found: Iterable[Remembered]) -> bool:

@@ -191,4 +191,5 @@ def _restore_over(damage: DamagedFile, request: CopyRequest, session: Session) -
 
 
 def _unused_name_beside(path: Path) -> Path:
-    return path.with_name(names.draft_name("plan"))
+    """It has the same ending, since that decides a table's format."""
+    return path.with_name(names.draft_name("plan") + path.suffix)

@@ -10,6 +10,7 @@ from memadmin.jobs.owners import stores_of_user
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_journal import locked_job
 from memadmin.jobs.store.copy_request import UndoRequest, open_stores, refusing_a_bad_archive
+from memadmin.jobs.store.erased_records import erasures_in
 from memadmin.jobs.store.namespaces import Pair, pair_profiles
 from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
@@ -78,7 +79,8 @@ def _undo(
             )
         ports = Ports(source, target, job, session.pool, SystemClock(session.pool.halt))
         require_backup_outside(request.policy, source, target)
-        backup = SafetyBackup(request.policy, target, job, session)
+        erasures = erasures_in(target, journal, session.pool)
+        backup = SafetyBackup(request.policy, target, job, session, erasures)
         spared = _copies_of_others(ports, request.policy.user_id)
         result = run(UndoPlanner(ports, request.policy, spared), Hooks(saved_plan, backup.save))
     return Undone(source.identity, target.identity, result)

@@ -215,3 +215,40 @@ def test_an_erasure_with_no_owner_keeps_a_text_out_and_says_so(memadmin, tmp_pat
     assert texts_of("memory-tool:new") == [OTHER]
     memadmin(*copy, *MOVE, "--include-erased").expect(0)
     assert len(tree("new")) == 2
+
+
+@pytest.mark.parametrize("kind", ["mcp-memory", "memedge", "langgraph"])
+def test_a_copy_with_an_edit_that_its_original_lacks_is_not_erased_whole(
+    memadmin, new_store, monkeypatch, kind
+):
+    middle = new_store(kind, "middle")
+
+    def sync(name):
+        monkeypatch.setenv("MEMADMIN_STATE_DIR", f"../state/{name}")
+        memadmin("store", "sync", f"memory-tool:{name}", middle, "--two-way", "--execute").expect(0)
+
+    notes = folder("here", {"a.md": f"- {SECRET}\n- {OTHER}\n", "b.md": "Keeps bees."})
+    sync("here")
+    sync("there")
+    folder("there", {"a.md": f"- {SECRET}\n- {OTHER}\n- Sails.\n"})
+    sync("there")
+    monkeypatch.setenv("MEMADMIN_STATE_DIR", "../state/here")
+    plan = ("store", "erase", notes, middle, "--match", TERM, "--json")
+    assert memadmin(*plan).expect(3).code == "edited-copies"
+    memadmin(*plan, "--allow", "edited-copies").expect(0)
+    sync("here")
+    erase(memadmin, notes, middle, "--match", TERM)
+    assert Path("here/a.md").read_text() == f"- {OTHER}\n- Sails.\n"
+
+
+def test_the_safety_copy_of_a_damaged_file_keeps_an_erasure_from_succeeding(memadmin):
+    Path("rows.json").write_text(json.dumps([{"text": SECRET, "user_id": "z"}, {"text": OTHER}]))
+    memadmin("store", "backup", "table:rows.json", "../old.jsonl").expect(0)
+    Path("rows.json").write_text(Path("rows.json").read_text()[:-5])
+    restore = ("store", "restore", "../old.jsonl", "table:rows.json", "--exact", "--execute")
+    [saved] = memadmin(*restore, "--json").expect(0).json["safetyCopies"]
+    command = ("store", "erase", "table:rows.json", "--user-id", "z", "--execute")
+    assert saved["file"] in memadmin(*command, "--confirm-count", 1).expect(4).err
+    Path(saved["file"]).unlink()
+    memadmin(*command, "--confirm-count", 1).expect(0)
+    assert traces(TERM) == []

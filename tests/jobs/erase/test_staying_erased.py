@@ -309,3 +309,30 @@ def test_an_erased_line_does_not_return_in_another_machines_edit(
     sync(there, "both").expect(0)
     sync(here, "both").expect(0)
     assert texts_of(here) == [f"- {OTHER}\n- Sails.\n", "Keeps bees."]
+
+
+@pytest.mark.parametrize("what", [("--match", TERM), ("--include", f"{TERM}.md")])
+def test_a_record_that_an_erasure_kept_is_restored_although_it_has_the_same_text(memadmin, what):
+    notes = folder("notes", {f"{TERM}.md": "Vegetarian", "b.md": OTHER})
+    memadmin("store", "backup", notes, "../backups/").expect(0)
+    folder("notes", {"eve.md": "Vegetarian"})
+    memadmin("store", "backup", notes, "../both.jsonl").expect(0)
+    erase(memadmin, notes, "archive:../backups", *what)
+    folder("notes", {"eve.md": "Spoiled"})
+    done = memadmin("store", "restore", "../both.jsonl", notes, "--exact", "--execute").expect(0)
+    assert sorted(texts_of(notes)) == [OTHER, "Vegetarian"]
+    assert Path("notes/eve.md").read_text() == "Vegetarian"
+    assert f"equal to the archive, except for what was erased: {TERM}.md." in done.out
+
+
+@pytest.mark.parametrize("kind", ["memory-tool", "claude-code", "mcp-memory", "agent-memory"])
+def test_a_sync_that_carries_an_erasure_over_saves_none_of_it(memadmin, new_store, kind):
+    files = {"a.md": SECRET, "b.md": f"- {OTHER}\n- {TERM} sails.\n", "c.md": "Bees", "d.md": "D"}
+    notes = folder("notes", files)
+    sync = ("store", "sync", notes, new_store(kind, "replica"), "--delete", *MOVE)
+    memadmin(*sync).expect(0)
+    erase(memadmin, notes, "--match", TERM)
+    Path("notes/c.md").unlink()
+    [saved] = memadmin(*sync).expect(0).json["safetyCopies"]
+    assert "Bees" in Path(saved["file"]).read_text()
+    assert traces(TERM) == []
