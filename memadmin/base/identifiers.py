@@ -14,7 +14,7 @@ from memadmin.base.words import is_quoted
 
 _NO_VALUE = (
     *("null", "(null)", "\\n", "none", "nil", "nan", "undefined"),
-    *("na", "<na>", "n/a", "(blank)", "(empty)", "-"),
+    *("na", "<na>", "n/a", "(blank)", "(empty)", "-", "?", "tbd", "unknown"),
 )
 MAX_APPLICATION_LENGTH = 100
 
@@ -28,7 +28,7 @@ def invisible_character(identifier: str) -> str | None:
 def missing_value(identifier: str) -> str | None:
     """Describe a word that stands for an empty cell, as a phrase like "is ..."."""
     if identifier.lower() in _NO_VALUE:
-        return f"is {identifier}, which is how some programs write a missing value"
+        return f"is {identifier}, which often stands for a missing value"
     return None
 
 

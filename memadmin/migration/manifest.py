@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ _COLUMNS = {
 _COLUMNS["onlysession"] = "only_sessions"  # ignoring this typo would take the whole profile
 # Stands for any other column about sessions. A row that fills it in is blocked.
 _LIKE_ONLY_SESSIONS = "like only_sessions"
+_SESSION_WORDS = ("onlysessions", "sessions")  # to catch a mistyped heading
 _HEADER_WORD = re.compile(r"owner[\W_]*sub")
 _COMMENT_MARK = re.compile(r"#|//|;|--\s")
 _ENCODING_HINT = "Save it as CSV UTF-8, or name its encoding, as in --encoding cp1252."
@@ -95,7 +97,8 @@ def _decode(data: bytes, encoding: str | None) -> str:
 def _column_for(heading: str) -> str | None:
     """Return the column that a heading means, ignoring its case and punctuation."""
     letters = re.sub(r"[\W_]", "", heading).lower()
-    if "session" in letters and letters != "sessionsfound":  # `migrate discover` writes that one
+    is_similar = "session" in letters or get_close_matches(letters, _SESSION_WORDS, cutoff=0.8)
+    if is_similar and letters != "sessionsfound":  # `migrate discover` writes that one
         return _COLUMNS.get(letters, _LIKE_ONLY_SESSIONS)
     return _COLUMNS.get(letters)
 

@@ -14,10 +14,14 @@ from memadmin.transfer.plan.model import Link
 from memadmin.transfer.plan.state import State
 
 
-def refusal_if_run_elsewhere(state: State, *, was_precopied: bool) -> Refused | None:
+def refusal_if_run_elsewhere(
+    state: State, last_outcome: str | None, last_undo: int
+) -> Refused | None:
     """Refuse to add to a target that shows signs of a run which this journal does not know."""
     theirs = {link.fingerprint for link in _copied_by_someone_else(state)}
-    if not (theirs or was_precopied):
+    # If the last run reported a missing copy, running it again is how that is mended.
+    deleted_copies = set() if last_outcome == "target-mismatch" else _lost(state, last_undo)
+    if not (theirs or deleted_copies):
         return None
     missing = remaining(state).missing
     if theirs and missing:
@@ -26,12 +30,17 @@ def refusal_if_run_elsewhere(state: State, *, was_precopied: bool) -> Refused | 
             f"machine's journal did not copy, and lacks {len(missing):,}",
             missing,
         )
-    # Nobody opens the target between a precopy and its final pass, so nobody deletes from it.
-    gone = {link.fingerprint for link in state.target.with_status("gone") if link.role == "copy"}
-    if deleted := [each for each in missing if state.source.items[each].fingerprint in gone]:
-        lost = f"since the precopy, the target has lost {count(len(deleted), 'memory')}"
+    # Nobody opens the target before the migration is verified, so that has happened elsewhere.
+    if deleted := [e for e in missing if state.source.items[e].fingerprint in deleted_copies]:
+        lost = f"since the last run, the target has lost {count(len(deleted), 'memory')}"
         return _refusal(lost, deleted)
     return None
+
+
+def _lost(state: State, last_undo: int) -> set[bytes]:
+    """Return the fingerprints of this job's copies that are gone, other than by an undo."""
+    gone = (link for link in state.target.with_status("gone") if link.role == "copy")
+    return {link.fingerprint for link in gone if (link.written_by_run or 0) > last_undo}
 
 
 def _copied_by_someone_else(state: State) -> Iterator[Link]:

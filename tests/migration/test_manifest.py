@@ -76,7 +76,8 @@ def test_an_uncertain_encoding_is_refused_until_it_is_named(memadmin):
         ),
         ("a,my\u00a0team,", "logical_scope has the invisible character U+00A0"),
         ("owner_sub;logical_scope", "second header with another delimiter"),
-        ("NULL,team,", "owner_sub is NULL, which is how some programs write a missing value"),
+        ("TBD,team,", "owner_sub is TBD, which often stands for a missing value"),
+        ("NULL,team,", "owner_sub is NULL, which often stands for a missing value"),
         ("a,\\N,", "logical_scope is \\N"),
         *((f"{mark} ada,team,", f"begins with {mark},") for mark in ("#", "//", "--", ";")),
         ("a,team,yes", "both"),
@@ -205,6 +206,7 @@ def test_the_schema_and_the_reader_agree(memadmin, row, sound):
     "manifest",
     [
         "owner_sub,logical_scope,session\nada,team,laptop",
+        "owner_sub,logical_scope,only_sesions\nada,team,laptop",
         "owner_sub,logical_scope,Session IDs\nada,team,laptop",
         "owner_sub,logical_scope,sessions,sessions\nada,team,laptop,\n,,no row,",
         '[{"owner_sub": "ada", "logical_scope": "team", "sessions": ["laptop"], "session": null}]',

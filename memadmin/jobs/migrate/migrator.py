@@ -160,8 +160,8 @@ class _MigrationPlanner(CopyPlanner):
         plan = super().plan()
         if self._policy.reopen:
             return plan
-        was_precopied = self._ports.job.last_outcome() == "precopied"
-        refusal = refusal_if_run_elsewhere(self._state, was_precopied=was_precopied)
+        job = self._ports.job
+        refusal = refusal_if_run_elsewhere(self._state, job.last_outcome(), job.last_undo())
         return replace(plan, refusal=refusal or plan.refusal)  # the other's hint could say --merge
 
 

@@ -101,6 +101,12 @@ class Job:
     def last_run_was_an_undo(self) -> bool:
         return self.last_kind() == "undo"
 
+    def last_undo(self) -> int:
+        """Return the number of the latest run that was an undo, or 0."""
+        with self._journal.reading() as db:
+            sql = "SELECT coalesce(max(id), 0) FROM runs WHERE job = ? AND kind = 'undo'"
+            return int(db.execute(sql, (self.id,)).fetchone()[0])
+
     def last_kind(self) -> RunKind | None:
         with self._journal.reading() as db:
             sql = "SELECT kind FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1"

@@ -87,6 +87,23 @@ def test_a_machine_that_only_precopied_does_not_bring_a_memory_back(on, service)
     assert on("first", *migrate("ada", "--reopen")).expect(0).json["copied"] == 1
 
 
+def test_a_machine_whose_run_failed_late_does_not_bring_a_memory_back(on, service):
+    service.on("write", lambda _: service.remember("team", "late"), after=2)
+    on("first", *migrate("ada")).expect(4)
+    service.calm()
+    service.delete("team", service.id_of("team", "late"))
+    on("second", *migrate("ada")).expect(0)
+    owner_deletes_one(service)
+    assert on("first", *migrate("ada")).expect(3).code == "migrated-elsewhere"
+
+
+def test_an_undo_without_the_source_does_not_say_that_there_are_no_copies(on, service, ids):
+    on("first", *migrate("ada")).expect(0)
+    for each in ids:
+        service.delete("team", each)
+    assert "no copy can be recognised" in on("second", *UNDO, *ALLOW).expect(3).err
+
+
 @pytest.mark.parametrize("adopted", [True, False], ids=["it verified them", "it has no journal"])
 def test_an_undo_deletes_unrecorded_copies_only_if_allowed(on, service, adopted):
     on("first", *migrate("ada")).expect(0)
