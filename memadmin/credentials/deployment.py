@@ -46,13 +46,25 @@ class Deployment:
             return Relation.SAME
         edits = self.history.edits_leading_to(current, since=())
         if self.markers <= {current, *(edit.before for edit in edits)}:
-            return Relation.AHEAD
+            return Relation.UNKNOWN if self._has_gone_back_to_the_unknown() else Relation.AHEAD
         deployed, *others = self.markers
         if others or deployed not in self.history.versions:
             return Relation.UNKNOWN
         ancestors = self.history.ancestors(current)
         has_forked = deployed not in ancestors and ancestors & self.history.ancestors(deployed)
         return Relation.STALE if has_forked else Relation.AHEAD
+
+    def _has_gone_back_to_the_unknown(self) -> bool:
+        """Whether the script has lost the history's last push, for a version of unknown content.
+
+        A colleague who revokes and prunes a new entry gives the script its earlier marker again.
+        If that version's content is known, the push sees what was removed, and needs no refusal.
+        """
+        last = self.last_push
+        if not last or last.marker in self.markers:
+            return False
+        unknown = self.markers - self.history.versions.keys()
+        return any(last.marker in self.history.descendants(each) for each in unknown)
 
     def edits_since(self, registry: Registry) -> list[Event]:
         """Return the edits that led from the deployed registry to this one."""

@@ -79,7 +79,9 @@ def applied(registry: Registry, rotations: Iterable[Rotation]) -> Registry:
 
 
 def _retired(old: Entry, terms: Terms, now: datetime) -> Entry:
-    if "disabledAt" in old.fields:
+    if "disabledAt" in old.fields and (
+        terms.overlap is None or old.disabled <= now + terms.overlap
+    ):
         return old
     if terms.overlap is None:
         raise UsageError(

@@ -93,7 +93,8 @@ def judge(registry: Registry, deployment: Deployment) -> Status:
     if relation is Relation.SAME:
         # A revoked secret may work all the same. The registry may be a copy from before the
         # revocation, or the revocation may have been dated by a clock that was ahead.
-        live = history.revived(registry, past.revoked, now=now)
+        marked = deployment.tombstones - {key for event in past.events for key in event.revived}
+        live = history.revived(registry, {**dict.fromkeys(marked, now), **past.revoked}, now=now)
         ids = _distinct(entry.id for entry in (*live, *deployment.late_revocations(registry)))
         return Status("revoked-key-live" if ids else "current", ids)
 

@@ -73,11 +73,14 @@ class InFile:
     @contextmanager
     def editing(self, if_missing: IfMissing) -> Iterator[Locked]:
         if not self.path.exists() and if_missing is IfMissing.REFUSE:
+            setting = "MEMADMIN_REGISTRY"
+            if variables.environment_name():
+                setting = "the environment's key `registry`"
             raise Refused(
                 f"there is no registry at {self.path}; nothing was changed",
                 code="no-registry",
                 hint="If the Worker already has a registry, give its file with --registry FILE "
-                "or MEMADMIN_REGISTRY. If the Worker has none yet, add --create to `memadmin "
+                f"or {setting}. If the Worker has none yet, add --create to `memadmin "
                 "token mint`. Pushing a new registry locks out every credential that it lacks.",
             )
         if self.path.exists() and not self.path.is_file():

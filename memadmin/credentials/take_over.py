@@ -6,6 +6,7 @@ They cover every registry on the machine, so they are left in place for the othe
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ def missing_events(saved: History, location: Location, registry: Registry | None
     entries = [*History(logged).entries, *(registry or Registry()).entries]
     names = {hashed(name): name for e in entries for name in (e.user_id, e.scope) if name}
     pushes = [_last_push(path, names) for path in sorted(folder.glob("pushes/*.json"))]
+    pushes = [_after_its_edit(push, logged) for push in pushes]
     events = _about_this_registry([*logged, *pushes], saved, location, registry)
     events += _revocations(folder / "revocations.json")
     known = set(map(_identity, saved.events))
@@ -102,6 +104,13 @@ def _last_push(path: Path, names: Mapping[str, str]) -> Event:
         host=_UNKNOWN,
         environment=None,
     )
+
+
+def _after_its_edit(push: Event, logged: Sequence[Event]) -> Event:
+    """A push record has whole seconds, so it may seem older than the edit that it pushed."""
+    edits = (each.at for each in logged if each.is_edit and each.after == push.after)
+    in_that_second = (at for at in edits if at.replace(microsecond=0) == push.at)
+    return replace(push, at=max(in_that_second, default=push.at))
 
 
 def _revocations(path: Path) -> Iterator[Event]:

@@ -12,6 +12,8 @@ from memadmin.credentials.history import History
 from memadmin.credentials.registry import Registry
 
 MOST = 20
+# Routine rotations leave half of the places free, so that they never crowd out a leaked secret.
+MOST_WITH_ROUTINE = 10
 TEXT = "Set by memadmin. The name identifies a credential that was revoked."
 
 _PREFIX = "MEMADMIN_REVOKED_"
@@ -25,13 +27,15 @@ def needed(
     A Worker has room for few variables, so these are only the secrets that were revoked last.
     """
     kept = {entry.fingerprint for entry in registry.entries}
-    # Routine rotations would crowd out the leaks. But a prune can give back an earlier registry,
-    # and then its marker hides from a copy made in between that the secret was ever pushed.
+    # A rotated secret is not routine if a later version of the registry has it working. That
+    # happens when a prune gives back an earlier registry, so that old copies seem to be ahead.
     routine = history.rotated_out - _working_after(marker, history, now)
     # The time of a revocation that was only learnt from a tombstone is not known.
     seen = {c.fingerprint for e in history.events for c in (*e.found_entries, *e.entries)}
-    gone = revoked.keys() - kept - routine
-    return set(sorted(gone, key=lambda key: (key in seen, revoked[key], key))[-MOST:])
+    gone = sorted(revoked.keys() - kept, key=lambda k: (k in seen, revoked[k], k), reverse=True)
+    urgent = [key for key in gone if key not in routine][:MOST]
+    room = max(MOST_WITH_ROUTINE - len(urgent), 0)
+    return {*urgent, *[key for key in gone if key in routine][:room]}
 
 
 def _working_after(marker: str, history: History, now: datetime) -> set[str]:

@@ -188,12 +188,13 @@ def test_a_misuse_makes_no_secret(memadmin, registry, command):
 @pytest.mark.parametrize("revoked", [PAST, "2030-01-10T00:00:00Z"])
 @pytest.mark.parametrize("overlap", [[], ["--overlap", "1h"]])
 @at_new_year
-def test_a_revoked_entry_is_rotated_once_by_id_and_its_revocation_stays(
+def test_a_revoked_entry_is_rotated_once_by_id_and_never_works_for_longer(
     memadmin, registry, naming, revoked, overlap
 ):
     registry.write(entry("a", disabledAt=revoked))
     secret = memadmin(*ROTATE, "a", *overlap, *naming).expect(0).out
-    assert registry.entries["a"] == entry("a", disabledAt=revoked)
+    ends = min(revoked, "2030-01-01T01:00:00Z") if overlap else revoked
+    assert registry.entries["a"] == entry("a", disabledAt=ends)
     memadmin("token", "verify", stdin=secret).expect(0)
     assert memadmin(*ROTATE, "a", *overlap).expect(3).out == ""
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -190,10 +191,14 @@ def test_a_prune_that_brings_back_an_earlier_marker_revives_nothing(
 
 
 @pytest.mark.parametrize("pushed_by", ["memadmin", "Wrangler"])
-def test_the_script_marks_only_the_last_revocations_and_no_routine_rotation(
-    run, sandbox, registry, monkeypatch, pushed_by
+@pytest.mark.parametrize(
+    ("places", "marked"), [(1, ["second"]), (3, ["first", "second", "routine"])]
+)
+def test_the_script_marks_the_last_revocations_and_a_rotation_only_if_there_is_room(
+    run, sandbox, registry, monkeypatch, pushed_by, places, marked
 ):
-    monkeypatch.setattr(tombstones, "MOST", 1)
+    monkeypatch.setattr(tombstones, "MOST", places)
+    monkeypatch.setattr(tombstones, "MOST_WITH_ROUTINE", places)
     entries = [entry(name) for name in ("keep", "first", "second", "routine")]
     registry.write(*entries)
     run(*GO, "--first-push").expect(0)
@@ -208,7 +213,18 @@ def test_the_script_marks_only_the_last_revocations_and_no_routine_rotation(
             else:
                 secrets = run("registry", "emit", "--bulk").expect(0).json
                 sandbox.database.change_secrets("memory-server", secrets)
-    assert tombstones.among(markers(sandbox)) == {fingerprint_of(entries[2]["digest"])}
+    assert tombstones.among(markers(sandbox)) == {
+        fingerprint_of(entry(e)["digest"]) for e in marked
+    }
+
+
+def test_the_status_notices_a_marked_secret_that_wrangler_has_revived(run, sandbox, laptop_is_gone):
+    HISTORY.unlink()
+    run(*ADD, "--id", "again", stdin=secret_of("laptop")).expect(0)
+    secrets = run("registry", "emit", "--bulk").expect(0).json
+    sandbox.database.change_secrets("memory-server", secrets)
+    status = run(*STATUS).expect(1).json
+    assert (status["state"], status["unpushedRevocations"]) == ("revoked-key-live", ["again"])
 
 
 def test_an_inherited_mark_does_not_crowd_out_a_new_one(run, sandbox, laptop_is_gone, monkeypatch):
@@ -437,6 +453,20 @@ class TestAStateFolderOfTheRelease:
     def test_its_push_record_guards_a_copy_that_was_edited_by_hand(self, memadmin, registry):
         registry.path.write_text(text_of(entry("unpushed"), entry("dropped")))
         assert codes(memadmin(*GO)) == ["would-drop", "would-revive", "would-revive"]
+
+    def test_a_script_that_went_back_to_an_earlier_marker_is_not_pushed_to(self, memadmin, sandbox):
+        earlier = {"MEMADMIN_PUSHED_8FB84E3F1368AEA1": None, "MEMADMIN_PUSHED_A9700333F05FFDCA": ""}
+        sandbox.database.change_secrets("memory-server", earlier)
+        assert memadmin(*STATUS).expect(1).json["state"] == "someone-else-pushed"
+        assert "--replace-marker" in memadmin(*GO).expect(3).err
+
+    def test_a_key_that_was_minted_and_pushed_in_one_second_is_listed_once(
+        self, memadmin, tmp_path
+    ):
+        lines = tmp_path / "state/history.jsonl"
+        lines.write_text(re.sub(r":39:3([4-9])\.(..).", r":39:39.\1\2", lines.read_text()))
+        listed = [each["id"] for each in memadmin(*ALL_TIME).expect(0).json["entries"]]
+        assert listed == ["kept", "pruned", "dropped", "unpushed", "new"]
 
     def test_a_damaged_record_stops_a_push_but_no_revocation(self, memadmin, tmp_path):
         next((tmp_path / "state/pushes").glob("*.json")).write_text('{"version": 2}')
