@@ -11,7 +11,7 @@ from memadmin.base.words import count, some
 from memadmin.transfer.journal.job import RunKind
 from memadmin.transfer.perform import Performer
 from memadmin.transfer.plan import sequence
-from memadmin.transfer.plan.model import Action
+from memadmin.transfer.plan.model import Action, Link
 from memadmin.transfer.plan.result import Ending, Outcome
 from memadmin.transfer.plan.steps import Step
 from memadmin.transfer.saved_plans import SavedPlanHook
@@ -64,6 +64,7 @@ class Hooks:
     saved_plan: SavedPlanHook | None = None
     back_up: BackUp | None = None
     claim_source: Callable[[], None] | None = None  # it may refuse the run
+    before_writing: Callable[[Mapping[str, Link]], None] | None = None  # with the target's links
     only_if_idle: bool = False  # any other plan is checked, and then left for a later run
 
 
@@ -93,6 +94,8 @@ def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
             hooks.claim_source()
         if not state.policy.execute:
             return planner.describe(finished=True)
+        if hooks.before_writing:
+            hooks.before_writing(state.target.links)
         digest = hooks.saved_plan.digest if hooks.saved_plan else None
         number = ports.job.begin_run(planner.kind, plan_digest=digest)
         state.begin_run(number)

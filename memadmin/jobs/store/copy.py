@@ -1,6 +1,7 @@
 """`store sync`, `store copy` and `store restore`: moving memories between any two stores."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
@@ -22,6 +23,7 @@ from memadmin.jobs.store.filtering import (
 )
 from memadmin.jobs.store.namespaces import Pair, pair_profiles, warn_of_departed_profiles
 from memadmin.jobs.store.owner_checks import may_change_owners, require_right_owners
+from memadmin.jobs.store.restored_pairs import RestoredPairs
 from memadmin.kinds.shared.unavailable import require_available
 from memadmin.kinds.store import Source, Store
 from memadmin.model.format_parts import TableOfContents
@@ -167,7 +169,7 @@ def run_one_way(
             source.rules = replace(source.rules, must_match=False)
     backup = SafetyBackup(policy, target, job, session, erasures_in(target, journal, pool))
     vector_checks.check_before_copying(source, target, policy, session)
-    result = _run(ports, request, replace(hooks, back_up=backup.save))
+    result = _run_and_tell_syncs(ports, request, replace(hooks, back_up=backup.save), journal)
     result = vector_checks.verified(result, source, target, policy)
     result = failing_on_doubt(result, source, session, executed=policy.execute)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():
@@ -198,6 +200,21 @@ def run_one_way(
         filtered=FilterReport.of(source),
         backup=policy.backup if backup.is_needed else None,
     )
+
+
+def _run_and_tell_syncs(
+    ports: Ports, request: CopyRequest, hooks: Hooks, journal: Journal
+) -> Result:
+    policy = request.policy
+    if not (isinstance(policy, CopyPolicy) and policy.restoring):
+        return _run(ports, request, hooks)
+    with ExitStack() as locks:
+        pairs = RestoredPairs(ports, policy, request.selection, journal, locks)
+        result = _run(ports, request, replace(hooks, before_writing=pairs.before_writing))
+        if result.began_writing:
+            with ports.pool.halt.ignored():
+                pairs.after_writing()
+    return result
 
 
 def _run(ports: Ports, request: CopyRequest, hooks: Hooks) -> Result:

@@ -16,7 +16,10 @@ from memadmin.transfer.journal.jobs import find_jobs, open_job, rename_job
 @contextmanager
 def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]:
     """Open the journal's job for these two stores, and lock the target against other runs."""
-    with _locked_pair(journal, source, target), _locked_target(journal, source, target) as job:
+    with (
+        locked_pair(journal, source.identity, target.identity),
+        _locked_target(journal, source, target) as job,
+    ):
         yield job
 
 
@@ -24,16 +27,16 @@ def locked_job(journal: Journal, source: Source, target: Store) -> Iterator[Job]
 def locked_both_ways(journal: Journal, one: Store, other: Store) -> Iterator[tuple[Job, Job]]:
     """Open the job from `one` to `other`, and the job back."""
     with (
-        _locked_pair(journal, one, other),
+        locked_pair(journal, one.identity, other.identity),
         _locked_target(journal, one, other) as there,
         _locked_target(journal, other, one) as back,
     ):
         yield there, back
 
 
-def _locked_pair(journal: Journal, one: Source, other: Source) -> AbstractContextManager[None]:
+def locked_pair(journal: Journal, one: str, other: str) -> AbstractContextManager[None]:
     """The two directions share their agreements, so only one of them may run at a time."""
-    return journal.exclusive(" with ".join(sorted([one.identity, other.identity])))
+    return journal.exclusive(" with ".join(sorted([one, other])))
 
 
 @contextmanager

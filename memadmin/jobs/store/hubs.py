@@ -7,6 +7,7 @@ from memadmin.base.words import some
 from memadmin.hub.conflicts import Choice
 from memadmin.hub.store import HubStore
 from memadmin.kinds.store import Source
+from memadmin.model.record import Record
 from memadmin.transfer.by_origin.conflicts import Cause, OnConflict
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import Conflict
@@ -51,7 +52,26 @@ def catch_up(
         for hub, other in (source, target), (target, source):
             if isinstance(hub, HubStore) and hub.format is other.format:
                 _agree_on_what_the_hub_has_had(hub, other, job, journal)
+    if isinstance(source, HubStore) or isinstance(target, HubStore):
+        _ask_about_the_restored(source, target, job, recreate=sync.recreate)
     return conflicts
+
+
+def _ask_about_the_restored(source: Source, target: Source, job: Job, *, recreate: bool) -> None:
+    """A restored record that the hub has had is agreed, so its deletion since then holds."""
+    if not job.agreements.any_may_be_restored():
+        return
+    loaded = {str(each.number): each for each in job.agreements.load()}
+    changes: dict[str, Agreement | None] = {}
+    for store, hub, role in (source, target, "source"), (target, source, "target"):
+        sides: dict[str, Side] = {key: getattr(each, role) for key, each in loaded.items()}
+        keys = {side.origin: key for key, side in sides.items() if side.standing == "restored"}
+        changes |= dict.fromkeys(keys.values())
+        if keys and isinstance(hub, HubStore) and not recreate:
+            for record in store.read([each.id for each in store.list() if each.id in keys]):
+                if hub.has_had(record):
+                    changes[keys[record.id]] = _agreed_on(record, store, job)
+    job.agreements.save(changes, loaded)
 
 
 def _agree_on_what_the_hub_has_had(
@@ -71,12 +91,13 @@ def _agree_on_what_the_hub_has_had(
     in_hub_now = {each.id: each.version for each in hub.read([each.id for each in shared])}
     if all(in_hub_now.get(each.id) == each.version for each in shared):
         return  # the sync recognises those by itself
-    agreements = {}
-    for record in shared:
-        held = Held(record.id, job.fingerprint(other.content_hash(record)))
-        side = Side(record.id, other.format.label(record), (held,))
-        agreements[record.id] = Agreement(side, side)
-    job.agreements.save(agreements, {})
+    job.agreements.save({each.id: _agreed_on(each, other, job) for each in shared}, {})
+
+
+def _agreed_on(record: Record, store: Source, job: Job) -> Agreement:
+    held = Held(record.id, job.fingerprint(store.content_hash(record)))
+    side = Side(record.id, store.format.label(record), (held,))
+    return Agreement(side, side)
 
 
 def _catch_up(

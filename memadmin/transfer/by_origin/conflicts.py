@@ -20,7 +20,14 @@ a two-way sync carries out both.
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
-from memadmin.transfer.plan.agreement import Agreement, Role, Side, fingerprints_of, other_than
+from memadmin.transfer.plan.agreement import (
+    AHEAD,
+    Agreement,
+    Role,
+    Side,
+    fingerprints_of,
+    other_than,
+)
 
 Change = Literal["same", "new", "edited", "won", "returned", "doubled", "deleted", "absent"]
 OnConflict = Literal["source", "target", "both"]
@@ -108,11 +115,11 @@ def change_of(agreed: Side | None, now: Now) -> Change:
         return "doubled" if now.is_doubled else "new" if now.fingerprints else "absent"
     if not now.fingerprints:
         return "deleted"
-    if agreed.standing != "won" and now.fingerprints == fingerprints_of(agreed.records):
+    if agreed.standing not in AHEAD and now.fingerprints == fingerprints_of(agreed.records):
         return "same"
     if now.is_doubled:
         return "doubled"
-    if agreed.standing == "won":
+    if agreed.standing in AHEAD:
         return "won"
     if now.content is not None and now.content == agreed.content:
         return "same"  # only something else in its record has changed

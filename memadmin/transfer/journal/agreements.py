@@ -5,7 +5,7 @@ way between the same two stores reads the same rows, reversed.
 """
 
 import sqlite3
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Set
 from typing import NamedTuple
 
 from memadmin.transfer.journal import rows
@@ -75,6 +75,21 @@ class Agreements:
         with self._journal.reading() as db:
             sql = "SELECT fingerprint FROM writes WHERE job = ? AND run = ? AND outcome = 'stored'"
             return {each for (each,) in db.execute(sql, (self._job["job"], run))}
+
+    def carried(self, fingerprints: Set[bytes]) -> set[bytes]:
+        """Return those that a run has written to either store, since the pair's last undo."""
+        undone = f"SELECT coalesce(max(id), 0) FROM runs WHERE {_OF_THE_PAIR} AND kind = 'undo'"
+        sql = (
+            f"SELECT fingerprint FROM writes WHERE {_OF_THE_PAIR}"
+            f" AND outcome IN ('stored', 'pruned') AND run > ({undone})"
+        )
+        with self._journal.reading() as db:
+            return {each for (each,) in db.execute(sql, self._job) if each in fingerprints}
+
+    def any_may_be_restored(self) -> bool:
+        """Whether a side may have the standing `restored`. This is much quicker than `load`."""
+        has_it = """instr(details, '"restored"')"""
+        return self._finds(f"SELECT 1 FROM agreements WHERE {_OF_THE_PAIR} AND {has_it}")
 
     def save(
         self, changes: Mapping[str, Agreement | None], loaded: Mapping[str, Agreement]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from memadmin.kinds.registry import format_of
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
+from memadmin.transfer.plan.agreement import AHEAD
 
 
 def ring_through(journal: Journal, job: Job) -> list[str]:
@@ -80,5 +81,5 @@ def _copies_of_what_it_has(job: Job) -> Iterator[bytes]:
     goes_back = job.agreements.are_synced_back()
     for agreed in job.agreements.load():
         source = agreed.source
-        if source.standing in ("agreed", "won") and not (goes_back and source.is_copy):
+        if source.standing in ("agreed", *AHEAD) and not (goes_back and source.is_copy):
             yield from (copy.fingerprint for copy in agreed.copies)

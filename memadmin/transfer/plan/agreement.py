@@ -13,9 +13,12 @@ Role = Literal["source", "target"]
 
 # agreed: the side held these records when the two stores last agreed.
 # won: it won a conflict, so it counts as changed until the other side has its version.
+# newer: the same, because a restore has refilled the other side with an older version.
 # deleted: its owner has deleted the memory, and the other side has kept it.
 # absent: it has never had the memory, or has lost it through no wish of its owner's.
-Standing = Literal["agreed", "won", "deleted", "absent"]
+# restored: a restore has refilled it. The next sync first asks the hub if it was deleted since.
+Standing = Literal["agreed", "won", "newer", "deleted", "absent", "restored"]
+AHEAD = ("won", "newer")
 
 _REPLACED_VERSIONS_KEPT = 20
 
@@ -95,6 +98,10 @@ class Agreement(NamedTuple):
                 before=under_way.before and under_way.before.reversed(),
             )
         return Agreement(self.target, self.source, self.entries, under_way, self.number)
+
+    def forgetting_replaced_versions(self) -> "Agreement":
+        """Return it such that the source's return to an earlier version is an ordinary edit."""
+        return self._replace(source=self.source._replace(replaced=()))
 
     def with_standing(self, role: Role, standing: Standing) -> "Agreement":
         if role == "source":
