@@ -41,6 +41,7 @@ from memadmin.model.format import Format, Site
 from memadmin.model.marks import is_safe_path
 from memadmin.model.overview import Overview
 from memadmin.model.record import Layout, Record
+from memadmin.model.traits import Traits
 
 # A conflict copy that no log vouches for is taken to be whole once it has not changed for so long.
 WHOLE_AFTER = timedelta(minutes=1)
@@ -54,6 +55,7 @@ class HubConflict(NamedTuple):
 
 
 class HubStore(Store):
+    traits = Traits(logs_versions=True)
     takes_only_some = True
     path: Path
 

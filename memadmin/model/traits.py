@@ -14,5 +14,6 @@ class Traits:
     remote: bool = False  # each read is a request, so a known version is never read again
     parallel: bool = False  # calls may be made from several threads at once
     lists_labels: bool = False  # a listing can give each record's label without reading it
+    logs_versions: bool = False  # so an earlier version is back only if someone wrote it again
     # It holds only so much in all. So deletions go first, and a replacement may not fit either.
     has_limited_room: bool = False

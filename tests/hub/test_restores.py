@@ -70,3 +70,17 @@ def test_what_only_the_archive_has_is_kept(pair, tmp_path):
     shutil.rmtree(pair.here)
     pair.laptop("restore", tmp_path / "new.jsonl", "machine:", "--execute").expect(0)
     assert {"b never synced", "u never synced"} <= {*pair.settle("--on-conflict", "both").values()}
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--exact", {e: f"{e} at first" for e in "abc"}),
+        ("--merge --overwrite --include b.md", LATER | {"b": "b at first"}),
+        ("--merge --overwrite --include a.md", LATER | {"a": "a at first"}),
+    ],
+)
+def test_a_rollback_reaches_the_other_machine(pair, archive, options, expected):
+    go_on(pair, pair.here)
+    pair.laptop("restore", archive, "machine:", *options.split(), "--execute").expect(0)
+    assert pair.settle() == expected

@@ -64,8 +64,11 @@ class SourceObserver:
         loaded = self._ports.job.agreements.load()
         self.journal = matching.by_origin(map(self._resuming(), loaded))
         source = self._read_source(Holdings(self._state.target, self.journal))
-        self.journal = matching.following_records(self.journal, source)
+        self.journal = journal = matching.following_records(self.journal, source)
         matching.hold_back_unfinished(self.journal, source)
+        if self._ports.source.traits.logs_versions:
+            for origin in source.read.keys() & journal.keys():
+                journal[origin] = journal[origin].forgetting_replaced_versions()
         if self._policy.delete and self._ports.source.traits.assigns_ids:
             source.held_back.update(self._only_out_of_sight(source))
         by_number = {each.number: each for each in loaded} if self._resumed else {}
