@@ -36,7 +36,7 @@ def missing_events(saved: History, location: Location, registry: Registry | None
     entries = [*History(logged).entries, *(registry or Registry()).entries]
     names = {hashed(name): name for e in entries for name in (e.user_id, e.scope) if name}
     pushes = [_last_push(path, names) for path in sorted(folder.glob("pushes/*.json"))]
-    pushes = [_after_its_edit(push, logged) for push in pushes]
+    pushes = [_with_its_exact_time(push, logged) for push in pushes]
     events = _about_this_registry([*logged, *pushes], saved, location, registry)
     events += _revocations(folder / "revocations.json")
     known = set(map(_identity, saved.events))
@@ -106,10 +106,10 @@ def _last_push(path: Path, names: Mapping[str, str]) -> Event:
     )
 
 
-def _after_its_edit(push: Event, logged: Sequence[Event]) -> Event:
+def _with_its_exact_time(push: Event, logged: Sequence[Event]) -> Event:
     """A push record has whole seconds, so it may seem older than the edit that it pushed."""
-    edits = (each.at for each in logged if each.is_edit and each.after == push.after)
-    in_that_second = (at for at in edits if at.replace(microsecond=0) == push.at)
+    logged_at = (each.at for each in logged if each.after == push.after)
+    in_that_second = (at for at in logged_at if at.replace(microsecond=0) == push.at)
     return replace(push, at=max(in_that_second, default=push.at))
 
 
