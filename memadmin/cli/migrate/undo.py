@@ -8,9 +8,9 @@ from memadmin.cli.migrate.options import EXAMPLE_OWNER_AND_SCOPE, NamedMigration
 from memadmin.cli.shared import commands, options
 from memadmin.cli.shared.copy_options import report_option, save_plan_option, undo_options
 from memadmin.cli.shared.finish import finish
-from memadmin.cli.shared.migrating import run_undo
 from memadmin.cli.shared.options import network_options
 from memadmin.cli.shared.outputs import Outputs
+from memadmin.cli.shared.undoing_migration import run_undo
 from memadmin.config.network import Network
 from memadmin.transfer.undo.policy import UndoPolicy
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from memadmin.base import paths
-from memadmin.cli.shared import commands, migrating, options, retiring
+from memadmin.cli.shared import commands, migrating, options, retiring, undoing_migration
 from memadmin.cli.shared.copy_options import report_option
 from memadmin.cli.shared.copying import run_copy
 from memadmin.cli.shared.finish import Outcome, finish
@@ -84,7 +84,7 @@ def command(
         )
     elif isinstance(subject, Migration) and isinstance(policy, UndoPolicy):
         namespace = str(saved.namespace)
-        outcome = migrating.run_undo(subject, namespace, policy, network, outputs, approved)
+        outcome = undoing_migration.run_undo(subject, namespace, policy, network, outputs, approved)
     elif saved.retirement:
         outcome = retiring.apply_plan(saved, network, passphrase_file, outputs, execute=execute)
     else:

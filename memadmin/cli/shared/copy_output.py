@@ -1,17 +1,20 @@
 """Prints the result of a copy, a restore or a migration."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from memadmin.base.errors import MemadminError, Refused
 from memadmin.base.words import count, some
 from memadmin.cli.shared import output, sync_output
 from memadmin.cli.shared.store_output import environment, named, show_left_out
-from memadmin.jobs.store.copy import StoreCopy
 from memadmin.model.memory import LeftOut
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
 from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
 from memadmin.transfer.plan.result import Result
+
+if TYPE_CHECKING:  # a migration has no use for all that this would load
+    from memadmin.jobs.store.copy import StoreCopy
 
 _ENDINGS = {
     "verified": "Verified: the target holds everything copied, and the source is unchanged.",
@@ -43,7 +46,7 @@ def mode(policy: TransferPolicy) -> str:
     return "sync" if isinstance(policy, SyncPolicy) else "copy-only"
 
 
-def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
+def show_stores_and_notes(done: "StoreCopy", private: str | None) -> None:
     """Print the two stores, and then each record that is not simply copied."""
     if done.result.began_writing:
         created = "created"
@@ -61,7 +64,7 @@ def show_stores_and_notes(done: StoreCopy, private: str | None) -> None:
     output.say()
 
 
-def show_notes(done: StoreCopy, private: str | None) -> None:
+def show_notes(done: "StoreCopy", private: str | None) -> None:
     for note in done.notes_of("unfit"):
         output.caution(f"Does not fit: {note.name}: {note.reason}")
     for note in done.notes_of("withheld"):
@@ -142,7 +145,7 @@ def _plans_no_change(result: Result) -> bool:
     return result.saw_target and not result.outcome and not any(changes)
 
 
-def in_brief(done: StoreCopy, policy: TransferPolicy) -> str:
+def in_brief(done: "StoreCopy", policy: TransferPolicy) -> str:
     """Say in one line how the copy of one profile went, naming what it deleted."""
     synced = done.result if isinstance(done.result, SyncResult) else None
     counts = {} if synced else dict(_counts(done.result, policy))

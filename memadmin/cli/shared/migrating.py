@@ -1,4 +1,4 @@
-"""Runs migrations and their undo, for the `migrate` commands and for `plan apply`."""
+"""Runs migrations, for the `migrate` commands and for `plan apply`."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -8,10 +8,9 @@ from memadmin.base.errors import MemadminError
 from memadmin.base.identifiers import check_application
 from memadmin.base.times import roughly
 from memadmin.base.words import count
-from memadmin.cli.shared import copy_output, migration_output, output, undoing
+from memadmin.cli.shared import copy_output, migration_output, output
 from memadmin.cli.shared.finish import Outcome
 from memadmin.cli.shared.outputs import Outputs
-from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.config.network import Network
 from memadmin.jobs.migrate import registry_check
@@ -20,13 +19,11 @@ from memadmin.jobs.migrate.forecast import wait_before_pause
 from memadmin.jobs.migrate.migrator import Migrated, MigrateOptions, open_migrator
 from memadmin.jobs.migrate.report import Report, Row
 from memadmin.jobs.migrate.saved_plans import planned_migration, require_no_drift
-from memadmin.jobs.migrate.undo import undo_migration
 from memadmin.jobs.plans import requests
-from memadmin.jobs.plans.file import Cloudflare, PlannedJob, SavedPlan
+from memadmin.jobs.plans.file import Cloudflare, SavedPlan
 from memadmin.migration.claims import Migration
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, SavedPlanHook
-from memadmin.transfer.undo.policy import UndoPolicy
 
 
 def run_one(
@@ -157,40 +154,6 @@ def apply_plan(
     outcome = batch_outcome(done, rows, heading, policy, plan.digest)
     still_holds = "The plan still holds. Nothing was written: add --execute to carry it out."
     return outcome if policy.execute else replace(outcome, ending=lambda: output.say(still_holds))
-
-
-def run_undo(
-    migration: Migration,
-    namespace: str,
-    policy: UndoPolicy,
-    network: Network,
-    outputs: Outputs,
-    approved: Enforcing | None = None,
-) -> Outcome:
-    outputs.check_files()
-    if not outputs.as_json:
-        migration_output.show_migration(migration, namespace, is_undo=True)
-    recording = Recording() if outputs.save_plan else None
-    with session(network) as opened:
-        done = undo_migration(migration, namespace, policy, opened, approved or recording)
-    outputs.warnings.extend(opened.warnings)
-    heading = migration_output.heading(
-        undoing.undo_mode(policy), namespace, saved_plan=approved.digest if approved else None
-    )
-    outcome = undoing.undo_outcome(done.result, {**heading, **migration.to_json()}, outputs)
-    plan = None
-    if recording:
-        job = PlannedJob(done.source, done.target, migration, recording.snapshot)
-        plan = SavedPlan("migrate undo", policy, [job], Cloudflare.current(), namespace)
-
-    def ending() -> None:
-        outcome.ending()
-        if done.result.undone:
-            output.say(f"{migration.source} can now be migrated to another owner.")
-
-    report = Report("undo", heading, [replace(Row.of(migration), undo=done.result)])
-    whole = replace(outcome, ending=ending, write_report=report.write, plan=plan)
-    return with_safety_copies(whole, opened, executed=policy.execute)
 
 
 def _in_one_line(migrated: Migrated) -> str:

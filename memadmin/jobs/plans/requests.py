@@ -1,6 +1,7 @@
 """Turns a request into the parts of a saved plan and back, and checks a plan before it runs."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from memadmin.base.errors import Refused
 from memadmin.config.network import Network
@@ -13,7 +14,6 @@ from memadmin.jobs.plans.file import (
     PlannedJob,
     SavedPlan,
 )
-from memadmin.jobs.store.copy import StoreCopy
 from memadmin.jobs.store.copy_request import CopyRequest, TwoStores, UndoRequest
 from memadmin.kinds.registry import parse_address
 from memadmin.model import secrets
@@ -23,6 +23,9 @@ from memadmin.transfer.plan.model import Note
 from memadmin.transfer.plan.policy import CopyPolicy
 from memadmin.transfer.saved_plans import Enforcing, Recording, other_destination
 from memadmin.transfer.undo.policy import UndoPolicy
+
+if TYPE_CHECKING:  # a migration has no use for all that this would load
+    from memadmin.jobs.store.copy import StoreCopy
 
 
 def cloudflare_for(request: TwoStores) -> Cloudflare | None:
@@ -36,7 +39,7 @@ def addresses_of(request: TwoStores, opener: Opener) -> Addresses:
     return Addresses(str(source.absolute()), str(request.target.absolute()), request.profile)
 
 
-def planned_copy(done: StoreCopy, addresses: Addresses, recording: Recording) -> PlannedJob:
+def planned_copy(done: "StoreCopy", addresses: Addresses, recording: Recording) -> PlannedJob:
     return PlannedJob(
         done.source,
         done.target,
