@@ -264,6 +264,8 @@ class Store(Source):
     obstacle: Callable[[Record], str | None] | None = None
     # With `Traits.has_limited_room`: makes `obstacle` count these records' room as free.
     count_as_deleted: Callable[[Iterable[str]], None] | None = None
+    # Makes `obstacle` take these records as gone, and the folders that they leave empty.
+    count_as_cleared: Callable[[Set[str]], None] | None = None
     # Refuses a credential that cannot delete, before the run has written anything.
     require_right_to_delete: Callable[[], None] | None = None
 

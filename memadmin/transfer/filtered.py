@@ -73,6 +73,7 @@ class Filter:
     without_env_files: bool = False
     keeps_reads: bool = False  # whether to keep records, so that reading one again sends nothing
     must_be_one_person: bool = False  # whether to refuse a --user-id that seems to name a group
+    must_be_whole: bool = False  # whether the command cannot skip or redact a record
 
 
 class _RecordFacts(NamedTuple):
@@ -229,7 +230,9 @@ class FilteredSource(Source):
             raise Refused(
                 f"{self.secrets_in_words()}; nothing was written",
                 code="secrets-found",
-                hint="Remove the secrets from the source, or choose --secrets skip or "
+                hint="To restore them too, choose --secrets warn."
+                if self.rules.must_be_whole
+                else "Remove the secrets from the source, or choose --secrets skip or "
                 "--secrets redact.",
             )
         self.whole_layout = whole.overview.layout

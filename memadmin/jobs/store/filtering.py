@@ -15,7 +15,7 @@ from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered import Filter, FilteredSource
 from memadmin.transfer.journal.database import Journal
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.policy import TransferPolicy, is_exact
 from memadmin.transfer.plan.result import Result
 
 
@@ -48,6 +48,7 @@ def source_to_move(
         without_env_files=policy.screens_one_kind and policy.secrets != "warn",
         keeps_reads=copies_as_is and source.traits.remote and policy.refuses_private,
         must_be_one_person=Allow.MIXED_OWNERS not in policy.allowed,
+        must_be_whole=is_exact(policy),
     )
     return filtered(source, rules, session)
 
@@ -102,10 +103,11 @@ def doubt_about(source: FilteredSource) -> NotVerified | None:
 def warn_of_secrets(source: FilteredSource, session: Session) -> None:
     """Warn of the secrets that were copied. Only a finished run has read every record."""
     if source.secrets_found and source.rules.secrets == "warn":
-        session.warn(
-            f"{source.secrets_in_words()}. To keep secrets out of the target, use --secrets skip "
-            "or --secrets redact. Replace any secret that is still in use."
-        )
+        advice = "Replace any secret that is still in use."
+        if not source.rules.must_be_whole:
+            options = "--secrets skip or --secrets redact"
+            advice = f"To keep secrets out of the target, use {options}. {advice}"
+        session.warn(f"{source.secrets_in_words()}. {advice}")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from memadmin.kinds.registry import Address, noun_for
 from memadmin.kinds.store import DamagedFile
 from memadmin.machine.group import Machine
 from memadmin.model.owner import only_user_in
-from memadmin.transfer.plan.policy import CopyPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, is_exact
 from memadmin.transfer.saved_plans import SavedPlanHook
 
 # Every sync loads this module, and the ciphers are slow to load.
@@ -103,7 +103,7 @@ def profiles_not_in_archive(request: CopyRequest, session: Session) -> MemadminE
 
 
 def _is_exact(request: CopyRequest) -> bool:
-    return isinstance(request.policy, CopyPolicy) and request.policy.exact
+    return is_exact(request.policy)
 
 
 def _identities(target: Address, session: Session) -> list[str]:

@@ -16,6 +16,7 @@ _REMEDIES = {
     "stale": "--prune deletes memadmin's copies of what has left the source, once every other "
     "memory is copied.",
 }
+_REMEDIES_IF_EXACT = {"added": "Something else wrote to the target: stop it, and run this again."}
 
 
 def verify(result: Result, policy: CopyPolicy) -> Outcome:
@@ -26,7 +27,8 @@ def verify(result: Result, policy: CopyPolicy) -> Outcome:
         checks.require_nothing_withheld(result.notes, policy)
         return "precopied"
     checks.require_same_source(result, hint="Keep traffic paused and run this again.")
-    remedies = (_REMEDIES[kind] for kind, ids in asdict(result.target_faults).items() if ids)
+    known = _REMEDIES | _REMEDIES_IF_EXACT if policy.exact else _REMEDIES
+    remedies = (known[kind] for kind, ids in asdict(result.target_faults).items() if ids)
     checks.require_matching_target(result, hint=" ".join(dict.fromkeys(remedies)))
     outcome = checks.outcome_of(result, accept_superseded=policy.accept_superseded)
     checks.require_nothing_withheld(result.notes, policy)

@@ -53,3 +53,8 @@ class CopyPolicy(TransferPolicy):
     reopen: bool = False
     exact: bool = False
     restoring: bool = False  # no option: the command is `store restore`
+
+
+def is_exact(policy: TransferPolicy) -> bool:
+    """Whether the run is `restore --exact`, which takes no option that leaves something out."""
+    return isinstance(policy, CopyPolicy) and policy.exact

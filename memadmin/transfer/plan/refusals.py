@@ -6,7 +6,7 @@ from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
 from memadmin.model.traits import Traits
 from memadmin.transfer.plan.model import PlaceTaken
-from memadmin.transfer.plan.policy import TransferPolicy
+from memadmin.transfer.plan.policy import TransferPolicy, is_exact
 from memadmin.transfer.plan.state import State
 
 
@@ -26,7 +26,12 @@ def undecided_records(
     unfit = [f"{note.name} ({note.reason})" for note in source.notes if note.kind == "unfit"]
     if unfit and not policy.skip_unfit:
         hint = "Add --skip-unfit to leave them out."
-        if policy.merge and any(isinstance(note, PlaceTaken) for note in source.notes):
+        if is_exact(policy):
+            hint = (
+                "Make room for them in the target, and run this again. --exact deletes no "
+                "symbolic link or tool file, so move away any that is in their place."
+            )
+        elif policy.merge and any(isinstance(note, PlaceTaken) for note in source.notes):
             hint += " To replace the target's version, " + (
                 "add --overwrite." if restoring else "use `store sync --on-conflict source`."
             )

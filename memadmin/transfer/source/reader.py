@@ -10,6 +10,7 @@ from memadmin.kinds.store import (
 )
 from memadmin.model import secrets
 from memadmin.model.record import Layout, Record
+from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered import Excluded, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import EMBEDDING_LEFT_OUT, Changes, Item, Note, Overwrite
@@ -166,8 +167,8 @@ class SourceReader:
         ids = [r.id for r in source.records.values() if not converter.is_unchanged_in_target(r)]
         if not ids:
             return
-        if policy.exact and target.count_as_deleted:
-            target.count_as_deleted(self._state.target.links.keys() - source.records.keys())
+        if policy.exact:
+            self._count_surplus_as_gone()
         found = _Conversions()
         with closing(self._ports.pool.read_each(self._store, ids)) as records:
             for record_id, record in self._ports.pool.watch(records, len(ids)):
@@ -184,6 +185,16 @@ class SourceReader:
                 if parts != [ToWrite(record_id, record)]:
                     found.add(record_id, parts, self._items_of(converter, listed, record, parts))
         self._report_conversions(converter, found)
+
+    def _count_surplus_as_gone(self) -> None:
+        """`restore --exact` deletes what the archive lacks before it writes anything."""
+        source, target = self._state.source, self._ports.target
+        surplus = self._state.target.links.keys() - source.records.keys()
+        if target.count_as_deleted:
+            target.count_as_deleted(surplus)
+        if target.count_as_cleared:
+            staying = {*source.held_back, *filter(is_tool_file, surplus)}
+            target.count_as_cleared(surplus - staying)
 
     def _decide(self, converter: Converter, record: Record) -> Sequence[Converted]:
         fingerprint = self._fingerprint(record)

@@ -1,6 +1,7 @@
 """`store restore`: which archive it takes, which it refuses, and `--exact`."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,47 @@ def test_exact_names_each_change_and_spares_only_tool_files(memadmin, back_up):
         assert change in plan
     memadmin("plan", "apply", "plan.json", "--execute").expect(0)
     assert tree("m") == before | {".stfolder": None, ".stfolder/marker": b"later"}
+
+
+@pytest.mark.parametrize("kind", ["memory-tool", "claude-code"])
+def test_exact_swaps_files_and_folders_back(memadmin, back_up, restore, kind):
+    put("m", "bees=1 tea=2")
+    Path("m/days/march").mkdir(parents=True), Path("m/empty").mkdir()
+    put("m/days/march", "first=3")
+    before = tree("m")
+    back_up(store := f"{kind}:m")
+    shutil.rmtree("m")
+    for name in ("m/bees.md", "m/tea.md/deep"):
+        Path(name).mkdir(parents=True)
+    for name in ("m/tea.md/deep/in.md", "m/days", "m/empty"):
+        Path(name).write_text(f"later {name}")
+    swapped = tree("m")
+    restore(store, "--exact")
+    assert tree("m") == swapped
+
+    [copy] = restore(store, "--exact", "--execute").json["safetyCopies"]
+    assert tree("m") == before
+    restore(f"{kind}:saved", "--execute", source=shlex.split(copy["restoreCommand"])[3])
+    assert all(tree("saved")[name] == data for name, data in swapped.items() if data)
+
+
+@pytest.mark.parametrize("obstacle", ["tool file", "link", "secret"])
+def test_exact_hints_at_no_option_that_it_refuses(memadmin, back_up, obstacle):
+    put("m", "bees=1 tea=AKIA" + "QWERTYUIOPASDFGH")
+    back_up("memory-tool:m")
+    put("m", "new=2")
+    if obstacle == "link":
+        Path("m/bees.md").symlink_to(Path("b").resolve())
+    elif obstacle == "tool file":
+        put("m/bees.md", "in=3")
+        Path("m/bees.md/.DS_Store").write_text("x")
+    before, secrets = tree("m"), "refuse" if obstacle == "secret" else "warn"
+    options = ("--exact", "--execute", "--secrets", secrets)
+    said = memadmin("store", "restore", "b", "memory-tool:m", *options).expect(3).err
+    assert "hint:" in said
+    assert "skip" not in said
+    assert "redact" not in said
+    assert tree("m") == before
 
 
 def test_exact_puts_back_edited_rows_that_have_no_key(back_up, restore, database):

@@ -1,6 +1,6 @@
 """A store that is a folder of files. A kind with rules of its own extends it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -86,6 +86,9 @@ class FolderStore(Store):
 
     def obstacle(self, record: Record) -> str | None:
         return self._planning_writer.obstacle(record.id)
+
+    def count_as_cleared(self, ids: Set[str]) -> None:
+        self._planning_writer.count_as_cleared(ids)
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
         return FolderWriter(self.path).write(records)

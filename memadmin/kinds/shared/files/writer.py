@@ -7,7 +7,7 @@ the slow part, so it is done once for a whole batch.
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from memadmin.kinds.shared.files.permissions import Permissions
 from memadmin.kinds.store import CHANGED_MEANWHILE, Rejected, Stored
 from memadmin.model.paths import stays_inside
 from memadmin.model.record import Record
+from memadmin.model.tool_files import is_tool_file
 
 _NAME_IS_TAKEN = "the target has something else of that name"
 _DRAFT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -34,6 +35,7 @@ class FolderWriter:
         self._exists: dict[str, bool] = {"": True}  # by folder; blocked ones are not in it
         self._last_folder = LastFolder()
         self._permissions: dict[str, Permissions] = {}  # of new files, by folder
+        self._cleared: Set[str] | None = None
 
     @cached_property
     def _owner(self) -> ownership.Owner | None:
@@ -44,7 +46,20 @@ class FolderWriter:
         if reason := self._obstacle_on_path(name):
             return reason
         is_taken = self._exists[name.rpartition("/")[0]] and os.path.lexists(self._prefix + name)
-        return _NAME_IS_TAKEN if is_taken else None
+        return _NAME_IS_TAKEN if is_taken and not self._is_cleared(name) else None
+
+    def count_as_cleared(self, names: Set[str]) -> None:
+        """Have `obstacle` take these files as gone, and the folders that they leave empty."""
+        self._cleared = names
+        self._exists |= dict.fromkeys(names, False)
+
+    def _is_cleared(self, name: str) -> bool:
+        if self._cleared is None:
+            return False
+        path = self._prefix + name
+        if os.path.islink(path) or not os.path.isdir(path) or is_tool_file(name):
+            return name in self._cleared
+        return all(self._is_cleared(f"{name}/{each}") for each in os.listdir(path))
 
     def make_folder(self, folder: str) -> None:
         """Make a folder and its parents, unless a file or a link is in the way."""
@@ -210,6 +225,9 @@ class FolderWriter:
         while folder not in self._exists:
             unchecked.append(folder)
             folder = folder.rpartition("/")[0]
+        if not self._exists[folder]:
+            self._exists |= dict.fromkeys(unchecked, False)
+            return None
         for each in reversed(unchecked):
             try:
                 if not stat.S_ISDIR(os.lstat(self._prefix + each).st_mode):
