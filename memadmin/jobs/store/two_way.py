@@ -259,7 +259,7 @@ class _Runs:
                 hint="Run this again.",
             )
         if not error and self._policy.execute:
-            error = _unsettled([each.name for each in conflicts if not each.winner])
+            error = _unsettled([each for each in conflicts if not each.winner])
         if not error and self._policy.execute and not self._request.policy.skip_unfit:
             error = _unfit([*to_target.notes_of("unfit"), *to_source.notes_of("unfit")])
         # A store that holds only links seems empty, and would be passed over in silence.
@@ -318,15 +318,23 @@ def _each_once(there: Sequence[Conflict], back: Sequence[Conflict]) -> list[Conf
     return [*there, *others]
 
 
-def _unsettled(names: Sequence[str]) -> NotVerified | None:
-    if not names:
+def _unsettled(conflicts: Sequence[Conflict]) -> NotVerified | None:
+    if not (names := [each.name for each in conflicts]):
         return None
+    hint = (
+        "Keep both versions with --on-conflict both. Or read each with `memadmin store show "
+        "STORE NAME`, and choose one with --on-conflict source or --on-conflict target."
+    )
+    if any("held-back" in each.cause for each in conflicts):
+        hint = (
+            "--on-conflict both waits while one version is private, holds a secret, is not "
+            "selected or does not fit. Edit that version, or let it through, and run this again."
+        )
     return NotVerified(
         f"the two stores disagree about {count(len(names), 'memory')}: {some(names)}. Everything "
         "else is in step",
         code="conflicts",
-        hint="Keep both versions with --on-conflict both. Or read each with `memadmin store show "
-        "STORE NAME`, and choose one with --on-conflict source or --on-conflict target.",
+        hint=hint,
     )
 
 

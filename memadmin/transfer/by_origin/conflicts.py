@@ -33,7 +33,8 @@ Change = Literal["same", "new", "edited", "won", "returned", "doubled", "deleted
 OnConflict = Literal["source", "target", "both"]
 
 # What can forbid a write that `decide` has asked for: it would destroy what is not the sync's own.
-Obstacle = Literal["original", "shared"]
+# Or, for "held-back", it would keep both versions although only one of them may travel.
+Obstacle = Literal["original", "shared", "held-back"]
 
 _LACKING = ("deleted", "absent")
 _CARRIED_OVER = {("edited", "same"), ("won", "same"), ("won", "deleted")}
@@ -46,6 +47,7 @@ _IN_WORDS: dict[Change | Obstacle, str] = {
     "deleted": "was deleted or superseded",
     "original": "may have its original",
     "shared": "shares its copy with another source",
+    "held-back": "has a version that is held back",
 }
 
 

@@ -203,6 +203,9 @@ class Decider:
         if is_plain and self._goes_both_ways and (merged := self._merged(memory, agreed, dispute)):
             return merged
         winner = conflicts.settle(policy.on_conflict, dispute.ours, dispute.theirs)
+        if winner == "both" and policy.two_way and self._versions.are_held_back(dispute.records):
+            # The source would keep its version under the old name, and get it under the new one.
+            winner, dispute = None, dispute._replace(cause=Cause(dispute.cause.source, "held-back"))
         # A plan's way back must count on what its way there does first: it keeps both versions.
         if winner == "source" or (winner == "both" and is_plain and policy.plans_the_way_back):
             decision = self._write(memory, agreed, writing)

@@ -149,6 +149,9 @@ class OtherVersions(Protocol):
     def renamed(self, memory: SourceMemory) -> SourceMemory | None:
         """Return it as another memory, whose name says that it comes from a conflict."""
 
+    def are_held_back(self, theirs: Sequence[Link]) -> bool:
+        """Whether a run in the other direction would leave out these records of the target."""
+
 
 class Dispute(NamedTuple):
     """A conflict, whether or not the operator has settled it."""

@@ -47,7 +47,7 @@ class SyncObserver:
         source = self._source.look()
         journal, resumed = self._source.journal, self._source.resumed()
         self.ready_made = source.placed
-        versions = Versions(self._ports, self.placer, self.ready_made)
+        versions = Versions(self._ports, self.placer, self.ready_made, policy, selection)
         holdings = Holdings(state.target, journal)
         holdings.count_as_known(held for each in resumed.values() for held in each)
         unknown = holdings.unknown()

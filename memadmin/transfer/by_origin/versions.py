@@ -7,24 +7,36 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from memadmin.model import secrets
 from memadmin.model.memory import Memory, Unfit
 from memadmin.model.names import short_hash
 from memadmin.model.originals import CONFLICT
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record
+from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.model import MergedList, SourceMemory, Way
 from memadmin.transfer.by_origin.placing import Placer, text_hash_of
+from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.agreement import Held
 from memadmin.transfer.plan.model import Link
 from memadmin.transfer.ports import Ports
 
 
 class Versions:
-    def __init__(self, ports: Ports, placer: Placer, ready_made: dict[bytes, Record]) -> None:
+    def __init__(
+        self,
+        ports: Ports,
+        placer: Placer,
+        ready_made: dict[bytes, Record],
+        policy: SyncPolicy,
+        selection: Selection,
+    ) -> None:
         """Each record that it makes goes into `ready_made`, by its fingerprint."""
         self._ports = ports
         self._placer = placer
         self._ready_made = ready_made
+        self._policy = policy
+        self._selection = selection
 
     def read(self, memory: SourceMemory) -> Memory | None:
         """Read the source's memory again, for its text."""
@@ -89,6 +101,22 @@ class Versions:
             ways,
             summary=memory.summary,
         )
+
+    def are_held_back(self, theirs: Sequence[Link]) -> bool:
+        placer, policy = self._placer, self._policy
+        records = list(self._ports.pool.read(self._ports.target, [e.target_id for e in theirs]))
+        if policy.secrets in ("withhold", "skip") and any(map(secrets.kinds_in, records)):
+            return True
+        # The other store may know the memory by another name, and under another owner.
+        selection = replace(self._selection.for_any_owner, include=(), exclude=())
+        if not all(selection.picks(placer.target_format.label(each)) for each in records):
+            return True
+        if (memory := self._only_memory_in(records)) is None:
+            return False
+        if policy.private == "skip" and memory.is_private:
+            return True
+        ways = placer.source.places(memory)
+        return not placer.same_format and all(isinstance(way, Unfit) for way in ways)
 
     def _only_memory_in(self, records: Iterable[Record]) -> Memory | None:
         pieces = Pieces()

@@ -163,3 +163,28 @@ def test_an_undo_does_not_warn_of_a_shared_copy_that_it_keeps(memadmin):
         sync(memadmin, source, "memory-tool:both", "--merge").expect(0)
     Path("both/same.md").write_text("edited")
     assert "shares" not in memadmin("store", "undo", one, "memory-tool:both", *QUICK).expect(0).err
+
+
+@pytest.mark.parametrize("stores", ["AB", "BA"])
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("[PRIVATE]sick", ("--private", "skip")),
+        ("AKIA" + "QWERTYUIOPASDFGH", ()),
+        ("AKIA" + "QWERTYUIOPASDFGH", ("--secrets", "skip")),
+    ],
+)
+def test_both_versions_are_kept_only_once_both_may_travel(memadmin, stores, text, options):
+    both = (*(f"memory-tool:{each}" for each in stores), "--two-way", "--on-conflict", "both")
+    put("A", "keep=0 x=1"), put("B", "keep=0 x=1")
+    sync(memadmin, *both).expect(0)
+    put("A", f"keep=0 x={text}"), put("B", "keep=2 x=more")
+    for _ in range(2):
+        [conflict] = sync(memadmin, *both, *options).expect(4).json["conflicts"]
+        assert (conflict["winner"], conflict["keptAs"]) == (None, [])
+        assert (held("A"), held("B")) == (f"keep=2 x={text}", "keep=2 x=more")
+
+    put("A", "keep=2 x=well")
+    sync(memadmin, *both, *options).expect(0)
+    assert held("A") == held("B")
+    assert sorted(each.read_text() for each in Path("A").glob("x*")) == ["more", "well"]
