@@ -1,12 +1,12 @@
 """The parts that only some formats have. A format declares its own in its `__init__`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from memadmin.model.memory import Memory
-from memadmin.model.record import Record
+from memadmin.model.record import Fields, Record
 
 
 class IndexLine(NamedTuple):
@@ -78,6 +78,28 @@ class TableOfContents(Index):
     @abstractmethod
     def with_owners_lines(self, current: Record | None, text: str) -> Record | None:
         """Return it with these as its owner's lines. It keeps the added lines that are needed."""
+
+    @abstractmethod
+    def linked_among(self, current: Record, ids: Collection[str]) -> list[str]:
+        """Return those of the records that it links to."""
+
+    @abstractmethod
+    def without_lines_about(
+        self,
+        current: Record,
+        ids: Collection[str],
+        shared: Sequence[str],
+        *,
+        unless: Callable[[str], bool] | None = None,
+    ) -> Fields | None:
+        """Return its fields without the lines about these records, or None if none has to go.
+
+        The `shared` lines stay, and each takes the place of another wording about its record.
+        """
+
+    @abstractmethod
+    def keeping_lines_about(self, ids: Collection[str], old: str, new: str) -> str:
+        """Return the new text, with the old one's lines about those records that it has none of."""
 
     @abstractmethod
     def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:

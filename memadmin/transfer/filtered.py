@@ -113,6 +113,8 @@ class FilteredSource(Source):
         self._facts: dict[str, _RecordFacts] = {}
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
         self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
+        # The records that stand in for others, by id, each with the hash of the other.
+        self._stand_ins: dict[str, tuple[bytes, Record]] = {}
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
         self._kept: dict[str, Record] = {}  # each is let go once it has been read again
@@ -144,7 +146,17 @@ class FilteredSource(Source):
         whole = (each for each, why in self.excluded.items() if why is Excluded.ERASED)
         return [secrets.redact_text(each) for each in (*whole, *self.erased_part.trimmed)]
 
+    def give_instead(self, record: Record, *, of: Record) -> None:
+        """Give one record in place of another with its id, for as long as that is not edited."""
+        self._stand_ins[of.id] = self.format.content_hash(of.id, of.fields), record
+
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
+        for record in self._read_screened(ids):
+            replaced, stand_in = self._stand_ins.get(record.id, (None, record))
+            is_same = replaced and replaced == self.format.content_hash(record.id, record.fields)
+            yield stand_in if is_same else record
+
+    def _read_screened(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
         for record in self._read([self._original_ids.get(each, each) for each in ids]):
             if mode in (None, "withhold") or not self.note_secrets(record) or mode == "warn":
@@ -171,7 +183,7 @@ class FilteredSource(Source):
                 yield record
 
     def content_hash(self, record: Record) -> bytes:
-        if record.id in self._original_ids or record.id in self._edited:
+        if any(record.id in each for each in (self._original_ids, self._edited, self._stand_ins)):
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
 
@@ -219,7 +231,7 @@ class FilteredSource(Source):
         is_empty = True
         for listed in listing:
             is_empty = False
-            yield listed
+            yield self._listed_stand_in(listed) if listed.id in self._stand_ins else listed
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
             raise self.nothing_selected()
@@ -244,6 +256,10 @@ class FilteredSource(Source):
             links_left_out=list(filter(selection.picks_name, whole.overview.links_left_out)),
             held_back=self.held_back.keys(),
         )
+
+    def _listed_stand_in(self, listed: Listed) -> Listed:
+        _, stand_in = self._stand_ins[listed.id]
+        return Listed.of(stand_in) if list(self.read([listed.id])) == [stand_in] else listed
 
     def _as_left_out(self, record_id: str) -> LeftOut:
         name, why = secrets.redact_text(record_id), self.excluded[record_id]

@@ -417,3 +417,19 @@ def test_random_schedules_lose_nothing_and_revive_nothing(new_machine, seed):
     assert written - discarded <= set(kept) <= written
     # A later text can outlast its deletion, if the other machine has just kept it in a conflict.
     assert not {"a at first", "b at first"} & discarded & set(kept)
+
+
+def test_a_private_notes_line_reaches_neither_the_hub_nor_another_machine(pair):
+    remember(pair.here, "health", "[PRIVATE] diabetes")
+    remember(pair.there, "d", "later")
+    for _ in range(3):
+        pair.carrier.carry_all()
+        for result in pair.sync_each("--private", "skip"):
+            result.expect(0)
+    for folder in (pair.laptop.hub / FOLDER, pair.there):
+        assert "health" not in str(texts(folder))
+    assert all(name in texts(pair.here)["MEMORY.md"] for name in ("(health.md)", "(d.md)"))
+
+    write(pair.here / "health.md", "well")
+    pair.settle()
+    assert "- [health](health.md)\n" in texts(pair.there)["MEMORY.md"]

@@ -9,7 +9,7 @@ import posixpath
 import re
 import textwrap
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from memadmin.base import invisible, javascript
 from memadmin.kinds.claude_code.loading import LOADED, WITH_ROOM_TO_SPARE, lines_past, room_left
@@ -18,7 +18,7 @@ from memadmin.model import front_matter, marks
 from memadmin.model.format_parts import IndexLine, TableOfContents
 from memadmin.model.memory import Memory, has_privacy_marker
 from memadmin.model.names import escape, unescape
-from memadmin.model.record import Record
+from memadmin.model.record import Fields, Record
 
 INDEX = "MEMORY.md"
 OVERFLOW = "memadmin-index.md"
@@ -81,6 +81,35 @@ class MemoryIndex(TableOfContents):
         needed = [line.removesuffix("\r") for line in ours if file_of_entry(line) not in linked]
         after = _appended(text.split("\n"), needed, has_crlf="\r\n" in text)
         return self._changed_index(current, after) or current
+
+    def linked_among(self, current: Record, ids: Collection[str]) -> list[str]:
+        linked = set(linked_files(text_of_index(current)))
+        return [each for each in ids if normalised(each) in linked]
+
+    def without_lines_about(
+        self,
+        current: Record,
+        ids: Collection[str],
+        shared: Sequence[str],
+        *,
+        unless: Callable[[str], bool] | None = None,
+    ) -> Fields | None:
+        files, lines = set(map(normalised, ids)), text_of_index(current).split("\n")
+        earlier = {_subject(line): line for line in shared if line not in lines}
+        kept = []
+        for line in lines:
+            file = _subject(line)
+            if file not in files or line in shared or (unless and unless(line)):
+                kept.append(line)
+            elif file in earlier:
+                kept.append(earlier.pop(file))
+        trimmed = self._changed_index(current, "\n".join(kept), current.id)
+        return trimmed.fields | {"modified": current.fields.get("modified")} if trimmed else None
+
+    def keeping_lines_about(self, ids: Collection[str], old: str, new: str) -> str:
+        files = set(map(normalised, ids)).difference(linked_files(new))
+        kept = [line.removesuffix("\r") for line in old.split("\n") if _subject(line) in files]
+        return _appended(new.split("\n"), kept, has_crlf="\r\n" in new)
 
     def following(self, of_source: Record, current: Record, ids: Iterable[str]) -> Record | None:
         text = _following(text_of_index(of_source), text_of_index(current), ids)
@@ -248,6 +277,11 @@ def _line(copy: IndexLine) -> str:
 
 def _is_ours(line: str) -> bool:
     return line.removesuffix("\r").endswith(_OUR_ENDING) and bool(file_of_entry(line))
+
+
+def _subject(line: str) -> str | None:
+    """Return the first file that a line links to, whether or not the line is an entry."""
+    return next(iter(linked_files(line)), None)
 
 
 def file_of_entry(line: str) -> str | None:

@@ -5,6 +5,7 @@ change nothing else unless --overwrite or --prune is given.
 """
 
 import sys
+from collections.abc import Container
 from dataclasses import fields, replace
 
 from memadmin.model.other_versions import PLACE_TAKEN
@@ -30,11 +31,10 @@ def as_sync_policy(policy: CopyPolicy, target: Traits) -> SyncPolicy:
     )
 
 
-def limit(plan: SyncPlan, policy: SyncPolicy) -> None:
+def limit(plan: SyncPlan, policy: SyncPolicy, completed_indexes: Container[str]) -> None:
     def is_barred(decision: Decision) -> bool:
-        return decision.verdict == "conflict" or (
-            decision.verdict == "update" and not (policy.overwrite or policy.delete)
-        )
+        may_update = policy.overwrite or policy.delete or decision.origin in completed_indexes
+        return decision.verdict == "conflict" or (decision.verdict == "update" and not may_update)
 
     # If the source's version is not written anywhere, the user must accept that with --skip-unfit.
     plan.left_as_they_are = [

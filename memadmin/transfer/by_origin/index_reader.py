@@ -104,8 +104,14 @@ class SyncIndexes:
             if memory:
                 memory.entries = lists.entries(ours, self._ports.job.fingerprint)
             index = SharedIndex(origin, agreed, memory, ours, theirs, link)
-            decided = shared_index.decide(index, self._policy, lists, self._ports.job.fingerprint)
-            self._shared[index_id] = _Decided(index, *decided)
+            decision, text = shared_index.decide(
+                index, self._policy, lists, self._ports.job.fingerprint
+            )
+            if decision.dispute and decision.dispute.winner == "source":
+                # The source never got the lines of notes that the target holds back.
+                copies = {copy.id for each in journal.values() for copy in each.copies}
+                text = contents.keeping_lines_about(self._links.keys() - copies, theirs, text)
+            self._shared[index_id] = _Decided(index, decision, text)
         return [each.decision for each in self._shared.values()]
 
     def _new_origin(

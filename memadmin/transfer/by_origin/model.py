@@ -86,6 +86,8 @@ class SourceView:
     unchanged: set[str] = field(default_factory=set)  # origins whose records needed no reading
     held_back: set[str] = field(default_factory=set)  # origins to neither copy nor delete
     rebuilt: set[str] = field(default_factory=set)  # origins whose records do not travel whole
+    # The indexes whose copy lacks only the lines of the memories that it is about to get.
+    completed_indexes: set[str] = field(default_factory=set)
     is_complete: bool = True  # whether every memory was offered, and could be read and placed
     # If the target is of the same kind: whether the source surely has no record with an id.
     lacks_record: Callable[[str], bool] = lambda _: False

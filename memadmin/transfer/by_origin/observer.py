@@ -110,7 +110,7 @@ class SyncObserver:
                 explained = set(self._copies_of_the_unselected(target, holdings))
                 plan.unrelated = [each for each in plan.unrelated if each not in explained]
         if policy.only_creates:
-            copy_only.limit(plan, policy)
+            copy_only.limit(plan, policy, source.completed_indexes)
         state.source.notes = [*source.notes, *decider.notes, *plan.left_as_they_are]
         plan.rebuilds_any = any(
             each.way and each.origin in source.rebuilt for each in plan.decisions

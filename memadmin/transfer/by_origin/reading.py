@@ -101,6 +101,11 @@ class SourceMemories:
                 texts = old_texts.get(part.origin, ())
                 self._add_memory(whole, record, texts, is_shared=len(parts) > 1)
 
+    @property
+    def held_ids(self) -> Set[str]:
+        """The ids of the records so far whose memories do not reach the target."""
+        return self._held_ids | self._unreadable
+
     def add_missing(self, record_id: str) -> None:
         """Take note of a listed record that could not be read."""
         self._unreadable.add(record_id)

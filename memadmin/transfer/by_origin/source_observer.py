@@ -1,6 +1,6 @@
 """Finds out what has become of each agreed memory in the source, and which are new there."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -25,6 +25,7 @@ from memadmin.transfer.plan.agreement import Agreement, Held
 from memadmin.transfer.plan.model import Item
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
+from memadmin.transfer.source.index_lines import IndexLines
 
 
 class SourceObserver:
@@ -140,6 +141,26 @@ class SourceObserver:
             now=datetime.fromtimestamp(state.now, UTC),
         )
         state.source_was_read = bool(ids)
+        index_lines = IndexLines(state, ports, self._policy)
+        indexes = [each for each in index_lines.ids if each not in covered]
+        # The indexes come last, when it is known which of their notes are left out.
+        self._read_into(memories, [each for each in ids if each not in indexes])
+        for index_id in indexes:
+            self._trim(index_lines, index_id, memories.held_ids, holdings)
+        self._read_into(memories, indexes)
+        overview = state.source.overview
+        view = memories.view(overview.held_back, {each.name for each in overview.left_out})
+        if self._policy.only_creates:
+            new = view.read.keys() - journal.keys()
+            view.completed_indexes = {
+                each
+                for each in journal.keys() & indexes
+                if index_lines.is_completed(each, new, self._index_in_target(each, holdings))
+            }
+        return view
+
+    def _read_into(self, memories: SourceMemories, ids: Sequence[str]) -> None:
+        ports, records = self._ports, self._state.source.records
         withholds = self._policy.secrets == "withhold"
         while ids:
             with closing(ports.pool.read_each(ports.source, ids)) as reading:
@@ -151,8 +172,27 @@ class SourceObserver:
                     records[record_id] = Item(record_id, records[record_id].version, fingerprint)
                     memories.add(record, ports.secrets_in(record) if withholds else ())
             ids = memories.claimed_again()
-        overview = state.source.overview
-        return memories.view(overview.held_back, {each.name for each in overview.left_out})
+
+    def _trim(self, lines: IndexLines, index_id: str, held: Set[str], holdings: Holdings) -> None:
+        in_target, agreed = self._index_in_target(index_id, holdings), self.journal.get(index_id)
+        lists = self._ports.source.format.lists or self._ports.target.format.lists
+        if not (in_target and lists and agreed and agreed.entries is not None):
+            lines.trim(index_id, held, in_target=in_target)
+            return
+        entries, fingerprint = set(agreed.entries), self._ports.job.fingerprint
+
+        def was_agreed(line: str) -> bool:
+            return entries.issuperset(lists.entries(line, fingerprint))
+
+        lines.trim(index_id, held, in_target=in_target, was_agreed=was_agreed)
+
+    def _index_in_target(self, index_id: str, holdings: Holdings) -> list[str]:
+        """Return the ids of the target's records that were made of the source's index."""
+        if agreed := self.journal.get(index_id):
+            intact, edited, _ = holdings.copies_now(agreed)
+            return [link.target_id for link in (*intact, *edited)]
+        link = holdings.links.get(index_id)
+        return [index_id] if link and link.role == "copy" else []
 
     def _to_read_anyway(self, holdings: Holdings) -> Iterator[str]:
         """Yield the origins that may have to be written although the source has not changed."""

@@ -21,6 +21,7 @@ from memadmin.transfer.ports import Ports
 from memadmin.transfer.recorder import Recorder
 from memadmin.transfer.source import conversion
 from memadmin.transfer.source.conversion import AlreadyThere, Converted, Converter, ToWrite
+from memadmin.transfer.source.index_lines import IndexLines
 
 
 class SourceReader:
@@ -152,6 +153,8 @@ class SourceReader:
         format, policy = target.format, self._policy
         if self._store.format is not format:  # an undo between kinds goes by origin
             return
+        index_lines = IndexLines(self._state, self._ports, policy)
+        index_lines.trim_for_a_copy()
         may_object = target.exists or target.takes_only_some
         if not conversion.is_needed(format, target.traits, policy, target_exists=may_object):
             return
@@ -164,12 +167,13 @@ class SourceReader:
             in_target={link.target_id: link.fingerprint for link in links},
             now=datetime.fromtimestamp(self._state.now, UTC),
         )
+        found = _Conversions()
+        found.overwrites = {} if policy.overwrite else index_lines.copies_to_complete()
         ids = [r.id for r in source.records.values() if not converter.is_unchanged_in_target(r)]
         if not ids:
             return
         if policy.exact:
             self._count_surplus_as_gone()
-        found = _Conversions()
         with closing(self._ports.pool.read_each(self._store, ids)) as records:
             for record_id, record in self._ports.pool.watch(records, len(ids)):
                 if record is None:
@@ -179,6 +183,8 @@ class SourceReader:
                     record_id, source.records[record_id].version, self._fingerprint(record)
                 )
                 source.records[record_id] = listed
+                if record_id in found.overwrites:
+                    continue
                 parts = [self._unless_unfit(part) for part in self._decide(converter, record)]
                 if policy.overwrite:
                     found.overwrites |= self._overwrites(converter, parts)

@@ -10,6 +10,7 @@ from memadmin.transfer.by_origin.source_observer import SourceObserver
 from memadmin.transfer.plan.agreement import Agreement, UnderWay, fingerprints_of
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
+from memadmin.transfer.source.index_lines import IndexLines
 
 _EVERY_MEMORY = SyncPolicy(private="include", include_expired=True)
 
@@ -24,7 +25,8 @@ class SyncUndo:
     def copies_that_the_source_backs(self) -> set[bytes]:
         """Return the fingerprints of the copies whose memory the source has, in any version."""
         if not self._journal and self._ports.source.format is self._ports.target.format:
-            return set()
+            lines = IndexLines(self._state, self._ports, _EVERY_MEMORY)
+            return {each.fingerprint for each in lines.copies_to_complete().values()}
         observer = SourceObserver(self._state, self._ports, _EVERY_MEMORY)
         links = self._state.target.links
         indexes = (links[each] for each in self._index_ids() if links[each].role == "copy")
