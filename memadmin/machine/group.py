@@ -96,7 +96,7 @@ class Machine:
         del self._locations
 
     def keep_names(self) -> None:
-        self._locations.projects.keep_names()
+        self._locations.keep_names()
 
     @cached_property
     def keeping_folder(self) -> Path:
@@ -112,13 +112,21 @@ class Machine:
         return sorted(name for name in names if name and is_store_name(name))
 
     def _is_left_out(self, name: str) -> bool:
+        return self._left_out_as(name) is not None
+
+    def _left_out_as(self, name: str) -> str | None:
+        """Return the name that leave-out matches, of all that the store has or had."""
+        if not (patterns := self._settings.leave_out):
+            return None
         name = name.removesuffix(_STILL_KEPT)
-        return any(fnmatchcase(name, pattern) for pattern in self._settings.leave_out)
+        location = self._locations.of(name)
+        names = sorted(self._locations.all_names_of(name, location)) if location else [name]
+        return next((n for n in names if any(fnmatchcase(n, each) for each in patterns)), None)
 
     def _open(self, name: str, *, may_keep: bool) -> Store:
-        if self._is_left_out(name):
+        if matched := self._left_out_as(name):
             raise Refused(
-                f"the settings file leaves {name} out of {MACHINE.name}:",
+                f"the settings file leaves {matched} out of {MACHINE.name}:",
                 code=LEFT_OUT,
                 hint=f"To use it, change leave-out in {self._settings.file}.",
             )

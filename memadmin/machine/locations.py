@@ -26,6 +26,7 @@ _DECLARED: list[tuple[Kind, UsualPlaces]] = [
 class Location(NamedTuple):
     address: Address
     instructions: tuple[str, ...] = ()  # see `UsualPlace`
+    project: Path | None = None  # the folder of the project to which the store belongs
 
     def exists(self) -> bool:
         try:
@@ -45,7 +46,8 @@ class _Pattern(NamedTuple):
 
     kind: Kind
     place: UsualPlace
-    project: str | None
+    project: Path | None = None
+    project_name: str | None = None  # None also if the place's own name is a whole path
 
     @property
     def stars(self) -> int:
@@ -55,12 +57,11 @@ class _Pattern(NamedTuple):
         part, below = self.place.name, self.place.below
         if self.stars:
             part, below = (each.replace("*", "{}").format(*values) for each in (part, below))
-        name = store_name(self.kind.name, part, self.project)
+        name = store_name(self.kind.name, part, self.project_name)
         if self.place.instructions:
             name = store_name(INSTRUCTIONS.name, name)
-        return name, Location(
-            Address(self.kind, str(self.place.folder / below)), self.place.instructions
-        )
+        address = Address(self.kind, str(self.place.folder / below))
+        return name, Location(address, self.place.instructions, self.project)
 
     def existing(self) -> Iterator[tuple[str, Location]]:
         folder, below = self.place.folder, self.place.below
@@ -88,7 +89,7 @@ class Locations:
         self._by_name: dict[str, Location] = {}
         self._names: dict[tuple[str, bool], str] = {}  # by `Location.key`
         self._in_home = [
-            _Pattern(kind, place, None) for kind, usual in _DECLARED for place in usual.in_home()
+            _Pattern(kind, place) for kind, usual in _DECLARED for place in usual.in_home()
         ]
         for name, address in added.items():
             self._claim(name, Location(address))
@@ -110,6 +111,16 @@ class Locations:
             self._claim(name, location)
         return self._by_name.get(name)
 
+    def all_names_of(self, name: str, location: Location) -> set[str]:
+        """Return the store's name with each name that its project has or had."""
+        if not location.project:
+            return {name}
+        store = name.removesuffix(f"@{self.projects.name_of(location.project)}")
+        return {name, *(f"{store}@{e}" for e in self.projects.all_names_of(location.project))}
+
+    def keep_names(self) -> None:
+        self.projects.save({each.project for each in self._by_name.values() if each.project})
+
     def _find(self, name: str) -> Location | None:
         if name in self._unused:
             return self._unused[name]
@@ -129,7 +140,7 @@ class Locations:
         """Of a project that is gone, only the places outside its folder count."""
         name, is_here = self.projects.name_of(project), project.is_dir()
         return [
-            _Pattern(kind, place, None if place.name.startswith(("~", "/")) else name)
+            _Pattern(kind, place, project, None if place.name.startswith(("~", "/")) else name)
             for kind, usual in _DECLARED
             if usual.in_project
             for place in usual.in_project(project)
