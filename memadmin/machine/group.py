@@ -1,7 +1,8 @@
 """Every store of this user, as one group.
 
 Memory that has no place here yet, since its project has not been cloned, can be kept in a folder of
-memadmin's. There it is a store of the machine like any other, until it can move to its place.
+memadmin's. Memory is also kept in the folder that a program used before its project was moved.
+Either is a store of the machine like any other, until it can move to its place.
 """
 
 import platform
@@ -20,12 +21,21 @@ from memadmin.kinds.shared.finding import home
 from memadmin.kinds.shared.instructions import INSTRUCTIONS
 from memadmin.kinds.shared.unavailable import LEFT_OUT, NOT_HERE, UnavailableStore
 from memadmin.kinds.store import Store
+from memadmin.machine import left_behind
 from memadmin.machine.instructions import InstructionsStore
 from memadmin.machine.locations import Location, Locations
 from memadmin.machine.settings import added_stores
 from memadmin.model.store_names import folder_of, kind_in, name_of_folder
 
 _STILL_KEPT = " (kept)"  # ends the name of what is kept, while its place has a store of that name
+
+
+class Kept(NamedTuple):
+    """Memory that is not in its place."""
+
+    name: str  # of the store to which it belongs
+    path: Path
+    moved_from: Path | None = None  # the project's old folder. None for what memadmin keeps
 
 
 class Arrival(NamedTuple):
@@ -40,6 +50,7 @@ class Machine:
         self._resources = resources
         self._settings = variables.machine_settings()
         self._opened: dict[str, Store] = {}
+        self._is_with_a_hub = False
 
     @property
     def identity(self) -> str:
@@ -48,10 +59,13 @@ class Machine:
     def require_exists(self) -> None:
         home()  # it raises if the home folder is not known
 
+    def pair_with_a_hub(self) -> None:
+        """From now on, list each store once. In a hub, a second name would be a second store."""
+        self._is_with_a_hub = True
+
     def names(self) -> list[str]:
-        in_place = self._locations.existing
-        kept = [name + _STILL_KEPT if name in in_place else name for name in self._kept_names()]
-        return sorted(name for name in (*in_place, *kept) if not self._is_left_out(name))
+        kept = [n for n, each in self._kept.items() if n == each.name or not self._is_with_a_hub]
+        return sorted(n for n in (*self._locations.existing, *kept) if not self._is_left_out(n))
 
     def store(self, name: str, *, may_keep: bool = False) -> Store:
         """With `may_keep`, a store that has no place here is one in memadmin's folder."""
@@ -73,27 +87,34 @@ class Machine:
     def is_kept(self, store: Store) -> bool:
         return store.path is not None and store.path.parent == self.keeping_folder
 
-    def arrived(self) -> list[str]:
-        """Return the names of the kept stores whose places are here now."""
-        return [n for n in self._kept_names() if not self._is_left_out(n) and self._locations.of(n)]
+    def arrived(self) -> list[Kept]:
+        """Return what is kept, and whose place is here now."""
+        wanted = (kept for name, kept in self._kept.items() if not self._is_left_out(name))
+        return [kept for kept in wanted if self._locations.of(kept.name)]
 
-    def arrival(self, name: str) -> Arrival:
-        location = self._locations.of(name)
-        assert location
-        arrival = Arrival(self._open_kept(name), self._open_at(location))
-        arrival.kept.address = arrival.place.address = f"{MACHINE.name}:{name}"
+    def arrival(self, kept: Kept) -> Arrival:
+        place = self._locations.of(kept.name)
+        assert place
+        arrival = Arrival(self._open_kept(kept), self._open_at(place))
+        arrival.kept.address = arrival.place.address = f"{MACHINE.name}:{kept.name}"
         return arrival
 
-    def drop_kept(self, name: str) -> None:
-        """Delete what was kept, once all of it is in its place."""
-        path = self.keeping_folder / folder_of(name)
-        if path.is_dir():
+    def drop_kept(self, kept: Kept) -> None:
+        """Remove what was kept, once its memories have been merged with those of its place."""
+        path, place = kept.path, self._locations.of(kept.name)
+        assert place
+        self.keep_names()
+        if kept.moved_from:
+            left_behind.empty_into(path, place.address.path)
+        elif path.is_dir():
             shutil.rmtree(path)
         else:
             path.unlink()
-        self.keep_names()
+
+    def look_again(self) -> None:
+        """Forget what was found, after memory has moved."""
         self._opened.clear()
-        del self._locations
+        del self._locations, self._kept
 
     def keep_names(self) -> None:
         self._locations.keep_names()
@@ -106,10 +127,25 @@ class Machine:
     def _locations(self) -> Locations:
         return Locations(added_stores(self._settings))
 
-    def _kept_names(self) -> list[str]:
+    @cached_property
+    def _kept(self) -> dict[str, Kept]:
+        """Each is listed under its store's name, or if that is taken, under one that says so."""
         folders = self.keeping_folder.iterdir() if self.keeping_folder.is_dir() else ()
-        names = (name_of_folder(each.name) for each in folders)
-        return sorted(name for name in names if name and is_store_name(name))
+        names = filter(None, (name_of_folder(each.name) for each in sorted(folders)))
+        found = [self._in_keeping_folder(name) for name in names if is_store_name(name)]
+        for name, location in self._locations.left_behind:
+            if left_behind.has_memory(location.address.path):
+                found.append(Kept(name, location.address.path, location.project))
+        listed: dict[str, Kept] = {}
+        for kept in found:
+            name = kept.name
+            while name in listed or name in self._locations.existing:
+                name += _STILL_KEPT
+            listed[name] = kept
+        return listed
+
+    def _in_keeping_folder(self, name: str) -> Kept:
+        return Kept(name, self.keeping_folder / folder_of(name))
 
     def _is_left_out(self, name: str) -> bool:
         return self._left_out_as(name) is not None
@@ -118,9 +154,10 @@ class Machine:
         """Return the name that leave-out matches, of all that the store has or had."""
         if not (patterns := self._settings.leave_out):
             return None
-        name = name.removesuffix(_STILL_KEPT)
+        kept, name = self._kept.get(name), _without_kept(name)
         location = self._locations.of(name)
-        names = sorted(self._locations.all_names_of(name, location)) if location else [name]
+        project = location.project if location else kept.moved_from if kept else None
+        names = sorted(self._locations.all_names_of(name, project)) if project else [name]
         return next((n for n in names if any(fnmatchcase(n, each) for each in patterns)), None)
 
     def _open(self, name: str, *, may_keep: bool) -> Store:
@@ -130,14 +167,14 @@ class Machine:
                 code=LEFT_OUT,
                 hint=f"To use it, change leave-out in {self._settings.file}.",
             )
+        kept = self._kept.get(name)
         if name.endswith(_STILL_KEPT):
-            return self._open_kept(name.removesuffix(_STILL_KEPT))
+            return self._open_kept(kept or self._in_keeping_folder(_without_kept(name)))
         location = self._locations.of(name)
-        is_kept = (self.keeping_folder / folder_of(name)).exists()
-        if location and (may_keep or not is_kept or name in self._locations.existing):
+        if location and (may_keep or not kept):
             return self._open_at(location)
-        if is_kept or may_keep:
-            return self._open_kept(name)
+        if kept or may_keep:
+            return self._open_kept(kept or self._in_keeping_folder(name))
         raise Refused(
             f"{name} has no place on this machine yet",
             code=NOT_HERE,
@@ -154,8 +191,15 @@ class Machine:
         self._resources.callback(store.close)
         return store
 
-    def _open_kept(self, name: str) -> Store:
-        path = self.keeping_folder / folder_of(name)
-        if kind_in(name) == INSTRUCTIONS.name:
-            return FolderStore(path, INSTRUCTIONS, may_create=True)
-        return self._open_at(Location(Address(KINDS[kind_in(name)], str(path)).absolute()))
+    def _open_kept(self, kept: Kept) -> Store:
+        if kind_in(kept.name) == INSTRUCTIONS.name:
+            return FolderStore(kept.path, INSTRUCTIONS, may_create=True)
+        return self._open_at(
+            Location(Address(KINDS[kind_in(kept.name)], str(kept.path)).absolute())
+        )
+
+
+def _without_kept(name: str) -> str:
+    while name.endswith(_STILL_KEPT):
+        name = name.removesuffix(_STILL_KEPT)
+    return name

@@ -41,6 +41,13 @@ class Location(NamedTuple):
         return str(self.address.absolute()), bool(self.instructions)
 
 
+class LeftBehind(NamedTuple):
+    """A store that a program kept for the folder from which its project has moved."""
+
+    name: str
+    location: Location
+
+
 class _Pattern(NamedTuple):
     """A usual place, with the whole name of its store."""
 
@@ -97,11 +104,15 @@ class Locations:
         may_be_filled = list(self._in_home)  # a project that is gone gets no new store
         for project in self.projects.known():
             patterns += (of_project := self._in_project(project))
-            may_be_filled += of_project if project.is_dir() else ()
-        for pattern in sorted(patterns, key=lambda each: bool(each.stars)):  # exact names first
+            may_be_filled += of_project if self.projects.is_here(project) else ()
+        self.left_behind: list[LeftBehind] = []
+        # A place gets the first name that fits it: an exact one, and of a project that is here.
+        for pattern in sorted(patterns, key=lambda each: (bool(each.stars), self._has_moved(each))):
             for name, location in pattern.existing() if pattern.stars else [pattern.filled()]:
                 if location.exists():
-                    self._claim(name, location)
+                    (self._leave_behind if self._has_moved(pattern) else self._claim)(
+                        name, location
+                    )
         self.existing = {n: at for n, at in self._by_name.items() if n in added or at.exists()}
         self._unused = dict(each.filled() for each in reversed(may_be_filled) if not each.stars)
 
@@ -111,15 +122,14 @@ class Locations:
             self._claim(name, location)
         return self._by_name.get(name)
 
-    def all_names_of(self, name: str, location: Location) -> set[str]:
+    def all_names_of(self, name: str, project: Path) -> set[str]:
         """Return the store's name with each name that its project has or had."""
-        if not location.project:
-            return {name}
-        store = name.removesuffix(f"@{self.projects.name_of(location.project)}")
-        return {name, *(f"{store}@{e}" for e in self.projects.all_names_of(location.project))}
+        store = name.removesuffix(f"@{self.projects.name_of(project)}")
+        return {name, *(f"{store}@{e}" for e in self.projects.all_names_of(project))}
 
     def keep_names(self) -> None:
-        self.projects.save({each.project for each in self._by_name.values() if each.project})
+        locations = [*self._by_name.values(), *(each.location for each in self.left_behind)]
+        self.projects.save(each.project for each in locations if each.project)
 
     def _find(self, name: str) -> Location | None:
         if name in self._unused:
@@ -136,9 +146,17 @@ class Locations:
         if name not in self._by_name and self._names.setdefault(location.key, name) == name:
             self._by_name[name] = location
 
+    def _leave_behind(self, name: str, location: Location) -> None:
+        if location.key not in self._names:
+            self._names[location.key] = name
+            self.left_behind.append(LeftBehind(name, location))
+
+    def _has_moved(self, pattern: _Pattern) -> bool:
+        return pattern.project is not None and self.projects.has_moved(pattern.project)
+
     def _in_project(self, project: Path) -> list[_Pattern]:
         """Of a project that is gone, only the places outside its folder count."""
-        name, is_here = self.projects.name_of(project), project.is_dir()
+        name, is_here = self.projects.name_of(project), self.projects.is_here(project)
         return [
             _Pattern(kind, place, project, None if place.name.startswith(("~", "/")) else name)
             for kind, usual in _DECLARED

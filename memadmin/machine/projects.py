@@ -7,6 +7,7 @@ A main clone stays so while it has that remote. If its folder is gone, another c
 the project counts as moved. If there is none, the name stays with the memory that is left.
 """
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -26,31 +27,40 @@ class Projects:
         self._saved = projects_file.read(self._file)
         self._git = Repositories()
         self._folders = {*(each.resolve() for each in used), *self._saved.folders}
+        self._gone = set(filter(_is_gone, self._folders))
         self._pasts = dict(self._saved.folders)
+        self._moved: dict[Path, str] = {}  # the remote of each project, by its old folder
         # Each main clone by its remote, and the reverse. Only `_choose_main_clone` adds to them.
         self._main_clones: dict[str, Path] = {}
         self._remotes_of_main_clones: dict[Path, str] = {}
 
-        tops = {top for each in self._folders if (top := self._git.top_of(each))}
+        tops = {top for each in self._folders - self._gone if (top := self._git.top_of(each))}
         for remote, clones in self._by_remote(tops).items():
             self._choose_main_clone(remote, clones)
         for remote, folders in self._gone_main_clones().items():
             main = self._find_main_clone(remote) or self._choose_main_clone(remote, folders)
             for folder in (each for each in folders if each != main):
-                self._note_move(folder, main)
+                self._note_move(folder, main, remote)
 
     def known(self) -> list[Path]:
         return sorted(self._folders)
 
+    def is_here(self, project: Path) -> bool:
+        return project not in self._gone
+
+    def has_moved(self, project: Path) -> bool:
+        """Such a folder has the same name as the one to which the project has moved."""
+        return project in self._moved
+
     def name_of(self, project: Path) -> str:
         top = self._top_of(project)
-        remote = self._remotes_of_main_clones.get(top)
+        remote = self._remotes_of_main_clones.get(top) or self._moved.get(top)
         return _name_below(remote, top, project) if remote else portable(project)
 
     def all_names_of(self, project: Path) -> set[str]:
         """Return its path and its remote, and all that it is remembered to have had."""
         top = self._top_of(project)
-        if top not in self._pasts and not project.exists():  # it may have been in a repository
+        if top not in self._pasts and project in self._gone:  # it may have been in a repository
             top = next((each for each in project.parents if each in self._pasts), top)
         names = {portable(project)}
         for folder in {project, top}:
@@ -78,10 +88,10 @@ class Projects:
 
     def save(self, with_stores: Iterable[Path]) -> None:
         """Remember the names. Forget a folder once it is gone and has left no store behind."""
-        with_stores = [each for each in with_stores if not self._git.top_of(each)]
-        needed = {folder for each in with_stores for folder in (each, *each.parents)}
-        folders = {*self._pasts, *map(self._top_of, self._folders)}
-        pasts = {e: self._past_until_now(e) for e in folders if e in needed or e.exists()}
+        left_stores = self._gone.intersection(with_stores)
+        forgotten = self._gone - {e for project in left_stores for e in (project, *project.parents)}
+        folders = {*self._pasts, *map(self._top_of, self._folders)} - forgotten
+        pasts = {folder: self._past_until_now(folder) for folder in folders}
         saved = Saved(
             clones={remote: clone for remote, clone in self._main_clones.items() if clone in pasts},
             folders={folder: past for folder, past in pasts.items() if past != Past()},
@@ -107,11 +117,12 @@ class Projects:
     def _gone_main_clones(self) -> dict[str, list[Path]]:
         gone: dict[str, list[Path]] = {}
         for folder, past in self._saved.folders.items():
-            if past.names and not self._git.top_of(folder) and not folder.exists():
+            if past.names and folder in self._gone:
                 gone.setdefault(past.names[-1], []).append(folder)
         return gone
 
-    def _note_move(self, old: Path, new: Path) -> None:
+    def _note_move(self, old: Path, new: Path, remote: str) -> None:
+        self._moved[old] = remote
         before, since = self._pasts[old], self._pasts.get(new, Past())
         self._pasts[new] = Past(
             _each_once(*before.names, *since.names),
@@ -128,7 +139,7 @@ class Projects:
         )
 
     def _top_of(self, project: Path) -> Path:
-        return self._git.top_of(project) or project
+        return project if project in self._gone else self._git.top_of(project) or project
 
     def _remote_of(self, top: Path) -> str | None:
         return self._git.remote_of(top)
@@ -143,6 +154,11 @@ class Projects:
     @cached_property
     def _clones_in_home(self) -> dict[str, list[Path]]:
         return self._by_remote(repositories_below(home().resolve()))
+
+
+def _is_gone(folder: Path) -> bool:
+    """A link to where the folder has moved does not count as the folder."""
+    return not os.path.isdir(folder) or os.path.realpath(folder) != str(folder)  # noqa: PTH112
 
 
 def _is_a_path(name: str) -> bool:

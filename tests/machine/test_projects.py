@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.machines import STUDIO, remember, texts, write
+from tests.support.machines import STUDIO, forget, remember, texts, write
 
 ACME = "git@github.com:acme/billing.git"
 
@@ -16,6 +16,19 @@ def laptop(new_machine):
         remember(machine.clone("code/studio"), name, f"{name} at first")
     machine.sync().expect(0)
     return machine
+
+
+@pytest.fixture
+def desktop(laptop, new_machine):
+    machine = new_machine("lovelace")
+    machine.hub = laptop.hub
+    machine.clone("src/studio")
+    machine.sync().expect(0)
+    return machine
+
+
+def notes(memory):
+    return sorted(name.removesuffix(".md") for name in texts(memory) if name != "MEMORY.md")
 
 
 def settings(machine, text):
@@ -36,6 +49,11 @@ def work_in(machine, path, remote=ACME):
 def move(machine):
     (machine.home / "work/billing").rename(machine.home / "invoices")
     work_in(machine, "invoices")
+
+
+def move_and_leave_a_link(machine):
+    move(machine)
+    (machine.home / "work/billing").symlink_to(machine.home / "invoices")
 
 
 def delete(machine):
@@ -75,6 +93,7 @@ def delete_a_folder_in_it(machine):
     "change",
     [
         move,
+        move_and_leave_a_link,
         delete,
         change_the_remote,
         clone_again,
@@ -112,3 +131,79 @@ def test_a_folder_is_forgotten_once_it_and_its_memory_are_gone(laptop):
     laptop.sync().expect(0)
     remember(laptop.clone("work/billing", remote=None), "own", "My own")
     assert laptop.names() == [STUDIO, "claude-code@~/work/billing"]
+
+
+def move_studio(machine, old="code/studio", new="code/s2"):
+    """Return the memory folders of the old path and the new."""
+    before = machine.clone(old)
+    (machine.home / old).rename(machine.home / new)
+    return before, machine.clone(new)
+
+
+@pytest.mark.parametrize("leaves_a_link", [False, True])
+@pytest.mark.parametrize("was_used_since", [False, True])
+def test_a_moved_project_has_one_store(laptop, desktop, was_used_since, leaves_a_link):
+    there = desktop.clone("src/studio")
+    forget(there, "b")
+    desktop.sync().expect(0)
+    old, new = move_studio(laptop)
+    forget(old, "a")
+    remember(old, "late", "Not synced before the move")
+    write(old / ".git/HEAD", "The owner's own history")
+    if was_used_since:
+        remember(new, "since", "Written at the new path")
+    if leaves_a_link:
+        (laptop.home / "code/studio").symlink_to("s2")
+    before = texts(laptop.home / ".claude")
+    plan = laptop("sync", "machine:", f"hub:{laptop.hub}", "--two-way", "--json").expect(0)
+    assert [each["profile"] for each in plan.json["profiles"]] == [STUDIO]
+    assert texts(laptop.home / ".claude") == before
+
+    for machine in laptop, desktop, laptop:
+        machine.sync().expect(0)
+
+    assert in_hub(laptop) == laptop.names() == [STUDIO]
+    assert notes(there) == ["c", "late", *["since"] * was_used_since]
+    assert notes(new) == [".git/HEAD", *notes(there)]
+    assert not old.exists()
+
+
+def test_a_project_can_move_back(laptop):
+    _, new = move_studio(laptop)
+    laptop.sync().expect(0)
+    forget(new, "a")
+    _, first = move_studio(laptop, "code/s2", "code/studio")
+    laptop.sync().expect(0)
+    assert notes(first) == ["b", "c"]
+
+
+def test_a_one_way_sync_carries_what_only_the_old_folder_had(laptop):
+    old, new = move_studio(laptop)
+    remember(old, "late", "Not synced before the move")
+    remember(new, "since", "Written at the new path")
+    laptop("sync", "machine:", f"hub:{laptop.hub}", "--execute").expect(0)
+    assert in_hub(laptop) == [STUDIO]
+    assert notes(laptop.hub / STUDIO.replace("/", "+")) == ["a", "b", "c", "late", "since"]
+
+
+def test_backups_have_the_folders_that_moves_left_behind(laptop, new_machine):
+    for old, new in ("studio", "s2"), ("s2", "s3"):
+        _, memory = move_studio(laptop, f"code/{old}", f"code/{new}")
+        remember(memory, new, f"Written in {new}")
+        laptop("backup", "machine:", f"{new}.jsonl").expect(0)
+    assert laptop.names() == [STUDIO, f"{STUDIO} (kept)", f"{STUDIO} (kept) (kept)"]
+    new = new_machine("new")
+    restored = new.clone("studio")
+    for machine in new, new, laptop:
+        machine("restore", "s3.jsonl", "machine:", "--execute", "--merge").expect(0)
+    assert notes(restored) == notes(memory) == ["a", "b", "c", "s2", "s3"]
+
+
+def test_a_move_keeps_links_and_both_versions_of_a_note(laptop):
+    old, new = move_studio(laptop)
+    remember(new, "a", "a at the new path")
+    (old / "link.md").symlink_to(laptop.home / "code/s2/.git/config")
+    laptop.sync("--exclude", "link.md").expect(0)
+    assert (new / "link.md").is_symlink()
+    assert {"a at first", "a at the new path"} < set(texts(new).values())
+    assert not old.exists()

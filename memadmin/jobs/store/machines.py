@@ -1,5 +1,6 @@
 """What comes before a sync, copy or restore of all the stores of `machine:` or of a hub."""
 
+import os
 from collections.abc import Sequence
 
 from memadmin.base import files
@@ -11,8 +12,11 @@ from memadmin.hub.group import Hub
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.jobs.store.two_way import StorePair, sync_pair
+from memadmin.kinds.registry import HUB
 from memadmin.machine.group import Arrival, Machine
 from memadmin.transfer.by_origin.policy import SyncPolicy
+from memadmin.transfer.journal.database import as_text
+from memadmin.transfer.journal.jobs import find_jobs, rename_job
 
 # The hooks of two sessions that end together both start a run. The second waits for the first.
 WAIT_SECONDS = 120
@@ -34,7 +38,8 @@ def begin(request: CopyRequest, session: Session) -> None:
             hub.require_not_lost()
         if machine:
             _require_outside(hub, machine)
-    if machine and (machine is target or sync.two_way):
+            machine.pair_with_a_hub()
+    if machine:
         _move_in(machine, request, session)
     if machine and policy.execute:
         opener.callback(machine.keep_names)
@@ -66,22 +71,45 @@ def _require_outside(hub: Hub, machine: Machine) -> None:
 def _move_in(machine: Machine, request: CopyRequest, session: Session) -> None:
     """Move kept memory to its place, if that is on this machine now."""
     note = session.pool.observer.note
-    for name in machine.arrived():
-        if request.profile not in (None, name):
-            continue
+    arrived = [each for each in machine.arrived() if request.profile in (None, each.name)]
+    for kept in arrived:
+        what = f"memory that was kept for {kept.moved_from or kept.name}"
         try:
-            arrival = machine.arrival(name)
+            arrival = machine.arrival(kept)
             if not request.policy.execute:
-                note(f"The memory that was kept for {name} will move to {arrival.place.path}.")
+                note(f"The {what} will move to {arrival.place.path}.")
                 continue
-            _merge(arrival, request, session)
-            machine.drop_kept(name)
-            note(f"Moved the memory that was kept for {name} to {arrival.place.path}.")
+            if not kept.moved_from:
+                _merge(arrival, request, session, harmless=["empty-source"])
+            elif os.path.lexists(str(arrival.place.path)):  # else its folder moves as it is
+                _merge(arrival, request, session, harmless=["empty-source", "links-left-out"])
+            machine.drop_kept(kept)
+            if kept.moved_from:
+                _hand_over_syncs(arrival.kept.identity, arrival.place.identity)
+            note(f"Moved the {what} to {arrival.place.path}.")
         except (MemadminError, OSError) as error:
-            session.opener.failures[name] = explain(error)
+            session.opener.failures[kept.name] = explain(error)
+    if arrived and request.policy.execute:
+        machine.look_again()
 
 
-def _merge(arrival: Arrival, request: CopyRequest, session: Session) -> None:
+def _hand_over_syncs(old: str, new: str) -> None:
+    """Let the new store go on from where the old one last agreed with each hub.
+
+    Otherwise a memory that was deleted just before the move would come back from there.
+    """
+    with open_journal(to_change=True) as journal:
+        jobs = find_jobs(journal, "copy", source_prefix="", target_prefix="")
+        pairs = {frozenset(ends) for _, *ends in jobs}
+        for job, *ends in jobs:
+            renamed = [as_text(new) if each == as_text(old) else each for each in ends]
+            if frozenset(renamed) not in pairs and any(e.startswith(f"{HUB.name}:") for e in ends):
+                rename_job(journal, job, source=renamed[0], target=renamed[1])
+
+
+def _merge(
+    arrival: Arrival, request: CopyRequest, session: Session, *, harmless: Sequence[str]
+) -> None:
     """Lose nothing of either store. The journal is a scratch copy, since one of them is to go."""
     policy = SyncPolicy(
         execute=True,
@@ -96,5 +124,5 @@ def _merge(arrival: Arrival, request: CopyRequest, session: Session) -> None:
     with open_journal(to_change=False) as journal:
         pair = StorePair("", arrival.kept, arrival.place)
         error = sync_pair(pair, both_ways, session, journal, {}).error
-    if error and error.code != "empty-source":
+    if error and error.code not in harmless:
         raise error

@@ -44,7 +44,7 @@ def memory_folder(project: Path) -> Path:
             hint="After the #, give the folder in which you start Claude Code.",
         )
     root = repository_root(project) if project.exists() else project
-    return _chosen_folder(project, root) or _usual_folder(root)
+    return _chosen_folder(project, root) or usual_folder(root)
 
 
 def turned_off_by(project: Path) -> Path | None:
@@ -115,7 +115,7 @@ def key_of(root: Path | str) -> str:
     )
 
 
-def _usual_folder(root: Path) -> Path:
+def usual_folder(root: Path) -> Path:
     name = variables.optional("CLAUDE_CODE_PROJECT_DIR_NAME")
     if name and variables.optional("CLAUDE_CONFIG_DIR"):  # it counts only beside that variable
         if not re.fullmatch(r"[\w-][\w.-]*", name):
