@@ -146,6 +146,15 @@ def test_a_version_1_list_of_projects_chooses_the_clone_and_a_later_one_is_refus
     assert "later version of memadmin" in desktop(*restore).expect(1).err
 
 
+def test_a_version_1_list_of_projects_tells_what_its_folders_were(desktop):
+    saved = (RELEASED / "projects-v1-folders.json").read_text().replace("/HOME", str(desktop.home))
+    write(desktop.home / ".local/share/memadmin/machine/projects.json", saved)
+    write(desktop.home / ".config/memadmin/config.toml", 'machine.leave-out = ["*/acme/*"]')
+    for path in "billing", "hotfix", "own":
+        write(desktop.clone(path, remote=None) / "a.md", "1")
+    assert desktop.names() == ["claude-code@~/own"]
+
+
 def test_the_rest_in_a_version_1_mark_gives_the_record_back(memadmin):
     shutil.copytree(RELEASED / "marks-v1-rest", "notes")
     memadmin("store", "sync", "memory-tool:notes", "mcp-memory:graph", "--execute").expect(0)

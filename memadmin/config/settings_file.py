@@ -25,7 +25,7 @@ KEYS = (
     "history",
 )
 _TABLES = ("env", "machine")
-_MACHINE_KEYS = {"add", "leave-out"}
+_MACHINE_KEYS = {"add", "leave-out", "projects"}
 MAX_BYTES = 1_000_000
 MOST_DOTS_IN_A_LINE = 100
 
@@ -44,6 +44,7 @@ class MachineSettings:
     file: Path
     add: Mapping[str, str] = field(default_factory=dict)  # addresses, by name
     leave_out: Sequence[str] = ()  # patterns for names
+    projects: Mapping[str, str] = field(default_factory=dict)  # their names, by remote or path
 
 
 def locate(named: str | None) -> Path:
@@ -95,7 +96,7 @@ def load_machine(file: Path) -> MachineSettings:
     if not isinstance(table, dict):
         raise invalid(file, "machine is not a table", "Put its keys under a line [machine].")
     for key in table.keys() - _MACHINE_KEYS:
-        hint = _suggestion(key, _MACHINE_KEYS) + "The keys are add and leave-out."
+        hint = _suggestion(key, _MACHINE_KEYS) + "The keys are add, leave-out and projects."
         raise invalid(file, f"[machine] has the unknown key {_shown(key)}", hint)
     add, leave_out = table.get("add", {}), table.get("leave-out", [])
     if not (isinstance(leave_out, list) and all(isinstance(each, str) for each in leave_out)):
@@ -107,7 +108,11 @@ def load_machine(file: Path) -> MachineSettings:
     ):
         hint = 'Under a line [machine.add], write each store as notes = "memory-tool:~/notes".'
         raise invalid(file, "add in [machine] does not give each store a name and an address", hint)
-    return MachineSettings(file, add, leave_out)
+    projects = table.get("projects", {})
+    if not (isinstance(projects, dict) and all(isinstance(e, str) for e in projects.values())):
+        hint = 'Under a line [machine.projects], write "github.com/ada/new" = "github.com/ada/old".'
+        raise invalid(file, "projects in [machine] does not give each project a name", hint)
+    return MachineSettings(file, add, leave_out, projects)
 
 
 def _read_tables(file: Path) -> dict[str, object]:

@@ -5,8 +5,10 @@ memadmin's. Memory is also kept in the folder that a program used before its pro
 Either is a store of the machine like any other, until it can move to its place.
 """
 
+import json
 import platform
 import shutil
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +26,7 @@ from memadmin.kinds.store import Store
 from memadmin.machine import left_behind
 from memadmin.machine.instructions import InstructionsStore
 from memadmin.machine.locations import Location, Locations
-from memadmin.machine.settings import added_stores
+from memadmin.machine.projects import ChangedRemote
 from memadmin.model.store_names import folder_of, kind_in, name_of_folder
 
 _STILL_KEPT = " (kept)"  # ends the name of what is kept, while its place has a store of that name
@@ -51,6 +53,7 @@ class Machine:
         self._settings = variables.machine_settings()
         self._opened: dict[str, Store] = {}
         self._is_with_a_hub = False
+        self._in_doubt: dict[str, ChangedRemote] = {}  # by the project's name, old and new
 
     @property
     def identity(self) -> str:
@@ -59,9 +62,18 @@ class Machine:
     def require_exists(self) -> None:
         home()  # it raises if the home folder is not known
 
-    def pair_with_a_hub(self) -> None:
-        """From now on, list each store once. In a hub, a second name would be a second store."""
+    def pair_with_a_hub(self, its_stores: Iterable[str]) -> None:
+        """From now on, give no store a second name, which in a hub would be a second store.
+
+        So pass over what is kept beside its place, and refuse a project that the hub knows by an
+        earlier remote.
+        """
         self._is_with_a_hub = True
+        projects, in_hub = self._locations.projects, set(map(_project_in, its_stores))
+        for change in (each for each in projects.changed_remotes() if each.before in in_hub):
+            self._in_doubt.setdefault(projects.name_of(change.folder), change)
+            if not projects.named(change.before):
+                self._in_doubt.setdefault(change.before, change)
 
     def names(self) -> list[str]:
         kept = [n for n, each in self._kept.items() if n == each.name or not self._is_with_a_hub]
@@ -125,7 +137,7 @@ class Machine:
 
     @cached_property
     def _locations(self) -> Locations:
-        return Locations(added_stores(self._settings))
+        return Locations(self._settings)
 
     @cached_property
     def _kept(self) -> dict[str, Kept]:
@@ -154,11 +166,16 @@ class Machine:
         """Return the name that leave-out matches, of all that the store has or had."""
         if not (patterns := self._settings.leave_out):
             return None
-        kept, name = self._kept.get(name), _without_kept(name)
-        location = self._locations.of(name)
-        project = location.project if location else kept.moved_from if kept else None
+        project, name = self._project_of(name), _without_kept(name)
         names = sorted(self._locations.all_names_of(name, project)) if project else [name]
         return next((n for n in names if any(fnmatchcase(n, each) for each in patterns)), None)
+
+    def _project_of(self, name: str) -> Path | None:
+        if location := self._locations.of(_without_kept(name)):
+            return location.project
+        if change := self._in_doubt.get(_project_in(name)):
+            return change.folder
+        return self._kept[name].moved_from if name in self._kept else None
 
     def _open(self, name: str, *, may_keep: bool) -> Store:
         if matched := self._left_out_as(name):
@@ -167,6 +184,8 @@ class Machine:
                 code=LEFT_OUT,
                 hint=f"To use it, change leave-out in {self._settings.file}.",
             )
+        if change := self._in_doubt.get(_project_in(name)):
+            raise _which_project(change, self._settings.file)
         kept = self._kept.get(name)
         if name.endswith(_STILL_KEPT):
             return self._open_kept(kept or self._in_keeping_folder(_without_kept(name)))
@@ -197,6 +216,23 @@ class Machine:
         return self._open_at(
             Location(Address(KINDS[kind_in(kept.name)], str(kept.path)).absolute())
         )
+
+
+def _which_project(change: ChangedRemote, settings_file: Path) -> Refused:
+    before, now = (json.dumps(each, ensure_ascii=False) for each in (change.before, change.now))
+    return Refused(
+        f"{change.folder} no longer has the remote {change.before}, by which the hub knows its "
+        "memory, so memadmin cannot tell whether it is the same project",
+        code="remote-changed",
+        hint=f"Add a line under [machine.projects] in {settings_file}. If it is the same project, "
+        f"add {now} = {before}, on each of your machines. If it is a fork or a new project, delete "
+        f"the memories that it should not keep, and add {now} = {now}.",
+    )
+
+
+def _project_in(name: str) -> str:
+    """For a folder in a repository, return the repository's name."""
+    return name.partition("@")[2].partition(":")[0]
 
 
 def _without_kept(name: str) -> str:

@@ -5,16 +5,18 @@ cannot choose where its files go.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memadmin.config.settings_file import MachineSettings
 from memadmin.kinds.kind import Kind, UsualPlace, UsualPlaces
 from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.shared.instructions import INSTRUCTIONS
 from memadmin.machine.instructions import has_instructions
 from memadmin.machine.projects import Projects
+from memadmin.machine.settings import added_stores, project_names
 from memadmin.model.paths import stays_inside
 from memadmin.model.store_names import store_name
 
@@ -89,10 +91,13 @@ class _Pattern(NamedTuple):
 
 
 class Locations:
-    def __init__(self, added: Mapping[str, Address], *, also_in: Iterable[Path] = ()) -> None:
-        """`added` are the stores of the settings file, and `also_in` further projects."""
+    def __init__(
+        self, settings: MachineSettings | None = None, *, also_in: Iterable[Path] = ()
+    ) -> None:
+        """`also_in` are further projects."""
+        added = added_stores(settings) if settings else {}
         known = (each for _, usual in _DECLARED if usual.projects for each in usual.projects())
-        self.projects = Projects([*known, *also_in])
+        self.projects = Projects([*known, *also_in], project_names(settings) if settings else {})
         self._by_name: dict[str, Location] = {}
         self._names: dict[tuple[str, bool], str] = {}  # by `Location.key`
         self._in_home = [
@@ -124,7 +129,7 @@ class Locations:
 
     def all_names_of(self, name: str, project: Path) -> set[str]:
         """Return the store's name with each name that its project has or had."""
-        store = name.removesuffix(f"@{self.projects.name_of(project)}")
+        store = name.partition("@")[0]
         return {name, *(f"{store}@{e}" for e in self.projects.all_names_of(project))}
 
     def keep_names(self) -> None:

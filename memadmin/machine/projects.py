@@ -5,24 +5,37 @@ Of the clones of one remote, one is the main clone. It is known by the remote, a
 
 A main clone stays so while it has that remote. If its folder is gone, another clone takes over, and
 the project counts as moved. If there is none, the name stays with the memory that is left.
+
+The settings can say that one remote, or a folder that has none, counts as another remote.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from memadmin.config import variables
 from memadmin.kinds.shared.finding import home, portable
 from memadmin.machine import projects_file
 from memadmin.machine.projects_file import Past, Saved
+from memadmin.machine.remotes import is_a_path
 from memadmin.machine.repositories import Repositories, repositories_below
 from memadmin.model.paths import stays_inside
 
 
+class ChangedRemote(NamedTuple):
+    """A folder that was known by another remote. It may be renamed, a fork or a new project."""
+
+    folder: Path
+    before: str
+    now: str  # its path, if it has no remote
+
+
 class Projects:
-    def __init__(self, used: Iterable[Path]) -> None:
+    def __init__(self, used: Iterable[Path], counts_as: Mapping[str, str]) -> None:
         """`used` are the folders in which a program has been used. Some may be gone."""
+        self._counts_as = counts_as
         self._file = variables.machine_dir() / "projects.json"
         self._saved = projects_file.read(self._file)
         self._git = Repositories()
@@ -34,7 +47,7 @@ class Projects:
         self._main_clones: dict[str, Path] = {}
         self._remotes_of_main_clones: dict[Path, str] = {}
 
-        tops = {top for each in self._folders - self._gone if (top := self._git.top_of(each))}
+        tops = set(map(self._top_of, self._folders - self._gone))
         for remote, clones in self._by_remote(tops).items():
             self._choose_main_clone(remote, clones)
         for remote, folders in self._gone_main_clones().items():
@@ -70,7 +83,7 @@ class Projects:
 
     def named(self, name: str) -> Path | None:
         """Return the folder of the project of that name, if it is on this machine."""
-        if _is_a_path(name):
+        if is_a_path(name):
             top, below = home().resolve(), name.removeprefix("~").removeprefix("/")
         else:
             remote, _, below = name.partition(":")
@@ -83,8 +96,20 @@ class Projects:
         if not (project.is_dir() and self.name_of(project.resolve()) == name):
             return None
         # A clone that would have its remote's name is not the project of that path elsewhere.
-        own_remote = _is_a_path(name) and self._remote_of(project)
+        own_remote = is_a_path(name) and self._remote_of(project)
         return None if own_remote and own_remote not in self._main_clones else project
+
+    def changed_remotes(self) -> Iterator[ChangedRemote]:
+        """Yield the changes of which the settings say nothing. A folder's latest comes first."""
+        for folder, past in self._pasts.items():
+            if not past.names:
+                continue
+            now = self._own_name(folder) if self.is_here(folder) else past.names[-1]
+            if now in self._counts_as:
+                continue
+            for before in map(self._counted, reversed(past.names)):
+                if before != now and not is_a_path(before):
+                    yield ChangedRemote(folder, before, now)
 
     def save(self, with_stores: Iterable[Path]) -> None:
         """Remember the names. Forget a folder once it is gone and has left no store behind."""
@@ -118,8 +143,8 @@ class Projects:
         gone: dict[str, list[Path]] = {}
         for folder, past in self._saved.folders.items():
             if past.names and folder in self._gone:
-                gone.setdefault(past.names[-1], []).append(folder)
-        return gone
+                gone.setdefault(self._counted(past.names[-1]), []).append(folder)
+        return {name: folders for name, folders in gone.items() if not is_a_path(name)}
 
     def _note_move(self, old: Path, new: Path, remote: str) -> None:
         self._moved[old] = remote
@@ -132,17 +157,30 @@ class Projects:
     def _past_until_now(self, folder: Path) -> Past:
         past = self._pasts.get(folder, Past())
         name = self._remotes_of_main_clones.get(folder)
-        remote = self._git.remote_of(folder) or self._git.remote_of_worktree(folder)
+        if past.names and not name and self.is_here(folder):  # it is a main clone no longer
+            name = portable(folder)
+        own = self._git.remote_of(folder) or self._git.remote_of_worktree(folder)
+        remotes = (own, self._counted(own)) if own and self.is_here(folder) else ()
         return Past(
             _each_once(*past.names, name),
-            _each_once(*past.aliases, remote if remote != name else None),
+            _each_once(*past.aliases, *(each for each in remotes if each != name)),
         )
 
     def _top_of(self, project: Path) -> Path:
-        return project if project in self._gone else self._git.top_of(project) or project
+        if project in self._gone or (self._counts_as and portable(project) in self._counts_as):
+            return project
+        return self._git.top_of(project) or project
+
+    def _counted(self, name: str) -> str:
+        return self._counts_as.get(name, name)
+
+    def _own_name(self, top: Path) -> str:
+        return self._git.remote_of(top) or portable(top)
 
     def _remote_of(self, top: Path) -> str | None:
-        return self._git.remote_of(top)
+        """Return the remote that the folder counts as a clone of."""
+        name = self._counted(self._own_name(top))
+        return None if is_a_path(name) else name
 
     def _by_remote(self, tops: Iterable[Path]) -> dict[str, list[Path]]:
         clones: dict[str, list[Path]] = {}
@@ -161,14 +199,10 @@ def _is_gone(folder: Path) -> bool:
     return not os.path.isdir(folder) or os.path.realpath(folder) != str(folder)  # noqa: PTH112
 
 
-def _is_a_path(name: str) -> bool:
-    return name.startswith(("~", "/"))
-
-
 def _name_below(name_of_top: str, top: Path, project: Path) -> str:
     if project == top:
         return name_of_top
-    separator = "/" if _is_a_path(name_of_top) else ":"
+    separator = "/" if is_a_path(name_of_top) else ":"
     return f"{name_of_top}{separator}{project.relative_to(top).as_posix()}"
 
 

@@ -16,7 +16,7 @@ _MAX_FILE_BYTES = 4 << 20
 class Past(NamedTuple):
     """What is remembered of one folder."""
 
-    names: tuple[str, ...] = ()  # the remotes after which it was named, the latest last
+    names: tuple[str, ...] = ()  # those it has had since it became a main clone, the latest last
     aliases: tuple[str, ...] = ()  # its other remotes and earlier paths. Only leave-out uses them
 
 

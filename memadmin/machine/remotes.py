@@ -49,6 +49,11 @@ def name_of_remote(url: str) -> str | None:
     return name if host and "/" in name and name.isprintable() else None
 
 
+def is_a_path(name: str) -> bool:
+    """Whether a project's name is its path, and not a remote."""
+    return name.startswith(("~", "/"))
+
+
 def _settings(config: str) -> Iterator[tuple[str, str, str, str]]:
     section, name = "", ""
     for line in config.splitlines():

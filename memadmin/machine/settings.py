@@ -1,11 +1,13 @@
-"""The stores that the settings file adds to `machine:`."""
+"""The stores that the settings file adds to `machine:`, and the names that it gives to projects."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from memadmin.base.errors import UsageError
 from memadmin.config import settings_file
 from memadmin.config.settings_file import MachineSettings
 from memadmin.kinds.registry import Address, parse_address
+from memadmin.machine.remotes import is_a_path, name_of_remote
 from memadmin.model.store_names import store_name
 
 
@@ -30,3 +32,16 @@ def added_stores(settings: MachineSettings) -> dict[str, Address]:
             address = replace(address, place=f"{settings.file.parent}/{address.place}")
         stores[store_name(address.kind.name, name)] = address
     return stores
+
+
+def project_names(settings: MachineSettings) -> Mapping[str, str]:
+    """Return the name of each project, by its remote, or by its path if it has none."""
+    for own, name in settings.projects.items():
+        for remote in {own, name} - ({own} if is_a_path(own) else set()):
+            if is_a_path(remote) or name_of_remote(f"https://{remote}") != remote:
+                raise settings_file.invalid(
+                    settings.file,
+                    "[machine.projects] has something that is not the name of a remote",
+                    'Write each as a store\'s name has it after the @: "github.com/ada/studio".',
+                )
+    return settings.projects

@@ -308,6 +308,9 @@ def test_the_settings_add_stores_and_leave_some_out(laptop, desktop):
         ('[machine]\nadd = ["memory-tool:a"]', "a name and an address"),
         ('[machine.add]\na = "notes"', "needs a prefix"),
         ('[machine.add]\na = "agent-memory:a/b"', "not the path of one store"),
+        ('[machine.projects]\ngithub.com = "a/b"', "does not give each project a name"),
+        ('[machine.projects]\n"a.com/b" = "git@a.com:c.git"', "not the name of a remote"),
+        ('[machine.projects]\n"a.com/b" = "~/b"', "not the name of a remote"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(laptop, text, complaint):

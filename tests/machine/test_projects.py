@@ -1,5 +1,6 @@
 """Projects that are moved, cloned again, deleted or given another remote."""
 
+import re
 import shutil
 
 import pytest
@@ -207,3 +208,94 @@ def test_a_move_keeps_links_and_both_versions_of_a_note(laptop):
     assert (new / "link.md").is_symlink()
     assert {"a at first", "a at the new path"} < set(texts(new).values())
     assert not old.exists()
+
+
+ATELIER = "git@github.com:ada/atelier.git"
+
+
+def refused(machine):
+    """Return the two lines of settings that the hint offers."""
+    error = machine.sync().expect(3).json["error"]
+    assert error["code"] == "remote-changed"
+    return [f"[machine.projects]\n{e}" for e in re.findall(r'"[^"]+" = "[^"]+"', error["hint"])]
+
+
+def set_remote(machine, path, remote):
+    shutil.rmtree(machine.home / path / ".git")
+    return machine.clone(path, remote)
+
+
+@pytest.mark.parametrize("remote", [ATELIER, None])
+def test_a_project_with_another_remote_can_stay_the_same_project(laptop, desktop, remote):
+    here, there = set_remote(laptop, "code/studio", remote), desktop.clone("src/studio")
+    forget(here, "a")
+    remember(there, "new", "From the desktop")
+    desktop.sync().expect(0)
+    laptop("backup", "machine:", "backups/").expect(0)
+    assert refused(laptop) == refused(laptop)
+    laptop("sync", f"hub:{laptop.hub}", "machine:", "--execute").expect(3)
+
+    settings(laptop, refused(laptop)[0])
+    laptop.sync().expect(0)
+    set_remote(desktop, "src/studio", remote)
+    settings(desktop, refused(desktop)[0])
+    for machine in desktop, laptop:
+        machine.sync().expect(0)
+
+    assert notes(here) == notes(there) == ["b", "c", "new"]
+    assert in_hub(laptop) == [STUDIO]
+
+
+@pytest.mark.parametrize(
+    ("remote", "name"), [(ATELIER, "github.com/ada/atelier"), (None, "~/code/studio")]
+)
+def test_a_project_with_another_remote_can_be_a_new_project(laptop, desktop, remote, name):
+    here, there = set_remote(laptop, "code/studio", remote), desktop.clone("src/studio")
+    remember(there, "new", "From the desktop")
+    desktop.sync().expect(0)
+    settings(laptop, refused(laptop)[1])
+    for each in "abc":
+        forget(here, each)
+    remember(here, "own", "Of the new project")
+    for machine in laptop, desktop:
+        machine.sync().expect(0)
+    assert (notes(here), notes(there)) == (["own"], ["a", "b", "c", "new"])
+    assert in_hub(laptop) == sorted([STUDIO, f"claude-code@{name}"])
+
+    shutil.rmtree(laptop.home / "code/studio")
+    for machine in laptop, desktop:
+        machine.sync().expect(0)
+    assert (notes(here), notes(there)) == (["own"], ["a", "b", "c", "new"])
+
+
+def test_a_move_does_not_hide_a_change_of_remote(laptop):
+    set_remote(laptop, "code/studio", ATELIER)
+    same_project, _ = refused(laptop)
+    (laptop.home / "code/studio").rename(laptop.home / "code/atelier")
+    assert refused(laptop)[0] == same_project
+    settings(laptop, same_project)
+    laptop.sync().expect(0)
+    assert notes(laptop.clone("code/atelier", ATELIER)) == ["a", "b", "c"]
+    assert in_hub(laptop) == [STUDIO]
+
+
+def test_a_remote_that_is_changed_back_needs_no_setting(laptop):
+    set_remote(laptop, "code/studio", ATELIER)
+    refused(laptop)
+    laptop.clone("code/studio")
+    laptop.sync().expect(0)
+
+
+def test_a_remote_that_the_hub_never_knew_needs_no_setting(laptop):
+    remember(laptop.clone("bees", "git@github.com:ada/hive.git"), "a", "1")
+    laptop("backup", "machine:", "backups/").expect(0)
+    set_remote(laptop, "bees", ATELIER)
+    laptop.sync().expect(0)
+    assert in_hub(laptop) == ["claude-code@github.com/ada/atelier", STUDIO]
+
+
+def test_a_project_that_is_left_out_needs_no_setting(laptop):
+    write(laptop.home / ".claude/CLAUDE.md", "Be brief")
+    settings(laptop, 'machine.leave-out = ["*@~/code/*"]')
+    set_remote(laptop, "code/studio", ATELIER)
+    laptop.sync().expect(0)

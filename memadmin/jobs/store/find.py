@@ -47,7 +47,7 @@ def find_stores(resources: Resources) -> list[Found]:
 
     Unlike `machine:`, this also takes the working folder for a project.
     """
-    locations = Locations({}, also_in=[Path.cwd()]).existing.values()
+    locations = Locations(also_in=[Path.cwd()]).existing.values()
 
     def examine(kind: Kind, path: Path) -> list[Found]:
         return [measure(open_store(Address(kind, str(path)), "read", resources))]

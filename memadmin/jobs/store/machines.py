@@ -37,8 +37,8 @@ def begin(request: CopyRequest, session: Session) -> None:
         if not sync.recreate:
             hub.require_not_lost()
         if machine:
+            machine.pair_with_a_hub(hub.names())
             _require_outside(hub, machine)
-            machine.pair_with_a_hub()
     if machine:
         _move_in(machine, request, session)
     if machine and policy.execute:
