@@ -9,7 +9,7 @@ from memadmin.kinds.store import Store
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
 from memadmin.model.spellings import Spellings
-from memadmin.transfer.by_origin import matching, resuming
+from memadmin.transfer.by_origin import matching, resuming, rewordings
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.index_reader import (
     indexes_of_the_target,
@@ -22,7 +22,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
 from memadmin.transfer.filtered import FilteredSource
 from memadmin.transfer.plan.agreement import Agreement, Held
-from memadmin.transfer.plan.model import Item
+from memadmin.transfer.plan.model import Item, Note
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
 from memadmin.transfer.source.index_lines import IndexLines
@@ -64,7 +64,10 @@ class SourceObserver:
         """Load the agreements, read what has changed since, and match the two."""
         loaded = self._ports.job.agreements.load()
         self.journal = matching.by_origin(map(self._resuming(), loaded))
-        source = self._read_source(Holdings(self._state.target, self.journal))
+        holdings = Holdings(self._state.target, self.journal)
+        source = self._read_source(holdings)
+        if self._policy.delete and self._ports.source.format.edit_changes_id:
+            source = self._keeping_old_wordings(source, holdings)
         self.journal = journal = matching.following_records(self.journal, source)
         matching.hold_back_unfinished(self.journal, source)
         if self._ports.source.traits.logs_versions:
@@ -110,8 +113,28 @@ class SourceObserver:
 
         return resumed
 
-    def _read_source(self, holdings: Holdings) -> SourceView:
-        """Read the records that have changed since the last sync."""
+    def _keeping_old_wordings(self, source: SourceView, holdings: Holdings) -> SourceView:
+        ports, staying = self._ports, set[str]()
+        ids = self._state.source.records
+        while more := rewordings.old_wordings(source, self.journal, ids, ports) - staying:
+            staying |= more
+            if not ports.target.count_as_deleted:
+                break
+            # Their room was counted as free, so less may fit now. A listing starts that count anew.
+            list(ports.target.list())
+            source = self._read_source(holdings, staying)
+        source.held_back |= staying
+        source.is_complete &= not staying
+        reason = "it stays in the target, until what may be its new wording can be written there"
+        names = sorted(self.journal[origin].source.label.name for origin in staying)
+        source.notes += (Note("leftOut", name, reason) for name in names)
+        return source
+
+    def _read_source(self, holdings: Holdings, staying: Set[str] = frozenset()) -> SourceView:
+        """Read the records that have changed since the last sync.
+
+        `staying` has the origins that have left the source, and whose copies are not to be deleted.
+        """
         state, ports, journal = self._state, self._ports, self.journal
         records = state.source.records
         unchanged: set[str] = set()
@@ -128,7 +151,7 @@ class SourceObserver:
         }
         ids = [record_id for record_id in records if record_id not in covered]
         if self._policy.delete and ports.target.count_as_deleted:
-            ports.target.count_as_deleted(self._copies_of_departed_records())
+            ports.target.count_as_deleted(self._copies_of_departed_records(staying))
         memories = SourceMemories(
             self.placer,
             self._policy,
@@ -205,12 +228,12 @@ class SourceObserver:
             ):
                 yield origin
 
-    def _copies_of_departed_records(self) -> Iterator[str]:
+    def _copies_of_departed_records(self, staying: Set[str]) -> Iterator[str]:
         source = self._state.source
         present = source.records.keys() | source.held_back
-        for agreed in self.journal.values():
-            ids = {record.id for record in agreed.source.records}
-            if agreed.source.standing != "absent" and ids.isdisjoint(present):
+        for origin, agreed in self.journal.items():
+            has_left = present.isdisjoint(record.id for record in agreed.source.records)
+            if has_left and agreed.source.standing != "absent" and origin not in staying:
                 yield from (copy.id for copy in agreed.copies)
 
     def _shared_indexes(self) -> dict[str, str]:

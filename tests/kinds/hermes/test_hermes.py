@@ -112,6 +112,43 @@ def test_a_full_file_holds_up_only_what_does_not_fit(memadmin):
     sync(memadmin, *stores, "--two-way", "--skip-unfit").expect(0)
 
 
+# Both homes had "ferry at six", "tea" and "bees", and the second has room for 4 more characters.
+# Each row has what the first holds now, and what the second holds after a sync.
+REWORDINGS = {
+    "too long": ("ferry at six, pier two|tea|bees", "ferry at six|tea|bees"),
+    "in other words": ("the boat leaves at 18:00|tea|bees", "ferry at six|tea|bees"),
+    "two made one": ("ferry at six|tea with honey from the bees", "ferry at six|tea|bees"),
+    "its room is not given away": (
+        "ferry at six, pier two|tea|bees|a b c",
+        "ferry at six|tea|bees",
+    ),
+    "another is deleted": (f"ferry at six{'!' * 30}|tea", "ferry at six|tea"),
+    "a deletion makes room": ("ferry at six, pier two|tea", "tea|ferry at six, pier two"),
+}
+
+
+@pytest.mark.parametrize(("now", "expected"), REWORDINGS.values(), ids=REWORDINGS)
+def test_the_old_wording_stays_until_the_new_one_fits(memadmin, now, expected):
+    homes = home("one", "ferry at six", "tea", "bees", limit=99), home("two", limit=29)
+    arguments = (*homes, "--two-way", "--delete", "--skip-unfit")
+    sync(memadmin, *arguments).expect(0)
+    home("one", *now.split("|"))
+    for _ in range(2):
+        sync(memadmin, *arguments).expect(0)
+        assert (notes_of("one"), notes_of("two")) == (now.split("|"), expected.split("|"))
+    home("two", *notes_of("two"), limit=99)
+    sync(memadmin, *arguments).expect(0)
+    assert sorted(notes_of("two")) == sorted(now.split("|"))
+
+
+def test_the_old_wording_stays_in_another_kind_while_the_new_one_is_withheld(memadmin):
+    arguments = home("h", "the deploy key", "tea", "bees"), "memory-tool:notes", "--delete"
+    sync(memadmin, *arguments).expect(0)
+    home("h", "the deploy key is ghp_" + "a1B2c3D4e5F6" * 3, "tea")
+    sync(memadmin, *arguments)
+    assert texts_of("memory-tool:notes") == ["tea", "the deploy key"]
+
+
 def test_rewording_most_entries_is_not_losing_them(memadmin):
     stores = home("one", "tea", "a", "b", "c"), home("two"), "--two-way", "--delete"
     sync(memadmin, *stores).expect(0)
