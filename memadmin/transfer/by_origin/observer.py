@@ -9,6 +9,7 @@ from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.by_origin import copy_only, lost_stores, recognising
 from memadmin.transfer.by_origin.copies import CopyChooser
 from memadmin.transfer.by_origin.deciding import Decider
+from memadmin.transfer.by_origin.departures import Departures
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.index_reader import (
     SyncIndexes,
@@ -58,6 +59,9 @@ class SyncObserver:
         if lost and policy.recreate and (lost.role == "target" or policy.two_way):
             journal, lost = lost_stores.to_fill_again(journal, lost.role), None
             in_target = TargetObserver(state, self._ports, policy, journal)
+        departures = Departures(self._ports, journal, source, holdings, selection)
+        if lost and (policy.only_creates or departures.were_moved(lost)):
+            lost = None
         has_memories = bool(source.read or source.unchanged)  # before indexes take some of them
         indexes = SyncIndexes(state, self._ports, self.placer, policy)
         of_indexes = []
@@ -95,7 +99,8 @@ class SyncObserver:
             or self._has_unselected(selection),
             edits_look_like_deletions=self.placer.source_format.edit_changes_id,
             resumed=resumed,
-            lost=None if policy.only_creates else lost,
+            lost=lost,
+            count_moved=departures.count_moved,
             lost_fields=sorted(source.lost_fields),
         )
         if not journal:  # a first run, so every memory has a decision

@@ -1,7 +1,7 @@
 """Turns a sync's decisions into work for the steps of a copy, and tells what came of it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from memadmin.base.errors import NotVerified
@@ -44,6 +44,7 @@ class SyncPlan:
     # The memories that an earlier run began to change, each with the records that it may have left.
     resumed: Mapping[str, Sequence[Held]] = field(default_factory=dict)
     lost: Lost | None = None
+    count_moved: Callable[[], int] = lambda: 0  # see `departures`
     lost_fields: Sequence[str] = ()
     advice: Sequence[str] = ()
 

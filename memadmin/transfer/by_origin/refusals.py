@@ -24,7 +24,7 @@ def refusal(state: State, plan: SyncPlan, policy: SyncPolicy, *, restoring: bool
     elif lost := list(_lost_store(state, plan, policy)):
         found += lost
     else:
-        found += _deletions(state, plan, policy)
+        found += [*_deletions(state, plan, policy)]
         if not policy.two_way:  # that joins two stores, and goes on past a conflict
             found += [*_target_in_use(plan, policy), *_conflicts(plan)]
     if not found:
@@ -60,11 +60,17 @@ def _lost_store(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Re
         lost, other = other, lost
     if role == "target" or policy.two_way:
         fill = "add --recreate"
-    yield Allow.LOST_STORE.refusal(
-        f"{lost} is gone, unmounted or replaced: it has none of the {count(memories, 'memory')} "
-        f"that it shared with {other}",
-        hint=f"If it is only out of reach, bring it back. To fill it again, {fill}.",
-        to="take this as its owner's wish",
+    go_on = f"--allow {Allow.LOST_STORE}"
+    deletes = policy.delete and (role == "source" or policy.two_way)
+    deletions = max(memories, len(_names(plan, "delete"))) if deletes else 0
+    if deletion_limit_is_passed(deletions, deletions, policy.max_delete):
+        go_on += f" --max-delete {deletions}"
+    yield Refused(
+        f"{lost} has none of the {count(memories, 'memory')} that it shared with {other}, so it "
+        "may be gone, unmounted or replaced",
+        code=Allow.LOST_STORE.value,
+        hint=f"If it is only out of reach, bring it back. To fill it again, {fill}. To take this "
+        f"as its owner's wish, add {go_on}.",
     )
 
 
@@ -107,6 +113,8 @@ def _deletions(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Ref
     lost = deletions
     if plan.edits_look_like_deletions and policy.max_delete is None:
         lost -= len(_names(plan, "create"))
+    elif policy.max_delete is None and deletion_limit_is_passed(lost, synced, None):
+        lost -= plan.count_moved()
     if deletion_limit_is_passed(lost, synced, policy.max_delete):
         limit = f"more than {MOST_DELETIONS} and more than {MOST_DELETED_PERCENT}%"
         if policy.max_delete is not None:

@@ -172,6 +172,26 @@ def test_the_owner_may_have_replaced_every_memory(sync):
     assert held("B") == "y=1"
 
 
+@pytest.mark.parametrize("replaced", ["A", "B"])
+def test_the_hint_for_a_replaced_store_is_enough(sync, replaced):
+    put("A", "x=1 y=2 z=3")
+    sync().expect(0)
+    put(replaced, "all=123")
+    options = sync("--delete").expect(3).err.rpartition(", add ")[2].strip(".\n").split()
+    sync("--delete", *options).expect(0)
+    assert held("A") == held("B") == "all=123"
+
+
+@pytest.mark.parametrize("moved", ["A", "B"])
+@pytest.mark.parametrize("now", ["p=1 q=2 r=3 s=4", "p=1 q=2 r=3", "w=1 q=2 r=3 s=4"])
+def test_memories_that_were_moved_are_not_lost(sync, moved, now):
+    put("A", "w=1 x=2 y=3 z=4")
+    sync().expect(0)
+    put(moved, now)
+    sync("--delete").expect(0)
+    assert sorted(held("A").split()) == sorted(held("B").split()) == sorted(now.split())
+
+
 def test_a_ring_is_refused_and_a_star_is_not(memadmin, sync):
     put("A", "x=1")
     for other in (B, "memory-tool:C"):

@@ -1,0 +1,103 @@
+"""Looks for another reason than their deletion why agreed memories have left a store.
+
+They may have been moved, or the store may have been put back from a backup. Finding out takes
+reads, so it is done only when asked.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from memadmin.kinds.store import Source
+from memadmin.model.selection import Selection
+from memadmin.transfer.by_origin.holdings import Holdings
+from memadmin.transfer.by_origin.lost_stores import Lost
+from memadmin.transfer.by_origin.model import SourceMemory, SourceView
+from memadmin.transfer.by_origin.placing import text_hash_of
+from memadmin.transfer.plan.agreement import Agreement
+from memadmin.transfer.ports import Ports
+
+Ids = Mapping[str, Sequence[str]]  # of each memory's records, by its origin
+
+
+class Departures:
+    def __init__(
+        self,
+        ports: Ports,
+        journal: Mapping[str, Agreement],
+        source: SourceView,
+        holdings: Holdings,
+        selection: Selection,
+    ) -> None:
+        self._ports = ports
+        self._journal = journal
+        self._source = source
+        self._holdings = holdings
+        self._selection = selection
+        self._indexes = {*ports.source.format.index_ids, *ports.target.format.index_ids}
+
+    def count_moved(self) -> int:
+        """How many of the memories that have left the source are still there, by another name."""
+        return len(self._moves)
+
+    def were_moved(self, lost: Lost) -> bool:
+        """Whether a store that seems lost has most of its agreed texts under other names."""
+        if lost.role == "source":
+            return self.count_moved() * 2 > lost.memories
+        unknown = {each.target_id: [each.target_id] for each in self._holdings.unknown()}
+        agreed = {
+            origin: [record.id for record in each.source.records]
+            for origin, each in self._journal.items()
+            if origin in self._source.unchanged or origin in self._source.read
+        }
+        moves = self._same_texts(self._ports.source, agreed, self._ports.target, unknown)
+        return len(moves) * 2 > lost.memories
+
+    @cached_property
+    def _departed(self) -> Ids:
+        """The copies of the memories that have left the source since the last sync."""
+        source, links = self._source, self._holdings.records_of
+        left = self._journal.keys() - source.unchanged - source.read.keys() - source.held_back
+        departed = {}
+        for origin in sorted(left - self._indexes):
+            agreed = self._journal[origin]
+            is_sure = agreed.source.standing == "agreed" and not agreed.under_way
+            if is_sure and self._selection.picks(agreed.source.label):
+                departed[origin] = [e.target_id for copy in agreed.copies for e in links(copy)]
+        return {origin: ids for origin, ids in departed.items() if ids}
+
+    @cached_property
+    def _new(self) -> list[SourceMemory]:
+        read = self._source.read
+        return [read[each] for each in sorted(read.keys() - self._journal.keys() - self._indexes)]
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        """The new origin of each memory that was moved in the source, by its old one."""
+        new = {each.origin: [record.id for record in each.records] for each in self._new}
+        return self._same_texts(self._ports.target, self._departed, self._ports.source, new)
+
+    def _same_texts(self, one: Source, ours: Ids, other: Source, theirs: Ids) -> dict[str, str]:
+        """Pair memories of two stores that have the same text, each at most once."""
+        if not (ours and theirs):
+            return {}
+        waiting: dict[tuple[bytes, ...], list[str]] = {}
+        for origin, text in self._texts(other, theirs).items():
+            waiting.setdefault(text, []).append(origin)
+        texts = self._texts(one, ours)
+        return {origin: waiting[text].pop() for origin, text in texts.items() if waiting.get(text)}
+
+    def _texts(self, store: Source, ids: Ids) -> dict[str, tuple[bytes, ...]]:
+        """A record that holds several memories tells nothing about one of them."""
+        times = Counter(each for some in ids.values() for each in some)
+        wanted = [each for each in times if each and times[each] == 1]
+        hashes = {
+            record.id: text_hash_of(inside[0])
+            for record in self._ports.pool.read(store, wanted)
+            if len(inside := store.site.memories(record)) == 1
+        }
+        return {
+            origin: tuple(hashes[each] for each in some)
+            for origin, some in ids.items()
+            if some and all(each in hashes for each in some)
+        }
