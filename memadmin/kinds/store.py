@@ -266,6 +266,8 @@ class Store(Source):
     count_as_deleted: Callable[[Iterable[str]], None] | None = None
     # Makes `obstacle` take these records as gone, and the folders that they leave empty.
     count_as_cleared: Callable[[Set[str]], None] | None = None
+    # With `Traits.logs_versions`: whether it has ever held this very version of a record.
+    has_had: Callable[[Record], bool] | None = None
     # Refuses a credential that cannot delete, before the run has written anything.
     require_right_to_delete: Callable[[], None] | None = None
 

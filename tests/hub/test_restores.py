@@ -84,3 +84,31 @@ def test_a_rollback_reaches_the_other_machine(pair, archive, options, expected):
     go_on(pair, pair.here)
     pair.laptop("restore", archive, "machine:", *options.split(), "--execute").expect(0)
     assert pair.settle() == expected
+
+
+@pytest.mark.parametrize("sign", ["deleted", "deleted and never carried", "replaced"])
+@pytest.mark.parametrize("choice", ["--recreate", "--allow lost-store"])
+def test_a_folder_that_is_copied_back_deletes_nothing_unasked(pair, tmp_path, sign, choice):
+    shutil.copytree(pair.here, tmp_path / "copy")
+    if sign == "deleted and never carried":
+        shutil.rmtree(pair.laptop.home / ".local/state")
+        pair.laptop.sync().expect(0)
+    if sign == "replaced":
+        remember(pair.there, "b", "b later")
+    else:
+        forget(pair.there, "a")
+    remember(pair.there, "h", "h is new")
+    pair.settle()
+    shutil.rmtree(pair.here)
+    shutil.copytree(tmp_path / "copy", pair.here)
+
+    assert pair.laptop.sync("--on-conflict", "both").expect(3).code == "lost-store"
+    pair.laptop.sync("--on-conflict", "both", *choice.split()).expect(0)
+    is_kept = choice == "--recreate"
+    assert ("h" in pair.settle()) == ("- [h](h.md)" in lines(pair.there)) == is_kept
+
+
+def test_a_note_that_is_moved_back_is_no_sign_of_a_backup(pair):
+    for old, new in ("a.md", "z.md"), ("z.md", "a.md"):
+        (pair.here / old).rename(pair.here / new)
+        assert new.removesuffix(".md") in pair.settle()

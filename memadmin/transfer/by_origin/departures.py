@@ -5,16 +5,17 @@ reads, so it is done only when asked.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from memadmin.kinds.store import Source
 from memadmin.model.selection import Selection
+from memadmin.transfer.by_origin import conflicts
 from memadmin.transfer.by_origin.holdings import Holdings
-from memadmin.transfer.by_origin.lost_stores import Lost
+from memadmin.transfer.by_origin.lost_stores import Lost, WentBack
 from memadmin.transfer.by_origin.model import SourceMemory, SourceView
 from memadmin.transfer.by_origin.placing import text_hash_of
-from memadmin.transfer.plan.agreement import Agreement
+from memadmin.transfer.plan.agreement import Agreement, fingerprints_of
 from memadmin.transfer.ports import Ports
 
 Ids = Mapping[str, Sequence[str]]  # of each memory's records, by its origin
@@ -53,6 +54,21 @@ class Departures:
         moves = self._same_texts(self._ports.source, agreed, self._ports.target, unknown)
         return len(moves) * 2 > lost.memories
 
+    def went_back(self) -> WentBack | None:
+        """Look for a deleted or replaced memory that is back in the source, while others left."""
+        store = self._ports.source
+        if store.traits.logs_versions or not self._departed:
+            return None
+        if store.format.edit_changes_id and len(self._departed) <= len(self._new):
+            return None  # an entry may have got its earlier wording back
+        back = [*self._returned(), *self._deleted_before()]
+        if not back:
+            return None
+        missing = [each for each in self._departed if each not in self._moves]
+        moved_back = set(self._moves.values())
+        names = sorted(each.label.name for each in back if each.origin not in moved_back)
+        return WentBack(names, missing) if names and missing else None
+
     @cached_property
     def _departed(self) -> Ids:
         """The copies of the memories that have left the source since the last sync."""
@@ -76,6 +92,28 @@ class Departures:
         """The new origin of each memory that was moved in the source, by its old one."""
         new = {each.origin: [record.id for record in each.records] for each in self._new}
         return self._same_texts(self._ports.target, self._departed, self._ports.source, new)
+
+    def _returned(self) -> Iterable[SourceMemory]:
+        """A list is no evidence: it goes back whenever its latest entry is removed."""
+        for origin, memory in self._source.read.items():
+            if memory.entries is not None or origin in self._indexes:
+                continue
+            agreed = self._journal.get(origin)
+            if agreed and conflicts.change_of(agreed.source, memory.now()) == "returned":
+                yield memory
+
+    def _deleted_before(self) -> list[SourceMemory]:
+        source, target = self._ports.source, self._ports.target
+        if not self._new or source.format is not target.format:
+            return []
+        records = [record for each in self._new for record in each.records]
+        carried = self._ports.job.agreements.carried(fingerprints_of(records))
+        ids = {each.id for each in records if each.fingerprint in carried}
+        if target.has_had:
+            read = self._ports.pool.read(source, [each.id for each in records])
+            ids.update(each.id for each in read if target.has_had(each))
+        ids -= self._holdings.links.keys()
+        return [each for each in self._new if any(record.id in ids for record in each.records)]
 
     def _same_texts(self, one: Source, ours: Ids, other: Source, theirs: Ids) -> dict[str, str]:
         """Pair memories of two stores that have the same text, each at most once."""

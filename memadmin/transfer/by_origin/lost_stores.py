@@ -1,6 +1,6 @@
 """Notices a store that is gone, unmounted or replaced: it has none of its agreed memories."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from memadmin.transfer.by_origin.holdings import Holdings
@@ -11,6 +11,13 @@ from memadmin.transfer.plan.agreement import Agreement, Role
 class Lost(NamedTuple):
     role: Role
     memories: int  # that the other store still has
+
+
+class WentBack(NamedTuple):
+    """The signs that the source was put back from a backup."""
+
+    back: Sequence[str]  # the names of memories that were deleted or replaced, and are back
+    missing: Sequence[str]  # the origins of agreed memories that it lacks
 
 
 def lost_store(

@@ -62,6 +62,13 @@ class SyncObserver:
         departures = Departures(self._ports, journal, source, holdings, selection)
         if lost and (policy.only_creates or departures.were_moved(lost)):
             lost = None
+        went_back = None
+        if self._source.goes_both_ways and (policy.delete or policy.recreate):
+            went_back = departures.went_back()
+        if went_back and policy.recreate and policy.two_way:
+            lacking = {e: journal[e] for e in (*went_back.missing, *index_ids) if e in journal}
+            journal, went_back = {**journal, **lost_stores.to_fill_again(lacking, "source")}, None
+            in_target = TargetObserver(state, self._ports, policy, journal)
         has_memories = bool(source.read or source.unchanged)  # before indexes take some of them
         indexes = SyncIndexes(state, self._ports, self.placer, policy)
         of_indexes = []
@@ -100,6 +107,7 @@ class SyncObserver:
             edits_look_like_deletions=self.placer.source_format.edit_changes_id,
             resumed=resumed,
             lost=lost,
+            went_back=went_back if policy.delete else None,
             count_moved=departures.count_moved,
             lost_fields=sorted(source.lost_fields),
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from memadmin.base.errors import NotVerified
 from memadmin.base.words import count
 from memadmin.transfer.by_origin.holdings import Holdings
-from memadmin.transfer.by_origin.lost_stores import Lost
+from memadmin.transfer.by_origin.lost_stores import Lost, WentBack
 from memadmin.transfer.by_origin.model import Decision, Dispute
 from memadmin.transfer.by_origin.result import Conflict, SyncResult
 from memadmin.transfer.plan.agreement import Agreement, Held
@@ -44,6 +44,7 @@ class SyncPlan:
     # The memories that an earlier run began to change, each with the records that it may have left.
     resumed: Mapping[str, Sequence[Held]] = field(default_factory=dict)
     lost: Lost | None = None
+    went_back: WentBack | None = None
     count_moved: Callable[[], int] = lambda: 0  # see `departures`
     lost_fields: Sequence[str] = ()
     advice: Sequence[str] = ()

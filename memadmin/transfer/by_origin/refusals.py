@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
+from memadmin.model import secrets
 from memadmin.transfer.by_origin.plan import SyncPlan
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.refusals import empty_source, undecided_records
@@ -24,7 +25,7 @@ def refusal(state: State, plan: SyncPlan, policy: SyncPolicy, *, restoring: bool
     elif lost := list(_lost_store(state, plan, policy)):
         found += lost
     else:
-        found += [*_deletions(state, plan, policy)]
+        found += [*_went_back(state, plan, policy), *_deletions(state, plan, policy)]
         if not policy.two_way:  # that joins two stores, and goes on past a conflict
             found += [*_target_in_use(plan, policy), *_conflicts(plan)]
     if not found:
@@ -71,6 +72,21 @@ def _lost_store(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Re
         code=Allow.LOST_STORE.value,
         hint=f"If it is only out of reach, bring it back. To fill it again, {fill}. To take this "
         f"as its owner's wish, add {go_on}.",
+    )
+
+
+def _went_back(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Refused]:
+    if plan.went_back is None or Allow.LOST_STORE in policy.allowed:
+        return
+    back, origins = plan.went_back
+    missing = [secrets.redact_text(plan.journal[each].source.label.name) for each in origins]
+    back = list(map(secrets.redact_text, back))
+    fill = "add --recreate" if policy.two_way else "sync in the other direction with --recreate"
+    yield Allow.LOST_STORE.refusal(
+        f"{state.source.identity} may have been put back from a backup: it lacks {some(missing)}, "
+        f"and has a deleted or replaced version of {some(back)} again",
+        hint=f"To bring back what it lacks, and delete nothing, {fill}.",
+        to="take this as its owner's wish",
     )
 
 
