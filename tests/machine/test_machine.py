@@ -341,3 +341,14 @@ def test_a_backup_may_go_beside_instructions(laptop):
 @pytest.mark.parametrize("other", ["memory-tool:notes", "agent-memory:memory", "machine:"])
 def test_a_machine_goes_only_with_a_hub_or_an_archive(laptop, other):
     assert laptop("sync", "machine:", other, "--json").code in ("bad-address", "same-store")
+
+
+def test_a_diff_says_that_an_edited_file_differs(laptop):
+    laptop("backup", "machine:", "backups/").expect(0)
+    write(laptop.clone("code/studio") / "ferry.md", "The ferry leaves at ten")
+    diff = "diff", "archive:backups", "machine:", "--text"
+    shown = laptop(*diff).expect(1).out
+    assert "differs: ferry.md" in shown
+    assert "only in" not in shown
+    totals = laptop(*diff, "--json").expect(1).json["totals"]
+    assert (totals["onlyInACount"], totals["onlyInBCount"]) == (1, 1)

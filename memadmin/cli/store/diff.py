@@ -31,6 +31,13 @@ _COLUMNS: Sequence[Column[Difference]] = (
     Column("onlyInACount", "Only in A", lambda done: len(done.only_in_a)),
     Column("onlyInBCount", "Only in B", lambda done: len(done.only_in_b)),
 )
+# In JSON a changed record counts as only in A and as only in B. A person sees it once.
+_SHOWN_COLUMNS: Sequence[Column[Difference]] = (
+    Column("", "The same", lambda done: done.in_both),
+    Column("", "Different", lambda done: len(done.changed)),
+    Column("", "Only in A", lambda done: len(done.missing_from_b)),
+    Column("", "Only in B", lambda done: len(done.missing_from_a)),
+)
 
 
 @commands.command(
@@ -96,7 +103,7 @@ def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) 
         for run in runs:
             _show_changes(run.done.changes if run.done else None, folder=f"{run.name}/")
         output.facts([environment(), ("A", request.a), ("B", request.b)])
-        show_profiles(runs, _COLUMNS, _in_brief, noun)
+        show_profiles(runs, _SHOWN_COLUMNS, _in_brief, noun)
 
     verdict = f"The two sides differ in {count(differing, noun)}."
     return Outcome(
@@ -109,8 +116,12 @@ def _outcome_of_profiles(runs: Sequence[Run[Difference]], request: DiffRequest) 
 
 
 def _in_brief(found: Difference) -> str:
-    sides = {"A": found.only_in_a, "B": found.only_in_b}
-    return "; ".join(f"only in {x}: {some(ids)}" for x, ids in sides.items() if ids) or "same"
+    lists = {
+        "differs": found.changed,
+        "only in A": found.missing_from_b,
+        "only in B": found.missing_from_a,
+    }
+    return "; ".join(f"{label}: {some(ids)}" for label, ids in lists.items() if ids) or "same"
 
 
 def _show_changes(changes: Sequence[TextChange] | None, *, folder: str = "") -> None:
@@ -124,7 +135,6 @@ def _show_changes(changes: Sequence[TextChange] | None, *, folder: str = "") -> 
 
 def _show_difference(found: Difference) -> None:
     _show_changes(found.changes)
-    changed = set(found.only_in_a) & set(found.only_in_b)
     output.facts(
         [
             environment(),
@@ -132,9 +142,9 @@ def _show_difference(found: Difference) -> None:
             ("B", found.b),
             ("Compared", "whole records" if found.compared == "records" else "the memories' text"),
             ("The same in both", f"{found.in_both:,}"),
-            ("In both, but different", counted(sorted(changed))),
-            ("Only in A", counted([each for each in found.only_in_a if each not in changed]) or 0),
-            ("Only in B", counted([each for each in found.only_in_b if each not in changed]) or 0),
+            ("In both, but different", counted(found.changed)),
+            ("Only in A", counted(found.missing_from_b) or 0),
+            ("Only in B", counted(found.missing_from_a) or 0),
             ("Expired, not compared", counted(found.expired)),
             ("Tool files, not compared", counted(found.tool_files)),
         ]

@@ -56,6 +56,19 @@ class Difference:
     def same(self) -> bool:
         return not (self.only_in_a or self.only_in_b)
 
+    @property
+    def changed(self) -> list[str]:
+        """What both stores have, with different contents. It is in both lists of names."""
+        return sorted({*self.only_in_a} & {*self.only_in_b})
+
+    @property
+    def missing_from_b(self) -> list[str]:
+        return _without(self.only_in_a, self.only_in_b)
+
+    @property
+    def missing_from_a(self) -> list[str]:
+        return _without(self.only_in_b, self.only_in_a)
+
     def to_json(self) -> dict[str, object]:
         return {
             "a": self.a,
@@ -70,6 +83,11 @@ class Difference:
             "expired": self.expired,
             "toolFiles": self.tool_files,
         } | ({} if self.changes is None else {"changes": [e.to_json() for e in self.changes]})
+
+
+def _without(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    unwanted = set(others)
+    return [each for each in names if each not in unwanted]
 
 
 def compare(request: DiffRequest, session: Session) -> Difference | list[Run[Difference]]:
