@@ -352,3 +352,11 @@ def test_a_diff_says_that_an_edited_file_differs(laptop):
     assert "only in" not in shown
     totals = laptop(*diff, "--json").expect(1).json["totals"]
     assert (totals["onlyInACount"], totals["onlyInBCount"]) == (1, 1)
+
+
+def test_a_restore_says_that_a_link_is_in_its_way(desktop):
+    write(desktop.home / "dotfiles/CLAUDE.md", "Be brief")
+    (desktop.home / ".claude").mkdir()
+    (desktop.home / ".claude/CLAUDE.md").symlink_to("../dotfiles/CLAUDE.md")
+    desktop("backup", "machine:", "backups/", "--follow-links").expect(0)
+    assert "it is a symbolic link" in restore(desktop).expect(3).json["error"]["message"]

@@ -23,7 +23,6 @@ from memadmin.model.paths import stays_inside
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
-_NAME_IS_TAKEN = "the target has something else of that name"
 _DRAFT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -46,7 +45,7 @@ class FolderWriter:
         if reason := self._obstacle_on_path(name):
             return reason
         is_taken = self._exists[name.rpartition("/")[0]] and os.path.lexists(self._prefix + name)
-        return _NAME_IS_TAKEN if is_taken and not self._is_cleared(name) else None
+        return self._what_has_the_name(name) if is_taken and not self._is_cleared(name) else None
 
     def count_as_cleared(self, names: Set[str]) -> None:
         """Have `obstacle` take these files as gone, and the folders that they leave empty."""
@@ -191,10 +190,15 @@ class FolderWriter:
             files.publish(folder.name_of(draft), name, folder=folder.descriptor)
         except FileExistsError:
             os.unlink(folder.name_of(draft), dir_fd=folder.descriptor)
-            return Rejected(_NAME_IS_TAKEN)
+            return Rejected(self._what_has_the_name(record.id))
         except OSError as error:
             raise self._error_for(record, error) from None
         return Stored(record)
+
+    def _what_has_the_name(self, name: str) -> str:
+        if os.path.islink(self._prefix + name):
+            return "in the target it is a symbolic link, and memadmin does not write through links"
+        return "the target has something else of that name"
 
     def _folder_of(self, record: Record) -> OpenFolder:
         return self._last_folder.open(self._prefix + record.id.rpartition("/")[0])
