@@ -360,3 +360,7 @@ def test_a_restore_says_that_a_link_is_in_its_way(desktop):
     (desktop.home / ".claude/CLAUDE.md").symlink_to("../dotfiles/CLAUDE.md")
     desktop("backup", "machine:", "backups/", "--follow-links").expect(0)
     assert "it is a symbolic link" in restore(desktop).expect(3).json["error"]["message"]
+
+
+def test_an_empty_home_is_not_taken_for_a_wrong_name(desktop):
+    assert "[machine.add]" in desktop("list", "machine:").expect(1).err

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memadmin.base.words import count, some
 from memadmin.jobs.session import Session
-from memadmin.kinds.registry import Address, noun_for
+from memadmin.kinds.registry import MACHINE, Address, noun_for
 from memadmin.kinds.store import Source, not_a_store
 from memadmin.model.overview import Overview
 
@@ -94,7 +94,15 @@ def require_stores(found: int, address: Address, profile: str | None) -> None:
     """Fail if a namespace or profile has no store, so that a typo is not taken for "no match"."""
     if not found and (profile or address.is_namespace):
         what = f"no {noun_for(address)} {profile}" if profile else f"no {noun_for(address)}s"
-        raise not_a_store(f"{address} has {what}", "Check the name.")
+        hint = "Check the name."
+        if address.kind is MACHINE and not profile:
+            hint = (
+                "No agent has memory in its usual place in this home folder. To add a store from "
+                "elsewhere, name it under [machine.add] in the settings file."
+            )
+        elif address.holds_any_kind and not profile:
+            hint = "Check the folder's path. A new hub is empty until a sync fills it."
+        raise not_a_store(f"{address} has {what}", hint)
 
 
 def gaps_in(store: Source, overview: Overview, records: int, *, was_named: bool) -> Iterator[str]:
