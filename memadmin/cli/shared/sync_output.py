@@ -101,9 +101,9 @@ def _verdict(sync: SyncResult) -> str:
     return f"Verified: the target is in step with the source, except for {some(differing)}."
 
 
-def show_advice(result: Result) -> None:
+def show_advice(*results: Result) -> None:
     """Say how the agent gets what this run wrote. A run that wrote nothing has no news."""
-    for sentence in result.advice if result.wrote else ():
+    for sentence in dict.fromkeys(e for result in results if result.wrote for e in result.advice):
         output.say(sentence)
 
 

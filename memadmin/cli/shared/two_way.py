@@ -200,5 +200,5 @@ def show_ending(synced: Sequence[TwoWaySync], policy: SyncPolicy) -> None:
         output.say("A conflict holds up only that memory. To settle it, add --on-conflict.")
     if gone and not policy.delete:
         output.say("To carry deletions over too, add --delete.")
-    for result in results if len(synced) == 1 else ():
-        sync_output.show_advice(result)
+    if len(synced) == 1:
+        sync_output.show_advice(*results)

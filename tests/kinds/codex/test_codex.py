@@ -1,6 +1,7 @@
 """Codex's two layouts, the rows behind its files, and where else it keeps their text."""
 
 import fcntl
+import shutil
 import sqlite3
 import zlib
 from contextlib import closing
@@ -177,3 +178,13 @@ def test_its_memory_and_instructions_travel_through_a_hub_and_no_sign_in_does(ne
         machine("sync", "machine:", "hub:hub", "--two-way", "--execute").expect(0)
     assert texts_of(f"codex:{new.home}/.codex") == texts_of(f"codex:{old.home}/.codex")
     assert {each for each in files_in(new.home / ".codex") if "/" not in each} == {"AGENTS.md"}
+
+
+def test_a_two_way_sync_gives_its_advice_once(new_machine, v1):
+    for name in "laptop", "desktop":
+        machine = new_machine(name)
+        shutil.copytree(v1.removeprefix("codex:"), machine.home / ".codex")
+        (machine.home / ".codex/memories/MEMORY.md").write_text(f"- From the {name}\n")
+        both = "--two-way", "--on-conflict", "both", "--execute"
+        shown = machine("sync", "machine:", "hub:hub", *both).expect(0).out
+    assert shown.count("Codex reads the copies") == 1
