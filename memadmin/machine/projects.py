@@ -39,8 +39,11 @@ class Projects:
         self._file = variables.machine_dir() / "projects.json"
         self._saved = projects_file.read(self._file)
         self._git = Repositories()
-        self._folders = {*(each.resolve() for each in used), *self._saved.folders}
-        self._gone = set(filter(_is_gone, self._folders))
+        resolved = {each.resolve() for each in used}
+        self._folders = {*resolved, *self._saved.folders}
+        self._gone = {each for each in self._folders if not os.path.isdir(each)}  # noqa: PTH112
+        # A link to where a folder has moved does not count as the folder.
+        self._gone |= {each for each in self._folders - resolved if each.resolve() != each}
         self._pasts = dict(self._saved.folders)
         self._moved: dict[Path, str] = {}  # the remote of each project, by its old folder
         # Each main clone by its remote, and the reverse. Only `_choose_main_clone` adds to them.
@@ -192,11 +195,6 @@ class Projects:
     @cached_property
     def _clones_in_home(self) -> dict[str, list[Path]]:
         return self._by_remote(repositories_below(home().resolve()))
-
-
-def _is_gone(folder: Path) -> bool:
-    """A link to where the folder has moved does not count as the folder."""
-    return not os.path.isdir(folder) or os.path.realpath(folder) != str(folder)  # noqa: PTH112
 
 
 def _name_below(name_of_top: str, top: Path, project: Path) -> str:

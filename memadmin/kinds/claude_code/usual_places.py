@@ -54,9 +54,9 @@ def _folder_of_all_projects() -> list[Path]:
 def _own_memory_folder(project: Path) -> Path | None:
     """Return None for a project that shares a folder, as a worktree does with its repository."""
     with suppress(MemadminError, OSError):
-        if project.resolve() != project:  # it has moved, and a link stands where it was
-            return projects.usual_folder(project)
         folder, root = projects.memory_folder(project), _with_its_root(project)[-1]
+        if root != project and project.resolve() != project:  # it has moved, and left a link
+            return projects.usual_folder(project)
         is_shared = root != project and folder == projects.memory_folder(root)
         return None if is_shared or folder in _folder_of_all_projects() else folder
     return None
