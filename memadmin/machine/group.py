@@ -104,6 +104,11 @@ class Machine:
         wanted = (kept for name, kept in self._kept.items() if not self._is_left_out(name))
         return [kept for kept in wanted if self._locations.of(kept.name)]
 
+    def kept_beside_their_places(self) -> list[Kept]:
+        """Return what is listed under a second name, since its own is taken."""
+        others = ((name, kept) for name, kept in self._kept.items() if name != kept.name)
+        return [kept for name, kept in others if not self._is_left_out(name)]
+
     def arrival(self, kept: Kept) -> Arrival:
         place = self._locations.of(kept.name)
         assert place

@@ -178,11 +178,14 @@ def test_a_project_can_move_back(laptop):
     assert notes(first) == ["b", "c"]
 
 
-def test_a_one_way_sync_carries_what_only_the_old_folder_had(laptop):
+def test_a_one_way_sync_leaves_the_old_folder_alone_and_says_what_it_lacks(laptop):
     old, new = move_studio(laptop)
     remember(old, "late", "Not synced before the move")
     remember(new, "since", "Written at the new path")
-    laptop("sync", "machine:", f"hub:{laptop.hub}", "--execute").expect(0)
+    before = texts(laptop.home / ".claude")
+    done = laptop("sync", "machine:", f"hub:{laptop.hub}", "--merge", "--execute").expect(4)
+    assert (str(old) in done.err, texts(laptop.home / ".claude")) == (True, before)
+    laptop.sync("--on-conflict", "both").expect(0)
     assert in_hub(laptop) == [STUDIO]
     assert notes(laptop.hub / STUDIO.replace("/", "+")) == ["a", "b", "c", "late", "since"]
 

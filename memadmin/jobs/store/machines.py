@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memadmin.base import files
 from memadmin.base.allow import Allow
-from memadmin.base.errors import MemadminError, Refused, explain
+from memadmin.base.errors import MemadminError, NotVerified, Refused, explain
 from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.hub.group import Hub
@@ -39,8 +39,10 @@ def begin(request: CopyRequest, session: Session) -> None:
         if machine:
             machine.pair_with_a_hub(hub.names())
             _require_outside(hub, machine)
-    if machine:
+    if machine and (machine is target or sync.two_way):
         _move_in(machine, request, session)
+    elif machine and isinstance(target, Hub):
+        _fail_for_what_has_not_moved_in(machine, request, session)
     if machine and policy.execute:
         opener.callback(machine.keep_names)
 
@@ -91,6 +93,19 @@ def _move_in(machine: Machine, request: CopyRequest, session: Session) -> None:
             session.opener.failures[kept.name] = explain(error)
     if arrived and request.policy.execute:
         machine.look_again()
+
+
+def _fail_for_what_has_not_moved_in(
+    machine: Machine, request: CopyRequest, session: Session
+) -> None:
+    """A source is never changed, and a hub has no name for what is kept beside its place."""
+    for kept in machine.kept_beside_their_places():
+        if request.profile in (None, kept.name):
+            session.opener.failures[kept.name] = NotVerified(
+                f"some of its memory is still in {kept.path}, and was left out",
+                code="not-moved-in",
+                hint="A sync with --two-way moves that into place. Or move the notes by hand.",
+            )
 
 
 def _hand_over_syncs(old: str, new: str) -> None:
