@@ -91,7 +91,9 @@ class Decider:
     def _of_unchanged_memory(self, origin: str, agreed: Agreement) -> Decision:
         ours = Now(fingerprints_of(agreed.source.records))
         action = conflicts.decide(agreed, ours, self._in_target(agreed))
-        delete, kept = self._copies.split_by_permission(self._copies.earlier.get(origin, ()))
+        places = {copy.id for copy in agreed.copies}  # a record there is the memory's only one
+        earlier = (e for e in self._copies.earlier.get(origin, ()) if e.target_id not in places)
+        delete, kept = self._copies.split_by_permission(earlier)
         verdict: Verdict = "unchanged" if action.verb == "rest" else "stands"
         verdict = "update" if delete else verdict
         return Decision(verdict, origin, agreed.source.label, agreed, delete=delete, kept=kept)

@@ -21,7 +21,7 @@ from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
 from memadmin.transfer.filtered import FilteredSource
-from memadmin.transfer.plan.agreement import Agreement, Held
+from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
 from memadmin.transfer.plan.model import Item, Note
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -70,6 +70,9 @@ class SourceObserver:
             source = self._keeping_old_wordings(source, holdings)
         self.journal = journal = matching.following_records(self.journal, source)
         matching.hold_back_unfinished(self.journal, source)
+        for origin in self._changed_only_by_an_erasure(source):
+            del source.read[origin]
+            source.held_back.add(origin)
         if self._ports.source.traits.logs_versions:
             for origin in source.read.keys() & journal.keys():
                 journal[origin] = journal[origin].forgetting_replaced_versions()
@@ -112,6 +115,23 @@ class SourceObserver:
             return agreed
 
         return resumed
+
+    def _changed_only_by_an_erasure(self, source: SourceView) -> list[str]:
+        """Return the memories that seem edited only because this run leaves erased entries out.
+
+        The source still has those entries. If the stores now agreed on the memory without them,
+        the sync in the other direction would never take them out.
+        """
+        store, fingerprint = self._ports.source, self._ports.job.fingerprint
+        if not (isinstance(store, FilteredSource) and store.erased_part.trimmed):
+            return []
+        records = store.whole.read(list(store.erased_part.trimmed)) if self.goes_both_ways else ()
+        as_stored = {fingerprint(store.whole.content_hash(each)) for each in records}
+        return [
+            origin
+            for origin in source.read.keys() & self.journal.keys()
+            if not as_stored.isdisjoint(fingerprints_of(self.journal[origin].source.records))
+        ]
 
     def _keeping_old_wordings(self, source: SourceView, holdings: Holdings) -> SourceView:
         ports, staying = self._ports, set[str]()

@@ -336,3 +336,22 @@ def test_a_sync_that_carries_an_erasure_over_saves_none_of_it(memadmin, new_stor
     [saved] = memadmin(*sync).expect(0).json["safetyCopies"]
     assert "Bees" in Path(saved["file"]).read_text()
     assert traces(TERM) == []
+
+
+@pytest.mark.parametrize("erased_in", ["one", "other"])
+@pytest.mark.parametrize("ways", ["--two-way", "there and back", "back and there"])
+@pytest.mark.parametrize("kind", ["memory-tool", "claude-code"])
+def test_a_line_erased_in_one_of_two_synced_stores_leaves_both_and_the_rest_stays(
+    memadmin, kind, ways, erased_in
+):
+    folder("one", {"a.md": f"- {SECRET}\n- {OTHER}\n", "b.md": "Keeps bees."})
+    stores = f"{kind}:one", f"{kind}:other"
+    there, back = stores, stores[::-1]
+    runs = {"there and back": (there, back), "back and there": (back, there)}
+
+    memadmin("store", "sync", *stores, "--two-way", *MOVE).expect(0)
+    erase(memadmin, f"{kind}:{erased_in}", "--match", TERM)
+    for run in 2 * runs.get(ways, ((*stores, ways),)):
+        memadmin("store", "sync", *run, "--delete", *MOVE).expect(0)
+    for name in ("one", "other"):
+        assert Path(name, "a.md").read_text() == f"- {OTHER}\n"
