@@ -162,7 +162,7 @@ class Machine:
         return listed
 
     def _in_keeping_folder(self, name: str) -> Kept:
-        return Kept(name, self.keeping_folder / folder_of(name))
+        return Kept(_without_kept(name), self.keeping_folder / folder_of(name))
 
     def _is_left_out(self, name: str) -> bool:
         return self._left_out_as(name) is not None
@@ -193,7 +193,7 @@ class Machine:
             raise _which_project(change, self._settings.file)
         kept = self._kept.get(name)
         if name.endswith(_STILL_KEPT):
-            return self._open_kept(kept or self._in_keeping_folder(_without_kept(name)))
+            return self._open_kept(kept or self._in_keeping_folder(name))
         location = self._locations.of(name)
         if location and (may_keep or not kept):
             return self._open_at(location)

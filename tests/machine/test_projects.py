@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -167,6 +168,51 @@ def test_a_moved_project_has_one_store(laptop, desktop, was_used_since, leaves_a
     assert notes(there) == ["c", "late", *["since"] * was_used_since]
     assert notes(new) == [".git/HEAD", *notes(there)]
     assert not old.exists()
+
+
+def test_a_memory_folder_that_was_moved_by_hand_goes_on_where_it_was(laptop, desktop):
+    old, new = move_studio(laptop)
+    old.parent.rename(new.parent)
+    forget(new, "a")
+    remember(new, "b", "b edited")
+    for machine in laptop, desktop:
+        machine.sync().expect(0)
+    assert notes(new) == ["b", "c"]
+    assert texts(desktop.clone("src/studio"))["b.md"] == "b edited"
+
+
+def test_a_new_clone_with_notes_of_its_own_has_not_deleted_the_others(laptop):
+    old, new = move_studio(laptop)
+    shutil.rmtree(old)
+    remember(new, "since", "Written at the new path")
+    laptop.sync().expect(0)
+    assert notes(new) == ["a", "b", "c", "since"]
+
+
+def test_erasures_and_safety_copies_follow_a_move(laptop, desktop):
+    there = desktop.clone("src/studio")
+    for text in ("Zoltan sails", "- Quince jam\n- Bees\n"):
+        remember(there, "a", text)
+        for machine in desktop, laptop:
+            machine.sync().expect(0)
+    laptop("erase", "machine:", "--match", "Quince", "--execute", "--confirm-count", 1).expect(0)
+    move_studio(laptop)
+    laptop.sync().expect(0)
+    laptop("erase", "machine:", "--match", "Zoltan", "--execute", "--confirm-count", 1).expect(0)
+    for path in filter(Path.is_file, laptop.home.glob(".local/**/*")):
+        assert not re.search(b"Zoltan|Quince", path.read_bytes())
+
+
+def test_a_backup_from_just_after_a_move_waits_whole_for_its_project(laptop, new_machine):
+    _, memory = move_studio(laptop)
+    remember(memory, "since", "Written at the new path")
+    laptop("backup", "machine:", "moved.jsonl").expect(0)
+    new = new_machine("new")
+    for _ in range(2):
+        new("restore", "moved.jsonl", "machine:", "--execute").expect(0)
+    restored = new.clone("studio")
+    new.sync().expect(0)
+    assert notes(restored) == ["a", "b", "c", "since"]
 
 
 def test_a_project_can_move_back(laptop):

@@ -17,7 +17,7 @@ from memadmin.jobs.session import Session
 from memadmin.jobs.store import damaged_file, identities, places
 from memadmin.jobs.store.filtering import filtered
 from memadmin.jobs.store.places import Place
-from memadmin.kinds.registry import Address
+from memadmin.kinds.registry import MACHINE, Address
 from memadmin.kinds.store import ANY_ORDER, Erasure, Source, Store, Trace
 from memadmin.model.overview import Overview
 from memadmin.model.owner import no_owners
@@ -274,10 +274,10 @@ class Surveyor:
             if folder.is_sealed(path) and not any(each.vectors for each in stores):
                 return False  # its name has settled it, so do not ask for a passphrase
             with places.open_archive(path, self._session) as archive:
-                origins = [each.origin for each in archive.sections]
+                saved = [(each.origin, each.profile) for each in archive.sections]
         except BadArchive:
             return False
-        return any(_is_saved_as(store, origin) for store in stores for origin in origins)
+        return any(_is_saved_as(store, *each) for store in stores for each in saved)
 
     # Both
 
@@ -359,9 +359,12 @@ def _recall(store: Store, record_id: str) -> Record | None:
     return store.hiding.recall(record_id, _TRIES_FOR_A_HIDDEN_RECORD)
 
 
-def _is_saved_as(store: Store, origin: str) -> bool:
+def _is_saved_as(store: Store, origin: str, profile: str | None) -> bool:
     is_its_damaged_file = store.path and origin == damaged_file.saved_as(store.path)
-    return bool(is_its_damaged_file) or identities.includes(store, origin)
+    # A store of `machine:` keeps its name when its project moves.
+    has_its_name = profile and store.address == f"{MACHINE.name}:{profile}"
+    is_from_before_a_move = has_its_name and origin.startswith(f"{store.format.name}:")
+    return bool(is_its_damaged_file or is_from_before_a_move) or identities.includes(store, origin)
 
 
 def _cannot_be_read(errors: Sequence[BadArchive]) -> Refused:

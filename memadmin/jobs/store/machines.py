@@ -10,13 +10,11 @@ from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.hub.group import Hub
 from memadmin.jobs.session import Session, open_journal
+from memadmin.jobs.store import moved_stores
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.jobs.store.two_way import StorePair, sync_pair
-from memadmin.kinds.registry import HUB
 from memadmin.machine.group import Arrival, Machine
 from memadmin.transfer.by_origin.policy import SyncPolicy
-from memadmin.transfer.journal.database import as_text
-from memadmin.transfer.journal.jobs import find_jobs, rename_job
 
 # The hooks of two sessions that end together both start a run. The second waits for the first.
 WAIT_SECONDS = 120
@@ -44,6 +42,7 @@ def begin(request: CopyRequest, session: Session) -> None:
     elif machine and isinstance(target, Hub):
         _fail_for_what_has_not_moved_in(machine, request, session)
     if machine and policy.execute:
+        moved_stores.follow_moves_by_hand(machine)
         opener.callback(machine.keep_names)
 
 
@@ -87,7 +86,7 @@ def _move_in(machine: Machine, request: CopyRequest, session: Session) -> None:
                 _merge(arrival, request, session, harmless=["empty-source", "links-left-out"])
             machine.drop_kept(kept)
             if kept.moved_from:
-                _hand_over_syncs(arrival.kept.identity, arrival.place.identity)
+                moved_stores.hand_over(arrival.kept.identity, arrival.place.identity)
             note(f"Moved the {what} to {arrival.place.path}.")
         except (MemadminError, OSError) as error:
             session.opener.failures[kept.name] = explain(error)
@@ -106,20 +105,6 @@ def _fail_for_what_has_not_moved_in(
                 code="not-moved-in",
                 hint="A sync with --two-way moves that into place. Or move the notes by hand.",
             )
-
-
-def _hand_over_syncs(old: str, new: str) -> None:
-    """Let the new store go on from where the old one last agreed with each hub.
-
-    Otherwise a memory that was deleted just before the move would come back from there.
-    """
-    with open_journal(to_change=True) as journal:
-        jobs = find_jobs(journal, "copy", source_prefix="", target_prefix="")
-        pairs = {frozenset(ends) for _, *ends in jobs}
-        for job, *ends in jobs:
-            renamed = [as_text(new) if each == as_text(old) else each for each in ends]
-            if frozenset(renamed) not in pairs and any(e.startswith(f"{HUB.name}:") for e in ends):
-                rename_job(journal, job, source=renamed[0], target=renamed[1])
 
 
 def _merge(

@@ -85,8 +85,9 @@ def _went_back(state: State, plan: SyncPlan, policy: SyncPolicy) -> Iterator[Ref
     yield Allow.LOST_STORE.refusal(
         f"{state.source.identity} may have been put back from a backup: it lacks {some(missing)}, "
         f"and has a deleted or replaced version of {some(back)} again",
-        hint=f"To bring back what it lacks, and delete nothing, {fill}.",
-        to="take this as its owner's wish",
+        hint=f"To bring back what it lacks, and delete nothing, {fill}. An earlier version is a "
+        "conflict in any case, which --on-conflict source or target settles.",
+        to="take the rest as its owner's wish",
     )
 
 

@@ -94,6 +94,16 @@ def are_all_erased(journal: Journal, hashes: Iterable[bytes]) -> bool:
         return all(db.execute(query, (journal.fingerprint(each),)).fetchone() for each in hashes)
 
 
+def hand_over(journal: Journal, old_store: str, new_store: str) -> None:
+    """Let the erasures of a store that has moved count for it in its new place too."""
+    with journal.changing() as db:
+        db.execute(
+            "REPLACE INTO erased SELECT fingerprint, ?, meaning, erasure FROM erased"
+            " WHERE whose = ?",
+            (whose(journal, None, new_store), whose(journal, None, old_store)),
+        )
+
+
 def stores_copied_with(journal: Journal, store: str) -> list[str]:
     """Return the stores that this one was copied or synced to or from."""
     query = """
