@@ -213,7 +213,11 @@ class Decider:
             decision = self._write(memory, agreed, writing)
         elif winner == "target":
             decision = self._target_wins(memory, agreed, dispute.records)
-        elif winner == "both" and (copies := self._under_other_names(memory)) is not None:
+        elif winner == "both" and (updated := self._to_a_new_twin(memory, agreed, dispute)):
+            decision = updated
+        elif winner == "both" and (
+            (copies := self._under_other_names(self._versions_to_bring(memory))) is not None
+        ):
             decision = self._target_wins(memory, agreed, dispute.records)
             decision.together_with = copies
             decision.waits_for = tuple(held for each in copies for held in each.way)
@@ -237,12 +241,33 @@ class Decider:
         after = Agreement(source, target._replace(standing="won", content=None), memory.entries)
         return Decision("stands", memory.origin, memory.label, after)
 
-    def _under_other_names(self, memory: SourceMemory) -> list[Decision] | None:
-        """Write each of the source's versions as a new memory, which only the target has so far."""
+    def _to_a_new_twin(
+        self, memory: SourceMemory, agreed: Agreement | None, dispute: Dispute
+    ) -> Decision | None:
+        """If the target is unchanged, its version may be outdated. So another takes the name."""
+        new = self._versions_to_bring(memory)
+        if not (memory.twins and new and agreed and dispute.cause.target == "same"):
+            return None
+        chosen = replace(memory, ways=new[-1].ways)
+        writing = self._copies.writing(chosen, self._holdings.copies_now(agreed))
+        others = self._under_other_names([e for e in (memory, *memory.twins) if e is not new[-1]])
+        if writing is None or writing.kept or others is None:
+            return None
+        decision = self._write(chosen, agreed, writing)
+        # It counts as changed, so that the way back removes the other versions from the source.
+        decision.after = decision.after and decision.after.with_standing("target", "won")
+        decision.together_with = others
+        decision.waits_for = tuple(held for each in (decision, *others) for held in each.way)
+        return decision
+
+    def _versions_to_bring(self, memory: SourceMemory) -> list[SourceMemory]:
+        versions = (memory, *memory.twins)
+        return [each for each in versions if not any(map(self._holdings.has_all, each.ways))]
+
+    def _under_other_names(self, versions: Iterable[SourceMemory]) -> list[Decision] | None:
+        """Write each of these versions as a new memory, which only the target has so far."""
         decisions = []
-        for version in (memory, *memory.twins):
-            if any(map(self._holdings.has_all, version.ways)):
-                continue
+        for version in versions:
             if (renamed := self._versions.renamed(version)) is None:
                 return None
             if any(map(self._holdings.has_all, renamed.ways)):

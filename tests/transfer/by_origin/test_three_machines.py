@@ -91,7 +91,11 @@ class Machines:
         self.monkeypatch.setenv("MEMADMIN_STATE_DIR", str(self.root.resolve() / f"state-{machine}"))
         stores = f"{self.kind}:{self.root / machine}", self.middle
         done = self.memadmin("store", "sync", *stores, *OPTIONS.split(), *options)
-        may_conflict = done.status == 4 and not options and done.code == "conflicts"
+        if self.in_doubt and done.status == 3 and done.code == "lost-store":
+            # A memory that has returned looks like a store that was put back from a backup.
+            options = (*options, "--allow", "lost-store")
+            done = self.memadmin("store", "sync", *stores, *OPTIONS.split(), *options)
+        may_conflict = done.status == 4 and "both" not in options and done.code == "conflicts"
         assert done.status == 0 or may_conflict, "\n".join([*self.story, done.err])
         return done.json
 
@@ -157,3 +161,27 @@ def test_the_machines_converge(memadmin, monkeypatch, request, middle, seed):
     machines = Machines(memadmin, monkeypatch, MIDDLES[middle], seed)
     machines.play(steps=20)
     machines.check()
+
+
+@pytest.mark.parametrize("settler", ["a", "c"])
+@pytest.mark.parametrize("versions", [2, 3])
+def test_several_versions_in_a_profile_do_not_bring_back_the_one_that_they_replaced(
+    memadmin, monkeypatch, service, versions, settler
+):
+    service.seed("other", ["so that the namespace exists"])
+    monkeypatch.setattr(Transport, "attempts", lambda _: iter((1, 2)))
+    machines = Machines(memadmin, monkeypatch, "agent-memory:memory/middle", seed=0)
+    machines.write("a", "x.md", "word0")
+    for machine in "abc":
+        machines.sync(machine)
+    machines.write("a", "x.md", "word1")
+    machines.sync("a")
+    [edited] = [each for each in service.contents("middle") if "word1" in each]
+    service.seed("middle", [edited.replace("word1", f"word{n}") for n in range(2, versions + 1)])
+    before = machines.files(settler)["x.md"]
+    machines.sync(settler, "--on-conflict", "both")
+    machines.check()
+    assert machines.files("b")["x.md"] != before
+    assert sorted(word for _, word in machines.words("b")) == [
+        f"word{number}" for number in range(1, versions + 1)
+    ]
