@@ -45,7 +45,8 @@ THROUGH = {
 }
 PAIRS = list(THROUGH.items())
 if os.environ.get("EVERY_ROUND_TRIP"):
-    PAIRS = [(one, other) for one in THROUGH | SAMPLE_OF for other in KINDS if other != one]
+    MIDDLES = [kind for kind in KINDS if kind != "hermes"]  # its marks have no room for columns
+    PAIRS = [(one, other) for one in THROUGH | SAMPLE_OF for other in MIDDLES if other != one]
 
 # What the program assigns or derives, and what no memory carries.
 NOT_COMPARED = {
