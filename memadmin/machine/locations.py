@@ -16,6 +16,7 @@ from memadmin.kinds.registry import KINDS, Address
 from memadmin.kinds.shared.instructions import INSTRUCTIONS
 from memadmin.machine.instructions import has_instructions
 from memadmin.machine.projects import Projects
+from memadmin.machine.remotes import is_a_path
 from memadmin.machine.settings import added_stores, project_names
 from memadmin.model.paths import stays_inside
 from memadmin.model.store_names import store_name
@@ -114,10 +115,12 @@ class Locations:
         # A place gets the first name that fits it: an exact one, and of a project that is here.
         for pattern in sorted(patterns, key=lambda each: (bool(each.stars), self._has_moved(each))):
             for name, location in pattern.existing() if pattern.stars else [pattern.filled()]:
-                if location.exists():
-                    (self._leave_behind if self._has_moved(pattern) else self._claim)(
-                        name, location
-                    )
+                if not location.exists():
+                    continue
+                if self._has_moved(pattern):
+                    self._leave_behind(name, location)
+                else:
+                    self._claim(name, location)
         self.existing = {n: at for n, at in self._by_name.items() if n in added or at.exists()}
         self._unused = dict(each.filled() for each in reversed(may_be_filled) if not each.stars)
 
@@ -163,7 +166,7 @@ class Locations:
         """Of a project that is gone, only the places outside its folder count."""
         name, is_here = self.projects.name_of(project), self.projects.is_here(project)
         return [
-            _Pattern(kind, place, project, None if place.name.startswith(("~", "/")) else name)
+            _Pattern(kind, place, project, None if is_a_path(place.name) else name)
             for kind, usual in _DECLARED
             if usual.in_project
             for place in usual.in_project(project)

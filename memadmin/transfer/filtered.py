@@ -183,7 +183,11 @@ class FilteredSource(Source):
                 yield record
 
     def content_hash(self, record: Record) -> bytes:
-        if any(record.id in each for each in (self._original_ids, self._edited, self._stand_ins)):
+        if (
+            record.id in self._original_ids
+            or record.id in self._edited
+            or record.id in self._stand_ins
+        ):
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
 

@@ -281,6 +281,9 @@ def test_linked_instructions_fail_the_sync_until_they_are_excluded(pair):
     remember(pair.here, "a", "edited")
     for _ in range(2):
         pair.laptop.sync().expect(4)
+    write(pair.laptop.home / ".claude/rules/style.md", "Use tabs.")
+    plan = pair.laptop("sync", "machine:", f"hub:{pair.laptop.hub}", "--two-way").expect(0)
+    assert "symbolic links, not synced: CLAUDE.md" in " ".join(plan.out.split())
     assert "add --exclude /CLAUDE.md." in sync_in_words(pair.laptop)
     assert "edited" in "".join(each.read_text() for each in pair.laptop.hub.rglob("a.md"))
     pair.laptop.sync("--exclude", "/CLAUDE.md").expect(0)

@@ -10,7 +10,7 @@ from memadmin.cli.shared.store_output import environment, named, show_left_out
 from memadmin.model.memory import LeftOut
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.result import SyncResult
-from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
+from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy, is_exact
 from memadmin.transfer.plan.result import Result
 
 if TYPE_CHECKING:  # a migration has no use for all that this would load
@@ -85,12 +85,12 @@ def show_notes(done: "StoreCopy", private: str | None) -> None:
 def show_counts(result: Result, policy: TransferPolicy, *, unclaimed: int = 0) -> None:
     if isinstance(result, SyncResult) and isinstance(policy, SyncPolicy):
         sync_output.show_counts(result, policy)
-    elif result.source_count or _is_exact(policy):
+    elif result.source_count or is_exact(policy):
         left_behind = ("In other sessions, left behind", f"{unclaimed:,}" if unclaimed else None)
         output.facts([*_counts(result, policy), left_behind])
         for target_id in result.to_overwrite or result.overwritten:
             output.say(f"  overwrite {target_id}", colour="yellow")
-        for target_id in _deletions(result) if _is_exact(policy) else ():
+        for target_id in _deletions(result) if is_exact(policy) else ():
             output.say(f"  delete {target_id}", colour="yellow")
     for remark in result.remarks:
         output.say(remark)
@@ -114,17 +114,13 @@ def show_ending(result: Result, policy: TransferPolicy, *, erased: Sequence[str]
         output.say(_VERIFIED_EARLIER, colour="green")
     elif _plans_no_change(result):
         output.say(_NOTHING_TO_COPY)
-    elif result.outcome == "verified" and _is_exact(policy):
+    elif result.outcome == "verified" and is_exact(policy):
         but = f", except for what was erased: {some(erased)}" if erased else ""
         output.say(f"Verified: the store is equal to the archive{but}.", colour="green")
     else:
         output.say(_ENDINGS[result.outcome], colour=result.outcome and "green")
         if result.outcome:
             sync_output.show_advice(result)
-
-
-def _is_exact(policy: TransferPolicy) -> bool:
-    return isinstance(policy, CopyPolicy) and policy.exact
 
 
 def _deletions(result: Result) -> Sequence[str]:
@@ -192,7 +188,7 @@ def _counts(result: Result, policy: TransferPolicy) -> list[tuple[str, object]]:
         ("Duplicates", named(faults.doubled)),
         ("Deleted by --prune", named(result.pruned)),
     ]
-    if _is_exact(policy):
+    if is_exact(policy):
         number = f"{len(_deletions(result)):,}" if _deletions(result) else None
         deletions = [("Deleted" if result.began_writing else "To delete", number)]
     distinct = f" ({result.unique_count:,} distinct)" * (result.unique_count != result.source_count)

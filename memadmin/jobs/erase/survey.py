@@ -102,15 +102,14 @@ class Surveyor:
         self._survey_archives(survey)  # first, since a damaged one stops the erasure
         self._survey_safety_copies(survey, live_stores)
         named = {store.identity for store in self._opened.values()}
-        archived = list(survey.findings)
+        archived, live = survey.findings, []
         for store in live_stores:
             finding = self._survey_live(store, archived)
-            survey.findings.append(finding)
+            live.append(finding)
             was_named = bool(self._scope.profile) or store.identity in named
             gaps = places.gaps_in(store, finding.overview, finding.records, was_named=was_named)
             survey.out_of_reach += store.erasing.out_of_reach() if store.erasing else ()
             survey.out_of_reach += gaps
-        live = survey.findings[len(archived) :]
         survey.findings = [*live, *(_sparing_what_stays(each, live) for each in archived)]
         survey.must_stay += self._damaged_files_that_stay(live_stores)
         survey.out_of_reach += (gap for each in survey.findings for gap in self._out_of_reach(each))

@@ -92,15 +92,15 @@ class _MigrationUndoPlanner(UndoPlanner):
                 to="delete them from here",
             )
             return replace(plan, refusal=refusal)
-        if not self._ports.job.has_run() and not self._state.source.fingerprints():
-            refusal = _no_such_migration("and the source is empty, so no copy can be recognised")
-            refusal.hint = (
-                "Check the owner and scope. If the source was retired, first restore its backup."
-            )
-            return replace(plan, refusal=refusal)
-        if not self._ports.job.has_run():
+        if self._ports.job.has_run():
+            return plan
+        if self._state.source.fingerprints():
             return replace(plan, refusal=_no_such_migration("and the target has no copy of it"))
-        return plan
+        refusal = _no_such_migration("and the source is empty, so no copy can be recognised")
+        refusal.hint = (
+            "Check the owner and scope. If the source was retired, first restore its backup."
+        )
+        return replace(plan, refusal=refusal)
 
 
 def _require_whole_migration(migration: Migration, legacy: LegacyJob, policy: UndoPolicy) -> None:

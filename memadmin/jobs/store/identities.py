@@ -2,6 +2,7 @@
 
 import re
 
+from memadmin.kinds.registry import HUB
 from memadmin.kinds.store import Source
 
 _PART = re.compile(r" \((?:user|only user|namespace) .*\)\Z", re.DOTALL)
@@ -19,3 +20,11 @@ def includes(store: Source, identity: str) -> bool:
 
 def without_part(identity: str) -> str:
     return _PART.sub("", identity)
+
+
+def is_in_a_hub(identity: str) -> bool:
+    return identity.startswith(f"{HUB.name}:")
+
+
+def name_in_its_hub(identity: str) -> str:
+    return identity.rpartition("#")[2]

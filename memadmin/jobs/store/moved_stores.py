@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memadmin.base.errors import MemadminError
 from memadmin.jobs.session import open_journal
+from memadmin.jobs.store import identities
 from memadmin.kinds.registry import HUB
 from memadmin.kinds.store import ANY_ORDER, Store
 from memadmin.machine.group import Machine
@@ -15,8 +16,6 @@ from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import as_text
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import find_jobs, rename_job
-
-_IN_A_HUB = f"{HUB.name}:"
 
 
 def hand_over(old: str, new: str) -> None:
@@ -27,7 +26,7 @@ def hand_over(old: str, new: str) -> None:
         pairs = {frozenset(ends) for _, *ends in jobs}
         for job, *ends in jobs:
             renamed = [as_text(new) if each == as_text(old) else each for each in ends]
-            if frozenset(renamed) not in pairs and any(e.startswith(_IN_A_HUB) for e in ends):
+            if frozenset(renamed) not in pairs and any(map(identities.is_in_a_hub, ends)):
                 rename_job(journal, job, source=renamed[0], target=renamed[1])
 
 
@@ -35,11 +34,10 @@ def follow_moves_by_hand(machine: Machine) -> None:
     """Hand over for each synced folder that is gone, if its store's folder now has its memories."""
     moves = []
     with open_journal(to_change=True) as journal:
-        for job, old, in_hub in find_jobs(
-            journal, "copy", source_prefix="", target_prefix=_IN_A_HUB
-        ):
+        to_hubs = find_jobs(journal, "copy", source_prefix="", target_prefix=f"{HUB.name}:")
+        for job, old, in_hub in to_hubs:
             kind, _, path = old.partition(":")
-            name = in_hub.rpartition("#")[2]
+            name = identities.name_in_its_hub(in_hub)
             if not Path(path).exists() and name in machine.names():
                 store = machine.store(name)
                 if store.path and store.format.name == kind and _has_most_of(store, job):

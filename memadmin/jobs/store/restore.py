@@ -35,7 +35,7 @@ def restore_store(
     request: CopyRequest, session: Session, saved_plan: SavedPlanHook | None = None
 ) -> StoreCopy:
     archive = checked_archive(request, session)
-    if _is_exact(request):
+    if is_exact(request.policy):
         try:
             damaged_file.read_through(request.target, session)
         except DamagedFile as damage:
@@ -52,7 +52,7 @@ def restore_store(
 
 def again_if_damaged(run: Run[StoreCopy], request: CopyRequest, session: Session) -> Run[StoreCopy]:
     """With --exact, restore a damaged file of `machine:` as if its own address had been given."""
-    if not (_is_exact(request) and isinstance(run.error, DamagedFile)):
+    if not (is_exact(request.policy) and isinstance(run.error, DamagedFile)):
         return run
     machine = session.opener.group(request.target)
     if not (isinstance(machine, Machine) and (address := machine.address_of(run.name))):
@@ -74,14 +74,14 @@ def checked_archive(request: CopyRequest, session: Session) -> "Archive":
     is_empty = sections and not any(each.has_memories() for each in sections)
     if is_empty and not (archive.is_part or Allow.EMPTY_ARCHIVE in request.policy.allowed):
         raise _empty_archive(archive, request)
-    if _is_exact(request):
+    if is_exact(request.policy):
         _require_all_of_the_store(archive, sections, request, session)
     return archive
 
 
 def profiles_not_in_archive(request: CopyRequest, session: Session) -> MemadminError | None:
     """Return why a namespace differs from the archive, although every profile was restored."""
-    if request.profile or request.selection.user_id or not _is_exact(request):
+    if request.profile or request.selection.user_id or not is_exact(request.policy):
         return None
     archived = {each.profile for each in session.opener.archive_at(request.source, None).sections}
     group = session.opener.group(request.target)
@@ -100,10 +100,6 @@ def profiles_not_in_archive(request: CopyRequest, session: Session) -> MemadminE
         hint="A restore leaves those as they are. To remove their memories, use `memadmin store "
         "erase`. To restore only some profiles, give --profile.",
     )
-
-
-def _is_exact(request: CopyRequest) -> bool:
-    return is_exact(request.policy)
 
 
 def _identities(target: Address, session: Session) -> list[str]:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from memadmin.jobs.store import identities
 from memadmin.jobs.store.copy_journal import locked_pair
-from memadmin.kinds.registry import HUB, format_in_name, format_of
+from memadmin.kinds.registry import format_in_name, format_of
 from memadmin.model.format import Format
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.selection import Selection
@@ -40,12 +40,12 @@ class _Pair(NamedTuple):
 
     @property
     def other_is_in_a_hub(self) -> bool:
-        return self.other.startswith(f"{HUB.name}:")
+        return identities.is_in_a_hub(self.other)
 
     @property
     def other_format(self) -> Format | None:
         if self.other_is_in_a_hub:
-            return format_in_name(self.other.rpartition("#")[2])
+            return format_in_name(identities.name_in_its_hub(self.other))
         return format_of(self.other)
 
     @property

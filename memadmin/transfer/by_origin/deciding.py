@@ -245,8 +245,9 @@ class Decider:
         self, memory: SourceMemory, agreed: Agreement | None, dispute: Dispute
     ) -> Decision | None:
         """If the target is unchanged, its version may be outdated. So another takes the name."""
-        new = self._versions_to_bring(memory)
-        if not (memory.twins and new and agreed and dispute.cause.target == "same"):
+        if not (memory.twins and agreed and dispute.cause.target == "same"):
+            return None
+        if not (new := self._versions_to_bring(memory)):
             return None
         chosen = replace(memory, ways=new[-1].ways)
         writing = self._copies.writing(chosen, self._holdings.copies_now(agreed))
