@@ -1,6 +1,7 @@
 """Writes files so that only their owner can read them, and never leaves one half written."""
 
 import errno
+import itertools
 import os
 import re
 import secrets
@@ -43,7 +44,13 @@ def make_private_dir(path: Path) -> Path:
 
 
 def draft_name() -> str:
-    return f"{DRAFT_PREFIX}{secrets.token_hex(8)}{DRAFT_SUFFIX}"
+    return next(draft_names())
+
+
+def draft_names() -> Iterator[str]:
+    """Yield names that count up from a random number."""
+    for number in itertools.count(secrets.randbits(63)):
+        yield f"{DRAFT_PREFIX}{number:016x}{DRAFT_SUFFIX}"
 
 
 def is_draft(file_name: str) -> bool:

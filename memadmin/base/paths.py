@@ -17,7 +17,9 @@ def expand(path: str) -> Path:
 
 def expand_text(path: str) -> str:
     """Replace a leading `~` or `~USER` as a shell would. `~name` stays if no user has that name."""
-    if Path(path).parts[:1] == ("~",) and not _knows_home():
+    if not path.startswith("~"):
+        return path
+    if Path(path).parts[0] == "~" and not _knows_home():
         raise MemadminError(
             f"{path} begins with ~, but your home folder is not known",
             code="no-home",

@@ -32,7 +32,9 @@ def parse_time(value: object) -> datetime | None:
     """A stored ISO 8601 time, taken as UTC if it names no zone; None for anything else."""
     try:
         moment = datetime.fromisoformat(value) if isinstance(value, str) else None
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        if moment and not moment.tzinfo:
+            return moment.replace(tzinfo=UTC)
+        return moment and moment.astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 

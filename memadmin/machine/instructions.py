@@ -70,8 +70,8 @@ class _DeclaredFilesReader(FolderReader):
         self._takes_file = takes_file
         self._takes_folder = takes_folder
 
-    def read(self, name: str) -> Record | None:
-        return super().read(name) if self._takes_file(name) else None
+    def _may_read(self, name: str) -> bool:
+        return self._takes_file(name)
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         if stat.S_ISDIR(facts.st_mode):

@@ -109,8 +109,10 @@ class Format(ABC):
 
     def label(self, record: Record) -> Label:
         """Return what the record can be selected by. This must not need the record's text."""
-        found = (parse_time(record.fields.get(name)) for name in self.time_fields)
-        return Label(record.id, time=next(filter(None, found), None))
+        for name in self.time_fields:
+            if time := parse_time(record.fields.get(name)):
+                return Label(record.id, time=time)
+        return Label(record.id)
 
     def last_touched(self, record: Record) -> datetime | None:
         """Return the latest time at which the record is known to have been written or used."""

@@ -21,10 +21,10 @@ class Record:
 
     def size(self) -> int:
         """Return about how many bytes the record takes."""
-        return sum(
-            len(value) if isinstance(value, str) else len(repr(value))
-            for value in self.fields.values()
-        )
+        size = 0
+        for value in self.fields.values():
+            size += len(value if isinstance(value, str) else repr(value))
+        return size
 
 
 class Label(NamedTuple):

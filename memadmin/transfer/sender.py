@@ -94,15 +94,16 @@ class Sender:
             round=self._state.target.history.round,
             now=self._ports.clock.now(),
         )
-        ended: list[events.WriteEnded] = []
+        outcomes: list[Stored | Rejected | Unanswered] = []
+        not_sent: Sequence[Attempt] = ()
         try:
-            for outcome in self._write(batch):
-                ended.append(self._event(attempts[len(ended)], outcome, in_order=in_order))
+            outcomes.extend(self._write(batch))
         except (MemadminError, OSError):  # the store has given an outcome for whatever it sent
-            ended += map(events.WriteNotSent, attempts[len(ended) :])
+            not_sent = attempts[len(outcomes) :]
             raise
         finally:
-            self._recorder.record(*ended)
+            ended = map(partial(self._event, in_order=in_order), attempts, outcomes)
+            self._recorder.record(*ended, *map(events.WriteNotSent, not_sent))
         self._recorder.save()
 
     def _write(self, batch: Sequence[_Outgoing]) -> Iterator[Stored | Rejected | Unanswered]:

@@ -232,10 +232,10 @@ def test_a_job_survives_the_rotation_of_its_sources_credential(memadmin, service
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that are read, from now on."""
-    names, read = [], reader.FolderReader.read
+    names, read = [], reader.FolderReader._content_of
     monkeypatch.setattr(
         reader.FolderReader,
-        "read",
+        "_content_of",
         lambda self, name: names.append(name) or read(self, name),
     )
     return names

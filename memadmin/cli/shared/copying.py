@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from memadmin.cli.shared import copy_output
 from memadmin.cli.shared.finish import Outcome
-from memadmin.cli.shared.namespace_copying import copy_namespace
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.safety_output import with_safety_copies
 from memadmin.cli.shared.session import session
 from memadmin.cli.shared.store_output import destination_of
 from memadmin.config.network import Network
-from memadmin.jobs.plans import requests
 from memadmin.jobs.store.copy import copy_store
 from memadmin.jobs.store.copy_request import CopyRequest
 from memadmin.jobs.store.restore import is_a_restore, restore_store
@@ -25,6 +23,8 @@ def run_copy(
     approved: Enforcing | None = None,
 ) -> Outcome:
     if request.target.is_namespace:
+        from memadmin.cli.shared.namespace_copying import copy_namespace
+
         return copy_namespace(request, network, passphrase_file, outputs)
     policy = request.policy
     outputs.check_files(backup=policy.backup)
@@ -40,6 +40,8 @@ def run_copy(
     }
     plan = None
     if recording and not done.result.error:
+        from memadmin.jobs.plans import requests
+
         planned = requests.planned_copy(
             done, requests.addresses_of(request, opened.opener), recording
         )

@@ -21,7 +21,6 @@ from memadmin.cli.shared.finish import finish
 from memadmin.cli.shared.options import gathered_into, network_options
 from memadmin.cli.shared.outputs import Outputs
 from memadmin.cli.shared.selection_options import secrets_option, selection_options
-from memadmin.cli.shared.two_way import sync_both_ways
 from memadmin.cli.store.store_options import check_profile, decision_options, reading_options
 from memadmin.config.network import Network
 from memadmin.jobs.store.copy_request import CopyRequest
@@ -100,6 +99,8 @@ def command(
     check_profile(profile, request.source)
     outputs = Outputs(as_json, save_plan=save_plan)
     if policy.two_way:
+        from memadmin.cli.shared.two_way import sync_both_ways
+
         finish(sync_both_ways(request, network, outputs), outputs)
     else:
         finish(run_copy(request, network, passphrase_file, outputs), outputs)

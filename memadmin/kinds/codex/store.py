@@ -108,7 +108,7 @@ class CodexStore(RewrittenStore):
             records[record_id] = CODEX.file_record(record_id, each.text.encode(), each.time)
         with closing(_MemoryReader(places.folder, CODEX)) as reader:
             names = [each.id for each in reader.listing(options)]
-            found = list(filter(None, map(reader.read, names)))
+            found = list(reader.read_many(names))
         self._files, taken = {}, {*records, *names}
         for file in found:
             record_id = places.id_for(file.id)

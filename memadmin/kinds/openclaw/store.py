@@ -66,9 +66,8 @@ class OpenClawStore(FolderStore):
 
 
 class _MemoryFileReader(FolderReader):
-    def read(self, name: str) -> Record | None:
-        """Read only memory files. A file is read before any change, so this protects the rest."""
-        return super().read(name) if is_memory_file(name) else None
+    def _may_read(self, name: str) -> bool:
+        return is_memory_file(name)
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         if stat.S_ISDIR(facts.st_mode):

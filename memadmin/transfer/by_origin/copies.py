@@ -21,11 +21,11 @@ class Writing(NamedTuple):
     """What it takes to put the source's version of a memory in the target."""
 
     way: Way
-    overwrite: Sequence[Link]
-    delete: Sequence[Link]
-    kept: Sequence[Link]  # outdated, but they may be the owner's originals
-    strangers: Sequence[Link]  # other versions, which no sync or copy left as they are
-    replaces_a_version: bool
+    overwrite: Sequence[Link] = ()
+    delete: Sequence[Link] = ()
+    kept: Sequence[Link] = ()  # outdated, but they may be the owner's originals
+    strangers: Sequence[Link] = ()  # other versions, which no sync or copy left as they are
+    replaces_a_version: bool = False
 
 
 class CopyChooser:
@@ -65,7 +65,17 @@ class CopyChooser:
         return self._load_of_other_sources()
 
     def claim(self, memory: SourceMemory, way: Way) -> None:
-        self._places.update((copy.id, memory.origin) for copy in way)
+        for copy in way:
+            self._places[copy.id] = memory.origin
+
+    def ways_open_to(self, memory: SourceMemory) -> list[Way]:
+        """Return those of its ways that need no place which is given to another memory."""
+        origin, places = memory.origin, self._places
+        return [
+            way
+            for way in memory.ways
+            if all(not copy.id or places.get(copy.id, origin) == origin for copy in way)
+        ]
 
     def are_shared(self, links: Iterable[Link]) -> bool:
         return any(link.fingerprint in self._of_other_sources for link in links)
@@ -156,7 +166,7 @@ class CopyChooser:
     def _best_way(self, memory: SourceMemory, current: Set[str]) -> Way | None:
         """Prefer the memory's current place, then a free one, then one that the owner has taken."""
         links, vacant = self._holdings.links, self._target.vacant
-        ways = [way for way in memory.ways if all(self._is_open_to(memory, c.id) for c in way)]
+        ways = self.ways_open_to(memory)
         for way in ways:
             if any(copy.id in current for copy in way):
                 return way
@@ -164,9 +174,6 @@ class CopyChooser:
             if all(copy.id not in links or copy.id in vacant for copy in way):
                 return way
         return ways[-1] if ways else None
-
-    def _is_open_to(self, memory: SourceMemory, target_id: str) -> bool:
-        return not target_id or self._places.get(target_id, memory.origin) == memory.origin
 
 
 def as_held(links: Iterable[Link]) -> Way:

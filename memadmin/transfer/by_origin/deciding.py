@@ -64,7 +64,7 @@ class Decider:
         untouched = {}
         for origin, memory in source.read.items():
             if origin not in but_not:
-                decision = self._of_read_memory(memory)
+                decision = self._into_an_empty_target(memory) or self._of_read_memory(memory)
                 decisions += (*decision.together_with, decision)
         for origin, agreed in self._journal.items():
             label = agreed.source.label
@@ -97,6 +97,13 @@ class Decider:
         verdict: Verdict = "unchanged" if action.verb == "rest" else "stands"
         verdict = "update" if delete else verdict
         return Decision(verdict, origin, agreed.source.label, agreed, delete=delete, kept=kept)
+
+    def _into_an_empty_target(self, memory: SourceMemory) -> Decision | None:
+        """A new memory has nothing to be compared with there, so it is simply written."""
+        if self._holdings.links or memory.origin in self._journal or memory.twins:
+            return None
+        ways = self._copies.ways_open_to(memory)
+        return self._write(memory, None, Writing(ways[0])) if ways else None
 
     def _of_read_memory(self, memory: SourceMemory) -> Decision:
         agreed, ours = self._journal.get(memory.origin), memory.now()

@@ -111,7 +111,7 @@ class SyncObserver:
             count_moved=departures.count_moved,
             lost_fields=sorted(source.lost_fields),
         )
-        if not journal:  # a first run, so every memory has a decision
+        if unknown and not journal:  # a first run, so every memory has a decision
             # A record does not call for --merge if the source has an unselected one of its name.
             unselected = state.source.overview.held_back if self.placer.same_format else set()
             unknown = [link for link in unknown if link.target_id not in unselected]

@@ -79,13 +79,9 @@ class SyncPlanner:
         )
 
     def _steps(self) -> Iterator[Step]:
-        state = self._state
-        yield from sequence.apply(state)
-        if self._policy.precopy:
-            return
-        # A sync that has read and changed nothing has just listed the source.
-        if state.source_was_read or state.progress.wrote or self._policy.only_creates:
-            yield from sequence.check_source(state)
+        yield from sequence.apply(self._state)
+        if not self._policy.precopy:
+            yield from sequence.check_source(self._state, is_a_copy=self._policy.only_creates)
 
     def describe(self, *, finished: bool) -> SyncResult:
         plan = self._items.plan
@@ -107,6 +103,8 @@ class SyncPlanner:
         return outcome
 
     def end(self, run: int, result: SyncResult) -> None:
-        plan = self._items.plan
-        self._ports.job.agreements.save(remembering.after_writing(plan, self._state), plan.stored)
+        plan, agreements = self._items.plan, self._ports.job.agreements
+        completed = remembering.after_writing(plan, self._state)
+        agreements.save(completed.others, plan.stored)
+        agreements.mark_as_done(completed.as_planned)
         self._ports.job.end_run(run, result.for_the_journal)

@@ -160,10 +160,11 @@ class SourceMemories:
         if may_be_emptied and self._is_cut_to_nothing(record, parts):
             self._view.notes.append(Note("leftOut", record.id, "empty"))
             return
-        inside = [part for part in parts if must_look_inside and isinstance(part, Memory)]
+        inside = [part for part in parts if isinstance(part, Memory)] if must_look_inside else []
         label = placer.source_format.label(record)
-        if not all(self._is_wanted(each, record.id, label, [record.id]) for each in inside):
-            return
+        for each in inside:
+            if not self._is_wanted(each, record.id, label, [record.id]):
+                return
         if self._held_ids and placer.source.derived_from(record) in self._held_ids:
             self._hold_back(record.id, [record.id])
             self._note(Note("leftOut", record.id, EMBEDDING_LEFT_OUT), [record.id])

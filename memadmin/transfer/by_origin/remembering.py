@@ -1,5 +1,7 @@
 """Says what the journal must have before a sync's first write, and after its last."""
 
+from typing import NamedTuple
+
 from memadmin.transfer.by_origin.copies import as_held
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.plan import SyncPlan, is_done
@@ -28,16 +30,24 @@ def before_writing(plan: SyncPlan, state: State, run: int) -> Changes:
     return changes
 
 
-def after_writing(plan: SyncPlan, state: State) -> Changes:
-    """Return the agreement for each change that is complete."""
-    holdings = Holdings(state.target, {})
+class Completed(NamedTuple):
+    as_planned: list[str]  # the origins whose agreement `before_writing` has given already
+    others: Changes
+
+
+def after_writing(plan: SyncPlan, state: State) -> Completed:
+    """Return the changes that are complete."""
+    holdings, completed = Holdings(state.target, {}), Completed([], {})
     if not holdings.has_all(change.new for change in plan.index_changes):
-        return {}  # the next run has to know which memories the index still lacks
-    return {
-        each.origin: each.after and _with_ids(each.after, holdings, state)
-        for each in plan.decisions
-        if (each.changes_target or each.origin in plan.resumed) and is_done(each, holdings)
-    }
+        return completed  # the next run has to know which memories the index still lacks
+    for each in plan.decisions:
+        if (each.changes_target or each.origin in plan.resumed) and is_done(each, holdings):
+            after = each.after and _with_ids(each.after, holdings, state)
+            if each.changes_target and after and after is each.after and not after.under_way:
+                completed.as_planned.append(each.origin)
+            else:
+                completed.others[each.origin] = after
+    return completed
 
 
 def _content(agreed: Agreement | None) -> Agreement | None:

@@ -49,17 +49,16 @@ class Agreements:
     def at_a_glance(self) -> Generator[Glance | None, None, None]:
         """Yield the least that shows a memory to be untouched, or None if that takes more."""
         with self._journal.reading() as db:
-            sql = f"SELECT job = :job, {rows.AT_A_GLANCE} FROM agreements WHERE {_OF_THE_PAIR}"
-            for is_this_way, is_simple, *fields in db.execute(sql, self._job):
-                if not (is_simple and all(fields[::3])):
+            sql = f"SELECT {rows.AT_A_GLANCE} FROM agreements WHERE {_OF_THE_PAIR}"
+            for is_simple, source_id, version, target_id, fingerprint in db.execute(sql, self._job):
+                if not (is_simple and source_id and target_id):
                     yield None
                     continue
-                source, target = (0, 3) if is_this_way else (3, 0)
                 yield Glance(
-                    fields[source].decode(errors="replace"),
-                    fields[source + 1].decode(errors="replace"),
-                    fields[target].decode(errors="replace"),
-                    bytes.fromhex(fields[target + 2].decode()),
+                    source_id.decode(errors="replace"),
+                    version.decode(errors="replace"),
+                    target_id.decode(errors="replace"),
+                    bytes.fromhex(fingerprint),
                 )
 
     def exist(self) -> bool:
@@ -100,12 +99,18 @@ class Agreements:
         numbers = (
             self._saved.get(key) or (key in loaded and loaded[key].number) for key in changes
         )
+        kept = {key: each for key, each in changes.items() if each}
         with self._journal.changing() as db:
             _delete(db, filter(None, numbers))
-            saved = {
-                key: rows.insert(db, self._job["job"], row) for key, row in changes.items() if row
-            }
-        self._saved |= saved
+            new_numbers = rows.insert(db, self._job["job"], kept.values())
+        self._saved.update(zip(kept, new_numbers, strict=True))
+
+    def mark_as_done(self, keys: Iterable[str]) -> None:
+        """Record that the changes which `save` recorded as under way have been made."""
+        sql = f"UPDATE agreements SET details = {rows.WITH_NOTHING_UNDER_WAY} WHERE number = ?"
+        if numbers := [(self._saved[key],) for key in keys if key in self._saved]:
+            with self._journal.changing() as db:
+                db.executemany(sql, numbers)
 
     def forget(self, agreements: Iterable[Agreement]) -> None:
         with self._journal.changing() as db:

@@ -19,28 +19,34 @@ from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 # Reads a row without making an `Agreement` of it. The first column says if it is at rest, with one
-# record of its own on each side. The others have each record's id, version and fingerprint.
-AT_A_GLANCE = ", ".join(
-    [
-        "json_extract(details, '$[0][4]', '$[1][4]', '$[0][6]', '$[1][6]', '$[0][2][1]',"
-        """ '$[1][2][1]', '$[3]') = '["agreed","agreed",false,false,null,null,null]'""",
-        *(
-            f"CAST(json_extract(details, '$[{side}][2][0][{field}]') AS BLOB)"
-            for side in (0, 1)
-            for field in (0, 2, 1)
-        ),
-    ]
-)
+# record of its own on each side. Then come the source's id and version, and the target's id and
+# fingerprint. `job = :job` is false for a row that was stored the other way round.
+AT_A_GLANCE = """
+    json_extract(
+        details, '$[0][4]', '$[1][4]', '$[0][6]', '$[1][6]', '$[0][2][1]', '$[1][2][1]', '$[3]'
+    ) = '["agreed","agreed",false,false,null,null,null]',
+    CAST(json_extract(details, iif(job = :job, '$[0][2][0][0]', '$[1][2][0][0]')) AS BLOB),
+    CAST(json_extract(details, iif(job = :job, '$[0][2][0][2]', '$[1][2][0][2]')) AS BLOB),
+    CAST(json_extract(details, iif(job = :job, '$[1][2][0][0]', '$[0][2][0][0]')) AS BLOB),
+    json_extract(details, iif(job = :job, '$[1][2][0][1]', '$[0][2][0][1]'))
+"""
+WITH_NOTHING_UNDER_WAY = "json_replace(details, '$[3]', NULL)"
 
 
-def insert(db: sqlite3.Connection, job_id: int, agreement: Agreement) -> int:
+def insert(db: sqlite3.Connection, job_id: int, agreements: Iterable[Agreement]) -> range:
+    """Return the numbers of the new rows. Call this inside a transaction."""
+    sql = "INSERT INTO agreements VALUES (NULL, ?, ?)"
+    added = db.executemany(sql, ((job_id, _details(each)) for each in agreements)).rowcount
+    (last,) = db.execute("SELECT last_insert_rowid()").fetchone()
+    return range(last - added + 1, last + 1)
+
+
+def _details(agreement: Agreement) -> str:
     details = _ENCODER.encode(_to_json(agreement))
-    ids = (each.id for side in (agreement.source, agreement.target) for each in side.records)
-    if any(map(secrets.by_stand_in, ids)):  # `SecretNames` needs an id to find the secret in
-        details = secrets.stand_in(details)
-    number = db.execute("INSERT INTO agreements VALUES (NULL, ?, ?)", (job_id, details)).lastrowid
-    assert number
-    return number
+    for record in (*agreement.source.records, *agreement.target.records):
+        if secrets.stand_in(record.id) != record.id:  # `SecretNames` finds the secret in that id
+            return secrets.stand_in(details)
+    return details
 
 
 def _to_json(agreement: Agreement) -> list[object]:

@@ -99,7 +99,7 @@ def _join_the_directions(db: sqlite3.Connection) -> None:
         if back is None or job < back:
             one, other = _rows_of(db, job), _rows_of(db, back) if back else []
             for each in _joined(one, other):
-                rows.insert(db, each.job, each.agreement)
+                rows.insert(db, each.job, [each.agreement])
 
 
 def _rows_of(db: sqlite3.Connection, job: int) -> list[_OneWay]:

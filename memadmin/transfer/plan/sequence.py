@@ -73,8 +73,14 @@ def apply(state: State) -> Iterator[Step]:
         yield from looking.read_everything_again(state)
 
 
-def check_source(state: State) -> Iterator[Step]:
-    yield CheckSource(read_everything=state.policy.verify == "full")
+def check_source(state: State, *, is_a_copy: bool) -> Iterator[Step]:
+    """See whether the source has changed during the run, unless it was listed only just now.
+
+    A copy from or to a service always looks: a migration's traffic must stay paused until its end.
+    """
+    uses_a_service = state.source.traits.remote or state.target.traits.remote
+    if state.source_was_read or state.progress.wrote or (is_a_copy and uses_a_service):
+        yield CheckSource(read_everything=state.policy.verify == "full")
 
 
 def may_hide_own_memories(state: State) -> bool:

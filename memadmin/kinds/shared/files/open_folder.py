@@ -5,7 +5,6 @@ the folder's place later cannot lead a read or a write somewhere else.
 """
 
 import os
-from operator import attrgetter
 
 _CAN_HOLD_OPEN = os.scandir in os.supports_fd  # not on Windows
 
@@ -48,9 +47,17 @@ class OpenFolder:
         facts = self.facts()
         return facts.st_dev, facts.st_ino
 
-    def entries(self) -> list[os.DirEntry[str]]:
-        with os.scandir(self.path if self.descriptor is None else self.descriptor) as found:
-            return sorted(found, key=attrgetter("name"))
+    def contents(self) -> list[tuple[str, os.stat_result]]:
+        """Return the name and the facts of each thing in it, in order. No link is followed."""
+        found = []
+        for name in sorted(os.listdir(self.path if self.descriptor is None else self.descriptor)):
+            try:
+                found.append((name, os.lstat(self._prefix + name, dir_fd=self.descriptor)))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise self.with_full_path(error, name) from None
+        return found
 
     def with_full_path(self, error: OSError, file_name: str) -> OSError:
         """Return the error with the file's whole path, which a message needs."""

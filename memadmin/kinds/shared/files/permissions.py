@@ -27,14 +27,15 @@ class Permissions(NamedTuple):
         if os.name != "posix":
             return
         ownership.give(descriptor, owner)
-        mode = self.mode
-        try:
-            os.fchown(descriptor, -1, self.group)
-        except OSError:
-            if os.fstat(descriptor).st_gid != self.group:
+        mode, now = self.mode, os.fstat(descriptor)
+        if now.st_gid != self.group:
+            try:
+                os.fchown(descriptor, -1, self.group)
+            except OSError:
                 mode = (mode & ~stat.S_IRWXG) | (mode & (mode << 3) & stat.S_IRWXG)
-        with suppress(OSError):  # some file systems have no modes
-            os.fchmod(descriptor, mode)
+        if stat.S_IMODE(now.st_mode) != mode:
+            with suppress(OSError):  # some file systems have no modes
+                os.fchmod(descriptor, mode)
 
 
 def usual_in(folder: str) -> Permissions | None:

@@ -4,10 +4,11 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from memadmin.base import files
 from memadmin.base.errors import MemadminError
@@ -20,6 +21,7 @@ from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 MAX_FILE_BYTES = 64 << 20
+_READ_AHEAD_BYTES = 128 << 10
 
 # A file's size, times and inode stand for its content, unless it changed so recently that it
 # could change again within the same tick of the file system's clock. A tick is at most some
@@ -40,6 +42,12 @@ _READ_FLAGS = os.O_RDONLY | sum(
 
 
 _Stamp = tuple[int, int]  # a folder's times, which change when its names do
+
+
+class _Content(NamedTuple):
+    name: str
+    data: bytes
+    modified: float
 
 
 class FolderReader:
@@ -90,6 +98,28 @@ class FolderReader:
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
+        content = self._content_of(name)
+        return content and self._as_record(content)
+
+    def read_many(self, names: Iterable[str]) -> Iterator[Record]:
+        """Read a few small files at a time. Other work is much slower between system calls."""
+        ahead: list[_Content] = []
+        size = 0
+        for content in filter(None, map(self._content_of, names)):
+            ahead.append(content)
+            size += len(content.data)
+            if size >= _READ_AHEAD_BYTES:
+                yield from map(self._as_record, ahead)
+                ahead, size = [], 0
+        yield from map(self._as_record, ahead)
+
+    def _as_record(self, content: _Content) -> Record:
+        name, data, modified = content
+        return self._format.file_record(name, data, datetime.fromtimestamp(modified, UTC))
+
+    def _content_of(self, name: str) -> _Content | None:
+        if not self._may_read(name):
+            return None
         self.require_on_this_disk(name)
         try:
             descriptor = self._open(name)
@@ -112,7 +142,7 @@ class FolderReader:
             os.close(descriptor)
         if len(data) > MAX_FILE_BYTES:
             raise _too_large(self._prefix + name)
-        return self._format.file_record(name, data, datetime.fromtimestamp(facts.st_mtime, UTC))
+        return _Content(name, data, facts.st_mtime)
 
     def require_on_this_disk(self, name: str) -> None:
         """Raise an error for a listed file of which a carrier has left only a placeholder."""
@@ -199,36 +229,31 @@ class FolderReader:
         if not (opened := self._open_to_list(folder)):
             return []
         with closing(opened):
-            for entry in opened.entries():
-                name = start + entry.name
-                try:
-                    facts = entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    continue
-                except OSError as error:
-                    raise opened.with_full_path(error, entry.name) from None
-                if self._follows_links and stat.S_ISLNK(facts.st_mode):
-                    facts = self._behind_link(name) or facts
-                if (evicted := carriers.evicted_file(name)) and self._is_missing(evicted, facts):
-                    self._evicted.add(name := evicted)
-                if not self._belongs(name, facts):
-                    continue
-                if stat.S_ISDIR(facts.st_mode):
-                    self._add_folder(name, facts, pending)
-                elif files.is_draft(entry.name):
-                    self.drafts.append(self._prefix + name)
-                    self.left_out.append(LeftOut(name, "named like one of memadmin's drafts"))
-                elif stat.S_ISREG(facts.st_mode):
-                    found.append((name, facts))
-                elif not stat.S_ISLNK(facts.st_mode):
-                    self.left_out.append(LeftOut(name, "not a file"))
-                elif path := self._follow(name):
-                    self._links.add(name)
-                    with suppress(FileNotFoundError):
-                        found.append((name, os.lstat(path)))
-                else:
-                    reason = "a symbolic link that does not lead to a file of this store"
-                    self._leave_out_link(name, reason)
+            contents = opened.contents()
+        for own_name, facts in contents:
+            name = start + own_name
+            if self._follows_links and stat.S_ISLNK(facts.st_mode):
+                facts = self._behind_link(name) or facts
+            if (evicted := carriers.evicted_file(name)) and self._is_missing(evicted, facts):
+                self._evicted.add(name := evicted)
+            if not self._belongs(name, facts):
+                continue
+            if stat.S_ISDIR(facts.st_mode):
+                self._add_folder(name, facts, pending)
+            elif files.is_draft(own_name):
+                self.drafts.append(self._prefix + name)
+                self.left_out.append(LeftOut(name, "named like one of memadmin's drafts"))
+            elif stat.S_ISREG(facts.st_mode):
+                found.append((name, facts))
+            elif not stat.S_ISLNK(facts.st_mode):
+                self.left_out.append(LeftOut(name, "not a file"))
+            elif path := self._follow(name):
+                self._links.add(name)
+                with suppress(FileNotFoundError):
+                    found.append((name, os.lstat(path)))
+            else:
+                reason = "a symbolic link that does not lead to a file of this store"
+                self._leave_out_link(name, reason)
         return found
 
     def _is_missing(self, evicted: str, placeholder: os.stat_result) -> bool:
@@ -272,6 +297,10 @@ class FolderReader:
 
     def _belongs(self, name: str, facts: os.stat_result) -> bool:
         """Whether a file or folder is part of the store. Some stores share their folder."""
+        return True
+
+    def _may_read(self, name: str) -> bool:
+        """A file is read before any change, so this protects the folder's other files."""
         return True
 
     def _open(self, name: str) -> int | None:

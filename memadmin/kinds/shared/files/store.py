@@ -68,7 +68,7 @@ class FolderStore(Store):
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
         with closing(self._reader):  # a command may have more stores than it may have open files
-            yield from filter(None, map(self._reader.read, ids))
+            yield from self._reader.read_many(ids)
 
     def check_writes(self, writes: Writes) -> WriteCheck:
         if writes.same_kind and writes.number:  # other names are checked as they are chosen

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from memadmin.base import files, ownership, times
 from memadmin.base.errors import MemadminError
@@ -24,6 +25,17 @@ from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 _DRAFT_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+class _File(NamedTuple):
+    """A record as the system calls need it."""
+
+    record: Record
+    folder: str
+    name: str  # within that folder, as is its draft's name
+    draft: str
+    data: bytes
+    modified: float | None
 
 
 class FolderWriter:
@@ -42,9 +54,10 @@ class FolderWriter:
 
     def obstacle(self, name: str) -> str | None:
         """Say why no file of this name can be made."""
-        if reason := self._obstacle_on_path(name):
+        folder = name.rpartition("/")[0]
+        if reason := _fault_in_name(name) or self._obstacle_above(folder):
             return reason
-        is_taken = self._exists[name.rpartition("/")[0]] and os.path.lexists(self._prefix + name)
+        is_taken = self._exists[folder] and os.path.lexists(self._prefix + name)
         return self._what_has_the_name(name) if is_taken and not self._is_cleared(name) else None
 
     def count_as_cleared(self, names: Set[str]) -> None:
@@ -73,7 +86,7 @@ class FolderWriter:
             self._exists[each] = True
 
     def write(self, records: Sequence[Record]) -> Iterator[Stored | Rejected]:
-        return self._write_batch(records, self._draft, self._publish)
+        return self._write_batch(records, self._draft_new_file, self._publish)
 
     def replace(
         self, records: Sequence[Record], *, may_replace: Callable[[str], bool]
@@ -83,37 +96,39 @@ class FolderWriter:
         `may_replace` is asked about each name just before its new file takes the old one's place.
         """
 
-        def publish(draft: str, record: Record) -> Stored | Rejected:
-            folder = self._folder_of(record)
-            draft, name = folder.name_of(draft), folder.name_of(record.id.rpartition("/")[2])
-            if not may_replace(record.id):
+        def publish(file: _File, folder: OpenFolder) -> Stored | Rejected:
+            draft, name = folder.name_of(file.draft), folder.name_of(file.name)
+            if not may_replace(file.record.id):
                 os.unlink(draft, dir_fd=folder.descriptor)
                 return Rejected(CHANGED_MEANWHILE)
             try:
                 os.replace(draft, name, src_dir_fd=folder.descriptor, dst_dir_fd=folder.descriptor)
             except OSError as error:
-                raise self._error_for(record, error) from None
-            return Stored(record)
+                raise self._error_for(file.record, error) from None
+            return Stored(file.record)
 
         return self._write_batch(records, self._draft_replacement, publish)
 
     def _write_batch(
         self,
         records: Sequence[Record],
-        make_draft: Callable[[Record], str | Rejected],
-        publish: Callable[[str, Record], Stored | Rejected],
+        make_draft: Callable[[_File], _File | Rejected],
+        publish: Callable[[_File, OpenFolder], Stored | Rejected],
     ) -> Iterator[Stored | Rejected]:
-        drafts: list[str | Rejected] = []  # for each record, its draft's name within its folder
+        wanted = list(map(_file_for, records, files.draft_names()))
+        drafted: list[_File | Rejected] = []
         published = 0
         try:
             failure = None
-            try:
-                drafts.extend(map(make_draft, records))
-            except OSError as error:  # such as a full disk: still keep the files that are whole
-                failure = self._error_for(records[len(drafts)], error)
-            files.flush(self._paths(records, drafts))
-            for record, draft in zip(records, drafts, strict=False):
-                outcome = draft if isinstance(draft, Rejected) else publish(draft, record)
+            for file in wanted:
+                try:
+                    drafted.append(file if isinstance(file, Rejected) else make_draft(file))
+                except OSError as error:  # such as a full disk: still keep the files that are whole
+                    failure = self._error_for(records[len(drafted)], error)
+                    break
+            files.flush(self._paths_of_drafts(drafted))
+            for file in drafted:
+                outcome = file if isinstance(file, Rejected) else publish(file, self._open(file))
                 published += 1
                 yield outcome
             files.flush_names([self._prefix + each for each, made in self._exists.items() if made])
@@ -121,53 +136,50 @@ class FolderWriter:
                 raise failure
         finally:
             self._last_folder.close()
-            for path in self._paths(records[published:], drafts[published:]):
+            for path in self._paths_of_drafts(drafted[published:]):
                 Path(path).unlink(missing_ok=True)
 
-    def _draft_replacement(self, record: Record) -> str | Rejected:
-        if reason := self._obstacle_on_path(record.id):
+    def _draft_new_file(self, file: _File) -> _File | Rejected:
+        if reason := self._obstacle_above(file.folder):
+            return Rejected(reason)
+        if not self._exists[file.folder]:
+            self.make_folder(file.folder)
+        self._write_draft(file, self._for_files_in(file.folder), self._owner)
+        return file
+
+    def _draft_replacement(self, file: _File) -> _File | Rejected:
+        if reason := self._obstacle_above(file.folder):
             return Rejected(reason)
         try:
-            old = os.lstat(self._prefix + record.id)
+            old = os.lstat(self._prefix + file.record.id)
         except FileNotFoundError:
             return Rejected(CHANGED_MEANWHILE)
         if not stat.S_ISREG(old.st_mode):
             return Rejected("the target has a symbolic link or a folder of that name")
         if not old.st_mode & stat.S_IWUSR:
             return Rejected("the target's file is read-only")
-        return self._draft(record, like=old)
+        self._write_draft(file, Permissions.of(old), ownership.Owner(old.st_uid, old.st_gid))
+        return file
 
-    def _draft(self, record: Record, like: os.stat_result | None = None) -> str | Rejected:
-        """Write a draft and return its name.
-
-        The draft goes in the file's own folder, which may be on another volume than the store's top
-        folder. With `like`, it gets the mode and the owner of that file.
-        """
-        if reason := self._obstacle_on_path(record.id):
-            return Rejected(reason)
-        self.make_folder(record.id.rpartition("/")[0])
-        folder = self._folder_of(record)
-        draft = files.draft_name()
-        name = folder.name_of(draft)
+    def _write_draft(self, file: _File, given: Permissions, owner: ownership.Owner | None) -> None:
+        """It goes in the file's own folder, which may be on another volume than the top folder."""
+        folder = self._open(file)
+        name = folder.name_of(file.draft)
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
         try:
             try:
-                if like:
-                    Permissions.of(like).give(descriptor, ownership.Owner(like.st_uid, like.st_gid))
-                else:
-                    self._for_files_in(record.id.rpartition("/")[0]).give(descriptor, self._owner)
-                unwritten = memoryview(bytes_of(record.fields))
+                given.give(descriptor, owner)
+                unwritten = memoryview(file.data)
                 while unwritten:
                     unwritten = unwritten[os.write(descriptor, unwritten) :]
             finally:
                 os.close(descriptor)
-            if modified := times.parse_time(record.fields.get("modified")):
-                os.utime(name, (modified.timestamp(),) * 2, dir_fd=folder.descriptor)
+            if file.modified is not None:
+                os.utime(name, (file.modified, file.modified), dir_fd=folder.descriptor)
         except BaseException:
             with suppress(OSError):
                 os.unlink(name, dir_fd=folder.descriptor)
             raise
-        return draft
 
     def _for_files_in(self, folder: str) -> Permissions:
         """Go by the files of the nearest folder that has any."""
@@ -183,43 +195,34 @@ class FolderWriter:
         self._permissions |= dict.fromkeys(asked, found)
         return found
 
-    def _publish(self, draft: str, record: Record) -> Stored | Rejected:
-        folder = self._folder_of(record)
-        name = folder.name_of(record.id.rpartition("/")[2])
+    def _publish(self, file: _File, folder: OpenFolder) -> Stored | Rejected:
+        draft = folder.name_of(file.draft)
         try:
-            files.publish(folder.name_of(draft), name, folder=folder.descriptor)
+            files.publish(draft, folder.name_of(file.name), folder=folder.descriptor)
         except FileExistsError:
-            os.unlink(folder.name_of(draft), dir_fd=folder.descriptor)
-            return Rejected(self._what_has_the_name(record.id))
+            os.unlink(draft, dir_fd=folder.descriptor)
+            return Rejected(self._what_has_the_name(file.record.id))
         except OSError as error:
-            raise self._error_for(record, error) from None
-        return Stored(record)
+            raise self._error_for(file.record, error) from None
+        return Stored(file.record)
 
     def _what_has_the_name(self, name: str) -> str:
         if os.path.islink(self._prefix + name):
             return "in the target it is a symbolic link, and memadmin does not write through links"
         return "the target has something else of that name"
 
-    def _folder_of(self, record: Record) -> OpenFolder:
-        return self._last_folder.open(self._prefix + record.id.rpartition("/")[0])
+    def _open(self, file: _File) -> OpenFolder:
+        return self._last_folder.open(self._prefix + file.folder)
 
-    def _paths(self, records: Sequence[Record], drafts: Sequence[str | Rejected]) -> list[str]:
-        return [
-            f"{self._prefix}{record.id.rpartition('/')[0]}/{draft}"
-            for record, draft in zip(records, drafts, strict=False)
-            if isinstance(draft, str)
-        ]
+    def _paths_of_drafts(self, drafted: Iterable[_File | Rejected]) -> list[str]:
+        return [f"{self._prefix}{e.folder}/{e.draft}" for e in drafted if isinstance(e, _File)]
 
     def _error_for(self, record: Record, error: OSError) -> OSError:
         """Return the error with the path of the record's file, and not that of its draft."""
         return OSError(error.errno, error.strerror, self._prefix + record.id)
 
-    def _obstacle_on_path(self, name: str) -> str | None:
-        if not stays_inside(name):
-            return "its name leads outside the store"
-        if not _can_be_encoded(name):
-            return "its name holds half of a character"
-        if blocker := self._in_the_way(name.rpartition("/")[0]):
+    def _obstacle_above(self, folder: str) -> str | None:
+        if folder not in self._exists and (blocker := self._in_the_way(folder)):
             return f"{blocker} in the target is a file or a symbolic link, not a folder"
         return None
 
@@ -240,6 +243,23 @@ class FolderWriter:
             except FileNotFoundError:
                 self._exists[each] = False
         return None
+
+
+def _file_for(record: Record, draft: str) -> _File | Rejected:
+    if reason := _fault_in_name(record.id):
+        return Rejected(reason)
+    folder, _, name = record.id.rpartition("/")
+    time = times.parse_time(record.fields.get("modified"))
+    modified = time.timestamp() if time else None
+    return _File(record, folder, name, draft, bytes_of(record.fields), modified)
+
+
+def _fault_in_name(name: str) -> str | None:
+    if not stays_inside(name):
+        return "its name leads outside the store"
+    if not _can_be_encoded(name):
+        return "its name holds half of a character"
+    return None
 
 
 def _can_be_encoded(name: str) -> bool:
