@@ -256,6 +256,8 @@ class Store(Source):
     # Optional parts
     hiding: Hiding | None = None
     erasing: Erasing | None = None
+    # Gives the id and the content hash of those records that still exist, sooner than `read` can.
+    content_hashes: Callable[[Sequence[str]], Iterable[tuple[str, bytes]]] | None = None
     # Says whether it can take a run's writes. It is called once, in plans too, and changes nothing.
     check_writes: Callable[[Writes], WriteCheck] | None = None
     # Makes the checks that send or download something, so a plan leaves it out. It may refuse.

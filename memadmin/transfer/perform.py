@@ -1,6 +1,6 @@
 """Carries out the planner's steps, and reports what happened as events."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import assert_never
 
@@ -155,12 +155,25 @@ class Performer:
         self.state.target.overview = listing.overview
 
     def _read_target(self, step: steps.ReadTarget) -> None:
-        target, pool = self.ports.target, self.ports.pool
-        with closing(pool.read(target, step.versions)) as records:
-            for record in pool.watch(records, len(step.versions)):
-                fingerprint = self.ports.job.fingerprint(target.content_hash(record))
-                version, can_hide = step.versions[record.id], self.ports.can_hide(record)
-                self._recorder.record(events.TargetRead(record.id, version, fingerprint, can_hide))
+        with closing(self._read_from_target(step.versions)) as reading:
+            for event in self.ports.pool.watch(reading, len(step.versions)):
+                self._recorder.record(event)
+
+    def _read_from_target(
+        self, versions: Mapping[str, str]
+    ) -> Generator[events.TargetRead, None, None]:
+        target, pool, fingerprint = self.ports.target, self.ports.pool, self.ports.job.fingerprint
+        if target.content_hashes and not target.hiding:
+            for ids in batches(versions, target.batch_size):
+                pool.halt.check()
+                for each, content_hash in target.content_hashes(ids):
+                    yield events.TargetRead(each, versions[each], fingerprint(content_hash), False)
+            return
+        with closing(pool.read(target, versions)) as records:
+            for record in records:
+                content = fingerprint(target.content_hash(record))
+                can_hide = self.ports.can_hide(record)
+                yield events.TargetRead(record.id, versions[record.id], content, can_hide)
 
     def _probe(self, target_id: str, tries: int | None) -> None:
         if record := self.ports.recall(target_id, tries=tries):

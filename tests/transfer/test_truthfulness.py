@@ -232,10 +232,10 @@ def test_a_job_survives_the_rotation_of_its_sources_credential(memadmin, service
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that are read, from now on."""
-    names, read = [], reader.FolderReader._content_of
+    names, read = [], reader.FolderReader._open_to_read
     monkeypatch.setattr(
         reader.FolderReader,
-        "_content_of",
+        "_open_to_read",
         lambda self, name: names.append(name) or read(self, name),
     )
     return names

@@ -70,7 +70,7 @@ def test_an_unchanged_folder_is_not_read_but_any_change_is(back_up, monkeypatch)
     time.sleep(UNTRUSTED_FOR_SECONDS)
     back_up(NOTES)
     with monkeypatch.context() as patch:
-        patch.setattr(FolderReader, "_content_of", lambda *_: pytest.fail("it read a file"))
+        patch.setattr(FolderReader, "_open_to_read", lambda *_: pytest.fail("it read a file"))
         assert texts(back_up(NOTES).json["file"]) == ["note 0", "note 1", "note 2"]
     Path("notes/empty").mkdir()
     with opened(back_up(NOTES).json["file"]) as archive:

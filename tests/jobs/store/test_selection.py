@@ -65,9 +65,9 @@ def test_files_that_are_not_selected_are_never_read(store, monkeypatch, options,
     )
     os.utime("notes/home/c.md", (1e9, 1e9))
     monkeypatch.setattr("memadmin.kinds.shared.files.reader.UNTRUSTED_FOR_SECONDS", -5)
-    read, names = FolderReader._content_of, set()
+    read, names = FolderReader._open_to_read, set()
     monkeypatch.setattr(
-        FolderReader, "_content_of", lambda self, name: names.add(name) or read(self, name)
+        FolderReader, "_open_to_read", lambda self, name: names.add(name) or read(self, name)
     )
     store("copy", NOTES, "memory-tool:copy", *options)
     assert tree("copy").keys() == copied

@@ -26,7 +26,7 @@ def notes(numbers):
 def test_a_rerun_reads_no_file_however_many_there_are(memadmin, monkeypatch):
     put("source", notes(range(1001)))  # the journal is read 500 rows at a time
     memadmin(*SYNC).expect(0)
-    monkeypatch.setattr(reader.FolderReader, "_content_of", lambda _, name: pytest.fail(name))
+    monkeypatch.setattr(reader.FolderReader, "_open_to_read", lambda _, name: pytest.fail(name))
     assert counts(memadmin(*SYNC, "--json").expect(0)) == "unchanged 1001"
 
 

@@ -83,7 +83,7 @@ class FolderFormat(Format):
             yield from ([self.file(each, data, memory)] for each in self.note_ids(memory))
 
     def content_hash(self, record_id: str, fields: Fields) -> bytes:
-        return _content_hash(record_id, bytes_of(fields))
+        return hash_of_file(record_id, bytes_of(fields))
 
     def is_valid(self, record_id: str, fields: Fields) -> bool:
         try:
@@ -118,7 +118,7 @@ class FolderFormat(Format):
         return marks.mark_of(memory)
 
     def file_record(self, path: str, data: bytes, modified: datetime) -> Record:
-        return Record(path, _content_hash(path, data).hex(), fields_of(data, modified))
+        return Record(path, hash_of_file(path, data).hex(), fields_of(data, modified))
 
     def file(self, record_id: str, data: bytes, memory: Memory) -> Record:
         """Return a file with the memory's time. With none, it gets the time of its writing."""
@@ -176,5 +176,5 @@ def old_texts_of_file(record: Record) -> list[OldText]:
     return old_text(record.id, text_of(record.fields) or "")
 
 
-def _content_hash(path: str, data: bytes) -> bytes:
+def hash_of_file(path: str, data: bytes) -> bytes:
     return digest(path.encode("utf-8", "surrogatepass") + b"\0" + data)

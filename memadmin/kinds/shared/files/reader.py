@@ -4,16 +4,16 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from memadmin.base import files
 from memadmin.base.errors import MemadminError
-from memadmin.kinds.shared.files.format import FolderFormat
+from memadmin.kinds.shared.files.format import FolderFormat, hash_of_file
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
+from memadmin.kinds.shared.files.read_ahead import contents_of
 from memadmin.kinds.store import Listed, ListOptions
 from memadmin.model import carriers
 from memadmin.model.memory import LeftOut
@@ -21,7 +21,6 @@ from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 
 MAX_FILE_BYTES = 64 << 20
-_READ_AHEAD_BYTES = 128 << 10
 
 # A file's size, times and inode stand for its content, unless it changed so recently that it
 # could change again within the same tick of the file system's clock. A tick is at most some
@@ -42,12 +41,6 @@ _READ_FLAGS = os.O_RDONLY | sum(
 
 
 _Stamp = tuple[int, int]  # a folder's times, which change when its names do
-
-
-class _Content(NamedTuple):
-    name: str
-    data: bytes
-    modified: float
 
 
 class FolderReader:
@@ -98,51 +91,32 @@ class FolderReader:
 
     def read(self, name: str) -> Record | None:
         """Read a listed file. Return None if it is no longer a file of this store."""
-        content = self._content_of(name)
-        return content and self._as_record(content)
+        return next(self.read_many([name]), None)
 
-    def read_many(self, names: Iterable[str]) -> Iterator[Record]:
-        """Read a few small files at a time. Other work is much slower between system calls."""
-        ahead: list[_Content] = []
-        size = 0
-        for content in filter(None, map(self._content_of, names)):
-            ahead.append(content)
-            size += len(content.data)
-            if size >= _READ_AHEAD_BYTES:
-                yield from map(self._as_record, ahead)
-                ahead, size = [], 0
-        yield from map(self._as_record, ahead)
+    def read_many(self, names: Sequence[str]) -> Iterator[Record]:
+        for name, data, modified in contents_of(names, self._open_to_read, MAX_FILE_BYTES):
+            self._require_within_limit(name, data)
+            yield self._format.file_record(name, data, datetime.fromtimestamp(modified, UTC))
 
-    def _as_record(self, content: _Content) -> Record:
-        name, data, modified = content
-        return self._format.file_record(name, data, datetime.fromtimestamp(modified, UTC))
+    def content_hashes(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for name, data, _ in contents_of(names, self._open_to_read, MAX_FILE_BYTES):
+            self._require_within_limit(name, data)
+            yield name, hash_of_file(name, data)
 
-    def _content_of(self, name: str) -> _Content | None:
+    def _require_within_limit(self, name: str, data: bytes) -> None:
+        if len(data) > MAX_FILE_BYTES:
+            raise _too_large(self._prefix + name)
+
+    def _open_to_read(self, name: str) -> int | None:
         if not self._may_read(name):
             return None
         self.require_on_this_disk(name)
         try:
-            descriptor = self._open(name)
+            return self._open(name)
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 return None
             raise OSError(error.errno, error.strerror, self._prefix + name) from None
-        if descriptor is None:
-            return None
-        try:
-            facts = os.fstat(descriptor)
-            if not stat.S_ISREG(facts.st_mode):
-                return None
-            # Asking for one byte more than its size shows in one call whether the file has grown.
-            data = os.read(descriptor, min(facts.st_size, MAX_FILE_BYTES) + 1)
-            if len(data) != facts.st_size:
-                while len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, 1 << 20)):
-                    data += more
-        finally:
-            os.close(descriptor)
-        if len(data) > MAX_FILE_BYTES:
-            raise _too_large(self._prefix + name)
-        return _Content(name, data, facts.st_mtime)
 
     def require_on_this_disk(self, name: str) -> None:
         """Raise an error for a listed file of which a carrier has left only a placeholder."""

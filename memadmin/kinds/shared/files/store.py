@@ -70,6 +70,10 @@ class FolderStore(Store):
         with closing(self._reader):  # a command may have more stores than it may have open files
             yield from self._reader.read_many(ids)
 
+    def content_hashes(self, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        with closing(self._reader):
+            yield from self._reader.content_hashes(ids)
+
     def check_writes(self, writes: Writes) -> WriteCheck:
         if writes.same_kind and writes.number:  # other names are checked as they are chosen
             require_locale_for([*writes.selected_ids, *writes.layout.get("folders", ())])

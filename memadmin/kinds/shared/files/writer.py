@@ -1,14 +1,14 @@
 """Adds and replaces a folder's files. No program ever sees half a file, even after a power cut.
 
 Each file is written as a hidden draft, flushed to disk, and only then given its name. Flushing is
-the slow part, so it is done once for a whole batch.
+the slow part, so it is done for many files at once.
 """
 
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from typing import NamedTuple
 from memadmin.base import files, ownership, times
 from memadmin.base.errors import MemadminError
 from memadmin.kinds.shared.files import permissions
+from memadmin.kinds.shared.files.flusher import Flusher
 from memadmin.kinds.shared.files.format import bytes_of
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
 from memadmin.kinds.shared.files.permissions import Permissions
@@ -120,13 +121,15 @@ class FolderWriter:
         published = 0
         try:
             failure = None
-            for file in wanted:
+            with closing(Flusher()) as flusher:
                 try:
-                    drafted.append(file if isinstance(file, Rejected) else make_draft(file))
+                    for file in wanted:
+                        drafted.append(file if isinstance(file, Rejected) else make_draft(file))
+                        if isinstance(drafted[-1], _File):
+                            flusher.add(self._path_of_draft(drafted[-1]))
                 except OSError as error:  # such as a full disk: still keep the files that are whole
                     failure = self._error_for(records[len(drafted)], error)
-                    break
-            files.flush(self._paths_of_drafts(drafted))
+                flusher.finish()
             for file in drafted:
                 outcome = file if isinstance(file, Rejected) else publish(file, self._open(file))
                 published += 1
@@ -136,8 +139,9 @@ class FolderWriter:
                 raise failure
         finally:
             self._last_folder.close()
-            for path in self._paths_of_drafts(drafted[published:]):
-                Path(path).unlink(missing_ok=True)
+            for file in drafted[published:]:
+                if isinstance(file, _File):
+                    Path(self._path_of_draft(file)).unlink(missing_ok=True)
 
     def _draft_new_file(self, file: _File) -> _File | Rejected:
         if reason := self._obstacle_above(file.folder):
@@ -214,8 +218,8 @@ class FolderWriter:
     def _open(self, file: _File) -> OpenFolder:
         return self._last_folder.open(self._prefix + file.folder)
 
-    def _paths_of_drafts(self, drafted: Iterable[_File | Rejected]) -> list[str]:
-        return [f"{self._prefix}{e.folder}/{e.draft}" for e in drafted if isinstance(e, _File)]
+    def _path_of_draft(self, file: _File) -> str:
+        return f"{self._prefix}{file.folder}/{file.draft}"
 
     def _error_for(self, record: Record, error: OSError) -> OSError:
         """Return the error with the path of the record's file, and not that of its draft."""
