@@ -253,6 +253,27 @@ def test_an_unchanged_file_is_not_read_again_unless_asked(memadmin, monkeypatch,
     assert len(reads) == 6
 
 
+@pytest.mark.parametrize(
+    ("target", "listings"), [("memory-tool:b", 1), ("agent-memory:memory/team", 2)]
+)
+def test_only_a_copy_that_uses_a_service_lists_an_unchanged_source_again(
+    memadmin, service, monkeypatch, target, listings
+):
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
+    make_files("a", 2)
+    listed, listing = [], FolderStore.list
+    monkeypatch.setattr(
+        FolderStore,
+        "list",
+        lambda self, *options: listed.append(self.path.name) or listing(self, *options),
+    )
+    copy(memadmin, "memory-tool:a", target).expect(0)
+    assert listed.count("a") == 2
+    listed.clear()
+    copy(memadmin, "memory-tool:a", target).expect(0)
+    assert listed.count("a") == listings
+
+
 @pytest.mark.parametrize("side", ["a", "b"])
 def test_an_edit_that_keeps_the_size_and_time_is_still_seen(memadmin, monkeypatch, side):
     monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
