@@ -4,11 +4,11 @@ Where an edit changes a record's id, nothing says which new memory took which ol
 their words decide. The other deletions go ahead, and may make the room that is needed.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Set
 from typing import NamedTuple
 
 from memadmin.model.format import Site
+from memadmin.model.matching import words_of
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.model import SourceView
 from memadmin.transfer.plan.agreement import Agreement
@@ -70,4 +70,4 @@ def _in_the_target(departed: Mapping[str, Agreement], ports: Ports) -> dict[str,
 
 def _words(records: Iterable[Record], site: Site) -> set[str]:
     texts = (memory.first_text for record in records for memory in site.memories(record))
-    return {word for text in texts for word in re.findall(r"\w+", text.casefold())}
+    return {word for text in texts for word in words_of(text)}

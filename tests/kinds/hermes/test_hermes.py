@@ -141,12 +141,15 @@ def test_the_old_wording_stays_until_the_new_one_fits(memadmin, now, expected):
     assert sorted(notes_of("two")) == sorted(now.split("|"))
 
 
-def test_the_old_wording_stays_in_another_kind_while_the_new_one_is_withheld(memadmin):
-    arguments = home("h", "the deploy key", "tea", "bees"), "memory-tool:notes", "--delete"
+@pytest.mark.parametrize(
+    ("old", "new"), [("the deploy key", "the deploy key is"), ("部署密钥", "新的部署密钥是")]
+)
+def test_the_old_wording_stays_in_another_kind_while_the_new_one_is_withheld(memadmin, old, new):
+    arguments = home("h", old, "tea", "bees"), "memory-tool:notes", "--delete"
     sync(memadmin, *arguments).expect(0)
-    home("h", "the deploy key is ghp_" + "a1B2c3D4e5F6" * 3, "tea")
+    home("h", f"{new} ghp_" + "a1B2c3D4e5F6" * 3, "tea")
     sync(memadmin, *arguments)
-    assert texts_of("memory-tool:notes") == ["tea", "the deploy key"]
+    assert texts_of("memory-tool:notes") == ["tea", old]
 
 
 def test_rewording_most_entries_is_not_losing_them(memadmin):
