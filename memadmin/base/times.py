@@ -1,6 +1,7 @@
 """Times and durations as memadmin reads and writes them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,8 @@ _SECONDS = {
 _DURATION = re.compile(r"\s*([0-9]{1,7}(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]+)\s*")
 # Python reads hour 24 as the next midnight only from 3.14 on. It is refused on every version.
 _HOUR_24 = re.compile(r"[0-9][T ]24")
+# Besides ISO 8601, the forms of a date that can be read in only one way.
+_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y")
 
 
 def now() -> datetime:
@@ -37,6 +40,16 @@ def parse_time(value: object) -> datetime | None:
         return moment and moment.astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def parse_cell(text: str) -> datetime | None:
+    """A stored time, or a date as a spreadsheet saves it, such as `1 March 2026`; else None."""
+    if (moment := parse_time(text)) or not text:
+        return moment
+    for form in _DATES:
+        with suppress(ValueError):
+            return datetime.strptime(text, form).replace(tzinfo=UTC)
+    return None
 
 
 def parse_duration(text: str) -> timedelta | None:

@@ -10,7 +10,8 @@ from memadmin.kinds.store import Source
 from memadmin.migration.registry import RegistryEntry
 from memadmin.model.owner import Owner, no_owners, no_such_user, only_user
 from memadmin.model.selection import Selection
-from memadmin.transfer.filtered import Filter, FilteredSource, ReadMany
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource, ReadMany
 
 
 def stores_of_user(stores: Sequence[Source], user_id: str | None, session: Session) -> list[Source]:

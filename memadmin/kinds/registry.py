@@ -68,6 +68,7 @@ ARCHIVE = Kind(
 )
 
 KINDS = {kind.name: kind for kind in (*_DECLARED, MACHINE, HUB, ARCHIVE)}
+PLAIN_FOLDER = KINDS["memory-tool"]  # it takes any file as it is
 _FORMATS_BY_KIND = {kind.name: kind.format for kind in _DECLARED if kind.format}
 _FORMATS_BY_KIND[INSTRUCTIONS.name] = INSTRUCTIONS
 FORMATS = {format.name: format for format in _FORMATS_BY_KIND.values()}  # as in archives

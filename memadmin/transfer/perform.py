@@ -10,7 +10,7 @@ from memadmin.kinds.store import ListOptions, Source, WriteCheck, Writes
 from memadmin.model.record import Record
 from memadmin.model.tool_files import is_tool_file
 from memadmin.model.traits import Traits
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan import events, steps
 from memadmin.transfer.plan.model import Item
 from memadmin.transfer.plan.policy import CopyPolicy, RunPolicy

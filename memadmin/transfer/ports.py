@@ -8,7 +8,7 @@ from memadmin.base.halt import Halt
 from memadmin.kinds.store import Source, Store
 from memadmin.model import secrets
 from memadmin.model.record import Record
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.workers import Pool
 

@@ -7,7 +7,7 @@ from memadmin.cli.shared import output
 from memadmin.config import variables
 from memadmin.kinds.registry import Address
 from memadmin.model.memory import LeftOut
-from memadmin.transfer.filtered import Excluded
+from memadmin.transfer.filtered.rules import Excluded
 
 NAMES_SHOWN = 20  # in one list; --json has them all
 

@@ -22,7 +22,9 @@ from memadmin.cli.shared.session import passphrase, session
 from memadmin.cli.shared.store_output import destination_of, environment, show_left_out
 from memadmin.cli.store.store_options import check_profile, reading_options
 from memadmin.config.network import Network
-from memadmin.jobs.backup.back_up import Backup, BackupRequest, back_up, check_destination
+from memadmin.jobs.backup.back_up import Backup, back_up
+from memadmin.jobs.backup.destination import check_destination
+from memadmin.jobs.backup.request import BackupRequest
 from memadmin.kinds.registry import archive_address, parse_address
 
 _FALLS_SHOWN = 5  # --json has them all

@@ -4,7 +4,7 @@ import errno
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,21 +14,26 @@ from memadmin.archive.reader import Archive
 from memadmin.archive.sizes import LARGE_FALL, Fall, Size, falls, sizes_of
 from memadmin.archive.writer import Header
 from memadmin.base import times
-from memadmin.base.allow import Allow, Allowed
-from memadmin.base.errors import BadArchive, MemadminError, Refused
+from memadmin.base.allow import Allow
+from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.backup import earlier
+from memadmin.jobs.backup.destination import check_safety_backup, lock_folder, require_outside
 from memadmin.jobs.backup.earlier import Previous
 from memadmin.jobs.backup.listing import Inventory, list_stores
+from memadmin.jobs.backup.request import BackupRequest
+from memadmin.jobs.backup.seal_checks import (
+    check_sealed_name,
+    check_sealing_matches,
+    sealed_like_its_origins,
+)
 from memadmin.jobs.backup.writing import (
     BackupWriter,
     Output,
     Written,
     copy_if_unchanged,
-    name_is_taken,
 )
 from memadmin.jobs.owners import parts_of_user
 from memadmin.jobs.session import Session
-from memadmin.kinds.registry import Address
 from memadmin.kinds.store import Source
 from memadmin.model.owner import only_user, only_user_in
 from memadmin.transfer.plan.refusals import empty_source
@@ -37,21 +42,6 @@ from memadmin.transfer.workers import Pool
 # A clock that is behind the newest archive by up to this much is taken to have stepped back.
 # If it is further behind, either of the two may be wrong.
 LONGEST_CLOCK_STEP = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class BackupRequest:
-    store: Address
-    destination: Path  # a file, a folder or `names.PIPE`
-    is_folder: bool
-    packing: Packing
-    profile: str | None = None
-    since: Path | None = None  # a file, a folder or `names.PIPE`
-    allow_mixed: bool = False  # allows a seal that differs from that of the folder's archives
-    follow_links: bool = False
-    max_shrink: float | None = None  # per cent
-    user_id: str | None = None
-    allowed: Allowed = frozenset()
 
 
 @dataclass(frozen=True)
@@ -64,35 +54,6 @@ class Backup:
     previous_count: int | None
     falls: Sequence[Fall]  # those over --max-shrink, or without it a large fall in the records
     store_names: Mapping[str, str]  # by identity, for the stores of a machine or a hub
-
-
-def check_destination(path: Path) -> None:
-    if path.exists() or path.is_symlink():
-        raise name_is_taken(path)
-    _require_parent(path)
-    if names.is_draft(path.name):
-        raise Refused(
-            f"{path.name} is named like one of memadmin's drafts; nothing was written",
-            code="bad-name",
-            hint="Choose another name.",
-        )
-
-
-def check_safety_backup(path: Path, *, sealed: bool) -> None:
-    """Check the name of the new archive in which another job saves what it is about to destroy."""
-    if path.name == names.PIPE.name:
-        raise Refused(
-            "--backup cannot be a pipe, because memadmin must read the archive back; nothing was "
-            "changed",
-            code="bad-name",
-            hint="Name a file.",
-        )
-    try:
-        check_destination(path)
-        _check_sealed_name(path, sealed=sealed)
-    except Refused as refusal:  # its hint is for `store backup`, which has more options
-        refusal.hint = "Give --backup the name of a new file that ends in .jsonl."
-        raise
 
 
 def back_up(request: BackupRequest, session: Session) -> Backup:
@@ -112,17 +73,17 @@ def back_up(request: BackupRequest, session: Session) -> Backup:
             code="empty-source",
             hint="Check the address, and that you run this as the user whose memory it is.",
         )
-    _require_outside(named or stores, request.destination)
+    require_outside(named or stores, request.destination)
     since = _find_since(request, series, session)
     if since and request.max_shrink is not None:
         _require_same_people(since, source)
-    request = _sealed_like_its_origins(request, since, session)
+    request = sealed_like_its_origins(request, since, session)
     if not request.is_folder:
-        _check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
+        check_sealed_name(request.destination, sealed=bool(request.packing.passphrase))
     with ExitStack() as held:
-        place = _lock_folder(request, series, held)
+        place = lock_folder(request, series, held)
         archives = earlier.archives_of(series, place) if place and request.is_folder else []
-        _check_sealing_matches(request, [path for _, path in archives], session)
+        check_sealing_matches(request, [path for _, path in archives], session)
         # This checks the passphrase, so it is done even with --since.
         newest = _newest_in_folder(request, [path for _, path in archives], session)
         previous = since if request.since else newest
@@ -171,7 +132,7 @@ def write_archive(
 ) -> Written:
     """Write an archive as one step of another job. If that fails, it leaves no draft."""
     check_safety_backup(path, sealed=bool(passphrase))
-    _require_outside(stores := sources(), path)
+    require_outside(stores := sources(), path)
     listings = list_stores(stores, pool, follows_links=False)
     _refuse_if_empty(listings)
     packing = Packing(passphrase, names.says_compressed(path.name))
@@ -259,22 +220,6 @@ def _require_same_people(since: Previous, source: str) -> None:
         )
 
 
-def _lock_folder(request: BackupRequest, series: str, held: ExitStack) -> Path | None:
-    """Lock the archive's folder and return it. Return None if this run may not use its drafts."""
-    if request.destination == names.PIPE:
-        return None
-    place = request.destination if request.is_folder else request.destination.parent
-    if request.is_folder:
-        _require_parent(place)
-        place.mkdir(mode=0o700, exist_ok=True)
-    held.enter_context(locks.adding(place))
-    if held.enter_context(locks.series(place, series)):
-        return place
-    if request.is_folder:
-        raise locks.busy(f"backing up this store into {place}")
-    return None  # two runs that were given different names do not clash
-
-
 def _find_since(request: BackupRequest, series: str, session: Session) -> Previous | None:
     since = request.since
     if since is None:
@@ -289,16 +234,6 @@ def _find_since(request: BackupRequest, series: str, session: Session) -> Previo
     if not found:
         session.warn(f"{since} has no usable archive, so the whole store is read.")
     return found
-
-
-def _sealed_like_its_origins(
-    request: BackupRequest, since: Previous | None, session: Session
-) -> BackupRequest:
-    """What is made from a sealed archive is sealed, with that archive's passphrase."""
-    if request.packing.passphrase or request.allow_mixed:
-        return request
-    passphrase = session.opener.seal_of_sources() or (since.passphrase if since else None)
-    return replace(request, packing=Packing(passphrase, request.packing.compressed))
 
 
 def _newest_in_folder(
@@ -346,55 +281,3 @@ def _refuse_if_empty(listings: list[Inventory]) -> None:
         if first.overview.links_left_out:
             empty.hint = "It holds only symbolic links. To back up their files, add --follow-links."
         raise empty
-
-
-def _require_parent(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise MemadminError(
-            f"the folder {path.parent} does not exist",
-            code="no-such-folder",
-            hint="Make it first, or choose another.",
-        )
-
-
-def _require_outside(stores: list[Source], path: Path) -> None:
-    for store in stores:
-        if path != names.PIPE and store.holds(path.resolve()):
-            raise Refused(
-                f"{path} lies inside the store, which a backup must not change",
-                code="nested-stores",
-                hint="Write the archive somewhere else.",
-            )
-
-
-def _check_sealed_name(path: Path, *, sealed: bool) -> None:
-    if names.says_sealed(path.name) and not sealed:
-        raise Refused(
-            f"the name {path.name} says sealed, but without --seal anyone could read the archive; "
-            "nothing was written",
-            code="not-sealed",
-            hint="Add --seal, or choose a name that ends in .jsonl.",
-        )
-
-
-def _check_sealing_matches(request: BackupRequest, archives: list[Path], session: Session) -> None:
-    """Refuse to put a plain archive among sealed ones, unless this store's last was plain too."""
-    if request.packing.passphrase or request.allow_mixed or request.destination == names.PIPE:
-        return
-    if request.is_folder:
-        place = request.destination
-        # The name counts too, since damage can make a sealed file's content unrecognisable.
-        others = archives[:1] or folder.contents_of(place).archives
-        is_sealed = any(names.says_sealed(path.name) or folder.is_sealed(path) for path in others)
-    else:
-        place = request.destination.parent
-        sealed = [path.name for path in place.glob("*") if names.says_sealed(path.name)]
-        is_sealed = any(map(names.parse, sealed))
-        if sealed and not is_sealed:  # a working folder may well hold both
-            session.warn(f"this archive will not be sealed, unlike {sealed[0]} beside it.")
-    if is_sealed:
-        raise Refused(
-            f"{place} holds sealed archives, and anyone could read this one; nothing was written",
-            code="not-sealed",
-            hint="Add --seal. If you do want a plain archive there, add --allow-mixed.",
-        )

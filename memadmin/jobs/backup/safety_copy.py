@@ -15,7 +15,7 @@ from memadmin.kinds.store import Listed, Source
 from memadmin.model.format import Format
 from memadmin.model.record import Layout, Record
 from memadmin.model.remains import without_references
-from memadmin.transfer.filtered import ErasedPart, Erasures
+from memadmin.transfer.filtered.rules import ErasedPart, Erasures
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.policy import RunPolicy
 
@@ -212,6 +212,6 @@ class _Place:
 
     def _check_chosen_file(self) -> None:
         if self.chosen_file:
-            from memadmin.jobs.backup.back_up import check_safety_backup
+            from memadmin.jobs.backup.destination import check_safety_backup
 
             check_safety_backup(self.chosen_file, sealed=bool(self.passphrase))

@@ -23,7 +23,7 @@ from memadmin.model.overview import Overview
 from memadmin.model.owner import no_owners
 from memadmin.model.record import Record
 from memadmin.model.remains import may_refer_to_others
-from memadmin.transfer.filtered import Filter
+from memadmin.transfer.filtered.rules import Filter
 from memadmin.transfer.journal import forgetting
 from memadmin.transfer.journal.database import Journal
 

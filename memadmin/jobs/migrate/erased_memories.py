@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memadmin.jobs.store.erased_records import ErasedRecords
 from memadmin.kinds.store import Listed
-from memadmin.transfer.filtered import ErasedPart
+from memadmin.transfer.filtered.rules import ErasedPart
 from memadmin.transfer.plan.model import Item
 from memadmin.transfer.ports import Ports
 

@@ -23,7 +23,8 @@ from memadmin.migration.claims import Migration
 from memadmin.migration.reopening import refusal_if_run_elsewhere
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_content.planner import CopyPlanner, check_listings
-from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.claims import LegacyJob, legacy_job, legacy_jobs, record_claim
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.jobs import open_job

@@ -13,6 +13,7 @@ from memadmin.base.javascript import stringify
 from memadmin.base.words import count, some
 from memadmin.config import variables
 from memadmin.jobs.backup import back_up as backup
+from memadmin.jobs.backup.destination import check_safety_backup
 from memadmin.jobs.migrate.retire_checks import Candidate, examine, refusal_if_changed
 from memadmin.jobs.plans.retirement import PlannedDeletion
 from memadmin.jobs.profile_identity import profile_identity
@@ -172,7 +173,7 @@ def _back_up(
     assert path is not None
     was_there = path.exists()
     if not was_there:
-        backup.check_safety_backup(path, sealed=request.seal)
+        check_safety_backup(path, sealed=request.seal)
         if not request.execute:
             return
         backup.write_archive(

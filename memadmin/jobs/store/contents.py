@@ -17,10 +17,11 @@ from memadmin.model.pieces import Pieces
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.tool_files import is_tool_file
-from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource
 
 
-class Held(NamedTuple):
+class MemoryInStore(NamedTuple):
     """A memory, and where its store holds it."""
 
     id: str  # as `Site.named_parts` gives it
@@ -58,10 +59,10 @@ def summaries_of(store: FilteredSource) -> list[Record]:
     return selected
 
 
-def memories_in(store: Source, records: Iterable[Record]) -> Iterator[Held]:
+def memories_in(store: Source, records: Iterable[Record]) -> Iterator[MemoryInStore]:
     """Yield each memory once. One that lacks a part comes last, as unfit."""
     site, pieces = store.site, Pieces()
-    parts_read: dict[str, Held] = {}
+    parts_read: dict[str, MemoryInStore] = {}
     for record in records:
         name, parts = store.format.label(record).name, site.named_parts(record)
         is_shared = len(parts) > 1
@@ -69,7 +70,7 @@ def memories_in(store: Source, records: Iterable[Record]) -> Iterator[Held]:
             if not isinstance(part, Memory | Unfit):
                 continue
             own_name = f"{name}#{number}" if is_shared else name
-            held = Held(id, own_name, record, (record.id,), part, is_shared)
+            held = MemoryInStore(id, own_name, record, (record.id,), part, is_shared)
             if isinstance(part, Unfit) or not part.piece:
                 yield held
                 continue
@@ -82,7 +83,9 @@ def memories_in(store: Source, records: Iterable[Record]) -> Iterator[Held]:
 
 
 def candidates_in(
-    store: Source, records: Iterable[Record], on_memory: Callable[[Held], None] | None = None
+    store: Source,
+    records: Iterable[Record],
+    on_memory: Callable[[MemoryInStore], None] | None = None,
 ) -> list[Candidate]:
     """Return what is needed to find the duplicates among the records' memories."""
     format = store.format
@@ -95,7 +98,7 @@ def candidates_in(
             if not (format.ids_are_paths and is_tool_file(record.id)):
                 yield record
 
-    def candidate(held: Held) -> Candidate | None:
+    def candidate(held: MemoryInStore) -> Candidate | None:
         record = held.record
         if on_memory:
             on_memory(held)

@@ -8,7 +8,7 @@ from pathlib import Path
 from memadmin.base.errors import Refused
 from memadmin.jobs.backup.safety_copy import save_all_of
 from memadmin.jobs.session import Session
-from memadmin.kinds.registry import Address, parse_address
+from memadmin.kinds.registry import PLAIN_FOLDER, Address, parse_address
 from memadmin.kinds.shared.files.format import FolderFormat
 from memadmin.kinds.shared.files.reader import MAX_FILE_BYTES
 from memadmin.kinds.store import ANY_ORDER
@@ -42,7 +42,7 @@ def can_be_replaced(target: Address, archive: Path) -> bool:
 
 def saved_as(path: Path) -> str:
     """Return the store that the safety copy of this file is a backup of."""
-    return f"memory-tool:{path}.damaged"
+    return str(Address(PLAIN_FOLDER, f"{path}.damaged"))
 
 
 def save_and_empty(path: Path, policy: RunPolicy, session: Session) -> None:

@@ -13,7 +13,7 @@ from memadmin.jobs.backup.safety_copy import require_backup_outside, save_all_of
 from memadmin.jobs.for_each import Run, for_each
 from memadmin.jobs.session import Session, open_journal
 from memadmin.jobs.store import contents, places
-from memadmin.jobs.store.contents import Held
+from memadmin.jobs.store.contents import MemoryInStore
 from memadmin.kinds.registry import Address
 from memadmin.kinds.store import ANY_ORDER, Source, Store, Stored
 from memadmin.model import duplicates, remains
@@ -22,7 +22,7 @@ from memadmin.model.format_parts import IndexLine, TableOfContents
 from memadmin.model.memory import Memory
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.duplicates import record_removed, was_removed
 from memadmin.transfer.plan.policy import RunPolicy
@@ -187,12 +187,12 @@ class _Planner:
                 self._embeddings[parent].append(record.id)
             yield record
 
-    def _memories_of(self, candidates: Sequence[Candidate]) -> dict[str, Held]:
+    def _memories_of(self, candidates: Sequence[Candidate]) -> dict[str, MemoryInStore]:
         records = self.read_again([id for each in candidates for id in each.record_ids])
         return {held.id: held for held in contents.memories_in(self._store, records)}
 
     def _referring_to(
-        self, doomed: set[str], sets: Sequence[Duplicates], held: Mapping[str, Held]
+        self, doomed: set[str], sets: Sequence[Duplicates], held: Mapping[str, MemoryInStore]
     ) -> Iterator[Record]:
         """Yield the indexes and the like, mended. They need not be among the selected records."""
         format, index = self._store.format, self._store.format.index
@@ -211,7 +211,9 @@ class _Planner:
                 mended = index.updated(record.id, mended, lines, ()) or mended
             yield mended
 
-    def _heirs(self, sets: Sequence[Duplicates], held: Mapping[str, Held]) -> Iterator[Record]:
+    def _heirs(
+        self, sets: Sequence[Duplicates], held: Mapping[str, MemoryInStore]
+    ) -> Iterator[Record]:
         """Yield each record that stays, if it gains extracts from those with the same text."""
         if not (with_extracts_of := self._store.format.with_extracts_of):
             return

@@ -25,7 +25,8 @@ from memadmin.model.owner import Owner, no_owners
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.spellings import Spellings
-from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
 

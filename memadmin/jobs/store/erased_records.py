@@ -7,7 +7,7 @@ from memadmin.kinds.store import Listed, Source
 from memadmin.model import erased_texts
 from memadmin.model.entries import Entry, Outline, body_of_copy
 from memadmin.model.record import Record
-from memadmin.transfer.filtered import ErasedPart
+from memadmin.transfer.filtered.rules import ErasedPart
 from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.erasures import NAMELESS, UNKNOWN, Remembered, Texts

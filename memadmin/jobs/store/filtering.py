@@ -13,7 +13,8 @@ from memadmin.kinds.store import Source
 from memadmin.model.secrets import redact_text
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin.policy import SyncPolicy
-from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.plan.policy import TransferPolicy, is_exact
 from memadmin.transfer.plan.result import Result

@@ -13,7 +13,7 @@ from memadmin.kinds.registry import KINDS, Address, open_store, parse_address
 from memadmin.kinds.shared.finding import measure, search
 from memadmin.machine.locations import Locations
 from memadmin.model.selection import Selection
-from memadmin.transfer.filtered import Filter
+from memadmin.transfer.filtered.rules import Filter
 
 
 def stores_with_user(stores: Sequence[Found], user_id: str, session: Session) -> list[Found]:

@@ -23,7 +23,7 @@ from memadmin.model.owner import Owner
 from memadmin.model.record import Record
 from memadmin.model.selection import Selection
 from memadmin.model.tool_files import is_tool_file
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.refusals import empty_source
 from memadmin.transfer.workers import Pool
 
@@ -217,7 +217,7 @@ class _Totals:
                 self._note(self._examine(store, record, ids))
                 yield record
 
-        def keep_words(held: contents.Held) -> None:
+        def keep_words(held: contents.MemoryInStore) -> None:
             if self._request.page:
                 self.words.append(WholeMemory.of(store, held))
 

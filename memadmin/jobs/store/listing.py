@@ -7,7 +7,7 @@ from datetime import datetime
 from memadmin.base import times
 from memadmin.jobs.session import Session
 from memadmin.jobs.store import contents, places
-from memadmin.jobs.store.contents import Held
+from memadmin.jobs.store.contents import MemoryInStore
 from memadmin.kinds.registry import Address
 from memadmin.model import marks
 from memadmin.model.excerpts import on_one_line, opening_of, opening_words
@@ -16,7 +16,7 @@ from memadmin.model.owner import Owner
 from memadmin.model.record import Record
 from memadmin.model.secrets import redact_text
 from memadmin.model.selection import Selection
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.refusals import empty_source
 
 
@@ -62,7 +62,7 @@ class WholeMemory:
     text: str = field(repr=False)  # empty if the line's opening is all that there is
 
     @classmethod
-    def of(cls, store: FilteredSource, held: Held) -> "WholeMemory":
+    def of(cls, store: FilteredSource, held: MemoryInStore) -> "WholeMemory":
         line, memory, text = _listed(store, held), held.memory, ""
         if isinstance(memory, Memory) and memory.is_text:
             text = redact_text(memory.first_text.removeprefix("\ufeff"))
@@ -114,7 +114,7 @@ def _summarised(store: FilteredSource, record: Record) -> ListedMemory:
     return _line(store, record, record.id, record.id, None, opening)
 
 
-def _listed(store: FilteredSource, held: Held) -> ListedMemory:
+def _listed(store: FilteredSource, held: MemoryInStore) -> ListedMemory:
     memory, size = held.memory, None
     if isinstance(memory, Memory):
         size = len(memory.raw or memory.text.encode("utf-8", "replace"))

@@ -13,7 +13,8 @@ from memadmin.kinds.registry import format_of
 from memadmin.kinds.store import Source
 from memadmin.model.owner import Owner, are_several_people
 from memadmin.transfer.by_origin.policy import SyncPolicy
-from memadmin.transfer.filtered import Filter, FilteredSource
+from memadmin.transfer.filtered.rules import Filter
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.policy import CopyPolicy, TransferPolicy
 

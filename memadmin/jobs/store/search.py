@@ -20,7 +20,7 @@ from memadmin.model.matching import Hit, Term
 from memadmin.model.pieces import Pieces
 from memadmin.model.record import Label, Record
 from memadmin.model.selection import Selection
-from memadmin.transfer.filtered import Filter
+from memadmin.transfer.filtered.rules import Filter
 
 
 @dataclass(frozen=True)

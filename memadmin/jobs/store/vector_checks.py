@@ -17,7 +17,7 @@ from memadmin.model import vectors
 from memadmin.model.format import Format
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.policy import SyncPolicy
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.result import Result
 

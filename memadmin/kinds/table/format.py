@@ -6,9 +6,8 @@ sorted, and an edited row counts as a new one. A copy has the mark in its `memad
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from memadmin.base import json_input, times
 from memadmin.base.javascript import well_formed
@@ -19,8 +18,6 @@ from memadmin.model.originals import Original, with_rest
 from memadmin.model.owner import Owner
 from memadmin.model.record import Fields, Label, Record, digest
 
-# Besides ISO 8601, the forms of a date that can be read in only one way.
-_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y")
 _OWNER_COLUMNS = {"user": "user_id", "namespace": "namespace", "profile": "profile"}
 _NOT_DETAILS = ("id", "hash", "score", "updated_at", "updatedAt")  # as in Mem0's `get_all`
 
@@ -120,13 +117,7 @@ def _own_text(fields: Fields) -> str:
 
 
 def _time(fields: Fields) -> datetime | None:
-    cell = _cell(fields, "created_at")
-    if (time := times.parse_time(cell)) or not cell:
-        return time
-    for form in _DATES:
-        with suppress(ValueError):
-            return datetime.strptime(cell, form).replace(tzinfo=UTC)
-    return None
+    return times.parse_cell(_cell(fields, "created_at"))
 
 
 def _problems(record: Record, ids: Collection[str], now: datetime) -> Iterator[Problem]:

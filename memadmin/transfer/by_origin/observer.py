@@ -22,7 +22,7 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.source_observer import SourceObserver
 from memadmin.transfer.by_origin.target_observer import TargetObserver
 from memadmin.transfer.by_origin.versions import Versions
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.pairs import copies_that_other_syncs_need
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports

@@ -20,7 +20,7 @@ from memadmin.transfer.by_origin.old_copies import old_copy_finder
 from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
 from memadmin.transfer.plan.model import Item, Note
 from memadmin.transfer.plan.state import State

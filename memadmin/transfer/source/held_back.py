@@ -7,7 +7,8 @@ from memadmin.model import secrets
 from memadmin.model.other_versions import place_other_version
 from memadmin.model.record import Label, Record
 from memadmin.model.tool_files import is_tool_file
-from memadmin.transfer.filtered import REDACTED, Excluded, FilteredSource
+from memadmin.transfer.filtered.rules import Excluded
+from memadmin.transfer.filtered.source import REDACTED, FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import Item, Link
 from memadmin.transfer.plan.state import State

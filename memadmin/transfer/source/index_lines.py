@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from memadmin.model import secrets
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
-from memadmin.transfer.filtered import FilteredSource
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan.model import Item, Overwrite
 from memadmin.transfer.plan.policy import TransferPolicy
 from memadmin.transfer.plan.state import State
@@ -58,7 +58,7 @@ class IndexLines:
             shared = list(filter(was_agreed, theirs)) if was_agreed else theirs
             if fields := contents.without_lines_about(index, left_out, shared, unless=was_agreed):
                 trimmed = source.format.record(index_id, fields)
-                source.give_instead(trimmed, of=index)
+                source.stand_ins.add(trimmed, of=index)
                 fingerprint = self._ports.job.fingerprint(source.content_hash(trimmed))
                 self._state.source.records[index_id] = Item(index_id, trimmed.version, fingerprint)
 

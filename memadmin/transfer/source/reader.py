@@ -11,7 +11,8 @@ from memadmin.kinds.store import (
 from memadmin.model import secrets
 from memadmin.model.record import Layout, Record
 from memadmin.model.tool_files import is_tool_file
-from memadmin.transfer.filtered import Excluded, FilteredSource
+from memadmin.transfer.filtered.rules import Excluded
+from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.plan import events
 from memadmin.transfer.plan.model import EMBEDDING_LEFT_OUT, Changes, Item, Note, Overwrite
 from memadmin.transfer.plan.policy import CopyPolicy

@@ -1,14 +1,8 @@
-"""A source without the records that a command must not copy.
-
-A record is *held back* if the selection options do not pick it, or if it is *excluded*: it is a
-tool file, it was erased, or --secrets leaves it out. A record that is held back is not copied, and
-its earlier copies are not deleted.
-"""
+"""Applies a filter as the source is listed and read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from typing import NamedTuple, Protocol
+from dataclasses import replace
+from typing import NamedTuple
 
 from memadmin.base.errors import Refused
 from memadmin.base.words import count, some
@@ -18,62 +12,15 @@ from memadmin.model.format import Site
 from memadmin.model.memory import LeftOut
 from memadmin.model.owner import Owner, is_a_group, members_of, no_owners, no_such_user
 from memadmin.model.record import Label, Layout, Record
-from memadmin.model.selection import Selection, nothing_selected
+from memadmin.model.selection import nothing_selected
 from memadmin.model.tool_files import is_for_secrets, is_tool_file
-from memadmin.transfer.plan.policy import OnSecret
+from memadmin.transfer.filtered.kept_reads import KeptReads
+from memadmin.transfer.filtered.rules import ErasedPart, Erasures, Excluded, Filter
+from memadmin.transfer.filtered.stand_ins import StandIns
 
 REDACTED = "redacted:"  # how the version of a redacted record begins
-_MOST_BYTES_TO_KEEP = 64 << 20
 
 ReadMany = Callable[[Source, Sequence[str]], Iterable[Record]]
-
-
-@dataclass(frozen=True)
-class ErasedPart:
-    """What was erased of one source's records."""
-
-    ids: set[str] = field(default_factory=set)  # of those erased whole, and of their embeddings
-    trimmed: dict[str, Record] = field(default_factory=dict)  # without their erased entries
-    doubtful: set[str] = field(default_factory=set)  # those of either that may be another person's
-    # Those of `ids` that hold an erased entry among others, which may be new. Each is a copy, and a
-    # copy cannot lose only some entries.
-    mixed: set[str] = field(default_factory=set)
-
-
-class Excluded(StrEnum):
-    """Why a record is excluded."""
-
-    TOOL_FILE = "a tool or system file"
-    ENV_FILE = "a file for secrets, which only --secrets warn copies"
-    ERASED = "erased with `store erase`"
-    SECRET = "it holds a secret"
-    EMBEDDING = "the embedding of a text that holds a secret"
-
-
-class Erasures(Protocol):
-    """Knows which of one source's records hold a memory that was erased."""
-
-    @property
-    def are_any(self) -> bool:
-        """Whether anything was ever erased, from any store."""
-
-    def among(self, listing: Sequence[Listed]) -> ErasedPart: ...
-
-    def note(self, record: Record) -> None:
-        """Take note of a record that was just read, so that `among` need not read it again."""
-
-
-@dataclass(frozen=True)
-class Filter:
-    selection: Selection
-    without_tool_files: bool = False
-    secrets: OnSecret | None = None  # None does not look for them
-    must_match: bool = True  # whether to refuse a selection that matches nothing
-    erasures: Erasures | None = None  # None lets erased memories through
-    without_env_files: bool = False
-    keeps_reads: bool = False  # whether to keep records, so that reading one again sends nothing
-    must_be_one_person: bool = False  # whether to refuse a --user-id that seems to name a group
-    must_be_whole: bool = False  # whether the command cannot skip or redact a record
 
 
 class _RecordFacts(NamedTuple):
@@ -109,16 +56,14 @@ class FilteredSource(Source):
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self.owners: set[Owner] = set()  # of every record that was read to list it
         self.erased_part = ErasedPart()
+        self.stand_ins = StandIns(whole.format)
         self._read_many = read_many
         self._facts: dict[str, _RecordFacts] = {}
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
         self._edited: dict[str, Record] = {}  # without what was erased, or refers to that
-        # The records that stand in for others, by id, each with the hash of the other.
-        self._stand_ins: dict[str, tuple[bytes, Record]] = {}
         self._emptied_folders: set[str] = set()  # they held only erased files, so they stay out
         self._was_listed = False
-        self._kept: dict[str, Record] = {}  # each is let go once it has been read again
-        self._bytes_kept = 0
+        self._kept_reads = KeptReads(whole)
 
     @property
     def identity(self) -> str:
@@ -146,15 +91,8 @@ class FilteredSource(Source):
         whole = (each for each, why in self.excluded.items() if why is Excluded.ERASED)
         return [secrets.redact_text(each) for each in (*whole, *self.erased_part.trimmed)]
 
-    def give_instead(self, record: Record, *, of: Record) -> None:
-        """Give one record in place of another with its id, for as long as that is not edited."""
-        self._stand_ins[of.id] = self.format.content_hash(of.id, of.fields), record
-
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
-        for record in self._read_screened(ids):
-            replaced, stand_in = self._stand_ins.get(record.id, (None, record))
-            is_same = replaced and replaced == self.format.content_hash(record.id, record.fields)
-            yield stand_in if is_same else record
+        return map(self.stand_ins.applied_to, self._read_screened(ids))
 
     def _read_screened(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
@@ -166,27 +104,17 @@ class FilteredSource(Source):
             # Otherwise the secret was added after the listing, so the record counts as changed.
 
     def _read(self, ids: Sequence[str]) -> Iterator[Record]:
-        for record in self._read_once(ids) if self.rules.keeps_reads else self.whole.read(ids):
+        store = self._kept_reads if self.rules.keeps_reads else self.whole
+        for record in store.read(ids):
             if self.rules.erasures:
                 self.rules.erasures.note(record)
             yield self._edited.get(record.id, record)
-
-    def _read_once(self, ids: Sequence[str]) -> Iterator[Record]:
-        for record_id in ids:
-            if kept := self._kept.pop(record_id, None):
-                yield kept
-                continue
-            for record in self.whole.read([record_id]):
-                if self._bytes_kept < _MOST_BYTES_TO_KEEP:
-                    self._kept[record_id] = record
-                    self._bytes_kept += record.size()
-                yield record
 
     def content_hash(self, record: Record) -> bytes:
         if (
             record.id in self._original_ids
             or record.id in self._edited
-            or record.id in self._stand_ins
+            or record.id in self.stand_ins.by_id
         ):
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
@@ -217,7 +145,7 @@ class FilteredSource(Source):
 
     def _scan(self, options: ListOptions) -> Scan:
         self.held_back, self.excluded = {}, {}
-        self._kept, self._bytes_kept = {}, 0
+        self._kept_reads = KeptReads(self.whole)
         selection = self.rules.selection
         by_path = self.format.ids_are_paths and selection.is_by_name_only
         needs_labels = not (selection.is_everything or by_path)
@@ -235,7 +163,7 @@ class FilteredSource(Source):
         is_empty = True
         for listed in listing:
             is_empty = False
-            yield self._listed_stand_in(listed) if listed.id in self._stand_ins else listed
+            yield self._listed_stand_in(listed) if listed.id in self.stand_ins.by_id else listed
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
             raise self.nothing_selected()
@@ -262,7 +190,7 @@ class FilteredSource(Source):
         )
 
     def _listed_stand_in(self, listed: Listed) -> Listed:
-        _, stand_in = self._stand_ins[listed.id]
+        stand_in = self.stand_ins.by_id[listed.id]
         return Listed.of(stand_in) if list(self.read([listed.id])) == [stand_in] else listed
 
     def _as_left_out(self, record_id: str) -> LeftOut:
