@@ -73,9 +73,7 @@ class InFile:
     @contextmanager
     def editing(self, if_missing: IfMissing) -> Iterator[Locked]:
         if not self.path.exists() and if_missing is IfMissing.REFUSE:
-            setting = "MEMADMIN_REGISTRY"
-            if variables.environment_name():
-                setting = "the environment's key `registry`"
+            setting = variables.source("MEMADMIN_REGISTRY")
             raise Refused(
                 f"there is no registry at {self.path}; nothing was changed",
                 code="no-registry",

@@ -110,6 +110,18 @@ def test_environments_that_name_no_registry_each_have_their_own(memadmin, settin
 
 
 @pytest.mark.parametrize(
+    ("choice", "setting"),
+    [((), "MEMADMIN_REGISTRY"), (("--env", "production"), "registry in [env.production]")],
+)
+def test_a_missing_registry_names_the_setting_that_would_find_it(
+    memadmin, settings, choice, setting
+):
+    settings()
+    refused = memadmin(*MINT, "--id", "a", *choice).expect(3)
+    assert f"--registry FILE or {setting}." in " ".join(refused.err.split())
+
+
+@pytest.mark.parametrize(
     ("environment", "address", "code"),
     [
         (None, "", "empty-variable"),
