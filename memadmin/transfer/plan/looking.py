@@ -97,8 +97,9 @@ def _list(state: State) -> Iterator[Step]:
     listing = target.listing = Listing()
     yield ListTarget()
     # Only now, since listing a large store takes much memory too.
-    listing.unlisted = {link.target_id for link in target.with_status("active")}
-    listing.unlisted.difference_update(listing.linked)
+    lacking = target.links.keys() - listing.linked
+    listing.unlisted = {each for each in lacking if target.links[each].status == "active"}
+    listing.linked.clear()
 
 
 def _list_read_and_probe(state: State, *, check_hidden: bool) -> Iterator[Step]:

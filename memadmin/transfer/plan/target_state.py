@@ -39,7 +39,7 @@ class Unsaved:
 class Listing:
     """How the latest listing differs from the links."""
 
-    linked: list[str] = field(default_factory=list)  # the listed records that have a link
+    linked: list[str] = field(default_factory=list)  # only while listing: those that have a link
     unlisted: set[str] = field(default_factory=set)  # active links that it lacks
     unread: dict[str, str] = field(default_factory=dict)  # new or changed records: id to version
     still_listed: list[str] = field(default_factory=list)  # although this run deleted them
