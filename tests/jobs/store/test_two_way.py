@@ -345,6 +345,14 @@ def test_two_versions_in_a_profile_are_both_kept(sync, service):
     assert is_at_rest(sync(stores=stores))
 
 
+def test_an_empty_target_does_not_silently_get_one_of_two_versions(memadmin, service):
+    service.seed("team", [f"x.md [memadmin file]\n{text}" for text in ("one", "two")])
+    sync = ("store", "sync", "agent-memory:memory/team", A, "--execute", *QUICK)
+    assert memadmin(*sync).expect(3).code == "conflicts"
+    memadmin(*sync, "--on-conflict", "both").expect(0)
+    assert texts_of(A) == ["one", "two"]
+
+
 def test_a_third_version_keeps_the_name_and_is_not_doubled(sync, service):
     stores = A, "agent-memory:memory/team"
     service.seed("team", [f"x.md [memadmin file]\n{text}" for text in ("one", "two")])
