@@ -58,6 +58,8 @@ class HubFolder:
     def change(self, intended: History, *, writer: str) -> None:
         """Write the new versions and what is missing, tidy up, and only then log all that."""
         changes = self._changes(joined(self.history, intended), writer, intended)
+        if any(changes):  # not in every run, since a draft may be another machine's work in hand
+            self.remove_drafts()
         if changes.write:
             self._create_hub()
             self._save_notes(intended)  # so that a killed run's files are not unknown to the next
@@ -72,6 +74,9 @@ class HubFolder:
         lacks_layout = self.layout and not any(each.layout for each in self._in_hub.values())
         if logged != self.history or lacks_layout:
             self._publish(writer)
+
+    def remove_drafts(self) -> None:
+        self._files.remove_drafts()
 
     def keep_notes(self) -> None:
         self._save_notes({})

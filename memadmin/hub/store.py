@@ -302,6 +302,7 @@ class HubStore(Store):
     def _wipe_deleted(self) -> None:
         if self._folder.exists:
             self._writer.take_a_name()
+            self._folder.remove_drafts()
             self._folder.change({}, writer=self._writer.name)
             self._folder.drop_logs_with_deleted_names(writer=self._writer.name)
 

@@ -256,7 +256,9 @@ class Store(Source):
     # Optional parts
     hiding: Hiding | None = None
     erasing: Erasing | None = None
-    # Gives the id and the content hash of those records that still exist, sooner than `read` can.
+    # Removes the drafts of a run that was killed, which hold the text that it was writing.
+    remove_drafts: Callable[[], None] | None = None
+    # Gives the id and the content hash of those records that still exist. It is faster than `read`.
     content_hashes: Callable[[Sequence[str]], Iterable[tuple[str, bytes]]] | None = None
     # Says whether it can take a run's writes. It is called once, in plans too, and changes nothing.
     check_writes: Callable[[Writes], WriteCheck] | None = None

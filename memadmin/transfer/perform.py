@@ -102,6 +102,9 @@ class Performer:
                 if target.path:
                     ownership.create_parents(target.path)
                 target.prepare(self._source.layout())
+            case steps.RemoveDrafts():
+                if target.remove_drafts:
+                    target.remove_drafts()
             case steps.Copy() | steps.Rewrite():
                 withheld = len(self.state.source.withheld)
                 self._sender.send(step)

@@ -97,7 +97,8 @@ class Sender:
         outcomes: list[Stored | Rejected | Unanswered] = []
         not_sent: Sequence[Attempt] = ()
         try:
-            outcomes.extend(self._write(batch))
+            for outcome in self._write(batch):
+                outcomes.append(outcome)
         except (MemadminError, OSError):  # the store has given an outcome for whatever it sent
             not_sent = attempts[len(outcomes) :]
             raise

@@ -206,6 +206,14 @@ def test_an_erasure_reaches_conflict_copies_and_the_names_in_other_machines_logs
         assert term not in str(texts(pair.laptop.hub))
 
 
+def test_an_erasure_removes_the_drafts_of_a_killed_sync(pair):
+    draft = pair.laptop.hub / FOLDER / ".memadmin-0123456789abcdef.tmp"
+    draft.write_text("a at first")
+    erase = "erase", f"hub:{pair.laptop.hub}", "--match", "a at first"
+    pair.laptop(*erase, "--execute", "--confirm-count", 1).expect(0)
+    assert not draft.exists()
+
+
 def test_a_machine_restored_from_an_older_backup_brings_nothing_back(pair, new_machine, tmp_path):
     rules = pair.laptop.home / ".claude/rules"
     for name in "xyz":

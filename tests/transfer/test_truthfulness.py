@@ -14,13 +14,16 @@ from memadmin.base.profiles import current_name
 from memadmin.kinds.memory_tool.format import MEMORY_TOOL
 from memadmin.kinds.shared.files import reader
 from memadmin.kinds.shared.files.store import FolderStore
+from memadmin.model.record import digest
 from memadmin.sandbox.calls import Answer
+from memadmin.transfer.perform import Performer
 from tests.support.commands import finish
 from tests.support.registries import entry, secret_of, text_of
 from tests.support.service import MIGRATE, QUICK, SOURCE, TARGET, notes
 from tests.support.stores import sqlite, texts_of, tree
 
 OLD, NEW = "[fact:city] Lives in Lyon", "[fact:city] Lives in Porto"
+DRAFT = ".memadmin-0123456789abcdef.tmp"
 
 
 def copy(memadmin, source, target, *more):
@@ -253,25 +256,59 @@ def test_an_unchanged_file_is_not_read_again_unless_asked(memadmin, monkeypatch,
     assert len(reads) == 6
 
 
-@pytest.mark.parametrize(
-    ("target", "listings"), [("memory-tool:b", 1), ("agent-memory:memory/team", 2)]
-)
-def test_only_a_copy_that_uses_a_service_lists_an_unchanged_source_again(
-    memadmin, service, monkeypatch, target, listings
+@pytest.mark.parametrize("target", ["memory-tool:b", "memedge:b.sqlite", "agent-memory:memory/b"])
+def test_a_rerun_misses_no_file_that_is_added_while_it_looks_at_the_target(
+    memadmin, service, monkeypatch, target
 ):
     monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
     make_files("a", 2)
+    copy(memadmin, "memory-tool:a", target).expect(0)
+    list_target = Performer._list_target
+
+    def add_a_file_meanwhile(performer):
+        list_target(performer)
+        if not Path("a/late.md").exists():
+            Path("a/late.md").write_text("late")
+
+    monkeypatch.setattr(Performer, "_list_target", add_a_file_meanwhile)
+    rerun = copy(memadmin, "memory-tool:a", target)
+    assert rerun.status == (0 if "late" in texts_of(target) else 4)
+
+
+def test_an_unchanged_copy_of_a_folder_lists_each_side_once(memadmin, monkeypatch):
+    monkeypatch.setattr(reader, "UNTRUSTED_FOR_SECONDS", 0)
+    make_files("a", 2)
+    copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
     listed, listing = [], FolderStore.list
     monkeypatch.setattr(
         FolderStore,
         "list",
         lambda self, *options: listed.append(self.path.name) or listing(self, *options),
     )
-    copy(memadmin, "memory-tool:a", target).expect(0)
-    assert listed.count("a") == 2
-    listed.clear()
-    copy(memadmin, "memory-tool:a", target).expect(0)
-    assert listed.count("a") == listings
+    copy(memadmin, "memory-tool:a", "memory-tool:b").expect(0)
+    assert listed == ["b", "a"]
+
+
+@pytest.mark.parametrize("command", ["copy", "sync", "undo"])
+@pytest.mark.parametrize(
+    ("target", "draft"),
+    [
+        ("memory-tool:b", f"b/{DRAFT}"),
+        ("openclaw:b", f"b/memory/{DRAFT}"),
+        ("hermes:b", f"b/memories/{DRAFT}"),
+        ("codex:b", f"b/memories_v2/{DRAFT}"),
+        ("mcp-memory:b.jsonl", f".memadmin-{digest(b'b.jsonl').hex()[:16]}.tmp"),
+    ],
+)
+def test_no_draft_of_a_killed_run_outlasts_the_next_run(memadmin, command, target, draft):
+    make_files("a", 1)
+    stores = "memory-tool:a", target
+    memadmin("store", "sync" if command == "sync" else "copy", *stores, "--execute").expect(0)
+    Path(draft).write_text("a memory's text")
+    memadmin("store", command, *stores).expect(0)
+    assert Path(draft).exists()
+    memadmin("store", command, *stores, "--execute").expect(0)
+    assert not Path(draft).exists()
 
 
 @pytest.mark.parametrize("side", ["a", "b"])

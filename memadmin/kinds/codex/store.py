@@ -158,6 +158,10 @@ class CodexStore(RewrittenStore):
         for folder in (self.path, self._places.folder):
             ownership.create_folder(folder, ownership.to_inherit(folder))
 
+    def remove_drafts(self) -> None:
+        for draft in self._places.folder.rglob(files.DRAFT_GLOB):
+            draft.unlink(missing_ok=True)
+
     def obstacle(self, record: Record) -> str | None:
         if not is_memory_path(record.id):
             return "Codex keeps no memory under that name"

@@ -72,6 +72,10 @@ class HermesStore(RewrittenStore):
         for folder in (self.path, self._folder):
             ownership.create_folder(folder, ownership.to_inherit(folder))
 
+    def remove_drafts(self) -> None:
+        for draft in self._folder.glob(files.DRAFT_GLOB):
+            draft.unlink(missing_ok=True)
+
     def obstacle(self, record: Record) -> str | None:
         """A record that fits keeps its room until the next listing."""
         if not (reason := self._why_unfit(record, self._planned)):

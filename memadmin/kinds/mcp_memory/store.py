@@ -61,7 +61,7 @@ class McpMemoryStore(Store):
         self._file_hash = digest(b"")  # of the bytes that `_lines` came from
         self._listed: Lines = {}
         self._style = Style()
-        self.erasing = Erasing(self._out_of_reach, self._remove_draft)
+        self.erasing = Erasing(self._out_of_reach, self.remove_drafts)
         self._load(failure=_DamagedFromTheStart)
 
     @property
@@ -123,8 +123,7 @@ class McpMemoryStore(Store):
         self._save(lines, ids_may_change=True)
         yield from outcomes
 
-    def _remove_draft(self) -> None:
-        """Remove the draft of a run that was killed, which holds a whole earlier graph."""
+    def remove_drafts(self) -> None:
         self._draft_path.unlink(missing_ok=True)
 
     def _out_of_reach(self) -> Iterator[str]:

@@ -80,7 +80,7 @@ class CopyPlanner:
             yield from exact.delete_surplus(self._state, self._ports.target)
         yield from sequence.apply(self._state)
         if not self._policy.precopy:
-            yield from sequence.check_source(self._state, is_a_copy=True)
+            yield from sequence.check_source(self._state)
 
     def describe(self, *, finished: bool) -> Result:
         return describe(self._state, unrelated=self._unrelated, finished=finished)

@@ -99,7 +99,7 @@ class Decider:
         return Decision(verdict, origin, agreed.source.label, agreed, delete=delete, kept=kept)
 
     def _into_an_empty_target(self, memory: SourceMemory) -> Decision | None:
-        """A new memory has nothing to be compared with there, so it is simply written."""
+        """Such a target has no other version and no original, so nothing can forbid a new copy."""
         if self._holdings.links or memory.origin in self._journal or memory.twins:
             return None
         ways = self._copies.ways_open_to(memory)

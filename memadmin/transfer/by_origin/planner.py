@@ -79,9 +79,13 @@ class SyncPlanner:
         )
 
     def _steps(self) -> Iterator[Step]:
-        yield from sequence.apply(self._state)
-        if not self._policy.precopy:
-            yield from sequence.check_source(self._state, is_a_copy=self._policy.only_creates)
+        state = self._state
+        yield from sequence.apply(state)
+        if self._policy.precopy:
+            return
+        # A sync that has read and changed nothing has just listed the source.
+        if state.source_was_read or state.progress.wrote or self._policy.only_creates:
+            yield from sequence.check_source(state)
 
     def describe(self, *, finished: bool) -> SyncResult:
         plan = self._items.plan

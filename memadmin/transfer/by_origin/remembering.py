@@ -43,7 +43,8 @@ def after_writing(plan: SyncPlan, state: State) -> Completed:
     for each in plan.decisions:
         if (each.changes_target or each.origin in plan.resumed) and is_done(each, holdings):
             after = each.after and _with_ids(each.after, holdings, state)
-            if each.changes_target and after and after is each.after and not after.under_way:
+            is_as_planned = after is not None and after == each.after and not after.under_way
+            if each.changes_target and is_as_planned:
                 completed.as_planned.append(each.origin)
             else:
                 completed.others[each.origin] = after

@@ -16,7 +16,7 @@ from memadmin.model.selection import nothing_selected
 from memadmin.model.tool_files import is_for_secrets, is_tool_file
 from memadmin.transfer.filtered.kept_reads import KeptReads
 from memadmin.transfer.filtered.rules import ErasedPart, Erasures, Excluded, Filter
-from memadmin.transfer.filtered.stand_ins import StandIns
+from memadmin.transfer.filtered.substitutes import Substitutes
 
 REDACTED = "redacted:"  # how the version of a redacted record begins
 
@@ -56,7 +56,7 @@ class FilteredSource(Source):
         self.secrets_found: dict[str, tuple[str, ...]] = {}  # kinds, by the redacted name
         self.owners: set[Owner] = set()  # of every record that was read to list it
         self.erased_part = ErasedPart()
-        self.stand_ins = StandIns(whole.format)
+        self.substitutes = Substitutes(whole.format)
         self._read_many = read_many
         self._facts: dict[str, _RecordFacts] = {}
         self._original_ids: dict[str, str] = {}  # by the id that a redacted record has
@@ -92,7 +92,7 @@ class FilteredSource(Source):
         return [secrets.redact_text(each) for each in (*whole, *self.erased_part.trimmed)]
 
     def read(self, ids: Sequence[str]) -> Iterator[Record]:
-        return map(self.stand_ins.applied_to, self._read_screened(ids))
+        return map(self.substitutes.applied_to, self._read_screened(ids))
 
     def _read_screened(self, ids: Sequence[str]) -> Iterator[Record]:
         mode = self.rules.secrets
@@ -114,7 +114,7 @@ class FilteredSource(Source):
         if (
             record.id in self._original_ids
             or record.id in self._edited
-            or record.id in self.stand_ins.by_id
+            or record.id in self.substitutes.by_id
         ):
             return self.format.content_hash(record.id, record.fields)
         return self.whole.content_hash(record)
@@ -163,7 +163,7 @@ class FilteredSource(Source):
         is_empty = True
         for listed in listing:
             is_empty = False
-            yield self._listed_stand_in(listed) if listed.id in self.stand_ins.by_id else listed
+            yield self._listed_substitute(listed) if listed.id in self.substitutes.by_id else listed
         is_first, self._was_listed = not self._was_listed, True
         if is_first and is_empty and self.rules.must_match and self._has_no_match():
             raise self.nothing_selected()
@@ -189,9 +189,9 @@ class FilteredSource(Source):
             held_back=self.held_back.keys(),
         )
 
-    def _listed_stand_in(self, listed: Listed) -> Listed:
-        stand_in = self.stand_ins.by_id[listed.id]
-        return Listed.of(stand_in) if list(self.read([listed.id])) == [stand_in] else listed
+    def _listed_substitute(self, listed: Listed) -> Listed:
+        substitute = self.substitutes.by_id[listed.id]
+        return Listed.of(substitute) if list(self.read([listed.id])) == [substitute] else listed
 
     def _as_left_out(self, record_id: str) -> LeftOut:
         name, why = secrets.redact_text(record_id), self.excluded[record_id]

@@ -1,7 +1,8 @@
 """How an `Agreement` is written as a row of the journal, and read back.
 
 The details are JSON arrays in the order of the fields, because a sync reads every row on every run.
-A target's origin and label are null if they are the source's.
+A target's origin and label are null if they are the source's. The two pieces of SQL below go by
+those positions too.
 """
 
 import json
@@ -34,7 +35,7 @@ WITH_NOTHING_UNDER_WAY = "json_replace(details, '$[3]', NULL)"
 
 
 def insert(db: sqlite3.Connection, job_id: int, agreements: Iterable[Agreement]) -> range:
-    """Return the numbers of the new rows. Call this inside a transaction."""
+    """Return the numbers of the new rows. Call this in a transaction, so that they have no gap."""
     sql = "INSERT INTO agreements VALUES (NULL, ?, ?)"
     added = db.executemany(sql, ((job_id, _details(each)) for each in agreements)).rowcount
     (last,) = db.execute("SELECT last_insert_rowid()").fetchone()

@@ -23,6 +23,7 @@ from memadmin.transfer.plan.steps import (
     ListSource,
     PrepareTarget,
     ReadSource,
+    RemoveDrafts,
     Rewrite,
     Step,
 )
@@ -36,8 +37,15 @@ Change = Copy | Rewrite | DeleteCopies
 
 
 def list_both_sides(state: State) -> Iterator[Step]:
+    """A rerun lists the source last if it can. If it then has nothing to do, it is finished."""
+    source, target = state.source, state.target
+    if target.links and not (source.traits.remote or target.traits.assigns_ids):
+        yield from looking.first_look(state)
+        yield ListSource()
+        state.source_was_listed_last = True
+        return
     yield ListSource()
-    if not state.source.is_empty:
+    if not source.is_empty:
         yield from looking.first_look(state)
 
 
@@ -65,6 +73,7 @@ def observe(state: State, *, screens_first: bool = False) -> Iterator[Step]:
 
 def apply(state: State) -> Iterator[Step]:
     """Change the target until nothing is left to do. The last step is a look at it."""
+    yield RemoveDrafts()
     yield PrepareTarget()
     if state.source_was_read and not next_change(state):
         yield from looking.look(state)  # reading the source may have taken hours
@@ -73,13 +82,10 @@ def apply(state: State) -> Iterator[Step]:
         yield from looking.read_everything_again(state)
 
 
-def check_source(state: State, *, is_a_copy: bool) -> Iterator[Step]:
-    """See whether the source has changed during the run, unless it was listed only just now.
-
-    A copy from or to a service always looks: a migration's traffic must stay paused until its end.
-    """
-    uses_a_service = state.source.traits.remote or state.target.traits.remote
-    if state.source_was_read or state.progress.wrote or (is_a_copy and uses_a_service):
+def check_source(state: State) -> Iterator[Step]:
+    """List the source again, unless listing it is the last thing that the run has done."""
+    has_done_more = state.source_was_read or state.progress.wrote or state.source.is_filtered
+    if has_done_more or not state.source_was_listed_last:
         yield CheckSource(read_everything=state.policy.verify == "full")
 
 

@@ -71,6 +71,7 @@ class State:
     held_back_copies: Set[str] = frozenset()  # target ids; this run leaves those records alone
     unselected_copies: Set[str] = frozenset()  # those of them that no new copy may hide
     source_was_read: bool = False
+    source_was_listed_last: bool = False  # as opposed to before the first look at the target
     now: float = 0  # the recorder sets this before each event and after each step
 
     @property

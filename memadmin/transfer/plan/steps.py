@@ -74,6 +74,11 @@ class PrepareTarget:
 
 
 @dataclass(frozen=True)
+class RemoveDrafts:
+    """Remove what a killed run had begun to write in the target."""
+
+
+@dataclass(frozen=True)
 class Copy:
     """Write these items of the source, several at once where the target allows it."""
 
@@ -110,6 +115,7 @@ Step = (
     | Probe
     | CheckWrites
     | PrepareTarget
+    | RemoveDrafts
     | Copy
     | Rewrite
     | DeleteCopies

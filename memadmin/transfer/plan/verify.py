@@ -84,8 +84,8 @@ def require_stored_as_sent(altered: Sequence[str], rejected: Mapping[str, str]) 
             f"the target rejected {count(len(rejected), 'record')}: "
             + some([f"{name_of_item(name)} ({why})" for name, why in rejected.items()]),
             code="rejected",
-            hint="Nothing was overwritten. If those records are in the source, correct or "
-            "remove them there. Then run this again.",
+            hint="Nothing was overwritten. If something else changed the target meanwhile, simply "
+            "run this again. Otherwise first put right the cause that is named.",
         )
 
 

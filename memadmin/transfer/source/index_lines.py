@@ -58,7 +58,7 @@ class IndexLines:
             shared = list(filter(was_agreed, theirs)) if was_agreed else theirs
             if fields := contents.without_lines_about(index, left_out, shared, unless=was_agreed):
                 trimmed = source.format.record(index_id, fields)
-                source.stand_ins.add(trimmed, of=index)
+                source.substitutes.add(trimmed, of=index)
                 fingerprint = self._ports.job.fingerprint(source.content_hash(trimmed))
                 self._state.source.records[index_id] = Item(index_id, trimmed.version, fingerprint)
 

@@ -16,6 +16,7 @@ from memadmin.transfer.plan.steps import (
     FindRedactedForms,
     ListSource,
     ReadSource,
+    RemoveDrafts,
     Step,
 )
 from memadmin.transfer.undo.result import UndoResult
@@ -70,6 +71,7 @@ def _how_to_save(last: Sequence[str], state: State) -> str:
 
 
 def apply(state: State) -> Iterator[Step]:
+    yield RemoveDrafts()
     yield from sequence.rounds(state, _next_change)
 
 

@@ -233,7 +233,7 @@ def test_earlier_copies_of_tool_files_do_not_fail_a_rerun(
     write("notes", {"note.md": "note", ".git/config": "password", ".git/HEAD": "main"})
     target = new_store(kind, "new")
     with monkeypatch.context() as release:  # it knew no tool files
-        release.setattr("memadmin.transfer.filtered.is_tool_file", lambda _: False)
+        release.setattr("memadmin.transfer.filtered.source.is_tool_file", lambda _: False)
         assert store("copy", NOTES, target)["copied"] == 3
     if has_journal:
         write("notes", {".git/config": "edited"})

@@ -37,7 +37,7 @@ class Opener:
         return [each for each in self.descriptors if Path(f"/dev/fd/{each}").exists()]
 
 
-@pytest.mark.parametrize("sizes", [[], [0], [1] * 32, [1] * 33, [5, 200_000, 0, 70_000] * 20])
+@pytest.mark.parametrize("sizes", [[], [0], [1] * 16, [1] * 17, [5, 200_000, 0, 70_000] * 20])
 def test_each_file_comes_once_whole_and_in_order(sizes):
     names = make_files(sizes)
     os.mkfifo("pipe")

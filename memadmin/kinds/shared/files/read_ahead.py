@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-_FILES_IN_A_GROUP = 32
+_FILES_IN_A_GROUP = 16  # they are open at the same time
 _BYTES_AHEAD = 128 << 10
 
 

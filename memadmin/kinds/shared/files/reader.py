@@ -274,7 +274,7 @@ class FolderReader:
         return True
 
     def _may_read(self, name: str) -> bool:
-        """A file is read before any change, so this protects the folder's other files."""
+        """Whether the store may have a file of this name. No other is ever read or changed."""
         return True
 
     def _open(self, name: str) -> int | None:

@@ -43,7 +43,7 @@ class FolderStore(Store):
             self._require_its_kind()
         self._reader = FolderReader(self.path, format)
         self._planning_writer = FolderWriter(self.path)  # it is only asked about obstacles
-        self.erasing = Erasing(self._out_of_reach, self._remove_drafts, self._remove_folders)
+        self.erasing = Erasing(self._out_of_reach, self.remove_drafts, self._remove_folders)
 
     @property
     def identity(self) -> str:
@@ -81,7 +81,6 @@ class FolderStore(Store):
 
     def prepare(self, layout: Layout) -> None:
         ownership.create_folder(self.path, ownership.to_inherit(self.path))
-        self._remove_drafts()
         writer = FolderWriter(self.path)
         folders = layout.get("folders", [])
         spellings = Spellings(ours=folders, theirs=self._reader.folders)
@@ -111,8 +110,7 @@ class FolderStore(Store):
             yield self._reader.delete(name, only_if=only_if)
         files.flush_names(list({f"{self.path}/{name.rpartition('/')[0]}" for name in ids}))
 
-    def _remove_drafts(self) -> None:
-        """Remove the drafts of a run that was killed, which hold the text that it was writing."""
+    def remove_drafts(self) -> None:
         for leftover in self._reader.drafts:
             Path(leftover).unlink(missing_ok=True)
 

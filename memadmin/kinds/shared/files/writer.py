@@ -116,17 +116,18 @@ class FolderWriter:
         make_draft: Callable[[_File], _File | Rejected],
         publish: Callable[[_File, OpenFolder], Stored | Rejected],
     ) -> Iterator[Stored | Rejected]:
-        wanted = list(map(_file_for, records, files.draft_names()))
+        prepared = list(map(_file_for, records, files.draft_names()))
         drafted: list[_File | Rejected] = []
         published = 0
         try:
             failure = None
             with closing(Flusher()) as flusher:
                 try:
-                    for file in wanted:
-                        drafted.append(file if isinstance(file, Rejected) else make_draft(file))
-                        if isinstance(drafted[-1], _File):
-                            flusher.add(self._path_of_draft(drafted[-1]))
+                    for each in prepared:
+                        file = each if isinstance(each, Rejected) else make_draft(each)
+                        drafted.append(file)
+                        if isinstance(file, _File):
+                            flusher.add(self._path_of_draft(file))
                 except OSError as error:  # such as a full disk: still keep the files that are whole
                     failure = self._error_for(records[len(drafted)], error)
                 flusher.finish()
@@ -166,7 +167,7 @@ class FolderWriter:
         return file
 
     def _write_draft(self, file: _File, given: Permissions, owner: ownership.Owner | None) -> None:
-        """It goes in the file's own folder, which may be on another volume than the top folder."""
+        """Write it in the file's own folder, since the top folder may be on another volume."""
         folder = self._open(file)
         name = folder.name_of(file.draft)
         descriptor = os.open(name, _DRAFT_FLAGS, 0o600, dir_fd=folder.descriptor)
