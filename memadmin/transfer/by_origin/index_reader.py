@@ -1,6 +1,6 @@
 """Reads the indexes of both stores, such as MEMORY.md, and plans the change of the target's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from memadmin.kinds.store import Source
@@ -195,7 +195,7 @@ class SyncIndexes:
             return {}
         if self._lists:  # the store is as it was, so it needs no notice of copies
             return self._add_changes(plan, self._lists)
-        added, removed = added_and_removed(plan, source, self._links)
+        added, removed = added_and_removed(plan, source, self._links, self._linked_among)
         contents = self._contents
         main = contents and self._indexes.get(contents.main_id)
         is_too_long = self._is_sync and contents and main and contents.is_too_long(main)
@@ -230,6 +230,11 @@ class SyncIndexes:
                 lines = contents.owners_lines(new)
                 shared_index.finish(decided.decision, decided.shared, record, lines)
         return self._add_changes(plan, filter(None, changed))
+
+    def _linked_among(self, ids: Collection[str]) -> Iterator[str]:
+        if self._contents:
+            for index in self._indexes.values():
+                yield from self._contents.linked_among(index, ids)
 
     def _add_changes(self, plan: SyncPlan, indexes: Iterable[Record]) -> dict[bytes, Record]:
         to_write = {}
