@@ -313,7 +313,14 @@ class Chooser:
             hashes.update(*map(erased_texts.hashes_of_text, (memory.text, memory.first_text)))
             yield Reminder(self._hash_of_origin(memory.origin), "origin")
         yield from (Reminder(each, "untrimmed" if of_original else "memory") for each in hashes)
-        yield from (Reminder(erased_texts.hash_of_entry(e.text), "entry") for e in of_original)
+        # Even if nothing else was left here, another version may have these entries among others.
+        entries = [*self._matching_entries(record).values(), *self._matching_in_copy(memories)]
+        yield from (Reminder(erased_texts.hash_of_entry(e.text), "entry") for e in entries)
+
+    def _matching_in_copy(self, memories: Sequence[Memory]) -> list[Entry]:
+        if not (self._term and (body := body_of_copy(memories))):
+            return []
+        return [each for each in Outline(body).entries() if self._term.is_in(each.text)]
 
     def _of_entries(self, record: Record, *, staying: Record) -> Iterator[Reminder]:
         assert self._term

@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from memadmin.base.allow import Allow
 from memadmin.base.errors import Refused
 from memadmin.base.words import some
+from memadmin.jobs.erase.choosing import Chosen
 from memadmin.jobs.erase.survey import Finding
 from memadmin.jobs.store import identities
+from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import summarize_jobs
@@ -22,8 +24,9 @@ def refusals(findings: Sequence[Finding], journal: Journal) -> Iterator[Refused]
         if names := _edited_copies(finding, journal):
             yield Allow.EDITED_COPIES.refusal(
                 f"in {finding.place.store}, a copy is erased whole, and these have been edited "
-                f"since their last sync: {some(names)}",
-                hint="First bring the edits to the originals with `store sync --two-way`.",
+                f"or added since their last sync: {some(names)}",
+                hint="First bring the edits to the originals with `store sync --two-way`. If that "
+                "leaves them out, erase on the machine that wrote them, and name its store too.",
                 to="lose the edits",
             )
 
@@ -33,14 +36,21 @@ def _edited_copies(finding: Finding, journal: Journal) -> list[str]:
     if not (copies and finding.store):
         return []
     agreed: dict[str | None, set[bytes]] = {}  # the fingerprints of each origin's copies
+    is_synced_both_ways = False
     for job in summarize_jobs(journal):
         if identities.includes(finding.store, job.target):
-            for agreement in Job(journal, job.id).agreements.load():
+            agreements = Job(journal, job.id).agreements
+            is_synced_both_ways |= agreements.are_synced_back()
+            for agreement in agreements.load():
                 side = agreement.target
                 agreed.setdefault(side.origin, set()).update(fingerprints_of(side.records))
-    return [
-        copy.name
-        for copy in copies
-        if (fingerprints := agreed.get(copy.to_copy_again_from))
-        and journal.fingerprint(copy.content_hash) not in fingerprints
-    ]
+
+    def is_edited(copy: Chosen) -> bool:
+        if fingerprints := agreed.get(copy.to_copy_again_from):
+            return journal.fingerprint(copy.content_hash) not in fingerprints
+        # Another machine has added it, and would delete its original. Or an erasure that was
+        # killed has forgotten the agreement already.
+        hashes = (each.hash for each in copy.reminders)
+        return is_synced_both_ways and not erasures.are_all_erased(journal, hashes)
+
+    return [copy.name for copy in copies if is_edited(copy)]

@@ -17,6 +17,7 @@ from memadmin.jobs.store.erased_records import erasures_in
 from memadmin.jobs.store.filtering import (
     FilterReport,
     failing_on_doubt,
+    sort_out_mixed_copies,
     source_to_move,
     warn_of_erased,
     warn_of_secrets,
@@ -171,7 +172,10 @@ def run_one_way(
     vector_checks.check_before_copying(source, target, policy, session)
     result = _run_and_tell_syncs(ports, request, replace(hooks, back_up=backup.save), journal)
     result = vector_checks.verified(result, source, target, policy)
-    result = failing_on_doubt(result, source, session, executed=policy.execute)
+    if isinstance(policy, SyncPolicy) and policy.two_way:
+        sort_out_mixed_copies(source, job)
+    if result.began_writing or not hooks.only_if_idle:  # otherwise the real run is yet to come
+        result = failing_on_doubt(result, source, session, executed=policy.execute)
     for warning in result.warnings() if isinstance(result, SyncResult) else ():
         session.warn(warning)
     if (

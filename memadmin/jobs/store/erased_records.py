@@ -57,6 +57,8 @@ class ErasedRecords:
                 to_take_apart[record_id] = texts.person
             elif found := [each for each in found if each.meaning in _OF_WHOLE_RECORDS]:
                 part.ids.add(record_id)
+                if all(each.meaning == "untrimmed" for each in found):
+                    part.untrimmed.add(record_id)
                 if _are_doubtful(found):
                     part.doubtful.add(record_id)
         for record in self._pool.read(self._source, to_take_apart):
@@ -65,6 +67,9 @@ class ErasedRecords:
         part.ids.update(part.mixed, self._with_an_erased_phrase(listing))
         part.ids.update([each for each, parent in parents.items() if parent in part.ids])
         return part
+
+    def of_the_way_back(self) -> "ErasedRecords":
+        return ErasedRecords(self._target, self._source, self._journal, self._pool)
 
     def note(self, record: Record) -> None:
         """Only a remote store is slow enough to prepare for an erasure that may never come."""
@@ -169,6 +174,8 @@ class ErasedRecords:
             if not (found := found + [row for rows in erased.values() for row in rows]):
                 return
             part.ids.add(record.id)
+            if all(each.meaning == "untrimmed" for each in found):
+                part.untrimmed.add(record.id)
             is_doubtful = _are_doubtful(found)
         if is_doubtful:
             part.doubtful.add(record.id)

@@ -16,6 +16,8 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.filtered.rules import Filter
 from memadmin.transfer.filtered.source import FilteredSource
 from memadmin.transfer.journal.database import Journal
+from memadmin.transfer.journal.job import Job
+from memadmin.transfer.plan.agreement import fingerprints_of
 from memadmin.transfer.plan.policy import TransferPolicy, is_exact
 from memadmin.transfer.plan.result import Result
 
@@ -68,6 +70,23 @@ def warn_of_erased(source: FilteredSource, session: Session) -> None:
             "part, because `store erase` removed those memories earlier. To copy them anyway, add "
             "--include-erased."
         )
+
+
+def sort_out_mixed_copies(source: FilteredSource, job: Job) -> None:
+    """For a two-way sync: of the copies with an erased entry, keep in `mixed` those that will stay.
+
+    One that the stores have agreed on is only outdated, and the other direction replaces it. Of any
+    other, the target may lack the entries that were not erased.
+    """
+    part = source.erased_part
+    if not (ids := sorted(part.mixed | part.untrimmed)):
+        return
+    at_rest = (each for each in job.agreements.load() if each.is_at_rest)
+    agreed = fingerprints_of(record for each in at_rest for record in each.source.records)
+    part.mixed.clear()
+    for record in source.whole.read(ids):
+        if job.fingerprint(source.whole.content_hash(record)) not in agreed:
+            part.mixed.add(record.id)
 
 
 def failing_on_doubt(

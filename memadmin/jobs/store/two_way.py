@@ -328,7 +328,8 @@ def _unsettled(conflicts: Sequence[Conflict]) -> NotVerified | None:
     if any("held-back" in each.cause for each in conflicts):
         hint = (
             "--on-conflict both waits while one version is private, holds a secret, is not "
-            "selected or does not fit. Edit that version, or let it through, and run this again."
+            "selected, does not fit or holds something erased. Edit or erase that version, or let "
+            "it through, and run this again."
         )
     return NotVerified(
         f"the two stores disagree about {count(len(names), 'memory')}: {some(names)}. Everything "

@@ -70,6 +70,11 @@ class Cause(NamedTuple):
         """Whether each side has simply written a version of its own."""
         return all(each in ("new", "edited", "won") for each in self)
 
+    @property
+    def has_one_version_each(self) -> bool:
+        """The same, but a side may also have gone back to its version, or have kept it."""
+        return all(each in ("new", "edited", "won", "returned", "same") for each in self)
+
     def __str__(self) -> str:
         if self == ("new", "new"):
             return "both stores have it, with different content"

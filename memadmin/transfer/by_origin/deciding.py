@@ -28,6 +28,7 @@ from memadmin.transfer.by_origin.model import (
     TargetView,
     Verdict,
     Way,
+    WithoutErased,
 )
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.agreement import Agreement, Side, fingerprints_of
@@ -44,6 +45,7 @@ class Decider:
         *,
         copies: CopyChooser,
         versions: OtherVersions,
+        erased: WithoutErased,
         goes_both_ways: bool,
     ) -> None:
         """`goes_both_ways` is also set for a one-way run of a pair that another run syncs back."""
@@ -53,6 +55,7 @@ class Decider:
         self._policy = policy
         self._copies = copies
         self._versions = versions
+        self._erased = erased
         self._goes_both_ways = goes_both_ways
         self.notes: list[Note] = []
 
@@ -142,6 +145,10 @@ class Decider:
         target_has_won = agreed.target.standing == "won" and agreed.entries is None
         if target_has_won and self._policy.on_conflict == "source":
             return True
+        if self._policy.keeps_both_in_both_stores and self._holdings.has_gone_back(agreed):
+            # The way back would give the name to the source's version. The next machine would see
+            # that as going back too, and so on for ever.
+            return conflicts.change_of(agreed.target, self._in_target(agreed)) == "returned"
         return self._policy.overwrite and not self._holdings.has_all(agreed.copies)
 
     def _as_judged(self, agreed: Agreement | None) -> Agreement | None:
@@ -154,6 +161,9 @@ class Decider:
     def _in_target(self, agreed: Agreement) -> Now:
         intact, edited, deleted = self._holdings.copies_now(agreed)
         if edited:
+            as_agreed = fingerprints_of(agreed.target.records)
+            if self._goes_both_ways and self._erased.fingerprints([*intact, *edited]) == as_agreed:
+                return Now(as_agreed)  # only erased entries make it differ
             content = self._target.contents.get(edited[0].target_id)
             return Now(_fingerprints([*intact, *edited]), content)
         return Now() if deleted else Now(fingerprints_of(agreed.target.records))
@@ -212,11 +222,12 @@ class Decider:
         if is_plain and self._goes_both_ways and (merged := self._merged(memory, agreed, dispute)):
             return merged
         winner = conflicts.settle(policy.on_conflict, dispute.ours, dispute.theirs)
-        if winner == "both" and policy.two_way and self._versions.are_held_back(dispute.records):
+        if winner == "both" and policy.two_way and self._are_held_back(dispute.records):
             # The source would keep its version under the old name, and get it under the new one.
             winner, dispute = None, dispute._replace(cause=Cause(dispute.cause.source, "held-back"))
         # A plan's way back must count on what its way there does first: it keeps both versions.
-        if winner == "source" or (winner == "both" and is_plain and policy.plans_the_way_back):
+        is_left_to_write = policy.plans_the_way_back and dispute.cause.has_one_version_each
+        if winner == "source" or (winner == "both" and is_left_to_write):
             decision = self._write(memory, agreed, writing)
         elif winner == "target":
             decision = self._target_wins(memory, agreed, dispute.records)
@@ -233,6 +244,9 @@ class Decider:
             winner = None
         decision.dispute = dispute._replace(winner=winner, source_records=memory.records)
         return decision
+
+    def _are_held_back(self, theirs: Sequence[Link]) -> bool:
+        return self._versions.are_held_back(theirs) or self._erased.leaves_out(theirs)
 
     def _target_wins(
         self, memory: SourceMemory, agreed: Agreement | None, winning: Sequence[Link]

@@ -86,6 +86,14 @@ class Holdings:
         intact, edited, _ = self.copies_now(agreed)
         return bool(intact or edited)
 
+    def has_gone_back(self, agreed: Agreement) -> bool:
+        """Whether the target has a version again that was replaced, and that is no mere edit."""
+        if self._target.traits.logs_versions or agreed.entries is not None:
+            return False
+        replaced = agreed.target.replaced
+        earlier = (Held(copy.id, each) for copy in agreed.copies for each in replaced)
+        return bool(replaced) and not self.has_all(agreed.copies) and any(map(self.has, earlier))
+
     def _was_superseded_by_owner(self, link: Link) -> bool:
         if link.status != "hidden":
             return link.status == "replaced"

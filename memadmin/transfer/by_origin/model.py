@@ -155,6 +155,16 @@ class OtherVersions(Protocol):
         """Whether a run in the other direction would leave out these records of the target."""
 
 
+class WithoutErased(Protocol):
+    """Says what a run in the other direction would make of the target's records."""
+
+    def leaves_out(self, links: Iterable[Link]) -> bool:
+        """Whether it would leave out one of them whole, as erased."""
+
+    def fingerprints(self, links: Iterable[Link]) -> frozenset[bytes]:
+        """Return those that the records have without their erased entries."""
+
+
 class Dispute(NamedTuple):
     """A conflict, whether or not the operator has settled it."""
 

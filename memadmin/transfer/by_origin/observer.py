@@ -10,6 +10,7 @@ from memadmin.transfer.by_origin import copy_only, lost_stores, recognising
 from memadmin.transfer.by_origin.copies import CopyChooser
 from memadmin.transfer.by_origin.deciding import Decider
 from memadmin.transfer.by_origin.departures import Departures
+from memadmin.transfer.by_origin.erased_in_target import ErasedInTarget
 from memadmin.transfer.by_origin.holdings import Holdings
 from memadmin.transfer.by_origin.index_reader import (
     SyncIndexes,
@@ -93,6 +94,7 @@ class SyncObserver:
             policy,
             copies=copies,
             versions=versions,
+            erased=ErasedInTarget(self._ports, holdings),
             goes_both_ways=self._source.goes_both_ways,
         )
         untouched, decisions = decider.decide(source, selection, but_not=indexes.shared_origins)

@@ -18,3 +18,7 @@ class SyncPolicy(TransferPolicy):
     plans_the_way_back: bool = False
     only_creates: bool = False  # no option: the command is a copy or a restore. See `copy_only`
     precopy: bool = False  # only those two commands have this option
+
+    @property
+    def keeps_both_in_both_stores(self) -> bool:
+        return self.two_way and self.on_conflict == "both"

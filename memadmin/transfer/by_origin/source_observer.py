@@ -21,7 +21,7 @@ from memadmin.transfer.by_origin.placing import Placer
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.reading import SourceMemories, unchanged_origins
 from memadmin.transfer.filtered.source import FilteredSource
-from memadmin.transfer.plan.agreement import Agreement, Held, fingerprints_of
+from memadmin.transfer.plan.agreement import AHEAD, Agreement, Held, fingerprints_of
 from memadmin.transfer.plan.model import Item, Note
 from memadmin.transfer.plan.state import State
 from memadmin.transfer.ports import Ports
@@ -130,7 +130,9 @@ class SourceObserver:
         return [
             origin
             for origin in source.read.keys() & self.journal.keys()
-            if not as_stored.isdisjoint(fingerprints_of(self.journal[origin].source.records))
+            if (agreed := self.journal[origin]).source.standing not in AHEAD
+            and agreed.target.standing != "absent"
+            and not as_stored.isdisjoint(fingerprints_of(agreed.source.records))
         ]
 
     def _keeping_old_wordings(self, source: SourceView, holdings: Holdings) -> SourceView:
@@ -240,10 +242,12 @@ class SourceObserver:
     def _to_read_anyway(self, holdings: Holdings) -> Iterator[str]:
         """Yield the origins that may have to be written although the source has not changed."""
         policy, indexes = self._policy, self._shared_indexes().values()
+        keeps_both = policy.keeps_both_in_both_stores
         for origin, agreed in self.journal.items():
             if (
                 agreed.number in self._resumed
                 or (policy.on_conflict == "source" and agreed.target.standing == "won")
+                or (keeps_both and holdings.has_gone_back(agreed))
                 or ((policy.recreate or origin in indexes) and not holdings.has_all(agreed.copies))
             ):
                 yield origin

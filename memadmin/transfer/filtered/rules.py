@@ -21,6 +21,8 @@ class ErasedPart:
     # Those of `ids` that hold an erased entry among others, which may be new. Each is a copy, and a
     # copy cannot lose only some entries.
     mixed: set[str] = field(default_factory=set)
+    # The other such copies. Each has the very text that its original had before the erasure.
+    untrimmed: set[str] = field(default_factory=set)
 
 
 class Excluded(StrEnum):
@@ -41,6 +43,9 @@ class Erasures(Protocol):
         """Whether anything was ever erased, from any store."""
 
     def among(self, listing: Sequence[Listed]) -> ErasedPart: ...
+
+    def of_the_way_back(self) -> "Erasures":
+        """Return the same for a run from this one's target to its source."""
 
     def note(self, record: Record) -> None:
         """Take note of a record that was just read, so that `among` need not read it again."""

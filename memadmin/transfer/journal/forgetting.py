@@ -90,6 +90,10 @@ def _forget_agreements(
         fates = {_fate_of(side, store) for side, store in sides}
         names = (name for side, _ in sides for name in (side.origin, side.label.name, *_ids(side)))
         if fates <= {"trimmed", "staying"}:
+            if "trimmed" in fates:
+                # Without its newest entry a note equals an earlier version, yet has not gone back.
+                one, other = (side._replace(replaced=()) for side, _ in sides)
+                changes[key] = agreement._replace(source=one, target=other)
             continue
         if fates <= {"absent", "staying"} and not any(map(matches, names)):
             continue

@@ -147,6 +147,19 @@ def test_going_back_to_a_replaced_version_is_a_conflict_only_if_the_pair_goes_bo
     assert is_at_rest(sync())
 
 
+@pytest.mark.parametrize(("goes_back", "keeps_the_name"), [("A", "2"), ("B", "1")])
+def test_the_target_keeps_the_name_whichever_store_has_gone_back(sync, goes_back, keeps_the_name):
+    for text in "12":
+        put("A", f"x={text}")
+        sync().expect(0)
+    put(goes_back, "x=1")
+    planned = counts(sync("--on-conflict", "both", execute=False).expect(0))
+    assert counts(sync("--on-conflict", "both").expect(0)) == planned
+    assert held("A") == held("B")
+    assert Path("B/x.md").read_text() == keeps_the_name
+    assert is_at_rest(sync())
+
+
 @pytest.mark.parametrize("lost", ["A", "B"])
 @pytest.mark.parametrize("instead", [None, "", "other=1", "x= y="])
 def test_a_lost_store_is_refused_and_can_be_filled_again(memadmin, sync, lost, instead):

@@ -1,0 +1,157 @@
+"""What an erasure means to two stores that are synced both ways."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.erasing import erase, folder
+from tests.support.stores import texts_of
+
+HERE, THERE = "memory-tool:here", "memory-tool:there"
+MIDDLE, GRAPH = "memory-tool:middle", "mcp-memory:middle.jsonl"
+BOTH = ("--on-conflict", "both")
+
+
+def lines(words):
+    return "".join(f"- {word}\n" for word in words.split())
+
+
+def write(store, words, name="list.md"):
+    folder(store.partition(":")[2], {name: lines(words)})
+
+
+def notes(store):
+    return sorted(" ".join(text.replace("- ", "").split()) for text in texts_of(store))
+
+
+@pytest.fixture
+def on(monkeypatch):
+    """Go to the machine that has this store."""
+
+    def go(store):
+        monkeypatch.setenv("MEMADMIN_STATE_DIR", f"../state/{store.partition(':')[2]}")
+        return store
+
+    return go
+
+
+@pytest.fixture
+def middle():
+    return MIDDLE
+
+
+@pytest.fixture
+def sync(memadmin, on, middle):
+    """Both machines begin with the same two notes."""
+
+    def run(store, *options):
+        given = ("--two-way", "--delete", "--execute", "--json", *options)
+        return memadmin("store", "sync", on(store), middle, *given)
+
+    write(HERE, "ada bob cy")
+    write(HERE, "tea", "other.md")
+    run(HERE).expect(0)
+    run(THERE).expect(0)
+    return run
+
+
+def test_erasing_the_newest_entry_is_not_going_back_to_an_earlier_version(memadmin, sync, on):
+    write(HERE, "ada bob cy dan")
+    sync(HERE).expect(0)
+    erase(memadmin, on(HERE), "--match", "dan")
+    sync(HERE).expect(0)
+    assert notes(MIDDLE) == ["ada bob cy", "tea"]
+
+
+def test_the_last_entry_of_a_note_stays_out_like_any_other(memadmin, sync, on):
+    for word in ("cy", "bob", "ada"):
+        erase(memadmin, on(HERE), "--match", word)
+    write(THERE, "ada bob cy dan")
+    sync(THERE).expect(0)
+    sync(HERE, *BOTH).expect(0)
+    assert notes(HERE) == ["dan", "tea"]
+
+
+def test_a_conflict_with_a_version_that_has_an_erased_entry_is_settled(memadmin, sync, on):
+    write(THERE, "ada bob cy dan")
+    sync(THERE).expect(0)
+    erase(memadmin, on(HERE), "--match", "bob")
+    sync(HERE, *BOTH).expect(0)
+    assert notes(HERE) == ["ada cy", "ada cy dan", "tea"]
+    assert Path("here/list.md").read_text() == lines("ada cy dan")
+
+
+def test_an_erased_entry_that_was_left_out_is_no_change(memadmin, sync, on):
+    erase(memadmin, on(HERE), "--match", "bob")
+    write(THERE, "ada bob cy dan")
+    sync(THERE).expect(0)
+    sync(HERE, "--on-conflict", "target").expect(0)
+    write(HERE, "ada cy dan eve")
+    sync(HERE).expect(0)
+    assert notes(HERE) == notes(MIDDLE) == ["ada cy dan eve", "tea"]
+
+
+def test_both_versions_are_not_kept_while_one_is_erased(memadmin, sync, on):
+    erase(memadmin, on(HERE), "--match", "tea")
+    sync(HERE).expect(0)
+    write(MIDDLE, "tea", "other.md")
+    write(HERE, "jam", "other.md")
+    assert sync(HERE, *BOTH).expect(4).code == "conflicts"
+    assert notes(HERE) == ["ada bob cy", "jam"]
+    erase(memadmin, MIDDLE, "--match", "tea")
+    sync(HERE, *BOTH).expect(0)
+    assert notes(HERE) == notes(MIDDLE) == ["ada bob cy", "jam"]
+
+
+@pytest.mark.parametrize("middle", ["claude-code:middle"])
+def test_an_erased_entry_leaves_the_line_that_another_machine_put_in_the_index(memadmin, sync, on):
+    assert "bob" in Path("middle/MEMORY.md").read_text()
+    erase(memadmin, on(THERE), "--match", "bob")
+    sync(THERE).expect(0)
+    assert "bob" not in Path("middle/MEMORY.md").read_text()
+
+
+@pytest.mark.xfail(strict=True, reason="a safety copy screens only the records that are at risk")
+def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin):
+    folder("one", {"list.md": lines("ada Zoltan"), "a.md": "tea"})
+    stores = "memory-tool:one", "claude-code:other"
+    sync = ("store", "sync", *stores, "--two-way", "--execute", "--json")
+    memadmin(*sync).expect(0)
+    folder("one", {"a.md": "jam"})
+    erase(memadmin, stores[0], "--match", "Zoltan")
+    [saved] = memadmin(*sync, "--include", "a.md").expect(0).json["safetyCopies"]
+    assert "Zoltan" not in Path(saved["file"]).read_text()
+
+
+@pytest.mark.parametrize("middle", [GRAPH, "memedge:middle.sqlite"])
+class TestCopiesThatCannotLoseAnEntry:
+    def test_one_that_the_sync_replaces_does_not_fail_it(self, memadmin, sync, on, middle):
+        write(HERE, "ada bob")
+        erase(memadmin, on(HERE), "--match", "bob")
+        sync(HERE).expect(0)
+        assert notes(middle) == ["ada", "tea"]
+
+    @pytest.mark.parametrize("words", ["ada bob cy", "ada bob dan"])
+    def test_one_that_comes_back_fails_the_sync_and_holds_up_nothing_else(
+        self, memadmin, sync, on, words
+    ):
+        erase(memadmin, on(HERE), "--match", "bob")
+        sync(HERE).expect(0)
+        write(THERE, words, "again.md")
+        write(THERE, "jam", "new.md")
+        sync(THERE).expect(0)
+        assert sync(HERE).expect(4).code == "holds-an-erased-entry"
+        assert notes(HERE) == ["ada cy", "jam", "tea"]
+
+    def test_one_whose_original_is_on_another_machine_is_not_erased(
+        self, memadmin, sync, on, middle
+    ):
+        write(THERE, "bob dan", "new.md")
+        sync(THERE).expect(0)
+        plan = ("store", "erase", on(HERE), middle, "--match", "bob", "--json")
+        assert memadmin(*plan).expect(3).code == "edited-copies"
+        sync(HERE).expect(0)
+        erase(memadmin, HERE, middle, "--match", "bob")
+        for store in (HERE, THERE):
+            sync(store).expect(0)
+        assert notes(THERE) == ["ada cy", "dan", "tea"]
