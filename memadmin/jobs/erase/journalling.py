@@ -28,15 +28,40 @@ class Elsewhere(NamedTuple):
     advice: Sequence[str]  # sentences on the others
 
 
-def remember(journal: Journal, scope: Scope, confirmed: int, findings: Iterable[Finding]) -> None:
+def remember(journal: Journal, scope: Scope, confirmed: int, findings: Sequence[Finding]) -> None:
+    staying = {
+        (each.whole_store, record_id)
+        for each in findings
+        if each.store
+        for record_id in set(each.listed).difference(e.id for e in each.choice.deleted)
+    }
+
     def reminders() -> Iterator[tuple[Reminder, bytes]]:
         for finding in findings:
             for record in finding.choice.records:
-                yield from product(record.reminders, _whose(journal, record, finding))
+                own: Iterable[Reminder] = record.reminders
+                if (finding.whole_store, record.id) in staying:
+                    own = _sparing_other_versions(record, scope, finding.whole_store)
+                yield from product(own, _whose(journal, record, finding))
             store = erasures.whose(journal, None, finding.whole_store)
             yield from product(_phrases_of_a_profile(scope, finding), [store])
 
     erasures.begin_erasure(journal, scope.hash(), confirmed, reminders(), now=times.now())
+
+
+def _sparing_other_versions(record: Chosen, scope: Scope, store: str) -> Iterable[Reminder]:
+    """Return the reminders of a record that the live store keeps.
+
+    An archived version of it may have only matching entries, and go whole. The versions in other
+    archives must still lose no more than their entries that hold a term.
+    """
+    every_version = Reminder(erased_texts.hash_of_origin(store, record.id), "origin")
+    has_entries = any(each.meaning == "entry" for each in record.reminders)
+    if not (scope.term and has_entries and every_version in record.reminders):
+        return record.reminders
+    phrases = (erased_texts.hash_of_phrase(record.id, each) for each in scope.term.phrases)
+    of_entries = (Reminder(each, "phrase") for each in (every_version.hash, *phrases))
+    return [*(record.reminders - {every_version}), *of_entries]
 
 
 def _phrases_of_a_profile(scope: Scope, finding: Finding) -> Iterator[Reminder]:

@@ -99,6 +99,18 @@ def test_an_earlier_wording_does_not_return_to_a_profile(memadmin, service):
     assert "Another Zoltan has joined" in restored("new.jsonl", "p")
 
 
+@pytest.mark.parametrize("now", [f"- {SECRET}\n- {OTHER}\n", f"- {OTHER}\n"])
+def test_a_note_is_restored_although_an_old_version_of_it_was_erased_whole(memadmin, now):
+    notes = folder("notes", {"a.md": f"- {SECRET}\n", "b.md": "Keeps bees."})
+    memadmin("store", "backup", notes, "named.jsonl").expect(0)
+    folder("notes", {"a.md": f"- {TERM} sails.\n- {OTHER}\n"})
+    memadmin("store", "backup", notes, "../off-site.jsonl").expect(0)
+    folder("notes", {"a.md": now})
+    erase(memadmin, notes, "archive:named.jsonl", "--match", TERM)
+    memadmin("store", "restore", "../off-site.jsonl", "memory-tool:new", *MOVE).expect(0)
+    assert texts_of("memory-tool:new") == [f"- {OTHER}\n", "Keeps bees."]
+
+
 def test_what_stays_of_an_entity_is_still_restored_and_synced(memadmin):
     entity = {"type": "entity", "name": "Bob", "entityType": "person"}
     Path("g.jsonl").write_text(json.dumps(entity | {"observations": [SECRET, OTHER]}))
