@@ -10,7 +10,7 @@
 In this module an agreement's `source` is always the store that is restored.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack
 from functools import cached_property
 from typing import NamedTuple
@@ -141,6 +141,7 @@ class RestoredPairs:
                 pair.save(list(filter(None, found)))
             if self._overwrites:
                 self._count_as_edits(pair, written.keys())
+                pair.save(list(_not_to_catch_up(pair.load(), written.keys())))
             if pair.goes_both_ways and pair.other_format is self._ports.target.format:
                 pair.save(list(self._of_the_unsynced(pair, written)))
 
@@ -230,6 +231,14 @@ class RestoredPairs:
                 yield Agreement(ours, ours)
             else:
                 yield Agreement(ours._replace(standing="restored"), nothing)
+
+
+def _not_to_catch_up(agreements: Iterable[Agreement], written: Set[bytes]) -> Iterator[Agreement]:
+    """An earlier restore has only refilled the store with these versions. This one means them."""
+    for each in agreements:
+        is_behind = (each.source.standing, each.target.standing) == ("agreed", "newer")
+        if is_behind and each.entries is None and fingerprints_of(each.source.records) <= written:
+            yield each.with_standing("source", "won").with_standing("target", "agreed")
 
 
 def _is_expected(agreed: Agreement) -> bool:

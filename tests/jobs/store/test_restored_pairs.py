@@ -141,3 +141,15 @@ def test_a_rollback_is_an_edit(went_on, store, sync, options, is_lost, expected)
     sync().expect(0)
     sync(stores=(B, C)).expect(0)
     assert held("A") == held("B") == held("C") == expected
+
+
+@pytest.mark.parametrize("is_lost_again", [False, True])
+def test_a_rollback_after_a_refill_is_an_edit_too(went_on, store, sync, is_lost_again):
+    shutil.rmtree("A")
+    store("restore", "old.jsonl", A).expect(0)
+    if is_lost_again:
+        shutil.rmtree("A")
+    store("restore", "old.jsonl", A, "--exact").expect(0)
+    sync().expect(0)
+    assert held("A") == held("B")
+    assert {"b=1", "h=1"} <= set(held("B").split())
