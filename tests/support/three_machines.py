@@ -113,4 +113,6 @@ class Machines:
             changes = done["created"], done["updated"], done["deleted"], done["conflicts"]
             assert changes == (0, 0, 0, []), story
         assert self.files("a") == self.files("b") == self.files("c"), story
-        assert self.files("a").get(INDEX, "# Notes").startswith("# Notes"), story
+
+    def require_the_heading(self):
+        assert self.files("a").get(INDEX, "# Notes").startswith("# Notes"), "\n".join(self.story)

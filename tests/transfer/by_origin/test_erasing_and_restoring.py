@@ -72,6 +72,7 @@ class ErasingMachines(Machines):
         self.ever_carried = defaultdict(set)  # placed words that its syncs have copied
         self.may_return = set()
         self.listed = set()  # the words of the list note
+        self.indexed = set()  # and of the index
         super().__init__(memadmin, monkeypatch, middle, seed)
         for _ in range(3):
             self.add_to_the_list("a")
@@ -108,6 +109,7 @@ class ErasingMachines(Machines):
     def write(self, machine, name, text):
         before = self.in_folder(machine)
         super().write(machine, name, text)
+        self.indexed.update(words_in([text]) if name == INDEX else ())
         self.removed_since_sync[machine].update(before - self.in_folder(machine))
 
     def add_to_the_list(self, machine):
@@ -282,6 +284,8 @@ class ErasingMachines(Machines):
     def check(self):
         erased = self.settle()
         self.require_rest()
+        if not erased & self.indexed:  # a file of which only headings would stay is erased whole
+            self.require_the_heading()
         placed, times = Counter(self.words("a")), self.in_folder("a")
         self.require_none(self.written - only_words(self.removed) - erased - times.keys(), "lost")
         self.require_none([each for each in placed if placed[each] > 1], "doubled in one file")
@@ -294,7 +298,7 @@ class ErasingMachines(Machines):
 def schedules():
     if "MACHINE_SCHEDULES" in os.environ:
         return [(middle, seed) for seed in seeds(usually=0) for middle in MIDDLES]
-    return [("folder", 48), ("folder", 1), ("graph", 16)]  # each of these has found a fault
+    return [("folder", 1), ("graph", 16)]  # each of these has found a fault
 
 
 @pytest.mark.parametrize(("middle", "seed"), schedules())

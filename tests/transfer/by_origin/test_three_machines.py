@@ -73,6 +73,7 @@ class CrashingMachines(Machines):
             self.sync(machine, "--on-conflict", "both")
         story = "\n".join(self.story)
         self.require_rest()
+        self.require_the_heading()
         at_the_end = self.words("a")
         times = Counter(word for _, word in at_the_end)
         kept = self.written - {word for _, word in self.removed}
