@@ -16,7 +16,7 @@ from memadmin.transfer.journal import erasures
 from memadmin.transfer.journal.database import Journal
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.journal.jobs import summarize_jobs
-from memadmin.transfer.plan.agreement import fingerprints_of
+from memadmin.transfer.plan.agreement import AHEAD, fingerprints_of
 
 
 def refusals(findings: Sequence[Finding], journal: Journal) -> Iterator[Refused]:
@@ -43,10 +43,14 @@ def _edited_copies(finding: Finding, journal: Journal) -> list[str]:
             is_synced_both_ways |= agreements.are_synced_back()
             for agreement in agreements.load():
                 side = agreement.target
-                agreed.setdefault(side.origin, set()).update(fingerprints_of(side.records))
+                # After a restore or a conflict, the original may still lack the agreed version.
+                is_ahead = side.standing in AHEAD or agreement.source.standing == "absent"
+                carried = fingerprints_of(() if is_ahead else side.records)
+                if side.records:
+                    agreed.setdefault(side.origin, set()).update(carried)
 
     def is_edited(copy: Chosen) -> bool:
-        if fingerprints := agreed.get(copy.to_copy_again_from):
+        if (fingerprints := agreed.get(copy.to_copy_again_from)) is not None:
             return journal.fingerprint(copy.content_hash) not in fingerprints
         # Another machine has added it, and would delete its original. Or an erasure that was
         # killed has forgotten the agreement already.

@@ -1,5 +1,6 @@
 """What an erasure means to two stores that are synced both ways."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -155,3 +156,19 @@ class TestCopiesThatCannotLoseAnEntry:
         for store in (HERE, THERE):
             sync(store).expect(0)
         assert notes(THERE) == ["ada cy", "dan", "tea"]
+
+    @pytest.mark.parametrize("name", ["list.md", "new.md"])
+    def test_one_that_is_ahead_of_its_restored_original_is_not_erased(
+        self, memadmin, sync, on, middle, name
+    ):
+        memadmin("store", "backup", on(HERE), "old.jsonl").expect(0)
+        write(HERE, "bob dan", name)
+        sync(HERE).expect(0)
+        shutil.rmtree("here")
+        memadmin("store", "restore", "old.jsonl", HERE, "--execute").expect(0)
+        plan = ("store", "erase", HERE, middle, "--match", "bob", "--json")
+        assert memadmin(*plan).expect(3).code == "edited-copies"
+        sync(HERE).expect(0)
+        erase(memadmin, HERE, middle, "--match", "bob")
+        sync(HERE).expect(0)
+        assert "dan" in notes(middle)
