@@ -132,9 +132,10 @@ class ErasingMachines(Machines):
         if words := sorted(self.in_folder(machine) if folder in stores else self.in_middle()):
             self.erase(machine, self.chance.choice(words), stores)
 
-    def erase(self, machine, word, stores):
+    def erase(self, machine, word, stores, *options):
         self.story.append(f"{machine}: erase {word} from {' and '.join(stores)}")
-        command, before = ("erase", *stores, "--match", word, "--json"), self.files(machine)
+        command = ("erase", *stores, "--match", word, "--json", *options)
+        before, in_middle = self.files(machine), self.in_middle()
         plan = self.run(machine, *command)
         if plan.status == 3 and plan.code == "edited-copies":
             self.story.append("   refused, since a copy would take an edit with it")
@@ -142,6 +143,8 @@ class ErasingMachines(Machines):
         done = self.run(machine, *command, "--execute", "--confirm-count", plan.json["count"])
         self.require_none(done.status and done.err, "the erasure failed")
         self.erased[machine].add(word)
+        if options:  # the rest of an edited copy is given up
+            self.written -= set(in_middle - self.in_middle())
         if self.folder(machine) in stores:
             self.erased_from_folder[machine].add(word)
             self.require_still_erased(machine)
@@ -181,6 +184,9 @@ class ErasingMachines(Machines):
         if is_lost:  # so are the changes that it had not synced
             self.written -= only_words(before) - self.anywhere()
             self.may_return |= self.removed_since_sync[machine]
+            # A restore has not deleted what the archive lacks, or its lines in the index.
+            files = self.files(machine).keys() - {INDEX}
+            self.last_synced[machine] = {e for e in self.last_synced[machine] if e[0] in files}
         if options:
             self.count_as_an_edit(machine, before, after, is_lost=is_lost)
         else:
@@ -191,7 +197,7 @@ class ErasingMachines(Machines):
 
     def count_as_an_edit(self, machine, before, after, *, is_lost):
         gone = (before | self.last_synced[machine]) - after
-        if is_lost:  # the restore has not deleted what the archive lacks, or its lines in the index
+        if is_lost:
             files = self.files(machine).keys() - {INDEX}
             gone = {(name, word) for name, word in gone if name in files}
         self.removed_since_sync[machine] |= only_words(gone)
@@ -268,7 +274,9 @@ class ErasingMachines(Machines):
     def settle(self):
         """Other machines do not know of an erasure, so their owner repeats it there."""
         erased = set().union(*self.erased.values())
-        for _ in range(4):
+        # If every machine has erased an entry of one copy, none can fetch the rest of it.
+        giving_up = ("--allow", "edited-copies")
+        for options in ((), (), (), giving_up, ()):
             for machine in "abcab":
                 self.sync(machine, *BOTH)
             if not (left := sorted(erased & self.anywhere())):
@@ -276,7 +284,7 @@ class ErasingMachines(Machines):
             for machine in "abc":
                 for word in left:
                     if word in self.in_folder(machine) + self.in_middle():
-                        self.erase(machine, word, [self.folder(machine), self.middle])
+                        self.erase(machine, word, [self.folder(machine), self.middle], *options)
                         self.sync(machine, *BOTH)
         self.require_none(erased & self.anywhere(), "cannot be erased")
         return erased
