@@ -11,10 +11,11 @@ from memadmin.archive.safety_copies import SafetyCopy
 from memadmin.base import ownership, times
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
-from memadmin.kinds.store import Listed, Source
+from memadmin.kinds.store import Listed, ListOptions, Source
 from memadmin.model.format import Format
 from memadmin.model.record import Layout, Record
 from memadmin.model.remains import without_references
+from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered.rules import ErasedPart, Erasures
 from memadmin.transfer.journal.job import Job
 from memadmin.transfer.plan.policy import RunPolicy
@@ -86,7 +87,11 @@ class SafetyBackup:
         """A sync that carries an erasure over to another store must not keep the text."""
         if not (fingerprints and (erasures := self._erasures()).are_any):
             return ErasedPart()
-        found = erasures.among([Listed(each, fingerprints[each].hex()) for each in fingerprints])
+        listing = [Listed(each, fingerprints[each].hex()) for each in fingerprints]
+        if self._target.format.index:  # it is saved too, and may quote any note
+            everything = self._target.list(ListOptions(allows_large_tool_files=True))
+            listing = [each for each in everything if not is_tool_file(each.id)]
+        found = erasures.among(listing)
         trimmed = {each: rest for each, rest in found.trimmed.items() if each not in found.doubtful}
         return ErasedPart(found.ids - found.doubtful - found.mixed, trimmed)
 

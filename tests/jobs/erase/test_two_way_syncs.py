@@ -112,7 +112,6 @@ def test_an_erased_entry_leaves_the_line_that_another_machine_put_in_the_index(m
     assert "bob" not in Path("middle/MEMORY.md").read_text()
 
 
-@pytest.mark.xfail(strict=True, reason="a safety copy screens only the records that are at risk")
 def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin):
     folder("one", {"list.md": lines("ada Zoltan"), "a.md": "tea"})
     stores = "memory-tool:one", "claude-code:other"

@@ -37,11 +37,10 @@ def words_in(texts):
 
 
 def words_in_safety_copies(done, erased):
-    """The index is not looked at: see `test_a_safety_copy_has_no_erased_text_in_its_index`."""
     for copy in done.json.get("safetyCopies", ()):
         header, *records = Path(copy["file"]).read_text().splitlines()
         is_folder = "memory-tool:" in header or "claude-code:" in header
-        for record in (each for each in records if f'"id":"{INDEX}"' not in each):
+        for record in records:
             words = set(WORD.findall(record))
             # A copy that cannot lose only some entries is saved whole, for the sake of the others.
             if is_folder or words <= erased:
