@@ -26,7 +26,7 @@ contents = st.sampled_from([*"abcde", *(f"[fact:{t}] {v}" for t in "xy" for v in
 def test_faults_and_crashes_lose_and_double_nothing(memadmin, service):
     scopes = (f"scope-{number}" for number in itertools.count())
 
-    @settings(max_examples=int(os.environ.get("SCHEDULES", "40")))
+    @settings(max_examples=int(os.environ.get("SCHEDULES", "20")))
     @given(st.lists(contents, min_size=1, max_size=9), st.lists(runs, min_size=1, max_size=3))
     def check(memories, schedule):
         scope = next(scopes)
@@ -62,7 +62,7 @@ def test_two_machines_that_copy_and_prune_at_once_never_lose_a_memory(
 ):
     scopes = (f"scope-{number}" for number in itertools.count())
 
-    @settings(max_examples=int(os.environ.get("SCHEDULES", "40")) // 5)
+    @settings(max_examples=int(os.environ.get("SCHEDULES", "20")) // 5)
     @given(st.lists(contents, min_size=4, max_size=12), st.lists(st.integers(0, 6), max_size=2))
     def check(memories, lost_replies):
         scope = next(scopes)

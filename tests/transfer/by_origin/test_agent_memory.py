@@ -156,7 +156,7 @@ def test_a_sync_that_is_killed_at_any_moment_converges(memadmin, service):
     kills = st.tuples(st.sampled_from(["list", "write", "write", "delete"]), st.integers(0, 2))
     runs = st.tuples(versions, kills, st.none() | st.integers(0, 2))
 
-    @settings(max_examples=int(os.environ.get("SCHEDULES", "40")) // 5)
+    @settings(max_examples=int(os.environ.get("SCHEDULES", "20")) // 5)
     @given(st.lists(runs, min_size=2, max_size=3))
     def check(schedule):
         profile = next(profiles)

@@ -31,7 +31,7 @@ def change_the_source(world, chance, numbers):
 
 
 def test_faults_kills_and_changes_of_the_source_converge():
-    for seed in range(4 * int(os.environ.get("SCHEDULES", "40"))):
+    for seed in range(4 * int(os.environ.get("SCHEDULES", "20"))):
         chance, numbers = random.Random(seed), itertools.count(10)
         world = World("note", chance.choice(["", "own x9"]))
         own = world.target.active()

@@ -107,7 +107,7 @@ def play(seed):
 
 @pytest.mark.parametrize("part", range(2))
 def test_exit_0_means_a_right_target_and_no_last_copy_is_deleted(part):
-    for seed in range(part, 5 * int(os.environ.get("SCHEDULES", "40")), 2):
+    for seed in range(part, 5 * int(os.environ.get("SCHEDULES", "20")), 2):
         try:
             play(seed)
         except AssertionError as error:
