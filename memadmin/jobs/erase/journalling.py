@@ -32,7 +32,7 @@ def remember(journal: Journal, scope: Scope, confirmed: int, findings: Sequence[
     staying = {
         (each.whole_store, record_id)
         for each in findings
-        if each.store
+        if each.store and scope.term  # `_sparing_other_versions` changes nothing without a term
         for record_id in set(each.listed).difference(e.id for e in each.choice.deleted)
     }
 

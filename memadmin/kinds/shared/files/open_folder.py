@@ -6,7 +6,7 @@ the folder's place later cannot lead a read or a write somewhere else.
 
 import os
 
-_CAN_HOLD_OPEN = os.scandir in os.supports_fd  # not on Windows
+_CAN_HOLD_OPEN = os.listdir in os.supports_fd  # not on Windows
 
 
 class OpenFolder:

@@ -13,7 +13,7 @@ from memadmin.base import files
 from memadmin.base.errors import MemadminError
 from memadmin.kinds.shared.files.format import FolderFormat, hash_of_file
 from memadmin.kinds.shared.files.open_folder import LastFolder, OpenFolder
-from memadmin.kinds.shared.files.read_ahead import contents_of
+from memadmin.kinds.shared.files.read_ahead import Content, contents_of
 from memadmin.kinds.store import Listed, ListOptions
 from memadmin.model import carriers
 from memadmin.model.memory import LeftOut
@@ -94,18 +94,18 @@ class FolderReader:
         return next(self.read_many([name]), None)
 
     def read_many(self, names: Sequence[str]) -> Iterator[Record]:
-        for name, data, modified in contents_of(names, self._open_to_read, MAX_FILE_BYTES):
-            self._require_within_limit(name, data)
+        for name, data, modified in self._contents_of(names):
             yield self._format.file_record(name, data, datetime.fromtimestamp(modified, UTC))
 
     def content_hashes(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        for name, data, _ in contents_of(names, self._open_to_read, MAX_FILE_BYTES):
-            self._require_within_limit(name, data)
+        for name, data, _ in self._contents_of(names):
             yield name, hash_of_file(name, data)
 
-    def _require_within_limit(self, name: str, data: bytes) -> None:
-        if len(data) > MAX_FILE_BYTES:
-            raise _too_large(self._prefix + name)
+    def _contents_of(self, names: Sequence[str]) -> Iterator[Content]:
+        for content in contents_of(names, self._open_to_read, MAX_FILE_BYTES):
+            if len(content.data) > MAX_FILE_BYTES:
+                raise _too_large(self._prefix + content.name)
+            yield content
 
     def _open_to_read(self, name: str) -> int | None:
         if not self._may_read(name):
