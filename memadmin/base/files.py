@@ -1,6 +1,7 @@
 """Writes files so that only their owner can read them, and never leaves one half written."""
 
 import errno
+import hashlib
 import itertools
 import os
 import re
@@ -53,14 +54,20 @@ def draft_names() -> Iterator[str]:
         yield f"{DRAFT_PREFIX}{number:016x}{DRAFT_SUFFIX}"
 
 
+def fixed_draft_of(path: Path) -> Path:
+    """Return the same place on every run, so that a later run can remove a killed one's draft."""
+    name = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]
+    return path.with_name(f"{DRAFT_PREFIX}{name}{DRAFT_SUFFIX}")
+
+
 def is_draft(file_name: str) -> bool:
     return bool(_DRAFT_NAME.fullmatch(file_name))
 
 
 @contextmanager
-def draft(folder: Path) -> Iterator[tuple[BinaryIO, Path]]:
+def draft(folder: Path, name: str | None = None) -> Iterator[tuple[BinaryIO, Path]]:
     """Open a hidden, private file to write and then rename. It is deleted if it is not renamed."""
-    path = folder.absolute() / draft_name()
+    path = folder.absolute() / (name or draft_name())
     file = open(path, "xb", opener=partial(os.open, mode=0o600))  # noqa: SIM115
     try:
         with file:
@@ -84,13 +91,15 @@ def sync_dir(folder: Path) -> None:
             os.close(descriptor)
 
 
-def replace(path: Path, data: bytes, *, keep_mode: bool = False) -> None:
+def replace(
+    path: Path, data: bytes, *, keep_mode: bool = False, draft_name: str | None = None
+) -> None:
     """Replace a file's content, following a symbolic link. A failure leaves the old file intact.
 
     The new file is private. With `keep_mode`, whoever could read the old one can read it.
     """
     path = path.resolve()
-    with draft(path.parent) as (file, name):
+    with draft(path.parent, draft_name) as (file, name):
         ownership.give(file.fileno(), ownership.to_inherit(path))
         if keep_mode and path.exists():
             name.chmod(path.stat().st_mode & 0o777)

@@ -124,7 +124,7 @@ class McpMemoryStore(Store):
         yield from outcomes
 
     def remove_drafts(self) -> None:
-        self._draft_path.unlink(missing_ok=True)
+        files.fixed_draft_of(self.path).unlink(missing_ok=True)
 
     def _out_of_reach(self) -> Iterator[str]:
         servers_draft = re.compile(rf"{re.escape(self.path.name)}\.[0-9a-f]{{32}}\.tmp")
@@ -138,12 +138,6 @@ class McpMemoryStore(Store):
             "A server that was saving the graph during this run may have written the old graph "
             "back. If it was running, search again."
         )
-
-    @property
-    def _draft_path(self) -> Path:
-        """Return the same name on every run, so that a later run can remove a leftover draft."""
-        name = f"{files.DRAFT_PREFIX}{digest(os.fsencode(self.path.name)).hex()[:16]}"
-        return self.path.with_name(name + files.DRAFT_SUFFIX)
 
     def _record(self, record_id: str, line: bytes) -> Record:
         return self.format.record(record_id, json.loads(line))
@@ -212,7 +206,7 @@ class McpMemoryStore(Store):
             self._lines, self._file_hash = lines, digest(data)
 
     def _replace_file(self, data: bytes) -> None:
-        draft = self._draft_path
+        draft = files.fixed_draft_of(self.path)
         draft.unlink(missing_ok=True)
         try:
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
