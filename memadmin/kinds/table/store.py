@@ -8,9 +8,8 @@ from pathlib import Path
 from memadmin.base import csv_text, files, ownership, textinput
 from memadmin.base.errors import MemadminError, Temporary
 from memadmin.kinds.address_parts import bad_address
-from memadmin.kinds.shared.other_copies import OtherCopies, delete_file, traces_in
 from memadmin.kinds.shared.rewritten import Records, RewrittenStore
-from memadmin.kinds.store import Erasing, Erasure, Trace, not_a_store, require_place
+from memadmin.kinds.store import Erasing, not_a_store, require_place
 from memadmin.kinds.table import columns, sheets
 from memadmin.kinds.table.format import TABLE, id_of
 from memadmin.kinds.table.sheets import Row, Sheet
@@ -39,7 +38,7 @@ class TableStore(RewrittenStore):
         self.exists = self.path.exists()
         if self.exists and not self.path.is_file():
             raise not_a_store(f"{self.path} is not a file", "Give the table's file.")
-        self.erasing = Erasing(self._out_of_reach, traces=self._traces)
+        self.erasing = Erasing(self._out_of_reach, self.remove_drafts)
 
     @property
     def identity(self) -> str:
@@ -107,12 +106,12 @@ class TableStore(RewrittenStore):
                 code="locked",
                 hint="Its change was kept. Close the table there, then run this again.",
             )
-        files.replace(self.path, data, keep_mode=True)
+        self.remove_drafts()
+        draft = files.fixed_draft_of(self.path)
+        files.replace(self.path, data, keep_mode=True, draft_name=draft.name)
 
-    def _traces(self, erasure: Erasure) -> Iterator[Trace]:
-        """A run that was killed leaves a draft of the whole table."""
-        drafts = OtherCopies(self.path.parent, (files.DRAFT_GLOB,), delete_file)
-        return traces_in([drafts], erasure, self)
+    def remove_drafts(self) -> None:
+        files.fixed_draft_of(self.path).unlink(missing_ok=True)
 
     def _out_of_reach(self) -> Iterable[str]:
         return ["A spreadsheet that has the table open can save the erased rows again."]

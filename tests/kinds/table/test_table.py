@@ -14,6 +14,7 @@ from memadmin.base import csv_text, files
 from memadmin.base.profiles import current_name
 from memadmin.kinds.table import sheets
 from memadmin.kinds.table.store import TableStore
+from tests.support.crashes import Killed, die
 from tests.support.folders import counts, put
 from tests.support.stores import fill, memories_of, placed, texts_of
 from tests.support.vector_stores import mem0_row, put_rows, write_notes
@@ -240,7 +241,6 @@ def test_a_list_of_facts_stays_in_sync_as_it_is_sorted_and_edited(memadmin):
 def test_a_change_keeps_the_title_the_other_cells_and_the_mode(memadmin):
     address = table("a.csv", "My facts\nid;Memory;Score\n1;Ada owes me;1\n1;Likes tea;-5\n")
     Path("a.csv").chmod(0o644)
-    (draft := Path(files.draft_name())).write_bytes(Path("a.csv").read_bytes())
     memadmin(
         "store", "erase", address, "--match", "Ada", "--execute", "--confirm-count", "1"
     ).expect(0)
@@ -249,7 +249,25 @@ def test_a_change_keeps_the_title_the_other_cells_and_the_mode(memadmin):
         ("table:1#2", (("Score", "-5"),))
     ]
     assert Path("a.csv").stat().st_mode & 0o777 == 0o644
-    assert not draft.exists()
+
+
+@pytest.mark.parametrize(
+    "then", ["sync memory-tool:n table:a.csv", "erase table:a.csv --match jam"]
+)
+def test_the_draft_of_a_killed_run_goes_at_the_next_write_or_erasure(memadmin, monkeypatch, then):
+    put("n", "a=tea")
+    memadmin("store", "sync", "memory-tool:n", "table:a.csv", "--execute").expect(0)
+    put("n", "a=tea b=Zoltan")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", die)
+        patch.setattr(Path, "unlink", lambda *_, **__: None)  # a kill leaves no time to tidy up
+        with pytest.raises(Killed):
+            memadmin("store", "sync", "memory-tool:n", "table:a.csv", "--execute")
+    assert list(Path().glob(files.DRAFT_GLOB))
+    (of_another_file := Path(files.draft_name())).touch()
+    confirming = ("--confirm-count", "0") if then.startswith("erase") else ()
+    memadmin("store", *then.split(), *confirming, "--execute").expect(0)
+    assert list(Path().glob(files.DRAFT_GLOB)) == [of_another_file]
 
 
 def test_a_date_is_read_unless_it_could_mean_two_days(memadmin):
