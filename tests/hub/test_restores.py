@@ -86,6 +86,18 @@ def test_a_rollback_reaches_the_other_machine(pair, archive, options, expected):
     assert pair.settle() == expected
 
 
+@pytest.mark.parametrize("options", [(), ("--exact",)])
+def test_the_last_of_two_restores_counts(pair, archive, options):
+    shutil.rmtree(pair.laptop.home / ".local/state")
+    pair.laptop.sync().expect(0)
+    go_on(pair, pair.there)
+    for given in ((), options):
+        if not given:
+            shutil.rmtree(pair.here)
+        pair.laptop("restore", archive, "machine:", *given, "--execute").expect(0)
+    assert pair.settle() == LATER | {e: f"{e} at first" for e in "ab" if options}
+
+
 @pytest.mark.parametrize("sign", ["deleted", "deleted and never carried", "replaced"])
 @pytest.mark.parametrize("choice", ["--recreate", "--allow lost-store"])
 def test_a_folder_that_is_copied_back_deletes_nothing_unasked(pair, tmp_path, sign, choice):

@@ -10,7 +10,7 @@
 In this module an agreement's `source` is always the store that is restored.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack
 from functools import cached_property
 from typing import NamedTuple
@@ -96,6 +96,7 @@ class RestoredPairs:
         self._ports = ports
         self._journal = journal
         self._locks = locks
+        self._selection = selection
         self._overwrites = policy.overwrite or policy.exact
         self._is_whole = not selection.is_narrowed
         self._is_plain = self._is_whole and not (self._overwrites or policy.merge)
@@ -114,6 +115,9 @@ class RestoredPairs:
         for pair in self._pairs:
             pair.job.secret_names.list_ids = self._ports.job.secret_names.list_ids
             self._locks.enter_context(locked_pair(self._journal, pair.ours, pair.other))
+            restored = (each for each in pair.load() if each.source.standing == "restored")
+            # They are worked out again, if this restore brings those records back once more.
+            pair.job.agreements.forget(e for e in restored if not contents.same_version(e.source))
             expected = list(filter(_is_expected, pair.load()))
             lacking = sum(
                 each.source.standing == "absent" or not contents.has_some_version(each.source)
@@ -141,7 +145,6 @@ class RestoredPairs:
                 pair.save(list(filter(None, found)))
             if self._overwrites:
                 self._count_as_edits(pair, written.keys())
-                pair.save(list(_not_to_catch_up(pair.load(), written.keys())))
             if pair.goes_both_ways and pair.other_format is self._ports.target.format:
                 pair.save(list(self._of_the_unsynced(pair, written)))
 
@@ -199,7 +202,15 @@ class RestoredPairs:
 
     def _count_as_edits(self, pair: _Pair, written: Set[bytes]) -> None:
         """Forget that these versions were replaced, also in the pairs that they travel on to."""
-        edited = [each for each in pair.load() if not written.isdisjoint(each.source.replaced)]
+        in_archive = {item.fingerprint for item in self._ports.job.items()}.union(written)
+        edited = []
+        for agreed in pair.load():
+            ours = agreed.source
+            is_meant = fingerprints_of(ours.records) <= in_archive
+            if _is_to_catch_up(agreed) and is_meant and self._selection.picks(ours.label):
+                edited.append(_as_ahead(agreed))
+            elif not written.isdisjoint(ours.replaced):
+                edited.append(agreed)
         pair.save([each.forgetting_replaced_versions() for each in edited])
         origins = {side.origin for each in edited for side in (each.source, each.target)}
         for onward in self._synced_pairs if origins else ():
@@ -227,18 +238,23 @@ class RestoredPairs:
             nothing = ours._replace(records=(), standing="absent")
             if not catches_up:
                 yield Agreement(ours._replace(standing="won"), nothing)
-            elif link.fingerprint in carried:
-                yield Agreement(ours, ours)
             else:
-                yield Agreement(ours._replace(standing="restored"), nothing)
+                theirs = ours if link.fingerprint in carried else nothing
+                yield Agreement(ours._replace(standing="restored"), theirs)
 
 
-def _not_to_catch_up(agreements: Iterable[Agreement], written: Set[bytes]) -> Iterator[Agreement]:
-    """An earlier restore has only refilled the store with these versions. This one means them."""
-    for each in agreements:
-        is_behind = (each.source.standing, each.target.standing) == ("agreed", "newer")
-        if is_behind and each.entries is None and fingerprints_of(each.source.records) <= written:
-            yield each.with_standing("source", "won").with_standing("target", "agreed")
+def _is_to_catch_up(agreed: Agreement) -> bool:
+    """Whether an earlier restore has only refilled the store, so a sync would undo that."""
+    is_behind = (agreed.source.standing, agreed.target.standing) == ("agreed", "newer")
+    return agreed.source.standing == "restored" or (is_behind and agreed.entries is None)
+
+
+def _as_ahead(agreed: Agreement) -> Agreement:
+    if agreed.source.standing == "restored":
+        theirs = agreed.target._replace(records=(), standing="absent")
+    else:
+        theirs = agreed.target._replace(standing="agreed")
+    return agreed._replace(target=theirs).with_standing("source", "won")
 
 
 def _is_expected(agreed: Agreement) -> bool:

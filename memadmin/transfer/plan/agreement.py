@@ -16,7 +16,8 @@ Role = Literal["source", "target"]
 # newer: the same, because a restore has refilled the other side with an older version.
 # deleted: its owner has deleted the memory, and the other side has kept it.
 # absent: it has never had the memory, or has lost it through no wish of its owner's.
-# restored: a restore has refilled it. The next sync first asks the hub if it was deleted since.
+# restored: a restore has refilled it with a memory that the pair had not, or no longer, agreed on.
+#   If the other side is absent, the next sync first asks the hub whether it was deleted since.
 Standing = Literal["agreed", "won", "newer", "deleted", "absent", "restored"]
 AHEAD = ("won", "newer")
 

@@ -143,13 +143,24 @@ def test_a_rollback_is_an_edit(went_on, store, sync, options, is_lost, expected)
     assert held("A") == held("B") == held("C") == expected
 
 
-@pytest.mark.parametrize("is_lost_again", [False, True])
-def test_a_rollback_after_a_refill_is_an_edit_too(went_on, store, sync, is_lost_again):
+@pytest.mark.parametrize(
+    ("archive", "is_lost_again"), [("old.jsonl", False), ("old.jsonl", True), ("twin.jsonl", False)]
+)
+def test_a_rollback_after_a_refill_is_an_edit_too(went_on, store, sync, archive, is_lost_again):
+    shutil.copy("old.jsonl", "twin.jsonl")
     shutil.rmtree("A")
     store("restore", "old.jsonl", A).expect(0)
     if is_lost_again:
         shutil.rmtree("A")
-    store("restore", "old.jsonl", A, "--exact").expect(0)
+    store("restore", archive, A, "--exact").expect(0)
     sync().expect(0)
-    assert held("A") == held("B")
-    assert {"b=1", "h=1"} <= set(held("B").split())
+    assert held("A") == held("B") == f"{FIRST} h=1"
+
+
+@pytest.mark.parametrize(("name", "expected"), [("a.md", f"a=1 {LATER}"), ("c.md", LATER)])
+def test_a_rollback_of_one_memory_lets_the_others_catch_up(went_on, store, sync, name, expected):
+    shutil.rmtree("A")
+    store("restore", "old.jsonl", A).expect(0)
+    store("restore", "old.jsonl", A, "--merge", "--overwrite", "--include", name).expect(0)
+    sync().expect(0)
+    assert held("A") == held("B") == expected
