@@ -64,7 +64,11 @@ def _ask_about_the_restored(source: Source, target: Source, job: Job, *, recreat
     loaded = {str(each.number): each for each in job.agreements.load()}
     changes: dict[str, Agreement | None] = {}
     for store, hub, role in (source, target, "source"), (target, source, "target"):
-        sides: dict[str, Side] = {key: getattr(each, role) for key, each in loaded.items()}
+        sides: dict[str, Side] = {
+            key: getattr(each, role)
+            for key, each in loaded.items()
+            if not (each.source.records and each.target.records)  # else the journal knows already
+        }
         keys = {side.origin: key for key, side in sides.items() if side.standing == "restored"}
         changes |= dict.fromkeys(keys.values())
         if keys and isinstance(hub, HubStore) and not recreate:
