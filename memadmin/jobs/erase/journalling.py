@@ -89,9 +89,9 @@ def forget_names(journal: Journal, scope: Scope, findings: Sequence[Finding]) ->
         """None stands for a store that was not named, and that may still hold its records."""
         for each in findings:
             if each.store and identities.includes(each.store, identity):
-                return _erased(each, assigns_ids=each.store.traits.assigns_ids)
+                return _erased(each, journal, assigns_ids=each.store.traits.assigns_ids)
             if each.place.store == identity:
-                return _erased(each, assigns_ids=False)
+                return _erased(each, journal, assigns_ids=False)
         return Erased() if _is_an_archive_or_gone(identity) else None
 
     named = {each.place.store for each in findings}
@@ -119,14 +119,20 @@ def forget_names(journal: Journal, scope: Scope, findings: Sequence[Finding]) ->
     return Elsewhere(sorted(with_match), advice if linked - with_match else [])
 
 
-def _erased(finding: Finding, *, assigns_ids: bool) -> Erased:
+def _erased(finding: Finding, journal: Journal, *, assigns_ids: bool) -> Erased:
     choice = finding.choice
     deleted = {*(each.id for each in choice.deleted), *choice.embeddings}
     trimmed = {each.id for each in choice.records if each.trimmed}
     staying = {*finding.listed, *finding.hidden} - deleted
-    to_copy_again = {each.id for each in choice.records if each.to_copy_again_from}
+    copies = {e.id: e.to_copy_again_from for e in choice.records if e.to_copy_again_from}
     return Erased(
-        deleted, trimmed, staying, to_copy_again, assigns_ids=assigns_ids, was_surveyed=True
+        deleted,
+        trimmed,
+        staying,
+        to_copy_again={*copies, *(copies[each] for each in copies.keys() & finding.listed)},
+        deleted_versions={journal.fingerprint(each.content_hash) for each in choice.deleted},
+        assigns_ids=assigns_ids,
+        was_surveyed=True,
     )
 
 

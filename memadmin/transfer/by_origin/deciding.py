@@ -46,6 +46,7 @@ class Decider:
         copies: CopyChooser,
         versions: OtherVersions,
         erased: WithoutErased,
+        index_ids: Container[str],
         goes_both_ways: bool,
     ) -> None:
         """`goes_both_ways` is also set for a one-way run of a pair that another run syncs back."""
@@ -56,6 +57,7 @@ class Decider:
         self._copies = copies
         self._versions = versions
         self._erased = erased
+        self._index_ids = index_ids
         self._goes_both_ways = goes_both_ways
         self.notes: list[Note] = []
 
@@ -221,6 +223,8 @@ class Decider:
             return self._unfit(memory, "the source has several versions of it")
         if is_plain and self._goes_both_ways and (merged := self._merged(memory, agreed, dispute)):
             return merged
+        if dispute.cause == ("edited", "deleted") and self._way_back_takes_lines(memory, agreed):
+            return Decision("stands", memory.origin, memory.label, agreed)
         winner = conflicts.settle(policy.on_conflict, dispute.ours, dispute.theirs)
         if winner == "both" and policy.two_way and self._are_held_back(dispute.records):
             # The source would keep its version under the old name, and get it under the new one.
@@ -244,6 +248,14 @@ class Decider:
             winner = None
         decision.dispute = dispute._replace(winner=winner, source_records=memory.records)
         return decision
+
+    def _way_back_takes_lines(self, memory: SourceMemory, agreed: Agreement | None) -> bool:
+        """An index that left the target is merged too. Its agreed lines go, and new ones stay."""
+        policy = self._policy
+        merges = policy.two_way and policy.delete and policy.on_conflict != "source"
+        if not (merges and agreed and memory.origin in self._index_ids):
+            return False
+        return not set(agreed.entries or ()).isdisjoint(memory.entries or ())
 
     def _are_held_back(self, theirs: Sequence[Link]) -> bool:
         return self._versions.are_held_back(theirs) or self._erased.leaves_out(theirs)

@@ -95,6 +95,7 @@ class SyncObserver:
             copies=copies,
             versions=versions,
             erased=ErasedInTarget(self._ports, holdings),
+            index_ids=self.placer.source_format.index_ids,
             goes_both_ways=self._source.goes_both_ways,
         )
         untouched, decisions = decider.decide(source, selection, but_not=indexes.shared_origins)

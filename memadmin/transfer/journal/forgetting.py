@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from memadmin.transfer.journal.database import Journal, as_text
 from memadmin.transfer.journal.job import Job, from_column, to_column
-from memadmin.transfer.plan.agreement import Agreement, Side
+from memadmin.transfer.plan.agreement import Agreement, Side, fingerprints_of
 
 Matches = Callable[[str], bool]
 # What an erasure means for one side of an agreement. An absent one had left its store before.
@@ -18,12 +18,14 @@ _ERASED = "erased"  # the version of a record that was erased while the other st
 
 
 class Erased(NamedTuple):
-    """What an erasure does to one store. Each set holds ids."""
+    """What an erasure does to one store. The first three sets hold ids."""
 
     deleted: Set[str] = frozenset()
     trimmed: Set[str] = frozenset()  # they lose entries
     staying: Set[str] = frozenset()  # of a live store, the trimmed ones included
-    to_copy_again: Set[str] = frozenset()  # deleted copies, whose originals lose only entries
+    # The ids and the origins of deleted copies whose originals lose only entries.
+    to_copy_again: Set[str] = frozenset()
+    deleted_versions: Set[bytes] = frozenset()  # the fingerprints of the deleted records
     assigns_ids: bool = False  # the store's trait
     was_surveyed: bool = False  # if not, the store is an archive or is gone
 
@@ -78,32 +80,51 @@ def _name_for_copy(
 def _forget_agreements(
     job: Job, source: Erased | None, target: Erased | None, matches: Matches
 ) -> None:
-    """Forget a memory that has left both stores.
-
-    If one store still has it, the agreement stays, so that a sync sees the erasure as a deletion
-    and does not copy the memory back. It then loses only the erased side's names.
-    """
     loaded = {str(each.number): each for each in job.agreements.load()}
-    changes: dict[str, Agreement | None] = {}
-    for key, agreement in loaded.items():
-        sides = ((agreement.source, source), (agreement.target, target))
-        fates = {_fate_of(side, store) for side, store in sides}
-        names = (name for side, _ in sides for name in (side.origin, side.label.name, *_ids(side)))
-        if fates <= {"trimmed", "staying"}:
-            if "trimmed" in fates:
-                # Without its newest entry a note equals an earlier version, yet has not gone back.
-                one, other = (side._replace(replaced=()) for side, _ in sides)
-                changes[key] = agreement._replace(source=one, target=other)
-            continue
-        if fates <= {"absent", "staying"} and not any(map(matches, names)):
-            continue
-        is_due_again = any(store and _ids(side) & store.to_copy_again for side, store in sides)
-        if is_due_again or "staying" not in fates:
-            changes[key] = None
-        else:
-            one, other = (_unnamed(side, store, matches) for side, store in sides)
-            changes[key] = agreement._replace(source=one, target=other)
+    changes = {
+        key: after
+        for key, before in loaded.items()
+        if (after := _after_erasure(before, source, target, matches)) != before
+    }
     job.agreements.save(changes, loaded)
+
+
+def _after_erasure(
+    agreed: Agreement, source: Erased | None, target: Erased | None, matches: Matches
+) -> Agreement | None:
+    """Forget a memory that has left both stores, or whose rest is to be copied again.
+
+    Otherwise the agreement stays, so that a sync brings back neither what was erased nor what an
+    owner had deleted before. It then loses only the erased side's names.
+    """
+    sides = ((agreed.source, source), (agreed.target, target))
+    fates = {_fate_of(side, store) for side, store in sides}
+    if fates <= {"deleted", "absent"}:
+        return None
+    for side, store in sides:
+        if store and _is_to_be_copied_again(side, store):
+            return None
+        # Its owner had deleted nothing from it, so all that the other store keeps belongs in it.
+        if store and fates == {"trimmed", "deleted"} and _went_as_agreed(side, store, agreed):
+            return None
+    one, other = agreed.source, agreed.target
+    names = (name for side, _ in sides for name in (side.origin, side.label.name, *_ids(side)))
+    if "deleted" in fates or ("absent" in fates and any(map(matches, names))):
+        one, other = (_unnamed(side, store, matches) for side, store in sides)
+    if "trimmed" in fates:
+        # Without its newest entry a note equals an earlier version, yet has not gone back.
+        one, other = one._replace(replaced=()), other._replace(replaced=())
+    return agreed._replace(source=one, target=other)
+
+
+def _is_to_be_copied_again(side: Side, store: Erased) -> bool:
+    """Where a store assigns ids, a copy that another machine has written anew has another one."""
+    names = _ids(side) | ({side.origin} if _fate_of(side, store) == "absent" else set())
+    return not names.isdisjoint(store.to_copy_again)
+
+
+def _went_as_agreed(side: Side, store: Erased, agreed: Agreement) -> bool:
+    return agreed.is_at_rest and fingerprints_of(side.records) <= store.deleted_versions
 
 
 def _fate_of(side: Side, store: Erased | None) -> Fate:

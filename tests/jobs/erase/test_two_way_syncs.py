@@ -6,10 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.erasing import erase, folder
+from tests.support.service import QUICK
 from tests.support.stores import texts_of
+from tests.support.three_machines import prepare_for_a_profile
 
 HERE, THERE = "memory-tool:here", "memory-tool:there"
 MIDDLE, GRAPH = "memory-tool:middle", "mcp-memory:middle.jsonl"
+PROFILE = "agent-memory:memory/team"
 BOTH = ("--on-conflict", "both")
 
 
@@ -110,6 +113,44 @@ def test_an_erased_entry_leaves_the_line_that_another_machine_put_in_the_index(m
     erase(memadmin, on(THERE), "--match", "bob")
     sync(THERE).expect(0)
     assert "bob" not in Path("middle/MEMORY.md").read_text()
+
+
+@pytest.mark.parametrize("middle", [MIDDLE, GRAPH])
+def test_the_rest_of_a_note_that_was_deleted_meanwhile_is_a_conflict(memadmin, sync, on, middle):
+    Path("there/list.md").unlink()
+    sync(THERE).expect(0)
+    erase(memadmin, on(HERE), middle, "--match", "bob")
+    assert sync(HERE).expect(4).code == "conflicts"
+    assert notes(middle) == ["tea"]
+
+
+@pytest.mark.parametrize("options", [(), BOTH])
+@pytest.mark.parametrize(
+    ("middle", "in_middle", "added"),
+    [(MIDDLE, "bob", ""), (MIDDLE, "bob", "dan"), (GRAPH, "bob", "dan"), (PROFILE, "cy", "")],
+)
+def test_a_line_that_was_deleted_from_an_index_stays_deleted(
+    memadmin, on, request, middle, in_middle, added, options
+):
+    def sync(store, words=None):
+        if words:
+            folder(
+                store.partition(":")[2], {"MEMORY.md": f"# Notes\n{lines(words)}", "a.md": "tea"}
+            )
+        given = ("--two-way", "--delete", "--execute", *QUICK, *options)
+        memadmin("store", "sync", on(store), middle, *given).expect(0)
+
+    if middle == PROFILE:
+        prepare_for_a_profile(*map(request.getfixturevalue, ("service", "monkeypatch")))
+    here, there = "claude-code:here", "claude-code:there"
+    sync(here, "ada bob")
+    sync(there)
+    sync(there, in_middle)
+    folder("here", {"MEMORY.md": f"# Notes\n{lines(f'ada bob {added}')}"})
+    erase(memadmin, on(here), middle, "--match", "bob")
+    sync(here)
+    left = [e for e in ("ada", "bob", "cy", "dan") if e in Path("here/MEMORY.md").read_text()]
+    assert left == f"{in_middle} {added}".replace("bob", "").split()
 
 
 def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin):
