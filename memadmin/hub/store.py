@@ -72,6 +72,7 @@ class HubStore(Store):
         self._encoding = Encoding(format)
         self._writer = writer
         self._choice: Choice | None = "both"  # a search or an erasure must see every version
+        self._is_caught_up = False  # from `catch_up` until the next write of a record
         # What the last look has shown, and what that was worked out from.
         self._basis: tuple[object, ...] = ()
         self._records: dict[str, Record] = {}
@@ -92,7 +93,8 @@ class HubStore(Store):
         """Take in what the carrier has brought, before a sync with the `other` store.
 
         What the hub has lost is taken from that store, if it has exactly that content. With
-        `gives_up`, the rest of it is no longer waited for.
+        `gives_up`, the rest of it is no longer waited for. The sync's listings show the hub as it
+        is now, until the sync writes to it or asks for late changes.
         """
         self._choice, folder = choice, self._folder
         folder.look()
@@ -106,6 +108,7 @@ class HubStore(Store):
         conflicts = self._conflicts
         if may_change:
             self._change({})
+        self._is_caught_up = True
         return conflicts
 
     def has_had(self, record: Record) -> bool:
@@ -118,7 +121,8 @@ class HubStore(Store):
         self._folder.keep_notes()
 
     def _scan(self, options: ListOptions) -> Scan:
-        self._folder.look()
+        if options.shows_late_changes or not self._is_caught_up:
+            self._folder.look()
         self._work_out_records()
         yield from map(Listed.of, list(self._records.values()))
         return Overview(self._folder.layout)
@@ -273,6 +277,7 @@ class HubStore(Store):
 
     def _change(self, records: Mapping[str, Record | None]) -> None:
         """Write records by their ids. None deletes one."""
+        self._is_caught_up = False
         self._writer.take_a_name()
         writer = self._writer.name
         self._work_out_records()

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from memadmin.hub import folder as hub_folder
+from memadmin.hub.store import HubStore
 from tests.support.commands import finish
 from tests.support.machines import STUDIO, Carrier, forget, make_old, remember, texts, write
 
@@ -341,6 +342,45 @@ def test_a_run_that_is_killed_before_its_log_is_finished_by_the_next(pair, monke
         pair.laptop.sync().expect(1)
     assert texts(pair.laptop.hub / FOLDER)["a.md"] == "edited"
     assert pair.settle()["a"] == "edited"
+
+
+def test_an_unchanged_sync_looks_at_each_store_of_the_hub_once(pair, monkeypatch):
+    look, looks = hub_folder.HubFolder.look, []
+    monkeypatch.setattr(hub_folder.HubFolder, "look", lambda self: looks.append(look(self)))
+    pair.laptop.sync().expect(0)
+    assert len(looks) == 1
+
+
+def test_what_the_carrier_brings_during_a_sync_is_noticed(pair, monkeypatch):
+    remember(pair.here, "a", "edited")
+    pair.laptop.sync().expect(0)
+    pair.carrier.carry_all()
+    remember(pair.here, "b", "edited")
+    pair.laptop.sync().expect(0)
+    catch_up = HubStore.catch_up
+
+    def catch_up_and_carry(*arguments, **options):
+        conflicts = catch_up(*arguments, **options)
+        pair.carrier.carry_all()
+        return conflicts
+
+    with monkeypatch.context() as patch:
+        patch.setattr(HubStore, "catch_up", catch_up_and_carry)
+        assert pair.desktop.sync().expect(4).code == "source-changed"
+    assert pair.settle() == {"a": "edited", "b": "edited", "c": "c at first"}
+
+
+def test_a_file_that_is_damaged_straight_after_its_write_fails_the_sync(pair, monkeypatch):
+    remember(pair.here, "a", "edited")
+    change = hub_folder.HubFolder.change
+
+    def change_and_damage(self, intended, **options):
+        change(self, intended, **options)
+        if intended:
+            write(self.path / "a.md", "damaged")
+
+    monkeypatch.setattr(hub_folder.HubFolder, "change", change_and_damage)
+    assert pair.laptop.sync().expect(5).code == "still-arriving"
 
 
 def test_a_private_memory_needs_a_decision_before_it_leaves(pair):

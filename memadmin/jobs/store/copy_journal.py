@@ -71,6 +71,8 @@ def _job_under_earlier_credential(
     that is rotated. But the service gives each memory a unique id. So if the store lists an id that
     a job has recorded, it is that job's profile.
     """
+    if not (source.identity_prefix or target.identity_prefix):
+        return None
     candidates = find_jobs(
         journal,
         "copy",

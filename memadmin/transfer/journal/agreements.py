@@ -27,6 +27,7 @@ class Glance(NamedTuple):
     source_version: str
     target_id: str
     target_fingerprint: bytes
+    target_has_the_original: bool
 
 
 class Agreements:
@@ -50,7 +51,8 @@ class Agreements:
         """Yield the least that shows a memory to be untouched, or None if that takes more."""
         with self._journal.reading() as db:
             sql = f"SELECT {rows.AT_A_GLANCE} FROM agreements WHERE {_OF_THE_PAIR}"
-            for is_simple, source_id, version, target_id, fingerprint in db.execute(sql, self._job):
+            for row in db.execute(sql, self._job):
+                is_simple, source_id, version, target_id, fingerprint, has_the_original = row
                 if not (is_simple and source_id and target_id):
                     yield None
                     continue
@@ -59,6 +61,7 @@ class Agreements:
                     version.decode(errors="replace"),
                     target_id.decode(errors="replace"),
                     bytes.fromhex(fingerprint),
+                    bool(has_the_original),
                 )
 
     def exist(self) -> bool:

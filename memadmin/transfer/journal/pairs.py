@@ -14,7 +14,7 @@ def ring_through(journal: Journal, job: Job) -> list[str]:
         ends = db.execute("SELECT source, target FROM jobs WHERE id = ?", (job.id,)).fetchone()
         synced = db.execute(
             "SELECT source, target FROM jobs WHERE id IN (SELECT job FROM agreements)"
-            " AND id IN (SELECT job FROM runs WHERE kind = 'sync')"
+            " AND EXISTS (SELECT 1 FROM runs WHERE job = jobs.id AND kind = 'sync')"
         ).fetchall()
     neighbours: dict[str, list[str]] = {}
     for one, other in synced:

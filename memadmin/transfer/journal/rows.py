@@ -20,8 +20,9 @@ from memadmin.transfer.plan.agreement import Agreement, Held, Side, UnderWay
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 # Reads a row without making an `Agreement` of it. The first column says if it is at rest, with one
-# record of its own on each side. Then come the source's id and version, and the target's id and
-# fingerprint. `job = :job` is false for a row that was stored the other way round.
+# record of its own on each side. Then come the source's id and version, the target's id and
+# fingerprint, and whether the target has the original. `job = :job` is false for a row that was
+# stored the other way round.
 AT_A_GLANCE = """
     json_extract(
         details, '$[0][4]', '$[1][4]', '$[0][6]', '$[1][6]', '$[0][2][1]', '$[1][2][1]', '$[3]'
@@ -29,7 +30,8 @@ AT_A_GLANCE = """
     CAST(json_extract(details, iif(job = :job, '$[0][2][0][0]', '$[1][2][0][0]')) AS BLOB),
     CAST(json_extract(details, iif(job = :job, '$[0][2][0][2]', '$[1][2][0][2]')) AS BLOB),
     CAST(json_extract(details, iif(job = :job, '$[1][2][0][0]', '$[0][2][0][0]')) AS BLOB),
-    json_extract(details, iif(job = :job, '$[1][2][0][1]', '$[0][2][0][1]'))
+    json_extract(details, iif(job = :job, '$[1][2][0][1]', '$[0][2][0][1]')),
+    json_extract(details, '$[0][5]', '$[1][5]') = iif(job = :job, '[true,false]', '[false,true]')
 """
 WITH_NOTHING_UNDER_WAY = "json_replace(details, '$[3]', NULL)"
 

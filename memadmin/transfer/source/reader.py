@@ -5,9 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from functools import cache
 
-from memadmin.kinds.store import (
-    ANY_ORDER,
-)
+from memadmin.kinds.store import ListOptions
 from memadmin.model import secrets
 from memadmin.model.record import Layout, Record
 from memadmin.model.tool_files import is_tool_file
@@ -261,7 +259,7 @@ class SourceReader:
         still_listed: list[str] = []
         changed: list[str] = []  # or added
         in_doubt: dict[str, str] = {}  # id to version, of the records to read again
-        listing = self._store.list(ANY_ORDER)
+        listing = self._store.list(ListOptions(in_order=False, shows_late_changes=True))
         for record_id, version, _, _ in listing:
             if before := records.get(record_id):
                 still_listed.append(before.id)

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from memadmin.kinds.shared.files import reader
+from memadmin.transfer.by_origin import planner
+from memadmin.transfer.journal.agreements import Agreements
 from tests.support.folders import counts, held, put
 from tests.support.in_memory import World
 from tests.support.service import QUICK
@@ -25,6 +27,10 @@ def notes(numbers):
 
 def test_a_rerun_reads_no_file_however_many_there_are(memadmin, monkeypatch):
     put("source", notes(range(1001)))  # the journal is read 500 rows at a time
+    for each in Path(
+        "source"
+    ).iterdir():  # or a copy may get a new time of whole seconds, as on FAT
+        os.utime(each, (1e9, 1e9))
     memadmin(*SYNC).expect(0)
     monkeypatch.setattr(reader.FolderReader, "_open_to_read", lambda _, name: pytest.fail(name))
     assert counts(memadmin(*SYNC, "--json").expect(0)) == "unchanged 1001"
@@ -93,3 +99,44 @@ def test_a_copy_that_no_agreement_knows_is_not_overlooked(memadmin):
     memadmin("store", "sync", *stores).expect(0)
     memadmin("store", "sync", *stores, "--delete").expect(0)
     assert not Path("target/b.md").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--two-way"]], ids=["one way", "both ways"])
+@pytest.mark.parametrize("source", ["claude-code", "memory-tool"])
+def test_a_glance_at_a_store_with_an_index_says_what_a_full_look_says(
+    memadmin, monkeypatch, source, options
+):
+    put("source", "a=1 b=1")
+    Path("source/MEMORY.md").write_text("- [A](a.md)\n")
+    command = ("store", "sync", f"{source}:source", "claude-code:target", "--json", *options)
+    for _ in range(2):
+        memadmin(*command, "--execute").expect(0)
+    with monkeypatch.context() as patch:
+        patch.setattr(planner, "plan_if_idle", lambda *_: None)
+        in_full = memadmin(*command, "--execute").expect(0).json
+    if source == "claude-code":
+        assert options or "no line for 1 of the copies" in in_full["advice"][0]
+        monkeypatch.setattr(Agreements, "load", lambda _: pytest.fail("it took a full look"))
+    assert memadmin(*command, "--execute").expect(0).json == in_full
+
+
+def test_an_overflow_that_was_once_copied_is_no_memory_of_a_two_way_sync(memadmin):
+    put("source", "a=1")
+    Path("source/MEMORY.md").write_text("- [More](memadmin-index.md)\n")
+    Path("source/memadmin-index.md").write_text("- [A](a.md)\n")
+    command = ("store", "sync", "claude-code:source", "claude-code:target", "--execute", "--json")
+    memadmin(*command).expect(0)
+    assert memadmin(*command).expect(0).json["unchanged"] == 3
+    assert memadmin(*command, "--two-way").expect(0).json["unchanged"] == 2
+
+
+def test_an_index_that_its_agent_made_too_long_is_shortened_though_no_memory_changed(memadmin):
+    put("source", "a=1")
+    put("target", "own=1")
+    index = Path("target/MEMORY.md")
+    index.write_text("- [Own](own.md)\n")
+    command = ("store", "sync", "memory-tool:source", "claude-code:target", "--merge", "--execute")
+    memadmin(*command).expect(0)
+    index.write_text("- [Own](own.md)\n" * 200 + index.read_text())
+    memadmin(*command).expect(0)
+    assert "(a.md)" in Path("target/memadmin-index.md").read_text()
