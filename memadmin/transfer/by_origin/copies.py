@@ -89,6 +89,9 @@ class CopyChooser:
         """Return the records in which the target has the memory as it is now, if it does."""
         if way := next(filter(self._holdings.has_all, memory.ways), None):
             return way
+        contents = {self._target.contents.get(link.target_id) for link in found.edited}
+        if contents == {memory.fingerprint}:  # the same edit, but made at another time
+            return as_held(found.edited)
         counterpart = self._counterparts.get(memory.origin)
         if counterpart and counterpart.text_hash == memory.text_hash and not found.intact:
             return as_held(self._holdings.links[each] for each in counterpart.target_ids)

@@ -39,6 +39,7 @@ class Decider:
     def __init__(
         self,
         journal: Mapping[str, Agreement],
+        source: SourceView,
         holdings: Holdings,
         target: TargetView,
         policy: SyncPolicy,
@@ -51,6 +52,7 @@ class Decider:
     ) -> None:
         """`goes_both_ways` is also set for a one-way run of a pair that another run syncs back."""
         self._journal = journal
+        self._source = source
         self._holdings = holdings
         self._target = target
         self._policy = policy
@@ -62,9 +64,10 @@ class Decider:
         self.notes: list[Note] = []
 
     def decide(
-        self, source: SourceView, selection: Selection, *, but_not: Container[str]
+        self, selection: Selection, *, but_not: Container[str]
     ) -> tuple[dict[str, Agreement], list[Decision]]:
         """Return the untouched memories, and a decision about each of the others."""
+        source = self._source
         decisions: list[Decision] = []
         untouched = {}
         for origin, memory in source.read.items():
@@ -299,20 +302,48 @@ class Decider:
         return [each for each in versions if not any(map(self._holdings.has_all, each.ways))]
 
     def _under_other_names(self, versions: Iterable[SourceMemory]) -> list[Decision] | None:
-        """Write each of these versions as a new memory, which only the target has so far."""
         decisions = []
         for version in versions:
-            if (renamed := self._versions.renamed(version)) is None:
+            if (found := self._under_another_name(version)) is None:
                 return None
-            if any(map(self._holdings.has_all, renamed.ways)):
-                continue
-            writing = self._copies.writing(renamed, CopiesNow())
-            if writing is None or writing.strangers or renamed.origin in self._journal:
-                return None
-            decision = self._write(renamed, None, writing)
-            decision.after = decision.after and decision.after.with_standing("source", "absent")
-            decisions.append(decision)
+            decisions += found
         return decisions
+
+    def _under_another_name(self, version: SourceMemory) -> list[Decision] | None:
+        """Write it as a new memory, which only the target has so far, unless that was done before.
+
+        A name is passed over if what an earlier conflict kept there has been edited or deleted.
+        """
+        for renamed in self._versions.renamed(version):
+            agreed = self._journal.get(renamed.origin)
+            if (writing := self._copies.writing(renamed, CopiesNow())) is None:
+                continue
+            if kept := self._records_named_as(renamed, agreed):
+                if self._is_to_stay(renamed.origin) and self._versions.is_in(kept, renamed):
+                    return []
+            elif not (agreed or writing.strangers or renamed.origin in self._source.read):
+                decision = self._write(renamed, None, writing)
+                after = decision.after and decision.after.with_standing("source", "absent")
+                return [replace(decision, after=after)]
+        return None
+
+    def _records_named_as(self, renamed: SourceMemory, agreed: Agreement | None) -> list[Link]:
+        intact, edited, _ = self._holdings.copies_now(agreed) if agreed else CopiesNow()
+        if intact or edited:
+            return [*intact, *edited]
+        links, records_of = self._holdings.links, self._holdings.records_of
+        for way in renamed.ways:
+            if self._holdings.has_all(way):
+                return [records_of(copy)[0] for copy in way]
+        return [links[copy.id] for copy in renamed.ways[0] if copy.id in links]
+
+    def _is_to_stay(self, origin: str) -> bool:
+        """Whether the source has done nothing that would change this memory in the target."""
+        agreed, memory = self._journal.get(origin), self._source.read.get(origin)
+        if agreed is None or origin in self._source.unchanged:
+            return True
+        change = conflicts.change_of(agreed.source, memory.now() if memory else Now())
+        return change in ("same", "absent")
 
     def _merged(
         self, memory: SourceMemory, agreed: Agreement | None, dispute: Dispute

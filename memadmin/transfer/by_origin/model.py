@@ -7,7 +7,7 @@ agreed.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -148,8 +148,11 @@ class OtherVersions(Protocol):
         self, memory: SourceMemory, base: Sequence[bytes] | None, theirs: Sequence[Link]
     ) -> MergedList | None: ...
 
-    def renamed(self, memory: SourceMemory) -> SourceMemory | None:
-        """Return it as another memory, whose name says that it comes from a conflict."""
+    def renamed(self, memory: SourceMemory) -> Iterator[SourceMemory]:
+        """Yield it as another memory, under each name that says that it comes from a conflict."""
+
+    def is_in(self, theirs: Sequence[Link], renamed: SourceMemory) -> bool:
+        """Whether these records of the target have its text."""
 
     def are_held_back(self, theirs: Sequence[Link]) -> bool:
         """Whether a run in the other direction would leave out these records of the target."""

@@ -89,6 +89,7 @@ class SyncObserver:
         )
         decider = Decider(
             journal,
+            source,
             holdings,
             target,
             policy,
@@ -98,7 +99,7 @@ class SyncObserver:
             index_ids=self.placer.source_format.index_ids,
             goes_both_ways=self._source.goes_both_ways,
         )
-        untouched, decisions = decider.decide(source, selection, but_not=indexes.shared_origins)
+        untouched, decisions = decider.decide(selection, but_not=indexes.shared_origins)
         plan = SyncPlan(
             journal,
             self._source.stored,

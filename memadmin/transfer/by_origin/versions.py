@@ -4,7 +4,7 @@ It may go back to its original, be merged with the target's list, or be kept und
 """
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memadmin.model import secrets
@@ -20,6 +20,8 @@ from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.agreement import Held
 from memadmin.transfer.plan.model import Link
 from memadmin.transfer.ports import Ports
+
+_MOST_NAMES = 10  # that are tried for a version which a conflict sets aside
 
 
 class Versions:
@@ -78,11 +80,22 @@ class Versions:
         is_ours, is_theirs = text == ours.first_text, text == other.first_text
         return MergedList(ways, bool(original), is_ours, is_theirs, clashes) if ways else None
 
-    def renamed(self, memory: SourceMemory) -> SourceMemory | None:
+    def renamed(self, memory: SourceMemory) -> Iterator[SourceMemory]:
         if (ours := self.read(memory)) is None:
-            return None
-        # The name depends on the text alone, so that every machine chooses the same one.
-        ending = f"{CONFLICT}{short_hash(text_hash_of(ours).hex())}"
+            return
+        # The names depend on the text alone, so that every machine chooses the same one.
+        key = text_hash_of(ours).hex()
+        for _ in range(_MOST_NAMES):
+            key = short_hash(key)
+            if renamed := self._with_ending(memory, ours, CONFLICT + key):
+                yield renamed
+
+    def is_in(self, theirs: Sequence[Link], renamed: SourceMemory) -> bool:
+        records = self._ports.pool.read(self._ports.target, [each.target_id for each in theirs])
+        other = self._only_memory_in(records)
+        return other is not None and text_hash_of(other) == renamed.text_hash
+
+    def _with_ending(self, memory: SourceMemory, ours: Memory, ending: str) -> SourceMemory | None:
         if ours.path is None:
             renamed = replace(ours, origin=ours.origin + ending, name=ours.name + ending)
         else:
@@ -99,6 +112,7 @@ class Versions:
             (),
             memory.fingerprint,
             ways,
+            text_hash=text_hash_of(ours),
             summary=memory.summary,
         )
 
