@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from memadmin.kinds.store import Source
+from memadmin.model.originals import CONFLICT
 from memadmin.model.selection import Selection
 from memadmin.transfer.by_origin import conflicts
 from memadmin.transfer.by_origin.holdings import Holdings
@@ -59,15 +60,29 @@ class Departures:
         store = self._ports.source
         if store.traits.logs_versions or not self._departed:
             return None
+        if store.traits.assigns_ids and self._has_kept_its_ids():
+            return None
         if store.format.edit_changes_id and len(self._departed) <= len(self._new):
             return None  # an entry may have got its earlier wording back
         back = [*self._returned(), *self._deleted_before()]
         if not back:
             return None
-        missing = [each for each in self._departed if each not in self._moves]
-        moved_back = set(self._moves.values())
+        # An owner may choose the version that a conflict has set aside, by giving it the name.
+        chosen = {old: new for old, new in self._moves_to(back).items() if CONFLICT in old}
+        moves = self._moves | chosen
+        missing = [each for each in self._departed if each not in moves]
+        moved_back = set(moves.values())
         names = sorted(each.label.name for each in back if each.origin not in moved_back)
         return WentBack(names, missing) if names and missing else None
+
+    def _has_kept_its_ids(self) -> bool:
+        """A store that assigns ids gives a new one to each record that it is filled with again."""
+        kept = [True] if self._source.unchanged else []
+        for origin, memory in self._source.read.items():
+            before = self._journal[origin].source.records if origin in self._journal else ()
+            if fingerprints_of(before) == fingerprints_of(memory.records):
+                kept.append({each.id for each in before} == {each.id for each in memory.records})
+        return bool(kept) and all(kept)
 
     @cached_property
     def _departed(self) -> Ids:
@@ -89,8 +104,11 @@ class Departures:
 
     @cached_property
     def _moves(self) -> dict[str, str]:
-        """The new origin of each memory that was moved in the source, by its old one."""
-        new = {each.origin: [record.id for record in each.records] for each in self._new}
+        return self._moves_to(self._new)
+
+    def _moves_to(self, memories: Iterable[SourceMemory]) -> dict[str, str]:
+        """The new origin of each memory that was moved to one of these, by its old one."""
+        new = {each.origin: [record.id for record in each.records] for each in memories}
         return self._same_texts(self._ports.target, self._departed, self._ports.source, new)
 
     def _returned(self) -> Iterable[SourceMemory]:

@@ -212,3 +212,24 @@ class TestCopiesThatCannotLoseAnEntry:
         erase(memadmin, HERE, middle, "--match", "bob")
         sync(HERE).expect(0)
         assert "dan" in notes(middle)
+
+
+def test_another_machines_erasures_do_not_make_a_profile_seem_restored(
+    memadmin, on, service, monkeypatch
+):
+    def sync(store, *options):
+        given = ("--two-way", "--delete", "--execute", "--json", *QUICK, *options)
+        return memadmin("store", "sync", on(store), PROFILE, *given)
+
+    prepare_for_a_profile(service, monkeypatch)
+    write(HERE, "tea", "other.md")
+    write(HERE, "ada")
+    sync(HERE).expect(0)
+    write(HERE, "ada bob")
+    write(HERE, "bob", "new.md")
+    sync(HERE).expect(0)
+    sync(THERE).expect(0)
+    erase(memadmin, THERE, "--match", "bob")
+    sync(THERE).expect(0)
+    assert sync(HERE).expect(4).code == "conflicts"
+    assert not Path("here/new.md").exists()

@@ -107,6 +107,23 @@ def test_a_refilled_profile_catches_up_although_its_ids_are_new(memadmin, store,
     assert held("A") == held("C") == "a=1 b=2 c=1 d=1 h=1"
 
 
+def test_a_profile_that_another_machine_has_refilled_deletes_nothing(
+    memadmin, store, sync, service, monkeypatch
+):
+    stores = A, (profile := "agent-memory:memory/team")
+    put("A", FIRST)
+    sync(*QUICK, stores=stores).expect(0)
+    memadmin("store", "backup", profile, "old.jsonl").expect(0)
+    put("A", "a=1 b=2 c=1 d=1 h=1")
+    sync(*QUICK, stores=stores).expect(0)
+    for each in service.memories("team"):
+        service.delete("team", each["id"])
+    with monkeypatch.context() as patch:
+        patch.setenv("MEMADMIN_STATE_DIR", "../elsewhere")
+        store("restore", "old.jsonl", profile, *QUICK).expect(0)
+    assert sync(*QUICK, stores=stores).expect(3).code == "lost-store"
+
+
 @pytest.mark.parametrize("options", [(), ("--include", "a.md")])
 def test_a_deleted_memory_that_is_merged_back_stays(went_on, store, sync, options):
     store("restore", "old.jsonl", A, "--merge", "--skip-unfit", *options).expect(0)

@@ -55,5 +55,5 @@ def test_a_version_is_kept_again_if_its_earlier_copy_was_edited_or_deleted(sync,
     sync("A", x="later")
     [set_aside] = Path("B").glob("x.conflict-*")
     set_aside.write_text(edit) if edit else set_aside.unlink()
-    sync("B", *BOTH, "--allow", "lost-store", x="loser")
+    sync("B", *BOTH, x="loser")
     assert texts("B") == [*filter(None, [edit]), "later", "loser"]
