@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 
-from memadmin.archive.safety_copies import SafetyCopy
+from memadmin.archive.safety_copies import SafetyCopy, remove_expired
 from memadmin.base.halt import Halt
 from memadmin.base.words import Caution
 from memadmin.config import variables
@@ -21,6 +22,10 @@ class Session:
     pool: Pool
     warnings: list[str] = field(default_factory=list)  # given so far
     safety_copies: list[SafetyCopy] = field(default_factory=list)  # made or planned so far
+    # It does that only once, however many stores the command changes.
+    remove_expired_safety_copies: Callable[[], None] = field(
+        default_factory=lambda: cache(remove_expired)
+    )
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

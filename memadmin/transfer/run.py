@@ -112,6 +112,8 @@ def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
             result = _naming_hidden_memories(result)
         try:
             planner.end(number, result)
+            if plan.is_idle and not state.progress.wrote:
+                ports.job.forget_if_a_repeat(number)
         except MemadminError as journal_error:
             result = replace(result, outcome=None, error=result.error or journal_error)
     logs.event(

@@ -65,7 +65,7 @@ class SafetyBackup:
     def save(self, fingerprints: Mapping[str, bytes]) -> None:
         """Save the records with these ids. With none, it makes no file and reads nothing."""
         if self._policy.execute:
-            safety_copies.remove_expired()
+            self._session.remove_expired_safety_copies()
         erased = self._erased_among(fingerprints)
         fingerprints = {each: fingerprints[each] for each in fingerprints if each not in erased.ids}
         if not fingerprints:

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memadmin.archive import safety_copies
 from memadmin.base.errors import MemadminError, NotVerified, Refused, Temporary, UsageError, explain
 from memadmin.base.words import count, some
 from memadmin.jobs.backup.safety_copy import require_backup_outside, save_all_of
@@ -129,7 +128,7 @@ def _dedupe_store(
     at_risk = planner.read_again([*plan.to_delete, *(each.id for each in plan.to_mend)])
     save_all_of(whole, at_risk, request.policy, session)
     if request.policy.execute:
-        safety_copies.remove_expired()
+        session.remove_expired_safety_copies()
         record_removed(journal, plan.spare)
         plan.wrote = True
         try:

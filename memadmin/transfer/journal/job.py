@@ -81,6 +81,19 @@ class Job:
                 (self.id,),
             )
 
+    def forget_if_a_repeat(self, run: int) -> None:
+        """Forget a run that changed nothing, if it ended just as the job's previous run did.
+
+        Otherwise a sync from cron would make the journal grow for ever.
+        """
+        latest = (
+            "SELECT kind, plan_digest, outcome FROM runs WHERE job = ? ORDER BY id DESC LIMIT 2"
+        )
+        with self._journal.changing() as db:
+            this, *previous = db.execute(latest, (self.id,))
+            if previous == [this]:
+                db.execute("DELETE FROM runs WHERE id = ?", (run,))
+
     def end_undo(self, run: int) -> None:
         """Record that the job's copies are gone, so that its source is free for another owner."""
         now = times.iso(times.now())

@@ -10,6 +10,7 @@ import pytest
 from memadmin.archive import drafts, folder
 from memadmin.archive.safety_copies import all_safety_copies, usual_folder
 from memadmin.base import times
+from memadmin.jobs import session
 from memadmin.kinds.shared.files.store import FolderStore
 from tests.support.archives import texts
 from tests.support.embedder import shared_embedder
@@ -147,6 +148,14 @@ def test_it_is_kept_for_30_days(memadmin, changed, monkeypatch, days, stays):
     assert len(all_safety_copies()) == 2
     memadmin(*SYNC).expect(0)
     assert (len(all_safety_copies()), by_hand.exists()) == (2 * stays, True)
+
+
+def test_a_command_looks_for_expired_ones_only_once(memadmin, monkeypatch):
+    looks = []
+    monkeypatch.setattr(session, "remove_expired", lambda: looks.append(1))
+    put("a", "tea=1")
+    memadmin("store", "sync", "memory-tool:a", "memory-tool:b", "--two-way", "--execute").expect(0)
+    assert looks == [1]
 
 
 @pytest.mark.parametrize("options", [(), ("--backup", "kept.jsonl")])

@@ -1,6 +1,8 @@
 """A memory that the listings show to be unchanged is not read, and still counts everywhere."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -140,3 +142,22 @@ def test_an_index_that_its_agent_made_too_long_is_shortened_though_no_memory_cha
     index.write_text("- [Own](own.md)\n" * 200 + index.read_text())
     memadmin(*command).expect(0)
     assert "(a.md)" in Path("target/memadmin-index.md").read_text()
+
+
+def test_the_journal_does_not_grow_with_runs_that_change_nothing(memadmin, tmp_path):
+    def outcomes():
+        with closing(sqlite3.connect(tmp_path / "state/journal.sqlite")) as db:
+            return [each for (each,) in db.execute("SELECT outcome FROM runs ORDER BY id")]
+
+    put("source", "a=1")
+    for _ in range(3):
+        memadmin(*SYNC).expect(0)
+    assert outcomes() == ["verified"]
+    put("source", "a=2")
+    memadmin(*SYNC).expect(0)
+    assert outcomes() == ["verified"] * 2
+    memadmin("store", "undo", *SYNC[2:]).expect(0)
+    put("target", "a=2")
+    for _ in range(3):
+        memadmin(*SYNC).expect(0)
+    assert outcomes() == ["verified", "verified", "undone", "verified"]
