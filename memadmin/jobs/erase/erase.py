@@ -83,7 +83,7 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
         found = surveyor.survey(stores)
         result = EraseResult(found, list(dict.fromkeys([*found.out_of_reach, _COPIES_ELSEWHERE])))
         try:
-            _refuse_unless_ready(request, result, journal)
+            _refuse_unless_ready(request, result, journal, session.pool)
             _write_journal(request, result, journal)  # a plan's journal is a scratch copy
             if request.execute:
                 result.began = True
@@ -105,7 +105,9 @@ def erase(request: EraseRequest, session: Session) -> EraseResult:
 # Before any change
 
 
-def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Journal) -> None:
+def _refuse_unless_ready(
+    request: EraseRequest, result: EraseResult, journal: Journal, pool: Pool
+) -> None:
     findings, total = result.found.findings, len(result.found.chosen)
     result.resumed = _is_rerun(request, result.found.chosen, journal)
     refusals = []
@@ -131,7 +133,7 @@ def _refuse_unless_ready(request: EraseRequest, result: EraseResult, journal: Jo
             )
         )
     if Allow.EDITED_COPIES not in request.scope.allowed:
-        refusals += edited_copies.refusals(findings, journal)
+        refusals += edited_copies.refusals(findings, journal, pool)
     if request.confirm_count != total and not result.resumed:
         if request.confirm_count is not None:
             message = f"--confirm-count is {request.confirm_count}, but the count is {total}"

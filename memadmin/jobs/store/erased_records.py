@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from memadmin.jobs.store import trimmed_copies
 from memadmin.jobs.store.identities import whole_store
 from memadmin.kinds.store import Listed, Source
 from memadmin.model import erased_texts
@@ -26,7 +27,17 @@ class ErasedRecords:
     are kept in place of a yes or no, which the next erasure would outdate.
     """
 
-    def __init__(self, source: Source, target: Source, journal: Journal, pool: Pool) -> None:
+    def __init__(
+        self,
+        source: Source,
+        target: Source,
+        journal: Journal,
+        pool: Pool,
+        *,
+        trims_copies: bool = False,
+    ) -> None:
+        """Set `trims_copies` if only the memories travel, and not the records that hold them."""
+        self._trims_copies = trims_copies
         self._source = source
         self._target = target
         self._journal = journal
@@ -45,14 +56,14 @@ class ErasedRecords:
     def among(self, listing: Sequence[Listed]) -> ErasedPart:
         id_of = {self._key(listed.id): listed.id for listed in listing}
         part, parents, to_take_apart = ErasedPart(), {}, {}
-        with_an_erased_entry: set[str] = set()
+        with_an_erased_entry: dict[str, bytes | None] = {}  # and whose each is
         for texts in self._texts_of(listing):
             record_id = id_of[texts.record]
             if texts.parent in id_of:
                 parents[record_id] = id_of[texts.parent]
             found = self._look_up(texts.each_fingerprint(), texts.person)
             if any(each.meaning == "entry" for each in found):
-                with_an_erased_entry.add(record_id)
+                with_an_erased_entry[record_id] = texts.person
             if found and self._source.format.entries:
                 to_take_apart[record_id] = texts.person
             elif found := [each for each in found if each.meaning in _OF_WHOLE_RECORDS]:
@@ -63,13 +74,18 @@ class ErasedRecords:
                     part.doubtful.add(record_id)
         for record in self._pool.read(self._source, to_take_apart):
             self._judge_by_entries(record, to_take_apart[record.id], part)
-        part.mixed.update(with_an_erased_entry - part.ids - part.trimmed.keys())
+        part.mixed.update(with_an_erased_entry.keys() - part.ids - part.trimmed.keys())
+        copies = with_an_erased_entry.keys() & (part.mixed | part.untrimmed)
+        for record in self._pool.read(self._source, sorted(copies) if self._trims_copies else ()):
+            self._trim_copy(record, with_an_erased_entry[record.id], part)
         part.ids.update(part.mixed, self._with_an_erased_phrase(listing))
         part.ids.update([each for each, parent in parents.items() if parent in part.ids])
         return part
 
     def of_the_way_back(self) -> "ErasedRecords":
-        return ErasedRecords(self._target, self._source, self._journal, self._pool)
+        return ErasedRecords(
+            self._target, self._source, self._journal, self._pool, trims_copies=self._trims_copies
+        )
 
     def note(self, record: Record) -> None:
         """Only a remote store is slow enough to prepare for an erasure that may never come."""
@@ -179,6 +195,32 @@ class ErasedRecords:
             is_doubtful = _are_doubtful(found)
         if is_doubtful:
             part.doubtful.add(record.id)
+
+    def _trim_copy(self, copy: Record, person: bytes | None, part: ErasedPart) -> None:
+        """Let the other entries of a copy through, if the erased ones are sure to be found."""
+        site = self._source.site
+        memories = site.memories(copy)
+        if not (body := body_of_copy(memories)) or memories[0].piece:
+            return
+        is_of_a_file = memories[0].path and not memories[0].earlier
+        if copy.id in part.untrimmed and not is_of_a_file:
+            return  # an erased observation may be several entries here, and so not be recognised
+        outline, erased = Outline(body), {}
+        for position, entry in enumerate(outline.entries()):
+            fingerprint = self._journal.fingerprint(erased_texts.hash_of_entry(entry.text))
+            if found := self._look_up([fingerprint], person):
+                erased[position] = found
+        if (rest := outline.without(erased.keys())) is None:
+            part.ids.add(copy.id)
+        elif trimmed := trimmed_copies.with_body(copy, rest, site):
+            part.trimmed[copy.id] = trimmed
+            part.ids.discard(copy.id)
+        else:
+            return
+        part.mixed.discard(copy.id)
+        part.untrimmed.discard(copy.id)
+        if any(map(_are_doubtful, erased.values())):
+            part.doubtful.add(copy.id)
 
     def _key(self, text: str) -> bytes:
         return self._journal.fingerprint(text.encode("utf-8", "surrogatepass"))

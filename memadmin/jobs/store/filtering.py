@@ -42,7 +42,9 @@ def source_to_move(
     copies_as_is = source.format is target.format and not isinstance(policy, SyncPolicy)
     erasures = None
     if not policy.include_erased:
-        erasures = ErasedRecords(source, target, journal, session.pool)
+        # An archive's copy may also have an earlier wording of the entry, which nothing shows.
+        trims_copies = source.format is not target.format and not source.archived_at
+        erasures = ErasedRecords(source, target, journal, session.pool, trims_copies=trims_copies)
     rules = Filter(
         selection,
         without_tool_files=not copies_as_is,
@@ -106,8 +108,8 @@ def doubt_about(source: FilteredSource) -> NotVerified | None:
         return NotVerified(
             f"left out {some(names)}, where an entry that was erased stands among others",
             code="holds-an-erased-entry",
-            hint=f"Erase it from {source.identity} too. If another machine syncs with that store, "
-            "do so on that machine, and name its own store as well.",
+            hint=f"Erase it from {source.identity} too, and on any other machine that syncs with "
+            "that store.",
         )
     if not (names := sorted(map(redact_text, source.erased_part.doubtful))):
         return None

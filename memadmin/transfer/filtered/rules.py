@@ -18,8 +18,8 @@ class ErasedPart:
     ids: set[str] = field(default_factory=set)  # of those erased whole, and of their embeddings
     trimmed: dict[str, Record] = field(default_factory=dict)  # without their erased entries
     doubtful: set[str] = field(default_factory=set)  # those of either that may be another person's
-    # Those of `ids` that hold an erased entry among others, which may be new. Each is a copy, and a
-    # copy cannot lose only some entries.
+    # Those of `ids` that hold an erased entry among others, which may be new. Each is a copy that
+    # cannot lose only some entries, such as one that travels with its vector.
     mixed: set[str] = field(default_factory=set)
     # The other such copies. Each has the very text that its original had before the erasure.
     untrimmed: set[str] = field(default_factory=set)

@@ -314,8 +314,9 @@ def test_an_erased_line_does_not_return_in_another_machines_edit(
     sync(here, "both").expect(0)
     folder("there", {"a.md": f"- {SECRET}\n- {OTHER}\n- Sails.\n"})
     sync(there, "source").expect(0)
-    assert sync(here, "both").expect(4).code == "holds-an-erased-entry"
+    sync(here, "both").expect(0)
     memadmin("store", "search", TERM, here).expect(1)
+    assert "Sails" in Path("here/a.md").read_text()
 
     erase(memadmin, on(there), middle, "--match", TERM)
     sync(there, "both").expect(0)

@@ -165,7 +165,7 @@ def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin):
 
 
 @pytest.mark.parametrize("middle", [GRAPH, "memedge:middle.sqlite"])
-class TestCopiesThatCannotLoseAnEntry:
+class TestCopiesThatAreErasedWhole:
     def test_one_that_the_sync_replaces_does_not_fail_it(self, memadmin, sync, on, middle):
         write(HERE, "ada bob")
         erase(memadmin, on(HERE), "--match", "bob")
@@ -173,16 +173,27 @@ class TestCopiesThatCannotLoseAnEntry:
         assert notes(middle) == ["ada", "tea"]
 
     @pytest.mark.parametrize("words", ["ada bob cy", "ada bob dan"])
-    def test_one_that_comes_back_fails_the_sync_and_holds_up_nothing_else(
-        self, memadmin, sync, on, words
-    ):
+    def test_one_that_comes_back_arrives_without_the_entry(self, memadmin, sync, on, words):
         erase(memadmin, on(HERE), "--match", "bob")
         sync(HERE).expect(0)
         write(THERE, words, "again.md")
-        write(THERE, "jam", "new.md")
         sync(THERE).expect(0)
-        assert sync(HERE).expect(4).code == "holds-an-erased-entry"
-        assert notes(HERE) == ["ada cy", "jam", "tea"]
+        sync(HERE).expect(0)
+        assert Path("here/again.md").read_text() == lines(words.replace("bob", ""))
+
+    def test_one_that_was_edited_elsewhere_can_be_synced_and_then_erased(
+        self, memadmin, sync, on, middle
+    ):
+        write(THERE, "ada bob cy dan")
+        sync(THERE).expect(0)
+        erase(memadmin, on(HERE), "--match", "bob")
+        plan = ("store", "erase", HERE, middle, "--match", "bob", "--json")
+        assert memadmin(*plan).expect(3).code == "edited-copies"
+        assert sync(HERE).expect(4).code == "conflicts"
+        sync(HERE, "--on-conflict", "target").expect(0)
+        erase(memadmin, HERE, middle, "--match", "bob")
+        sync(HERE).expect(0)
+        assert notes(HERE) == notes(middle) == ["ada cy dan", "tea"]
 
     def test_one_whose_original_is_on_another_machine_is_not_erased(
         self, memadmin, sync, on, middle
@@ -233,3 +244,35 @@ def test_another_machines_erasures_do_not_make_a_profile_seem_restored(
     sync(THERE).expect(0)
     assert sync(HERE).expect(4).code == "conflicts"
     assert not Path("here/new.md").exists()
+
+
+def test_the_hints_bring_the_edit_of_a_copys_copy_to_its_original(memadmin):
+    def sync(one, other, *options):
+        return memadmin("store", "sync", one, other, "--two-way", "--execute", "--json", *options)
+
+    far = "mcp-memory:far.jsonl"
+    plan = ("store", "erase", HERE, GRAPH, far, "--match", "bob", "--json")
+    write(HERE, "ada bob")
+    sync(HERE, GRAPH).expect(0)
+    sync(GRAPH, far).expect(0)
+    Path("far.jsonl").write_text(Path("far.jsonl").read_text().replace("ada", "dan"))
+    erase(memadmin, HERE, "--match", "bob")
+    assert sync(GRAPH, far).expect(4).code == "holds-an-erased-entry"
+    assert "--include-erased" in memadmin(*plan).expect(3).err
+    sync(GRAPH, far, "--include-erased").expect(0)
+    assert memadmin(*plan).expect(3).code == "edited-copies"
+    sync(HERE, GRAPH, "--on-conflict", "target").expect(0)
+    erase(memadmin, HERE, GRAPH, far, "--match", "bob")
+    sync(HERE, GRAPH).expect(0)
+    sync(GRAPH, far).expect(0)
+    assert notes(HERE) == notes(far) == ["dan"]
+
+
+def test_an_edit_that_has_reached_only_another_copy_is_not_erased(memadmin):
+    far = "memedge:far.sqlite"
+    write(HERE, "ada bob")
+    memadmin("store", "sync", HERE, GRAPH, "--two-way", "--execute").expect(0)
+    Path("middle.jsonl").write_text(Path("middle.jsonl").read_text().replace("ada", "dan"))
+    memadmin("store", "sync", GRAPH, far, "--two-way", "--execute").expect(0)
+    plan = memadmin("store", "erase", HERE, GRAPH, far, "--match", "bob", "--json")
+    assert plan.expect(3).code == "edited-copies"

@@ -131,10 +131,10 @@ class ErasingMachines(Machines):
         if words := sorted(self.in_folder(machine) if folder in stores else self.in_middle()):
             self.erase(machine, self.chance.choice(words), stores)
 
-    def erase(self, machine, word, stores, *options):
+    def erase(self, machine, word, stores):
         self.story.append(f"{machine}: erase {word} from {' and '.join(stores)}")
-        command = ("erase", *stores, "--match", word, "--json", *options)
-        before, in_middle = self.files(machine), self.in_middle()
+        command = ("erase", *stores, "--match", word, "--json")
+        before = self.files(machine)
         plan = self.run(machine, *command)
         if plan.status == 3 and plan.code == "edited-copies":
             self.story.append("   refused, since a copy would take an edit with it")
@@ -142,8 +142,6 @@ class ErasingMachines(Machines):
         done = self.run(machine, *command, "--execute", "--confirm-count", plan.json["count"])
         self.require_none(done.status and done.err, "the erasure failed")
         self.erased[machine].add(word)
-        if options:  # the rest of an edited copy is given up
-            self.written -= set(in_middle - self.in_middle())
         if self.folder(machine) in stores:
             self.erased_from_folder[machine].add(word)
             self.require_still_erased(machine)
@@ -218,7 +216,7 @@ class ErasingMachines(Machines):
         self.story.append(f"   {code} {self.summary(machine)}; in the middle: {in_middle}")
         allowed = set() if options else {"conflicts"}
         if erased & (ours + theirs).keys():  # such a version may be held back
-            allowed = {"conflicts", "holds-an-erased-entry"}
+            allowed = {"conflicts"}
         is_allowed = not code or (done.status == 4 and code in allowed)
         self.require_none(not is_allowed and done.err, f"the sync failed with {code}")
         self.require_still_erased(machine)
@@ -273,9 +271,7 @@ class ErasingMachines(Machines):
     def settle(self):
         """Other machines do not know of an erasure, so their owner repeats it there."""
         erased = set().union(*self.erased.values())
-        # If every machine has erased an entry of one copy, none can fetch the rest of it.
-        giving_up = ("--allow", "edited-copies")
-        for options in ((), (), (), giving_up, ()):
+        for _ in range(5):
             for machine in "abcab":
                 self.sync(machine, *BOTH)
             if not (left := sorted(erased & self.anywhere())):
@@ -283,7 +279,7 @@ class ErasingMachines(Machines):
             for machine in "abc":
                 for word in left:
                     if word in self.in_folder(machine) + self.in_middle():
-                        self.erase(machine, word, [self.folder(machine), self.middle], *options)
+                        self.erase(machine, word, [self.folder(machine), self.middle])
                         self.sync(machine, *BOTH)
         self.require_none(erased & self.anywhere(), "cannot be erased")
         return erased
