@@ -68,6 +68,7 @@ class ErasingMachines(Machines):
         self.backups = defaultdict(list)
         self.removed_since_sync = defaultdict(set)
         self.last_synced = defaultdict(set)  # placed words
+        self.at_last_sync = defaultdict(set)  # words, even if they went with a lost folder
         self.ever_carried = defaultdict(set)  # placed words that its syncs have copied
         self.may_return = set()
         self.listed = set()  # the words of the list note
@@ -172,10 +173,14 @@ class ErasingMachines(Machines):
         self.require_still_erased(machine)
         after = set(self.words(machine))
         # What was erased stays out, and so does any earlier version of a file that was erased.
+        # If an archive's file is left out, the folder's own file of that name stays.
+        in_archive = {name for name, _ in backup.placed}
+        with_a_rest = {name for name, word in backup.placed if word not in self.erased[machine]}
+        left_out = backup.erased_files | (in_archive - with_a_rest)
         differing = {
             (name, word)
             for name, word in after ^ backup.placed
-            if name not in backup.erased_files and word not in self.erased[machine]
+            if name not in left_out and word not in self.erased[machine]
         }
         self.require_none(differing, "not restored")
         if is_lost:  # so are the changes that it had not synced
@@ -199,7 +204,8 @@ class ErasingMachines(Machines):
             gone = {(name, word) for name, word in gone if name in files}
         self.removed_since_sync[machine] |= only_words(gone)
         self.may_return |= (back := only_words(after - before))
-        must_return = back.difference(*self.removed_since_sync.values())
+        # To get back the version of its last sync is no edit, so other machines' edits replace it.
+        must_return = back.difference(self.at_last_sync[machine], *self.removed_since_sync.values())
         self.removed = {each for each in self.removed if each[1] not in must_return} | gone
 
     # Syncing
@@ -231,6 +237,7 @@ class ErasingMachines(Machines):
             self.require_in_step(machine)
             self.removed_since_sync[machine].clear()
         now = self.last_synced[machine] = set(self.words(machine))
+        self.at_last_sync[machine] = only_words(now)
         self.ever_carried[machine] |= {e for e in now if e not in folder_before or e[1] in sent}
         return done.json
 
