@@ -1,7 +1,7 @@
 """The parts that only some formats have. A format declares its own in its `__init__`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,6 +70,12 @@ class TableOfContents(Index):
     @abstractmethod
     def summary(self, memory: Memory) -> str:
         """Return the few words that the memory's line says about it."""
+
+    @abstractmethod
+    def with_summaries(
+        self, current: Record, summaries: Mapping[str, str], *, for_others: str | None
+    ) -> Record:
+        """Return it with these summaries, by id, in the added lines. None leaves the others."""
 
     @abstractmethod
     def owners_lines(self, current: Record | None) -> str:

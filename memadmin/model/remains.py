@@ -3,9 +3,10 @@
 An erasure makes these changes. So does a later restore or copy that leaves those records out.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from memadmin.model.format import Format
+from memadmin.model.format import Format, Site
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
 
 
@@ -24,6 +25,21 @@ def without_references(record: Record, erased: Collection[str], format: Format) 
     if family and record.id not in erased and family.parent_of(record) in erased:
         return family.without_parent(record)
     return None
+
+
+def quoting(record: Record, notes: Mapping[str, Record], site: Site, *, only: bool) -> Record:
+    """Have the lines that memadmin added to an index quote these versions of their notes.
+
+    With `only`, its other lines quote nothing. Otherwise they stay as they are.
+    """
+    index = site.format.index
+    if not (isinstance(index, TableOfContents) and record.id in index.ids):
+        return record
+    summaries = {
+        note_id: "".join(map(index.summary, site.memories(notes[note_id])))
+        for note_id in index.linked_among(record, notes.keys())
+    }
+    return index.with_summaries(record, summaries, for_others="" if only else None)
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

@@ -12,9 +12,9 @@ from memadmin.base import ownership, times
 from memadmin.base.errors import BadArchive, Refused
 from memadmin.jobs.session import Session
 from memadmin.kinds.store import Listed, ListOptions, Source
-from memadmin.model.format import Format
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Layout, Record
-from memadmin.model.remains import without_references
+from memadmin.model.remains import quoting, without_references
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered.rules import ErasedPart, Erasures
 from memadmin.transfer.journal.job import Job
@@ -67,7 +67,8 @@ class SafetyBackup:
         if self._policy.execute:
             self._session.remove_expired_safety_copies()
         erased = self._erased_among(fingerprints)
-        fingerprints = {each: fingerprints[each] for each in fingerprints if each not in erased.ids}
+        if erased:
+            fingerprints = {e: fingerprints[e] for e in fingerprints if e not in erased.ids}
         if not fingerprints:
             return
         if earlier := self._copy_of_the_run_to_resume(fingerprints):
@@ -76,17 +77,17 @@ class SafetyBackup:
             layout, ids = self._in_order(fingerprints.keys())
             with closing(self._session.pool.read(self._target, ids)) as records:
                 watched = self._session.pool.watch(records, len(ids))
-                kept = _without_erased_text(watched, erased, self._target.format)
+                kept = self._without_erased_text(watched, erased) if erased else watched
                 copy = self._place.write(self._target, layout, kept)
         else:
             copy = self._place.planned(self._target.address, len(fingerprints))
         self._session.safety_copies.append(copy)
         self.is_needed = True
 
-    def _erased_among(self, fingerprints: Mapping[str, bytes]) -> ErasedPart:
+    def _erased_among(self, fingerprints: Mapping[str, bytes]) -> ErasedPart | None:
         """A sync that carries an erasure over to another store must not keep the text."""
         if not (fingerprints and (erasures := self._erasures()).are_any):
-            return ErasedPart()
+            return None
         listing = [Listed(each, fingerprints[each].hex()) for each in fingerprints]
         if self._target.format.index:  # it is saved too, and may quote any note
             everything = self._target.list(ListOptions(allows_large_tool_files=True))
@@ -94,6 +95,24 @@ class SafetyBackup:
         found = erasures.among(listing)
         trimmed = {each: rest for each, rest in found.trimmed.items() if each not in found.doubtful}
         return ErasedPart(found.ids - found.doubtful - found.mixed, trimmed)
+
+    def _without_erased_text(
+        self, records: Iterable[Record], erased: ErasedPart
+    ) -> Iterator[Record]:
+        """An index's line can quote its note, so it goes even if the note loses only some entries.
+
+        It may also quote what the note said earlier, which nothing can check for erased entries.
+        """
+        target, index = self._target, self._target.format.index
+        quoted = {*erased.ids, *erased.trimmed} if index else erased.ids
+        for record in (erased.trimmed.get(each.id, each) for each in records):
+            rest = without_references(record, quoted, target.format) or record
+            if isinstance(index, TableOfContents) and rest.id in index.ids:
+                listing = target.list(ListOptions(allows_large_tool_files=True))
+                linked = index.linked_among(rest, [e.id for e in listing if e.id not in quoted])
+                notes = {each.id: each for each in target.read(linked)}
+                rest = quoting(rest, notes, target.site, only=True)
+            yield rest
 
     def _in_order(self, ids: Collection[str]) -> tuple[Layout, list[str]]:
         """Return what a restore needs: the tables, and the records in the order to write them.
@@ -138,15 +157,6 @@ class SafetyBackup:
     def _fingerprint(self, archived: Record) -> bytes:
         record = self._target.format.record(archived.id, archived.fields)
         return self._job.fingerprint(self._target.content_hash(record))
-
-
-def _without_erased_text(
-    records: Iterable[Record], erased: ErasedPart, format: Format
-) -> Iterator[Record]:
-    """An index's line can quote its note, so it goes even if the note loses only some entries."""
-    quoted = {*erased.ids, *erased.trimmed} if format.index else erased.ids
-    for record in (erased.trimmed.get(each.id, each) for each in records):
-        yield without_references(record, quoted, format) or record
 
 
 def save_all_of(store: Source, records: list[Record], policy: RunPolicy, session: Session) -> None:

@@ -9,7 +9,7 @@ import posixpath
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 
 from memadmin.base import invisible, javascript
 from memadmin.kinds.claude_code.loading import LOADED, WITH_ROOM_TO_SPARE, lines_past, room_left
@@ -71,6 +71,22 @@ class MemoryIndex(TableOfContents):
 
     def has_notes_beyond(self, of_source: Record, current: Record | None) -> bool:
         return not _notes(text_of_index(of_source)) <= _notes(text_of_index(current))
+
+    def with_summaries(
+        self, current: Record, summaries: Mapping[str, str], *, for_others: str | None
+    ) -> Record:
+        by_file = {normalised(each): summary for each, summary in summaries.items()}
+
+        def changed(line: str) -> str:
+            link, file = _LINK.search(line), file_of_entry(line)
+            if not (link and file and _is_ours(line)) or file == OVERFLOW:
+                return line
+            if (summary := by_file.get(file, for_others)) is None:
+                return line
+            return line[: link.end()] + _ending(summary) + "\r" * line.endswith("\r")
+
+        text = "\n".join(map(changed, text_of_index(current).split("\n")))
+        return self._changed_index(current, text, current.id) or current
 
     def owners_lines(self, current: Record | None) -> str:
         return without_our_lines(text_of_index(current))
@@ -272,7 +288,11 @@ def _line(copy: IndexLine) -> str:
     link = f"<{link}>" if re.search(r"[\s()]", link) else link
     name = posixpath.basename(copy.name) if copy.name == copy.target_id else copy.name
     title = few_words(name.removesuffix(".md"), _TITLE_LENGTH)
-    return f"- [{title}]({link}){f' — {copy.summary}' if copy.summary else ''}{_OUR_ENDING}"
+    return f"- [{title}]({link}){_ending(copy.summary)}"
+
+
+def _ending(summary: str) -> str:
+    return f" — {summary}{_OUR_ENDING}" if summary else _OUR_ENDING
 
 
 def _is_ours(line: str) -> bool:

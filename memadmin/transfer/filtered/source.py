@@ -225,7 +225,8 @@ class FilteredSource(Source):
     def _filter_erased(self, listing: list[Listed], erasures: Erasures) -> Iterator[Listed]:
         """Hold back the erased records, and remove other records' references to them."""
         self.erased_part = erasures.among(listing)
-        erased, self._edited = self.erased_part.ids, dict(self.erased_part.trimmed)
+        erased, trimmed = self.erased_part.ids, self.erased_part.trimmed
+        self._edited = dict(trimmed)
         if self.format.ids_are_paths:
             staying = remains.folders_above(each.id for each in listing if each.id not in erased)
             self._emptied_folders = remains.folders_above(erased) - staying
@@ -233,10 +234,12 @@ class FilteredSource(Source):
             if listed.id in erased:
                 self._exclude(listed, Excluded.ERASED)
                 continue
-            if erased and remains.may_refer_to_others(listed.id, self.format):
+            if (erased or trimmed) and remains.may_refer_to_others(listed.id, self.format):
                 old = self._edited.get(listed.id) or next(self.whole.read([listed.id]), None)
-                if edited := old and remains.without_references(old, erased, self.format):
-                    self._edited[listed.id] = edited
+                new = old and remains.quoting(old, trimmed, self.site, only=False)
+                new = new and (remains.without_references(new, erased, self.format) or new)
+                if new and new is not old:
+                    self._edited[listed.id] = new
             yield Listed.of(self._edited[listed.id]) if listed.id in self._edited else listed
 
     def _filter_by_reading(

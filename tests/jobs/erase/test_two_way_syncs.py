@@ -153,12 +153,25 @@ def test_a_line_that_was_deleted_from_an_index_stays_deleted(
     assert left == f"{in_middle} {added}".replace("bob", "").split()
 
 
-def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin):
+def test_an_index_that_is_restored_does_not_quote_an_entry_that_was_erased_elsewhere(memadmin):
+    folder("one", {"list.md": lines("ada Zoltan")})
+    stores = "memory-tool:one", "claude-code:other"
+    memadmin("store", "sync", *stores, "--two-way", "--execute").expect(0)
+    memadmin("store", "backup", stores[1], "old.jsonl").expect(0)
+    erase(memadmin, stores[0], "--match", "Zoltan")
+    shutil.rmtree("other")
+    memadmin("store", "restore", "old.jsonl", stores[1], "--execute").expect(0)
+    assert Path("other/MEMORY.md").read_text() == "- [list](list.md) — ada (via memadmin)\n"
+
+
+@pytest.mark.parametrize("since", ["ada Zoltan", "bob", None])
+def test_a_safety_copy_has_no_erased_text_in_its_index(memadmin, since):
     folder("one", {"list.md": lines("ada Zoltan"), "a.md": "tea"})
     stores = "memory-tool:one", "claude-code:other"
     sync = ("store", "sync", *stores, "--two-way", "--execute", "--json")
     memadmin(*sync).expect(0)
     folder("one", {"a.md": "jam"})
+    write(stores[1], since) if since else Path("other/list.md").unlink()
     erase(memadmin, stores[0], "--match", "Zoltan")
     [saved] = memadmin(*sync, "--include", "a.md").expect(0).json["safetyCopies"]
     assert "Zoltan" not in Path(saved["file"]).read_text()
