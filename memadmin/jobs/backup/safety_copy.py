@@ -105,7 +105,7 @@ class SafetyBackup:
         """
         target, index = self._target, self._target.format.index
         quoted = {*erased.ids, *erased.trimmed} if index else erased.ids
-        for record in (erased.trimmed.get(each.id, each) for each in records):
+        for record in (erased.trimmed.get(e.id, e) for e in records if e.id not in erased.ids):
             rest = without_references(record, quoted, target.format) or record
             if isinstance(index, TableOfContents) and rest.id in index.ids:
                 listing = target.list(ListOptions(allows_large_tool_files=True))

@@ -289,3 +289,13 @@ def test_an_edit_that_has_reached_only_another_copy_is_not_erased(memadmin):
     memadmin("store", "sync", GRAPH, far, "--two-way", "--execute").expect(0)
     plan = memadmin("store", "erase", HERE, GRAPH, far, "--match", "bob", "--json")
     assert plan.expect(3).code == "edited-copies"
+
+
+def test_a_safety_copy_has_no_index_of_only_erased_lines(memadmin):
+    folder("one", {"MEMORY.md": f"# Notes\n{lines('Zoltan')}", "a.md": "tea"})
+    sync = ("store", "sync", "claude-code:one", MIDDLE, "--two-way", "--execute", "--json")
+    memadmin(*sync).expect(0)
+    erase(memadmin, MIDDLE, "--match", "Zoltan")
+    folder("middle", {"a.md": "jam"})
+    [saved] = memadmin(*sync).expect(0).json["safetyCopies"]
+    assert "Zoltan" not in Path(saved["file"]).read_text()
