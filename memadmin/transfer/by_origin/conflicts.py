@@ -67,8 +67,9 @@ class Cause(NamedTuple):
 
     @property
     def has_two_versions(self) -> bool:
-        """Whether each side has simply written a version of its own."""
-        return all(each in ("new", "edited", "won") for each in self)
+        """Whether each side simply has a version of its own. A restore can give one a new one."""
+        is_refilled = set(self) == {"new", "same"}
+        return is_refilled or all(each in ("new", "edited", "won") for each in self)
 
     @property
     def has_one_version_each(self) -> bool:

@@ -181,3 +181,15 @@ def test_a_rollback_of_one_memory_lets_the_others_catch_up(went_on, store, sync,
     store("restore", "old.jsonl", A, "--merge", "--overwrite", "--include", name).expect(0)
     sync().expect(0)
     assert held("A") == held("B") == expected
+
+
+def test_a_refilled_index_that_was_never_synced_is_merged_and_not_set_aside(memadmin, store, sync):
+    stores = "claude-code:A", B
+    put("A", "a=1 MEMORY=old")
+    memadmin("store", "backup", stores[0], "old.jsonl").expect(0)
+    put("A", "a=1 h=1 MEMORY=new")
+    sync(stores=stores).expect(0)
+    shutil.rmtree("A")
+    store("restore", "old.jsonl", stores[0]).expect(0)
+    sync("--on-conflict", "both", stores=stores).expect(0)
+    assert held("B") == "MEMORY=new\nold a=1 h=1"
