@@ -279,7 +279,7 @@ class ErasingMachines(Machines):
         """Other machines do not know of an erasure, so their owner repeats it there."""
         erased = set().union(*self.erased.values())
         for _ in range(5):
-            for machine in "abcab":
+            for machine in "abcabc":  # a second sync may set a version aside, which all must get
                 self.sync(machine, *BOTH)
             if not (left := sorted(erased & self.anywhere())):
                 break
