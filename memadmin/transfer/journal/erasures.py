@@ -108,7 +108,8 @@ def stores_copied_with(journal: Journal, store: str) -> list[str]:
     """Return the stores that this one was copied or synced to or from."""
     query = """
         SELECT iif(source = ?1, target, source) FROM jobs
-        WHERE kind = 'copy' AND ?1 IN (source, target) AND id IN (SELECT job FROM runs)
+        WHERE kind = 'copy' AND ?1 IN (source, target)
+        AND EXISTS (SELECT 1 FROM runs WHERE job = jobs.id)
     """
     with journal.reading() as db:
         return [each for (each,) in db.execute(query, (as_text(store),))]
