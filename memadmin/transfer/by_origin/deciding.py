@@ -30,6 +30,7 @@ from memadmin.transfer.by_origin.model import (
     Way,
     WithoutErased,
 )
+from memadmin.transfer.by_origin.other_names import OtherNames
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.plan.agreement import Agreement, Side, fingerprints_of
 from memadmin.transfer.plan.model import Link, Note
@@ -58,6 +59,7 @@ class Decider:
         self._policy = policy
         self._copies = copies
         self._versions = versions
+        self._other_names = OtherNames(journal, source, holdings, copies, versions)
         self._erased = erased
         self._index_ids = index_ids
         self._goes_both_ways = goes_both_ways
@@ -302,48 +304,13 @@ class Decider:
         return [each for each in versions if not any(map(self._holdings.has_all, each.ways))]
 
     def _under_other_names(self, versions: Iterable[SourceMemory]) -> list[Decision] | None:
-        decisions = []
-        for version in versions:
-            if (found := self._under_another_name(version)) is None:
-                return None
-            decisions += found
+        """Write each of these versions as a new memory, which only the target has so far."""
+        if (renamed := self._other_names.for_all(versions)) is None:
+            return None
+        decisions = [self._write(each.memory, None, each.writing) for each in renamed]
+        for decision in decisions:
+            decision.after = decision.after and decision.after.with_standing("source", "absent")
         return decisions
-
-    def _under_another_name(self, version: SourceMemory) -> list[Decision] | None:
-        """Write it as a new memory, which only the target has so far, unless that was done before.
-
-        A name is passed over if what an earlier conflict kept there has been edited or deleted.
-        """
-        for renamed in self._versions.renamed(version):
-            agreed = self._journal.get(renamed.origin)
-            if (writing := self._copies.writing(renamed, CopiesNow())) is None:
-                continue
-            if kept := self._records_named_as(renamed, agreed):
-                if self._is_to_stay(renamed.origin) and self._versions.is_in(kept, renamed):
-                    return []
-            elif not (agreed or writing.strangers or renamed.origin in self._source.read):
-                decision = self._write(renamed, None, writing)
-                after = decision.after and decision.after.with_standing("source", "absent")
-                return [replace(decision, after=after)]
-        return None
-
-    def _records_named_as(self, renamed: SourceMemory, agreed: Agreement | None) -> list[Link]:
-        intact, edited, _ = self._holdings.copies_now(agreed) if agreed else CopiesNow()
-        if intact or edited:
-            return [*intact, *edited]
-        links, records_of = self._holdings.links, self._holdings.records_of
-        for way in renamed.ways:
-            if self._holdings.has_all(way):
-                return [records_of(copy)[0] for copy in way]
-        return [links[copy.id] for copy in renamed.ways[0] if copy.id in links]
-
-    def _is_to_stay(self, origin: str) -> bool:
-        """Whether the source has done nothing that would change this memory in the target."""
-        agreed, memory = self._journal.get(origin), self._source.read.get(origin)
-        if agreed is None or origin in self._source.unchanged:
-            return True
-        change = conflicts.change_of(agreed.source, memory.now() if memory else Now())
-        return change in ("same", "absent")
 
     def _merged(
         self, memory: SourceMemory, agreed: Agreement | None, dispute: Dispute
