@@ -91,15 +91,13 @@ def sync_dir(folder: Path) -> None:
             os.close(descriptor)
 
 
-def replace(
-    path: Path, data: bytes, *, keep_mode: bool = False, draft_name: str | None = None
-) -> None:
+def replace(path: Path, data: bytes, *, keep_mode: bool = False, fixed_draft: bool = False) -> None:
     """Replace a file's content, following a symbolic link. A failure leaves the old file intact.
 
     The new file is private. With `keep_mode`, whoever could read the old one can read it.
     """
     path = path.resolve()
-    with draft(path.parent, draft_name) as (file, name):
+    with draft(path.parent, fixed_draft_of(path).name if fixed_draft else None) as (file, name):
         ownership.give(file.fileno(), ownership.to_inherit(path))
         if keep_mode and path.exists():
             name.chmod(path.stat().st_mode & 0o777)

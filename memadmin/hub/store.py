@@ -94,7 +94,7 @@ class HubStore(Store):
 
         What the hub has lost is taken from that store, if it has exactly that content. With
         `gives_up`, the rest of it is no longer waited for. The sync's listings show the hub as it
-        is now, until the sync writes to it or asks for late changes.
+        is now, until the sync writes to it or asks it to look again.
         """
         self._choice, folder = choice, self._folder
         folder.look()
@@ -121,7 +121,7 @@ class HubStore(Store):
         self._folder.keep_notes()
 
     def _scan(self, options: ListOptions) -> Scan:
-        if options.shows_late_changes or not self._is_caught_up:
+        if options.looks_again or not self._is_caught_up:
             self._folder.look()
         self._work_out_records()
         yield from map(Listed.of, list(self._records.values()))

@@ -45,7 +45,7 @@ class ListOptions(NamedTuple):
     # the database's other work, so only a backup asks for it: it never waits for another store.
     holds_snapshot: bool = False
     follows_links: bool = False  # out of a folder. The caller promises not to write
-    shows_late_changes: bool = False  # those since the run began: see `HubStore.catch_up`
+    looks_again: bool = False  # even if the run has looked already: see `HubStore.catch_up`
 
 
 IN_ORDER = ListOptions()

@@ -73,9 +73,9 @@ class TableOfContents(Index):
 
     @abstractmethod
     def with_summaries(
-        self, current: Record, summaries: Mapping[str, str], *, for_others: str | None
+        self, current: Record, summaries: Mapping[str, str], *, blank_others: bool
     ) -> Record:
-        """Return it with these summaries, by id, in the added lines. None leaves the others."""
+        """Return it with these summaries, by id, in the lines that `updated` has added."""
 
     @abstractmethod
     def owners_lines(self, current: Record | None) -> str:

@@ -27,10 +27,24 @@ def without_references(record: Record, erased: Collection[str], format: Format) 
     return None
 
 
-def quoting(record: Record, notes: Mapping[str, Record], site: Site, *, only: bool) -> Record:
+def after_erasure(
+    record: Record, erased: Collection[str], trimmed: Mapping[str, Record], site: Site
+) -> Record | None:
+    """Return it without references to erased records, or quotes of the entries that others lost.
+
+    None means that it needs no change.
+    """
+    edited = with_summaries_of(trimmed, record, site)
+    edited = without_references(edited, erased, site.format) or edited
+    return None if edited is record else edited
+
+
+def with_summaries_of(
+    notes: Mapping[str, Record], record: Record, site: Site, *, blank_others: bool = False
+) -> Record:
     """Have the lines that memadmin added to an index quote these versions of their notes.
 
-    With `only`, its other lines quote nothing. Otherwise they stay as they are.
+    Its lines for other notes stay as they are, or with `blank_others`, quote nothing.
     """
     index = site.format.index
     if not (isinstance(index, TableOfContents) and record.id in index.ids):
@@ -39,7 +53,7 @@ def quoting(record: Record, notes: Mapping[str, Record], site: Site, *, only: bo
         note_id: "".join(map(index.summary, site.memories(notes[note_id])))
         for note_id in index.linked_among(record, notes.keys())
     }
-    return index.with_summaries(record, summaries, for_others="" if only else None)
+    return index.with_summaries(record, summaries, blank_others=blank_others)
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

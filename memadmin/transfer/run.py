@@ -113,7 +113,7 @@ def _run(planner: Planner[AnyResult], hooks: Hooks) -> AnyResult:
         try:
             planner.end(number, result)
             if plan.is_idle and not state.progress.wrote:
-                ports.job.forget_if_a_repeat(number)
+                ports.job.forget_repeated_run(number)
         except MemadminError as journal_error:
             result = replace(result, outcome=None, error=result.error or journal_error)
     logs.event(

@@ -14,7 +14,7 @@ from memadmin.jobs.session import Session
 from memadmin.kinds.store import Listed, ListOptions, Source
 from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Layout, Record
-from memadmin.model.remains import quoting, without_references
+from memadmin.model.remains import with_summaries_of, without_references
 from memadmin.model.tool_files import is_tool_file
 from memadmin.transfer.filtered.rules import ErasedPart, Erasures
 from memadmin.transfer.journal.job import Job
@@ -111,7 +111,7 @@ class SafetyBackup:
                 listing = target.list(ListOptions(allows_large_tool_files=True))
                 linked = index.linked_among(rest, [e.id for e in listing if e.id not in quoted])
                 notes = {each.id: each for each in target.read(linked)}
-                rest = quoting(rest, notes, target.site, only=True)
+                rest = with_summaries_of(notes, rest, target.site, blank_others=True)
             yield rest
 
     def _in_order(self, ids: Collection[str]) -> tuple[Layout, list[str]]:

@@ -1,7 +1,7 @@
 """Decides what an erasure removes from one store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ from memadmin.model.matching import Spelling, Term
 from memadmin.model.memory import Memory
 from memadmin.model.owner import Owner
 from memadmin.model.record import Layout, Record
-from memadmin.model.remains import folders_above, may_refer_to_others, without_references
+from memadmin.model.remains import after_erasure, folders_above, may_refer_to_others
 from memadmin.model.tool_files import is_tool_file, is_version_control
 
 
@@ -192,7 +192,8 @@ class Chooser:
         for each in embeddings:
             self._chosen.pop(each, None)
         deleted = self._deleted_ids()
-        edits = [edit for record in self._referrers if (edit := self._edit(record, deleted))]
+        trimmed = {e.id: e.trimmed.record for e in self._chosen.values() if e.trimmed}
+        edits = [edit for each in self._referrers if (edit := self._edit(each, deleted, trimmed))]
         deleted = self._deleted_ids()
         return Choice(
             list(self._chosen.values()),
@@ -240,9 +241,11 @@ class Chooser:
             and self._term.is_in(_joined(parts).text)
         )
 
-    def _edit(self, record: Record, deleted: set[str]) -> Edit | None:
-        """Take the record's references to the deleted ones out. An index may then match no more."""
-        edited = without_references(record, deleted, self._format)
+    def _edit(
+        self, record: Record, deleted: Set[str], trimmed: Mapping[str, Record]
+    ) -> Edit | None:
+        """Take out what it says of erased records and entries. An index may then match no more."""
+        edited = after_erasure(record, deleted, trimmed, self._site)
         if edited is None:
             return None
         if record.id in self._chosen and (reason := self._reason_to_take(edited)):

@@ -66,12 +66,15 @@ def filtered(source: Source, rules: Filter, session: Session) -> FilteredSource:
 
 
 def warn_of_erased(source: FilteredSource, session: Session) -> None:
-    if source.erased:
-        session.warn(
-            f"left out {count(len(source.erased), 'record')} of {source.identity}, wholly or in "
-            "part, because `store erase` removed those memories earlier. To copy them anyway, add "
-            "--include-erased."
-        )
+    if not source.erased:
+        return
+    advice = "To copy them anyway, add --include-erased."
+    if not source.archived_at:
+        advice = f"If this warning repeats, that store still has them: erase there too. {advice}"
+    session.warn(
+        f"left out {count(len(source.erased), 'record')} of {source.identity}, wholly or in "
+        f"part, because `store erase` removed those memories earlier. {advice}"
+    )
 
 
 def sort_out_mixed_copies(source: FilteredSource, job: Job) -> None:

@@ -116,7 +116,7 @@ class RestoredPairs:
             pair.job.secret_names.list_ids = self._ports.job.secret_names.list_ids
             self._locks.enter_context(locked_pair(self._journal, pair.ours, pair.other))
             restored = (each for each in pair.load() if each.source.standing == "restored")
-            # They are worked out again, if this restore brings those records back once more.
+            # Forget what an earlier restore noted about records that have changed since.
             pair.job.agreements.forget(e for e in restored if not contents.same_version(e.source))
             expected = list(filter(_is_expected, pair.load()))
             lacking = sum(
@@ -206,8 +206,8 @@ class RestoredPairs:
         edited = []
         for agreed in pair.load():
             ours = agreed.source
-            is_meant = fingerprints_of(ours.records) <= in_archive
-            if _is_to_catch_up(agreed) and is_meant and self._selection.picks(ours.label):
+            is_as_archived = fingerprints_of(ours.records) <= in_archive
+            if _is_to_catch_up(agreed) and is_as_archived and self._selection.picks(ours.label):
                 edited.append(_as_ahead(agreed))
             elif not written.isdisjoint(ours.replaced):
                 edited.append(agreed)
@@ -246,12 +246,14 @@ class RestoredPairs:
 def _is_to_catch_up(agreed: Agreement) -> bool:
     """Whether an earlier restore has only refilled the store, so a sync would undo that."""
     is_behind = (agreed.source.standing, agreed.target.standing) == ("agreed", "newer")
-    return agreed.source.standing == "restored" or (is_behind and agreed.entries is None)
+    return agreed.source.standing == "restored" or is_behind
 
 
 def _as_ahead(agreed: Agreement) -> Agreement:
     if agreed.source.standing == "restored":
         theirs = agreed.target._replace(records=(), standing="absent")
+    elif agreed.entries is not None:
+        return agreed._replace(entries=())  # so the two lists are joined, and lose no entry
     else:
         theirs = agreed.target._replace(standing="agreed")
     return agreed._replace(target=theirs).with_standing("source", "won")

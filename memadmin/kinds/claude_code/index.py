@@ -73,7 +73,7 @@ class MemoryIndex(TableOfContents):
         return not _notes(text_of_index(of_source)) <= _notes(text_of_index(current))
 
     def with_summaries(
-        self, current: Record, summaries: Mapping[str, str], *, for_others: str | None
+        self, current: Record, summaries: Mapping[str, str], *, blank_others: bool
     ) -> Record:
         by_file = {normalised(each): summary for each, summary in summaries.items()}
 
@@ -81,7 +81,7 @@ class MemoryIndex(TableOfContents):
             link, file = _LINK.search(line), file_of_entry(line)
             if not (link and file and _is_ours(line)) or file == OVERFLOW:
                 return line
-            if (summary := by_file.get(file, for_others)) is None:
+            if (summary := by_file.get(file, "" if blank_others else None)) is None:
                 return line
             return line[: link.end()] + _ending(summary) + "\r" * line.endswith("\r")
 

@@ -107,8 +107,7 @@ class TableStore(RewrittenStore):
                 hint="Its change was kept. Close the table there, then run this again.",
             )
         self.remove_drafts()
-        draft = files.fixed_draft_of(self.path)
-        files.replace(self.path, data, keep_mode=True, draft_name=draft.name)
+        files.replace(self.path, data, keep_mode=True, fixed_draft=True)
 
     def remove_drafts(self) -> None:
         files.fixed_draft_of(self.path).unlink(missing_ok=True)

@@ -67,8 +67,8 @@ class Cause(NamedTuple):
 
     @property
     def has_two_versions(self) -> bool:
-        """Whether each side simply has a version of its own. A restore can give one a new one."""
-        is_refilled = set(self) == {"new", "same"}
+        """Whether each side simply has a version of its own."""
+        is_refilled = set(self) == {"new", "same"}  # by a restore, with a version that is unknown
         return is_refilled or all(each in ("new", "edited", "won") for each in self)
 
     @property

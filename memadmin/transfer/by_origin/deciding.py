@@ -228,7 +228,7 @@ class Decider:
             return self._unfit(memory, "the source has several versions of it")
         if is_plain and self._goes_both_ways and (merged := self._merged(memory, agreed, dispute)):
             return merged
-        if dispute.cause == ("edited", "deleted") and self._way_back_takes_lines(memory, agreed):
+        if dispute.cause == ("edited", "deleted") and self._is_an_index_to_merge(memory, agreed):
             return Decision("stands", memory.origin, memory.label, agreed)
         winner = conflicts.settle(policy.on_conflict, dispute.ours, dispute.theirs)
         if winner == "both" and policy.two_way and self._are_held_back(dispute.records):
@@ -254,8 +254,8 @@ class Decider:
         decision.dispute = dispute._replace(winner=winner, source_records=memory.records)
         return decision
 
-    def _way_back_takes_lines(self, memory: SourceMemory, agreed: Agreement | None) -> bool:
-        """An index that left the target is merged too. Its agreed lines go, and new ones stay."""
+    def _is_an_index_to_merge(self, memory: SourceMemory, agreed: Agreement | None) -> bool:
+        """If the target has deleted it, the way back deletes its agreed lines, and no others."""
         policy = self._policy
         merges = policy.two_way and policy.delete and policy.on_conflict != "source"
         if not (merges and agreed and memory.origin in self._index_ids):

@@ -64,16 +64,21 @@ class Departures:
             return None
         if store.format.edit_changes_id and len(self._departed) <= len(self._new):
             return None  # an entry may have got its earlier wording back
-        back = [*self._returned(), *self._deleted_before()]
+        returned = (each for each in self._returned() if each.origin not in self.chosen_versions)
+        back = [*returned, *self._deleted_before()]
         if not back:
             return None
-        # An owner may choose the version that a conflict has set aside, by giving it the name.
-        chosen = {old: new for old, new in self._moves_to(back).items() if CONFLICT in old}
-        moves = self._moves | chosen
-        missing = [each for each in self._departed if each not in moves]
-        moved_back = set(moves.values())
+        missing = [each for each in self._departed if each not in self._moves]
+        moved_back = set(self._moves.values())
         names = sorted(each.label.name for each in back if each.origin not in moved_back)
         return WentBack(names, missing) if names and missing else None
+
+    @cached_property
+    def chosen_versions(self) -> set[str]:
+        """The origins whose owner has given their name to a version that a conflict set aside."""
+        if not any(CONFLICT in each for each in self._journal.keys() - self._source.unchanged):
+            return set()
+        return {new for old, new in self._moves_to(self._returned()).items() if CONFLICT in old}
 
     def _has_kept_its_ids(self) -> bool:
         """A store that assigns ids gives a new one to each record that it is filled with again."""

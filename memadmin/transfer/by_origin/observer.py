@@ -70,6 +70,8 @@ class SyncObserver:
             lacking = {e: journal[e] for e in (*went_back.missing, *index_ids) if e in journal}
             journal, went_back = {**journal, **lost_stores.to_fill_again(lacking, "source")}, None
             in_target = TargetObserver(state, self._ports, policy, journal)
+        if chosen := departures.chosen_versions:  # each is an edit, though it was replaced once
+            journal = {**journal, **{e: journal[e].forgetting_replaced_versions() for e in chosen}}
         has_memories = bool(source.read or source.unchanged)  # before indexes take some of them
         indexes = SyncIndexes(state, self._ports, self.placer, policy)
         of_indexes = []

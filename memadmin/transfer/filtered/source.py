@@ -236,9 +236,7 @@ class FilteredSource(Source):
                 continue
             if (erased or trimmed) and remains.may_refer_to_others(listed.id, self.format):
                 old = self._edited.get(listed.id) or next(self.whole.read([listed.id]), None)
-                new = old and remains.quoting(old, trimmed, self.site, only=False)
-                new = new and (remains.without_references(new, erased, self.format) or new)
-                if new and new is not old:
+                if new := old and remains.after_erasure(old, erased, trimmed, self.site):
                     self._edited[listed.id] = new
             yield Listed.of(self._edited[listed.id]) if listed.id in self._edited else listed
 

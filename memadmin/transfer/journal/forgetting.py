@@ -105,7 +105,7 @@ def _after_erasure(
         if store and _is_to_be_copied_again(side, store):
             return None
         # Its owner had deleted nothing from it, so all that the other store keeps belongs in it.
-        if store and fates == {"trimmed", "deleted"} and _went_as_agreed(side, store, agreed):
+        if store and fates == {"trimmed", "deleted"} and _was_erased_unedited(side, store, agreed):
             return None
     one, other = agreed.source, agreed.target
     names = (name for side, _ in sides for name in (side.origin, side.label.name, *_ids(side)))
@@ -123,7 +123,7 @@ def _is_to_be_copied_again(side: Side, store: Erased) -> bool:
     return not names.isdisjoint(store.to_copy_again)
 
 
-def _went_as_agreed(side: Side, store: Erased, agreed: Agreement) -> bool:
+def _was_erased_unedited(side: Side, store: Erased, agreed: Agreement) -> bool:
     return agreed.is_at_rest and fingerprints_of(side.records) <= store.deleted_versions
 
 

@@ -81,8 +81,8 @@ class Job:
                 (self.id,),
             )
 
-    def forget_if_a_repeat(self, run: int) -> None:
-        """Forget a run that changed nothing, if it ended just as the job's previous run did.
+    def forget_repeated_run(self, run: int) -> None:
+        """Forget the run if it ended as the previous one did. Call this only if it changed nothing.
 
         Otherwise a sync from cron would make the journal grow for ever.
         """

@@ -259,7 +259,7 @@ class SourceReader:
         still_listed: list[str] = []
         changed: list[str] = []  # or added
         in_doubt: dict[str, str] = {}  # id to version, of the records to read again
-        listing = self._store.list(ListOptions(in_order=False, shows_late_changes=True))
+        listing = self._store.list(ListOptions(in_order=False, looks_again=True))
         for record_id, version, _, _ in listing:
             if before := records.get(record_id):
                 still_listed.append(before.id)

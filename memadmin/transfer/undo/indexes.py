@@ -4,6 +4,7 @@ from contextlib import closing
 
 from memadmin.base.errors import Temporary
 from memadmin.kinds.store import Stored
+from memadmin.model.format_parts import TableOfContents
 from memadmin.model.record import Record
 from memadmin.transfer.by_origin.policy import SyncPolicy
 from memadmin.transfer.by_origin.source_observer import SourceObserver
@@ -72,7 +73,23 @@ class SyncUndo:
         index = target.format.index
         for old in indexes if copies else ():
             if index and (new := index.updated(old.id, old, [], copies)):
+                self._forget_entries_that_go(old, new)
                 self._replace(old, new)
+
+    def _forget_entries_that_go(self, old: Record, new: Record) -> None:
+        """Otherwise a sync back would take them for lines that the index's owner has deleted."""
+        job, format = self._ports.job, self._ports.target.format
+        if not (format.lists and isinstance(index := format.index, TableOfContents)):
+            return
+        before, after = (
+            set(format.lists.entries(index.owners_lines(each), job.fingerprint))
+            for each in (old, new)
+        )
+        for agreed in self._journal if (going := before - after) else ():
+            key = str(agreed.number)
+            if key not in self._undone and any(e.id == old.id for e in agreed.target.records):
+                entries = tuple(each for each in agreed.entries or () if each not in going)
+                job.agreements.save({key: agreed._replace(entries=entries)}, {key: agreed})
 
     def _replace(self, old: Record, new: Record) -> None:
         target = self._ports.target

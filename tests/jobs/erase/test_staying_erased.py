@@ -314,7 +314,7 @@ def test_an_erased_line_does_not_return_in_another_machines_edit(
     sync(here, "both").expect(0)
     folder("there", {"a.md": f"- {SECRET}\n- {OTHER}\n- Sails.\n"})
     sync(there, "source").expect(0)
-    sync(here, "both").expect(0)
+    assert "still has them: erase there too" in " ".join(sync(here, "both").expect(0).err.split())
     memadmin("store", "search", TERM, here).expect(1)
     assert "Sails" in Path("here/a.md").read_text()
 

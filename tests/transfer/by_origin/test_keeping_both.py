@@ -55,5 +55,19 @@ def test_a_version_is_kept_again_if_its_earlier_copy_was_edited_or_deleted(sync,
     sync("A", x="later")
     [set_aside] = Path("B").glob("x.conflict-*")
     set_aside.write_text(edit) if edit else set_aside.unlink()
+    sync("B")
     sync("B", *BOTH, x="loser")
     assert texts("B") == [*filter(None, [edit]), "later", "loser"]
+
+
+@pytest.mark.parametrize("options", [(), BOTH])
+@pytest.mark.parametrize("machine", "AB")
+def test_a_version_that_was_set_aside_is_chosen_by_giving_it_the_name(sync, machine, options):
+    sync("A", x="winner")
+    sync("B", *BOTH, x="loser")
+    sync("A")
+    [set_aside] = Path(machine).glob("x.conflict-*")
+    set_aside.rename(Path(machine, "x.md"))
+    for each in machine, *"AB":
+        sync(each, *options)
+    assert held("A") == held("B") == "x=loser y=always"
