@@ -77,7 +77,8 @@ def _without_erased_entries(
 ) -> dict[str, bytes]:
     """Return, by id, the hash of each copy as a sync sees it after the earlier erasures."""
     erased = ErasedRecords(store, store, journal, pool, trims_copies=True)
-    listing = [Listed(each.id, each.version) for each in copies] if erased.are_any else []
-    part = erased.among(listing)
+    if not erased.are_any:
+        return {}
+    part = erased.among([Listed(each.id, each.version) for each in copies])
     trimmed = (each for each in part.trimmed.values() if each.id not in part.doubtful)
     return {each.id: store.format.content_hash(each.id, each.fields) for each in trimmed}

@@ -45,8 +45,8 @@ class ErasedRecords:
         self._erased = erasures.remembered(journal, archived_at=source.archived_at)
         self._source_key = self._key(source.identity)
         self._store = whole_store(source)
-        own_stores = (self._store, *erasures.stores_copied_with(journal, self._store))
-        self._of_source = {erasures.whose(journal, None, each) for each in own_stores}
+        linked = erasures.stores_copied_with(journal, self._store) if self._erased else []
+        self._of_source = {erasures.whose(journal, None, each) for each in (self._store, *linked)}
         self._of_target = erasures.whose(journal, target.owner, whole_store(target))
 
     @property

@@ -115,10 +115,9 @@ class RestoredPairs:
         for pair in self._pairs:
             pair.job.secret_names.list_ids = self._ports.job.secret_names.list_ids
             self._locks.enter_context(locked_pair(self._journal, pair.ours, pair.other))
-            restored = (each for each in pair.load() if each.source.standing == "restored")
-            # Forget what an earlier restore noted about records that have changed since.
-            pair.job.agreements.forget(e for e in restored if not contents.same_version(e.source))
-            expected = list(filter(_is_expected, pair.load()))
+            loaded = pair.load()
+            pair.job.agreements.forget(e for e in loaded if _is_outdated(e, contents))
+            expected = [e for e in loaded if _is_expected(e) and not _is_outdated(e, contents)]
             lacking = sum(
                 each.source.standing == "absent" or not contents.has_some_version(each.source)
                 for each in expected
@@ -241,6 +240,11 @@ class RestoredPairs:
             else:
                 theirs = ours if link.fingerprint in carried else nothing
                 yield Agreement(ours._replace(standing="restored"), theirs)
+
+
+def _is_outdated(agreed: Agreement, contents: _Contents) -> bool:
+    """Whether an earlier restore has noted it, about a record that has changed since."""
+    return agreed.source.standing == "restored" and not contents.same_version(agreed.source)
 
 
 def _is_to_catch_up(agreed: Agreement) -> bool:

@@ -5,7 +5,6 @@ the file as it is now, and replaces it in one step, unless it has changed in the
 """
 
 import json
-import os
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -206,15 +205,13 @@ class McpMemoryStore(Store):
             self._lines, self._file_hash = lines, digest(data)
 
     def _replace_file(self, data: bytes) -> None:
-        draft = files.fixed_draft_of(self.path)
-        draft.unlink(missing_ok=True)
-        try:
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                ownership.give(file.fileno(), ownership.to_inherit(self.path))
-                if self.path.exists():  # the server may be another user
-                    Permissions.of(self.path.stat()).give(file.fileno(), None)
-                file.write(data)
-                files.close_durably(file)
+        self.remove_drafts()
+        with files.draft(self.path.parent, files.fixed_draft_of(self.path).name) as (file, draft):
+            ownership.give(file.fileno(), ownership.to_inherit(self.path))
+            if self.path.exists():  # the server may be another user
+                Permissions.of(self.path.stat()).give(file.fileno(), None)
+            file.write(data)
+            files.close_durably(file)
             if digest(self._bytes()) != self._file_hash:
                 raise Temporary(
                     f"another program changed {self.path} while memadmin was writing to it",
@@ -222,8 +219,6 @@ class McpMemoryStore(Store):
                     hint="Its change was kept. Stop the memory server, then run this again.",
                 )
             draft.replace(self.path)
-        finally:
-            draft.unlink(missing_ok=True)
         files.sync_dir(self.path.parent)
 
 

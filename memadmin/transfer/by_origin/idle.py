@@ -20,7 +20,7 @@ def plan_if_idle(state: State, ports: Ports) -> SyncPlan | None:
         return None
     site, format = ports.target.site, ports.target.format
     index_ids = [each for each in format.index_ids if each in state.target.links]
-    indexes = list(ports.pool.read(ports.target, index_ids)) if index_ids else []
+    indexes = list(ports.pool.read(ports.target, index_ids))
     if isinstance(contents := format.index, TableOfContents):
         # Only the full plan shortens an index, and knows when an overflow counts as a memory.
         is_too_long = any(e.id == contents.main_id and contents.is_too_long(e) for e in indexes)

@@ -92,7 +92,9 @@ def test_a_store_of_another_kind_catches_up(memadmin, store, sync, other, folder
     assert held("A") == held("C") == "a=1 b=2 c=1 d=1 h=1"
 
 
-def test_a_refilled_profile_catches_up_although_its_ids_are_new(memadmin, store, sync, service):
+@pytest.fixture
+def lost_profile(memadmin, sync, service):
+    """It was backed up, has had A's later changes since, and is empty now."""
     stores = A, (profile := "agent-memory:memory/team")
     put("A", FIRST)
     sync(*QUICK, stores=stores).expect(0)
@@ -101,27 +103,23 @@ def test_a_refilled_profile_catches_up_although_its_ids_are_new(memadmin, store,
     sync(*QUICK, stores=stores).expect(0)
     for each in service.memories("team"):
         service.delete("team", each["id"])
-    store("restore", "old.jsonl", profile, *QUICK).expect(0)
-    sync(*QUICK, stores=stores).expect(0)
-    store("copy", profile, C, *QUICK).expect(0)
+    return profile
+
+
+def test_a_refilled_profile_catches_up_although_its_ids_are_new(lost_profile, store, sync):
+    store("restore", "old.jsonl", lost_profile, *QUICK).expect(0)
+    sync(*QUICK, stores=(A, lost_profile)).expect(0)
+    store("copy", lost_profile, C, *QUICK).expect(0)
     assert held("A") == held("C") == "a=1 b=2 c=1 d=1 h=1"
 
 
 def test_a_profile_that_another_machine_has_refilled_deletes_nothing(
-    memadmin, store, sync, service, monkeypatch
+    lost_profile, store, sync, monkeypatch
 ):
-    stores = A, (profile := "agent-memory:memory/team")
-    put("A", FIRST)
-    sync(*QUICK, stores=stores).expect(0)
-    memadmin("store", "backup", profile, "old.jsonl").expect(0)
-    put("A", "a=1 b=2 c=1 d=1 h=1")
-    sync(*QUICK, stores=stores).expect(0)
-    for each in service.memories("team"):
-        service.delete("team", each["id"])
     with monkeypatch.context() as patch:
         patch.setenv("MEMADMIN_STATE_DIR", "../elsewhere")
-        store("restore", "old.jsonl", profile, *QUICK).expect(0)
-    assert sync(*QUICK, stores=stores).expect(3).code == "lost-store"
+        store("restore", "old.jsonl", lost_profile, *QUICK).expect(0)
+    assert sync(*QUICK, stores=(A, lost_profile)).expect(3).code == "lost-store"
 
 
 @pytest.mark.parametrize("options", [(), ("--include", "a.md")])

@@ -12,6 +12,7 @@ from memadmin.transfer.by_origin import planner
 from memadmin.transfer.journal.agreements import Agreements
 from tests.support.folders import counts, held, put
 from tests.support.in_memory import World
+from tests.support.machines import make_old
 from tests.support.service import QUICK
 
 SYNC = ("store", "sync", "memory-tool:source", "memory-tool:target", "--execute")
@@ -29,10 +30,8 @@ def notes(numbers):
 
 def test_a_rerun_reads_no_file_however_many_there_are(memadmin, monkeypatch):
     put("source", notes(range(1001)))  # the journal is read 500 rows at a time
-    for each in Path(
-        "source"
-    ).iterdir():  # or a copy may get a new time of whole seconds, as on FAT
-        os.utime(each, (1e9, 1e9))
+    for each in Path("source").iterdir():
+        make_old(each)  # or a copy may get a new time of whole seconds, as on FAT
     memadmin(*SYNC).expect(0)
     monkeypatch.setattr(reader.FolderReader, "_open_to_read", lambda _, name: pytest.fail(name))
     assert counts(memadmin(*SYNC, "--json").expect(0)) == "unchanged 1001"
